@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "model/digest.h"
+
+namespace blobcheck::hash {
+
+constexpr std::size_t kBlockBytes = 64;
+constexpr std::size_t kMaxLanes = 8;
+
+// One independent SHA-256 stream. It may start from any chaining value.
+struct Lane {
+  ChainValue* chain;
+  const std::byte* data;
+};
+
+struct Kernel {
+  std::string_view name;
+  std::size_t lanes;
+  // Advances each of 1 to `lanes` streams by the same number of blocks.
+  void (*compress)(std::span<const Lane> streams, std::size_t blocks);
+};
+
+// The kernels that this CPU can run, fastest first. The last is libcrypto's.
+const std::vector<Kernel>& available_kernels();
+
+// Null if there is no such kernel, or this CPU cannot run it.
+const Kernel* find_kernel(std::string_view name);
+
+}  // namespace blobcheck::hash
