@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace blobcheck::io {
+
+// Absolute, with no "." and no trailing slash. Links stay, unless a ".." must be resolved.
+std::string absolute_path(const std::string& path);
+
+// With links resolved as far as the path exists.
+std::string resolved_path(const std::string& path);
+
+// `path` relative to `folder`, if it lies below it. Neither is resolved.
+std::optional<std::string> path_below(const std::string& folder, const std::string& path);
+
+void make_folders(const std::string& path);
+
+// The first folder on the way to `path` that this user may not enter, or else `path` itself.
+std::string obstacle_on(const std::string& path);
+
+// A rename works only between folders for which this is equal.
+std::uint64_t mount_of(const std::string& folder);
+
+}  // namespace blobcheck::io
