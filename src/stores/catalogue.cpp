@@ -1,0 +1,160 @@
+#include "stores/catalogue.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "io/paths.h"
+#include "model/text.h"
+#include "stores/builder.h"
+#include "stores/generic/generic.h"
+#include "stores/ollama/ollama.h"
+
+namespace blobcheck::stores {
+namespace {
+
+constexpr std::string_view kGeneric = "generic";
+constexpr std::string_view kDefaultKind = "ollama";
+
+// The first that recognises a folder takes it.
+const std::vector<StoreKind>& known_kinds() {
+  static const std::vector<StoreKind> kinds{ollama::kind()};
+  return kinds;
+}
+
+std::vector<std::string> default_places_of(std::string_view name) {
+  for (const StoreKind& kind : known_kinds()) {
+    if (kind.name == (name.empty() ? kDefaultKind : name) && kind.default_places) {
+      return kind.default_places();
+    }
+  }
+  return {};
+}
+
+struct Located {
+  std::string root;
+  InventorySource read;
+};
+
+// Whether something is there, or may be behind a folder that this user cannot enter.
+bool may_exist(const std::string& path) {
+  try {
+    return io::info_of(path).has_value();
+  } catch (const io::Error&) {
+    return true;
+  }
+}
+
+std::string where_else_to_look(const std::string& path, const std::string& kind) {
+  std::vector<std::string> places = default_places_of(kind);
+  std::erase(places, path);
+  const auto existing = std::find_if(places.begin(), places.end(), may_exist);
+  if (existing != places.end()) {
+    return "; try " + *existing;
+  }
+  return places.empty() ? "; name the folder that holds the store"
+                        : "; nor is there one in " + join(places, " or ");
+}
+
+Inventory no_store_at(const std::string& path, const std::string& kind) {
+  Builder builder(path, {});
+  const auto info = builder.look_at("", {});
+  if (builder.inventory().findings.empty()) {
+    const std::string what = !info ? "does not exist"
+                             : info->type != io::FileType::folder
+                                 ? "is not a folder"
+                                 : fmt::format("holds no {}{}store", kind, kind.empty() ? "" : " ");
+    builder.note(FindingKind::no_store, "",
+                 fmt::format("{} {}{}", path, what, where_else_to_look(path, kind)));
+  }
+  return std::move(builder).finish(false);
+}
+
+Inventory read_as_generic(const std::string& path, const std::string& kind) {
+  Inventory inventory = generic::read(path);
+  const bool saw_everything =
+      std::none_of(inventory.findings.begin(), inventory.findings.end(),
+                   [](const Finding& finding) { return finding.kind == FindingKind::unreadable; });
+  if (inventory.blobs.empty() && saw_everything) {
+    return no_store_at(path, kind);
+  }
+  if (kind != kGeneric) {
+    inventory.frozen_because =
+        "it is only a guess that the names in this folder are digests; if they are, say "
+        "--kind generic";
+  }
+  return inventory;
+}
+
+std::optional<Located> recognise(const std::string& path, const std::string& kind) {
+  for (const StoreKind& known : known_kinds()) {
+    if (kind.empty() || kind == known.name) {
+      if (const auto root = known.locate(path)) {
+        return Located{*root, [&known, root] { return known.read(*root); }};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Located locate(const std::string& path, const std::string& kind) {
+  if (auto found = recognise(path, kind)) {
+    return std::move(*found);
+  }
+  if ((kind.empty() || kind == kGeneric) && io::is_folder(path)) {
+    return {path, [=] { return read_as_generic(path, kind); }};
+  }
+  return {path, [=] { return no_store_at(path, kind); }};
+}
+
+std::vector<Located> locate_in_default_places(const std::string& kind) {
+  const std::vector<std::string> places = default_places_of(kind);
+  const std::string wanted(kind.empty() ? kDefaultKind : kind);
+  std::vector<Located> stores;
+  for (const std::string& place : places) {
+    const std::string path = io::absolute_path(place);
+    if (auto found = recognise(path, wanted)) {
+      stores.push_back(std::move(*found));
+    } else if (io::obstacle_on(path + '/') != path + '/' || io::link_target(path)) {
+      stores.push_back(locate(path, wanted));  // A store may be there, so say that it was not seen.
+    }
+  }
+  if (stores.empty()) {
+    const std::string first = io::absolute_path(places.empty() ? "." : places.front());
+    stores.push_back(locate(first, wanted));
+  }
+  return stores;
+}
+
+}  // namespace
+
+std::vector<std::string> kind_names() {
+  std::vector<std::string> names{std::string(kGeneric)};
+  for (const StoreKind& kind : known_kinds()) {
+    names.push_back(kind.name);
+  }
+  sort_unique(names);
+  return names;
+}
+
+std::vector<InventorySource> find_stores(const std::vector<std::string>& paths,
+                                         const std::string& kind) {
+  std::vector<Located> located;
+  if (paths.empty()) {
+    located = locate_in_default_places(kind);
+  }
+  for (const std::string& path : paths) {
+    located.push_back(locate(io::absolute_path(path), kind));
+  }
+  std::vector<InventorySource> sources;
+  std::set<std::string> seen;
+  for (Located& store : located) {
+    if (seen.insert(io::resolved_path(store.root)).second) {
+      sources.push_back(std::move(store.read));
+    }
+  }
+  return sources;
+}
+
+}  // namespace blobcheck::stores

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/inventory.h"
+
+namespace blobcheck::stores {
+
+// One kind of store. To add one, write its reader and list it in catalogue.cpp.
+struct StoreKind {
+  std::string name;
+  // The root of the store of this kind that a user means by this folder, if there is one.
+  std::function<std::optional<std::string>(const std::string& folder)> locate;
+  std::function<Inventory(const std::string& root)> read;
+  // Where its owner keeps it, most likely first. May be unset.
+  std::function<std::vector<std::string>()> default_places;
+};
+
+}  // namespace blobcheck::stores

@@ -1,0 +1,232 @@
+#include "stores/manifest.h"
+
+#include <fmt/core.h>
+
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "model/text.h"
+#include "stores/json_text.h"
+
+namespace blobcheck::stores {
+namespace {
+
+using nlohmann::json;
+
+enum class Field : std::uint8_t {
+  unknown,
+  schema_version,
+  size,
+  media_type,
+  digest,
+  runner,
+  other_text,
+  config,
+  layers,
+  manifests,
+  urls,
+  annotations,
+};
+
+Field field_named(const std::string& key, bool is_top) {
+  constexpr std::array<std::pair<std::string_view, Field>, 12> kFields{{
+      {"mediatype", Field::media_type},
+      {"digest", Field::digest},
+      {"size", Field::size},
+      {"from", Field::other_text},
+      {"name", Field::other_text},
+      {"urls", Field::urls},
+      {"annotations", Field::annotations},
+      {"runner", Field::runner},
+      {"schemaversion", Field::schema_version},
+      {"config", Field::config},
+      {"layers", Field::layers},
+      {"manifests", Field::manifests},
+  }};
+  const std::string lower = lower_case(key);
+  for (const auto& [name, field] : kFields) {
+    if (name == lower) {
+      const bool is_for_entries = field == Field::digest || field == Field::size ||
+                                  field == Field::other_text || field == Field::runner;
+      return is_top && is_for_entries ? Field::unknown : field;
+    }
+  }
+  return Field::unknown;
+}
+
+void set_digest(Descriptor& descriptor, const std::string& text) {
+  descriptor.odd_spelling.clear();
+  descriptor.digest = text.starts_with("sha256-")
+                          ? Digest::from_hex(Algorithm::sha256, std::string_view(text).substr(7))
+                          : Digest::parse(text);
+  if (!descriptor.digest && !text.empty()) {
+    throw InvalidMetadata(fmt::format("\"{}{}\" is not a digest", text.substr(0, 100),
+                                      text.size() > 100 ? "..." : ""));
+  }
+  if (descriptor.digest && (text[6] == '-' || !text.ends_with(descriptor.digest->hex))) {
+    descriptor.odd_spelling = text;
+  }
+}
+
+// Builds descriptors as the parser goes, so that memory follows the entries and not the JSON.
+class ManifestReader final : public json::json_sax_t {
+ public:
+  explicit ManifestReader(Descriptor& top) : top_(top) {}
+
+  bool null() override {
+    if (!is_skipping() && frames_.back().list != nullptr) {
+      throw InvalidMetadata("one of its entries is null");
+    }
+    return true;
+  }
+  bool boolean(bool /*value*/) override { return unexpected_value(); }
+  bool binary(binary_t& /*value*/) override { return unexpected_value(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override {
+    return unexpected_value();
+  }
+  bool number_unsigned(number_unsigned_t value) override {
+    return value > std::numeric_limits<std::int64_t>::max()
+               ? unexpected_value()
+               : number_integer(static_cast<std::int64_t>(value));
+  }
+
+  bool number_integer(number_integer_t value) override {
+    if (is_at(Field::size)) {
+      frames_.back().object->size = value;
+      return true;
+    }
+    return is_at(Field::schema_version) || unexpected_value();
+  }
+
+  bool string(string_t& value) override {
+    Descriptor& object = *frames_.back().object;
+    if (is_at(Field::digest)) {
+      set_digest(object, value);
+    } else if (is_at(Field::media_type)) {
+      object.media_type = value;
+    } else if (is_at(Field::runner)) {
+      object.runner = value;
+    } else if (skipped_depth_ == 1 && field_ == Field::urls) {
+      object.has_urls = true;
+    } else if (skipped_depth_ == 1 && field_ == Field::annotations &&
+               key_ == "org.opencontainers.image.ref.name") {
+      object.ref_name = value;
+    } else if (!is_at(Field::other_text)) {
+      return unexpected_value();
+    }
+    return true;
+  }
+
+  bool key(string_t& name) override {
+    key_ = name;
+    if (!is_skipping()) {
+      field_ = field_named(name, frames_.size() == 1);
+    }
+    return true;
+  }
+
+  bool start_object(std::size_t /*elements*/) override {
+    if (frames_.empty()) {
+      frames_.push_back({&top_});
+    } else if (!is_skipping() && frames_.back().list != nullptr) {
+      frames_.push_back({&frames_.back().list->emplace_back()});
+    } else if (is_at(Field::config)) {
+      frames_.back().object->config.resize(1);
+      frames_.push_back({frames_.back().object->config.data()});
+    } else {
+      return skip_container();
+    }
+    return true;
+  }
+
+  bool end_object() override {
+    if (is_skipping()) {
+      --skipped_depth_;
+      return true;
+    }
+    Descriptor& object = *frames_.back().object;
+    std::erase_if(object.config, [](const Descriptor& config) { return !config.digest; });
+    frames_.pop_back();
+    if (!frames_.empty() && frames_.back().list != nullptr && !object.digest) {
+      const bool is_inline_manifest = frames_.back().list == &frames_.back().object->manifests &&
+                                      !(object.config.empty() && object.layers.empty());
+      if (!is_inline_manifest) {
+        throw InvalidMetadata("one of its entries has no digest");
+      }
+    }
+    return true;
+  }
+
+  bool start_array(std::size_t /*elements*/) override {
+    if (!is_at(Field::layers) && !is_at(Field::manifests)) {
+      return skip_container();
+    }
+    Descriptor* const object = frames_.back().object;
+    frames_.push_back({object, field_ == Field::layers ? &object->layers : &object->manifests});
+    frames_.back().list->clear();
+    return true;
+  }
+
+  bool end_array() override {
+    if (is_skipping()) {
+      --skipped_depth_;
+    } else {
+      frames_.pop_back();
+    }
+    return true;
+  }
+
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const json::exception& error) override {
+    const std::string_view text = error.what();
+    const std::size_t dash = text.find(" - ");
+    const std::string_view cause = dash == std::string_view::npos ? text : text.substr(dash + 3);
+    throw InvalidMetadata(fmt::format("it is not valid JSON at byte {}: {}", position,
+                                      cause.substr(0, cause.find(';')).substr(0, 100)));
+  }
+
+ private:
+  struct Frame {
+    Descriptor* object;
+    std::vector<Descriptor>* list = nullptr;  // Set while inside one of the object's lists.
+  };
+
+  [[nodiscard]] bool is_skipping() const { return skipped_depth_ > 0; }
+  [[nodiscard]] bool is_at(Field field) const {
+    return !is_skipping() && frames_.back().list == nullptr && field_ == field;
+  }
+
+  [[nodiscard]] bool unexpected_value() const {
+    if (is_skipping() || is_at(Field::unknown) || is_at(Field::urls) || is_at(Field::annotations)) {
+      return true;
+    }
+    throw InvalidMetadata(frames_.back().list != nullptr
+                              ? "one of its entries is not an object"
+                              : fmt::format("the value of \"{}\" is of the wrong type", key_));
+  }
+
+  bool skip_container() {
+    const bool may_be_skipped = unexpected_value();
+    ++skipped_depth_;
+    return may_be_skipped;
+  }
+
+  Descriptor& top_;
+  std::vector<Frame> frames_;
+  std::string key_;
+  Field field_ = Field::unknown;
+  int skipped_depth_ = 0;
+};
+
+}  // namespace
+
+Manifest parse_manifest(std::string bytes) {
+  const JsonText text = first_json_object(std::move(bytes));
+  Manifest manifest;
+  manifest.has_trailing_bytes = text.has_trailing_bytes;
+  ManifestReader reader(manifest);
+  json::sax_parse(text.object, &reader);
+  return manifest;
+}
+
+}  // namespace blobcheck::stores

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/digest.h"
+
+namespace blobcheck::stores {
+
+// An OCI manifest or index, or an entry of one. Ollama's are of the same shape, and there an entry
+// of `manifests` may hold a whole manifest itself.
+struct Descriptor {
+  std::string media_type;
+  std::optional<Digest> digest;
+  std::string odd_spelling;  // The digest as written, if that is not "<algorithm>:<lower case>".
+  std::optional<std::int64_t> size;
+  std::string ref_name;  // The annotation org.opencontainers.image.ref.name.
+  std::string runner;
+  bool has_urls = false;
+
+  std::vector<Descriptor> config;  // None or one.
+  std::vector<Descriptor> layers;
+  std::vector<Descriptor> manifests;
+};
+
+struct Manifest : Descriptor {
+  bool has_trailing_bytes = false;
+};
+
+// Reads it as Go's JSON decoder would, since that is what its owners use: keys match in any letter
+// case, the last of two wins, unknown ones and nulls are passed over, and a known one of the wrong
+// type is an error. Every layer, and the config if there is one, has a digest. Throws
+// InvalidMetadata.
+Manifest parse_manifest(std::string bytes);
+
+}  // namespace blobcheck::stores

@@ -1,0 +1,140 @@
+#include "stores/ollama/tag_reader.h"
+
+#include <algorithm>
+#include <map>
+
+#include "hash/sha256.h"
+#include "io/paths.h"
+#include "model/text.h"
+#include "stores/ollama/uses.h"
+
+namespace blobcheck::stores::ollama {
+namespace {
+
+class TagReader {
+ public:
+  explicit TagReader(Builder& builder) : builder_(builder) {}
+
+  void read(const Tag& tag) {
+    if (read_as_link(tag) || (tag.is_v2 && read_as_hard_link(tag))) {
+      return;
+    }
+    auto bytes = builder_.read_metadata(tag.path, tag.model);
+    if (bytes && tag.is_v2 && !reads_as_manifest(*bytes)) {
+      dead_copies_.emplace_back(&tag, std::move(*bytes));
+      return;
+    }
+    UseReader reader(builder_, tag);
+    if (!bytes) {
+      return;
+    }
+    const Digest digest = hash::sha256(*bytes);
+    if (const std::string path = "blobs/" + digest.file_name();
+        builder_.find_blob(path) != nullptr) {
+      reader.claim(path, digest).twins.push_back(tag.path);
+    }
+    reader.read_bytes(std::move(*bytes));
+  }
+
+  // A power cut may leave a manifest blob and its copy equally dead. That copy belongs to the
+  // blob only if no other blob could be its original. Call this once all other uses are known.
+  void read_dead_copies() {
+    std::vector<std::vector<std::size_t>> originals;
+    for (const auto& [tag, bytes] : dead_copies_) {
+      originals.push_back(unused_blobs_of_size(bytes.size()));
+    }
+    for (std::size_t i = 0; i < dead_copies_.size(); ++i) {
+      auto& [tag, bytes] = dead_copies_[i];
+      UseReader reader(builder_, *tag);
+      const bool is_sure = originals[i].size() == 1 &&
+                           std::count(originals.begin(), originals.end(), originals[i]) == 1;
+      const Blob original = is_sure ? builder_.inventory().blobs[originals[i][0]] : Blob();
+      if (is_sure && hash::sha256(bytes) != original.digest &&
+          io::read_if_possible(builder_.path_to(original.path), bytes.size()) == bytes) {
+        reader.read_blob(original.path, original.digest);
+        builder_.find_blob(original.path)->twins.push_back(tag->path);
+      } else {
+        reader.read_bytes(std::move(bytes));
+      }
+    }
+  }
+
+ private:
+  bool read_as_link(const Tag& tag) {
+    const std::string path = builder_.path_to(tag.path);
+    const auto target = io::link_target(path);
+    const auto digest = target ? digest_of_blob_name(base_name(*target)) : std::nullopt;
+    if (!digest) {
+      return false;
+    }
+    const std::string folder = target->starts_with('/')
+                                   ? parent_of(*target)
+                                   : join_path(parent_of(path), parent_of(*target));
+    const auto reached = io::info_if_known(folder);
+    const auto blobs = io::info_if_known(builder_.path_to("blobs"));
+    if (!reached || !blobs || !reached->is_same_file(*blobs)) {
+      return false;
+    }
+    UseReader(builder_, tag).read_blob("blobs/" + base_name(*target), *digest);
+    return true;
+  }
+
+  bool read_as_hard_link(const Tag& tag) {
+    const auto info = io::info_if_known(builder_.path_to(tag.path));
+    if (!info || info->hard_links < 2) {
+      return false;
+    }
+    const auto [first, last] = blobs_by_size().equal_range(info->size());
+    for (auto found = first; found != last; ++found) {
+      if (found->second.second.is_same_file(*info)) {
+        const Blob blob = builder_.inventory().blobs[found->second.first];
+        UseReader(builder_, tag).read_blob(blob.path, blob.digest);
+        builder_.find_blob(blob.path)->twins.push_back(tag.path);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  std::vector<std::size_t> unused_blobs_of_size(std::uint64_t size) {
+    std::vector<std::size_t> unused;
+    const auto [first, last] = blobs_by_size().equal_range(size);
+    for (auto found = first; found != last; ++found) {
+      if (builder_.inventory().blobs[found->second.first].uses.empty()) {
+        unused.push_back(found->second.first);
+      }
+    }
+    return unused;
+  }
+
+  using BlobsBySize = std::multimap<std::uint64_t, std::pair<std::size_t, io::FileInfo>>;
+
+  const BlobsBySize& blobs_by_size() {
+    if (!blobs_by_size_) {
+      blobs_by_size_.emplace();
+      const std::vector<Blob>& blobs = builder_.inventory().blobs;
+      for (std::size_t i = 0; i < blobs.size(); ++i) {
+        if (const auto info = io::info_if_known(builder_.path_to(blobs[i].path))) {
+          blobs_by_size_->emplace(info->size(), std::pair(i, *info));
+        }
+      }
+    }
+    return *blobs_by_size_;
+  }
+
+  Builder& builder_;
+  std::optional<BlobsBySize> blobs_by_size_;
+  std::vector<std::pair<const Tag*, std::string>> dead_copies_;
+};
+
+}  // namespace
+
+void read_tags(Builder& builder, const std::vector<Tag>& tags) {
+  TagReader reader(builder);
+  for (const Tag& tag : tags) {
+    reader.read(tag);
+  }
+  reader.read_dead_copies();
+}
+
+}  // namespace blobcheck::stores::ollama

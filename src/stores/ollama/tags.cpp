@@ -1,0 +1,98 @@
+#include "stores/ollama/tags.h"
+
+#include <algorithm>
+#include <map>
+
+#include "model/escape.h"
+#include "model/text.h"
+
+namespace blobcheck::stores::ollama {
+namespace {
+
+class TagFinder {
+ public:
+  explicit TagFinder(Builder& builder) : builder_(builder) {}
+
+  void walk_tree(const std::string& top, bool is_v2) {
+    is_v2_ = is_v2;
+    walk(top, {});
+  }
+
+  std::vector<Tag> finish() && {
+    // A name may stand in both trees, so a model that was found may also lie behind a closed
+    // folder.
+    for (const auto& [index, prefix] : closed_folders_) {
+      for (const Tag& tag : tags_) {
+        if (tag.name.key().starts_with(prefix)) {
+          builder_.inventory().findings[index].models.push_back(tag.model);
+        }
+      }
+      sort_unique(builder_.inventory().findings[index].models);
+    }
+    return std::move(tags_);
+  }
+
+ private:
+  std::vector<io::Entry> list(const std::string& folder, const std::vector<std::string>& parts) {
+    const std::size_t findings_before = builder_.inventory().findings.size();
+    std::vector<io::Entry> entries = builder_.list(folder);
+    if (builder_.inventory().findings.size() > findings_before) {
+      closed_folders_.emplace(findings_before,
+                              parts.empty() ? "" : lower_case(join(parts, "/")) + '/');
+    }
+    return entries;
+  }
+
+  [[nodiscard]] std::string name_part(NamePart part, const std::string& file_name) const {
+    if (part != NamePart::host || !is_v2_) {
+      return file_name;
+    }
+    return lower_case(file_name) == kNewDefaultHost ? std::string(kDefaultHost)
+                                                    : percent_decoded(file_name);
+  }
+
+  void walk(const std::string& folder, std::vector<std::string> parts) {
+    const auto part = static_cast<NamePart>(parts.size());
+    const std::vector<io::Entry> entries = list(folder, parts);
+    parts.emplace_back();
+    for (const io::Entry& entry : entries) {
+      const std::string path = join_path(folder, entry.name);
+      parts.back() = name_part(part, entry.name);
+      const bool is_tag = part == NamePart::tag;
+      const bool leads_nowhere =
+          entry.type == io::FileType::link && !io::info_if_known(builder_.path_to(path));
+      if (!is_valid(part, parts.back()) ||
+          (!leads_nowhere && builder_.is_folder(folder, entry) == is_tag)) {
+        builder_.note_stray(path);
+      } else if (is_tag) {
+        add_tag(path, {parts[0], parts[1], parts[2], parts[3]});
+      } else {
+        walk(path, parts);
+      }
+    }
+  }
+
+  void add_tag(const std::string& path, ModelName name) {
+    const auto known = model_by_key_.try_emplace(name.key(), name.shown()).first;
+    std::string model = is_v2_ ? known->second : name.shown();
+    builder_.add_model(model);
+    tags_.push_back({path, std::move(name), std::move(model), is_v2_});
+  }
+
+  Builder& builder_;
+  bool is_v2_ = false;
+  std::vector<Tag> tags_;
+  std::map<std::string, std::string> model_by_key_;
+  std::map<std::size_t, std::string> closed_folders_;
+};
+
+}  // namespace
+
+std::vector<Tag> find_tags(Builder& builder) {
+  TagFinder finder(builder);
+  finder.walk_tree("manifests", false);
+  finder.walk_tree("manifests-v2", true);
+  return std::move(finder).finish();
+}
+
+}  // namespace blobcheck::stores::ollama

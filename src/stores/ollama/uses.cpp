@@ -1,0 +1,206 @@
+#include "stores/ollama/uses.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "stores/json_text.h"
+
+namespace blobcheck::stores::ollama {
+namespace {
+
+constexpr std::string_view kListType = "application/vnd.ollama.manifest.list.v2+json";
+
+std::string role_of(const Descriptor& layer) {
+  return layer.media_type.substr(layer.media_type.find_last_of("./") + 1);
+}
+
+// Ollama keeps the letter case of a digest in the file's name.
+std::string blob_path(const Descriptor& entry, char separator = '-') {
+  return std::string("blobs/sha256") + separator +
+         (entry.odd_spelling.empty() ? entry.digest->hex : entry.odd_spelling.substr(7));
+}
+
+template <typename Visit>
+void for_each_blob_of(const Descriptor& manifest, const Visit& visit) {
+  std::for_each(manifest.config.begin(), manifest.config.end(), visit);
+  std::for_each(manifest.layers.begin(), manifest.layers.end(), visit);
+}
+
+void require_sha256(const Descriptor& entry) {
+  if (entry.digest && entry.digest->algorithm != Algorithm::sha256) {
+    throw InvalidMetadata(fmt::format("{} is not a SHA-256 digest", entry.digest->text()));
+  }
+  for_each_blob_of(entry, require_sha256);
+  std::for_each(entry.manifests.begin(), entry.manifests.end(), require_sha256);
+}
+
+Manifest parse_as_ollama_does(std::string bytes, bool is_v2) {
+  Manifest manifest = parse_manifest(std::move(bytes));
+  if (manifest.media_type != kListType && !(manifest.config.empty() && manifest.layers.empty())) {
+    manifest.manifests.clear();
+  }
+  if (manifest.config.empty() && manifest.layers.empty() && manifest.manifests.empty()) {
+    throw InvalidMetadata("it names no blob at all");
+  }
+  require_sha256(manifest);
+  const bool has_tensors =
+      std::any_of(manifest.layers.begin(), manifest.layers.end(),
+                  [](const Descriptor& layer) { return role_of(layer) == "tensor"; });
+  if (manifest.has_trailing_bytes && (is_v2 || has_tensors)) {
+    throw InvalidMetadata("there are bytes after its JSON object");
+  }
+  return manifest;
+}
+
+Referrer referrer_for(const Tag& tag) {
+  const ModelName& name = tag.name;
+  const Advice pull{
+      {"ollama", "pull", tag.model},
+      "With the server running, pull again. Warning: a pull replaces the model if its tag has "
+      "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "
+      "model that you made with `ollama create` or `ollama cp`, repeat that command instead:"};
+  return {.model = tag.model,
+          .path = tag.path,
+          .origin = Origin{Origin::Protocol::oci_registry,
+                           fmt::format("{}/{}/{}", name.host, name.name_space, name.model)},
+          .refetch = {pull}};
+}
+
+}  // namespace
+
+UseReader::UseReader(Builder& builder, const Tag& tag)
+    : builder_(builder), tag_(tag), referrer_(builder.add_referrer(referrer_for(tag))) {}
+
+void UseReader::read_bytes(std::string bytes) {
+  read_document(std::move(bytes), tag_.path);
+}
+
+Blob& UseReader::claim(const std::string& path, const Digest& digest) {
+  Blob& blob = builder_.blob(path, digest);
+  blob.is_manifest = true;
+  blob.uses.push_back({referrer_, "manifest"});
+  return blob;
+}
+
+void UseReader::read_blob(const std::string& path, const Digest& digest) {
+  claim(path, digest);
+  if (auto bytes = builder_.read_manifest_blob(path, tag_.model)) {
+    read_bytes(std::move(*bytes));
+  }
+}
+
+void UseReader::read_document(std::string bytes, const std::string& path) {
+  try {
+    if (depth_ > kMaxJsonDepth) {
+      throw InvalidMetadata(
+          fmt::format("its lists are nested deeper than the limit of {} levels", kMaxJsonDepth));
+    }
+    const Manifest manifest = parse_as_ollama_does(std::move(bytes), tag_.is_v2);
+    if (manifest.has_trailing_bytes) {
+      builder_.note(FindingKind::manifest_quirk, path,
+                    "there are bytes after its JSON object: Ollama ignores them here, but its "
+                    "newer readers do not",
+                    tag_.model);
+    }
+    ++depth_;
+    add_manifest(manifest, path);
+    --depth_;
+  } catch (const InvalidMetadata& error) {
+    builder_.note_invalid(path, error.what(), tag_.model);
+  }
+}
+
+void UseReader::add_manifest(const Descriptor& manifest, const std::string& path) {
+  for (const Descriptor& config : manifest.config) {
+    add_use(config, "config", path);
+  }
+  for (const Descriptor& layer : manifest.layers) {
+    add_use(layer, role_of(layer), path);
+  }
+  add_children(manifest.manifests, path);
+}
+
+// A list has one child for each runner, and a machine need only have the one that it runs.
+void UseReader::add_children(const std::vector<Descriptor>& children, const std::string& path) {
+  bool has_one = children.empty();
+  for (const Descriptor& child : children) {
+    if (is_here(child, children)) {
+      has_one = true;
+      add_child(child, path);
+    }
+  }
+  if (!has_one) {
+    const auto portable =
+        std::find_if(children.begin(), children.end(),
+                     [](const Descriptor& child) { return child.runner != "mlx"; });
+    add_child(portable == children.end() ? children.front() : *portable, path);
+  }
+}
+
+bool UseReader::is_here(const Descriptor& child, const std::vector<Descriptor>& siblings) const {
+  const auto is_listed = [&](const Descriptor& entry) {
+    return builder_.find_blob(blob_path(entry)) != nullptr;
+  };
+  if (child.config.empty() && child.layers.empty()) {
+    return is_listed(child);
+  }
+  // An inline child is here if any blob is that no sibling shares.
+  std::set<std::string_view> shared;
+  for (const Descriptor& sibling :
+       std::span(siblings).first(std::min<std::size_t>(siblings.size(), 16))) {
+    if (&sibling != &child) {
+      for_each_blob_of(sibling, [&](const Descriptor& entry) { shared.insert(entry.digest->hex); });
+    }
+  }
+  bool has_own_blob = false;
+  for_each_blob_of(child, [&](const Descriptor& entry) {
+    has_own_blob = has_own_blob || (!shared.contains(entry.digest->hex) && is_listed(entry));
+  });
+  return has_own_blob;
+}
+
+void UseReader::add_child(const Descriptor& child, const std::string& path) {
+  if (!child.config.empty() || !child.layers.empty()) {
+    add_manifest(child, path);
+    return;
+  }
+  const std::string child_path = add_use(child, "manifest", path);
+  if (visited_.insert(child_path).second) {
+    if (auto bytes = builder_.read_manifest_blob(child_path, tag_.model)) {
+      read_document(std::move(*bytes), child_path);
+    }
+  }
+}
+
+std::string UseReader::add_use(const Descriptor& entry, std::string role, const std::string& path) {
+  if (entry.odd_spelling.starts_with("sha256-")) {
+    builder_.note(FindingKind::manifest_quirk, path,
+                  fmt::format("it spells a digest {}: Ollama loads that blob, but deletes it as "
+                              "unused when it starts. Write sha256: instead of sha256-",
+                              entry.odd_spelling),
+                  tag_.model);
+  }
+  const Use use{referrer_, std::move(role), entry.size};
+  std::string usual_path = blob_path(entry);
+  // The server gives a blob with the old spelling the usual name when it starts.
+  if (Blob* const old = builder_.find_blob(blob_path(entry, ':'))) {
+    old->uses.push_back(use);
+    if (builder_.find_blob(usual_path) == nullptr) {
+      return old->path;
+    }
+  }
+  builder_.blob(usual_path, *entry.digest).uses.push_back(use);
+  return usual_path;
+}
+
+bool reads_as_manifest(std::string_view bytes) {
+  try {
+    parse_as_ollama_does(std::string(bytes), true);
+    return true;
+  } catch (const InvalidMetadata&) {
+    return false;
+  }
+}
+
+}  // namespace blobcheck::stores::ollama
