@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/digest.h"
+
+namespace blobcheck::state {
+
+// SHA-256's chaining value at each multiple of `stride` inside a blob, the first at `stride`.
+// These are hints: no verdict rests on them.
+struct Checkpoints {
+  std::uint64_t stride = 0;
+  std::vector<ChainValue> values;
+};
+
+std::string encode(const Checkpoints& checkpoints);
+Checkpoints decode_checkpoints(std::string_view file);
+
+}  // namespace blobcheck::state

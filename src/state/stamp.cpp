@@ -1,0 +1,116 @@
+#include "state/stamp.h"
+
+#include "state/envelope.h"
+
+namespace blobcheck::state {
+namespace {
+
+constexpr std::string_view kStampKind = "stamp";
+constexpr unsigned kStampVersion = 1;
+constexpr std::string_view kTurnKind = "turn";
+constexpr unsigned kTurnVersion = 1;
+
+void put_zeros(Encoder& out, const ZeroMap& zeros) {
+  out.ranges(zeros.runs);
+  out.number(zeros.runs_omitted);
+  out.number(zeros.last_run_end);
+  out.flag(zeros.all_zero);
+}
+
+ZeroMap take_zeros(Decoder& in) {
+  return {in.ranges(), in.number(), in.number(), in.flag()};
+}
+
+void put_unfinished(Encoder& out, const Unfinished& unfinished) {
+  out.time(unfinished.began_ns);
+  out.flag(unfinished.from_disk);
+  out.number(unfinished.stride);
+  out.number(unfinished.first.links.size());
+  for (const Link& link : unfinished.first.links) {
+    out.chain(link.from);
+    out.chain(link.to);
+  }
+  out.number(unfinished.first.offset);
+  out.number(unfinished.second.offset);
+  out.chain(unfinished.second.chain);
+  out.chain(unfinished.second.replay);
+  put_zeros(out, unfinished.second.zeros);
+}
+
+Unfinished take_unfinished(Decoder& in) {
+  Unfinished unfinished{in.time(), in.flag(), in.number()};
+  unfinished.first.links.resize(in.count(sizeof(Link)));
+  for (Link& link : unfinished.first.links) {
+    link = {in.chain(), in.chain()};
+  }
+  unfinished.first.offset = in.number();
+  unfinished.second = {in.number(), in.chain(), in.chain(), take_zeros(in)};
+  return unfinished;
+}
+
+Trouble take_trouble(Decoder& in) {
+  const std::uint64_t number = in.number();
+  if (number > static_cast<std::uint64_t>(Trouble::damaged)) {
+    throw FormatError("it is damaged");
+  }
+  return static_cast<Trouble>(number);
+}
+
+}  // namespace
+
+std::string encode(const Stamp& stamp) {
+  Encoder out(kStampKind, kStampVersion);
+  out.text(stamp.digest.text());
+  out.number(stamp.identity.inode);
+  out.number(stamp.identity.size);
+  out.time(stamp.identity.mtime_ns);
+  out.time(stamp.identity.ctime_ns);
+  out.time(stamp.tried_ns);
+  out.number(static_cast<std::uint64_t>(stamp.trouble));
+  out.time(stamp.verified_ns);
+  out.time(stamp.verified_from_disk_ns);
+  out.time(stamp.damaged_ns);
+  out.flag(stamp.damage.has_value());
+  if (stamp.damage) {
+    out.text(stamp.damage->actual.text());
+    put_zeros(out, stamp.damage->zeros);
+    out.ranges(stamp.damage->bad_segments);
+  }
+  out.flag(stamp.unfinished.has_value());
+  if (stamp.unfinished) {
+    put_unfinished(out, *stamp.unfinished);
+  }
+  return std::move(out).sealed();
+}
+
+Stamp decode_stamp(std::string_view file) {
+  Decoder in(file, kStampKind, kStampVersion);
+  Stamp stamp{.digest = in.digest(),
+              .identity = {in.number(), in.number(), in.time(), in.time()},
+              .tried_ns = in.time(),
+              .trouble = take_trouble(in),
+              .verified_ns = in.time(),
+              .verified_from_disk_ns = in.time(),
+              .damaged_ns = in.time()};
+  if (in.flag()) {
+    stamp.damage = Evidence{in.digest(), take_zeros(in), in.ranges()};
+  }
+  if (in.flag()) {
+    stamp.unfinished = take_unfinished(in);
+  }
+  return stamp;
+}
+
+std::string encode(const Turn& turn) {
+  Encoder out(kTurnKind, kTurnVersion);
+  out.text(turn.next_small_blob);
+  out.flag(turn.large_blobs_first);
+  return std::move(out).sealed();
+}
+
+Turn decode_turn(std::string_view file) {
+  Decoder in(file, kTurnKind, kTurnVersion);
+  return {in.text(), in.flag()};
+}
+
+}  // namespace blobcheck::state

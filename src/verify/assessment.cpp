@@ -1,0 +1,136 @@
+#include "verify/assessment.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "model/text.h"
+#include "model/units.h"
+#include "verify/diagnosis.h"
+
+namespace blobcheck::verify {
+namespace {
+
+void blame_wrong_sizes(const Inventory& inventory, const Blob& blob, std::uint64_t size,
+                       std::vector<Finding>& findings) {
+  for (const Use& use : blob.uses) {
+    const Referrer& referrer = inventory.referrers[use.referrer];
+    const bool is_asked_for = [&] {
+      return use.declared_size && *use.declared_size != static_cast<std::int64_t>(size) &&
+             (referrer.model.empty() ||
+              std::any_of(inventory.models.begin(), inventory.models.end(),
+                          [&](const Model& model) { return model.name == referrer.model; }));
+    }();
+    if (is_asked_for) {
+      findings.push_back(
+          {.kind = FindingKind::manifest_size,
+           .path = referrer.path,
+           .message = fmt::format("it says that {} has {} bytes, but that blob is sound and has {}",
+                                  blob.path, *use.declared_size, size),
+           .models =
+               referrer.model.empty() ? std::vector<std::string>() : std::vector{referrer.model},
+           .role = use.role,
+           .digest = blob.digest,
+           .size = size,
+           .declared_size = use.declared_size});
+    }
+  }
+}
+
+void count_sound(const Inventory& inventory, const Blob& blob, const Outcome& outcome,
+                 StoreReport& report) {
+  if (outcome.status == Outcome::Status::verified) {
+    ++report.blobs.verified;
+  } else {
+    ++report.blobs.unchanged;
+    const std::int64_t since = outcome.since_ns / kNanosPerSecond;
+    report.unchanged_since = std::min(since, report.unchanged_since.value_or(since));
+  }
+  blame_wrong_sizes(inventory, blob, outcome.info.size(), report.findings);
+  if (blob.uses.empty() && inventory.knows_every_use) {
+    Finding& orphan = report.findings.emplace_back(
+        inventory.finding_for(blob, FindingKind::orphan, "it is sound, and no manifest names it"));
+    orphan.size = outcome.info.size();
+  }
+}
+
+void count_unsound(const Inventory& inventory, const Blob& blob, const Outcome& outcome,
+                   StoreReport& report) {
+  auto finding = diagnose(inventory, blob, outcome);
+  if (!finding) {
+    return;
+  }
+  report.blobs.damaged += finding->severity() == Severity::damage ? 1U : 0U;
+  report.blobs.unverified += finding->severity() == Severity::unverified ? 1U : 0U;
+  report.findings.push_back(std::move(*finding));
+}
+
+std::vector<ModelReport> tally_models(const Inventory& inventory, const Outcomes& outcomes) {
+  std::vector<ModelReport> models;
+  std::unordered_map<std::string_view, std::size_t> index_of;
+  for (const Model& model : inventory.models) {
+    index_of.emplace(model.name, models.size());
+    models.push_back({model.name});
+  }
+  std::vector<const Blob*> last_counted(models.size());
+  for (std::size_t i = 0; i < inventory.blobs.size(); ++i) {
+    const Blob& blob = inventory.blobs[i];
+    const bool is_sound = outcomes[i] && outcomes[i]->is_sound();
+    const std::uint64_t found_size = outcomes[i] ? outcomes[i]->info.size() : 0;
+    for (const Use& use : blob.uses) {
+      const auto found = index_of.find(inventory.referrers[use.referrer].model);
+      if (found == index_of.end() || last_counted[found->second] == &blob) {
+        continue;
+      }
+      last_counted[found->second] = &blob;
+      ModelReport& model = models[found->second];
+      ++model.blobs;
+      model.sound_blobs += is_sound ? 1 : 0;
+      const std::int64_t declared = use.declared_size.value_or(-1);
+      model.size += is_sound || declared < 0 ? found_size : static_cast<std::uint64_t>(declared);
+    }
+  }
+  std::sort(models.begin(), models.end(),
+            [](const ModelReport& a, const ModelReport& b) { return a.name < b.name; });
+  return models;
+}
+
+// One closed folder stands in the way of many blobs, and one manifest may serve many names.
+void join_repeats(std::vector<Finding>& sorted) {
+  std::size_t kept = 0;
+  for (Finding& finding : sorted) {
+    Finding* const last = kept == 0 ? nullptr : &sorted[kept - 1];
+    if (last != nullptr && last->kind == finding.kind && last->path == finding.path &&
+        last->digest == finding.digest &&
+        (finding.kind == FindingKind::unreadable || last->message == finding.message)) {
+      last->models.insert(last->models.end(), finding.models.begin(), finding.models.end());
+      sort_unique(last->models);
+    } else if (Finding& place = sorted[kept++]; &place != &finding) {
+      place = std::move(finding);
+    }
+  }
+  sorted.resize(kept);
+}
+
+}  // namespace
+
+StoreReport assess(const Inventory& inventory, const Outcomes& outcomes) {
+  StoreReport report{.path = inventory.root, .kind = inventory.kind};
+  report.findings.reserve(inventory.findings.size() + inventory.blobs.size());
+  report.findings.assign(inventory.findings.begin(), inventory.findings.end());
+  for (std::size_t i = 0; i < inventory.blobs.size(); ++i) {
+    if (outcomes[i] && outcomes[i]->is_sound()) {
+      count_sound(inventory, inventory.blobs[i], *outcomes[i], report);
+    } else if (outcomes[i]) {
+      count_unsound(inventory, inventory.blobs[i], *outcomes[i], report);
+    }
+  }
+  sort_findings(report.findings);
+  join_repeats(report.findings);
+  report.models = tally_models(inventory, outcomes);
+  report.grade_models();
+  return report;
+}
+
+}  // namespace blobcheck::verify

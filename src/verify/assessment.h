@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/inventory.h"
+#include "model/report.h"
+#include "verify/outcome.h"
+
+namespace blobcheck::verify {
+
+// One for each blob of an inventory; nothing for a blob of another shard.
+using Outcomes = std::vector<std::optional<Outcome>>;
+
+// The findings, counts and model statuses that follow from these outcomes.
+StoreReport assess(const Inventory& inventory, const Outcomes& outcomes);
+
+}  // namespace blobcheck::verify

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "verify/helpers.h"
+#include "verify/layout.h"
+
+namespace blobcheck::verify {
+
+// What all the feeds of one pass share.
+struct Supply {
+  Supply(const Context& shared_context, const Layout& chosen_layout)
+      : context(shared_context), layout(chosen_layout), readers(layout.reading_threads) {}
+
+  const Context& context;
+  const Layout layout;
+  std::atomic<std::uint64_t> bytes_read{0};
+  Helpers readers;
+};
+
+class FileChanged : public std::runtime_error {
+ public:
+  FileChanged() : std::runtime_error("it changed while it was read") {}
+};
+
+// Hands out a range of a file in order, a chunk at a time. No chunk crosses a multiple of the
+// stride. Its buffers are kept from one range to the next.
+class Feed {
+ public:
+  explicit Feed(Supply& supply);
+  Feed(const Feed&) = delete;
+  Feed& operator=(const Feed&) = delete;
+  ~Feed() { stop(); }
+
+  void start(io::Reader& reader, ByteRange range);
+  // From now on, helpers read the next chunks while the caller works on this one.
+  void read_ahead();
+  // Valid until the next call, and empty if the run is over. Throws io::Error or FileChanged.
+  std::span<const std::byte> next();
+  // Waits for the reads in flight, after which the reader may go.
+  void stop();
+
+ private:
+  struct Slot {
+    io::PageBuffer buffer;
+    std::span<std::byte> bytes;
+    std::future<void> filled;
+  };
+
+  // Gives the slot the next part of the range. False if the run is over.
+  bool assign(Slot& slot, std::size_t chunk_bytes);
+  void fill(const Slot& slot, std::uint64_t offset);
+  std::span<const std::byte> next_from_helpers();
+
+  Supply& supply_;
+  io::Reader* reader_ = nullptr;
+  std::uint64_t next_offset_ = 0;
+  std::uint64_t end_ = 0;
+  bool is_ahead_ = false;
+  std::vector<Slot> slots_;
+  std::size_t started_ = 0;
+  std::size_t handed_out_ = 0;
+};
+
+}  // namespace blobcheck::verify

@@ -1,0 +1,27 @@
+#include "verify/job.h"
+
+#include "verify/feed.h"
+
+namespace blobcheck::verify {
+
+io::Reader& Job::open(io::Disk& disk) {
+  const std::lock_guard lock(mutex);
+  if (!reader) {
+    auto opened = disk.open(path, mode);
+    if (!opened->info().is_unchanged(task.outcome->info)) {
+      throw FileChanged();
+    }
+    reader = std::move(opened);
+  }
+  return *reader;
+}
+
+void Job::fail() {
+  const std::lock_guard lock(mutex);
+  if (!failure) {
+    failure = std::current_exception();
+  }
+  has_failed = true;
+}
+
+}  // namespace blobcheck::verify

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "state/stamp.h"
+#include "verify/chain.h"
+#include "verify/outcome.h"
+#include "verify/settings.h"
+
+namespace blobcheck::verify {
+
+// A file that is waiting to be read. There may be very many, so this is small.
+struct Task {
+  const Target* target = nullptr;
+  Outcome* outcome = nullptr;
+  bool is_large = false;
+  bool can_be_stamped = false;
+  // Only what earlier runs learned of this very file, and no unfinished work.
+  std::unique_ptr<state::Stamp> stamp;
+
+  [[nodiscard]] std::uint64_t size() const { return outcome->info.size(); }
+  [[nodiscard]] bool is_probe() const { return target->purpose == Target::Purpose::probe; }
+};
+
+// A file that is being read, by any number of streams.
+struct Job {
+  Job(Task& waiting, std::string full_path) : task(waiting), path(std::move(full_path)) {}
+
+  [[nodiscard]] const Digest& digest() const { return task.target->digest; }
+  [[nodiscard]] bool is_sha256() const { return digest().algorithm == Algorithm::sha256; }
+
+  // Opens the file if no stream has yet. Throws io::Error or FileChanged.
+  io::Reader& open(io::Disk& disk);
+  // Keeps the exception being handled, and makes the other streams give up.
+  void fail();
+
+  Task& task;
+  const std::string path;
+  io::ReadMode mode = io::ReadMode::cached;
+  std::int64_t began_ns = 0;  // When its first byte was read, in this run or an earlier one.
+  std::uint64_t resumed_at = 0;
+  bool earlier_runs_were_direct = true;
+
+  Chain chain;                         // For SHA-256.
+  std::optional<Digest> other_digest;  // For other algorithms, once read to the end.
+  SecondRead second;
+
+  std::atomic<std::size_t> streams_left{0};
+  std::atomic<bool> has_failed{false};
+  std::mutex mutex;
+  std::unique_ptr<io::Reader> reader;
+  std::exception_ptr failure;
+};
+
+}  // namespace blobcheck::verify

@@ -1,0 +1,77 @@
+#include "verify/misnamed.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace blobcheck::verify {
+namespace {
+
+using PathByHex = std::map<std::string, std::string>;
+
+void note_content(PathByHex& contents, const std::string& path, const Digest& named,
+                  const Outcome& outcome) {
+  if (outcome.is_sound()) {
+    contents.emplace(named.hex, path);
+  } else if (outcome.status == Outcome::Status::wrong) {
+    contents.emplace(outcome.evidence->actual.hex, path);
+  }
+}
+
+// Only files of a size that some missing blob has are worth reading.
+std::vector<Target> likely_files(const Inventory& inventory, const std::vector<Finding*>& missing) {
+  std::map<std::int64_t, Algorithm> wanted_sizes;
+  for (const Finding* finding : missing) {
+    wanted_sizes.emplace(finding->declared_size.value_or(-1), finding->digest->algorithm);
+  }
+  std::vector<Target> targets;
+  for (const std::string& path : inventory.loose_files) {
+    const auto info = io::info_if_known(inventory.path_to(path));
+    if (!info) {
+      continue;
+    }
+    auto wanted = wanted_sizes.find(static_cast<std::int64_t>(info->size()));
+    if (wanted == wanted_sizes.end() && info->size() <= kMaxManifestBytes) {
+      wanted = wanted_sizes.find(-1);
+    }
+    if (wanted != wanted_sizes.end()) {
+      // A digest that nothing has, so that the probe says which one the file does have.
+      targets.push_back({path, Digest{wanted->second, "unknown"}, Target::Purpose::probe});
+    }
+  }
+  return targets;
+}
+
+}  // namespace
+
+void point_out_misnamed(StoreReport& report, const Inventory& inventory, const Outcomes& outcomes,
+                        Engine& engine) {
+  std::vector<Finding*> missing;
+  for (Finding& finding : report.findings) {
+    if (finding.kind == FindingKind::missing) {
+      missing.push_back(&finding);
+    }
+  }
+  if (missing.empty()) {
+    return;
+  }
+  PathByHex contents;
+  for (std::size_t i = 0; i < inventory.blobs.size(); ++i) {
+    if (outcomes[i]) {
+      note_content(contents, inventory.blobs[i].path, inventory.blobs[i].digest, *outcomes[i]);
+    }
+  }
+  const std::vector<Target> targets = likely_files(inventory, missing);
+  const std::vector<Outcome> probed = engine.inspect(targets);
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    note_content(contents, targets[i].path, targets[i].digest, probed[i]);
+  }
+  for (Finding* finding : missing) {
+    if (const auto found = contents.find(finding->digest->hex); found != contents.end()) {
+      finding->found_at = found->second;
+      finding->message += ", but its bytes lie in " + found->second + inventory.misnamed_warning;
+    }
+  }
+}
+
+}  // namespace blobcheck::verify

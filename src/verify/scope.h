@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/inventory.h"
+#include "model/report.h"
+
+namespace blobcheck::verify {
+
+// The share of a store that a run is asked to check.
+struct Scope {
+  std::vector<std::string> models;  // As typed. None means all.
+  std::optional<Shard> shard;
+
+  // Equal for equal scopes, and empty for a whole store.
+  [[nodiscard]] std::string name() const;
+};
+
+bool has_model(const Inventory& inventory, const std::string& typed_name);
+
+// Drops the models that were not asked for, and the blobs and findings that only they have.
+void narrow_to_models(Inventory& inventory, const std::vector<std::string>& typed_names);
+
+}  // namespace blobcheck::verify

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "hash/kernel.h"
+#include "io/disk.h"
+#include "model/meter.h"
+#include "model/units.h"
+#include "state/store_state.h"
+#include "verify/pace.h"
+
+namespace blobcheck::verify {
+
+struct Settings {
+  const hash::Kernel* kernel = &hash::available_kernels().front();
+  std::size_t jobs = 1;
+  bool quick = false;
+  bool from_disk = false;
+  std::chrono::nanoseconds max_age = std::chrono::days(30);
+
+  // Only tests change these.
+  std::uint64_t stride = 4 * kMiB;  // A power of two, and at least a page.
+  std::uint64_t largest_small_blob = kMiB;
+  std::chrono::nanoseconds settling_time = std::chrono::seconds(2);
+};
+
+// All that a check uses of the world outside it.
+struct Context {
+  Settings settings;
+  io::Disk& disk;
+  Pace& pace;
+  Meter& meter;
+  state::StoreState* state = nullptr;
+};
+
+}  // namespace blobcheck::verify
