@@ -1,0 +1,26 @@
+# Structs here give every member a default, so leaving one out of an initializer is meant.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual-dtor
+                    -Wno-missing-field-initializers)
+if(BLOBCHECK_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 sees overlapping copies in std::string's operator+ where there are none.
+  add_compile_options(-Wno-restrict)
+endif()
+
+if(BLOBCHECK_SANITIZE)
+  add_compile_options(-fsanitize=${BLOBCHECK_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${BLOBCHECK_SANITIZE})
+endif()
+
+add_compile_options(-fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+add_compile_definitions(_FILE_OFFSET_BITS=64)
+add_link_options(LINKER:--as-needed)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()

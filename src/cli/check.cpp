@@ -1,0 +1,20 @@
+#include "cli/audit.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "repair/set_aside.h"
+
+namespace blobcheck::cli {
+
+int run_check(const Options& options) {
+  const auto check = [&](verify::Checker& checker) {
+    StoreReport report = checker.check();
+    if (options.quarantine) {
+      repair::set_damage_aside(report, checker, false);
+    }
+    repair::advise(report, checker.inventory(), invocation_of(options));
+    return report;
+  };
+  return deliver(audit_stores(options, check), options);
+}
+
+}  // namespace blobcheck::cli

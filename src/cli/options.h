@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "model/report.h"
+
+namespace blobcheck::cli {
+
+constexpr int kExitUsage = 2;
+constexpr int kExitIncomplete = 3;
+
+// The command line is wrong.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+enum class Command : std::uint8_t {
+  check,
+  quarantine_list,
+  quarantine_restore,
+  quarantine_purge,
+};
+
+struct Options {
+  Command command = Command::check;
+  std::vector<std::string> stores;
+  std::string kind;
+  std::vector<std::string> models;
+  bool quarantine = false;
+
+  std::string format = "text";
+
+  bool quick = false;
+  std::optional<std::chrono::nanoseconds> max_age;
+  bool from_disk = false;
+  std::size_t jobs = 0;  // 0 is as many as the process may use.
+  std::string kernel;
+  std::string state_dir;
+  bool no_state = false;
+
+  std::vector<std::string> digests;
+  bool yes = false;
+};
+
+}  // namespace blobcheck::cli

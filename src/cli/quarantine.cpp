@@ -1,0 +1,189 @@
+#include "repair/quarantine.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "io/terminal.h"
+#include "model/escape.h"
+#include "model/text.h"
+#include "model/units.h"
+#include "repair/own_folders.h"
+#include "stores/catalogue.h"
+
+namespace blobcheck::cli {
+namespace {
+
+using repair::Held;
+using repair::Refusal;
+
+void say(const std::string& line) {
+  io::print(printable(line) + '\n');
+}
+
+Inventory open_for_quarantine(const Options& options) {
+  Inventory store = stores::find_stores(options.stores, options.kind).front()();
+  // A folder whose only blob is in quarantine no longer looks like a store.
+  if (store.kind.empty() && !io::is_folder(store.path_to(kOwnFolder))) {
+    throw Refusal(store.findings.at(0).message);
+  }
+  return store;
+}
+
+// Takes "sha256:<hex>", "sha256-<hex>", or enough of the digits.
+bool is_named_by(const Digest& digest, std::string_view typed) {
+  const std::string digits = lower_case(typed.substr(typed.find_last_of(":-") + 1));
+  return digits.size() >= 8 && digest.hex.starts_with(digits);
+}
+
+// Clears `is_all_well` for a digest that names nothing, or more than one blob.
+std::vector<Held> choose(std::vector<Held> all, const Options& options, bool& is_all_well) {
+  std::set<std::string> chosen;
+  for (const std::string& typed : options.digests) {
+    std::set<std::string> matches;
+    for (const Held& held : all) {
+      if (held.file && is_named_by(held.digest, typed)) {
+        matches.insert(held.digest.hex);
+      }
+    }
+    if (matches.size() == 1) {
+      chosen.merge(matches);
+    } else {
+      complain(fmt::format("{} in quarantine has the digest {}",
+                           matches.empty() ? "nothing" : "more than one blob", typed));
+      is_all_well = false;
+    }
+  }
+  std::erase_if(all, [&](const Held& held) {
+    return !options.digests.empty() && !chosen.contains(held.digest.hex);
+  });
+  return all;
+}
+
+// "2 files (1.9 GiB)", or nothing if there are none.
+std::string amount_of(const std::vector<Held>& all) {
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;
+  for (const Held& held : all) {
+    files += held.file ? 1U : 0U;
+    bytes += held.file ? held.file->size() : 0;
+  }
+  return files == 0 ? "" : fmt::format("{} ({})", counted(files, "file"), format_size(bytes));
+}
+
+void list(const Inventory& store, const std::vector<Held>& all) {
+  for (const Held& held : all) {
+    if (!held.file) {
+      continue;
+    }
+    say(held.digest.text());
+    say(fmt::format("  moved {}, {}, now {}", format_time(held.time_ns / kNanosPerSecond),
+                    format_size(held.file->size()), held.path()));
+    if (!held.record) {
+      say("  " + held.record_problem);
+      continue;
+    }
+    const auto& models = held.record->models;
+    say(fmt::format("  was {}{}{}", held.record->path, models.empty() ? "" : ", of ",
+                    join(models, ", ")));
+    say(fmt::format("  {} [{}]", held.record->message, held.record->kind));
+  }
+  const std::string amount = amount_of(all);
+  say(fmt::format("The quarantine of {} holds {}.", store.root,
+                  amount.empty() ? "nothing" : amount));
+}
+
+template <typename Action>
+bool attempt(const char* verb, const Held& held, const Action& action) {
+  try {
+    action();
+    return true;
+  } catch (const std::runtime_error& error) {
+    complain(fmt::format("cannot {} {}: {}", verb, held.path(), error.what()));
+    return false;
+  }
+}
+
+bool restore(const Inventory& store, const std::vector<Held>& all) {
+  bool is_all_well = true;
+  std::set<std::string> restored;
+  for (auto held = all.rbegin(); held != all.rend(); ++held) {  // The newest copy goes back.
+    if (!held->file) {
+      continue;
+    }
+    if (held->record && restored.contains(held->record->path)) {
+      say(fmt::format("An older copy stays in {}", held->path()));
+    } else if (attempt("restore", *held, [&] { repair::Quarantine(store).restore(*held); })) {
+      restored.insert(held->record->path);
+      say(fmt::format("Restored {}, as damaged as it was.", held->record->path));
+    } else {
+      is_all_well = false;
+    }
+  }
+  if (amount_of(all).empty()) {
+    say("There is nothing to restore.");
+  }
+  return is_all_well;
+}
+
+void ask_before_purging(const Inventory& store, const std::vector<Held>& all) {
+  if (!io::is_terminal(io::Channel::input)) {
+    throw Refusal("purge deletes for good, and there is no terminal to ask on; say --yes");
+  }
+  if (amount_of(all).empty()) {
+    return;
+  }
+  list(store, all);
+  io::print_aside(
+      fmt::format("A damaged file may be the only copy of most of its bytes.\n"
+                  "Delete {} for good? [y/N] ",
+                  amount_of(all)));
+  const std::string answer = lower_case(trimmed(io::read_line().value_or("")));
+  if (answer != "y" && answer != "yes") {
+    throw Refusal("nothing was deleted");
+  }
+}
+
+bool purge(const Inventory& store, const std::vector<Held>& all) {
+  std::vector<Held> deleted;
+  for (const Held& held : all) {
+    if (attempt("delete", held, [&] { repair::Quarantine(store).purge(held); })) {
+      deleted.push_back(held);
+    }
+  }
+  say(fmt::format("Deleted {}.", amount_of(deleted).empty() ? "nothing" : amount_of(deleted)));
+  return deleted.size() == all.size();
+}
+
+}  // namespace
+
+int run_quarantine(const Options& options) {
+  try {
+    const Inventory store = open_for_quarantine(options);
+    std::optional<io::Folder> lock;
+    if (options.command != Command::quarantine_list) {
+      lock = repair::lock_store(store);
+    }
+    bool is_all_well = true;
+    const std::vector<Held> chosen = choose(repair::Quarantine(store).list(), options, is_all_well);
+    if (options.command == Command::quarantine_list) {
+      list(store, chosen);
+    } else if (options.command == Command::quarantine_restore) {
+      is_all_well &= restore(store, chosen);
+    } else {
+      if (!options.yes) {
+        ask_before_purging(store, chosen);
+      }
+      is_all_well &= purge(store, chosen);
+    }
+    return is_all_well ? 0 : 1;
+  } catch (const std::runtime_error& error) {
+    complain(error.what());
+    return 1;
+  }
+}
+
+}  // namespace blobcheck::cli

@@ -1,0 +1,153 @@
+#include "repair/advice.h"
+
+#include <algorithm>
+#include <set>
+
+#include "io/file_info.h"
+#include "io/process.h"
+#include "model/text.h"
+#include "repair/set_aside.h"
+
+namespace blobcheck::repair {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// The words that run a command as whoever owns the nearest thing to `path` that can be seen.
+Words as_owner_of(std::string path) {
+  while (path.size() > 1 && !io::info_if_known(path)) {
+    path = parent_of(path);
+  }
+  const auto info = io::info_if_known(path);
+  if (!info || info->owner.user == 0 || info->owner.user == io::current_user()) {
+    return {"sudo"};
+  }
+  return {"sudo", "-u", io::user_name(info->owner.user)};
+}
+
+class Adviser {
+ public:
+  Adviser(StoreReport& report, const Inventory& store, const Invocation& invocation)
+      : report_(report), store_(store), invocation_(invocation) {
+    for (const Patient& patient : patients_in(report, store)) {
+      if (patient.finding->severity() == Severity::damage) {
+        damaged_.push_back(patient);
+      }
+    }
+  }
+
+  void advise() {
+    if (report_.has_open(Severity::damage)) {
+      advise_on_damage();
+    } else {
+      advise_on_doubt();
+    }
+  }
+
+ private:
+  void add(const Advice& step) {
+    if (given_.insert(step.command).second) {
+      report_.advice.push_back(step);
+    }
+  }
+
+  [[nodiscard]] Words blobcheck(Words prefix, const Words& before, const Words& after) const {
+    prefix.emplace_back("blobcheck");
+    for (const Words& words : {before, Words{store_.root}, invocation_.options, after}) {
+      prefix.insert(prefix.end(), words.begin(), words.end());
+    }
+    for (const std::string& model : invocation_.models) {
+      if (verify::has_model(store_, model)) {
+        prefix.insert(prefix.end(), {"--model", model});
+      }
+    }
+    return prefix;
+  }
+
+  [[nodiscard]] Words as_a_writer() const {
+    return io::is_root() || io::is_writable(store_.root) ? Words() : as_owner_of(store_.root);
+  }
+
+  void advise_on_damage() {
+    if (!store_.frozen_because.empty()) {
+      report_.notes.push_back("blobcheck changes nothing here: " + store_.frozen_because + '.');
+    } else if (std::any_of(damaged_.begin(), damaged_.end(),
+                           [&](const Patient& patient) { return is_in_the_way(patient); })) {
+      add({blobcheck(as_a_writer(), {}, {"--quarantine"}),
+           "Move the damaged files aside, or they would be taken for sound and not fetched "
+           "again:"});
+    }
+    advise_refetch();
+  }
+
+  [[nodiscard]] bool is_in_the_way(const Patient& patient) const {
+    return patient.finding->kind != FindingKind::missing &&
+           patient.finding->quarantined_to.empty() && !store_.blobs[patient.blob].is_manifest;
+  }
+
+  void advise_refetch() {
+    std::set<std::size_t> referrers;
+    for (const Patient& patient : damaged_) {
+      const Blob& blob = store_.blobs[patient.blob];
+      for (const Use& use : blob.uses) {
+        referrers.insert(use.referrer);
+      }
+      if (const auto step = store_.before_refetch.find(blob.digest.hex);
+          step != store_.before_refetch.end()) {
+        add(step->second);
+      }
+    }
+    std::set<std::string_view> bad_manifests;
+    for (const Finding& finding : report_.findings) {
+      if (finding.kind == FindingKind::manifest_invalid ||
+          finding.kind == FindingKind::manifest_size) {
+        bad_manifests.insert(finding.path);
+      }
+    }
+    // With --model, a shared blob has users that were not asked about.
+    std::set<std::string_view> models{""};
+    for (const Model& model : store_.models) {
+      models.insert(model.name);
+    }
+    for (std::size_t i = 0; i < store_.referrers.size(); ++i) {
+      const Referrer& referrer = store_.referrers[i];
+      if ((referrers.contains(i) || bad_manifests.contains(referrer.path)) &&
+          models.contains(referrer.model)) {
+        std::for_each(referrer.refetch.begin(), referrer.refetch.end(),
+                      [&](const Advice& step) { add(step); });
+      }
+    }
+    std::for_each(store_.refetch.begin(), store_.refetch.end(),
+                  [&](const Advice& step) { add(step); });
+  }
+
+  void advise_on_doubt() {
+    for (const Finding& finding : report_.findings) {
+      if (finding.errno_name == "EACCES" && !io::is_root()) {
+        add({blobcheck(as_owner_of(store_.path_to(finding.path)), {}, {}),
+             "Run the check as a user who may read the store:"});
+        return;
+      }
+    }
+    if (std::any_of(report_.findings.begin(), report_.findings.end(),
+                    [](const Finding& finding) { return finding.kind == FindingKind::unstable; })) {
+      add({blobcheck({}, {}, {}),
+           "Check again when nothing is writing to the store. If two reads still differ, test "
+           "this machine's memory and disk before you replace any file:"});
+    }
+  }
+
+  StoreReport& report_;
+  const Inventory& store_;
+  const Invocation& invocation_;
+  std::vector<Patient> damaged_;
+  std::set<Words> given_;
+};
+
+}  // namespace
+
+void advise(StoreReport& report, const Inventory& store, const Invocation& invocation) {
+  Adviser(report, store, invocation).advise();
+}
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/inventory.h"
+#include "model/report.h"
+
+namespace blobcheck::repair {
+
+// How the user ran blobcheck, as far as advised commands must repeat it.
+struct Invocation {
+  std::vector<std::string> options;
+  std::vector<std::string> models;  // As typed; a store may have only some of them.
+  bool has_tried_repair = false;
+};
+
+// Gives the report its one course of action. Every step is safe to follow, in order.
+void advise(StoreReport& report, const Inventory& store, const Invocation& invocation);
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,190 @@
+// The record is on the disk before the file moves, and goes only after the file has. So a power cut
+// can leave a record with no file, which is harmless, but never a file that nothing explains.
+
+#include "repair/quarantine.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "io/error.h"
+#include "io/paths.h"
+#include "io/process.h"
+#include "model/text.h"
+#include "model/units.h"
+#include "repair/own_folders.h"
+
+namespace blobcheck::repair {
+namespace {
+
+constexpr std::string_view kFileSuffix = ".blob";
+constexpr std::string_view kRecordSuffix = ".json";
+
+std::string file_name_of(const Held& held) {
+  return held.name + std::string(kFileSuffix);
+}
+
+std::string record_name_of(const Held& held) {
+  return held.name + std::string(kRecordSuffix);
+}
+
+std::optional<Held> held_named(std::string_view entry, const std::string& parent) {
+  const auto parts = split(entry, '.');
+  const std::size_t dash = parts[0].rfind('-');
+  if (parts.size() != 3 || dash == std::string_view::npos ||
+      !(entry.ends_with(kFileSuffix) || entry.ends_with(kRecordSuffix))) {
+    return std::nullopt;
+  }
+  const auto digest = Digest::parse(std::string(parts[0]).replace(dash, 1, ":"));
+  const auto time = parse_count(parts[1]);
+  if (!digest || !time) {
+    return std::nullopt;
+  }
+  return Held{fmt::format("{}.{}", parts[0], parts[1]), *digest, static_cast<std::int64_t>(*time),
+              parent, parent};
+}
+
+void read_record(Held& held, const io::Folder& folder) {
+  try {
+    const auto bytes = folder.read(record_name_of(held), kMiB);
+    if (!bytes) {
+      throw Refusal("it has no record");
+    }
+    held.record = decode_record(*bytes);
+    held.parent = held.record->parent;
+  } catch (const std::runtime_error& error) {
+    held.record_problem = error.what();
+  }
+}
+
+// Gives the entry itself, which may be a link to the file that was judged.
+io::FileInfo require_unchanged(const io::Folder& home, const std::string& name,
+                               const io::FileInfo& judged) {
+  const auto entry = home.info(name);
+  const auto now = io::info_of(home.path_to(name));
+  if (!entry || !(now ? *now : *entry).is_unchanged(judged)) {
+    throw Refusal("it changed after it was checked; check again");
+  }
+  return *entry;
+}
+
+}  // namespace
+
+std::string Held::path() const {
+  return join_path(join_path(parent, kOwnFolder),
+                   join_path(kQuarantineFolder, file_name_of(*this)));
+}
+
+std::string Quarantine::take(const Blob& blob, const Finding& finding,
+                             const io::FileInfo& judged) const {
+  return admit(blob, blob.path, finding, judged, Way::move);
+}
+
+std::string Quarantine::keep(const Blob& blob, const std::string& path, const Finding& finding,
+                             const io::FileInfo& judged) const {
+  return admit(blob, path, finding, judged, Way::link);
+}
+
+std::string Quarantine::admit(const Blob& blob, const std::string& path, const Finding& finding,
+                              const io::FileInfo& judged, Way way) const {
+  const io::Folder home = folder_holding(store_, path);
+  const std::string name = base_name(path);
+  require_unchanged(home, name, judged);
+  const Held held{
+      .name = fmt::format("{}.{}", blob.digest.file_name(), io::nanoseconds_since_1970()),
+      .record_parent = blob.quarantine_parent,
+      .parent = parent_near(store_, blob.quarantine_parent, path)};
+  const io::Folder records = make_own_folder(store_, held.record_parent, kQuarantineFolder);
+  const io::Folder files = make_own_folder(store_, held.parent, kQuarantineFolder);
+  try {
+    records.publish(record_name_of(held),
+                    encode({blob.digest, path, held.parent, std::string(name_of(finding.kind)),
+                            finding.message, finding.models}),
+                    io::Durability::synced);
+    const io::FileInfo entry = require_unchanged(home, name, judged);
+    const bool is_linked = way == Way::link && home.link(name, files, file_name_of(held));
+    if (!is_linked) {
+      home.move(name, files, file_name_of(held));
+    }
+    // The owner may have put a sound file there in the instant before the move.
+    if (const auto taken = files.info(file_name_of(held)); !taken || !taken->is_same_file(entry)) {
+      is_linked ? files.remove(file_name_of(held)) : files.move(file_name_of(held), home, name);
+      throw Refusal("it was replaced while it was being moved; check again");
+    }
+    files.sync();
+    home.sync();
+  } catch (const std::runtime_error& error) {
+    if (files.info(file_name_of(held))) {
+      throw Refusal(fmt::format("{}; the file is now {}", error.what(), held.path()));
+    }
+    records.remove(record_name_of(held));
+    throw;
+  }
+  return held.path();
+}
+
+std::vector<Held> Quarantine::list() const {
+  std::map<std::string, Held> by_name;
+  for (const std::string& parent : store_.quarantine_parents) {
+    const auto folder = find_own_folder(store_, parent, kQuarantineFolder);
+    for (const io::Entry& entry : folder ? folder->list() : std::vector<io::Entry>()) {
+      auto held = held_named(entry.name, parent);
+      if (held && !(by_name.contains(held->name) && by_name.at(held->name).record)) {
+        read_record(*held, *folder);
+        by_name.insert_or_assign(held->name, *held);
+      }
+    }
+  }
+  std::vector<Held> all;
+  for (auto& [name, held] : by_name) {
+    const auto folder = find_own_folder(store_, held.parent, kQuarantineFolder);
+    held.file = folder ? folder->info(file_name_of(held)) : std::nullopt;
+    all.push_back(std::move(held));
+  }
+  std::sort(all.begin(), all.end(),
+            [](const Held& a, const Held& b) { return a.time_ns < b.time_ns; });
+  return all;
+}
+
+void Quarantine::restore(const Held& held) const {
+  if (!held.record) {
+    throw Refusal(held.record_problem + ", so its place is unknown");
+  }
+  const auto files = find_own_folder(store_, held.parent, kQuarantineFolder);
+  if (!files) {
+    throw Refusal("it is no longer in quarantine");
+  }
+  const io::Folder home = folder_holding(store_, held.record->path);
+  // Whoever owns the quarantine can write a record, and must not get root to write elsewhere.
+  const std::uint32_t author = files->info().owner.user;
+  if (io::is_root() && author != 0 && home.info().owner.user != author &&
+      !io::path_below(io::resolved_path(store_.root), io::resolved_path(home.path()) + '/')) {
+    throw Refusal(fmt::format("{} is outside the store, and another user's", home.path()));
+  }
+  const std::string name = base_name(held.record->path);
+  if (home.info(name)) {
+    throw Refusal(fmt::format("{} is there again, and is never overwritten", held.record->path));
+  }
+  files->move(file_name_of(held), home, name);
+  home.sync();
+  files->sync();
+  forget(held);
+}
+
+void Quarantine::purge(const Held& held) const {
+  if (const auto files = find_own_folder(store_, held.parent, kQuarantineFolder)) {
+    files->remove(file_name_of(held));
+    files->sync();
+  }
+  forget(held);
+}
+
+void Quarantine::forget(const Held& held) const {
+  if (const auto records = find_own_folder(store_, held.record_parent, kQuarantineFolder)) {
+    records->remove(record_name_of(held));
+    records->sync();
+  }
+}
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,77 @@
+#include "repair/set_aside.h"
+
+#include <unordered_map>
+
+#include "repair/own_folders.h"
+#include "repair/quarantine.h"
+
+namespace blobcheck::repair {
+namespace {
+
+bool is_there_and_damaged(const verify::Outcome& outcome, const Finding& finding) {
+  return finding.severity() == Severity::damage &&
+         (outcome.status == verify::Outcome::Status::wrong ||
+          outcome.status == verify::Outcome::Status::not_a_file);
+}
+
+void add_action(Finding& finding, const std::string& action) {
+  finding.action += (finding.action.empty() ? "" : "; ") + action;
+}
+
+}  // namespace
+
+std::vector<Patient> patients_in(StoreReport& report, const Inventory& inventory) {
+  std::unordered_map<std::string_view, Finding*> finding_at;
+  for (Finding& finding : report.findings) {
+    if (finding.digest && !finding.repaired && finding.severity() != Severity::notice &&
+        finding.kind != FindingKind::manifest_size) {
+      finding_at.emplace(finding.path, &finding);
+    }
+  }
+  std::vector<Patient> patients;
+  for (std::size_t i = 0; !finding_at.empty() && i < inventory.blobs.size(); ++i) {
+    if (const auto found = finding_at.find(inventory.blobs[i].path); found != finding_at.end()) {
+      patients.push_back({found->second, i});
+    }
+  }
+  return patients;
+}
+
+void set_damage_aside(StoreReport& report, const verify::Checker& checker, bool holds_lock) {
+  const Inventory& store = checker.inventory();
+  std::optional<io::Folder> lock;
+  std::string refusal = store.frozen_because;
+  bool has_moved_one = false;
+  for (const auto& [finding, index] : patients_in(report, store)) {
+    const Blob& blob = store.blobs[index];
+    const auto& outcome = checker.outcomes()[index];
+    if (!outcome || !is_there_and_damaged(*outcome, *finding)) {
+      continue;
+    }
+    if (refusal.empty() && !holds_lock && !lock && !blob.is_manifest) {
+      try {
+        lock = lock_store(store);
+      } catch (const std::runtime_error& error) {
+        refusal = error.what();
+      }
+    }
+    try {
+      if (!refusal.empty()) {
+        throw Refusal(refusal);
+      }
+      if (blob.is_manifest) {
+        throw Refusal(
+            "it is a manifest, and without it the owner could fail or delete sound blobs");
+      }
+      finding->quarantined_to = Quarantine(store).take(blob, *finding, outcome->info);
+      has_moved_one = true;
+    } catch (const std::runtime_error& error) {
+      add_action(*finding, std::string("not moved: ") + error.what());
+    }
+  }
+  if (has_moved_one && !store.quarantine_warning.empty()) {
+    report.notes.push_back(store.quarantine_warning);
+  }
+}
+
+}  // namespace blobcheck::repair

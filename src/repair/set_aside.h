@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "model/report.h"
+#include "verify/checker.h"
+
+namespace blobcheck::repair {
+
+// A finding about a blob's own file, with that blob's place in the checker's inventory.
+struct Patient {
+  Finding* finding;
+  std::size_t blob;
+};
+
+// The findings of the report that are about a blob of the inventory, and not yet repaired.
+std::vector<Patient> patients_in(StoreReport& report, const Inventory& inventory);
+
+// Moves each damaged blob that may be moved into quarantine, and says in its finding what was done
+// or why not. `holds_lock` tells whether the caller has already locked the store.
+void set_damage_aside(StoreReport& report, const verify::Checker& checker, bool holds_lock);
+
+}  // namespace blobcheck::repair

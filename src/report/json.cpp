@@ -1,0 +1,147 @@
+#include "report/json.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "model/escape.h"
+#include "model/units.h"
+
+namespace blobcheck::report {
+namespace {
+
+using OrderedJson = nlohmann::ordered_json;
+
+void put(OrderedJson& object, const char* key, const std::string& text) {
+  if (!text.empty()) {
+    object[key] = valid_utf8(text);
+  }
+}
+
+void put(OrderedJson& object, const char* key, const std::vector<std::string>& texts) {
+  for (const std::string& text : texts) {
+    object[key].push_back(valid_utf8(text));
+  }
+}
+
+void put(OrderedJson& object, const char* key, const std::optional<Digest>& digest) {
+  if (digest) {
+    object[key] = digest->text();
+  }
+}
+
+template <std::integral Number>
+void put(OrderedJson& object, const char* key, const std::optional<Number>& number) {
+  if (number) {
+    object[key] = *number;
+  }
+}
+
+OrderedJson json_of(const Finding& finding) {
+  OrderedJson object = OrderedJson::object();
+  object.get_ref<OrderedJson::object_t&>().reserve(16);  // Growing would copy every member.
+  object["kind"] = name_of(finding.kind);
+  object["severity"] = name_of(finding.severity());
+  object["path"] = valid_utf8(finding.path);
+  put(object, "digest", finding.digest);
+  put(object, "actual_digest", finding.actual_digest);
+  put(object, "size", finding.size);
+  put(object, "declared_size", finding.declared_size);
+  for (const ByteRange& range : finding.ranges) {
+    object["ranges"].push_back({{"offset", range.offset}, {"length", range.length}});
+  }
+  if (finding.ranges_omitted > 0) {
+    object["ranges_omitted"] = finding.ranges_omitted;
+  }
+  put(object, "role", finding.role);
+  put(object, "models", finding.models);
+  put(object, "files", finding.files);
+  object["message"] = valid_utf8(finding.message);
+  put(object, "errno", finding.errno_name);
+  put(object, "found_at", finding.found_at);
+  put(object, "quarantined_to", finding.quarantined_to);
+  put(object, "action", finding.action);
+  if (finding.repaired) {
+    object["repaired"] = true;
+  }
+  return object;
+}
+
+OrderedJson json_of(const ModelReport& model) {
+  return {{"name", valid_utf8(model.name)},
+          {"status", name_of(model.status)},
+          {"size", model.size},
+          {"blobs", model.blobs},
+          {"sound_blobs", model.sound_blobs}};
+}
+
+OrderedJson json_of(const Advice& advice) {
+  OrderedJson object = OrderedJson::object();
+  put(object, "command", advice.command);
+  put(object, "note", advice.note);
+  return object;
+}
+
+// Leaves the object open, so that lists can follow.
+void open_object(std::string& out, const OrderedJson& members) {
+  out += members.dump();
+  out.pop_back();
+}
+
+// One element a line. Only one is held as a tree at a time, since there may be 100,000.
+template <typename Element>
+void append_list(std::string& out, const char* key, const std::vector<Element>& elements) {
+  out.append(",\n \"").append(key).append("\":[");
+  for (const Element& element : elements) {
+    out.append(&element == elements.data() ? "\n  " : ",\n  ").append(json_of(element).dump());
+  }
+  out += ']';
+}
+
+void append_store(std::string& out, const StoreReport& store) {
+  OrderedJson head{{"host", valid_utf8(store.host)}, {"path", valid_utf8(store.path)}};
+  put(head, "kind", store.kind);
+  head["blobs"] = {{"verified", store.blobs.verified},
+                   {"unchanged", store.blobs.unchanged},
+                   {"damaged", store.blobs.damaged},
+                   {"unverified", store.blobs.unverified}};
+  head["bytes_read"] = store.bytes_read;
+  put(head, "bytes_fetched", store.bytes_fetched);
+  if (store.unchanged_since) {
+    head["unchanged_since"] = format_time(*store.unchanged_since);
+  }
+  put(head, "notes", store.notes);
+  open_object(out, head);
+  append_list(out, "models", store.models);
+  append_list(out, "findings", store.findings);
+  append_list(out, "advice", store.advice);
+  out += '}';
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  OrderedJson head{{"schema", kSchemaVersion},
+                   {"verdict", name_of(report.verdict())},
+                   {"complete", report.complete()},
+                   {"version", valid_utf8(report.version)},
+                   {"kernel", valid_utf8(report.kernel)},
+                   {"started", format_time(report.started)},
+                   {"seconds", std::round(report.seconds * 1000) / 1000}};
+  if (report.shard) {
+    head["shard"] = {report.shard->index, report.shard->count};
+  }
+  put(head, "only_models", report.only_models);
+  put(head, "warnings", report.warnings);
+  put(head, "errors", report.errors);
+  std::string out;
+  open_object(out, head);
+  out += ",\n\"stores\":[";
+  for (const StoreReport& store : report.stores) {
+    out += &store == report.stores.data() ? "\n" : ",\n";
+    append_store(out, store);
+  }
+  out += "]}\n";
+  return out;
+}
+
+}  // namespace blobcheck::report

@@ -1,0 +1,264 @@
+#include "report/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "model/escape.h"
+#include "model/text.h"
+#include "model/units.h"
+#include "report/phrases.h"
+
+namespace blobcheck::report {
+namespace {
+
+using FindingList = std::vector<const Finding*>;
+
+constexpr std::size_t kMostOfOneKind = 10;
+constexpr std::size_t kMostCommands = 50;
+constexpr std::size_t kProseWidth = 96;
+
+enum class Ink : std::uint8_t { bold = 1, faint = 2, red = 31, green = 32, yellow = 33, cyan = 36 };
+
+std::string notice_summary(FindingKind kind, std::size_t count) {
+  switch (kind) {
+    case FindingKind::orphan:
+      return counted(count, "sound blob") + " that no manifest names";
+    case FindingKind::partial:
+      return counted(count, "file") + " of unfinished downloads";
+    case FindingKind::stray:
+      return counted(count, "stray file");
+    default:
+      return counted(count, "more finding") + fmt::format(" of kind {}", name_of(kind));
+  }
+}
+
+class TextWriter {
+ public:
+  TextWriter(const Report& report, bool with_colour) : report_(report), with_colour_(with_colour) {
+    for (const StoreReport& store : report.stores) {
+      hosts_.insert(store.host);
+    }
+  }
+
+  std::string write() && {
+    for (const std::string& error : report_.errors) {
+      line(paint(Ink::red, "ERROR") + ": " + printable(error));
+    }
+    std::vector<const StoreReport*> stores;
+    for (const Verdict verdict : {Verdict::damaged, Verdict::incomplete, Verdict::clean}) {
+      for (const StoreReport& store : report_.stores) {
+        if (store.verdict() == verdict) {
+          stores.push_back(&store);
+        }
+      }
+    }
+    for (const StoreReport* store : stores) {
+      write_store(*store);
+    }
+    for (const StoreReport* store : stores) {
+      write_advice(*store);
+    }
+    return std::move(out_);
+  }
+
+ private:
+  [[nodiscard]] std::string paint(Ink ink, const std::string& text) const {
+    return with_colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(ink), text) : text;
+  }
+
+  void line(const std::string& text) { out_.append(text).append("\n"); }
+
+  void gap() {
+    if (!out_.empty() && !out_.ends_with("\n\n")) {
+      out_ += '\n';
+    }
+  }
+
+  void prose(const std::string& text, const std::string& indent) {
+    const std::string safe = printable(text);
+    std::string current = indent;
+    for (const std::string_view word : split(safe, ' ')) {
+      if (current.size() > indent.size() && current.size() + word.size() >= kProseWidth) {
+        line(current);
+        current = indent;
+      }
+      current.append(current.size() > indent.size() ? " " : "").append(word);
+    }
+    line(current);
+  }
+
+  [[nodiscard]] std::string place_of(const StoreReport& store) const {
+    return printable((hosts_.size() > 1 ? store.host + ':' : "") + store.path);
+  }
+
+  void write_store(const StoreReport& store) {
+    gap();
+    const Verdict verdict = store.verdict();
+    const std::string word = verdict == Verdict::damaged ? paint(Ink::red, "DAMAGED")
+                             : verdict == Verdict::clean ? paint(Ink::green, "CLEAN")
+                                                         : paint(Ink::yellow, "INCOMPLETE");
+    line(fmt::format("{} {}: {}", word, place_of(store), headline(store)));
+    write_damaged_models(store);
+    write_findings(store, "", [](const Finding& f) { return f.is_open(Severity::damage); });
+    write_findings(store, "Repaired:", [](const Finding& f) { return f.repaired; });
+    write_findings(
+        store, "Not checked:", [](const Finding& f) { return f.is_open(Severity::unverified); });
+    write_notices(store);
+    write_totals(store);
+    for (const std::string& note : store.notes) {
+      gap();
+      prose(note, "");
+    }
+  }
+
+  // The paragraphs below are cut short when there are many, and no damaged model may go unnamed.
+  void write_damaged_models(const StoreReport& store) {
+    std::vector<std::string> names;
+    for (const ModelReport& model : store.models) {
+      if (model.status == ModelStatus::damaged) {
+        names.push_back(model.name);
+      }
+    }
+    if (names.size() > 3) {
+      prose(some_of(names, 100), "  ");
+    }
+  }
+
+  template <typename Wanted>
+  void write_findings(const StoreReport& store, const std::string& title, const Wanted& wanted) {
+    std::map<std::vector<std::string>, FindingList> by_models;
+    std::map<FindingKind, std::size_t> counts;
+    for (const Finding& finding : store.findings) {
+      if (wanted(finding) && ++counts[finding.kind] <= most_shown(finding.kind)) {
+        by_models[finding.models].push_back(&finding);
+      }
+    }
+    if (counts.empty()) {
+      return;
+    }
+    gap();
+    if (!title.empty()) {
+      line(paint(Ink::bold, title));
+    }
+    for (const auto& [models, findings] : by_models) {
+      if (!models.empty()) {
+        write_group(printable(some_of(models, 6)), findings);
+      }
+    }
+    if (const auto unused = by_models.find({}); unused != by_models.end()) {
+      write_group(title.empty() && !store.models.empty() ? "named by no readable manifest" : "",
+                  unused->second);
+    }
+    for (const auto& [kind, count] : counts) {
+      if (count > most_shown(kind)) {
+        line(fmt::format("  ... and {}; --format json lists them all",
+                         notice_summary(kind, count - most_shown(kind))));
+      }
+    }
+    gap();
+  }
+
+  static std::size_t most_shown(FindingKind kind) {
+    return kind == FindingKind::not_reached ? 3 : kMostOfOneKind;
+  }
+
+  void write_group(const std::string& heading, const FindingList& findings) {
+    if (!heading.empty()) {
+      line("  " + paint(Ink::bold, heading));
+    }
+    const std::string indent = heading.empty() ? "  " : "    ";
+    for (const Finding* finding : findings) {
+      const std::string part = printable(part_name(*finding));
+      const bool has_path = finding->path != ".";
+      if (has_path) {
+        line(fmt::format("{}{}{}{}{}", indent, part, part.empty() ? "" : ": ",
+                         printable(finding->path),
+                         finding->size ? " (" + format_size(*finding->size) + ")" : ""));
+      }
+      const std::string inner = has_path ? indent + "  " : indent;
+      line(fmt::format("{}{} {}", inner, printable(finding->message),
+                       paint(Ink::faint, fmt::format("[{}]", name_of(finding->kind)))));
+      if (!finding->action.empty()) {
+        line(inner + printable(finding->action));
+      }
+      if (!finding->quarantined_to.empty()) {
+        line(inner + "the damaged file is now " + printable(finding->quarantined_to));
+      }
+    }
+  }
+
+  void write_notices(const StoreReport& store) {
+    std::map<FindingKind, FindingList> routine;
+    std::size_t told = 0;
+    for (const Finding& finding : store.findings) {
+      if (finding.severity() != Severity::notice) {
+        continue;
+      }
+      const bool needs_doing =
+          finding.kind == FindingKind::manifest_quirk || !finding.action.empty();
+      if (needs_doing && ++told <= kMostOfOneKind) {
+        line(fmt::format("Notice: {}: {}", printable(finding.path), printable(finding.message)));
+      } else {
+        routine[finding.kind].push_back(&finding);
+      }
+    }
+    for (const auto& [kind, findings] : routine) {
+      std::uint64_t bytes = 0;
+      for (const Finding* finding : findings) {
+        bytes += finding->size.value_or(0);
+      }
+      line(fmt::format("Notice: {}{}{} {}", notice_summary(kind, findings.size()),
+                       bytes > 0 ? " (" + format_size(bytes) + ")" : "",
+                       findings.size() > 1 ? ", such as" : ":", printable(findings.front()->path)));
+    }
+  }
+
+  void write_totals(const StoreReport& store) {
+    if (store.kind.empty()) {
+      return;
+    }
+    const std::string scope = scope_of(report_);
+    line(printable(
+        fmt::format("Blobs{}: {}. Read {}{}{}.", scope.empty() ? "" : " (" + scope + ")",
+                    blob_summary(store), format_size(store.bytes_read),
+                    store.bytes_fetched ? " and fetched " + format_size(*store.bytes_fetched) : "",
+                    report_.stores.size() == 1 ? " in " + format_seconds(report_.seconds) : "")));
+  }
+
+  void write_advice(const StoreReport& store) {
+    if (store.advice.empty()) {
+      return;
+    }
+    gap();
+    line(paint(Ink::bold, report_.stores.size() > 1 ? "What to do for " + place_of(store) + ":"
+                                                    : "What to do:"));
+    const std::size_t shown = std::min(store.advice.size(), kMostCommands);
+    if (shown < store.advice.size()) {
+      line(fmt::format("  These are the first {} of {} steps; --format json lists them all.", shown,
+                       store.advice.size()));
+    }
+    for (std::size_t i = 0; i < shown; ++i) {
+      const Advice& step = store.advice[i];
+      if (!step.note.empty() && (i == 0 || step.note != store.advice[i - 1].note)) {
+        prose(step.note, "  ");
+      }
+      line("    " + paint(Ink::cyan, shell_line(step.command)));
+    }
+  }
+
+  const Report& report_;
+  bool with_colour_;
+  std::set<std::string> hosts_;
+  std::string out_;
+};
+
+}  // namespace
+
+std::string to_text(const Report& report, bool with_colour) {
+  return TextWriter(report, with_colour).write();
+}
+
+}  // namespace blobcheck::report
