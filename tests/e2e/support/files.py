@@ -1,0 +1,56 @@
+"""Makes, damages and compares files."""
+
+import hashlib
+import os
+import random
+import subprocess
+
+from support.needs import ROOT
+
+KIB = 1024
+MIB = 1024 * KIB
+GIB = 1024 * MIB
+
+
+def digest_of(data):
+    return f"sha256:{hashlib.sha256(data).hexdigest()}"
+
+
+def random_bytes(size, seed=0):
+    return random.Random(seed).randbytes(size)
+
+
+def write_at(path, offset, data):
+    with open(path, "r+b") as file:
+        os.pwrite(file.fileno(), data, offset)
+
+
+def zero(path):
+    """Leaves what a power cut does: the name, the size and no data."""
+    write_at(path, 0, bytes(path.stat().st_size))
+
+
+def invert_byte(path, offset=0):
+    write_at(path, offset, bytes([path.read_bytes()[offset] ^ 0xFF]))
+
+
+def contents_of(folder):
+    """Maps each path below a folder to something that differs if what is there does."""
+
+    def describe(path):
+        if path.is_symlink():
+            return f"link to {path.readlink()}"
+        return digest_of(path.read_bytes()) if path.is_file() else "no content"
+
+    return {str(path.relative_to(folder)): describe(path) for path in folder.rglob("*")}
+
+
+def give_to(user, folder):
+    subprocess.run(["chown", "-hR", f"{user}:{user}", folder], check=True)
+
+
+def unpack_store(name, folder):
+    """Unpacks a store of tests/fixtures/stores, which its real owner wrote, and gives its path."""
+    archive = ROOT / "tests/fixtures/stores" / f"{name}.tar.gz"
+    subprocess.run(["tar", "--no-same-owner", "-xzf", archive, "-C", folder], check=True)
+    return folder / name
