@@ -26,8 +26,6 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   # The SHA instructions have no VEX form, and on Intel they stall after a 256-bit register is used.
   target_compile_options(blobcheck_hash PRIVATE -mprefer-vector-width=128)
 endif()
-# CLI11 is slow to optimise, and runs once.
-set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 if(BLOBCHECK_SANITIZE STREQUAL "thread")
   set_source_files_properties(verify/parallel.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 endif()

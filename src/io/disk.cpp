@@ -59,6 +59,10 @@ class FileReader final : public Reader {
 
   [[nodiscard]] bool is_direct() const override { return direct_; }
 
+  std::unique_ptr<Mapping> map(ByteRange range) override {
+    return mode_ == ReadMode::cached ? Mapping::of(file_, range) : nullptr;
+  }
+
  private:
   // The nearest thing to a direct read. Pages that are dirty or mapped elsewhere stay.
   void drop_cached_pages() const { posix_fadvise(file_.descriptor(), 0, 0, POSIX_FADV_DONTNEED); }

@@ -9,6 +9,7 @@
 
 #include "io/device.h"
 #include "io/file_info.h"
+#include "io/mapping.h"
 
 // Every read of a blob goes through these two interfaces, which is where tests inject faults.
 namespace blobcheck::io {
@@ -30,6 +31,9 @@ class Reader {
   virtual void sync() = 0;
   // False once the file system has refused direct reads.
   [[nodiscard]] virtual bool is_direct() const = 0;
+
+  // Null where the range has to be read instead.
+  virtual std::unique_ptr<Mapping> map(ByteRange /*range*/) { return nullptr; }
 
   // Reads `wanted` bytes, or fewer at the end of the file. The buffer must have room for `wanted`
   // rounded up to a page.

@@ -36,31 +36,38 @@ class Feed {
   Feed& operator=(const Feed&) = delete;
   ~Feed() { stop(); }
 
-  void start(io::Reader& reader, ByteRange range);
+  // With `may_map`, what is in the page cache is hashed where it lies.
+  void start(io::Reader& reader, ByteRange range, bool may_map = false);
   // From now on, helpers read the next chunks while the caller works on this one.
   void read_ahead();
   // Valid until the next call, and empty if the run is over. Throws io::Error or FileChanged.
   std::span<const std::byte> next();
+  // Throws FileChanged if the last chunk was mapped, and the file lost it while it was in use.
+  void vouch_for_last() const;
   // Waits for the reads in flight, after which the reader may go.
   void stop();
 
  private:
   struct Slot {
     io::PageBuffer buffer;
-    std::span<std::byte> bytes;
+    std::unique_ptr<io::Mapping> mapping;
+    std::span<const std::byte> bytes;
     std::future<void> filled;
   };
 
-  // Gives the slot the next part of the range. False if the run is over.
-  bool assign(Slot& slot, std::size_t chunk_bytes);
-  void fill(const Slot& slot, std::uint64_t offset);
+  [[nodiscard]] ByteRange next_range(std::size_t chunk_bytes) const;
+  void count(std::uint64_t bytes);
+  void fill(Slot& slot, ByteRange range, bool tries_mapping);
   std::span<const std::byte> next_from_helpers();
 
   Supply& supply_;
   io::Reader* reader_ = nullptr;
   std::uint64_t next_offset_ = 0;
   std::uint64_t end_ = 0;
+  bool may_map_ = false;
   bool is_ahead_ = false;
+  std::unique_ptr<io::Mapping> own_mapping_;
+  const io::Mapping* last_mapping_ = nullptr;
   std::vector<Slot> slots_;
   std::size_t started_ = 0;
   std::size_t handed_out_ = 0;

@@ -40,6 +40,7 @@ Layout choose_layout(const Settings& settings, const Demands& demands) {
   };
   layout.chunk_bytes = fitted(std::min(per_stream / 2, kBytesPerRound / layout.lanes));
   layout.ahead_chunk_bytes = fitted(std::min<std::size_t>(per_stream / 8, kMiB));
+  layout.mapped_chunk_bytes = fitted(per_stream / 2);
   return layout;
 }
 

@@ -17,6 +17,7 @@ struct Layout {
   std::size_t ahead_chunk_bytes = 0;  // Of a read by a helper.
   std::size_t reads_ahead = 0;        // For each stream; 0 if helpers must not read.
   std::size_t reading_threads = 1;
+  std::size_t mapped_chunk_bytes = 0;  // Of a mapping by the worker itself.
 };
 
 struct Demands {

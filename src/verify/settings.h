@@ -22,6 +22,7 @@ struct Settings {
   // Only tests change these.
   std::uint64_t stride = 4 * kMiB;  // A power of two, and at least a page.
   std::uint64_t largest_small_blob = kMiB;
+  std::uint64_t smallest_mapped_blob = 50 * kMiB;  // Below it, mapping saves a few milliseconds.
   std::chrono::nanoseconds settling_time = std::chrono::seconds(2);
 };
 

@@ -19,7 +19,8 @@ std::shared_ptr<Job> Stream::release() {
 }
 
 void Stream::open() {
-  feed_.start(job_->open(supply_.context.disk), {chunk_.offset, end_ - chunk_.offset});
+  feed_.start(job_->open(supply_.context.disk), {chunk_.offset, end_ - chunk_.offset},
+              job_->task.size() >= supply_.context.settings.smallest_mapped_blob);
   if (!job_->is_sha256()) {
     other_algorithm_.emplace(job_->digest().algorithm, job_->task.size());
   }
@@ -46,10 +47,11 @@ bool Stream::take_chunk() {
 
 void Stream::close_chunk() {
   const bool ends_file = chunk_.end() == job_->task.size();
+  if (ends_file && !other_algorithm_) {
+    hash::finish(value_, unhashed_, chunk_.end());
+  }
+  feed_.vouch_for_last();
   if (!other_algorithm_) {
-    if (ends_file) {
-      hash::finish(value_, unhashed_, chunk_.end());
-    }
     job_->chain.reach(chunk_, value_);
   } else if (ends_file) {
     job_->other_digest = other_algorithm_->finish();

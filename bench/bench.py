@@ -1,0 +1,45 @@
+"""What every benchmark is given."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from race import Runner
+
+
+@dataclass(frozen=True)
+class Bench:
+    build: Path
+    folder: Path
+    rounds: int
+    brief: bool
+
+    @property
+    def store(self) -> Path:
+        return self.folder / "models"
+
+    def blobcheck(self, *args: str | Path, name: str = "blobcheck") -> Runner:
+        return Runner(name, [self.build / "blobcheck", *args, "--state-dir", self.folder / "state"])
+
+    def limit(self, name: str, *args: str | Path) -> Runner:
+        return Runner(f"limit: {name}", [self.build / "blobcheck_limits", *args])
+
+    def forget(self) -> None:
+        shutil.rmtree(self.folder / "state", ignore_errors=True)
+
+    def kernels(self) -> list[str]:
+        text = subprocess.check_output([self.build / "blobcheck", "--version"], text=True)
+        return text.split("can run ")[1].strip().rstrip(")").split(", ")
+
+
+def openssl(path: Path) -> Runner:
+    return Runner("openssl dgst -sha256", ["openssl", "dgst", "-sha256", path])
+
+
+def openssl_on_every_core(files: Sequence[Path], per_process: int) -> Runner:
+    cores = len(os.sched_getaffinity(0))
+    words = ["xargs", f"-P{cores}", f"-n{per_process}", "openssl", "dgst", "-sha256"]
+    return Runner(" ".join(words), [*words[:1], "-0", *words[1:]], b"\0".join(map(bytes, files)))

@@ -1,0 +1,75 @@
+"""How fast a check is."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import Bench, openssl, openssl_on_every_core
+from data import GIB, KIB, MIB, add_model, cache, evict, settle
+from race import Runner, race
+
+
+def never_seen(bench: Bench, blobs: list[Path]) -> Callable[[], None]:
+    def prepare() -> None:
+        bench.forget()
+        cache(blobs)
+
+    return prepare
+
+
+def other_kernels(bench: Bench) -> list[Runner]:
+    return [
+        bench.blobcheck(bench.store, "--kernel", kernel, name=f"blobcheck --kernel {kernel}")
+        for kernel in ([] if bench.brief else bench.kernels()[1:])
+    ]
+
+
+def sixteen(bench: Bench) -> None:
+    blobs = add_model(bench.store, "m", [64 * MIB + (i - 8) * 70_001 for i in range(16)])
+    settle()
+    runners = [openssl_on_every_core(blobs, 1), bench.blobcheck(bench.store), *other_kernels(bench)]
+    title = "16 blobs of about 64 MiB, cached, never seen (floor 1.7x)"
+    race(title, runners, never_seen(bench, blobs), bench.rounds)
+
+
+def one(bench: Bench) -> None:
+    blobs = add_model(bench.store, "m", [GIB])
+    settle()
+    kernel, blob = bench.kernels()[0], blobs[0]
+
+    def peers() -> list[Runner]:
+        others = [Runner("rhash", ["rhash", "--sha256", blob]), Runner("sha256sum", ["sha256sum", blob])]
+        return [openssl(blob), *([] if bench.brief else others), bench.blobcheck(bench.store)]
+
+    title = "one blob of 1 GiB, cached, never seen (floor 1.25x)"
+    race(title, peers(), never_seen(bench, blobs), bench.rounds)
+    limits = [
+        bench.limit(f"{kernel} alone, on every core", "hash", kernel, str(GIB)),
+        bench.limit("reading alone", "read", blob),
+    ]
+    title = "one blob of 1 GiB, cached, verified once before (floor 3.5x)"
+    race(title, [*peers(), *other_kernels(bench), *limits], lambda: cache(blobs), bench.rounds)
+    cold = [
+        bench.blobcheck(bench.store, "--from-disk", name="blobcheck --from-disk"),
+        bench.limit("reading alone", "read", blob),
+    ]
+    title = "one blob of 1 GiB, not cached, verified once before (floor 1.8x)"
+    race(title, [*peers(), *cold], lambda: evict(blobs), bench.rounds)
+
+
+def tiny(bench: Bench) -> None:
+    blobs = add_model(bench.store, "m", [4 * KIB] * 20_000)
+    settle()
+    runners = [openssl_on_every_core(blobs, 1000), bench.blobcheck(bench.store)]
+    race("20,000 blobs of 4 KiB, cached (floor 1x)", runners, lambda: cache(blobs), bench.rounds)
+
+
+def quick(bench: Bench) -> None:
+    blobs = add_model(bench.store, "m", [64 * MIB] * 32)
+    settle()
+    bench.blobcheck(bench.store).run()
+    runners = [
+        openssl_on_every_core(blobs, 1),
+        bench.blobcheck(bench.store, "--quick", name="blobcheck --quick"),
+    ]
+    title = "an unchanged store of 32 blobs and 2 GiB, cached (floor 30x)"
+    race(title, runners, lambda: cache(blobs), bench.rounds)

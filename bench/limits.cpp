@@ -1,0 +1,65 @@
+// The two halves of a check, each by itself on every core: what no whole check can beat.
+//
+//   blobcheck_limits hash KERNEL BYTES
+//   blobcheck_limits read FILE
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <vector>
+
+#include "hash/kernel.h"
+#include "io/disk.h"
+#include "io/limits.h"
+#include "model/units.h"
+#include "verify/parallel.h"
+
+namespace {
+
+using namespace blobcheck;
+
+void hash_only(const hash::Kernel& kernel, std::uint64_t bytes) {
+  constexpr std::size_t kBytesPerLane = 32 * kKiB;
+  std::atomic<std::uint64_t> taken{0};
+  verify::on_each_worker(io::usable_cpus(), [&] {
+    const std::vector<std::byte> data(kBytesPerLane, std::byte{0x5a});
+    std::vector<ChainValue> chains(kernel.lanes);
+    std::vector<hash::Lane> lanes(kernel.lanes);
+    for (std::size_t i = 0; i < lanes.size(); ++i) {
+      lanes[i] = {&chains[i], data.data()};
+    }
+    while (taken.fetch_add(kBytesPerLane * lanes.size()) < bytes) {
+      kernel.compress(lanes, kBytesPerLane / hash::kBlockBytes);
+    }
+  });
+}
+
+void read_only(const std::string& path) {
+  constexpr std::size_t kChunk = 128 * kKiB;
+  const auto reader = io::Disk().open(path, io::ReadMode::cached);
+  const std::uint64_t size = reader->info().size();
+  std::atomic<std::uint64_t> next{0};
+  verify::on_each_worker(io::usable_cpus(), [&] {
+    io::PageBuffer buffer;
+    for (std::uint64_t offset = 0; (offset = next.fetch_add(kChunk)) < size;) {
+      reader->read(buffer.with_room_for(kChunk), kChunk, offset);
+    }
+  });
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() == 2 && words[0] == "read") {
+    read_only(words[1]);
+  } else if (words.size() == 3 && words[0] == "hash" && hash::find_kernel(words[1]) != nullptr) {
+    hash_only(*hash::find_kernel(words[1]), parse_size(words[2]).value());
+  } else {
+    throw std::runtime_error("usage: blobcheck_limits hash KERNEL BYTES | read FILE");
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::fputs(fmt::format("{}\n", error.what()).c_str(), stderr);
+  return 1;
+}

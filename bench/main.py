@@ -1,0 +1,33 @@
+"""Prints blobcheck beside its peers. A ratio above 1 is faster than the first line of its table."""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import checking
+from bench import Bench
+
+BENCHMARKS: dict[str, Callable[[Bench], None]] = {
+    function.__name__: function
+    for function in (checking.sixteen, checking.one, checking.tiny, checking.quick)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--dir", type=Path, help="where the data goes; needs 4 GiB on a real disk")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--brief", action="store_true", help="one peer and one kernel only")
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(BENCHMARKS):
+        parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
+    for name in args.names or BENCHMARKS:
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=args.dir or args.build) as folder:
+            BENCHMARKS[name](Bench(args.build, Path(folder), args.rounds, args.brief))
+
+
+if __name__ == "__main__":
+    main()
