@@ -1,9 +1,12 @@
 """Makes, damages and compares files."""
 
+import errno
 import hashlib
 import os
 import random
 import subprocess
+
+import pytest
 
 from support.needs import ROOT
 
@@ -32,6 +35,14 @@ def zero(path):
 
 def invert_byte(path, offset=0):
     write_at(path, offset, bytes([path.read_bytes()[offset] ^ 0xFF]))
+
+
+def fill_disk(folder):
+    """Takes all the room of a small file system, and gives the file that holds it."""
+    filler = folder / "filler"
+    with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
+        filler.write_bytes(bytes(64 * MIB))
+    return filler
 
 
 def contents_of(folder):

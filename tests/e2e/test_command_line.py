@@ -1,0 +1,131 @@
+"""Options, help, exit statuses, and how a store is found."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+from support.files import MIB, contents_of, invert_byte, zero
+from support.ollama_store import Store
+from support.program import Report
+
+
+@pytest.mark.parametrize(
+    ("words", "culprit"),
+    [
+        (["--no-such-option"], "--no-such-option"),
+        (["--format", "yaml"], "yaml"),
+        (["--kind", "attic"], "attic"),
+        (["--kernel", "abacus"], "abacus"),
+        (["--jobs", "0"], "--jobs"),
+        (["--jobs", "-1"], "--jobs"),
+        (["--quick", "--max-age", "soon"], "soon"),
+        (["--model", "absent"], "absent"),
+        ([""], "empty"),
+    ],
+)
+def test_a_wrong_command_line_exits_2_names_the_culprit_and_moves_nothing(
+    blobcheck, store, words, culprit
+):
+    zero(store.add_model().weights.path)
+    before = contents_of(store.path)
+    done = blobcheck.run(store, "--quarantine", *words)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert culprit in done.stderr
+    assert contents_of(store.path) == before
+
+
+def test_an_unknown_model_is_answered_with_the_models_that_there_are(blobcheck, store):
+    model = store.add_model()
+    assert model.name in blobcheck.run(store, "--model", "tiyn").stderr
+
+
+def test_help_has_examples_and_each_of_their_options_is_explained(blobcheck):
+    done = blobcheck.run("--help")
+    assert (done.returncode, done.stderr) == (0, "")
+    examples = done.stdout.partition("Examples:")[2]
+    lines = re.findall(r"^  blobcheck\b(.*)", examples, re.MULTILINE)
+    assert len(lines) >= 3
+    for line in lines:
+        command = re.match(r"( (quarantine \w+|repair|prestart|merge|selftest))?", line)[0]
+        explained = blobcheck.run(*shlex.split(command or "check"), "--help").stdout
+        assert [option for option in re.findall(r"--[\w-]+", line) if option not in explained] == []
+
+
+def test_each_kernel_that_version_lists_can_be_forced_and_finds_the_same_damage(blobcheck, store):
+    models = [store.add_model(f"m{i}", size=MIB + 63 * i) for i in range(9)]
+    invert_byte(models[4].weights.path, MIB)
+    kernels = re.search(r"can run (.*)\)", blobcheck.run("--version").stdout)[1].split(", ")
+    assert "libcrypto" in kernels
+    for kernel in kernels:
+        report = blobcheck.report(store, "--kernel", kernel, "--no-state")
+        assert report.json["kernel"] == kernel
+        assert report.finding("digest-mismatch")["digest"] == models[4].weights.digest
+        assert report.blobs["verified"] == 26
+
+
+def test_options_may_come_before_the_command_and_the_store(blobcheck, store):
+    model = store.add_model()
+    store.add_model("other")
+    done = blobcheck.run("--format", "json", "check", "--model", model.name, store)
+    assert Report(done).models == {model.name: "ok"}
+
+
+def test_a_relative_store_is_reported_by_its_absolute_path(blobcheck, store):
+    assert blobcheck.report("./models/").store["path"] == str(store.path)
+
+
+def test_a_store_named_twice_is_checked_once(blobcheck, store, scratch):
+    (scratch / "alias").symlink_to(store.path)
+    assert len(blobcheck.report(store, "alias").json["stores"]) == 1
+
+
+def test_the_worst_of_several_stores_gives_the_verdict(blobcheck, store, scratch):
+    hurt = Store(scratch / "hurt")
+    zero(hurt.add_model().weights.path)
+    assert blobcheck.report(store, "absent").verdict == "incomplete"
+    report = blobcheck.report(store, "absent", hurt)
+    assert (report.verdict, report.json["complete"]) == ("damaged", False)
+
+
+def test_no_store_here_says_where_there_is_one(blobcheck):
+    at_home = Store(blobcheck.home / ".ollama/models")
+    report = blobcheck.report("absent", env={"OLLAMA_MODELS": None})
+    assert str(at_home.path) in report.finding("no-store")["message"]
+
+
+def test_a_report_that_cannot_be_written_is_not_a_pass(blobcheck, store):
+    with open("/dev/full", "w") as full:
+        done = blobcheck.run(store, stdout=full)
+    assert done.returncode == 3
+    assert "standard output" in done.stderr and "space" in done.stderr
+
+
+def test_text_leads_with_the_model_then_gives_role_file_and_cause_and_ends_in_a_command(
+    blobcheck, store
+):
+    model = store.add_model()
+    sound = store.add_model("sound")
+    zero(model.template.path)
+    text = blobcheck.run(store).stdout
+    parts = ["DAMAGED", model.name, "template", model.template.name, "every byte is zero"]
+    assert re.match(".*".join(map(re.escape, parts)), text, re.DOTALL), text
+    assert sound.name not in text
+    assert shlex.split(text.splitlines()[-1]) == blobcheck.report(store).commands[-1]
+
+
+def test_text_sums_up_repeated_notices_in_a_line_and_json_lists_them_all(blobcheck, store):
+    store.add_model()
+    for i in range(40):
+        store.add_blob(b"orphan %d" % i)
+    (notice,) = [line for line in blobcheck.run(store).stdout.splitlines() if "Notice" in line]
+    assert "40 " in notice
+    assert [finding["kind"] for finding in blobcheck.report(store).findings] == ["orphan"] * 40
+
+
+def test_json_leaves_out_a_field_that_does_not_apply(blobcheck, store):
+    store.add_model().weights.path.unlink()
+    report = blobcheck.report(store)
+    assert not {"size", "actual_digest", "ranges", "quarantined_to"} & set(report.findings[0])
+    assert "null" not in json.dumps(report.json)
