@@ -1,0 +1,34 @@
+find_package(doctest CONFIG REQUIRED)
+
+# Tests take longer to optimise than to run.
+add_compile_options(-O0)
+
+add_library(test_settings INTERFACE)
+target_include_directories(test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_settings INTERFACE blobcheck_cli doctest::doctest OpenSSL::Crypto
+                                              nlohmann_json::nlohmann_json)
+target_compile_definitions(test_settings INTERFACE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                                                   DOCTEST_CONFIG_USE_STD_HEADERS)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_executable(unit_tests ${support})
+target_link_libraries(unit_tests PRIVATE test_settings)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Only this file knows where the sources are, so that ccache can share the others between clones.
+set_source_files_properties(support/fixtures.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_DEFINITIONS BLOBCHECK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+
+# One library for each folder, so that a unity build joins only the tests of one folder.
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+foreach(test IN LISTS tests)
+  string(REGEX MATCH "^[^/]+" folder ${test})
+  if(NOT TARGET tests_${folder})
+    add_library(tests_${folder} OBJECT)
+    target_link_libraries(tests_${folder} PRIVATE test_settings)
+    target_link_libraries(unit_tests PRIVATE tests_${folder})
+  endif()
+  target_sources(tests_${folder} PRIVATE ${test})
+endforeach()
+
+add_test(NAME unit_tests COMMAND unit_tests)

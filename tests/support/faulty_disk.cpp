@@ -1,0 +1,88 @@
+#include "support/faulty_disk.h"
+
+#include <algorithm>
+
+#include "io/error.h"
+#include "io/file.h"
+
+namespace blobcheck::test {
+
+class FaultyDisk::FaultyReader final : public io::Reader {
+ public:
+  FaultyReader(FaultyDisk& disk, const Read& opened)
+      : disk_(disk), opened_(opened), file_(io::File::open_to_read(opened.path)) {}
+
+  std::size_t read_some(std::span<std::byte> buffer, std::uint64_t offset) override {
+    if (disk_.read_limit) {
+      const std::lock_guard lock(disk_.mutex_);
+      buffer = buffer.first(std::min(buffer.size(), disk_.read_limit()));
+    }
+    Read done = opened_;
+    done.range = {offset, file_.read_some(buffer, offset)};
+    const std::lock_guard lock(disk_.mutex_);
+    disk_.reads.push_back(done);
+    if (disk_.after_read) {
+      disk_.after_read(done, buffer.first(done.range.length));
+    }
+    return done.range.length;
+  }
+
+  [[nodiscard]] io::FileInfo info() const override { return disk_.aged(file_.info()); }
+
+  void sync() override {
+    if (disk_.sync_error != 0) {
+      throw io::Error("sync", opened_.path, disk_.sync_error);
+    }
+    const std::lock_guard lock(disk_.mutex_);
+    ++disk_.syncs;
+  }
+
+  [[nodiscard]] bool is_direct() const override {
+    return opened_.mode == io::ReadMode::direct && !disk_.refuses_direct_reads;
+  }
+
+ private:
+  FaultyDisk& disk_;
+  Read opened_;
+  io::File file_;
+};
+
+io::FileInfo FaultyDisk::aged(io::FileInfo info) const {
+  info.identity.mtime_ns -= extra_age_ns;
+  info.identity.ctime_ns -= extra_age_ns;
+  return info;
+}
+
+std::optional<io::FileInfo> FaultyDisk::look_at(const std::string& path) {
+  if (look_error != 0) {
+    throw io::Error("look at", path, look_error);
+  }
+  const auto info = io::Disk::look_at(path);
+  return info ? std::optional(aged(*info)) : std::nullopt;
+}
+
+std::unique_ptr<io::Reader> FaultyDisk::open(const std::string& path, io::ReadMode mode) {
+  if (open_error != 0) {
+    throw io::Error("open", path, open_error);
+  }
+  const std::lock_guard lock(mutex_);
+  return std::make_unique<FaultyReader>(*this, Read{path, ++openings_[path], mode});
+}
+
+void FaultyDisk::clear_record() {
+  reads.clear();
+  openings_.clear();
+  syncs = 0;
+}
+
+std::vector<std::string> FaultyDisk::paths_read() const {
+  std::vector<std::string> paths;
+  for (const Read& read : reads) {
+    if (std::find(paths.begin(), paths.end(), read.path) == paths.end()) {
+      paths.push_back(read.path);
+    }
+  }
+  return paths;
+}
+
+}  // namespace blobcheck::test

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "io/disk.h"
+
+namespace blobcheck::test {
+
+struct Read {
+  std::string path;
+  int opening = 0;  // 1 for the first time that this disk opened the path.
+  io::ReadMode mode = io::ReadMode::cached;
+  ByteRange range;
+};
+
+// The real files, with faults and a record of the reads. It only pretends to read directly and to
+// sync, so that tests go the same way on every file system.
+class FaultyDisk : public io::Disk {
+ public:
+  std::optional<io::FileInfo> look_at(const std::string& path) override;
+  std::unique_ptr<io::Reader> open(const std::string& path, io::ReadMode mode) override;
+  io::Device device_of(const std::string& /*path*/, const io::FileInfo& /*info*/) override {
+    return device;
+  }
+
+  // Forgets the reads, the openings and the syncs.
+  void clear_record();
+  // Each path once, in the order of their first reads.
+  [[nodiscard]] std::vector<std::string> paths_read() const;
+
+  io::Device device;
+  bool refuses_direct_reads = false;
+  int look_error = 0;
+  int open_error = 0;
+  int sync_error = 0;
+  // Every file seems older by this much. With it, a test need not wait for a file to settle.
+  std::int64_t extra_age_ns = 0;
+  // These two are called by one thread at a time, and may throw io::Error.
+  // The most bytes that the next read may give.
+  std::function<std::size_t()> read_limit;
+  // May change the bytes that a read is about to give.
+  std::function<void(const Read&, std::span<std::byte>)> after_read;
+
+  std::vector<Read> reads;
+  int syncs = 0;
+
+ private:
+  class FaultyReader;
+  [[nodiscard]] io::FileInfo aged(io::FileInfo info) const;
+
+  std::mutex mutex_;
+  std::map<std::string, int> openings_;
+};
+
+}  // namespace blobcheck::test

@@ -1,0 +1,59 @@
+#include "support/rig.h"
+
+#include "model/text.h"
+
+namespace blobcheck::test {
+
+Rig::Rig() : settings{.stride = kStride, .largest_small_blob = kStride, .settling_time = {}} {}
+
+verify::Context Rig::begin_run() {
+  interrupted_ = false;
+  bytes_served_ = 0;
+  disk.clear_record();
+  meter_.begin("checking", 0);
+  return {settings, disk, pace_.emplace(deadline, 0, &interrupted_), meter_,
+          keeps_state ? &state_.emplace(state_folder.path(), store.path()) : nullptr};
+}
+
+verify::Checker Rig::checker() {
+  return {store.inventory(), [this] { return store.inventory(); }, scope, begin_run()};
+}
+
+std::vector<verify::Outcome> Rig::inspect_all(const std::vector<std::string>& contents) {
+  std::vector<verify::Target> targets;
+  targets.reserve(contents.size());
+  for (const std::string& content : contents) {
+    targets.push_back({OllamaStore::blob_path(content), reference_digest(content)});
+  }
+  return verify::Engine(store.path(), begin_run()).inspect(targets);
+}
+
+void Rig::overwrite(const std::string& content, std::string_view bytes) {
+  const std::string path = OllamaStore::blob_path(content);
+  store.write(path, bytes);
+  store.backdate(path, last_backdating_ += std::chrono::minutes(1));
+}
+
+void Rig::interrupt_after(std::uint64_t bytes) {
+  disk.after_read = [this, bytes](const Read& read, std::span<std::byte> /*bytes*/) {
+    bytes_served_ += read.range.length;
+    interrupted_ = bytes_served_ >= bytes;
+  };
+}
+
+void Rig::choose_kernel_and_jobs(Random& random) {
+  const auto& kernels = hash::available_kernels();
+  settings.kernel = &kernels[random.below(kernels.size())];
+  settings.jobs = random.between(1, 4);
+}
+
+std::string kinds_of(const std::vector<Finding>& findings) {
+  std::vector<std::string> kinds;
+  kinds.reserve(findings.size());
+  for (const Finding& finding : findings) {
+    kinds.emplace_back(name_of(finding.kind));
+  }
+  return join(kinds, " ");
+}
+
+}  // namespace blobcheck::test

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/bytes.h"
+#include "support/faulty_disk.h"
+#include "support/ollama_store.h"
+#include "verify/checker.h"
+
+namespace blobcheck::test {
+
+// The rig's stride, and the size of its largest small blob.
+constexpr std::size_t kStride = 8192;
+
+// A store, a state folder and a disk, for one run after another.
+class Rig {
+ public:
+  Rig();
+
+  // Starts a run: only the state folder remembers earlier ones. Valid until the next starts.
+  verify::Context begin_run();
+  verify::Checker checker();
+  StoreReport check() { return checker().check(); }
+  // A run of the engine alone, on the blobs that should hold these contents.
+  std::vector<verify::Outcome> inspect_all(const std::vector<std::string>& contents);
+  verify::Outcome inspect(const std::string& content) { return inspect_all({content}).at(0); }
+
+  // Writes other bytes where `content` belongs, and sees to it that the file's times show it.
+  void overwrite(const std::string& content, std::string_view bytes);
+  // From now on, each run is interrupted once it has read this much.
+  void interrupt_after(std::uint64_t bytes);
+  void choose_kernel_and_jobs(Random& random);
+  // The state folder as the next run would see it.
+  [[nodiscard]] state::StoreState saved() const { return {state_folder.path(), store.path()}; }
+  // In the last run.
+  [[nodiscard]] std::uint64_t bytes_read() const { return meter_.done; }
+
+  OllamaStore store;
+  Scratch state_folder;
+  FaultyDisk disk;
+  verify::Settings settings;
+  verify::Scope scope;
+  std::optional<std::chrono::nanoseconds> deadline;
+  bool keeps_state = true;
+
+ private:
+  std::atomic<bool> interrupted_{false};
+  std::uint64_t bytes_served_ = 0;
+  std::chrono::seconds last_backdating_{0};
+  std::optional<verify::Pace> pace_;
+  Meter meter_;
+  std::optional<state::StoreState> state_;
+};
+
+// The kinds of the findings, as in "missing orphan".
+std::string kinds_of(const std::vector<Finding>& findings);
+
+}  // namespace blobcheck::test
