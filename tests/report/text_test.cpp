@@ -1,0 +1,99 @@
+#include "report/text.h"
+
+#include <algorithm>
+
+#include "support/bytes.h"
+#include "support/testing.h"
+
+namespace blobcheck::report {
+namespace {
+
+using test::contains;
+
+StoreReport store_hurt_in(const std::string& model) {
+  return {.path = "/hurt",
+          .kind = "ollama",
+          .blobs = {.verified = 2, .damaged = 1},
+          .models = {{model, ModelStatus::damaged}, {"fine", ModelStatus::ok}},
+          .findings =
+              {{FindingKind::zero_filled, "blobs/b", "every byte is zero", {model}, {}, "params"}},
+          .advice = {{{"blobcheck", "repair", "/my models"}, "Do this:"}}};
+}
+
+std::string text_of(const StoreReport& store) {
+  return to_text({.stores = {store}}, false);
+}
+
+TEST_CASE("text leads with the damage, gives model, role, file and cause, and ends in a command") {
+  const StoreReport clean{.path = "/clean", .kind = "ollama"};
+  const std::string text = to_text({.stores = {clean, store_hurt_in("m:3b")}}, false);
+  CHECK(text.starts_with("DAMAGED /hurt: 1 of 2 models is damaged\n"));
+  for (const char* part : {"m:3b", "params: blobs/b", "every byte is zero", "CLEAN /clean"}) {
+    CHECK(contains(text, part));
+  }
+  CHECK(text.ends_with(" blobcheck repair '/my models'\n"));
+}
+
+TEST_CASE("text keeps what is unchanged apart from what was verified now") {
+  const std::string text =
+      text_of({.kind = "ollama", .blobs = {2, 3}, .unchanged_since = 1798167600});
+  CHECK(contains(text, "2 verified now, 3 unchanged since 2026-12-25T03:00:00Z"));
+}
+
+TEST_CASE("text never calls a store clean that was not all checked") {
+  const std::string text = text_of({.findings = {{FindingKind::unreadable, "blobs", "closed"}}});
+  CHECK(text.starts_with("INCOMPLETE"));
+  CHECK(contains(text, "nothing was checked"));
+  CHECK(contains(text, "closed"));
+}
+
+TEST_CASE("repeated notices take one line") {
+  StoreReport store;
+  store.findings.assign(500, {FindingKind::stray, "litter", "stray"});
+  const std::string text = text_of(store);
+  CHECK(contains(text, "500 stray files"));
+  CHECK(std::count(text.begin(), text.end(), '\n') == 2);
+}
+
+TEST_CASE("when findings are too many to show, they are counted and each model is still named") {
+  StoreReport store;
+  for (int i = 0; i < 30; ++i) {
+    const std::string name = "m" + std::to_string(i) + ":latest";
+    store.models.push_back({name, ModelStatus::damaged});
+    store.findings.push_back({FindingKind::missing, "blob", "gone", {name}});
+  }
+  const std::string text = text_of(store);
+  CHECK(contains(text, "20 more findings"));
+  for (const ModelReport& model : store.models) {
+    CHECK(contains(text, model.name));
+  }
+}
+
+TEST_CASE("text has colour only if that is asked for") {
+  const Report report{.stores = {store_hurt_in("m")}};
+  CHECK(contains(to_text(report, true), "\x1b[31m"));
+  CHECK_FALSE(contains(to_text(report, false), "\x1b"));
+}
+
+TEST_CASE("no name in a report can steer a terminal or start a line") {
+  const std::string name = "\x1b[2J\nCLEAN\xff";
+  StoreReport store{.host = name,
+                    .path = name,
+                    .kind = name,
+                    .models = {{name, ModelStatus::damaged}},
+                    .advice = {{{name}, name}},
+                    .notes = {name}};
+  for (const FindingKind kind : {FindingKind::truncated, FindingKind::unreadable,
+                                 FindingKind::stray, FindingKind::manifest_quirk}) {
+    Finding& finding = store.findings.emplace_back(Finding{kind, name, name, {name}, {name}, name});
+    finding.quarantined_to = name;
+    finding.action = kind == FindingKind::stray ? "" : name;
+  }
+  const std::string text = to_text(
+      {.only_models = {name}, .stores = {store, store_hurt_in(name)}, .errors = {name}}, false);
+  CHECK(text.find_first_of("\x1b\xff") == std::string::npos);
+  CHECK_FALSE(contains(text, "\nCLEAN"));
+}
+
+}  // namespace
+}  // namespace blobcheck::report

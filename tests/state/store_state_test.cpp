@@ -1,0 +1,149 @@
+#include "state/store_state.h"
+
+#include <thread>
+
+#include "state/envelope.h"
+#include "support/bytes.h"
+#include "support/scratch.h"
+#include "support/testing.h"
+
+namespace blobcheck::state {
+namespace {
+
+using std::chrono::days;
+
+struct StateFolder : test::Scratch {
+  [[nodiscard]] StoreState run(const std::string& store = "store") const {
+    return {path("state"), path(store)};
+  }
+  [[nodiscard]] std::string checkpoint_file() const {
+    return "state/checkpoints/" + digest.file_name();
+  }
+
+  const Digest digest = test::reference_digest("blob");
+  const Checkpoints checkpoints{4096, {ChainValue{1, 2, 3}}};
+  const Stamp stamp{.digest = digest, .verified_ns = 5};
+};
+
+TEST_CASE_FIXTURE(StateFolder, "absent state is no problem, and asking for it makes no folder") {
+  StoreState state = run();
+  CHECK_FALSE(state.checkpoints(digest));
+  CHECK_FALSE(state.stamp("blob"));
+  CHECK(state.turn("") == Turn{});
+  state.erase_stamp("blob");
+  state.clear_out();
+  CHECK_FALSE(state.first_problem());
+  CHECK_FALSE(exists("state"));
+}
+
+TEST_CASE_FIXTURE(StateFolder, "checkpoints serve every store, and a stamp only its own file") {
+  make_folder("store");
+  link("alias", "store");
+  run().save(digest, checkpoints);
+  run().save("blob", stamp);
+  CHECK(run("other").checkpoints(digest).value().values == checkpoints.values);
+  CHECK(run("alias").stamp("blob").value().verified_ns == 5);
+  CHECK_FALSE(run("other").stamp("blob"));
+  CHECK_FALSE(run().stamp("another blob"));
+}
+
+TEST_CASE_FIXTURE(StateFolder, "each part of a store has a turn of its own") {
+  run().save("0/2", Turn{"next"});
+  CHECK(run().turn("0/2") == Turn{"next"});
+  CHECK(run().turn("1/2") == Turn{});
+}
+
+TEST_CASE_FIXTURE(StateFolder, "a stamp can be erased by a run that began before it was written") {
+  run().save("first", stamp);
+  StoreState early = run();
+  CHECK_FALSE(early.stamp("blob"));
+  run().save("blob", stamp);
+  early.erase_stamp("blob");
+  CHECK_FALSE(run().stamp("blob"));
+}
+
+TEST_CASE_FIXTURE(StateFolder, "damaged or newer files are absent, and give one problem, once") {
+  run().save(digest, checkpoints);
+  run().save("blob", stamp);
+  std::string bytes = "rubbish";
+  std::string cause = "damaged";
+  SUBCASE("damaged") {}
+  SUBCASE("newer") {
+    bytes = Encoder("checkpoints", 2).sealed();
+    cause = "another version";
+  }
+  for (const std::string& file : files()) {
+    write(file, bytes);
+  }
+  for (const bool is_first_run : {true, false}) {
+    StoreState state = run();
+    CHECK_FALSE(state.checkpoints(digest));
+    CHECK_FALSE(state.stamp("blob"));
+    const std::string problem = state.first_problem().value_or("");
+    CHECK(problem.empty() != is_first_run);
+    CHECK(test::contains(problem, path(checkpoint_file())) == is_first_run);
+    CHECK(test::contains(problem, cause) == is_first_run);
+  }
+}
+
+TEST_CASE_FIXTURE(StateFolder, "a link among the state is a problem, and is not written through") {
+  make_folder("elsewhere");
+  link("state/checkpoints", path("elsewhere"));
+  StoreState state = run();
+  state.save(digest, checkpoints);
+  CHECK(test::contains(state.first_problem().value(), path("state/checkpoints")));
+  CHECK(files("elsewhere").empty());
+}
+
+TEST_CASE_FIXTURE(StateFolder, "runs that write the same file at once never see a part of it") {
+  const auto write_and_read = [&](std::size_t values, bool& was_whole) {
+    for (int round = 0; round < 20; ++round) {
+      StoreState state = run();
+      state.save(digest, {4096, std::vector<ChainValue>(values)});
+      was_whole = was_whole && state.checkpoints(digest) && !state.first_problem();
+    }
+  };
+  bool mine = true;
+  bool theirs = true;
+  std::thread other(write_and_read, 300, std::ref(theirs));
+  write_and_read(1, mine);
+  other.join();
+  CHECK((mine && theirs));
+  CHECK(files() == Texts{checkpoint_file()});
+}
+
+TEST_CASE_FIXTURE(StateFolder,
+                  "a file is cleared out only after 90 days in which no run wanted it") {
+  run().save(digest, checkpoints);
+  backdate(checkpoint_file(), days(89));
+  run().clear_out();
+  REQUIRE(exists(checkpoint_file()));
+
+  backdate(checkpoint_file(), days(91));
+  StoreState wanting = run();
+  wanting.keep_checkpoints(digest);
+  wanting.clear_out();
+  run().clear_out();
+  REQUIRE(exists(checkpoint_file()));
+
+  backdate(checkpoint_file(), days(91));
+  run().clear_out();
+  CHECK_FALSE(exists(checkpoint_file()));
+}
+
+TEST_CASE("the state folder comes from the first variable that is set and usable") {
+  const test::ScopedVariable home("HOME", "/home/me");
+  const auto folder_with = [](const char* own, const char* of_unit, const char* xdg) {
+    const test::ScopedVariable first("BLOBCHECK_STATE_DIR", own);
+    const test::ScopedVariable second("STATE_DIRECTORY", of_unit);
+    const test::ScopedVariable third("XDG_STATE_HOME", xdg);
+    return default_state_folder().value();
+  };
+  CHECK(folder_with("/own", "/a:/b", "/xdg") == "/own");
+  CHECK(folder_with("", "/a:/b", "/xdg") == "/a");
+  CHECK(folder_with("", "", "/xdg") == "/xdg/blobcheck");
+  CHECK(folder_with("", "", "relative") == "/home/me/.local/state/blobcheck");
+}
+
+}  // namespace
+}  // namespace blobcheck::state

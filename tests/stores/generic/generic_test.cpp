@@ -1,0 +1,37 @@
+#include "stores/generic/generic.h"
+
+#include "support/rig.h"
+#include "support/testing.h"
+
+namespace blobcheck::stores::generic {
+namespace {
+
+TEST_CASE("a path names a digest in just the four known ways") {
+  const Digest digest = test::reference_digest("blob");
+  const std::string& hex = digest.hex;
+  for (const std::string& path : {hex, "a/b/sha256-" + hex, "sha256:" + hex,
+                                  "objects/" + hex.substr(0, 2) + "/" + hex.substr(2)}) {
+    CHECK(digest_in_path(path) == digest);
+  }
+  for (const std::string& path :
+       {hex + ".tmp", hex.substr(1), "md5-" + hex, hex + "/data", "abc/" + hex.substr(2)}) {
+    CHECK_FALSE(digest_in_path(path));
+  }
+}
+
+TEST_CASE("blobs are found at any depth, but not in quarantine or through a link to a folder") {
+  const test::Scratch folder;
+  const std::string hex = test::reference_digest("blob").hex;
+  folder.write("a/b/c/" + hex, "blob");
+  folder.write(".blobcheck/quarantine/" + hex, "blob");
+  folder.write("notes", "");
+  folder.link("loop", ".");
+  const Inventory inventory = read(folder.path());
+  REQUIRE(inventory.blobs.size() == 1);
+  CHECK(inventory.blobs[0].path == "a/b/c/" + hex);
+  CHECK(test::kinds_of(inventory.findings) == "stray stray");
+  CHECK_FALSE(inventory.knows_every_use);
+}
+
+}  // namespace
+}  // namespace blobcheck::stores::generic

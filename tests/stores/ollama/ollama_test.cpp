@@ -1,0 +1,215 @@
+#include "stores/ollama/ollama.h"
+
+#include <filesystem>
+
+#include "model/text.h"
+#include "support/rig.h"
+#include "support/testing.h"
+
+namespace blobcheck::stores::ollama {
+namespace {
+
+using namespace std::string_literals;
+using test::OllamaStore;
+
+struct StoreOfOne : OllamaStore {
+  StoreOfOne() { add_blob("weights"); }
+
+  // The models that use the blob of these bytes.
+  [[nodiscard]] Texts users_of(const std::string& bytes) const {
+    return inventory().models_of(blob_of(bytes));
+  }
+  [[nodiscard]] Blob blob_of(const std::string& bytes) const {
+    for (const Blob& blob : inventory().blobs) {
+      if (blob.digest == test::reference_digest(bytes)) {
+        return blob;
+      }
+    }
+    return {};
+  }
+  [[nodiscard]] std::string findings() const { return test::kinds_of(inventory().findings); }
+  void add_list(const Texts& children) const {
+    write(v2_tag, R"({"mediaType":"application/vnd.ollama.manifest.list.v2+json","manifests":[)" +
+                      join(children, ",") + "]}");
+  }
+
+  const std::string text = manifest({"weights"});
+  const std::string tag = tag_path("m");
+  const std::string v2_tag = v2_tag_path("m");
+  const Texts just_m{"m:latest"};
+};
+
+TEST_CASE_FIXTURE(StoreOfOne, "a manifest gives each blob its role and size, be it there or not") {
+  write(tag, R"({"config":)" + layer("{}") + R"(,"layers":[)" + layer("weights") + "," +
+                 layer("absent", "template") + "]}");
+  CHECK(blob_of("{}").uses.at(0).role == "config");
+  CHECK(blob_of("weights").uses.at(0).role == "model");
+  CHECK(blob_of("absent").uses.at(0).role == "template");
+  CHECK(blob_of("absent").uses.at(0).declared_size == 6);
+  CHECK(blob_of("absent").path == blob_path("absent"));
+  CHECK(inventory().knows_every_use);
+  CHECK(findings().empty());
+}
+
+TEST_CASE_FIXTURE(StoreOfOne, "a name in both trees is one model, with the blobs of both") {
+  write(tag, text);
+  write(v2_tag, manifest({"newer"}));
+  CHECK(inventory().models.size() == 1);
+  CHECK(users_of("weights") == just_m);
+  CHECK(users_of("newer") == just_m);
+}
+
+TEST_CASE_FIXTURE(StoreOfOne, "a host with a port is read as each tree spells it") {
+  write("manifests/127.0.0.1:5000/me/a/v1", text);
+  write("manifests-v2/127.0.0.1%3A5000/me/b/v1", text);
+  CHECK(users_of("weights") == Texts{"127.0.0.1:5000/me/a:v1", "127.0.0.1:5000/me/b:v1"});
+}
+
+TEST_CASE_FIXTURE(StoreOfOne,
+                  "a v2 tag may be a link to its manifest blob, a hard link or a copy") {
+  add_blob(text);
+  Texts twins{v2_tag};
+  SUBCASE("link") {
+    link(v2_tag, "../../../../" + blob_path(text));
+    twins = {};
+  }
+  SUBCASE("hard link") {
+    hard_link(v2_tag, blob_path(text));
+  }
+  SUBCASE("copy") {
+    write(v2_tag, text);
+  }
+  CHECK(blob_of(text).is_manifest);
+  CHECK(blob_of(text).twins == twins);
+  CHECK(users_of(text) == just_m);
+  CHECK(users_of("weights") == just_m);
+  CHECK_FALSE(blob_of("weights").is_manifest);
+  CHECK(findings().empty());
+}
+
+TEST_CASE_FIXTURE(StoreOfOne,
+                  "a dead manifest blob still belongs to its v2 tag, and hides its uses") {
+  const std::string zeros(text.size(), '\0');
+  write(blob_path(text), zeros);
+  SUBCASE("link") {
+    link(v2_tag, "../../../../" + blob_path(text));
+  }
+  SUBCASE("hard link") {
+    hard_link(v2_tag, blob_path(text));
+  }
+  SUBCASE("copy") {
+    write(v2_tag, zeros);
+  }
+  CHECK(users_of(text) == just_m);
+  CHECK(blob_of(text).is_unread_manifest);
+  CHECK_FALSE(inventory().knows_every_use);
+}
+
+TEST_CASE_FIXTURE(StoreOfOne, "a dead copy is tied to no blob if two could be its original") {
+  const std::string zeros(text.size(), '\0');
+  write(blob_path(text), zeros);
+  write(blob_path("another"), zeros);
+  write(v2_tag, zeros);
+  CHECK(blob_of(text).twins.empty());
+  CHECK(blob_of("another").twins.empty());
+  CHECK(findings() == "manifest-invalid");
+}
+
+TEST_CASE_FIXTURE(StoreOfOne, "a list needs the children that are here, or else one of them") {
+  const std::string other = manifest({"for another runner"});
+  add_list({layer(text), layer(other)});
+  CHECK(users_of(text) == just_m);
+  CHECK(users_of(other).empty());
+  add_blob(other);
+  CHECK(users_of(text).empty());
+  CHECK(users_of("for another runner") == just_m);
+}
+
+TEST_CASE_FIXTURE(StoreOfOne, "an inline child is here only if a blob is that it does not share") {
+  add_blob("shared");
+  add_list({manifest({"shared", "absent"}), manifest({"shared", "weights"})});
+  CHECK(users_of("weights") == just_m);
+  CHECK(users_of("absent").empty());
+}
+
+TEST_CASE_FIXTURE(StoreOfOne,
+                  "a tag that its owner cannot read is invalid, and spares the others") {
+  write(tag_path("sound"), text);
+  SUBCASE("no blob") {
+    write(tag, "{}");
+  }
+  SUBCASE("pipe") {
+    make_pipe(tag);
+  }
+  SUBCASE("dangling link") {
+    link(tag, "nowhere");
+  }
+  SUBCASE("other algorithm") {
+    write(tag, R"({"config":{"digest":"sha512:)" + std::string(128, 'a') + R"("}})");
+  }
+  SUBCASE("over the limit") {
+    write(tag, text);
+    std::filesystem::resize_file(path(tag), kMaxManifestBytes + 1);
+    CHECK(test::contains(inventory().findings.at(0).message, "64 MiB"));
+  }
+  REQUIRE(findings() == "manifest-invalid");
+  CHECK(inventory().findings[0].path == tag);
+  CHECK(inventory().findings[0].models == just_m);
+  CHECK(users_of("weights") == Texts{"sound:latest"});
+}
+
+TEST_CASE_FIXTURE(StoreOfOne,
+                  "trailing bytes are a quirk in the old tree, and invalid in the new") {
+  write(tag, text + "x");
+  CHECK(findings() == "manifest-quirk");
+  remove(tag);
+  write(v2_tag, text + "x");
+  CHECK(findings() == "manifest-invalid");
+}
+
+TEST_CASE_FIXTURE(StoreOfOne,
+                  "a digest that is spelled with a dash is a quirk, and names its blob") {
+  write(tag, std::string(text).replace(text.find("sha256:"), 7, "sha256-"));
+  CHECK(findings() == "manifest-quirk");
+  CHECK(users_of("weights") == just_m);
+}
+
+TEST_CASE_FIXTURE(StoreOfOne, "a blob whose file has the old spelling is not missing") {
+  remove(blob_path("weights"));
+  write("blobs/" + test::reference_digest("weights").text(), "weights");
+  write(tag, text);
+  CHECK(inventory().blobs.size() == 1);
+  CHECK(users_of("weights") == just_m);
+}
+
+TEST_CASE_FIXTURE(StoreOfOne, "litter is stray or partial, and is neither a blob nor a model") {
+  for (const std::string& file :
+       {"blobs/notes"s, tag + "~", "manifests/.DS_Store"s, tag + "/deep"}) {
+    write(file, "x");
+  }
+  write(blob_path("next") + "-partial", "x");
+  write("blobs/.blobcheck/quarantine/held", "x");
+  CHECK(findings() == "stray partial stray stray stray");
+  CHECK(inventory().blobs.size() == 1);
+  CHECK(inventory().models.empty());
+}
+
+TEST_CASE_FIXTURE(StoreOfOne, "a download must be cleared away only if its record is dead") {
+  write(blob_path("next") + "-partial-0", R"({"N":0})");
+  CHECK(inventory().before_refetch.empty());
+  write(blob_path("next") + "-partial-0", "");
+  CHECK(inventory().before_refetch.contains(test::reference_digest("next").hex));
+}
+
+TEST_CASE_FIXTURE(StoreOfOne,
+                  "a blob folder on a drive that is not mounted makes no blob missing") {
+  write(tag, text);
+  remove("blobs");
+  link("blobs", path("not-mounted"));
+  REQUIRE(findings() == "unreadable");
+  CHECK(inventory().findings[0].models == just_m);
+  CHECK(inventory().blobs.empty());
+}
+
+}  // namespace
+}  // namespace blobcheck::stores::ollama

@@ -1,0 +1,126 @@
+#include "verify/checker.h"
+
+#include "model/text.h"
+#include "support/rig.h"
+#include "support/testing.h"
+
+namespace blobcheck::verify {
+namespace {
+
+using test::kStride;
+
+using test::OllamaStore;
+
+struct TwoModels : test::Rig {
+  TwoModels() {
+    store.add_model("a", {"of a", "shared"});
+    store.add_model("b", {"of b", "shared"});
+  }
+};
+
+TEST_CASE_FIXTURE(TwoModels, "a shared blob is read and counted once, and counts for each model") {
+  const StoreReport report = check();
+  CHECK(report.blobs == BlobCounts{.verified = 3});
+  CHECK(report.bytes_read == 14);
+  REQUIRE(report.models.size() == 2);
+  for (const ModelReport& model : report.models) {
+    CHECK(model.status == ModelStatus::ok);
+    CHECK(model.size == 10);
+  }
+}
+
+TEST_CASE_FIXTURE(TwoModels, "what a quick run skips is counted as unchanged, with its time") {
+  store.add_model("c", {std::string(2 * kStride, 'c')});
+  settings.quick = true;
+  CHECK_FALSE(check().unchanged_since);
+  const StoreReport report = check();
+  CHECK(report.blobs == BlobCounts{.verified = 3, .unchanged = 1});
+  CHECK(report.unchanged_since);
+}
+
+TEST_CASE_FIXTURE(TwoModels, "a model that is removed after the inventory is not damaged") {
+  Checker started = checker();
+  store.remove(OllamaStore::tag_path("b"));
+  store.remove(OllamaStore::blob_path("of b"));
+  const StoreReport report = started.check();
+  CHECK(report.findings.empty());
+  CHECK(report.models.size() == 1);
+  CHECK(report.bytes_read == 10);
+}
+
+TEST_CASE_FIXTURE(TwoModels, "a blob that is removed from under a manifest that stays is missing") {
+  Checker started = checker();
+  store.remove(OllamaStore::blob_path("of b"));
+  const StoreReport report = started.check();
+  CHECK(test::kinds_of(report.findings) == "missing");
+  CHECK(report.models.at(0).status == ModelStatus::ok);
+  CHECK(report.models.at(1).status == ModelStatus::damaged);
+}
+
+TEST_CASE_FIXTURE(TwoModels, "a manifest that was caught half written is read again, and checked") {
+  store.write(OllamaStore::tag_path("c"), R"({"layers":[)");
+  Checker started = checker();
+  store.add_model("c", {"of c"});
+  const StoreReport report = started.check();
+  CHECK(report.findings.empty());
+  CHECK(report.blobs == BlobCounts{.verified = 4});
+}
+
+TEST_CASE_FIXTURE(TwoModels, "a manifest that never holds still is unstable, and not damaged") {
+  std::string manifest;
+  SUBCASE("unreadable") {
+    manifest = "{";
+  }
+  SUBCASE("naming an absent blob") {
+    manifest = OllamaStore::manifest({"absent"});
+  }
+  const auto rewrite_and_read = [&] {
+    store.write(OllamaStore::tag_path("c"), manifest += ' ');
+    return store.inventory();
+  };
+  const StoreReport report = Checker(rewrite_and_read(), rewrite_and_read, {}, begin_run()).check();
+  CHECK(test::kinds_of(report.findings) == "unstable");
+}
+
+TEST_CASE_FIXTURE(TwoModels, "a manifest blob that is sound only when read again passes no model") {
+  const std::string manifest = OllamaStore::manifest({"never looked at"});
+  store.link(OllamaStore::v2_tag_path("c"), store.path(OllamaStore::blob_path(manifest)));
+  overwrite(manifest, "misread");
+  Checker started = checker();
+  overwrite(manifest, manifest);
+  const StoreReport report = started.check();
+  CHECK(report.verdict() != Verdict::clean);
+  CHECK(report.models.at(2).status != ModelStatus::ok);
+}
+
+TEST_CASE_FIXTURE(TwoModels, "a check of one model tells its damage, and no other's") {
+  overwrite("of b", "of B");
+  store.write(OllamaStore::tag_path("dead"), "{");
+  scope.models = {"A"};
+  const StoreReport report = check();
+  CHECK(report.findings.empty());
+  CHECK(report.blobs == BlobCounts{.verified = 2});
+  scope.models = {"b:latest"};
+  CHECK(test::kinds_of(check().findings) == "digest-mismatch");
+}
+
+TEST_CASE_FIXTURE(TwoModels, "shards read each blob once between them, and pass no model in part") {
+  Texts blobs;
+  for (int i = 0; i < 20; ++i) {
+    blobs.push_back(std::to_string(i));
+  }
+  store.add_model("many", blobs);
+  Texts read;
+  for (std::uint64_t index = 0; index < 3; ++index) {
+    scope.shard = Shard{index, 3};
+    CHECK(check().models.at(2).status == ModelStatus::unverified);
+    const Texts paths = disk.paths_read();
+    read.insert(read.end(), paths.begin(), paths.end());
+  }
+  CHECK(read.size() == 23);
+  sort_unique(read);
+  CHECK(read.size() == 23);
+}
+
+}  // namespace
+}  // namespace blobcheck::verify
