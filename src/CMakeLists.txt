@@ -8,7 +8,7 @@ function(blobcheck_library folder)
 endfunction()
 
 blobcheck_library(model PUBLIC fmt::fmt)
-blobcheck_library(io PUBLIC blobcheck_model PRIVATE Boost::filesystem)
+blobcheck_library(io PUBLIC blobcheck_model PRIVATE Boost::filesystem ${CMAKE_DL_LIBS})
 blobcheck_library(hash PUBLIC blobcheck_model PRIVATE OpenSSL::Crypto)
 blobcheck_library(stores PUBLIC blobcheck_io blobcheck_hash PRIVATE nlohmann_json::nlohmann_json)
 blobcheck_library(state PUBLIC blobcheck_io blobcheck_hash)
@@ -18,7 +18,8 @@ blobcheck_library(report PUBLIC blobcheck_model PRIVATE nlohmann_json::nlohmann_
 blobcheck_library(cli PUBLIC blobcheck_stores blobcheck_repair blobcheck_report PRIVATE CLI11::CLI11)
 
 target_compile_definitions(blobcheck_hash PRIVATE OPENSSL_API_COMPAT=10101)
-target_compile_definitions(blobcheck_cli PRIVATE BLOBCHECK_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(blobcheck_io PUBLIC BLOBCHECK_VERSION="${PROJECT_VERSION}")
+target_include_directories(blobcheck_io SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
 # Unoptimised, the kernels are too slow to test.
 target_compile_options(blobcheck_hash PRIVATE -O2)

@@ -17,6 +17,8 @@ constexpr const char* kExamples = R"(Examples:
   blobcheck                                   check Ollama's store, wherever it is
   blobcheck ~/.ollama/models --model llama3.2 check one model before loading it
   blobcheck --quick                           read only what changed since the last check
+  blobcheck repair                            put the right bytes back
+  blobcheck repair --from /backup --offline   the same, from a backup
   blobcheck --quarantine                      move damaged blobs aside, so that a pull fetches them
   blobcheck quarantine list ~/.ollama/models  see what was moved
 
@@ -135,6 +137,23 @@ CLI::Option& add_stores(CLI::App& app, Options& options) {
               ->type_name("");
 }
 
+void add_repair_command(CLI::App& app, Options& options) {
+  CLI::App& repair =
+      add_command(app, "repair", "Put the right bytes back, fetching only what is damaged", options,
+                  Command::repair);
+  add_stores(repair, options);
+  add_repeatable(repair, "--from", "DIR", options.from,
+                 "Another store or a folder of files to take good bytes from");
+  repair.add_flag("--offline", options.offline, "Open no connection");
+  repair.add_flag("--insecure", options.insecure,
+                  "Allow plain HTTP; certificates are still verified");
+  repair.add_flag("--dry-run", options.dry_run, "Only tell the plan");
+  add_duration(repair, "--stall-timeout", options.stall_timeout,
+               "Give up on a connection that is silent for D (default 15s)");
+  add_check_options(repair, options);
+  repair.get_option("--quarantine")->description("Move aside what cannot be mended");
+}
+
 void add_quarantine_commands(CLI::App& app, Options& options) {
   CLI::App& group = *app.add_subcommand("quarantine", "List, restore or purge what was moved aside")
                          ->require_subcommand(1);
@@ -163,6 +182,7 @@ void describe_commands(CLI::App& app, Options& options) {
                   options, Command::check);
   add_stores(check, options);
   add_check_options(check, options);
+  add_repair_command(app, options);
   add_quarantine_commands(app, options);
 }
 

@@ -6,6 +6,7 @@
 namespace blobcheck::cli {
 
 int run_check(const Options& options);
+int run_repair(const Options& options);
 int run_quarantine(const Options& options);
 
 }  // namespace blobcheck::cli

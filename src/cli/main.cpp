@@ -11,6 +11,8 @@ int run(const Options& options) {
   switch (options.command) {
     case Command::check:
       return run_check(options);
+    case Command::repair:
+      return run_repair(options);
     case Command::quarantine_list:
     case Command::quarantine_restore:
     case Command::quarantine_purge:

@@ -22,6 +22,7 @@ class UsageError : public std::runtime_error {
 
 enum class Command : std::uint8_t {
   check,
+  repair,
   quarantine_list,
   quarantine_restore,
   quarantine_purge,
@@ -43,6 +44,12 @@ struct Options {
   std::string kernel;
   std::string state_dir;
   bool no_state = false;
+
+  std::vector<std::string> from;
+  bool offline = false;
+  bool insecure = false;
+  bool dry_run = false;
+  std::optional<std::chrono::nanoseconds> stall_timeout;
 
   std::vector<std::string> digests;
   bool yes = false;

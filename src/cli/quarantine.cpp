@@ -12,6 +12,7 @@
 #include "model/text.h"
 #include "model/units.h"
 #include "repair/own_folders.h"
+#include "repair/workpiece.h"
 #include "stores/catalogue.h"
 
 namespace blobcheck::cli {
@@ -133,14 +134,14 @@ void ask_before_purging(const Inventory& store, const std::vector<Held>& all) {
   if (!io::is_terminal(io::Channel::input)) {
     throw Refusal("purge deletes for good, and there is no terminal to ask on; say --yes");
   }
-  if (amount_of(all).empty()) {
+  if (amount_of(all).empty() && repair::find_leftovers(store).empty()) {
     return;
   }
   list(store, all);
   io::print_aside(
       fmt::format("A damaged file may be the only copy of most of its bytes.\n"
                   "Delete {} for good? [y/N] ",
-                  amount_of(all)));
+                  amount_of(all).empty() ? "unfinished repairs" : amount_of(all)));
   const std::string answer = lower_case(trimmed(io::read_line().value_or("")));
   if (answer != "y" && answer != "yes") {
     throw Refusal("nothing was deleted");
@@ -158,6 +159,17 @@ bool purge(const Inventory& store, const std::vector<Held>& all) {
   return deleted.size() == all.size();
 }
 
+// What interrupted repairs left is listed with the quarantine, and purged with all of it.
+void tend_leftovers(const Inventory& store, bool deletes) {
+  for (const repair::Leftover& leftover : repair::find_leftovers(store)) {
+    if (deletes) {
+      repair::delete_leftover(store, leftover);
+    }
+    say(fmt::format("{} {} ({}), from an unfinished repair.", deletes ? "Deleted" : "There is also",
+                    leftover.path(), format_size(leftover.size)));
+  }
+}
+
 }  // namespace
 
 int run_quarantine(const Options& options) {
@@ -171,6 +183,7 @@ int run_quarantine(const Options& options) {
     const std::vector<Held> chosen = choose(repair::Quarantine(store).list(), options, is_all_well);
     if (options.command == Command::quarantine_list) {
       list(store, chosen);
+      tend_leftovers(store, false);
     } else if (options.command == Command::quarantine_restore) {
       is_all_well &= restore(store, chosen);
     } else {
@@ -178,6 +191,7 @@ int run_quarantine(const Options& options) {
         ask_before_purging(store, chosen);
       }
       is_all_well &= purge(store, chosen);
+      tend_leftovers(store, options.digests.empty());
     }
     return is_all_well ? 0 : 1;
   } catch (const std::runtime_error& error) {

@@ -96,6 +96,7 @@ struct Inventory {
   std::vector<Advice> refetch;
   std::string quarantine_warning;
   std::string misnamed_warning;
+  std::string bad_manifest_help;
   std::string after_repair;
 
   std::function<std::string(std::string_view name)> model_key = [](std::string_view name) {

@@ -18,6 +18,9 @@ using Ranges = std::vector<ByteRange>;
 // Sorted, with ranges that overlap or lie at most `gap` apart made one.
 Ranges joined(Ranges ranges, std::uint64_t gap = 0);
 
+// The parts of `ranges` that are not in `removed`. Both are sorted and apart.
+Ranges without(const Ranges& ranges, const Ranges& removed);
+
 std::uint64_t total_length(const Ranges& ranges);
 
 }  // namespace blobcheck

@@ -6,6 +6,7 @@
 #include "io/file_info.h"
 #include "io/process.h"
 #include "model/text.h"
+#include "repair/remote.h"
 #include "repair/set_aside.h"
 
 namespace blobcheck::repair {
@@ -33,11 +34,16 @@ class Adviser {
       if (patient.finding->severity() == Severity::damage) {
         damaged_.push_back(patient);
       }
+      if (can_be_repaired(patient)) {
+        repairable_.push_back(patient);
+      }
     }
   }
 
   void advise() {
-    if (report_.has_open(Severity::damage)) {
+    if (!repairable_.empty() && !invocation_.sources_failed) {
+      advise_repair();
+    } else if (report_.has_open(Severity::damage)) {
       advise_on_damage();
     } else {
       advise_on_doubt();
@@ -66,6 +72,38 @@ class Adviser {
 
   [[nodiscard]] Words as_a_writer() const {
     return io::is_root() || io::is_writable(store_.root) ? Words() : as_owner_of(store_.root);
+  }
+
+  [[nodiscard]] bool can_be_repaired(const Patient& patient) const {
+    const Finding& finding = *patient.finding;
+    const Blob& blob = store_.blobs[patient.blob];
+    return store_.frozen_because.empty() &&
+           (finding.severity() == Severity::damage || finding.errno_name == "EIO") &&
+           (!addresses_of(store_, blob).empty() || !finding.found_at.empty() ||
+            (finding.kind == FindingKind::oversized && !invocation_.has_run_repair) ||
+            finding.action.starts_with("would "));
+  }
+
+  // Nothing follows this step: a pull after it could swap the model that it has just mended.
+  void advise_repair() {
+    Words options = invocation_.repair_options;
+    const bool has_plain_endpoint =
+        std::any_of(repairable_.begin(), repairable_.end(), [&](const Patient& patient) {
+          const auto addresses = addresses_of(store_, store_.blobs[patient.blob]);
+          return !addresses.empty() && addresses.front().url.starts_with("http://");
+        });
+    if (has_plain_endpoint &&
+        std::find(options.begin(), options.end(), "--insecure") == options.end()) {
+      options.emplace_back("--insecure");
+    }
+    std::string note = invocation_.has_run_repair
+                           ? "When nothing above stands in the way, put the right bytes back:"
+                           : "Put the right bytes back, fetching only what is damaged:";
+    if (!store_.after_repair.empty()) {
+      note.back() = '.';
+      note += ' ' + store_.after_repair;
+    }
+    add({blobcheck(as_a_writer(), {"repair"}, options), note});
   }
 
   void advise_on_damage() {
@@ -104,6 +142,9 @@ class Adviser {
         bad_manifests.insert(finding.path);
       }
     }
+    if (!bad_manifests.empty() && !store_.bad_manifest_help.empty()) {
+      report_.notes.push_back(store_.bad_manifest_help);
+    }
     // With --model, a shared blob has users that were not asked about.
     std::set<std::string_view> models{""};
     for (const Model& model : store_.models) {
@@ -141,6 +182,7 @@ class Adviser {
   const Inventory& store_;
   const Invocation& invocation_;
   std::vector<Patient> damaged_;
+  std::vector<Patient> repairable_;
   std::set<Words> given_;
 };
 

@@ -12,7 +12,9 @@ namespace blobcheck::repair {
 struct Invocation {
   std::vector<std::string> options;
   std::vector<std::string> models;  // As typed; a store may have only some of them.
-  bool has_tried_repair = false;
+  std::vector<std::string> repair_options;
+  bool has_run_repair = false;
+  bool sources_failed = false;
 };
 
 // Gives the report its one course of action. Every step is safe to follow, in order.

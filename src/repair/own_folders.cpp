@@ -15,16 +15,6 @@ bool lies_within(const std::string& folder, const std::string& path) {
   return path == folder || io::path_below(folder, path).has_value();
 }
 
-void require_inside(const Inventory& store, const std::string& folder) {
-  const std::string resolved = io::resolved_path(store.path_to(folder));
-  const auto holds_it = [&](const std::string& part) {
-    return lies_within(io::resolved_path(store.path_to(part)), resolved);
-  };
-  if (!holds_it("") && std::none_of(store.annexes.begin(), store.annexes.end(), holds_it)) {
-    throw Refusal(fmt::format("{} leads out of the store, to {}", store.path_to(folder), resolved));
-  }
-}
-
 io::Folder open_or_make(const Inventory& store, const std::string& folder) {
   if (folder.empty() || io::info_of(store.path_to(folder))) {
     return io::Folder::open(store.path_to(folder));
@@ -34,6 +24,16 @@ io::Folder open_or_make(const Inventory& store, const std::string& folder) {
 }
 
 }  // namespace
+
+void require_inside(const Inventory& store, const std::string& folder) {
+  const std::string resolved = io::resolved_path(store.path_to(folder));
+  const auto holds_it = [&](const std::string& part) {
+    return lies_within(io::resolved_path(store.path_to(part)), resolved);
+  };
+  if (!holds_it("") && std::none_of(store.annexes.begin(), store.annexes.end(), holds_it)) {
+    throw Refusal(fmt::format("{} leads out of the store, to {}", store.path_to(folder), resolved));
+  }
+}
 
 io::Folder make_own_folder(const Inventory& store, const std::string& parent, const char* purpose) {
   require_inside(store, parent);

@@ -22,6 +22,9 @@ io::Folder make_own_folder(const Inventory& store, const std::string& parent, co
 std::optional<io::Folder> find_own_folder(const Inventory& store, const std::string& parent,
                                           const char* purpose);
 
+// Refuses a folder of the store that a link puts outside it.
+void require_inside(const Inventory& store, const std::string& folder);
+
 // The folder that holds `path`, made if it is absent. Refuses one that a link puts outside the
 // store.
 io::Folder folder_holding(const Inventory& store, const std::string& path);

@@ -108,6 +108,11 @@ std::optional<std::string> Builder::read_manifest_blob(const std::string& path,
   return std::nullopt;
 }
 
+void Builder::reserve_blobs(std::size_t count) {
+  inventory_.blobs.reserve(count);
+  blob_at_.reserve(count);
+}
+
 Blob& Builder::blob(const std::string& path, const Digest& digest) {
   const auto [place, is_new] = blob_at_.try_emplace(path, inventory_.blobs.size());
   if (is_new) {

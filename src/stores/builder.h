@@ -32,6 +32,7 @@ class Builder {
   // check of that blob will say why.
   std::optional<std::string> read_manifest_blob(const std::string& path, const std::string& model);
 
+  void reserve_blobs(std::size_t count);
   // Finds or adds. The reference lasts until the next blob is added.
   Blob& blob(const std::string& path, const Digest& digest);
   Blob* find_blob(const std::string& path);

@@ -88,6 +88,7 @@ void Checker::refresh() {
 void Checker::inspect_the_rest() {
   std::vector<std::size_t> places;
   std::vector<Target> targets;
+  targets.reserve(inventory_.blobs.size());
   for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
     const Blob& blob = inventory_.blobs[i];
     if (!outcomes_[i] && (!scope_.shard || scope_.shard->holds(blob.digest))) {

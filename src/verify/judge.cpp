@@ -42,8 +42,10 @@ std::vector<ChainValue> judge_bytes(Job& job, Supply& supply) {
     mark_sound(job);
     return job.chain.has_checkpoints() ? std::vector<ChainValue>() : job.chain.starts();
   }
-  if (job.task.is_probe()) {
-    mark_wrong(job, (job.is_sha256() ? job.chain.digest() : job.other_digest).value_or(Digest()));
+  // Where a link broke, even a probe must read again, since the checkpoints may be what is wrong.
+  if (const auto seen = job.is_sha256() ? job.chain.digest() : job.other_digest;
+      seen && job.task.is_probe()) {
+    mark_wrong(job, *seen);
     return {};
   }
   Confirmation second = confirm(job, supply);
@@ -65,6 +67,11 @@ std::vector<ChainValue> judge_bytes(Job& job, Supply& supply) {
 // Whatever was read says nothing of a file that has since changed or gone.
 void look_again(Job& job, io::Disk& disk) {
   Outcome& outcome = *job.task.outcome;
+  // Asking the open file is quicker, and removing or replacing that changes its times too.
+  if (outcome.is_sound() && !job.task.is_large && job.reader &&
+      job.reader->info().is_unchanged(outcome.info)) {
+    return;
+  }
   const auto now = disk.look_at(job.path);
   if (!now) {
     mark(outcome, Status::absent);

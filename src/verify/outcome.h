@@ -14,7 +14,7 @@ struct Target {
   enum class Purpose : std::uint8_t {
     judge,       // A blob of the store.
     judge_anew,  // The same, but never on a stamp's word.
-    probe,       // Any other file: read once, with no stamp and no confirmation.
+    probe,       // Any other file: it gets no stamp, and a wrong digest is not confirmed.
   };
   std::string path;  // Relative to the store, or absolute.
   Digest digest;
@@ -39,7 +39,7 @@ struct Outcome {
   // For what rests on an earlier run: when that run read the file. Otherwise 0.
   std::int64_t since_ns = 0;
   std::string detail;  // Why it is unstable, or what is known of one not reached.
-  // For what is wrong. A probe that used checkpoints has no actual digest.
+  // For what is wrong.
   std::shared_ptr<const Evidence> evidence;
 
   [[nodiscard]] bool is_sound() const {

@@ -56,7 +56,9 @@ void note_download(Builder& builder, const std::string& hex,
 bool read_blob_folder(Builder& builder) {
   const std::string folder = "blobs";
   std::map<std::string, std::vector<std::string>> downloads;
-  for (const io::Entry& entry : builder.list(folder)) {
+  const std::vector<io::Entry> entries = builder.list(folder);
+  builder.reserve_blobs(entries.size());
+  for (const io::Entry& entry : entries) {
     const std::string path = join_path(folder, entry.name);
     if (const auto digest = digest_of_blob_name(entry.name)) {
       builder.blob(path, *digest);

@@ -70,8 +70,13 @@ void describe_owner(Inventory& inventory) {
       "A model is down while one of its blobs is in quarantine. `ollama run` then pulls it "
       "unasked, which replaces it if its tag has moved upstream.";
   inventory.misnamed_warning = ", which Ollama will delete when it next starts";
+  inventory.bad_manifest_help =
+      "A bad manifest has no digest to be repaired by. Put back a copy from a backup, or have "
+      "Ollama write it again as below. Do not remove it: Ollama would then delete the model's "
+      "sound "
+      "blobs.";
   inventory.after_repair =
-      "Restart the Ollama server: it keeps a model that it loaded from the damaged bytes.";
+      "After a repair, restart the Ollama server: it keeps what it loaded from the damaged bytes.";
 }
 
 Inventory read_store(const std::string& root) {

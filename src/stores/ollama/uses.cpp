@@ -59,7 +59,8 @@ Referrer referrer_for(const Tag& tag) {
       {"ollama", "pull", tag.model},
       "With the server running, pull again. Warning: a pull replaces the model if its tag has "
       "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "
-      "model that you made with `ollama create` or `ollama cp`, repeat that command instead:"};
+      "model that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
+      "private model needs `ollama signin` first, and a registry without TLS needs --insecure:"};
   return {.model = tag.model,
           .path = tag.path,
           .origin = Origin{Origin::Protocol::oci_registry,

@@ -1,0 +1,113 @@
+#include "repair/local_sources.h"
+
+#include <algorithm>
+
+#include "hash/hasher.h"
+#include "io/error.h"
+#include "io/folder.h"
+#include "model/text.h"
+#include "repair/remote.h"
+#include "repair/survey.h"
+
+namespace blobcheck::repair {
+
+void LocalSources::index(const std::string& path,
+                         std::set<std::pair<std::uint64_t, std::uint64_t>>& seen) {
+  try {
+    const auto info = io::info_of(path);
+    if (!info || !seen.emplace(info->device, info->identity.inode).second) {
+      return;
+    }
+    if (info->type == io::FileType::regular) {
+      foreign_by_size_->emplace(info->size(), path);
+    } else if (info->type == io::FileType::folder) {
+      const std::vector<io::Entry> entries = io::Folder::open(path).list();
+      for (const io::Entry& entry : entries) {
+        index(join_path(path, entry.name), seen);
+      }
+    }
+  } catch (const io::Error& error) {
+    problems_.emplace_back(error.what());
+  }
+}
+
+std::vector<LocalSource> LocalSources::foreign_candidates(const Blob& blob,
+                                                          std::optional<std::uint64_t> size,
+                                                          std::uint64_t likely_size) {
+  if (!foreign_by_size_) {
+    foreign_by_size_.emplace();
+    std::set<std::pair<std::uint64_t, std::uint64_t>> seen;
+    for (const std::string& path : from_) {
+      index(path, seen);
+    }
+  }
+  // Some stores split a digest's first digits off as folders.
+  const std::string_view digits = std::string_view(blob.digest.hex).substr(4);
+  std::vector<LocalSource> named;
+  std::vector<LocalSource> others;
+  const auto [first, last] = size ? foreign_by_size_->equal_range(*size)
+                                  : std::pair(foreign_by_size_->begin(), foreign_by_size_->end());
+  for (auto file = first; file != last; ++file) {
+    if (file->second.find(digits) != std::string::npos) {
+      named.push_back({file->second, file->first});
+    } else if (size || file->first == likely_size || file->first <= kMiB) {
+      others.push_back({file->second, file->first});
+    }
+  }
+  named.insert(named.end(), others.begin(), others.end());
+  return named;
+}
+
+bool LocalSources::holds(const LocalSource& file, const Digest& digest) {
+  const std::pair key(file.path, digest.algorithm);
+  if (const auto known = content_of_.find(key); known != content_of_.end()) {
+    return known->second == digest;
+  }
+  const verify::Outcome outcome = engine_.probe(file.path, digest);
+  if (outcome.status == verify::Outcome::Status::not_reached) {
+    throw Interrupted();
+  }
+  if (outcome.status == verify::Outcome::Status::unreadable) {
+    problems_.emplace_back(io::Error("read", file.path, outcome.error).what());
+  }
+  const Digest content = outcome.is_sound() ? digest
+                         : outcome.evidence ? outcome.evidence->actual
+                                            : Digest();
+  return content_of_.emplace(key, content).first->second == digest;
+}
+
+bool LocalSources::starts_with(const LocalSource& file, const Digest& digest) {
+  hash::Hasher hasher(digest.algorithm, file.length);
+  try {
+    survey(file.path, file.length, engine_,
+           [&](auto bytes, std::uint64_t) { hasher.update(bytes); });
+  } catch (const io::Error& error) {
+    problems_.emplace_back(error.what());
+    return false;
+  }
+  return hasher.finish() == digest;
+}
+
+std::optional<LocalSource> LocalSources::find(const Blob& blob,
+                                              const std::vector<std::string>& own_files,
+                                              std::optional<std::uint64_t> size,
+                                              std::uint64_t likely_size) {
+  for (const std::string& path : own_files) {
+    const auto info = io::info_if_known(path);
+    if (!info || info->type != io::FileType::regular || info->size() < size.value_or(0)) {
+      continue;
+    }
+    LocalSource file{path, size.value_or(info->size())};
+    if (file.length == info->size() ? holds(file, blob.digest) : starts_with(file, blob.digest)) {
+      return file;
+    }
+  }
+  for (LocalSource& file : foreign_candidates(blob, size, likely_size)) {
+    if (holds(file, blob.digest)) {
+      return std::move(file);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace blobcheck::repair

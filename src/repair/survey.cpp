@@ -1,0 +1,136 @@
+#include "repair/survey.h"
+
+#include <algorithm>
+
+#include "io/error.h"
+#include "repair/remote.h"
+#include "verify/zeros.h"
+
+namespace blobcheck::repair {
+namespace {
+
+constexpr std::size_t kSurveyChunk = 4 * kMiB;
+constexpr std::size_t kMostSurveyedRuns = 100'000;
+// A failing disk takes seconds over each bad sector, so past this many, whole chunks are given up.
+constexpr std::size_t kMostProbedSectors = 64;
+// Fetching this much more costs about as much as another request.
+constexpr std::uint64_t kNearEnoughToJoin = 64 * kKiB;
+constexpr std::size_t kMostRequests = 512;
+
+class Surveyor {
+ public:
+  Surveyor(const std::string& path, verify::Engine& engine, const ByteSink& sink)
+      : engine_(engine),
+        sink_(sink),
+        reader_(engine.context().disk.open(path, io::ReadMode::direct)) {}
+
+  Survey run(std::uint64_t size) && {
+    const std::uint64_t present = std::min(size, reader_->info().size());
+    engine_.context().meter.begin("reading", present);
+    for (std::uint64_t offset = 0; offset < present; offset += kSurveyChunk) {
+      const ByteRange chunk{offset, std::min<std::uint64_t>(kSurveyChunk, present - offset)};
+      if (!read(chunk)) {
+        read_page_by_page(chunk);
+      }
+      engine_.context().meter.advance(chunk.length);
+    }
+    Survey found{std::move(zeros_.runs), joined(unreadable_), {present, size - present}};
+    if (zeros_.runs_omitted > 0) {
+      found.zeros.back().length = zeros_.last_run_end - found.zeros.back().offset;
+    }
+    return found;
+  }
+
+ private:
+  // False at a bad sector.
+  bool read(ByteRange range) {
+    if (!engine_.context().pace.admit(range.length)) {
+      throw Interrupted();
+    }
+    std::byte* const memory = buffer_.with_room_for(range.length);
+    std::span<const std::byte> bytes;
+    try {
+      bytes = {memory, reader_->read(memory, range.length, range.offset)};
+    } catch (const io::Error& error) {
+      if (error.code() == EIO) {
+        return false;
+      }
+      throw;
+    }
+    engine_.count_read(bytes.size());
+    verify::scan_for_zeros(zeros_, bytes, range.offset, kMostSurveyedRuns);
+    if (sink_) {
+      sink_(bytes, range.offset);
+    }
+    return true;
+  }
+
+  void read_page_by_page(ByteRange chunk) {
+    for (std::uint64_t offset = chunk.offset; offset < chunk.end(); offset += io::kPageBytes) {
+      const ByteRange page{offset, std::min<std::uint64_t>(io::kPageBytes, chunk.end() - offset)};
+      if (unreadable_.size() >= kMostProbedSectors) {
+        unreadable_.push_back({offset, chunk.end() - offset});
+        return;
+      }
+      if (!read(page)) {
+        unreadable_.push_back(page);
+      }
+    }
+  }
+
+  verify::Engine& engine_;
+  const ByteSink& sink_;
+  std::unique_ptr<io::Reader> reader_;
+  io::PageBuffer buffer_;
+  ZeroMap zeros_;
+  Ranges unreadable_;
+};
+
+// Only whole blocks of zeros are seen, so the damage may reach into the block on either side.
+ByteRange with_margins(ByteRange range, std::uint64_t size) {
+  const std::uint64_t start =
+      range.offset - std::min<std::uint64_t>(range.offset, verify::kZeroBlockBytes);
+  return {start, std::min(size, range.end() + verify::kZeroBlockBytes) - start};
+}
+
+}  // namespace
+
+Survey survey(const std::string& path, std::uint64_t size, verify::Engine& engine,
+              const ByteSink& sink) {
+  return Surveyor(path, engine, sink).run(size);
+}
+
+Ranges plan_patch(const Survey& found, const Ranges& bad_segments, std::uint64_t size) {
+  Ranges holes;
+  for (const ByteRange& run : found.zeros) {
+    holes.push_back(with_margins(run, size));
+  }
+  holes = joined(holes);
+  if (!bad_segments.empty()) {
+    // Zeros in a segment that holds are the blob's own.
+    holes = without(holes, without({{0, size}}, joined(bad_segments)));
+  }
+  holes.insert(holes.end(), found.unreadable.begin(), found.unreadable.end());
+  holes.push_back(found.missing_tail);
+  holes = joined(holes);
+
+  Ranges plan = holes;
+  for (const ByteRange& segment : bad_segments) {
+    const auto hole = std::partition_point(holes.begin(), holes.end(), [&](const ByteRange& range) {
+      return range.end() <= segment.offset;
+    });
+    // The last segment of a short file ends where its missing tail starts.
+    const bool is_explained = hole != holes.end() && (hole->offset < segment.end() ||
+                                                      found.missing_tail.offset == segment.end());
+    if (!is_explained && segment.offset < size) {
+      plan.push_back({segment.offset, std::min(size, segment.end()) - segment.offset});
+    }
+  }
+  std::uint64_t gap = kNearEnoughToJoin;
+  for (plan = joined(plan, gap); plan.size() > kMostRequests; plan = joined(plan, gap)) {
+    gap *= 2;
+  }
+  return plan;
+}
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "verify/engine.h"
+
+namespace blobcheck::repair {
+
+// What a damaged file shows by itself of where it is damaged.
+struct Survey {
+  Ranges zeros;       // These may be right.
+  Ranges unreadable;  // Bad sectors.
+  ByteRange missing_tail;
+};
+
+using ByteSink = std::function<void(std::span<const std::byte> bytes, std::uint64_t offset)>;
+
+// Reads as much of the file's first `size` bytes as can be read, and gives them to `sink` in order.
+// Throws io::Error for anything but a bad sector, and Interrupted.
+Survey survey(const std::string& path, std::uint64_t size, verify::Engine& engine,
+              const ByteSink& sink = {});
+
+// The ranges to fetch first. `bad_segments` is empty without checkpoints.
+Ranges plan_patch(const Survey& survey, const Ranges& bad_segments, std::uint64_t size);
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/folder.h"
+#include "model/inventory.h"
+#include "repair/survey.h"
+
+namespace blobcheck::repair {
+
+constexpr const char* kWorkFolder = "work";
+
+// The copy of a blob that is being mended, in .blobcheck/work/ on the blob's file system.
+//
+// What has not been fetched yet is still zeros or still fails its checkpoints, so a copy that an
+// interrupted repair left says by itself what it lacks, and there is no journal to trust.
+class Workpiece {
+ public:
+  Workpiece(const Inventory& store, const Blob& blob);
+  Workpiece(const Workpiece&) = delete;
+  Workpiece& operator=(const Workpiece&) = delete;
+  // Deletes the copy, unless it holds downloaded bytes that a later repair can use.
+  ~Workpiece();
+
+  // Takes over the copy that an earlier repair left, if there is one of this size.
+  bool adopt(std::uint64_t size);
+  // These two start afresh, after looking for room.
+  Survey copy_from(const std::string& path, std::uint64_t size, verify::Engine& engine,
+                   bool may_share_blocks);
+  void start_empty(std::uint64_t size);
+
+  void require_room(std::uint64_t bytes) const;
+  void write_fetched(std::span<const std::byte> bytes, std::uint64_t offset);
+  void discard();
+
+  [[nodiscard]] const io::Folder& folder() const { return folder_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string path() const { return folder_.path_to(name_); }
+  [[nodiscard]] const io::File& file() const { return file_.value(); }
+
+ private:
+  [[nodiscard]] std::string draft_name() const { return name_ + ".copying"; }
+
+  const Inventory& store_;
+  std::string parent_;
+  io::Folder folder_;
+  std::string name_;
+  std::optional<io::File> file_;
+  bool is_worth_keeping_ = true;
+};
+
+// A copy that an interrupted repair left.
+struct Leftover {
+  std::string parent;
+  std::string name;
+  std::uint64_t size = 0;
+
+  // Relative to the store.
+  [[nodiscard]] std::string path() const;
+};
+
+std::vector<Leftover> find_leftovers(const Inventory& store);
+void delete_leftover(const Inventory& store, const Leftover& leftover);
+
+}  // namespace blobcheck::repair
