@@ -37,7 +37,10 @@ def one(bench: Bench) -> None:
     kernel, blob = bench.kernels()[0], blobs[0]
 
     def peers() -> list[Runner]:
-        others = [Runner("rhash", ["rhash", "--sha256", blob]), Runner("sha256sum", ["sha256sum", blob])]
+        others = [
+            Runner("rhash", ["rhash", "--sha256", blob]),
+            Runner("sha256sum", ["sha256sum", blob]),
+        ]
         return [openssl(blob), *([] if bench.brief else others), bench.blobcheck(bench.store)]
 
     title = "one blob of 1 GiB, cached, never seen (floor 1.25x)"

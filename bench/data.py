@@ -24,7 +24,9 @@ def write_blob(folder: Path, size: int, seed: str, prefix: str = "sha256-") -> P
     return draft.rename(folder / f"{prefix}{digest.hexdigest()}")
 
 
-def add_model(store: Path, name: str, sizes: Sequence[int], host: str = "127.0.0.1:1") -> list[Path]:
+def add_model(
+    store: Path, name: str, sizes: Sequence[int], host: str = "127.0.0.1:1"
+) -> list[Path]:
     """An Ollama model with one layer of each size."""
     blobs = [write_blob(store / "blobs", size, f"{name} {i}") for i, size in enumerate(sizes)]
     layers = [

@@ -8,6 +8,7 @@ namespace blobcheck::cli {
 int run_check(const Options& options) {
   const auto check = [&](verify::Checker& checker) {
     StoreReport report = checker.check();
+    repair::point_out_quarantined(report, checker.inventory());
     if (options.quarantine) {
       repair::set_damage_aside(report, checker, false);
     }

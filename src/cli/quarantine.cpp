@@ -7,6 +7,8 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "io/error.h"
+#include "io/paths.h"
 #include "io/terminal.h"
 #include "model/escape.h"
 #include "model/text.h"
@@ -26,7 +28,12 @@ void say(const std::string& line) {
 }
 
 Inventory open_for_quarantine(const Options& options) {
-  Inventory store = stores::find_stores(options.stores, options.kind).front()();
+  const auto found = stores::find_stores(options.stores, options.kind);
+  Inventory store = found.front()();
+  if (found.size() > 1 && store.root != io::absolute_path(options.stores.front())) {
+    throw Refusal(fmt::format("{} holds several stores; name one, such as {}",
+                              options.stores.front(), store.root));
+  }
   // A folder whose only blob is in quarantine no longer looks like a store.
   if (store.kind.empty() && !io::is_folder(store.path_to(kOwnFolder))) {
     throw Refusal(store.findings.at(0).message);
@@ -53,8 +60,9 @@ std::vector<Held> choose(std::vector<Held> all, const Options& options, bool& is
     if (matches.size() == 1) {
       chosen.merge(matches);
     } else {
-      complain(fmt::format("{} in quarantine has the digest {}",
-                           matches.empty() ? "nothing" : "more than one blob", typed));
+      complain(fmt::format("{} in quarantine has the digest {}{}",
+                           matches.empty() ? "nothing" : "more than one blob", typed,
+                           typed.size() < 15 ? " (give at least 8 digits)" : ""));
       is_all_well = false;
     }
   }
@@ -184,6 +192,8 @@ int run_quarantine(const Options& options) {
     if (options.command == Command::quarantine_list) {
       list(store, chosen);
       tend_leftovers(store, false);
+    } else if (chosen.empty() && !is_all_well) {
+      return 1;
     } else if (options.command == Command::quarantine_restore) {
       is_all_well &= restore(store, chosen);
     } else {
@@ -194,6 +204,10 @@ int run_quarantine(const Options& options) {
       tend_leftovers(store, options.digests.empty());
     }
     return is_all_well ? 0 : 1;
+  } catch (const io::Error& error) {
+    complain(fmt::format("{}{}", error.what(),
+                         error.code() == EACCES ? "; run this as the store's owner" : ""));
+    return 1;
   } catch (const std::runtime_error& error) {
     complain(error.what());
     return 1;

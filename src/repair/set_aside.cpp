@@ -1,5 +1,6 @@
 #include "repair/set_aside.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "repair/own_folders.h"
@@ -35,6 +36,31 @@ std::vector<Patient> patients_in(StoreReport& report, const Inventory& inventory
     }
   }
   return patients;
+}
+
+void point_out_quarantined(StoreReport& report, const Inventory& inventory) {
+  const auto is_missing = [](const Finding& finding) {
+    return finding.kind == FindingKind::missing;
+  };
+  if (std::none_of(report.findings.begin(), report.findings.end(), is_missing)) {
+    return;
+  }
+  std::unordered_map<std::string, std::int64_t> moved_at;
+  try {
+    for (const Held& held : Quarantine(inventory).list()) {
+      if (held.file) {
+        moved_at[held.digest.hex] = held.time_ns / kNanosPerSecond;
+      }
+    }
+  } catch (const std::runtime_error&) {
+    return;  // The findings are true without it.
+  }
+  for (Finding& finding : report.findings) {
+    if (is_missing(finding) && moved_at.contains(finding.digest->hex)) {
+      finding.message +=
+          "; a damaged copy went to quarantine at " + format_time(moved_at[finding.digest->hex]);
+    }
+  }
 }
 
 void set_damage_aside(StoreReport& report, const verify::Checker& checker, bool holds_lock) {

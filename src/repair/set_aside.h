@@ -16,6 +16,9 @@ struct Patient {
 // The findings of the report that are about a blob of the inventory, and not yet repaired.
 std::vector<Patient> patients_in(StoreReport& report, const Inventory& inventory);
 
+// Says of each missing blob that has a copy in quarantine where that is.
+void point_out_quarantined(StoreReport& report, const Inventory& inventory);
+
 // Moves each damaged blob that may be moved into quarantine, and says in its finding what was done
 // or why not. `holds_lock` tells whether the caller has already locked the store.
 void set_damage_aside(StoreReport& report, const verify::Checker& checker, bool holds_lock);

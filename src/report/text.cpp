@@ -17,6 +17,7 @@ namespace {
 using FindingList = std::vector<const Finding*>;
 
 constexpr std::size_t kMostOfOneKind = 10;
+constexpr std::size_t kMostModelsInHeading = 6;
 constexpr std::size_t kMostCommands = 50;
 constexpr std::size_t kProseWidth = 96;
 
@@ -122,7 +123,7 @@ class TextWriter {
         names.push_back(model.name);
       }
     }
-    if (names.size() > 3) {
+    if (names.size() > kMostModelsInHeading || store.blobs.damaged > kMostOfOneKind) {
       prose(some_of(names, 100), "  ");
     }
   }
@@ -145,7 +146,7 @@ class TextWriter {
     }
     for (const auto& [models, findings] : by_models) {
       if (!models.empty()) {
-        write_group(printable(some_of(models, 6)), findings);
+        write_group(printable(some_of(models, kMostModelsInHeading)), findings);
       }
     }
     if (const auto unused = by_models.find({}); unused != by_models.end()) {
@@ -219,6 +220,9 @@ class TextWriter {
   void write_totals(const StoreReport& store) {
     if (store.kind.empty()) {
       return;
+    }
+    if (store.kind == "generic") {
+      line("Read as a plain folder of digest-named files, in which a missing one cannot be seen.");
     }
     const std::string scope = scope_of(report_);
     line(printable(

@@ -58,6 +58,10 @@ bool Shelf::is_empty() {
   return is_wanted_.empty();
 }
 
+bool Shelf::is_writable() {
+  return io::is_writable(path_to(""));
+}
+
 bool Shelf::has(const std::string& name) {
   const std::lock_guard lock(mutex_);
   list_once();

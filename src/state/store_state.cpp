@@ -67,7 +67,14 @@ void StoreState::save(const Digest& digest, const Checkpoints& checkpoints) {
 std::optional<Stamp> StoreState::stamp(const std::string& blob_path) {
   bool has_none = true;
   attempt([&] { has_none = stamps_.is_empty(); });
-  return has_none ? std::nullopt : load(stamps_, name_for(blob_path), decode_stamp);
+  auto found = has_none ? std::nullopt : load(stamps_, name_for(blob_path), decode_stamp);
+  if (found && !stamps_.is_writable()) {
+    // A check that failed since could not have erased it.
+    note_problem(
+        fmt::format("cannot write to {}, so its stamps are not used", stamps_.path_to("")));
+    return std::nullopt;
+  }
+  return found;
 }
 
 void StoreState::save(const std::string& blob_path, const Stamp& stamp) {

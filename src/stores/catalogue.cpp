@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
 #include <set>
+#include <utility>
 
 #include "io/paths.h"
 #include "model/text.h"
@@ -54,7 +56,7 @@ std::string where_else_to_look(const std::string& path, const std::string& kind)
     return "; try " + *existing;
   }
   return places.empty() ? "; name the folder that holds the store"
-                        : "; nor is there one in " + join(places, " or ");
+                        : "; there is no store in " + join(places, " or ") + " either";
 }
 
 Inventory no_store_at(const std::string& path, const std::string& kind) {
@@ -71,22 +73,6 @@ Inventory no_store_at(const std::string& path, const std::string& kind) {
   return std::move(builder).finish(false);
 }
 
-Inventory read_as_generic(const std::string& path, const std::string& kind) {
-  Inventory inventory = generic::read(path);
-  const bool saw_everything =
-      std::none_of(inventory.findings.begin(), inventory.findings.end(),
-                   [](const Finding& finding) { return finding.kind == FindingKind::unreadable; });
-  if (inventory.blobs.empty() && saw_everything) {
-    return no_store_at(path, kind);
-  }
-  if (kind != kGeneric) {
-    inventory.frozen_because =
-        "it is only a guess that the names in this folder are digests; if they are, say "
-        "--kind generic";
-  }
-  return inventory;
-}
-
 std::optional<Located> recognise(const std::string& path, const std::string& kind) {
   for (const StoreKind& known : known_kinds()) {
     if (kind.empty() || kind == known.name) {
@@ -98,14 +84,94 @@ std::optional<Located> recognise(const std::string& path, const std::string& kin
   return std::nullopt;
 }
 
-Located locate(const std::string& path, const std::string& kind) {
+// The known store that this folder is, or is a part of.
+std::optional<Located> store_around(const std::string& folder) {
+  const std::string path = io::resolved_path(folder);
+  for (std::string above = path; above.size() > 1; above = parent_of(above)) {
+    auto found = recognise(above, {});
+    if (!found) {
+      continue;
+    }
+    if (found->root == path) {
+      return found;
+    }
+    const auto inner = io::path_below(found->root, path + '/');
+    const Inventory inventory = inner ? found->read() : Inventory();
+    const auto lies_here = [&](const auto& part) { return part.path.starts_with(*inner); };
+    if (std::any_of(inventory.blobs.begin(), inventory.blobs.end(), lies_here) ||
+        std::any_of(inventory.referrers.begin(), inventory.referrers.end(), lies_here)) {
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
+// Saying --kind generic must not get anything moved that a store's own rules keep in place.
+void keep_rules_of(const Inventory& known, Inventory& inventory) {
+  if (!known.frozen_because.empty()) {
+    inventory.frozen_because = known.frozen_because;
+  }
+  std::set<std::string> manifests;
+  for (const Blob& blob : known.blobs) {
+    if (blob.is_manifest) {
+      manifests.insert(known.path_to(blob.path));
+    }
+  }
+  const std::string root = io::resolved_path(inventory.root);
+  for (Blob& blob : inventory.blobs) {
+    blob.is_manifest = manifests.contains(join_path(root, blob.path));
+  }
+}
+
+// Known stores below the folder are left out, and added to `nested`.
+Inventory read_as_generic(const std::string& path, const std::string& kind,
+                          std::vector<Located>& nested) {
+  Inventory inventory = generic::read(path, [&](const std::string& folder) {
+    auto found = recognise(folder, {});
+    const bool is_foreign = found && found->root == folder;
+    if (is_foreign) {
+      nested.push_back(std::move(*found));
+    }
+    return is_foreign;
+  });
+  const bool saw_everything =
+      std::none_of(inventory.findings.begin(), inventory.findings.end(),
+                   [](const Finding& finding) { return finding.kind == FindingKind::unreadable; });
+  if (inventory.blobs.empty() && saw_everything) {
+    return no_store_at(path, kind);
+  }
+  if (kind != kGeneric) {
+    inventory.frozen_because =
+        "it is only a guess that the names in this folder are digests; if they are, say "
+        "--kind generic";
+  } else if (const auto around = store_around(path)) {
+    keep_rules_of(around->read(), inventory);
+  }
+  return inventory;
+}
+
+std::vector<Located> locate(const std::string& path, const std::string& kind) {
   if (auto found = recognise(path, kind)) {
-    return std::move(*found);
+    return {std::move(*found)};
   }
-  if ((kind.empty() || kind == kGeneric) && io::is_folder(path)) {
-    return {path, [=] { return read_as_generic(path, kind); }};
+  if ((!kind.empty() && kind != kGeneric) || !io::is_folder(path)) {
+    return {{path, [=] { return no_store_at(path, kind); }}};
   }
-  return {path, [=] { return no_store_at(path, kind); }};
+  if (auto around = kind.empty() ? store_around(path) : std::nullopt) {
+    return {std::move(*around)};
+  }
+  std::vector<Located> stores;
+  auto first = std::make_shared<std::optional<Inventory>>(read_as_generic(path, kind, stores));
+  if (stores.empty() || !(*first)->kind.empty()) {
+    // The walk that looked for stores serves as the first reading.
+    stores.insert(stores.begin(), {path, [=] {
+                                     std::vector<Located> nested;
+                                     return first->has_value()
+                                                ? *std::exchange(*first, std::nullopt)
+                                                : read_as_generic(path, kind, nested);
+                                   }});
+  }
+  return stores;
 }
 
 std::vector<Located> locate_in_default_places(const std::string& kind) {
@@ -117,12 +183,13 @@ std::vector<Located> locate_in_default_places(const std::string& kind) {
     if (auto found = recognise(path, wanted)) {
       stores.push_back(std::move(*found));
     } else if (io::obstacle_on(path + '/') != path + '/' || io::link_target(path)) {
-      stores.push_back(locate(path, wanted));  // A store may be there, so say that it was not seen.
+      stores.push_back(
+          locate(path, wanted).front());  // A store may be there, so say that it was not seen.
     }
   }
   if (stores.empty()) {
     const std::string first = io::absolute_path(places.empty() ? "." : places.front());
-    stores.push_back(locate(first, wanted));
+    stores = locate(first, wanted);
   }
   return stores;
 }
@@ -145,7 +212,8 @@ std::vector<InventorySource> find_stores(const std::vector<std::string>& paths,
     located = locate_in_default_places(kind);
   }
   for (const std::string& path : paths) {
-    located.push_back(locate(io::absolute_path(path), kind));
+    const std::vector<Located> found = locate(io::absolute_path(path), kind);
+    located.insert(located.end(), found.begin(), found.end());
   }
   std::vector<InventorySource> sources;
   std::set<std::string> seen;

@@ -29,7 +29,8 @@ void refuse_known_accidents(std::string_view bytes) {
     throw InvalidMetadata("it is UTF-16: save it as UTF-8");
   }
   if (!trimmed(bytes).starts_with('{')) {
-    throw InvalidMetadata("it is not a JSON object");
+    throw InvalidMetadata(fmt::format("it is not a JSON object: it starts with \"{}\"",
+                                      trimmed(bytes).substr(0, 16)));
   }
 }
 

@@ -200,9 +200,11 @@ class ManifestReader final : public json::json_sax_t {
     if (is_skipping() || is_at(Field::unknown) || is_at(Field::urls) || is_at(Field::annotations)) {
       return true;
     }
-    throw InvalidMetadata(frames_.back().list != nullptr
-                              ? "one of its entries is not an object"
-                              : fmt::format("the value of \"{}\" is of the wrong type", key_));
+    throw InvalidMetadata(
+        frames_.back().list != nullptr
+            ? "one of its entries is not an object"
+            : fmt::format("the value of \"{}\" is of the wrong type{}", key_,
+                          is_at(Field::size) ? ": it must be a whole number" : ""));
   }
 
   bool skip_container() {

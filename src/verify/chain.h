@@ -41,11 +41,11 @@ class Chain {
   void reach(ByteRange chunk, const ChainValue& value);
 
   [[nodiscard]] bool is_complete() const;
-  [[nodiscard]] bool proves(const Digest& digest) const;
+  [[nodiscard]] bool proves(const Digest& expected) const;
   // The file's digest, if the links hold from the first byte to the last.
   [[nodiscard]] std::optional<Digest> digest() const;
-  // Finished segments that did not end at their checkpoint, or the last at `digest`.
-  [[nodiscard]] Ranges bad_segments(const Digest& digest) const;
+  // Finished segments that did not end at their checkpoint, or the last at `expected`.
+  [[nodiscard]] Ranges bad_segments(const Digest& expected) const;
   // Where each segment but the first started.
   [[nodiscard]] std::vector<ChainValue> starts() const;
 

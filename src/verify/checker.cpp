@@ -72,10 +72,19 @@ void Checker::refresh() {
                     std::pair(std::move(blob.digest), std::move(*outcomes_[i])));
     }
   }
+  const std::vector<Model> asked_for =
+      scope_.models.empty() ? std::vector<Model>() : inventory_.models;
   inventory_ = {};
   outcomes_ = {};
   inventory_ = reread_();
   narrow_to_models(inventory_, scope_.models);
+  for (const Model& model : asked_for) {
+    if (!has_model(inventory_, model.name)) {
+      inventory_.models.push_back(model);
+      inventory_.findings.push_back(
+          {FindingKind::unstable, ".", "the model was removed while it was checked", {model.name}});
+    }
+  }
   outcomes_.resize(inventory_.blobs.size());
   for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
     const auto found = known.find(inventory_.blobs[i].path);

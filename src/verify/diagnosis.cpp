@@ -39,9 +39,16 @@ void describe_zero_runs(Finding& finding, const Evidence& evidence) {
   finding.kind = FindingKind::zero_ranges;
   finding.ranges = evidence.zeros.runs;
   finding.ranges_omitted = evidence.zeros.runs_omitted;
+  const Ranges bad = joined(evidence.bad_segments);
+  const bool zeros_are_its_own =
+      !bad.empty() && finding.ranges_omitted == 0 && without(bad, finding.ranges) == bad;
+  const std::string zeros = where(finding.ranges, finding.ranges_omitted);
   finding.message =
-      fmt::format("the digest is wrong, and it has zeros ({}): a write was probably lost",
-                  where(finding.ranges, finding.ranges_omitted));
+      zeros_are_its_own
+          ? fmt::format("the digest is wrong: the damage lies within {}, and not in its zeros ({})",
+                        where(bad, 0), zeros)
+          : fmt::format("the digest is wrong, and it has zeros ({}): a write was probably lost",
+                        zeros);
 }
 
 void describe_mismatch(Finding& finding, const Evidence& evidence) {

@@ -15,7 +15,7 @@ std::optional<Digest> digest_in_path(std::string_view path) {
   return Digest::from_hex(Algorithm::sha256, name);
 }
 
-Inventory read(const std::string& root) {
+Inventory read(const std::string& root, const std::function<bool(const std::string&)>& is_foreign) {
   Builder builder(root, "generic");
   std::vector<std::string> folders{""};
   while (!folders.empty()) {
@@ -24,7 +24,13 @@ Inventory read(const std::string& root) {
     for (const io::Entry& entry : builder.list(folder)) {
       std::string path = join_path(folder, entry.name);
       if (entry.type == io::FileType::folder) {
-        folders.push_back(std::move(path));
+        // There may be very many folders that only spread files out, and none of them is a store.
+        const bool is_fan_out =
+            entry.name.size() <= 2 &&
+            entry.name.find_first_not_of("0123456789abcdef") == std::string::npos;
+        if (is_fan_out || !is_foreign(builder.path_to(path))) {
+          folders.push_back(std::move(path));
+        }
       } else if (builder.is_folder(folder, entry)) {
         builder.note(FindingKind::stray, path, "it is a link to a folder, which is not followed");
       } else if (const auto digest = digest_in_path(path)) {

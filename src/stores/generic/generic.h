@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -11,6 +12,7 @@ namespace blobcheck::stores::generic {
 // For <hex>, sha256-<hex>, sha256:<hex> and <xx>/<rest of hex>, in any folder.
 std::optional<Digest> digest_in_path(std::string_view path);
 
-Inventory read(const std::string& root);
+// Does not enter the folders, given by their whole paths, for which `is_foreign` answers true.
+Inventory read(const std::string& root, const std::function<bool(const std::string&)>& is_foreign);
 
 }  // namespace blobcheck::stores::generic
