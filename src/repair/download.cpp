@@ -22,9 +22,16 @@ bool is_success(const io::HttpHead& head) {
   return head.status == 200 || head.status == 206;
 }
 
+bool is_web_page(const io::HttpHead& head) {
+  return head.header("content-type").starts_with("text/html");
+}
+
 // Gives the cause if another try may help, and throws it if not.
 std::string judge_status(const io::HttpHead& head) {
   const int status = head.status;
+  if (status == 200 && is_web_page(head)) {
+    throw SourceFailed("it sent a web page instead of the blob");
+  }
   if (is_success(head)) {
     return "it sent fewer bytes than were asked for";
   }
@@ -36,13 +43,12 @@ std::string judge_status(const io::HttpHead& head) {
     throw SourceFailed(fmt::format("it does not have this blob (HTTP {})", status));
   }
   std::string cause = fmt::format("it answered HTTP {}", status);
-  if (head.retry_after > kLongestRetryAfter) {
-    throw SourceFailed(fmt::format("{}, and asks to wait {} s", cause, head.retry_after.count()));
-  }
   if (status != 408 && status != 429 && (status < 500 || status == 501)) {
     throw SourceFailed(cause);
   }
-  return cause;
+  return head.retry_after > 0s
+             ? fmt::format("{}, and asks to wait {} s", cause, head.retry_after.count())
+             : cause;
 }
 
 // The part of the blob that a response holds.
@@ -53,9 +59,8 @@ ByteRange extent_of(const io::HttpHead& head, std::uint64_t size) {
   }
   const auto total = head.status == 206 ? part->total : parse_count(head.header("content-length"));
   if (total.value_or(size) != size) {
-    const bool is_page = head.header("content-type").starts_with("text/html");
     throw SourceFailed(fmt::format("it offers {}{} bytes, and the blob should have {}",
-                                   is_page ? "a web page of " : "", *total, size));
+                                   is_web_page(head) ? "a web page of " : "", *total, size));
   }
   return head.status == 206 ? part->range : ByteRange{0, size};
 }
@@ -117,8 +122,9 @@ void Download::persist(const std::function<bool(io::HttpHead&)>& attempt,
       fruitless += error.cause() == HttpCause::stalled ? kTriesThatAStallCosts - 1 : 0;
     }
     fruitless = progress - before >= kFruitfulBytes ? 0 : fruitless + 1;
-    if (fruitless >= kMostFruitlessTries) {
-      if (is_host_silent || head.status == 429) {
+    if (fruitless >= kMostFruitlessTries || head.retry_after > kLongestRetryAfter) {
+      // To ask for the next blob at once would not honour Retry-After.
+      if (is_host_silent || head.status == 429 || head.retry_after > 0s) {
         remote_.give_up_on(address_, cause);
       }
       throw SourceFailed(cause);
@@ -155,7 +161,7 @@ std::uint64_t Download::ask_size() {
 }
 
 void Download::fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink) {
-  Wanted wanted(ranges);
+  Wanted wanted(joined(ranges));  // An empty range would never arrive.
   std::uint64_t progress = 0;
   const auto attempt = [&](io::HttpHead& head) {
     const ByteRange asked = wanted.next();

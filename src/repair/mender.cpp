@@ -149,8 +149,8 @@ Ranges Mender::prepare_patch(Workpiece& copy, std::uint64_t size) {
 
 void Mender::rebuild_from(const Address& address, Workpiece& copy) {
   Download download(shop_.remote, address, shop_.engine.context(), shop_.bytes_fetched);
-  const std::uint64_t fetched_before = shop_.bytes_fetched;
   const std::uint64_t size = size_ ? *size_ : download.ask_size();
+  const std::uint64_t fetched_before = shop_.bytes_fetched;
   if (blob_.is_manifest && size > kMaxManifestBytes) {
     throw SourceFailed(
         fmt::format("it offers {}, past the limit for a manifest", format_size(size)));

@@ -30,8 +30,11 @@ std::string host_in(const std::string& url) {
   return url.substr(start, url.find('/', start) - start);
 }
 
-bool is_redirect(int status) {
-  return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
+bool is_redirect(const io::HttpHead& head) {
+  const int status = head.status;
+  // Ollama's client also follows the Location of a 200, so a registry may rely on that.
+  return status == 301 || status == 302 || status == 303 || status == 307 || status == 308 ||
+         (status == 200 && head.header("content-length") == "0");
 }
 
 std::vector<Address> addresses_at(const Origin& origin, const Blob& blob) {
@@ -166,7 +169,7 @@ io::HttpHead Remote::follow(std::string& url, const std::string& token, const He
       }
       return (ignored_bytes += bytes.size()) <= kMostSmallBodyBytes;
     });
-    if (!is_redirect(head.status) || head.redirect_url.empty()) {
+    if (!is_redirect(head) || head.redirect_url.empty()) {
       return head;
     }
     url = head.redirect_url;
@@ -174,8 +177,7 @@ io::HttpHead Remote::follow(std::string& url, const std::string& token, const He
   throw SourceFailed(fmt::format("it redirected more than {} times", kMostRedirects));
 }
 
-std::optional<std::string> Remote::ask_for_token(const io::HttpHead& refusal,
-                                                 const Address& address) {
+std::optional<std::string> Remote::ask_for_token(io::HttpHead& refusal, const Address& address) {
   const auto challenge = parse_bearer_challenge(refusal.header("www-authenticate"));
   if (!challenge) {
     return std::nullopt;
@@ -198,8 +200,8 @@ std::optional<std::string> Remote::ask_for_token(const io::HttpHead& refusal,
     return body.size() <= kMostSmallBodyBytes;
   });
   if (head.status == 429 || head.status >= 500) {
-    throw io::HttpError(io::HttpError::Cause::dropped,
-                        fmt::format("its token server answered HTTP {}", head.status));
+    refusal = head;
+    return std::nullopt;
   }
   return parse_token(body);
 }

@@ -63,7 +63,8 @@ class Remote {
                               const Headers& headers, const io::BodySink& sink);
   io::HttpHead follow(std::string& url, const std::string& token, const Headers& headers,
                       const io::BodySink& sink);
-  std::optional<std::string> ask_for_token(const io::HttpHead& refusal, const Address& address);
+  // A busy token server's answer takes the place of `refusal`, so that it is retried like any.
+  std::optional<std::string> ask_for_token(io::HttpHead& refusal, const Address& address);
 
   NetworkPolicy policy_;
   io::HttpClient client_;

@@ -23,8 +23,8 @@ class StoreRepair {
 
   RepairResult run() && {
     StoreReport report = checker_.check();
-    // A manifest that was mended may name blobs that are damaged too.
-    while (treat_all(report)) {
+    // Until its manifest is mended and read, a blob has neither a size nor an origin.
+    while (treat_all(report, Turn::manifests) || treat_all(report, Turn::other_blobs)) {
       checker_.refresh();
       report = checker_.check();
     }
@@ -44,15 +44,18 @@ class StoreRepair {
   }
 
  private:
+  enum class Turn : std::uint8_t { manifests, other_blobs };
+
   [[nodiscard]] const Inventory& store() const { return checker_.inventory(); }
 
   // False if nothing changed.
-  bool treat_all(StoreReport& report) {
+  bool treat_all(StoreReport& report, Turn turn) {
     bool has_changed = false;
     for (const auto& [finding, index] : patients_in(report, store())) {
       const bool is_treatable =
           finding->severity() == Severity::damage || finding->errno_name == "EIO";
-      if (is_treatable && !actions_.contains(finding->path)) {
+      const bool has_turn = store().blobs[index].is_manifest == (turn == Turn::manifests);
+      if (is_treatable && has_turn && !actions_.contains(finding->path)) {
         has_changed |= treat(*finding, index);
       }
     }
