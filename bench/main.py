@@ -6,11 +6,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 import checking
+import repairing
 from bench import Bench
 
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     function.__name__: function
-    for function in (checking.sixteen, checking.one, checking.tiny, checking.quick)
+    for function in (
+        checking.sixteen,
+        checking.one,
+        checking.tiny,
+        checking.quick,
+        repairing.repair,
+    )
 }
 
 
