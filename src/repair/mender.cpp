@@ -73,17 +73,20 @@ std::optional<LocalSource> Mender::find_locally() {
 std::optional<std::string> Mender::base_to_patch() const {
   const bool has_bytes = judged_.status == Status::unreadable ||
                          (judged_.status == Status::wrong && !judged_.evidence->zeros.all_zero);
-  if (has_bytes) {
-    return own_path();
-  }
-  const std::vector<std::string> copies = quarantined_copies(true);
-  const auto size_of = [](const std::string& path) {
-    return io::info_if_known(path).value_or(io::FileInfo()).size();
+  std::optional<std::string> base = has_bytes ? std::optional(own_path()) : std::nullopt;
+  const auto useful_length = [&](const io::FileInfo& file) {
+    return std::min(file.size(), size_.value_or(file.size()));
   };
-  const auto longest =
-      std::max_element(copies.begin(), copies.end(),
-                       [&](const auto& a, const auto& b) { return size_of(a) < size_of(b); });
-  return longest == copies.end() ? std::nullopt : std::optional(*longest);
+  std::uint64_t most = has_bytes ? useful_length(judged_.info) : 0;
+  for (auto held = shop_.quarantined.rbegin(); held != shop_.quarantined.rend(); ++held) {
+    const bool is_blank = held->record && held->record->kind == name_of(FindingKind::zero_filled);
+    if (held->digest == blob_.digest && held->file && held->file->type == io::FileType::regular &&
+        !is_blank && useful_length(*held->file) > most) {
+      most = useful_length(*held->file);
+      base = store_.path_to(held->path());
+    }
+  }
+  return base;
 }
 
 Ranges Mender::bad_segments_of(const std::string& path) {

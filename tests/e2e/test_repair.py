@@ -86,6 +86,29 @@ def test_a_changed_byte_in_a_known_blob_costs_one_segment_even_beside_its_own_ze
     assert registry.bytes_sent <= 4 * MIB
 
 
+@pytest.mark.parametrize("later", [b"short", bytes(MIB)], ids=["short", "zeros"])
+@pytest.mark.parametrize("options", [[], ["--quarantine"]], ids=["in place", "in quarantine"])
+def test_an_older_copy_in_quarantine_is_patched_if_it_has_more_to_save(
+    blobcheck, store, registry, model, later, options
+):
+    write_at(model.weights.path, 0, bytes(8 * KIB))
+    blobcheck.run(store, "--quarantine")
+    model.weights.path.write_bytes(later)
+    blobcheck.run(store, *options)
+    mend(blobcheck, store, model)
+    assert registry.bytes_sent <= 16 * KIB
+
+
+def test_a_short_copy_in_quarantine_is_not_preferred_to_a_blob_with_a_hole(
+    blobcheck, store, registry, model
+):
+    os.truncate(model.weights.path, 5)
+    blobcheck.run(store, "--quarantine")
+    model.weights.path.write_bytes(bytes(8 * KIB) + model.weights.data[8 * KIB :])
+    mend(blobcheck, store, model)
+    assert registry.bytes_sent <= 16 * KIB
+
+
 def test_a_dry_run_tells_the_plan_and_neither_writes_nor_connects(
     blobcheck, store, registry, model
 ):
