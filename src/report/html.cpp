@@ -1,0 +1,135 @@
+#include "report/html.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "model/units.h"
+#include "report/html_markup.h"
+#include "report/html_store.h"
+#include "report/html_style.h"
+#include "report/overview.h"
+#include "report/phrases.h"
+
+namespace blobcheck::report {
+namespace {
+
+using html::element;
+using StoreList = std::vector<const StoreReport*>;
+
+constexpr std::size_t kMostStoresOnPage = 500;
+constexpr std::size_t kMostMessagesOnPage = 50;
+// The length of one store's lists, and of all stores' together.
+constexpr std::size_t kLongestList = 200;
+constexpr std::size_t kListBudget = 1500;
+
+int urgency_rank(Verdict verdict) {
+  if (verdict == Verdict::clean) {
+    return 2;
+  }
+  return verdict == Verdict::damaged ? 0 : 1;
+}
+
+// The most urgent stores that fit on a page, by host, with the worst host first.
+StoreList stores_on_page(const Report& report) {
+  StoreList stores;
+  std::map<const StoreReport*, int> rank;
+  std::map<std::string, int> host_rank;
+  for (const StoreReport& store : report.stores) {
+    stores.push_back(&store);
+    rank[&store] = urgency_rank(store.verdict());
+    int& worst = host_rank.try_emplace(store.host, rank[&store]).first->second;
+    worst = std::min(worst, rank[&store]);
+  }
+  std::stable_sort(stores.begin(), stores.end(),
+                   [&](const auto* a, const auto* b) { return rank[a] < rank[b]; });
+  stores.resize(std::min(stores.size(), kMostStoresOnPage));
+  std::stable_sort(stores.begin(), stores.end(), [&](const auto* a, const auto* b) {
+    return std::tie(host_rank[a->host], a->host) < std::tie(host_rank[b->host], b->host);
+  });
+  return stores;
+}
+
+std::string verdict_word(Verdict verdict) {
+  if (verdict == Verdict::clean) {
+    return "Clean";
+  }
+  return verdict == Verdict::damaged ? "Damaged" : "Incomplete";
+}
+
+std::string message_list(std::string_view tone, std::string_view noun,
+                         const std::vector<std::string>& messages) {
+  std::string out;
+  const std::size_t shown = std::min(messages.size(), kMostMessagesOnPage);
+  for (std::size_t i = 0; i < shown; ++i) {
+    out += fmt::format("<p>{} {}</p>\n", html::badge(tone, noun), html::escaped(messages[i]));
+  }
+  return out + html::left_out(messages.size() - shown, noun);
+}
+
+std::string verdict_banner(const Report& report, const Overview& overview) {
+  const Verdict verdict = report.verdict();
+  std::string when = format_time(report.started);
+  if (!overview.many_hosts && !report.stores.empty() && !report.stores[0].host.empty()) {
+    when = report.stores[0].host + ", " + when;
+  }
+  const std::string scope = scope_of(report);
+  return fmt::format(
+      "<header id=\"verdict\" class=\"{}\"><h1><b>{}:</b> {}</h1>\n{}{}{}{}</header>\n",
+      html::tone_of(verdict), verdict_word(verdict), html::escaped(report_headline(report)),
+      element("p", "", some_of(overview.damaged_models, 8)),
+      verdict == Verdict::damaged && !report.complete()
+          ? "<p>The check is also incomplete, so there may be more damage.</p>"
+          : "",
+      element("p", "", scope.empty() ? "" : "This covers a part of the store: " + scope + '.'),
+      element("p", "faint", when));
+}
+
+std::string store_index(const StoreList& stores, bool many_hosts) {
+  std::string out = "<section><table><tr><th>State<th>Store<th class=\"wide\">Result\n";
+  for (std::size_t i = 0; i < stores.size(); ++i) {
+    const StoreReport& store = *stores[i];
+    out += fmt::format("<tr><td>{}<td><a href=\"#store-{}\">{}</a>{}\n",
+                       html::badge(html::tone_of(store.verdict()), name_of(store.verdict())), i,
+                       html::escaped((many_hosts ? store.host + ':' : "") + store.path),
+                       element("td", "wide", headline(store)));
+  }
+  return out + "</table></section>\n";
+}
+
+}  // namespace
+
+std::string to_html(const Report& report) {
+  const Overview overview(report);
+  std::string out = fmt::format(
+      "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+      "<meta http-equiv=\"Content-Security-Policy\" "
+      "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
+      "<title>{}: {} - blobcheck</title>\n<style>{}</style></head><body>\n",
+      verdict_word(report.verdict()), html::escaped(report_headline(report)), html::kStyleSheet);
+  out += verdict_banner(report, overview);
+  if (!report.errors.empty() || !report.warnings.empty()) {
+    out += "<section>" + message_list("bad", "error", report.errors) +
+           message_list("unsure", "warning", report.warnings) + "</section>\n";
+  }
+  const StoreList stores = stores_on_page(report);
+  if (stores.size() > 1) {
+    out += store_index(stores, overview.many_hosts);
+  }
+  out += html::left_out(report.stores.size() - stores.size(), "more store");
+  for (std::size_t i = 0; i < stores.size(); ++i) {
+    if (overview.many_hosts && (i == 0 || stores[i]->host != stores[i - 1]->host)) {
+      out += element("h2", "", stores[i]->host);
+    }
+    out += html::store_section(*stores[i], i, std::min(kLongestList, kListBudget / stores.size()));
+  }
+  out += element("footer", "",
+                 fmt::format("blobcheck {} read {} in {}.", report.version,
+                             format_size(overview.bytes_read), format_seconds(report.seconds)));
+  return out + "\n</body></html>\n";
+}
+
+}  // namespace blobcheck::report

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "model/report.h"
+
+namespace blobcheck::report {
+
+// One page that needs no script and no network.
+std::string to_html(const Report& report);
+
+}  // namespace blobcheck::report

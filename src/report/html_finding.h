@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "model/finding.h"
+
+namespace blobcheck::report::html {
+
+// Whose file it is, what is wrong with it, and a map of where.
+std::string finding_card(const Finding& finding);
+
+}  // namespace blobcheck::report::html

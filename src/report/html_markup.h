@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace blobcheck::report::html {
+
+// Any bytes as the text of an element, or of an attribute in double quotes.
+std::string escaped(std::string_view text);
+
+// An element that holds `text`, escaped. Nothing if there is no text.
+std::string element(std::string_view tag, std::string_view style_class, std::string_view text);
+
+// A coloured word. `tone` is "good", "bad", "unsure" or "plain".
+std::string badge(std::string_view tone, std::string_view word);
+
+// Says that `count` of `noun` are not on the page. Nothing for 0.
+std::string left_out(std::size_t count, std::string_view noun);
+
+}  // namespace blobcheck::report::html

@@ -1,0 +1,180 @@
+#include "report/html_store.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/escape.h"
+#include "model/units.h"
+#include "report/html_finding.h"
+#include "report/html_markup.h"
+#include "report/phrases.h"
+
+namespace blobcheck::report::html {
+namespace {
+
+// What is beyond these is folded away, so that what matters stays near the top.
+constexpr std::size_t kUnfoldedFindings = 5;
+constexpr std::size_t kUnfoldedModels = 15;
+
+std::string folded(const std::string& summary, const std::string& markup) {
+  return markup.empty() ? ""
+                        : "<details>" + element("summary", "", summary) + markup + "</details>\n";
+}
+
+std::string blob_counts(const StoreReport& store) {
+  std::string bar;
+  std::string legend;
+  const auto add = [&](std::string_view tone, std::uint64_t count, const std::string& words) {
+    if (count > 0) {
+      bar += fmt::format(R"(<i class="{}" style="flex:{}"></i>)", tone, count);
+      legend += element("span", tone, fmt::format("{} {}", count, words));
+    }
+  };
+  add("good", store.blobs.verified, "verified now");
+  add("old", store.blobs.unchanged,
+      "unchanged since " +
+          (store.unchanged_since ? format_time(*store.unchanged_since) : "an earlier check"));
+  add("bad", store.blobs.damaged, "damaged");
+  add("unsure", store.blobs.unverified, "not checked");
+  if (bar.empty()) {
+    return "";
+  }
+  return fmt::format(
+      "<div class=\"counts\">{}</div><div class=\"legend\"><span>{}:</span>{}<span>{} read{}</span>"
+      "</div>\n",
+      bar, counted(store.blobs.total(), "blob"), legend, format_size(store.bytes_read),
+      store.bytes_fetched ? ", " + format_size(*store.bytes_fetched) + " fetched" : "");
+}
+
+template <typename Wanted>
+std::string finding_list(const StoreReport& store, std::string_view title, std::size_t unfolded,
+                         std::size_t most, const Wanted& wanted) {
+  // The rarest kinds go first, so that a flood of one kind hides no other.
+  std::map<FindingKind, std::size_t> counts;
+  std::vector<const Finding*> findings;
+  for (const Finding& finding : store.findings) {
+    if (wanted(finding)) {
+      ++counts[finding.kind];
+      findings.push_back(&finding);
+    }
+  }
+  if (findings.empty()) {
+    return "";
+  }
+  std::stable_sort(findings.begin(), findings.end(), [&](const Finding* a, const Finding* b) {
+    return counts[a->kind] < counts[b->kind];
+  });
+  const std::size_t shown = std::min(findings.size(), most);
+  std::string open;
+  std::string rest;
+  for (std::size_t i = 0; i < shown; ++i) {
+    (i < unfolded ? open : rest) += finding_card(*findings[i]);
+  }
+  return element("h4", "", fmt::format("{} ({})", title, findings.size())) + open +
+         folded("Show " + counted(shown - std::min(shown, unfolded),
+                                  open.empty() ? "finding" : "more finding"),
+                rest) +
+         left_out(findings.size() - shown, "more finding");
+}
+
+std::string steps(const StoreReport& store, std::size_t most) {
+  if (store.advice.empty()) {
+    return "";
+  }
+  std::string out = "<h4>What to do</h4>";
+  const std::size_t shown = std::min(store.advice.size(), most);
+  for (std::size_t i = 0; i < shown; ++i) {
+    const Advice& step = store.advice[i];
+    if (i == 0 || step.note != store.advice[i - 1].note) {
+      out += element("p", "", step.note);
+    }
+    out += element("pre", "", shell_line(step.command)) + '\n';
+  }
+  return out + left_out(store.advice.size() - shown, "later step");
+}
+
+std::string model_row(const ModelReport& model) {
+  std::string state = badge("unsure", "not checked");
+  if (model.status != ModelStatus::unverified) {
+    state = badge(model.status == ModelStatus::ok ? "good" : "bad", name_of(model.status));
+  }
+  return fmt::format(R"(<tr><td>{}<td>{}<td class="number wide">{} of {}<td class="number">{})"
+                     "\n",
+                     state, escaped(model.name), model.sound_blobs, model.blobs,
+                     format_size(model.size));
+}
+
+std::string model_table(const std::string& rows) {
+  return rows.empty() ? ""
+                      : R"(<table><tr><th>State<th>Model<th class="number wide">Sound blobs)"
+                        R"(<th class="number">Size)" +
+                            rows + "</table>";
+}
+
+std::string model_list(const StoreReport& store, std::size_t most) {
+  if (store.models.empty()) {
+    return "";
+  }
+  std::string open;
+  std::string rest;
+  std::size_t shown = 0;
+  std::size_t hidden = 0;
+  for (const auto status : {ModelStatus::damaged, ModelStatus::unverified, ModelStatus::ok}) {
+    for (const ModelReport& model : store.models) {
+      if (model.status == status && shown < most) {
+        const bool in_view = ++shown <= kUnfoldedModels || status == ModelStatus::damaged;
+        (in_view ? open : rest) += model_row(model);
+        hidden += in_view ? 0 : 1;
+      }
+    }
+  }
+  return element("h4", "", fmt::format("Models ({})", store.models.size())) + model_table(open) +
+         folded("Show " + counted(hidden, "more model"), model_table(rest)) +
+         left_out(store.models.size() - shown, "more model");
+}
+
+std::string note_list(const StoreReport& store, std::size_t most) {
+  std::string out;
+  if (store.kind == "generic") {
+    out = "<p>Read as a plain folder of digest-named files, in which a missing one cannot be seen.";
+  }
+  const std::size_t shown = std::min(store.notes.size(), most);
+  for (std::size_t i = 0; i < shown; ++i) {
+    out += element("p", "", store.notes[i]);
+  }
+  return out.empty() ? "" : "<h4>Notes</h4>" + out + left_out(store.notes.size() - shown, "note");
+}
+
+}  // namespace
+
+std::string_view tone_of(Verdict verdict) {
+  if (verdict == Verdict::clean) {
+    return "good";
+  }
+  return verdict == Verdict::damaged ? "bad" : "unsure";
+}
+
+std::string store_section(const StoreReport& store, std::size_t id, std::size_t most) {
+  const auto open_findings = [&](std::string_view title, Severity severity, std::size_t unfolded) {
+    return finding_list(store, title, unfolded, most,
+                        [&](const Finding& finding) { return finding.is_open(severity); });
+  };
+  std::string out = fmt::format("<section id=\"store-{}\"><header>{}{}{}</header>\n", id,
+                                element("h3", "", store.path),
+                                badge(tone_of(store.verdict()), name_of(store.verdict())),
+                                element("span", "faint", store.kind));
+  out += blob_counts(store);
+  out += open_findings("Damage", Severity::damage, kUnfoldedFindings);
+  out += open_findings("Not checked", Severity::unverified, kUnfoldedFindings);
+  out += finding_list(store, "Repaired", kUnfoldedFindings, most,
+                      [](const Finding& finding) { return finding.repaired; });
+  out += steps(store, most);
+  out += note_list(store, most);
+  out += model_list(store, 10 * most);
+  out += open_findings("Notices", Severity::notice, 0);
+  return out + "</section>\n";
+}
+
+}  // namespace blobcheck::report::html
