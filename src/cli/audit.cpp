@@ -8,6 +8,7 @@
 #include "io/limits.h"
 #include "io/paths.h"
 #include "io/process.h"
+#include "repair/set_aside.h"
 #include "report/phrases.h"
 #include "stores/catalogue.h"
 
@@ -79,7 +80,8 @@ void keep_stores_with(const std::vector<std::string>& models, std::vector<OpenSt
 
 std::vector<OpenStore> open_stores(const Options& options) {
   std::vector<OpenStore> stores;
-  for (InventorySource& source : stores::find_stores(options.stores, options.kind)) {
+  for (const InventorySource& reader : stores::find_stores(options.stores, options.kind)) {
+    InventorySource source = [reader] { return repair::with_quarantined_files(reader()); };
     Inventory inventory = source();
     stores.push_back({std::move(source), std::move(inventory)});
   }
@@ -95,11 +97,12 @@ Report audit_stores(const Options& options, const StoreWork& work) {
   Report report{.version = BLOBCHECK_VERSION,
                 .kernel = std::string(settings.kernel->name),
                 .started = io::nanoseconds_since_1970() / kNanosPerSecond,
+                .shard = options.shard,
                 .only_models = options.models};
-  verify::Pace pace(std::nullopt, 0, &io::catch_interrupts());
+  verify::Pace pace(options.deadline, options.rate_limit, &io::catch_interrupts());
   io::Disk disk;
   Meter meter;
-  const ProgressBar bar(meter, true);
+  const ProgressBar bar(meter, !options.quiet);
   const auto state_folder = state_folder_for(options);
   std::optional<std::string> state_problem;
 
@@ -108,10 +111,11 @@ Report audit_stores(const Options& options, const StoreWork& work) {
     if (state_folder) {
       state.emplace(*state_folder, store.inventory.root);
     }
-    verify::Checker checker(std::move(store.inventory), store.source, {options.models},
+    verify::Checker checker(std::move(store.inventory), store.source,
+                            {options.models, options.shard},
                             {settings, disk, pace, meter, state ? &*state : nullptr});
     StoreReport& result = report.stores.emplace_back(work(checker));
-    result.host = io::host_name();
+    result.host = options.host.empty() ? io::host_name() : options.host;
     if (checker.engine().direct_reads_were_refused()) {
       report.warnings.push_back(fmt::format(
           "the file system of {} refuses direct reads, so its blobs were dropped from the page "
@@ -122,6 +126,9 @@ Report audit_stores(const Options& options, const StoreWork& work) {
       state->clear_out();
       state_problem = state_problem ? state_problem : state->first_problem();
     }
+  }
+  if (options.max_age && !options.quick) {
+    report.warnings.emplace_back("--max-age has no effect without --quick");
   }
   if (state_problem) {
     report.warnings.push_back(*state_problem +

@@ -5,8 +5,8 @@
 
 namespace blobcheck::cli {
 
-int run_check(const Options& options) {
-  const auto check = [&](verify::Checker& checker) {
+Report check_stores(const Options& options) {
+  return audit_stores(options, [&](verify::Checker& checker) {
     StoreReport report = checker.check();
     repair::point_out_quarantined(report, checker.inventory());
     if (options.quarantine) {
@@ -14,8 +14,11 @@ int run_check(const Options& options) {
     }
     repair::advise(report, checker.inventory(), invocation_of(options));
     return report;
-  };
-  return deliver(audit_stores(options, check), options);
+  });
+}
+
+int run_check(const Options& options) {
+  return deliver(check_stores(options), options);
 }
 
 }  // namespace blobcheck::cli

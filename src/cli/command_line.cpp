@@ -2,13 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
-
+#include "cli/option_sets.h"
 #include "hash/kernel.h"
 #include "io/terminal.h"
-#include "model/text.h"
-#include "model/units.h"
-#include "stores/catalogue.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -21,107 +17,16 @@ constexpr const char* kExamples = R"(Examples:
   blobcheck repair --from /backup --offline   the same, from a backup
   blobcheck --quarantine                      move damaged blobs aside, so that a pull fetches them
   blobcheck quarantine list ~/.ollama/models  see what was moved
+  blobcheck --quiet --report audit.html       say nothing unless something is wrong, and write a page
+  blobcheck repair --help                     the options of another command
 
 Exit status: 0 clean, 1 damaged, 2 wrong command line, 3 not everything was checked.)";
-
-std::string kernel_names() {
-  std::vector<std::string> names;
-  for (const hash::Kernel& kernel : hash::available_kernels()) {
-    names.emplace_back(kernel.name);
-  }
-  return join(names, ", ");
-}
 
 std::string version_text(const Options& options) {
   const hash::Kernel* const forced = hash::find_kernel(options.kernel);
   return fmt::format("blobcheck {}\nkernel: {} (this CPU can run {})\n", BLOBCHECK_VERSION,
                      (forced != nullptr ? *forced : hash::available_kernels().front()).name,
                      kernel_names());
-}
-
-// An option whose value `parse` reads. `expected` completes "... is not".
-template <typename Value, typename Parse>
-void add_parsed(CLI::App& app, const std::string& name, const std::string& placeholder,
-                Value& value, Parse parse, const std::string& expected, const std::string& help) {
-  const auto take = [&value, parse, name, expected](const std::string& text) {
-    const auto parsed = parse(text);
-    if (!parsed) {
-      throw UsageError(fmt::format("{}: '{}' is not {}", name, text, expected));
-    }
-    value = *parsed;
-  };
-  app.add_option_function<std::string>(name, take, help)->type_name(placeholder);
-}
-
-void add_duration(CLI::App& app, const std::string& name,
-                  std::optional<std::chrono::nanoseconds>& value, const std::string& help) {
-  add_parsed(app, name, "D", value, parse_duration, "a duration, such as 500ms, 60s, 2h or 7d",
-             help);
-}
-
-void add_choice(CLI::App& app, const std::string& name, const std::string& placeholder,
-                std::string& value, const std::vector<std::string>& choices,
-                const std::string& help) {
-  const auto parse = [choices](const std::string& text) {
-    const bool is_known = std::find(choices.begin(), choices.end(), text) != choices.end();
-    return is_known ? std::optional(text) : std::nullopt;
-  };
-  add_parsed(app, name, placeholder, value, parse, "one of " + join(choices, ", "),
-             help + ": " + join(choices, ", "));
-}
-
-// Takes one value each time, so that it never swallows a STORE that follows.
-void add_repeatable(CLI::App& app, const std::string& name, const std::string& placeholder,
-                    std::vector<std::string>& values, const std::string& help) {
-  app.add_option(name, values, help + "; repeatable")
-      ->type_name(placeholder)
-      ->allow_extra_args(false);
-}
-
-void add_kind(CLI::App& app, Options& options) {
-  add_choice(app, "--kind", "KIND", options.kind, stores::kind_names(),
-             "The kind of store, found by itself if left out");
-}
-
-void add_engine_options(CLI::App& app, Options& options) {
-  const auto parse_jobs = [](const std::string& text) {
-    const auto jobs = parse_count(text);
-    return jobs > 0U ? jobs : std::nullopt;
-  };
-  add_parsed(app, "--jobs", "N", options.jobs, parse_jobs, "a number of threads",
-             "Threads (default: the CPUs that this process may use)");
-  const auto parse_kernel = [](const std::string& text) {
-    return hash::find_kernel(text) != nullptr ? std::optional(text) : std::nullopt;
-  };
-  add_parsed(app, "--kernel", "NAME", options.kernel, parse_kernel,
-             "a kernel that this CPU can run: " + kernel_names(),
-             "The SHA-256 kernel: " + kernel_names());
-}
-
-void add_state_options(CLI::App& app, Options& options) {
-  app.add_flag("--quick", options.quick,
-               "Skip blobs over 1 MiB that are unchanged since they were last verified");
-  add_duration(app, "--max-age", options.max_age,
-               "With --quick, read again what was verified longer ago than D (default 30d)");
-  app.add_option("--state-dir", options.state_dir, "Where checkpoints and stamps are kept")
-      ->type_name("DIR");
-  app.add_flag("--no-state", options.no_state, "Keep and use no checkpoints or stamps");
-}
-
-void add_output_options(CLI::App& app, Options& options) {
-  add_choice(app, "--format", "F", options.format, {"text", "json"}, "Standard output as");
-}
-
-void add_check_options(CLI::App& app, Options& options) {
-  add_repeatable(app, "--model", "NAME", options.models, "Only this model's blobs");
-  app.add_flag("--quarantine", options.quarantine,
-               "Move damaged blobs aside, so that the owner fetches them again");
-  add_kind(app, options);
-  add_output_options(app, options);
-  app.add_flag("--from-disk", options.from_disk,
-               "Read past the page cache, and leave the cache as it was");
-  add_state_options(app, options);
-  add_engine_options(app, options);
 }
 
 CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& help,
@@ -137,21 +42,9 @@ CLI::Option& add_stores(CLI::App& app, Options& options) {
               ->type_name("");
 }
 
-void add_repair_command(CLI::App& app, Options& options) {
-  CLI::App& repair =
-      add_command(app, "repair", "Put the right bytes back, fetching only what is damaged", options,
-                  Command::repair);
-  add_stores(repair, options);
-  add_repeatable(repair, "--from", "DIR", options.from,
-                 "Another store or a folder of files to take good bytes from");
-  repair.add_flag("--offline", options.offline, "Open no connection");
-  repair.add_flag("--insecure", options.insecure,
-                  "Allow plain HTTP; certificates are still verified");
-  repair.add_flag("--dry-run", options.dry_run, "Only tell the plan");
-  add_duration(repair, "--stall-timeout", options.stall_timeout,
-               "Give up on a connection that is silent for D (default 15s)");
-  add_check_options(repair, options);
-  repair.get_option("--quarantine")->description("Move aside what cannot be mended");
+CLI::Option& add_one_path(CLI::App& app, const char* name, const char* help, Options& options) {
+  const auto take = [&options](const std::string& path) { options.stores = {path}; };
+  return *app.add_option_function<std::string>(name, take, help)->type_name("");
 }
 
 void add_quarantine_commands(CLI::App& app, Options& options) {
@@ -159,14 +52,11 @@ void add_quarantine_commands(CLI::App& app, Options& options) {
                          ->require_subcommand(1);
   const auto add = [&](const char* name, const char* help, Command command) -> CLI::App& {
     CLI::App& sub = add_command(group, name, help, options, command);
-    sub.add_option_function<std::string>(
-           "STORE", [&](const std::string& store) { options.stores = {store}; }, "The store")
-        ->type_name("")
-        ->required();
+    add_one_path(sub, "STORE", "The store", options).required();
     sub.add_option("DIGEST", options.digests,
                    "A digest, or its first 8 or more digits; default: all")
         ->type_name("");
-    add_kind(sub, options);
+    add_kind_option(sub, options);
     return sub;
   };
   add("list", "Show what is in quarantine", Command::quarantine_list);
@@ -182,8 +72,35 @@ void describe_commands(CLI::App& app, Options& options) {
                   options, Command::check);
   add_stores(check, options);
   add_check_options(check, options);
-  add_repair_command(app, options);
+
+  CLI::App& repair =
+      add_command(app, "repair", "Put the right bytes back, fetching only what is damaged", options,
+                  Command::repair);
+  add_stores(repair, options);
+  add_repair_options(repair, options);
+
+  CLI::App& prestart =
+      add_command(app, "prestart",
+                  "The server's pre-start hook: a check with --quick --deadline 60s that exits 0",
+                  options, Command::prestart);
+  add_stores(prestart, options);
+  prestart.add_flag("--strict", options.strict,
+                    "Exit as check does; no deadline unless one is given");
+  add_check_options(prestart, options);
+
   add_quarantine_commands(app, options);
+
+  CLI::App& merge = add_command(app, "merge", "Make one report from shards, or from many hosts",
+                                options, Command::merge);
+  merge.add_option("REPORT", options.reports_to_merge, "A JSON report")->type_name("")->required();
+  add_output_options(merge, options);
+
+  CLI::App& selftest =
+      add_command(app, "selftest", "Break a scratch store on purpose, and watch each check fail",
+                  options, Command::selftest);
+  add_one_path(selftest, "DIR", "A folder on the file system to try; default: $TMPDIR or /tmp",
+               options);
+  add_engine_options(selftest, options);
 }
 
 // `check` is the default command, so the first page of help has its options.
@@ -229,7 +146,11 @@ std::optional<Options> parse_command_line(std::span<const char* const> arguments
   CLI::App& check = *app.get_subcommand("check");
   check.add_flag("--version", wants_version, "Print the version and the kernel, and exit");
 
-  const std::vector<std::string> given(arguments.begin(), arguments.end());
+  std::vector<std::string> given(arguments.begin(), arguments.end());
+  if (given.size() > 1 && given[0] == "help") {
+    given.erase(given.begin());
+    given.emplace_back("--help");
+  }
   if (given.size() == 1 && (given[0] == "--help" || given[0] == "-h" || given[0] == "help")) {
     io::print(overview(app, check));
     return std::nullopt;
@@ -245,6 +166,12 @@ std::optional<Options> parse_command_line(std::span<const char* const> arguments
     io::print(app.help());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
+    const CLI::App* const quarantine = app.get_subcommand("quarantine");
+    if (quarantine->parsed() && quarantine->get_subcommands().empty()) {
+      throw UsageError(
+          "quarantine needs list, restore or purge; to move damaged blobs aside, run blobcheck "
+          "STORE --quarantine");
+    }
     throw UsageError(error.what());
   }
   if (wants_version) {

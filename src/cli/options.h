@@ -23,6 +23,9 @@ class UsageError : public std::runtime_error {
 enum class Command : std::uint8_t {
   check,
   repair,
+  prestart,
+  merge,
+  selftest,
   quarantine_list,
   quarantine_restore,
   quarantine_purge,
@@ -35,12 +38,19 @@ struct Options {
   std::vector<std::string> models;
   bool quarantine = false;
 
+  std::optional<Shard> shard;
+
   std::string format = "text";
+  std::vector<std::string> report_files;
+  bool quiet = false;
+  std::string host;
 
   bool quick = false;
   std::optional<std::chrono::nanoseconds> max_age;
   bool from_disk = false;
-  std::size_t jobs = 0;  // 0 is as many as the process may use.
+  std::optional<std::chrono::nanoseconds> deadline;
+  std::uint64_t rate_limit = 0;  // 0 is none.
+  std::size_t jobs = 0;          // 0 is as many as the process may use.
   std::string kernel;
   std::string state_dir;
   bool no_state = false;
@@ -51,6 +61,8 @@ struct Options {
   bool dry_run = false;
   std::optional<std::chrono::nanoseconds> stall_timeout;
 
+  bool strict = false;
+  std::vector<std::string> reports_to_merge;
   std::vector<std::string> digests;
   bool yes = false;
 };

@@ -1,40 +1,128 @@
 #include "cli/output.h"
 
+#include <algorithm>
+#include <array>
+
 #include "io/error.h"
+#include "io/folder.h"
+#include "io/paths.h"
 #include "io/terminal.h"
 #include "model/escape.h"
+#include "model/text.h"
+#include "report/html.h"
 #include "report/json.h"
+#include "report/monitoring.h"
+#include "report/prometheus.h"
 #include "report/text.h"
 
 namespace blobcheck::cli {
 namespace {
 
-int exit_status(Verdict verdict) {
-  if (verdict == Verdict::incomplete) {
-    return kExitIncomplete;
+struct Format {
+  std::string_view name;    // Empty if it is only for files.
+  std::string_view suffix;  // Empty if it is only for standard output.
+  std::string (*render)(const Report&);
+};
+
+constexpr std::array<Format, 5> kFormats{{
+    {"text", ".txt", [](const Report& report) { return report::to_text(report, false); }},
+    {"json", ".json", report::to_json},
+    {"", ".html", report::to_html},
+    {"prometheus", ".prom", report::to_prometheus},
+    {"monitoring", "", report::to_monitoring},
+}};
+
+std::vector<std::string> column(std::string_view Format::*member) {
+  std::vector<std::string> values;
+  for (const Format& format : kFormats) {
+    if (!(format.*member).empty()) {
+      values.emplace_back(format.*member);
+    }
   }
-  return verdict == Verdict::damaged ? 1 : 0;
+  return values;
+}
+
+void write_report(const Report& report, const std::string& path) {
+  const Format& format = *std::find_if(kFormats.begin(), kFormats.end(), [&](const Format& known) {
+    return !known.suffix.empty() && lower_case(path).ends_with(known.suffix);
+  });
+  const std::string target = io::resolved_path(io::absolute_path(path));
+  try {
+    if (const auto old = io::info_of(target); old && old->type != io::FileType::regular) {
+      throw io::Error("replace", target, old->type == io::FileType::folder ? EISDIR : EINVAL);
+    }
+    io::Folder folder = io::Folder::open(parent_of(target));
+    folder.keep_own_files();
+    folder.publish(base_name(target), format.render(report), io::Durability::synced);
+  } catch (const io::Error& error) {
+    throw io::Error("write the report", path, error.code());
+  }
+}
+
+// A report that cannot be written changes the verdict, so the others are then written again.
+void write_reports(Report& report, std::vector<std::string> paths) {
+  for (bool has_failed = true; has_failed;) {
+    has_failed = std::erase_if(paths, [&](const std::string& path) {
+                   try {
+                     write_report(report, path);
+                     return false;
+                   } catch (const io::Error& error) {
+                     report.errors.emplace_back(error.what());
+                     return true;
+                   }
+                 }) > 0;
+  }
+}
+
+void print_report(const Report& report, const Options& options) {
+  if (options.format != "text") {
+    io::print(std::find_if(kFormats.begin(), kFormats.end(), [&](const Format& format) {
+                return format.name == options.format;
+              })->render(report));
+  } else if (!options.quiet || report.verdict() != Verdict::clean) {
+    io::print(report::to_text(report, io::wants_colour(io::Channel::output)));
+  }
+}
+
+int exit_status(Verdict verdict, const Options& options) {
+  if (verdict == Verdict::damaged) {
+    return options.format == "monitoring" ? 2 : 1;
+  }
+  return verdict == Verdict::clean ? 0 : kExitIncomplete;
 }
 
 }  // namespace
+
+std::vector<std::string> format_names() {
+  return column(&Format::name);
+}
+
+std::vector<std::string> report_suffixes() {
+  return column(&Format::suffix);
+}
 
 void complain(std::string_view message) {
   io::print_aside("blobcheck: " + printable(message) + '\n');
 }
 
 int deliver(Report report, const Options& options) {
-  for (const std::string& warning : report.warnings) {
-    complain("warning: " + warning);
+  write_reports(report, options.report_files);
+  if (!options.quiet || report.verdict() != Verdict::clean) {
+    for (const std::string& warning : report.warnings) {
+      complain("warning: " + warning);
+    }
+  }
+  // The text has the errors too, and a terminal need not show them twice.
+  if (options.format != "text" || !io::is_terminal(io::Channel::output)) {
+    std::for_each(report.errors.begin(), report.errors.end(), complain);
   }
   try {
-    io::print(options.format == "json"
-                  ? report::to_json(report)
-                  : report::to_text(report, io::wants_colour(io::Channel::output)));
+    print_report(report, options);
   } catch (const io::Error& error) {
     complain(error.what());
     report.errors.emplace_back(error.what());
   }
-  return exit_status(report.verdict());
+  return exit_status(report.verdict(), options);
 }
 
 }  // namespace blobcheck::cli

@@ -39,7 +39,7 @@ std::vector<std::string> words_for(const repair::RepairOptions& chosen) {
 
 }  // namespace
 
-int run_repair(const Options& options) {
+Report repair_stores(const Options& options) {
   const repair::RepairOptions chosen = repair_options_of(options);
   const auto mend = [&](verify::Checker& checker) {
     repair::RepairResult result = repair::repair_store(checker, chosen);
@@ -50,7 +50,11 @@ int run_repair(const Options& options) {
     repair::advise(result.report, checker.inventory(), invocation);
     return std::move(result.report);
   };
-  return deliver(audit_stores(options, mend), options);
+  return audit_stores(options, mend);
+}
+
+int run_repair(const Options& options) {
+  return deliver(repair_stores(options), options);
 }
 
 }  // namespace blobcheck::cli

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <utility>
 
 #include "io/error.h"
@@ -97,6 +98,23 @@ void File::set_mode(std::uint32_t mode) const {
 
 void File::sync() const {
   checked("sync", path_, [&] { return fsync(descriptor_); });
+}
+
+std::optional<std::string> read_file_or_pipe(const std::string& path, std::uint64_t limit) {
+  const File file = File::open_to_read(path);
+  if (file.info().type != FileType::pipe) {
+    return file.read_all(limit);
+  }
+  fcntl(file.descriptor(), F_SETFL, 0);
+  std::string bytes;
+  std::array<char, 65536> buffer;
+  while (const ssize_t count = checked(
+             "read", path, [&] { return read(file.descriptor(), buffer.data(), buffer.size()); })) {
+    if (bytes.append(buffer.data(), static_cast<std::size_t>(count)).size() > limit) {
+      return std::nullopt;
+    }
+  }
+  return bytes;
 }
 
 std::optional<std::string> read_if_possible(const std::string& path, std::uint64_t limit) {

@@ -42,6 +42,9 @@ class File {
   std::string path_;
 };
 
+// Nothing if there are more than `limit` bytes. A pipe that nobody writes to is empty.
+std::optional<std::string> read_file_or_pipe(const std::string& path, std::uint64_t limit);
+
 // Nothing if it is absent, unreadable, no regular file or over the limit.
 std::optional<std::string> read_if_possible(const std::string& path, std::uint64_t limit);
 

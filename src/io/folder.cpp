@@ -190,6 +190,11 @@ void Folder::touch(const std::string& name) const {
   });
 }
 
+void Folder::make_link(const std::string& name, const std::string& target) const {
+  checked("make the link", path_to(name),
+          [&] { return symlinkat(target.c_str(), file_.descriptor(), name.c_str()); });
+}
+
 void Folder::move(const std::string& name, const Folder& to, const std::string& new_name) const {
   if (uninterrupted([&] {
         return renameat2(file_.descriptor(), name.c_str(), to.file_.descriptor(), new_name.c_str(),

@@ -44,6 +44,7 @@ class Folder {
   // Readers see the old content or the new, never a part.
   void publish(const std::string& name, std::string_view bytes, Durability durability) const;
   void touch(const std::string& name) const;
+  void make_link(const std::string& name, const std::string& target) const;
 
   // Fails with EEXIST if the new name is taken.
   void move(const std::string& name, const Folder& to, const std::string& new_name) const;

@@ -34,6 +34,16 @@ std::string resolved_path(const std::string& path) {
   return error ? path : resolved.string();
 }
 
+std::optional<std::string> link_destination(const std::string& path) {
+  const auto target = link_target(path);
+  if (!target) {
+    return std::nullopt;
+  }
+  const std::string whole =
+      absolute_path(target->starts_with('/') ? *target : join_path(parent_of(path), *target));
+  return join_path(resolved_path(parent_of(whole)), base_name(whole));
+}
+
 std::optional<std::string> path_below(const std::string& folder, const std::string& path) {
   const std::string prefix = folder.ends_with('/') ? folder : folder + '/';
   if (!path.starts_with(prefix)) {

@@ -12,6 +12,9 @@ std::string absolute_path(const std::string& path);
 // With links resolved as far as the path exists.
 std::string resolved_path(const std::string& path);
 
+// Where a link points, with the folder resolved but not the name. Nothing if the path is no link.
+std::optional<std::string> link_destination(const std::string& path);
+
 // `path` relative to `folder`, if it lies below it. Neither is resolved.
 std::optional<std::string> path_below(const std::string& folder, const std::string& path);
 

@@ -78,6 +78,9 @@ struct Inventory {
   std::vector<Blob> blobs;
   std::vector<Finding> findings;  // What reading the metadata showed.
 
+  // Files that a manifest lists and that need not be here. One that is in quarantine is missing.
+  std::vector<Blob> never_fetched;
+
   // Whether a blob without uses is known to be unused.
   bool knows_every_use = false;
   // Files among the blobs that might be a blob under a wrong name.

@@ -1,7 +1,9 @@
 #include "repair/set_aside.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "repair/own_folders.h"
 #include "repair/quarantine.h"
@@ -36,6 +38,26 @@ std::vector<Patient> patients_in(StoreReport& report, const Inventory& inventory
     }
   }
   return patients;
+}
+
+Inventory with_quarantined_files(Inventory inventory) {
+  std::set<std::string> moved;
+  try {
+    for (const Held& held :
+         inventory.never_fetched.empty() ? std::vector<Held>() : Quarantine(inventory).list()) {
+      if (held.file && held.record) {
+        moved.insert(held.record->path);
+      }
+    }
+  } catch (const std::runtime_error&) {
+    // Then they pass for never fetched, and their owner will fetch them when it needs them.
+  }
+  for (Blob& blob : std::exchange(inventory.never_fetched, {})) {
+    if (moved.contains(blob.path)) {
+      inventory.blobs.push_back(std::move(blob));
+    }
+  }
+  return inventory;
 }
 
 void point_out_quarantined(StoreReport& report, const Inventory& inventory) {

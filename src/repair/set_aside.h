@@ -16,6 +16,10 @@ struct Patient {
 // The findings of the report that are about a blob of the inventory, and not yet repaired.
 std::vector<Patient> patients_in(StoreReport& report, const Inventory& inventory);
 
+// Makes those of the inventory's `never_fetched` files blobs that are absent because they were
+// moved.
+Inventory with_quarantined_files(Inventory inventory);
+
 // Says of each missing blob that has a copy in quarantine where that is.
 void point_out_quarantined(StoreReport& report, const Inventory& inventory);
 

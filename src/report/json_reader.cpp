@@ -1,0 +1,218 @@
+#include "report/json_reader.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "model/text.h"
+#include "model/units.h"
+#include "report/json.h"
+
+namespace blobcheck::report {
+namespace {
+
+using Parsed = nlohmann::json;
+
+[[noreturn]] void refuse_field(std::string_view key) {
+  throw NotAReport(fmt::format("its field \"{}\" is missing or malformed", key));
+}
+
+// Null if the field is absent.
+const Parsed* field(const Parsed& object, const char* key,
+                    bool (Parsed::*is_right)() const noexcept) {
+  const auto found = object.find(key);
+  if (found == object.end()) {
+    return nullptr;
+  }
+  if (!((*found).*is_right)()) {
+    refuse_field(key);
+  }
+  return &*found;
+}
+
+const Parsed& required(const Parsed& object, const char* key,
+                       bool (Parsed::*is_right)() const noexcept) {
+  const Parsed* const found = field(object, key, is_right);
+  if (found == nullptr) {
+    refuse_field(key);
+  }
+  return *found;
+}
+
+std::string text_at(const Parsed& object, const char* key) {
+  const Parsed* const found = field(object, key, &Parsed::is_string);
+  return found != nullptr ? found->get<std::string>() : "";
+}
+
+std::optional<std::uint64_t> count_at(const Parsed& object, const char* key) {
+  const Parsed* const found = field(object, key, &Parsed::is_number_unsigned);
+  return found != nullptr ? std::optional(found->get<std::uint64_t>()) : std::nullopt;
+}
+
+std::uint64_t required_count(const Parsed& object, const char* key) {
+  return required(object, key, &Parsed::is_number_unsigned).get<std::uint64_t>();
+}
+
+template <typename Read>
+auto list_at(const Parsed& object, const char* key, const Read& read) {
+  std::vector<decltype(read(object))> elements;
+  if (const Parsed* const list = field(object, key, &Parsed::is_array)) {
+    for (const Parsed& element : *list) {
+      elements.push_back(read(element));
+    }
+  }
+  return elements;
+}
+
+std::vector<std::string> texts_at(const Parsed& object, const char* key) {
+  return list_at(object, key, [&](const Parsed& element) {
+    if (!element.is_string()) {
+      refuse_field(key);
+    }
+    return element.get<std::string>();
+  });
+}
+
+template <typename Parse>
+auto parsed_at(const Parsed& object, const char* key, const Parse& parse) {
+  auto value = parse(text_at(object, key));
+  if (!value && object.contains(key)) {
+    refuse_field(key);
+  }
+  return value;
+}
+
+Finding finding_from(const Parsed& object) {
+  const auto kind = finding_kind_named(text_at(object, "kind"));
+  if (!kind) {
+    throw NotAReport(
+        fmt::format("it has a finding of the unknown kind \"{}\"; merge with the newest blobcheck",
+                    text_at(object, "kind").substr(0, 40)));
+  }
+  const Parsed* const declared = field(object, "declared_size", &Parsed::is_number_integer);
+  const Parsed* const repaired = field(object, "repaired", &Parsed::is_boolean);
+  return {.kind = *kind,
+          .path = text_at(object, "path"),
+          .message = text_at(object, "message"),
+          .models = texts_at(object, "models"),
+          .files = texts_at(object, "files"),
+          .role = text_at(object, "role"),
+          .digest = parsed_at(object, "digest", Digest::parse),
+          .actual_digest = parsed_at(object, "actual_digest", Digest::parse),
+          .size = count_at(object, "size"),
+          .declared_size =
+              declared != nullptr ? std::optional(declared->get<std::int64_t>()) : std::nullopt,
+          .ranges = list_at(
+              object, "ranges",
+              [](const Parsed& range) {
+                return ByteRange{required_count(range, "offset"), required_count(range, "length")};
+              }),
+          .ranges_omitted = count_at(object, "ranges_omitted").value_or(0),
+          .errno_name = text_at(object, "errno"),
+          .found_at = text_at(object, "found_at"),
+          .quarantined_to = text_at(object, "quarantined_to"),
+          .action = text_at(object, "action"),
+          .repaired = repaired != nullptr && repaired->get<bool>()};
+}
+
+ModelReport model_from(const Parsed& object) {
+  for (const ModelStatus status :
+       {ModelStatus::ok, ModelStatus::damaged, ModelStatus::unverified}) {
+    if (text_at(object, "status") == name_of(status)) {
+      return {text_at(object, "name"), status, count_at(object, "size").value_or(0),
+              count_at(object, "blobs").value_or(status == ModelStatus::ok ? 0 : 1),
+              count_at(object, "sound_blobs").value_or(0)};
+    }
+  }
+  refuse_field("status");
+}
+
+Advice advice_from(const Parsed& object) {
+  Advice advice{texts_at(object, "command"), text_at(object, "note")};
+  if (advice.command.empty()) {
+    refuse_field("command");
+  }
+  return advice;
+}
+
+StoreReport store_from(const Parsed& object) {
+  const Parsed& blobs = required(object, "blobs", &Parsed::is_object);
+  StoreReport store{
+      .host = text_at(object, "host"),
+      .path = required(object, "path", &Parsed::is_string).get<std::string>(),
+      .kind = text_at(object, "kind"),
+      .blobs = {required_count(blobs, "verified"), required_count(blobs, "unchanged"),
+                required_count(blobs, "damaged"), required_count(blobs, "unverified")},
+      .bytes_read = count_at(object, "bytes_read").value_or(0),
+      .bytes_fetched = count_at(object, "bytes_fetched"),
+      .unchanged_since = parsed_at(object, "unchanged_since", parse_time),
+      .models = list_at(object, "models", model_from),
+      .findings = list_at(object, "findings", finding_from),
+      .advice = list_at(object, "advice", advice_from),
+      .notes = texts_at(object, "notes")};
+  if ((store.blobs.damaged > 0 && !store.has_open(Severity::damage)) ||
+      (store.blobs.unverified > 0 && !store.has_open(Severity::unverified))) {
+    throw NotAReport("its counts of blobs do not fit its findings");
+  }
+  return store;
+}
+
+std::optional<Shard> shard_from(const Parsed& object) {
+  const Parsed* const pair = field(object, "shard", &Parsed::is_array);
+  if (pair == nullptr) {
+    return std::nullopt;
+  }
+  if (pair->size() != 2 || !pair->at(0).is_number_unsigned() || !pair->at(1).is_number_unsigned() ||
+      pair->at(0).get<std::uint64_t>() >= pair->at(1).get<std::uint64_t>()) {
+    refuse_field("shard");
+  }
+  return Shard{pair->at(0).get<std::uint64_t>(), pair->at(1).get<std::uint64_t>()};
+}
+
+Parsed parse_report_text(std::string_view text) {
+  if (trimmed(text).empty()) {
+    throw NotAReport("it is empty");
+  }
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw NotAReport("it is UTF-16; save it as UTF-8, or write it with --report");
+  }
+  try {
+    return Parsed::parse(text);
+  } catch (const Parsed::parse_error& error) {
+    throw NotAReport(error.byte > text.size()
+                         ? "its JSON is cut short"
+                         : fmt::format("it is not valid JSON at byte {}", error.byte));
+  } catch (const Parsed::exception&) {
+    throw NotAReport("it holds a number that is out of range");
+  }
+}
+
+}  // namespace
+
+Report from_json(std::string_view text) {
+  const Parsed object = parse_report_text(text);
+  if (const std::uint64_t schema = required_count(object, "schema"); schema != kSchemaVersion) {
+    throw NotAReport(
+        fmt::format("it has schema {}, and this blobcheck reads {}", schema, kSchemaVersion));
+  }
+  required(object, "stores", &Parsed::is_array);
+  const Parsed* const seconds = field(object, "seconds", &Parsed::is_number);
+  Report report{.version = text_at(object, "version"),
+                .kernel = text_at(object, "kernel"),
+                .started = parsed_at(object, "started", parse_time).value_or(0),
+                .seconds = seconds != nullptr ? std::clamp(seconds->get<double>(), 0.0, 1e12) : 0,
+                .shard = shard_from(object),
+                .only_models = texts_at(object, "only_models"),
+                .stores = list_at(object, "stores", store_from),
+                .warnings = texts_at(object, "warnings"),
+                .errors = texts_at(object, "errors")};
+  if (text_at(object, "verdict") != name_of(report.verdict())) {
+    throw NotAReport("its verdict does not follow from its findings");
+  }
+  if (report.stores.empty() && report.errors.empty()) {
+    throw NotAReport("it tells of no store");
+  }
+  return report;
+}
+
+}  // namespace blobcheck::report
