@@ -23,7 +23,7 @@ std::string Builder::path_to(std::string_view relative) const {
   return inventory_.path_to(relative);
 }
 
-std::vector<io::Entry> Builder::list(const std::string& folder) {
+std::vector<io::Entry> Builder::list(const std::string& folder, const std::string& model) {
   try {
     std::vector<io::Entry> entries = io::Folder::open(path_to(folder)).list();
     std::erase_if(entries, [](const io::Entry& entry) { return entry.name == kOwnFolder; });
@@ -31,13 +31,24 @@ std::vector<io::Entry> Builder::list(const std::string& folder) {
   } catch (const io::Error& error) {
     const auto target = io::link_target(path_to(folder));
     if (error.code() == ENOENT && target) {
-      note_unreadable(folder, error, {});
+      note_unreadable(folder, error, model);
       inventory_.findings.back().message =
           fmt::format("it is a link to {}, which is not there: is that drive mounted?", *target);
     } else if (error.code() != ENOENT) {
-      note_unreadable(folder, error, {});
+      note_unreadable(folder, error, model);
     }
     return {};
+  }
+}
+
+void Builder::walk(const std::string& folder, const std::string& model,
+                   const std::function<void(const std::string&, const io::Entry&)>& visit) {
+  for (const io::Entry& entry : list(folder, model)) {
+    if (entry.type == io::FileType::folder) {
+      walk(join_path(folder, entry.name), model, visit);
+    } else {
+      visit(join_path(folder, entry.name), entry);
+    }
   }
 }
 
@@ -149,6 +160,21 @@ Finding& Builder::note(FindingKind kind, std::string path, std::string message,
 
 void Builder::note_stray(std::string path) {
   note(FindingKind::stray, std::move(path), "it is no part of this kind of store");
+}
+
+Finding& Builder::note_partial(std::string path) {
+  return note(FindingKind::partial, std::move(path),
+              "an unfinished download left it, or is writing it");
+}
+
+void Builder::note_if_it_leads_out(const std::string& path) {
+  const auto target = io::link_destination(path_to(path));
+  if (target &&
+      !io::path_below(io::resolved_path(inventory_.root), io::resolved_path(*target) + '/')) {
+    note(FindingKind::stray, path,
+         fmt::format("it is a link that leads out of the store, to {}", *target))
+        .action = "what it leads to is checked, but never moved";
+  }
 }
 
 void Builder::note_invalid(std::string path, std::string message, const std::string& model) {

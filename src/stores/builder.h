@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -21,7 +22,10 @@ class Builder {
   [[nodiscard]] std::string path_to(std::string_view relative) const;
 
   // Without blobcheck's own folder, and empty for an absent one.
-  std::vector<io::Entry> list(const std::string& folder);
+  std::vector<io::Entry> list(const std::string& folder, const std::string& model = {});
+  // Visits all but the folders below `folder`, at any depth. No link is followed.
+  void walk(const std::string& folder, const std::string& model,
+            const std::function<void(const std::string& path, const io::Entry& entry)>& visit);
   // Whether the entry of `folder` is a folder, or a link to one.
   [[nodiscard]] bool is_folder(const std::string& folder, const io::Entry& entry) const;
   // Follows links. Nothing if it is absent or cannot be looked at.
@@ -43,6 +47,9 @@ class Builder {
   Finding& note(FindingKind kind, std::string path, std::string message,
                 const std::string& model = {});
   void note_stray(std::string path);
+  Finding& note_partial(std::string path);
+  // Does nothing unless the path is a link to a place outside the store.
+  void note_if_it_leads_out(const std::string& path);
   // Both of these leave some uses unknown.
   void note_invalid(std::string path, std::string message, const std::string& model);
   void note_unreadable(const std::string& path, const io::Error& error, const std::string& model);

@@ -11,7 +11,11 @@
 #include "model/text.h"
 #include "stores/builder.h"
 #include "stores/generic/generic.h"
+#include "stores/huggingface/huggingface.h"
+#include "stores/oci/oci.h"
 #include "stores/ollama/ollama.h"
+#include "stores/registry/registry.h"
+#include "stores/table/table.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -21,7 +25,14 @@ constexpr std::string_view kDefaultKind = "ollama";
 
 // The first that recognises a folder takes it.
 const std::vector<StoreKind>& known_kinds() {
-  static const std::vector<StoreKind> kinds{ollama::kind()};
+  static const std::vector<StoreKind> kinds = [] {
+    // Docker Model Runner's row must come before Ollama, which has the same two folders.
+    std::vector<StoreKind> all{oci::kind()};
+    const std::vector<StoreKind> rows = table::kinds();
+    all.insert(all.end(), rows.begin(), rows.end());
+    all.insert(all.end(), {ollama::kind(), huggingface::kind(), registry::kind()});
+    return all;
+  }();
   return kinds;
 }
 
@@ -37,6 +48,7 @@ std::vector<std::string> default_places_of(std::string_view name) {
 struct Located {
   std::string root;
   InventorySource read;
+  std::vector<std::string> lookalikes;
 };
 
 // Whether something is there, or may be behind a folder that this user cannot enter.
@@ -77,7 +89,7 @@ std::optional<Located> recognise(const std::string& path, const std::string& kin
   for (const StoreKind& known : known_kinds()) {
     if (kind.empty() || kind == known.name) {
       if (const auto root = known.locate(path)) {
-        return Located{*root, [&known, root] { return known.read(*root); }};
+        return Located{*root, [&known, root] { return known.read(*root); }, known.lookalikes};
       }
     }
   }
@@ -98,7 +110,11 @@ std::optional<Located> store_around(const std::string& folder) {
     const auto inner = io::path_below(found->root, path + '/');
     const Inventory inventory = inner ? found->read() : Inventory();
     const auto lies_here = [&](const auto& part) { return part.path.starts_with(*inner); };
-    if (std::any_of(inventory.blobs.begin(), inventory.blobs.end(), lies_here) ||
+    const auto holds_it = [&](const std::string& part) {
+      return inner && inner->starts_with(part + '/');
+    };
+    if (std::any_of(found->lookalikes.begin(), found->lookalikes.end(), holds_it) ||
+        std::any_of(inventory.blobs.begin(), inventory.blobs.end(), lies_here) ||
         std::any_of(inventory.referrers.begin(), inventory.referrers.end(), lies_here)) {
       return found;
     }

@@ -17,6 +17,8 @@ struct StoreKind {
   std::function<Inventory(const std::string& root)> read;
   // Where its owner keeps it, most likely first. May be unset.
   std::function<std::vector<std::string>()> default_places;
+  // Its folders whose files only look like blobs, and so must not be read as a generic store.
+  std::vector<std::string> lookalikes;
 };
 
 }  // namespace blobcheck::stores

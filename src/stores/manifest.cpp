@@ -26,10 +26,12 @@ enum class Field : std::uint8_t {
   manifests,
   urls,
   annotations,
+  data,
+  platform,
 };
 
 Field field_named(const std::string& key, bool is_top) {
-  constexpr std::array<std::pair<std::string_view, Field>, 12> kFields{{
+  constexpr std::array<std::pair<std::string_view, Field>, 14> kFields{{
       {"mediatype", Field::media_type},
       {"digest", Field::digest},
       {"size", Field::size},
@@ -37,6 +39,8 @@ Field field_named(const std::string& key, bool is_top) {
       {"name", Field::other_text},
       {"urls", Field::urls},
       {"annotations", Field::annotations},
+      {"data", Field::data},
+      {"platform", Field::platform},
       {"runner", Field::runner},
       {"schemaversion", Field::schema_version},
       {"config", Field::config},
@@ -54,12 +58,29 @@ Field field_named(const std::string& key, bool is_top) {
   return Field::unknown;
 }
 
+// OCI lets a digest be in any algorithm.
+bool is_foreign_digest(const std::string& text) {
+  const auto parts = split(text, ':');
+  const auto is_made_of = [](std::string_view part, std::string_view letters) {
+    return !part.empty() && part.size() <= 256 &&
+           part.find_first_not_of(letters) == std::string_view::npos;
+  };
+  return parts.size() == 2 && parts[0] != "sha256" && parts[0] != "sha512" &&
+         is_made_of(parts[0], "abcdefghijklmnopqrstuvwxyz0123456789+._-") &&
+         is_made_of(lower_case(parts[1]), "abcdefghijklmnopqrstuvwxyz0123456789=_-");
+}
+
+bool names_a_blob(const Descriptor& descriptor) {
+  return descriptor.digest || !descriptor.foreign_digest.empty();
+}
+
 void set_digest(Descriptor& descriptor, const std::string& text) {
   descriptor.odd_spelling.clear();
   descriptor.digest = text.starts_with("sha256-")
                           ? Digest::from_hex(Algorithm::sha256, std::string_view(text).substr(7))
                           : Digest::parse(text);
-  if (!descriptor.digest && !text.empty()) {
+  descriptor.foreign_digest = !descriptor.digest && is_foreign_digest(text) ? text : "";
+  if (!names_a_blob(descriptor) && !text.empty()) {
     throw InvalidMetadata(fmt::format("\"{}{}\" is not a digest", text.substr(0, 100),
                                       text.size() > 100 ? "..." : ""));
   }
@@ -106,8 +127,10 @@ class ManifestReader final : public json::json_sax_t {
       object.media_type = value;
     } else if (is_at(Field::runner)) {
       object.runner = value;
-    } else if (skipped_depth_ == 1 && field_ == Field::urls) {
-      object.has_urls = true;
+    } else if ((skipped_depth_ == 1 && field_ == Field::urls) || is_at(Field::data)) {
+      object.may_be_elsewhere = true;
+    } else if (skipped_depth_ == 1 && field_ == Field::platform) {
+      object.has_platform = true;
     } else if (skipped_depth_ == 1 && field_ == Field::annotations &&
                key_ == "org.opencontainers.image.ref.name") {
       object.ref_name = value;
@@ -145,9 +168,9 @@ class ManifestReader final : public json::json_sax_t {
       return true;
     }
     Descriptor& object = *frames_.back().object;
-    std::erase_if(object.config, [](const Descriptor& config) { return !config.digest; });
+    std::erase_if(object.config, [](const Descriptor& config) { return !names_a_blob(config); });
     frames_.pop_back();
-    if (!frames_.empty() && frames_.back().list != nullptr && !object.digest) {
+    if (!frames_.empty() && frames_.back().list != nullptr && !names_a_blob(object)) {
       const bool is_inline_manifest = frames_.back().list == &frames_.back().object->manifests &&
                                       !(object.config.empty() && object.layers.empty());
       if (!is_inline_manifest) {
@@ -197,7 +220,9 @@ class ManifestReader final : public json::json_sax_t {
   }
 
   [[nodiscard]] bool unexpected_value() const {
-    if (is_skipping() || is_at(Field::unknown) || is_at(Field::urls) || is_at(Field::annotations)) {
+    // Ollama knows none of these fields, so it accepts anything in them.
+    if (is_skipping() || is_at(Field::unknown) || is_at(Field::urls) || is_at(Field::annotations) ||
+        is_at(Field::data) || is_at(Field::platform)) {
       return true;
     }
     throw InvalidMetadata(

@@ -14,11 +14,13 @@ namespace blobcheck::stores {
 struct Descriptor {
   std::string media_type;
   std::optional<Digest> digest;
-  std::string odd_spelling;  // The digest as written, if that is not "<algorithm>:<lower case>".
+  std::string odd_spelling;    // The digest as written, if that is not "<algorithm>:<lower case>".
+  std::string foreign_digest;  // In place of `digest`, for an algorithm that blobcheck lacks.
   std::optional<std::int64_t> size;
   std::string ref_name;  // The annotation org.opencontainers.image.ref.name.
   std::string runner;
-  bool has_urls = false;
+  bool may_be_elsewhere = false;  // It has `urls`, or its `data` inline.
+  bool has_platform = false;
 
   std::vector<Descriptor> config;  // None or one.
   std::vector<Descriptor> layers;
@@ -31,8 +33,8 @@ struct Manifest : Descriptor {
 
 // Reads it as Go's JSON decoder would, since that is what its owners use: keys match in any letter
 // case, the last of two wins, unknown ones and nulls are passed over, and a known one of the wrong
-// type is an error. Every layer, and the config if there is one, has a digest. Throws
-// InvalidMetadata.
+// type is an error. Every layer, and the config if there is one, has a digest, if perhaps a foreign
+// one. Throws InvalidMetadata.
 Manifest parse_manifest(std::string bytes);
 
 }  // namespace blobcheck::stores

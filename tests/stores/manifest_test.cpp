@@ -40,7 +40,7 @@ TEST_CASE("a manifest gives its config and its layers, with their digests, sizes
   CHECK(layer.size == 5'000'000'000);
   CHECK(layer.media_type == "weights");
   CHECK(layer.ref_name == "tag");
-  CHECK(layer.has_urls);
+  CHECK(layer.may_be_elsewhere);
   CHECK(layer.odd_spelling.empty());
 }
 

@@ -37,8 +37,7 @@ void note_download(Builder& builder, const std::string& hex,
   bool is_stuck = false;
   for (const std::string& path : paths) {
     removal.command.push_back(builder.path_to(path));
-    Finding& finding = builder.note(FindingKind::partial, path,
-                                    "an unfinished download left it, or is writing it");
+    Finding& finding = builder.note_partial(path);
     if (is_dead_record(builder, path)) {
       is_stuck = true;
       finding.message = "this record of a download is unreadable, so that pull will fail";

@@ -28,8 +28,9 @@ void for_each_blob_of(const Descriptor& manifest, const Visit& visit) {
 }
 
 void require_sha256(const Descriptor& entry) {
-  if (entry.digest && entry.digest->algorithm != Algorithm::sha256) {
-    throw InvalidMetadata(fmt::format("{} is not a SHA-256 digest", entry.digest->text()));
+  if (entry.digest ? entry.digest->algorithm != Algorithm::sha256 : !entry.foreign_digest.empty()) {
+    throw InvalidMetadata(fmt::format("{} is not a SHA-256 digest",
+                                      entry.digest ? entry.digest->text() : entry.foreign_digest));
   }
   for_each_blob_of(entry, require_sha256);
   std::for_each(entry.manifests.begin(), entry.manifests.end(), require_sha256);

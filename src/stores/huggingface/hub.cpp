@@ -1,0 +1,103 @@
+#include "stores/huggingface/hub.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/file.h"
+#include "io/process.h"
+#include "model/escape.h"
+#include "model/text.h"
+#include "model/units.h"
+
+namespace blobcheck::stores::huggingface {
+namespace {
+
+std::optional<std::string> path_variable(const char* name) {
+  auto path = io::environment(name);
+  if (path && path->starts_with("~/")) {
+    path->replace(0, 1, io::home_folder().value_or("~"));
+  }
+  return path;
+}
+
+std::string hub_home() {
+  const std::string caches = path_variable("XDG_CACHE_HOME")
+                                 .value_or(join_path(io::home_folder().value_or("/"), ".cache"));
+  return path_variable("HF_HOME").value_or(join_path(caches, "huggingface"));
+}
+
+std::string users_token() {
+  auto text = io::environment("HF_TOKEN");
+  text = text ? text : io::environment("HUGGING_FACE_HUB_TOKEN");
+  text = text ? text
+              : io::read_if_possible(
+                    path_variable("HF_TOKEN_PATH").value_or(join_path(hub_home(), "token")),
+                    64 * kKiB);
+  const std::string token(trimmed(text.value_or("")));
+  const bool fits_a_header = std::all_of(token.begin(), token.end(),
+                                         [](char letter) { return letter > ' ' && letter <= '~'; });
+  return fits_a_header ? token : "";
+}
+
+}  // namespace
+
+std::optional<Repo> repo_in_folder(const std::string& folder_name) {
+  for (const std::string type : {"model", "dataset", "space", "kernel"}) {
+    if (const std::string prefix = type + "s--";
+        folder_name.starts_with(prefix) && folder_name != prefix) {
+      std::string name = folder_name.substr(prefix.size());
+      if (const std::size_t dashes = name.find("--"); dashes != std::string::npos) {
+        name.replace(dashes, 2, "/");
+      }
+      return Repo{folder_name, type, name};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Digest> digest_of_etag(std::string_view etag) {
+  return Digest::from_hex(etag.size() == 40 ? Algorithm::git_sha1 : Algorithm::sha256, etag);
+}
+
+bool is_commit(std::string_view text) {
+  return Digest::from_hex(Algorithm::git_sha1, text).has_value();
+}
+
+std::string cache_folder() {
+  return path_variable("HF_HUB_CACHE")
+      .value_or(path_variable("HUGGINGFACE_HUB_CACHE").value_or(join_path(hub_home(), "hub")));
+}
+
+Hub::Hub()
+    : endpoint_(io::environment("HF_ENDPOINT").value_or("https://huggingface.co")),
+      token_(users_token()) {
+  if (endpoint_.find("://") == std::string::npos) {
+    endpoint_.insert(0, "https://");
+  }
+}
+
+Referrer Hub::referrer(const Repo& repo, const std::string& commit, const std::string& file,
+                       const std::string& root) const {
+  const bool is_model = repo.type == "model";
+  const std::string route =
+      fmt::format("{}{}/resolve/{}/{}", is_model ? "" : repo.type + "s/", repo.name, commit, file);
+  std::vector<std::string> options{"--revision", commit, "--cache-dir", root};
+  if (!is_model) {
+    options.insert(options.end(), {"--repo-type", repo.type});
+  }
+  std::vector<std::string> command{"hf", "download", repo.name, file};
+  // A name must never be taken for an option.
+  const bool needs_guard = repo.name.starts_with('-') || file.starts_with('-');
+  if (needs_guard) {
+    options.emplace_back("--");
+  }
+  command.insert(needs_guard ? command.begin() + 2 : command.end(), options.begin(), options.end());
+  return {.model = repo.name,
+          .file = fmt::format("{} at {}", file, commit),
+          .origin = Origin{Origin::Protocol::file_url, join_path(endpoint_, percent_encoded(route)),
+                           token_},
+          .refetch = {{std::move(command), "Download the same revision again:"}}};
+}
+
+}  // namespace blobcheck::stores::huggingface

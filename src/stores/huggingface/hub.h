@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/inventory.h"
+
+// The hub's names and addresses, and the variables that huggingface_hub reads.
+namespace blobcheck::stores::huggingface {
+
+struct Repo {
+  std::string folder;  // "models--org--name"
+  std::string type;    // "model"
+  std::string name;    // "org/name"
+};
+
+std::optional<Repo> repo_in_folder(const std::string& folder_name);
+
+// 64 hex digits are a SHA-256, and 40 a Git blob's SHA-1. Any other ETag proves nothing.
+std::optional<Digest> digest_of_etag(std::string_view etag);
+bool is_commit(std::string_view text);
+
+std::string cache_folder();
+
+class Hub {
+ public:
+  // Reads the endpoint and the user's token.
+  Hub();
+
+  // For one file of one revision in the cache at `root`. Its `path` is left to the caller.
+  [[nodiscard]] Referrer referrer(const Repo& repo, const std::string& commit,
+                                  const std::string& file, const std::string& root) const;
+
+ private:
+  std::string endpoint_;
+  std::string token_;
+};
+
+}  // namespace blobcheck::stores::huggingface

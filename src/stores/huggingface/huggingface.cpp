@@ -1,0 +1,61 @@
+#include "stores/huggingface/huggingface.h"
+
+#include <algorithm>
+
+#include "model/text.h"
+#include "stores/huggingface/cache.h"
+#include "stores/huggingface/hub.h"
+#include "stores/huggingface/local_dir.h"
+
+namespace blobcheck::stores::huggingface {
+namespace {
+
+bool is_hub_cache(const std::string& folder) {
+  Builder scratch(folder, {});
+  const std::vector<io::Entry> entries = scratch.list("");
+  const auto has = [&](std::string_view path) {
+    return io::info_if_known(scratch.path_to(path)).has_value();
+  };
+  const bool has_a_repo = std::any_of(entries.begin(), entries.end(), [&](const io::Entry& entry) {
+    return repo_in_folder(entry.name) && scratch.is_folder("", entry);
+  });
+  return has_a_repo || (has("CACHEDIR.TAG") && has(".locks"));
+}
+
+std::optional<std::string> locate_hub_store(const std::string& folder) {
+  if (is_local_dir(folder) || is_hub_cache(folder)) {
+    return folder;
+  }
+  std::string inner = join_path(folder, "hub");
+  return is_hub_cache(inner) ? std::optional(inner) : std::nullopt;
+}
+
+// `hf cache` puts the repo's type in front.
+std::string key_of_repo(std::string_view name) {
+  if (split(name, '/').size() == 3) {
+    name.remove_prefix(name.find('/') + 1);
+  }
+  return lower_case(name);
+}
+
+Inventory read_hub_store(const std::string& root) {
+  Builder builder(root, "huggingface");
+  builder.inventory().model_key = key_of_repo;
+  builder.inventory().after_repair =
+      "After a repair, restart any program that has the model loaded.";
+  if (is_local_dir(root)) {
+    read_local_dir(builder);
+  } else {
+    read_cache(builder);
+  }
+  return std::move(builder).finish(true);
+}
+
+}  // namespace
+
+StoreKind kind() {
+  return {"huggingface", locate_hub_store, read_hub_store,
+          [] { return std::vector{cache_folder()}; }};
+}
+
+}  // namespace blobcheck::stores::huggingface

@@ -1,0 +1,118 @@
+#include "stores/huggingface/local_dir.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+#include "model/text.h"
+#include "stores/huggingface/hub.h"
+#include "stores/huggingface/repo_reader.h"
+#include "stores/huggingface/tree.h"
+
+namespace blobcheck::stores::huggingface {
+namespace {
+
+constexpr std::string_view kRecordsParent = ".cache/huggingface";
+constexpr std::string_view kDownloads = ".cache/huggingface/download";
+constexpr std::string_view kMetadataSuffix = ".metadata";
+
+class LocalDirReader {
+ public:
+  explicit LocalDirReader(Builder& builder) : builder_(builder) {}
+
+  void read() {
+    builder_.walk(std::string(kDownloads), {},
+                  [&](const std::string& path, const io::Entry& entry) {
+                    if (entry.name.ends_with(".incomplete")) {
+                      builder_.note_partial(path);
+                    } else if (entry.name.ends_with(kMetadataSuffix) &&
+                               entry.name != kMetadataSuffix && !is_litter(entry.name)) {
+                      const std::string file = path.substr(kDownloads.size() + 1);
+                      read_record(path, file.substr(0, file.size() - kMetadataSuffix.size()));
+                    }
+                  });
+    for (const std::string& folder : folders_) {
+      for (const io::Entry& entry : builder_.list(folder)) {
+        const std::string path = join_path(folder, entry.name);
+        if (!files_.contains(path) && !folders_.contains(path) && path != ".cache") {
+          builder_.note(FindingKind::stray, path, "no download recorded it, so it was not checked");
+        }
+      }
+    }
+  }
+
+ private:
+  // Three lines: the commit, the ETag and a time.
+  void read_record(const std::string& record, const std::string& file) {
+    files_.insert(file);
+    for (std::string folder = parent_of(file); folders_.insert(folder).second;) {
+      folder = parent_of(folder);
+    }
+    const auto text = builder_.read_metadata(record, {});
+    const auto lines = split(text ? *text : std::string_view(), '\n');
+    const bool is_valid =
+        lines.size() >= 2 && is_commit(trimmed(lines[0])) && !trimmed(lines[1]).empty();
+    if (text && !is_valid) {
+      builder_.note_invalid(record, "it does not hold a commit and an ETag", {});
+    }
+    if (!(is_valid && add_file(record, file, std::string(trimmed(lines[0])), trimmed(lines[1]))) &&
+        builder_.look_at(file, {})) {
+      builder_.note(FindingKind::no_digest, file,
+                    "its record does not say what its digest should be");
+    }
+  }
+
+  bool add_file(const std::string& record, const std::string& file, const std::string& commit,
+                std::string_view etag) {
+    const std::string tree_path = fmt::format("{}/trees/{}.json", kRecordsParent, commit);
+    if (!trees_.contains(commit)) {
+      trees_[commit] = read_tree(builder_, tree_path, {}).value_or(Tree());
+    }
+    const TreeEntry listed = trees_[commit].contains(file) ? trees_[commit][file] : TreeEntry();
+    std::optional<Digest> digest = digest_of_etag(etag);
+    if (listed.digest && (!digest || etag == listed.blob_id)) {
+      digest = listed.digest;
+    }
+    if (!digest) {
+      return false;
+    }
+    const auto size = digest == listed.digest ? listed.size : std::nullopt;
+    const std::size_t referrer = builder_.add_referrer(
+        {.path = size ? tree_path : record, .file = fmt::format("{} at {}", file, commit)});
+    builder_.note_if_it_leads_out(file);
+    Blob& blob = builder_.blob(file, *digest);
+    blob.quarantine_parent = kRecordsParent;
+    blob.uses.push_back({referrer, file, size});
+    return true;
+  }
+
+  Builder& builder_;
+  std::set<std::string> files_;
+  std::set<std::string> folders_{""};
+  std::map<std::string, Tree> trees_;
+};
+
+}  // namespace
+
+bool is_local_dir(const std::string& folder) {
+  return io::is_folder(join_path(folder, kDownloads));
+}
+
+void read_local_dir(Builder& builder) {
+  Inventory& inventory = builder.inventory();
+  inventory.quarantine_parents = {std::string(kRecordsParent)};
+  inventory.quarantine_warning =
+      "A file that you edited here on purpose counts as damaged; `blobcheck quarantine restore` "
+      "brings it back.";
+  inventory.refetch = {
+      {{"blobcheck", "repair", "--kind", "huggingface"},
+       "If you have a Hugging Face cache, mend it first, since a download copies from it "
+       "unchecked:"},
+      {{"hf", "download", "ORG/NAME", "--revision", "COMMIT", "--local-dir", inventory.root},
+       "Download again. This folder does not record its repo, so fill that in, and the commit "
+       "above:"}};
+  LocalDirReader(builder).read();
+}
+
+}  // namespace blobcheck::stores::huggingface

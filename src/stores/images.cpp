@@ -1,0 +1,93 @@
+#include "stores/images.h"
+
+#include <fmt/core.h>
+
+#include "stores/json_text.h"
+
+namespace blobcheck::stores {
+namespace {
+
+// An index may list anything, and what is not a manifest must not be read as one.
+bool is_manifest_type(std::string_view type) {
+  return type.empty() || type.starts_with("application/vnd.oci.image.index.") ||
+         type.starts_with("application/vnd.oci.image.manifest.") ||
+         type.starts_with("application/vnd.docker.distribution.manifest.");
+}
+
+}  // namespace
+
+void ImageWalker::add_image(const Descriptor& top, const Referrer& owner, bool must_be_here) {
+  visited_.clear();
+  if (!owner.model.empty()) {
+    builder_.add_model(owner.model);
+  }
+  add_manifest(top, builder_.add_referrer(owner), must_be_here, 0);
+}
+
+std::optional<std::string> ImageWalker::add_use(const Descriptor& entry, const char* role,
+                                                std::size_t referrer, bool must_be_here) {
+  if (!entry.digest) {
+    const Referrer& owner = builder_.inventory().referrers[referrer];
+    builder_.note(FindingKind::no_digest, owner.path,
+                  fmt::format("it names {}, in an algorithm that blobcheck does not have",
+                              entry.foreign_digest),
+                  owner.model);
+    return std::nullopt;
+  }
+  std::string path = path_of_(*entry.digest);
+  if (builder_.find_blob(path) == nullptr && (!must_be_here || entry.may_be_elsewhere)) {
+    return std::nullopt;
+  }
+  builder_.blob(path, *entry.digest).uses.push_back({referrer, role, entry.size});
+  return path;
+}
+
+const std::optional<Manifest>& ImageWalker::manifest_at(const std::string& path,
+                                                        const std::string& model) {
+  const auto [place, is_new] = parsed_.try_emplace(path);
+  if (auto bytes = is_new ? builder_.read_manifest_blob(path, model) : std::nullopt) {
+    try {
+      place->second = parse_manifest(std::move(*bytes));
+    } catch (const InvalidMetadata& error) {
+      faults_.emplace(path, error.what());
+    }
+  }
+  if (const auto fault = faults_.find(path); fault != faults_.end()) {
+    builder_.note_invalid(path, fault->second, model);
+  }
+  return place->second;
+}
+
+void ImageWalker::add_manifest(const Descriptor& entry, std::size_t referrer, bool must_be_here,
+                               int depth) {
+  const bool is_manifest = is_manifest_type(entry.media_type);
+  const auto path = add_use(entry, is_manifest ? "manifest" : "artifact", referrer, must_be_here);
+  if (!path || !is_manifest || !visited_.insert(*path).second) {
+    return;
+  }
+  Referrer inner = builder_.inventory().referrers[referrer];
+  if (depth > kMaxJsonDepth) {
+    builder_.note_invalid(
+        *path,
+        fmt::format("its indexes are nested deeper than the limit of {} levels", kMaxJsonDepth),
+        inner.model);
+    return;
+  }
+  const std::optional<Manifest>& manifest = manifest_at(*path, inner.model);
+  if (!manifest) {
+    return;
+  }
+  inner.path = *path;
+  const std::size_t inner_referrer = builder_.add_referrer(std::move(inner));
+  for (const Descriptor& config : manifest->config) {
+    add_use(config, "config", inner_referrer, layers_must_be_here_);
+  }
+  for (const Descriptor& layer : manifest->layers) {
+    add_use(layer, "layer", inner_referrer, layers_must_be_here_);
+  }
+  for (const Descriptor& child : manifest->manifests) {
+    add_manifest(child, inner_referrer, false, depth + 1);  // Other platforms may be left out.
+  }
+}
+
+}  // namespace blobcheck::stores

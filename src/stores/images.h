@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "stores/builder.h"
+#include "stores/manifest.h"
+
+namespace blobcheck::stores {
+
+// Follows OCI descriptors from an image's top manifest down to its layers, and adds the uses.
+// The store's blobs must have been added before.
+class ImageWalker {
+ public:
+  // `path_of` says where the store keeps a digest.
+  ImageWalker(Builder& builder, std::function<std::string(const Digest&)> path_of)
+      : builder_(builder), path_of_(std::move(path_of)) {}
+
+  // `owner` gives the image's name, the file that names it, and how to get it again.
+  void add_image(const Descriptor& top, const Referrer& owner, bool must_be_here);
+
+  // For a cache that fetches layers only when they are asked for.
+  void allow_absent_layers() { layers_must_be_here_ = false; }
+
+ private:
+  // Gives the blob's path, unless it may be absent and is.
+  std::optional<std::string> add_use(const Descriptor& entry, const char* role,
+                                     std::size_t referrer, bool must_be_here);
+  void add_manifest(const Descriptor& entry, std::size_t referrer, bool must_be_here, int depth);
+  const std::optional<Manifest>& manifest_at(const std::string& path, const std::string& model);
+
+  Builder& builder_;
+  std::function<std::string(const Digest&)> path_of_;
+  bool layers_must_be_here_ = true;
+  std::map<std::string, std::optional<Manifest>> parsed_;
+  std::map<std::string, std::string> faults_;
+  std::set<std::string> visited_;  // By the image being added.
+};
+
+}  // namespace blobcheck::stores

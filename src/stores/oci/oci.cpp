@@ -1,0 +1,80 @@
+#include "stores/oci/oci.h"
+
+#include <fmt/core.h>
+
+#include "model/text.h"
+#include "stores/images.h"
+#include "stores/json_text.h"
+#include "stores/pattern.h"
+
+namespace blobcheck::stores::oci {
+namespace {
+
+constexpr const char* kIndex = "index.json";
+constexpr const char* kLayoutMarker = "oci-layout";
+
+std::optional<std::string> locate_layout(const std::string& folder) {
+  const auto has = [&](const char* name) {
+    return io::info_if_known(join_path(folder, name)).has_value();
+  };
+  const bool is_layout = has(kLayoutMarker) || (has(kIndex) && has("blobs/sha256"));
+  return is_layout ? std::optional(folder) : std::nullopt;
+}
+
+std::optional<Manifest> read_top_file(Builder& builder, const char* name) {
+  const std::size_t findings_before = builder.inventory().findings.size();
+  auto bytes = builder.read_metadata(name, {});
+  try {
+    if (bytes) {
+      return parse_manifest(std::move(*bytes));
+    }
+    if (builder.inventory().findings.size() == findings_before) {
+      throw InvalidMetadata("it is not there");
+    }
+  } catch (const InvalidMetadata& error) {
+    builder.note_invalid(name, error.what(), {});
+  }
+  return std::nullopt;
+}
+
+Referrer owner_of(const Descriptor& image, const std::string& root) {
+  const std::string target =
+      fmt::format("oci:{}{}{}", root, image.ref_name.empty() ? "" : ":", image.ref_name);
+  return {
+      .model = image.ref_name,
+      .path = kIndex,
+      .refetch = {{{"skopeo", "copy", "--all", "--preserve-digests", "SOURCE", target},
+                   "Copy the image again. A layout does not record where it came from, so put that "
+                   "for SOURCE, as in docker://example.org/name:tag:"}}};
+}
+
+Inventory read_layout(const std::string& root) {
+  Builder builder(root, "oci");
+  builder.inventory().bad_manifest_help =
+      "A bad index.json or oci-layout has no digest to be repaired by. Put back a copy from a "
+      "backup.";
+  add_blobs(builder,
+            {{"blobs/sha256/#", Algorithm::sha256}, {"blobs/sha512/#", Algorithm::sha512}});
+  if (io::info_if_known(builder.path_to(kLayoutMarker))) {
+    read_top_file(builder, kLayoutMarker);
+  }
+  ImageWalker walker(builder, [](const Digest& digest) {
+    return fmt::format("blobs/{}/{}", name_of(digest.algorithm), digest.hex);
+  });
+  if (const auto index = read_top_file(builder, kIndex)) {
+    for (const Descriptor& image : index->manifests) {
+      // index.json may itself be the index of one image's platforms.
+      walker.add_image(image, owner_of(image, root),
+                       !image.ref_name.empty() || !image.has_platform);
+    }
+  }
+  return std::move(builder).finish(true);
+}
+
+}  // namespace
+
+StoreKind kind() {
+  return {"oci", locate_layout, read_layout};
+}
+
+}  // namespace blobcheck::stores::oci

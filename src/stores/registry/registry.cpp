@@ -1,0 +1,110 @@
+#include "stores/registry/registry.h"
+
+#include <fmt/core.h>
+
+#include "model/text.h"
+#include "stores/images.h"
+#include "stores/pattern.h"
+
+namespace blobcheck::stores::registry {
+namespace {
+
+constexpr std::string_view kTop = "docker/registry/v2";
+constexpr std::string_view kRepositories = "docker/registry/v2/repositories";
+
+std::optional<std::string> locate_storage(const std::string& folder) {
+  return io::is_folder(join_path(folder, kTop)) ? std::optional(folder) : std::nullopt;
+}
+
+std::string data_path(const Digest& digest) {
+  return fmt::format("{}/blobs/{}/{}/{}/data", kTop, name_of(digest.algorithm),
+                     digest.hex.substr(0, 2), digest.hex);
+}
+
+class LinkReader {
+ public:
+  explicit LinkReader(Builder& builder) : builder_(builder), walker_(builder, data_path) {
+    if (io::is_regular_file(builder.path_to("scheduler-state.json"))) {  // A pull-through cache.
+      walker_.allow_absent_layers();
+    }
+  }
+
+  // <repository>/_layers/..., /_manifests/revisions/..., /_manifests/tags/<tag>/current/link.
+  void read(const std::string& path) {
+    const std::string inner = path.substr(kRepositories.size());
+    const std::size_t cut = inner.find("/_", 1);
+    if (cut == std::string::npos) {
+      builder_.note_stray(path);
+      return;
+    }
+    const std::string repository = inner.substr(1, cut - 1);
+    const auto parts = split(std::string_view(inner).substr(cut + 1), '/');
+    if (parts[0] == "_uploads") {
+      builder_.note_partial(path);
+    } else if (parts.back() != "link") {
+      builder_.note_stray(path);
+    } else if (parts.size() == 5 && parts[1] == "tags" && parts[3] == "current") {
+      read_tag(path, fmt::format("{}:{}", repository, parts[2]));
+    } else if (parts.size() == 5 && parts[1] == "revisions") {
+      if (const auto digest = digest_in(path, {})) {
+        // Garbage collection may leave the link of a manifest that it removed.
+        walker_.add_image({.digest = digest}, {.path = path}, false);
+      }
+    } else if (parts[0] == "_layers") {
+      digest_in(path, {});
+    }
+  }
+
+ private:
+  std::optional<Digest> digest_in(const std::string& link, const std::string& model) {
+    const auto text = builder_.read_metadata(link, model);
+    auto digest = text ? Digest::parse(trimmed(*text)) : std::nullopt;
+    if (text && !digest) {
+      builder_.note_invalid(link, "it does not hold a digest", model);
+    }
+    return digest;
+  }
+
+  void read_tag(const std::string& link, const std::string& name) {
+    const Advice push{
+        {"skopeo", "copy", "--all", "--preserve-digests", "SOURCE", "docker://REGISTRY/" + name},
+        "Restart the registry, or it will claim to have the blob still. Then push again, "
+        "with another copy of the image for SOURCE and this registry's host for REGISTRY:"};
+    const Referrer owner{.model = name, .path = link, .refetch = {push}};
+    builder_.add_model(name);
+    if (const auto digest = digest_in(link, name)) {
+      walker_.add_image({.digest = digest}, owner, true);
+    } else {
+      builder_.add_referrer(owner);
+    }
+  }
+
+  Builder& builder_;
+  ImageWalker walker_;
+};
+
+Inventory read_storage(const std::string& root) {
+  Builder builder(root, "registry");
+  builder.inventory().model_key = [](std::string_view name) {
+    return std::string(name) + (name.find(':') == std::string_view::npos ? ":latest" : "");
+  };
+  builder.inventory().quarantine_warning =
+      "A registry may hold the only copy of an image. Do not purge the quarantine before it is "
+      "whole again.";
+  add_blobs(builder, {{"docker/registry/v2/blobs/sha256/*/#/data", Algorithm::sha256},
+                      {"docker/registry/v2/blobs/sha512/*/#/data", Algorithm::sha512}});
+  LinkReader links(builder);
+  builder.walk(std::string(kRepositories), {},
+               [&](const std::string& path, const io::Entry&) { links.read(path); });
+  return std::move(builder).finish(true);
+}
+
+}  // namespace
+
+StoreKind kind() {
+  return {"registry", locate_storage, read_storage, [] {
+            return std::vector<std::string>{"/var/lib/registry", "/var/lib/docker-registry"};
+          }};
+}
+
+}  // namespace blobcheck::stores::registry

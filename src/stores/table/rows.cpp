@@ -1,0 +1,123 @@
+#include "stores/table/rows.h"
+
+namespace blobcheck::stores::table {
+namespace {
+
+constexpr Algorithm kSha256 = Algorithm::sha256;
+
+// The same kind of store, named by a folder further in.
+Row seen_from_inside(Row row, std::vector<std::string_view> markers,
+                     std::vector<BlobPattern> blobs) {
+  row.markers = std::move(markers);
+  row.blobs = std::move(blobs);
+  return row;
+}
+
+std::vector<Row> make_rows() {
+  const Row git_lfs{
+      .kind = "git-lfs",
+      .markers = {"lfs/objects"},
+      .nested_in_folder = ".git",
+      .blobs = {{"lfs/objects/*/*/#", kSha256}},
+      .lookalikes = {"lfs/bad", "lfs/tmp", "lfs/incomplete"},
+      .quarantine_warning =
+          "An object that was never pushed cannot be fetched again. Do not purge the "
+          "quarantine before the fetch has succeeded.",
+      .next_steps = {{{"git", "-C", "{}", "lfs", "fetch", "--all"}, "Fetch the objects again:"}},
+  };
+  const Row npm{
+      .kind = "npm",
+      .markers = {"_cacache/content-v2"},
+      .blobs = {{"_cacache/content-v2/sha512/#/#/#", Algorithm::sha512},
+                {"_cacache/content-v2/sha256/#/#/#", kSha256},
+                {"_cacache/content-v2/sha1/#/#/#", std::nullopt}},
+      .lookalikes = {"_cacache/index-v5"},
+      .next_steps =
+          {{{"npm", "cache", "verify", "--cache", "{}"},
+            "Drop the entries that lost their content; the next install fetches them again:"}},
+      .places = {"~/.npm"},
+  };
+  const Row bazel{
+      .kind = "bazel",
+      .markers = {"cas", "ac"},
+      .blobs = {{"cas/*/#", kSha256}},
+      .lookalikes = {"ac", "blake3"},
+      .next_steps = {{{"bazel", "build", "--disk_cache", "{}", "//..."},
+                      "In your workspace, build again, which makes anew what the cache lacks:"}},
+  };
+  const Row restic{
+      .kind = "restic",
+      .markers = {"config", "data", "keys"},
+      .blobs = {{"data/*/#", kSha256},
+                {"index/#", kSha256},
+                {"snapshots/#", kSha256},
+                {"keys/#", kSha256}},
+      .lookalikes = {"locks"},
+      .frozen_because =
+          "this is a restic repository: nothing would fetch a file again, and restic can "
+          "still save the sound parts of a damaged one",
+      .next_steps = {{{"restic", "--repo", "{}", "check", "--read-data"},
+                      "Have restic say what is lost, and how to go on:"}},
+  };
+  const Row containerd{
+      .kind = "containerd",
+      .markers = {"io.containerd.content.v1.content"},
+      .blobs = {{"io.containerd.content.v1.content/blobs/sha256/#", kSha256},
+                {"io.containerd.content.v1.content/blobs/sha512/#", Algorithm::sha512}},
+      .lookalikes = {"io.containerd.content.v1.content/ingest"},
+      .frozen_because =
+          "this is containerd's store, whose database would still say that a moved blob exists",
+      .next_steps =
+          {{{"ctr", "images", "rm", "--sync", "IMAGE"},
+            "For each IMAGE that uses the blob, and only if a registry still has it, remove it "
+            "and pull it again:"},
+           {{"ctr", "images", "pull", "IMAGE"}}},
+      .places = {"/var/lib/containerd"},
+  };
+  const Row model_runner{
+      .kind = "docker-model-runner",
+      .markers = {"layout.json", "models.json"},
+      .nested_in_folder = "models",
+      .blobs = {{"blobs/sha256/#", kSha256}, {"manifests/sha256/#", kSha256, true}},
+      .next_steps =
+          {{{"docker", "model", "rm", "MODEL"},
+            "A pull alone would take the model for present. For each MODEL that uses the blob, "
+            "and only if a registry still has it, remove it and pull it again:"},
+           {{"docker", "model", "pull", "MODEL"}}},
+      .places = {"~/.docker/models"},
+  };
+  const Row ramalama{
+      .kind = "ramalama",
+      .markers = {"store/**/blobs/sha256-*", "store/**/refs"},
+      .blobs = {{"store/**/blobs/sha256-#", kSha256}},
+      .names_are_certain = false,
+      .frozen_because =
+          "this is RamaLama's store, where a name is often the hash of a file's name and "
+          "not of its content",
+      .next_steps = {{{"ramalama", "rm", "MODEL"},
+                      "For each MODEL that you doubt, remove it and pull it again:"},
+                     {{"ramalama", "pull", "MODEL"}}},
+      .places = {"~/.local/share/ramalama", "/var/lib/ramalama"},
+  };
+  return {
+      git_lfs,
+      npm,
+      bazel,
+      seen_from_inside(bazel, {"blake3/cas"}, bazel.blobs),
+      restic,
+      containerd,
+      seen_from_inside(containerd, {"blobs/sha256", "ingest"}, {{"blobs/sha256/#", kSha256}}),
+      model_runner,
+      ramalama,
+      seen_from_inside(ramalama, {"refs", "blobs/sha256-*"}, {{"blobs/sha256-#", kSha256}}),
+  };
+}
+
+}  // namespace
+
+const std::vector<Row>& rows() {
+  static const std::vector<Row> all = make_rows();
+  return all;
+}
+
+}  // namespace blobcheck::stores::table

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "model/advice.h"
+#include "stores/pattern.h"
+
+namespace blobcheck::stores::table {
+
+// A kind of store that its paths alone describe.
+struct Row {
+  std::string_view kind;
+  // Patterns that must all match for a folder to be such a store.
+  std::vector<std::string_view> markers;
+  // Where the store lies within a folder that users would name for it.
+  std::string_view nested_in_folder;
+  std::vector<BlobPattern> blobs;
+  // Folders whose files only look like blobs.
+  std::vector<std::string> lookalikes;
+  bool names_are_certain = true;
+  // Empty if a damaged blob may be moved.
+  std::string_view frozen_because;
+  std::string_view quarantine_warning;
+  // In a command, {} is the store's path.
+  std::vector<Advice> next_steps;
+  // "~" is the user's home.
+  std::vector<std::string_view> places;
+};
+
+const std::vector<Row>& rows();
+
+}  // namespace blobcheck::stores::table
