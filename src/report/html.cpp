@@ -71,7 +71,7 @@ std::string message_list(std::string_view tone, std::string_view noun,
 
 std::string verdict_banner(const Report& report, const Overview& overview) {
   const Verdict verdict = report.verdict();
-  std::string when = format_time(report.started);
+  std::string when = html::readable_time(report.started);
   if (!overview.many_hosts && !report.stores.empty() && !report.stores[0].host.empty()) {
     when = report.stores[0].host + ", " + when;
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "model/escape.h"
 #include "model/units.h"
 
@@ -30,6 +32,12 @@ std::string element(std::string_view tag, std::string_view style_class, std::str
 
 std::string badge(std::string_view tone, std::string_view word) {
   return element("span", fmt::format("badge {}", tone), word);
+}
+
+std::string readable_time(std::int64_t seconds) {
+  std::string text = format_time(seconds);
+  std::replace(text.begin(), text.end(), 'T', ' ');
+  return text.substr(0, text.rfind(':')) + " UTC";
 }
 
 std::string left_out(std::size_t count, std::string_view noun) {

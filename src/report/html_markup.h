@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,9 @@ std::string element(std::string_view tag, std::string_view style_class, std::str
 
 // A coloured word. `tone` is "good", "bad", "unsure" or "plain".
 std::string badge(std::string_view tone, std::string_view word);
+
+// "2026-12-25 03:00 UTC", from seconds since 1970.
+std::string readable_time(std::int64_t seconds);
 
 // Says that `count` of `noun` are not on the page. Nothing for 0.
 std::string left_out(std::size_t count, std::string_view noun);

@@ -35,7 +35,7 @@ std::string blob_counts(const StoreReport& store) {
   add("good", store.blobs.verified, "verified now");
   add("old", store.blobs.unchanged,
       "unchanged since " +
-          (store.unchanged_since ? format_time(*store.unchanged_since) : "an earlier check"));
+          (store.unchanged_since ? readable_time(*store.unchanged_since) : "an earlier check"));
   add("bad", store.blobs.damaged, "damaged");
   add("unsure", store.blobs.unverified, "not checked");
   if (bar.empty()) {
