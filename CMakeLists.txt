@@ -26,6 +26,7 @@ find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 add_subdirectory(src)
+include(cmake/install.cmake)
 
 if(BLOBCHECK_TESTS)
   enable_testing()

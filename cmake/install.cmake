@@ -1,0 +1,39 @@
+# What `cmake --install` and the .deb hold. Nothing here switches a unit on.
+include(GNUInstallDirs)
+
+set(packaging ${PROJECT_SOURCE_DIR}/packaging)
+set(shared ${CMAKE_INSTALL_DATADIR}/blobcheck)
+
+install(TARGETS blobcheck)
+install(FILES ${packaging}/blobcheck.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${packaging}/completions/blobcheck.bash
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME blobcheck)
+install(FILES ${packaging}/completions/blobcheck.fish
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+# Debian's zsh looks in vendor-completions under /usr, and in site-functions under /usr/local.
+foreach(folder vendor-completions site-functions)
+  install(FILES ${packaging}/completions/_blobcheck DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
+endforeach()
+
+install(FILES ${packaging}/systemd/blobcheck-audit.service ${packaging}/systemd/blobcheck-audit.timer
+        DESTINATION lib/systemd/system)
+# A drop-in is active wherever systemd finds it, so it goes where systemd does not look.
+install(DIRECTORY ${packaging}/systemd/ollama.service.d DESTINATION ${shared})
+install(DIRECTORY ${packaging}/examples DESTINATION ${shared} USE_SOURCE_PERMISSIONS)
+install(FILES ${packaging}/report.schema.json DESTINATION ${shared})
+install(FILES ${packaging}/prometheus/blobcheck.rules.yml DESTINATION ${shared}/prometheus)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The blobcheck project" CACHE STRING "The .deb's Maintainer field")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Holds every blob of a model store against the digest that names it,\nand puts the right bytes back.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# libcurl is loaded with dlopen, which dpkg-shlibdeps cannot see.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 | libcurl4t64")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+include(CPack)

@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+_blobcheck() {
+  local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+  local commands='check repair prestart quarantine merge selftest'
+  local output='--format --report --quiet' engine='--jobs --kernel'
+  local check="--model --quarantine --kind --host --from-disk --quick --max-age --state-dir
+    --no-state --deadline --rate-limit --shard $output $engine"
+  local word command='' words=''
+  COMPREPLY=()
+  for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+    [[ -n $command || " $commands " != *" $word "* ]] || command=$word
+  done
+
+  case $previous in
+    --format) words='text json prometheus monitoring' ;;
+    --kind) words='ollama generic huggingface oci registry git-lfs npm bazel restic containerd
+      docker-model-runner ramalama' ;;
+    --kernel) words='shani-x2 shani-sse-x2 avx2-x8 libcrypto' ;;
+    --report | --state-dir | --from) return ;;
+    --model | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --stall-timeout)
+      compopt +o default 2>/dev/null
+      return
+      ;;
+    *)
+      case $command:$current in
+        repair:-*) words="--help $check --from --offline --insecure --dry-run --stall-timeout" ;;
+        prestart:-*) words="--help $check --strict" ;;
+        quarantine:-*) words='--help --kind --yes' ;;
+        merge:-*) words="--help $output" ;;
+        selftest:-*) words="--help $engine" ;;
+        *:-*) words="--help $check --version" ;;
+        quarantine:*) [[ $previous != quarantine ]] || words='list restore purge' ;;
+        :*)
+          compopt -o plusdirs 2>/dev/null
+          words=$commands
+          ;;
+      esac
+      ;;
+  esac
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+complete -o default -F _blobcheck blobcheck
