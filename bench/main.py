@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import checking
+import hook
 import repairing
 from bench import Bench
 
@@ -16,6 +17,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         checking.one,
         checking.tiny,
         checking.quick,
+        hook.hook,
         repairing.repair,
     )
 }
