@@ -26,7 +26,7 @@ def setting(unit, key):
 
 @pytest.fixture
 def run_as_owner(blobcheck, scratch):
-    """Runs a command as an unprivileged user who owns the scratch folder, with no state variable."""
+    """Runs a command as an unprivileged user, with no variable that names a state folder."""
 
     def run(command, **env):
         env = {"PATH": blobcheck.env["PATH"], "HOME": blobcheck.home} | env
