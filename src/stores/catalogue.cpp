@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <set>
 #include <utility>
@@ -11,30 +12,13 @@
 #include "model/text.h"
 #include "stores/builder.h"
 #include "stores/generic/generic.h"
-#include "stores/huggingface/huggingface.h"
-#include "stores/oci/oci.h"
-#include "stores/ollama/ollama.h"
-#include "stores/registry/registry.h"
-#include "stores/table/table.h"
+#include "stores/recognition.h"
 
 namespace blobcheck::stores {
 namespace {
 
 constexpr std::string_view kGeneric = "generic";
 constexpr std::string_view kDefaultKind = "ollama";
-
-// The first that recognises a folder takes it.
-const std::vector<StoreKind>& known_kinds() {
-  static const std::vector<StoreKind> kinds = [] {
-    // Docker Model Runner's row must come before Ollama, which has the same two folders.
-    std::vector<StoreKind> all{oci::kind()};
-    const std::vector<StoreKind> rows = table::kinds();
-    all.insert(all.end(), rows.begin(), rows.end());
-    all.insert(all.end(), {ollama::kind(), huggingface::kind(), registry::kind()});
-    return all;
-  }();
-  return kinds;
-}
 
 std::vector<std::string> default_places_of(std::string_view name) {
   for (const StoreKind& kind : known_kinds()) {
@@ -48,8 +32,11 @@ std::vector<std::string> default_places_of(std::string_view name) {
 struct Located {
   std::string root;
   InventorySource read;
-  std::vector<std::string> lookalikes;
 };
+
+Located reader_of(const Recognised& store) {
+  return {store.root, [store] { return store.kind->read(store.root); }};
+}
 
 // Whether something is there, or may be behind a folder that this user cannot enter.
 bool may_exist(const std::string& path) {
@@ -85,57 +72,21 @@ Inventory no_store_at(const std::string& path, const std::string& kind) {
   return std::move(builder).finish(false);
 }
 
-std::optional<Located> recognise(const std::string& path, const std::string& kind) {
-  for (const StoreKind& known : known_kinds()) {
-    if (kind.empty() || kind == known.name) {
-      if (const auto root = known.locate(path)) {
-        return Located{*root, [&known, root] { return known.read(*root); }, known.lookalikes};
-      }
-    }
-  }
-  return std::nullopt;
-}
-
-// The known store that this folder is, or is a part of.
-std::optional<Located> store_around(const std::string& folder) {
-  const std::string path = io::resolved_path(folder);
-  for (std::string above = path; above.size() > 1; above = parent_of(above)) {
-    auto found = recognise(above, {});
-    if (!found) {
-      continue;
-    }
-    if (found->root == path) {
-      return found;
-    }
-    const auto inner = io::path_below(found->root, path + '/');
-    const Inventory inventory = inner ? found->read() : Inventory();
-    const auto lies_here = [&](const auto& part) { return part.path.starts_with(*inner); };
-    const auto holds_it = [&](const std::string& part) {
-      return inner && inner->starts_with(part + '/');
-    };
-    if (std::any_of(found->lookalikes.begin(), found->lookalikes.end(), holds_it) ||
-        std::any_of(inventory.blobs.begin(), inventory.blobs.end(), lies_here) ||
-        std::any_of(inventory.referrers.begin(), inventory.referrers.end(), lies_here)) {
-      return found;
-    }
-  }
-  return std::nullopt;
-}
-
 // Saying --kind generic must not get anything moved that a store's own rules keep in place.
 void keep_rules_of(const Inventory& known, Inventory& inventory) {
   if (!known.frozen_because.empty()) {
     inventory.frozen_because = known.frozen_because;
   }
-  std::set<std::string> manifests;
+  std::map<std::string, const Blob*> known_at;
   for (const Blob& blob : known.blobs) {
-    if (blob.is_manifest) {
-      manifests.insert(known.path_to(blob.path));
-    }
+    known_at.emplace(known.path_to(blob.path), &blob);
   }
   const std::string root = io::resolved_path(inventory.root);
   for (Blob& blob : inventory.blobs) {
-    blob.is_manifest = manifests.contains(join_path(root, blob.path));
+    if (const auto same = known_at.find(join_path(root, blob.path)); same != known_at.end()) {
+      blob.is_manifest = same->second->is_manifest;
+      blob.name_is_certain = same->second->name_is_certain;
+    }
   }
 }
 
@@ -143,13 +94,14 @@ void keep_rules_of(const Inventory& known, Inventory& inventory) {
 Inventory read_as_generic(const std::string& path, const std::string& kind,
                           std::vector<Located>& nested) {
   Inventory inventory = generic::read(path, [&](const std::string& folder) {
-    auto found = recognise(folder, {});
-    const bool is_foreign = found && found->root == folder;
-    if (is_foreign) {
-      nested.push_back(std::move(*found));
+    const auto store = store_at(folder);
+    if (store) {
+      nested.push_back(reader_of(*store));
     }
-    return is_foreign;
+    return store.has_value();
   });
+  std::sort(nested.begin(), nested.end(),
+            [](const Located& a, const Located& b) { return a.root < b.root; });
   const bool saw_everything =
       std::none_of(inventory.findings.begin(), inventory.findings.end(),
                    [](const Finding& finding) { return finding.kind == FindingKind::unreadable; });
@@ -161,22 +113,36 @@ Inventory read_as_generic(const std::string& path, const std::string& kind,
         "it is only a guess that the names in this folder are digests; if they are, say "
         "--kind generic";
   } else if (const auto around = store_around(path)) {
-    keep_rules_of(around->read(), inventory);
+    keep_rules_of(around->kind->read(around->root), inventory);
   }
   return inventory;
 }
 
+std::vector<Recognised> known_stores_meant_by(const std::string& path, const std::string& kind) {
+  std::vector<Recognised> stores = recognise(path, kind);
+  if (!stores.empty() || kind == kGeneric || !io::is_folder(path)) {
+    return stores;
+  }
+  // Naming another kind must not lift the rules of the store that is really there.
+  const auto around = store_around(path);
+  if (const auto store = around ? around : unmarked_store_at(path, kind);
+      store && (kind.empty() || kind == store->kind->name)) {
+    stores.push_back(*store);
+  }
+  return stores;
+}
+
 std::vector<Located> locate(const std::string& path, const std::string& kind) {
-  if (auto found = recognise(path, kind)) {
-    return {std::move(*found)};
+  std::vector<Located> stores;
+  for (const Recognised& store : known_stores_meant_by(path, kind)) {
+    stores.push_back(reader_of(store));
+  }
+  if (!stores.empty()) {
+    return stores;
   }
   if ((!kind.empty() && kind != kGeneric) || !io::is_folder(path)) {
     return {{path, [=] { return no_store_at(path, kind); }}};
   }
-  if (auto around = kind.empty() ? store_around(path) : std::nullopt) {
-    return {std::move(*around)};
-  }
-  std::vector<Located> stores;
   auto first = std::make_shared<std::optional<Inventory>>(read_as_generic(path, kind, stores));
   if (stores.empty() || !(*first)->kind.empty()) {
     // The walk that looked for stores serves as the first reading.
@@ -196,11 +162,11 @@ std::vector<Located> locate_in_default_places(const std::string& kind) {
   std::vector<Located> stores;
   for (const std::string& place : places) {
     const std::string path = io::absolute_path(place);
-    if (auto found = recognise(path, wanted)) {
-      stores.push_back(std::move(*found));
+    if (const auto found = recognise(path, wanted); !found.empty()) {
+      stores.push_back(reader_of(found.front()));
     } else if (io::obstacle_on(path + '/') != path + '/' || io::link_target(path)) {
-      stores.push_back(
-          locate(path, wanted).front());  // A store may be there, so say that it was not seen.
+      // A store may be there, so say that it was not seen.
+      stores.push_back(locate(path, wanted).front());
     }
   }
   if (stores.empty()) {

@@ -14,6 +14,15 @@ bool is_manifest_type(std::string_view type) {
          type.starts_with("application/vnd.docker.distribution.manifest.");
 }
 
+// A blob that was not listed may still lie in a folder that this user cannot read.
+bool is_known_absent(Builder& builder, const std::string& path) {
+  try {
+    return builder.find_blob(path) == nullptr && !io::link_info_of(builder.path_to(path));
+  } catch (const io::Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 void ImageWalker::add_image(const Descriptor& top, const Referrer& owner, bool must_be_here) {
@@ -35,7 +44,7 @@ std::optional<std::string> ImageWalker::add_use(const Descriptor& entry, const c
     return std::nullopt;
   }
   std::string path = path_of_(*entry.digest);
-  if (builder_.find_blob(path) == nullptr && (!must_be_here || entry.may_be_elsewhere)) {
+  if ((!must_be_here || entry.may_be_elsewhere) && is_known_absent(builder_, path)) {
     return std::nullopt;
   }
   builder_.blob(path, *entry.digest).uses.push_back({referrer, role, entry.size});

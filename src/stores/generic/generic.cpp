@@ -1,9 +1,22 @@
 #include "stores/generic/generic.h"
 
+#include <algorithm>
+
 #include "model/text.h"
 #include "stores/builder.h"
 
 namespace blobcheck::stores::generic {
+namespace {
+
+// There may be very many folders that only spread files out. Every known store has a folder with a
+// longer name, whatever the store itself is called.
+bool may_be_a_store(const std::vector<io::Entry>& entries) {
+  return std::any_of(entries.begin(), entries.end(), [](const io::Entry& entry) {
+    return entry.type != io::FileType::regular && entry.name.size() > 2;
+  });
+}
+
+}  // namespace
 
 std::optional<Digest> digest_in_path(std::string_view path) {
   std::string name = base_name(path);
@@ -21,16 +34,14 @@ Inventory read(const std::string& root, const std::function<bool(const std::stri
   while (!folders.empty()) {
     const std::string folder = std::move(folders.back());
     folders.pop_back();
-    for (const io::Entry& entry : builder.list(folder)) {
+    const std::vector<io::Entry> entries = builder.list(folder);
+    if (!folder.empty() && may_be_a_store(entries) && is_foreign(builder.path_to(folder))) {
+      continue;
+    }
+    for (const io::Entry& entry : entries) {
       std::string path = join_path(folder, entry.name);
       if (entry.type == io::FileType::folder) {
-        // There may be very many folders that only spread files out, and none of them is a store.
-        const bool is_fan_out =
-            entry.name.size() <= 2 &&
-            entry.name.find_first_not_of("0123456789abcdef") == std::string::npos;
-        if (is_fan_out || !is_foreign(builder.path_to(path))) {
-          folders.push_back(std::move(path));
-        }
+        folders.push_back(std::move(path));
       } else if (builder.is_folder(folder, entry)) {
         builder.note(FindingKind::stray, path, "it is a link to a folder, which is not followed");
       } else if (const auto digest = digest_in_path(path)) {

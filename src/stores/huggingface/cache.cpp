@@ -1,6 +1,7 @@
 #include "stores/huggingface/cache.h"
 
 #include "model/text.h"
+#include "stores/huggingface/local_dir.h"
 #include "stores/huggingface/repo_reader.h"
 
 namespace blobcheck::stores::huggingface {
@@ -21,8 +22,7 @@ void note_unlinked_payloads(Builder& builder) {
 void read_cache(Builder& builder) {
   const Hub hub;
   Inventory& inventory = builder.inventory();
-  // A dot-folder at the top would make `hf cache ls` warn, so each repo has its own quarantine.
-  inventory.quarantine_parents.clear();
+  const bool has_downloads = is_local_dir(inventory.root);  // Then its reader tells of strays.
   inventory.bad_manifest_help =
       "The cache's own records have no digest to be repaired by. `hf download` of that repo writes "
       "them again; move a bad one out of the cache first if it does not.";
@@ -33,8 +33,7 @@ void read_cache(Builder& builder) {
       inventory.quarantine_parents.push_back(repo->folder);
       (void)builder.list(repo->folder, repo->name);  // Tells of one that is closed, or a dead link.
       read_repo(builder, hub, *repo);
-    } else if (entry.name != "blobs" && entry.name != ".locks" && entry.name != "CACHEDIR.TAG" &&
-               !entry.name.starts_with("version")) {
+    } else if (!has_downloads && !belongs_to_cache(entry.name)) {
       builder.note_stray(entry.name);
     }
   }

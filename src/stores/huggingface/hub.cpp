@@ -56,6 +56,11 @@ std::optional<Repo> repo_in_folder(const std::string& folder_name) {
   return std::nullopt;
 }
 
+bool belongs_to_cache(const std::string& name) {
+  return repo_in_folder(name) || name == "blobs" || name == ".locks" || name == "CACHEDIR.TAG" ||
+         (name.starts_with("version") && name.ends_with(".txt"));
+}
+
 std::optional<Digest> digest_of_etag(std::string_view etag) {
   return Digest::from_hex(etag.size() == 40 ? Algorithm::git_sha1 : Algorithm::sha256, etag);
 }
@@ -67,6 +72,18 @@ bool is_commit(std::string_view text) {
 std::string cache_folder() {
   return path_variable("HF_HUB_CACHE")
       .value_or(path_variable("HUGGINGFACE_HUB_CACHE").value_or(join_path(hub_home(), "hub")));
+}
+
+std::vector<std::string> download_command(const std::string& repo, const std::string& file,
+                                          std::vector<std::string> options) {
+  std::vector<std::string> command{"hf", "download", repo, file};
+  // A name must never be taken for an option.
+  const bool needs_guard = repo.starts_with('-') || file.starts_with('-');
+  if (needs_guard) {
+    options.emplace_back("--");
+  }
+  command.insert(needs_guard ? command.begin() + 2 : command.end(), options.begin(), options.end());
+  return command;
 }
 
 Hub::Hub()
@@ -86,18 +103,12 @@ Referrer Hub::referrer(const Repo& repo, const std::string& commit, const std::s
   if (!is_model) {
     options.insert(options.end(), {"--repo-type", repo.type});
   }
-  std::vector<std::string> command{"hf", "download", repo.name, file};
-  // A name must never be taken for an option.
-  const bool needs_guard = repo.name.starts_with('-') || file.starts_with('-');
-  if (needs_guard) {
-    options.emplace_back("--");
-  }
-  command.insert(needs_guard ? command.begin() + 2 : command.end(), options.begin(), options.end());
   return {.model = repo.name,
           .file = fmt::format("{} at {}", file, commit),
           .origin = Origin{Origin::Protocol::file_url, join_path(endpoint_, percent_encoded(route)),
                            token_},
-          .refetch = {{std::move(command), "Download the same revision again:"}}};
+          .refetch = {{download_command(repo.name, file, std::move(options)),
+                       "Download the same revision again:"}}};
 }
 
 }  // namespace blobcheck::stores::huggingface

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/inventory.h"
 
@@ -16,12 +17,17 @@ struct Repo {
 };
 
 std::optional<Repo> repo_in_folder(const std::string& folder_name);
+// Whether a cache has an entry of this name at its top.
+bool belongs_to_cache(const std::string& name);
 
 // 64 hex digits are a SHA-256, and 40 a Git blob's SHA-1. Any other ETag proves nothing.
 std::optional<Digest> digest_of_etag(std::string_view etag);
 bool is_commit(std::string_view text);
 
 std::string cache_folder();
+
+std::vector<std::string> download_command(const std::string& repo, const std::string& file,
+                                          std::vector<std::string> options);
 
 class Hub {
  public:

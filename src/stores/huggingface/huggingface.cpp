@@ -43,9 +43,14 @@ Inventory read_hub_store(const std::string& root) {
   builder.inventory().model_key = key_of_repo;
   builder.inventory().after_repair =
       "After a repair, restart any program that has the model loaded.";
-  if (is_local_dir(root)) {
+  // A dot-folder at the top would make `hf cache ls` warn, so the readers name other places.
+  builder.inventory().quarantine_parents.clear();
+  // One folder may have been given as both --cache-dir and --local-dir.
+  const bool has_downloads = is_local_dir(root);
+  if (has_downloads) {
     read_local_dir(builder);
-  } else {
+  }
+  if (!has_downloads || is_hub_cache(root)) {
     read_cache(builder);
   }
   return std::move(builder).finish(true);

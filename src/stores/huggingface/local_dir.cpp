@@ -17,6 +17,16 @@ constexpr std::string_view kRecordsParent = ".cache/huggingface";
 constexpr std::string_view kDownloads = ".cache/huggingface/download";
 constexpr std::string_view kMetadataSuffix = ".metadata";
 
+std::vector<Advice> steps_to_refetch(const std::string& file, const std::string& commit,
+                                     const std::string& root) {
+  return {{{"blobcheck", "repair", "--kind", "huggingface", "--quarantine"},
+           "If you have a Hugging Face cache, clear it of damage first, since a download copies "
+           "from it unchecked:"},
+          {download_command("ORG/NAME", file, {"--revision", commit, "--local-dir", root}),
+           "Download the same revision again. This folder does not record its repo, so put that "
+           "for ORG/NAME:"}};
+}
+
 class LocalDirReader {
  public:
   explicit LocalDirReader(Builder& builder) : builder_(builder) {}
@@ -35,7 +45,8 @@ class LocalDirReader {
     for (const std::string& folder : folders_) {
       for (const io::Entry& entry : builder_.list(folder)) {
         const std::string path = join_path(folder, entry.name);
-        if (!files_.contains(path) && !folders_.contains(path) && path != ".cache") {
+        if (!files_.contains(path) && !folders_.contains(path) && path != ".cache" &&
+            !(folder.empty() && belongs_to_cache(path))) {
           builder_.note(FindingKind::stray, path, "no download recorded it, so it was not checked");
         }
       }
@@ -79,7 +90,9 @@ class LocalDirReader {
     }
     const auto size = digest == listed.digest ? listed.size : std::nullopt;
     const std::size_t referrer = builder_.add_referrer(
-        {.path = size ? tree_path : record, .file = fmt::format("{} at {}", file, commit)});
+        {.path = size ? tree_path : record,
+         .file = fmt::format("{} at {}", file, commit),
+         .refetch = steps_to_refetch(file, commit, builder_.inventory().root)});
     builder_.note_if_it_leads_out(file);
     Blob& blob = builder_.blob(file, *digest);
     blob.quarantine_parent = kRecordsParent;
@@ -101,17 +114,13 @@ bool is_local_dir(const std::string& folder) {
 
 void read_local_dir(Builder& builder) {
   Inventory& inventory = builder.inventory();
-  inventory.quarantine_parents = {std::string(kRecordsParent)};
+  inventory.quarantine_parents.emplace_back(kRecordsParent);
   inventory.quarantine_warning =
       "A file that you edited here on purpose counts as damaged; `blobcheck quarantine restore` "
       "brings it back.";
-  inventory.refetch = {
-      {{"blobcheck", "repair", "--kind", "huggingface"},
-       "If you have a Hugging Face cache, mend it first, since a download copies from it "
-       "unchecked:"},
-      {{"hf", "download", "ORG/NAME", "--revision", "COMMIT", "--local-dir", inventory.root},
-       "Download again. This folder does not record its repo, so fill that in, and the commit "
-       "above:"}};
+  inventory.bad_manifest_help =
+      "A download's record has no digest to be repaired by. Move a bad one out of the folder, and "
+      "`hf download` with this --local-dir writes it again.";
   LocalDirReader(builder).read();
 }
 

@@ -83,6 +83,18 @@ class LinkReader {
   ImageWalker walker_;
 };
 
+// The registry takes a push of a manifest that it has a file for, and writes nothing.
+void advise_on_manifests(Inventory& inventory) {
+  for (const Blob& blob : inventory.blobs) {
+    if (blob.is_unread_manifest && io::info_if_known(inventory.path_to(blob.path))) {
+      inventory.before_refetch[blob.digest.hex] = {
+          {"blobcheck", "repair", inventory.root, "--from", "COPY"},
+          "A push does not replace a damaged manifest. For COPY put a folder with another copy of "
+          "the image, such as `skopeo copy --all --preserve-digests SOURCE dir:COPY` writes:"};
+    }
+  }
+}
+
 Inventory read_storage(const std::string& root) {
   Builder builder(root, "registry");
   builder.inventory().model_key = [](std::string_view name) {
@@ -96,6 +108,7 @@ Inventory read_storage(const std::string& root) {
   LinkReader links(builder);
   builder.walk(std::string(kRepositories), {},
                [&](const std::string& path, const io::Entry&) { links.read(path); });
+  advise_on_manifests(builder.inventory());
   return std::move(builder).finish(true);
 }
 

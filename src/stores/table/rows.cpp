@@ -88,7 +88,8 @@ std::vector<Row> make_rows() {
   };
   const Row ramalama{
       .kind = "ramalama",
-      .markers = {"store/**/blobs/sha256-*", "store/**/refs"},
+      // Side by side: Ollama has such blobs too, and a Hugging Face cache such refs.
+      .markers = {"store/**/refs/../blobs/sha256-*"},
       .blobs = {{"store/**/blobs/sha256-#", kSha256}},
       .names_are_certain = false,
       .frozen_because =

@@ -52,10 +52,12 @@ std::vector<std::string> places_of(const Row& row) {
 std::vector<StoreKind> kinds() {
   std::vector<StoreKind> all;
   for (const Row& row : rows()) {
-    all.push_back({std::string(row.kind),
-                   [&row](const std::string& folder) { return locate_row(row, folder); },
-                   [&row](const std::string& root) { return read_row(row, root); },
-                   [&row] { return places_of(row); }, row.lookalikes});
+    all.push_back(
+        {std::string(row.kind),
+         [&row](const std::string& folder) { return locate_row(row, folder); },
+         [&row](const std::string& root) { return read_row(row, root); },
+         [&row] { return places_of(row); }, row.lookalikes,
+         [&row](const std::string& folder) { return !read_row(row, folder).blobs.empty(); }});
   }
   return all;
 }

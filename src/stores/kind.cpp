@@ -1,0 +1,23 @@
+#include "stores/kind.h"
+
+#include "stores/huggingface/huggingface.h"
+#include "stores/oci/oci.h"
+#include "stores/ollama/ollama.h"
+#include "stores/registry/registry.h"
+#include "stores/table/table.h"
+
+namespace blobcheck::stores {
+
+const std::vector<StoreKind>& known_kinds() {
+  static const std::vector<StoreKind> kinds = [] {
+    // Docker Model Runner's row must come before Ollama, which has the same two folders.
+    std::vector<StoreKind> all{oci::kind()};
+    const std::vector<StoreKind> rows = table::kinds();
+    all.insert(all.end(), rows.begin(), rows.end());
+    all.insert(all.end(), {ollama::kind(), huggingface::kind(), registry::kind()});
+    return all;
+  }();
+  return kinds;
+}
+
+}  // namespace blobcheck::stores

@@ -1,0 +1,68 @@
+#include "stores/recognition.h"
+
+#include <algorithm>
+
+#include "io/paths.h"
+#include "model/text.h"
+
+namespace blobcheck::stores {
+namespace {
+
+bool is_part_of(const Recognised& store, const std::string& folder) {
+  const auto inner = io::path_below(store.root, folder + '/');
+  if (!inner) {
+    return false;
+  }
+  const auto holds_it = [&](const std::string& part) { return inner->starts_with(part + '/'); };
+  if (std::any_of(store.kind->lookalikes.begin(), store.kind->lookalikes.end(), holds_it)) {
+    return true;
+  }
+  const Inventory inventory = store.kind->read(store.root);
+  const auto lies_here = [&](const auto& part) { return part.path.starts_with(*inner); };
+  return std::any_of(inventory.blobs.begin(), inventory.blobs.end(), lies_here) ||
+         std::any_of(inventory.referrers.begin(), inventory.referrers.end(), lies_here);
+}
+
+}  // namespace
+
+std::vector<Recognised> recognise(const std::string& folder, const std::string& kind) {
+  std::vector<Recognised> stores;
+  for (const StoreKind& known : known_kinds()) {
+    const auto root = kind.empty() || kind == known.name ? known.locate(folder) : std::nullopt;
+    if (root && std::none_of(stores.begin(), stores.end(),
+                             [&](const Recognised& store) { return store.root == *root; })) {
+      stores.push_back({*root, &known});
+    }
+  }
+  return stores;
+}
+
+std::optional<Recognised> store_at(const std::string& folder) {
+  for (const StoreKind& known : known_kinds()) {
+    if (known.locate(folder) == folder) {
+      return Recognised{folder, &known};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Recognised> store_around(const std::string& folder) {
+  const std::string path = io::resolved_path(folder);
+  for (std::string above = path; above.size() > 1; above = parent_of(above)) {
+    if (auto store = store_at(above); store && (above == path || is_part_of(*store, path))) {
+      return store;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Recognised> unmarked_store_at(const std::string& folder, const std::string& kind) {
+  for (const StoreKind& known : known_kinds()) {
+    if (known.name == kind && known.has_blobs && known.has_blobs(folder)) {
+      return Recognised{folder, &known};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace blobcheck::stores
