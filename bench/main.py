@@ -8,6 +8,7 @@ from pathlib import Path
 import checking
 import hook
 import repairing
+import stores
 from bench import Bench
 
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
@@ -19,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         checking.quick,
         hook.hook,
         repairing.repair,
+        stores.huggingface,
     )
 }
 

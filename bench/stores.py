@@ -1,0 +1,46 @@
+"""Whether the kind of store changes how fast a check is."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench import Bench, openssl_on_every_core
+from checking import never_seen
+from data import MIB, add_model, cache, settle
+from race import Runner, race
+
+
+def add_hub_model(hub: Path, blobs: Sequence[Path]) -> None:
+    """Hard links to an Ollama store's blobs, so that both stores read the very same pages."""
+    repo, commit = hub / "models--bench--m", "c0" * 20
+    for folder in ("blobs", "trees", f"snapshots/{commit}"):
+        (repo / folder).mkdir(parents=True)
+    files = {}
+    for i, blob in enumerate(blobs):
+        name, digits = f"model-{i}.safetensors", blob.name.removeprefix("sha256-")
+        os.link(blob, repo / "blobs" / digits)
+        (repo / "snapshots" / commit / name).symlink_to(f"../../blobs/{digits}")
+        files[name] = {"size": blob.stat().st_size, "blob_id": digits[:40], "lfs_sha256": digits}
+    tree = {"format_version": 1, "files": files}
+    (repo / "trees" / f"{commit}.json").write_text(json.dumps(tree))
+
+
+def huggingface(bench: Bench) -> None:
+    blobs = add_model(bench.store, "m", [256 * MIB + i * 70_001 for i in range(4)])
+    hub = bench.folder / "hub"
+    add_hub_model(hub, blobs)
+    settle()
+
+    def runners() -> list[Runner]:
+        return [
+            bench.blobcheck(bench.store, name="blobcheck, an Ollama store"),
+            bench.blobcheck(hub, name="blobcheck, a Hugging Face cache"),
+        ]
+
+    title = "the same 4 blobs of 256 MiB in two stores, cached, {} (floor 0.9x)"
+    first = [*runners(), openssl_on_every_core(blobs, 1)]
+    race(title.format("never seen"), first, never_seen(bench, blobs), bench.rounds)
+    for runner in runners():
+        runner.run()
+    race(title.format("verified once before"), runners(), lambda: cache(blobs), bench.rounds)
