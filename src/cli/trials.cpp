@@ -61,6 +61,15 @@ void make_weights_unreadable(Stage& stage) {
   }
 }
 
+void use_a_cache_with_an_etag(Stage& stage) {
+  const auto cached = io::Durability::cached;
+  const io::Folder cache = stage.store.root().make_child("hub", cached);
+  cache.make_child("models--selftest", cached)
+      .make_child("blobs", cached)
+      .publish("etag", "x", kCached);
+  stage.options.stores = {cache.path()};
+}
+
 void sound_store_passes(Stage& stage) {
   require(stage.expect(Verdict::clean, {}).blobs.verified == stage.store.blob_count(),
           "not every blob was verified");
@@ -165,6 +174,8 @@ std::vector<Trial> trials_of_files() {
       finds(Kind::unreadable, "a blob that cannot be opened", false, make_weights_unreadable),
       finds(Kind::no_store, "a path with no store", false,
             [](Stage& s) { s.options.stores[0] += "/absent"; }),
+      finds(Kind::no_digest, "a file with no digest to check against", false,
+            use_a_cache_with_an_etag),
       {"unstable", "a blob that changes while it is read", false, kSmallWeights,
        a_changing_file_is_unstable},
       {"not-reached", "a deadline that comes first", false, kSmallWeights, a_deadline_is_no_pass},

@@ -6,6 +6,7 @@
 
 #include "io/error.h"
 #include "io/process.h"
+#include "verify/feed.h"
 
 namespace blobcheck::verify {
 namespace {
@@ -35,8 +36,13 @@ bool had_settled(const FileIdentity& identity, std::int64_t read_at_ns, const Se
          (identity.mtime_ns <= read_at_ns - margin || mtime_is_made_up);
 }
 
+void erase_proof(Stamp& stamp, Trouble trouble) {
+  stamp.trouble = trouble;
+  stamp.verified_ns = stamp.verified_from_disk_ns = 0;
+}
+
 // Without the sync, a stamp would vouch for bytes that the next power cut turns to zeros.
-bool may_vouch(Job& job, const Context& context) {
+bool may_vouch(Job& job, Stamp& stamp, const Context& context) {
   if (!job.task.can_be_stamped ||
       !had_settled(job.task.outcome->info.identity, job.began_ns, context.settings)) {
     return false;
@@ -44,7 +50,13 @@ bool may_vouch(Job& job, const Context& context) {
   try {
     job.open(context.disk).sync();
     return true;
-  } catch (const std::runtime_error&) {
+  } catch (const io::Error& error) {
+    // Linux tells of a failed write once, and then serves the lost bytes from its cache.
+    if (error.code() == EIO || error.code() == ENOSPC || error.code() == EDQUOT) {
+      erase_proof(stamp, Trouble::unreadable);
+    }
+    return false;
+  } catch (const FileChanged&) {
     return false;
   }
 }
@@ -72,16 +84,11 @@ bool was_read_from_disk(const Job& job) {
   return job.earlier_runs_were_direct && (!job.reader || job.reader->is_direct());
 }
 
-void erase_proof(Stamp& stamp, Trouble trouble) {
-  stamp.trouble = trouble;
-  stamp.verified_ns = stamp.verified_from_disk_ns = 0;
-}
-
 void note_sound(Stamp& stamp, Job& job, const Context& context) {
   stamp.trouble = Trouble::none;
   stamp.damage.reset();
-  if (!may_vouch(job, context)) {
-    erase_proof(stamp, Trouble::none);
+  if (!may_vouch(job, stamp, context)) {
+    erase_proof(stamp, stamp.trouble);
     return;
   }
   stamp.verified_ns = job.began_ns;
@@ -97,7 +104,7 @@ void note_unfinished(Stamp& stamp, Job& job, const Context& context) {
     erase_proof(stamp, Trouble::suspected);
   }
   FirstRead first = job.chain.so_far();
-  if (job.task.is_large && first.offset > 0 && may_vouch(job, context)) {
+  if (job.task.is_large && first.offset > 0 && may_vouch(job, stamp, context)) {
     stamp.unfinished = {job.began_ns, was_read_from_disk(job), job.chain.stride(), std::move(first),
                         job.second};
   }

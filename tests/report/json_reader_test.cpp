@@ -1,0 +1,52 @@
+#include "report/json_reader.h"
+
+#include <nlohmann/json.hpp>
+
+#include "report/json.h"
+#include "support/fixtures.h"
+#include "support/scratch.h"
+#include "support/testing.h"
+
+namespace blobcheck {
+namespace {
+
+std::string released_report() {
+  return test::read_file(test::fixture("formats/report-1.json"));
+}
+
+TEST_CASE("a report of schema 1 opens with no field lost") {
+  const std::string again = report::to_json(report::from_json(released_report()));
+  const auto written = nlohmann::json::parse(again).flatten();
+  const auto released = nlohmann::json::parse(released_report()).flatten();
+  for (const auto& [field, value] : released.items()) {
+    CHECK_MESSAGE(written.value(field, nlohmann::json()).dump() == value.dump(), field);
+  }
+}
+
+TEST_CASE("a report that is cut short anywhere is refused") {
+  const std::string whole = released_report();
+  for (std::size_t length = 0; length + 1 < whole.size(); length += 37) {
+    CHECK_THROWS_AS(report::from_json(whole.substr(0, length)), report::NotAReport);
+  }
+}
+
+TEST_CASE(
+    "a report is refused if its schema is later, or its verdict or counts do not fit its "
+    "findings") {
+  for (const char* const edit : {R"([{"op":"replace","path":"/schema","value":2}])",
+                                 R"([{"op":"replace","path":"/verdict","value":"clean"}])",
+                                 R"([{"op":"replace","path":"/stores/0/findings","value":[]},
+                                     {"op":"replace","path":"/verdict","value":"incomplete"}])"}) {
+    const auto edited = nlohmann::json::parse(released_report()).patch(nlohmann::json::parse(edit));
+    CHECK_THROWS_AS(report::from_json(edited.dump()), report::NotAReport);
+  }
+}
+
+TEST_CASE("a byte-order mark and unknown fields do not stop a report from opening") {
+  auto edited = nlohmann::json::parse(released_report());
+  edited["added_later"] = {1, 2};
+  CHECK(report::from_json("\xef\xbb\xbf" + edited.dump()).verdict() == Verdict::damaged);
+}
+
+}  // namespace
+}  // namespace blobcheck
