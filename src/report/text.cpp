@@ -221,7 +221,7 @@ class TextWriter {
     if (store.kind.empty()) {
       return;
     }
-    if (store.kind == "generic") {
+    if (store.kind == "generic" && store.blobs.total() > 0) {
       line("Read as a plain folder of digest-named files, in which a missing one cannot be seen.");
     }
     const std::string scope = scope_of(report_);

@@ -35,6 +35,11 @@ void put_in_order(std::vector<Task*>& tasks, const state::Turn& turn, const Cont
   });
   if (turn.large_blobs_first) {
     std::rotate(usual, large, tasks.end());
+  } else if (context.settings.quick) {
+    // Confirming one huge blob may take many runs, and none of them should skip the small ones.
+    const auto urgent_large =
+        std::find_if(tasks.begin(), usual, [](Task* task) { return task->is_large; });
+    std::rotate(urgent_large, usual, large);
   }
 }
 
