@@ -72,8 +72,10 @@ Inventory no_store_at(const std::string& path, const std::string& kind) {
   return std::move(builder).finish(false);
 }
 
-// Saying --kind generic must not get anything moved that a store's own rules keep in place.
-void keep_rules_of(const Inventory& known, Inventory& inventory) {
+// Saying --kind generic must not get anything moved that a store's own rules keep in place, or
+// know to be sound.
+void keep_rules_of(const Recognised& store, Inventory& inventory) {
+  const Inventory known = store.kind->read(store.root);
   if (!known.frozen_because.empty()) {
     inventory.frozen_because = known.frozen_because;
   }
@@ -82,8 +84,11 @@ void keep_rules_of(const Inventory& known, Inventory& inventory) {
     known_at.emplace(known.path_to(blob.path), &blob);
   }
   const std::string root = io::resolved_path(inventory.root);
+  std::erase_if(inventory.blobs,
+                [&](const Blob& blob) { return is_lookalike(store, join_path(root, blob.path)); });
   for (Blob& blob : inventory.blobs) {
     if (const auto same = known_at.find(join_path(root, blob.path)); same != known_at.end()) {
+      blob.digest = same->second->digest;
       blob.is_manifest = same->second->is_manifest;
       blob.name_is_certain = same->second->name_is_certain;
     }
@@ -102,18 +107,18 @@ Inventory read_as_generic(const std::string& path, const std::string& kind,
   });
   std::sort(nested.begin(), nested.end(),
             [](const Located& a, const Located& b) { return a.root < b.root; });
-  const bool saw_everything =
-      std::none_of(inventory.findings.begin(), inventory.findings.end(),
-                   [](const Finding& finding) { return finding.kind == FindingKind::unreadable; });
-  if (inventory.blobs.empty() && saw_everything) {
-    return no_store_at(path, kind);
-  }
   if (kind != kGeneric) {
     inventory.frozen_because =
         "it is only a guess that the names in this folder are digests; if they are, say "
         "--kind generic";
   } else if (const auto around = store_around(path)) {
-    keep_rules_of(around->kind->read(around->root), inventory);
+    keep_rules_of(*around, inventory);
+  }
+  const bool saw_everything =
+      std::none_of(inventory.findings.begin(), inventory.findings.end(),
+                   [](const Finding& finding) { return finding.kind == FindingKind::unreadable; });
+  if (inventory.blobs.empty() && saw_everything) {
+    return no_store_at(path, kind);
   }
   return inventory;
 }

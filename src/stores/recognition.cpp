@@ -13,8 +13,7 @@ bool is_part_of(const Recognised& store, const std::string& folder) {
   if (!inner) {
     return false;
   }
-  const auto holds_it = [&](const std::string& part) { return inner->starts_with(part + '/'); };
-  if (std::any_of(store.kind->lookalikes.begin(), store.kind->lookalikes.end(), holds_it)) {
+  if (is_lookalike(store, folder + '/')) {
     return true;
   }
   const Inventory inventory = store.kind->read(store.root);
@@ -24,6 +23,13 @@ bool is_part_of(const Recognised& store, const std::string& folder) {
 }
 
 }  // namespace
+
+bool is_lookalike(const Recognised& store, const std::string& path) {
+  const std::vector<std::string>& folders = store.kind->lookalikes;
+  return std::any_of(folders.begin(), folders.end(), [&](const std::string& folder) {
+    return path.starts_with(join_path(store.root, folder) + '/');
+  });
+}
 
 std::vector<Recognised> recognise(const std::string& folder, const std::string& kind) {
   std::vector<Recognised> stores;

@@ -14,6 +14,9 @@ struct Recognised {
   const StoreKind* kind = nullptr;
 };
 
+// Whether the path lies in one of the store's folders whose files only look like blobs.
+bool is_lookalike(const Recognised& store, const std::string& path);
+
 // The store that this folder is, and those that it holds under their usual names.
 std::vector<Recognised> recognise(const std::string& folder, const std::string& kind);
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import hub
-from support.files import KIB, random_bytes, unpack_store, zero
+from support.files import KIB, contents_of, random_bytes, unpack_store, zero
 from support.made_store import hex_of, write
 from support.needs import tool
 from support.program import PATIENCE
@@ -127,6 +127,20 @@ def test_the_advised_copy_mends_a_layout_that_skopeo_leaves_zeroed(user, source,
     user.follow(user.quarantine(layout, layer), SOURCE=source)
     assert hex_of(layer.read_bytes()) == layer.name
     assert user.sees_no_finding(layout)
+
+
+@pytest.mark.parametrize("options", [[], ["--preserve-digests"]])
+def test_the_advised_copy_from_dockers_format_leaves_the_tag_as_it_was(
+    user, source, scratch, options
+):
+    layout, docker = scratch / "layout", f"dir:{scratch}/docker"
+    user.run("skopeo", "copy", "--override-arch", "amd64", "--format", "v2s2", source, docker)
+    user.run("skopeo", "copy", *options, docker, f"oci:{layout}:v1")
+    before = contents_of(layout)
+    layer = next(layout.glob("blobs/sha256/4eaa*"))
+    zero(layer)
+    user.follow(user.quarantine(layout, layer), SOURCE=docker)
+    assert contents_of(layout).items() >= before.items()
 
 
 def test_the_advised_copy_mends_a_zeroed_manifest_of_a_layout(user, source, scratch):

@@ -3,6 +3,7 @@
 import shutil
 
 from support.every_store import generate
+from support.files import unpack_store
 from support.made_store import hex_of
 
 
@@ -39,9 +40,22 @@ def test_a_named_kind_needs_its_blobs_but_not_its_markers(blobcheck, scratch):
 
 
 def test_a_folder_of_lookalikes_means_its_store_and_raises_no_alarm(blobcheck, scratch):
-    for layout, folder in (("bazel", "ac"), ("git-lfs", "lfs/bad"), ("npm", "_cacache/index-v5")):
-        report = blobcheck.report(generate(layout, scratch / layout).path / folder)
-        assert (report.store["kind"], report.verdict) == (layout, "clean")
+    folders = {
+        "bazel": "ac",
+        "git-lfs": "lfs/bad",
+        "npm": "_cacache/index-v5",
+        "hf-cache": ".locks",
+    }
+    for layout, folder in folders.items():
+        store = generate(layout, scratch / layout)
+        report = blobcheck.report(store.path / folder)
+        assert (report.store["path"], report.verdict) == (str(store.path), "clean")
+
+
+def test_a_sound_store_that_is_called_generic_raises_no_alarm(blobcheck, scratch):
+    for root in (unpack_store("hf-hub-shared", scratch), generate("bazel", scratch / "bazel").path):
+        report = blobcheck.report(root, "--kind", "generic")
+        assert (report.store["kind"], report.verdict) == ("generic", "clean")
 
 
 def test_a_ramalama_blob_named_after_its_file_is_unverified_and_not_damaged(blobcheck, scratch):

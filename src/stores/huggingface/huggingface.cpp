@@ -11,6 +11,9 @@ namespace blobcheck::stores::huggingface {
 namespace {
 
 bool is_hub_cache(const std::string& folder) {
+  if (base_name(folder) == ".locks") {  // It too has a folder for each repo.
+    return false;
+  }
   Builder scratch(folder, {});
   const std::vector<io::Entry> entries = scratch.list("");
   const auto has = [&](std::string_view path) {
@@ -59,8 +62,11 @@ Inventory read_hub_store(const std::string& root) {
 }  // namespace
 
 StoreKind kind() {
-  return {"huggingface", locate_hub_store, read_hub_store,
-          [] { return std::vector{cache_folder()}; }};
+  return {"huggingface",
+          locate_hub_store,
+          read_hub_store,
+          [] { return std::vector{cache_folder()}; },
+          {".locks"}};
 }
 
 }  // namespace blobcheck::stores::huggingface

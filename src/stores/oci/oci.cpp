@@ -40,10 +40,16 @@ std::optional<Manifest> read_top_file(Builder& builder, const char* name) {
 Referrer owner_of(const Descriptor& image, const std::string& root) {
   const std::string target =
       fmt::format("oci:{}{}{}", root, image.ref_name.empty() ? "" : ":", image.ref_name);
+  std::vector<std::string> command{"skopeo", "copy", "--all", "SOURCE", target};
+  // Elsewhere this would swap a converted image for one in Docker's format, which skopeo cannot
+  // read back from a layout.
+  if (image.media_type.starts_with("application/vnd.docker.")) {
+    command.insert(command.begin() + 3, "--preserve-digests");
+  }
   return {
       .model = image.ref_name,
       .path = kIndex,
-      .refetch = {{{"skopeo", "copy", "--all", "--preserve-digests", "SOURCE", target},
+      .refetch = {{std::move(command),
                    "Copy the image again. A layout does not record where it came from, so put that "
                    "for SOURCE, as in docker://example.org/name:tag:"}}};
 }
