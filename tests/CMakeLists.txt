@@ -31,4 +31,6 @@ foreach(test IN LISTS tests)
   target_sources(tests_${folder} PRIVATE ${test})
 endforeach()
 
+add_subdirectory(fuzz)
+
 add_test(NAME unit_tests COMMAND unit_tests)

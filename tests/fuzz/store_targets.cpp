@@ -1,0 +1,109 @@
+#include <algorithm>
+
+#include "fuzz/targets.h"
+#include "model/text.h"
+#include "stores/huggingface/tree.h"
+#include "stores/json_text.h"
+#include "stores/manifest.h"
+#include "stores/ollama/names.h"
+
+namespace blobcheck::fuzz {
+namespace {
+
+// Lists every digest and size below `parent`.
+std::string checked_outline(const stores::Descriptor& parent, int depth) {
+  require(depth <= stores::kMaxJsonDepth, "descriptors nest no deeper than the limit");
+  require(parent.config.size() <= 1, "there is at most one config");
+  std::string outline;
+  for (const auto* const list : {&parent.config, &parent.layers, &parent.manifests}) {
+    for (const stores::Descriptor& entry : *list) {
+      require(entry.digest || !entry.foreign_digest.empty() || list == &parent.manifests,
+              "every layer and config names a blob");
+      require(!entry.digest || entry.foreign_digest.empty(), "no digest is both ours and foreign");
+      require(!entry.digest || Digest::parse(entry.digest->text()) == entry.digest,
+              "a digest is well formed");
+      require(entry.foreign_digest.find('/') == std::string::npos, "no digest can be a path");
+      outline += entry.digest ? entry.digest->text() : entry.foreign_digest;
+      outline += std::to_string(entry.size.value_or(-1)) + checked_outline(entry, depth + 1);
+    }
+    outline += ';';
+  }
+  return outline;
+}
+
+template <typename Parse>
+bool is_refused(const Parse& parse, std::string bytes) {
+  try {
+    parse(std::move(bytes));
+    return false;
+  } catch (const stores::InvalidMetadata& error) {
+    require(*error.what() != '\0', "a refusal has a cause");
+    return true;
+  }
+}
+
+}  // namespace
+
+bool manifest(std::string_view input) {
+  const std::string bytes(input);
+  if (is_refused(stores::parse_manifest, bytes)) {
+    return false;
+  }
+  const stores::Manifest longer = stores::parse_manifest(bytes + "x");
+  require(longer.has_trailing_bytes, "bytes after the object are noticed");
+  require(checked_outline(stores::parse_manifest(bytes), 0) == checked_outline(longer, 0),
+          "bytes after the object change no entry");
+  std::string object = stores::first_json_object(bytes).object;
+  require(is_refused(stores::parse_manifest, object.substr(0, object.size() - 1)),
+          "a manifest that is cut short is refused");
+  object[object.size() / 2] = '\0';
+  require(is_refused(stores::parse_manifest, object), "a manifest with a zeroed byte is refused");
+  return true;
+}
+
+bool tree(std::string_view input) {
+  using stores::huggingface::parse_tree;
+  const std::string bytes(input);
+  if (is_refused(parse_tree, bytes)) {
+    return false;
+  }
+  for (const auto& [path, entry] : parse_tree(bytes).value_or(stores::huggingface::Tree())) {
+    require(('/' + path + '/').find("/../") == std::string::npos && !path.starts_with('/'),
+            "no file is outside its revision");
+    require(!entry.digest || Digest::parse(entry.digest->text()) == entry.digest,
+            "a digest is well formed");
+  }
+  require(is_refused(parse_tree, bytes + "x"), "bytes after the object are refused");
+  return true;
+}
+
+bool model_name(std::string_view input) {
+  using stores::ollama::ModelName;
+  using stores::ollama::NamePart;
+  const ModelName name = ModelName::parse(input);
+  require(ModelName::parse(lower_case(input)).key() == name.key(), "letter case changes no key");
+  if (!is_valid(NamePart::host, name.host) || !is_valid(NamePart::name_space, name.name_space) ||
+      !is_valid(NamePart::model, name.model) || !is_valid(NamePart::tag, name.tag)) {
+    return false;
+  }
+  require(ModelName::parse(name.shown()).key() == name.key(), "a name can be typed as it is shown");
+  require(stays_inside(name.key()) && split(name.key(), '/').size() == 4,
+          "a valid name is a path of four plain parts");
+  require(!name.shown().starts_with('-'), "a valid name cannot pass for an option");
+  return true;
+}
+
+bool digest(std::string_view input) {
+  const auto parsed = Digest::parse(input);
+  const auto named = stores::ollama::digest_of_blob_name(input);
+  require(!parsed || parsed->text() == lower_case(input), "a digest is written as it was read");
+  require(!named || named->hex == lower_case(input.substr(7)), "a blob's name gives its digest");
+  for (const auto& found : {parsed, named}) {
+    require(!found || found->hex.find_first_not_of("0123456789abcdef") == std::string::npos,
+            "a digest has only hex digits");
+    require(!found || Digest::parse(found->text()) == found, "a digest's text reads back");
+  }
+  return parsed || named;
+}
+
+}  // namespace blobcheck::fuzz

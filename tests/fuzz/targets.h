@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <stdexcept>
+#include <string_view>
+
+// Each target gives arbitrary bytes to a parser, and throws if the result breaks a promise.
+// It returns whether the parser accepted them.
+namespace blobcheck::fuzz {
+
+bool manifest(std::string_view input);
+bool tree(std::string_view input);
+bool model_name(std::string_view input);
+bool digest(std::string_view input);
+bool escaping(std::string_view input);
+bool units(std::string_view input);
+bool checkpoints(std::string_view input);
+bool stamp(std::string_view input);
+bool turn(std::string_view input);
+bool record(std::string_view input);
+bool reports(std::string_view input);
+bool challenge(std::string_view input);
+bool token(std::string_view input);
+bool content_range(std::string_view input);
+
+struct Target {
+  std::string_view name;  // Also of its file in corpus/.
+  bool (*run)(std::string_view input);
+};
+
+constexpr std::array<Target, 14> kTargets{{
+    {"manifest", manifest},
+    {"tree", tree},
+    {"model-name", model_name},
+    {"digest", digest},
+    {"escaping", escaping},
+    {"units", units},
+    {"checkpoints", checkpoints},
+    {"stamp", stamp},
+    {"turn", turn},
+    {"record", record},
+    {"reports", reports},
+    {"challenge", challenge},
+    {"token", token},
+    {"content-range", content_range},
+}};
+
+inline void require(bool holds, const char* promise) {
+  if (!holds) {
+    throw std::logic_error(promise);
+  }
+}
+
+}  // namespace blobcheck::fuzz
