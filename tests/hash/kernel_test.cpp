@@ -85,7 +85,9 @@ TEST_CASE("every kernel lets each lane start from any chaining value") {
 TEST_CASE("a kernel is found by its name or its instruction set, and libcrypto is always there") {
   for (const Kernel& kernel : available_kernels()) {
     CHECK(find_kernel(kernel.name) == &kernel);
-    CHECK(find_kernel(kernel.name.substr(0, kernel.name.find('-'))) != nullptr);
+    const std::string_view instruction_set = kernel.name.substr(0, kernel.name.find('-'));
+    REQUIRE(find_kernel(instruction_set) != nullptr);
+    CHECK(find_kernel(instruction_set)->name.starts_with(instruction_set));
     CHECK(kernel.lanes <= kMaxLanes);
   }
   CHECK(available_kernels().back().name == "libcrypto");

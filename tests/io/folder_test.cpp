@@ -17,6 +17,7 @@ struct OpenFolder : test::Scratch {
 };
 
 TEST_CASE_FIXTURE(OpenFolder, "nothing done through a folder follows a link") {
+  CHECK(inside().info("to-file").value().type == FileType::link);
   CHECK_FALSE(inside().read("to-file", 100));
   CHECK_FALSE(inside().open_to_update("to-file"));
   CHECK_THROWS_AS((void)inside().create("to-file"), Error);
@@ -41,6 +42,7 @@ TEST_CASE_FIXTURE(OpenFolder, "a move takes a free name, and never one that is t
   inside().move("file", outside, "free");
   CHECK(read("outside/file") == "precious");
   CHECK(read("outside/free") == "other");
+  CHECK_FALSE(exists("inside/file"));
 }
 
 TEST_CASE_FIXTURE(OpenFolder, "publishing leaves no draft, whether it succeeds or fails") {

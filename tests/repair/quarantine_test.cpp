@@ -96,7 +96,7 @@ TEST_CASE_FIXTURE(JudgedStore, "a blob that is unreadable or unstable is not mov
     };
   }
   judge();
-  set_aside();
+  CHECK(set_aside().severity() == Severity::unverified);
   CHECK(store.files("blobs").size() == 2);
   CHECK_FALSE(store.exists(".blobcheck"));
 }

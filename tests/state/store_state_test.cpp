@@ -1,7 +1,11 @@
 #include "state/store_state.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <thread>
 
+#include "model/text.h"
 #include "state/envelope.h"
 #include "support/bytes.h"
 #include "support/scratch.h"
@@ -60,6 +64,25 @@ TEST_CASE_FIXTURE(StateFolder, "a stamp can be erased by a run that began before
   run().save("blob", stamp);
   early.erase_stamp("blob");
   CHECK_FALSE(run().stamp("blob"));
+}
+
+TEST_CASE_FIXTURE(StateFolder, "a stamp is used only by a run that could erase it") {
+  constexpr uid_t kNobody = 65534;
+  const uid_t user = geteuid();
+  const uid_t other = user == 0 ? kNobody : user;  // Root may write anywhere.
+  const mode_t mask = umask(022);
+  run().save("blob", stamp);
+  umask(mask);
+  REQUIRE(chmod(path().c_str(), 0755) == 0);
+  for (const mode_t mode : {0555U, 0777U}) {
+    REQUIRE(chmod(path(parent_of(files().at(0))).c_str(), mode) == 0);
+    REQUIRE(setresuid(other, other, user) == 0);
+    StoreState state = run();
+    const bool is_used = state.stamp("blob").has_value();
+    REQUIRE(setresuid(user, user, user) == 0);
+    CHECK(is_used == (mode == 0777));
+    CHECK(test::contains(state.first_problem().value_or(""), "are not used") != is_used);
+  }
 }
 
 TEST_CASE_FIXTURE(StateFolder, "damaged or newer files are absent, and give one problem, once") {

@@ -102,7 +102,9 @@ TEST_CASE("a damaged blob, and one of a single segment, leave no checkpoints") {
   const std::string small = large.substr(0, kStride);
   rig.overwrite(large, test::with_bit_flipped(large, 9));
   rig.store.add_blob(small);
-  rig.inspect_all({large, small});
+  const auto outcomes = rig.inspect_all({large, small});
+  CHECK(outcomes[0].status == Status::wrong);
+  CHECK(outcomes[1].status == Status::verified);
   CHECK(rig.state_folder.files("checkpoints").empty());
 }
 
@@ -226,6 +228,17 @@ TEST_CASE("checkpoints locate flipped bits to just the segments that hold them")
     REQUIRE(outcome.status == Status::wrong);
     CHECK(outcome.evidence->bad_segments == expected);
   }
+}
+
+TEST_CASE("saved work is taken up only if it ends at a page or the end, with a link a segment") {
+  const auto resumes = [](std::size_t links, std::uint64_t offset) {
+    return Chain(2 * kStride + 5, kStride, {}).resume({std::vector<Link>(links), offset});
+  };
+  CHECK(resumes(2, kStride + 4096));
+  CHECK(resumes(3, 2 * kStride + 5));
+  CHECK_FALSE(resumes(2, kStride + 4097));
+  CHECK_FALSE(resumes(1, kStride + 4096));
+  CHECK_FALSE(resumes(3, 3 * kStride));
 }
 
 TEST_CASE("the stride grows only for a blob whose links would take too much memory") {

@@ -30,12 +30,14 @@ TEST_CASE_FIXTURE(TwoModels, "a shared blob is read and counted once, and counts
 }
 
 TEST_CASE_FIXTURE(TwoModels, "what a quick run skips is counted as unchanged, with its time") {
-  store.add_model("c", {std::string(2 * kStride, 'c')});
+  const std::string large(2 * kStride, 'c');
+  store.add_model("c", {large});
   settings.quick = true;
   CHECK_FALSE(check().unchanged_since);
   const StoreReport report = check();
   CHECK(report.blobs == BlobCounts{.verified = 3, .unchanged = 1});
-  CHECK(report.unchanged_since);
+  CHECK(report.unchanged_since ==
+        saved().stamp(OllamaStore::blob_path(large)).value().verified_ns / kNanosPerSecond);
 }
 
 TEST_CASE_FIXTURE(TwoModels, "a model that is removed after the inventory is not damaged") {
@@ -91,6 +93,23 @@ TEST_CASE_FIXTURE(TwoModels, "a manifest blob that is sound only when read again
   const StoreReport report = started.check();
   CHECK(report.verdict() != Verdict::clean);
   CHECK(report.models.at(2).status != ModelStatus::ok);
+}
+
+TEST_CASE_FIXTURE(TwoModels, "what a damaged manifest blob names is not believed") {
+  const std::string manifest = OllamaStore::manifest({"shared"});
+  store.link(OllamaStore::v2_tag_path("c"), store.path(OllamaStore::blob_path(manifest)));
+  overwrite(manifest, OllamaStore::manifest({"absent"}));
+  CHECK(test::kinds_of(check().findings) == "digest-mismatch");
+}
+
+TEST_CASE_FIXTURE(TwoModels, "a closed folder counts against a model only if that was not found") {
+  Inventory inventory = store.inventory();
+  inventory.findings.push_back({FindingKind::unreadable, "manifests/closed"});
+  const auto verdict_on = [&](const std::string& model) {
+    return Checker(inventory, {}, {{model}}, begin_run()).check().verdict();
+  };
+  CHECK(verdict_on("a") == Verdict::clean);
+  CHECK(verdict_on("hidden") == Verdict::incomplete);
 }
 
 TEST_CASE_FIXTURE(TwoModels, "a check of one model tells its damage, and no other's") {

@@ -169,6 +169,14 @@ TEST_CASE("a file that changes in either read is unstable, and one that goes is 
   }
 }
 
+TEST_CASE("a small file that is written just after its right bytes were read is unstable") {
+  test::Rig rig;
+  rig.store.add_blob("right");
+  CHECK(rig.inspect("right").status == Status::verified);
+  rig.disk.after_read = [&](const test::Read&, auto) { rig.overwrite("right", "wrong"); };
+  CHECK(rig.inspect("right").status == Status::unstable);
+}
+
 TEST_CASE_FIXTURE(OneBlob, "other algorithms tell a sound, a damaged and an unstable blob apart") {
   for (const Algorithm algorithm : {Algorithm::sha512, Algorithm::git_sha1}) {
     const auto status_of = [&](const std::string& bytes) {
