@@ -66,7 +66,7 @@ void use_a_cache_with_an_etag(Stage& stage) {
   const io::Folder cache = stage.store.root().make_child("hub", cached);
   cache.make_child("models--selftest", cached)
       .make_child("blobs", cached)
-      .publish("etag", "x", kCached);
+      .publish("etag", "x", cached);
   stage.options.stores = {cache.path()};
 }
 
