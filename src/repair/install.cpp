@@ -69,13 +69,13 @@ void replace_twin(const Inventory& store, const Blob& blob, const std::string& t
 
 }  // namespace
 
-void install(const Inventory& store, const Blob& blob, const Workpiece& copy,
+void install(const Inventory& store, const Blob& blob, Workpiece& copy,
              const verify::Outcome& judged, Finding& finding) {
   const io::Folder home = folder_holding(store, blob.path);
   const std::string name = base_name(blob.path);
   const auto old = home.info(name);
   set_access(copy.file(), home.info(), old);
-  copy.file().sync();
+  copy.sync();
 
   if (old) {
     // What was judged absent may be a link that leads nowhere.
@@ -94,8 +94,13 @@ void install(const Inventory& store, const Blob& blob, const Workpiece& copy,
   } else {
     copy.folder().move(copy.name(), home, name);
   }
-  home.sync();
-  copy.folder().sync();
+  finding.repaired = true;
+  try {
+    home.sync();
+    copy.folder().sync();
+  } catch (const io::Error& error) {
+    finding.action += std::string("; a power cut may undo that: ") + error.what();
+  }
 }
 
 }  // namespace blobcheck::repair

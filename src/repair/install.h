@@ -7,8 +7,9 @@
 namespace blobcheck::repair {
 
 // Gives the verified copy the blob's name, and those of its twins. What stood there goes to
-// quarantine, which `finding` then says. `judged` is what the check saw under that name.
-void install(const Inventory& store, const Blob& blob, const Workpiece& copy,
+// quarantine. `finding` then says so, and that it is repaired. `judged` is what the check saw under
+// that name.
+void install(const Inventory& store, const Blob& blob, Workpiece& copy,
              const verify::Outcome& judged, Finding& finding);
 
 }  // namespace blobcheck::repair

@@ -220,9 +220,8 @@ verify::Outcome Mender::mend() {
   if (last_verdict_.status != Status::verified && !is_right(copy)) {
     throw Refusal("its new copy did not read back as it was written");
   }
-  install(store_, blob_, copy, judged_, finding_);
-  finding_.repaired = true;
   finding_.action = how_;
+  install(store_, blob_, copy, judged_, finding_);
   return last_verdict_;
 }
 

@@ -97,6 +97,7 @@ std::string Quarantine::admit(const Blob& blob, const std::string& path, const F
       .parent = parent_near(store_, blob.quarantine_parent, path)};
   const io::Folder records = make_own_folder(store_, held.record_parent, kQuarantineFolder);
   const io::Folder files = make_own_folder(store_, held.parent, kQuarantineFolder);
+  enum class Stage : std::uint8_t { untouched, linked, moved } stage = Stage::untouched;
   try {
     records.publish(record_name_of(held),
                     encode({blob.digest, path, held.parent, std::string(name_of(finding.kind)),
@@ -107,18 +108,23 @@ std::string Quarantine::admit(const Blob& blob, const std::string& path, const F
     if (!is_linked) {
       home.move(name, files, file_name_of(held));
     }
+    stage = is_linked ? Stage::linked : Stage::moved;
     // The owner may have put a sound file there in the instant before the move.
     if (const auto taken = files.info(file_name_of(held)); !taken || !taken->is_same_file(entry)) {
       is_linked ? files.remove(file_name_of(held)) : files.move(file_name_of(held), home, name);
+      stage = Stage::untouched;
       throw Refusal("it was replaced while it was being moved; check again");
     }
     files.sync();
     home.sync();
   } catch (const std::runtime_error& error) {
-    if (files.info(file_name_of(held))) {
-      throw Refusal(fmt::format("{}; the file is now {}", error.what(), held.path()));
+    // Over a network, a rename can take effect and still fail.
+    if (stage == Stage::moved || (stage == Stage::untouched && files.info(file_name_of(held)))) {
+      throw UnfinishedMove(error.what(), held.path());
     }
-    records.remove(record_name_of(held));
+    if (stage == Stage::untouched) {
+      records.remove(record_name_of(held));
+    }
     throw;
   }
   return held.path();
@@ -167,9 +173,13 @@ void Quarantine::restore(const Held& held) const {
     throw Refusal(fmt::format("{} is there again, and is never overwritten", held.record->path));
   }
   files->move(file_name_of(held), home, name);
-  home.sync();
-  files->sync();
-  forget(held);
+  try {
+    home.sync();
+    files->sync();
+    forget(held);
+  } catch (const io::Error& error) {
+    throw UnfinishedMove(error.what(), held.record->path);
+  }
 }
 
 void Quarantine::purge(const Held& held) const {

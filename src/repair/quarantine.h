@@ -7,6 +7,7 @@
 
 #include "io/folder.h"
 #include "model/inventory.h"
+#include "repair/own_folders.h"
 #include "repair/record.h"
 
 namespace blobcheck::repair {
@@ -24,6 +25,18 @@ struct Held {
 
   // Relative to the store.
   [[nodiscard]] std::string path() const;
+};
+
+// A file was moved, and what had to follow failed, so a power cut may move it back.
+class UnfinishedMove : public Refusal {
+ public:
+  UnfinishedMove(const std::string& cause, const std::string& new_path)
+      : Refusal("it was moved to " + new_path + ", and then: " + cause), new_path_(new_path) {}
+
+  [[nodiscard]] const std::string& new_path() const { return new_path_; }
+
+ private:
+  std::string new_path_;
 };
 
 // The quarantine of one store. Callers that change it hold the store's lock. Failures are thrown

@@ -113,6 +113,10 @@ void set_damage_aside(StoreReport& report, const verify::Checker& checker, bool 
       }
       finding->quarantined_to = Quarantine(store).take(blob, *finding, outcome->info);
       has_moved_one = true;
+    } catch (const UnfinishedMove& move) {
+      finding->quarantined_to = move.new_path();
+      add_action(*finding, move.what());
+      has_moved_one = true;
     } catch (const std::runtime_error& error) {
       add_action(*finding, std::string("not moved: ") + error.what());
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "model/text.h"
 #include "repair/own_folders.h"
 #include "verify/zeros.h"
@@ -90,6 +92,14 @@ Survey Workpiece::copy_from(const std::string& path, std::uint64_t size, verify:
 void Workpiece::write_fetched(std::span<const std::byte> bytes, std::uint64_t offset) {
   file().write(bytes, offset);
   is_worth_keeping_ = true;
+}
+
+void Workpiece::sync() {
+  // The kernel tells of lost pages once and goes on showing them from its cache, so the next repair
+  // would find this copy right, and sync it without an error.
+  const bool was_worth_keeping = std::exchange(is_worth_keeping_, false);
+  file().sync();
+  is_worth_keeping_ = was_worth_keeping;
 }
 
 std::string Leftover::path() const {

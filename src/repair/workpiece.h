@@ -34,6 +34,7 @@ class Workpiece {
 
   void require_room(std::uint64_t bytes) const;
   void write_fetched(std::span<const std::byte> bytes, std::uint64_t offset);
+  void sync();
   void discard();
 
   [[nodiscard]] const io::Folder& folder() const { return folder_; }
