@@ -34,3 +34,4 @@ endforeach()
 add_subdirectory(fuzz)
 
 add_test(NAME unit_tests COMMAND unit_tests)
+add_subdirectory(shim)

@@ -1,0 +1,62 @@
+"""A real file system in a file, whose power can be cut and whose bytes can decay."""
+
+import os
+import subprocess
+
+import pytest
+
+from support.files import MIB, write_at
+from support.needs import tool
+
+FILE_SYSTEMS = ("ext4", "xfs")
+
+
+class DiskImage:
+    """Is mounted at `path` while it is entered. Unmounting frees the loop device too."""
+
+    def __init__(self, folder, kind):
+        self.kind = kind
+        self.file = folder / f"{kind}.img"
+        self.path = folder / kind
+        self._xfs_io = tool("xfs_io")  # Its shutdown serves ext4 as well.
+
+    def __enter__(self):
+        self.path.mkdir()
+        self.file.touch()
+        os.truncate(self.file, 320 * MIB)  # XFS refuses less than 300.
+        options = ["-b", "4096"] if self.kind == "ext4" else ["-m", "reflink=1"]
+        subprocess.run([tool(f"mkfs.{self.kind}"), "-q", *options, self.file], check=True)
+        if refusal := self._mount():
+            pytest.skip(f"needs the right to mount {self.kind} on a loop device: {refusal}")
+        return self
+
+    def __exit__(self, *_):
+        if self.path.is_mount():
+            subprocess.run(["umount", "--lazy", self.path], check=True)
+
+    def _mount(self):
+        command = ["mount", "-t", self.kind, "-o", "loop", self.file, self.path]
+        done = subprocess.run(command, capture_output=True, text=True)
+        return done.returncode and done.stderr.strip()
+
+    def sync(self):
+        subprocess.run(["sync", "--file-system", self.path], check=True)
+
+    def cut_power(self, *, journal_is_saved=True):
+        """Loses the data that was not synced, and the unsynced names too unless they are saved."""
+        assert self.path.is_mount(), "this would shut down the file system that holds the image"
+        shutdown = "shutdown -f" if journal_is_saved else "shutdown"
+        subprocess.run([self._xfs_io, "-x", "-c", shutdown, self.path], check=True)
+        subprocess.run(["umount", self.path], check=True)
+        assert not self._mount()
+
+    def decay(self, block):
+        """Inverts a byte of this block on the disk, and the file system does not hear of it."""
+        self.sync()
+        found = []
+        with open(self.file, "rb") as image:
+            while chunk := image.read(MIB):
+                if (at := chunk.find(block)) >= 0:
+                    found.append(image.tell() - len(chunk) + at)
+        (offset,) = found
+        write_at(self.file, offset, bytes([block[0] ^ 0xFF]))

@@ -1,0 +1,161 @@
+"""Each call on a file fails in turn, in each way that it can."""
+
+import errno
+import json
+import os
+from collections import defaultdict
+
+import pytest
+
+from support.files import contents_of
+from support.program import Report
+from support.registry import Registry
+from support.scenes import SCENES, Quarantine, RepairFromRegistry
+from support.shim import Fault, Shim
+from support.torture import some, tally
+
+HARMLESS = ("EINTR", "short")
+FULL = ("EIO", "ENOSPC", "EROFS", "EINTR")
+EFFECTS = {
+    "open": ("EIO", "EMFILE", "EINTR"),
+    "stat": ("EIO", "EINTR"),
+    "list": ("EIO", "EINTR"),
+    "read": ("EIO", "EINTR", "short", "garble"),
+    "create": (*FULL, "EMFILE"),
+    "write": (*FULL, "short"),
+} | dict.fromkeys(("mkdir", "resize", "chmod", "sync", "link", "rename", "unlink"), FULL)
+
+
+@pytest.fixture
+def shim(blobcheck):
+    return Shim(blobcheck)
+
+
+@pytest.fixture
+def registry():
+    with Registry() as server:
+        yield server
+
+
+def faults_for(calls):
+    """Each fault at each call, and a disk that dies there. The quick form has some of each kind."""
+    by_call = defaultdict(list)
+    for call, place, _ in calls:
+        by_call[call] += [Fault(call, place, effect) for effect in EFFECTS[call]]
+        by_call[call].append(Fault(call, place, "EIO", lasts=True))
+    return [fault for faults in by_call.values() for fault in some(faults, 3)]
+
+
+def sweep(faults, attempt):
+    """Tries them all before it fails, since one cause tends to show in many."""
+    failures = []
+    for fault in faults:
+        try:
+            attempt(fault)
+        except AssertionError as failure:
+            failures.append(f"{fault}: {failure}"[:1500])
+    assert not failures, f"{len(failures)} of {len(faults)}:\n" + "\n\n".join(failures)
+    tally("faults injected", len(faults))
+
+
+def assert_is_explained(done, fault, shim, blob=None):
+    """Names the cause, and the file that failed or the blob that it was for."""
+    said = done.stdout + done.stderr
+    if fault.effect != "garble":
+        assert os.strerror(getattr(errno, fault.effect)) in said, f"{shim.spoilt[0]}: {said}"
+    names = [path.name for path in shim.spoilt] + ([blob.path.name] if blob else [])
+    assert any(name in said for name in names), f"{shim.spoilt[0]}: {said}"
+
+
+@pytest.mark.parametrize("kind", SCENES)
+def test_whichever_call_fails_nothing_is_lost_the_truth_is_told_and_the_next_run_ends_the_work(
+    blobcheck, scratch, mount, shim, registry, kind
+):
+    scene = kind(blobcheck, mount(scratch / "memory", "size=16m"), registry)  # Syncs cost nothing.
+    scene.lay()
+    usual = shim.run(scene.args)
+    assert scene.is_done
+    assert {"open", "read", "sync", "rename"} <= {call for call, *_ in shim.calls}
+
+    def attempt(fault):
+        scene.lay()
+        done = shim.run(scene.args, fault)
+        scene.assert_nothing_is_lost()
+        scene.assert_is_truthful(done)
+        if not scene.is_done or done.returncode != usual.returncode:
+            assert fault.effect not in HARMLESS
+            assert_is_explained(done, fault, shim, scene.blob)
+            scene.finish()
+        elif fault.call == "sync" and fault.effect not in HARMLESS:
+            assert_is_explained(done, fault, shim, scene.blob)
+
+    sweep(faults_for(shim.calls), attempt)
+
+
+def test_whichever_call_fails_a_sound_store_is_neither_called_damaged_nor_changed(store, shim):
+    store.add_model()
+    before = contents_of(store.path)
+    args = [store, "--quarantine", "--no-state", "--format", "json"]
+    shim.run(args)
+
+    def attempt(fault):
+        done = shim.run(args, fault)
+        report = Report(done)
+        assert contents_of(store.path) == before
+        if report.verdict == "clean":
+            assert report.blobs["verified"] == 3
+        else:
+            assert report.verdict == "incomplete" and fault.effect not in HARMLESS, report.findings
+            assert_is_explained(done, fault, shim)
+
+    sweep(faults_for(shim.calls), attempt)
+
+
+def test_whichever_call_fails_a_report_file_is_the_old_or_the_whole_new_one(scratch, store, shim):
+    store.add_model()
+    path = scratch / "reports/report.json"
+    path.parent.mkdir()
+    args = [store, "--no-state", "--report", path]
+    path.write_text("old")
+    shim.run(args)
+
+    def attempt(fault):
+        path.write_text("old")
+        done = shim.run(args, fault)
+        assert os.listdir(path.parent) == [path.name]
+        is_old = path.read_text() == "old"
+        assert is_old or json.loads(path.read_text())["stores"][0]["blobs"]["verified"] == 3
+        if is_old or done.returncode != 0:
+            assert done.returncode == 3 and fault.effect not in HARMLESS
+            assert f"{path}: {os.strerror(getattr(errno, fault.effect))}" in done.stderr
+
+    sweep(faults_for(c for c in shim.calls if c[2].is_relative_to(path.parent)), attempt)
+
+
+def test_a_copy_that_could_not_be_synced_is_not_kept_for_the_next_repair(
+    blobcheck, scratch, shim, registry
+):
+    """The kernel tells of lost pages once, and the cache goes on showing them."""
+    scene = RepairFromRegistry(blobcheck, scratch, registry)
+    scene.lay()
+    shim.run(scene.args)
+    (place,) = [n for call, n, path in shim.calls if call == "sync" and path.parent.name == "work"]
+    scene.lay()
+    shim.run(scene.args, Fault("sync", place, "EIO"))
+    assert scene.in_place == scene.damaged
+    assert not list(scene.store.path.glob(".blobcheck/work/*"))
+
+
+@pytest.mark.parametrize("kind", [Quarantine, RepairFromRegistry])
+def test_work_whose_last_sync_fails_is_told_as_done_and_with_the_error(
+    blobcheck, scratch, shim, registry, kind
+):
+    scene = kind(blobcheck, scratch, registry)
+    scene.lay()
+    assert "sync" not in Report(shim.run(scene.args)).finding("zero-ranges").get("action", "")
+    last = max(place for call, place, _ in shim.calls if call == "sync")
+    scene.lay()
+    finding = Report(shim.run(scene.args, Fault("sync", last, "EIO"))).finding("zero-ranges")
+    assert scene.is_done
+    assert [scene.store.path / finding["quarantined_to"]] == scene.held
+    assert f"cannot sync {shim.spoilt[0]}" in finding["action"]

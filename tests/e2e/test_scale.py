@@ -1,0 +1,46 @@
+"""Reports stay readable however much is wrong. bench/scale.py measures time and memory."""
+
+import os
+
+import pytest
+
+from support.files import KIB, zero
+from support.torture import LONG, tally
+
+
+def riddle(path, holes):
+    """Makes a file in which every other page is zeros."""
+    with open(path, "wb") as file:
+        for hole in range(holes + 1):
+            os.pwrite(file.fileno(), b"\x01" * (4 * KIB), hole * 8 * KIB)
+
+
+@pytest.mark.parametrize("holes", [1000, 1_000_000 if LONG else 5000])
+def test_a_report_lists_1000_zero_runs_at_most_and_says_how_many_it_left_out(
+    blobcheck, scratch, store, holes
+):
+    riddle(store.add_blob(b"riddled").path, holes)
+    files = [scratch / f"report.{suffix}" for suffix in ("txt", "json", "html")]
+    report = blobcheck.report(store, *(f"--report={file}" for file in files))
+    finding = report.finding("zero-ranges")
+    assert len(finding["ranges"]) == 1000
+    assert finding.get("ranges_omitted", 0) == holes - 1000
+    for file in files:
+        assert file.stat().st_size < 256 * KIB
+        words = " ".join(file.read_text().split())
+        assert (f"leaves out the last {holes - 1000} places" in words) == (holes > 1000)
+    tally("zero runs in reports of bounded size", holes)
+
+
+@pytest.mark.parametrize("count", [3, 1000])
+def test_many_identical_failures_are_summed_up_in_text_and_a_few_are_all_named(
+    blobcheck, store, count
+):
+    blobs = [store.add_blob(f"blob {number}".encode()) for number in range(count)]
+    for blob in blobs:
+        zero(blob.path)
+    text = blobcheck.run(store).stdout
+    named = sum(blob.path.name in text for blob in blobs)
+    assert len(text.splitlines()) < 100
+    assert named == 3 if count == 3 else f"{count - named} more findings" in text
+    assert blobcheck.report(store).faults == ["zero-filled"] * count
