@@ -9,6 +9,7 @@ import checking
 import hook
 import repairing
 import stores
+import scale
 from bench import Bench
 
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
@@ -21,6 +22,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         hook.hook,
         repairing.repair,
         stores.huggingface,
+        scale.many,
+        scale.huge,
     )
 }
 

@@ -156,7 +156,12 @@ std::optional<File> Folder::open_to_update(const std::string& name) const {
   const int descriptor =
       uninterrupted([&] { return openat(file_.descriptor(), name.c_str(), O_RDWR | kEntryFlags); });
   if (descriptor < 0) {
-    return std::nullopt;
+    // Any other error says nothing of the file, which the caller would take for useless.
+    const int code = errno;
+    if (code == ENOENT || code == ELOOP || code == EISDIR || code == ENXIO || code == EACCES) {
+      return std::nullopt;
+    }
+    throw Error("open", path_to(name), code);
   }
   File file(descriptor, path_to(name));
   const FileInfo opened = file.info();

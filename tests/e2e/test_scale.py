@@ -1,5 +1,6 @@
 """Reports stay readable however much is wrong. bench/scale.py measures time and memory."""
 
+import json
 import os
 
 import pytest
@@ -21,8 +22,10 @@ def test_a_report_lists_1000_zero_runs_at_most_and_says_how_many_it_left_out(
 ):
     riddle(store.add_blob(b"riddled").path, holes)
     files = [scratch / f"report.{suffix}" for suffix in ("txt", "json", "html")]
-    report = blobcheck.report(store, *(f"--report={file}" for file in files))
-    finding = report.finding("zero-ranges")
+    with blobcheck.start(store, *(f"--report={file}" for file in files)) as process:
+        process.communicate()  # A million holes make 8 GB, which may outlast the usual patience.
+    assert process.returncode == 1
+    (finding,) = json.loads(files[1].read_text())["stores"][0]["findings"]
     assert len(finding["ranges"]) == 1000
     assert finding.get("ranges_omitted", 0) == holes - 1000
     for file in files:
