@@ -167,13 +167,18 @@ def test_a_download_that_cannot_be_opened_just_now_is_kept_for_the_next_repair(
     blobcheck, scratch, shim, registry
 ):
     scene = RepairFromRegistry(blobcheck, scratch, registry)
-    scene.lay()
+
+    def leave_a_download():
+        scene.lay()
+        copy = scene.store.path / ".blobcheck/work" / scene.blob.path.name
+        copy.parent.mkdir(parents=True)
+        copy.write_bytes(scene.blob.data)
+        return copy
+
+    copy = leave_a_download()
     shim.run(scene.args)
-    copy = scene.store.path / ".blobcheck/work" / scene.blob.path.name
     place = min(place for call, place, path in shim.calls if (call, path) == ("open", copy))
-    scene.lay()
-    copy.parent.mkdir(parents=True)
-    copy.write_bytes(scene.blob.data)
+    leave_a_download()
     done = shim.run(scene.args, Fault("open", place, "EMFILE"))
     assert f"{copy}: Too many open files" in done.stdout
     assert Report(blobcheck.run(*scene.args)).store["bytes_fetched"] == 0
