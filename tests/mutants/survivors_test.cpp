@@ -1,5 +1,7 @@
 // Guards in the readers and in merging that no test beside them shows.
 #include "report/merge.h"
+#include "stores/huggingface/tree.h"
+#include "stores/json_text.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
@@ -22,6 +24,15 @@ TEST_CASE("an error in one part rules out a clean merge, and a warning does not"
   CHECK(report::merge({clean_half(0), second}).verdict() == Verdict::clean);
   second.errors = {"not written"};
   CHECK(report::merge({clean_half(0), second}).verdict() == Verdict::incomplete);
+}
+
+TEST_CASE("a revision may name a file in a folder, and none outside itself") {
+  const auto tree_with = [](const std::string& file) {
+    return stores::huggingface::parse_tree(R"({"format_version":1,"files":{")" + file + "\":{}}}");
+  };
+  CHECK(tree_with("a/..b").value().contains("a/..b"));
+  CHECK_THROWS_AS(tree_with("a/../../b"), stores::InvalidMetadata);
+  CHECK_THROWS_AS(tree_with("/b"), stores::InvalidMetadata);
 }
 
 TEST_CASE("a snapshot's link must lead to the blob that its revision lists") {
