@@ -3,6 +3,7 @@
 #include "cli/audit.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "io/error.h"
 #include "io/paths.h"
 
 namespace blobcheck::cli {
@@ -15,8 +16,12 @@ repair::RepairOptions repair_options_of(const Options& options) {
                                .network = {.allows_plain_http = options.insecure}};
   chosen.network.stall_timeout = options.stall_timeout.value_or(chosen.network.stall_timeout);
   for (const std::string& path : options.from) {
-    if (!io::info_if_known(path)) {
-      throw UsageError("--from: " + path + " does not exist, or this user may not reach it");
+    try {
+      if (!io::info_of(path)) {
+        throw UsageError("--from: " + path + " does not exist");
+      }
+    } catch (const io::Error& error) {
+      throw UsageError(std::string("--from: ") + error.what());
     }
     chosen.from.push_back(io::absolute_path(path));
   }

@@ -24,6 +24,6 @@ Survey survey(const std::string& path, std::uint64_t size, verify::Engine& engin
               const ByteSink& sink = {});
 
 // The ranges to fetch first. `bad_segments` is empty without checkpoints.
-Ranges plan_patch(const Survey& survey, const Ranges& bad_segments, std::uint64_t size);
+Ranges plan_patch(const Survey& found, const Ranges& bad_segments, std::uint64_t size);
 
 }  // namespace blobcheck::repair

@@ -21,7 +21,10 @@ struct Whole {
   std::vector<std::string> only_models;
   std::uint64_t shards = 1;
 
-  auto operator<=>(const Whole&) const = default;
+  bool operator<(const Whole& other) const {
+    return std::tie(host, path, only_models, shards) <
+           std::tie(other.host, other.path, other.only_models, other.shards);
+  }
 };
 
 struct Part {

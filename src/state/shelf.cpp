@@ -58,7 +58,7 @@ bool Shelf::is_empty() {
   return is_wanted_.empty();
 }
 
-bool Shelf::is_writable() {
+bool Shelf::is_writable() const {
   return io::is_writable(path_to(""));
 }
 

@@ -23,7 +23,7 @@ class Shelf {
   [[nodiscard]] std::string path_to(std::string_view name) const;
   bool is_empty();
   // Whether files can be erased from it.
-  bool is_writable();
+  [[nodiscard]] bool is_writable() const;
   // Whether the file is there. Asking marks it as still wanted.
   bool has(const std::string& name);
   std::optional<std::string> read(const std::string& name);

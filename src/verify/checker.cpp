@@ -1,5 +1,5 @@
 // A store is read while its owner pulls and removes models. A manifest may be caught half written,
-// or read just before it and its blobs are deleted. So a missing blob or a dead manifest is told
+// or read just before it and its blobs are deleted. So a missing blob or a bad manifest is told
 // only if a second look at the store shows it again, from a manifest that did not change meanwhile.
 
 #include "verify/checker.h"
@@ -42,6 +42,11 @@ Target target_for(const Blob& blob) {
                        : blob.is_unread_manifest ? Target::Purpose::judge_anew
                                                  : Target::Purpose::judge;
   return {blob.path, blob.digest, purpose};
+}
+
+bool blames_a_manifest(const Finding& finding) {
+  return finding.kind == FindingKind::manifest_invalid ||
+         finding.kind == FindingKind::manifest_size;
 }
 
 bool is_absent(const std::optional<Outcome>& outcome) {
@@ -123,44 +128,47 @@ StoreReport Checker::assess_now() {
   return assess(inventory_, outcomes_);
 }
 
-std::set<std::string> Checker::witnesses(const StoreReport& report) const {
-  std::set<std::string> paths;
+Checker::Doubts Checker::doubts_in(const StoreReport& report) const {
+  Doubts doubts;
   for (const Finding& finding : report.findings) {
-    if (finding.kind == FindingKind::manifest_invalid) {
-      paths.insert(finding.path);
+    if (blames_a_manifest(finding)) {
+      doubts.emplace(finding.path, finding.kind);
     }
   }
   for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
     if (is_absent(outcomes_[i]) && !inventory_.blobs[i].uses.empty()) {
-      paths.insert(inventory_.referrers[inventory_.blobs[i].uses.front().referrer].path);
+      doubts.emplace(inventory_.referrers[inventory_.blobs[i].uses.front().referrer].path,
+                     FindingKind::missing);
     }
   }
-  return paths;
+  return doubts;
 }
 
-void Checker::withdraw_unproven(StoreReport& report, const std::set<std::string>& steady) {
+void Checker::withdraw_unproven(StoreReport& report, const Doubts& steady) {
   constexpr const char* kWhy = "the store kept changing while this was checked";
-  for (Finding& finding : inventory_.findings) {
-    if (finding.kind == FindingKind::manifest_invalid && !steady.contains(finding.path)) {
-      finding.kind = FindingKind::unstable;
-      finding.message = kWhy;
-    }
-  }
   for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
     const auto& uses = inventory_.blobs[i].uses;
     if (is_absent(outcomes_[i]) && !uses.empty() &&
-        !steady.contains(inventory_.referrers[uses.front().referrer].path)) {
+        !steady.contains(
+            {inventory_.referrers[uses.front().referrer].path, FindingKind::missing})) {
       outcomes_[i] = Outcome{.status = Outcome::Status::unstable, .detail = kWhy};
     }
   }
   report = assess(inventory_, outcomes_);
+  for (Finding& finding : report.findings) {
+    if (blames_a_manifest(finding) && !steady.contains({finding.path, finding.kind})) {
+      finding = {FindingKind::unstable, finding.path, kWhy, finding.models};
+    }
+  }
+  sort_findings(report.findings);
+  report.grade_models();
 }
 
 StoreReport Checker::check() {
   StoreReport report = assess_now();
-  std::set<std::string> steady;
+  Doubts steady;
   for (int look = 1;; ++look) {
-    const std::set<std::string> doubts = witnesses(report);
+    const Doubts doubts = doubts_in(report);
     if (std::includes(steady.begin(), steady.end(), doubts.begin(), doubts.end())) {
       break;
     }
@@ -168,9 +176,9 @@ StoreReport Checker::check() {
       withdraw_unproven(report, steady);
       break;
     }
-    std::map<std::string, Sighting> before;
-    for (const std::string& path : doubts) {
-      before.emplace(path, sight(inventory_.path_to(path)));
+    std::map<Doubts::value_type, Sighting> before;
+    for (const auto& doubt : doubts) {
+      before.emplace(doubt, sight(inventory_.path_to(doubt.first)));
     }
     if (std::any_of(before.begin(), before.end(),
                     [](const auto& entry) { return may_be_half_written(entry.second); })) {
@@ -180,9 +188,9 @@ StoreReport Checker::check() {
     refresh();
     report = assess_now();
     steady.clear();
-    for (const auto& [path, seen] : before) {
-      if (sight(inventory_.path_to(path)) == seen) {
-        steady.insert(path);
+    for (const auto& [doubt, seen] : before) {
+      if (sight(inventory_.path_to(doubt.first)) == seen) {
+        steady.insert(doubt);
       }
     }
   }

@@ -28,10 +28,12 @@ class Checker {
   Engine& engine() { return engine_; }
 
  private:
+  // A file of metadata, and the kind of finding that rests on what it said.
+  using Doubts = std::set<std::pair<std::string, FindingKind>>;
+
   void inspect_the_rest();
-  // The files of metadata on which each doubtful finding rests.
-  [[nodiscard]] std::set<std::string> witnesses(const StoreReport& report) const;
-  void withdraw_unproven(StoreReport& report, const std::set<std::string>& steady);
+  [[nodiscard]] Doubts doubts_in(const StoreReport& report) const;
+  void withdraw_unproven(StoreReport& report, const Doubts& steady);
   StoreReport assess_now();
 
   Inventory inventory_;

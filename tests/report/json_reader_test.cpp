@@ -18,8 +18,9 @@ TEST_CASE("a report of schema 1 opens with no field lost") {
   const std::string again = report::to_json(report::from_json(released_report()));
   const auto written = nlohmann::json::parse(again).flatten();
   const auto released = nlohmann::json::parse(released_report()).flatten();
-  for (const auto& [field, value] : released.items()) {
-    CHECK_MESSAGE(written.value(field, nlohmann::json()).dump() == value.dump(), field);
+  for (const auto& field : released.items()) {
+    CHECK_MESSAGE(written.value(field.key(), nlohmann::json()).dump() == field.value().dump(),
+                  field.key());
   }
 }
 

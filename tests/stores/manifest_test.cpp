@@ -140,7 +140,7 @@ TEST_CASE("a mangled manifest is refused, or has a digest for every entry") {
       const Manifest manifest = parsed(text);
       for (const auto* entries : {&manifest.config, &manifest.layers}) {
         for (const Descriptor& entry : *entries) {
-          CHECK(entry.digest);
+          CHECK((entry.digest || !entry.foreign_digest.empty()));
         }
       }
     }

@@ -13,8 +13,8 @@ Row seen_from_inside(Row row, std::vector<std::string_view> markers,
   return row;
 }
 
-std::vector<Row> make_rows() {
-  const Row git_lfs{
+Row git_lfs() {
+  return {
       .kind = "git-lfs",
       .markers = {"lfs/objects"},
       .nested_in_folder = ".git",
@@ -25,7 +25,10 @@ std::vector<Row> make_rows() {
           "quarantine before the fetch has succeeded.",
       .next_steps = {{{"git", "-C", "{}", "lfs", "fetch", "--all"}, "Fetch the objects again:"}},
   };
-  const Row npm{
+}
+
+Row npm() {
+  return {
       .kind = "npm",
       .markers = {"_cacache/content-v2"},
       .blobs = {{"_cacache/content-v2/sha512/#/#/#", Algorithm::sha512},
@@ -37,7 +40,10 @@ std::vector<Row> make_rows() {
             "Drop the entries that lost their content; the next install fetches them again:"}},
       .places = {"~/.npm"},
   };
-  const Row bazel{
+}
+
+Row bazel() {
+  return {
       .kind = "bazel",
       .markers = {"cas", "ac"},
       .blobs = {{"cas/*/#", kSha256}},
@@ -45,7 +51,10 @@ std::vector<Row> make_rows() {
       .next_steps = {{{"bazel", "build", "--disk_cache", "{}", "//..."},
                       "In your workspace, build again, which makes anew what the cache lacks:"}},
   };
-  const Row restic{
+}
+
+Row restic() {
+  return {
       .kind = "restic",
       .markers = {"config", "data", "keys"},
       .blobs = {{"data/*/#", kSha256},
@@ -59,7 +68,10 @@ std::vector<Row> make_rows() {
       .next_steps = {{{"restic", "--repo", "{}", "check", "--read-data"},
                       "Have restic say what is lost, and how to go on:"}},
   };
-  const Row containerd{
+}
+
+Row containerd() {
+  return {
       .kind = "containerd",
       .markers = {"io.containerd.content.v1.content"},
       .blobs = {{"io.containerd.content.v1.content/blobs/sha256/#", kSha256},
@@ -74,7 +86,10 @@ std::vector<Row> make_rows() {
            {{"ctr", "images", "pull", "IMAGE"}}},
       .places = {"/var/lib/containerd"},
   };
-  const Row model_runner{
+}
+
+Row model_runner() {
+  return {
       .kind = "docker-model-runner",
       .markers = {"layout.json", "models.json"},
       .nested_in_folder = "models",
@@ -86,7 +101,10 @@ std::vector<Row> make_rows() {
            {{"docker", "model", "pull", "MODEL"}}},
       .places = {"~/.docker/models"},
   };
-  const Row ramalama{
+}
+
+Row ramalama() {
+  return {
       .kind = "ramalama",
       // Side by side: Ollama has such blobs too, and a Hugging Face cache such refs.
       .markers = {"store/**/refs/../blobs/sha256-*"},
@@ -100,17 +118,20 @@ std::vector<Row> make_rows() {
                      {{"ramalama", "pull", "MODEL"}}},
       .places = {"~/.local/share/ramalama", "/var/lib/ramalama"},
   };
+}
+
+std::vector<Row> make_rows() {
   return {
-      git_lfs,
-      npm,
-      bazel,
-      seen_from_inside(bazel, {"blake3/cas"}, bazel.blobs),
-      restic,
-      containerd,
-      seen_from_inside(containerd, {"blobs/sha256", "ingest"}, {{"blobs/sha256/#", kSha256}}),
-      model_runner,
-      ramalama,
-      seen_from_inside(ramalama, {"refs", "blobs/sha256-*"}, {{"blobs/sha256-#", kSha256}}),
+      git_lfs(),
+      npm(),
+      bazel(),
+      seen_from_inside(bazel(), {"blake3/cas"}, bazel().blobs),
+      restic(),
+      containerd(),
+      seen_from_inside(containerd(), {"blobs/sha256", "ingest"}, {{"blobs/sha256/#", kSha256}}),
+      model_runner(),
+      ramalama(),
+      seen_from_inside(ramalama(), {"refs", "blobs/sha256-*"}, {{"blobs/sha256-#", kSha256}}),
   };
 }
 
