@@ -1,19 +1,20 @@
 """Reports stay readable however much is wrong. bench/scale.py measures time and memory."""
 
+import itertools
 import json
-import os
 
 import pytest
 
-from support.files import KIB, zero
+from support.files import KIB, MIB, zero
 from support.torture import LONG, tally
 
 
 def riddle(path, holes):
-    """Makes a file in which every other page is zeros."""
-    with open(path, "wb") as file:
-        for hole in range(holes + 1):
-            os.pwrite(file.fileno(), b"\x01" * (4 * KIB), hole * 8 * KIB)
+    """Makes every other page zeros. Not sparse, since a million extents take minutes to delete."""
+    page = b"\x01" * (4 * KIB)
+    with open(path, "wb", buffering=MIB) as file:
+        file.write(page)
+        file.writelines(itertools.repeat(bytes(4 * KIB) + page, holes))
 
 
 @pytest.mark.parametrize("holes", [1000, 1_000_000 if LONG else 5000])
