@@ -149,7 +149,9 @@ def test_systemd_has_no_complaint_about_the_installed_units_or_the_drop_in(unpac
 def test_a_clone_builds_and_installs_a_binary_that_finds_the_damage_once_the_clone_is_gone(scratch):
     clone, build = scratch / "clone", scratch / "clone/build/release"
     output_of(tool("git"), "clone", "--quiet", ROOT.as_uri(), clone)
-    output_of("cmake", "--preset", "release", "-DBLOBCHECK_TESTS=OFF", cwd=clone)
+    # With the flags that CI built with, ccache makes this quick.
+    werror = f"-DBLOBCHECK_WERROR={'ON' if os.environ.get('CI') == 'true' else 'OFF'}"
+    output_of("cmake", "--preset", "release", "-DBLOBCHECK_TESTS=OFF", werror, cwd=clone)
     output_of("cmake", "--build", build, "--parallel", str(len(os.sched_getaffinity(0))))
     output_of("cmake", "--install", build, "--prefix", scratch / "prefix")
     shutil.rmtree(clone)
