@@ -20,8 +20,9 @@ def test_quarantine_and_a_pull_bring_back_a_model_that_a_pull_alone_leaves_zeroe
         ollama.pull(model)
         assert blobcheck.report(ollama.path).faults == ["zero-filled"]
 
-        moved = blobcheck.report(ollama.path, "--quarantine")
-        assert [command[-1] for command in moved.commands if "pull" in command] == [model]
+        assert "quarantined_to" in blobcheck.report(ollama.path, "--quarantine").finding(
+            "zero-filled"
+        )
         ollama.pull(model)
 
         assert digest_of(weights.read_bytes()) == digest
