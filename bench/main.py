@@ -8,8 +8,8 @@ from pathlib import Path
 import checking
 import hook
 import repairing
-import stores
 import scale
+import stores
 from bench import Bench
 
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {

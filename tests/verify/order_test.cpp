@@ -61,6 +61,17 @@ TEST_CASE_FIXTURE(OrderRig, "a blob that failed last time is read first, until i
   CHECK(run() == Order{2, 1, 0});
 }
 
+TEST_CASE_FIXTURE(OrderRig,
+                  "a bounded quick run reads small blobs before a large one under suspicion") {
+  add({3 * kStride, 2 * kStride, 100});
+  deadline = std::chrono::hours(1);
+  overwrite(blobs[0], test::with_bit_flipped(blobs[0], 0));
+  run();
+  overwrite(blobs[0], test::with_bit_flipped(blobs[0], 1));
+  settings.quick = true;
+  CHECK(run() == Order{2, 0});
+}
+
 TEST_CASE_FIXTURE(OrderRig, "damage that a quick run tells anyway does not go first") {
   add({2 * kStride, 100});
   settings.quick = true;

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 
 import pytest
 
@@ -31,8 +32,8 @@ class DiskImage:
         return self
 
     def __exit__(self, *_):
-        if self.path.is_mount():
-            subprocess.run(["umount", "--lazy", self.path], check=True)
+        # After a cut it cannot even be asked whether it is mounted.
+        subprocess.run(["umount", "--lazy", self.path], capture_output=True)
 
     def _mount(self):
         command = ["mount", "-t", self.kind, "-o", "loop", self.file, self.path]
@@ -47,8 +48,17 @@ class DiskImage:
         assert self.path.is_mount(), "this would shut down the file system that holds the image"
         shutdown = "shutdown -f" if journal_is_saved else "shutdown"
         subprocess.run([self._xfs_io, "-x", "-c", shutdown, self.path], check=True)
-        subprocess.run(["umount", self.path], check=True)
+        self._unmount()
         assert not self._mount()
+
+    def _unmount(self):
+        # Anything on the machine that looks at a mount makes it busy for a moment.
+        for _ in range(100):
+            done = subprocess.run(["umount", self.path], capture_output=True, text=True)
+            if done.returncode == 0:
+                return
+            time.sleep(0.1)
+        pytest.fail(done.stderr)
 
     def decay(self, block):
         """Inverts a byte of this block on the disk, and the file system does not hear of it."""
