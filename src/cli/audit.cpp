@@ -80,7 +80,8 @@ void keep_stores_with(const std::vector<std::string>& models, std::vector<OpenSt
 
 std::vector<OpenStore> open_stores(const Options& options) {
   std::vector<OpenStore> stores;
-  for (const InventorySource& reader : stores::find_stores(options.stores, options.kind)) {
+  for (const InventorySource& reader :
+       stores::find_stores(options.stores, options.kind, options.all)) {
     InventorySource source = [reader] { return repair::with_quarantined_files(reader()); };
     Inventory inventory = source();
     stores.push_back({std::move(source), std::move(inventory)});

@@ -34,6 +34,7 @@ enum class Command : std::uint8_t {
 struct Options {
   Command command = Command::check;
   std::vector<std::string> stores;
+  bool all = false;
   std::string kind;
   std::vector<std::string> models;
   bool quarantine = false;

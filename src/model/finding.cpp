@@ -13,7 +13,7 @@ struct KindFacts {
   Severity severity;
 };
 
-constexpr std::array<KindFacts, 18> kFindingKinds{{
+constexpr std::array<KindFacts, 19> kFindingKinds{{
     {"missing", Severity::damage},
     {"not-a-file", Severity::damage},
     {"zero-filled", Severity::damage},
@@ -28,6 +28,7 @@ constexpr std::array<KindFacts, 18> kFindingKinds{{
     {"no-digest", Severity::unverified},
     {"unstable", Severity::unverified},
     {"not-reached", Severity::unverified},
+    {"not-checked", Severity::notice},
     {"orphan", Severity::notice},
     {"partial", Severity::notice},
     {"stray", Severity::notice},

@@ -29,6 +29,7 @@ enum class FindingKind : std::uint8_t {
   no_digest,
   unstable,
   not_reached,
+  not_checked,
   orphan,
   partial,
   stray,

@@ -81,6 +81,8 @@ struct Inventory {
   // Files that a manifest lists and that need not be here. One that is in quarantine is missing.
   std::vector<Blob> never_fetched;
 
+  // Only the names of its files suggest that this folder is a store.
+  bool is_guessed = false;
   // Whether a blob without uses is known to be unused.
   bool knows_every_use = false;
   // Files among the blobs that might be a blob under a wrong name.

@@ -108,6 +108,7 @@ Inventory read_as_generic(const std::string& path, const std::string& kind,
   std::sort(nested.begin(), nested.end(),
             [](const Located& a, const Located& b) { return a.root < b.root; });
   if (kind != kGeneric) {
+    inventory.is_guessed = true;
     inventory.frozen_because =
         "it is only a guess that the names in this folder are digests; if they are, say "
         "--kind generic";
@@ -193,7 +194,7 @@ std::vector<std::string> kind_names() {
 }
 
 std::vector<InventorySource> find_stores(const std::vector<std::string>& paths,
-                                         const std::string& kind) {
+                                         const std::string& kind, bool /*all*/) {
   std::vector<Located> located;
   if (paths.empty()) {
     located = locate_in_default_places(kind);

@@ -13,6 +13,6 @@ std::vector<std::string> kind_names();
 // of `kind`, or else of Ollama. `kind` is empty unless the user named one. A path that holds no
 // store gives an inventory that says so.
 std::vector<InventorySource> find_stores(const std::vector<std::string>& paths,
-                                         const std::string& kind);
+                                         const std::string& kind, bool all = false);
 
 }  // namespace blobcheck::stores
