@@ -14,10 +14,24 @@ entries_of() {
   sed -E 's/[[:space:]]*#.*//; /^$/d' "$@"
 }
 
+# usage: as_root COMMAND...
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    sudo "$@"
+  fi >&2 </dev/null
+}
+
+# One dead repository fails the update, and need not stop what follows.
+update_package_lists() {
+  as_root apt-get update -qq || true
+}
+
 # usage: install_packages LIST...
 # Installs those Debian packages of scripts/packages/LIST.txt that are missing.
 install_packages() {
-  local list package missing=() as_root=()
+  local list package missing=() installer=$root/scripts/install-without-services
   if ! command -v dpkg-query >/dev/null; then
     say "This is not Debian or Ubuntu: install the like of what $root/scripts/packages/ lists."
     return
@@ -32,17 +46,36 @@ install_packages() {
   ((${#missing[@]} > 0)) || return 0
 
   say "Installing the packages that are missing: ${missing[*]}"
-  if ((EUID != 0)); then
-    if ! command -v sudo >/dev/null; then
-      say "There is no sudo. As root, run: apt-get install ${missing[*]}"
-      return 1
-    fi
-    as_root=(sudo)
+  if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    say "There is no sudo. As root, run: apt-get update; $installer ${missing[*]}"
+    return 1
   fi
-  # One dead repository fails the update, and need not stop the installation.
-  "${as_root[@]}" apt-get update -qq >&2 </dev/null || true
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+  update_package_lists
+  as_root "$installer" "${missing[@]}"
+}
+
+# usage: unpack_package PACKAGE
+# The folder gets its name only when it is whole.
+unpack_package() (
+  mkdir -p "$tools/debian"
+  work=$(mktemp -d "$tools/debian/.unpacking.XXXXXX") || exit
+  trap 'rm -rf "$work"' EXIT
+  cd "$work" &&
+    apt-get download -qq -o "APT::Sandbox::User=$(id -un)" "$1" >&2 </dev/null &&
+    dpkg-deb -x ./*.deb files &&
+    { mv -T files "$tools/debian/$1" || [[ -d $tools/debian/$1 ]]; }
+)
+
+# Puts the files of each package of scripts/packages/unpacked.txt in $tools/debian/PACKAGE.
+unpack_servers() {
+  local package
+  command -v dpkg-query >/dev/null || return 0
+  for package in $(entries_of "$root/scripts/packages/unpacked.txt"); do
+    [[ ! -d $tools/debian/$package ]] || continue
+    say "Unpacking $package into $tools/debian, without installing it."
+    unpack_package "$package" || { update_package_lists && unpack_package "$package"; } ||
+      say "Could not unpack $package, so the tests will look for its programs on PATH."
+  done
 }
 
 # Puts the programs of scripts/packages/conda-forge.txt in $tools/bin, or says why it cannot.
@@ -58,6 +91,11 @@ install_tools() {
     return
   fi
   say "Installing from conda-forge into $tools: ${specs[*]}"
+  # micromamba creates nothing in a folder that unpack_servers has used, but it installs there.
+  if [[ $(ls -A "$tools" 2>/dev/null) == debian ]]; then
+    mkdir "$tools/conda-meta"
+    touch "$tools/conda-meta/history"
+  fi
   [[ ! -d $tools/conda-meta ]] || action=install
   micromamba "$action" -y -q -p "$tools" --override-channels -c conda-forge "${specs[@]}" >&2
   cp "$wanted" "$installed"

@@ -12,12 +12,13 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 def tool(name):
-    """Finds a program: in $NAME, among conda-forge's in $BLOBCHECK_TOOLS, or on PATH."""
+    """Finds a program: in $NAME, where scripts/test put it in $BLOBCHECK_TOOLS, or on PATH."""
     variable = name.upper().replace("-", "_")
     tools = os.environ.get("BLOBCHECK_TOOLS")
+    folders = [Path(tools, "bin"), *Path(tools).glob("debian/*/usr/bin")] if tools else []
     found = (
         os.environ.get(variable)
-        or (tools and shutil.which(name, path=f"{tools}/bin"))
+        or shutil.which(name, path=os.pathsep.join(map(str, folders)))
         or shutil.which(name)
     )
     if not found:
