@@ -17,8 +17,8 @@ spec:
             - sh
             - -c
             - |
-              trap 'rm -f /reports/shard-*.json' EXIT
-              blobcheck merge /reports/shard-*.json \
+              trap 'rm -f /reports/blobcheck-shard-*.json' EXIT
+              blobcheck merge /reports/blobcheck-shard-*.json \
                 --report /reports/store.json --report /reports/store.html
           volumeMounts:
             - {name: reports, mountPath: /reports}

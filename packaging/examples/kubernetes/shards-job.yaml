@@ -20,7 +20,7 @@ spec:
             - sh
             - -c
             - |
-              report=/reports/shard-$JOB_COMPLETION_INDEX.json
+              report=/reports/blobcheck-shard-$JOB_COMPLETION_INDEX.json
               rm -f "$report"
               blobcheck /data/models --shard "$JOB_COMPLETION_INDEX/8" --host cluster \
                 --no-state --quiet --report "$report"
