@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/report_file.h"
 #include "io/error.h"
-#include "io/folder.h"
-#include "io/paths.h"
 #include "io/terminal.h"
 #include "model/escape.h"
 #include "model/text.h"
@@ -46,17 +45,7 @@ void write_report(const Report& report, const std::string& path) {
   const Format& format = *std::find_if(kFormats.begin(), kFormats.end(), [&](const Format& known) {
     return !known.suffix.empty() && lower_case(path).ends_with(known.suffix);
   });
-  const std::string target = io::resolved_path(io::absolute_path(path));
-  try {
-    if (const auto old = io::info_of(target); old && old->type != io::FileType::regular) {
-      throw io::Error("replace", target, old->type == io::FileType::folder ? EISDIR : EINVAL);
-    }
-    io::Folder folder = io::Folder::open(parent_of(target));
-    folder.keep_own_files();
-    folder.publish(base_name(target), format.render(report), io::Durability::synced);
-  } catch (const io::Error& error) {
-    throw io::Error("write the report", path, error.code());
-  }
+  publish_report(path, format.render(report), report.stores);
 }
 
 // A report that cannot be written changes the verdict, so the others are then written again.

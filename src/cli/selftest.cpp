@@ -7,6 +7,7 @@
 #include "hash/kernel.h"
 #include "io/paths.h"
 #include "io/process.h"
+#include "io/route.h"
 #include "io/terminal.h"
 #include "model/escape.h"
 
@@ -51,8 +52,8 @@ std::string run_trial(const Trial& trial, const io::Folder& scratch, Options opt
     ++tally.failed;
     line = fmt::format("FAILED  {}: {}", label, failure.what());
   }
-  scratch.remove("models");
-  scratch.remove("state");
+  scratch.remove_tree("models");
+  scratch.remove_tree("state");
   return line;
 }
 
@@ -61,7 +62,7 @@ std::string run_trial(const Trial& trial, const io::Folder& scratch, Options opt
 bool run_trials(const std::vector<Trial>& trials, const std::string& folder, const Options& options,
                 const CheckFunction& check, const std::function<void(const std::string&)>& tell) {
   const std::atomic<bool>& was_interrupted = io::catch_interrupts();
-  const io::Folder parent = io::Folder::open(folder);
+  const io::Folder parent = io::Route(folder).open_folder(io::Access::write);
   const std::string name = "blobcheck-selftest-" + io::random_name();
   const io::Folder scratch = parent.make_child(name, io::Durability::cached);
   Tally tally;
@@ -77,10 +78,10 @@ bool run_trials(const std::vector<Trial>& trials, const std::string& folder, con
       }
     }
   } catch (...) {
-    parent.remove(name);
+    parent.remove_tree(name);
     throw;
   }
-  parent.remove(name);
+  parent.remove_tree(name);
   tell(fmt::format("selftest in {}: {} passed, {} failed, {} skipped", folder, tally.passed,
                    tally.failed, tally.skipped));
   return tally.failed == 0;

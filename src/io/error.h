@@ -11,6 +11,7 @@ namespace blobcheck::io {
 class Error : public std::runtime_error {
  public:
   Error(std::string_view action, std::string_view path, int code);
+  Error(const std::string& message, int code) : std::runtime_error(message), code_(code) {}
 
   [[nodiscard]] int code() const { return code_; }
 

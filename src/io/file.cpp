@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "io/error.h"
+#include "io/route.h"
 
 namespace blobcheck::io {
 
@@ -101,7 +102,7 @@ void File::sync() const {
 }
 
 std::optional<std::string> read_file_or_pipe(const std::string& path, std::uint64_t limit) {
-  const File file = File::open_to_read(path);
+  const File file = open_guarded(path);
   if (file.info().type != FileType::pipe) {
     return file.read_all(limit);
   }
@@ -119,7 +120,7 @@ std::optional<std::string> read_file_or_pipe(const std::string& path, std::uint6
 
 std::optional<std::string> read_if_possible(const std::string& path, std::uint64_t limit) {
   try {
-    return is_regular_file(path) ? File::open_to_read(path).read_all(limit) : std::nullopt;
+    return is_regular_file(path) ? open_guarded(path).read_all(limit) : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;
   }

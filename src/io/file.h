@@ -42,6 +42,8 @@ class File {
   std::string path_;
 };
 
+// These two open as `open_guarded` does.
+
 // Nothing if there are more than `limit` bytes. A pipe that nobody writes to is empty.
 std::optional<std::string> read_file_or_pipe(const std::string& path, std::uint64_t limit);
 

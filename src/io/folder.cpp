@@ -20,6 +20,7 @@ namespace {
 
 constexpr int kFolderFlags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 constexpr int kEntryFlags = O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+constexpr std::string_view kDraftPrefix = ".draft-";
 
 std::optional<FileType> type_of_entry(const dirent64& entry) {
   switch (entry.d_type) {
@@ -100,23 +101,38 @@ std::optional<Folder> Folder::child(const std::string& name) const {
 
 Folder Folder::make_child(const std::string& name, Durability durability) const {
   auto made = child(name);
+  bool is_new = false;
   if (!made) {
     checked("create", path_to(name), [&] {
-      return mkdirat(file_.descriptor(), name.c_str(), 0777) == 0 || errno == EEXIST ? 0 : -1;
+      is_new = mkdirat(file_.descriptor(), name.c_str(), 0777) == 0;
+      return is_new || errno == EEXIST ? 0 : -1;
     });
     made = child(name);
   }
   if (!made) {
     throw Error("open", path_to(name), ENOENT);
   }
-  // This also finishes the work of a run that was killed just after it made the folder.
-  if (is_root() && made->info().owner.user == 0 && info().owner.user != 0 && made->list().empty()) {
-    give_to_owner(made->file_);
+  if (is_new) {
+    give_to_owner_if_unused(*made);
   }
   if (durability == Durability::synced) {
     sync();
   }
   return std::move(*made);
+}
+
+Folder Folder::make_own_child(const std::string& name) const {
+  Folder made = make_child(name, Durability::cached);
+  give_to_owner_if_unused(made);
+  sync();
+  return made;
+}
+
+// This folder's owner could have put another of root's folders under the name.
+void Folder::give_to_owner_if_unused(const Folder& made) const {
+  if (is_root() && made.info().owner.user == 0 && info().owner.user != 0 && made.list().empty()) {
+    give_to_owner(made.file_);
+  }
 }
 
 void Folder::give_to_owner(const File& created) const {
@@ -132,7 +148,7 @@ void Folder::give_to_owner(const File& created) const {
   }
 }
 
-std::optional<std::string> Folder::read(const std::string& name, std::uint64_t limit) const {
+std::optional<File> Folder::open_regular(const std::string& name) const {
   const auto found = info(name);
   if (!found || found->type != FileType::regular) {
     return std::nullopt;
@@ -140,12 +156,32 @@ std::optional<std::string> Folder::read(const std::string& name, std::uint64_t l
   const auto open = [&] {
     return openat(file_.descriptor(), name.c_str(), O_RDONLY | kEntryFlags);
   };
-  return File(checked("open", path_to(name), open), path_to(name)).read_all(limit);
+  return File(checked("open", path_to(name), open), path_to(name));
 }
 
-File Folder::create(const std::string& name) const {
+std::optional<std::string> Folder::read(const std::string& name, std::uint64_t limit) const {
+  const auto file = open_regular(name);
+  return file ? file->read_all(limit) : std::nullopt;
+}
+
+std::optional<std::string> Folder::read_start(const std::string& name, std::size_t bytes) const {
+  const auto file = open_regular(name);
+  if (!file) {
+    return std::nullopt;
+  }
+  std::string start(bytes, '\0');
+  std::size_t filled = 0;
+  while (const std::size_t count =
+             file->read_some(std::as_writable_bytes(std::span(start)).subspan(filled), filled)) {
+    filled += count;
+  }
+  start.resize(filled);
+  return start;
+}
+
+File Folder::create(const std::string& name, std::uint32_t mode) const {
   const auto open = [&] {
-    return openat(file_.descriptor(), name.c_str(), O_RDWR | O_CREAT | O_EXCL | kEntryFlags, 0666);
+    return openat(file_.descriptor(), name.c_str(), O_RDWR | O_CREAT | O_EXCL | kEntryFlags, mode);
   };
   File file(checked("create", path_to(name), open), path_to(name));
   give_to_owner(file);
@@ -172,7 +208,7 @@ std::optional<File> Folder::open_to_update(const std::string& name) const {
 }
 
 void Folder::publish(const std::string& name, std::string_view bytes, Durability durability) const {
-  const std::string draft = ".draft-" + random_name();
+  const std::string draft = std::string(kDraftPrefix) + random_name();
   try {
     const File file = create(draft);
     file.write(std::as_bytes(std::span(bytes)), 0);
@@ -187,6 +223,11 @@ void Folder::publish(const std::string& name, std::string_view bytes, Durability
   if (durability == Durability::synced) {
     sync();
   }
+}
+
+bool Folder::is_draft_name(std::string_view name) {
+  return name.starts_with(kDraftPrefix) && name.size() == kDraftPrefix.size() + 16 &&
+         name.find_first_not_of("0123456789abcdef", kDraftPrefix.size()) == std::string_view::npos;
 }
 
 void Folder::touch(const std::string& name) const {
@@ -236,7 +277,18 @@ bool Folder::link(const std::string& name, const Folder& to, const std::string& 
   throw Error("link", path_to(name), errno);
 }
 
+void Folder::unlink(const std::string& name, int flags) const {
+  checked("delete", path_to(name), [&] {
+    const int status = unlinkat(file_.descriptor(), name.c_str(), flags);
+    return status != 0 && errno == ENOENT ? 0 : status;
+  });
+}
+
 void Folder::remove(const std::string& name) const {
+  unlink(name, 0);
+}
+
+void Folder::remove_tree(const std::string& name) const {
   const auto found = info(name);
   if (!found) {
     return;
@@ -244,13 +296,10 @@ void Folder::remove(const std::string& name) const {
   const bool is_tree = found->type == FileType::folder;
   if (const auto inner = is_tree ? child(name) : std::nullopt) {
     for (const Entry& entry : inner->list()) {
-      inner->remove(entry.name);
+      inner->remove_tree(entry.name);
     }
   }
-  checked("delete", path_to(name), [&] {
-    const int status = unlinkat(file_.descriptor(), name.c_str(), is_tree ? AT_REMOVEDIR : 0);
-    return status != 0 && errno == ENOENT ? 0 : status;
-  });
+  unlink(name, is_tree ? AT_REMOVEDIR : 0);
 }
 
 void Folder::remove_if_empty(const std::string& name) const {

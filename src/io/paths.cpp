@@ -52,14 +52,6 @@ std::optional<std::string> path_below(const std::string& folder, const std::stri
   return path.substr(prefix.size());
 }
 
-void make_folders(const std::string& path) {
-  boost::system::error_code error;
-  fs::create_directories(path, error);
-  if (error && !is_folder(path)) {
-    throw Error("create", path, error.value());
-  }
-}
-
 std::string obstacle_on(const std::string& path) {
   for (std::size_t slash = path.find('/', 1); slash != std::string::npos;
        slash = path.find('/', slash + 1)) {

@@ -18,8 +18,6 @@ std::optional<std::string> link_destination(const std::string& path);
 // `path` relative to `folder`, if it lies below it. Neither is resolved.
 std::optional<std::string> path_below(const std::string& folder, const std::string& path);
 
-void make_folders(const std::string& path);
-
 // The first folder on the way to `path` that this user may not enter, or else `path` itself.
 std::string obstacle_on(const std::string& path);
 

@@ -1,11 +1,13 @@
 #include "io/process.h"
 
 #include <fmt/core.h>
+#include <grp.h>
 #include <pwd.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <csignal>
 #include <cstdlib>
 
@@ -65,6 +67,21 @@ std::uint32_t current_user() {
 
 std::string user_name(std::uint32_t user) {
   return account_field(user, &passwd::pw_name).value_or(fmt::format("#{}", user));
+}
+
+std::vector<std::uint32_t> groups_of(std::uint32_t user) {
+  passwd account{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  if (getpwuid_r(user, &account, buffer.data(), buffer.size(), &found) != 0 || found == nullptr) {
+    return {};
+  }
+  int count = NGROUPS_MAX;
+  std::vector<std::uint32_t> groups(NGROUPS_MAX);
+  if (getgrouplist(account.pw_name, account.pw_gid, groups.data(), &count) < 0) {
+    return {account.pw_gid};
+  }
+  return {groups.begin(), groups.begin() + count};
 }
 
 std::int64_t nanoseconds_since_1970() {

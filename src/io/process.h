@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 // This process: its user, its environment, its clock and its signals.
 namespace blobcheck::io {
@@ -20,6 +21,8 @@ inline bool is_root() {
 }
 // "#1000" for a user with no name, as sudo takes it.
 std::string user_name(std::uint32_t user);
+// Empty for a user with no account.
+std::vector<std::uint32_t> groups_of(std::uint32_t user);
 
 std::int64_t nanoseconds_since_1970();
 // Sixteen hex digits that no other run will choose.

@@ -55,8 +55,8 @@ void replace_twin(const Inventory& store, const Blob& blob, const std::string& t
     Quarantine(store).keep(blob, twin, finding, *old);
   }
   const io::Folder work = make_own_folder(store, parent_near(store, "", twin), kWorkFolder);
-  const std::string draft = copy.name() + ".tag";
-  work.remove(draft);
+  const std::string draft = copy.name() + kTagSuffix;
+  clear_work_name(work, draft);
   if (!is_hard_link || !copy.folder().link(copy.name(), work, draft)) {
     const io::File file = work.create(draft);
     file.write(std::as_bytes(std::span(right)), 0);

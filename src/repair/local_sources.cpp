@@ -4,7 +4,7 @@
 
 #include "hash/hasher.h"
 #include "io/error.h"
-#include "io/folder.h"
+#include "io/route.h"
 #include "model/text.h"
 #include "repair/remote.h"
 #include "repair/survey.h"
@@ -15,19 +15,32 @@ void LocalSources::index(const std::string& path,
                          std::set<std::pair<std::uint64_t, std::uint64_t>>& seen) {
   try {
     const auto info = io::info_of(path);
-    if (!info || !seen.emplace(info->device, info->identity.inode).second) {
-      return;
-    }
-    if (info->type == io::FileType::regular) {
-      foreign_by_size_->emplace(info->size(), path);
-    } else if (info->type == io::FileType::folder) {
-      const std::vector<io::Entry> entries = io::Folder::open(path).list();
+    if (info && info->type == io::FileType::regular) {
+      foreign_by_size_->emplace(info->size(), path);  // Under each name, since one may be refused.
+    } else if (info && info->type == io::FileType::folder) {
+      const std::pair identity(info->device, info->identity.inode);
+      if (seen.contains(identity)) {
+        return;
+      }
+      const std::vector<io::Entry> entries = io::Route(path).open_folder(io::Access::read).list();
+      seen.insert(identity);
       for (const io::Entry& entry : entries) {
         index(join_path(path, entry.name), seen);
       }
     }
+  } catch (const io::LinkRefused& refusal) {
+    refusals_.insert(refusal.what());
   } catch (const io::Error& error) {
     problems_.emplace_back(error.what());
+  }
+}
+
+std::optional<io::File> LocalSources::open(const std::string& path) {
+  try {
+    return io::open_guarded(path);
+  } catch (const io::LinkRefused& refusal) {
+    refusals_.insert(refusal.what());
+    return std::nullopt;
   }
 }
 
@@ -58,17 +71,33 @@ std::vector<LocalSource> LocalSources::foreign_candidates(const Blob& blob,
   return named;
 }
 
-bool LocalSources::holds(const LocalSource& file, const Digest& digest) {
-  const std::pair key(file.path, digest.algorithm);
+bool LocalSources::provides(const LocalSource& source, const Digest& digest) {
+  try {
+    const auto file = open(source.path);
+    if (!file) {
+      return false;
+    }
+    return source.length == file->info().size() ? holds(*file, digest)
+                                                : starts_with(*file, source.length, digest);
+  } catch (const io::Error& error) {
+    problems_.emplace_back(error.what());
+    return false;
+  }
+}
+
+bool LocalSources::holds(const io::File& file, const Digest& digest) {
+  const io::FileInfo info = file.info();
+  const std::pair key(FileKey(info.device, info.identity.inode, info.identity.ctime_ns),
+                      digest.algorithm);
   if (const auto known = content_of_.find(key); known != content_of_.end()) {
     return known->second == digest;
   }
-  const verify::Outcome outcome = engine_.probe(file.path, digest);
+  const verify::Outcome outcome = engine_.probe(file.path(), digest);
   if (outcome.status == verify::Outcome::Status::not_reached) {
     throw Interrupted();
   }
   if (outcome.status == verify::Outcome::Status::unreadable) {
-    problems_.emplace_back(io::Error("read", file.path, outcome.error).what());
+    problems_.emplace_back(io::Error("read", file.path(), outcome.error).what());
   }
   const Digest content = outcome.is_sound() ? digest
                          : outcome.evidence ? outcome.evidence->actual
@@ -76,15 +105,9 @@ bool LocalSources::holds(const LocalSource& file, const Digest& digest) {
   return content_of_.emplace(key, content).first->second == digest;
 }
 
-bool LocalSources::starts_with(const LocalSource& file, const Digest& digest) {
-  hash::Hasher hasher(digest.algorithm, file.length);
-  try {
-    survey(file.path, file.length, engine_,
-           [&](auto bytes, std::uint64_t) { hasher.update(bytes); });
-  } catch (const io::Error& error) {
-    problems_.emplace_back(error.what());
-    return false;
-  }
+bool LocalSources::starts_with(const io::File& file, std::uint64_t length, const Digest& digest) {
+  hash::Hasher hasher(digest.algorithm, length);
+  survey(file, length, engine_, [&](auto bytes, std::uint64_t) { hasher.update(bytes); });
   return hasher.finish() == digest;
 }
 
@@ -98,12 +121,12 @@ std::optional<LocalSource> LocalSources::find(const Blob& blob,
       continue;
     }
     LocalSource file{path, size.value_or(info->size())};
-    if (file.length == info->size() ? holds(file, blob.digest) : starts_with(file, blob.digest)) {
+    if (provides(file, blob.digest)) {
       return file;
     }
   }
   for (LocalSource& file : foreign_candidates(blob, size, likely_size)) {
-    if (holds(file, blob.digest)) {
+    if (provides(file, blob.digest)) {
       return std::move(file);
     }
   }

@@ -5,8 +5,10 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
+#include "io/file.h"
 #include "model/inventory.h"
 #include "verify/engine.h"
 
@@ -33,18 +35,27 @@ class LocalSources {
   // What could not be searched.
   [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
 
+  // Nothing if root may not take bytes from there, which `refusals` then tells. Throws io::Error.
+  std::optional<io::File> open(const std::string& path);
+  [[nodiscard]] const std::set<std::string>& refusals() const { return refusals_; }
+
  private:
+  // Device, inode and change time.
+  using FileKey = std::tuple<std::uint64_t, std::uint64_t, std::int64_t>;
+
   void index(const std::string& path, std::set<std::pair<std::uint64_t, std::uint64_t>>& seen);
   std::vector<LocalSource> foreign_candidates(const Blob& blob, std::optional<std::uint64_t> size,
                                               std::uint64_t likely_size);
-  bool holds(const LocalSource& file, const Digest& digest);
-  bool starts_with(const LocalSource& file, const Digest& digest);
+  bool provides(const LocalSource& source, const Digest& digest);
+  bool holds(const io::File& file, const Digest& digest);
+  bool starts_with(const io::File& file, std::uint64_t length, const Digest& digest);
 
   std::vector<std::string> from_;
   verify::Engine& engine_;
   std::optional<std::multimap<std::uint64_t, std::string>> foreign_by_size_;
-  std::map<std::pair<std::string, Algorithm>, Digest> content_of_;
+  std::map<std::pair<FileKey, Algorithm>, Digest> content_of_;
   std::vector<std::string> problems_;
+  std::set<std::string> refusals_;
 };
 
 }  // namespace blobcheck::repair

@@ -6,6 +6,8 @@
 
 #include "hash/hasher.h"
 #include "io/error.h"
+#include "io/process.h"
+#include "io/route.h"
 #include "model/text.h"
 #include "repair/install.h"
 #include "repair/own_folders.h"
@@ -89,6 +91,16 @@ std::optional<std::string> Mender::base_to_patch() const {
   return base;
 }
 
+std::optional<io::File> Mender::open_base(io::Owner receiver) {
+  const auto path = base_to_patch();
+  auto base = path ? shop_.local.open(*path) : std::nullopt;
+  // No digest vouches for these bytes, so they could be those of any file.
+  if (base && io::is_root() && !io::may(receiver, io::Access::read, base->info())) {
+    return std::nullopt;
+  }
+  return base;
+}
+
 Ranges Mender::bad_segments_of(const std::string& path) {
   state::StoreState* const state = shop_.engine.context().state;
   if (state == nullptr || !state->checkpoints(blob_.digest)) {
@@ -132,10 +144,10 @@ Ranges Mender::prepare_patch(Workpiece& copy, std::uint64_t size) {
     if (is_right(copy)) {
       return {};
     }
-    return plan_patch(survey(copy.path(), size, shop_.engine), last_verdict_.evidence->bad_segments,
+    return plan_patch(survey(copy.file(), size, shop_.engine), last_verdict_.evidence->bad_segments,
                       size);
   }
-  const auto base = base_to_patch();
+  const auto base = open_base(copy.folder().info().owner);
   if (!base) {
     copy.start_empty(size);
     return {{0, size}};
@@ -144,7 +156,7 @@ Ranges Mender::prepare_patch(Workpiece& copy, std::uint64_t size) {
   const Survey found =
       copy.copy_from(*base, size, shop_.engine, judged_.status != Status::unreadable);
   const bool check_has_located =
-      *base == own_path() && judged_.evidence && judged_.info.size() == size;
+      base->path() == own_path() && judged_.evidence && judged_.info.size() == size;
   return plan_patch(
       found, check_has_located ? judged_.evidence->bad_segments : bad_segments_of(copy.path()),
       size);
@@ -211,7 +223,7 @@ verify::Outcome Mender::mend() {
     copy.start_empty(0);
     how_ = "written anew, since it is the empty file";
   } else if (source) {
-    copy.copy_from(source->path, source->length, shop_.engine, true);
+    copy.copy_from(io::open_guarded(source->path), source->length, shop_.engine, true);
     how_ =
         source->path == own_path() ? "cut back to its right length" : "copied from " + source->path;
   } else {
@@ -236,10 +248,12 @@ void Mender::tell_plan() {
     return;
   }
   const std::string from = usable_addresses().front().shown;
-  const auto base = base_to_patch();
+  const auto home =
+      io::info_of(store_.path_to(parent_near(store_, blob_.quarantine_parent, blob_.path)));
+  const auto base = open_base(home.value_or(io::FileInfo()).owner);
   Ranges plan;
   if (base && size_) {
-    plan = plan_patch(survey(*base, *size_, shop_.engine), bad_segments_of(*base), *size_);
+    plan = plan_patch(survey(*base, *size_, shop_.engine), bad_segments_of(base->path()), *size_);
   }
   const std::string whole = size_ ? "its " + format_size(*size_) : "it";
   finding_.action =

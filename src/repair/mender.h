@@ -54,6 +54,8 @@ class Mender {
   std::optional<LocalSource> find_locally();
   // The damaged file with the most to save.
   [[nodiscard]] std::optional<std::string> base_to_patch() const;
+  // Nothing if its bytes are not for `receiver`, who will own the copy.
+  std::optional<io::File> open_base(io::Owner receiver);
   Ranges bad_segments_of(const std::string& path);
   [[nodiscard]] std::vector<Address> usable_addresses() const;
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "io/folder.h"
+#include "io/permission.h"
 #include "model/inventory.h"
 
 // blobcheck's folders inside a store: <parent>/.blobcheck/<purpose>.
@@ -18,16 +19,22 @@ class Refusal : public std::runtime_error {
 
 constexpr const char* kQuarantineFolder = "quarantine";
 
+// Refuses a folder of the store that a link puts outside it, and one that another user's link leads
+// root to if that user lacks the access. What is judged is the very folder that is opened.
+io::Folder open_inside(const Inventory& store, const std::string& folder, io::Access access);
+
 io::Folder make_own_folder(const Inventory& store, const std::string& parent, const char* purpose);
 std::optional<io::Folder> find_own_folder(const Inventory& store, const std::string& parent,
-                                          const char* purpose);
+                                          const char* purpose, io::Access access);
 
-// Refuses a folder of the store that a link puts outside it.
+// Refuses now, before any work is done, what `folder_holding` would refuse later. Makes nothing.
 void require_inside(const Inventory& store, const std::string& folder);
 
-// The folder that holds `path`, made if it is absent. Refuses one that a link puts outside the
-// store.
+// The folder that holds `path`, made if it is absent, and opened as `open_inside` does.
 io::Folder folder_holding(const Inventory& store, const std::string& path);
+
+// The same, for a path that `author` chose. Root refuses a folder in an annex unless it is theirs.
+io::Folder folder_chosen_by(std::uint32_t author, const Inventory& store, const std::string& path);
 
 // The parent for an own folder from which a rename reaches `path`: `preferred`, or else the first
 // folder on the way to `path` that is on its file system.

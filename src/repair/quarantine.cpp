@@ -9,7 +9,6 @@
 #include <map>
 
 #include "io/error.h"
-#include "io/paths.h"
 #include "io/process.h"
 #include "model/text.h"
 #include "model/units.h"
@@ -133,7 +132,7 @@ std::string Quarantine::admit(const Blob& blob, const std::string& path, const F
 std::vector<Held> Quarantine::list() const {
   std::map<std::string, Held> by_name;
   for (const std::string& parent : store_.quarantine_parents) {
-    const auto folder = find_own_folder(store_, parent, kQuarantineFolder);
+    const auto folder = find_own_folder(store_, parent, kQuarantineFolder, io::Access::read);
     for (const io::Entry& entry : folder ? folder->list() : std::vector<io::Entry>()) {
       auto held = held_named(entry.name, parent);
       if (held && !(by_name.contains(held->name) && by_name.at(held->name).record)) {
@@ -144,7 +143,7 @@ std::vector<Held> Quarantine::list() const {
   }
   std::vector<Held> all;
   for (auto& [name, held] : by_name) {
-    const auto folder = find_own_folder(store_, held.parent, kQuarantineFolder);
+    const auto folder = find_own_folder(store_, held.parent, kQuarantineFolder, io::Access::read);
     held.file = folder ? folder->info(file_name_of(held)) : std::nullopt;
     all.push_back(std::move(held));
   }
@@ -157,17 +156,12 @@ void Quarantine::restore(const Held& held) const {
   if (!held.record) {
     throw Refusal(held.record_problem + ", so its place is unknown");
   }
-  const auto files = find_own_folder(store_, held.parent, kQuarantineFolder);
+  const auto files = find_own_folder(store_, held.parent, kQuarantineFolder, io::Access::change);
   if (!files) {
     throw Refusal("it is no longer in quarantine");
   }
-  const io::Folder home = folder_holding(store_, held.record->path);
   // Whoever owns the quarantine can write a record, and must not get root to write elsewhere.
-  const std::uint32_t author = files->info().owner.user;
-  if (io::is_root() && author != 0 && home.info().owner.user != author &&
-      !io::path_below(io::resolved_path(store_.root), io::resolved_path(home.path()) + '/')) {
-    throw Refusal(fmt::format("{} is outside the store, and another user's", home.path()));
-  }
+  const io::Folder home = folder_chosen_by(files->info().owner.user, store_, held.record->path);
   const std::string name = base_name(held.record->path);
   if (home.info(name)) {
     throw Refusal(fmt::format("{} is there again, and is never overwritten", held.record->path));
@@ -183,15 +177,17 @@ void Quarantine::restore(const Held& held) const {
 }
 
 void Quarantine::purge(const Held& held) const {
-  if (const auto files = find_own_folder(store_, held.parent, kQuarantineFolder)) {
-    files->remove(file_name_of(held));
+  if (const auto files =
+          find_own_folder(store_, held.parent, kQuarantineFolder, io::Access::change)) {
+    files->remove_tree(file_name_of(held));  // A folder may have stood under the blob's name.
     files->sync();
   }
   forget(held);
 }
 
 void Quarantine::forget(const Held& held) const {
-  if (const auto records = find_own_folder(store_, held.record_parent, kQuarantineFolder)) {
+  if (const auto records =
+          find_own_folder(store_, held.record_parent, kQuarantineFolder, io::Access::change)) {
     records->remove(record_name_of(held));
     records->sync();
   }

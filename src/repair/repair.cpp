@@ -1,11 +1,14 @@
 #include "repair/repair.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "model/text.h"
+#include "model/units.h"
 #include "repair/own_folders.h"
 #include "repair/set_aside.h"
 
@@ -133,7 +136,9 @@ class StoreRepair {
     if (judged.status != verify::Outcome::Status::unreadable) {
       return false;
     }
-    if (!survey(store().path_to(blob.path), judged.info.size(), shop_.engine).unreadable.empty()) {
+    if (!survey(io::File::open_to_read(store().path_to(blob.path)), judged.info.size(),
+                shop_.engine)
+             .unreadable.empty()) {
       return false;
     }
     if (looked_again_.contains(blob.path)) {
@@ -174,6 +179,11 @@ class StoreRepair {
     }
     if (!mended_.empty() && !store().after_repair.empty()) {
       report.notes.push_back(store().after_repair);
+    }
+    if (const auto& refusals = shop_.local.refusals(); !refusals.empty()) {
+      report.notes.push_back(
+          fmt::format("Took no bytes from {}{} {}", counted(refusals.size(), "place"),
+                      refusals.size() > 1 ? ". For one," : ":", *refusals.begin()));
     }
     if (sources_failed_) {
       if (!shop_.local.problems().empty()) {

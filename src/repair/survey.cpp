@@ -19,10 +19,15 @@ constexpr std::size_t kMostRequests = 512;
 
 class Surveyor {
  public:
-  Surveyor(const std::string& path, verify::Engine& engine, const ByteSink& sink)
+  Surveyor(const io::File& file, verify::Engine& engine, const ByteSink& sink)
       : engine_(engine),
         sink_(sink),
-        reader_(engine.context().disk.open(path, io::ReadMode::direct)) {}
+        reader_(engine.context().disk.open(file.path(), io::ReadMode::direct)) {
+    // The disk opens by path, and follows any link.
+    if (!reader_->info().is_same_file(file.info())) {
+      throw io::Error(file.path() + " was replaced while it was being opened", ESTALE);
+    }
+  }
 
   Survey run(std::uint64_t size) && {
     const std::uint64_t present = std::min(size, reader_->info().size());
@@ -95,9 +100,9 @@ ByteRange with_margins(ByteRange range, std::uint64_t size) {
 
 }  // namespace
 
-Survey survey(const std::string& path, std::uint64_t size, verify::Engine& engine,
+Survey survey(const io::File& file, std::uint64_t size, verify::Engine& engine,
               const ByteSink& sink) {
-  return Surveyor(path, engine, sink).run(size);
+  return Surveyor(file, engine, sink).run(size);
 }
 
 Ranges plan_patch(const Survey& found, const Ranges& bad_segments, std::uint64_t size) {

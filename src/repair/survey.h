@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "io/file.h"
 #include "verify/engine.h"
 
 namespace blobcheck::repair {
@@ -19,8 +20,9 @@ struct Survey {
 using ByteSink = std::function<void(std::span<const std::byte> bytes, std::uint64_t offset)>;
 
 // Reads as much of the file's first `size` bytes as can be read, and gives them to `sink` in order.
-// Throws io::Error for anything but a bad sector, and Interrupted.
-Survey survey(const std::string& path, std::uint64_t size, verify::Engine& engine,
+// Throws io::Error for anything but a bad sector, also if its path now leads to another file, and
+// Interrupted.
+Survey survey(const io::File& file, std::uint64_t size, verify::Engine& engine,
               const ByteSink& sink = {});
 
 // The ranges to fetch first. `bad_segments` is empty without checkpoints.

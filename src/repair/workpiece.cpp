@@ -6,13 +6,25 @@
 
 #include "model/text.h"
 #include "repair/own_folders.h"
+#include "state/digest_name.h"
 #include "verify/zeros.h"
 
 namespace blobcheck::repair {
 namespace {
 
+constexpr const char* kCopyingSuffix = ".copying";
+// Until it is installed, a copy may hold bytes that not everyone may read.
+constexpr std::uint32_t kPrivateMode = 0600;
+
+bool is_work_name(std::string_view name) {
+  const std::string_view stem = name.substr(0, name.find('.'));
+  const std::string_view suffix = name.substr(stem.size());
+  return state::is_digest_name(stem) &&
+         (suffix.empty() || suffix == kCopyingSuffix || suffix == kTagSuffix);
+}
+
 void remove_empty_folders(const Inventory& store, const std::string& parent) {
-  const io::Folder outer = io::Folder::open(store.path_to(parent));
+  const io::Folder outer = open_inside(store, parent, io::Access::change);
   if (const auto own = outer.child(std::string(kOwnFolder))) {
     own->remove_if_empty(kWorkFolder);
     outer.remove_if_empty(std::string(kOwnFolder));
@@ -20,6 +32,17 @@ void remove_empty_folders(const Inventory& store, const std::string& parent) {
 }
 
 }  // namespace
+
+void clear_work_name(const io::Folder& work, const std::string& name) {
+  const auto found = work.info(name);
+  if (found && found->type != io::FileType::regular) {
+    throw Refusal(fmt::format("{} is {} that blobcheck did not make; move it out of the way",
+                              work.path_to(name), io::describe(found->type)));
+  }
+  if (found) {
+    work.remove(name);
+  }
+}
 
 Workpiece::Workpiece(const Inventory& store, const Blob& blob)
     : store_(store),
@@ -29,14 +52,18 @@ Workpiece::Workpiece(const Inventory& store, const Blob& blob)
 
 Workpiece::~Workpiece() {
   try {
-    folder_.remove(draft_name());
+    clear_work_name(folder_, draft_name());
     if (!is_worth_keeping_) {
-      folder_.remove(name_);
+      clear_work_name(folder_, name_);
     }
     remove_empty_folders(store_, parent_);
   } catch (const std::runtime_error&) {
     // What stays is a leftover, which the next repair or purge finds.
   }
+}
+
+std::string Workpiece::draft_name() const {
+  return name_ + kCopyingSuffix;
 }
 
 bool Workpiece::adopt(std::uint64_t size) {
@@ -47,8 +74,8 @@ bool Workpiece::adopt(std::uint64_t size) {
 void Workpiece::discard() {
   is_worth_keeping_ = false;
   file_.reset();
-  folder_.remove(name_);
-  folder_.remove(draft_name());
+  clear_work_name(folder_, name_);
+  clear_work_name(folder_, draft_name());
 }
 
 void Workpiece::require_room(std::uint64_t bytes) const {
@@ -62,17 +89,17 @@ void Workpiece::require_room(std::uint64_t bytes) const {
 void Workpiece::start_empty(std::uint64_t size) {
   discard();
   require_room(size);
-  file_ = folder_.create(name_);
+  file_ = folder_.create(name_, kPrivateMode);
   file_->resize(size);
 }
 
-Survey Workpiece::copy_from(const std::string& path, std::uint64_t size, verify::Engine& engine,
+Survey Workpiece::copy_from(const io::File& source, std::uint64_t size, verify::Engine& engine,
                             bool may_share_blocks) {
   discard();
   // Half a copy must not pass for one that lacks its second half, so it gets its name when whole.
-  const io::File draft = folder_.create(draft_name());
+  const io::File draft = folder_.create(draft_name(), kPrivateMode);
   ByteSink write;
-  if (!may_share_blocks || !draft.reflink_from(io::File::open_to_read(path))) {
+  if (!may_share_blocks || !draft.reflink_from(source)) {
     require_room(size);
     write = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
       if (!verify::is_all_zero(bytes)) {
@@ -80,7 +107,7 @@ Survey Workpiece::copy_from(const std::string& path, std::uint64_t size, verify:
       }
     };
   }
-  Survey found = survey(path, size, engine, write);
+  Survey found = survey(source, size, engine, write);
   draft.resize(size);
   folder_.move_over(draft_name(), folder_, name_);
   if (!adopt(size)) {
@@ -111,18 +138,21 @@ std::vector<Leftover> find_leftovers(const Inventory& store) {
   parents.insert(parents.end(), store.annexes.begin(), store.annexes.end());
   std::vector<Leftover> leftovers;
   for (const std::string& parent : parents) {
-    const auto folder = find_own_folder(store, parent, kWorkFolder);
+    const auto folder = find_own_folder(store, parent, kWorkFolder, io::Access::read);
     for (const io::Entry& entry : folder ? folder->list() : std::vector<io::Entry>()) {
-      leftovers.push_back(
-          {parent, entry.name, folder->info(entry.name).value_or(io::FileInfo()).size()});
+      if (entry.type == io::FileType::regular && is_work_name(entry.name)) {
+        leftovers.push_back(
+            {parent, entry.name, folder->info(entry.name).value_or(io::FileInfo()).size()});
+      }
     }
   }
   return leftovers;
 }
 
 void delete_leftover(const Inventory& store, const Leftover& leftover) {
-  if (const auto folder = find_own_folder(store, leftover.parent, kWorkFolder)) {
-    folder->remove(leftover.name);
+  if (const auto folder =
+          find_own_folder(store, leftover.parent, kWorkFolder, io::Access::change)) {
+    clear_work_name(*folder, leftover.name);
     remove_empty_folders(store, leftover.parent);
   }
 }

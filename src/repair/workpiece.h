@@ -12,6 +12,11 @@
 namespace blobcheck::repair {
 
 constexpr const char* kWorkFolder = "work";
+// After the name of a copy, for the draft of a tag that is to have the same bytes.
+constexpr const char* kTagSuffix = ".tag";
+
+// Frees one of our names in the work folder. Refuses if what has it is no regular file.
+void clear_work_name(const io::Folder& work, const std::string& name);
 
 // The copy of a blob that is being mended, in .blobcheck/work/ on the blob's file system.
 //
@@ -28,7 +33,7 @@ class Workpiece {
   // Takes over the copy that an earlier repair left, if there is one of this size.
   bool adopt(std::uint64_t size);
   // These two start afresh, after looking for room.
-  Survey copy_from(const std::string& path, std::uint64_t size, verify::Engine& engine,
+  Survey copy_from(const io::File& source, std::uint64_t size, verify::Engine& engine,
                    bool may_share_blocks);
   void start_empty(std::uint64_t size);
 
@@ -43,7 +48,7 @@ class Workpiece {
   [[nodiscard]] const io::File& file() const { return file_.value(); }
 
  private:
-  [[nodiscard]] std::string draft_name() const { return name_ + ".copying"; }
+  [[nodiscard]] std::string draft_name() const;
 
   const Inventory& store_;
   std::string parent_;

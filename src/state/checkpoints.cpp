@@ -4,7 +4,6 @@
 
 namespace blobcheck::state {
 
-constexpr std::string_view kCheckpointsKind = "checkpoints";
 constexpr unsigned kCheckpointsVersion = 1;
 
 std::string encode(const Checkpoints& checkpoints) {

@@ -9,6 +9,8 @@
 
 namespace blobcheck::state {
 
+constexpr std::string_view kCheckpointsKind = "checkpoints";
+
 // SHA-256's chaining value at each multiple of `stride` inside a blob, the first at `stride`.
 // These are hints: no verdict rests on them.
 struct Checkpoints {

@@ -11,7 +11,7 @@ constexpr std::size_t kChecksumDigits = 64;
 constexpr const char* kDamaged = "it is damaged";
 
 std::string first_line(std::string_view kind, unsigned version) {
-  return fmt::format("blobcheck {} {}\n", kind, version);
+  return fmt::format("{}{}\n", signature_of(kind), version);
 }
 
 void append_little_endian(std::string& bytes, std::uint64_t value, std::size_t width) {
@@ -29,6 +29,10 @@ std::uint64_t from_little_endian(std::string_view bytes) {
 }
 
 }  // namespace
+
+std::string signature_of(std::string_view kind) {
+  return fmt::format("blobcheck {} ", kind);
+}
 
 Encoder::Encoder(std::string_view kind, unsigned version) : bytes_(first_line(kind, version)) {}
 

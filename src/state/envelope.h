@@ -17,6 +17,9 @@ class FormatError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// How a file of this kind starts, in every version.
+std::string signature_of(std::string_view kind);
+
 class Encoder {
  public:
   Encoder(std::string_view kind, unsigned version);

@@ -1,9 +1,11 @@
 #include "state/shelf.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
-#include "io/paths.h"
 #include "io/process.h"
+#include "io/route.h"
 #include "model/text.h"
 #include "model/units.h"
 
@@ -15,24 +17,57 @@ constexpr std::int64_t kNanosPerDay = 86400 * kNanosPerSecond;
 // Long enough for a store on a drive that is seldom plugged in.
 constexpr std::int64_t kDaysKeptUnwanted = 90;
 
+bool is_blank(std::string_view bytes) {
+  return bytes.find_first_not_of('\0') == std::string_view::npos;
+}
+
 }  // namespace
 
 std::string Shelf::path_to(std::string_view name) const {
   return join_path(join_path(state_folder_, join(inner_, "/")), name);
 }
 
+bool Shelf::is_foreign(const std::string& name) const {
+  const auto info = folder_->info(name);
+  if (!info) {
+    return false;
+  }
+  if (marks_.signature.empty()) {
+    return info->type == io::FileType::folder;
+  }
+  if (info->type != io::FileType::regular) {
+    return true;
+  }
+  // A power cut may leave only the start of a file, or zeros of its length.
+  const std::string start = folder_->read_start(name, marks_.signature.size()).value_or("");
+  if (marks_.signature.starts_with(start)) {
+    return false;
+  }
+  const auto whole = is_blank(start) ? folder_->read(name, kLargestStateFile) : std::nullopt;
+  return !whole || !is_blank(*whole);
+}
+
+void Shelf::refuse_if_foreign(const std::string& name) const {
+  if (is_foreign(name)) {
+    throw io::Error(fmt::format("cannot use {}: it is damaged or not blobcheck's, so it is left "
+                                "alone; delete it if it is not yours",
+                                path_to(name)),
+                    EEXIST);
+  }
+}
+
 void Shelf::list_once() {
   if (std::exchange(listed_, true) || !io::info_of(state_folder_)) {
     return;
   }
-  std::optional<io::Folder> folder = io::Folder::open(state_folder_);
+  std::optional<io::Folder> folder = io::Route(state_folder_).open_folder(io::Access::change);
   for (const std::string& name : inner_) {
     folder = folder ? folder->child(name) : std::nullopt;
   }
   folder_ = std::move(folder);
   if (folder_) {
     for (io::Entry& entry : folder_->list()) {
-      if (entry.type != io::FileType::folder) {
+      if (marks_.is_own_name(entry.name) || io::Folder::is_draft_name(entry.name)) {
         is_wanted_.emplace(std::move(entry.name), false);
       }
     }
@@ -42,8 +77,8 @@ void Shelf::list_once() {
 const io::Folder& Shelf::writable_folder() {
   list_once();
   if (!folder_) {
-    io::make_folders(state_folder_);
-    io::Folder folder = io::Folder::open(state_folder_);
+    io::Folder folder = io::Route(state_folder_, io::Route::Missing::becomes_folder)
+                            .open_folder(io::Access::change);
     for (const std::string& name : inner_) {
       folder = folder.make_child(name, io::Durability::cached);
     }
@@ -74,7 +109,11 @@ bool Shelf::has(const std::string& name) {
 }
 
 std::optional<std::string> Shelf::read(const std::string& name) {
-  return has(name) ? folder_->read(name, kLargestStateFile) : std::nullopt;
+  auto file = has(name) ? folder_->read(name, kLargestStateFile) : std::nullopt;
+  if (file && !file->starts_with(marks_.signature)) {
+    refuse_if_foreign(name);
+  }
+  return file;
 }
 
 void Shelf::write(const std::string& name, std::string_view bytes) {
@@ -82,6 +121,7 @@ void Shelf::write(const std::string& name, std::string_view bytes) {
   const io::Folder& folder = writable_folder();
   is_wanted_[name] = true;
   lock.unlock();
+  refuse_if_foreign(name);
   folder.publish(name, bytes, io::Durability::cached);
 }
 
@@ -89,7 +129,7 @@ void Shelf::erase(const std::string& name) {
   const std::lock_guard lock(mutex_);
   list_once();
   is_wanted_.erase(name);
-  if (folder_ && folder_->info(name)) {
+  if (folder_ && folder_->info(name) && !is_foreign(name)) {
     folder_->remove(name);
     folder_->sync();
   }
@@ -102,9 +142,13 @@ void Shelf::clear_out() {
   for (const auto& [name, wanted] : is_wanted_) {
     const auto info = folder_->info(name);
     const std::int64_t last_wanted = info ? info->identity.mtime_ns : now;
-    if (wanted && last_wanted < now - kNanosPerDay) {
+    const std::int64_t days = wanted ? 1 : kDaysKeptUnwanted;
+    if (last_wanted >= now - days * kNanosPerDay || is_foreign(name)) {
+      continue;
+    }
+    if (wanted) {
       folder_->touch(name);
-    } else if (last_wanted < now - kDaysKeptUnwanted * kNanosPerDay) {
+    } else {
       folder_->remove(name);
     }
   }

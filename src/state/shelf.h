@@ -14,11 +14,22 @@ namespace blobcheck::state {
 
 // One folder of state files, made when it is first written to. Safe to share between threads.
 // Failures are thrown as io::Error.
+//
+// The state folder may be one that the user also keeps files in, so nothing is deleted, replaced or
+// touched but a file that is recognisably ours.
 class Shelf {
  public:
+  struct Marks {
+    bool (*is_own_name)(std::string_view name);
+    // How each file starts. Empty where the path alone is proof.
+    std::string signature;
+  };
+
   // `inner` is the way from the state folder down to this one.
-  Shelf(std::string state_folder, std::vector<std::string> inner)
-      : state_folder_(std::move(state_folder)), inner_(std::move(inner)) {}
+  Shelf(std::string state_folder, std::vector<std::string> inner, Marks marks)
+      : state_folder_(std::move(state_folder)),
+        inner_(std::move(inner)),
+        marks_(std::move(marks)) {}
 
   [[nodiscard]] std::string path_to(std::string_view name) const;
   bool is_empty();
@@ -34,12 +45,17 @@ class Shelf {
   void clear_out();
 
  private:
+  // Whether something has this name that we cannot tell that we wrote.
+  [[nodiscard]] bool is_foreign(const std::string& name) const;
+  void refuse_if_foreign(const std::string& name) const;
+
   // These need the mutex.
   void list_once();
   const io::Folder& writable_folder();
 
   std::string state_folder_;
   std::vector<std::string> inner_;
+  Marks marks_;
   std::mutex mutex_;
   bool listed_ = false;
   std::optional<io::Folder> folder_;

@@ -7,20 +7,35 @@
 #include "io/paths.h"
 #include "io/process.h"
 #include "model/text.h"
+#include "state/digest_name.h"
 #include "state/envelope.h"
 
 namespace blobcheck::state {
 namespace {
 
+constexpr std::size_t kNameDigits = 32;
+constexpr std::string_view kTurnPrefix = "turn-";
+
 std::string name_for(std::string_view path) {
-  return hash::sha256(path).hex.substr(0, 32);
+  return hash::sha256(path).hex.substr(0, kNameDigits);
+}
+
+std::string turn_name_for(std::string_view part) {
+  return std::string(kTurnPrefix) + name_for(part);
+}
+
+bool is_stamp_or_turn_name(std::string_view name) {
+  name.remove_prefix(name.starts_with(kTurnPrefix) ? kTurnPrefix.size() : 0);
+  return name.size() == kNameDigits &&
+         name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 }  // namespace
 
 StoreState::StoreState(const std::string& state_folder, const std::string& store_root)
-    : checkpoints_(state_folder, {"checkpoints"}),
-      stamps_(state_folder, {"stamps", name_for(io::resolved_path(store_root))}) {}
+    : checkpoints_(state_folder, {"checkpoints"}, {is_digest_name, signature_of(kCheckpointsKind)}),
+      stamps_(state_folder, {"stamps", name_for(io::resolved_path(store_root))},
+              {is_stamp_or_turn_name, ""}) {}
 
 void StoreState::note_problem(std::string problem) {
   const std::lock_guard lock(mutex_);
@@ -90,11 +105,11 @@ void StoreState::erase_stamp(const std::string& blob_path) {
 }
 
 Turn StoreState::turn(const std::string& part) {
-  return load(stamps_, "turn-" + name_for(part), decode_turn).value_or(Turn{});
+  return load(stamps_, turn_name_for(part), decode_turn).value_or(Turn{});
 }
 
 void StoreState::save(const std::string& part, const Turn& turn) {
-  attempt([&] { stamps_.write("turn-" + name_for(part), encode(turn)); });
+  attempt([&] { stamps_.write(turn_name_for(part), encode(turn)); });
 }
 
 void StoreState::clear_out() {

@@ -4,6 +4,7 @@
 
 #include "hash/hasher.h"
 #include "io/paths.h"
+#include "io/route.h"
 #include "model/text.h"
 #include "model/units.h"
 
@@ -88,7 +89,7 @@ std::optional<std::string> Builder::read_metadata(const std::string& path,
       note_invalid(path, fmt::format("it is {}, not a file", io::describe(info->type)), model);
       return std::nullopt;
     }
-    auto bytes = io::File::open_to_read(path_to(path)).read_all(kMaxManifestBytes);
+    auto bytes = io::open_guarded(path_to(path)).read_all(kMaxManifestBytes);
     if (!bytes) {
       note_invalid(path, too_large_message(), model);
     }
@@ -105,7 +106,17 @@ std::optional<std::string> Builder::read_manifest_blob(const std::string& path,
                                                        const std::string& model) {
   Blob& manifest = inventory_.blobs.at(blob_at_.at(path));
   manifest.is_manifest = true;
-  auto bytes = io::read_if_possible(path_to(path), kMaxManifestBytes);
+  std::optional<std::string> bytes;
+  try {
+    if (io::is_regular_file(path_to(path))) {
+      bytes = io::open_guarded(path_to(path)).read_all(kMaxManifestBytes);
+    }
+  } catch (const io::LinkRefused& refusal) {
+    note_unreadable(path, refusal, model);  // The check hashes it all the same, so cannot tell why.
+    return std::nullopt;
+  } catch (const io::Error&) {
+    // The check of the blob will meet the same error.
+  }
   if (bytes && hash::digest_of(manifest.digest.algorithm, *bytes) == manifest.digest) {
     return bytes;
   }

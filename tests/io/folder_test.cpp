@@ -23,9 +23,16 @@ TEST_CASE_FIXTURE(OpenFolder, "nothing done through a folder follows a link") {
   CHECK_THROWS_AS((void)inside().create("to-file"), Error);
   CHECK_THROWS_AS((void)inside().make_child("to-folder", Durability::cached), Error);
   inside().publish("to-file", "new", Durability::cached);
-  Folder::open(path()).remove("inside");
+  Folder::open(path()).remove_tree("inside");
   CHECK(files() == Texts{"outside/file"});
   CHECK(read("outside/file") == "precious");
+}
+
+TEST_CASE_FIXTURE(OpenFolder, "removing takes one entry, and never a folder") {
+  CHECK_THROWS_AS(Folder::open(path()).remove("outside"), Error);
+  inside().remove("to-folder");
+  inside().remove("absent");
+  CHECK(files() == Texts{"inside/to-file", "outside/file"});
 }
 
 TEST_CASE_FIXTURE(OpenFolder, "a file is opened for update only if it has no other name") {

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/types.h>
 
 #include <cerrno>
@@ -42,6 +43,13 @@ int on_openat(int folder, const char* name, int flags, mode_t mode) asm("openat6
 int on_openat(int folder, const char* name, int flags, mode_t mode) {
   const Effect effect = announce(kind_of_open(flags), path_of(folder, name));
   return pass_on<int>(effect, "openat64", folder, name, flags, mode);
+}
+
+// The library has no function for openat2.
+long on_syscall(long number, long a, const char* b, long c, long d, long e, long f) asm("syscall");
+long on_syscall(long number, long a, const char* b, long c, long d, long e, long f) {
+  const Effect effect = number == SYS_openat2 ? announce("open", b) : Effect();
+  return pass_on<long>(effect, "syscall", number, a, b, c, d, e, f);
 }
 
 int on_fstat(int file, void* status) asm("fstat64");

@@ -88,7 +88,7 @@ TEST_CASE_FIXTURE(StateFolder, "a stamp is used only by a run that could erase i
 TEST_CASE_FIXTURE(StateFolder, "damaged or newer files are absent, and give one problem, once") {
   run().save(digest, checkpoints);
   run().save("blob", stamp);
-  std::string bytes = "rubbish";
+  std::string bytes = "blobcheck checkpoints rubbish";
   std::string cause = "damaged";
   SUBCASE("damaged") {}
   SUBCASE("newer") {
@@ -152,6 +152,46 @@ TEST_CASE_FIXTURE(StateFolder,
   backdate(checkpoint_file(), days(91));
   run().clear_out();
   CHECK_FALSE(exists(checkpoint_file()));
+}
+
+TEST_CASE_FIXTURE(StateFolder, "what a power cut leaves of a state file is cleared out") {
+  for (const std::string& file :
+       Texts{checkpoint_file(), "state/checkpoints/.draft-0123456789abcdef"}) {
+    for (const std::string& bytes : Texts{"", "blobch", std::string(5000, '\0')}) {
+      write(file, bytes);
+      backdate(file, days(91));
+      run().clear_out();
+      CHECK_FALSE(exists(file));
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(StateFolder,
+                  "a file of ours by name alone is never replaced, touched or erased") {
+  for (const std::string& bytes : Texts{"weights", std::string(5000, '\0') + "weights"}) {
+    write(checkpoint_file(), bytes);
+    backdate(checkpoint_file(), days(91));
+    const auto before = io::info_of(path(checkpoint_file())).value();
+    run().clear_out();
+    StoreState state = run();
+    CHECK_FALSE(state.checkpoints(digest));
+    state.save(digest, checkpoints);
+    state.clear_out();
+    CHECK(io::info_of(path(checkpoint_file())).value().is_unchanged(before));
+    CHECK(test::contains(state.first_problem().value(), "left alone"));
+  }
+}
+
+TEST_CASE_FIXTURE(StateFolder, "a file under any other name is never cleared out") {
+  run().save("blob", stamp);
+  const std::string stamps = parent_of(files().at(0));
+  for (const std::string& file : Texts{stamps + "/notes", "state/checkpoints/epoch-1",
+                                       "state/checkpoints/.draft-1", checkpoint_file() + ".old"}) {
+    write(file, "");
+    backdate(file, days(91));
+    run().clear_out();
+    CHECK(exists(file));
+  }
 }
 
 TEST_CASE("the state folder comes from the first variable that is set and usable") {

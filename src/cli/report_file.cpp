@@ -1,0 +1,99 @@
+#include "cli/report_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/paths.h"
+#include "io/route.h"
+#include "model/text.h"
+#include "model/units.h"
+
+namespace blobcheck::cli {
+namespace {
+
+class NotOurReport : public io::Error {
+ public:
+  explicit NotOurReport(const std::string& message) : io::Error(message, EEXIST) {}
+};
+
+// In any format, and of any version.
+bool starts_as_report(std::string_view start) {
+  const auto has = [&](std::string_view part) { return start.find(part) != start.npos; };
+  const std::string_view line = start.substr(0, start.find('\n'));
+  const std::string_view word = line.substr(0, line.find(' '));
+  const bool tells_verdict = (word == "CLEAN" || word == "DAMAGED" || word == "INCOMPLETE") &&
+                             line.find('/') < line.rfind(": ") && line.rfind(": ") != line.npos;
+  return tells_verdict || word == "ERROR:" || start.starts_with("# HELP blobcheck_") ||
+         (start.starts_with(R"({"schema":)") && has(R"("verdict":)")) ||
+         (start.starts_with("<!doctype html>") && has(" - blobcheck</title>"));
+}
+
+const StoreReport* store_on(const io::Route& route, const std::vector<StoreReport>& stores) {
+  std::vector<std::string> places{route.real_path()};
+  for (const io::Route::Link& link : route.links()) {
+    places.push_back(link.real_path);
+  }
+  for (const StoreReport& store : stores) {
+    const std::string root = io::resolved_path(store.path);
+    const auto is_inside = [&](const std::string& place) {
+      return io::path_below(root, place + '/').has_value();
+    };
+    if (!store.kind.empty() && std::any_of(places.begin(), places.end(), is_inside)) {
+      return &store;
+    }
+  }
+  return nullptr;
+}
+
+void require_replaceable(const io::Route& route, const io::Folder& folder, const io::FileInfo& old,
+                         const std::vector<StoreReport>& stores) {
+  const std::string target = route.real_path();
+  if (old.type != io::FileType::regular) {
+    throw io::Error("replace", target, EINVAL);
+  }
+  const auto is_report = [&] {
+    return starts_as_report(folder.read_start(base_name(target), 4 * kKiB).value_or(""));
+  };
+  // Root's reports stay root's, also in a user's own folder.
+  if (!route.allows(io::Access::write, old) &&
+      !(route.allows(io::Access::change, folder.info()) && is_report())) {
+    route.require(io::Access::write, old);
+  }
+  const StoreReport* const store = store_on(route, stores);
+  if (store != nullptr && old.size() > 0 && !is_report()) {
+    throw NotOurReport(fmt::format(
+        "it would replace a file of the store {} that is no blobcheck report; choose another name",
+        store->path));
+  }
+}
+
+}  // namespace
+
+void publish_report(const std::string& path, std::string_view bytes,
+                    const std::vector<StoreReport>& stores) {
+  const auto explained = [&](const io::Error& cause) {
+    return io::Error(fmt::format("cannot write the report {}: {}", path, cause.what()),
+                     cause.code());
+  };
+  try {
+    const io::Route route(path);
+    io::Folder folder = route.open_parent();
+    const std::string name = base_name(route.real_path());
+    if (const auto old = folder.info(name)) {
+      require_replaceable(route, folder, *old, stores);
+    } else {
+      route.require(io::Access::write, folder.info());
+    }
+    folder.keep_own_files();
+    folder.publish(name, bytes, io::Durability::synced);
+  } catch (const io::LinkRefused& refusal) {
+    throw explained(refusal);
+  } catch (const NotOurReport& refusal) {
+    throw explained(refusal);
+  } catch (const io::Error& error) {
+    throw io::Error("write the report", path, error.code());
+  }
+}
+
+}  // namespace blobcheck::cli
