@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "cli/progress_bar.h"
+#include "hash/sha256.h"
 #include "io/limits.h"
+#include "io/machine.h"
 #include "io/paths.h"
 #include "io/process.h"
 #include "repair/set_aside.h"
@@ -36,6 +38,14 @@ std::optional<std::string> state_folder_for(const Options& options) {
     return std::nullopt;
   }
   return options.state_dir.empty() ? state::default_state_folder() : options.state_dir;
+}
+
+// Reports of different releases get merged, so this rule must never change. With --host the user
+// says who is who, and shards from several nodes must join.
+std::string machine_for(const Options& options) {
+  constexpr std::size_t kDigits = 12;
+  const auto id = options.host.empty() ? io::machine_id() : std::nullopt;
+  return id ? hash::sha256("blobcheck machine " + *id).hex.substr(0, kDigits) : "";
 }
 
 bool may_hide_models(const Inventory& inventory) {
@@ -117,6 +127,7 @@ Report audit_stores(const Options& options, const StoreWork& work) {
                             {settings, disk, pace, meter, state ? &*state : nullptr});
     StoreReport& result = report.stores.emplace_back(work(checker));
     result.host = options.host.empty() ? io::host_name() : options.host;
+    result.machine = machine_for(options);
     if (checker.engine().direct_reads_were_refused()) {
       report.warnings.push_back(fmt::format(
           "the file system of {} refuses direct reads, so its blobs were dropped from the page "

@@ -9,6 +9,7 @@
 #include "io/process.h"
 #include "model/units.h"
 #include "report/json_reader.h"
+#include "report/merge_latest.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -38,14 +39,20 @@ int run_merge(const Options& options) {
       errors.emplace_back(error.what());
     }
   }
-  const bool has_none = reports.empty();
+  // With no store at all, the time is that of this run.
+  reports.push_back(
+      {.started = io::nanoseconds_since_1970() / kNanosPerSecond, .errors = std::move(errors)});
   Report merged = report::merge(std::move(reports));
   merged.version = BLOBCHECK_VERSION;
-  if (has_none) {
-    merged.started = io::nanoseconds_since_1970() / kNanosPerSecond;
+  const std::vector<std::string> dropped = report::dropped_damage_warnings(merged);
+  const int status = deliver(std::move(merged), options);
+  // --quiet hides the warnings of a clean report, but this one may be clean only for want of these.
+  if (options.quiet && status == 0) {
+    for (const std::string& warning : dropped) {
+      complain("warning: " + warning);
+    }
   }
-  merged.errors.insert(merged.errors.end(), errors.begin(), errors.end());
-  return deliver(std::move(merged), options);
+  return status;
 }
 
 }  // namespace blobcheck::cli

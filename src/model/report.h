@@ -33,6 +33,15 @@ struct ModelReport {
   std::uint64_t sound_blobs = 0;  // Verified or unchanged in this report.
 };
 
+// Part `index` of `count`, counted from 0.
+struct Shard {
+  std::uint64_t index = 0;
+  std::uint64_t count = 1;
+
+  [[nodiscard]] bool holds(const Digest& digest) const;
+  bool operator==(const Shard&) const = default;
+};
+
 struct StoreReport {
   std::string host;
   std::string path;
@@ -46,6 +55,14 @@ struct StoreReport {
   std::vector<Finding> findings;
   std::vector<Advice> advice;
   std::vector<std::string> notes;  // What the user should know, with no command to run.
+  std::string machine;  // Tells machines with one host name apart. Empty if it is not known.
+
+  // Only in a merged report, whose stores come from different runs.
+  std::optional<std::int64_t> started;
+  bool undated = false;  // It may have started later than `started`.
+  std::vector<std::string> only_models;
+  std::vector<StoreReport> shards;  // What it was joined from.
+  Shard shard;                      // Of one of `shards`.
 
   [[nodiscard]] bool has_open(Severity severity) const;
   [[nodiscard]] Verdict verdict() const;
@@ -53,13 +70,15 @@ struct StoreReport {
   void grade_models();
 };
 
-// Part `index` of `count`, counted from 0.
-struct Shard {
-  std::uint64_t index = 0;
-  std::uint64_t count = 1;
-
-  [[nodiscard]] bool holds(const Digest& digest) const;
-  bool operator==(const Shard&) const = default;
+// What a merged report remembers of the reports on a part of a store that later ones replaced.
+struct ReplacedPart {
+  std::string host;
+  std::string machine;
+  std::string path;
+  std::vector<std::string> only_models;
+  Shard shard;
+  std::vector<std::string> damaged_paths;
+  std::optional<std::int64_t> damage_seen;  // When the last of them that found damage started.
 };
 
 struct Report {
@@ -72,6 +91,7 @@ struct Report {
   std::vector<StoreReport> stores;
   std::vector<std::string> warnings;  // These change no verdict.
   std::vector<std::string> errors;    // These rule out `clean`.
+  std::vector<ReplacedPart> replaced;
 
   [[nodiscard]] bool complete() const;
   [[nodiscard]] Verdict verdict() const;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
+#include <utility>
 
 #include "model/units.h"
 #include "report/html_markup.h"
@@ -33,21 +33,24 @@ int urgency_rank(Verdict verdict) {
 }
 
 // The most urgent stores that fit on a page, by host, with the worst host first.
-StoreList stores_on_page(const Report& report) {
+StoreList stores_on_page(const Report& report, const Overview& overview) {
+  const auto host = [&](const StoreReport* store) {
+    return overview.host_label(store->host, store->machine);
+  };
   StoreList stores;
   std::map<const StoreReport*, int> rank;
   std::map<std::string, int> host_rank;
   for (const StoreReport& store : report.stores) {
     stores.push_back(&store);
     rank[&store] = urgency_rank(store.verdict());
-    int& worst = host_rank.try_emplace(store.host, rank[&store]).first->second;
+    int& worst = host_rank.try_emplace(host(&store), rank[&store]).first->second;
     worst = std::min(worst, rank[&store]);
   }
   std::stable_sort(stores.begin(), stores.end(),
                    [&](const auto* a, const auto* b) { return rank[a] < rank[b]; });
   stores.resize(std::min(stores.size(), kMostStoresOnPage));
   std::stable_sort(stores.begin(), stores.end(), [&](const auto* a, const auto* b) {
-    return std::tie(host_rank[a->host], a->host) < std::tie(host_rank[b->host], b->host);
+    return std::pair(host_rank[host(a)], host(a)) < std::pair(host_rank[host(b)], host(b));
   });
   return stores;
 }
@@ -87,13 +90,13 @@ std::string verdict_banner(const Report& report, const Overview& overview) {
       element("p", "faint", when));
 }
 
-std::string store_index(const StoreList& stores, bool many_hosts) {
+std::string store_index(const StoreList& stores, const Overview& overview) {
   std::string out = "<section><table><tr><th>State<th>Store<th class=\"wide\">Result\n";
   for (std::size_t i = 0; i < stores.size(); ++i) {
     const StoreReport& store = *stores[i];
     out += fmt::format("<tr><td>{}<td><a href=\"#store-{}\">{}</a>{}\n",
                        html::badge(html::tone_of(store.verdict()), name_of(store.verdict())), i,
-                       html::escaped((many_hosts ? store.host + ':' : "") + store.path),
+                       html::escaped(overview.place_of(store)),
                        element("td", "wide", headline(store)));
   }
   return out + "</table></section>\n";
@@ -115,14 +118,17 @@ std::string to_html(const Report& report) {
     out += "<section>" + message_list("bad", "error", report.errors) +
            message_list("unsure", "warning", report.warnings) + "</section>\n";
   }
-  const StoreList stores = stores_on_page(report);
+  const StoreList stores = stores_on_page(report, overview);
   if (stores.size() > 1) {
-    out += store_index(stores, overview.many_hosts);
+    out += store_index(stores, overview);
   }
   out += html::left_out(report.stores.size() - stores.size(), "more store");
+  const auto host = [&](std::size_t i) {
+    return overview.host_label(stores[i]->host, stores[i]->machine);
+  };
   for (std::size_t i = 0; i < stores.size(); ++i) {
-    if (overview.many_hosts && (i == 0 || stores[i]->host != stores[i - 1]->host)) {
-      out += element("h2", "", stores[i]->host);
+    if (overview.many_hosts && (i == 0 || host(i) != host(i - 1))) {
+      out += element("h2", "", host(i));
     }
     out += html::store_section(*stores[i], i, std::min(kLongestList, kListBudget / stores.size()));
   }

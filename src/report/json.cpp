@@ -1,6 +1,7 @@
 #include "report/json.h"
 
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "model/escape.h"
@@ -33,6 +34,18 @@ template <std::integral Number>
 void put(OrderedJson& object, const char* key, const std::optional<Number>& number) {
   if (number) {
     object[key] = *number;
+  }
+}
+
+void put(OrderedJson& object, const char* key, const Shard& shard) {
+  if (shard.count > 1) {
+    object[key] = {shard.index, shard.count};
+  }
+}
+
+void put_time(OrderedJson& object, const char* key, const std::optional<std::int64_t>& time) {
+  if (time) {
+    object[key] = format_time(*time);
   }
 }
 
@@ -81,6 +94,16 @@ OrderedJson json_of(const Advice& advice) {
   return object;
 }
 
+OrderedJson json_of(const ReplacedPart& part) {
+  OrderedJson object{{"host", valid_utf8(part.host)}, {"path", valid_utf8(part.path)}};
+  put(object, "machine", part.machine);
+  put(object, "only_models", part.only_models);
+  put(object, "shard", part.shard);
+  put_time(object, "damage_seen", part.damage_seen);
+  put(object, "damaged_paths", part.damaged_paths);
+  return object;
+}
+
 // Leaves the object open, so that lists can follow.
 void open_object(std::string& out, const OrderedJson& members) {
   out += members.dump();
@@ -97,23 +120,62 @@ void append_list(std::string& out, const char* key, const std::vector<Element>& 
   out += ']';
 }
 
-void append_store(std::string& out, const StoreReport& store) {
-  OrderedJson head{{"host", valid_utf8(store.host)}, {"path", valid_utf8(store.path)}};
+// What a store and each of its shards have alike, but for the lists.
+void put_totals(OrderedJson& head, const StoreReport& store) {
+  put(head, "machine", store.machine);
   put(head, "kind", store.kind);
+  put_time(head, "started", store.started);
+  if (store.undated) {
+    head["undated"] = true;
+  }
   head["blobs"] = {{"verified", store.blobs.verified},
                    {"unchanged", store.blobs.unchanged},
                    {"damaged", store.blobs.damaged},
                    {"unverified", store.blobs.unverified}};
   head["bytes_read"] = store.bytes_read;
   put(head, "bytes_fetched", store.bytes_fetched);
-  if (store.unchanged_since) {
-    head["unchanged_since"] = format_time(*store.unchanged_since);
-  }
+  put_time(head, "unchanged_since", store.unchanged_since);
   put(head, "notes", store.notes);
+}
+
+// A shard's finding is given by its place in the store's list, unless joining changed it.
+void append_shards(std::string& out, const StoreReport& store) {
+  std::map<std::string, std::size_t> place_of;
+  for (std::size_t place = 0; place < store.findings.size(); ++place) {
+    place_of.emplace(json_of(store.findings[place]).dump(), place);
+  }
+  out += ",\n \"shards\":[";
+  for (const StoreReport& shard : store.shards) {
+    OrderedJson object = OrderedJson::object();
+    put(object, "shard", shard.shard);
+    put_totals(object, shard);
+    for (const ModelReport& model : shard.models) {
+      object["models"].push_back(json_of(model));
+    }
+    for (const Finding& finding : shard.findings) {
+      const OrderedJson whole = json_of(finding);
+      const auto known = place_of.find(whole.dump());
+      object["findings"].push_back(known == place_of.end() ? whole : OrderedJson(known->second));
+    }
+    for (const Advice& step : shard.advice) {
+      object["advice"].push_back(json_of(step));
+    }
+    out.append(&shard == store.shards.data() ? "\n  " : ",\n  ").append(object.dump());
+  }
+  out += ']';
+}
+
+void append_store(std::string& out, const StoreReport& store) {
+  OrderedJson head{{"host", valid_utf8(store.host)}, {"path", valid_utf8(store.path)}};
+  put_totals(head, store);
+  put(head, "only_models", store.only_models);
   open_object(out, head);
   append_list(out, "models", store.models);
   append_list(out, "findings", store.findings);
   append_list(out, "advice", store.advice);
+  if (!store.shards.empty()) {
+    append_shards(out, store);
+  }
   out += '}';
 }
 
@@ -135,6 +197,9 @@ std::string to_json(const Report& report) {
   put(head, "errors", report.errors);
   std::string out;
   open_object(out, head);
+  if (!report.replaced.empty()) {
+    append_list(out, "replaced", report.replaced);
+  }
   out += ",\n\"stores\":[";
   for (const StoreReport& store : report.stores) {
     out += &store == report.stores.data() ? "\n" : ",\n";

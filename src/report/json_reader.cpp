@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "model/text.h"
 #include "model/units.h"
@@ -135,28 +137,6 @@ Advice advice_from(const Parsed& object) {
   return advice;
 }
 
-StoreReport store_from(const Parsed& object) {
-  const Parsed& blobs = required(object, "blobs", &Parsed::is_object);
-  StoreReport store{
-      .host = text_at(object, "host"),
-      .path = required(object, "path", &Parsed::is_string).get<std::string>(),
-      .kind = text_at(object, "kind"),
-      .blobs = {required_count(blobs, "verified"), required_count(blobs, "unchanged"),
-                required_count(blobs, "damaged"), required_count(blobs, "unverified")},
-      .bytes_read = count_at(object, "bytes_read").value_or(0),
-      .bytes_fetched = count_at(object, "bytes_fetched"),
-      .unchanged_since = parsed_at(object, "unchanged_since", parse_time),
-      .models = list_at(object, "models", model_from),
-      .findings = list_at(object, "findings", finding_from),
-      .advice = list_at(object, "advice", advice_from),
-      .notes = texts_at(object, "notes")};
-  if ((store.blobs.damaged > 0 && !store.has_open(Severity::damage)) ||
-      (store.blobs.unverified > 0 && !store.has_open(Severity::unverified))) {
-    throw NotAReport("its counts of blobs do not fit its findings");
-  }
-  return store;
-}
-
 std::optional<Shard> shard_from(const Parsed& object) {
   const Parsed* const pair = field(object, "shard", &Parsed::is_array);
   if (pair == nullptr) {
@@ -167,6 +147,96 @@ std::optional<Shard> shard_from(const Parsed& object) {
     refuse_field("shard");
   }
   return Shard{pair->at(0).get<std::uint64_t>(), pair->at(1).get<std::uint64_t>()};
+}
+
+// What a store and each of its shards have alike.
+template <typename ReadFinding>
+StoreReport contents_from(const Parsed& object, const ReadFinding& read_finding) {
+  const Parsed* const undated = field(object, "undated", &Parsed::is_boolean);
+  const Parsed& blobs = required(object, "blobs", &Parsed::is_object);
+  StoreReport store{
+      .kind = text_at(object, "kind"),
+      .blobs = {required_count(blobs, "verified"), required_count(blobs, "unchanged"),
+                required_count(blobs, "damaged"), required_count(blobs, "unverified")},
+      .bytes_read = count_at(object, "bytes_read").value_or(0),
+      .bytes_fetched = count_at(object, "bytes_fetched"),
+      .unchanged_since = parsed_at(object, "unchanged_since", parse_time),
+      .models = list_at(object, "models", model_from),
+      .findings = list_at(object, "findings", read_finding),
+      .advice = list_at(object, "advice", advice_from),
+      .notes = texts_at(object, "notes"),
+      .machine = text_at(object, "machine"),
+      .started = parsed_at(object, "started", parse_time),
+      .undated = undated != nullptr && undated->get<bool>()};
+  if ((store.blobs.damaged > 0 && !store.has_open(Severity::damage)) ||
+      (store.blobs.unverified > 0 && !store.has_open(Severity::unverified))) {
+    throw NotAReport("its counts of blobs do not fit its findings");
+  }
+  return store;
+}
+
+StoreReport shard_of(const StoreReport& store, const Parsed& object) {
+  StoreReport shard = contents_from(object, [&](const Parsed& finding) {
+    if (!finding.is_number_unsigned()) {
+      return finding_from(finding);
+    }
+    if (finding.get<std::uint64_t>() >= store.findings.size()) {
+      refuse_field("findings");
+    }
+    return store.findings[finding.get<std::size_t>()];
+  });
+  shard.host = store.host;
+  shard.path = store.path;
+  shard.only_models = store.only_models;
+  shard.shard = shard_from(object).value_or(Shard());
+  if (shard.shard.count == 1 || !shard.started || !store.started) {
+    refuse_field("shards");
+  }
+  return shard;
+}
+
+// A later merge reads only the shards, so a fault that none of them has would be lost.
+void require_faults_in_shards(const StoreReport& store) {
+  std::set<std::pair<FindingKind, std::string_view>> known{{FindingKind::not_reached, "."}};
+  for (const StoreReport& shard : store.shards) {
+    for (const Finding& finding : shard.findings) {
+      if (!finding.repaired) {
+        known.emplace(finding.kind, finding.path);
+      }
+    }
+  }
+  const bool shards_have_damage =
+      std::any_of(store.shards.begin(), store.shards.end(),
+                  [](const StoreReport& shard) { return shard.has_open(Severity::damage); });
+  if (shards_have_damage != store.has_open(Severity::damage) ||
+      std::any_of(store.findings.begin(), store.findings.end(), [&](const Finding& finding) {
+        return !finding.repaired && !known.contains({finding.kind, finding.path});
+      })) {
+    throw NotAReport("its shards do not fit its findings");
+  }
+}
+
+StoreReport store_from(const Parsed& object) {
+  StoreReport store = contents_from(object, finding_from);
+  store.host = text_at(object, "host");
+  store.path = required(object, "path", &Parsed::is_string).get<std::string>();
+  store.only_models = texts_at(object, "only_models");
+  store.shards =
+      list_at(object, "shards", [&](const Parsed& shard) { return shard_of(store, shard); });
+  if (!store.shards.empty()) {
+    require_faults_in_shards(store);
+  }
+  return store;
+}
+
+ReplacedPart replaced_from(const Parsed& object) {
+  return {.host = text_at(object, "host"),
+          .machine = text_at(object, "machine"),
+          .path = required(object, "path", &Parsed::is_string).get<std::string>(),
+          .only_models = texts_at(object, "only_models"),
+          .shard = shard_from(object).value_or(Shard()),
+          .damaged_paths = texts_at(object, "damaged_paths"),
+          .damage_seen = parsed_at(object, "damage_seen", parse_time)};
 }
 
 Parsed parse_report_text(std::string_view text) {
@@ -205,7 +275,8 @@ Report from_json(std::string_view text) {
                 .only_models = texts_at(object, "only_models"),
                 .stores = list_at(object, "stores", store_from),
                 .warnings = texts_at(object, "warnings"),
-                .errors = texts_at(object, "errors")};
+                .errors = texts_at(object, "errors"),
+                .replaced = list_at(object, "replaced", replaced_from)};
   if (text_at(object, "verdict") != name_of(report.verdict())) {
     throw NotAReport("its verdict does not follow from its findings");
   }

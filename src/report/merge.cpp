@@ -4,44 +4,26 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <set>
 #include <tuple>
 
 #include "model/text.h"
-#include "report/phrases.h"
+#include "report/merge_latest.h"
+#include "report/merge_parts.h"
 
 namespace blobcheck::report {
 namespace {
 
-// Reports with equal keys are parts of one whole.
-struct Whole {
-  std::string host;
-  std::string path;
-  std::vector<std::string> only_models;
-  std::uint64_t shards = 1;
+// The shards of one split, by index.
+using Parts = std::map<std::uint64_t, StoreReport>;
 
-  bool operator<(const Whole& other) const {
-    return std::tie(host, path, only_models, shards) <
-           std::tie(other.host, other.path, other.only_models, other.shards);
-  }
+// Parts with one host and path, and what is remembered of those that they replaced.
+struct Place {
+  std::vector<StoreReport> parts;
+  std::vector<ReplacedPart> replaced;
 };
-
-struct Part {
-  std::int64_t started = 0;
-  StoreReport store;
-};
-
-using Parts = std::map<std::uint64_t, Part>;
-
-// Start times are in seconds. Where they cannot tell which is later, the worse one counts.
-bool supersedes(const Part& part, const Part& other) {
-  const auto rank = [](const Part& which) {
-    return std::tuple(which.started, which.store.has_open(Severity::damage),
-                      which.store.has_open(Severity::unverified));
-  };
-  return rank(part) > rank(other);
-}
 
 template <typename Element>
 void append_new(std::vector<Element>& to, const std::vector<Element>& from) {
@@ -55,7 +37,7 @@ void append_new(std::vector<Element>& to, const std::vector<Element>& from) {
 std::vector<ModelReport> joined_models(const Parts& parts) {
   std::map<std::string, ModelReport> by_name;
   for (const auto& [index, part] : parts) {
-    for (const ModelReport& model : part.store.models) {
+    for (const ModelReport& model : part.models) {
       ModelReport& whole = by_name.try_emplace(model.name, ModelReport{model.name}).first->second;
       whole.size = std::max(whole.size, model.size);
       whole.blobs = std::max(whole.blobs, model.blobs);
@@ -71,15 +53,15 @@ std::vector<ModelReport> joined_models(const Parts& parts) {
 }
 
 // Every shard tells of a dead manifest or a closed folder.
-std::vector<Finding> joined_findings(Parts& parts) {
+std::vector<Finding> joined_findings(const Parts& parts) {
   std::vector<Finding> findings;
-  std::map<std::tuple<FindingKind, std::string, std::string>, std::size_t> place_of;
-  for (auto& [index, part] : parts) {
-    for (Finding& finding : part.store.findings) {
-      const auto [place, is_new] =
-          place_of.try_emplace({finding.kind, finding.path, finding.message}, findings.size());
+  std::map<std::tuple<FindingKind, std::string, std::string, bool>, std::size_t> place_of;
+  for (const auto& [index, part] : parts) {
+    for (const Finding& finding : part.findings) {
+      const auto [place, is_new] = place_of.try_emplace(
+          {finding.kind, finding.path, finding.message, finding.repaired}, findings.size());
       if (is_new) {
-        findings.push_back(std::move(finding));
+        findings.push_back(finding);
       } else {
         append_new(findings[place->second].models, finding.models);
       }
@@ -105,15 +87,16 @@ void settle_advice(std::vector<Advice>& advice) {
   });
 }
 
-void note_missing_shards(StoreReport& store, const Parts& parts, std::uint64_t count) {
+void note_missing_shards(StoreReport& store, const std::set<std::uint64_t>& reported,
+                         std::uint64_t count) {
   constexpr std::size_t kMostNamed = 10;
   std::vector<std::string> missing;
   for (std::uint64_t index = 0; index < count && missing.size() < kMostNamed; ++index) {
-    if (!parts.contains(index)) {
+    if (!reported.contains(index)) {
       missing.push_back(fmt::format("{}/{}", index, count));
     }
   }
-  const std::uint64_t unnamed = count - parts.size() - missing.size();
+  const std::uint64_t unnamed = count - reported.size() - missing.size();
   store.findings.push_back(
       {FindingKind::not_reached, ".",
        fmt::format(
@@ -135,11 +118,34 @@ void note_models_that_slipped_through(StoreReport& store) {
   }
 }
 
-StoreReport join_shards(const Whole& whole, Parts& parts) {
-  StoreReport store{.host = whole.host, .path = whole.path, .models = joined_models(parts)};
+// A shard that a later, wider report replaced is not missing.
+std::set<std::uint64_t> reported_shards(const StoreReport& store, const Parts& parts,
+                                        const std::vector<ReplacedPart>& replaced) {
+  std::set<std::uint64_t> reported;
   for (const auto& [index, part] : parts) {
-    const StoreReport& shard = part.store;
+    reported.insert(index);
+  }
+  for (const ReplacedPart& record : replaced) {
+    if (record.machine == store.machine && record.only_models == store.only_models &&
+        record.shard.count == parts.begin()->second.shard.count) {
+      reported.insert(record.shard.index);
+    }
+  }
+  return reported;
+}
+
+StoreReport join_shards(Parts parts, const std::vector<ReplacedPart>& replaced) {
+  const StoreReport& first = parts.begin()->second;
+  const std::uint64_t count = first.shard.count;
+  StoreReport store{.host = first.host,
+                    .path = first.path,
+                    .models = joined_models(parts),
+                    .started = first.started,
+                    .only_models = first.only_models};
+  for (const auto& [index, shard] : parts) {
     store.kind = store.kind.empty() ? shard.kind : store.kind;
+    store.machine = store.machine.empty() ? shard.machine : store.machine;
+    store.started = std::min(store.started, shard.started);
     store.blobs += shard.blobs;
     store.bytes_read += shard.bytes_read;
     if (shard.bytes_fetched) {
@@ -154,51 +160,130 @@ StoreReport join_shards(const Whole& whole, Parts& parts) {
   settle_advice(store.advice);
   store.findings = joined_findings(parts);
   store.grade_models();
-  if (parts.size() < whole.shards) {
-    note_missing_shards(store, parts, whole.shards);
+  if (const auto reported = reported_shards(store, parts, replaced); reported.size() < count) {
+    note_missing_shards(store, reported, count);
+  } else if (parts.size() < count) {
+    store.notes.emplace_back("These are only some shards. A later report replaced the others.");
+  } else {
+    note_models_that_slipped_through(store);
   }
-  note_models_that_slipped_through(store);
   sort_findings(store.findings);
+  for (auto& [index, part] : parts) {
+    store.shards.push_back(std::move(part));
+  }
   return store;
+}
+
+// Shards join if they name the same machine and kind. One that leaves either unsaid, as an older
+// release does, fills a gap only if there is just one that it could fill.
+std::vector<Parts> group_into_splits(std::vector<StoreReport> parts) {
+  const auto order = [](const StoreReport& part) {
+    return std::tuple(part.machine.empty(), part.kind.empty(), part.machine, part.kind,
+                      part.only_models, part.shard.count);
+  };
+  std::stable_sort(parts.begin(), parts.end(),
+                   [&](const auto& a, const auto& b) { return order(a) < order(b); });
+  struct Split {
+    StoreReport scope;
+    Parts parts;
+  };
+  std::vector<Split> splits;
+  for (StoreReport& part : parts) {
+    const auto has_gap = [&](const Split& split) {
+      return split.scope.shard.count == part.shard.count &&
+             !split.parts.contains(part.shard.index) &&
+             split.scope.only_models == part.only_models &&
+             may_be(part.machine, split.scope.machine) && may_be(part.kind, split.scope.kind);
+    };
+    auto home = std::find_if(splits.begin(), splits.end(), has_gap);
+    if (!splits.empty() && order(splits.back().scope) == order(part) && has_gap(splits.back())) {
+      home = std::prev(splits.end());
+    } else if (std::count_if(home, splits.end(), has_gap) != 1) {
+      home = splits.insert(splits.end(), {{.kind = part.kind,
+                                           .machine = part.machine,
+                                           .only_models = part.only_models,
+                                           .shard = part.shard},
+                                          {}});
+    }
+    const std::uint64_t index = part.shard.index;
+    home->parts.emplace(index, std::move(part));
+  }
+  std::vector<Parts> groups;
+  groups.reserve(splits.size());
+  for (Split& split : splits) {
+    groups.push_back(std::move(split.parts));
+  }
+  return groups;
+}
+
+template <typename Element>
+void append_all(std::vector<Element>& to, const std::vector<Element>& from) {
+  to.insert(to.end(), from.begin(), from.end());
+}
+
+// Everything but the stores.
+Report joined_heads(const std::vector<Report>& reports) {
+  Report merged{.started = reports.empty() ? 0 : reports[0].started};
+  std::vector<std::string> kernels;
+  for (const Report& report : reports) {
+    merged.started = std::min(merged.started, report.started);
+    merged.seconds = std::max(merged.seconds, report.seconds);
+    for (const std::string_view kernel : split(report.kernel, ',')) {
+      kernels.emplace_back(kernel);
+    }
+    // Those about dropped damage are worked out anew.
+    std::vector<std::string> warnings = report.warnings;
+    for (const std::string& warning : dropped_damage_warnings(report)) {
+      std::erase(warnings, warning);
+    }
+    append_all(merged.warnings, warnings);
+    append_all(merged.errors, report.errors);
+  }
+  std::erase(kernels, "");
+  sort_unique(kernels);
+  sort_unique(merged.warnings);
+  sort_unique(merged.errors);
+  merged.kernel = join(kernels, ",");
+  return merged;
 }
 
 }  // namespace
 
 Report merge(std::vector<Report> reports) {
-  Report merged;
-  std::map<Whole, Parts> wholes;
-  std::vector<std::string> kernels;
+  Report merged = joined_heads(reports);
+  std::map<std::pair<std::string, std::string>, Place> places;
   for (Report& report : reports) {
-    // The oldest part says how fresh the whole is.
-    merged.started =
-        &report == reports.data() ? report.started : std::min(merged.started, report.started);
-    merged.seconds = std::max(merged.seconds, report.seconds);
-    append_new(kernels, {report.kernel});
-    append_new(merged.only_models, report.only_models);
-    append_new(merged.warnings, report.warnings);
-    append_new(merged.errors, report.errors);
-    sort_unique(report.only_models);
-    const Shard shard = report.shard.value_or(Shard());
-    for (StoreReport& store : report.stores) {
-      Parts& parts = wholes[{store.host, store.path, report.only_models, shard.count}];
-      Part part{report.started, std::move(store)};
-      if (const auto known = parts.find(shard.index);
-          known == parts.end() || supersedes(part, known->second)) {
-        parts[shard.index] = std::move(part);
-      }
+    for (const ReplacedPart& record : report.replaced) {
+      places[{record.host, record.path}].replaced.push_back(record);
+    }
+    for (StoreReport& part : parts_of(std::move(report))) {
+      Place& place = places[{part.host, part.path}];
+      place.parts.push_back(std::move(part));
     }
   }
-  merged.kernel = join(kernels, ",");
-  for (auto& [whole, parts] : wholes) {
-    StoreReport& store = merged.stores.emplace_back(whole.shards == 1 ? std::move(parts.at(0).store)
-                                                                      : join_shards(whole, parts));
-    if (whole.only_models.size() != merged.only_models.size()) {
-      store.notes.push_back(whole.only_models.empty()
-                                ? "All of this store was checked."
-                                : "Of this store, only " + some_of(whole.only_models, 10) +
-                                      " was checked.");
+  for (auto& [name, place] : places) {
+    keep_latest(place.parts, place.replaced);
+    for (Parts& parts : group_into_splits(std::move(place.parts))) {
+      StoreReport& first = parts.begin()->second;
+      merged.stores.push_back(first.shard.count == 1
+                                  ? std::move(first)
+                                  : join_shards(std::move(parts), place.replaced));
     }
+    append_all(merged.replaced, place.replaced);
   }
+  for (const StoreReport& store : merged.stores) {
+    // The oldest part that counts says how fresh the whole is.
+    const std::int64_t started = store.started.value_or(0);
+    merged.started = &store == merged.stores.data() ? started : std::min(merged.started, started);
+    append_all(merged.only_models, store.only_models);
+  }
+  sort_unique(merged.only_models);
+  for (StoreReport& store : merged.stores) {
+    add_merge_notes(store, merged.only_models);
+  }
+  // First, since a page shows only so many.
+  const std::vector<std::string> dropped = dropped_damage_warnings(merged);
+  merged.warnings.insert(merged.warnings.begin(), dropped.begin(), dropped.end());
   return merged;
 }
 

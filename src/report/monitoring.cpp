@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/escape.h"
+#include "report/merge_latest.h"
 #include "report/overview.h"
 #include "report/phrases.h"
 
@@ -64,9 +65,6 @@ std::string plugin_details(const Report& report, const Overview& overview) {
       out.append(plugin_text(make_line())).append("\n");
     }
   };
-  const auto place = [&](const StoreReport& store) {
-    return (overview.many_hosts ? store.host + ':' : "") + store.path;
-  };
   for (const std::string& error : report.errors) {
     add([&] { return "error: " + error; });
   }
@@ -77,14 +75,17 @@ std::string plugin_details(const Report& report, const Overview& overview) {
           add([&] {
             return fmt::format("{}: {}{}{}: {}: {}", name_of(finding.kind),
                                some_of(finding.models, 3), finding.models.empty() ? "" : " in ",
-                               place(store), finding.path, finding.message);
+                               overview.place_of(store), finding.path, finding.message);
           });
         }
       }
     }
   }
+  for (const std::string& warning : dropped_damage_warnings(report)) {
+    add([&] { return "warning: " + warning; });
+  }
   for (const StoreReport& store : report.stores) {
-    add([&] { return place(store) + ": " + blob_summary(store); });
+    add([&] { return overview.place_of(store) + ": " + blob_summary(store); });
   }
   if (count > kMostDetailLines) {
     out += fmt::format("... and {} more; --format json lists them all\n", count - kMostDetailLines);

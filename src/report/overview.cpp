@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "model/text.h"
 #include "model/units.h"
@@ -11,10 +12,13 @@
 namespace blobcheck::report {
 
 Overview::Overview(const Report& report) {
+  std::map<std::string_view, std::string_view> machine_of;
   for (const StoreReport& store : report.stores) {
     blobs += store.blobs;
     bytes_read += store.bytes_read;
-    many_hosts = many_hosts || store.host != report.stores[0].host;
+    if (machine_of.try_emplace(store.host, store.machine).first->second != store.machine) {
+      shared_host_names.insert(store.host);
+    }
     for (const ModelReport& model : store.models) {
       if (model.status == ModelStatus::damaged) {
         damaged_models.push_back(model.name);
@@ -22,6 +26,16 @@ Overview::Overview(const Report& report) {
     }
   }
   sort_unique(damaged_models);
+  many_hosts = machine_of.size() > 1 || !shared_host_names.empty();
+}
+
+std::string Overview::host_label(const std::string& host, const std::string& machine) const {
+  return shared_host_names.contains(host) && !machine.empty() ? fmt::format("{}[{}]", host, machine)
+                                                              : host;
+}
+
+std::string Overview::place_of(const StoreReport& store) const {
+  return (many_hosts ? host_label(store.host, store.machine) + ':' : "") + store.path;
 }
 
 std::string report_headline(const Report& report) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "model/escape.h"
+#include "report/overview.h"
 
 namespace blobcheck::report {
 namespace {
@@ -15,11 +16,11 @@ constexpr std::size_t kMostModelSeries = 100;
 
 std::string label(std::string_view name, std::string_view value) {
   std::string out = std::string(name) + "=\"";
-  for (const char c : valid_utf8(value)) {
-    if (c == '\\' || c == '"' || c == '\n') {
+  for (const char c : printable(value)) {
+    if (c == '\\' || c == '"') {
       out += '\\';
     }
-    out += c == '\n' ? 'n' : c;
+    out += c;
   }
   return out + '"';
 }
@@ -31,8 +32,12 @@ struct Tally {
   std::map<ModelStatus, std::uint64_t> models;
   std::map<Severity, std::uint64_t> findings;
   std::set<std::string> damaged_models;
+  std::optional<std::int64_t> started;  // Only in a merged report.
 
   void add(const StoreReport& store) {
+    if (store.started) {
+      started = std::min(*store.started, started.value_or(*store.started));
+    }
     blobs += store.blobs;
     bytes_read += store.bytes_read;
     for (const ModelReport& model : store.models) {
@@ -48,16 +53,19 @@ struct Tally {
 };
 
 std::map<std::string, Tally> tallies_by_labels(const Report& report) {
-  const bool many_hosts =
-      std::any_of(report.stores.begin(), report.stores.end(),
-                  [&](const StoreReport& store) { return store.host != report.stores[0].host; });
+  const Overview overview(report);
   const std::string shard =
       report.shard ? fmt::format(",shard=\"{}/{}\"", report.shard->index, report.shard->count) : "";
   std::map<std::string, Tally> tallies;
   for (const StoreReport& store : report.stores) {
     std::string labels = label("store", store.path);
-    labels.append(many_hosts ? ',' + label("host", store.host) : "").append(shard);
-    tallies[labels].add(store);
+    if (overview.many_hosts) {
+      labels += ',' + label("host", store.host);
+    }
+    if (overview.shared_host_names.contains(store.host) && !store.machine.empty()) {
+      labels += ',' + label("machine", store.machine);
+    }
+    tallies[labels + shard].add(store);
   }
   if (tallies.empty()) {  // A run that found no store must still raise an alert.
     tallies[label("store", "") + shard] = {};
@@ -129,12 +137,13 @@ std::string to_prometheus(const Report& report) {
   });
   out.gauge("last_run_read_bytes", "Bytes that the last run read from the store.",
             [&](Tally& tally) { out.sample(tally.bytes_read); });
-  out.gauge("last_run_errors", "Errors of the last run as a whole, such as a missing shard.",
+  out.gauge("last_run_errors",
+            "Errors of the last run as a whole, such as a report that it could not read or write.",
             [&](Tally&) { out.sample(report.errors.size()); });
   out.gauge("last_run_duration_seconds", "How long the last run took, for all its stores.",
             [&](Tally&) { out.sample(fmt::format("{:.3f}", report.seconds)); });
   out.gauge("last_run_timestamp_seconds", "When the last run started, in seconds since 1970.",
-            [&](Tally&) { out.sample(report.started); });
+            [&](Tally& tally) { out.sample(tally.started.value_or(report.started)); });
   return std::move(out).text();
 }
 

@@ -1,11 +1,13 @@
 """Shards, and merge."""
 
+import hashlib
+import json
 import subprocess
 
 import pytest
 
 from support.files import zero
-from support.needs import ROOT, tool
+from support.needs import ROOT, needs_root, tool
 from support.ollama_store import Store
 from support.program import Report
 
@@ -80,3 +82,55 @@ def test_a_file_that_is_no_report_is_named_and_fails_a_merge(blobcheck, shards, 
     merged = blobcheck.report("merge", *shards(1), other)
     assert merged.verdict == "incomplete"
     assert str(other) in merged.stderr
+
+
+def set_start(path, day):
+    report = json.loads(path.read_text())
+    path.write_text(json.dumps(report | {"started": f"2026-01-{day:02}T00:00:00Z"}))
+
+
+def test_shards_merged_one_at_a_time_give_the_report_of_all_at_once(blobcheck, models, shards):
+    zero(models[0].weights.path)
+    models[1].manifest.write_text("{")
+    first, *rest = shards(3)
+    blobcheck.run("merge", first, "--report", "so-far.json")
+    for path in rest:
+        in_steps = blobcheck.report("merge", path, "so-far.json", "--report", "so-far.json")
+    assert in_steps.json == blobcheck.report("merge", first, *rest).json
+    assert in_steps.json["complete"]
+
+
+def test_a_quiet_merge_speaks_only_if_it_drops_damage(blobcheck, models, shards):
+    (sound,) = shards(1)
+    sound = sound.rename(sound.with_name("sound.json"))
+    zero(models[0].weights.path)
+    (broken,) = shards(1)
+    set_start(broken, 1)
+    assert blobcheck.run("merge", sound, sound, "--quiet").stderr == ""
+    for inputs in ([sound, broken], ["fleet.json"]):
+        done = blobcheck.run("merge", *inputs, "--quiet", "--report", "fleet.json")
+        assert (done.returncode, done.stdout) == (0, "")
+        assert done.stderr.count("warning: damage in one:") == 1
+    assert models[0].weights.name in done.stderr
+    assert (
+        "warning: damage" in blobcheck.run("merge", "fleet.json", "--format", "monitoring").stdout
+    )
+
+
+@needs_root
+def test_two_machines_with_one_name_both_stay_in_a_merge(blobcheck, store, models, scratch):
+    def check_as(machine_id, *args):
+        (scratch / "id").write_text(machine_id + "\n")
+        script = 'mount --bind id /etc/machine-id && exec "$@"'
+        return blobcheck.report(store, *args, wrapper=["unshare", "-m", "sh", "-c", script, "-"])
+
+    sound = check_as("a" * 32, "--report", "sound.json")
+    zero(models[0].weights.path)
+    check_as("b" * 32, "--report", "broken.json")
+    set_start(scratch / "broken.json", 1)
+    merged = blobcheck.report("merge", "sound.json", "broken.json")
+    assert (merged.verdict, len(merged.json["stores"])) == ("damaged", 2)
+    digest = hashlib.sha256(b"blobcheck machine " + b"a" * 32).hexdigest()
+    assert sound.store["machine"] == digest[:12]
+    assert "machine" not in check_as("a" * 32, "--host", "cluster").store
+    assert "machine" not in check_as("uninitialized").store

@@ -76,7 +76,11 @@ def test_the_schema_describes_every_field_of_checks_repairs_and_merges(blobcheck
         blobcheck.report(wreck, "--shard", "1/2", "--report", "1.json"),
         blobcheck.report("merge", "0.json", "1.json"),
         blobcheck.report("merge", "0.json"),
-        blobcheck.report(wreck, "--quarantine"),
+        blobcheck.report(wreck, "--model", "127.0.0.1:1/test/zero", "--report", "zero.json"),
+        blobcheck.report("merge", "zero.json"),
+        blobcheck.report(wreck, "--quarantine", "--report", "whole.json"),
+        blobcheck.report("merge", "0.json", "1.json", "zero.json", "whole.json"),
+        blobcheck.report("merge", ROOT / "tests/fixtures/formats/report-1-merged.json"),
     ]
     zero(model.weights.path)
     reports.append(blobcheck.report("repair", store, "--offline", "--from", spare))
@@ -106,7 +110,7 @@ def test_promtool_accepts_the_metrics_of_hostile_absent_and_repeated_stores(blob
     series = [line.rsplit(" ", 1)[0] for line in metrics.splitlines() if line[0] != "#"]
     assert len(series) == len(set(series))
     assert re.search(r'^blobcheck_damaged\{store=".*<img.*"\} 1$', metrics, re.M)
-    assert re.search(r'^blobcheck_complete\{store=".*absent\\n"\} 0$', metrics, re.M)
+    assert re.search(r'^blobcheck_complete\{store=".*absent\\\\x0a"\} 0$', metrics, re.M)
 
 
 def test_the_rules_and_the_manual_name_only_metrics_that_are_written(blobcheck, wreck):

@@ -59,13 +59,17 @@ bool reports(std::string_view input) {
   require(merged.verdict() != Verdict::damaged ||
               std::any_of(parts.begin(), parts.end(), is(Verdict::damaged)),
           "merging invents no damage");
-  if (parts.size() == 1 && parts[0].stores.size() == 1) {
+  if (parts.size() == 1 && parts[0].stores.size() == 1 && !parts[0].stores[0].started) {
     require(merged.verdict() != Verdict::clean || (parts[0].verdict() == Verdict::clean &&
                                                    parts[0].shard.value_or(Shard()).count == 1),
             "one report merges to clean only if it is clean and whole");
   }
   const std::string json = report::to_json(merged);
   require(report::to_json(report::from_json(json)) == json, "a merged report reads back");
+  if (!merged.stores.empty()) {
+    require(report::to_json(report::merge({report::from_json(json)})) == json,
+            "merging a merged report changes nothing");
+  }
   check_formats(merged);
   return true;
 }

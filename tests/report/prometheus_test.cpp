@@ -46,7 +46,31 @@ TEST_CASE("entries with the same host and path add up to one series") {
 }
 
 TEST_CASE("a name stays inside its label") {
-  CHECK(has_sample({.stores = {{.path = "\"\n\\\xff"}}}, R"(damaged{store="\"\n\\\\xff"} 0)"));
+  CHECK(has_sample({.stores = {{.path = "\"\n\\\xff"}}}, R"(damaged{store="\"\\x0a\\\\xff"} 0)"));
+}
+
+TEST_CASE("control characters in a label are spelled out, and ordinary names are not changed") {
+  const StoreReport store{.path = "/\x1b[2J\r\t\x7f", .models = {{"m\a", ModelStatus::damaged}}};
+  CHECK(has_sample({.stores = {store}},
+                   R"(model_damaged{store="/\\x1b[2J\\x0d\\x09\\x7f",model="m\\x07"} 1)"));
+  CHECK(has_sample({.stores = {{.path = "/modèles 模型"}}}, R"(damaged{store="/modèles 模型"} 0)"));
+}
+
+TEST_CASE("metrics name the machine only where a host name is shared") {
+  const Report report{.stores = {{.host = "a", .machine = "1"},
+                                 {.host = "a", .machine = "2"},
+                                 {.host = "b", .machine = "3"}}};
+  CHECK(has_sample(report, R"(damaged{store="",host="a",machine="1"} 0)"));
+  CHECK(has_sample(report, R"(damaged{store="",host="a",machine="2"} 0)"));
+  CHECK(has_sample(report, R"(damaged{store="",host="b"} 0)"));
+  CHECK(has_sample({.stores = {{.host = "a", .machine = "1"}}}, R"(damaged{store=""} 0)"));
+}
+
+TEST_CASE("each store of a merged report has the time of its own run") {
+  const Report report{.started = 1,
+                      .stores = {{.path = "/a", .started = 1}, {.path = "/b", .started = 9}}};
+  CHECK(has_sample(report, R"(last_run_timestamp_seconds{store="/a"} 1)"));
+  CHECK(has_sample(report, R"(last_run_timestamp_seconds{store="/b"} 9)"));
 }
 
 TEST_CASE("metrics count every damaged model, and name at most 100") {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/report.h"
+
+// Which parts count in a merge, and what is remembered of the others.
+namespace blobcheck::report {
+
+// Takes the parts with one host and path. Removes those that later ones replace, and records them
+// in `replaced`. Leaves both lists in an order that depends only on what they hold.
+void keep_latest(std::vector<StoreReport>& parts, std::vector<ReplacedPart>& replaced);
+
+// One for each store in which a replaced part found damage that the report no longer has.
+std::vector<std::string> dropped_damage_warnings(const Report& report);
+
+// Whether a machine or a kind is the known one, or was left unsaid.
+inline bool may_be(const std::string& said, const std::string& known) {
+  return said.empty() || said == known;
+}
+
+}  // namespace blobcheck::report

@@ -1,0 +1,244 @@
+// Which reports count in a merge, and that the steps taken to get there play no role.
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "report/html.h"
+#include "report/json.h"
+#include "report/json_reader.h"
+#include "report/merge.h"
+#include "report/monitoring.h"
+#include "support/bytes.h"
+#include "support/fixtures.h"
+#include "support/scratch.h"
+#include "support/testing.h"
+
+namespace blobcheck {
+namespace {
+
+struct Audit {
+  std::int64_t at = 0;
+  std::string damage;  // The path of a damaged blob.
+  bool stopped = false;
+  Shard shard;
+  Texts models;
+  std::string machine;
+  std::string host = "ubuntu";
+  std::string kind = "ollama";
+};
+
+Report report_of(const Audit& audit) {
+  StoreReport store{.host = audit.host, .path = "/m", .kind = audit.kind, .machine = audit.machine};
+  store.models = {{.name = "m:1", .blobs = 6, .sound_blobs = 6 / audit.shard.count}};
+  store.blobs.verified = store.models[0].sound_blobs;
+  if (!audit.damage.empty()) {
+    store.blobs.damaged = 1;
+    store.findings.push_back({FindingKind::zero_filled, audit.damage, "zeros", {"m:1"}});
+    store.advice = {{{"blobcheck", "repair", "/m"}}};
+  }
+  if (audit.stopped) {
+    store.findings.push_back(
+        {FindingKind::not_reached, ".", "out of time", {std::to_string(audit.shard.index)}});
+  }
+  store.grade_models();
+  return {.started = audit.at,
+          .shard = audit.shard.count > 1 ? std::optional(audit.shard) : std::nullopt,
+          .only_models = audit.models,
+          .stores = {store}};
+}
+
+// By way of a file, as between two commands.
+Report merge_and_reread(std::vector<Report> reports) {
+  return report::from_json(report::to_json(report::merge(std::move(reports))));
+}
+
+// Merges each audit into the result so far.
+Report one_by_one(const std::vector<Audit>& audits) {
+  std::vector<Report> so_far;
+  for (const Audit& audit : audits) {
+    so_far.push_back(report_of(audit));
+    so_far = {merge_and_reread(so_far)};
+  }
+  return so_far.at(0);
+}
+
+bool warns_of(const Report& merged, const char* words) {
+  return merged.warnings.size() == 1 && test::contains(merged.warnings[0], words);
+}
+
+TEST_CASE("a stale report does not beat newer damage inside a merged report") {
+  const Report merged = one_by_one({{.at = 1, .host = "b"}, {.at = 3, .damage = "x"}, {.at = 2}});
+  CHECK(merged.verdict() == Verdict::damaged);
+  CHECK(merged.warnings.empty());
+}
+
+TEST_CASE("a shard completes a merged report that lacked it") {
+  const Report merged = one_by_one({{.shard = {0, 2}}, {.shard = {1, 2}}});
+  CHECK(merged.verdict() == Verdict::clean);
+  CHECK(merged.stores.at(0).models.at(0).status == ModelStatus::ok);
+}
+
+TEST_CASE("a newer shard replaces its own part of a merged report, and no other") {
+  const Report merged = one_by_one({{.at = 1, .damage = "x", .shard = {0, 2}},
+                                    {.at = 1, .damage = "y", .shard = {1, 2}},
+                                    {.at = 2, .shard = {0, 2}}});
+  REQUIRE(merged.stores.at(0).findings.size() == 1);
+  CHECK(merged.stores[0].findings[0].path == "y");
+  CHECK(warns_of(merged, ": x"));
+}
+
+TEST_CASE("a merged report spells a shard's finding out once") {
+  const std::string json = report::to_json(one_by_one({{.damage = "x", .shard = {0, 2}}}));
+  CHECK(json.find("zeros") == json.rfind("zeros"));
+}
+
+TEST_CASE("dropped damage is warned of through later merges, until it is reported again") {
+  CHECK(warns_of(one_by_one({{.at = 1, .damage = "x"}, {.at = 2}, {.at = 3}}), "ubuntu:/m"));
+  CHECK(warns_of(one_by_one({{.at = 1, .damage = "x"}, {.at = 2, .damage = "y"}}), ": x"));
+  CHECK(
+      one_by_one({{.at = 1, .damage = "x"}, {.at = 2}, {.at = 3, .damage = "x"}}).warnings.empty());
+  CHECK(one_by_one({{.at = 1, .stopped = true}, {.at = 2}}).warnings.empty());
+}
+
+TEST_CASE("a later check that did not look leaves the damage, or a warning that says so") {
+  const Report stopped = one_by_one({{.at = 1, .damage = "x"}, {.at = 2, .stopped = true}});
+  CHECK(stopped.verdict() == Verdict::incomplete);
+  CHECK(warns_of(stopped, "may still be there"));
+  CHECK(one_by_one({{.at = 1, .damage = "x"}, {.at = 2, .stopped = true, .kind = ""}}).verdict() ==
+        Verdict::damaged);
+  CHECK(one_by_one({{.at = 1, .stopped = true, .kind = ""}, {.at = 2}}).verdict() ==
+        Verdict::clean);
+}
+
+TEST_CASE("a later report replaces one of another scope only if it covers all of that") {
+  const Audit whole{.at = 1, .damage = "x"};
+  CHECK(one_by_one({whole, {.at = 2, .models = {"a"}}}).verdict() == Verdict::damaged);
+  CHECK(one_by_one({whole, {.at = 2, .shard = {0, 2}}}).verdict() == Verdict::damaged);
+  CHECK(one_by_one({whole, {.at = 2, .kind = "oci"}}).verdict() == Verdict::damaged);
+  CHECK(one_by_one({whole, {.at = 2, .shard = {0, 2}}, {.at = 2, .shard = {1, 2}}}).verdict() ==
+        Verdict::clean);
+  const Audit model{.at = 1, .damage = "x", .models = {"a"}};
+  CHECK(one_by_one({model, {.at = 2, .models = {"b"}}}).verdict() == Verdict::damaged);
+  CHECK(one_by_one({model, {.at = 2, .models = {"b", "a"}}}).verdict() == Verdict::clean);
+  CHECK(one_by_one({model, {.at = 2}}).only_models.empty());
+}
+
+TEST_CASE("a shard that a whole report replaced is not missing, and one never given is") {
+  const Audit last{.at = 3, .shard = {1, 2}};
+  CHECK(one_by_one({{.at = 1, .shard = {0, 2}}, {.at = 2}, last}).verdict() == Verdict::clean);
+  CHECK(one_by_one({{.at = 2}, last}).verdict() == Verdict::incomplete);
+}
+
+TEST_CASE("machines with one name neither replace nor complete each other") {
+  const Audit broken{.at = 1, .damage = "x", .machine = "111"};
+  CHECK(one_by_one({broken, {.at = 2}, {.at = 3, .machine = "222"}}).verdict() == Verdict::damaged);
+  CHECK(one_by_one({broken, {.at = 2, .machine = "111"}}).verdict() == Verdict::clean);
+  CHECK(one_by_one({{.shard = {0, 2}, .machine = "111"}, {.shard = {1, 2}, .machine = "222"}})
+            .verdict() == Verdict::incomplete);
+}
+
+TEST_CASE("a machine's reports from before an upgrade are replaced and completed by its new ones") {
+  const Report merged = one_by_one({{.at = 1, .damage = "x"}, {.at = 2, .machine = "111"}});
+  CHECK(merged.stores.size() == 1);
+  CHECK(warns_of(merged, "two machines"));
+  const Audit old_shard{.shard = {0, 2}};
+  const Audit new_shard{.shard = {1, 2}, .machine = "111"};
+  CHECK(one_by_one({old_shard, new_shard}).verdict() == Verdict::clean);
+  CHECK(one_by_one({old_shard, new_shard, {.shard = {1, 2}, .machine = "222"}}).stores.size() == 3);
+}
+
+TEST_CASE("the page and the plugin tell machines apart only where they share a name") {
+  const Report merged =
+      one_by_one({{.machine = "111"}, {.machine = "222"}, {.machine = "333", .host = "b"}});
+  for (const std::string& text : {report::to_html(merged), report::to_monitoring(merged)}) {
+    CHECK(test::contains(text, "ubuntu[111]:/m"));
+    CHECK(test::contains(text, "ubuntu[222]:/m"));
+    CHECK(test::contains(text, "b:/m"));
+  }
+}
+
+TEST_CASE("a merged report of release 0.1 keeps its damage, and its sound stores can be replaced") {
+  const Report old =
+      report::from_json(test::read_file(test::fixture("formats/report-1-merged.json")));
+  std::vector<Report> reports{merge_and_reread({old})};
+  for (const char* const host : {"broken", "sound"}) {
+    reports.push_back(report_of({.at = old.started + 1, .host = host}));
+    reports.back().stores[0].path = old.stores.at(0).path;
+  }
+  const Report merged = report::merge(reports);
+  CHECK(merged.verdict() == Verdict::damaged);
+  CHECK(merged.stores.size() == 3);
+}
+
+TEST_CASE("a merged report is refused if its shards do not fit its findings") {
+  const auto sound =
+      nlohmann::json::parse(report::to_json(one_by_one({{.damage = "x", .shard = {0, 2}}})));
+  for (const char* const patch :
+       {R"({"findings":[99]})", R"({"started":null})", R"({"shard":null})",
+        R"({"findings":[],"blobs":{"damaged":0}})"}) {
+    auto edited = sound;
+    edited["stores"][0]["shards"][0].merge_patch(nlohmann::json::parse(patch));
+    CHECK_THROWS_AS(report::from_json(edited.dump()), report::NotAReport);
+  }
+}
+
+Report random_audit(std::mt19937& random) {
+  // Mostly the first choice, so that reports often concern the same part.
+  const auto pick = [&]<typename Choice>(const std::vector<Choice>& choices) {
+    return choices[random() % 2 == 0 ? 0 : random() % choices.size()];
+  };
+  const auto count = pick(std::vector<std::uint64_t>{2, 1, 1, 3});
+  Report report = report_of({.at = static_cast<std::int64_t>(random() % 4),
+                             .damage = pick(Texts{"", "x", "y"}),
+                             .stopped = random() % 5 == 0,
+                             .shard = {random() % count, count},
+                             .models = pick(std::vector<Texts>{{}, {}, {"a"}, {"b", "a"}}),
+                             .machine = pick(Texts{"111", "", "222"}),
+                             .host = pick(Texts{"ubuntu", "ubuntu", "b"}),
+                             .kind = pick(Texts{"ollama", "ollama", "", "oci"})});
+  report.kernel = pick(Texts{"shani", "avx2", "shani", "avx2,shani"});
+  report.warnings = pick(std::vector<Texts>{{}, {"slow"}, {"cached"}});
+  report.stores[0].bytes_read = random() % 2;
+  return report;
+}
+
+bool tells_of_damage(const Report& merged, const StoreReport& given) {
+  const std::string& path = given.findings.at(0).path;
+  const auto has_it = [&](const StoreReport& store) {
+    return store.host == given.host && (given.machine.empty() || store.machine == given.machine) &&
+           std::any_of(store.findings.begin(), store.findings.end(),
+                       [&](const Finding& finding) { return finding.path == path; });
+  };
+  const auto names_it = [&](const std::string& warning) {
+    return warning.starts_with("damage in " + given.host) &&
+           test::contains(warning.substr(warning.rfind(':')), path);
+  };
+  return std::any_of(merged.stores.begin(), merged.stores.end(), has_it) ||
+         std::any_of(merged.warnings.begin(), merged.warnings.end(), names_it);
+}
+
+TEST_CASE("any order, grouping and repetition merges alike, and drops no damage in silence") {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    std::vector<Report> reports(2 + random() % 10);
+    std::generate(reports.begin(), reports.end(), [&] { return random_audit(random); });
+    const Report at_once = report::merge(reports);
+    for (const Report& given : reports) {
+      REQUIRE((given.verdict() != Verdict::damaged || tells_of_damage(at_once, given.stores[0])));
+    }
+    reports.push_back(reports[0]);
+    while (reports.size() > 1) {
+      std::shuffle(reports.begin(), reports.end(), random);
+      const std::size_t left =
+          reports.size() - 1 - random() % std::min<std::size_t>(reports.size(), 4);
+      Report step = merge_and_reread({reports.begin() + std::ptrdiff_t(left), reports.end()});
+      reports.resize(left);
+      reports.push_back(std::move(step));
+    }
+    REQUIRE(report::to_json(reports[0]) == report::to_json(at_once));
+  }
+}
+
+}  // namespace
+}  // namespace blobcheck
