@@ -3,7 +3,7 @@ _blobcheck() {
   local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
   local commands='check repair prestart quarantine merge selftest'
   local output='--format --report --quiet' engine='--jobs --kernel'
-  local check="--model --quarantine --kind --host --from-disk --quick --max-age --state-dir
+  local check="--model --all --quarantine --kind --host --from-disk --quick --max-age --state-dir
     --no-state --deadline --rate-limit --shard $output $engine"
   local word command='' words=''
   COMPREPLY=()

@@ -2,12 +2,18 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "repair/set_aside.h"
+#include "stores/catalogue.h"
 
 namespace blobcheck::cli {
 
 Report check_stores(const Options& options) {
   return audit_stores(options, [&](verify::Checker& checker) {
     StoreReport report = checker.check();
+    if (stores::is_empty(checker.inventory())) {
+      report.notes.emplace_back(
+          "This store is empty. If you have models, they are somewhere else: a service has "
+          "settings of its own, and may keep them in another folder.");
+    }
     repair::point_out_quarantined(report, checker.inventory());
     if (options.quarantine) {
       repair::set_damage_aside(report, checker, false);

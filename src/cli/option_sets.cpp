@@ -133,6 +133,8 @@ void add_check_options(CLI::App& app, Options& options) {
   add_repeatable(app, "--model", "NAME", options.models, "Only this model's blobs");
   app.add_flag("--quarantine", options.quarantine,
                "Move damaged blobs aside, so that the owner fetches them again");
+  app.add_flag("--all", options.all, "With no STORE: every store of every kind in a usual place")
+      ->excludes("STORE");
   add_kind_option(app, options);
   add_output_options(app, options);
   app.add_option("--host", options.host,

@@ -179,6 +179,12 @@ std::vector<Trial> trials_of_files() {
       {"unstable", "a blob that changes while it is read", false, kSmallWeights,
        a_changing_file_is_unstable},
       {"not-reached", "a deadline that comes first", false, kSmallWeights, a_deadline_is_no_pass},
+      finds(Kind::not_checked, "a store inside the store is named", false,
+            [](Stage& s) {
+              s.store.root()
+                  .make_child("images", io::Durability::cached)
+                  .publish("oci-layout", "{}", io::Durability::cached);
+            }),
       finds(Kind::orphan, "a blob that nothing names is no alarm", false,
             [](Stage& s) { s.store.add_blob("abc"); }),
       finds(Kind::partial, "nor is an unfinished download", false,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "model/text.h"
 #include "model/units.h"
@@ -37,10 +38,31 @@ std::string clean_headline(const StoreReport& store) {
       std::count_if(store.findings.begin(), store.findings.end(),
                     [](const Finding& finding) { return finding.repaired; }));
   const std::string prefix = mended == 0 ? "" : counted(mended, "blob") + " repaired; ";
+  if (store.models.empty() && store.blobs.total() == 0) {
+    return prefix + "there is no blob to check";
+  }
   if (store.models.empty() || models_that_are(store, ModelStatus::ok) < store.models.size()) {
     return prefix + "no damage among " + counted(store.blobs.total(), "blob");
   }
   return prefix + "no damage in " + counted(store.models.size(), "model");
+}
+
+// "a.bin at <commit>" for each revision becomes "a.bin at 32d332d", or "a.bin in 3 revisions".
+std::vector<std::string> short_file_names(const std::vector<std::string>& files) {
+  constexpr std::size_t kShortCommit = 7;
+  std::map<std::string, std::vector<std::string>> revisions_of;
+  for (const std::string& file : files) {
+    const std::size_t at = std::min(file.rfind(" at "), file.size());
+    revisions_of[file.substr(0, at)].push_back(file.substr(at, 4 + kShortCommit));
+  }
+  std::vector<std::string> names;
+  names.reserve(revisions_of.size());
+  for (const auto& [name, revisions] : revisions_of) {
+    names.push_back(name + (revisions.size() == 1
+                                ? revisions.front()
+                                : " in " + counted(revisions.size(), "revision")));
+  }
+  return names;
 }
 
 }  // namespace
@@ -86,7 +108,7 @@ std::string part_name(const Finding& finding) {
     return "manifest";
   }
   if (!finding.files.empty()) {
-    return some_of(finding.files, 3);
+    return some_of(short_file_names(finding.files), 3);
   }
   return finding.role == "model" ? "model weights" : finding.role;
 }

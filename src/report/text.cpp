@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "model/escape.h"
 #include "model/text.h"
 #include "model/units.h"
+#include "report/overview.h"
 #include "report/phrases.h"
 
 namespace blobcheck::report {
@@ -38,11 +38,8 @@ std::string notice_summary(FindingKind kind, std::size_t count) {
 
 class TextWriter {
  public:
-  TextWriter(const Report& report, bool with_colour) : report_(report), with_colour_(with_colour) {
-    for (const StoreReport& store : report.stores) {
-      hosts_.insert(store.host);
-    }
-  }
+  TextWriter(const Report& report, bool with_colour)
+      : report_(report), overview_(report), with_colour_(with_colour) {}
 
   std::string write() && {
     for (const std::string& error : report_.errors) {
@@ -92,7 +89,7 @@ class TextWriter {
   }
 
   [[nodiscard]] std::string place_of(const StoreReport& store) const {
-    return printable((hosts_.size() > 1 ? store.host + ':' : "") + store.path);
+    return printable(overview_.place_of(store));
   }
 
   void write_store(const StoreReport& store) {
@@ -108,6 +105,7 @@ class TextWriter {
     write_findings(
         store, "Not checked:", [](const Finding& f) { return f.is_open(Severity::unverified); });
     write_notices(store);
+    write_passed_over(store);
     write_totals(store);
     for (const std::string& note : store.notes) {
       gap();
@@ -174,14 +172,19 @@ class TextWriter {
     for (const Finding* finding : findings) {
       const std::string part = printable(part_name(*finding));
       const bool has_path = finding->path != ".";
+      // Users know such a file by its name, and its path is all hashes.
+      const bool leads_with_name = !finding->files.empty();
       if (has_path) {
-        line(fmt::format("{}{}{}{}{}", indent, part, part.empty() ? "" : ": ",
-                         printable(finding->path),
+        line(fmt::format("{}{}{}{}{}", indent, part, part.empty() || leads_with_name ? "" : ": ",
+                         leads_with_name ? "" : printable(finding->path),
                          finding->size ? " (" + format_size(*finding->size) + ")" : ""));
       }
       const std::string inner = has_path ? indent + "  " : indent;
       line(fmt::format("{}{} {}", inner, printable(finding->message),
                        paint(Ink::faint, fmt::format("[{}]", name_of(finding->kind)))));
+      if (leads_with_name) {
+        line(inner + paint(Ink::faint, "stored as " + printable(finding->path)));
+      }
       if (!finding->action.empty()) {
         line(inner + printable(finding->action));
       }
@@ -191,11 +194,34 @@ class TextWriter {
     }
   }
 
+  void write_passed_over(const StoreReport& store) {
+    FindingList passed_over;
+    for (const Finding& finding : store.findings) {
+      if (finding.kind == FindingKind::not_checked) {
+        passed_over.push_back(&finding);
+      }
+    }
+    // No store goes unnamed, however many links and folders there are beside them.
+    const auto others =
+        std::stable_partition(passed_over.begin(), passed_over.end(),
+                              [](const Finding* finding) { return finding->role == "store"; });
+    const std::size_t shown =
+        std::min(passed_over.size(),
+                 static_cast<std::size_t>(others - passed_over.begin()) + kMostOfOneKind);
+    for (std::size_t i = 0; i < shown; ++i) {
+      line("Notice: " + printable(passed_over[i]->message));
+    }
+    if (shown < passed_over.size()) {
+      line(fmt::format("Notice: and {} more; --format json lists them all",
+                       passed_over.size() - shown));
+    }
+  }
+
   void write_notices(const StoreReport& store) {
     std::map<FindingKind, FindingList> routine;
     std::size_t told = 0;
     for (const Finding& finding : store.findings) {
-      if (finding.severity() != Severity::notice) {
+      if (finding.severity() != Severity::notice || finding.kind == FindingKind::not_checked) {
         continue;
       }
       const bool needs_doing =
@@ -254,8 +280,8 @@ class TextWriter {
   }
 
   const Report& report_;
+  const Overview overview_;
   bool with_colour_;
-  std::set<std::string> hosts_;
   std::string out_;
 };
 

@@ -1,5 +1,8 @@
 #include "stores/kind.h"
 
+#include <algorithm>
+
+#include "io/paths.h"
 #include "stores/huggingface/huggingface.h"
 #include "stores/oci/oci.h"
 #include "stores/ollama/ollama.h"
@@ -18,6 +21,19 @@ const std::vector<StoreKind>& known_kinds() {
     return all;
   }();
   return kinds;
+}
+
+Places places_of(std::string_view kind) {
+  for (const StoreKind& known : known_kinds()) {
+    if (known.name == kind) {
+      Places places = known.places();
+      for (auto* const list : {&places.defaults, &places.others}) {
+        std::transform(list->begin(), list->end(), list->begin(), io::absolute_path);
+      }
+      return places;
+    }
+  }
+  return {};
 }
 
 }  // namespace blobcheck::stores

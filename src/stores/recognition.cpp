@@ -22,6 +22,13 @@ bool is_part_of(const Recognised& store, const std::string& folder) {
          std::any_of(inventory.referrers.begin(), inventory.referrers.end(), lies_here);
 }
 
+bool has_a_sign(const std::vector<io::Entry>& listing, const StoreKind& kind) {
+  return std::any_of(listing.begin(), listing.end(), [&](const io::Entry& entry) {
+    return std::any_of(kind.signs.begin(), kind.signs.end(),
+                       [&](const std::string& sign) { return name_matches(entry.name, sign); });
+  });
+}
+
 }  // namespace
 
 bool is_lookalike(const Recognised& store, const std::string& path) {
@@ -31,21 +38,36 @@ bool is_lookalike(const Recognised& store, const std::string& path) {
   });
 }
 
+bool name_matches(std::string_view name, std::string_view pattern) {
+  return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                                : name == pattern;
+}
+
 std::vector<Recognised> recognise(const std::string& folder, const std::string& kind) {
   std::vector<Recognised> stores;
+  const auto try_at = [&](const std::string& root, const StoreKind& known) {
+    if ((kind.empty() || kind == known.name) &&
+        std::none_of(stores.begin(), stores.end(),
+                     [&](const Recognised& store) { return store.root == root; }) &&
+        known.is_root(root)) {
+      stores.push_back({root, &known});
+    }
+  };
   for (const StoreKind& known : known_kinds()) {
-    const auto root = kind.empty() || kind == known.name ? known.locate(folder) : std::nullopt;
-    if (root && std::none_of(stores.begin(), stores.end(),
-                             [&](const Recognised& store) { return store.root == *root; })) {
-      stores.push_back({*root, &known});
+    try_at(folder, known);
+  }
+  for (const StoreKind& known : known_kinds()) {
+    for (const std::string& name : known.usual_names) {
+      try_at(join_path(folder, name), known);
     }
   }
   return stores;
 }
 
-std::optional<Recognised> store_at(const std::string& folder) {
+std::optional<Recognised> store_at(const std::string& folder,
+                                   const std::vector<io::Entry>* listing) {
   for (const StoreKind& known : known_kinds()) {
-    if (known.locate(folder) == folder) {
+    if ((listing == nullptr || has_a_sign(*listing, known)) && known.is_root(folder)) {
       return Recognised{folder, &known};
     }
   }

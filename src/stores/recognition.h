@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/folder.h"
 #include "stores/kind.h"
 
 // Which known store a folder is, holds or lies in. `kind` is empty unless the user named one.
@@ -17,12 +18,14 @@ struct Recognised {
 // Whether the path lies in one of the store's folders whose files only look like blobs.
 bool is_lookalike(const Recognised& store, const std::string& path);
 
-// The store that this folder is, and those that it holds under their usual names.
+// Whether the name is the pattern, or starts as one that ends in "*" does.
+bool name_matches(std::string_view name, std::string_view pattern);
+
+// The store that this folder is, and then those that it holds under their usual names.
 std::vector<Recognised> recognise(const std::string& folder, const std::string& kind);
-
-// The store whose root is this very folder.
-std::optional<Recognised> store_at(const std::string& folder);
-
+// The store whose root is this very folder. Its listing, if given, rules most kinds out at no cost.
+std::optional<Recognised> store_at(const std::string& folder,
+                                   const std::vector<io::Entry>* listing = nullptr);
 // The store that this folder is, or is a part of.
 std::optional<Recognised> store_around(const std::string& folder);
 

@@ -65,6 +65,7 @@ def test_the_schema_describes_every_field_of_checks_repairs_and_merges(blobcheck
     store.add_blob(b"orphan")
     spare = shutil.copytree(store.path, blobcheck.scratch / "spare")
     (spare / model.template.name).chmod(0)
+    Store(store.path / "inner")
     reports = [
         blobcheck.report(wreck),
         blobcheck.report(store),

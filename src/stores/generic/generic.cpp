@@ -1,22 +1,9 @@
 #include "stores/generic/generic.h"
 
-#include <algorithm>
-
 #include "model/text.h"
 #include "stores/builder.h"
 
 namespace blobcheck::stores::generic {
-namespace {
-
-// There may be very many folders that only spread files out. Every known store has a folder with a
-// longer name, whatever the store itself is called.
-bool may_be_a_store(const std::vector<io::Entry>& entries) {
-  return std::any_of(entries.begin(), entries.end(), [](const io::Entry& entry) {
-    return entry.type != io::FileType::regular && entry.name.size() > 2;
-  });
-}
-
-}  // namespace
 
 std::optional<Digest> digest_in_path(std::string_view path) {
   std::string name = base_name(path);
@@ -28,14 +15,15 @@ std::optional<Digest> digest_in_path(std::string_view path) {
   return Digest::from_hex(Algorithm::sha256, name);
 }
 
-Inventory read(const std::string& root, const std::function<bool(const std::string&)>& is_foreign) {
+Inventory read(const std::string& root, LeftOut& left_out) {
   Builder builder(root, "generic");
   std::vector<std::string> folders{""};
   while (!folders.empty()) {
     const std::string folder = std::move(folders.back());
     folders.pop_back();
     const std::vector<io::Entry> entries = builder.list(folder);
-    if (!folder.empty() && may_be_a_store(entries) && is_foreign(builder.path_to(folder))) {
+    if (auto store = folder.empty() ? std::nullopt : store_at(builder.path_to(folder), &entries)) {
+      left_out.stores.push_back(std::move(*store));
       continue;
     }
     for (const io::Entry& entry : entries) {
@@ -44,6 +32,7 @@ Inventory read(const std::string& root, const std::function<bool(const std::stri
         folders.push_back(std::move(path));
       } else if (builder.is_folder(folder, entry)) {
         builder.note(FindingKind::stray, path, "it is a link to a folder, which is not followed");
+        left_out.links.push_back(builder.path_to(path));
       } else if (const auto digest = digest_in_path(path)) {
         builder.blob(path, *digest);
       } else {

@@ -9,31 +9,15 @@
 #include "model/escape.h"
 #include "model/text.h"
 #include "model/units.h"
+#include "stores/huggingface/places.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
 
-std::optional<std::string> path_variable(const char* name) {
-  auto path = io::environment(name);
-  if (path && path->starts_with("~/")) {
-    path->replace(0, 1, io::home_folder().value_or("~"));
-  }
-  return path;
-}
-
-std::string hub_home() {
-  const std::string caches = path_variable("XDG_CACHE_HOME")
-                                 .value_or(join_path(io::home_folder().value_or("/"), ".cache"));
-  return path_variable("HF_HOME").value_or(join_path(caches, "huggingface"));
-}
-
 std::string users_token() {
   auto text = io::environment("HF_TOKEN");
   text = text ? text : io::environment("HUGGING_FACE_HUB_TOKEN");
-  text = text ? text
-              : io::read_if_possible(
-                    path_variable("HF_TOKEN_PATH").value_or(join_path(hub_home(), "token")),
-                    64 * kKiB);
+  text = text ? text : io::read_if_possible(token_file(), 64 * kKiB);
   const std::string token(trimmed(text.value_or("")));
   const bool fits_a_header = std::all_of(token.begin(), token.end(),
                                          [](char letter) { return letter > ' ' && letter <= '~'; });
@@ -43,14 +27,14 @@ std::string users_token() {
 }  // namespace
 
 std::optional<Repo> repo_in_folder(const std::string& folder_name) {
-  for (const std::string type : {"model", "dataset", "space", "kernel"}) {
-    if (const std::string prefix = type + "s--";
+  for (const std::string_view type : kRepoTypes) {
+    if (const std::string prefix = std::string(type) + "s--";
         folder_name.starts_with(prefix) && folder_name != prefix) {
       std::string name = folder_name.substr(prefix.size());
       if (const std::size_t dashes = name.find("--"); dashes != std::string::npos) {
         name.replace(dashes, 2, "/");
       }
-      return Repo{folder_name, type, name};
+      return Repo{folder_name, std::string(type), name};
     }
   }
   return std::nullopt;
@@ -67,11 +51,6 @@ std::optional<Digest> digest_of_etag(std::string_view etag) {
 
 bool is_commit(std::string_view text) {
   return Digest::from_hex(Algorithm::git_sha1, text).has_value();
-}
-
-std::string cache_folder() {
-  return path_variable("HF_HUB_CACHE")
-      .value_or(path_variable("HUGGINGFACE_HUB_CACHE").value_or(join_path(hub_home(), "hub")));
 }
 
 std::vector<std::string> download_command(const std::string& repo, const std::string& file,

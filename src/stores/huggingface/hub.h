@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,8 +8,10 @@
 
 #include "model/inventory.h"
 
-// The hub's names and addresses, and the variables that huggingface_hub reads.
+// The hub's names and addresses.
 namespace blobcheck::stores::huggingface {
+
+constexpr std::array<std::string_view, 4> kRepoTypes{"model", "dataset", "space", "kernel"};
 
 struct Repo {
   std::string folder;  // "models--org--name"
@@ -23,8 +26,6 @@ bool belongs_to_cache(const std::string& name);
 // 64 hex digits are a SHA-256, and 40 a Git blob's SHA-1. Any other ETag proves nothing.
 std::optional<Digest> digest_of_etag(std::string_view etag);
 bool is_commit(std::string_view text);
-
-std::string cache_folder();
 
 std::vector<std::string> download_command(const std::string& repo, const std::string& file,
                                           std::vector<std::string> options);

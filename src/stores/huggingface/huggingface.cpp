@@ -6,6 +6,7 @@
 #include "stores/huggingface/cache.h"
 #include "stores/huggingface/hub.h"
 #include "stores/huggingface/local_dir.h"
+#include "stores/huggingface/places.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -23,14 +24,6 @@ bool is_hub_cache(const std::string& folder) {
     return repo_in_folder(entry.name) && scratch.is_folder("", entry);
   });
   return has_a_repo || (has("CACHEDIR.TAG") && has(".locks"));
-}
-
-std::optional<std::string> locate_hub_store(const std::string& folder) {
-  if (is_local_dir(folder) || is_hub_cache(folder)) {
-    return folder;
-  }
-  std::string inner = join_path(folder, "hub");
-  return is_hub_cache(inner) ? std::optional(inner) : std::nullopt;
 }
 
 // `hf cache` puts the repo's type in front.
@@ -62,11 +55,24 @@ Inventory read_hub_store(const std::string& root) {
 }  // namespace
 
 StoreKind kind() {
-  return {"huggingface",
-          locate_hub_store,
-          read_hub_store,
-          [] { return std::vector{cache_folder()}; },
-          {".locks"}};
+  StoreKind kind{
+      .name = "huggingface",
+      .signs = {".cache", ".locks"},
+      .is_root = [](const std::string& root) { return is_local_dir(root) || is_hub_cache(root); },
+      .read = read_hub_store,
+      .own_folders = {"blobs", ".cache/huggingface/download", ".cache/huggingface/trees"},
+      .lookalikes = {".locks"},
+      .usual_names = {"hub"},
+      .home_place = kHomePlace,
+      .places = usual_places};
+  for (const std::string_view type : kRepoTypes) {
+    const std::string repo = std::string(type) + "s--*";
+    kind.signs.push_back(repo);
+    for (const char* const folder : {"blobs", "snapshots", "refs", "trees", ".no_exist"}) {
+      kind.own_folders.push_back(join_path(repo, folder));
+    }
+  }
+  return kind;
 }
 
 }  // namespace blobcheck::stores::huggingface

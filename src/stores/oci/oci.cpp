@@ -13,12 +13,11 @@ namespace {
 constexpr const char* kIndex = "index.json";
 constexpr const char* kLayoutMarker = "oci-layout";
 
-std::optional<std::string> locate_layout(const std::string& folder) {
+bool is_layout(const std::string& folder) {
   const auto has = [&](const char* name) {
     return io::info_if_known(join_path(folder, name)).has_value();
   };
-  const bool is_layout = has(kLayoutMarker) || (has(kIndex) && has("blobs/sha256"));
-  return is_layout ? std::optional(folder) : std::nullopt;
+  return has(kLayoutMarker) || (has(kIndex) && has("blobs/sha256"));
 }
 
 std::optional<Manifest> read_top_file(Builder& builder, const char* name) {
@@ -80,7 +79,11 @@ Inventory read_layout(const std::string& root) {
 }  // namespace
 
 StoreKind kind() {
-  return {"oci", locate_layout, read_layout};
+  return {.name = "oci",
+          .signs = {kLayoutMarker, kIndex},
+          .is_root = is_layout,
+          .read = read_layout,
+          .own_folders = {"blobs/sha256", "blobs/sha512"}};
 }
 
 }  // namespace blobcheck::stores::oci

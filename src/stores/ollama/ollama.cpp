@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "io/process.h"
 #include "model/text.h"
 #include "stores/ollama/blob_folder.h"
+#include "stores/ollama/places.h"
 #include "stores/ollama/tag_reader.h"
 #include "stores/ollama/uses.h"
 
@@ -39,27 +39,6 @@ bool is_store(const std::string& folder) {
     return has_entry(folder, "blobs") || has_a_model(folder);
   }
   return has_only_empty_blobs(folder);
-}
-
-std::optional<std::string> locate_store(const std::string& folder) {
-  for (const char* const inner : {"", "models", ".ollama/models"}) {
-    if (std::string root = join_path(folder, inner); is_store(root)) {
-      return root;
-    }
-  }
-  return std::nullopt;
-}
-
-std::vector<std::string> usual_places() {
-  if (const auto chosen = io::environment("OLLAMA_MODELS")) {
-    return {*chosen};
-  }
-  std::vector<std::string> places{"/usr/share/ollama/.ollama/models",
-                                  "/var/snap/ollama/common/models"};
-  if (const auto home = io::home_folder()) {
-    places.insert(places.begin(), join_path(*home, ".ollama/models"));
-  }
-  return places;
 }
 
 void describe_owner(Inventory& inventory) {
@@ -103,7 +82,15 @@ Inventory read_store(const std::string& root) {
 }  // namespace
 
 StoreKind kind() {
-  return {"ollama", locate_store, read_store, usual_places};
+  return {.name = "ollama",
+          .signs = {"blobs", "manifests", "manifests-v2"},
+          .is_root = is_store,
+          .read = read_store,
+          .own_folders = {"blobs", "manifests", "manifests-v2"},
+          .usual_names = {"models", kHomePlace},
+          .home_place = kHomePlace,
+          .places = usual_places,
+          .places_in_use = [] { return places_of_running_servers("/proc"); }};
 }
 
 }  // namespace blobcheck::stores::ollama

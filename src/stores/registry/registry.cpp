@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "io/process.h"
 #include "model/text.h"
 #include "stores/images.h"
 #include "stores/pattern.h"
@@ -12,8 +13,16 @@ namespace {
 constexpr std::string_view kTop = "docker/registry/v2";
 constexpr std::string_view kRepositories = "docker/registry/v2/repositories";
 
-std::optional<std::string> locate_storage(const std::string& folder) {
-  return io::is_folder(join_path(folder, kTop)) ? std::optional(folder) : std::nullopt;
+bool is_storage(const std::string& folder) {
+  return io::is_folder(join_path(folder, kTop));
+}
+
+Places usual_places() {
+  Places places{{"/var/lib/registry", "/var/lib/docker-registry"}};
+  if (const auto chosen = io::environment("REGISTRY_STORAGE_FILESYSTEM_ROOTDIRECTORY")) {
+    places.defaults.insert(places.defaults.begin(), *chosen);
+  }
+  return places;
 }
 
 std::string data_path(const Digest& digest) {
@@ -115,9 +124,12 @@ Inventory read_storage(const std::string& root) {
 }  // namespace
 
 StoreKind kind() {
-  return {"registry", locate_storage, read_storage, [] {
-            return std::vector<std::string>{"/var/lib/registry", "/var/lib/docker-registry"};
-          }};
+  return {.name = "registry",
+          .signs = {"docker"},
+          .is_root = is_storage,
+          .read = read_storage,
+          .own_folders = {std::string(kTop)},
+          .places = usual_places};
 }
 
 }  // namespace blobcheck::stores::registry

@@ -38,7 +38,9 @@ Row npm() {
       .next_steps =
           {{{"npm", "cache", "verify", "--cache", "{}"},
             "Drop the entries that lost their content; the next install fetches them again:"}},
-      .places = {"~/.npm"},
+      .home_place = ".npm",
+      .places = {"$npm_config_cache", "$NPM_CONFIG_CACHE"},
+      .other_folders = {"_npx"},
   };
 }
 
@@ -85,6 +87,7 @@ Row containerd() {
             "and pull it again:"},
            {{"ctr", "images", "pull", "IMAGE"}}},
       .places = {"/var/lib/containerd"},
+      .other_folders = {"io.containerd.*"},
   };
 }
 
@@ -99,7 +102,8 @@ Row model_runner() {
             "A pull alone would take the model for present. For each MODEL that uses the blob, "
             "and only if a registry still has it, remove it and pull it again:"},
            {{"docker", "model", "pull", "MODEL"}}},
-      .places = {"~/.docker/models"},
+      .home_place = ".docker/models",
+      .places = {"$MODELS_PATH"},
   };
 }
 
@@ -116,7 +120,8 @@ Row ramalama() {
       .next_steps = {{{"ramalama", "rm", "MODEL"},
                       "For each MODEL that you doubt, remove it and pull it again:"},
                      {{"ramalama", "pull", "MODEL"}}},
-      .places = {"~/.local/share/ramalama", "/var/lib/ramalama"},
+      .home_place = ".local/share/ramalama",
+      .places = {"$XDG_DATA_HOME/ramalama", "/var/lib/ramalama"},
   };
 }
 

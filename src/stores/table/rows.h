@@ -24,8 +24,12 @@ struct Row {
   std::string_view quarantine_warning;
   // In a command, {} is the store's path.
   std::vector<Advice> next_steps;
-  // "~" is the user's home.
+  // Where it lies within a user's home.
+  std::string_view home_place;
+  // Its other places. One may start with a $VARIABLE, and counts only if that is set.
   std::vector<std::string_view> places;
+  // Folders of the owner's that hold neither blobs nor other stores, and may be huge.
+  std::vector<std::string> other_folders;
 };
 
 const std::vector<Row>& rows();

@@ -9,16 +9,9 @@
 namespace blobcheck::stores::table {
 namespace {
 
-std::optional<std::string> locate_row(const Row& row, const std::string& folder) {
-  const auto is_marked = [&](const std::string& root) {
-    return std::all_of(row.markers.begin(), row.markers.end(),
-                       [&](std::string_view marker) { return has_match(root, marker); });
-  };
-  if (is_marked(folder)) {
-    return folder;
-  }
-  std::string inner = join_path(folder, row.nested_in_folder);
-  return inner != folder && is_marked(inner) ? std::optional(inner) : std::nullopt;
+bool is_marked(const Row& row, const std::string& root) {
+  return std::all_of(row.markers.begin(), row.markers.end(),
+                     [&](std::string_view marker) { return has_match(root, marker); });
 }
 
 Inventory read_row(const Row& row, const std::string& root) {
@@ -37,28 +30,48 @@ Inventory read_row(const Row& row, const std::string& root) {
   return std::move(builder).finish(false);
 }
 
-std::vector<std::string> places_of(const Row& row) {
-  std::vector<std::string> places;
+Places places_in(const Row& row) {
+  Places places;
+  if (!row.home_place.empty()) {
+    places.defaults = {join_path(io::home_folder().value_or("/"), row.home_place)};
+  }
   for (const std::string_view place : row.places) {
-    places.push_back(place.starts_with("~/")
-                         ? join_path(io::home_folder().value_or("/"), place.substr(2))
-                         : std::string(place));
+    const std::size_t slash = std::min(place.find('/'), place.size());
+    if (!place.starts_with('$')) {
+      places.defaults.emplace_back(place);
+    } else if (const auto value =
+                   io::environment(std::string(place.substr(1, slash - 1)).c_str())) {
+      places.defaults.insert(places.defaults.begin(), *value + std::string(place.substr(slash)));
+    }
   }
   return places;
+}
+
+StoreKind kind_of(const Row& row) {
+  StoreKind kind{
+      .name = std::string(row.kind),
+      .signs = {std::string(split(row.markers.front(), '/').front())},
+      .is_root = [&row](const std::string& folder) { return is_marked(row, folder); },
+      .read = [&row](const std::string& root) { return read_row(row, root); },
+      .own_folders = row.other_folders,
+      .lookalikes = row.lookalikes,
+      .home_place = std::string(row.home_place),
+      .places = [&row] { return places_in(row); },
+      .has_blobs = [&row](const std::string& root) { return !read_row(row, root).blobs.empty(); }};
+  for (const BlobPattern& blobs : row.blobs) {
+    kind.own_folders.push_back(parent_of(blobs.path.substr(0, blobs.path.find_first_of("*#"))));
+  }
+  if (!row.nested_in_folder.empty()) {
+    kind.usual_names.emplace_back(row.nested_in_folder);
+  }
+  return kind;
 }
 
 }  // namespace
 
 std::vector<StoreKind> kinds() {
   std::vector<StoreKind> all;
-  for (const Row& row : rows()) {
-    all.push_back(
-        {std::string(row.kind),
-         [&row](const std::string& folder) { return locate_row(row, folder); },
-         [&row](const std::string& root) { return read_row(row, root); },
-         [&row] { return places_of(row); }, row.lookalikes,
-         [&row](const std::string& folder) { return !read_row(row, folder).blobs.empty(); }});
-  }
+  std::transform(rows().begin(), rows().end(), std::back_inserter(all), kind_of);
   return all;
 }
 

@@ -26,7 +26,9 @@ TEST_CASE("blobs are found at any depth, but not in quarantine or through a link
   folder.write(".blobcheck/quarantine/" + hex, "blob");
   folder.write("notes", "");
   folder.link("loop", ".");
-  const Inventory inventory = read(folder.path(), [](const std::string&) { return false; });
+  LeftOut left_out;
+  const Inventory inventory = read(folder.path(), left_out);
+  CHECK(left_out.links == Texts{folder.path("loop")});
   REQUIRE(inventory.blobs.size() == 1);
   CHECK(inventory.blobs[0].path == "a/b/c/" + hex);
   CHECK(test::kinds_of(inventory.findings) == "stray stray");

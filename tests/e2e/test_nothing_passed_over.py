@@ -1,0 +1,230 @@
+"""Every store is checked or named, and a command that only looks changes nothing."""
+
+import os
+import shlex
+from pathlib import Path
+
+import pytest
+
+from support.every_store import GENERATORS, generate
+from support.files import contents_of, zero
+from support.made_store import Dice, write
+from support.ollama_store import Store
+
+NO_VARIABLE = {"OLLAMA_MODELS": None}
+HOME_PLACES = {
+    "ollama": ".ollama/models",
+    "hf-cache": ".cache/huggingface/hub",
+    "npm": ".npm",
+    "docker-model-runner": ".docker/models",
+    "ramalama": ".local/share/ramalama",
+}
+
+
+def checked(report, below):
+    """The machine's own stores, if it has any, are none of a test's business."""
+    paths = {Path(store["path"]) for store in report.json["stores"] if "kind" in store}
+    return {path for path in paths if path.is_relative_to(below)}
+
+
+def notices(report, below):
+    """Maps what is named as not checked to the message."""
+    named = {
+        Path(store["path"], finding["path"]).resolve(): finding["message"]
+        for store in report.json["stores"]
+        for finding in store["findings"]
+        if finding["kind"] == "not-checked"
+    }
+    return {path: message for path, message in named.items() if path.is_relative_to(below)}
+
+
+@pytest.fixture
+def at_home(blobcheck):
+    return {generate(kind, blobcheck.home / place).path for kind, place in HOME_PLACES.items()}
+
+
+def test_a_home_means_the_store_in_each_of_its_usual_places(blobcheck, scratch, at_home):
+    second = generate("ollama", blobcheck.home / "models").path
+    for home in (blobcheck.home, scratch / "another home"):
+        report = blobcheck.report(blobcheck.home, env={"HOME": str(home)})
+        assert (checked(report, scratch), notices(report, scratch)) == (at_home | {second}, {})
+
+
+def test_a_bare_check_names_the_other_usual_places_and_all_checks_them(blobcheck, scratch, at_home):
+    env = {"OLLAMA_MODELS": str(Store(scratch / "chosen").path)}
+    bare = blobcheck.report(env=env)
+    assert (bare.verdict, set(notices(bare, scratch))) == ("clean", at_home)
+    text = blobcheck.run(env=env).stdout
+    assert all(f"add --all, or run blobcheck {path}\n" in text for path in at_home)
+    everything = blobcheck.report("--all", env=env)
+    assert checked(everything, scratch) == at_home | {scratch / "chosen"}
+    assert notices(everything, scratch) == {}
+
+
+def test_all_with_a_kind_checks_that_kind_and_with_a_store_is_refused(blobcheck, scratch, at_home):
+    assert checked(blobcheck.report("--all", "--kind", "npm"), scratch) == {blobcheck.home / ".npm"}
+    assert blobcheck.run("--all", blobcheck.home).returncode == 2
+
+
+def test_all_does_not_pass_when_the_store_that_a_variable_names_is_gone(blobcheck, at_home):
+    assert "no-store" in blobcheck.report("--all").faults
+
+
+@pytest.mark.parametrize(
+    ("layout", "variable", "value", "place"),
+    [
+        ("ollama", "OLLAMA_MODELS", ' "{}/x" ', "x"),
+        ("ollama", "OLLAMA_MODELS", "'{}/x'", "x"),
+        ("hf-cache", "HF_HUB_CACHE", "~/x", "home/x"),
+        ("hf-cache", "HF_HOME", "$TOP/x", "x/hub"),
+        ("hf-cache", "HF_HOME", "${{TOP}}/$UNSET", "$UNSET/hub"),
+        ("hf-cache", "XDG_CACHE_HOME", "{}/x", "x/huggingface/hub"),
+        ("hf-cache", "LLAMA_CACHE", "{}/x", "x"),
+        ("docker-model-runner", "MODELS_PATH", "{}/x", "x"),
+        ("ramalama", "XDG_DATA_HOME", "{}/x", "x/ramalama"),
+        ("npm", "npm_config_cache", "{}/x", "x"),
+        ("registry", "REGISTRY_STORAGE_FILESYSTEM_ROOTDIRECTORY", "{}/x", "x"),
+    ],
+)
+def test_a_store_is_found_where_its_owners_variable_puts_it(
+    blobcheck, scratch, layout, variable, value, place
+):
+    made = generate(layout, scratch / place)
+    env = NO_VARIABLE | {"TOP": str(scratch), variable: value.format(scratch)}
+    for option in (["--kind", made.kind], ["--all"]):
+        assert checked(blobcheck.report(*option, env=env), scratch) == {made.path}
+
+
+@pytest.mark.parametrize("place", ["ollama", "ollama/models", "ollama/.ollama/models"])
+def test_the_store_of_a_distributions_package_is_checked(blobcheck, scratch, mount, place):
+    mount(scratch / "lib")
+    zero(Store(scratch / "lib" / place).add_model().weights.path)
+    private = ["unshare", "--mount", "sh", "-c", 'mount --bind lib /var/lib && exec "$@"', "-"]
+    report = blobcheck.report(env=NO_VARIABLE, wrapper=private)
+    assert (report.verdict, checked(report, "/var/lib")) == ("damaged", {Path("/var/lib", place)})
+
+
+def test_a_store_in_a_store_and_one_behind_a_link_are_named_with_a_command_that_checks_them(
+    blobcheck, scratch, store
+):
+    store.add_model()
+    inner = generate("oci", store.path / "old/images")
+    linked = generate("hf-cache", scratch / "disk/cache")
+    (store.path / "more").symlink_to(linked.path)
+    zero(inner.victim)
+    zero(linked.victim)
+    report = blobcheck.report(store)
+    assert (report.verdict, set(notices(report, scratch))) == ("clean", {inner.path, linked.path})
+    for message in notices(report, scratch).values():
+        _, *words = shlex.split(message.rpartition("run ")[2])
+        assert blobcheck.report(*words).verdict == "damaged"
+
+
+def test_a_usual_place_on_a_drive_that_is_not_mounted_is_named(blobcheck, scratch):
+    Store(blobcheck.home / ".ollama/models").add_model()
+    (blobcheck.home / "models").symlink_to(scratch / "unmounted/models")
+    text = blobcheck.run(blobcheck.home).stdout
+    assert f"the link {blobcheck.home}/models, to {scratch}/unmounted/models" in text
+
+
+def test_a_closed_folder_in_a_store_is_named_and_lost_and_found_is_not(blobcheck, scratch, store):
+    store.add_model()
+    for name in ("private", "lost+found"):
+        (store.path / name).mkdir(mode=0)
+    report = blobcheck.report(store, "--no-state", unprivileged=True)
+    assert (report.verdict, set(notices(report, scratch))) == ("clean", {store.path / "private"})
+
+
+@pytest.mark.parametrize("layout", GENERATORS)
+def test_a_store_with_nothing_beside_it_gets_no_such_notice(blobcheck, scratch, layout):
+    made = generate(layout, scratch / "store")
+    assert notices(blobcheck.report(*made.args), "/") == {}
+
+
+@pytest.mark.parametrize("place", ["disk/empty/models", "disk", "disk/beside", "disk/old/models"])
+def test_an_empty_store_says_so_and_names_the_models_near_it(blobcheck, scratch, place):
+    env = {"OLLAMA_MODELS": str(Store(scratch / "disk/empty").path)}
+    Store(scratch / place).add_model()
+    report = blobcheck.report(env=env)
+    assert (report.verdict, set(notices(report, scratch))) == ("clean", {scratch / place})
+    assert "empty" in report.store["notes"][0]
+    assert "This store is empty" in blobcheck.run(env=env).stdout
+
+
+def test_a_store_with_a_model_is_not_called_empty_by_a_shard_that_has_none_of_it(blobcheck, store):
+    store.add_model()
+    assert all("empty" not in blobcheck.run(store, "--shard", f"{i}/9").stdout for i in range(9))
+
+
+def test_an_empty_store_names_the_one_that_the_services_unit_sets(blobcheck, scratch, store):
+    real = Store(scratch / "far/away/my models")
+    real.add_model()
+    write(
+        blobcheck.home / ".config/systemd/user/ollama.service.d/override.conf",
+        f'[Service]\nEnvironment="OLLAMA_HOST=127.0.0.1" "OLLAMA_MODELS={real.path}"\n',
+    )
+    assert set(notices(blobcheck.report(store), scratch)) == {real.path}
+
+
+def test_an_empty_store_names_the_one_that_a_running_server_uses(blobcheck, scratch, ollama):
+    empty = Store(scratch / "far/away/models")
+    with ollama:
+        assert ollama.path in notices(blobcheck.report(empty), scratch)
+    assert notices(blobcheck.report(empty), scratch) == {}
+
+
+def scatter(scratch, dice):
+    """Stores of every kind in, beside and behind each other, among links and foreign files."""
+    tree, stores = scratch / "tree", []
+    folders = [tree, tree / "a/b", tree / "home"]
+    layouts = [layout for layout in GENERATORS if layout != "generic"]
+    for number, layout in enumerate(dice.sample(layouts, dice.randint(3, len(layouts)))):
+        name = dice.choice([f"s{number}x", HOME_PLACES.get(layout, f"s{number}x"), "models", "hub"])
+        parent = dice.choice(folders)
+        path = parent / name
+        if os.path.lexists(parent / Path(name).parts[0]):
+            path = parent / f"s{number}x"
+        if dice.random() < 0.25:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.symlink_to(scratch / f"disk/{number}")
+            path = scratch / f"disk/{number}"
+        elif layout != "guessed":
+            folders += [path, path / "inner"]
+        stores.append(generate(layout, path, dice.random()))
+    for folder in [*folders, scratch / "state/checkpoints", scratch / "state/stamps"]:
+        for name in ("notes.txt", "epoch-40.pt", f".draft-{dice.hex(16)}"):
+            os.utime(write(folder / name, dice.randbytes(99)), (1e9, 1e9))
+        if dice.maybe():
+            (folder / "loop").symlink_to(dice.choice([tree, folder, "nowhere"]))
+    for store in stores:
+        if dice.maybe():
+            zero(store.victim)
+    return tree, stores
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_scattered_stores_are_all_checked_or_named_and_no_foreign_file_changes(
+    blobcheck, scratch, seed
+):
+    tree, stores = scatter(scratch, Dice(seed))
+    before = contents_of(scratch)
+    env = NO_VARIABLE | {"HOME": str(tree)}
+    for command in (["check"], ["prestart", "--strict"], ["repair", "--dry-run", "--offline"]):
+        report = blobcheck.report(*command, tree, env=env)
+        seen, named = (
+            {path.resolve() for path in checked(report, scratch)},
+            notices(report, scratch),
+        )
+        is_walked = any(store.get("kind") == "generic" for store in report.json["stores"])
+        for store in stores:
+            if store.kind != "generic":
+                assert store.path in seen or store.path in named, (command, store.path)
+            elif not (is_walked and store.path.is_relative_to(tree)):
+                assert all(set(blob.parents) & (seen | set(named)) for blob in store.blobs)
+    write(scratch / "report.json", blobcheck.run(tree, "--format", "json").stdout)
+    for command in (["merge", "report.json"], ["quarantine", "list", tree], ["--quick", tree]):
+        blobcheck.run(*command, env=env)
+    (scratch / "report.json").unlink()
+    after = contents_of(scratch)
+    assert [name for name in before if after.get(name) != before[name]] == []
+    assert all(name.startswith("state/") for name in set(after) - set(before))
