@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include "cli/option_sets.h"
+#include "cli/output.h"
+#include "cli/suggestions.h"
 #include "hash/kernel.h"
+#include "io/file_info.h"
 #include "io/terminal.h"
 
 namespace blobcheck::cli {
@@ -12,15 +15,19 @@ namespace {
 constexpr const char* kExamples = R"(Examples:
   blobcheck                                   check Ollama's store, wherever it is
   blobcheck ~/.ollama/models --model llama3.2 check one model before loading it
+  blobcheck --all                             check every store in a usual place, Hugging Face's too
   blobcheck --quick                           read only what changed since the last check
   blobcheck repair                            put the right bytes back
   blobcheck repair --from /backup --offline   the same, from a backup
   blobcheck --quarantine                      move damaged blobs aside, so that a pull fetches them
-  blobcheck quarantine list ~/.ollama/models  see what was moved
+  blobcheck quarantine list                   see what was moved
   blobcheck --quiet --report audit.html       say nothing unless something is wrong, and write a page
   blobcheck repair --help                     the options of another command
 
 Exit status: 0 clean, 1 damaged, 2 wrong command line, 3 not everything was checked.)";
+
+constexpr const char* kDefaultStores =
+    "Default: $OLLAMA_MODELS, or each of Ollama's usual places that exists";
 
 std::string version_text(const Options& options) {
   const hash::Kernel* const forced = hash::find_kernel(options.kernel);
@@ -37,9 +44,7 @@ CLI::App& add_command(CLI::App& parent, const std::string& name, const std::stri
 }
 
 CLI::Option& add_stores(CLI::App& app, Options& options) {
-  return *app.add_option("STORE", options.stores,
-                         "Default: $OLLAMA_MODELS, or each of Ollama's usual places that exists")
-              ->type_name("");
+  return *app.add_option("STORE", options.stores, kDefaultStores)->type_name("");
 }
 
 CLI::Option& add_one_path(CLI::App& app, const char* name, const char* help, Options& options) {
@@ -52,7 +57,7 @@ void add_quarantine_commands(CLI::App& app, Options& options) {
                          ->require_subcommand(1);
   const auto add = [&](const char* name, const char* help, Command command) -> CLI::App& {
     CLI::App& sub = add_command(group, name, help, options, command);
-    add_one_path(sub, "STORE", "The store", options).required();
+    add_one_path(sub, "STORE", kDefaultStores, options);
     sub.add_option("DIGEST", options.digests,
                    "A digest, or its first 8 or more digits; default: all")
         ->type_name("");
@@ -135,6 +140,44 @@ std::vector<std::string> with_command_first(const CLI::App& app, std::vector<std
   return words;
 }
 
+std::string hint_on_command(const CLI::App& app, const std::vector<std::string>& words) {
+  const auto command = similar_command(app, words.front());
+  return command && command != words.front() && !io::info_if_known(words.front())
+             ? fmt::format("; is '{}' meant to be {}?", words.front(), *command)
+             : "";
+}
+
+[[noreturn]] void refuse(const CLI::App& app, const CLI::ParseError& error,
+                         const std::vector<std::string>& words) {
+  const CLI::App* const quarantine = app.get_subcommand("quarantine");
+  if (!quarantine->parsed() || !quarantine->get_subcommands().empty()) {
+    const bool has_unknown_words = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
+    throw UsageError(error.what() + (has_unknown_words ? hint_on_options(app, words) : "") +
+                     hint_on_command(app, words));
+  }
+  for (const std::string& word : words) {
+    if (const auto action = similar_command(*quarantine, word)) {
+      throw UsageError(
+          fmt::format("'{}' is no action; did you mean quarantine {}?", word, *action));
+    }
+  }
+  throw UsageError(
+      "quarantine needs list, restore or purge; to move damaged blobs aside, run blobcheck "
+      "STORE --quarantine");
+}
+
+// The word is still taken for a store, since it may be one on a drive that is not mounted.
+void point_out_mistyped_command(const CLI::App& app, const Options& options) {
+  if (options.command != Command::check || options.stores.empty()) {
+    return;
+  }
+  const std::string& word = options.stores.front();
+  if (const auto command = similar_command(app, word); command && !io::info_if_known(word)) {
+    complain(fmt::format("'{}' is no command and no folder; did you mean blobcheck {}?", word,
+                         *command));
+  }
+}
+
 }  // namespace
 
 std::optional<Options> parse_command_line(std::span<const char* const> arguments) {
@@ -166,14 +209,9 @@ std::optional<Options> parse_command_line(std::span<const char* const> arguments
     io::print(app.help());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    const CLI::App* const quarantine = app.get_subcommand("quarantine");
-    if (quarantine->parsed() && quarantine->get_subcommands().empty()) {
-      throw UsageError(
-          "quarantine needs list, restore or purge; to move damaged blobs aside, run blobcheck "
-          "STORE --quarantine");
-    }
-    throw UsageError(error.what());
+    refuse(app, error, given);
   }
+  point_out_mistyped_command(app, options);
   if (wants_version) {
     io::print(version_text(options));
     return std::nullopt;

@@ -8,7 +8,7 @@ namespace blobcheck::cli {
 int run_check(const Options& options);
 int run_repair(const Options& options);
 int run_prestart(const Options& options);
-int run_quarantine(const Options& options);
+int run_quarantine(const Options& given);
 int run_merge(const Options& options);
 int run_selftest(const Options& options);
 

@@ -27,18 +27,48 @@ void say(const std::string& line) {
   io::print(printable(line) + '\n');
 }
 
-Inventory open_for_quarantine(const Options& options) {
-  const auto found = stores::find_stores(options.stores, options.kind);
-  Inventory store = found.front()();
-  if (found.size() > 1 && store.root != io::absolute_path(options.stores.front())) {
-    throw Refusal(fmt::format("{} holds several stores; name one, such as {}",
-                              options.stores.front(), store.root));
+bool holds_something(const Inventory& store) {
+  return !repair::Quarantine(store).list().empty() || !repair::find_leftovers(store).empty();
+}
+
+std::vector<Inventory> open_for_quarantine(const Options& options) {
+  std::vector<Inventory> all;
+  for (const InventorySource& source : stores::find_stores(options.stores, options.kind)) {
+    Inventory store = source();
+    // A folder whose only blob is in quarantine no longer looks like a store.
+    if (store.kind.empty() && !io::is_folder(store.path_to(kOwnFolder))) {
+      throw Refusal(store.findings.at(0).message);
+    }
+    if (!options.stores.empty() && store.root == io::absolute_path(options.stores.front())) {
+      return {std::move(store)};
+    }
+    all.push_back(std::move(store));
   }
-  // A folder whose only blob is in quarantine no longer looks like a store.
-  if (store.kind.empty() && !io::is_folder(store.path_to(kOwnFolder))) {
-    throw Refusal(store.findings.at(0).message);
+  if (all.size() == 1 || options.command == Command::quarantine_list) {
+    return all;
   }
-  return store;
+  const auto holders = std::stable_partition(all.begin(), all.end(), holds_something) - all.begin();
+  if (holders > 1) {
+    throw Refusal(fmt::format("several stores have files in quarantine; name one, such as {} or {}",
+                              all[0].root, all[1].root));
+  }
+  all.resize(1);
+  return all;
+}
+
+// With no STORE, the first DIGEST stands in its place.
+Options with_digests_in_place(Options options) {
+  if (options.stores.empty() || io::info_if_known(options.stores.front())) {
+    return options;
+  }
+  const std::string& word = options.stores.front();
+  const std::string digits = lower_case(word.substr(word.find_last_of(":-") + 1));
+  if (digits.size() >= 8 && word.find('/') == std::string::npos &&
+      digits.find_first_not_of("0123456789abcdef") == std::string::npos) {
+    options.digests.insert(options.digests.begin(), word);
+    options.stores.clear();
+  }
+  return options;
 }
 
 // Takes "sha256:<hex>", "sha256-<hex>", or enough of the digits.
@@ -178,30 +208,38 @@ void tend_leftovers(const Inventory& store, bool deletes) {
   }
 }
 
+bool tend(const Inventory& store, const Options& options) {
+  std::optional<io::Folder> lock;
+  if (options.command != Command::quarantine_list) {
+    lock = repair::lock_store(store);
+  }
+  bool is_all_well = true;
+  const std::vector<Held> chosen = choose(repair::Quarantine(store).list(), options, is_all_well);
+  if (options.command == Command::quarantine_list) {
+    list(store, chosen);
+    tend_leftovers(store, false);
+  } else if (chosen.empty() && !is_all_well) {
+    return false;
+  } else if (options.command == Command::quarantine_restore) {
+    is_all_well &= restore(store, chosen);
+  } else {
+    if (!options.yes) {
+      ask_before_purging(store, chosen);
+    }
+    is_all_well &= purge(store, chosen);
+    tend_leftovers(store, options.digests.empty());
+  }
+  return is_all_well;
+}
+
 }  // namespace
 
-int run_quarantine(const Options& options) {
+int run_quarantine(const Options& given) {
   try {
-    const Inventory store = open_for_quarantine(options);
-    std::optional<io::Folder> lock;
-    if (options.command != Command::quarantine_list) {
-      lock = repair::lock_store(store);
-    }
+    const Options options = with_digests_in_place(given);
     bool is_all_well = true;
-    const std::vector<Held> chosen = choose(repair::Quarantine(store).list(), options, is_all_well);
-    if (options.command == Command::quarantine_list) {
-      list(store, chosen);
-      tend_leftovers(store, false);
-    } else if (chosen.empty() && !is_all_well) {
-      return 1;
-    } else if (options.command == Command::quarantine_restore) {
-      is_all_well &= restore(store, chosen);
-    } else {
-      if (!options.yes) {
-        ask_before_purging(store, chosen);
-      }
-      is_all_well &= purge(store, chosen);
-      tend_leftovers(store, options.digests.empty());
+    for (const Inventory& store : open_for_quarantine(options)) {
+      is_all_well &= tend(store, options);
     }
     return is_all_well ? 0 : 1;
   } catch (const io::Error& error) {

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from support.files import MIB, contents_of, invert_byte, zero
+from support.files import MIB, contents_of, invert_byte, unpack_store, zero
 from support.ollama_store import Store
 from support.program import Report
 
@@ -129,3 +129,61 @@ def test_json_leaves_out_a_field_that_does_not_apply(blobcheck, store):
     report = blobcheck.report(store)
     assert not {"size", "actual_digest", "ranges", "quarantined_to"} & set(report.findings[0])
     assert "null" not in json.dumps(report.json)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "hint"),
+    [
+        (["repiar"], 3, "blobcheck repair?"),
+        (["Merge", "a.json"], 3, "blobcheck merge?"),
+        (["repiar", "--offline"], 2, "repair"),
+        (["--quik"], 2, "--quick?"),
+        (["-quick"], 2, "--quick?"),
+        (["repair", "--form=json"], 2, "--from?"),
+        (["--dry-run"], 2, "blobcheck repair --dry-run?"),
+        (["--repair"], 2, "blobcheck repair?"),
+        (["quarantine", "lsit"], 2, "quarantine list?"),
+    ],
+)
+def test_a_mistyped_word_gets_a_suggestion(blobcheck, words, status, hint):
+    done = blobcheck.run(*words)
+    assert (done.returncode, hint in done.stderr) == (status, True), done.stderr
+
+
+def test_a_word_that_is_a_folder_or_like_nothing_gets_no_suggestion(blobcheck, scratch):
+    Store(scratch / "repairs")
+    for word in ("repairs", "absent", "--frobnicate"):
+        assert "?" not in blobcheck.run(word).stderr
+
+
+def test_the_quarantine_commands_find_the_store_by_themselves(blobcheck, store):
+    weights = store.add_model().weights
+    env = {"OLLAMA_MODELS": str(store.path)}
+    zero(weights.path)
+    blobcheck.run("--quarantine", env=env)
+    assert weights.digest in blobcheck.run("quarantine", "list", env=env).stdout
+    assert blobcheck.run("quarantine", "restore", weights.digest, env=env).returncode == 0
+    assert weights.path.exists()
+    blobcheck.run("--quarantine", env=env)
+    assert "Deleted 1 file" in blobcheck.run("quarantine", "purge", "--yes", env=env).stdout
+
+
+def test_a_folder_of_stores_is_listed_whole_and_purged_only_if_one_has_files(blobcheck, scratch):
+    stores = [Store(scratch / "top" / name) for name in ("models", ".ollama/models")]
+    for store in stores:
+        zero(store.add_model().weights.path)
+    blobcheck.run("top", "--quarantine")
+    assert blobcheck.run("quarantine", "list", "top").stdout.count("holds 1 file") == 2
+    refused = blobcheck.run("quarantine", "purge", "top", "--yes")
+    assert (refused.returncode, refused.stdout) == (1, "")
+    for path in (stores[0], "top"):
+        assert "Deleted 1 file" in blobcheck.run("quarantine", "purge", path, "--yes").stdout
+
+
+def test_a_hugging_face_finding_leads_with_the_files_name(blobcheck, scratch):
+    cache = unpack_store("hf-hub", scratch)
+    zero(next(cache.glob("models--acme--tiny/snapshots/32d332d*/model.safetensors")))
+    _, _, model, file, cause, place, *_ = blobcheck.run(cache).stdout.splitlines()
+    assert re.fullmatch(r" +model.safetensors (at 32d332d|in \d revisions) \(.*\)", file)
+    assert (model.strip(), "zero" in cause) == ("acme/tiny", True)
+    assert "models--acme--tiny/blobs/" in place
