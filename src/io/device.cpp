@@ -1,7 +1,13 @@
 #include "io/device.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 
 #include <algorithm>
@@ -18,6 +24,9 @@ namespace blobcheck::io {
 namespace {
 
 constexpr std::uint32_t kBtrfsMagic = 0x9123683e;
+constexpr std::uint32_t kOverlayMagic = 0x794c7630;
+// It ignores O_DIRECT before 2.3. Later ones still do for a mapped file, or if a property says so.
+constexpr std::uint32_t kZfsMagic = 0x2fc12fc1;
 
 // The magic numbers of statfs(2).
 constexpr std::array<std::uint32_t, 16> kRemoteFileSystems{
@@ -37,6 +46,18 @@ constexpr std::array<std::uint32_t, 16> kRemoteFileSystems{
     0x7461636f,  // OCFS2
     0x73757245,  // Coda
     0x786f4256,  // VirtualBox's shared folders
+};
+
+constexpr std::array<std::uint32_t, 9> kMemoryAndImageFileSystems{
+    0x01021994,  // tmpfs
+    0x858458f6,  // ramfs
+    0x958458f6,  // hugetlbfs
+    0x73717368,  // squashfs
+    0xe0f5e1e2,  // EROFS
+    0x9660,      // ISO 9660
+    0x15013346,  // UDF
+    0x28cd3d45,  // cramfs
+    0x7275,      // romfs
 };
 
 constexpr std::array<std::string_view, 12> kVirtualDiskMakers{
@@ -64,6 +85,17 @@ std::string sysfs_folder_of_mount(const std::string& path) {
   return "/sys/class/block/" + base_name(resolved_path(source));
 }
 
+bool has_extent_map(const std::string& path) {
+  try {
+    const File file = File::open_to_read(path);
+    fiemap request{};  // With no room for extents, it only counts them.
+    request.fm_length = 1;
+    return uninterrupted([&] { return ioctl(file.descriptor(), FS_IOC_FIEMAP, &request); }) == 0;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 bool really_rotates(const std::string& sysfs_folder) {
@@ -89,14 +121,22 @@ bool really_rotates(const std::string& sysfs_folder) {
                       [&](std::string_view word) { return maker.find(word) != std::string::npos; });
 }
 
+Device device_of_type(std::uint32_t magic) {
+  const auto is_among = [&](const auto& magics) {
+    return std::find(magics.begin(), magics.end(), magic) != magics.end();
+  };
+  return {.is_remote = is_among(kRemoteFileSystems),
+          .hides_changes = is_among(kMemoryAndImageFileSystems),
+          .caches_direct_reads = magic == kZfsMagic};
+}
+
 Device device_under(const std::string& path, std::uint64_t device_number) {
   struct statfs file_system {};
   if (uninterrupted([&] { return statfs(path.c_str(), &file_system); }) != 0) {
     return {.is_remote = true};  // Unknown, so vouch for nothing.
   }
   const auto magic = static_cast<std::uint32_t>(file_system.f_type);
-  Device device{.is_remote = std::find(kRemoteFileSystems.begin(), kRemoteFileSystems.end(),
-                                       magic) != kRemoteFileSystems.end()};
+  Device device = device_of_type(magic);
   try {
     device.rotates = really_rotates(
         magic == kBtrfsMagic
@@ -106,6 +146,32 @@ Device device_under(const std::string& path, std::uint64_t device_number) {
     device.rotates = false;  // A sandbox may hide sysfs, which only costs time.
   }
   return device;
+}
+
+bool hides_changes(const FileTraits& traits) {
+  // Images keep no birth times, and memory has no extents. ext4, XFS and Btrfs have both.
+  if (traits.is_under_overlay && !(traits.has_birth_time && traits.has_extent_map)) {
+    return true;
+  }
+  // A program that builds images set that time, unless the file system is too old for finer ones.
+  return traits.has_whole_second_ctime && (traits.has_birth_time || traits.is_read_only);
+}
+
+bool file_hides_changes(const std::string& path) {
+  struct statfs file_system {};
+  struct statx status {};
+  if (uninterrupted([&] { return statfs(path.c_str(), &file_system); }) != 0 ||
+      uninterrupted([&] {
+        return statx(AT_FDCWD, path.c_str(), 0, STATX_CTIME | STATX_BTIME, &status);
+      }) != 0) {
+    return true;
+  }
+  const bool is_under_overlay = static_cast<std::uint32_t>(file_system.f_type) == kOverlayMagic;
+  return hides_changes({.is_under_overlay = is_under_overlay,
+                        .is_read_only = (file_system.f_flags & ST_RDONLY) != 0,
+                        .has_birth_time = (status.stx_mask & STATX_BTIME) != 0,
+                        .has_whole_second_ctime = status.stx_ctime.tv_nsec == 0,
+                        .has_extent_map = is_under_overlay && has_extent_map(path)});
 }
 
 }  // namespace blobcheck::io

@@ -99,6 +99,10 @@ Device Disk::device_of(const std::string& path, const FileInfo& info) {
   return device_under(path, info.device);
 }
 
+bool Disk::hides_changes_to(const std::string& path) {
+  return file_hides_changes(path);
+}
+
 std::byte* PageBuffer::with_room_for(std::size_t bytes) {
   if (whole_pages(bytes) > capacity_) {
     capacity_ = whole_pages(bytes);

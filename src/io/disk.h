@@ -27,7 +27,7 @@ class Reader {
   // May give fewer bytes than there are, and gives 0 at the end.
   virtual std::size_t read_some(std::span<std::byte> buffer, std::uint64_t offset) = 0;
   [[nodiscard]] virtual FileInfo info() const = 0;
-  // Makes sure that what was read is on the disk.
+  // Puts the file on the disk. The next write through any mapping then moves its times.
   virtual void sync() = 0;
   // False once the file system has refused direct reads.
   [[nodiscard]] virtual bool is_direct() const = 0;
@@ -48,6 +48,8 @@ class Disk {
   virtual std::optional<FileInfo> look_at(const std::string& path);
   virtual std::unique_ptr<Reader> open(const std::string& path, ReadMode mode);
   virtual Device device_of(const std::string& path, const FileInfo& info);
+  // Whether this file's bytes may change under the same times, though its device does not say so.
+  virtual bool hides_changes_to(const std::string& path);
 };
 
 // Memory that direct reads can fill.

@@ -47,7 +47,12 @@ bool Engine::needs_reading(Task& task) {
     return false;
   }
   task.is_large = task.size() > context_.settings.largest_small_blob;
-  task.can_be_stamped = !device_of(path, outcome.info).is_remote;
+  const io::Device device = device_of(path, outcome.info);
+  task.can_be_stamped = !device.is_remote && !device.hides_changes;
+  if (task.can_be_stamped && task.is_large && context_.state != nullptr) {
+    task.can_be_stamped = !context_.disk.hides_changes_to(path);
+  }
+  task.direct_reads_are_cached = device.caches_direct_reads;
   return !recall(task, context_);
 }
 
@@ -72,7 +77,7 @@ void Engine::read(const std::vector<Task*>& tasks) {
   const auto end = [&](Job& job) {
     judge(job, supply);
     remember(job, context_);
-    if (context_.settings.from_disk && job.reader && !job.reader->is_direct()) {
+    if (context_.settings.from_disk && job.reader && !job.reads_the_disk()) {
       direct_reads_were_refused_ = true;
     }
   };

@@ -27,7 +27,7 @@ class Engine {
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
   void count_read(std::uint64_t bytes) { bytes_read_ += bytes; }
-  // Whether --from-disk had to fall back on emptying the cache.
+  // Whether --from-disk may have read a cache after all.
   [[nodiscard]] bool direct_reads_were_refused() const { return direct_reads_were_refused_; }
 
  private:

@@ -1,5 +1,6 @@
 #include "verify/job.h"
 
+#include "io/error.h"
 #include "verify/feed.h"
 
 namespace blobcheck::verify {
@@ -10,6 +11,13 @@ io::Reader& Job::open(io::Disk& disk) {
     auto opened = disk.open(path, mode);
     if (!opened->info().is_unchanged(task.outcome->info)) {
       throw FileChanged();
+    }
+    try {
+      if (is_synced_first) {
+        opened->sync();
+      }
+    } catch (const io::Error& error) {
+      sync_error = error.code();
     }
     reader = std::move(opened);
   }

@@ -20,6 +20,7 @@ struct Task {
   Outcome* outcome = nullptr;
   bool is_large = false;
   bool can_be_stamped = false;
+  bool direct_reads_are_cached = false;
   // Only what earlier runs learned of this very file, and no unfinished work.
   std::unique_ptr<state::Stamp> stamp;
 
@@ -33,6 +34,9 @@ struct Job {
 
   [[nodiscard]] const Digest& digest() const { return task.target->digest; }
   [[nodiscard]] bool is_sha256() const { return digest().algorithm == Algorithm::sha256; }
+  [[nodiscard]] bool reads_the_disk() const {
+    return !task.direct_reads_are_cached && (!reader || reader->is_direct());
+  }
 
   // Opens the file if no stream has yet. Throws io::Error or FileChanged.
   io::Reader& open(io::Disk& disk);
@@ -45,6 +49,10 @@ struct Job {
   std::int64_t began_ns = 0;  // When its first byte was read, in this run or an earlier one.
   std::uint64_t resumed_at = 0;
   bool earlier_runs_were_direct = true;
+  // It may earn a stamp, so it is synced as it is opened. A sync after the read would be too late:
+  // until then, a page that is already dirty can be written through a mapping and move no time.
+  bool is_synced_first = false;
+  int sync_error = 0;
 
   Chain chain;                         // For SHA-256.
   std::optional<Digest> other_digest;  // For other algorithms, once read to the end.

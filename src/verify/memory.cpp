@@ -25,6 +25,7 @@ bool describes(const Stamp& stamp, const Task& task) {
 
 bool trusts_stamps(const Task& task, const Context& context) {
   return context.settings.quick && task.is_large && task.can_be_stamped &&
+         !(context.settings.from_disk && task.direct_reads_are_cached) &&
          task.target->purpose == Target::Purpose::judge;
 }
 
@@ -41,24 +42,24 @@ void erase_proof(Stamp& stamp, Trouble trouble) {
   stamp.verified_ns = stamp.verified_from_disk_ns = 0;
 }
 
+// Linux tells of a failed write once, and then serves the lost bytes from its cache.
+bool has_lost_a_write(const Job& job) {
+  return job.sync_error == EIO || job.sync_error == ENOSPC || job.sync_error == EDQUOT;
+}
+
 // Without the sync, a stamp would vouch for bytes that the next power cut turns to zeros.
-bool may_vouch(Job& job, Stamp& stamp, const Context& context) {
-  if (!job.task.can_be_stamped ||
-      !had_settled(job.task.outcome->info.identity, job.began_ns, context.settings)) {
+bool may_vouch(Job& job, const Context& context) {
+  if (!job.is_synced_first) {
     return false;
   }
   try {
-    job.open(context.disk).sync();
-    return true;
-  } catch (const io::Error& error) {
-    // Linux tells of a failed write once, and then serves the lost bytes from its cache.
-    if (error.code() == EIO || error.code() == ENOSPC || error.code() == EDQUOT) {
-      erase_proof(stamp, Trouble::unreadable);
-    }
+    job.open(context.disk);  // A resumed job may have had nothing left to read.
+  } catch (const io::Error&) {
     return false;
   } catch (const FileChanged&) {
     return false;
   }
+  return job.sync_error == 0;
 }
 
 void resume(Job& job, const Context& context) {
@@ -81,13 +82,13 @@ void resume(Job& job, const Context& context) {
 }
 
 bool was_read_from_disk(const Job& job) {
-  return job.earlier_runs_were_direct && (!job.reader || job.reader->is_direct());
+  return job.earlier_runs_were_direct && job.reads_the_disk();
 }
 
 void note_sound(Stamp& stamp, Job& job, const Context& context) {
   stamp.trouble = Trouble::none;
   stamp.damage.reset();
-  if (!may_vouch(job, stamp, context)) {
+  if (!may_vouch(job, context)) {
     erase_proof(stamp, stamp.trouble);
     return;
   }
@@ -104,7 +105,7 @@ void note_unfinished(Stamp& stamp, Job& job, const Context& context) {
     erase_proof(stamp, Trouble::suspected);
   }
   FirstRead first = job.chain.so_far();
-  if (job.task.is_large && first.offset > 0 && may_vouch(job, stamp, context)) {
+  if (first.offset > 0 && may_vouch(job, context)) {
     stamp.unfinished = {job.began_ns, was_read_from_disk(job), job.chain.stride(), std::move(first),
                         job.second};
   }
@@ -157,6 +158,9 @@ std::shared_ptr<Job> begin_job(Task& task, std::string path, const Context& cont
                                           task.stamp->trouble == Trouble::unreadable);
   job->mode =
       context.settings.from_disk || disk_failed ? io::ReadMode::direct : io::ReadMode::cached;
+  job->is_synced_first = context.state != nullptr && task.is_large && !task.is_probe() &&
+                         task.can_be_stamped &&
+                         had_settled(task.outcome->info.identity, job->began_ns, context.settings);
   if (!job->is_sha256()) {
     return job;
   }
@@ -199,6 +203,10 @@ void remember(Job& job, const Context& context) {
                 status == Outcome::Status::unstable ? Trouble::unstable : Trouble::unreadable);
     stamp.damage.reset();
   }
+  // No later sync will tell of this failure, so it is noted even if nothing was read.
+  if (has_lost_a_write(job) && status != Outcome::Status::wrong) {
+    erase_proof(stamp, Trouble::unreadable);
+  }
   if (task.is_large || stamp.trouble != Trouble::none) {
     context.state->save(task.target->path, stamp);
   }
@@ -208,7 +216,7 @@ void recall_damage(Task& task, const Context& context) {
   if (!task.stamp || task.stamp->trouble != Trouble::damaged) {
     return;
   }
-  if (context.settings.quick && task.stamp->damage) {
+  if (context.settings.quick && task.stamp->damage && task.can_be_stamped) {
     task.outcome->status = Outcome::Status::wrong;
     task.outcome->evidence = std::make_shared<Evidence>(*task.stamp->damage);
     task.outcome->since_ns = task.stamp->damaged_ns;

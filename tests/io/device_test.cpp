@@ -46,5 +46,34 @@ TEST_CASE_FIXTURE(Sysfs, "a file system that cannot be asked counts as remote") 
   CHECK_FALSE(device_under("/proc", 0).is_remote);
 }
 
+TEST_CASE("memory and images hide changes, ZFS caches direct reads, and ext4 does neither") {
+  for (const std::uint32_t magic : {0x01021994U, 0x858458f6U, 0x73717368U, 0xe0f5e1e2U, 0x9660U}) {
+    CHECK(device_of_type(magic).hides_changes);
+  }
+  CHECK(device_of_type(0x2fc12fc1).caches_direct_reads);
+  CHECK_FALSE(device_of_type(0x2fc12fc1).hides_changes);
+  CHECK_FALSE(device_of_type(0xef53).hides_changes);
+  CHECK_FALSE(device_of_type(0xef53).caches_direct_reads);
+}
+
+TEST_CASE("under an overlay, only a file with a birth time and extents shows its changes") {
+  CHECK(hides_changes({.is_under_overlay = true, .has_birth_time = true}));
+  CHECK(hides_changes({.is_under_overlay = true, .has_extent_map = true}));
+  CHECK_FALSE(
+      hides_changes({.is_under_overlay = true, .has_birth_time = true, .has_extent_map = true}));
+  CHECK_FALSE(hides_changes({}));
+}
+
+TEST_CASE("a ctime of whole seconds is trusted only on an old file system that is writable") {
+  CHECK(hides_changes({.is_read_only = true, .has_whole_second_ctime = true}));
+  CHECK(hides_changes({.has_birth_time = true, .has_whole_second_ctime = true}));
+  CHECK_FALSE(hides_changes({.has_whole_second_ctime = true}));
+  CHECK_FALSE(hides_changes({.is_read_only = true, .has_birth_time = true}));
+}
+
+TEST_CASE_FIXTURE(Sysfs, "a file that cannot be asked may hide changes") {
+  CHECK(file_hides_changes(path("absent")));
+}
+
 }  // namespace
 }  // namespace blobcheck::io

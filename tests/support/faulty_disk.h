@@ -26,6 +26,7 @@ class FaultyDisk : public io::Disk {
   io::Device device_of(const std::string& /*path*/, const io::FileInfo& /*info*/) override {
     return device;
   }
+  bool hides_changes_to(const std::string& /*path*/) override { return files_hide_changes; }
 
   // Forgets the reads, the openings and the syncs.
   void clear_record();
@@ -33,6 +34,7 @@ class FaultyDisk : public io::Disk {
   [[nodiscard]] std::vector<std::string> paths_read() const;
 
   io::Device device;
+  bool files_hide_changes = false;
   bool refuses_direct_reads = false;
   int look_error = 0;
   int open_error = 0;

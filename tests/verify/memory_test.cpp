@@ -87,6 +87,52 @@ TEST_CASE_FIXTURE(QuickRig, "on a remote device a stamp is neither earned nor tr
   CHECK(run() == Status::verified);
 }
 
+TEST_CASE_FIXTURE(QuickRig, "where times hide changes, a stamp is neither earned nor trusted") {
+  for (bool* hides : {&disk.device.hides_changes, &disk.files_hide_changes}) {
+    *hides = true;
+    run();
+    *hides = false;
+    CHECK(run() == Status::verified);
+    *hides = true;
+    CHECK(run() == Status::verified);
+    *hides = false;
+  }
+}
+
+TEST_CASE_FIXTURE(QuickRig, "where times hide changes, known damage is not told unread") {
+  overwrite(blob, test::with_bit_flipped(blob, 1));
+  run();
+  disk.files_hide_changes = true;
+  deadline = 0s;
+  CHECK(run() == Status::not_reached);
+}
+
+TEST_CASE_FIXTURE(QuickRig, "a blob is synced before its first byte is read") {
+  int reads_before_sync = 0;
+  disk.after_read = [&](const test::Read& /*read*/, std::span<std::byte> /*bytes*/) {
+    reads_before_sync += disk.syncs == 0 ? 1 : 0;
+  };
+  CHECK(run() == Status::verified);
+  CHECK(reads_before_sync == 0);
+}
+
+TEST_CASE_FIXTURE(QuickRig, "direct reads that may be cached are told, and count as no earlier") {
+  settings.from_disk = true;
+  const auto warns = [&] {
+    Checker once = checker();
+    CHECK(once.check().blobs.verified == 1);
+    return once.engine().direct_reads_were_refused();
+  };
+  CHECK_FALSE(warns());
+  disk.device.caches_direct_reads = true;
+  CHECK(warns());
+  saved().erase_stamp(path);
+  CHECK(warns());
+  CHECK(saved().stamp(path).value().verified_from_disk_ns == 0);
+  settings.from_disk = false;
+  CHECK(run() == Status::unchanged);
+}
+
 TEST_CASE_FIXTURE(QuickRig, "a stamp holds only for the same inode, size, times and digest") {
   run();
   const state::Stamp earned = saved().stamp(path).value();
