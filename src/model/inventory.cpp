@@ -28,6 +28,11 @@ std::optional<std::int64_t> Inventory::declared_size(const Blob& blob) {
   return std::nullopt;
 }
 
+bool Inventory::may_hide_a_model(const Finding& finding) const {
+  return finding.models.empty() && finding.severity() != Severity::notice &&
+         !misplaced_files.contains(finding.path);
+}
+
 Finding Inventory::finding_for(const Blob& blob, FindingKind finding_kind,
                                std::string message) const {
   Finding finding{.kind = finding_kind,

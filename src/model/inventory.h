@@ -46,6 +46,8 @@ struct Use {
   std::size_t referrer = 0;  // An index into Inventory::referrers.
   std::string role;
   std::optional<std::int64_t> declared_size;
+  // False where the owner's sweep of unused blobs overlooks this use.
+  bool keeps_blob = true;
 };
 
 struct Blob {
@@ -60,6 +62,8 @@ struct Blob {
   bool is_unread_manifest = false;
   // False where the name may be the hash of something other than the content.
   bool name_is_certain = true;
+  // A file that this user may not read, and that may give another digest than the name does.
+  std::string closed_record;
   // Hard links to this manifest and copies of it, which must be mended with it.
   std::vector<std::string> twins;
 };
@@ -81,12 +85,16 @@ struct Inventory {
   // Files that a manifest lists and that need not be here. One that is in quarantine is missing.
   std::vector<Blob> never_fetched;
 
-  // Only the names of its files suggest that this folder is a store.
+  // Only the names of its files suggest that this folder is a store. A check that needs to know
+  // clears this when it sees a file match its name.
   bool is_guessed = false;
   // Whether a blob without uses is known to be unused.
   bool knows_every_use = false;
   // Files among the blobs that might be a blob under a wrong name.
   std::vector<std::string> loose_files;
+  // Files that the owner takes for bad manifests, though they never were manifests. Each has the
+  // step that moves it away, if that is safe.
+  std::map<std::string, std::optional<Advice>> misplaced_files;
   // Every folder that may have a .blobcheck/ of its own.
   std::vector<std::string> quarantine_parents{""};
 
@@ -115,6 +123,8 @@ struct Inventory {
   [[nodiscard]] std::vector<std::string> models_of(const Blob& blob) const;
   // The size that the first use to state one declares.
   [[nodiscard]] static std::optional<std::int64_t> declared_size(const Blob& blob);
+  // Whether models that are not listed may lie behind this finding.
+  [[nodiscard]] bool may_hide_a_model(const Finding& finding) const;
   // A finding that names the blob, its role and its users.
   [[nodiscard]] Finding finding_for(const Blob& blob, FindingKind finding_kind,
                                     std::string message) const;

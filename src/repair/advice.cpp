@@ -116,6 +116,19 @@ class Adviser {
            "again:"});
     }
     advise_refetch();
+    advise_on_misplaced_files();
+  }
+
+  void advise_on_misplaced_files() {
+    for (const Finding& finding : report_.findings) {
+      const auto file = store_.misplaced_files.find(finding.path);
+      if (file != store_.misplaced_files.end() && file->second) {
+        Advice move{as_a_writer(), file->second->note};
+        const Words& words = file->second->command;
+        move.command.insert(move.command.end(), words.begin(), words.end());
+        add(move);
+      }
+    }
   }
 
   [[nodiscard]] bool is_in_the_way(const Patient& patient) const {
@@ -137,8 +150,9 @@ class Adviser {
     }
     std::set<std::string_view> bad_manifests;
     for (const Finding& finding : report_.findings) {
-      if (finding.kind == FindingKind::manifest_invalid ||
-          finding.kind == FindingKind::manifest_size) {
+      if ((finding.kind == FindingKind::manifest_invalid ||
+           finding.kind == FindingKind::manifest_size) &&
+          !store_.misplaced_files.contains(finding.path)) {
         bad_manifests.insert(finding.path);
       }
     }

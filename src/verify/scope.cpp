@@ -43,8 +43,7 @@ void narrow_to_models(Inventory& inventory, const std::vector<std::string>& type
   });
   std::erase_if(inventory.findings, [&](const Finding& finding) {
     // A model that was not found may lie behind whatever could not be read.
-    const bool may_hide_one =
-        !has_all && finding.models.empty() && finding.severity() != Severity::notice;
+    const bool may_hide_one = !has_all && inventory.may_hide_a_model(finding);
     return !may_hide_one &&
            std::none_of(finding.models.begin(), finding.models.end(), is_asked_for);
   });

@@ -6,6 +6,7 @@
 #include "hash/sha256.h"
 #include "io/paths.h"
 #include "model/text.h"
+#include "stores/ollama/text_files.h"
 #include "stores/ollama/uses.h"
 
 namespace blobcheck::stores::ollama {
@@ -20,20 +21,30 @@ class TagReader {
       return;
     }
     auto bytes = builder_.read_metadata(tag.path, tag.model);
-    if (bytes && tag.is_v2 && !reads_as_manifest(*bytes)) {
-      dead_copies_.emplace_back(&tag, std::move(*bytes));
-      return;
+    if (bytes && may_be_a_text_file(tag, *bytes)) {
+      texts_.emplace_back(&tag, std::move(*bytes));
+    } else {
+      read_as_manifest(tag, std::move(bytes));
     }
-    UseReader reader(builder_, tag);
-    if (!bytes) {
-      return;
+  }
+
+  // Gives the tags that are text files, and reads the doubtful ones as dead manifests. Call this
+  // once the sound manifests are read: a dead one mostly leaves blobs that nothing else uses.
+  std::vector<const Tag*> sort_out_texts(const std::vector<Tag>& tags) {
+    std::vector<const Tag*> text_files;
+    const bool all_are_used = !texts_.empty() && files_to_be_swept(builder_.inventory()).empty();
+    for (auto& [tag, bytes] : texts_) {
+      const bool is_in_both_trees =
+          std::count_if(tags.begin(), tags.end(), [&model = tag->model](const Tag& other) {
+            return other.model == model;
+          }) > 1;
+      if (!is_in_both_trees && (all_are_used || is_known_kind_of_text(*tag, bytes))) {
+        text_files.push_back(tag);
+      } else {
+        read_as_manifest(*tag, std::move(bytes));
+      }
     }
-    const Digest digest = hash::sha256(*bytes);
-    if (const std::string path = "blobs/" + digest.file_name();
-        builder_.find_blob(path) != nullptr) {
-      reader.claim(path, digest).twins.push_back(tag.path);
-    }
-    reader.read_bytes(std::move(*bytes));
+    return text_files;
   }
 
   // A power cut may leave a manifest blob and its copy equally dead. That copy belongs to the
@@ -60,6 +71,23 @@ class TagReader {
   }
 
  private:
+  void read_as_manifest(const Tag& tag, std::optional<std::string> bytes) {
+    if (bytes && tag.is_v2 && !reads_as_manifest(*bytes)) {
+      dead_copies_.emplace_back(&tag, std::move(*bytes));
+      return;
+    }
+    UseReader reader(builder_, tag);
+    if (!bytes) {
+      return;
+    }
+    const Digest digest = hash::sha256(*bytes);
+    if (const std::string path = "blobs/" + digest.file_name();
+        builder_.find_blob(path) != nullptr) {
+      reader.claim(path, digest).twins.push_back(tag.path);
+    }
+    reader.read_bytes(std::move(*bytes));
+  }
+
   bool read_as_link(const Tag& tag) {
     const std::string path = builder_.path_to(tag.path);
     const auto target = io::link_target(path);
@@ -125,6 +153,7 @@ class TagReader {
   Builder& builder_;
   std::optional<BlobsBySize> blobs_by_size_;
   std::vector<std::pair<const Tag*, std::string>> dead_copies_;
+  std::vector<std::pair<const Tag*, std::string>> texts_;
 };
 
 }  // namespace
@@ -134,7 +163,9 @@ void read_tags(Builder& builder, const std::vector<Tag>& tags) {
   for (const Tag& tag : tags) {
     reader.read(tag);
   }
+  const std::vector<const Tag*> text_files = reader.sort_out_texts(tags);
   reader.read_dead_copies();
+  note_text_files(builder, text_files);
 }
 
 }  // namespace blobcheck::stores::ollama

@@ -176,14 +176,15 @@ void UseReader::add_child(const Descriptor& child, const std::string& path) {
 }
 
 std::string UseReader::add_use(const Descriptor& entry, std::string role, const std::string& path) {
-  if (entry.odd_spelling.starts_with("sha256-")) {
+  const bool keeps_blob = !entry.odd_spelling.starts_with("sha256-");
+  if (!keeps_blob) {
     builder_.note(FindingKind::manifest_quirk, path,
                   fmt::format("it spells a digest {}: Ollama loads that blob, but deletes it as "
                               "unused when it starts. Write sha256: instead of sha256-",
                               entry.odd_spelling),
                   tag_.model);
   }
-  const Use use{referrer_, std::move(role), entry.size};
+  const Use use{referrer_, std::move(role), entry.size, keeps_blob};
   std::string usual_path = blob_path(entry);
   // The server gives a blob with the old spelling the usual name when it starts.
   if (Blob* const old = builder_.find_blob(blob_path(entry, ':'))) {
