@@ -51,6 +51,13 @@ std::optional<std::string> ImageWalker::add_use(const Descriptor& entry, const c
   return path;
 }
 
+void ImageWalker::add_layer(const Descriptor& entry, const char* role, std::size_t referrer) {
+  const bool may_be_absent = may_be_absent_ && entry.digest &&
+                             builder_.find_blob(path_of_(*entry.digest)) == nullptr &&
+                             may_be_absent_(*entry.digest);
+  add_use(entry, role, referrer, !may_be_absent);
+}
+
 const std::optional<Manifest>& ImageWalker::manifest_at(const std::string& path,
                                                         const std::string& model) {
   const auto [place, is_new] = parsed_.try_emplace(path);
@@ -89,10 +96,10 @@ void ImageWalker::add_manifest(const Descriptor& entry, std::size_t referrer, bo
   inner.path = *path;
   const std::size_t inner_referrer = builder_.add_referrer(std::move(inner));
   for (const Descriptor& config : manifest->config) {
-    add_use(config, "config", inner_referrer, layers_must_be_here_);
+    add_layer(config, "config", inner_referrer);
   }
   for (const Descriptor& layer : manifest->layers) {
-    add_use(layer, "layer", inner_referrer, layers_must_be_here_);
+    add_layer(layer, "layer", inner_referrer);
   }
   for (const Descriptor& child : manifest->manifests) {
     add_manifest(child, inner_referrer, false, depth + 1);  // Other platforms may be left out.

@@ -22,19 +22,23 @@ class ImageWalker {
   // `owner` gives the image's name, the file that names it, and how to get it again.
   void add_image(const Descriptor& top, const Referrer& owner, bool must_be_here);
 
-  // For a cache that fetches layers only when they are asked for.
-  void allow_absent_layers() { layers_must_be_here_ = false; }
+  // For a cache that fetches layers only when they are asked for. It holds for the images that are
+  // added from now on.
+  void allow_absent_layers(std::function<bool(const Digest&)> may_be_absent) {
+    may_be_absent_ = std::move(may_be_absent);
+  }
 
  private:
   // Gives the blob's path, unless it may be absent and is.
   std::optional<std::string> add_use(const Descriptor& entry, const char* role,
                                      std::size_t referrer, bool must_be_here);
+  void add_layer(const Descriptor& entry, const char* role, std::size_t referrer);
   void add_manifest(const Descriptor& entry, std::size_t referrer, bool must_be_here, int depth);
   const std::optional<Manifest>& manifest_at(const std::string& path, const std::string& model);
 
   Builder& builder_;
   std::function<std::string(const Digest&)> path_of_;
-  bool layers_must_be_here_ = true;
+  std::function<bool(const Digest&)> may_be_absent_;
   std::map<std::string, std::optional<Manifest>> parsed_;
   std::map<std::string, std::string> faults_;
   std::set<std::string> visited_;  // By the image being added.

@@ -10,6 +10,7 @@
 
 #include "io/error.h"
 #include "io/process.h"
+#include "verify/guess.h"
 #include "verify/misnamed.h"
 
 namespace blobcheck::verify {
@@ -124,6 +125,9 @@ StoreReport Checker::assess_now() {
       outcomes_[i]->status = Outcome::Status::unstable;
       outcomes_[i]->detail = "one read of this manifest failed and another did not";
     }
+  }
+  if (inventory_.is_guessed && some_name_is_a_digest(inventory_, outcomes_, engine_)) {
+    inventory_.is_guessed = false;
   }
   return assess(inventory_, outcomes_);
 }

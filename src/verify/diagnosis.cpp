@@ -111,6 +111,18 @@ std::optional<Finding> describe_absence(const Inventory& inventory, const Blob& 
   return std::nullopt;
 }
 
+Finding describe_closed_record(const Inventory& inventory, const Blob& blob) {
+  const std::string obstacle = io::obstacle_on(inventory.path_to(blob.closed_record));
+  Finding finding{
+      FindingKind::unreadable, io::path_below(inventory.root, obstacle).value_or("."),
+      fmt::format("it cannot be read, and only it can tell whether {} is damaged, or is "
+                  "named by another hash than that of its bytes",
+                  blob.path),
+      inventory.models_of(blob)};
+  finding.errno_name = io::errno_name(EACCES);
+  return finding;
+}
+
 Finding describe_error(const Inventory& inventory, const Blob& blob, int error) {
   const std::string path = inventory.path_to(blob.path);
   const std::string obstacle = error == EACCES ? io::obstacle_on(path) : path;
@@ -125,6 +137,11 @@ Finding describe_error(const Inventory& inventory, const Blob& blob, int error) 
 }
 
 }  // namespace
+
+bool only_differs_from_its_name(const Outcome& outcome) {
+  return outcome.status == Status::wrong && outcome.info.size() > 0 &&
+         !outcome.evidence->zeros.all_zero;
+}
 
 std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
                                 const Outcome& outcome) {
@@ -150,6 +167,14 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
     finding.kind = FindingKind::no_digest;
     finding.digest.reset();
     finding.message = "its name is not the hash of its content, and in this store need not be";
+  } else if (inventory.is_guessed && only_differs_from_its_name(outcome)) {
+    finding.kind = FindingKind::no_digest;
+    finding.digest.reset();
+    finding.message =
+        "no file here was seen to match its name, so the names may be hashes of something else; "
+        "if they are digests, say --kind generic";
+  } else if (!blob.closed_record.empty() && only_differs_from_its_name(outcome)) {
+    return describe_closed_record(inventory, blob);
   } else if (outcome.status == Status::wrong) {
     describe_wrong_bytes(finding, blob, outcome);
   }

@@ -12,4 +12,8 @@ namespace blobcheck::verify {
 std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
                                 const Outcome& outcome);
 
+// Whether a wrong file would look just the same if it were sound and named by some other hash.
+// Runs of zeros prove nothing, since archives and weights have their own.
+bool only_differs_from_its_name(const Outcome& outcome);
+
 }  // namespace blobcheck::verify

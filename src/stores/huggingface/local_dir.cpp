@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <map>
 #include <set>
 
 #include "model/text.h"
@@ -76,26 +75,27 @@ class LocalDirReader {
 
   bool add_file(const std::string& record, const std::string& file, const std::string& commit,
                 std::string_view etag) {
-    const std::string tree_path = fmt::format("{}/trees/{}.json", kRecordsParent, commit);
-    if (!trees_.contains(commit)) {
-      trees_[commit] = read_tree(builder_, tree_path, {}).value_or(Tree());
-    }
-    const TreeEntry listed = trees_[commit].contains(file) ? trees_[commit][file] : TreeEntry();
+    const Tree* const tree = trees_.read(commit);
+    const TreeEntry listed = tree != nullptr && tree->contains(file) ? tree->at(file) : TreeEntry();
     std::optional<Digest> digest = digest_of_etag(etag);
-    if (listed.digest && (!digest || etag == listed.blob_id)) {
+    if (listed.digest && (!digest || listed.goes_by(etag))) {
       digest = listed.digest;
     }
     if (!digest) {
+      trees_.note_if_closed(commit);
       return false;
     }
     const auto size = digest == listed.digest ? listed.size : std::nullopt;
     const std::size_t referrer = builder_.add_referrer(
-        {.path = size ? tree_path : record,
+        {.path = size ? trees_.path_of(commit) : record,
          .file = fmt::format("{} at {}", file, commit),
          .refetch = steps_to_refetch(file, commit, builder_.inventory().root)});
     builder_.note_if_it_leads_out(file);
     Blob& blob = builder_.blob(file, *digest);
     blob.quarantine_parent = kRecordsParent;
+    if (trees_.is_closed(commit) && may_be_another_hash(*digest, builder_.path_to(file))) {
+      blob.closed_record = trees_.path_of(commit);
+    }
     blob.uses.push_back({referrer, file, size});
     return true;
   }
@@ -103,7 +103,7 @@ class LocalDirReader {
   Builder& builder_;
   std::set<std::string> files_;
   std::set<std::string> folders_{""};
-  std::map<std::string, Tree> trees_;
+  TreeFolder trees_{builder_, join_path(kRecordsParent, "trees"), {}};
 };
 
 }  // namespace

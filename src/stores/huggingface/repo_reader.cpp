@@ -6,6 +6,7 @@
 
 #include "io/paths.h"
 #include "model/text.h"
+#include "stores/huggingface/refs.h"
 #include "stores/huggingface/tree.h"
 
 namespace blobcheck::stores::huggingface {
@@ -29,54 +30,66 @@ class RepoReader {
         has_quarantine_(io::is_folder(builder.path_to(join_path(repo.folder, kOwnFolder)))) {}
 
   void read() {
-    builder_.walk(join_path(repo_.folder, "refs"), repo_.name,
-                  [&](const std::string& path, const io::Entry& entry) { read_ref(path, entry); });
     const std::string snapshots = join_path(repo_.folder, "snapshots");
+    std::vector<std::string> commits;
     for (const io::Entry& entry : builder_.list(snapshots, repo_.name)) {
       if (builder_.is_folder(snapshots, entry)) {
-        read_snapshot(join_path(snapshots, entry.name), entry.name);
+        commits.push_back(entry.name);
+        trees_.read(entry.name);
       } else {
         builder_.note_stray(join_path(snapshots, entry.name));
       }
+    }
+    // Revisions share blobs, so any tree may be the one that explains a blob's name.
+    trees_.read_the_rest();
+    read_refs(builder_, repo_, commits);
+    for (const std::string& commit : commits) {
+      read_snapshot(join_path(snapshots, commit), commit);
     }
     for (const io::Entry& entry : builder_.list(blob_folder_, repo_.name)) {
       if (!linked_blobs_.contains(entry.name)) {
         add_unlinked_blob(entry.name);
       }
     }
+    add_unlinked_payloads();
   }
 
  private:
-  [[nodiscard]] std::string tree_path(const std::string& commit) const {
-    return fmt::format("{}/trees/{}.json", repo_.folder, commit);
-  }
-
-  void read_ref(const std::string& path, const io::Entry& entry) {
-    if (is_litter(entry.name) || entry.name.ends_with(".tmp")) {
-      builder_.note_stray(path);
-    } else if (const auto text = builder_.read_metadata(path, repo_.name);
-               text && !is_commit(trimmed(*text))) {
-      builder_.note_invalid(path, "it does not hold a commit's hash", repo_.name);
-    }
-  }
-
   void read_snapshot(const std::string& folder, const std::string& commit) {
-    const std::optional<Tree> tree = read_tree(builder_, tree_path(commit), repo_.name);
+    const Tree* const tree = trees_.read(commit);
+    bool has_links = false;
     builder_.walk(folder, repo_.name, [&](const std::string& path, const io::Entry& entry) {
       SnapshotFile file{commit, path.substr(folder.size() + 1), path};
-      file.entry = tree && tree->contains(file.name) ? &tree->at(file.name) : nullptr;
+      file.entry = tree != nullptr && tree->contains(file.name) ? &tree->at(file.name) : nullptr;
       if (const auto target =
               entry.type == io::FileType::link ? blob_linked_by(path) : std::nullopt) {
+        has_links = true;
         add_linked_file(file, *target);
       } else if (file.entry == nullptr && entry.type != io::FileType::link &&
-                 (tree || is_litter(entry.name))) {
+                 (tree != nullptr || is_litter(entry.name))) {
         builder_.note_stray(path);
       } else {
         add_plain_file(file);
       }
     });
-    if (tree && has_quarantine_) {
+    if (tree != nullptr && has_quarantine_) {
       add_files_not_here(folder, commit, *tree);
+    } else if (has_quarantine_ && !has_links) {
+      trees_.note_if_closed(commit);  // A plain file that was moved aside leaves no other trace.
+    }
+  }
+
+  [[nodiscard]] std::optional<Digest> digest_of_blob(const std::string& name) const {
+    const auto listed = trees_.large_files().find(name);
+    return listed == trees_.large_files().end() ? digest_of_etag(name) : listed->second;
+  }
+
+  void doubt_name(Blob& blob, const std::string& name, const std::string& commit) {
+    const std::string closed = trees_.closed_path(commit);
+    // A shared payload has the Xet hash for its name, so a link with another name has not.
+    if (!closed.empty() && !trees_.large_files().contains(name) && base_name(blob.path) == name &&
+        may_be_another_hash(blob.digest, builder_.path_to(blob.path))) {
+      blob.closed_record = closed;
     }
   }
 
@@ -113,16 +126,16 @@ class RepoReader {
 
   Use use_by(const SnapshotFile& file) {
     Referrer referrer = hub_.referrer(repo_, file.commit, file.name, builder_.inventory().root);
-    referrer.path = file.entry != nullptr ? tree_path(file.commit) : file.path;
+    referrer.path = file.entry != nullptr ? trees_.path_of(file.commit) : file.path;
     return {builder_.add_referrer(std::move(referrer)), file.name,
             file.entry != nullptr ? file.entry->size : std::nullopt};
   }
 
   void add_linked_file(SnapshotFile file, const std::string& blob_name) {
     linked_blobs_.insert(blob_name);
-    std::optional<Digest> digest = digest_of_etag(blob_name);
+    std::optional<Digest> digest = digest_of_blob(blob_name);
     if (const auto listed = file.entry != nullptr ? file.entry->digest : std::nullopt) {
-      if (!digest || blob_name == file.entry->blob_id) {
+      if (!digest || file.entry->goes_by(blob_name)) {
         digest = listed;
       } else if (digest->algorithm == listed->algorithm && digest != listed) {
         builder_.note_invalid(
@@ -138,7 +151,11 @@ class RepoReader {
       return;
     }
     const Use use = use_by(file);
-    blob_named(blob_name, *digest).uses.push_back(use);
+    Blob& blob = blob_named(blob_name, *digest);
+    blob.uses.push_back(use);
+    if (file.entry == nullptr) {
+      doubt_name(blob, blob_name, file.commit);
+    }
   }
 
   // In a cache without links, or a link that leads somewhere else than to a blob.
@@ -153,6 +170,7 @@ class RepoReader {
   }
 
   void note_undigested(const SnapshotFile& file, const std::string& path) {
+    trees_.note_if_closed(file.commit);
     if (!undigested_.insert(path).second) {
       return;
     }
@@ -179,8 +197,8 @@ class RepoReader {
 
   void add_unlinked_blob(const std::string& name) {
     const std::string path = join_path(blob_folder_, name);
-    if (const auto digest = digest_of_etag(name)) {
-      blob_named(name, *digest);
+    if (const auto digest = digest_of_blob(name)) {
+      doubt_name(blob_named(name, *digest), name, {});
       return;
     }
     builder_.inventory().loose_files.push_back(path);
@@ -194,12 +212,27 @@ class RepoReader {
     }
   }
 
+  // Shared payloads that a tree lists by their Xet hash, whether or not a link leads there.
+  void add_unlinked_payloads() {
+    if (!io::is_folder(builder_.path_to("blobs"))) {
+      return;
+    }
+    for (const auto& [etag, digest] : trees_.large_files()) {
+      const std::string path = fmt::format("blobs/{}/{}", etag.substr(0, 2), etag);
+      if (Digest::from_hex(Algorithm::sha256, etag) && builder_.find_blob(path) == nullptr &&
+          io::is_regular_file(builder_.path_to(path))) {
+        blob_at(path, digest);
+      }
+    }
+  }
+
   Builder& builder_;
   const Hub& hub_;
   const Repo& repo_;
   const std::string blob_folder_;
   const std::string resolved_blob_folder_ = io::resolved_path(builder_.path_to(blob_folder_));
   const bool has_quarantine_;
+  TreeFolder trees_{builder_, join_path(repo_.folder, "trees"), repo_.name};
   std::set<std::string> linked_blobs_;
   std::set<std::string> undigested_;
 };

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "stores/builder.h"
 
@@ -12,7 +13,13 @@ namespace blobcheck::stores::huggingface {
 struct TreeEntry {
   std::optional<Digest> digest;  // Of the content: for a large file, not of its LFS pointer.
   std::string blob_id;
+  std::string xet_hash;
   std::optional<std::int64_t> size;
+
+  // Whether a server may give this ETag for the file, though it need not be the digest.
+  [[nodiscard]] bool goes_by(std::string_view etag) const {
+    return etag == blob_id || etag == xet_hash;
+  }
 };
 
 // Every file of one revision, downloaded or not, by its path.
@@ -21,7 +28,41 @@ using Tree = std::map<std::string, TreeEntry>;
 // Nothing for a later format than this knows. Throws InvalidMetadata.
 std::optional<Tree> parse_tree(std::string bytes);
 
-// Nothing if there is no such file, or it got a finding.
-std::optional<Tree> read_tree(Builder& builder, const std::string& path, const std::string& model);
+// The trees/ of one repo or --local-dir. hf lets only the downloader read a tree, so one that is
+// closed to this user is a finding only once it is needed.
+class TreeFolder {
+ public:
+  TreeFolder(Builder& builder, std::string folder, std::string model)
+      : builder_(builder), folder_(std::move(folder)), model_(std::move(model)) {}
+
+  [[nodiscard]] std::string path_of(const std::string& commit) const;
+  // Null if there is none, it is closed, or it got a finding. Each is read once.
+  const Tree* read(const std::string& commit);
+  // Reads the trees of revisions that are not here, and finds no fault with them.
+  void read_the_rest();
+  // Gives the finding for this tree, if it was closed.
+  void note_if_closed(const std::string& commit);
+
+  // The rest tell of the trees read so far.
+  [[nodiscard]] bool is_closed(const std::string& commit) const { return closed_.contains(commit); }
+  // The path of this tree if it is closed, else that of any closed one, else empty.
+  [[nodiscard]] std::string closed_path(const std::string& commit) const;
+  // The digests of large files, by each ETag that they may go by.
+  [[nodiscard]] const std::map<std::string, Digest>& large_files() const { return large_files_; }
+
+ private:
+  const Tree* read_with(Builder& builder, const std::string& commit);
+
+  Builder& builder_;
+  const std::string folder_;
+  const std::string model_;
+  std::map<std::string, std::optional<Tree>> trees_;
+  std::map<std::string, std::optional<Finding>> closed_;  // Until the finding is given.
+  std::map<std::string, Digest> large_files_;
+};
+
+// Whether the file at `path` may be a large one whose ETag, which looks like this digest, is its
+// Xet hash or the hash of its LFS pointer.
+bool may_be_another_hash(const Digest& etag, const std::string& path);
 
 }  // namespace blobcheck::stores::huggingface

@@ -32,11 +32,10 @@ std::string data_path(const Digest& digest) {
 
 class LinkReader {
  public:
-  explicit LinkReader(Builder& builder) : builder_(builder), walker_(builder, data_path) {
-    if (io::is_regular_file(builder.path_to("scheduler-state.json"))) {  // A pull-through cache.
-      walker_.allow_absent_layers();
-    }
-  }
+  explicit LinkReader(Builder& builder)
+      : builder_(builder),
+        walker_(builder, data_path),
+        expires_blobs_(io::is_regular_file(builder.path_to("scheduler-state.json"))) {}
 
   // <repository>/_layers/..., /_manifests/revisions/..., /_manifests/tags/<tag>/current/link.
   void read(const std::string& path) {
@@ -48,6 +47,9 @@ class LinkReader {
     }
     const std::string repository = inner.substr(1, cut - 1);
     const auto parts = split(std::string_view(inner).substr(cut + 1), '/');
+    walker_.allow_absent_layers([this, repository](const Digest& layer) {
+      return expires_blobs_ || was_never_fetched(repository, layer);
+    });
     if (parts[0] == "_uploads") {
       builder_.note_partial(path);
     } else if (parts.back() != "link") {
@@ -65,6 +67,17 @@ class LinkReader {
   }
 
  private:
+  // A pull-through cache links a layer only once it has fetched it.
+  [[nodiscard]] bool was_never_fetched(const std::string& repository, const Digest& layer) const {
+    try {
+      return !io::link_info_of(
+          builder_.path_to(fmt::format("{}/{}/_layers/{}/{}/link", kRepositories, repository,
+                                       name_of(layer.algorithm), layer.hex)));
+    } catch (const io::Error&) {
+      return false;
+    }
+  }
+
   std::optional<Digest> digest_in(const std::string& link, const std::string& model) {
     const auto text = builder_.read_metadata(link, model);
     auto digest = text ? Digest::parse(trimmed(*text)) : std::nullopt;
@@ -90,6 +103,8 @@ class LinkReader {
 
   Builder& builder_;
   ImageWalker walker_;
+  // A pull-through cache that expires a layer leaves other repositories' links to it.
+  const bool expires_blobs_;
 };
 
 // The registry takes a push of a manifest that it has a file for, and writes nothing.

@@ -1,0 +1,119 @@
+#include "stores/huggingface/refs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/escape.h"
+#include "model/text.h"
+#include "stores/huggingface/repo_reader.h"
+#include "stores/plain_text.h"
+
+namespace blobcheck::stores::huggingface {
+namespace {
+
+struct Ref {
+  std::string path;
+  std::string bytes;
+  std::string commit;  // As its writer meant it.
+};
+
+std::string misspelling_of(const Ref& ref) {
+  const std::string text = without_byte_order_mark(ref.bytes);
+  std::vector<std::string> causes;
+  if (text != ref.bytes) {
+    causes.emplace_back("a byte-order mark");
+  }
+  if (trimmed(text) != text) {
+    causes.emplace_back(text.find_first_of("\r\n") == std::string::npos ? "blanks" : "a line end");
+  }
+  if (lower_case(text) != text) {
+    causes.emplace_back("upper case letters");
+  }
+  return join(causes, " and ");
+}
+
+class RefReader {
+ public:
+  RefReader(Builder& builder, const Repo& repo) : builder_(builder), repo_(repo) {}
+
+  void read(const std::string& path, const io::Entry& entry) {
+    if (is_litter(entry.name) || entry.name.ends_with(".tmp")) {
+      builder_.note_stray(path);
+    } else if (const auto bytes = builder_.read_metadata(path, repo_.name)) {
+      std::string commit = lower_case(trimmed(without_byte_order_mark(*bytes)));
+      if (is_commit(commit)) {
+        refs_.push_back({path, *bytes, std::move(commit)});
+      } else {
+        builder_.note_invalid(path, "it does not hold a commit's hash", repo_.name);
+      }
+    }
+  }
+
+  void note_quirks(const std::vector<std::string>& snapshots) {
+    const auto unnamed = std::find_if(snapshots.begin(), snapshots.end(), [&](const auto& commit) {
+      return std::none_of(refs_.begin(), refs_.end(),
+                          [&](const Ref& ref) { return ref.commit == commit; });
+    });
+    for (const Ref& ref : refs_) {
+      const bool is_found =
+          std::find(snapshots.begin(), snapshots.end(), ref.bytes) != snapshots.end();
+      const std::string quirk = is_found ? "" : quirk_of(ref, unnamed != snapshots.end());
+      if (!quirk.empty()) {
+        builder_.note(FindingKind::manifest_quirk, ref.path, quirk, repo_.name);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] bool lacks(std::string_view folder, const std::string& commit) const {
+    try {
+      return !io::info_of(builder_.path_to(fmt::format("{}/{}/{}", repo_.folder, folder, commit)));
+    } catch (const io::Error&) {
+      return false;
+    }
+  }
+
+  // Empty if there is none.
+  [[nodiscard]] std::string quirk_of(const Ref& ref, bool has_unnamed_snapshot) const {
+    const bool has_snapshot = !lacks("snapshots", ref.commit);
+    if (ref.bytes != ref.commit) {
+      return fmt::format(
+          "it has {}, and hf takes a ref letter for letter, so it finds no files offline. {}: "
+          "printf %s {} > {}",
+          misspelling_of(ref),
+          has_snapshot ? "Write the bare hash"
+                       : "That commit has no snapshot either, so download it after this",
+          ref.commit, shell_line({builder_.path_to(ref.path)}));
+    }
+    // hf writes a ref when it only learns that a file does not exist. That does harm only if the
+    // ref thereby left a snapshot behind.
+    const bool was_only_asked_about = !lacks(".no_exist", ref.commit);
+    if (has_snapshot || (was_only_asked_about && !has_unnamed_snapshot)) {
+      return {};
+    }
+    return fmt::format(
+        "it names the commit {}, which has no snapshot, so hf finds no files offline. Download "
+        "that "
+        "revision{}",
+        ref.commit,
+        has_unnamed_snapshot
+            ? ", or write the name of a folder in snapshots/ here, with no line end"
+            : " again");
+  }
+
+  Builder& builder_;
+  const Repo& repo_;
+  std::vector<Ref> refs_;
+};
+
+}  // namespace
+
+void read_refs(Builder& builder, const Repo& repo, const std::vector<std::string>& snapshots) {
+  RefReader reader(builder, repo);
+  builder.walk(join_path(repo.folder, "refs"), repo.name,
+               [&](const std::string& path, const io::Entry& entry) { reader.read(path, entry); });
+  reader.note_quirks(snapshots);
+}
+
+}  // namespace blobcheck::stores::huggingface

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "stores/builder.h"
+#include "stores/huggingface/hub.h"
+
+namespace blobcheck::stores::huggingface {
+
+// Names each ref of a repo that hf cannot use. `snapshots` are the commits that have one.
+void read_refs(Builder& builder, const Repo& repo, const std::vector<std::string>& snapshots);
+
+}  // namespace blobcheck::stores::huggingface
