@@ -50,9 +50,7 @@ std::string machine_for(const Options& options) {
 
 bool may_hide_models(const Inventory& inventory) {
   return std::any_of(inventory.findings.begin(), inventory.findings.end(),
-                     [](const Finding& finding) {
-                       return finding.models.empty() && finding.severity() != Severity::notice;
-                     });
+                     [&](const Finding& finding) { return inventory.may_hide_a_model(finding); });
 }
 
 [[noreturn]] void refuse_unknown_model(const std::string& name,
@@ -130,8 +128,8 @@ Report audit_stores(const Options& options, const StoreWork& work) {
     result.machine = machine_for(options);
     if (checker.engine().direct_reads_were_refused()) {
       report.warnings.push_back(fmt::format(
-          "the file system of {} refuses direct reads, so its blobs were dropped from the page "
-          "cache and read through it",
+          "the file system of {} refuses direct reads or answers them from its own cache, so its "
+          "blobs may not have come from the disk",
           result.path));
     }
     if (state) {

@@ -30,7 +30,9 @@ def pytest_runtest_makereport():
 def public_folder():
     """Unlike pytest's own folders, every user may enter this one."""
     os.umask(0o022)
-    with tempfile.TemporaryDirectory(prefix="blobcheck-e2e-") as folder:
+    kind = subprocess.check_output(["stat", "-f", "-c", "%T", tempfile.gettempdir()], text=True)
+    parent = "/var/tmp" if kind.strip() in ("tmpfs", "ramfs") else None  # Memory earns no stamps.
+    with tempfile.TemporaryDirectory(prefix="blobcheck-e2e-", dir=parent) as folder:
         os.chmod(folder, 0o755)
         yield Path(folder).resolve()
 
