@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "hash/kernel.h"
-#include "io/disk.h"
-#include "io/limits.h"
-#include "model/units.h"
-#include "verify/parallel.h"
+#include "platform/disk.h"
+#include "platform/limits.h"
+#include "base/units.h"
+#include "engine/parallel.h"
 
 namespace {
 
@@ -21,7 +21,7 @@ using namespace blobcheck;
 void hash_only(const hash::Kernel& kernel, std::uint64_t bytes) {
   constexpr std::size_t kBytesPerLane = 32 * kKiB;
   std::atomic<std::uint64_t> taken{0};
-  verify::on_each_worker(io::usable_cpus(), [&] {
+  engine::on_each_worker(platform::usable_cpus(), [&] {
     const std::vector<std::byte> data(kBytesPerLane, std::byte{0x5a});
     std::vector<ChainValue> chains(kernel.lanes);
     std::vector<hash::Lane> lanes(kernel.lanes);
@@ -36,11 +36,11 @@ void hash_only(const hash::Kernel& kernel, std::uint64_t bytes) {
 
 void read_only(const std::string& path) {
   constexpr std::size_t kChunk = 128 * kKiB;
-  const auto reader = io::Disk().open(path, io::ReadMode::cached);
+  const auto reader = platform::Disk().open(path, platform::ReadMode::cached);
   const std::uint64_t size = reader->info().size();
   std::atomic<std::uint64_t> next{0};
-  verify::on_each_worker(io::usable_cpus(), [&] {
-    io::PageBuffer buffer;
+  engine::on_each_worker(platform::usable_cpus(), [&] {
+    platform::PageBuffer buffer;
     for (std::uint64_t offset = 0; (offset = next.fetch_add(kChunk)) < size;) {
       reader->read(buffer.with_room_for(kChunk), kChunk, offset);
     }

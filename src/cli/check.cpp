@@ -1,7 +1,7 @@
-#include "cli/audit.h"
+#include "operations/store_run.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "repair/set_aside.h"
+#include "repair/quarantine/set_aside.h"
 #include "stores/catalogue.h"
 
 namespace blobcheck::cli {

@@ -6,8 +6,8 @@
 #include "cli/output.h"
 #include "cli/suggestions.h"
 #include "hash/kernel.h"
-#include "io/file_info.h"
-#include "io/terminal.h"
+#include "platform/file_info.h"
+#include "platform/terminal.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -142,7 +142,7 @@ std::vector<std::string> with_command_first(const CLI::App& app, std::vector<std
 
 std::string hint_on_command(const CLI::App& app, const std::vector<std::string>& words) {
   const auto command = similar_command(app, words.front());
-  return command && command != words.front() && !io::info_if_known(words.front())
+  return command && command != words.front() && !platform::info_if_known(words.front())
              ? fmt::format("; is '{}' meant to be {}?", words.front(), *command)
              : "";
 }
@@ -172,7 +172,7 @@ void point_out_mistyped_command(const CLI::App& app, const Options& options) {
     return;
   }
   const std::string& word = options.stores.front();
-  if (const auto command = similar_command(app, word); command && !io::info_if_known(word)) {
+  if (const auto command = similar_command(app, word); command && !platform::info_if_known(word)) {
     complain(fmt::format("'{}' is no command and no folder; did you mean blobcheck {}?", word,
                          *command));
   }
@@ -195,7 +195,7 @@ std::optional<Options> parse_command_line(std::span<const char* const> arguments
     given.emplace_back("--help");
   }
   if (given.size() == 1 && (given[0] == "--help" || given[0] == "-h" || given[0] == "help")) {
-    io::print(overview(app, check));
+    platform::print(overview(app, check));
     return std::nullopt;
   }
   if (std::find(given.begin(), given.end(), "") != given.end()) {
@@ -206,14 +206,14 @@ std::optional<Options> parse_command_line(std::span<const char* const> arguments
     std::reverse(words.begin(), words.end());
     app.parse(words);
   } catch (const CLI::CallForHelp&) {
-    io::print(app.help());
+    platform::print(app.help());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     refuse(app, error, given);
   }
   point_out_mistyped_command(app, options);
   if (wants_version) {
-    io::print(version_text(options));
+    platform::print(version_text(options));
     return std::nullopt;
   }
   return options;

@@ -1,8 +1,8 @@
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "io/process.h"
-#include "io/terminal.h"
+#include "platform/process.h"
+#include "platform/terminal.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -44,7 +44,7 @@ int refuse(const UsageError& error, std::span<const char* const> arguments) {
     return deliver({.errors = {error.what()}}, {.format = "monitoring"});
   }
   complain(error.what());
-  io::print_aside("See blobcheck --help.\n");
+  platform::print_aside("See blobcheck --help.\n");
   return kExitUsage;
 }
 
@@ -53,7 +53,7 @@ int refuse(const UsageError& error, std::span<const char* const> arguments) {
 
 int main(int argc, char** argv) {
   using namespace blobcheck;
-  io::ignore_write_signals();
+  platform::ignore_write_signals();
   const std::span<const char* const> arguments(argv + std::min(argc, 1), argv + argc);
   try {
     const auto options = cli::parse_command_line(arguments);

@@ -4,10 +4,10 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "io/error.h"
-#include "io/file.h"
-#include "io/process.h"
-#include "model/units.h"
+#include "platform/error.h"
+#include "platform/file.h"
+#include "platform/process.h"
+#include "base/units.h"
 #include "report/json_reader.h"
 #include "report/merge_latest.h"
 
@@ -17,7 +17,7 @@ namespace {
 constexpr std::uint64_t kMaxReportBytes = 256 * kMiB;
 
 Report read_report(const std::string& path) {
-  const auto text = io::read_file_or_pipe(path, kMaxReportBytes);
+  const auto text = platform::read_file_or_pipe(path, kMaxReportBytes);
   if (!text) {
     throw report::NotAReport(
         fmt::format("it is larger than the limit of {} MiB", kMaxReportBytes / kMiB));
@@ -35,13 +35,13 @@ int run_merge(const Options& options) {
       reports.push_back(read_report(path));
     } catch (const report::NotAReport& error) {
       errors.push_back(fmt::format("{} is no blobcheck report: {}", path, error.what()));
-    } catch (const io::Error& error) {
+    } catch (const platform::Error& error) {
       errors.emplace_back(error.what());
     }
   }
   // With no store at all, the time is that of this run.
   reports.push_back(
-      {.started = io::nanoseconds_since_1970() / kNanosPerSecond, .errors = std::move(errors)});
+      {.started = platform::nanoseconds_since_1970() / kNanosPerSecond, .errors = std::move(errors)});
   Report merged = report::merge(std::move(reports));
   merged.version = BLOBCHECK_VERSION;
   const std::vector<std::string> dropped = report::dropped_damage_warnings(merged);

@@ -4,8 +4,8 @@
 
 #include "cli/output.h"
 #include "hash/kernel.h"
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "stores/catalogue.h"
 
 namespace blobcheck::cli {

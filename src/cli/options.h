@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "model/report.h"
+#include "domain/report.h"
 
 namespace blobcheck::cli {
 

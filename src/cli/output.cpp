@@ -4,10 +4,10 @@
 #include <array>
 
 #include "cli/report_file.h"
-#include "io/error.h"
-#include "io/terminal.h"
-#include "model/escape.h"
-#include "model/text.h"
+#include "platform/error.h"
+#include "platform/terminal.h"
+#include "base/escape.h"
+#include "base/text.h"
 #include "report/html.h"
 #include "report/json.h"
 #include "report/monitoring.h"
@@ -55,7 +55,7 @@ void write_reports(Report& report, std::vector<std::string> paths) {
                    try {
                      write_report(report, path);
                      return false;
-                   } catch (const io::Error& error) {
+                   } catch (const platform::Error& error) {
                      report.errors.emplace_back(error.what());
                      return true;
                    }
@@ -65,11 +65,11 @@ void write_reports(Report& report, std::vector<std::string> paths) {
 
 void print_report(const Report& report, const Options& options) {
   if (options.format != "text") {
-    io::print(std::find_if(kFormats.begin(), kFormats.end(), [&](const Format& format) {
+    platform::print(std::find_if(kFormats.begin(), kFormats.end(), [&](const Format& format) {
                 return format.name == options.format;
               })->render(report));
   } else if (!options.quiet || report.verdict() != Verdict::clean) {
-    io::print(report::to_text(report, io::wants_colour(io::Channel::output)));
+    platform::print(report::to_text(report, platform::wants_colour(platform::Channel::output)));
   }
 }
 
@@ -91,7 +91,7 @@ std::vector<std::string> report_suffixes() {
 }
 
 void complain(std::string_view message) {
-  io::print_aside("blobcheck: " + printable(message) + '\n');
+  platform::print_aside("blobcheck: " + printable(message) + '\n');
 }
 
 int deliver(Report report, const Options& options) {
@@ -102,12 +102,12 @@ int deliver(Report report, const Options& options) {
     }
   }
   // The text has the errors too, and a terminal need not show them twice.
-  if (options.format != "text" || !io::is_terminal(io::Channel::output)) {
+  if (options.format != "text" || !platform::is_terminal(platform::Channel::output)) {
     std::for_each(report.errors.begin(), report.errors.end(), complain);
   }
   try {
     print_report(report, options);
-  } catch (const io::Error& error) {
+  } catch (const platform::Error& error) {
     complain(error.what());
     report.errors.emplace_back(error.what());
   }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/options.h"
-#include "model/report.h"
+#include "domain/report.h"
 
 namespace blobcheck::cli {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "io/process.h"
-#include "io/terminal.h"
-#include "model/units.h"
+#include "platform/process.h"
+#include "platform/terminal.h"
+#include "base/units.h"
 
 namespace blobcheck::cli {
 
@@ -28,7 +28,7 @@ std::string progress_line(const char* activity, std::uint64_t done, std::uint64_
 }
 
 ProgressBar::ProgressBar(const Meter& meter, bool is_wanted) {
-  if (is_wanted && io::is_terminal(io::Channel::errors) && io::environment("TERM") != "dumb") {
+  if (is_wanted && platform::is_terminal(platform::Channel::errors) && platform::environment("TERM") != "dumb") {
     thread_ = std::thread([this, &meter] { draw_until_closed(meter); });
   }
 }
@@ -61,13 +61,13 @@ void ProgressBar::draw_until_closed(const Meter& meter) {
     last_done = done;
     last_drawn = Clock::now();
     const std::chrono::duration<double> elapsed = last_drawn - began;
-    io::print_aside(std::string(kClearLine) +
+    platform::print_aside(std::string(kClearLine) +
                     progress_line(meter.activity, done, meter.total, elapsed.count(),
-                                  io::terminal_width(io::Channel::errors)));
+                                  platform::terminal_width(platform::Channel::errors)));
     has_drawn = true;
   }
   if (has_drawn) {
-    io::print_aside(kClearLine);
+    platform::print_aside(kClearLine);
   }
 }
 

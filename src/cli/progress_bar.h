@@ -5,7 +5,7 @@
 #include <string>
 #include <thread>
 
-#include "model/meter.h"
+#include "base/meter.h"
 
 namespace blobcheck::cli {
 

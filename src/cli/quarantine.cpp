@@ -1,4 +1,4 @@
-#include "repair/quarantine.h"
+#include "repair/quarantine/quarantine.h"
 
 #include <fmt/core.h>
 
@@ -7,24 +7,24 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "io/error.h"
-#include "io/paths.h"
-#include "io/terminal.h"
-#include "model/escape.h"
-#include "model/text.h"
-#include "model/units.h"
+#include "platform/error.h"
+#include "platform/paths.h"
+#include "platform/terminal.h"
+#include "base/escape.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "repair/own_folders.h"
-#include "repair/workpiece.h"
+#include "repair/staged_copy.h"
 #include "stores/catalogue.h"
 
 namespace blobcheck::cli {
 namespace {
 
-using repair::Held;
+using repair::QuarantinedFile;
 using repair::Refusal;
 
 void say(const std::string& line) {
-  io::print(printable(line) + '\n');
+  platform::print(printable(line) + '\n');
 }
 
 bool holds_something(const Inventory& store) {
@@ -36,10 +36,10 @@ std::vector<Inventory> open_for_quarantine(const Options& options) {
   for (const InventorySource& source : stores::find_stores(options.stores, options.kind)) {
     Inventory store = source();
     // A folder whose only blob is in quarantine no longer looks like a store.
-    if (store.kind.empty() && !io::is_folder(store.path_to(kOwnFolder))) {
+    if (store.kind.empty() && !platform::is_folder(store.path_to(kOwnFolder))) {
       throw Refusal(store.findings.at(0).message);
     }
-    if (!options.stores.empty() && store.root == io::absolute_path(options.stores.front())) {
+    if (!options.stores.empty() && store.root == platform::absolute_path(options.stores.front())) {
       return {std::move(store)};
     }
     all.push_back(std::move(store));
@@ -58,7 +58,7 @@ std::vector<Inventory> open_for_quarantine(const Options& options) {
 
 // With no STORE, the first DIGEST stands in its place.
 Options with_digests_in_place(Options options) {
-  if (options.stores.empty() || io::info_if_known(options.stores.front())) {
+  if (options.stores.empty() || platform::info_if_known(options.stores.front())) {
     return options;
   }
   const std::string& word = options.stores.front();
@@ -78,11 +78,11 @@ bool is_named_by(const Digest& digest, std::string_view typed) {
 }
 
 // Clears `is_all_well` for a digest that names nothing, or more than one blob.
-std::vector<Held> choose(std::vector<Held> all, const Options& options, bool& is_all_well) {
+std::vector<QuarantinedFile> choose(std::vector<QuarantinedFile> all, const Options& options, bool& is_all_well) {
   std::set<std::string> chosen;
   for (const std::string& typed : options.digests) {
     std::set<std::string> matches;
-    for (const Held& held : all) {
+    for (const QuarantinedFile& held : all) {
       if (held.file && is_named_by(held.digest, typed)) {
         matches.insert(held.digest.hex);
       }
@@ -96,25 +96,25 @@ std::vector<Held> choose(std::vector<Held> all, const Options& options, bool& is
       is_all_well = false;
     }
   }
-  std::erase_if(all, [&](const Held& held) {
+  std::erase_if(all, [&](const QuarantinedFile& held) {
     return !options.digests.empty() && !chosen.contains(held.digest.hex);
   });
   return all;
 }
 
 // "2 files (1.9 GiB)", or nothing if there are none.
-std::string amount_of(const std::vector<Held>& all) {
+std::string amount_of(const std::vector<QuarantinedFile>& all) {
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;
-  for (const Held& held : all) {
+  for (const QuarantinedFile& held : all) {
     files += held.file ? 1U : 0U;
     bytes += held.file ? held.file->size() : 0;
   }
   return files == 0 ? "" : fmt::format("{} ({})", counted(files, "file"), format_size(bytes));
 }
 
-void list(const Inventory& store, const std::vector<Held>& all) {
-  for (const Held& held : all) {
+void list(const Inventory& store, const std::vector<QuarantinedFile>& all) {
+  for (const QuarantinedFile& held : all) {
     if (!held.file) {
       continue;
     }
@@ -136,7 +136,7 @@ void list(const Inventory& store, const std::vector<Held>& all) {
 }
 
 template <typename Action>
-bool attempt(const char* verb, const Held& held, const Action& action) {
+bool attempt(const char* verb, const QuarantinedFile& held, const Action& action) {
   try {
     action();
     return true;
@@ -146,7 +146,7 @@ bool attempt(const char* verb, const Held& held, const Action& action) {
   }
 }
 
-bool restore(const Inventory& store, const std::vector<Held>& all) {
+bool restore(const Inventory& store, const std::vector<QuarantinedFile>& all) {
   bool is_all_well = true;
   std::set<std::string> restored;
   for (auto held = all.rbegin(); held != all.rend(); ++held) {  // The newest copy goes back.
@@ -168,27 +168,27 @@ bool restore(const Inventory& store, const std::vector<Held>& all) {
   return is_all_well;
 }
 
-void ask_before_purging(const Inventory& store, const std::vector<Held>& all) {
-  if (!io::is_terminal(io::Channel::input)) {
+void ask_before_purging(const Inventory& store, const std::vector<QuarantinedFile>& all) {
+  if (!platform::is_terminal(platform::Channel::input)) {
     throw Refusal("purge deletes for good, and there is no terminal to ask on; say --yes");
   }
   if (amount_of(all).empty() && repair::find_leftovers(store).empty()) {
     return;
   }
   list(store, all);
-  io::print_aside(
+  platform::print_aside(
       fmt::format("A damaged file may be the only copy of most of its bytes.\n"
                   "Delete {} for good? [y/N] ",
                   amount_of(all).empty() ? "unfinished repairs" : amount_of(all)));
-  const std::string answer = lower_case(trimmed(io::read_line().value_or("")));
+  const std::string answer = lower_case(trimmed(platform::read_line().value_or("")));
   if (answer != "y" && answer != "yes") {
     throw Refusal("nothing was deleted");
   }
 }
 
-bool purge(const Inventory& store, const std::vector<Held>& all) {
-  std::vector<Held> deleted;
-  for (const Held& held : all) {
+bool purge(const Inventory& store, const std::vector<QuarantinedFile>& all) {
+  std::vector<QuarantinedFile> deleted;
+  for (const QuarantinedFile& held : all) {
     if (attempt("delete", held, [&] { repair::Quarantine(store).purge(held); })) {
       deleted.push_back(held);
     }
@@ -209,12 +209,12 @@ void tend_leftovers(const Inventory& store, bool deletes) {
 }
 
 bool tend(const Inventory& store, const Options& options) {
-  std::optional<io::Folder> lock;
+  std::optional<platform::Folder> lock;
   if (options.command != Command::quarantine_list) {
     lock = repair::lock_store(store);
   }
   bool is_all_well = true;
-  const std::vector<Held> chosen = choose(repair::Quarantine(store).list(), options, is_all_well);
+  const std::vector<QuarantinedFile> chosen = choose(repair::Quarantine(store).list(), options, is_all_well);
   if (options.command == Command::quarantine_list) {
     list(store, chosen);
     tend_leftovers(store, false);
@@ -242,7 +242,7 @@ int run_quarantine(const Options& given) {
       is_all_well &= tend(store, options);
     }
     return is_all_well ? 0 : 1;
-  } catch (const io::Error& error) {
+  } catch (const platform::Error& error) {
     complain(fmt::format("{}{}", error.what(),
                          error.code() == EACCES ? "; run this as the store's owner" : ""));
     return 1;

@@ -1,10 +1,10 @@
-#include "repair/repair.h"
+#include "repair/store_repair.h"
 
-#include "cli/audit.h"
+#include "operations/store_run.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "io/error.h"
-#include "io/paths.h"
+#include "platform/error.h"
+#include "platform/paths.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -17,13 +17,13 @@ repair::RepairOptions repair_options_of(const Options& options) {
   chosen.network.stall_timeout = options.stall_timeout.value_or(chosen.network.stall_timeout);
   for (const std::string& path : options.from) {
     try {
-      if (!io::info_of(path)) {
+      if (!platform::info_of(path)) {
         throw UsageError("--from: " + path + " does not exist");
       }
-    } catch (const io::Error& error) {
+    } catch (const platform::Error& error) {
       throw UsageError(std::string("--from: ") + error.what());
     }
-    chosen.from.push_back(io::absolute_path(path));
+    chosen.from.push_back(platform::absolute_path(path));
   }
   return chosen;
 }

@@ -4,17 +4,17 @@
 
 #include <algorithm>
 
-#include "io/paths.h"
-#include "io/route.h"
-#include "model/text.h"
-#include "model/units.h"
+#include "platform/paths.h"
+#include "platform/route.h"
+#include "base/text.h"
+#include "base/units.h"
 
 namespace blobcheck::cli {
 namespace {
 
-class NotOurReport : public io::Error {
+class NotOurReport : public platform::Error {
  public:
-  explicit NotOurReport(const std::string& message) : io::Error(message, EEXIST) {}
+  explicit NotOurReport(const std::string& message) : platform::Error(message, EEXIST) {}
 };
 
 // In any format, and of any version.
@@ -29,15 +29,15 @@ bool starts_as_report(std::string_view start) {
          (start.starts_with("<!doctype html>") && has(" - blobcheck</title>"));
 }
 
-const StoreReport* store_on(const io::Route& route, const std::vector<StoreReport>& stores) {
+const StoreReport* store_on(const platform::Route& route, const std::vector<StoreReport>& stores) {
   std::vector<std::string> places{route.real_path()};
-  for (const io::Route::Link& link : route.links()) {
+  for (const platform::Route::Link& link : route.links()) {
     places.push_back(link.real_path);
   }
   for (const StoreReport& store : stores) {
-    const std::string root = io::resolved_path(store.path);
+    const std::string root = platform::resolved_path(store.path);
     const auto is_inside = [&](const std::string& place) {
-      return io::path_below(root, place + '/').has_value();
+      return platform::path_below(root, place + '/').has_value();
     };
     if (!store.kind.empty() && std::any_of(places.begin(), places.end(), is_inside)) {
       return &store;
@@ -46,19 +46,19 @@ const StoreReport* store_on(const io::Route& route, const std::vector<StoreRepor
   return nullptr;
 }
 
-void require_replaceable(const io::Route& route, const io::Folder& folder, const io::FileInfo& old,
+void require_replaceable(const platform::Route& route, const platform::Folder& folder, const platform::FileInfo& old,
                          const std::vector<StoreReport>& stores) {
   const std::string target = route.real_path();
-  if (old.type != io::FileType::regular) {
-    throw io::Error("replace", target, EINVAL);
+  if (old.type != platform::FileType::regular) {
+    throw platform::Error("replace", target, EINVAL);
   }
   const auto is_report = [&] {
     return starts_as_report(folder.read_start(base_name(target), 4 * kKiB).value_or(""));
   };
   // Root's reports stay root's, also in a user's own folder.
-  if (!route.allows(io::Access::write, old) &&
-      !(route.allows(io::Access::change, folder.info()) && is_report())) {
-    route.require(io::Access::write, old);
+  if (!route.allows(platform::Access::write, old) &&
+      !(route.allows(platform::Access::change, folder.info()) && is_report())) {
+    route.require(platform::Access::write, old);
   }
   const StoreReport* const store = store_on(route, stores);
   if (store != nullptr && old.size() > 0 && !is_report()) {
@@ -72,27 +72,27 @@ void require_replaceable(const io::Route& route, const io::Folder& folder, const
 
 void publish_report(const std::string& path, std::string_view bytes,
                     const std::vector<StoreReport>& stores) {
-  const auto explained = [&](const io::Error& cause) {
-    return io::Error(fmt::format("cannot write the report {}: {}", path, cause.what()),
+  const auto explained = [&](const platform::Error& cause) {
+    return platform::Error(fmt::format("cannot write the report {}: {}", path, cause.what()),
                      cause.code());
   };
   try {
-    const io::Route route(path);
-    io::Folder folder = route.open_parent();
+    const platform::Route route(path);
+    platform::Folder folder = route.open_parent();
     const std::string name = base_name(route.real_path());
     if (const auto old = folder.info(name)) {
       require_replaceable(route, folder, *old, stores);
     } else {
-      route.require(io::Access::write, folder.info());
+      route.require(platform::Access::write, folder.info());
     }
     folder.keep_own_files();
-    folder.publish(name, bytes, io::Durability::synced);
-  } catch (const io::LinkRefused& refusal) {
+    folder.publish(name, bytes, platform::Durability::synced);
+  } catch (const platform::LinkRefused& refusal) {
     throw explained(refusal);
   } catch (const NotOurReport& refusal) {
     throw explained(refusal);
-  } catch (const io::Error& error) {
-    throw io::Error("write the report", path, error.code());
+  } catch (const platform::Error& error) {
+    throw platform::Error("write the report", path, error.code());
   }
 }
 

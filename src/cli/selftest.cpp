@@ -1,15 +1,15 @@
-#include "cli/selftest.h"
+#include "selftest/selftest.h"
 
 #include <fmt/core.h>
 
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "hash/kernel.h"
-#include "io/paths.h"
-#include "io/process.h"
-#include "io/route.h"
-#include "io/terminal.h"
-#include "model/escape.h"
+#include "platform/paths.h"
+#include "platform/process.h"
+#include "platform/route.h"
+#include "platform/terminal.h"
+#include "base/escape.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -32,7 +32,7 @@ std::vector<std::string> kernels_for(const Trial& trial, const Options& options)
   return names;
 }
 
-std::string run_trial(const Trial& trial, const io::Folder& scratch, Options options,
+std::string run_trial(const Trial& trial, const platform::Folder& scratch, Options options,
                       const CheckFunction& check, Tally& tally) {
   const std::string label =
       fmt::format("{:17}{:13}{}", trial.name, options.kernel, trial.description);
@@ -61,10 +61,10 @@ std::string run_trial(const Trial& trial, const io::Folder& scratch, Options opt
 
 bool run_trials(const std::vector<Trial>& trials, const std::string& folder, const Options& options,
                 const CheckFunction& check, const std::function<void(const std::string&)>& tell) {
-  const std::atomic<bool>& was_interrupted = io::catch_interrupts();
-  const io::Folder parent = io::Route(folder).open_folder(io::Access::write);
-  const std::string name = "blobcheck-selftest-" + io::random_name();
-  const io::Folder scratch = parent.make_child(name, io::Durability::cached);
+  const std::atomic<bool>& was_interrupted = platform::catch_interrupts();
+  const platform::Folder parent = platform::Route(folder).open_folder(platform::Access::write);
+  const std::string name = "blobcheck-selftest-" + platform::random_name();
+  const platform::Folder scratch = parent.make_child(name, platform::Durability::cached);
   Tally tally;
   try {
     for (const Trial& trial : trials) {
@@ -89,10 +89,10 @@ bool run_trials(const std::vector<Trial>& trials, const std::string& folder, con
 
 int run_selftest(const Options& options) {
   const std::string folder =
-      options.stores.empty() ? io::environment("TMPDIR").value_or("/tmp") : options.stores.front();
+      options.stores.empty() ? platform::environment("TMPDIR").value_or("/tmp") : options.stores.front();
   try {
-    const auto tell = [](const std::string& line) { io::print(printable(line) + '\n'); };
-    return run_trials(all_trials(), io::absolute_path(folder), options, check_stores, tell) ? 0 : 1;
+    const auto tell = [](const std::string& line) { platform::print(printable(line) + '\n'); };
+    return run_trials(all_trials(), platform::absolute_path(folder), options, check_stores, tell) ? 0 : 1;
   } catch (const std::runtime_error& error) {
     complain(error.what());
     return 1;

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "model/digest.h"
+#include "domain/digest.h"
 
 struct evp_md_ctx_st;
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "model/digest.h"
+#include "domain/digest.h"
 
 // SHA-256 in pieces, on libcrypto: the reference that every kernel is held against.
 namespace blobcheck::hash {

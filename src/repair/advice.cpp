@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "io/file_info.h"
-#include "io/process.h"
-#include "model/text.h"
-#include "repair/remote.h"
-#include "repair/set_aside.h"
+#include "platform/file_info.h"
+#include "platform/process.h"
+#include "base/text.h"
+#include "net/remote.h"
+#include "repair/quarantine/set_aside.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -16,21 +16,21 @@ using Words = std::vector<std::string>;
 
 // The words that run a command as whoever owns the nearest thing to `path` that can be seen.
 Words as_owner_of(std::string path) {
-  while (path.size() > 1 && !io::info_if_known(path)) {
+  while (path.size() > 1 && !platform::info_if_known(path)) {
     path = parent_of(path);
   }
-  const auto info = io::info_if_known(path);
-  if (!info || info->owner.user == 0 || info->owner.user == io::current_user()) {
+  const auto info = platform::info_if_known(path);
+  if (!info || info->owner.user == 0 || info->owner.user == platform::current_user()) {
     return {"sudo"};
   }
-  return {"sudo", "-u", io::user_name(info->owner.user)};
+  return {"sudo", "-u", platform::user_name(info->owner.user)};
 }
 
 class Adviser {
  public:
   Adviser(StoreReport& report, const Inventory& store, const Invocation& invocation)
       : report_(report), store_(store), invocation_(invocation) {
-    for (const Patient& patient : patients_in(report, store)) {
+    for (const DamagedBlob& patient : damaged_blobs_in(report, store)) {
       if (patient.finding->severity() == Severity::damage) {
         damaged_.push_back(patient);
       }
@@ -51,7 +51,7 @@ class Adviser {
   }
 
  private:
-  void add(const Advice& step) {
+  void add(const Step& step) {
     if (given_.insert(step.command).second) {
       report_.advice.push_back(step);
     }
@@ -71,10 +71,10 @@ class Adviser {
   }
 
   [[nodiscard]] Words as_a_writer() const {
-    return io::is_root() || io::is_writable(store_.root) ? Words() : as_owner_of(store_.root);
+    return platform::is_root() || platform::is_writable(store_.root) ? Words() : as_owner_of(store_.root);
   }
 
-  [[nodiscard]] bool can_be_repaired(const Patient& patient) const {
+  [[nodiscard]] bool can_be_repaired(const DamagedBlob& patient) const {
     const Finding& finding = *patient.finding;
     const Blob& blob = store_.blobs[patient.blob];
     return store_.frozen_because.empty() &&
@@ -88,7 +88,7 @@ class Adviser {
   void advise_repair() {
     Words options = invocation_.repair_options;
     const bool has_plain_endpoint =
-        std::any_of(repairable_.begin(), repairable_.end(), [&](const Patient& patient) {
+        std::any_of(repairable_.begin(), repairable_.end(), [&](const DamagedBlob& patient) {
           const auto addresses = addresses_of(store_, store_.blobs[patient.blob]);
           return !addresses.empty() && addresses.front().url.starts_with("http://");
         });
@@ -110,7 +110,7 @@ class Adviser {
     if (!store_.frozen_because.empty()) {
       report_.notes.push_back("blobcheck changes nothing here: " + store_.frozen_because + '.');
     } else if (std::any_of(damaged_.begin(), damaged_.end(),
-                           [&](const Patient& patient) { return is_in_the_way(patient); })) {
+                           [&](const DamagedBlob& patient) { return is_in_the_way(patient); })) {
       add({blobcheck(as_a_writer(), {}, {"--quarantine"}),
            "Move the damaged files aside, or they would be taken for sound and not fetched "
            "again:"});
@@ -123,7 +123,7 @@ class Adviser {
     for (const Finding& finding : report_.findings) {
       const auto file = store_.misplaced_files.find(finding.path);
       if (file != store_.misplaced_files.end() && file->second) {
-        Advice move{as_a_writer(), file->second->note};
+        Step move{as_a_writer(), file->second->note};
         const Words& words = file->second->command;
         move.command.insert(move.command.end(), words.begin(), words.end());
         add(move);
@@ -131,14 +131,14 @@ class Adviser {
     }
   }
 
-  [[nodiscard]] bool is_in_the_way(const Patient& patient) const {
+  [[nodiscard]] bool is_in_the_way(const DamagedBlob& patient) const {
     return patient.finding->kind != FindingKind::missing &&
            patient.finding->quarantined_to.empty() && !store_.blobs[patient.blob].is_manifest;
   }
 
   void advise_refetch() {
     std::set<std::size_t> referrers;
-    for (const Patient& patient : damaged_) {
+    for (const DamagedBlob& patient : damaged_) {
       const Blob& blob = store_.blobs[patient.blob];
       for (const Use& use : blob.uses) {
         referrers.insert(use.referrer);
@@ -169,16 +169,16 @@ class Adviser {
       if ((referrers.contains(i) || bad_manifests.contains(referrer.path)) &&
           models.contains(referrer.model)) {
         std::for_each(referrer.refetch.begin(), referrer.refetch.end(),
-                      [&](const Advice& step) { add(step); });
+                      [&](const Step& step) { add(step); });
       }
     }
     std::for_each(store_.refetch.begin(), store_.refetch.end(),
-                  [&](const Advice& step) { add(step); });
+                  [&](const Step& step) { add(step); });
   }
 
   void advise_on_doubt() {
     for (const Finding& finding : report_.findings) {
-      if (finding.errno_name == "EACCES" && !io::is_root()) {
+      if (finding.errno_name == "EACCES" && !platform::is_root()) {
         add({blobcheck(as_owner_of(store_.path_to(finding.path)), {}, {}),
              "Run the check as a user who may read the store:"});
         return;
@@ -195,8 +195,8 @@ class Adviser {
   StoreReport& report_;
   const Inventory& store_;
   const Invocation& invocation_;
-  std::vector<Patient> damaged_;
-  std::vector<Patient> repairable_;
+  std::vector<DamagedBlob> damaged_;
+  std::vector<DamagedBlob> repairable_;
   std::set<Words> given_;
 };
 

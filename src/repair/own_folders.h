@@ -4,9 +4,9 @@
 #include <stdexcept>
 #include <string>
 
-#include "io/folder.h"
-#include "io/permission.h"
-#include "model/inventory.h"
+#include "platform/folder.h"
+#include "platform/permission.h"
+#include "domain/inventory.h"
 
 // blobcheck's folders inside a store: <parent>/.blobcheck/<purpose>.
 namespace blobcheck::repair {
@@ -21,20 +21,20 @@ constexpr const char* kQuarantineFolder = "quarantine";
 
 // Refuses a folder of the store that a link puts outside it, and one that another user's link leads
 // root to if that user lacks the access. What is judged is the very folder that is opened.
-io::Folder open_inside(const Inventory& store, const std::string& folder, io::Access access);
+platform::Folder open_inside(const Inventory& store, const std::string& folder, platform::Access access);
 
-io::Folder make_own_folder(const Inventory& store, const std::string& parent, const char* purpose);
-std::optional<io::Folder> find_own_folder(const Inventory& store, const std::string& parent,
-                                          const char* purpose, io::Access access);
+platform::Folder make_own_folder(const Inventory& store, const std::string& parent, const char* purpose);
+std::optional<platform::Folder> find_own_folder(const Inventory& store, const std::string& parent,
+                                          const char* purpose, platform::Access access);
 
 // Refuses now, before any work is done, what `folder_holding` would refuse later. Makes nothing.
 void require_inside(const Inventory& store, const std::string& folder);
 
 // The folder that holds `path`, made if it is absent, and opened as `open_inside` does.
-io::Folder folder_holding(const Inventory& store, const std::string& path);
+platform::Folder folder_holding(const Inventory& store, const std::string& path);
 
 // The same, for a path that `author` chose. Root refuses a folder in an annex unless it is theirs.
-io::Folder folder_chosen_by(std::uint32_t author, const Inventory& store, const std::string& path);
+platform::Folder folder_chosen_by(std::uint32_t author, const Inventory& store, const std::string& path);
 
 // The parent for an own folder from which a rename reaches `path`: `preferred`, or else the first
 // folder on the way to `path` that is on its file system.
@@ -43,6 +43,6 @@ std::string parent_near(const Inventory& store, const std::string& preferred,
 
 // Keeps a second blobcheck from changing the store for as long as the result lives. The lock is on
 // the store's folder, so it leaves no file. Waits a few seconds, and then refuses.
-io::Folder lock_store(const Inventory& store);
+platform::Folder lock_store(const Inventory& store);
 
 }  // namespace blobcheck::repair

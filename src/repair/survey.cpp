@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "io/error.h"
-#include "repair/remote.h"
-#include "verify/zeros.h"
+#include "platform/error.h"
+#include "net/remote.h"
+#include "engine/zeros.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -19,13 +19,13 @@ constexpr std::size_t kMostRequests = 512;
 
 class Surveyor {
  public:
-  Surveyor(const io::File& file, verify::Engine& engine, const ByteSink& sink)
+  Surveyor(const platform::File& file, engine::Engine& engine, const ByteSink& sink)
       : engine_(engine),
         sink_(sink),
-        reader_(engine.context().disk.open(file.path(), io::ReadMode::direct)) {
+        reader_(engine.context().disk.open(file.path(), platform::ReadMode::direct)) {
     // The disk opens by path, and follows any link.
     if (!reader_->info().is_same_file(file.info())) {
-      throw io::Error(file.path() + " was replaced while it was being opened", ESTALE);
+      throw platform::Error(file.path() + " was replaced while it was being opened", ESTALE);
     }
   }
 
@@ -56,14 +56,14 @@ class Surveyor {
     std::span<const std::byte> bytes;
     try {
       bytes = {memory, reader_->read(memory, range.length, range.offset)};
-    } catch (const io::Error& error) {
+    } catch (const platform::Error& error) {
       if (error.code() == EIO) {
         return false;
       }
       throw;
     }
     engine_.count_read(bytes.size());
-    verify::scan_for_zeros(zeros_, bytes, range.offset, kMostSurveyedRuns);
+    engine::scan_for_zeros(zeros_, bytes, range.offset, kMostSurveyedRuns);
     if (sink_) {
       sink_(bytes, range.offset);
     }
@@ -71,8 +71,8 @@ class Surveyor {
   }
 
   void read_page_by_page(ByteRange chunk) {
-    for (std::uint64_t offset = chunk.offset; offset < chunk.end(); offset += io::kPageBytes) {
-      const ByteRange page{offset, std::min<std::uint64_t>(io::kPageBytes, chunk.end() - offset)};
+    for (std::uint64_t offset = chunk.offset; offset < chunk.end(); offset += platform::kPageBytes) {
+      const ByteRange page{offset, std::min<std::uint64_t>(platform::kPageBytes, chunk.end() - offset)};
       if (unreadable_.size() >= kMostProbedSectors) {
         unreadable_.push_back({offset, chunk.end() - offset});
         return;
@@ -83,10 +83,10 @@ class Surveyor {
     }
   }
 
-  verify::Engine& engine_;
+  engine::Engine& engine_;
   const ByteSink& sink_;
-  std::unique_ptr<io::Reader> reader_;
-  io::PageBuffer buffer_;
+  std::unique_ptr<platform::Reader> reader_;
+  platform::PageBuffer buffer_;
   ZeroMap zeros_;
   Ranges unreadable_;
 };
@@ -94,13 +94,13 @@ class Surveyor {
 // Only whole blocks of zeros are seen, so the damage may reach into the block on either side.
 ByteRange with_margins(ByteRange range, std::uint64_t size) {
   const std::uint64_t start =
-      range.offset - std::min<std::uint64_t>(range.offset, verify::kZeroBlockBytes);
-  return {start, std::min(size, range.end() + verify::kZeroBlockBytes) - start};
+      range.offset - std::min<std::uint64_t>(range.offset, engine::kZeroBlockBytes);
+  return {start, std::min(size, range.end() + engine::kZeroBlockBytes) - start};
 }
 
 }  // namespace
 
-Survey survey(const io::File& file, std::uint64_t size, verify::Engine& engine,
+Survey survey(const platform::File& file, std::uint64_t size, engine::Engine& engine,
               const ByteSink& sink) {
   return Surveyor(file, engine, sink).run(size);
 }

@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
-#include "io/file.h"
-#include "verify/engine.h"
+#include "platform/file.h"
+#include "engine/engine.h"
 
 namespace blobcheck::repair {
 
@@ -20,9 +20,9 @@ struct Survey {
 using ByteSink = std::function<void(std::span<const std::byte> bytes, std::uint64_t offset)>;
 
 // Reads as much of the file's first `size` bytes as can be read, and gives them to `sink` in order.
-// Throws io::Error for anything but a bad sector, also if its path now leads to another file, and
+// Throws platform::Error for anything but a bad sector, also if its path now leads to another file, and
 // Interrupted.
-Survey survey(const io::File& file, std::uint64_t size, verify::Engine& engine,
+Survey survey(const platform::File& file, std::uint64_t size, engine::Engine& engine,
               const ByteSink& sink = {});
 
 // The ranges to fetch first. `bad_segments` is empty without checkpoints.

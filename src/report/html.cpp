@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "model/units.h"
+#include "base/units.h"
 #include "report/html_markup.h"
 #include "report/html_store.h"
 #include "report/html_style.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/report.h"
+#include "domain/report.h"
 
 namespace blobcheck::report {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "report/html_markup.h"
 #include "report/phrases.h"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/finding.h"
+#include "domain/finding.h"
 
 namespace blobcheck::report::html {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "model/escape.h"
-#include "model/units.h"
+#include "base/escape.h"
+#include "base/units.h"
 
 namespace blobcheck::report::html {
 

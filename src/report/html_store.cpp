@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "model/escape.h"
-#include "model/units.h"
+#include "base/escape.h"
+#include "base/units.h"
 #include "report/html_finding.h"
 #include "report/html_markup.h"
 #include "report/phrases.h"
@@ -86,7 +86,7 @@ std::string steps(const StoreReport& store, std::size_t most) {
   std::string out = "<h4>What to do</h4>";
   const std::size_t shown = std::min(store.advice.size(), most);
   for (std::size_t i = 0; i < shown; ++i) {
-    const Advice& step = store.advice[i];
+    const Step& step = store.advice[i];
     if (i == 0 || step.note != store.advice[i - 1].note) {
       out += element("p", "", step.note);
     }

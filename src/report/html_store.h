@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/report.h"
+#include "domain/report.h"
 
 namespace blobcheck::report::html {
 

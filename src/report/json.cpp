@@ -4,8 +4,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "model/escape.h"
-#include "model/units.h"
+#include "base/escape.h"
+#include "base/units.h"
 
 namespace blobcheck::report {
 namespace {
@@ -87,7 +87,7 @@ OrderedJson json_of(const ModelReport& model) {
           {"sound_blobs", model.sound_blobs}};
 }
 
-OrderedJson json_of(const Advice& advice) {
+OrderedJson json_of(const Step& advice) {
   OrderedJson object = OrderedJson::object();
   put(object, "command", advice.command);
   put(object, "note", advice.note);
@@ -157,7 +157,7 @@ void append_shards(std::string& out, const StoreReport& store) {
       const auto known = place_of.find(whole.dump());
       object["findings"].push_back(known == place_of.end() ? whole : OrderedJson(known->second));
     }
-    for (const Advice& step : shard.advice) {
+    for (const Step& step : shard.advice) {
       object["advice"].push_back(json_of(step));
     }
     out.append(&shard == store.shards.data() ? "\n  " : ",\n  ").append(object.dump());

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "report/json.h"
 
 namespace blobcheck::report {
@@ -129,8 +129,8 @@ ModelReport model_from(const Parsed& object) {
   refuse_field("status");
 }
 
-Advice advice_from(const Parsed& object) {
-  Advice advice{texts_at(object, "command"), text_at(object, "note")};
+Step advice_from(const Parsed& object) {
+  Step advice{texts_at(object, "command"), text_at(object, "note")};
   if (advice.command.empty()) {
     refuse_field("command");
   }

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "model/report.h"
+#include "domain/report.h"
 
 namespace blobcheck::report {
 

@@ -9,7 +9,7 @@
 #include <set>
 #include <tuple>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "report/merge_latest.h"
 #include "report/merge_parts.h"
 
@@ -71,18 +71,18 @@ std::vector<Finding> joined_findings(const Parts& parts) {
 }
 
 // Still one course of action: a pull could swap a model that a repair has mended.
-void settle_advice(std::vector<Advice>& advice) {
-  const auto has_word = [](const Advice& step, std::string_view word) {
+void settle_advice(std::vector<Step>& advice) {
+  const auto has_word = [](const Step& step, std::string_view word) {
     return std::find(step.command.begin(), step.command.end(), word) != step.command.end();
   };
-  const auto is_ours = [&](const Advice& step) { return has_word(step, "blobcheck"); };
-  const auto is_repair = [&](const Advice& step) {
+  const auto is_ours = [&](const Step& step) { return has_word(step, "blobcheck"); };
+  const auto is_repair = [&](const Step& step) {
     return is_ours(step) && has_word(step, "repair");
   };
   if (std::any_of(advice.begin(), advice.end(), is_repair)) {
     std::erase_if(advice, std::not_fn(is_repair));
   }
-  std::stable_partition(advice.begin(), advice.end(), [&](const Advice& step) {
+  std::stable_partition(advice.begin(), advice.end(), [&](const Step& step) {
     return is_ours(step) || step.command[0] == "rm";
   });
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "model/report.h"
+#include "domain/report.h"
 
 namespace blobcheck::report {
 

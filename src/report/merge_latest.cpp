@@ -12,8 +12,8 @@
 #include <set>
 #include <tuple>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "report/json.h"
 #include "report/overview.h"
 #include "report/phrases.h"

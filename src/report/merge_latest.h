@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/report.h"
+#include "domain/report.h"
 
 // Which parts count in a merge, and what is remembered of the others.
 namespace blobcheck::report {

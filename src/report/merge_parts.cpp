@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "report/phrases.h"
 
 namespace blobcheck::report {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/report.h"
+#include "domain/report.h"
 
 // A part is what one run found in one store: a StoreReport that has its own start time and scope.
 namespace blobcheck::report {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/escape.h"
+#include "base/escape.h"
 #include "report/merge_latest.h"
 #include "report/overview.h"
 #include "report/phrases.h"

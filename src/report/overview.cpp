@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "report/phrases.h"
 
 namespace blobcheck::report {

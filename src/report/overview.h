@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/report.h"
+#include "domain/report.h"
 
 namespace blobcheck::report {
 

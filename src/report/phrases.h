@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/report.h"
+#include "domain/report.h"
 
 // Wording that the formats for people share. Nothing here is escaped yet.
 namespace blobcheck::report {

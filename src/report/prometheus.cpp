@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "model/escape.h"
+#include "base/escape.h"
 #include "report/overview.h"
 
 namespace blobcheck::report {

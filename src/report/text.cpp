@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "model/escape.h"
-#include "model/text.h"
-#include "model/units.h"
+#include "base/escape.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "report/overview.h"
 #include "report/phrases.h"
 
@@ -271,7 +271,7 @@ class TextWriter {
                        store.advice.size()));
     }
     for (std::size_t i = 0; i < shown; ++i) {
-      const Advice& step = store.advice[i];
+      const Step& step = store.advice[i];
       if (!step.note.empty() && (i == 0 || step.note != store.advice[i - 1].note)) {
         prose(step.note, "  ");
       }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/digest.h"
+#include "domain/digest.h"
 
 namespace blobcheck::state {
 

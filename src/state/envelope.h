@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "model/digest.h"
-#include "model/ranges.h"
+#include "domain/digest.h"
+#include "base/ranges.h"
 
 // The frame of every state file: the line "blobcheck <kind> <version>", fields in little-endian
 // order, and the SHA-256 of both in hex.

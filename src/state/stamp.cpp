@@ -101,14 +101,14 @@ Stamp decode_stamp(std::string_view file) {
   return stamp;
 }
 
-std::string encode(const Turn& turn) {
+std::string encode(const ResumeCursor& turn) {
   Encoder out(kTurnKind, kTurnVersion);
   out.text(turn.next_small_blob);
   out.flag(turn.large_blobs_first);
   return std::move(out).sealed();
 }
 
-Turn decode_turn(std::string_view file) {
+ResumeCursor decode_cursor(std::string_view file) {
   Decoder in(file, kTurnKind, kTurnVersion);
   return {in.text(), in.flag()};
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/reading.h"
+#include "domain/reading.h"
 
 namespace blobcheck::state {
 
@@ -38,14 +38,14 @@ std::string encode(const Stamp& stamp);
 Stamp decode_stamp(std::string_view file);
 
 // Where bounded runs stand among a store's small blobs, which are too many to stamp.
-struct Turn {
+struct ResumeCursor {
   std::string next_small_blob;  // A path within the store.
   bool large_blobs_first = false;
 
-  bool operator==(const Turn&) const = default;
+  bool operator==(const ResumeCursor&) const = default;
 };
 
-std::string encode(const Turn& turn);
-Turn decode_turn(std::string_view file);
+std::string encode(const ResumeCursor& turn);
+ResumeCursor decode_cursor(std::string_view file);
 
 }  // namespace blobcheck::state

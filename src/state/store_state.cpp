@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "hash/sha256.h"
-#include "io/error.h"
-#include "io/paths.h"
-#include "io/process.h"
-#include "model/text.h"
+#include "platform/error.h"
+#include "platform/paths.h"
+#include "platform/process.h"
+#include "base/text.h"
 #include "state/digest_name.h"
 #include "state/envelope.h"
 
@@ -34,7 +34,7 @@ bool is_stamp_or_turn_name(std::string_view name) {
 
 StoreState::StoreState(const std::string& state_folder, const std::string& store_root)
     : checkpoints_(state_folder, {"checkpoints"}, {is_digest_name, signature_of(kCheckpointsKind)}),
-      stamps_(state_folder, {"stamps", name_for(io::resolved_path(store_root))},
+      stamps_(state_folder, {"stamps", name_for(platform::resolved_path(store_root))},
               {is_stamp_or_turn_name, ""}) {}
 
 void StoreState::note_problem(std::string problem) {
@@ -48,13 +48,13 @@ template <typename Action>
 void StoreState::attempt(const Action& action) {
   try {
     action();
-  } catch (const io::Error& error) {
+  } catch (const platform::Error& error) {
     note_problem(error.what());
   }
 }
 
 template <typename Value>
-std::optional<Value> StoreState::load(Shelf& shelf, const std::string& name,
+std::optional<Value> StoreState::load(StateDir& shelf, const std::string& name,
                                       Value (*decode)(std::string_view)) {
   std::optional<std::string> file;
   attempt([&] { file = shelf.read(name); });
@@ -104,11 +104,11 @@ void StoreState::erase_stamp(const std::string& blob_path) {
   attempt([&] { stamps_.erase(name_for(blob_path)); });
 }
 
-Turn StoreState::turn(const std::string& part) {
-  return load(stamps_, turn_name_for(part), decode_turn).value_or(Turn{});
+ResumeCursor StoreState::turn(const std::string& part) {
+  return load(stamps_, turn_name_for(part), decode_cursor).value_or(ResumeCursor{});
 }
 
-void StoreState::save(const std::string& part, const Turn& turn) {
+void StoreState::save(const std::string& part, const ResumeCursor& turn) {
   attempt([&] { stamps_.write(turn_name_for(part), encode(turn)); });
 }
 
@@ -123,17 +123,17 @@ std::optional<std::string> StoreState::first_problem() {
 }
 
 std::optional<std::string> default_state_folder() {
-  if (auto folder = io::environment("BLOBCHECK_STATE_DIR")) {
+  if (auto folder = platform::environment("BLOBCHECK_STATE_DIR")) {
     return folder;
   }
-  if (const auto folders = io::environment("STATE_DIRECTORY")) {
+  if (const auto folders = platform::environment("STATE_DIRECTORY")) {
     return std::string(split(*folders, ':').front());
   }
   // The XDG specification says to ignore a relative path.
-  if (const auto base = io::environment("XDG_STATE_HOME"); base && base->starts_with('/')) {
+  if (const auto base = platform::environment("XDG_STATE_HOME"); base && base->starts_with('/')) {
     return join_path(*base, "blobcheck");
   }
-  const auto home = io::home_folder();
+  const auto home = platform::home_folder();
   return home ? std::optional(join_path(*home, ".local/state/blobcheck")) : std::nullopt;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "state/checkpoints.h"
-#include "state/shelf.h"
+#include "state/state_dir.h"
 #include "state/stamp.h"
 
 namespace blobcheck::state {
@@ -26,22 +26,22 @@ class StoreState {
   void erase_stamp(const std::string& blob_path);
 
   // `part` tells apart runs that cover different parts of the store.
-  Turn turn(const std::string& part);
-  void save(const std::string& part, const Turn& turn);
+  ResumeCursor turn(const std::string& part);
+  void save(const std::string& part, const ResumeCursor& turn);
 
   void clear_out();
   std::optional<std::string> first_problem();
 
  private:
   template <typename Value>
-  std::optional<Value> load(Shelf& shelf, const std::string& name,
+  std::optional<Value> load(StateDir& shelf, const std::string& name,
                             Value (*decode)(std::string_view));
   template <typename Action>
   void attempt(const Action& action);
   void note_problem(std::string problem);
 
-  Shelf checkpoints_;
-  Shelf stamps_;
+  StateDir checkpoints_;
+  StateDir stamps_;
   std::mutex mutex_;
   std::optional<std::string> first_problem_;
 };

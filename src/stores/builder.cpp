@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "hash/hasher.h"
-#include "io/paths.h"
-#include "io/route.h"
-#include "model/text.h"
-#include "model/units.h"
+#include "platform/paths.h"
+#include "platform/route.h"
+#include "base/text.h"
+#include "base/units.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -24,13 +24,13 @@ std::string Builder::path_to(std::string_view relative) const {
   return inventory_.path_to(relative);
 }
 
-std::vector<io::Entry> Builder::list(const std::string& folder, const std::string& model) {
+std::vector<platform::Entry> Builder::list(const std::string& folder, const std::string& model) {
   try {
-    std::vector<io::Entry> entries = io::Folder::open(path_to(folder)).list();
-    std::erase_if(entries, [](const io::Entry& entry) { return entry.name == kOwnFolder; });
+    std::vector<platform::Entry> entries = platform::Folder::open(path_to(folder)).list();
+    std::erase_if(entries, [](const platform::Entry& entry) { return entry.name == kOwnFolder; });
     return entries;
-  } catch (const io::Error& error) {
-    const auto target = io::link_target(path_to(folder));
+  } catch (const platform::Error& error) {
+    const auto target = platform::link_target(path_to(folder));
     if (error.code() == ENOENT && target) {
       note_unreadable(folder, error, model);
       inventory_.findings.back().message =
@@ -43,9 +43,9 @@ std::vector<io::Entry> Builder::list(const std::string& folder, const std::strin
 }
 
 void Builder::walk(const std::string& folder, const std::string& model,
-                   const std::function<void(const std::string&, const io::Entry&)>& visit) {
-  for (const io::Entry& entry : list(folder, model)) {
-    if (entry.type == io::FileType::folder) {
+                   const std::function<void(const std::string&, const platform::Entry&)>& visit) {
+  for (const platform::Entry& entry : list(folder, model)) {
+    if (entry.type == platform::FileType::folder) {
       walk(join_path(folder, entry.name), model, visit);
     } else {
       visit(join_path(folder, entry.name), entry);
@@ -53,22 +53,22 @@ void Builder::walk(const std::string& folder, const std::string& model,
   }
 }
 
-bool Builder::is_folder(const std::string& folder, const io::Entry& entry) const {
-  if (entry.type != io::FileType::link) {
-    return entry.type == io::FileType::folder;
+bool Builder::is_folder(const std::string& folder, const platform::Entry& entry) const {
+  if (entry.type != platform::FileType::link) {
+    return entry.type == platform::FileType::folder;
   }
   try {
-    const auto info = io::info_of(path_to(join_path(folder, entry.name)));
-    return info && info->type == io::FileType::folder;
-  } catch (const io::Error&) {
+    const auto info = platform::info_of(path_to(join_path(folder, entry.name)));
+    return info && info->type == platform::FileType::folder;
+  } catch (const platform::Error&) {
     return true;  // It may be one, and listing it will tell why that is unknown.
   }
 }
 
-std::optional<io::FileInfo> Builder::look_at(const std::string& path, const std::string& model) {
+std::optional<platform::FileInfo> Builder::look_at(const std::string& path, const std::string& model) {
   try {
-    return io::info_of(path_to(path));
-  } catch (const io::Error& error) {
+    return platform::info_of(path_to(path));
+  } catch (const platform::Error& error) {
     note_unreadable(path, error, model);
     return std::nullopt;
   }
@@ -77,24 +77,24 @@ std::optional<io::FileInfo> Builder::look_at(const std::string& path, const std:
 std::optional<std::string> Builder::read_metadata(const std::string& path,
                                                   const std::string& model) {
   try {
-    const auto info = io::info_of(path_to(path));
+    const auto info = platform::info_of(path_to(path));
     if (!info) {
-      if (const auto target = io::link_target(path_to(path))) {
+      if (const auto target = platform::link_target(path_to(path))) {
         note_invalid(path, fmt::format("it is a link to {}, which leads to no file", *target),
                      model);
       }
       return std::nullopt;
     }
-    if (info->type != io::FileType::regular) {
-      note_invalid(path, fmt::format("it is {}, not a file", io::describe(info->type)), model);
+    if (info->type != platform::FileType::regular) {
+      note_invalid(path, fmt::format("it is {}, not a file", platform::describe(info->type)), model);
       return std::nullopt;
     }
-    auto bytes = io::open_guarded(path_to(path)).read_all(kMaxManifestBytes);
+    auto bytes = platform::open_guarded(path_to(path)).read_all(kMaxManifestBytes);
     if (!bytes) {
       note_invalid(path, too_large_message(), model);
     }
     return bytes;
-  } catch (const io::Error& error) {
+  } catch (const platform::Error& error) {
     if (error.code() != ENOENT) {
       note_unreadable(path, error, model);
     }
@@ -108,20 +108,20 @@ std::optional<std::string> Builder::read_manifest_blob(const std::string& path,
   manifest.is_manifest = true;
   std::optional<std::string> bytes;
   try {
-    if (io::is_regular_file(path_to(path))) {
-      bytes = io::open_guarded(path_to(path)).read_all(kMaxManifestBytes);
+    if (platform::is_regular_file(path_to(path))) {
+      bytes = platform::open_guarded(path_to(path)).read_all(kMaxManifestBytes);
     }
-  } catch (const io::LinkRefused& refusal) {
+  } catch (const platform::LinkRefused& refusal) {
     note_unreadable(path, refusal, model);  // The check hashes it all the same, so cannot tell why.
     return std::nullopt;
-  } catch (const io::Error&) {
+  } catch (const platform::Error&) {
     // The check of the blob will meet the same error.
   }
   if (bytes && hash::digest_of(manifest.digest.algorithm, *bytes) == manifest.digest) {
     return bytes;
   }
   missed_some_uses_ = true;
-  const auto info = io::info_if_known(path_to(path));
+  const auto info = platform::info_if_known(path_to(path));
   if (info && info->size() > kMaxManifestBytes) {
     note_invalid(path, too_large_message(), model);
   } else {
@@ -179,9 +179,9 @@ Finding& Builder::note_partial(std::string path) {
 }
 
 void Builder::note_if_it_leads_out(const std::string& path) {
-  const auto target = io::link_destination(path_to(path));
+  const auto target = platform::link_destination(path_to(path));
   if (target &&
-      !io::path_below(io::resolved_path(inventory_.root), io::resolved_path(*target) + '/')) {
+      !platform::path_below(platform::resolved_path(inventory_.root), platform::resolved_path(*target) + '/')) {
     note(FindingKind::stray, path,
          fmt::format("it is a link that leads out of the store, to {}", *target))
         .action = "what it leads to is checked, but never moved";
@@ -193,15 +193,15 @@ void Builder::note_invalid(std::string path, std::string message, const std::str
   missed_some_uses_ = true;
 }
 
-void Builder::note_unreadable(const std::string& path, const io::Error& error,
+void Builder::note_unreadable(const std::string& path, const platform::Error& error,
                               const std::string& model) {
   const std::string whole = path_to(path);
-  const std::string obstacle = error.code() == EACCES ? io::obstacle_on(whole) : whole;
+  const std::string obstacle = error.code() == EACCES ? platform::obstacle_on(whole) : whole;
   const std::string message =
-      obstacle == whole ? error.what() : io::Error("enter", obstacle, EACCES).what();
-  note(FindingKind::unreadable, io::path_below(inventory_.root, obstacle).value_or(""), message,
+      obstacle == whole ? error.what() : platform::Error("enter", obstacle, EACCES).what();
+  note(FindingKind::unreadable, platform::path_below(inventory_.root, obstacle).value_or(""), message,
        model)
-      .errno_name = io::errno_name(error.code());
+      .errno_name = platform::errno_name(error.code());
   missed_some_uses_ = true;
 }
 

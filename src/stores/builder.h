@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "io/error.h"
-#include "io/folder.h"
-#include "model/inventory.h"
+#include "platform/error.h"
+#include "platform/folder.h"
+#include "domain/inventory.h"
 
 namespace blobcheck::stores {
 
@@ -22,14 +22,14 @@ class Builder {
   [[nodiscard]] std::string path_to(std::string_view relative) const;
 
   // Without blobcheck's own folder, and empty for an absent one.
-  std::vector<io::Entry> list(const std::string& folder, const std::string& model = {});
+  std::vector<platform::Entry> list(const std::string& folder, const std::string& model = {});
   // Visits all but the folders below `folder`, at any depth. No link is followed.
   void walk(const std::string& folder, const std::string& model,
-            const std::function<void(const std::string& path, const io::Entry& entry)>& visit);
+            const std::function<void(const std::string& path, const platform::Entry& entry)>& visit);
   // Whether the entry of `folder` is a folder, or a link to one.
-  [[nodiscard]] bool is_folder(const std::string& folder, const io::Entry& entry) const;
+  [[nodiscard]] bool is_folder(const std::string& folder, const platform::Entry& entry) const;
   // Follows links. Nothing if it is absent or cannot be looked at.
-  std::optional<io::FileInfo> look_at(const std::string& path, const std::string& model);
+  std::optional<platform::FileInfo> look_at(const std::string& path, const std::string& model);
   // A file of metadata. Nothing if it is absent or got a finding.
   std::optional<std::string> read_metadata(const std::string& path, const std::string& model);
   // The bytes of a manifest that is itself a blob, if they match its digest. If they do not, the
@@ -52,7 +52,7 @@ class Builder {
   void note_if_it_leads_out(const std::string& path);
   // Both of these leave some uses unknown.
   void note_invalid(std::string path, std::string message, const std::string& model);
-  void note_unreadable(const std::string& path, const io::Error& error, const std::string& model);
+  void note_unreadable(const std::string& path, const platform::Error& error, const std::string& model);
 
   // `has_manifests` says whether this kind of store tells which blobs are in use.
   Inventory finish(bool has_manifests) &&;

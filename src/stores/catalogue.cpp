@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
-#include "io/paths.h"
-#include "model/text.h"
+#include "platform/paths.h"
+#include "base/text.h"
 #include "stores/passed_over.h"
 #include "stores/unknown_folder.h"
 
@@ -77,7 +77,7 @@ std::vector<std::pair<std::string, std::string>> places_below(const std::string&
       paths.push_back(join_path(folder, name));
     }
     for (const std::string& path : paths) {
-      if ((kind.empty() || kind == known.name) && io::path_below(folder, path)) {
+      if ((kind.empty() || kind == known.name) && platform::path_below(folder, path)) {
         places.emplace_back(path, known.name);
       }
     }
@@ -101,9 +101,9 @@ std::vector<Located> locate_in_unknown_folder(const std::string& path, const std
   }
   std::transform(left_out.stores.begin(), left_out.stores.end(), std::back_inserter(stores),
                  searched_reader_of);
-  const std::string walked = io::resolved_path(path);
+  const std::string walked = platform::resolved_path(path);
   for (const std::string& link : left_out.links) {
-    if (!io::path_below(walked, io::resolved_path(link) + '/')) {
+    if (!platform::path_below(walked, platform::resolved_path(link) + '/')) {
       append(stores.front().seen, look_through_link(link));
     }
   }
@@ -134,7 +134,7 @@ std::vector<Located> locate_usual_stores(const std::string& path, const std::str
   std::vector<Located> stores;
   for (const Recognised& store : usual) {
     const bool was_searched =
-        io::resolved_path(store.root) == io::resolved_path(path) + store.root.substr(path.size());
+        platform::resolved_path(store.root) == platform::resolved_path(path) + store.root.substr(path.size());
     stores.push_back(was_searched ? reader_of(store) : searched_reader_of(store));
   }
   if (stores.empty()) {
@@ -145,7 +145,7 @@ std::vector<Located> locate_usual_stores(const std::string& path, const std::str
 }
 
 std::vector<Located> locate(const std::string& path, const std::string& kind) {
-  if (!io::is_folder(path)) {
+  if (!platform::is_folder(path)) {
     return {nothing_at(path, kind)};
   }
   if (kind == kGeneric) {
@@ -175,8 +175,8 @@ std::vector<Located> locate_in_place(const std::string& place, const std::string
   found.resize(is_exact ? std::min<std::size_t>(found.size(), 1) : found.size());
   std::vector<Located> stores;
   std::transform(found.begin(), found.end(), std::back_inserter(stores), searched_reader_of);
-  const bool may_be_hidden = io::obstacle_on(place + '/') != place + '/' ||
-                             (io::link_target(place) && !io::is_folder(place));
+  const bool may_be_hidden = platform::obstacle_on(place + '/') != place + '/' ||
+                             (platform::link_target(place) && !platform::is_folder(place));
   if (stores.empty() && (is_exact || may_be_hidden)) {
     stores = locate(place, kind);  // It says why no store was seen.
   }
@@ -197,7 +197,7 @@ std::vector<Located> locate_in_usual_places(const std::string& named_kind, bool 
   }
   if (stores.empty()) {
     const std::vector<std::string> places = places_of(first_kind).defaults;
-    stores = locate(places.empty() ? io::absolute_path(".") : places.front(), first_kind);
+    stores = locate(places.empty() ? platform::absolute_path(".") : places.front(), first_kind);
   }
   Sightings seen = look_in_usual_places();
   append(seen, stores.front().seen);
@@ -257,7 +257,7 @@ std::vector<InventorySource> find_stores(const std::vector<std::string>& paths,
     located = locate_in_usual_places(kind, all);
   }
   for (const std::string& path : paths) {
-    append(located, locate(io::absolute_path(path), kind));
+    append(located, locate(platform::absolute_path(path), kind));
   }
   const auto passed_over = std::make_shared<PassedOver>();
   std::vector<Located> distinct;

@@ -17,8 +17,8 @@ bool is_manifest_type(std::string_view type) {
 // A blob that was not listed may still lie in a folder that this user cannot read.
 bool is_known_absent(Builder& builder, const std::string& path) {
   try {
-    return builder.find_blob(path) == nullptr && !io::link_info_of(builder.path_to(path));
-  } catch (const io::Error&) {
+    return builder.find_blob(path) == nullptr && !platform::link_info_of(builder.path_to(path));
+  } catch (const platform::Error&) {
     return false;
   }
 }

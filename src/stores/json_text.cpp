@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "model/escape.h"
-#include "model/text.h"
+#include "base/escape.h"
+#include "base/text.h"
 
 namespace blobcheck::stores {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/paths.h"
+#include "platform/paths.h"
 #include "stores/huggingface/huggingface.h"
 #include "stores/oci/oci.h"
 #include "stores/ollama/ollama.h"
@@ -28,7 +28,7 @@ Places places_of(std::string_view kind) {
     if (known.name == kind) {
       Places places = known.places();
       for (auto* const list : {&places.defaults, &places.others}) {
-        std::transform(list->begin(), list->end(), list->begin(), io::absolute_path);
+        std::transform(list->begin(), list->end(), list->begin(), platform::absolute_path);
       }
       return places;
     }

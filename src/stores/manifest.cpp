@@ -5,7 +5,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "stores/json_text.h"
 
 namespace blobcheck::stores {

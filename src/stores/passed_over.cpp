@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "io/paths.h"
-#include "model/escape.h"
-#include "model/text.h"
+#include "platform/paths.h"
+#include "base/escape.h"
+#include "base/text.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -19,7 +19,7 @@ std::string what_was_passed_over(const Sighting& seen) {
       return fmt::format("the digest-named files in {} were not checked", seen.path);
     case Sighting::What::link:
       return fmt::format("the link {}, to {}, was not followed", seen.path,
-                         io::link_target(seen.path).value_or("a folder"));
+                         platform::link_target(seen.path).value_or("a folder"));
     case Sighting::What::closed_folder:
       return fmt::format("{} may hold a store, and this user cannot read it", seen.path);
     case Sighting::What::unfinished_search:
@@ -40,10 +40,10 @@ std::string how_to_check(const Sighting& seen) {
 std::string seen_from(const std::string& root, const std::string& path) {
   std::string way_up;
   std::string above = root;
-  for (; !io::path_below(above, path + '/'); above = parent_of(io::resolved_path(above))) {
+  for (; !platform::path_below(above, path + '/'); above = parent_of(platform::resolved_path(above))) {
     way_up = join_path(way_up, "..");
   }
-  const std::string way = join_path(way_up, io::path_below(above, path).value_or(""));
+  const std::string way = join_path(way_up, platform::path_below(above, path).value_or(""));
   return way.empty() ? "." : way;
 }
 
@@ -56,7 +56,7 @@ bool has_blobs_in(const Inventory& inventory, const std::string& folder) {
 }  // namespace
 
 bool PassedOver::cover(const std::string& root) {
-  return covered_.insert(io::resolved_path(root)).second;
+  return covered_.insert(platform::resolved_path(root)).second;
 }
 
 bool PassedOver::is_covered(const Sighting& sighting, const std::string& resolved) const {
@@ -77,7 +77,7 @@ bool PassedOver::is_covered(const Sighting& sighting, const std::string& resolve
 std::vector<Sighting> PassedOver::take_new(std::vector<Sighting> sightings) {
   std::vector<Sighting> fresh;
   for (Sighting& sighting : sightings) {
-    const std::string resolved = io::resolved_path(sighting.path);
+    const std::string resolved = platform::resolved_path(sighting.path);
     if (!is_covered(sighting, resolved) && named_.emplace(sighting.what, resolved).second) {
       fresh.push_back(std::move(sighting));
     }

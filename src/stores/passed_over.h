@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/inventory.h"
+#include "domain/inventory.h"
 #include "stores/search.h"
 
 namespace blobcheck::stores {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -30,20 +30,20 @@ class PatternWalk {
     }
     if (!part.ends_with('*') && !part.ends_with('#')) {
       const std::string inner = join_path(path, part);
-      const bool is_link = io::link_target(builder_.path_to(inner)).has_value();
+      const bool is_link = platform::link_target(builder_.path_to(inner)).has_value();
       if (is_link) {
         builder_.note_if_it_leads_out(inner);
       }
       return !(is_link || builder_.look_at(inner, {})) || walk(inner, parts.subspan(1), digits);
     }
-    const std::vector<io::Entry> entries = builder_.list(path);
-    return std::all_of(entries.begin(), entries.end(), [&](const io::Entry& entry) {
+    const std::vector<platform::Entry> entries = builder_.list(path);
+    return std::all_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {
       return walk_entry(path, entry, parts, digits);
     });
   }
 
  private:
-  bool walk_entry(const std::string& folder, const io::Entry& entry, PatternParts parts,
+  bool walk_entry(const std::string& folder, const platform::Entry& entry, PatternParts parts,
                   const std::string& digits) {
     const std::string_view prefix = parts.front().substr(0, parts.front().size() - 1);
     const std::string path = join_path(folder, entry.name);
@@ -52,7 +52,7 @@ class PatternWalk {
       builder_.note_stray(path);
       return true;
     }
-    if (entry.type == io::FileType::link) {
+    if (entry.type == platform::FileType::link) {
       builder_.note_if_it_leads_out(path);
     }
     return walk(path, parts.subspan(1),
@@ -64,9 +64,9 @@ class PatternWalk {
       return false;
     }
     const auto entries =
-        depth < kDeepestDoubleStar ? builder_.list(folder) : std::vector<io::Entry>();
-    return std::all_of(entries.begin(), entries.end(), [&](const io::Entry& entry) {
-      return entry.type != io::FileType::folder ||
+        depth < kDeepestDoubleStar ? builder_.list(folder) : std::vector<platform::Entry>();
+    return std::all_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {
+      return entry.type != platform::FileType::folder ||
              walk(join_path(folder, entry.name), parts, {}, depth + 1);
     });
   }

@@ -1,7 +1,7 @@
 #include "stores/plain_text.h"
 
-#include "model/escape.h"
-#include "model/text.h"
+#include "base/escape.h"
+#include "base/text.h"
 
 namespace blobcheck::stores {
 

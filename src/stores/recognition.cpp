@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "io/paths.h"
-#include "model/text.h"
+#include "platform/paths.h"
+#include "base/text.h"
 
 namespace blobcheck::stores {
 namespace {
 
 bool is_part_of(const Recognised& store, const std::string& folder) {
-  const auto inner = io::path_below(store.root, folder + '/');
+  const auto inner = platform::path_below(store.root, folder + '/');
   if (!inner) {
     return false;
   }
@@ -22,8 +22,8 @@ bool is_part_of(const Recognised& store, const std::string& folder) {
          std::any_of(inventory.referrers.begin(), inventory.referrers.end(), lies_here);
 }
 
-bool has_a_sign(const std::vector<io::Entry>& listing, const StoreKind& kind) {
-  return std::any_of(listing.begin(), listing.end(), [&](const io::Entry& entry) {
+bool has_a_sign(const std::vector<platform::Entry>& listing, const StoreKind& kind) {
+  return std::any_of(listing.begin(), listing.end(), [&](const platform::Entry& entry) {
     return std::any_of(kind.signs.begin(), kind.signs.end(),
                        [&](const std::string& sign) { return name_matches(entry.name, sign); });
   });
@@ -65,7 +65,7 @@ std::vector<Recognised> recognise(const std::string& folder, const std::string& 
 }
 
 std::optional<Recognised> store_at(const std::string& folder,
-                                   const std::vector<io::Entry>* listing) {
+                                   const std::vector<platform::Entry>* listing) {
   for (const StoreKind& known : known_kinds()) {
     if ((listing == nullptr || has_a_sign(*listing, known)) && known.is_root(folder)) {
       return Recognised{folder, &known};
@@ -75,7 +75,7 @@ std::optional<Recognised> store_at(const std::string& folder,
 }
 
 std::optional<Recognised> store_around(const std::string& folder) {
-  const std::string path = io::resolved_path(folder);
+  const std::string path = platform::resolved_path(folder);
   for (std::string above = path; above.size() > 1; above = parent_of(above)) {
     if (auto store = store_at(above); store && (above == path || is_part_of(*store, path))) {
       return store;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/folder.h"
+#include "platform/folder.h"
 #include "stores/kind.h"
 
 // Which known store a folder is, holds or lies in. `kind` is empty unless the user named one.
@@ -25,7 +25,7 @@ bool name_matches(std::string_view name, std::string_view pattern);
 std::vector<Recognised> recognise(const std::string& folder, const std::string& kind);
 // The store whose root is this very folder. Its listing, if given, rules most kinds out at no cost.
 std::optional<Recognised> store_at(const std::string& folder,
-                                   const std::vector<io::Entry>* listing = nullptr);
+                                   const std::vector<platform::Entry>* listing = nullptr);
 // The store that this folder is, or is a part of.
 std::optional<Recognised> store_around(const std::string& folder);
 

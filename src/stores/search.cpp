@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "io/paths.h"
-#include "model/text.h"
+#include "platform/paths.h"
+#include "base/text.h"
 #include "stores/builder.h"
 #include "stores/generic/generic.h"
 
@@ -21,7 +21,7 @@ Ownership ownership_of(const std::string& folder, const Recognised& store) {
   if (store.kind == nullptr) {
     return most;
   }
-  const std::string inner = io::path_below(store.root, folder).value_or("");
+  const std::string inner = platform::path_below(store.root, folder).value_or("");
   const auto parts = split(inner, '/');
   for (const auto* patterns : {&store.kind->own_folders, &store.kind->lookalikes}) {
     for (const std::string& pattern : *patterns) {
@@ -73,10 +73,10 @@ class FolderSearch {
   };
 
   void visit(const Visit& here) {
-    std::vector<io::Entry> entries;
+    std::vector<platform::Entry> entries;
     try {
-      entries = io::Folder::open(here.folder).list();
-    } catch (const io::Error& error) {
+      entries = platform::Folder::open(here.folder).list();
+    } catch (const platform::Error& error) {
       // The store's reader tells of its own closed folders.
       if (error.code() != ENOENT && here.folder != here.around.root &&
           ownership_of(here.folder, here.around) == Ownership::foreign) {
@@ -89,12 +89,12 @@ class FolderSearch {
       around = std::move(*store);
     }
     bool has_digest_names = false;
-    for (const io::Entry& entry : entries) {
+    for (const platform::Entry& entry : entries) {
       const std::string path = join_path(here.folder, entry.name);
-      if (entry.type == io::FileType::folder || entry.type == io::FileType::link) {
+      if (entry.type == platform::FileType::folder || entry.type == platform::FileType::link) {
         consider(path, entry, around);
       }
-      has_digest_names |= entry.type != io::FileType::folder && generic::digest_in_path(path);
+      has_digest_names |= entry.type != platform::FileType::folder && generic::digest_in_path(path);
     }
     if (has_digest_names) {
       sightings_.push_back(
@@ -102,22 +102,22 @@ class FolderSearch {
     }
   }
 
-  void consider(const std::string& path, const io::Entry& entry, const Recognised& around) {
+  void consider(const std::string& path, const platform::Entry& entry, const Recognised& around) {
     const Ownership ownership = ownership_of(path, around);
     if (ownership == Ownership::own || entry.name == kOwnFolder || entry.name == "lost+found") {
       return;
     }
-    if (entry.type == io::FileType::folder) {
+    if (entry.type == platform::FileType::folder) {
       waiting_.push_back({path, around});
-    } else if (ownership == Ownership::foreign && io::is_folder(path) &&
-               !io::path_below(resolved_top_, io::resolved_path(path) + '/')) {
+    } else if (ownership == Ownership::foreign && platform::is_folder(path) &&
+               !platform::path_below(resolved_top_, platform::resolved_path(path) + '/')) {
       const std::vector<Sighting> behind = look_through_link(path);
       sightings_.insert(sightings_.end(), behind.begin(), behind.end());
     }
   }
 
   const Recognised& top_;
-  const std::string resolved_top_ = io::resolved_path(top_.root);
+  const std::string resolved_top_ = platform::resolved_path(top_.root);
   std::deque<Visit> waiting_;
   std::vector<Sighting> sightings_;
 };
@@ -143,7 +143,7 @@ std::vector<Sighting> search_around(const std::string& root) {
   std::vector<Sighting> sightings;
   add_stores(recognise(above.path_to(""), {}), sightings);
   std::size_t neighbours = 0;
-  for (const io::Entry& entry : above.list("")) {
+  for (const platform::Entry& entry : above.list("")) {
     if (above.is_folder("", entry) && ++neighbours <= kMostNeighbours) {
       add_stores(recognise(above.path_to(entry.name), {}), sightings);
     }
@@ -153,12 +153,12 @@ std::vector<Sighting> search_around(const std::string& root) {
 
 std::vector<Sighting> look_in_place(const std::string& place, const std::string& kind) {
   std::vector<Sighting> sightings;
-  if (io::is_folder(place)) {
+  if (platform::is_folder(place)) {
     add_stores(recognise(place, kind), sightings);
-    if (sightings.empty() && io::obstacle_on(place + '/') == place) {
+    if (sightings.empty() && platform::obstacle_on(place + '/') == place) {
       sightings.push_back({What::closed_folder, place});
     }
-  } else if (io::link_target(place)) {
+  } else if (platform::link_target(place)) {
     sightings.push_back({What::link, place});
   }
   return sightings;

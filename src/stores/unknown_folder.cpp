@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "io/paths.h"
-#include "model/text.h"
+#include "platform/paths.h"
+#include "base/text.h"
 #include "stores/builder.h"
 
 namespace blobcheck::stores {
@@ -15,8 +15,8 @@ namespace {
 // Whether something is there, or may be behind a folder that this user cannot enter.
 bool may_exist(const std::string& path) {
   try {
-    return io::info_of(path).has_value();
-  } catch (const io::Error&) {
+    return platform::info_of(path).has_value();
+  } catch (const platform::Error&) {
     return true;
   }
 }
@@ -43,7 +43,7 @@ void keep_rules_of(const Recognised& store, Inventory& inventory) {
   for (const Blob& blob : known.blobs) {
     known_at.emplace(known.path_to(blob.path), &blob);
   }
-  const std::string root = io::resolved_path(inventory.root);
+  const std::string root = platform::resolved_path(inventory.root);
   std::erase_if(inventory.blobs,
                 [&](const Blob& blob) { return is_lookalike(store, join_path(root, blob.path)); });
   for (Blob& blob : inventory.blobs) {
@@ -62,7 +62,7 @@ Inventory no_store_at(const std::string& path, const std::string& kind) {
   const auto info = builder.look_at("", {});
   if (builder.inventory().findings.empty()) {
     const std::string what = !info ? "does not exist"
-                             : info->type != io::FileType::folder
+                             : info->type != platform::FileType::folder
                                  ? "is not a folder"
                                  : fmt::format("holds no {}{}store", kind, kind.empty() ? "" : " ");
     builder.note(FindingKind::no_store, "",

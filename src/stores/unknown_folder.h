@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/inventory.h"
+#include "domain/inventory.h"
 #include "stores/generic/generic.h"
 
 // A path that is no known store. `kind` is empty unless the user named one.

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "verify/diagnosis.h"
 
 namespace blobcheck::verify {

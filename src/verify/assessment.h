@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "model/inventory.h"
-#include "model/report.h"
-#include "verify/outcome.h"
+#include "domain/inventory.h"
+#include "domain/report.h"
+#include "engine/outcome.h"
 
 namespace blobcheck::verify {
 

@@ -8,8 +8,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "io/error.h"
-#include "io/process.h"
+#include "platform/error.h"
+#include "platform/process.h"
 #include "verify/guess.h"
 #include "verify/misnamed.h"
 
@@ -22,12 +22,12 @@ using Sighting = std::pair<std::optional<FileIdentity>, std::optional<FileIdenti
 constexpr int kMostLooks = 5;
 
 Sighting sight(const std::string& path) {
-  const auto identity = [](const std::optional<io::FileInfo>& info) {
+  const auto identity = [](const std::optional<platform::FileInfo>& info) {
     return info ? std::optional(info->identity) : std::nullopt;
   };
   try {
-    return {identity(io::link_info_of(path)), identity(io::info_of(path))};
-  } catch (const io::Error&) {
+    return {identity(platform::link_info_of(path)), identity(platform::info_of(path))};
+  } catch (const platform::Error&) {
     return {};
   }
 }
@@ -35,7 +35,7 @@ Sighting sight(const std::string& path) {
 // Owners empty a manifest and then write it, so a new, empty one may be about to be filled.
 bool may_be_half_written(const Sighting& seen) {
   return seen.second && seen.second->size == 0 &&
-         seen.second->ctime_ns > io::nanoseconds_since_1970() - kNanosPerSecond;
+         seen.second->ctime_ns > platform::nanoseconds_since_1970() - kNanosPerSecond;
 }
 
 Target target_for(const Blob& blob) {

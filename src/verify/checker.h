@@ -3,10 +3,10 @@
 #include <set>
 #include <string>
 
-#include "model/inventory.h"
-#include "model/report.h"
+#include "domain/inventory.h"
+#include "domain/report.h"
 #include "verify/assessment.h"
-#include "verify/engine.h"
+#include "engine/engine.h"
 #include "verify/scope.h"
 
 namespace blobcheck::verify {

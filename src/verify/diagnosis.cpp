@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "io/error.h"
-#include "io/paths.h"
-#include "model/units.h"
+#include "platform/error.h"
+#include "platform/paths.h"
+#include "base/units.h"
 
 namespace blobcheck::verify {
 namespace {
@@ -98,7 +98,7 @@ void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& out
 }
 
 std::optional<Finding> describe_absence(const Inventory& inventory, const Blob& blob) {
-  const auto target = io::link_target(inventory.path_to(blob.path));
+  const auto target = platform::link_target(inventory.path_to(blob.path));
   const std::string message =
       target ? fmt::format("it is a link to {}, which leads to no file", *target)
              : "it is not there";
@@ -112,27 +112,27 @@ std::optional<Finding> describe_absence(const Inventory& inventory, const Blob& 
 }
 
 Finding describe_closed_record(const Inventory& inventory, const Blob& blob) {
-  const std::string obstacle = io::obstacle_on(inventory.path_to(blob.closed_record));
+  const std::string obstacle = platform::obstacle_on(inventory.path_to(blob.closed_record));
   Finding finding{
-      FindingKind::unreadable, io::path_below(inventory.root, obstacle).value_or("."),
+      FindingKind::unreadable, platform::path_below(inventory.root, obstacle).value_or("."),
       fmt::format("it cannot be read, and only it can tell whether {} is damaged, or is "
                   "named by another hash than that of its bytes",
                   blob.path),
       inventory.models_of(blob)};
-  finding.errno_name = io::errno_name(EACCES);
+  finding.errno_name = platform::errno_name(EACCES);
   return finding;
 }
 
 Finding describe_error(const Inventory& inventory, const Blob& blob, int error) {
   const std::string path = inventory.path_to(blob.path);
-  const std::string obstacle = error == EACCES ? io::obstacle_on(path) : path;
+  const std::string obstacle = error == EACCES ? platform::obstacle_on(path) : path;
   Finding finding = inventory.finding_for(blob, FindingKind::unreadable,
-                                          "it cannot be read: " + io::errno_text(error));
+                                          "it cannot be read: " + platform::errno_text(error));
   if (obstacle != path) {
-    finding = {FindingKind::unreadable, io::path_below(inventory.root, obstacle).value_or("."),
-               io::Error("enter", obstacle, error).what(), finding.models};
+    finding = {FindingKind::unreadable, platform::path_below(inventory.root, obstacle).value_or("."),
+               platform::Error("enter", obstacle, error).what(), finding.models};
   }
-  finding.errno_name = io::errno_name(error);
+  finding.errno_name = platform::errno_name(error);
   return finding;
 }
 
@@ -151,7 +151,7 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
     case Status::not_a_file:
       return inventory.finding_for(
           blob, FindingKind::not_a_file,
-          fmt::format("{} stands where this file should be", io::describe(outcome.info.type)));
+          fmt::format("{} stands where this file should be", platform::describe(outcome.info.type)));
     case Status::unreadable:
       return describe_error(inventory, blob, outcome.error);
     default:

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "model/inventory.h"
-#include "verify/outcome.h"
+#include "domain/inventory.h"
+#include "engine/outcome.h"
 
 namespace blobcheck::verify {
 

@@ -15,7 +15,7 @@ std::vector<std::pair<std::uint64_t, std::size_t>> blobs_of_other_shards(const I
   std::vector<std::pair<std::uint64_t, std::size_t>> others;
   for (std::size_t i = 0; i < outcomes.size() && !pace.is_over(); ++i) {
     if (!outcomes[i]) {
-      const auto info = io::info_if_known(inventory.path_to(inventory.blobs[i].path));
+      const auto info = platform::info_if_known(inventory.path_to(inventory.blobs[i].path));
       others.emplace_back(info ? info->size() : 0, i);
     }
   }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "model/inventory.h"
+#include "domain/inventory.h"
 #include "verify/assessment.h"
-#include "verify/engine.h"
+#include "engine/engine.h"
 
 namespace blobcheck::verify {
 

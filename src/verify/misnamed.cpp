@@ -26,7 +26,7 @@ std::vector<Target> likely_files(const Inventory& inventory, const std::vector<F
   }
   std::vector<Target> targets;
   for (const std::string& path : inventory.loose_files) {
-    const auto info = io::info_if_known(inventory.path_to(path));
+    const auto info = platform::info_if_known(inventory.path_to(path));
     if (!info) {
       continue;
     }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "model/inventory.h"
-#include "model/report.h"
+#include "domain/inventory.h"
+#include "domain/report.h"
 #include "verify/assessment.h"
-#include "verify/engine.h"
+#include "engine/engine.h"
 
 namespace blobcheck::verify {
 

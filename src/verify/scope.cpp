@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace blobcheck::verify {
 

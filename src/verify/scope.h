@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "model/inventory.h"
-#include "model/report.h"
+#include "domain/inventory.h"
+#include "domain/report.h"
 
 namespace blobcheck::verify {
 

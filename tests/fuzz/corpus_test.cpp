@@ -1,6 +1,6 @@
 #include "fuzz/targets.h"
-#include "model/escape.h"
-#include "model/text.h"
+#include "base/escape.h"
+#include "base/text.h"
 #include "support/fixtures.h"
 #include "support/scratch.h"
 #include "support/testing.h"

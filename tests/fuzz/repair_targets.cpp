@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "fuzz/targets.h"
-#include "repair/http_fields.h"
+#include "net/http_fields.h"
 #include "repair/own_folders.h"
-#include "repair/record.h"
+#include "repair/quarantine/record.h"
 
 namespace blobcheck::fuzz {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "fuzz/targets.h"
-#include "model/escape.h"
-#include "model/text.h"
+#include "base/escape.h"
+#include "base/text.h"
 #include "report/html.h"
 #include "report/json.h"
 #include "report/json_reader.h"

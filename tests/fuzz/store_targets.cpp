@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "fuzz/targets.h"
-#include "model/text.h"
+#include "base/text.h"
 #include "stores/huggingface/tree.h"
 #include "stores/json_text.h"
 #include "stores/manifest.h"

@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "fuzz/targets.h"
-#include "model/escape.h"
-#include "model/text.h"
-#include "model/units.h"
+#include "base/escape.h"
+#include "base/text.h"
+#include "base/units.h"
 
 namespace blobcheck::fuzz {
 namespace {

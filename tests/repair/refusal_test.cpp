@@ -1,4 +1,4 @@
-#include "repair/repair.h"
+#include "repair/store_repair.h"
 #include "support/rig.h"
 #include "support/testing.h"
 

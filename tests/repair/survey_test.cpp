@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/units.h"
+#include "base/units.h"
 #include "support/bytes.h"
 #include "support/testing.h"
 

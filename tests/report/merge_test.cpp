@@ -63,7 +63,7 @@ TEST_CASE("a model that arrived between two shards makes the merged report incom
 TEST_CASE("merged advice never has a pull beside a repair") {
   Report first = with_damage(half_of_a_store(0));
   Report second = half_of_a_store(1);
-  const Advice repair{{"blobcheck", "repair", "/models"}};
+  const Step repair{{"blobcheck", "repair", "/models"}};
   first.stores[0].advice = {repair};
   second.stores[0].advice = {{{"ollama", "pull", "m:1"}}};
   CHECK((report::merge({first, second}).stores.at(0).advice == std::vector{repair}));

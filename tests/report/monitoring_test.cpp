@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/escape.h"
+#include "base/escape.h"
 #include "support/bytes.h"
 #include "support/testing.h"
 

@@ -30,8 +30,8 @@ TEST_CASE("version 1 of checkpoints decodes whole, and is what is written") {
 }
 
 TEST_CASE("version 1 of a turn decodes whole, and is what is written") {
-  const Turn turn = decode_turn(released("turn-1"));
-  CHECK(turn == Turn{"blobs/next", true});
+  const ResumeCursor turn = decode_cursor(released("turn-1"));
+  CHECK(turn == ResumeCursor{"blobs/next", true});
   CHECK(encode(turn) == released("turn-1"));
 }
 
@@ -83,8 +83,8 @@ TEST_CASE("any numbers, times, chaining values and text come back as they were w
     CHECK_FALSE((decoded.damage || decoded.unfinished));
     const Checkpoints checkpoints{1, std::vector(random.below(4), random.chain())};
     CHECK(decode_checkpoints(encode(checkpoints)).values == checkpoints.values);
-    const Turn turn{random.bytes(random.below(50)), round % 2 == 0};
-    CHECK(decode_turn(encode(turn)) == turn);
+    const ResumeCursor turn{random.bytes(random.below(50)), round % 2 == 0};
+    CHECK(decode_cursor(encode(turn)) == turn);
   }
 }
 
@@ -109,7 +109,7 @@ TEST_CASE("a right checksum does not save a file that ends early or claims a hug
 TEST_CASE("a file of another kind or version is refused as such") {
   const char* const cause = "another version of blobcheck wrote it";
   CHECK_THROWS_WITH(Decoder(Encoder("turn", 10).sealed(), "turn", 1), cause);
-  CHECK_THROWS_WITH(decode_turn(released("stamp-1")), cause);
+  CHECK_THROWS_WITH(decode_cursor(released("stamp-1")), cause);
 }
 
 }  // namespace

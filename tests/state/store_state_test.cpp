@@ -5,7 +5,7 @@
 
 #include <thread>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "state/envelope.h"
 #include "support/bytes.h"
 #include "support/scratch.h"
@@ -33,7 +33,7 @@ TEST_CASE_FIXTURE(StateFolder, "absent state is no problem, and asking for it ma
   StoreState state = run();
   CHECK_FALSE(state.checkpoints(digest));
   CHECK_FALSE(state.stamp("blob"));
-  CHECK(state.turn("") == Turn{});
+  CHECK(state.turn("") == ResumeCursor{});
   state.erase_stamp("blob");
   state.clear_out();
   CHECK_FALSE(state.first_problem());
@@ -52,9 +52,9 @@ TEST_CASE_FIXTURE(StateFolder, "checkpoints serve every store, and a stamp only 
 }
 
 TEST_CASE_FIXTURE(StateFolder, "each part of a store has a turn of its own") {
-  run().save("0/2", Turn{"next"});
-  CHECK(run().turn("0/2") == Turn{"next"});
-  CHECK(run().turn("1/2") == Turn{});
+  run().save("0/2", ResumeCursor{"next"});
+  CHECK(run().turn("0/2") == ResumeCursor{"next"});
+  CHECK(run().turn("1/2") == ResumeCursor{});
 }
 
 TEST_CASE_FIXTURE(StateFolder, "a stamp can be erased by a run that began before it was written") {
@@ -171,13 +171,13 @@ TEST_CASE_FIXTURE(StateFolder,
   for (const std::string& bytes : Texts{"weights", std::string(5000, '\0') + "weights"}) {
     write(checkpoint_file(), bytes);
     backdate(checkpoint_file(), days(91));
-    const auto before = io::info_of(path(checkpoint_file())).value();
+    const auto before = platform::info_of(path(checkpoint_file())).value();
     run().clear_out();
     StoreState state = run();
     CHECK_FALSE(state.checkpoints(digest));
     state.save(digest, checkpoints);
     state.clear_out();
-    CHECK(io::info_of(path(checkpoint_file())).value().is_unchanged(before));
+    CHECK(platform::info_of(path(checkpoint_file())).value().is_unchanged(before));
     CHECK(test::contains(state.first_problem().value(), "left alone"));
   }
 }

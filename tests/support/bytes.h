@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/digest.h"
+#include "domain/digest.h"
 
 namespace blobcheck::test {
 

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "io/error.h"
-#include "io/file.h"
+#include "platform/error.h"
+#include "platform/file.h"
 
 namespace blobcheck::test {
 
-class FaultyDisk::FaultyReader final : public io::Reader {
+class FaultyDisk::FaultyReader final : public platform::Reader {
  public:
   FaultyReader(FaultyDisk& disk, const Read& opened)
-      : disk_(disk), opened_(opened), file_(io::File::open_to_read(opened.path)) {}
+      : disk_(disk), opened_(opened), file_(platform::File::open_to_read(opened.path)) {}
 
   std::size_t read_some(std::span<std::byte> buffer, std::uint64_t offset) override {
     if (disk_.read_limit) {
@@ -27,43 +27,43 @@ class FaultyDisk::FaultyReader final : public io::Reader {
     return done.range.length;
   }
 
-  [[nodiscard]] io::FileInfo info() const override { return disk_.aged(file_.info()); }
+  [[nodiscard]] platform::FileInfo info() const override { return disk_.aged(file_.info()); }
 
   void sync() override {
     if (disk_.sync_error != 0) {
-      throw io::Error("sync", opened_.path, disk_.sync_error);
+      throw platform::Error("sync", opened_.path, disk_.sync_error);
     }
     const std::lock_guard lock(disk_.mutex_);
     ++disk_.syncs;
   }
 
   [[nodiscard]] bool is_direct() const override {
-    return opened_.mode == io::ReadMode::direct && !disk_.refuses_direct_reads;
+    return opened_.mode == platform::ReadMode::direct && !disk_.refuses_direct_reads;
   }
 
  private:
   FaultyDisk& disk_;
   Read opened_;
-  io::File file_;
+  platform::File file_;
 };
 
-io::FileInfo FaultyDisk::aged(io::FileInfo info) const {
+platform::FileInfo FaultyDisk::aged(platform::FileInfo info) const {
   info.identity.mtime_ns -= extra_age_ns;
   info.identity.ctime_ns -= extra_age_ns;
   return info;
 }
 
-std::optional<io::FileInfo> FaultyDisk::look_at(const std::string& path) {
+std::optional<platform::FileInfo> FaultyDisk::look_at(const std::string& path) {
   if (look_error != 0) {
-    throw io::Error("look at", path, look_error);
+    throw platform::Error("look at", path, look_error);
   }
-  const auto info = io::Disk::look_at(path);
+  const auto info = platform::Disk::look_at(path);
   return info ? std::optional(aged(*info)) : std::nullopt;
 }
 
-std::unique_ptr<io::Reader> FaultyDisk::open(const std::string& path, io::ReadMode mode) {
+std::unique_ptr<platform::Reader> FaultyDisk::open(const std::string& path, platform::ReadMode mode) {
   if (open_error != 0) {
-    throw io::Error("open", path, open_error);
+    throw platform::Error("open", path, open_error);
   }
   const std::lock_guard lock(mutex_);
   return std::make_unique<FaultyReader>(*this, Read{path, ++openings_[path], mode});

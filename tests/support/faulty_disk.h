@@ -6,24 +6,24 @@
 #include <string>
 #include <vector>
 
-#include "io/disk.h"
+#include "platform/disk.h"
 
 namespace blobcheck::test {
 
 struct Read {
   std::string path;
   int opening = 0;  // 1 for the first time that this disk opened the path.
-  io::ReadMode mode = io::ReadMode::cached;
+  platform::ReadMode mode = platform::ReadMode::cached;
   ByteRange range;
 };
 
 // The real files, with faults and a record of the reads. It only pretends to read directly and to
 // sync, so that tests go the same way on every file system.
-class FaultyDisk : public io::Disk {
+class FaultyDisk : public platform::Disk {
  public:
-  std::optional<io::FileInfo> look_at(const std::string& path) override;
-  std::unique_ptr<io::Reader> open(const std::string& path, io::ReadMode mode) override;
-  io::Device device_of(const std::string& /*path*/, const io::FileInfo& /*info*/) override {
+  std::optional<platform::FileInfo> look_at(const std::string& path) override;
+  std::unique_ptr<platform::Reader> open(const std::string& path, platform::ReadMode mode) override;
+  platform::Device device_of(const std::string& /*path*/, const platform::FileInfo& /*info*/) override {
     return device;
   }
   bool hides_changes_to(const std::string& /*path*/) override { return files_hide_changes; }
@@ -33,7 +33,7 @@ class FaultyDisk : public io::Disk {
   // Each path once, in the order of their first reads.
   [[nodiscard]] std::vector<std::string> paths_read() const;
 
-  io::Device device;
+  platform::Device device;
   bool files_hide_changes = false;
   bool refuses_direct_reads = false;
   int look_error = 0;
@@ -41,7 +41,7 @@ class FaultyDisk : public io::Disk {
   int sync_error = 0;
   // Every file seems older by this much. With it, a test need not wait for a file to settle.
   std::int64_t extra_age_ns = 0;
-  // These two are called by one thread at a time, and may throw io::Error.
+  // These two are called by one thread at a time, and may throw platform::Error.
   // The most bytes that the next read may give.
   std::function<std::size_t()> read_limit;
   // May change the bytes that a read is about to give.
@@ -52,7 +52,7 @@ class FaultyDisk : public io::Disk {
 
  private:
   class FaultyReader;
-  [[nodiscard]] io::FileInfo aged(io::FileInfo info) const;
+  [[nodiscard]] platform::FileInfo aged(platform::FileInfo info) const;
 
   std::mutex mutex_;
   std::map<std::string, int> openings_;

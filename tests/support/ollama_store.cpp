@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "stores/catalogue.h"
 #include "support/bytes.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/inventory.h"
+#include "domain/inventory.h"
 #include "support/scratch.h"
 
 namespace blobcheck::test {

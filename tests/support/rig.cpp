@@ -1,12 +1,12 @@
 #include "support/rig.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace blobcheck::test {
 
 Rig::Rig() : settings{.stride = kStride, .largest_small_blob = kStride, .settling_time = {}} {}
 
-verify::Context Rig::begin_run() {
+engine::Context Rig::begin_run() {
   interrupted_ = false;
   bytes_served_ = 0;
   disk.clear_record();
@@ -19,13 +19,13 @@ verify::Checker Rig::checker() {
   return {store.inventory(), [this] { return store.inventory(); }, scope, begin_run()};
 }
 
-std::vector<verify::Outcome> Rig::inspect_all(const std::vector<std::string>& contents) {
-  std::vector<verify::Target> targets;
+std::vector<engine::Outcome> Rig::inspect_all(const std::vector<std::string>& contents) {
+  std::vector<engine::Target> targets;
   targets.reserve(contents.size());
   for (const std::string& content : contents) {
     targets.push_back({OllamaStore::blob_path(content), reference_digest(content)});
   }
-  return verify::Engine(store.path(), begin_run()).inspect(targets);
+  return engine::Engine(store.path(), begin_run()).inspect(targets);
 }
 
 void Rig::overwrite(const std::string& content, std::string_view bytes) {

@@ -21,12 +21,12 @@ class Rig {
   Rig();
 
   // Starts a run: only the state folder remembers earlier ones. Valid until the next starts.
-  verify::Context begin_run();
+  engine::Context begin_run();
   verify::Checker checker();
   StoreReport check() { return checker().check(); }
   // A run of the engine alone, on the blobs that should hold these contents.
-  std::vector<verify::Outcome> inspect_all(const std::vector<std::string>& contents);
-  verify::Outcome inspect(const std::string& content) { return inspect_all({content}).at(0); }
+  std::vector<engine::Outcome> inspect_all(const std::vector<std::string>& contents);
+  engine::Outcome inspect(const std::string& content) { return inspect_all({content}).at(0); }
 
   // Writes other bytes where `content` belongs, and sees to it that the file's times show it.
   void overwrite(const std::string& content, std::string_view bytes);
@@ -41,7 +41,7 @@ class Rig {
   OllamaStore store;
   Scratch state_folder;
   FaultyDisk disk;
-  verify::Settings settings;
+  engine::Settings settings;
   verify::Scope scope;
   std::optional<std::chrono::nanoseconds> deadline;
   bool keeps_state = true;
@@ -50,7 +50,7 @@ class Rig {
   std::atomic<bool> interrupted_{false};
   std::uint64_t bytes_served_ = 0;
   std::chrono::seconds last_backdating_{0};
-  std::optional<verify::Pace> pace_;
+  std::optional<engine::Pace> pace_;
   Meter meter_;
   std::optional<state::StoreState> state_;
 };

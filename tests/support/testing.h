@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "model/digest.h"
-#include "model/ranges.h"
+#include "domain/digest.h"
+#include "base/ranges.h"
 
 namespace blobcheck {
 

@@ -1,6 +1,6 @@
 #include "verify/checker.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "support/rig.h"
 #include "support/testing.h"
 

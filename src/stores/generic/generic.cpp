@@ -1,6 +1,6 @@
 #include "stores/generic/generic.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "stores/builder.h"
 
 namespace blobcheck::stores::generic {
@@ -21,14 +21,14 @@ Inventory read(const std::string& root, LeftOut& left_out) {
   while (!folders.empty()) {
     const std::string folder = std::move(folders.back());
     folders.pop_back();
-    const std::vector<io::Entry> entries = builder.list(folder);
+    const std::vector<platform::Entry> entries = builder.list(folder);
     if (auto store = folder.empty() ? std::nullopt : store_at(builder.path_to(folder), &entries)) {
       left_out.stores.push_back(std::move(*store));
       continue;
     }
-    for (const io::Entry& entry : entries) {
+    for (const platform::Entry& entry : entries) {
       std::string path = join_path(folder, entry.name);
-      if (entry.type == io::FileType::folder) {
+      if (entry.type == platform::FileType::folder) {
         folders.push_back(std::move(path));
       } else if (builder.is_folder(folder, entry)) {
         builder.note(FindingKind::stray, path, "it is a link to a folder, which is not followed");

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/inventory.h"
+#include "domain/inventory.h"
 #include "stores/recognition.h"
 
 // Any folder of files that are named by their SHA-256, at any depth.

@@ -1,6 +1,6 @@
 #include "stores/huggingface/cache.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "stores/huggingface/local_dir.h"
 #include "stores/huggingface/repo_reader.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 // A shared payload is named by a Xet hash, so only a repo's link to it says what it should hold.
 void note_unlinked_payloads(Builder& builder) {
-  builder.walk("blobs", {}, [&](const std::string& path, const io::Entry& entry) {
+  builder.walk("blobs", {}, [&](const std::string& path, const platform::Entry& entry) {
     if (Digest::from_hex(Algorithm::sha256, entry.name) && builder.find_blob(path) == nullptr) {
       builder.note(FindingKind::no_digest, path,
                    "no repo links to this shared file, and its own name is not a SHA-256");
@@ -26,9 +26,9 @@ void read_cache(Builder& builder) {
   inventory.bad_manifest_help =
       "The cache's own records have no digest to be repaired by. `hf download` of that repo writes "
       "them again; move a bad one out of the cache first if it does not.";
-  for (const io::Entry& entry : builder.list("")) {
+  for (const platform::Entry& entry : builder.list("")) {
     const auto repo = repo_in_folder(entry.name);
-    if (repo && (entry.type == io::FileType::link || builder.is_folder("", entry))) {
+    if (repo && (entry.type == platform::FileType::link || builder.is_folder("", entry))) {
       builder.note_if_it_leads_out(entry.name);
       inventory.quarantine_parents.push_back(repo->folder);
       (void)builder.list(repo->folder, repo->name);  // Tells of one that is closed, or a dead link.

@@ -4,20 +4,20 @@
 
 #include <algorithm>
 
-#include "io/file.h"
-#include "io/process.h"
-#include "model/escape.h"
-#include "model/text.h"
-#include "model/units.h"
+#include "platform/file.h"
+#include "platform/process.h"
+#include "base/escape.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "stores/huggingface/places.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
 
 std::string users_token() {
-  auto text = io::environment("HF_TOKEN");
-  text = text ? text : io::environment("HUGGING_FACE_HUB_TOKEN");
-  text = text ? text : io::read_if_possible(token_file(), 64 * kKiB);
+  auto text = platform::environment("HF_TOKEN");
+  text = text ? text : platform::environment("HUGGING_FACE_HUB_TOKEN");
+  text = text ? text : platform::read_if_possible(token_file(), 64 * kKiB);
   const std::string token(trimmed(text.value_or("")));
   const bool fits_a_header = std::all_of(token.begin(), token.end(),
                                          [](char letter) { return letter > ' ' && letter <= '~'; });
@@ -66,7 +66,7 @@ std::vector<std::string> download_command(const std::string& repo, const std::st
 }
 
 Hub::Hub()
-    : endpoint_(io::environment("HF_ENDPOINT").value_or("https://huggingface.co")),
+    : endpoint_(platform::environment("HF_ENDPOINT").value_or("https://huggingface.co")),
       token_(users_token()) {
   if (endpoint_.find("://") == std::string::npos) {
     endpoint_.insert(0, "https://");

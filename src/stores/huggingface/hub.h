@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/inventory.h"
+#include "domain/inventory.h"
 
 // The hub's names and addresses.
 namespace blobcheck::stores::huggingface {

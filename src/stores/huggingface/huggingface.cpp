@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "stores/huggingface/cache.h"
 #include "stores/huggingface/hub.h"
 #include "stores/huggingface/local_dir.h"
@@ -16,11 +16,11 @@ bool is_hub_cache(const std::string& folder) {
     return false;
   }
   Builder scratch(folder, {});
-  const std::vector<io::Entry> entries = scratch.list("");
+  const std::vector<platform::Entry> entries = scratch.list("");
   const auto has = [&](std::string_view path) {
-    return io::info_if_known(scratch.path_to(path)).has_value();
+    return platform::info_if_known(scratch.path_to(path)).has_value();
   };
-  const bool has_a_repo = std::any_of(entries.begin(), entries.end(), [&](const io::Entry& entry) {
+  const bool has_a_repo = std::any_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {
     return repo_in_folder(entry.name) && scratch.is_folder("", entry);
   });
   return has_a_repo || (has("CACHEDIR.TAG") && has(".locks"));

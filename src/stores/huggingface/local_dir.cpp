@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "stores/huggingface/hub.h"
 #include "stores/huggingface/repo_reader.h"
 #include "stores/huggingface/tree.h"
@@ -16,7 +16,7 @@ constexpr std::string_view kRecordsParent = ".cache/huggingface";
 constexpr std::string_view kDownloads = ".cache/huggingface/download";
 constexpr std::string_view kMetadataSuffix = ".metadata";
 
-std::vector<Advice> steps_to_refetch(const std::string& file, const std::string& commit,
+std::vector<Step> steps_to_refetch(const std::string& file, const std::string& commit,
                                      const std::string& root) {
   return {{{"blobcheck", "repair", "--kind", "huggingface", "--quarantine"},
            "If you have a Hugging Face cache, clear it of damage first, since a download copies "
@@ -32,7 +32,7 @@ class LocalDirReader {
 
   void read() {
     builder_.walk(std::string(kDownloads), {},
-                  [&](const std::string& path, const io::Entry& entry) {
+                  [&](const std::string& path, const platform::Entry& entry) {
                     if (entry.name.ends_with(".incomplete")) {
                       builder_.note_partial(path);
                     } else if (entry.name.ends_with(kMetadataSuffix) &&
@@ -42,7 +42,7 @@ class LocalDirReader {
                     }
                   });
     for (const std::string& folder : folders_) {
-      for (const io::Entry& entry : builder_.list(folder)) {
+      for (const platform::Entry& entry : builder_.list(folder)) {
         const std::string path = join_path(folder, entry.name);
         if (!files_.contains(path) && !folders_.contains(path) && path != ".cache" &&
             !(folder.empty() && belongs_to_cache(path))) {
@@ -109,7 +109,7 @@ class LocalDirReader {
 }  // namespace
 
 bool is_local_dir(const std::string& folder) {
-  return io::is_folder(join_path(folder, kDownloads));
+  return platform::is_folder(join_path(folder, kDownloads));
 }
 
 void read_local_dir(Builder& builder) {

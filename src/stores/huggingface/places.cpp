@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "io/process.h"
-#include "model/text.h"
+#include "platform/process.h"
+#include "base/text.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -13,13 +13,13 @@ std::string expanded(std::string path) {
   constexpr std::string_view kNameLetters =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
   if (path == "~" || path.starts_with("~/")) {
-    path.replace(0, 1, io::home_folder().value_or("~"));
+    path.replace(0, 1, platform::home_folder().value_or("~"));
   }
   for (std::size_t at = path.find('$'); at != std::string::npos; at = path.find('$', at)) {
     const std::size_t braces = path[at + 1] == '{' ? 1 : 0;
     const std::size_t first = at + 1 + braces;
     const std::size_t end = std::min(path.find_first_not_of(kNameLetters, first), path.size());
-    const auto value = io::environment(path.substr(first, end - first).c_str());
+    const auto value = platform::environment(path.substr(first, end - first).c_str());
     if (value && (braces == 0 || path[end] == '}')) {
       path.replace(at, end + braces - at, *value);
       at += value->size();
@@ -31,13 +31,13 @@ std::string expanded(std::string path) {
 }
 
 std::optional<std::string> path_variable(const char* name) {
-  const auto path = io::environment(name);
+  const auto path = platform::environment(name);
   return path ? std::optional(expanded(*path)) : std::nullopt;
 }
 
 std::string cache_home() {
   return path_variable("XDG_CACHE_HOME")
-      .value_or(join_path(io::home_folder().value_or("/"), ".cache"));
+      .value_or(join_path(platform::home_folder().value_or("/"), ".cache"));
 }
 
 std::string hub_home() {
@@ -57,7 +57,7 @@ Places usual_places() {
   add(by_rank, "HUGGINGFACE_HUB_CACHE");
   by_rank.insert(by_rank.end(),
                  {join_path(hub_home(), "hub"), join_path(cache_home(), "huggingface/hub"),
-                  join_path(io::home_folder().value_or("/"), kHomePlace)});
+                  join_path(platform::home_folder().value_or("/"), kHomePlace)});
   Places places{{by_rank.front()}, by_rank};
   add(places.defaults, "LLAMA_CACHE");
   add(places.others, "TRANSFORMERS_CACHE");

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "model/escape.h"
-#include "model/text.h"
+#include "base/escape.h"
+#include "base/text.h"
 #include "stores/huggingface/repo_reader.h"
 #include "stores/plain_text.h"
 
@@ -37,7 +37,7 @@ class RefReader {
  public:
   RefReader(Builder& builder, const Repo& repo) : builder_(builder), repo_(repo) {}
 
-  void read(const std::string& path, const io::Entry& entry) {
+  void read(const std::string& path, const platform::Entry& entry) {
     if (is_litter(entry.name) || entry.name.ends_with(".tmp")) {
       builder_.note_stray(path);
     } else if (const auto bytes = builder_.read_metadata(path, repo_.name)) {
@@ -68,8 +68,8 @@ class RefReader {
  private:
   [[nodiscard]] bool lacks(std::string_view folder, const std::string& commit) const {
     try {
-      return !io::info_of(builder_.path_to(fmt::format("{}/{}/{}", repo_.folder, folder, commit)));
-    } catch (const io::Error&) {
+      return !platform::info_of(builder_.path_to(fmt::format("{}/{}/{}", repo_.folder, folder, commit)));
+    } catch (const platform::Error&) {
       return false;
     }
   }
@@ -112,7 +112,7 @@ class RefReader {
 void read_refs(Builder& builder, const Repo& repo, const std::vector<std::string>& snapshots) {
   RefReader reader(builder, repo);
   builder.walk(join_path(repo.folder, "refs"), repo.name,
-               [&](const std::string& path, const io::Entry& entry) { reader.read(path, entry); });
+               [&](const std::string& path, const platform::Entry& entry) { reader.read(path, entry); });
   reader.note_quirks(snapshots);
 }
 

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "io/paths.h"
-#include "model/text.h"
+#include "platform/paths.h"
+#include "base/text.h"
 #include "stores/huggingface/refs.h"
 #include "stores/huggingface/tree.h"
 
@@ -27,12 +27,12 @@ class RepoReader {
         hub_(hub),
         repo_(repo),
         blob_folder_(join_path(repo.folder, "blobs")),
-        has_quarantine_(io::is_folder(builder.path_to(join_path(repo.folder, kOwnFolder)))) {}
+        has_quarantine_(platform::is_folder(builder.path_to(join_path(repo.folder, kOwnFolder)))) {}
 
   void read() {
     const std::string snapshots = join_path(repo_.folder, "snapshots");
     std::vector<std::string> commits;
-    for (const io::Entry& entry : builder_.list(snapshots, repo_.name)) {
+    for (const platform::Entry& entry : builder_.list(snapshots, repo_.name)) {
       if (builder_.is_folder(snapshots, entry)) {
         commits.push_back(entry.name);
         trees_.read(entry.name);
@@ -46,7 +46,7 @@ class RepoReader {
     for (const std::string& commit : commits) {
       read_snapshot(join_path(snapshots, commit), commit);
     }
-    for (const io::Entry& entry : builder_.list(blob_folder_, repo_.name)) {
+    for (const platform::Entry& entry : builder_.list(blob_folder_, repo_.name)) {
       if (!linked_blobs_.contains(entry.name)) {
         add_unlinked_blob(entry.name);
       }
@@ -58,14 +58,14 @@ class RepoReader {
   void read_snapshot(const std::string& folder, const std::string& commit) {
     const Tree* const tree = trees_.read(commit);
     bool has_links = false;
-    builder_.walk(folder, repo_.name, [&](const std::string& path, const io::Entry& entry) {
+    builder_.walk(folder, repo_.name, [&](const std::string& path, const platform::Entry& entry) {
       SnapshotFile file{commit, path.substr(folder.size() + 1), path};
       file.entry = tree != nullptr && tree->contains(file.name) ? &tree->at(file.name) : nullptr;
       if (const auto target =
-              entry.type == io::FileType::link ? blob_linked_by(path) : std::nullopt) {
+              entry.type == platform::FileType::link ? blob_linked_by(path) : std::nullopt) {
         has_links = true;
         add_linked_file(file, *target);
-      } else if (file.entry == nullptr && entry.type != io::FileType::link &&
+      } else if (file.entry == nullptr && entry.type != platform::FileType::link &&
                  (tree != nullptr || is_litter(entry.name))) {
         builder_.note_stray(path);
       } else {
@@ -95,7 +95,7 @@ class RepoReader {
 
   // The name in this repo's blobs/ that a link leads to, whether or not that is there.
   [[nodiscard]] std::optional<std::string> blob_linked_by(const std::string& path) const {
-    const auto target = io::link_destination(builder_.path_to(path));
+    const auto target = platform::link_destination(builder_.path_to(path));
     if (target && parent_of(*target) == resolved_blob_folder_) {
       return base_name(*target);
     }
@@ -105,9 +105,9 @@ class RepoReader {
   // Moving only a link into the shared store would leave the bad bytes to be linked again.
   Blob& blob_named(const std::string& name, const Digest& digest) {
     std::string path = join_path(blob_folder_, name);
-    const auto target = io::link_destination(builder_.path_to(path));
+    const auto target = platform::link_destination(builder_.path_to(path));
     const auto shared = target
-                            ? io::path_below(io::resolved_path(builder_.path_to("blobs")), *target)
+                            ? platform::path_below(platform::resolved_path(builder_.path_to("blobs")), *target)
                             : std::nullopt;
     if (shared) {
       const Blob* const known = builder_.find_blob("blobs/" + *shared);
@@ -179,7 +179,7 @@ class RepoReader {
           .note(FindingKind::no_digest, path, "nothing in the cache says what its digest should be",
                 repo_.name)
           .files = {fmt::format("{} at {}", file.name, file.commit)};
-    } else if (io::obstacle_on(builder_.path_to(path)) == builder_.path_to(path)) {
+    } else if (platform::obstacle_on(builder_.path_to(path)) == builder_.path_to(path)) {
       builder_.note_invalid(file.path, "it is a link that leads to no file", repo_.name);
     }
   }
@@ -187,7 +187,7 @@ class RepoReader {
   void add_files_not_here(const std::string& folder, const std::string& commit, const Tree& tree) {
     for (const auto& [name, entry] : tree) {
       const SnapshotFile file{commit, name, join_path(folder, name), &entry};
-      if (entry.digest && !io::link_target(builder_.path_to(file.path)) &&
+      if (entry.digest && !platform::link_target(builder_.path_to(file.path)) &&
           builder_.find_blob(file.path) == nullptr) {
         builder_.inventory().never_fetched.push_back(
             {*entry.digest, file.path, {use_by(file)}, repo_.folder});
@@ -214,13 +214,13 @@ class RepoReader {
 
   // Shared payloads that a tree lists by their Xet hash, whether or not a link leads there.
   void add_unlinked_payloads() {
-    if (!io::is_folder(builder_.path_to("blobs"))) {
+    if (!platform::is_folder(builder_.path_to("blobs"))) {
       return;
     }
     for (const auto& [etag, digest] : trees_.large_files()) {
       const std::string path = fmt::format("blobs/{}/{}", etag.substr(0, 2), etag);
       if (Digest::from_hex(Algorithm::sha256, etag) && builder_.find_blob(path) == nullptr &&
-          io::is_regular_file(builder_.path_to(path))) {
+          platform::is_regular_file(builder_.path_to(path))) {
         blob_at(path, digest);
       }
     }
@@ -230,7 +230,7 @@ class RepoReader {
   const Hub& hub_;
   const Repo& repo_;
   const std::string blob_folder_;
-  const std::string resolved_blob_folder_ = io::resolved_path(builder_.path_to(blob_folder_));
+  const std::string resolved_blob_folder_ = platform::resolved_path(builder_.path_to(blob_folder_));
   const bool has_quarantine_;
   TreeFolder trees_{builder_, join_path(repo_.folder, "trees"), repo_.name};
   std::set<std::string> linked_blobs_;

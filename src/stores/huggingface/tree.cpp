@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "stores/huggingface/hub.h"
 #include "stores/json_text.h"
 
@@ -116,7 +116,7 @@ const Tree* TreeFolder::read_with(Builder& builder, const std::string& commit) {
 void TreeFolder::read_the_rest() {
   constexpr std::string_view kSuffix = ".json";
   Builder unheard(builder_.inventory().root, {});
-  for (const io::Entry& entry : unheard.list(folder_)) {
+  for (const platform::Entry& entry : unheard.list(folder_)) {
     const std::string commit = entry.name.substr(0, entry.name.find('.'));
     if (is_commit(commit) && entry.name.substr(commit.size()) == kSuffix) {
       read_with(unheard, commit);
@@ -143,7 +143,7 @@ bool may_be_another_hash(const Digest& etag, const std::string& path) {
   if (etag.algorithm == Algorithm::sha256) {
     return true;
   }
-  const auto info = io::info_if_known(path);
+  const auto info = platform::info_if_known(path);
   return info && info->size() > kLargestFileInGit;
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "stores/images.h"
 #include "stores/json_text.h"
 #include "stores/pattern.h"
@@ -15,7 +15,7 @@ constexpr const char* kLayoutMarker = "oci-layout";
 
 bool is_layout(const std::string& folder) {
   const auto has = [&](const char* name) {
-    return io::info_if_known(join_path(folder, name)).has_value();
+    return platform::info_if_known(join_path(folder, name)).has_value();
   };
   return has(kLayoutMarker) || (has(kIndex) && has("blobs/sha256"));
 }
@@ -60,7 +60,7 @@ Inventory read_layout(const std::string& root) {
       "backup.";
   add_blobs(builder,
             {{"blobs/sha256/#", Algorithm::sha256}, {"blobs/sha512/#", Algorithm::sha512}});
-  if (io::info_if_known(builder.path_to(kLayoutMarker))) {
+  if (platform::info_if_known(builder.path_to(kLayoutMarker))) {
     read_top_file(builder, kLayoutMarker);
   }
   ImageWalker walker(builder, [](const Digest& digest) {

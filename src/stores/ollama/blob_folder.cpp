@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "model/text.h"
-#include "model/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "stores/ollama/names.h"
 
 namespace blobcheck::stores::ollama {
@@ -26,13 +26,13 @@ bool is_dead_record(const Builder& builder, const std::string& path) {
   if (path.find("-partial-") == std::string::npos) {
     return false;
   }
-  const auto bytes = io::read_if_possible(builder.path_to(path), 64 * kKiB);
+  const auto bytes = platform::read_if_possible(builder.path_to(path), 64 * kKiB);
   return bytes && !(trimmed(*bytes).starts_with('{') && trimmed(*bytes).ends_with('}'));
 }
 
 void note_download(Builder& builder, const std::string& hex,
                    const std::vector<std::string>& paths) {
-  Advice removal{{"rm", "-f", "--"},
+  Step removal{{"rm", "-f", "--"},
                  "Clear away the broken download, all of it, or the pull will fail:"};
   bool is_stuck = false;
   for (const std::string& path : paths) {
@@ -55,9 +55,9 @@ void note_download(Builder& builder, const std::string& hex,
 bool read_blob_folder(Builder& builder) {
   const std::string folder = "blobs";
   std::map<std::string, std::vector<std::string>> downloads;
-  const std::vector<io::Entry> entries = builder.list(folder);
+  const std::vector<platform::Entry> entries = builder.list(folder);
   builder.reserve_blobs(entries.size());
-  for (const io::Entry& entry : entries) {
+  for (const platform::Entry& entry : entries) {
     const std::string path = join_path(folder, entry.name);
     if (const auto digest = digest_of_blob_name(entry.name)) {
       builder.blob(path, *digest);

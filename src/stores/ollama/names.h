@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/digest.h"
+#include "domain/digest.h"
 
 namespace blobcheck::stores::ollama {
 

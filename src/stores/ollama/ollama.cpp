@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "stores/ollama/blob_folder.h"
 #include "stores/ollama/places.h"
 #include "stores/ollama/tag_reader.h"
@@ -13,7 +13,7 @@ namespace {
 
 bool has_entry(const std::string& folder, std::string_view name) {
   const std::string path = join_path(folder, name);
-  return io::is_folder(path) || io::link_target(path).has_value();
+  return platform::is_folder(path) || platform::link_target(path).has_value();
 }
 
 // Other projects have a manifests/ too, so without blobs/ it must hold a model.
@@ -22,7 +22,7 @@ bool has_a_model(const std::string& folder) {
   const std::vector<Tag> tags = find_tags(scratch);
   return std::any_of(tags.begin(), tags.end(), [&](const Tag& tag) {
     const std::string path = scratch.path_to(tag.path);
-    const auto bytes = io::read_if_possible(path, kMaxManifestBytes);
+    const auto bytes = platform::read_if_possible(path, kMaxManifestBytes);
     return bytes ? reads_as_manifest(*bytes) : tag.is_v2;
   });
 }
@@ -44,7 +44,7 @@ bool is_store(const std::string& folder) {
 void describe_owner(Inventory& inventory) {
   inventory.model_key = [](std::string_view name) { return ModelName::parse(name).key(); };
   inventory.reads_as_manifest = reads_as_manifest;
-  inventory.annexes = {"blobs", "manifests", "manifests-v2"};
+  inventory.linkable_folders = {"blobs", "manifests", "manifests-v2"};
   inventory.quarantine_warning =
       "A model is down while one of its blobs is in quarantine. `ollama run` then pulls it "
       "unasked, which replaces it if its tag has moved upstream.";

@@ -3,10 +3,10 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/tokenizer.hpp>
 
-#include "io/file.h"
-#include "io/process.h"
-#include "model/text.h"
-#include "model/units.h"
+#include "platform/file.h"
+#include "platform/process.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "stores/builder.h"
 
 namespace blobcheck::stores::ollama {
@@ -29,7 +29,7 @@ void add_if_assigned(std::string_view assignment, std::vector<std::string>& plac
 }
 
 std::string settings_in(const std::string& path) {
-  return io::read_if_possible(path, kMiB).value_or("");
+  return platform::read_if_possible(path, kMiB).value_or("");
 }
 
 void read_environment_line(const std::string& words, std::vector<std::string>& places) {
@@ -63,7 +63,7 @@ std::vector<std::string> places_of_service(const std::vector<std::string>& unit_
   for (const std::string& folder : unit_folders) {
     read_unit(join_path(folder, "ollama.service"), places);
     Builder drop_ins(join_path(folder, "ollama.service.d"), {});
-    for (const io::Entry& entry : drop_ins.list("")) {
+    for (const platform::Entry& entry : drop_ins.list("")) {
       if (entry.name.ends_with(".conf")) {
         read_unit(drop_ins.path_to(entry.name), places);
       }
@@ -75,7 +75,7 @@ std::vector<std::string> places_of_service(const std::vector<std::string>& unit_
 std::vector<std::string> places_of_running_servers(const std::string& proc_folder) {
   std::vector<std::string> places;
   Builder processes(proc_folder, {});
-  for (const io::Entry& entry : processes.list("")) {
+  for (const platform::Entry& entry : processes.list("")) {
     const std::string process = processes.path_to(entry.name);
     if (parse_count(entry.name) && settings_in(join_path(process, "comm")) == "ollama\n") {
       const std::string variables = settings_in(join_path(process, "environ"));
@@ -93,12 +93,12 @@ Places usual_places() {
                              "/var/lib/ollama"}};
   std::vector<std::string> unit_folders{"/etc/systemd/system", "/run/systemd/system",
                                         "/usr/local/lib/systemd/system", "/usr/lib/systemd/system"};
-  if (const auto home = io::home_folder()) {
+  if (const auto home = platform::home_folder()) {
     places.defaults.insert(places.defaults.begin(), join_path(*home, kHomePlace));
     unit_folders.push_back(join_path(*home, ".config/systemd/user"));
   }
   places.others = places_of_service(unit_folders);
-  if (std::string chosen = as_ollama_reads(io::environment("OLLAMA_MODELS").value_or(""));
+  if (std::string chosen = as_ollama_reads(platform::environment("OLLAMA_MODELS").value_or(""));
       !chosen.empty()) {
     places.others.insert(places.others.end(), places.defaults.begin(), places.defaults.end());
     places.defaults = {std::move(chosen)};

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "hash/sha256.h"
-#include "io/paths.h"
-#include "model/text.h"
+#include "platform/paths.h"
+#include "base/text.h"
 #include "stores/ollama/text_files.h"
 #include "stores/ollama/uses.h"
 
@@ -61,9 +61,9 @@ class TagReader {
                            std::count(originals.begin(), originals.end(), originals[i]) == 1;
       const Blob original = is_sure ? builder_.inventory().blobs[originals[i][0]] : Blob();
       if (is_sure && hash::sha256(bytes) != original.digest &&
-          io::read_if_possible(builder_.path_to(original.path), bytes.size()) == bytes) {
+          platform::read_if_possible(builder_.path_to(original.path), bytes.size()) == bytes) {
         reader.read_blob(original.path, original.digest);
-        builder_.find_blob(original.path)->twins.push_back(tag->path);
+        builder_.find_blob(original.path)->manifest_aliases.push_back(tag->path);
       } else {
         reader.read_bytes(std::move(bytes));
       }
@@ -83,14 +83,14 @@ class TagReader {
     const Digest digest = hash::sha256(*bytes);
     if (const std::string path = "blobs/" + digest.file_name();
         builder_.find_blob(path) != nullptr) {
-      reader.claim(path, digest).twins.push_back(tag.path);
+      reader.claim(path, digest).manifest_aliases.push_back(tag.path);
     }
     reader.read_bytes(std::move(*bytes));
   }
 
   bool read_as_link(const Tag& tag) {
     const std::string path = builder_.path_to(tag.path);
-    const auto target = io::link_target(path);
+    const auto target = platform::link_target(path);
     const auto digest = target ? digest_of_blob_name(base_name(*target)) : std::nullopt;
     if (!digest) {
       return false;
@@ -98,8 +98,8 @@ class TagReader {
     const std::string folder = target->starts_with('/')
                                    ? parent_of(*target)
                                    : join_path(parent_of(path), parent_of(*target));
-    const auto reached = io::info_if_known(folder);
-    const auto blobs = io::info_if_known(builder_.path_to("blobs"));
+    const auto reached = platform::info_if_known(folder);
+    const auto blobs = platform::info_if_known(builder_.path_to("blobs"));
     if (!reached || !blobs || !reached->is_same_file(*blobs)) {
       return false;
     }
@@ -108,7 +108,7 @@ class TagReader {
   }
 
   bool read_as_hard_link(const Tag& tag) {
-    const auto info = io::info_if_known(builder_.path_to(tag.path));
+    const auto info = platform::info_if_known(builder_.path_to(tag.path));
     if (!info || info->hard_links < 2) {
       return false;
     }
@@ -117,7 +117,7 @@ class TagReader {
       if (found->second.second.is_same_file(*info)) {
         const Blob blob = builder_.inventory().blobs[found->second.first];
         UseReader(builder_, tag).read_blob(blob.path, blob.digest);
-        builder_.find_blob(blob.path)->twins.push_back(tag.path);
+        builder_.find_blob(blob.path)->manifest_aliases.push_back(tag.path);
         return true;
       }
     }
@@ -135,14 +135,14 @@ class TagReader {
     return unused;
   }
 
-  using BlobsBySize = std::multimap<std::uint64_t, std::pair<std::size_t, io::FileInfo>>;
+  using BlobsBySize = std::multimap<std::uint64_t, std::pair<std::size_t, platform::FileInfo>>;
 
   const BlobsBySize& blobs_by_size() {
     if (!blobs_by_size_) {
       blobs_by_size_.emplace();
       const std::vector<Blob>& blobs = builder_.inventory().blobs;
       for (std::size_t i = 0; i < blobs.size(); ++i) {
-        if (const auto info = io::info_if_known(builder_.path_to(blobs[i].path))) {
+        if (const auto info = platform::info_if_known(builder_.path_to(blobs[i].path))) {
           blobs_by_size_->emplace(info->size(), std::pair(i, *info));
         }
       }

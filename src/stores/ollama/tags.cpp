@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "model/escape.h"
-#include "model/text.h"
+#include "base/escape.h"
+#include "base/text.h"
 
 namespace blobcheck::stores::ollama {
 namespace {
@@ -33,9 +33,9 @@ class TagFinder {
   }
 
  private:
-  std::vector<io::Entry> list(const std::string& folder, const std::vector<std::string>& parts) {
+  std::vector<platform::Entry> list(const std::string& folder, const std::vector<std::string>& parts) {
     const std::size_t findings_before = builder_.inventory().findings.size();
-    std::vector<io::Entry> entries = builder_.list(folder);
+    std::vector<platform::Entry> entries = builder_.list(folder);
     if (builder_.inventory().findings.size() > findings_before) {
       closed_folders_.emplace(findings_before,
                               parts.empty() ? "" : lower_case(join(parts, "/")) + '/');
@@ -53,14 +53,14 @@ class TagFinder {
 
   void walk(const std::string& folder, std::vector<std::string> parts) {
     const auto part = static_cast<NamePart>(parts.size());
-    const std::vector<io::Entry> entries = list(folder, parts);
+    const std::vector<platform::Entry> entries = list(folder, parts);
     parts.emplace_back();
-    for (const io::Entry& entry : entries) {
+    for (const platform::Entry& entry : entries) {
       const std::string path = join_path(folder, entry.name);
       parts.back() = name_part(part, entry.name);
       const bool is_tag = part == NamePart::tag;
       const bool leads_nowhere =
-          entry.type == io::FileType::link && !io::info_if_known(builder_.path_to(path));
+          entry.type == platform::FileType::link && !platform::info_if_known(builder_.path_to(path));
       if (!is_valid(part, parts.back()) ||
           (!leads_nowhere && builder_.is_folder(folder, entry) == is_tag)) {
         builder_.note_stray(path);

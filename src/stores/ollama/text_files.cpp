@@ -6,7 +6,7 @@
 #include <array>
 #include <set>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "stores/plain_text.h"
 
 namespace blobcheck::stores::ollama {
@@ -59,7 +59,7 @@ std::string free_place_for(const Tag& tag, const Inventory& inventory,
   const std::string first =
       inventory.path_to(fmt::format("saved-{}-{}", tag.name.model, base_name(tag.path)));
   std::string place = first;
-  for (int n = 2; io::info_if_known(place) || io::link_target(place) || !taken.insert(place).second;
+  for (int n = 2; platform::info_if_known(place) || platform::link_target(place) || !taken.insert(place).second;
        ++n) {
     place = fmt::format("{}.{}", first, n);
   }
@@ -116,9 +116,9 @@ void note_text_files(Builder& builder, const std::vector<const Tag*>& files) {
             (reason.empty() ? "Every blob has another user, so it can be moved out" : reason),
         {});
     std::erase_if(inventory.models, [&](const Model& model) { return model.name == tag->model; });
-    std::optional<Advice>& move = inventory.misplaced_files[tag->path];
+    std::optional<Step>& move = inventory.misplaced_files[tag->path];
     if (reason.empty()) {
-      move = Advice{
+      move = Step{
           {"mv", "-n", "--", inventory.path_to(tag->path), free_place_for(*tag, inventory, places)},
           "Move the text file out from among the tags:"};
     }

@@ -56,7 +56,7 @@ Manifest parse_as_ollama_does(std::string bytes, bool is_v2) {
 
 Referrer referrer_for(const Tag& tag) {
   const ModelName& name = tag.name;
-  const Advice pull{
+  const Step pull{
       {"ollama", "pull", tag.model},
       "With the server running, pull again. Warning: a pull replaces the model if its tag has "
       "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "io/process.h"
-#include "model/text.h"
+#include "platform/process.h"
+#include "base/text.h"
 #include "stores/images.h"
 #include "stores/pattern.h"
 
@@ -14,12 +14,12 @@ constexpr std::string_view kTop = "docker/registry/v2";
 constexpr std::string_view kRepositories = "docker/registry/v2/repositories";
 
 bool is_storage(const std::string& folder) {
-  return io::is_folder(join_path(folder, kTop));
+  return platform::is_folder(join_path(folder, kTop));
 }
 
 Places usual_places() {
   Places places{{"/var/lib/registry", "/var/lib/docker-registry"}};
-  if (const auto chosen = io::environment("REGISTRY_STORAGE_FILESYSTEM_ROOTDIRECTORY")) {
+  if (const auto chosen = platform::environment("REGISTRY_STORAGE_FILESYSTEM_ROOTDIRECTORY")) {
     places.defaults.insert(places.defaults.begin(), *chosen);
   }
   return places;
@@ -35,7 +35,7 @@ class LinkReader {
   explicit LinkReader(Builder& builder)
       : builder_(builder),
         walker_(builder, data_path),
-        expires_blobs_(io::is_regular_file(builder.path_to("scheduler-state.json"))) {}
+        expires_blobs_(platform::is_regular_file(builder.path_to("scheduler-state.json"))) {}
 
   // <repository>/_layers/..., /_manifests/revisions/..., /_manifests/tags/<tag>/current/link.
   void read(const std::string& path) {
@@ -70,10 +70,10 @@ class LinkReader {
   // A pull-through cache links a layer only once it has fetched it.
   [[nodiscard]] bool was_never_fetched(const std::string& repository, const Digest& layer) const {
     try {
-      return !io::link_info_of(
+      return !platform::link_info_of(
           builder_.path_to(fmt::format("{}/{}/_layers/{}/{}/link", kRepositories, repository,
                                        name_of(layer.algorithm), layer.hex)));
-    } catch (const io::Error&) {
+    } catch (const platform::Error&) {
       return false;
     }
   }
@@ -88,7 +88,7 @@ class LinkReader {
   }
 
   void read_tag(const std::string& link, const std::string& name) {
-    const Advice push{
+    const Step push{
         {"skopeo", "copy", "--all", "--preserve-digests", "SOURCE", "docker://REGISTRY/" + name},
         "Restart the registry, or it will claim to have the blob still. Then push again, "
         "with another copy of the image for SOURCE and this registry's host for REGISTRY:"};
@@ -110,7 +110,7 @@ class LinkReader {
 // The registry takes a push of a manifest that it has a file for, and writes nothing.
 void advise_on_manifests(Inventory& inventory) {
   for (const Blob& blob : inventory.blobs) {
-    if (blob.is_unread_manifest && io::info_if_known(inventory.path_to(blob.path))) {
+    if (blob.is_unread_manifest && platform::info_if_known(inventory.path_to(blob.path))) {
       inventory.before_refetch[blob.digest.hex] = {
           {"blobcheck", "repair", inventory.root, "--from", "COPY"},
           "A push does not replace a damaged manifest. For COPY put a folder with another copy of "
@@ -131,7 +131,7 @@ Inventory read_storage(const std::string& root) {
                       {"docker/registry/v2/blobs/sha512/*/#/data", Algorithm::sha512}});
   LinkReader links(builder);
   builder.walk(std::string(kRepositories), {},
-               [&](const std::string& path, const io::Entry&) { links.read(path); });
+               [&](const std::string& path, const platform::Entry&) { links.read(path); });
   advise_on_manifests(builder.inventory());
   return std::move(builder).finish(true);
 }

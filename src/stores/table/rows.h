@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/advice.h"
+#include "domain/step.h"
 #include "stores/pattern.h"
 
 namespace blobcheck::stores::table {
@@ -23,7 +23,7 @@ struct Row {
   std::string_view frozen_because;
   std::string_view quarantine_warning;
   // In a command, {} is the store's path.
-  std::vector<Advice> next_steps;
+  std::vector<Step> next_steps;
   // Where it lies within a user's home.
   std::string_view home_place;
   // Its other places. One may start with a $VARIABLE, and counts only if that is set.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "io/process.h"
-#include "model/text.h"
+#include "platform/process.h"
+#include "base/text.h"
 #include "stores/table/rows.h"
 
 namespace blobcheck::stores::table {
@@ -24,7 +24,7 @@ Inventory read_row(const Row& row, const std::string& root) {
   inventory.frozen_because = row.frozen_because;
   inventory.quarantine_warning = row.quarantine_warning;
   inventory.refetch = row.next_steps;
-  for (Advice& step : inventory.refetch) {
+  for (Step& step : inventory.refetch) {
     std::replace(step.command.begin(), step.command.end(), std::string("{}"), root);
   }
   return std::move(builder).finish(false);
@@ -33,14 +33,14 @@ Inventory read_row(const Row& row, const std::string& root) {
 Places places_in(const Row& row) {
   Places places;
   if (!row.home_place.empty()) {
-    places.defaults = {join_path(io::home_folder().value_or("/"), row.home_place)};
+    places.defaults = {join_path(platform::home_folder().value_or("/"), row.home_place)};
   }
   for (const std::string_view place : row.places) {
     const std::size_t slash = std::min(place.find('/'), place.size());
     if (!place.starts_with('$')) {
       places.defaults.emplace_back(place);
     } else if (const auto value =
-                   io::environment(std::string(place.substr(1, slash - 1)).c_str())) {
+                   platform::environment(std::string(place.substr(1, slash - 1)).c_str())) {
       places.defaults.insert(places.defaults.begin(), *value + std::string(place.substr(slash)));
     }
   }

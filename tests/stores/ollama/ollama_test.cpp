@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
@@ -68,10 +68,10 @@ TEST_CASE_FIXTURE(StoreOfOne, "a host with a port is read as each tree spells it
 TEST_CASE_FIXTURE(StoreOfOne,
                   "a v2 tag may be a link to its manifest blob, a hard link or a copy") {
   add_blob(text);
-  Texts twins{v2_tag};
+  Texts manifest_aliases{v2_tag};
   SUBCASE("link") {
     link(v2_tag, "../../../../" + blob_path(text));
-    twins = {};
+    manifest_aliases = {};
   }
   SUBCASE("hard link") {
     hard_link(v2_tag, blob_path(text));
@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(StoreOfOne,
     write(v2_tag, text);
   }
   CHECK(blob_of(text).is_manifest);
-  CHECK(blob_of(text).twins == twins);
+  CHECK(blob_of(text).manifest_aliases == manifest_aliases);
   CHECK(users_of(text) == just_m);
   CHECK(users_of("weights") == just_m);
   CHECK_FALSE(blob_of("weights").is_manifest);
@@ -110,8 +110,8 @@ TEST_CASE_FIXTURE(StoreOfOne, "a dead copy is tied to no blob if two could be it
   write(blob_path(text), zeros);
   write(blob_path("another"), zeros);
   write(v2_tag, zeros);
-  CHECK(blob_of(text).twins.empty());
-  CHECK(blob_of("another").twins.empty());
+  CHECK(blob_of(text).manifest_aliases.empty());
+  CHECK(blob_of("another").manifest_aliases.empty());
   CHECK(findings() == "manifest-invalid");
 }
 

@@ -1,0 +1,113 @@
+#include "base/units.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <ctime>
+#include <initializer_list>
+
+#include "base/text.h"
+
+namespace blobcheck {
+namespace {
+
+constexpr const char* kTimeFormat = "%Y-%m-%dT%H:%M:%SZ";
+
+struct Unit {
+  std::string_view suffix;
+  double factor;
+};
+
+std::optional<double> parse_scaled(std::string_view text, std::initializer_list<Unit> units) {
+  // Leaves room to add a clock's reading in nanoseconds.
+  constexpr double kLargest = 4e18;
+  double number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+  for (const Unit& unit : units) {
+    if (error == std::errc() && unit.suffix == std::string_view(rest, end) && number >= 0 &&
+        number * unit.factor <= kLargest) {
+      return number * unit.factor;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string format_size(std::uint64_t bytes) {
+  if (bytes < kKiB) {
+    return counted(bytes, "byte");
+  }
+  constexpr std::array<std::string_view, 6> kNames{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1023.95; ++unit) {
+    amount /= 1024;
+  }
+  return fmt::format("{:.1f} {}", amount, kNames.at(unit));
+}
+
+std::string format_seconds(double seconds) {
+  if (seconds < 60) {
+    return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 0);
+  }
+  const auto whole = static_cast<std::uint64_t>(std::min(seconds, 1e15));
+  if (whole < 3600) {
+    return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+  }
+  return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string format_time(std::int64_t seconds) {
+  const std::time_t time = seconds;
+  std::tm parts{};
+  gmtime_r(&time, &parts);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), kTimeFormat, &parts)};
+}
+
+std::optional<std::int64_t> parse_time(std::string_view text) {
+  const std::string terminated(text);
+  std::tm parts{};
+  const char* const rest = strptime(terminated.c_str(), kTimeFormat, &parts);
+  if (rest == nullptr || *rest != '\0') {
+    return std::nullopt;
+  }
+  return timegm(&parts);
+}
+
+std::optional<std::chrono::nanoseconds> parse_duration(std::string_view text) {
+  const auto nanos = parse_scaled(
+      text, {{"", 1e9}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}, {"d", 86400e9}});
+  if (!nanos) {
+    return std::nullopt;
+  }
+  return std::chrono::nanoseconds(static_cast<std::int64_t>(*nanos));
+}
+
+std::optional<std::uint64_t> parse_size(std::string_view text) {
+  const auto bytes =
+      parse_scaled(lower_case(text), {{"", 1}, {"k", kKiB}, {"m", kMiB}, {"g", kGiB}});
+  if (!bytes) {
+    return std::nullopt;
+  }
+  return static_cast<std::uint64_t>(*bytes);
+}
+
+std::optional<std::uint64_t> parse_count(std::string_view text) {
+  std::uint64_t count = 0;
+  const char* const end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, count);
+  if (error != std::errc() || rest != end) {
+    return std::nullopt;
+  }
+  return count;
+}
+
+}  // namespace blobcheck

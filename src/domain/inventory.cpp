@@ -1,0 +1,56 @@
+#include "domain/inventory.h"
+
+#include "base/text.h"
+
+namespace blobcheck {
+
+std::string Inventory::path_to(std::string_view relative) const {
+  return join_path(root, relative);
+}
+
+std::vector<std::string> Inventory::models_of(const Blob& blob) const {
+  std::vector<std::string> names;
+  for (const Use& use : blob.uses) {
+    if (!referrers[use.referrer].model.empty()) {
+      names.push_back(referrers[use.referrer].model);
+    }
+  }
+  sort_unique(names);
+  return names;
+}
+
+std::optional<std::int64_t> Inventory::declared_size(const Blob& blob) {
+  for (const Use& use : blob.uses) {
+    if (use.declared_size) {
+      return use.declared_size;
+    }
+  }
+  return std::nullopt;
+}
+
+bool Inventory::may_hide_a_model(const Finding& finding) const {
+  return finding.models.empty() && finding.severity() != Severity::notice &&
+         !misplaced_files.contains(finding.path);
+}
+
+Finding Inventory::finding_for(const Blob& blob, FindingKind finding_kind,
+                               std::string message) const {
+  Finding finding{.kind = finding_kind,
+                  .path = blob.path,
+                  .message = std::move(message),
+                  .models = models_of(blob),
+                  .digest = blob.digest,
+                  .declared_size = declared_size(blob)};
+  for (const Use& use : blob.uses) {
+    if (finding.role.empty()) {
+      finding.role = use.role;
+    }
+    if (!referrers[use.referrer].file.empty()) {
+      finding.files.push_back(referrers[use.referrer].file);
+    }
+  }
+  sort_unique(finding.files);
+  return finding;
+}
+
+}  // namespace blobcheck

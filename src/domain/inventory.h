@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "domain/step.h"
+#include "domain/digest.h"
+#include "domain/finding.h"
+
+namespace blobcheck {
+
+// The one folder name that blobcheck claims inside a store.
+constexpr std::string_view kOwnFolder = ".blobcheck";
+
+// A larger manifest is refused unread.
+constexpr std::uint64_t kMaxManifestBytes = 64ULL << 20U;
+
+// Where the bytes of a referrer's blobs can be downloaded.
+struct Origin {
+  enum class Protocol : std::uint8_t {
+    oci_registry,  // `address` is "host/repository".
+    file_url,      // `address` is the URL of the one file.
+  };
+  Protocol protocol = Protocol::oci_registry;
+  std::string address;
+  std::string bearer_token;
+
+  bool operator==(const Origin&) const = default;
+};
+
+// Something that names blobs on a model's behalf: a manifest, or a file of a snapshot.
+struct Referrer {
+  std::string model;
+  std::string path;  // The file that holds the digests and sizes.
+  std::string file;  // What users call the blob, if anything.
+  std::optional<Origin> origin;
+  std::vector<Step> refetch;  // How the owner gets the blobs again, once they are out of the way.
+};
+
+struct Use {
+  std::size_t referrer = 0;  // An index into Inventory::referrers.
+  std::string role;
+  std::optional<std::int64_t> declared_size;
+  // False where the owner's sweep of unused blobs overlooks this use.
+  bool keeps_blob = true;
+};
+
+struct Blob {
+  Digest digest;
+  std::string path;  // Relative to the store. The file may be absent.
+  std::vector<Use> uses;
+  // The folder whose .blobcheck/ takes this blob, relative to the store.
+  std::string quarantine_parent;
+  // Manifests are never moved aside, only replaced by their right bytes.
+  bool is_manifest = false;
+  // The reader could not use this manifest, so what it names is unknown.
+  bool is_unread_manifest = false;
+  // False where the name may be the hash of something other than the content.
+  bool name_is_certain = true;
+  // A file that this user may not read, and that may give another digest than the name does.
+  std::string closed_record;
+  // Hard links to this manifest and copies of it, which must be mended with it.
+  std::vector<std::string> manifest_aliases;
+};
+
+struct Model {
+  std::string name;
+  std::string key;  // What Inventory::model_key gives for every spelling of the name.
+};
+
+// What a store says should be there.
+struct Inventory {
+  std::string root;
+  std::string kind;
+  std::vector<Model> models;
+  std::vector<Referrer> referrers;
+  std::vector<Blob> blobs;
+  std::vector<Finding> findings;  // What reading the metadata showed.
+
+  // Files that a manifest lists and that need not be here. One that is in quarantine is missing.
+  std::vector<Blob> never_fetched;
+
+  // Only the names of its files suggest that this folder is a store. A check that needs to know
+  // clears this when it sees a file match its name.
+  bool is_guessed = false;
+  // Whether a blob without uses is known to be unused.
+  bool knows_every_use = false;
+  // Files among the blobs that might be a blob under a wrong name.
+  std::vector<std::string> loose_files;
+  // Files that the owner takes for bad manifests, though they never were manifests. Each has the
+  // step that moves it away, if that is safe.
+  std::map<std::string, std::optional<Step>> misplaced_files;
+  // Every folder that may have a .blobcheck/ of its own.
+  std::vector<std::string> quarantine_parents{""};
+
+  // Folders that belong to the store even if they are links that lead out of it.
+  std::vector<std::string> linkable_folders;
+
+  // Why nothing in this store may be moved or replaced; empty if it may.
+  std::string frozen_because;
+  // What the owner needs before it fetches one digest again, by that digest's hex.
+  std::map<std::string, Step> before_refetch;
+  // How the owner fetches again, where no referrer says.
+  std::vector<Step> refetch;
+  std::string quarantine_warning;
+  std::string misnamed_warning;
+  std::string bad_manifest_help;
+  std::string after_repair;
+
+  std::function<std::string(std::string_view name)> model_key = [](std::string_view name) {
+    return std::string(name);
+  };
+  // Whether these bytes may be written to a twin.
+  std::function<bool(std::string_view bytes)> reads_as_manifest;
+
+  [[nodiscard]] std::string path_to(std::string_view relative) const;
+  // Sorted, each once.
+  [[nodiscard]] std::vector<std::string> models_of(const Blob& blob) const;
+  // The size that the first use to state one declares.
+  [[nodiscard]] static std::optional<std::int64_t> declared_size(const Blob& blob);
+  // Whether models that are not listed may lie behind this finding.
+  [[nodiscard]] bool may_hide_a_model(const Finding& finding) const;
+  // A finding that names the blob, its role and its users.
+  [[nodiscard]] Finding finding_for(const Blob& blob, FindingKind finding_kind,
+                                    std::string message) const;
+};
+
+using InventorySource = std::function<Inventory()>;
+
+}  // namespace blobcheck

@@ -1,0 +1,113 @@
+#include "engine/chunk_reader.h"
+
+#include <algorithm>
+
+namespace blobcheck::engine {
+
+ChunkReader::ChunkReader(ReadPass& pass)
+    : pass_(pass), slots_(std::max<std::size_t>(1, pass.plan.reads_ahead)) {}
+
+void ChunkReader::start(platform::Reader& reader, ByteRange range, bool may_map) {
+  stop();
+  reader_ = &reader;
+  next_offset_ = range.offset;
+  end_ = range.end();
+  may_map_ = may_map && !reader.is_direct() && !pass_.plan.sequential;
+  is_ahead_ = false;
+  // The kernel reads ahead for nobody who bypasses its cache.
+  if (reader.is_direct() || pass_.plan.sequential) {
+    read_ahead();
+  }
+}
+
+void ChunkReader::read_ahead() {
+  const ReadPlan& plan = pass_.plan;
+  is_ahead_ |= plan.reads_ahead > 0 && end_ - next_offset_ > plan.ahead_chunk_bytes;
+}
+
+void ChunkReader::stop() {
+  for (Slot& slot : slots_) {
+    if (slot.filled.valid()) {
+      slot.filled.wait();
+      slot.filled = {};
+    }
+    slot.mapping.reset();
+  }
+  own_mapping_.reset();
+  started_ = handed_out_ = 0;
+  last_mapping_ = nullptr;
+}
+
+ByteRange ChunkReader::next_range(std::size_t chunk_bytes) const {
+  return {next_offset_, std::min(chunk_bytes - next_offset_ % chunk_bytes, end_ - next_offset_)};
+}
+
+void ChunkReader::count(std::uint64_t bytes) {
+  pass_.bytes_read.fetch_add(bytes, std::memory_order_relaxed);
+  pass_.context.meter.advance(bytes);
+}
+
+void ChunkReader::fill(Slot& slot, ByteRange range, bool tries_mapping) {
+  slot.mapping.reset();
+  if (tries_mapping && (slot.mapping = reader_->map(range))) {
+    slot.bytes = slot.mapping->bytes();
+  } else {
+    std::byte* const buffer = slot.buffer.with_room_for(range.length);
+    slot.bytes = {buffer, reader_->read(buffer, range.length, range.offset)};
+  }
+  count(slot.bytes.size());
+  if (slot.bytes.size() < range.length) {
+    throw FileChanged();
+  }
+}
+
+void ChunkReader::vouch_for_last() const {
+  if (last_mapping_ != nullptr && last_mapping_->was_lost()) {
+    throw FileChanged();
+  }
+}
+
+std::span<const std::byte> ChunkReader::next() {
+  last_mapping_ = nullptr;
+  own_mapping_.reset();
+  if (is_ahead_) {
+    return next_from_helpers();
+  }
+  const ReadPlan& plan = pass_.plan;
+  if (may_map_ && next_offset_ % plan.mapped_chunk_bytes == 0) {
+    own_mapping_ = reader_->map(next_range(plan.mapped_chunk_bytes));
+  }
+  const ByteRange range = next_range(own_mapping_ ? plan.mapped_chunk_bytes : plan.chunk_bytes);
+  if (!pass_.context.pace.admit(range.length)) {
+    return {};
+  }
+  next_offset_ = range.end();
+  if (own_mapping_) {
+    count(range.length);
+    last_mapping_ = own_mapping_.get();
+    return own_mapping_->bytes();
+  }
+  fill(slots_.front(), range, false);
+  return slots_.front().bytes;
+}
+
+std::span<const std::byte> ChunkReader::next_from_helpers() {
+  while (started_ - handed_out_ < slots_.size() && next_offset_ < end_) {
+    const ByteRange range = next_range(pass_.plan.ahead_chunk_bytes);
+    if (!pass_.context.pace.admit(range.length)) {
+      break;
+    }
+    next_offset_ = range.end();
+    Slot& slot = slots_[started_++ % slots_.size()];
+    slot.filled = pass_.readers.start([this, &slot, range] { fill(slot, range, may_map_); });
+  }
+  if (started_ == handed_out_) {
+    return {};
+  }
+  Slot& slot = slots_[handed_out_++ % slots_.size()];
+  slot.filled.get();
+  last_mapping_ = slot.mapping.get();
+  return slot.bytes;
+}
+
+}  // namespace blobcheck::engine

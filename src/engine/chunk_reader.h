@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "engine/thread_pool.h"
+#include "engine/read_plan.h"
+
+namespace blobcheck::engine {
+
+// What all the feeds of one pass share.
+struct ReadPass {
+  ReadPass(const Context& shared_context, const ReadPlan& chosen_plan)
+      : context(shared_context), plan(chosen_plan), readers(plan.reading_threads) {}
+
+  const Context& context;
+  const ReadPlan plan;
+  std::atomic<std::uint64_t> bytes_read{0};
+  Helpers readers;
+};
+
+class FileChanged : public std::runtime_error {
+ public:
+  FileChanged() : std::runtime_error("it changed while it was read") {}
+};
+
+// Hands out a range of a file in order, a chunk at a time. No chunk crosses a multiple of the
+// stride. Its buffers are kept from one range to the next.
+class ChunkReader {
+ public:
+  explicit ChunkReader(ReadPass& pass);
+  ChunkReader(const ChunkReader&) = delete;
+  ChunkReader& operator=(const ChunkReader&) = delete;
+  ~ChunkReader() { stop(); }
+
+  // With `may_map`, what is in the page cache is hashed where it lies.
+  void start(platform::Reader& reader, ByteRange range, bool may_map = false);
+  // From now on, helpers read the next chunks while the caller works on this one.
+  void read_ahead();
+  // Valid until the next call, and empty if the run is over. Throws platform::Error or FileChanged.
+  std::span<const std::byte> next();
+  // Throws FileChanged if the last chunk was mapped, and the file lost it while it was in use.
+  void vouch_for_last() const;
+  // Waits for the reads in flight, after which the reader may go.
+  void stop();
+
+ private:
+  struct Slot {
+    platform::PageBuffer buffer;
+    std::unique_ptr<platform::Mapping> mapping;
+    std::span<const std::byte> bytes;
+    std::future<void> filled;
+  };
+
+  [[nodiscard]] ByteRange next_range(std::size_t chunk_bytes) const;
+  void count(std::uint64_t bytes);
+  void fill(Slot& slot, ByteRange range, bool tries_mapping);
+  std::span<const std::byte> next_from_helpers();
+
+  ReadPass& pass_;
+  platform::Reader* reader_ = nullptr;
+  std::uint64_t next_offset_ = 0;
+  std::uint64_t end_ = 0;
+  bool may_map_ = false;
+  bool is_ahead_ = false;
+  std::unique_ptr<platform::Mapping> own_mapping_;
+  const platform::Mapping* last_mapping_ = nullptr;
+  std::vector<Slot> slots_;
+  std::size_t started_ = 0;
+  std::size_t handed_out_ = 0;
+};
+
+}  // namespace blobcheck::engine

@@ -1,0 +1,35 @@
+#include "engine/job.h"
+
+#include "platform/error.h"
+#include "engine/chunk_reader.h"
+
+namespace blobcheck::engine {
+
+platform::Reader& Job::open(platform::Disk& disk) {
+  const std::lock_guard lock(mutex);
+  if (!reader) {
+    auto opened = disk.open(path, mode);
+    if (!opened->info().is_unchanged(task.outcome->info)) {
+      throw FileChanged();
+    }
+    try {
+      if (is_synced_first) {
+        opened->sync();
+      }
+    } catch (const platform::Error& error) {
+      sync_error = error.code();
+    }
+    reader = std::move(opened);
+  }
+  return *reader;
+}
+
+void Job::fail() {
+  const std::lock_guard lock(mutex);
+  if (!failure) {
+    failure = std::current_exception();
+  }
+  has_failed = true;
+}
+
+}  // namespace blobcheck::engine

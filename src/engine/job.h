@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "state/stamp.h"
+#include "engine/chain.h"
+#include "engine/outcome.h"
+#include "engine/settings.h"
+
+namespace blobcheck::engine {
+
+// A file that is waiting to be read. There may be very many, so this is small.
+struct Task {
+  const Target* target = nullptr;
+  Outcome* outcome = nullptr;
+  bool is_large = false;
+  bool can_be_stamped = false;
+  bool direct_reads_are_cached = false;
+  // Only what earlier runs learned of this very file, and no unfinished work.
+  std::unique_ptr<state::Stamp> stamp;
+
+  [[nodiscard]] std::uint64_t size() const { return outcome->info.size(); }
+  [[nodiscard]] bool is_probe() const { return target->purpose == Target::Purpose::probe; }
+};
+
+// A file that is being read, by any number of streams.
+struct Job {
+  Job(Task& waiting, std::string full_path) : task(waiting), path(std::move(full_path)) {}
+
+  [[nodiscard]] const Digest& digest() const { return task.target->digest; }
+  [[nodiscard]] bool is_sha256() const { return digest().algorithm == Algorithm::sha256; }
+  [[nodiscard]] bool reads_the_disk() const {
+    return !task.direct_reads_are_cached && (!reader || reader->is_direct());
+  }
+
+  // Opens the file if no stream has yet. Throws platform::Error or FileChanged.
+  platform::Reader& open(platform::Disk& disk);
+  // Keeps the exception being handled, and makes the other streams give up.
+  void fail();
+
+  Task& task;
+  const std::string path;
+  platform::ReadMode mode = platform::ReadMode::cached;
+  std::int64_t began_ns = 0;  // When its first byte was read, in this run or an earlier one.
+  std::uint64_t resumed_at = 0;
+  bool earlier_runs_were_direct = true;
+  // It may earn a stamp, so it is synced as it is opened. A sync after the read would be too late:
+  // until then, a page that is already dirty can be written through a mapping and move no time.
+  bool is_synced_first = false;
+  int sync_error = 0;
+
+  Chain chain;                         // For SHA-256.
+  std::optional<Digest> other_digest;  // For other algorithms, once read to the end.
+  SecondRead second;
+
+  std::atomic<std::size_t> streams_left{0};
+  std::atomic<bool> has_failed{false};
+  std::mutex mutex;
+  std::unique_ptr<platform::Reader> reader;
+  std::exception_ptr failure;
+};
+
+}  // namespace blobcheck::engine

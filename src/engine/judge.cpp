@@ -1,0 +1,116 @@
+#include "engine/judge.h"
+
+#include "platform/error.h"
+#include "engine/confirm.h"
+
+namespace blobcheck::engine {
+namespace {
+
+using Status = Outcome::Status;
+
+bool is_read_to_the_end(const Job& job) {
+  return job.is_sha256() ? job.chain.is_complete() : job.other_digest.has_value();
+}
+
+bool gave_the_digest(const Job& job) {
+  return job.is_sha256() ? job.chain.proves(job.digest()) : job.other_digest == job.digest();
+}
+
+void mark_sound(Job& job) {
+  // Bytes that an earlier run hashed were not verified by this one.
+  const bool is_all_new = job.resumed_at == 0;
+  job.task.outcome->status = is_all_new ? Status::verified : Status::unchanged;
+  job.task.outcome->since_ns = is_all_new ? 0 : job.began_ns;
+}
+
+void mark_wrong(Job& job, Digest actual) {
+  job.task.outcome->status = Status::wrong;
+  job.task.outcome->evidence = std::make_shared<Evidence>(
+      Evidence{std::move(actual), job.second.zeros, job.chain.bad_segments(job.digest())});
+}
+
+void mark(Outcome& outcome, Status status, std::string detail = {}, int error = 0) {
+  outcome = {.status = status, .error = error, .info = outcome.info, .detail = std::move(detail)};
+}
+
+// Gives the blob's checkpoints, if it is sound and they are news.
+std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
+  if (!is_read_to_the_end(job)) {
+    return {};
+  }
+  if (gave_the_digest(job)) {
+    mark_sound(job);
+    return job.chain.has_checkpoints() ? std::vector<ChainValue>() : job.chain.starts();
+  }
+  // Where a link broke, even a probe must read again, since the checkpoints may be what is wrong.
+  if (const auto seen = job.is_sha256() ? job.chain.digest() : job.other_digest;
+      seen && job.task.is_probe()) {
+    mark_wrong(job, *seen);
+    return {};
+  }
+  Confirmation second = confirm(job, pass);
+  if (second.result == Confirmation::Result::cut_short) {
+    job.task.outcome->detail = "a first read gave the wrong digest, which is not yet confirmed";
+  } else if (second.result == Confirmation::Result::disagreed) {
+    mark(*job.task.outcome, Status::unstable,
+         "two reads of it gave different bytes: suspect this machine's memory, the disk or its "
+         "cable");
+  } else if (second.actual == job.digest()) {
+    mark_sound(job);  // The checkpoints were wrong, and not the blob.
+    return std::move(second.checkpoints);
+  } else {
+    mark_wrong(job, second.actual);
+  }
+  return {};
+}
+
+// Whatever was read says nothing of a file that has since changed or gone.
+void look_again(Job& job, platform::Disk& disk) {
+  Outcome& outcome = *job.task.outcome;
+  // Asking the open file is quicker, and removing or replacing that changes its times too.
+  if (outcome.is_sound() && !job.task.is_large && job.reader &&
+      job.reader->info().is_unchanged(outcome.info)) {
+    return;
+  }
+  const auto now = disk.look_at(job.path);
+  if (!now) {
+    mark(outcome, Status::absent);
+  } else if (!now->is_unchanged(outcome.info)) {
+    throw FileChanged();
+  }
+}
+
+template <typename Step>
+void noting_failure(Outcome& outcome, const Step& step) {
+  try {
+    step();
+  } catch (const platform::Error& error) {
+    mark(outcome, Status::unreadable, {}, error.code());
+  } catch (const FileChanged& change) {
+    mark(outcome, Status::unstable, change.what());
+  }
+}
+
+}  // namespace
+
+bool needs_confirming(const Job& job) {
+  return !job.has_failed && !job.task.is_probe() && is_read_to_the_end(job) &&
+         !gave_the_digest(job);
+}
+
+void judge(Job& job, ReadPass& pass) {
+  Outcome& outcome = *job.task.outcome;
+  std::vector<ChainValue> checkpoints;
+  noting_failure(outcome, [&] {
+    if (job.failure) {
+      std::rethrow_exception(job.failure);
+    }
+    checkpoints = judge_bytes(job, pass);
+  });
+  noting_failure(outcome, [&] { look_again(job, pass.context.disk); });
+  if (pass.context.state != nullptr && outcome.is_sound() && !checkpoints.empty()) {
+    pass.context.state->save(job.digest(), {job.chain.stride(), std::move(checkpoints)});
+  }
+}
+
+}  // namespace blobcheck::engine

@@ -1,0 +1,47 @@
+#include "engine/read_plan.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace blobcheck::engine {
+namespace {
+
+// No disk or memory bus keeps more threads busy than these.
+constexpr std::size_t kMostWorkers = 64;
+constexpr std::size_t kMostWorkersFromDisk = 16;
+constexpr std::size_t kReservedDescriptors = 24;
+// One lane keeps up with this, and then a deadline leaves no gaps in what was read.
+constexpr std::uint64_t kSingleLaneRate = 128 * kMiB;
+// What one worker reads in one round should stay in its core's cache.
+constexpr std::size_t kBytesPerRound = 256 * kKiB;
+
+}  // namespace
+
+ReadPlan plan_reads(const Settings& settings, const Demands& demands) {
+  const bool is_limited = demands.rate_limit != 0;
+  ReadPlan plan{
+      .sequential = demands.rotates || (is_limited && demands.rate_limit <= kSingleLaneRate),
+      .reads_ahead = is_limited ? 0U : 4U,
+      .reading_threads = demands.rotates ? 1U : 32U};
+  if (!plan.sequential) {
+    const std::size_t files =
+        std::max(demands.open_file_limit, kReservedDescriptors + 1) - kReservedDescriptors;
+    plan.workers =
+        std::min({settings.jobs, settings.from_disk ? kMostWorkersFromDisk : kMostWorkers, files});
+    plan.lanes = std::min(settings.kernel->lanes, files / plan.workers);
+  }
+
+  // Each worker may also hold the buffers of a confirmation.
+  const std::size_t per_stream = kBufferBudget / (plan.workers * (plan.lanes + 1));
+  const auto fitted = [&](std::uint64_t bytes) {
+    const std::uint64_t per_tick = is_limited ? demands.rate_limit / 16 : bytes;
+    return std::bit_floor(
+        std::max<std::uint64_t>(std::min({bytes, per_tick, settings.stride}), platform::kPageBytes));
+  };
+  plan.chunk_bytes = fitted(std::min(per_stream / 2, kBytesPerRound / plan.lanes));
+  plan.ahead_chunk_bytes = fitted(std::min<std::size_t>(per_stream / 8, kMiB));
+  plan.mapped_chunk_bytes = fitted(per_stream / 2);
+  return plan;
+}
+
+}  // namespace blobcheck::engine

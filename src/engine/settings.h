@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "hash/kernel.h"
+#include "platform/disk.h"
+#include "base/meter.h"
+#include "base/units.h"
+#include "state/store_state.h"
+#include "base/rate_limiter.h"
+
+namespace blobcheck::engine {
+
+struct Settings {
+  const hash::Kernel* kernel = &hash::available_kernels().front();
+  std::size_t jobs = 1;
+  bool quick = false;
+  bool from_disk = false;
+  std::chrono::nanoseconds max_age = std::chrono::days(30);
+
+  // Only tests change these.
+  std::uint64_t stride = 4 * kMiB;  // A power of two, and at least a page.
+  std::uint64_t largest_small_blob = kMiB;
+  std::uint64_t smallest_mapped_blob = 50 * kMiB;  // Below it, mapping saves a few milliseconds.
+  std::chrono::nanoseconds settling_time = std::chrono::seconds(2);
+};
+
+// All that a check uses of the world outside it.
+struct Context {
+  Settings settings;
+  platform::Disk& disk;
+  Pace& pace;
+  Meter& meter;
+  state::StoreState* state = nullptr;
+};
+
+}  // namespace blobcheck::engine

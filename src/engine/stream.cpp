@@ -1,0 +1,85 @@
+#include "engine/stream.h"
+
+#include "hash/sha256.h"
+
+namespace blobcheck::engine {
+
+void Stream::start(std::shared_ptr<Job> job, ByteRange range) {
+  job_ = std::move(job);
+  is_open_ = false;
+  end_ = range.end();
+  chunk_ = {range.offset, 0};
+  unhashed_ = {};
+  other_algorithm_.reset();
+}
+
+std::shared_ptr<Job> Stream::release() {
+  chunks_.stop();
+  return std::move(job_);
+}
+
+void Stream::open() {
+  chunks_.start(job_->open(pass_.context.disk), {chunk_.offset, end_ - chunk_.offset},
+              job_->task.size() >= pass_.context.settings.smallest_mapped_blob);
+  if (!job_->is_sha256()) {
+    other_algorithm_.emplace(job_->digest().algorithm, job_->task.size());
+  }
+  is_open_ = true;
+}
+
+bool Stream::take_chunk() {
+  const std::uint64_t offset = chunk_.end();
+  if (offset < end_) {
+    unhashed_ = chunks_.next();
+    if (unhashed_.empty()) {
+      return false;
+    }
+  }
+  chunk_ = {offset, unhashed_.size()};
+  if (other_algorithm_) {
+    other_algorithm_->update(unhashed_);
+    unhashed_ = {};
+  } else {
+    value_ = job_->chain.value_at(offset);
+  }
+  return true;
+}
+
+void Stream::close_chunk() {
+  const bool ends_file = chunk_.end() == job_->task.size();
+  if (ends_file && !other_algorithm_) {
+    hash::finish(value_, unhashed_, chunk_.end());
+  }
+  chunks_.vouch_for_last();
+  if (!other_algorithm_) {
+    job_->chain.reach(chunk_, value_);
+  } else if (ends_file) {
+    job_->other_digest = other_algorithm_->finish();
+  }
+}
+
+bool Stream::refill() {
+  try {
+    while (blocks() == 0) {
+      if (is_open_) {
+        close_chunk();
+        if (chunk_.end() == end_) {
+          return false;
+        }
+      } else if (job_->has_failed || (chunk_.offset == end_ && end_ > 0)) {
+        return false;  // The latter: an earlier run read it all, and only confirming is left.
+      } else {
+        open();
+      }
+      if (job_->has_failed || !take_chunk()) {
+        return false;
+      }
+    }
+    return true;
+  } catch (const std::runtime_error&) {
+    job_->fail();
+    return false;
+  }
+}
+
+}  // namespace blobcheck::engine

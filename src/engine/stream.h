@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "hash/hasher.h"
+#include "engine/chunk_reader.h"
+#include "engine/job.h"
+
+namespace blobcheck::engine {
+
+// A part of a file on its way through one lane.
+class Stream {
+ public:
+  explicit Stream(ReadPass& pass) : pass_(pass), chunks_(pass) {}
+
+  void start(std::shared_ptr<Job> job, ByteRange range);
+  // Makes sure of at least one block to hash. False once the stream has ended, for any reason.
+  bool refill();
+  // Gives up the job, with no read left in flight.
+  std::shared_ptr<Job> release();
+
+  [[nodiscard]] hash::Lane lane() { return {&value_, unhashed_.data()}; }
+  [[nodiscard]] std::size_t blocks() const { return unhashed_.size() / hash::kBlockBytes; }
+  void consume(std::size_t blocks) { unhashed_ = unhashed_.subspan(blocks * hash::kBlockBytes); }
+
+  void read_ahead() { chunks_.read_ahead(); }
+
+ private:
+  void open();
+  bool take_chunk();
+  void close_chunk();
+
+  ReadPass& pass_;
+  std::shared_ptr<Job> job_;
+  ChunkReader chunks_;
+  bool is_open_ = false;
+  std::uint64_t end_ = 0;
+  ByteRange chunk_;
+  std::span<const std::byte> unhashed_;
+  ChainValue value_{};
+  std::optional<hash::Hasher> other_algorithm_;
+};
+
+}  // namespace blobcheck::engine

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <curl/curl.h>
+
+namespace blobcheck::net {
+
+// libcurl, loaded when it is first needed. Linking it would load some thirty libraries into every
+// check, and take longer than a quick one does. Throws HttpError if it is not installed.
+struct CurlLibrary {
+  static const CurlLibrary& get();
+
+  decltype(&curl_easy_init) easy_init;
+  decltype(&curl_easy_cleanup) easy_cleanup;
+  decltype(&curl_easy_reset) easy_reset;
+  CURLcode (*set)(CURL*, CURLoption, ...);
+  CURLcode (*info)(CURL*, CURLINFO, ...);
+  decltype(&curl_easy_perform) easy_perform;
+  decltype(&curl_easy_strerror) easy_strerror;
+  decltype(&curl_slist_append) slist_append;
+  decltype(&curl_slist_free_all) slist_free_all;
+  decltype(&curl_url) url;
+  decltype(&curl_url_cleanup) url_cleanup;
+  decltype(&curl_url_set) url_set;
+  decltype(&curl_url_get) url_get;
+  decltype(&curl_free) free;
+};
+
+}  // namespace blobcheck::net

@@ -1,0 +1,95 @@
+#include "net/http_fields.h"
+
+#include <algorithm>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace blobcheck::net {
+namespace {
+
+void skip_any(std::string_view& text, std::string_view letters) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(letters)));
+}
+
+std::string take_until(std::string_view& text, std::string_view letters) {
+  const std::string_view taken = text.substr(0, text.find_first_of(letters));
+  text.remove_prefix(taken.size());
+  return std::string(taken);
+}
+
+std::string take_parameter_value(std::string_view& text) {
+  skip_any(text, "= \t");
+  if (!text.starts_with('"')) {
+    return take_until(text, ", \t");
+  }
+  std::string value;
+  std::size_t at = 1;
+  for (; at < text.size() && text[at] != '"'; ++at) {
+    at += text[at] == '\\' && at + 1 < text.size() ? 1U : 0U;
+    value += text[at];
+  }
+  text.remove_prefix(std::min(text.size(), at + 1));
+  return value;
+}
+
+}  // namespace
+
+std::optional<BearerChallenge> parse_bearer_challenge(std::string_view header) {
+  BearerChallenge challenge;
+  bool is_in_bearer = false;
+  for (skip_any(header, ", \t"); !header.empty(); skip_any(header, ", \t")) {
+    const std::string word = lower_case(take_until(header, "=, \t"));
+    skip_any(header, " \t");
+    if (!header.starts_with('=')) {
+      is_in_bearer = word == "bearer" && challenge.realm.empty();
+      continue;
+    }
+    const std::string value = take_parameter_value(header);
+    if (is_in_bearer && word == "realm") {
+      challenge.realm = value;
+    } else if (is_in_bearer && word == "service") {
+      challenge.service = value;
+    } else if (is_in_bearer && word == "scope") {
+      challenge.scope = value;
+    }
+  }
+  return challenge.realm.empty() ? std::nullopt : std::optional(challenge);
+}
+
+std::optional<std::string> parse_token(std::string_view body) {
+  const auto reply = nlohmann::json::parse(body, nullptr, false);
+  for (const char* const key : {"token", "access_token"}) {
+    const auto found = reply.find(key);
+    if (found != reply.end() && found->is_string()) {
+      const auto& token = found->get_ref<const std::string&>();
+      if (!token.empty() && std::all_of(token.begin(), token.end(), [](char letter) {
+            return letter > ' ' && letter <= '~';
+          })) {
+        return token;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<ContentRange> parse_content_range(std::string_view header) {
+  if (lower_case(take_until(header, " =")) != "bytes") {
+    return std::nullopt;
+  }
+  skip_any(header, " =");
+  const auto first = parse_count(take_until(header, "-"));
+  skip_any(header, "-");
+  const auto last = parse_count(take_until(header, "/"));
+  skip_any(header, "/");
+  const auto total = parse_count(header);
+  if (!first || !last || *first > *last || (!total && header != "*") ||
+      *last >= total.value_or(std::numeric_limits<std::int64_t>::max())) {
+    return std::nullopt;
+  }
+  return ContentRange{{*first, *last - *first + 1}, total};
+}
+
+}  // namespace blobcheck::net

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/ranges.h"
+
+// The parts of a registry's answers that need parsing.
+namespace blobcheck::net {
+
+struct BearerChallenge {
+  std::string realm;
+  std::string service;
+  std::string scope;
+};
+
+// From WWW-Authenticate, which may offer other schemes too (RFC 9110, section 11.6.1).
+std::optional<BearerChallenge> parse_bearer_challenge(std::string_view header);
+
+// From a token server's JSON. Nothing unless it is fit to stand in a header.
+std::optional<std::string> parse_token(std::string_view body);
+
+struct ContentRange {
+  ByteRange range;
+  std::optional<std::uint64_t> total;
+};
+
+// "bytes 0-499/1234" or "bytes 0-499/*".
+std::optional<ContentRange> parse_content_range(std::string_view header);
+
+}  // namespace blobcheck::net

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "platform/file.h"
+
+namespace blobcheck::platform {
+
+struct Entry {
+  std::string name;
+  FileType type;  // Of the entry itself: links are not followed.
+};
+
+enum class Durability : std::uint8_t { cached, synced };
+
+// An open folder. Nothing done through it follows a link, so root may work in a folder that
+// another user controls. What root creates here is given to the folder's owner.
+class Folder {
+ public:
+  // This alone follows links, and anyone's. A folder that is to be changed comes from a Route.
+  static Folder open(const std::string& path);
+
+  [[nodiscard]] const std::string& path() const { return file_.path(); }
+  [[nodiscard]] std::string path_to(std::string_view name) const;
+  [[nodiscard]] FileInfo info() const { return file_.info(); }
+  [[nodiscard]] std::optional<FileInfo> info(const std::string& name) const;
+  // Sorted by name.
+  [[nodiscard]] std::vector<Entry> list() const;
+  [[nodiscard]] std::uint64_t free_bytes() const;
+
+  [[nodiscard]] std::optional<Folder> child(const std::string& name) const;
+  [[nodiscard]] Folder make_child(const std::string& name, Durability durability) const;
+  // For a name that only blobcheck uses. If root was killed between making the folder and giving it
+  // away, this finishes that.
+  [[nodiscard]] Folder make_own_child(const std::string& name) const;
+
+  // Nothing if it is absent, no regular file, or over the limit.
+  [[nodiscard]] std::optional<std::string> read(const std::string& name, std::uint64_t limit) const;
+  // Up to that many bytes. Nothing if it is absent or no regular file.
+  [[nodiscard]] std::optional<std::string> read_start(const std::string& name,
+                                                      std::size_t bytes) const;
+  // Fails if the name is taken.
+  [[nodiscard]] File create(const std::string& name, std::uint32_t mode = 0666) const;
+  // Nothing unless it is a regular file with no other name.
+  [[nodiscard]] std::optional<File> open_to_update(const std::string& name) const;
+  // Readers see the old content or the new, never a part.
+  void publish(const std::string& name, std::string_view bytes, Durability durability) const;
+  // Whether `publish`, if it was cut short, could have left a file of this name.
+  static bool is_draft_name(std::string_view name);
+  void touch(const std::string& name) const;
+  void make_link(const std::string& name, const std::string& target) const;
+
+  // Fails with EEXIST if the new name is taken.
+  void move(const std::string& name, const Folder& to, const std::string& new_name) const;
+  void move_over(const std::string& name, const Folder& to, const std::string& new_name) const;
+  // False where the file cannot have a second name.
+  [[nodiscard]] bool link(const std::string& name, const Folder& to,
+                          const std::string& new_name) const;
+  // One entry that is no folder. An absent name is no error.
+  void remove(const std::string& name) const;
+  // The same, or a folder with all that it holds.
+  void remove_tree(const std::string& name) const;
+  void remove_if_empty(const std::string& name) const;
+  void sync() const;
+
+  // An advisory lock that lasts as long as this object. False if another process holds it.
+  [[nodiscard]] bool try_lock() const;
+
+  // Leaves what root creates here to root.
+  void keep_own_files() { gives_files_away_ = false; }
+
+ private:
+  friend class Route;
+
+  explicit Folder(File file) : file_(std::move(file)) {}
+
+  void give_to_owner(const File& created) const;
+  void give_to_owner_if_unused(const Folder& made) const;
+  [[nodiscard]] std::optional<File> open_regular(const std::string& name) const;
+  void unlink(const std::string& name, int flags) const;
+
+  File file_;
+  bool gives_files_away_ = true;
+};
+
+}  // namespace blobcheck::platform

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+namespace blobcheck::platform {
+
+// The CPUs in this process's affinity mask, or fewer if its cgroup has a quota.
+std::size_t usable_cpus();
+
+// The tightest quota on the way up from this process's cgroup, in CPUs, rounded up.
+// `system_root` stands for "/".
+std::optional<std::size_t> cgroup_cpu_quota(const std::string& system_root);
+
+std::size_t open_file_limit();
+
+}  // namespace blobcheck::platform

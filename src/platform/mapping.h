@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "platform/file.h"
+#include "base/ranges.h"
+
+namespace blobcheck::platform {
+
+// A view of a file's bytes in the page cache, which saves copying them out.
+//
+// Touching a mapped page that the file no longer has would kill the process. Here it reads as
+// zeros instead, and the view is marked as lost, so ask before believing what was read.
+class Mapping {
+ public:
+  // Null unless the range is cached and can be mapped. Reading it then tells the cause of any
+  // error.
+  static std::unique_ptr<Mapping> of(const File& file, ByteRange range);
+
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping();
+
+  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] bool was_lost() const;
+
+ private:
+  Mapping(std::span<std::byte> bytes, std::size_t watch) : bytes_(bytes), watch_(watch) {}
+
+  std::span<std::byte> bytes_;
+  std::size_t watch_;
+};
+
+}  // namespace blobcheck::platform

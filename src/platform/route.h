@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platform/error.h"
+#include "platform/folder.h"
+#include "platform/permission.h"
+
+namespace blobcheck::platform {
+
+// Another user's link would have had root do for them what they may not do themselves.
+class LinkRefused : public Error {
+ public:
+  explicit LinkRefused(const std::string& message) : Error(message, EACCES) {}
+};
+
+// A path, walked one name at a time. Each step is taken from the descriptor that the last one
+// opened and judged, so no link that is swapped in meanwhile can lead elsewhere.
+//
+// After a link of another user's, root goes only where that user could. Failures are thrown as
+// LinkRefused or platform::Error.
+class Route {
+ public:
+  enum class Missing : std::uint8_t { stays_missing, becomes_folder };
+
+  struct Link {
+    std::string real_path;
+    Owner owner;
+    bool is_foreign = false;
+  };
+
+  // The last name need not exist. What root makes is given to the owner of the folder above it.
+  explicit Route(std::string path, Missing missing = Missing::stays_missing);
+
+  // With no link in it.
+  [[nodiscard]] std::string real_path() const;
+  [[nodiscard]] const std::vector<Link>& links() const { return links_; }
+
+  // Never blocks. Root is also refused a hard link that `may_be_planted`.
+  [[nodiscard]] File open_to_read() const;
+  [[nodiscard]] Folder open_folder(Access access) const;
+  // The folder that holds the last name, which is no folder. What may be done there is for the
+  // caller to `require`.
+  [[nodiscard]] Folder open_parent() const;
+
+  // Whether the owner of each foreign link on the way has this access.
+  [[nodiscard]] bool allows(Access access, const FileInfo& file) const;
+  void require(Access access, const FileInfo& file) const;
+
+ private:
+  struct Step {
+    std::string name;
+    bool is_from_link = false;
+  };
+
+  void plan(const std::string& path, bool is_from_link);
+  void take(const Step& step, Missing missing);
+  void follow(const File& link, const FileInfo& info, const std::string& name);
+  void arrive(File entry, const FileInfo& info, const std::string& name);
+  [[nodiscard]] std::optional<File> look_up(const std::string& name, int flags) const;
+  [[nodiscard]] File open_here(const std::string& name, int flags, const std::string& shown) const;
+  [[noreturn]] static void refuse(const Link& link, const char* verb, const std::string& place);
+
+  std::string path_;
+  std::vector<Step> steps_;  // The next one is last.
+  std::vector<Link> links_;
+  File folder_;
+  FileInfo folder_info_;
+  std::string real_folder_;
+  std::string last_name_;  // Empty if the path ends at `folder_`.
+  std::optional<FileInfo> last_info_;
+  bool ends_in_descriptor_ = false;
+};
+
+// Route::open_to_read, at the cost of a plain open where there is nothing to judge.
+File open_guarded(const std::string& path);
+
+}  // namespace blobcheck::platform

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "platform/folder.h"
+#include "domain/digest.h"
+
+namespace blobcheck::selftest {
+
+// A sound Ollama store of one model, for the selftest to break.
+class ScratchStore {
+ public:
+  // Makes it, under `name` in `parent`.
+  ScratchStore(const platform::Folder& parent, const std::string& name, std::uint64_t weights_size);
+
+  [[nodiscard]] const std::string& path() const { return root_.path(); }
+  [[nodiscard]] const platform::Folder& root() const { return root_; }
+  [[nodiscard]] const platform::Folder& blobs() const { return blobs_; }
+  [[nodiscard]] std::uint64_t blob_count() const { return blob_count_; }
+  [[nodiscard]] const std::string& weights_name() const { return weights_name_; }
+  [[nodiscard]] const std::string& weights() const { return weights_; }
+  [[nodiscard]] const std::string& manifest() const { return manifest_; }
+
+  // Gives the file's name.
+  std::string add_blob(const std::string& bytes);
+  // These two write in place.
+  void overwrite_weights(std::uint64_t offset, std::string_view bytes) const;
+  void resize_weights(std::uint64_t size) const;
+  void flip_bit(std::uint64_t offset) const;
+  void write_manifest(std::string_view bytes) const;
+
+ private:
+  platform::Folder root_;
+  platform::Folder blobs_;
+  platform::Folder tags_;
+  std::uint64_t blob_count_ = 0;
+  std::string weights_;
+  std::string weights_name_;
+  std::string manifest_;
+};
+
+}  // namespace blobcheck::selftest

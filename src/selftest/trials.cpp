@@ -1,0 +1,225 @@
+#include "selftest/trials.h"
+
+#include <fmt/core.h>
+
+#include <future>
+#include <thread>
+
+#include "cli/commands.h"
+#include "platform/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace blobcheck::selftest {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = FindingKind;
+
+constexpr std::uint64_t kSmallWeights = 300 * kKiB + 17;
+constexpr std::uint64_t kSegmentedWeights = 13 * kMiB + 3;
+
+void require(bool holds, const char* otherwise) {
+  if (!holds) {
+    throw std::runtime_error(otherwise);
+  }
+}
+
+std::string outcome_text(Verdict verdict, const std::vector<Kind>& kinds) {
+  std::string text(name_of(verdict));
+  for (const Kind kind : kinds) {
+    text += fmt::format(" [{}]", name_of(kind));
+  }
+  return text;
+}
+
+// A trial that passes if `harm` leads to one finding, of this kind.
+Trial finds(Kind kind, std::string description, bool is_for_each_kernel,
+            std::function<void(Stage&)> harm) {
+  const Severity severity = Finding{kind}.severity();
+  const Verdict verdict = severity == Severity::damage       ? Verdict::damaged
+                          : severity == Severity::unverified ? Verdict::incomplete
+                                                             : Verdict::clean;
+  return {std::string(name_of(kind)), std::move(description), is_for_each_kernel, kSmallWeights,
+          [=, harm = std::move(harm)](Stage& stage) {
+            harm(stage);
+            stage.expect(verdict, {kind});
+          }};
+}
+
+void remove_weights(Stage& stage) {
+  stage.store.blobs().remove(stage.store.weights_name());
+}
+
+// Permissions do not stop root, but a name that is too long stops anyone.
+void make_weights_unreadable(Stage& stage) {
+  remove_weights(stage);
+  try {
+    stage.store.blobs().make_link(stage.store.weights_name(), std::string(1000, 'x'));
+  } catch (const platform::Error& error) {
+    throw TrialSkipped(error.what());
+  }
+}
+
+void use_a_cache_with_an_etag(Stage& stage) {
+  const auto cached = platform::Durability::cached;
+  const platform::Folder cache = stage.store.root().make_child("hub", cached);
+  cache.make_child("models--selftest", cached)
+      .make_child("blobs", cached)
+      .publish("etag", "x", cached);
+  stage.options.stores = {cache.path()};
+}
+
+void sound_store_passes(Stage& stage) {
+  require(stage.expect(Verdict::clean, {}).blobs.verified == stage.store.blob_count(),
+          "not every blob was verified");
+}
+
+void checkpoints_locate_damage(Stage& stage) {
+  sound_store_passes(stage);
+  sound_store_passes(stage);
+  stage.store.flip_bit(9 * kMiB);
+  require(stage.expect(Verdict::damaged, {Kind::digest_mismatch}).findings[0].ranges ==
+              Ranges{{8 * kMiB, 4 * kMiB}},
+          "the damage was not located");
+}
+
+void a_changing_file_is_unstable(Stage& stage) {
+  std::atomic<bool> is_checked{false};
+  const auto writer = std::async(std::launch::async, [&] {
+    for (std::uint64_t size = kSmallWeights; !is_checked; std::this_thread::sleep_for(2ms)) {
+      stage.store.resize_weights(++size);
+    }
+  });
+  const std::shared_ptr<void> stop_writer(nullptr, [&](void*) { is_checked = true; });
+  stage.options.rate_limit = kMiB;
+  stage.expect(Verdict::incomplete, {Kind::unstable});
+}
+
+void a_deadline_is_no_pass(Stage& stage) {
+  stage.options.deadline = 0s;
+  stage.expect(Verdict::incomplete, std::vector(stage.store.blob_count(), Kind::not_reached));
+}
+
+void quick_sees_a_write(Stage& stage) {
+  std::this_thread::sleep_for(2100ms);  // A younger file earns no stamp.
+  sound_store_passes(stage);
+  stage.options.quick = true;
+  if (stage.expect(Verdict::clean, {}).blobs.unchanged == 0) {
+    throw TrialSkipped("files earn no stamps here, so --quick reads them all");
+  }
+  stage.store.flip_bit(kMiB);
+  stage.expect(Verdict::damaged, {Kind::digest_mismatch});
+}
+
+void direct_reads_see_damage(Stage& stage) {
+  stage.options.from_disk = true;
+  sound_store_passes(stage);
+  stage.store.flip_bit(kSmallWeights - 1);
+  stage.expect(Verdict::damaged, {Kind::digest_mismatch});
+}
+
+void quarantine_and_repair_mend(Stage& stage) {
+  stage.store.resize_weights(kSmallWeights + 1);
+  stage.options.quarantine = true;
+  stage.expect(Verdict::damaged, {Kind::oversized});
+  stage.options.quarantine = false;
+  stage.expect(Verdict::damaged, {Kind::missing});
+  stage.options.offline = true;
+  require(repair_stores(stage.options).verdict() == Verdict::clean, "the repair failed");
+  sound_store_passes(stage);
+}
+
+std::vector<Trial> trials_of_bytes() {
+  return {
+      {"sound", "a sound store passes", true, kSmallWeights, sound_store_passes},
+      finds(Kind::zero_filled, "a blob of nothing but zeros", true,
+            [](Stage& s) { s.store.overwrite_weights(0, std::string(kSmallWeights, '\0')); }),
+      finds(Kind::zero_ranges, "4 KiB of zeros in a blob", true,
+            [](Stage& s) { s.store.overwrite_weights(64 * kKiB, std::string(4 * kKiB, '\0')); }),
+      finds(Kind::digest_mismatch, "one wrong bit", true, [](Stage& s) { s.store.flip_bit(1000); }),
+      finds(Kind::truncated, "one byte too few", true,
+            [](Stage& s) { s.store.resize_weights(kSmallWeights - 1); }),
+      finds(Kind::oversized, "one byte too many", true,
+            [](Stage& s) { s.store.resize_weights(kSmallWeights + 1); }),
+      {"checkpoints", "a second check locates one wrong bit", true, kSegmentedWeights,
+       checkpoints_locate_damage},
+  };
+}
+
+std::vector<Trial> trials_of_files() {
+  const auto edited = [](const char* from, const char* to) {
+    return [=](Stage& s) {
+      std::string manifest = s.store.manifest();
+      s.store.write_manifest(
+          manifest.replace(manifest.find(from), std::string_view(from).size(), to));
+    };
+  };
+  const auto litter = [](std::string name) {
+    return [name = std::move(name)](Stage& s) {
+      s.store.blobs().publish(name, "x", platform::Durability::cached);
+    };
+  };
+  return {
+      finds(Kind::missing, "a blob that is gone", false, remove_weights),
+      finds(Kind::not_a_file, "a folder under a blob's name", false,
+            [](Stage& s) {
+              remove_weights(s);
+              (void)s.store.blobs().make_child(s.store.weights_name(), platform::Durability::cached);
+            }),
+      finds(Kind::manifest_invalid, "a manifest of zeros", false,
+            [](Stage& s) { s.store.write_manifest(std::string(s.store.manifest().size(), '\0')); }),
+      finds(Kind::manifest_size, "a wrong size in a manifest", false,
+            edited("\"size\":55", "\"size\":54")),
+      finds(Kind::unreadable, "a blob that cannot be opened", false, make_weights_unreadable),
+      finds(Kind::no_store, "a path with no store", false,
+            [](Stage& s) { s.options.stores[0] += "/absent"; }),
+      finds(Kind::no_digest, "a file with no digest to check against", false,
+            use_a_cache_with_an_etag),
+      {"unstable", "a blob that changes while it is read", false, kSmallWeights,
+       a_changing_file_is_unstable},
+      {"not-reached", "a deadline that comes first", false, kSmallWeights, a_deadline_is_no_pass},
+      finds(Kind::not_checked, "a store inside the store is named", false,
+            [](Stage& s) {
+              s.store.root()
+                  .make_child("images", platform::Durability::cached)
+                  .publish("oci-layout", "{}", platform::Durability::cached);
+            }),
+      finds(Kind::orphan, "a blob that nothing names is no alarm", false,
+            [](Stage& s) { s.store.add_blob("abc"); }),
+      finds(Kind::partial, "nor is an unfinished download", false,
+            litter("sha256-" + std::string(64, 'a') + "-partial")),
+      finds(Kind::stray, "nor is a stray file", false, litter("notes.txt")),
+      finds(Kind::manifest_quirk, "nor is an odd spelling", false, edited("sha256:", "sha256-")),
+      {"--from-disk", "direct reads find one wrong bit", false, kSmallWeights,
+       direct_reads_see_damage},
+      {"--quick", "a write after a stamp is seen", false, 2 * kMiB, quick_sees_a_write},
+      {"repair", "a blob is moved aside, and mended from there", false, kSmallWeights,
+       quarantine_and_repair_mend},
+  };
+}
+
+}  // namespace
+
+StoreReport Stage::expect(Verdict verdict, const std::vector<FindingKind>& kinds) const {
+  Report report = check(options);
+  std::vector<FindingKind> found;
+  for (const Finding& finding : report.stores.at(0).findings) {
+    found.push_back(finding.kind);
+  }
+  if (report.verdict() != verdict || found != kinds) {
+    throw std::runtime_error(fmt::format("expected {}, but the check said {}",
+                                         outcome_text(verdict, kinds),
+                                         outcome_text(report.verdict(), found)));
+  }
+  return std::move(report.stores[0]);
+}
+
+std::vector<Trial> all_trials() {
+  std::vector<Trial> trials = trials_of_bytes();
+  const std::vector<Trial> more = trials_of_files();
+  trials.insert(trials.end(), more.begin(), more.end());
+  return trials;
+}
+
+}  // namespace blobcheck::selftest

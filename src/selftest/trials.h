@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "cli/options.h"
+#include "selftest/scratch_store.h"
+
+// What the selftest does to a scratch store, and what a check must then say.
+namespace blobcheck::selftest {
+
+using CheckFunction = std::function<Report(const Options&)>;
+
+// This file system cannot stage the trial.
+class TrialSkipped : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Stage {
+  ScratchStore& store;
+  Options options;
+  const CheckFunction& check;
+
+  // Checks the store, and throws unless that gives this verdict and findings of just these kinds.
+  StoreReport expect(Verdict verdict, const std::vector<FindingKind>& kinds) const;
+};
+
+struct Trial {
+  std::string name;
+  std::string description;
+  bool is_for_each_kernel = false;
+  std::uint64_t weights_size = 0;
+  // Throws if the check did not say what it should.
+  std::function<void(Stage&)> run;
+};
+
+std::vector<Trial> all_trials();
+
+}  // namespace blobcheck::selftest

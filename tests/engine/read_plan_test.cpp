@@ -1,0 +1,46 @@
+#include "engine/read_plan.h"
+
+#include "support/bytes.h"
+#include "support/testing.h"
+
+namespace blobcheck::engine {
+namespace {
+
+TEST_CASE("any plan keeps within the buffer budget, the jobs and the limit on open files") {
+  test::Random random(60);
+  for (int round = 0; round < 2000; ++round) {
+    CAPTURE(round);
+    const hash::Kernel kernel{"any", random.between(1, hash::kMaxLanes), nullptr};
+    const Settings settings{.kernel = &kernel,
+                            .jobs = random.between(1, 1ULL << random.below(11)),
+                            .from_disk = random.below(2) == 0};
+    const Demands demands{.rotates = random.below(8) == 0,
+                          .rate_limit = random.below(2) * (1ULL << random.below(36)),
+                          .open_file_limit = random.between(8, 2000)};
+    const ReadPlan plan = plan_reads(settings, demands);
+    const std::size_t per_stream =
+        plan.chunk_bytes + plan.reads_ahead * plan.ahead_chunk_bytes;
+    CHECK(plan.workers * (plan.lanes + 1) * per_stream <= kBufferBudget);
+    CHECK((plan.workers >= 1 && plan.workers <= settings.jobs));
+    CHECK((plan.lanes >= 1 && plan.lanes <= kernel.lanes));
+    CHECK(plan.workers * plan.lanes < demands.open_file_limit);
+    for (const std::size_t chunk : {plan.chunk_bytes, plan.ahead_chunk_bytes}) {
+      CHECK((chunk % platform::kPageBytes == 0 && settings.stride % chunk == 0));
+    }
+  }
+}
+
+TEST_CASE("every job and lane is used, unless the disk rotates or the rate is low") {
+  const hash::Kernel kernel{"any", 8, nullptr};
+  const auto streams = [&](const Demands& demands) {
+    const ReadPlan plan = plan_reads({.kernel = &kernel, .jobs = 6}, demands);
+    return plan.workers * plan.lanes;
+  };
+  CHECK(streams({}) == 48);
+  CHECK(streams({.rate_limit = kGiB}) == 48);
+  CHECK(streams({.rate_limit = kMiB}) == 1);
+  CHECK(streams({.rotates = true}) == 1);
+}
+
+}  // namespace
+}  // namespace blobcheck::engine

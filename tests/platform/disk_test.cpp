@@ -1,0 +1,44 @@
+#include "platform/disk.h"
+
+#include "platform/error.h"
+#include "support/bytes.h"
+#include "support/scratch.h"
+#include "support/testing.h"
+
+namespace blobcheck::platform {
+namespace {
+
+TEST_CASE("cached and direct reads give a file's bytes, and stop at its end") {
+  const test::Scratch folder;
+  const std::string bytes = test::Random(100).bytes(3 * kPageBytes + 17);
+  folder.write("file", bytes);
+  PageBuffer buffer;
+  for (const ReadMode mode : {ReadMode::cached, ReadMode::direct}) {
+    const auto reader = Disk().open(folder.path("file"), mode);
+    for (const ByteRange range : Ranges{{0, bytes.size()}, {kPageBytes, 5}, {0, 9 * kPageBytes}}) {
+      std::byte* const room = buffer.with_room_for(range.length);
+      const std::size_t count = reader->read(room, range.length, range.offset);
+      CHECK(std::string(reinterpret_cast<const char*>(room), count) ==
+            bytes.substr(range.offset, range.length));
+    }
+  }
+}
+
+TEST_CASE("an absent file is nothing to look at, and opening it names the file and the cause") {
+  const test::Scratch folder;
+  folder.link("loop", "loop");
+  CHECK_FALSE(Disk().look_at(folder.path("absent")));
+  CHECK_FALSE(Disk().look_at(folder.path("loop")));
+  CHECK_THROWS_WITH_AS(Disk().open(folder.path("absent"), ReadMode::cached),
+                       doctest::Contains((folder.path("absent") + ": No such file").c_str()),
+                       Error);
+}
+
+TEST_CASE("opening a pipe does not wait for a writer") {
+  const test::Scratch folder;
+  folder.make_pipe("pipe");
+  CHECK(Disk().open(folder.path("pipe"), ReadMode::cached)->info().type == FileType::pipe);
+}
+
+}  // namespace
+}  // namespace blobcheck::platform

@@ -1,0 +1,69 @@
+#include "platform/folder.h"
+
+#include "platform/error.h"
+#include "support/scratch.h"
+#include "support/testing.h"
+
+namespace blobcheck::platform {
+namespace {
+
+struct OpenFolder : test::Scratch {
+  OpenFolder() {
+    write("outside/file", "precious");
+    link("inside/to-file", "../outside/file");
+    link("inside/to-folder", "../outside");
+  }
+  [[nodiscard]] Folder inside() const { return Folder::open(path("inside")); }
+};
+
+TEST_CASE_FIXTURE(OpenFolder, "nothing done through a folder follows a link") {
+  CHECK(inside().info("to-file").value().type == FileType::link);
+  CHECK_FALSE(inside().read("to-file", 100));
+  CHECK_FALSE(inside().open_to_update("to-file"));
+  CHECK_THROWS_AS((void)inside().create("to-file"), Error);
+  CHECK_THROWS_AS((void)inside().make_child("to-folder", Durability::cached), Error);
+  inside().publish("to-file", "new", Durability::cached);
+  Folder::open(path()).remove_tree("inside");
+  CHECK(files() == Texts{"outside/file"});
+  CHECK(read("outside/file") == "precious");
+}
+
+TEST_CASE_FIXTURE(OpenFolder, "removing takes one entry, and never a folder") {
+  CHECK_THROWS_AS(Folder::open(path()).remove("outside"), Error);
+  inside().remove("to-folder");
+  inside().remove("absent");
+  CHECK(files() == Texts{"inside/to-file", "outside/file"});
+}
+
+TEST_CASE_FIXTURE(OpenFolder, "a file is opened for update only if it has no other name") {
+  write("inside/own", "");
+  hard_link("inside/shared", "outside/file");
+  CHECK(inside().open_to_update("own"));
+  CHECK_FALSE(inside().open_to_update("shared"));
+}
+
+TEST_CASE_FIXTURE(OpenFolder, "a move takes a free name, and never one that is taken") {
+  const Folder outside = Folder::open(path("outside"));
+  write("inside/file", "other");
+  CHECK_THROWS_AS(inside().move("file", outside, "file"), Error);
+  inside().move("file", outside, "free");
+  CHECK(read("outside/file") == "precious");
+  CHECK(read("outside/free") == "other");
+  CHECK_FALSE(exists("inside/file"));
+}
+
+TEST_CASE_FIXTURE(OpenFolder, "publishing leaves no draft, whether it succeeds or fails") {
+  const Folder top = Folder::open(path());
+  top.publish("new", "bytes", Durability::synced);
+  CHECK_THROWS_AS(top.publish("outside", "bytes", Durability::synced), Error);
+  CHECK(top.list().size() == 3);
+  CHECK(read("new") == "bytes");
+}
+
+TEST_CASE_FIXTURE(OpenFolder, "a file is read up to the limit, and not at all past it") {
+  CHECK(Folder::open(path("outside")).read("file", 8) == "precious");
+  CHECK_FALSE(Folder::open(path("outside")).read("file", 7));
+}
+
+}  // namespace
+}  // namespace blobcheck::platform

@@ -1,0 +1,208 @@
+#include "repair/quarantine/quarantine.h"
+
+#include <thread>
+
+#include "repair/own_folders.h"
+#include "repair/quarantine/set_aside.h"
+#include "support/rig.h"
+#include "support/testing.h"
+
+namespace blobcheck::repair {
+namespace {
+
+using test::OllamaStore;
+
+// A checked store with one damaged blob and one sound.
+struct JudgedStore : test::Rig {
+  JudgedStore() {
+    store.add_model("m", {"right", "sound"});
+    overwrite("right", "wrong");
+    judge();
+  }
+  void judge() {
+    const auto reread = [this] { return store.inventory(); };
+    report = judged.emplace(reread(), reread, scope, begin_run()).check();
+  }
+  const Finding& set_aside() {
+    set_damage_aside(report, *judged, false);
+    return report.findings.at(0);
+  }
+  [[nodiscard]] Quarantine quarantine() const { return Quarantine(judged->inventory()); }
+  QuarantinedFile held() {
+    set_aside();
+    return quarantine().list().at(0);
+  }
+  void check_it_is_left(const std::string& cause) {
+    const Finding& finding = set_aside();
+    CHECK(finding.quarantined_to.empty());
+    INFO(finding.action);
+    CHECK(test::contains(finding.action, cause));
+    CHECK(store.exists(finding.path));
+  }
+
+  const std::string path = OllamaStore::blob_path("right");
+  const test::Scratch outside;
+  std::optional<verify::Checker> judged;
+  StoreReport report;
+};
+
+TEST_CASE_FIXTURE(JudgedStore, "just the damaged blob is moved, with a record of where and why") {
+  const QuarantinedFile one = held();
+  CHECK(report.findings[0].quarantined_to == one.path());
+  CHECK(store.read(one.path()) == "wrong");
+  CHECK(store.files("blobs") == Texts{OllamaStore::blob_path("sound")});
+  CHECK(one.digest == test::reference_digest("right"));
+  CHECK(one.record.value().path == path);
+  CHECK(one.record.value().kind == "digest-mismatch");
+  CHECK(one.record.value().models == Texts{"m:latest"});
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "a blob that changed since it was judged is left") {
+  SUBCASE("written") {
+    overwrite("right", "right");
+  }
+  SUBCASE("replaced") {
+    store.hard_link("old", path);
+    store.remove(path);
+    store.add_blob("right");
+  }
+  check_it_is_left("changed after it was checked");
+  CHECK(store.read(path) == "right");
+  CHECK_FALSE(store.exists(".blobcheck"));
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "a damaged manifest blob is left") {
+  store.link(OllamaStore::v2_tag_path("v2"), store.path(path));
+  judge();
+  check_it_is_left("it is a manifest");
+  CHECK_FALSE(store.exists(".blobcheck"));
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "nothing is moved in a frozen store") {
+  Inventory frozen = store.inventory();
+  frozen.frozen_because = "it is on ice";
+  report = judged.emplace(frozen, InventorySource(), scope, begin_run()).check();
+  check_it_is_left("it is on ice");
+  CHECK_FALSE(store.exists(".blobcheck"));
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "a blob that is unreadable or unstable is not moved") {
+  SUBCASE("unreadable") {
+    disk.open_error = EIO;
+  }
+  SUBCASE("unstable") {
+    disk.after_read = [](const test::Read& read, std::span<std::byte> bytes) {
+      bytes[0] ^= std::byte{read.opening == 1};
+    };
+  }
+  judge();
+  CHECK(set_aside().severity() == Severity::unverified);
+  CHECK(store.files("blobs").size() == 2);
+  CHECK_FALSE(store.exists(".blobcheck"));
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "a link in the place of blobcheck's own folders is not followed") {
+  SUBCASE("the outer") {
+    store.link(".blobcheck", outside.path());
+  }
+  SUBCASE("the inner") {
+    store.link(".blobcheck/quarantine", outside.path());
+  }
+  check_it_is_left(".blobcheck");
+  CHECK(platform::Folder::open(outside.path()).list().empty());
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "of a blob that is a link, only the link is moved and purged") {
+  outside.write("target", "wrong");
+  store.remove(path);
+  store.link(path, outside.path("target"));
+  judge();
+  const QuarantinedFile one = held();
+  CHECK(one.file.value().type == platform::FileType::link);
+  quarantine().purge(one);
+  CHECK(store.files(".blobcheck").empty());
+  CHECK(outside.read("target") == "wrong");
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "a blob that is kept stays under its name too") {
+  const Inventory& inventory = judged->inventory();
+  const std::size_t index = damaged_blobs_in(report, inventory).at(0).blob;
+  const std::string kept = quarantine().keep(inventory.blobs[index], path, report.findings[0],
+                                             judged->outcomes()[index].value().info);
+  CHECK(store.read(kept) == "wrong");
+  CHECK(store.read(path) == "wrong");
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "restoring puts the file back, and leaves quarantine empty") {
+  const QuarantinedFile one = held();
+  SUBCASE("as it was left") {}
+  SUBCASE("with its folder gone") {
+    store.remove("blobs");
+  }
+  quarantine().restore(one);
+  CHECK(store.read(path) == "wrong");
+  CHECK(store.files(".blobcheck").empty());
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "restoring never replaces a file") {
+  const QuarantinedFile one = held();
+  store.add_blob("right");
+  CHECK_THROWS_AS(quarantine().restore(one), Refusal);
+  CHECK(store.read(path) == "right");
+  CHECK(store.read(one.path()) == "wrong");
+}
+
+TEST_CASE_FIXTURE(JudgedStore,
+                  "a file whose record is lost or leads outside is listed, and stays") {
+  const QuarantinedFile one = held();
+  const std::string record_path = ".blobcheck/quarantine/" + one.name + ".json";
+  store.link("door", outside.path());
+  SUBCASE("lost") {
+    store.remove(record_path);
+  }
+  SUBCASE("by its path") {
+    store.write(record_path, encode({one.digest, outside.path("x")}));
+  }
+  SUBCASE("by a link") {
+    store.write(record_path, encode({one.digest, "door/new/x"}));
+  }
+  CHECK_THROWS_AS(quarantine().restore(quarantine().list().at(0)), Refusal);
+  CHECK(store.read(one.path()) == "wrong");
+  CHECK(platform::Folder::open(outside.path()).list().empty());
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "a record whose file never came is listed, and can be purged") {
+  store.remove(held().path());
+  const QuarantinedFile one = quarantine().list().at(0);
+  CHECK_FALSE(one.file);
+  quarantine().purge(one);
+  CHECK(quarantine().list().empty());
+}
+
+TEST_CASE_FIXTURE(JudgedStore,
+                  "a blob damaged twice is held twice, oldest first, and purged singly") {
+  set_aside();
+  overwrite("right", "worse");
+  judge();
+  const QuarantinedFile oldest = held();
+  CHECK(store.read(oldest.path()) == "wrong");
+  store.write(".blobcheck/quarantine/notes.txt", "not ours");
+  quarantine().purge(oldest);
+  REQUIRE(quarantine().list().size() == 1);
+  CHECK(store.read(quarantine().list()[0].path()) == "worse");
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "a blob is moved only once another holder lets go of the lock") {
+  std::optional<platform::Folder> lock = lock_store(judged->inventory());
+  CHECK_FALSE(platform::Folder::open(store.path()).try_lock());
+  std::thread mover([&] { set_aside(); });
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  const bool stayed = store.exists(path);
+  lock.reset();
+  mover.join();
+  CHECK(stayed);
+  CHECK_FALSE(store.exists(path));
+}
+
+}  // namespace
+}  // namespace blobcheck::repair

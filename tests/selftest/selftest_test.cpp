@@ -1,0 +1,52 @@
+#include "selftest/selftest.h"
+
+#include <set>
+
+#include "cli/commands.h"
+#include "support/scratch.h"
+#include "support/testing.h"
+
+namespace blobcheck::selftest {
+namespace {
+
+std::vector<Trial> trials_named(const std::string& name) {
+  std::vector<Trial> trials = all_trials();
+  std::erase_if(trials, [&](const Trial& trial) { return trial.name != name; });
+  REQUIRE(trials.size() == 1);
+  return trials;
+}
+
+bool passes(const std::string& trial, const CheckFunction& check) {
+  const test::Scratch folder;
+  const bool has_passed = run_trials(trials_named(trial), folder.path(), {.kernel = "libcrypto"},
+                                     check, [](const std::string&) {});
+  CHECK(folder.files().empty());
+  return has_passed;
+}
+
+TEST_CASE("the selftest has a trial for every kind of finding") {
+  for (int kind = 0; kind <= static_cast<int>(FindingKind::manifest_quirk); ++kind) {
+    CHECK(trials_named(std::string(name_of(static_cast<FindingKind>(kind)))).size() == 1);
+  }
+}
+
+TEST_CASE("a trial passes with the real check, and fails with one that is blind to its kind") {
+  for (const FindingKind kind :
+       {FindingKind::zero_filled, FindingKind::missing, FindingKind::no_digest}) {
+    const auto blind = [&](const Options& options) {
+      Report report = check_stores(options);
+      std::erase_if(report.stores[0].findings,
+                    [&](const Finding& finding) { return finding.kind == kind; });
+      return report;
+    };
+    CHECK(passes(std::string(name_of(kind)), check_stores));
+    CHECK_FALSE(passes(std::string(name_of(kind)), blind));
+  }
+}
+
+TEST_CASE("the selftest fails with a check that calls a store sound without verifying it") {
+  CHECK_FALSE(passes("sound", [](const Options&) { return Report{.stores = {StoreReport()}}; }));
+}
+
+}  // namespace
+}  // namespace blobcheck::selftest
