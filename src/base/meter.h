@@ -5,13 +5,15 @@
 
 namespace blobcheck {
 
-// How far the work has come. Workers add to it, and a progress bar may watch it.
+enum class Activity : std::uint8_t { checking, reading, fetching };
+
+// How far the work has come. Workers add to it, and the caller's thread watches it.
 struct Meter {
-  std::atomic<const char*> activity{"checking"};
+  std::atomic<Activity> activity{Activity::checking};
   std::atomic<std::uint64_t> done{0};
   std::atomic<std::uint64_t> total{0};
 
-  void begin(const char* new_activity, std::uint64_t bytes) {
+  void begin(Activity new_activity, std::uint64_t bytes) {
     done = 0;
     total = bytes;
     activity = new_activity;

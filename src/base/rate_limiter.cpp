@@ -1,27 +1,13 @@
 #include "base/rate_limiter.h"
 
 #include <algorithm>
-#include <thread>
 
-namespace blobcheck::verify {
+namespace blobcheck {
 
-using namespace std::chrono_literals;
-
-Pace::Pace(std::optional<std::chrono::nanoseconds> allowed, std::uint64_t bytes_per_second,
-           const std::atomic<bool>* interrupted)
-    : rate_(bytes_per_second), interrupted_(interrupted) {
-  if (allowed) {
-    deadline_ = Clock::now() + *allowed;
-  }
-}
-
-bool Pace::is_over() const {
-  return was_interrupted() || (deadline_ && Clock::now() >= *deadline_);
-}
-
-bool Pace::admit(std::uint64_t bytes) {
+bool RateLimiter::admit(std::uint64_t bytes, const StopCondition& stop) {
+  using namespace std::chrono_literals;
   if (rate_ == 0) {
-    return !is_over();
+    return !stop.is_met();
   }
   const std::chrono::duration<double> cost(static_cast<double>(bytes) / static_cast<double>(rate_));
   std::unique_lock lock(mutex_);
@@ -30,18 +16,7 @@ bool Pace::admit(std::uint64_t bytes) {
                 std::chrono::duration_cast<Clock::duration>(cost);
   const Clock::time_point turn = paid_until_;
   lock.unlock();
-  return sleep_until(turn);
+  return stop.sleep_until(turn);
 }
 
-bool Pace::sleep_until(Clock::time_point moment) const {
-  while (!is_over()) {
-    const Clock::time_point now = Clock::now();
-    if (now >= moment) {
-      return true;
-    }
-    std::this_thread::sleep_until(std::min(moment, now + 20ms));
-  }
-  return false;
-}
-
-}  // namespace blobcheck::verify
+}  // namespace blobcheck

@@ -1,39 +1,29 @@
 #pragma once
 
-#include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <mutex>
-#include <optional>
 
-namespace blobcheck::verify {
+#include "base/stop_condition.h"
 
-// How fast a run may read, and when it must stop. Safe to share between threads.
-class Pace {
+namespace blobcheck {
+
+// How fast a call may read and fetch. Safe to share between threads.
+class RateLimiter {
  public:
-  using Clock = std::chrono::steady_clock;
+  // 0 is no limit.
+  explicit RateLimiter(std::uint64_t bytes_per_second = 0) : rate_(bytes_per_second) {}
 
-  Pace() = default;
-  // A rate of 0 is no limit.
-  Pace(std::optional<std::chrono::nanoseconds> allowed, std::uint64_t bytes_per_second,
-       const std::atomic<bool>* interrupted);
-
-  [[nodiscard]] bool is_over() const;
-  [[nodiscard]] bool was_interrupted() const { return interrupted_ != nullptr && *interrupted_; }
-  [[nodiscard]] bool has_deadline() const { return deadline_.has_value(); }
   [[nodiscard]] std::uint64_t rate() const { return rate_; }
 
-  // Waits until this many bytes may be read. False if the run is over first.
-  bool admit(std::uint64_t bytes);
-  // False if the run is over first.
-  [[nodiscard]] bool sleep_until(Clock::time_point moment) const;
+  // Waits until this many bytes may be read. False if the call must stop first.
+  bool admit(std::uint64_t bytes, const StopCondition& stop);
 
  private:
-  std::optional<Clock::time_point> deadline_;
-  std::uint64_t rate_ = 0;
-  const std::atomic<bool>* interrupted_ = nullptr;
+  using Clock = StopCondition::Clock;
+
+  std::uint64_t rate_;
   std::mutex mutex_;
   Clock::time_point paid_until_ = Clock::now();
 };
 
-}  // namespace blobcheck::verify
+}  // namespace blobcheck

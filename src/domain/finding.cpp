@@ -14,29 +14,25 @@ struct KindFacts {
 };
 
 constexpr std::array<KindFacts, 19> kFindingKinds{{
-    {"missing", Severity::damage},
-    {"not-a-file", Severity::damage},
-    {"zero-filled", Severity::damage},
-    {"truncated", Severity::damage},
-    {"oversized", Severity::damage},
-    {"zero-ranges", Severity::damage},
-    {"digest-mismatch", Severity::damage},
-    {"manifest-invalid", Severity::damage},
-    {"manifest-size", Severity::damage},
-    {"unreadable", Severity::unverified},
-    {"no-store", Severity::unverified},
-    {"no-digest", Severity::unverified},
-    {"unstable", Severity::unverified},
-    {"not-reached", Severity::unverified},
-    {"not-checked", Severity::notice},
-    {"orphan", Severity::notice},
-    {"partial", Severity::notice},
-    {"stray", Severity::notice},
+    {"missing", Severity::damage},         {"not-a-file", Severity::damage},
+    {"zero-filled", Severity::damage},     {"truncated", Severity::damage},
+    {"oversized", Severity::damage},       {"zero-ranges", Severity::damage},
+    {"digest-mismatch", Severity::damage}, {"manifest-invalid", Severity::damage},
+    {"manifest-size", Severity::damage},   {"unreadable", Severity::unverified},
+    {"no-store", Severity::unverified},    {"no-digest", Severity::unverified},
+    {"unstable", Severity::unverified},    {"not-reached", Severity::unverified},
+    {"not-checked", Severity::notice},     {"orphan", Severity::notice},
+    {"partial", Severity::notice},         {"stray", Severity::notice},
     {"manifest-quirk", Severity::notice},
 }};
 static_assert(kFindingKinds.size() == static_cast<std::size_t>(FindingKind::manifest_quirk) + 1);
 
 }  // namespace
+
+bool Finding::has_action(Action::Kind wanted) const {
+  return std::any_of(actions.begin(), actions.end(),
+                     [&](const Action& action) { return action.kind == wanted; });
+}
 
 Severity Finding::severity() const {
   return kFindingKinds.at(static_cast<std::size_t>(kind)).severity;

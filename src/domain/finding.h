@@ -6,8 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "domain/digest.h"
 #include "base/ranges.h"
+#include "base/store_path.h"
+#include "domain/digest.h"
+#include "domain/message.h"
+#include "domain/system_error.h"
 
 namespace blobcheck {
 
@@ -39,12 +42,35 @@ enum class FindingKind : std::uint8_t {
 // A finding lists at most this many ranges, and counts the rest.
 constexpr std::size_t kMaxListedRanges = 1000;
 
+// What was done about a finding, or why nothing was.
+struct Action {
+  enum class Kind : std::uint8_t {
+    repaired,
+    planned,  // A dry run found a way to repair it.
+    not_repaired,
+    not_moved,
+    remark,
+  };
+
+  Kind kind = Kind::remark;
+  Message detail;
+};
+
+// What users call a blob, where they know it by a name.
+struct FileName {
+  std::string name;
+  std::string revision;  // May be empty.
+
+  auto operator<=>(const FileName&) const = default;
+};
+
 struct Finding {
   FindingKind kind = FindingKind::stray;
-  std::string path;  // Relative to the store.
-  std::string message;
+  // Relative to the store, as reports spell it. Only a `not-checked` notice names a place outside.
+  std::string path;
+  Message message;
   std::vector<std::string> models;
-  std::vector<std::string> files;  // What users call the blob, where they know it by a name.
+  std::vector<FileName> files;
   std::string role;
   std::optional<Digest> digest;
   std::optional<Digest> actual_digest;
@@ -52,12 +78,14 @@ struct Finding {
   std::optional<std::int64_t> declared_size;  // Signed, because a manifest may say anything.
   Ranges ranges;
   std::uint64_t ranges_omitted = 0;
-  std::string errno_name;
-  std::string found_at;
-  std::string quarantined_to;
-  std::string action;  // What was done about it, or why nothing was.
+  std::optional<SystemError> error;
+  std::optional<StorePath> found_at;
+  std::optional<StorePath> quarantined_to;
+  std::vector<Action> actions;
   bool repaired = false;
 
+  [[nodiscard]] bool has_error(ErrorKind wanted) const { return error && error->kind == wanted; }
+  [[nodiscard]] bool has_action(Action::Kind wanted) const;
   [[nodiscard]] Severity severity() const;
   // Whether it still stands and has this severity.
   [[nodiscard]] bool is_open(Severity wanted) const { return !repaired && severity() == wanted; }

@@ -4,8 +4,10 @@
 
 namespace blobcheck {
 
-std::string Inventory::path_to(std::string_view relative) const {
-  return join_path(root, relative);
+bool Inventory::is_empty() const {
+  return !kind.empty() && blobs.empty() && models.empty() &&
+         std::all_of(findings.begin(), findings.end(),
+                     [](const Finding& finding) { return finding.severity() == Severity::notice; });
 }
 
 std::vector<std::string> Inventory::models_of(const Blob& blob) const {
@@ -30,13 +32,12 @@ std::optional<std::int64_t> Inventory::declared_size(const Blob& blob) {
 
 bool Inventory::may_hide_a_model(const Finding& finding) const {
   return finding.models.empty() && finding.severity() != Severity::notice &&
-         !misplaced_files.contains(finding.path);
+         !misplaced_files.contains(StorePath::parse(finding.path).value_or(StorePath()));
 }
 
-Finding Inventory::finding_for(const Blob& blob, FindingKind finding_kind,
-                               std::string message) const {
+Finding Inventory::finding_for(const Blob& blob, FindingKind finding_kind, Message message) const {
   Finding finding{.kind = finding_kind,
-                  .path = blob.path,
+                  .path = blob.path.text(),
                   .message = std::move(message),
                   .models = models_of(blob),
                   .digest = blob.digest,
@@ -45,8 +46,8 @@ Finding Inventory::finding_for(const Blob& blob, FindingKind finding_kind,
     if (finding.role.empty()) {
       finding.role = use.role;
     }
-    if (!referrers[use.referrer].file.empty()) {
-      finding.files.push_back(referrers[use.referrer].file);
+    if (const auto& file = referrers[use.referrer].file) {
+      finding.files.push_back(*file);
     }
   }
   sort_unique(finding.files);

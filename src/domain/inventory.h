@@ -1,16 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "domain/step.h"
 #include "domain/digest.h"
 #include "domain/finding.h"
+#include "domain/step.h"
 
 namespace blobcheck {
 
@@ -28,7 +28,8 @@ struct Origin {
   };
   Protocol protocol = Protocol::oci_registry;
   std::string address;
-  std::string bearer_token;
+  // The user's token for this store goes with each request. The Store knows it.
+  bool takes_token = false;
 
   bool operator==(const Origin&) const = default;
 };
@@ -36,8 +37,8 @@ struct Origin {
 // Something that names blobs on a model's behalf: a manifest, or a file of a snapshot.
 struct Referrer {
   std::string model;
-  std::string path;  // The file that holds the digests and sizes.
-  std::string file;  // What users call the blob, if anything.
+  StorePath path;  // The file that holds the digests and sizes.
+  std::optional<FileName> file;
   std::optional<Origin> origin;
   std::vector<Step> refetch;  // How the owner gets the blobs again, once they are out of the way.
 };
@@ -50,32 +51,38 @@ struct Use {
   bool keeps_blob = true;
 };
 
+// A file that this user may not read, or the folder that is in the way of it.
+struct ClosedFile {
+  StorePath path;
+  SystemError error;
+};
+
 struct Blob {
   Digest digest;
-  std::string path;  // Relative to the store. The file may be absent.
+  StorePath path;  // The file may be absent.
   std::vector<Use> uses;
-  // The folder whose .blobcheck/ takes this blob, relative to the store.
-  std::string quarantine_parent;
+  // The folder whose .blobcheck/ takes this blob.
+  StorePath quarantine_parent;
   // Manifests are never moved aside, only replaced by their right bytes.
   bool is_manifest = false;
   // The reader could not use this manifest, so what it names is unknown.
   bool is_unread_manifest = false;
   // False where the name may be the hash of something other than the content.
   bool name_is_certain = true;
-  // A file that this user may not read, and that may give another digest than the name does.
-  std::string closed_record;
+  // A record that may give another digest than the name does. Usually null.
+  std::shared_ptr<const ClosedFile> closed_record;
   // Hard links to this manifest and copies of it, which must be mended with it.
-  std::vector<std::string> manifest_aliases;
+  std::vector<StorePath> manifest_aliases;
 };
 
 struct Model {
   std::string name;
-  std::string key;  // What Inventory::model_key gives for every spelling of the name.
+  std::string key;  // What Store::model_key gives for every spelling of the name.
 };
 
 // What a store says should be there.
 struct Inventory {
-  std::string root;
+  Path root;
   std::string kind;
   std::vector<Model> models;
   std::vector<Referrer> referrers;
@@ -91,34 +98,35 @@ struct Inventory {
   // Whether a blob without uses is known to be unused.
   bool knows_every_use = false;
   // Files among the blobs that might be a blob under a wrong name.
-  std::vector<std::string> loose_files;
+  std::vector<StorePath> loose_files;
   // Files that the owner takes for bad manifests, though they never were manifests. Each has the
   // step that moves it away, if that is safe.
-  std::map<std::string, std::optional<Step>> misplaced_files;
+  std::map<StorePath, std::optional<Step>> misplaced_files;
   // Every folder that may have a .blobcheck/ of its own.
-  std::vector<std::string> quarantine_parents{""};
+  std::vector<StorePath> quarantine_parents{StorePath()};
+  // Where the lock file goes while the store is changed: a folder that the owner leaves alone.
+  StorePath lock_folder{kOwnFolder};
 
   // Folders that belong to the store even if they are links that lead out of it.
-  std::vector<std::string> linkable_folders;
+  std::vector<StorePath> linkable_folders;
 
   // Why nothing in this store may be moved or replaced; empty if it may.
-  std::string frozen_because;
+  Message frozen_because;
   // What the owner needs before it fetches one digest again, by that digest's hex.
   std::map<std::string, Step> before_refetch;
   // How the owner fetches again, where no referrer says.
   std::vector<Step> refetch;
-  std::string quarantine_warning;
-  std::string misnamed_warning;
-  std::string bad_manifest_help;
-  std::string after_repair;
+  Message quarantine_warning;
+  Message misnamed_warning;
+  Message bad_manifest_help;
+  Message after_repair;
 
-  std::function<std::string(std::string_view name)> model_key = [](std::string_view name) {
-    return std::string(name);
-  };
-  // Whether these bytes may be written to a twin.
-  std::function<bool(std::string_view bytes)> reads_as_manifest;
+  // What every report on this store should say.
+  std::vector<Message> notes;
 
-  [[nodiscard]] std::string path_to(std::string_view relative) const;
+  [[nodiscard]] Path path_to(const StorePath& relative) const { return relative.under(root); }
+  // Whether it is a store, was read whole, and holds neither a blob nor a model.
+  [[nodiscard]] bool is_empty() const;
   // Sorted, each once.
   [[nodiscard]] std::vector<std::string> models_of(const Blob& blob) const;
   // The size that the first use to state one declares.
@@ -127,9 +135,7 @@ struct Inventory {
   [[nodiscard]] bool may_hide_a_model(const Finding& finding) const;
   // A finding that names the blob, its role and its users.
   [[nodiscard]] Finding finding_for(const Blob& blob, FindingKind finding_kind,
-                                    std::string message) const;
+                                    Message message) const;
 };
-
-using InventorySource = std::function<Inventory()>;
 
 }  // namespace blobcheck

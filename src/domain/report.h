@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "domain/step.h"
 #include "domain/finding.h"
+#include "domain/step.h"
 
 namespace blobcheck {
 
@@ -54,8 +54,8 @@ struct StoreReport {
   std::vector<ModelReport> models;
   std::vector<Finding> findings;
   std::vector<Step> advice;
-  std::vector<std::string> notes;  // What the user should know, with no command to run.
-  std::string machine;  // Tells machines with one host name apart. Empty if it is not known.
+  std::vector<Message> notes;  // What the user should know, with no command to run.
+  std::string machine;         // Tells machines with one host name apart. Empty if it is not known.
 
   // Only in a merged report, whose stores come from different runs.
   std::optional<std::int64_t> started;
@@ -89,8 +89,8 @@ struct Report {
   std::optional<Shard> shard;
   std::vector<std::string> only_models;
   std::vector<StoreReport> stores;
-  std::vector<std::string> warnings;  // These change no verdict.
-  std::vector<std::string> errors;    // These rule out `clean`.
+  std::vector<Message> warnings;  // These change no verdict.
+  std::vector<Message> errors;    // These rule out `clean`.
   std::vector<ReplacedPart> replaced;
 
   [[nodiscard]] bool complete() const;

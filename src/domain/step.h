@@ -1,16 +1,33 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
+#include "domain/message.h"
+
 namespace blobcheck {
 
-// One step for the user to take.
+// One thing for the user to do.
 struct Step {
+  // In the order in which steps are taken.
+  enum class Purpose : std::uint8_t {
+    repair,      // It mends this store, and nothing may follow it.
+    quarantine,  // It moves the damaged files aside.
+    prepare,     // It clears away what would keep the owner from fetching.
+    refetch,     // The owner gets the bytes again.
+    tidy,        // It moves away a file that does not belong.
+    recheck,     // No damage is known, and another check would tell more.
+  };
+
+  Purpose purpose = Purpose::refetch;
   std::vector<std::string> command;
-  std::string note;
+  Message note;
 
   bool operator==(const Step&) const = default;
 };
+
+// Makes one course of action of steps from any parts of a store, whatever order they come in.
+void settle_course(std::vector<Step>& steps);
 
 }  // namespace blobcheck

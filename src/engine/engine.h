@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -12,17 +13,24 @@
 
 namespace blobcheck::engine {
 
-// Holds files against digests. It knows nothing of stores but the folder that paths start from.
+// Compares files with digests. It knows nothing of stores but the folder that paths start from.
 class Engine {
  public:
+  struct Hooks {
+    // Gets each target's index and outcome as soon as that is known, on any thread.
+    std::function<void(std::size_t, const Outcome&)> on_outcome;
+    // From then on no file is begun, though those that were are read to the end.
+    std::optional<StopCondition::Clock::time_point> last_start;
+  };
+
   // `part` names the share of the store that this run covers, if it is not the whole.
-  Engine(std::string root, const Context& context, std::string part = {})
-      : root_(std::move(root)), context_(context), part_(std::move(part)) {}
+  Engine(Path root, Context context, std::string part = {})
+      : root_(std::move(root)), context_(std::move(context)), part_(std::move(part)) {}
 
   // One outcome for each target.
-  std::vector<Outcome> inspect(const std::vector<Target>& targets);
+  std::vector<Outcome> inspect(const std::vector<Target>& targets, const Hooks& hooks = {});
   // Reads any one file once.
-  Outcome probe(const std::string& path, const Digest& digest);
+  Outcome probe(const Path& path, const Digest& digest);
 
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
@@ -31,17 +39,23 @@ class Engine {
   [[nodiscard]] bool direct_reads_were_refused() const { return direct_reads_were_refused_; }
 
  private:
-  [[nodiscard]] std::string full_path(const Target& target) const;
-  platform::Device device_of(const std::string& path, const platform::FileInfo& info);
-  // Settles what needs no reading, and then answers false.
-  bool needs_reading(Task& task);
-  void read(const std::vector<Task*>& tasks);
+  using TaskHook = std::function<void(const Task&)>;
 
-  std::string root_;
+  std::vector<Outcome> inspect_under(const Path& root, const std::vector<Target>& targets,
+                                     const Hooks& hooks);
+  platform::Device device_of(const Path& path, const platform::FileInfo& info);
+  // Settles what needs no reading, and then answers false.
+  bool needs_reading(Task& task, const Path& path);
+  void read_in_turn(const Path& root, std::vector<Task*>& tasks, const Hooks& hooks,
+                    const TaskHook& on_judged);
+  void read(const Path& root, const std::vector<Task*>& tasks, const Hooks& hooks,
+            const TaskHook& on_judged);
+
+  Path root_;
   Context context_;
   std::string part_;
-  bool has_had_its_turn_ = false;
-  std::uint64_t bytes_read_ = 0;
+  bool has_moved_cursor_ = false;
+  std::atomic<std::uint64_t> bytes_read_{0};
   std::atomic<bool> direct_reads_were_refused_{false};
   std::mutex mutex_;
   std::map<std::uint64_t, platform::Device> devices_;

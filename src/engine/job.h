@@ -7,10 +7,10 @@
 #include <optional>
 #include <string>
 
-#include "state/stamp.h"
 #include "engine/chain.h"
 #include "engine/outcome.h"
 #include "engine/settings.h"
+#include "state/stamp.h"
 
 namespace blobcheck::engine {
 
@@ -19,6 +19,7 @@ struct Task {
   const Target* target = nullptr;
   Outcome* outcome = nullptr;
   bool is_large = false;
+  bool rotates = false;
   bool can_be_stamped = false;
   bool direct_reads_are_cached = false;
   // Only what earlier runs learned of this very file, and no unfinished work.
@@ -30,7 +31,7 @@ struct Task {
 
 // A file that is being read, by any number of streams.
 struct Job {
-  Job(Task& waiting, std::string full_path) : task(waiting), path(std::move(full_path)) {}
+  Job(Task& waiting, Path full_path) : task(waiting), path(std::move(full_path)) {}
 
   [[nodiscard]] const Digest& digest() const { return task.target->digest; }
   [[nodiscard]] bool is_sha256() const { return digest().algorithm == Algorithm::sha256; }
@@ -44,7 +45,7 @@ struct Job {
   void fail();
 
   Task& task;
-  const std::string path;
+  const Path path;
   platform::ReadMode mode = platform::ReadMode::cached;
   std::int64_t began_ns = 0;  // When its first byte was read, in this run or an earlier one.
   std::uint64_t resumed_at = 0;
@@ -52,7 +53,7 @@ struct Job {
   // It may earn a stamp, so it is synced as it is opened. A sync after the read would be too late:
   // until then, a page that is already dirty can be written through a mapping and move no time.
   bool is_synced_first = false;
-  int sync_error = 0;
+  std::optional<ErrorKind> sync_error;
 
   Chain chain;                         // For SHA-256.
   std::optional<Digest> other_digest;  // For other algorithms, once read to the end.

@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 
-#include "platform/file_info.h"
+#include "base/store_path.h"
+#include "domain/message.h"
 #include "domain/reading.h"
+#include "platform/file_info.h"
 
 namespace blobcheck::engine {
 
@@ -16,12 +17,20 @@ struct Target {
     judge_anew,  // The same, but never on a stamp's word.
     probe,       // Any other file: it gets no stamp, and a wrong digest is not confirmed.
   };
-  std::string path;  // Relative to the store, or absolute.
+
+  StorePath path;
   Digest digest;
   Purpose purpose = Purpose::judge;
 };
 
-// What became of looking at one target.
+// What kept a file from being read.
+struct Obstacle {
+  Path path;  // A closed folder on the way, or else the file itself.
+  SystemError error;
+};
+
+// What became of looking at one target. It holds all that a finding needs, so that a report can be
+// made from it while the store hangs.
 struct Outcome {
   enum class Status : std::uint8_t {
     not_reached,
@@ -33,14 +42,15 @@ struct Outcome {
     unreadable,
     unstable,
   };
+
   Status status = Status::not_reached;
-  int error = 0;  // The errno of what is unreadable.
   platform::FileInfo info;
   // For what rests on an earlier run: when that run read the file. Otherwise 0.
   std::int64_t since_ns = 0;
-  std::string detail;  // Why it is unstable, or what is known of one not reached.
-  // For what is wrong.
-  std::shared_ptr<const Evidence> evidence;
+  // Why it is unstable, what is known of one not reached, or where an absent one's link leads.
+  Message detail;
+  std::shared_ptr<const Evidence> evidence;  // For what is wrong.
+  std::shared_ptr<const Obstacle> obstacle;  // For what is unreadable.
 
   [[nodiscard]] bool is_sound() const {
     return status == Status::verified || status == Status::unchanged;

@@ -3,12 +3,13 @@
 #include <chrono>
 #include <cstdint>
 
+#include "base/meter.h"
+#include "base/rate_limiter.h"
+#include "base/units.h"
+#include "engine/workers.h"
 #include "hash/kernel.h"
 #include "platform/disk.h"
-#include "base/meter.h"
-#include "base/units.h"
 #include "state/store_state.h"
-#include "base/rate_limiter.h"
 
 namespace blobcheck::engine {
 
@@ -29,8 +30,10 @@ struct Settings {
 // All that a check uses of the world outside it.
 struct Context {
   Settings settings;
+  StopCondition stop;
+  Workers& workers;
   platform::Disk& disk;
-  Pace& pace;
+  RateLimiter& rate;
   Meter& meter;
   state::StoreState* state = nullptr;
 };

@@ -1,36 +1,34 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
+#include <cstddef>
 #include <functional>
 #include <future>
-#include <mutex>
-#include <thread>
-#include <vector>
+#include <memory>
+#include <optional>
 
 namespace blobcheck::engine {
 
-// Threads that wait on the disk while the workers hash. They are not TBB's, which must not block
-// and are only as many as the CPUs. Tasks start in the order given; threads start when needed.
-class Helpers {
+// Threads that start when they are first needed, and then last. A task never waits for a thread, so
+// one that hangs on a dead disk holds up no other.
+class ThreadPool {
  public:
-  explicit Helpers(std::size_t most_threads) : most_threads_(most_threads) {}
-  Helpers(const Helpers&) = delete;
-  Helpers& operator=(const Helpers&) = delete;
-  ~Helpers();
+  explicit ThreadPool(std::size_t most_threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  // Does not wait for a task that still runs, which must therefore own what it uses.
+  ~ThreadPool();
 
-  std::future<void> start(std::function<void()> task);
+  // Nothing if no thread is free and no more can start. The task is destroyed before its future is
+  // ready.
+  std::optional<std::future<void>> try_start(std::function<void()> task);
+  // The same, but the caller's own thread then does the task.
+  std::future<void> start_or_run(const std::function<void()>& task);
+
+  [[nodiscard]] std::size_t busy_threads() const;
 
  private:
-  void serve();
-
-  std::size_t most_threads_;
-  std::mutex mutex_;
-  std::condition_variable wakeup_;
-  std::deque<std::packaged_task<void()>> tasks_;
-  std::vector<std::thread> threads_;
-  std::size_t idle_ = 0;
-  bool closing_ = false;
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
 };
 
 }  // namespace blobcheck::engine

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "base/path.h"
+
 namespace blobcheck::platform {
 
 struct Device {
@@ -18,7 +20,7 @@ struct Device {
 
 // What follows from a magic number of statfs(2) alone.
 Device device_of_type(std::uint32_t magic);
-Device device_under(const std::string& path, std::uint64_t device_number);
+Device device_under(const Path& path, std::uint64_t device_number);
 
 // What tells an image or a file system in memory from a disk, where the type does not. An overlay
 // shows only its own type, and each of its files may lie on another layer.
@@ -32,10 +34,10 @@ struct FileTraits {
 
 bool hides_changes(const FileTraits& traits);
 // Yes where it cannot tell.
-bool file_hides_changes(const std::string& path);
+bool file_hides_changes(const Path& path);
 
 // Whether the block device with this folder in sysfs has platters. Virtual disks claim to have
 // them, so the flag counts only for real hardware.
-bool really_rotates(const std::string& sysfs_folder);
+bool really_rotates(const Path& sysfs_folder);
 
 }  // namespace blobcheck::platform

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "base/path.h"
 #include "platform/device.h"
 #include "platform/file_info.h"
 #include "platform/mapping.h"
@@ -45,11 +46,11 @@ class Disk {
   virtual ~Disk() = default;
 
   // Follows links, and gives nothing for an absent file.
-  virtual std::optional<FileInfo> look_at(const std::string& path);
-  virtual std::unique_ptr<Reader> open(const std::string& path, ReadMode mode);
-  virtual Device device_of(const std::string& path, const FileInfo& info);
+  virtual std::optional<FileInfo> look_at(const Path& path);
+  virtual std::unique_ptr<Reader> open(const Path& path, ReadMode mode);
+  virtual Device device_of(const Path& path, const FileInfo& info);
   // Whether this file's bytes may change under the same times, though its device does not say so.
-  virtual bool hides_changes_to(const std::string& path);
+  virtual bool hides_changes_to(const Path& path);
 };
 
 // Memory that direct reads can fill.

@@ -1,47 +1,26 @@
 #pragma once
 
-#include <cerrno>
-#include <stdexcept>
-#include <string>
-#include <string_view>
+#include "domain/failure.h"
+#include "domain/messages/files.h"
 
 namespace blobcheck::platform {
 
-// A failed system call. Reads as "cannot read /a/b: Input/output error".
-class Error : public std::runtime_error {
+// A failed call on a file.
+class Error : public Failure {
  public:
-  Error(std::string_view action, std::string_view path, int code);
-  Error(const std::string& message, int code) : std::runtime_error(message), code_(code) {}
+  Error(about_files::Operation operation, Path path, const SystemError& cause)
+      : Error(about_files::CallFailed{operation, std::move(path), cause}, cause) {}
+  Error(Message message, SystemError cause)
+      : Failure(std::move(message)), cause_(std::move(cause)) {}
 
-  [[nodiscard]] int code() const { return code_; }
+  [[nodiscard]] const SystemError& cause() const { return cause_; }
+  [[nodiscard]] ErrorKind kind() const { return cause_.kind; }
 
  private:
-  int code_;
+  SystemError cause_;
 };
 
-// "EACCES".
-std::string errno_name(int code);
-// "Permission denied".
-std::string errno_text(int code);
-
-// Repeats a system call that a signal interrupted.
-template <typename Call>
-auto uninterrupted(const Call& call) {
-  auto result = call();
-  while (result == -1 && errno == EINTR) {
-    result = call();
-  }
-  return result;
-}
-
-// The same, and throws if it fails.
-template <typename Call>
-auto checked(std::string_view action, std::string_view path, const Call& call) {
-  const auto result = uninterrupted(call);
-  if (result == -1) {
-    throw Error(action, path, errno);
-  }
-  return result;
-}
+// The error that this system usually gives for that kind.
+SystemError usual_error(ErrorKind kind);
 
 }  // namespace blobcheck::platform

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "base/path.h"
 #include "platform/file_info.h"
 
 namespace blobcheck::platform {
@@ -12,16 +13,16 @@ namespace blobcheck::platform {
 // An open descriptor, and the path that its errors name.
 class File {
  public:
-  File(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
+  File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File();
 
   // Never blocks, not even on a pipe.
-  static File open_to_read(const std::string& path, int extra_flags = 0);
+  static File open_to_read(const Path& path, int extra_flags = 0);
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
-  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] FileInfo info() const;
 
   // One system call: it may give fewer bytes than there are, and gives 0 at the end.
@@ -39,15 +40,15 @@ class File {
 
  private:
   int descriptor_;
-  std::string path_;
+  Path path_;
 };
 
 // These two open as `open_guarded` does.
 
 // Nothing if there are more than `limit` bytes. A pipe that nobody writes to is empty.
-std::optional<std::string> read_file_or_pipe(const std::string& path, std::uint64_t limit);
+std::optional<std::string> read_file_or_pipe(const Path& path, std::uint64_t limit);
 
 // Nothing if it is absent, unreadable, no regular file or over the limit.
-std::optional<std::string> read_if_possible(const std::string& path, std::uint64_t limit);
+std::optional<std::string> read_if_possible(const Path& path, std::uint64_t limit);
 
 }  // namespace blobcheck::platform

@@ -4,13 +4,13 @@
 #include <optional>
 #include <string>
 
+#include "base/path.h"
 #include "domain/reading.h"
+#include "domain/system_error.h"
 
 struct stat;
 
 namespace blobcheck::platform {
-
-enum class FileType : std::uint8_t { regular, folder, link, pipe, special };
 
 struct Owner {
   std::uint32_t user = 0;
@@ -37,21 +37,18 @@ struct FileInfo {
 };
 
 // These give nothing for an absent path, and throw where they cannot tell.
-std::optional<FileInfo> info_of(const std::string& path);
-std::optional<FileInfo> link_info_of(const std::string& path);
+std::optional<FileInfo> info_of(const Path& path);
+std::optional<FileInfo> link_info_of(const Path& path);
 std::optional<FileInfo> info_at(int folder, const std::string& name, int flags,
-                                const std::string& shown_path);
+                                const Path& shown_path);
 
 // These follow links, and answer no where they cannot tell.
-std::optional<FileInfo> info_if_known(const std::string& path);
-bool is_folder(const std::string& path);
-bool is_regular_file(const std::string& path);
-bool is_writable(const std::string& path);
+std::optional<FileInfo> info_if_known(const Path& path);
+bool is_folder(const Path& path);
+bool is_regular_file(const Path& path);
+bool is_writable(const Path& path);
 
 // Nothing if the path is no link.
-std::optional<std::string> link_target(const std::string& path);
-
-// "a folder", "a pipe".
-std::string describe(FileType type);
+std::optional<Path> link_target(const Path& path);
 
 }  // namespace blobcheck::platform

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/path.h"
 #include "platform/file.h"
 
 namespace blobcheck::platform {
@@ -16,16 +17,17 @@ struct Entry {
 };
 
 enum class Durability : std::uint8_t { cached, synced };
+enum class Privacy : std::uint8_t { usual, owner_only };
 
 // An open folder. Nothing done through it follows a link, so root may work in a folder that
 // another user controls. What root creates here is given to the folder's owner.
 class Folder {
  public:
   // This alone follows links, and anyone's. A folder that is to be changed comes from a Route.
-  static Folder open(const std::string& path);
+  static Folder open(const Path& path);
 
-  [[nodiscard]] const std::string& path() const { return file_.path(); }
-  [[nodiscard]] std::string path_to(std::string_view name) const;
+  [[nodiscard]] const Path& path() const { return file_.path(); }
+  [[nodiscard]] Path path_to(std::string_view name) const;
   [[nodiscard]] FileInfo info() const { return file_.info(); }
   [[nodiscard]] std::optional<FileInfo> info(const std::string& name) const;
   // Sorted by name.
@@ -44,7 +46,7 @@ class Folder {
   [[nodiscard]] std::optional<std::string> read_start(const std::string& name,
                                                       std::size_t bytes) const;
   // Fails if the name is taken.
-  [[nodiscard]] File create(const std::string& name, std::uint32_t mode = 0666) const;
+  [[nodiscard]] File create(const std::string& name, Privacy privacy = Privacy::usual) const;
   // Nothing unless it is a regular file with no other name.
   [[nodiscard]] std::optional<File> open_to_update(const std::string& name) const;
   // Readers see the old content or the new, never a part.
@@ -52,7 +54,7 @@ class Folder {
   // Whether `publish`, if it was cut short, could have left a file of this name.
   static bool is_draft_name(std::string_view name);
   void touch(const std::string& name) const;
-  void make_link(const std::string& name, const std::string& target) const;
+  void make_link(const std::string& name, const Path& target) const;
 
   // Fails with EEXIST if the new name is taken.
   void move(const std::string& name, const Folder& to, const std::string& new_name) const;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/path.h"
 #include "platform/error.h"
 #include "platform/folder.h"
 #include "platform/permission.h"
@@ -14,7 +15,8 @@ namespace blobcheck::platform {
 // Another user's link would have had root do for them what they may not do themselves.
 class LinkRefused : public Error {
  public:
-  explicit LinkRefused(const std::string& message) : Error(message, EACCES) {}
+  explicit LinkRefused(Message message)
+      : Error(std::move(message), usual_error(ErrorKind::denied)) {}
 };
 
 // A path, walked one name at a time. Each step is taken from the descriptor that the last one
@@ -27,16 +29,16 @@ class Route {
   enum class Missing : std::uint8_t { stays_missing, becomes_folder };
 
   struct Link {
-    std::string real_path;
+    Path real_path;
     Owner owner;
     bool is_foreign = false;
   };
 
   // The last name need not exist. What root makes is given to the owner of the folder above it.
-  explicit Route(std::string path, Missing missing = Missing::stays_missing);
+  explicit Route(Path path, Missing missing = Missing::stays_missing);
 
   // With no link in it.
-  [[nodiscard]] std::string real_path() const;
+  [[nodiscard]] Path real_path() const;
   [[nodiscard]] const std::vector<Link>& links() const { return links_; }
 
   // Never blocks. Root is also refused a hard link that `may_be_planted`.
@@ -56,7 +58,7 @@ class Route {
     bool is_from_link = false;
   };
 
-  void plan(const std::string& path, bool is_from_link);
+  void plan(const Path& path, bool is_from_link);
   void take(const Step& step, Missing missing);
   void follow(const File& link, const FileInfo& info, const std::string& name);
   void arrive(File entry, const FileInfo& info, const std::string& name);
@@ -76,6 +78,6 @@ class Route {
 };
 
 // Route::open_to_read, at the cost of a plain open where there is nothing to judge.
-File open_guarded(const std::string& path);
+File open_guarded(const Path& path);
 
 }  // namespace blobcheck::platform

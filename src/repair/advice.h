@@ -5,6 +5,7 @@
 
 #include "domain/inventory.h"
 #include "domain/report.h"
+#include "stores/store.h"
 
 namespace blobcheck::repair {
 
@@ -18,6 +19,7 @@ struct Invocation {
 };
 
 // Gives the report its one course of action. Every step is safe to follow, in order.
-void advise(StoreReport& report, const Inventory& store, const Invocation& invocation);
+void advise(StoreReport& report, const stores::Store& store, const Inventory& inventory,
+            const Invocation& invocation);
 
 }  // namespace blobcheck::repair

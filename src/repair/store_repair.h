@@ -1,7 +1,7 @@
 #pragma once
 
 #include "domain/report.h"
-#include "repair/blob_repair.h"
+#include "repair/options.h"
 #include "verify/checker.h"
 
 namespace blobcheck::repair {
@@ -12,7 +12,10 @@ struct RepairResult {
   bool sources_failed = false;
 };
 
+enum class Unmended : std::uint8_t { stays, goes_to_quarantine };
+
 // Checks the store, and mends what can be mended.
-RepairResult repair_store(verify::Checker& checker, const RepairOptions& options);
+RepairResult repair_store(verify::Checker& checker, const RepairOptions& options, Unmended unmended,
+                          Wording wording);
 
 }  // namespace blobcheck::repair

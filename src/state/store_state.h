@@ -3,50 +3,61 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <unordered_set>
 
+#include "domain/message.h"
 #include "state/checkpoints.h"
-#include "state/state_dir.h"
 #include "state/stamp.h"
+#include "state/state_dir.h"
 
 namespace blobcheck::state {
 
-// What the state folder knows that concerns one store. Safe to share between threads.
-// Nothing here fails: state that cannot be read is absent, and the first cause is kept.
+// What the state folder knows that concerns one store, for the length of one call. Safe to share
+// between threads. Nothing here fails: state that cannot be read is absent, and the first cause is
+// kept.
 class StoreState {
  public:
-  StoreState(const std::string& state_folder, const std::string& store_root);
+  StoreState(const Path& state_folder, const Path& store_root);
 
   std::optional<Checkpoints> checkpoints(const Digest& digest);
   // Saves them from being cleared out, without reading them.
   void keep_checkpoints(const Digest& digest);
   void save(const Digest& digest, const Checkpoints& checkpoints);
 
-  std::optional<Stamp> stamp(const std::string& blob_path);
-  void save(const std::string& blob_path, const Stamp& stamp);
-  void erase_stamp(const std::string& blob_path);
+  std::optional<Stamp> stamp(const StorePath& blob);
+  void save(const StorePath& blob, const Stamp& stamp);
+  void erase_stamp(const StorePath& blob);
 
   // `part` tells apart runs that cover different parts of the store.
-  ResumeCursor turn(const std::string& part);
-  void save(const std::string& part, const ResumeCursor& turn);
+  ResumeCursor cursor(const std::string& part);
+  void save_cursor(const std::string& part, const ResumeCursor& cursor);
 
-  void clear_out();
-  std::optional<std::string> first_problem();
+  // Delete what no run has wanted for a long time. All stores share the checkpoints, so a call
+  // clears those out once.
+  void clear_out_stamps();
+  void clear_out_checkpoints();
+  // Empty if there was none.
+  Message first_problem();
 
  private:
   template <typename Value>
-  std::optional<Value> load(StateDir& shelf, const std::string& name,
+  std::optional<Value> load(StateDir& dir, const std::string& name,
                             Value (*decode)(std::string_view));
-  template <typename Action>
-  void attempt(const Action& action);
-  void note_problem(std::string problem);
+  template <typename Work>
+  void attempt(const Work& work);
+  void note_problem(Message problem);
+  bool may_have_stamp(const StorePath& blob);
 
   StateDir checkpoints_;
   StateDir stamps_;
+  std::once_flag stamps_are_listed_;
   std::mutex mutex_;
-  std::optional<std::string> first_problem_;
+  // Most blobs are too small for a stamp, and a store may have 100,000.
+  std::unordered_set<std::string> stamp_names_;
+  Message first_problem_;
 };
 
 // From the environment. Nothing if that does not say, and the user has no home.
-std::optional<std::string> default_state_folder();
+std::optional<Path> default_state_folder();
 
 }  // namespace blobcheck::state

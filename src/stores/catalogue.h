@@ -1,22 +1,43 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "domain/inventory.h"
+#include "stores/store.h"
 
+// Which stores a user means. Any one place may hang, so each has a look-up of its own.
 namespace blobcheck::stores {
 
 std::vector<std::string> kind_names();
 
-// One way to read each store that these paths mean. With no path, the stores in the default places
-// of `kind`, or else of Ollama; with `all`, those in every usual place. `kind` is empty unless the
-// user named one. A path that holds no store gives an inventory that says so, and each store that
-// is seen and left out gets a notice in one of the inventories.
-std::vector<InventorySource> find_stores(const std::vector<std::string>& paths,
-                                         const std::string& kind, bool all = false);
+struct Selection {
+  // With none, the default places of `kind`, or else of Ollama.
+  std::vector<Path> paths;
+  std::string kind;  // Empty unless the user named one.
+  bool all = false;  // With no path: every usual place.
+};
 
-// Whether it is a store, was read whole, and holds neither a blob nor a model.
-bool is_empty(const Inventory& store);
+struct Lookup {
+  Path place;
+  // A path that the user named and that holds no store gives a Store whose inventory says so.
+  // Throws Stopped once the condition is overdue.
+  std::function<std::vector<Store>(const StopCondition&)> find;
+};
+
+struct Lookups {
+  std::vector<Lookup> each;
+  std::optional<Lookup> if_none_is_found;
+};
+
+// This touches none of the places.
+Lookups plan_lookups(const Selection& selection);
+
+// Keeps the first of those with one real root, and has it look around for all. Touches no file.
+std::vector<Store> without_repeats(std::vector<Store> stores);
+
+// All of the above, one after another.
+std::vector<Store> find_stores(const Selection& selection, const StopCondition& stop = {});
 
 }  // namespace blobcheck::stores

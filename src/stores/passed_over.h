@@ -1,30 +1,23 @@
 #pragma once
 
-#include <set>
-#include <string>
 #include <vector>
 
-#include "domain/inventory.h"
-#include "stores/search.h"
+#include "stores/store.h"
 
 namespace blobcheck::stores {
 
-// Turns sightings into `not-checked` notices, unless the run covers them or has named them.
-class PassedOver {
- public:
-  // For a folder that the run reads, as a store or as a generic folder. False if it is known.
-  bool cover(const std::string& root);
-
-  // Those that are not covered, and that no earlier call has given.
-  std::vector<Sighting> take_new(std::vector<Sighting> sightings);
-
- private:
-  [[nodiscard]] bool is_covered(const Sighting& sighting, const std::string& resolved) const;
-
-  std::set<std::string> covered_;
-  std::set<std::pair<Sighting::What, std::string>> named_;
+struct CheckedStore {
+  Store store;
+  std::string kind;       // As its inventory has it.
+  bool is_empty = false;  // The models that the user has in mind are then probably somewhere else.
 };
 
-void note_passed_over(Inventory& inventory, const std::vector<Sighting>& sightings);
+// For each of the stores that a run covers, the `not-checked` notices for what lies in and around
+// it and is none of them. Nothing is named twice.
+std::vector<std::vector<Finding>> name_what_is_passed_over(const std::vector<CheckedStore>& checked,
+                                                           const StopCondition& stop);
+
+// What stands for those notices where the search never came back. Touches no file.
+Finding unfinished_search_notice(const Path& root);
 
 }  // namespace blobcheck::stores

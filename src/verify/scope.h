@@ -6,6 +6,7 @@
 
 #include "domain/inventory.h"
 #include "domain/report.h"
+#include "stores/store.h"
 
 namespace blobcheck::verify {
 
@@ -18,9 +19,11 @@ struct Scope {
   [[nodiscard]] std::string name() const;
 };
 
-bool has_model(const Inventory& inventory, const std::string& typed_name);
+bool has_model(const stores::Store& store, const Inventory& inventory,
+               const std::string& typed_name);
 
 // Drops the models that were not asked for, and the blobs and findings that only they have.
-void narrow_to_models(Inventory& inventory, const std::vector<std::string>& typed_names);
+void narrow_to_models(const stores::Store& store, Inventory& inventory,
+                      const std::vector<std::string>& typed_names);
 
 }  // namespace blobcheck::verify

@@ -8,8 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "domain/digest.h"
 #include "base/ranges.h"
+#include "domain/digest.h"
+#include "domain/failure.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck {
 
@@ -19,6 +21,27 @@ inline std::ostream& operator<<(std::ostream& out, const Digest& digest) {
 
 inline std::ostream& operator<<(std::ostream& out, const ByteRange& range) {
   return out << range.offset << '+' << range.length;
+}
+
+inline std::ostream& operator<<(std::ostream& out, const StorePath& path) {
+  return out << path.shown();
+}
+
+inline std::ostream& operator<<(std::ostream& out, const Message& message) {
+  return out << report::words_for(message);
+}
+
+using report::words_for;
+
+// The sentence of the Failure that `work` throws, or nothing if it throws none.
+template <typename Work>
+std::string failure_of(const Work& work) {
+  try {
+    work();
+  } catch (const Failure& failure) {
+    return words_for(failure.message());
+  }
+  return {};
 }
 
 using Texts = std::vector<std::string>;

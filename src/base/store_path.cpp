@@ -1,0 +1,119 @@
+#include "base/store_path.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "base/text.h"
+
+namespace blobcheck {
+namespace {
+
+// Windows takes these for devices in any folder, whatever follows a dot.
+bool is_device_name(std::string_view name) {
+  const std::string stem = lower_case(trimmed(name.substr(0, name.find('.'))));
+  const bool is_port = (stem.starts_with("com") || stem.starts_with("lpt")) &&
+                       ((stem.size() == 4 && stem[3] >= '0' && stem[3] <= '9') ||
+                        stem.substr(3) == "¹" || stem.substr(3) == "²" || stem.substr(3) == "³");
+  return is_port || stem == "con" || stem == "prn" || stem == "aux" || stem == "nul" ||
+         stem == "conin$" || stem == "conout$";
+}
+
+// Every blob's path passes through here, so it allocates nothing.
+bool has_only_plain_names(std::string_view text, NameRules rules) {
+  for (std::size_t slash = text.find('/'); slash != std::string_view::npos;
+       slash = text.find('/')) {
+    if (!is_plain_name(text.substr(0, slash), rules)) {
+      return false;
+    }
+    text.remove_prefix(slash + 1);
+  }
+  return is_plain_name(text, rules);
+}
+
+void require_plain_names(std::string_view text) {
+  if (!text.empty() && !has_only_plain_names(text, NameRules::native)) {
+    throw std::invalid_argument(fmt::format("{} is no path inside a store", text));
+  }
+}
+
+}  // namespace
+
+bool is_plain_name(std::string_view name, NameRules rules) {
+  if (name.empty() || name == "." || name == ".." || name.find('/') != std::string_view::npos ||
+      name.find('\0') != std::string_view::npos) {
+    return false;
+  }
+  // Windows drops dots and spaces at the end, so ".. " would lead up.
+  return rules == NameRules::posix ||
+         (name.find_first_of("\\:") == std::string_view::npos && !name.ends_with('.') &&
+          !name.ends_with(' ') && !is_device_name(name));
+}
+
+StorePath::StorePath(std::string_view text) : text_(text) {
+  require_plain_names(text);
+}
+
+StorePath StorePath::unchecked(std::string text) {
+  StorePath path;
+  path.text_ = std::move(text);
+  return path;
+}
+
+std::optional<StorePath> StorePath::parse(std::string_view text, NameRules rules) {
+  if (!text.empty() && !has_only_plain_names(text, rules)) {
+    return std::nullopt;
+  }
+  return unchecked(std::string(text));
+}
+
+std::optional<StorePath> StorePath::within(const Path& root, const Path& path) {
+  auto [in_root, rest] = std::mismatch(root.begin(), root.end(), path.begin(), path.end());
+  // Boost gives a "." for a slash at the end.
+  const auto is_dot = [](const Path& name) { return name.filename_is_dot(); };
+  if (!std::all_of(in_root, root.end(), is_dot)) {
+    return std::nullopt;
+  }
+  StorePath inner;
+  for (; rest != path.end(); ++rest) {
+    if (is_plain_name(rest->string())) {
+      inner = inner / rest->string();
+    } else if (!is_dot(*rest)) {
+      return std::nullopt;
+    }
+  }
+  return inner;
+}
+
+StorePath StorePath::operator/(std::string_view names) const {
+  require_plain_names(names);
+  std::string text;
+  text.reserve(text_.size() + 1 + names.size());
+  text.append(text_).append(is_top() || names.empty() ? "" : "/").append(names);
+  return unchecked(std::move(text));
+}
+
+std::vector<std::string_view> StorePath::names() const {
+  return is_top() ? std::vector<std::string_view>() : split(text_, '/');
+}
+
+StorePath StorePath::parent() const {
+  const std::size_t slash = text_.rfind('/');
+  return unchecked(text_.substr(0, slash == std::string::npos ? 0 : slash));
+}
+
+std::optional<StorePath> StorePath::within(const StorePath& folder) const {
+  const std::size_t length = folder.text_.size();
+  if (folder.is_top() || folder == *this) {
+    return unchecked(text_.substr(length));
+  }
+  if (!text_.starts_with(folder.text_) || text_[length] != '/') {
+    return std::nullopt;
+  }
+  return unchecked(text_.substr(length + 1));
+}
+
+Path StorePath::under(const Path& root) const {
+  return root / Path(text_).make_preferred();
+}
+
+}  // namespace blobcheck

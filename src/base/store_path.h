@@ -1,0 +1,79 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/path.h"
+
+namespace blobcheck {
+
+// Which names a file system takes for plain names of files.
+enum class NameRules : std::uint8_t {
+  posix,
+  windows,
+#ifdef _WIN32
+  native = windows,
+#else
+  native = posix,
+#endif
+};
+
+// False for a name that means a way up, another folder, a drive, a stream or a device.
+bool is_plain_name(std::string_view name, NameRules rules = NameRules::native);
+
+// A path inside a store. It is made of plain names, so only a link can lead it out of the store.
+class StorePath {
+ public:
+  StorePath() = default;  // The store's top.
+  // For what the program spells itself. These throw std::invalid_argument where `parse` refuses.
+  template <std::size_t Length>
+  StorePath(const char (&literal)[Length]) : StorePath(std::string_view(literal)) {}
+  explicit StorePath(std::string_view text);
+
+  // For what a file says: names with "/" between them. The empty text is the top.
+  static std::optional<StorePath> parse(std::string_view text, NameRules rules = NameRules::native);
+  // Where `path` lies in `root`, if it is that or below it. No link is resolved.
+  static std::optional<StorePath> within(const Path& root, const Path& path);
+
+  // For names from a listing. Throws as the constructor does.
+  StorePath operator/(std::string_view names) const;
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+  // As reports spell it: "." for the top.
+  [[nodiscard]] std::string shown() const { return is_top() ? "." : text_; }
+  [[nodiscard]] bool is_top() const { return text_.empty(); }
+  [[nodiscard]] std::string name() const { return text_.substr(text_.rfind('/') + 1); }
+  [[nodiscard]] std::vector<std::string_view> names() const;
+  // The top is its own parent.
+  [[nodiscard]] StorePath parent() const;
+  // The rest of the way from `folder`, if this is that or below it.
+  [[nodiscard]] std::optional<StorePath> within(const StorePath& folder) const;
+  [[nodiscard]] Path under(const Path& root) const;
+
+  auto operator<=>(const StorePath&) const = default;
+
+ private:
+  static StorePath unchecked(std::string text);
+
+  std::string text_;
+};
+
+}  // namespace blobcheck
+
+template <>
+struct std::hash<blobcheck::StorePath> {
+  std::size_t operator()(const blobcheck::StorePath& path) const {
+    return std::hash<std::string>()(path.text());
+  }
+};
+
+template <>
+struct fmt::formatter<blobcheck::StorePath> : fmt::formatter<std::string_view> {
+  auto format(const blobcheck::StorePath& path, format_context& context) const {
+    return formatter<std::string_view>::format(path.shown(), context);
+  }
+};

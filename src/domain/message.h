@@ -1,0 +1,69 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+
+namespace blobcheck {
+
+// Words that blobcheck passes on as they are: what an earlier report said, or what a kind of store
+// has to say of its own files and their owner.
+struct Verbatim {
+  std::string text;
+  bool operator==(const Verbatim&) const = default;
+};
+std::variant<Verbatim> topic_of(const Verbatim&);
+
+// Something to tell the user, as a value. report/wording/ has the sentence for it.
+//
+// Any fact of domain/messages/ converts to one. Each file there lists its facts in a variant, its
+// Topic, and declares `topic_of` beside them, so that only those who use a topic compile it.
+class Message {
+ public:
+  Message() = default;  // It says nothing.
+  template <typename Fact>
+  requires(!std::same_as<Fact, Message>) && requires(Fact fact) { topic_of(fact); }
+  Message(Fact fact)
+      : content_(std::make_shared<Holder<decltype(topic_of(fact))>>(std::move(fact))) {}
+
+  [[nodiscard]] bool empty() const { return content_ == nullptr; }
+
+  // Null if it is of another topic.
+  template <typename Topic>
+  [[nodiscard]] const Topic* about() const {
+    const auto* const holder = dynamic_cast<const Holder<Topic>*>(content_.get());
+    return holder != nullptr ? &holder->topic : nullptr;
+  }
+
+  // Null if it is another fact.
+  template <typename Fact>
+  [[nodiscard]] const Fact* as() const {
+    return std::get_if<Fact>(about<decltype(topic_of(std::declval<Fact>()))>());
+  }
+
+  bool operator==(const Message& other) const {
+    return content_ == other.content_ || (!empty() && content_->equals(other));
+  }
+
+ private:
+  struct Content {
+    virtual ~Content() = default;
+    [[nodiscard]] virtual bool equals(const Message& other) const = 0;
+  };
+
+  template <typename Topic>
+  struct Holder final : Content {
+    explicit Holder(Topic value) : topic(std::move(value)) {}
+    [[nodiscard]] bool equals(const Message& other) const override {
+      const Topic* const theirs = other.about<Topic>();
+      return theirs != nullptr && *theirs == topic;
+    }
+    Topic topic;
+  };
+
+  std::shared_ptr<const Content> content_;
+};
+
+}  // namespace blobcheck

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace blobcheck {
+
+enum class FileType : std::uint8_t { regular, folder, link, pipe, special };
+
+// What a failed call on a file means, on any system.
+enum class ErrorKind : std::uint8_t {
+  absent,
+  denied,        // This user lacks the permission.
+  device_fault,  // The disk failed, as at a bad sector.
+  no_space,      // Or no quota.
+  exists,
+  other,
+};
+
+struct SystemError {
+  ErrorKind kind = ErrorKind::other;
+  // The system's own name and words for it, which are only shown: "EIO", "Input/output error".
+  std::string name;
+  std::string text;
+
+  bool operator==(const SystemError&) const = default;
+};
+
+}  // namespace blobcheck

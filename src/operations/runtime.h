@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "engine/workers.h"
+#include "platform/disk.h"
+
+namespace blobcheck::operations {
+
+// What lasts from one call to the next: the threads, and where state is kept. It installs no signal
+// handler. Calls may run on it at the same time.
+class Runtime {
+ public:
+  struct Parts {
+    std::optional<Path> state_folder;  // With none, no checkpoints or stamps are kept or used.
+    std::shared_ptr<platform::Disk> disk = std::make_shared<platform::Disk>();
+    std::shared_ptr<engine::Workers> workers = std::make_shared<engine::Workers>();
+  };
+
+  explicit Runtime(Parts parts) : parts_(std::move(parts)) {}
+
+  // Work that hangs outlives its call, and may outlive this, so it takes a copy.
+  [[nodiscard]] const Parts& parts() const { return parts_; }
+
+  // Whether work that a call gave up on still hangs. A process must then end with std::_Exit.
+  [[nodiscard]] bool has_stuck_work() const { return parts_.workers->pool().busy_threads() > 0; }
+
+ private:
+  Parts parts_;
+};
+
+}  // namespace blobcheck::operations

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platform/file.h"
+
+// Whose files are whose, put as the questions that the rest of the program has.
+namespace blobcheck::platform {
+
+// Whether permissions do not bind this process, as for root.
+bool is_administrator();
+
+// Gives a new file the owner and permissions of the one that it replaces, if that was one that a
+// server could use, or else those that suit its folder.
+void inherit_access(const File& file, const FileInfo& folder,
+                    const std::optional<FileInfo>& replaced);
+
+// False if an administrator's copy of the file in that folder would show its owner what they may
+// not read.
+bool may_copy_into(const FileInfo& folder, const FileInfo& file);
+
+// False if an administrator would change `folder` on the word of another ordinary user, who owns
+// `author`.
+bool may_change_on_word_of(const FileInfo& author, const FileInfo& folder);
+
+// The words that run a command as whoever owns the nearest thing to `path` that can be seen.
+std::vector<std::string> command_prefix_as_owner_of(const Path& path);
+
+}  // namespace blobcheck::platform

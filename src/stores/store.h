@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/stop_condition.h"
+#include "domain/inventory.h"
+
+namespace blobcheck::stores {
+
+// Something near a store that a run might pass over.
+struct Sighting {
+  enum class What : std::uint8_t {
+    store,
+    digest_named_files,  // The folder that holds them.
+    link,                // To a folder, or to nothing where a store is expected.
+    closed_folder,
+    unfinished_search,  // The folder at which it began.
+  };
+
+  What what = What::store;
+  Path path;
+  std::string kind;  // Of a store.
+  bool is_in_usual_place = false;
+};
+
+// The little that only a store's kind can answer once the store is read.
+struct OwnerRules {
+  // Equal for every spelling of one model's name.
+  std::function<std::string(std::string_view name)> model_key = [](std::string_view name) {
+    return std::string(name);
+  };
+  // Whether these bytes may be written to a manifest's alias.
+  std::function<bool(std::string_view bytes)> reads_as_manifest = [](std::string_view) {
+    return false;
+  };
+  // The user's secret for origins that take one. Empty if there is none.
+  std::function<std::string()> token = [] { return std::string(); };
+};
+
+// One store, or a path that holds none. This is all of stores/ that verify/ and repair/ see. Its
+// functions own what they use, and may be called from any thread.
+struct Store {
+  Path root;
+  Path real_root;  // With links resolved.
+  // Reads it afresh. Throws Stopped once the condition is overdue, and nothing else.
+  std::function<Inventory(const StopCondition&)> read;
+  OwnerRules rules;
+  // May be unset. It ends with an unfinished search once the condition is overdue.
+  std::function<std::vector<Sighting>(const StopCondition&)> look_around;
+};
+
+}  // namespace blobcheck::stores
