@@ -1,3 +1,3 @@
 add_executable(blobcheck_limits limits.cpp)
-target_link_libraries(blobcheck_limits PRIVATE blobcheck_verify)
+target_link_libraries(blobcheck_limits PRIVATE blobcheck_engine)
 set_target_properties(blobcheck_limits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -8,11 +8,11 @@
 #include <atomic>
 #include <vector>
 
+#include "base/units.h"
+#include "engine/workers.h"
 #include "hash/kernel.h"
 #include "platform/disk.h"
 #include "platform/limits.h"
-#include "base/units.h"
-#include "engine/parallel.h"
 
 namespace {
 
@@ -21,7 +21,7 @@ using namespace blobcheck;
 void hash_only(const hash::Kernel& kernel, std::uint64_t bytes) {
   constexpr std::size_t kBytesPerLane = 32 * kKiB;
   std::atomic<std::uint64_t> taken{0};
-  engine::on_each_worker(platform::usable_cpus(), [&] {
+  engine::Workers().on_each(platform::usable_cpus(), [&] {
     const std::vector<std::byte> data(kBytesPerLane, std::byte{0x5a});
     std::vector<ChainValue> chains(kernel.lanes);
     std::vector<hash::Lane> lanes(kernel.lanes);
@@ -39,7 +39,7 @@ void read_only(const std::string& path) {
   const auto reader = platform::Disk().open(path, platform::ReadMode::cached);
   const std::uint64_t size = reader->info().size();
   std::atomic<std::uint64_t> next{0};
-  engine::on_each_worker(platform::usable_cpus(), [&] {
+  engine::Workers().on_each(platform::usable_cpus(), [&] {
     platform::PageBuffer buffer;
     for (std::uint64_t offset = 0; (offset = next.fetch_add(kChunk)) < size;) {
       reader->read(buffer.with_room_for(kChunk), kChunk, offset);

@@ -27,6 +27,9 @@ target_compile_definitions(blobcheck_base PUBLIC BLOBCHECK_VERSION="${PROJECT_VE
 target_compile_definitions(blobcheck_hash PRIVATE OPENSSL_API_COMPAT=10101)
 target_include_directories(blobcheck_net SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
+# The queue's own mutex orders memory already, and ThreadSanitizer cannot follow a fence.
+target_compile_definitions(blobcheck_engine PRIVATE BOOST_ASIO_DISABLE_FENCED_BLOCK)
+
 # Unoptimised, the kernels are too slow to test.
 target_compile_options(blobcheck_hash PRIVATE -O2)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

@@ -71,14 +71,14 @@ std::span<const std::byte> ChunkReader::next() {
   last_mapping_ = nullptr;
   own_mapping_.reset();
   if (is_ahead_) {
-    return next_from_helpers();
+    return next_read_ahead();
   }
   const ReadPlan& plan = pass_.plan;
   if (may_map_ && next_offset_ % plan.mapped_chunk_bytes == 0) {
     own_mapping_ = reader_->map(next_range(plan.mapped_chunk_bytes));
   }
   const ByteRange range = next_range(own_mapping_ ? plan.mapped_chunk_bytes : plan.chunk_bytes);
-  if (!pass_.context.pace.admit(range.length)) {
+  if (!pass_.context.rate.admit(range.length, pass_.context.stop)) {
     return {};
   }
   next_offset_ = range.end();
@@ -91,15 +91,28 @@ std::span<const std::byte> ChunkReader::next() {
   return slots_.front().bytes;
 }
 
-std::span<const std::byte> ChunkReader::next_from_helpers() {
+void ChunkReader::start_read_ahead(ByteRange range) {
+  std::shared_future<void> earlier;
+  if (pass_.plan.reads_in_order && started_ > 0) {
+    earlier = slots_[(started_ - 1) % slots_.size()].filled;
+  }
+  Slot& slot = slots_[started_++ % slots_.size()];
+  slot.filled = pass_.context.workers.pool().start_or_run([this, &slot, range, earlier] {
+    if (earlier.valid()) {
+      earlier.wait();
+    }
+    fill(slot, range, may_map_);
+  });
+}
+
+std::span<const std::byte> ChunkReader::next_read_ahead() {
   while (started_ - handed_out_ < slots_.size() && next_offset_ < end_) {
     const ByteRange range = next_range(pass_.plan.ahead_chunk_bytes);
-    if (!pass_.context.pace.admit(range.length)) {
+    if (!pass_.context.rate.admit(range.length, pass_.context.stop)) {
       break;
     }
     next_offset_ = range.end();
-    Slot& slot = slots_[started_++ % slots_.size()];
-    slot.filled = pass_.readers.start([this, &slot, range] { fill(slot, range, may_map_); });
+    start_read_ahead(range);
   }
   if (started_ == handed_out_) {
     return {};

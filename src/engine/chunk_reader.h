@@ -3,29 +3,20 @@
 #include <atomic>
 #include <future>
 #include <span>
-#include <stdexcept>
 #include <vector>
 
-#include "engine/thread_pool.h"
 #include "engine/read_plan.h"
 
 namespace blobcheck::engine {
 
-// What all the feeds of one pass share.
+// What all the chunk readers of one pass over some files share.
 struct ReadPass {
-  ReadPass(const Context& shared_context, const ReadPlan& chosen_plan)
-      : context(shared_context), plan(chosen_plan), readers(plan.reading_threads) {}
-
   const Context& context;
   const ReadPlan plan;
-  std::atomic<std::uint64_t> bytes_read{0};
-  Helpers readers;
+  std::atomic<std::uint64_t>& bytes_read;
 };
 
-class FileChanged : public std::runtime_error {
- public:
-  FileChanged() : std::runtime_error("it changed while it was read") {}
-};
+class FileChanged : public std::exception {};
 
 // Hands out a range of a file in order, a chunk at a time. No chunk crosses a multiple of the
 // stride. Its buffers are kept from one range to the next.
@@ -38,7 +29,7 @@ class ChunkReader {
 
   // With `may_map`, what is in the page cache is hashed where it lies.
   void start(platform::Reader& reader, ByteRange range, bool may_map = false);
-  // From now on, helpers read the next chunks while the caller works on this one.
+  // From now on, other threads read the next chunks while the caller works on this one.
   void read_ahead();
   // Valid until the next call, and empty if the run is over. Throws platform::Error or FileChanged.
   std::span<const std::byte> next();
@@ -52,13 +43,14 @@ class ChunkReader {
     platform::PageBuffer buffer;
     std::unique_ptr<platform::Mapping> mapping;
     std::span<const std::byte> bytes;
-    std::future<void> filled;
+    std::shared_future<void> filled;
   };
 
   [[nodiscard]] ByteRange next_range(std::size_t chunk_bytes) const;
   void count(std::uint64_t bytes);
   void fill(Slot& slot, ByteRange range, bool tries_mapping);
-  std::span<const std::byte> next_from_helpers();
+  std::span<const std::byte> next_read_ahead();
+  void start_read_ahead(ByteRange range);
 
   ReadPass& pass_;
   platform::Reader* reader_ = nullptr;

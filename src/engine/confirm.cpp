@@ -1,9 +1,9 @@
 #include "engine/confirm.h"
 
-#include "hash/hasher.h"
-#include "hash/sha256.h"
 #include "domain/finding.h"
 #include "engine/zeros.h"
+#include "hash/hasher.h"
+#include "hash/sha256.h"
 
 namespace blobcheck::engine {
 namespace {
@@ -12,7 +12,7 @@ using Bytes = std::span<const std::byte>;
 
 class Sha256Confirmer {
  public:
-  explicit Sha256Confirmer(Job& job) : job_(job), read_(job.second) {
+  Sha256Confirmer(Job& job, ThreadPool& pool) : job_(job), read_(job.second), pool_(pool) {
     if (read_.offset == 0) {
       read_.chain = hash::kInitialChain;
     }
@@ -33,7 +33,7 @@ class Sha256Confirmer {
       hash_into(read_.chain, chunk, end);
       read_.replay = read_.chain;
     } else {
-      std::future<void> replayed = helper_.start([&] { hash_into(read_.replay, chunk, end); });
+      std::future<void> replayed = pool_.start_or_run([&] { hash_into(read_.replay, chunk, end); });
       hash_into(read_.chain, chunk, end);
       replayed.get();
     }
@@ -57,8 +57,8 @@ class Sha256Confirmer {
 
   Job& job_;
   SecondRead& read_;
+  ThreadPool& pool_;
   std::vector<ChainValue> checkpoints_;
-  Helpers helper_{1};
 };
 
 // Gives `take` the rest of the file, until that refuses a chunk or time is up.
@@ -104,7 +104,7 @@ Confirmation confirm(Job& job, ReadPass& pass) {
     return confirm_other_algorithm(job, pass);
   }
   const bool from_the_start = job.second.offset == 0;
-  Sha256Confirmer confirmer(job);
+  Sha256Confirmer confirmer(job, pass.context.workers.pool());
   const auto result = read_rest(job, pass, [&](Bytes chunk) { return confirmer.take(chunk); });
   return result == Confirmation::Result::agreed ? confirmer.finish(from_the_start)
                                                 : Confirmation{result};

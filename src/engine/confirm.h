@@ -16,8 +16,8 @@ struct Confirmation {
   std::vector<ChainValue> checkpoints;
 };
 
-// Reads the job's file again, in order, with libcrypto and past the page cache, and holds every
-// segment against the first read. Goes on from, and updates, `job.second`.
+// Reads the job's file again, in order, with libcrypto and past the page cache, and compares every
+// segment with the first read. Goes on from, and updates, `job.second`.
 // Throws platform::Error or FileChanged.
 Confirmation confirm(Job& job, ReadPass& pass);
 

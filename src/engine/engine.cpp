@@ -1,24 +1,17 @@
 #include "engine/engine.h"
 
 #include <algorithm>
-#include <utility>
 
-#include "platform/error.h"
-#include "platform/limits.h"
-#include "base/text.h"
 #include "engine/judge.h"
 #include "engine/lanes.h"
-#include "engine/stamps.h"
 #include "engine/order.h"
-#include "engine/parallel.h"
+#include "engine/stamps.h"
+#include "platform/error.h"
+#include "platform/limits.h"
 
 namespace blobcheck::engine {
 
-std::string Engine::full_path(const Target& target) const {
-  return target.path.starts_with('/') ? target.path : join_path(root_, target.path);
-}
-
-platform::Device Engine::device_of(const std::string& path, const platform::FileInfo& info) {
+platform::Device Engine::device_of(const Path& path, const platform::FileInfo& info) {
   const std::lock_guard lock(mutex_);
   auto known = devices_.find(info.device);
   if (known == devices_.end()) {
@@ -27,27 +20,26 @@ platform::Device Engine::device_of(const std::string& path, const platform::File
   return known->second;
 }
 
-bool Engine::needs_reading(Task& task) {
+bool Engine::needs_reading(Task& task, const Path& path) {
   Outcome& outcome = *task.outcome;
-  const std::string path = full_path(*task.target);
   try {
     const auto info = context_.disk.look_at(path);
     if (!info) {
-      outcome.status = Outcome::Status::absent;
+      mark_absent(outcome, path);
       return false;
     }
     outcome.info = *info;
   } catch (const platform::Error& error) {
-    outcome.status = Outcome::Status::unreadable;
-    outcome.error = error.code();
+    mark_unreadable(outcome, path, error.cause());
     return false;
   }
-  if (outcome.info.type != platform::FileType::regular) {
+  if (outcome.info.type != FileType::regular) {
     outcome.status = Outcome::Status::not_a_file;
     return false;
   }
   task.is_large = task.size() > context_.settings.largest_small_blob;
   const platform::Device device = device_of(path, outcome.info);
+  task.rotates = device.rotates;
   task.can_be_stamped = !device.is_remote && !device.hides_changes;
   if (task.can_be_stamped && task.is_large && context_.state != nullptr) {
     task.can_be_stamped = !context_.disk.hides_changes_to(path);
@@ -56,18 +48,16 @@ bool Engine::needs_reading(Task& task) {
   return !recall(task, context_);
 }
 
-void Engine::read(const std::vector<Task*>& tasks) {
-  std::uint64_t bytes = 0;
-  for (const Task* task : tasks) {
-    bytes += task->size();
-  }
-  context_.meter.begin("checking", bytes);
-  const bool rotates = std::any_of(devices_.begin(), devices_.end(),
-                                   [](const auto& known) { return known.second.rotates; });
-  ReadPass pass(context_, plan_reads(context_.settings,
-                                        {rotates, context_.pace.rate(), platform::open_file_limit()}));
+// The tasks are all on rotating disks, or none is.
+void Engine::read(const Path& root, const std::vector<Task*>& tasks, const Hooks& hooks,
+                  const TaskHook& on_judged) {
+  const Demands demands{tasks.front()->rotates, context_.rate.rate(), platform::open_file_limit()};
+  ReadPass pass{context_, plan_reads(context_.settings, demands), bytes_read_};
+  const auto may_begin = [&] {
+    return !hooks.last_start || StopCondition::Clock::now() < *hooks.last_start;
+  };
   const auto begin = [&](Task& task) {
-    auto job = begin_job(task, full_path(*task.target), context_);
+    auto job = begin_job(task, task.target->path.under(root), context_);
     context_.meter.total -= job->resumed_at;
     return job;
   };
@@ -76,44 +66,89 @@ void Engine::read(const std::vector<Task*>& tasks) {
   };
   const auto end = [&](Job& job) {
     judge(job, pass);
+    on_judged(job.task);
     remember(job, context_);
     if (context_.settings.from_disk && job.reader && !job.reads_the_disk()) {
       direct_reads_were_refused_ = true;
     }
   };
-  run_in_lanes(tasks, pass, {begin, ends_slowly, end});
-  bytes_read_ += pass.bytes_read;
+  run_in_lanes(tasks, pass, {may_begin, begin, ends_slowly, end});
 }
 
-std::vector<Outcome> Engine::inspect(const std::vector<Target>& targets) {
+void Engine::read_in_order(const Path& root, std::vector<Task*>& tasks, const Hooks& hooks,
+                           const TaskHook& on_judged) {
+  // Later calls only look again at a few files.
+  const bool moves_cursor =
+      !has_moved_cursor_ && context_.state != nullptr && context_.stop.deadline();
+  const auto cursor = moves_cursor ? context_.state->cursor(part_) : state::ResumeCursor();
+  put_in_order(tasks, cursor, context_);
+
+  std::uint64_t bytes = 0;
+  std::vector<Task*> solid;
+  std::vector<Task*> rotating;
+  for (Task* const task : tasks) {
+    bytes += task->size();
+    (task->rotates ? rotating : solid).push_back(task);
+  }
+  context_.meter.begin(Activity::checking, bytes);
+  for (const auto* const group : {&solid, &rotating}) {
+    if (!group->empty()) {
+      read(root, *group, hooks, on_judged);
+    }
+  }
+  if (const auto next = next_cursor(tasks, cursor, context_); moves_cursor && next != cursor) {
+    context_.state->save_cursor(part_, next);
+  }
+}
+
+std::vector<Outcome> Engine::inspect_under(const Path& root, const std::vector<Target>& targets,
+                                           const Hooks& hooks) {
   std::vector<Outcome> outcomes(targets.size());
   std::vector<Task> tasks(targets.size());
   std::vector<Task*> to_read(targets.size());
-  for_each_index(context_.settings.jobs, targets.size(), [&](std::size_t i) {
-    tasks[i] = {&targets[i], &outcomes[i]};
-    to_read[i] = needs_reading(tasks[i]) ? &tasks[i] : nullptr;
+  const auto tell = [&](const Task& task, const Outcome& outcome) {
+    if (hooks.on_outcome) {
+      hooks.on_outcome(static_cast<std::size_t>(&task - tasks.data()), outcome);
+    }
+  };
+  context_.workers.for_each_index(context_.settings.jobs, targets.size(), [&](std::size_t i) {
+    Task& task = tasks[i] = {&targets[i], &outcomes[i]};
+    if (context_.stop.is_overdue()) {
+      return;
+    }
+    if (!needs_reading(task, targets[i].path.under(root))) {
+      tell(task, outcomes[i]);
+      return;
+    }
+    to_read[i] = &task;
+    if (was_damaged(task)) {
+      tell(task, recall_damage(task, context_));  // It stands until the file is read.
+    }
   });
   std::erase(to_read, nullptr);
 
-  // Later calls only look again at a few files.
-  const bool takes_turn = !std::exchange(has_had_its_turn_, true) && context_.state != nullptr &&
-                          context_.pace.has_deadline();
-  const state::ResumeCursor turn = takes_turn ? context_.state->turn(part_) : state::ResumeCursor{};
-  put_in_order(to_read, turn, context_);
-  read(to_read);
-  if (const state::ResumeCursor next = next_cursor(to_read, turn, context_); takes_turn && next != turn) {
-    context_.state->save(part_, next);
+  if (!to_read.empty()) {
+    read_in_order(root, to_read, hooks, [&](const Task& task) {
+      if (task.outcome->status != Outcome::Status::not_reached) {
+        tell(task, *task.outcome);
+      }
+    });
   }
-  for (Task* task : to_read) {
-    if (task->outcome->status == Outcome::Status::not_reached) {
-      recall_damage(*task, context_);
+  has_moved_cursor_ |= !hooks.last_start || context_.stop.is_met();
+  for (Task* const task : to_read) {
+    if (task->outcome->status == Outcome::Status::not_reached && was_damaged(*task)) {
+      *task->outcome = recall_damage(*task, context_);
     }
   }
   return outcomes;
 }
 
-Outcome Engine::probe(const std::string& path, const Digest& digest) {
-  return inspect({{path, digest, Target::Purpose::probe}}).front();
+std::vector<Outcome> Engine::inspect(const std::vector<Target>& targets, const Hooks& hooks) {
+  return inspect_under(root_, targets, hooks);
+}
+
+Outcome Engine::probe(const Path& path, const Digest& digest) {
+  return inspect_under(path, {{StorePath(), digest, Target::Purpose::probe}}, {}).front();
 }
 
 }  // namespace blobcheck::engine

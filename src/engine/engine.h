@@ -46,8 +46,8 @@ class Engine {
   platform::Device device_of(const Path& path, const platform::FileInfo& info);
   // Settles what needs no reading, and then answers false.
   bool needs_reading(Task& task, const Path& path);
-  void read_in_turn(const Path& root, std::vector<Task*>& tasks, const Hooks& hooks,
-                    const TaskHook& on_judged);
+  void read_in_order(const Path& root, std::vector<Task*>& tasks, const Hooks& hooks,
+                     const TaskHook& on_judged);
   void read(const Path& root, const std::vector<Task*>& tasks, const Hooks& hooks,
             const TaskHook& on_judged);
 

@@ -1,7 +1,7 @@
 #include "engine/job.h"
 
-#include "platform/error.h"
 #include "engine/chunk_reader.h"
+#include "platform/error.h"
 
 namespace blobcheck::engine {
 
@@ -17,7 +17,7 @@ platform::Reader& Job::open(platform::Disk& disk) {
         opened->sync();
       }
     } catch (const platform::Error& error) {
-      sync_error = error.code();
+      sync_error = error.kind();
     }
     reader = std::move(opened);
   }

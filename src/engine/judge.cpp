@@ -1,7 +1,9 @@
 #include "engine/judge.h"
 
-#include "platform/error.h"
+#include "domain/messages/blobs.h"
 #include "engine/confirm.h"
+#include "platform/error.h"
+#include "platform/paths.h"
 
 namespace blobcheck::engine {
 namespace {
@@ -29,8 +31,8 @@ void mark_wrong(Job& job, Digest actual) {
       Evidence{std::move(actual), job.second.zeros, job.chain.bad_segments(job.digest())});
 }
 
-void mark(Outcome& outcome, Status status, std::string detail = {}, int error = 0) {
-  outcome = {.status = status, .error = error, .info = outcome.info, .detail = std::move(detail)};
+void mark_unstable(Outcome& outcome, about_blobs::Plain why) {
+  outcome = {.status = Status::unstable, .info = outcome.info, .detail = why};
 }
 
 // Gives the blob's checkpoints, if it is sound and they are news.
@@ -50,11 +52,9 @@ std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
   }
   Confirmation second = confirm(job, pass);
   if (second.result == Confirmation::Result::cut_short) {
-    job.task.outcome->detail = "a first read gave the wrong digest, which is not yet confirmed";
+    job.task.outcome->detail = about_blobs::Plain::unconfirmed_mismatch;
   } else if (second.result == Confirmation::Result::disagreed) {
-    mark(*job.task.outcome, Status::unstable,
-         "two reads of it gave different bytes: suspect this machine's memory, the disk or its "
-         "cable");
+    mark_unstable(*job.task.outcome, about_blobs::Plain::reads_disagree);
   } else if (second.actual == job.digest()) {
     mark_sound(job);  // The checkpoints were wrong, and not the blob.
     return std::move(second.checkpoints);
@@ -74,24 +74,38 @@ void look_again(Job& job, platform::Disk& disk) {
   }
   const auto now = disk.look_at(job.path);
   if (!now) {
-    mark(outcome, Status::absent);
+    mark_absent(outcome, job.path);
   } else if (!now->is_unchanged(outcome.info)) {
     throw FileChanged();
   }
 }
 
-template <typename Step>
-void noting_failure(Outcome& outcome, const Step& step) {
+template <typename Work>
+void noting_failure(Job& job, const Work& work) {
   try {
-    step();
+    work();
   } catch (const platform::Error& error) {
-    mark(outcome, Status::unreadable, {}, error.code());
-  } catch (const FileChanged& change) {
-    mark(outcome, Status::unstable, change.what());
+    mark_unreadable(*job.task.outcome, job.path, error.cause());
+  } catch (const FileChanged&) {
+    mark_unstable(*job.task.outcome, about_blobs::Plain::changed_while_read);
   }
 }
 
 }  // namespace
+
+void mark_absent(Outcome& outcome, const Path& path) {
+  outcome = {.status = Status::absent, .info = outcome.info};
+  if (const auto target = platform::link_target(path)) {
+    outcome.detail = about_blobs::DanglingLink{*target};
+  }
+}
+
+void mark_unreadable(Outcome& outcome, const Path& path, const SystemError& error) {
+  Obstacle obstacle{error.kind == ErrorKind::denied ? platform::obstacle_on(path) : path, error};
+  outcome = {.status = Status::unreadable,
+             .info = outcome.info,
+             .obstacle = std::make_shared<Obstacle>(std::move(obstacle))};
+}
 
 bool needs_confirming(const Job& job) {
   return !job.has_failed && !job.task.is_probe() && is_read_to_the_end(job) &&
@@ -101,13 +115,13 @@ bool needs_confirming(const Job& job) {
 void judge(Job& job, ReadPass& pass) {
   Outcome& outcome = *job.task.outcome;
   std::vector<ChainValue> checkpoints;
-  noting_failure(outcome, [&] {
+  noting_failure(job, [&] {
     if (job.failure) {
       std::rethrow_exception(job.failure);
     }
     checkpoints = judge_bytes(job, pass);
   });
-  noting_failure(outcome, [&] { look_again(job, pass.context.disk); });
+  noting_failure(job, [&] { look_again(job, pass.context.disk); });
   if (pass.context.state != nullptr && outcome.is_sound() && !checkpoints.empty()) {
     pass.context.state->save(job.digest(), {job.chain.stride(), std::move(checkpoints)});
   }

@@ -5,6 +5,9 @@
 
 namespace blobcheck::engine {
 
+void mark_absent(Outcome& outcome, const Path& path);
+void mark_unreadable(Outcome& outcome, const Path& path, const SystemError& error);
+
 // Whether the first read went to the end and did not give the digest.
 bool needs_confirming(const Job& job);
 

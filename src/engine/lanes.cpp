@@ -2,15 +2,14 @@
 // checkpoints is one stream; a blob with them is one stream for each segment.
 //
 // When the queue runs dry, streams would be left sharing a core while another core idles. So a
-// worker that sees an idle one hands over half of its streams, and if it has only one, lets a
-// helper do its reading, which then runs on the idle core.
+// worker that sees an idle one hands over half of its streams, and if it has only one, lets
+// another thread do its reading, which then runs on the idle core.
 
 #include "engine/lanes.h"
 
 #include <algorithm>
 #include <condition_variable>
 
-#include "engine/parallel.h"
 #include "engine/stream.h"
 
 namespace blobcheck::engine {
@@ -80,8 +79,9 @@ class StreamQueue {
       }
       return true;
     }
-    is_dry_ = is_abandoned_ || (!current_ && next_task_ == tasks_.size()) ||
-              pass_.context.pace.is_over();
+    is_dry_ = is_abandoned_ ||
+              (!current_ && (next_task_ == tasks_.size() || !hooks_.may_begin())) ||
+              pass_.context.stop.is_met();
     if (is_dry_) {
       return false;
     }
@@ -204,7 +204,7 @@ void run_in_lanes(const std::vector<Task*>& tasks, ReadPass& pass, const JobHook
   const bool is_light =
       tasks.size() <= 32 &&
       std::none_of(tasks.begin(), tasks.end(), [](Task* task) { return task->is_large; });
-  on_each_worker(is_light ? 1 : pass.plan.workers, [&] {
+  pass.context.workers.on_each(is_light ? 1 : pass.plan.workers, [&] {
     try {
       LaneWorker(queue, *pass.context.settings.kernel, hooks).run();
     } catch (...) {

@@ -10,6 +10,7 @@
 namespace blobcheck::engine {
 
 struct JobHooks {
+  std::function<bool()> may_begin;
   std::function<std::shared_ptr<Job>(Task&)> begin;
   // Whether `end` will take long, so that the worker should hand its other streams on first.
   std::function<bool(const Job&)> ends_slowly;

@@ -7,7 +7,8 @@
 
 namespace blobcheck::engine {
 
-void put_in_order(std::vector<Task*>& tasks, const state::ResumeCursor& turn, const Context& context) {
+void put_in_order(std::vector<Task*>& tasks, const state::ResumeCursor& cursor,
+                  const Context& context) {
   const auto usual = std::stable_partition(tasks.begin(), tasks.end(),
                                            [&](Task* task) { return is_urgent(*task, context); });
   const auto large =
@@ -20,7 +21,7 @@ void put_in_order(std::vector<Task*>& tasks, const state::ResumeCursor& turn, co
     return rank(a) < rank(b);
   };
   std::stable_sort(tasks.begin(), usual, longest_ago);
-  if (!context.pace.has_deadline()) {
+  if (!context.stop.deadline()) {
     // The longest streams set the end of the run, so they start first.
     std::stable_sort(large, tasks.end(), [](Task* a, Task* b) { return a->size() > b->size(); });
     return;
@@ -28,12 +29,12 @@ void put_in_order(std::vector<Task*>& tasks, const state::ResumeCursor& turn, co
   std::stable_sort(large, tasks.end(), longest_ago);
   std::sort(usual, large, [&](const Task* a, const Task* b) {
     const auto rank = [&](const Task* task) {
-      return std::pair(task->target->path < turn.next_small_blob,
-                       std::string_view(task->target->path));
+      return std::pair(task->target->path.text() < cursor.resume_at,
+                       std::string_view(task->target->path.text()));
     };
     return rank(a) < rank(b);
   });
-  if (turn.large_blobs_first) {
+  if (cursor.large_blobs_first) {
     std::rotate(usual, large, tasks.end());
   } else if (context.settings.quick) {
     // Confirming one huge blob may take many runs, and none of them should skip the small ones.
@@ -43,8 +44,8 @@ void put_in_order(std::vector<Task*>& tasks, const state::ResumeCursor& turn, co
   }
 }
 
-state::ResumeCursor next_cursor(const std::vector<Task*>& tasks, const state::ResumeCursor& turn,
-                      const Context& context) {
+state::ResumeCursor next_cursor(const std::vector<Task*>& tasks, const state::ResumeCursor& cursor,
+                                const Context& context) {
   const auto is_left = [](const Task* task) {
     return task->outcome->status == Outcome::Status::not_reached;
   };
@@ -58,7 +59,7 @@ state::ResumeCursor next_cursor(const std::vector<Task*>& tasks, const state::Re
   const bool large_are_waiting = std::any_of(tasks.begin(), tasks.end(), [&](const Task* task) {
     return task->is_large && is_left(task);
   });
-  return {(*small)->target->path, large_are_waiting && !turn.large_blobs_first};
+  return {(*small)->target->path.text(), large_are_waiting && !cursor.large_blobs_first};
 }
 
 }  // namespace blobcheck::engine

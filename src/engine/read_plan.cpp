@@ -22,7 +22,7 @@ ReadPlan plan_reads(const Settings& settings, const Demands& demands) {
   ReadPlan plan{
       .sequential = demands.rotates || (is_limited && demands.rate_limit <= kSingleLaneRate),
       .reads_ahead = is_limited ? 0U : 4U,
-      .reading_threads = demands.rotates ? 1U : 32U};
+      .reads_in_order = demands.rotates};
   if (!plan.sequential) {
     const std::size_t files =
         std::max(demands.open_file_limit, kReservedDescriptors + 1) - kReservedDescriptors;
@@ -35,8 +35,8 @@ ReadPlan plan_reads(const Settings& settings, const Demands& demands) {
   const std::size_t per_stream = kBufferBudget / (plan.workers * (plan.lanes + 1));
   const auto fitted = [&](std::uint64_t bytes) {
     const std::uint64_t per_tick = is_limited ? demands.rate_limit / 16 : bytes;
-    return std::bit_floor(
-        std::max<std::uint64_t>(std::min({bytes, per_tick, settings.stride}), platform::kPageBytes));
+    return std::bit_floor(std::max<std::uint64_t>(std::min({bytes, per_tick, settings.stride}),
+                                                  platform::kPageBytes));
   };
   plan.chunk_bytes = fitted(std::min(per_stream / 2, kBytesPerRound / plan.lanes));
   plan.ahead_chunk_bytes = fitted(std::min<std::size_t>(per_stream / 8, kMiB));

@@ -13,10 +13,10 @@ struct ReadPlan {
   std::size_t lanes = 1;
   // One stream at a time, from a file's first byte to its last.
   bool sequential = false;
-  std::size_t chunk_bytes = 0;        // Of a read by the worker itself.
-  std::size_t ahead_chunk_bytes = 0;  // Of a read by a helper.
-  std::size_t reads_ahead = 0;        // For each stream; 0 if helpers must not read.
-  std::size_t reading_threads = 1;
+  std::size_t chunk_bytes = 0;         // Of a read by the worker itself.
+  std::size_t ahead_chunk_bytes = 0;   // Of a read by another thread.
+  std::size_t reads_ahead = 0;         // For each stream; 0 if nothing may be read ahead.
+  bool reads_in_order = false;         // A read ahead waits for the one before it.
   std::size_t mapped_chunk_bytes = 0;  // Of a mapping by the worker itself.
 };
 

@@ -1,12 +1,11 @@
 #include "engine/stamps.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "domain/messages/blobs.h"
+#include "engine/chunk_reader.h"
 #include "platform/error.h"
 #include "platform/process.h"
-#include "engine/chunk_reader.h"
 
 namespace blobcheck::engine {
 namespace {
@@ -44,7 +43,7 @@ void erase_proof(Stamp& stamp, Trouble trouble) {
 
 // Linux tells of a failed write once, and then serves the lost bytes from its cache.
 bool has_lost_a_write(const Job& job) {
-  return job.sync_error == EIO || job.sync_error == ENOSPC || job.sync_error == EDQUOT;
+  return job.sync_error == ErrorKind::device_fault || job.sync_error == ErrorKind::no_space;
 }
 
 // Without the sync, a stamp would vouch for bytes that the next power cut turns to zeros.
@@ -59,7 +58,7 @@ bool may_vouch(Job& job, const Context& context) {
   } catch (const FileChanged&) {
     return false;
   }
-  return job.sync_error == 0;
+  return !job.sync_error;
 }
 
 void resume(Job& job, const Context& context) {
@@ -68,9 +67,10 @@ void resume(Job& job, const Context& context) {
     return;
   }
   const state::Unfinished& work = *stamp->unfinished;
-  const bool second_fits = work.second.offset == 0 || (work.first.offset == job.task.size() &&
-                                                       work.second.offset < job.task.size() &&
-                                                       work.second.offset % platform::kPageBytes == 0);
+  const bool second_fits =
+      work.second.offset == 0 ||
+      (work.first.offset == job.task.size() && work.second.offset < job.task.size() &&
+       work.second.offset % platform::kPageBytes == 0);
   if (is_recent(work.began_ns, context.settings) &&
       (work.from_disk || !context.settings.from_disk) && work.stride == job.chain.stride() &&
       second_fits && job.chain.resume(work.first)) {
@@ -150,14 +150,14 @@ bool recall(Task& task, const Context& context) {
   return false;
 }
 
-std::shared_ptr<Job> begin_job(Task& task, std::string path, const Context& context) {
+std::shared_ptr<Job> begin_job(Task& task, Path path, const Context& context) {
   auto job = std::make_shared<Job>(task, std::move(path));
   job->began_ns = platform::nanoseconds_since_1970();
   // The cache may still hold the right bytes of a file that the disk has lost.
   const bool disk_failed = task.stamp && (task.stamp->trouble == Trouble::damaged ||
                                           task.stamp->trouble == Trouble::unreadable);
-  job->mode =
-      context.settings.from_disk || disk_failed ? platform::ReadMode::direct : platform::ReadMode::cached;
+  job->mode = context.settings.from_disk || disk_failed ? platform::ReadMode::direct
+                                                        : platform::ReadMode::cached;
   job->is_synced_first = context.state != nullptr && task.is_large && !task.is_probe() &&
                          task.can_be_stamped &&
                          had_settled(task.outcome->info.identity, job->began_ns, context.settings);
@@ -212,18 +212,20 @@ void remember(Job& job, const Context& context) {
   }
 }
 
-void recall_damage(Task& task, const Context& context) {
-  if (!task.stamp || task.stamp->trouble != Trouble::damaged) {
-    return;
-  }
+bool was_damaged(const Task& task) {
+  return task.stamp && task.stamp->trouble == Trouble::damaged;
+}
+
+Outcome recall_damage(const Task& task, const Context& context) {
+  Outcome outcome = *task.outcome;
   if (context.settings.quick && task.stamp->damage && task.can_be_stamped) {
-    task.outcome->status = Outcome::Status::wrong;
-    task.outcome->evidence = std::make_shared<Evidence>(*task.stamp->damage);
-    task.outcome->since_ns = task.stamp->damaged_ns;
+    outcome.status = Outcome::Status::wrong;
+    outcome.evidence = std::make_shared<Evidence>(*task.stamp->damage);
+    outcome.since_ns = task.stamp->damaged_ns;
   } else {
-    task.outcome->detail = fmt::format("it was damaged when it was last read, at {}",
-                                       format_time(task.stamp->damaged_ns / kNanosPerSecond));
+    outcome.detail = about_blobs::DamagedWhenLastRead{task.stamp->damaged_ns / kNanosPerSecond};
   }
+  return outcome;
 }
 
 bool is_urgent(const Task& task, const Context& context) {

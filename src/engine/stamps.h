@@ -13,13 +13,14 @@ namespace blobcheck::engine {
 bool recall(Task& task, const Context& context);
 
 // Sets up the reading of a task, from its checkpoints and from unfinished work.
-std::shared_ptr<Job> begin_job(Task& task, std::string path, const Context& context);
+std::shared_ptr<Job> begin_job(Task& task, Path path, const Context& context);
 
 // Writes, or erases, the stamp of a job that has been judged.
 void remember(Job& job, const Context& context);
 
-// For a task that time did not allow: keeps damage that an earlier run found in the report.
-void recall_damage(Task& task, const Context& context);
+bool was_damaged(const Task& task);
+// The outcome of such a task if time does not allow it, which keeps that damage in the report.
+Outcome recall_damage(const Task& task, const Context& context);
 
 // Whether the task must be read before others, because it failed last time and the report would
 // otherwise not say so.

@@ -1,6 +1,7 @@
 #include "engine/stream.h"
 
 #include "hash/sha256.h"
+#include "platform/error.h"
 
 namespace blobcheck::engine {
 
@@ -20,7 +21,7 @@ std::shared_ptr<Job> Stream::release() {
 
 void Stream::open() {
   chunks_.start(job_->open(pass_.context.disk), {chunk_.offset, end_ - chunk_.offset},
-              job_->task.size() >= pass_.context.settings.smallest_mapped_blob);
+                job_->task.size() >= pass_.context.settings.smallest_mapped_blob);
   if (!job_->is_sha256()) {
     other_algorithm_.emplace(job_->digest().algorithm, job_->task.size());
   }
@@ -76,10 +77,12 @@ bool Stream::refill() {
       }
     }
     return true;
-  } catch (const std::runtime_error&) {
+  } catch (const platform::Error&) {
     job_->fail();
-    return false;
+  } catch (const FileChanged&) {
+    job_->fail();
   }
+  return false;
 }
 
 }  // namespace blobcheck::engine

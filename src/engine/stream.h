@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
-#include "hash/hasher.h"
 #include "engine/chunk_reader.h"
 #include "engine/job.h"
+#include "hash/hasher.h"
 
 namespace blobcheck::engine {
 

@@ -18,11 +18,11 @@ class ThreadPool {
   // Does not wait for a task that still runs, which must therefore own what it uses.
   ~ThreadPool();
 
-  // Nothing if no thread is free and no more can start. The task is destroyed before its future is
-  // ready.
-  std::optional<std::future<void>> try_start(std::function<void()> task);
+  // Nothing, with the task left as it was, if no thread is free and no more can start. Otherwise
+  // the task is taken, and destroyed before its future is ready.
+  std::optional<std::future<void>> try_start(std::function<void()>& task);
   // The same, but the caller's own thread then does the task.
-  std::future<void> start_or_run(const std::function<void()>& task);
+  std::future<void> start_or_run(std::function<void()> task);
 
   [[nodiscard]] std::size_t busy_threads() const;
 

@@ -1,170 +1,234 @@
 #include "operations/store_run.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <deque>
+#include <set>
 
-#include "cli/progress_bar.h"
+#include "domain/messages/calls.h"
 #include "hash/sha256.h"
-#include "platform/limits.h"
+#include "operations/store_finder.h"
+#include "operations/time_sharing.h"
 #include "platform/machine.h"
-#include "platform/paths.h"
 #include "platform/process.h"
-#include "repair/quarantine/set_aside.h"
-#include "report/phrases.h"
-#include "stores/catalogue.h"
+#include "stores/passed_over.h"
 
-namespace blobcheck::cli {
+namespace blobcheck::operations {
 namespace {
 
-struct OpenStore {
-  InventorySource source;
-  Inventory inventory;
-};
+using namespace std::chrono_literals;
+using Clock = Supervisor::Clock;
+using Jobs = std::vector<StoreJob*>;
 
-engine::Settings settings_for(const Options& options) {
-  engine::Settings settings{.jobs = options.jobs > 0 ? options.jobs : platform::usable_cpus(),
-                            .quick = options.quick,
-                            .from_disk = options.from_disk};
-  if (!options.kernel.empty()) {
-    settings.kernel = hash::find_kernel(options.kernel);
-  }
-  settings.max_age = options.max_age.value_or(settings.max_age);
-  return settings;
-}
+// What only adds notices or tidies up must not hang a run that has no deadline.
+constexpr auto kAfterworkPerStore = 3s;
 
-std::optional<std::string> state_folder_for(const Options& options) {
-  if (options.no_state) {
-    return std::nullopt;
-  }
-  return options.state_dir.empty() ? state::default_state_folder() : options.state_dir;
-}
-
-// Reports of different releases get merged, so this rule must never change. With --host the user
-// says who is who, and shards from several nodes must join.
-std::string machine_for(const Options& options) {
+// Reports of different releases get merged, so this rule must never change.
+std::string machine_tag() {
   constexpr std::size_t kDigits = 12;
-  const auto id = options.host.empty() ? platform::machine_id() : std::nullopt;
+  const auto id = platform::machine_id();
   return id ? hash::sha256("blobcheck machine " + *id).hex.substr(0, kDigits) : "";
 }
 
-bool may_hide_models(const Inventory& inventory) {
-  return std::any_of(inventory.findings.begin(), inventory.findings.end(),
-                     [&](const Finding& finding) { return inventory.may_hide_a_model(finding); });
+bool may_have_model(StoreJob& job, const std::string& name) {
+  const Inventory* const inventory = job.listing();
+  return inventory == nullptr || verify::has_model(job.store(), *inventory, name) ||
+         std::any_of(inventory->findings.begin(), inventory->findings.end(),
+                     [&](const Finding& finding) { return inventory->may_hide_a_model(finding); });
 }
 
-[[noreturn]] void refuse_unknown_model(const std::string& name,
-                                       const std::vector<OpenStore>& stores) {
-  std::vector<std::string> places;
-  std::vector<std::string> known;
-  for (const OpenStore& store : stores) {
-    places.push_back(store.inventory.root);
-    for (const Model& model : store.inventory.models) {
-      known.push_back(model.name);
+Message unknown_model(const std::string& name, const std::deque<StoreJob>& jobs,
+                      const std::vector<std::string>& known) {
+  about_calls::UnknownModel fact{.name = name, .known = known};
+  for (const StoreJob& job : jobs) {
+    fact.stores.push_back(job.store().root.string());
+  }
+  return fact;
+}
+
+class StoreRun {
+ public:
+  StoreRun(const Runtime& runtime, Supervisor& supervisor, const CheckRequest& request,
+           const StoreWork& work)
+      : runtime_(runtime),
+        supervisor_(supervisor),
+        request_(request),
+        call_(std::make_shared<CallState>(runtime, supervisor, request, work)),
+        unseen_models_(request.models) {}
+
+  Report run() && {
+    const Clock::time_point began = Clock::now();
+    report_ = {.version = BLOBCHECK_VERSION,
+               .kernel = std::string(call_->settings.kernel->name),
+               .started = platform::nanoseconds_since_1970() / kNanosPerSecond,
+               .shard = request_.shard,
+               .only_models = request_.models};
+    StoreFinder finder(supervisor_, request_.stores);
+    for (auto found = finder.next(); !found.empty(); found = finder.next()) {
+      const bool is_whole = jobs_.empty() && finder.has_heard_from_all();
+      Jobs batch = list(found);
+      keep_those_with_models(batch);
+      if (is_whole && !unseen_models_.empty()) {
+        throw BadRequest(unknown_model(unseen_models_.front(), jobs_, known_models_));
+      }
+      share_time(supervisor_, *call_, batch);
+      finish(batch);
+    }
+    collect(finder);
+    report_.seconds = std::chrono::duration<double>(Clock::now() - began).count();
+    return std::move(report_);
+  }
+
+ private:
+  Jobs list(const std::vector<stores::Store>& found) {
+    Jobs batch;
+    for (const stores::Store& store : found) {
+      StoreJob& job = jobs_.emplace_back(call_, store);
+      if (!call_->stop.is_overdue()) {
+        const auto share_ends = supervisor_.end_of_share(found.size() - batch.size() + 1);
+        supervisor_.wait_for_turn(job.start_listing(supervisor_), share_ends);
+      }
+      batch.push_back(&job);
+    }
+    // With no other store to turn to, a slow listing is waited for.
+    if (const auto* const listing = batch.size() == 1 ? batch[0]->running_stage() : nullptr) {
+      supervisor_.wait(*listing);
+    }
+    return batch;
+  }
+
+  void keep_those_with_models(Jobs& batch) {
+    const std::vector<std::string>& models = request_.models;
+    std::erase_if(batch, [&](StoreJob* job) {
+      const auto is_here = [&](const std::string& name) { return may_have_model(*job, name); };
+      std::erase_if(unseen_models_, is_here);
+      if (const Inventory* const inventory = models.empty() ? nullptr : job->listing()) {
+        for (const Model& model : inventory->models) {
+          known_models_.push_back(model.name);
+        }
+      }
+      return !models.empty() && std::none_of(models.begin(), models.end(), is_here);
+    });
+    wanted_.insert(batch.begin(), batch.end());
+  }
+
+  // A store that is slow to answer is left running, and taken up again after the others.
+  void finish(Jobs left) {
+    while (!left.empty() && !call_->stop.is_given_up()) {
+      for (std::size_t i = 0; i < left.size() && !call_->stop.is_given_up(); ++i) {
+        if (left[i]->is_ready()) {
+          supervisor_.wait_for_turn(left[i]->start_finishing(supervisor_),
+                                    supervisor_.end_of_share(left.size() - i));
+          (void)left[i]->running_stage();  // Lets go of a finished store at once.
+        }
+      }
+      std::erase_if(left, [](StoreJob* job) { return !job->running_stage() && !job->is_ready(); });
+      if (const auto* const stage = left.empty() ? nullptr : left.front()->running_stage()) {
+        supervisor_.wait_for_turn(*stage, Clock::now());
+      }
     }
   }
-  throw UsageError(fmt::format("there is no model '{}' in {}, which has {}", name,
-                               report::some_of(places, 3),
-                               known.empty() ? "none" : report::some_of(known, 12)));
-}
 
-// Drops the stores that have none of the models.
-void keep_stores_with(const std::vector<std::string>& models, std::vector<OpenStore>& stores) {
-  const auto may_have = [](const OpenStore& store, const std::string& name) {
-    return verify::has_model(store.inventory, name) || may_hide_models(store.inventory);
-  };
-  for (const std::string& name : models) {
-    if (std::none_of(stores.begin(), stores.end(),
-                     [&](const OpenStore& store) { return may_have(store, name); })) {
-      refuse_unknown_model(name, stores);
+  void collect(const StoreFinder& finder) {
+    std::vector<stores::CheckedStore> checked;
+    Message state_problem;
+    for (std::size_t i = 0; i < jobs_.size(); ++i) {
+      if (!wanted_.contains(&jobs_[i])) {
+        continue;
+      }
+      StoreJob::Result result = jobs_[i].take_result(runtime_);
+      checked.push_back({finder.found()[i], result.report.kind, result.is_empty});
+      if (result.is_empty && request_.models.empty()) {
+        result.report.notes.emplace_back(about_calls::Plain::store_is_empty);
+      }
+      if (result.direct_reads_were_refused) {
+        report_.warnings.emplace_back(about_calls::DirectReadsRefused{jobs_[i].store().root});
+      }
+      state_problem = state_problem.empty() ? result.state_problem : state_problem;
+      report_.stores.push_back(std::move(result.report));
+    }
+    if (!checked.empty()) {
+      name_passed_over(checked);
+      const Message problem = clear_out_checkpoints(checked.front().store.root);
+      state_problem = state_problem.empty() ? problem : state_problem;
+    }
+    for (StoreReport& unchecked : finder.unchecked()) {
+      report_.stores.push_back(std::move(unchecked));
+    }
+    if (!unseen_models_.empty() && finder.has_heard_from_all()) {
+      report_.errors.push_back(unknown_model(unseen_models_.front(), jobs_, known_models_));
+    }
+    if (request_.reading.max_age && !request_.reading.quick) {
+      report_.warnings.emplace_back(about_calls::Plain::max_age_needs_quick);
+    }
+    if (!state_problem.empty()) {
+      report_.warnings.emplace_back(about_calls::StateProblem{state_problem});
+    }
+    name_this_machine();
+  }
+
+  void name_passed_over(const std::vector<stores::CheckedStore>& checked) {
+    if (!request_.models.empty() || call_->stop.is_given_up()) {
+      return;
+    }
+    auto search = supervisor_.start(
+        [checked, stop = call_->stop] { return stores::name_what_is_passed_over(checked, stop); });
+    std::vector<std::vector<Finding>> notices{
+        {stores::unfinished_search_notice(checked.front().store.root)}};
+    if (supervisor_.wait_for_turn(search.done,
+                                  Clock::now() + kAfterworkPerStore * (std::ssize(checked) + 1))) {
+      notices = search.take();
+    }
+    for (std::size_t i = 0; i < notices.size(); ++i) {
+      if (std::vector<Finding>& findings = report_.stores[i].findings; !notices[i].empty()) {
+        findings.insert(findings.end(), notices[i].begin(), notices[i].end());
+        sort_findings(findings);
+      }
     }
   }
-  std::erase_if(stores, [&](const OpenStore& store) {
-    return !models.empty() &&
-           std::none_of(models.begin(), models.end(),
-                        [&](const std::string& name) { return may_have(store, name); });
-  });
-}
 
-std::vector<OpenStore> open_stores(const Options& options) {
-  std::vector<OpenStore> stores;
-  for (const InventorySource& reader :
-       stores::find_stores(options.stores, options.kind, options.all)) {
-    InventorySource source = [reader] { return repair::with_quarantined_files(reader()); };
-    Inventory inventory = source();
-    stores.push_back({std::move(source), std::move(inventory)});
+  Message clear_out_checkpoints(const Path& any_store) {
+    if (!call_->parts.state_folder || call_->stop.is_overdue()) {
+      return {};
+    }
+    auto sweep = supervisor_.start([folder = *call_->parts.state_folder, any_store] {
+      state::StoreState state(folder, any_store);
+      state.clear_out_checkpoints();
+      return state.first_problem();
+    });
+    const bool is_done = supervisor_.wait_for_turn(sweep.done, Clock::now() + kAfterworkPerStore);
+    return is_done ? sweep.take() : Message();
   }
-  keep_stores_with(options.models, stores);
-  return stores;
-}
+
+  // With a host given, the user says who is who, and shards from several nodes must join.
+  void name_this_machine() {
+    const std::string host = request_.host.empty() ? platform::host_name() : request_.host;
+    const std::string machine = request_.host.empty() ? machine_tag() : "";
+    for (StoreReport& store : report_.stores) {
+      store.host = host;
+      store.machine = machine;
+    }
+  }
+
+  const Runtime& runtime_;
+  Supervisor& supervisor_;
+  const CheckRequest& request_;
+  const std::shared_ptr<CallState> call_;
+  std::deque<StoreJob> jobs_;  // One for each store that was found, in that order.
+  std::set<const StoreJob*> wanted_;
+  std::vector<std::string> unseen_models_;
+  std::vector<std::string> known_models_;
+  Report report_;
+};
 
 }  // namespace
 
-Report audit_stores(const Options& options, const StoreWork& work) {
-  const auto began = std::chrono::steady_clock::now();
-  const engine::Settings settings = settings_for(options);
-  Report report{.version = BLOBCHECK_VERSION,
-                .kernel = std::string(settings.kernel->name),
-                .started = platform::nanoseconds_since_1970() / kNanosPerSecond,
-                .shard = options.shard,
-                .only_models = options.models};
-  engine::Pace pace(options.deadline, options.rate_limit, &platform::catch_interrupts());
-  platform::Disk disk;
-  Meter meter;
-  const ProgressBar bar(meter, !options.quiet);
-  const auto state_folder = state_folder_for(options);
-  std::optional<std::string> state_problem;
-
-  for (OpenStore& store : open_stores(options)) {
-    std::optional<state::StoreState> state;
-    if (state_folder) {
-      state.emplace(*state_folder, store.inventory.root);
-    }
-    verify::Checker checker(std::move(store.inventory), store.source,
-                            {options.models, options.shard},
-                            {settings, disk, pace, meter, state ? &*state : nullptr});
-    StoreReport& result = report.stores.emplace_back(work(checker));
-    result.host = options.host.empty() ? platform::host_name() : options.host;
-    result.machine = machine_for(options);
-    if (checker.engine().direct_reads_were_refused()) {
-      report.warnings.push_back(fmt::format(
-          "the file system of {} refuses direct reads or answers them from its own cache, so its "
-          "blobs may not have come from the disk",
-          result.path));
-    }
-    if (state) {
-      state->clear_out();
-      state_problem = state_problem ? state_problem : state->first_problem();
-    }
-  }
-  if (options.max_age && !options.quick) {
-    report.warnings.emplace_back("--max-age has no effect without --quick");
-  }
-  if (state_problem) {
-    report.warnings.push_back(*state_problem +
-                              " (saved state only saves time; the verdict stands)");
-  }
-  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
-  return report;
+Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const CheckRequest& request,
+                     const StoreWork& work) {
+  return StoreRun(runtime, supervisor, request, work).run();
 }
 
-repair::Invocation invocation_of(const Options& options) {
-  repair::Invocation invocation;
-  const auto repeat = [&](const char* name, const std::string& value) {
-    if (!value.empty()) {
-      invocation.options.insert(invocation.options.end(), {name, value});
-    }
-  };
-  repeat("--kind", options.kind);
-  repeat("--state-dir", options.state_dir.empty() ? "" : platform::absolute_path(options.state_dir));
-  if (options.no_state) {
-    invocation.options.emplace_back("--no-state");
-  }
-  if (options.from_disk) {  // The cache may hide the damage from any other read.
-    invocation.options.emplace_back("--from-disk");
-  }
-  invocation.models = options.models;
-  return invocation;
+repair::Invocation invocation_of(const CheckRequest& request) {
+  return {.options = request.repeated_options, .models = request.models};
 }
 
-}  // namespace blobcheck::cli
+}  // namespace blobcheck::operations

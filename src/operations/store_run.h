@@ -1,22 +1,16 @@
 #pragma once
 
-#include <functional>
-
-#include "cli/options.h"
-#include "domain/report.h"
+#include "operations/store_job.h"
 #include "repair/advice.h"
-#include "verify/checker.h"
 
-namespace blobcheck::cli {
+// What a check and a repair have in common.
+namespace blobcheck::operations {
 
-// What a command does with one store, given a checker that has not read a blob yet.
-using StoreWork = std::function<StoreReport(verify::Checker&)>;
+// Finds the stores, and does the work on each. Throws BadRequest for a model that no store has.
+Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const CheckRequest& request,
+                     const StoreWork& work);
 
-// Finds the stores, sets up the engine and the state, and does `work` on each store in turn.
-// Throws UsageError for a model that no store has.
-Report audit_stores(const Options& options, const StoreWork& work);
+// What advised commands must repeat of the request.
+repair::Invocation invocation_of(const CheckRequest& request);
 
-// What advised commands must repeat of this command line.
-repair::Invocation invocation_of(const Options& options);
-
-}  // namespace blobcheck::cli
+}  // namespace blobcheck::operations

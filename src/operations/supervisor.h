@@ -11,6 +11,23 @@
 
 namespace blobcheck::operations {
 
+// Work that a Supervisor has started.
+template <typename Result>
+struct Pending {
+  std::future<void> done;
+  std::shared_ptr<std::optional<Result>> result;
+
+  [[nodiscard]] bool is_done() const {
+    return done.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
+
+  // Only once it is done. Throws what the work threw.
+  Result take() {
+    done.get();
+    return std::move(**result);
+  }
+};
+
 // Keeps a call's thread away from every file, since a system call can hang for good. The work is
 // done on other threads, while this one watches the clock and tells the observer.
 class Supervisor {
@@ -32,18 +49,6 @@ class Supervisor {
         workers_->pool().start_or_run([result, work = std::move(work)] { *result = work(); }),
         result};
   }
-
-  template <typename Result>
-  struct Pending {
-    std::future<void> done;
-    std::shared_ptr<std::optional<Result>> result;
-
-    // Only once it is done. Throws what the work threw.
-    Result take() {
-      done.get();
-      return std::move(**result);
-    }
-  };
 
   // Waits until the work is done, or else until the call is given up, and then answers false.
   bool wait(const std::future<void>& done);

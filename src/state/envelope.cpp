@@ -8,7 +8,6 @@ namespace blobcheck::state {
 namespace {
 
 constexpr std::size_t kChecksumDigits = 64;
-constexpr const char* kDamaged = "it is damaged";
 
 std::string first_line(std::string_view kind, unsigned version) {
   return fmt::format("{}{}\n", signature_of(kind), version);
@@ -66,22 +65,22 @@ std::string Encoder::sealed() && {
 
 Decoder::Decoder(std::string_view file, std::string_view kind, unsigned version) {
   if (file.size() < kChecksumDigits) {
-    throw FormatError(kDamaged);
+    throw FormatError();
   }
   rest_ = file.substr(0, file.size() - kChecksumDigits);
   if (hash::sha256(rest_).hex != file.substr(rest_.size())) {
-    throw FormatError(kDamaged);
+    throw FormatError();
   }
   const std::string line = first_line(kind, version);
   if (!rest_.starts_with(line)) {
-    throw FormatError("another version of blobcheck wrote it");
+    throw FormatError(about_state::Flaw::other_version);
   }
   rest_.remove_prefix(line.size());
 }
 
 std::string_view Decoder::take(std::size_t bytes) {
   if (bytes > rest_.size()) {
-    throw FormatError(kDamaged);
+    throw FormatError();
   }
   const std::string_view taken = rest_.substr(0, bytes);
   rest_.remove_prefix(bytes);
@@ -95,7 +94,7 @@ std::uint64_t Decoder::number() {
 std::size_t Decoder::count(std::size_t bytes_each) {
   const std::uint64_t length = number();
   if (length > rest_.size() / bytes_each) {
-    throw FormatError(kDamaged);
+    throw FormatError();
   }
   return length;
 }
@@ -124,7 +123,7 @@ Ranges Decoder::ranges() {
 Digest Decoder::digest() {
   auto value = Digest::parse(text());
   if (!value) {
-    throw FormatError(kDamaged);
+    throw FormatError();
   }
   return std::move(*value);
 }

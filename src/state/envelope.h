@@ -1,20 +1,26 @@
 #pragma once
 
 #include <cstdint>
-#include <stdexcept>
+#include <exception>
 #include <string>
 #include <string_view>
 
-#include "domain/digest.h"
 #include "base/ranges.h"
+#include "domain/digest.h"
+#include "domain/messages/state.h"
 
 // The frame of every state file: the line "blobcheck <kind> <version>", fields in little-endian
 // order, and the SHA-256 of both in hex.
 namespace blobcheck::state {
 
-class FormatError : public std::runtime_error {
+class FormatError : public std::exception {
  public:
-  using std::runtime_error::runtime_error;
+  explicit FormatError(about_state::Flaw flaw = about_state::Flaw::damaged) : flaw_(flaw) {}
+
+  [[nodiscard]] about_state::Flaw flaw() const { return flaw_; }
+
+ private:
+  about_state::Flaw flaw_;
 };
 
 // How a file of this kind starts, in every version.

@@ -7,8 +7,8 @@ namespace {
 
 constexpr std::string_view kStampKind = "stamp";
 constexpr unsigned kStampVersion = 1;
-constexpr std::string_view kTurnKind = "turn";
-constexpr unsigned kTurnVersion = 1;
+constexpr std::string_view kCursorKind = "turn";
+constexpr unsigned kCursorVersion = 1;
 
 void put_zeros(Encoder& out, const ZeroMap& zeros) {
   out.ranges(zeros.runs);
@@ -51,7 +51,7 @@ Unfinished take_unfinished(Decoder& in) {
 Trouble take_trouble(Decoder& in) {
   const std::uint64_t number = in.number();
   if (number > static_cast<std::uint64_t>(Trouble::damaged)) {
-    throw FormatError("it is damaged");
+    throw FormatError();
   }
   return static_cast<Trouble>(number);
 }
@@ -101,15 +101,15 @@ Stamp decode_stamp(std::string_view file) {
   return stamp;
 }
 
-std::string encode(const ResumeCursor& turn) {
-  Encoder out(kTurnKind, kTurnVersion);
-  out.text(turn.next_small_blob);
-  out.flag(turn.large_blobs_first);
+std::string encode(const ResumeCursor& cursor) {
+  Encoder out(kCursorKind, kCursorVersion);
+  out.text(cursor.resume_at);
+  out.flag(cursor.large_blobs_first);
   return std::move(out).sealed();
 }
 
 ResumeCursor decode_cursor(std::string_view file) {
-  Decoder in(file, kTurnKind, kTurnVersion);
+  Decoder in(file, kCursorKind, kCursorVersion);
   return {in.text(), in.flag()};
 }
 

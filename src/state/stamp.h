@@ -37,15 +37,16 @@ struct Stamp {
 std::string encode(const Stamp& stamp);
 Stamp decode_stamp(std::string_view file);
 
-// Where bounded runs stand among a store's small blobs, which are too many to stamp.
+// Where bounded runs stand among a store's small blobs, which are too many to stamp, or among
+// several stores. Its files call it a turn.
 struct ResumeCursor {
-  std::string next_small_blob;  // A path within the store.
+  std::string resume_at;  // The path of a blob within the store, or of a store.
   bool large_blobs_first = false;
 
   bool operator==(const ResumeCursor&) const = default;
 };
 
-std::string encode(const ResumeCursor& turn);
+std::string encode(const ResumeCursor& cursor);
 ResumeCursor decode_cursor(std::string_view file);
 
 }  // namespace blobcheck::state

@@ -45,11 +45,13 @@ class StateDir {
   void clear_out();
 
  private:
+  // A power cut may leave only the start of a file, or zeros. Nothing is lost with such a file, so
+  // it makes way when its name is needed, but it is never cleared out.
+  enum class Author : std::uint8_t { blobcheck, unknown, another };
   enum class IfAbsent : std::uint8_t { give_null, make };
 
   const platform::Folder* folder(IfAbsent if_absent = IfAbsent::give_null);
-  // Whether something has this name that we cannot tell that we wrote.
-  [[nodiscard]] bool is_foreign(const platform::Folder& here, const std::string& name) const;
+  [[nodiscard]] Author author_of(const platform::Folder& here, const std::string& name) const;
   void refuse_if_foreign(const platform::Folder& here, const std::string& name) const;
 
   Path state_folder_;

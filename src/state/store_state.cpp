@@ -1,12 +1,10 @@
 #include "state/store_state.h"
 
-#include <fmt/core.h>
-
+#include "base/text.h"
 #include "hash/sha256.h"
 #include "platform/error.h"
 #include "platform/paths.h"
 #include "platform/process.h"
-#include "base/text.h"
 #include "state/digest_name.h"
 #include "state/envelope.h"
 
@@ -14,55 +12,61 @@ namespace blobcheck::state {
 namespace {
 
 constexpr std::size_t kNameDigits = 32;
-constexpr std::string_view kTurnPrefix = "turn-";
+constexpr std::string_view kCursorPrefix = "turn-";
 
 std::string name_for(std::string_view path) {
   return hash::sha256(path).hex.substr(0, kNameDigits);
 }
 
-std::string turn_name_for(std::string_view part) {
-  return std::string(kTurnPrefix) + name_for(part);
+std::string cursor_name_for(std::string_view part) {
+  return std::string(kCursorPrefix) + name_for(part);
 }
 
-bool is_stamp_or_turn_name(std::string_view name) {
-  name.remove_prefix(name.starts_with(kTurnPrefix) ? kTurnPrefix.size() : 0);
+bool is_stamp_or_cursor_name(std::string_view name) {
+  name.remove_prefix(name.starts_with(kCursorPrefix) ? kCursorPrefix.size() : 0);
   return name.size() == kNameDigits &&
          name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 }  // namespace
 
-StoreState::StoreState(const std::string& state_folder, const std::string& store_root)
-    : checkpoints_(state_folder, {"checkpoints"}, {is_digest_name, signature_of(kCheckpointsKind)}),
-      stamps_(state_folder, {"stamps", name_for(platform::resolved_path(store_root))},
-              {is_stamp_or_turn_name, ""}) {}
+StoreState::StoreState(const Path& state_folder, const Path& store_root)
+    : checkpoints_(state_folder, "checkpoints", {is_digest_name, signature_of(kCheckpointsKind)}),
+      stamps_(state_folder,
+              StorePath("stamps") / name_for(platform::resolved_path(store_root).string()),
+              {is_stamp_or_cursor_name, ""}) {}
 
-void StoreState::note_problem(std::string problem) {
+void StoreState::note_problem(Message problem) {
   const std::lock_guard lock(mutex_);
-  if (!first_problem_) {
+  if (first_problem_.empty()) {
     first_problem_ = std::move(problem);
   }
 }
 
-template <typename Action>
-void StoreState::attempt(const Action& action) {
+template <typename Work>
+void StoreState::attempt(const Work& work) {
   try {
-    action();
-  } catch (const platform::Error& error) {
-    note_problem(error.what());
+    work();
+  } catch (const Failure& failure) {
+    note_problem(failure.message());
   }
 }
 
 template <typename Value>
-std::optional<Value> StoreState::load(StateDir& shelf, const std::string& name,
+std::optional<Value> StoreState::load(StateDir& dir, const std::string& name,
                                       Value (*decode)(std::string_view)) {
   std::optional<std::string> file;
-  attempt([&] { file = shelf.read(name); });
+  attempt([&] { file = dir.read(name); });
+  if (!file) {
+    return std::nullopt;
+  }
   try {
-    return file ? std::optional(decode(*file)) : std::nullopt;
+    Value value = decode(*file);
+    attempt([&] { dir.keep(name); });
+    return value;
   } catch (const FormatError& error) {
-    note_problem(fmt::format("cannot use {}: {}", shelf.path_to(name), error.what()));
-    attempt([&] { shelf.erase(name); });
+    note_problem(about_state::Unusable{dir.path_to(name), error.flaw()});
+    attempt([&] { dir.erase(name); });
     return std::nullopt;
   }
 }
@@ -72,69 +76,81 @@ std::optional<Checkpoints> StoreState::checkpoints(const Digest& digest) {
 }
 
 void StoreState::keep_checkpoints(const Digest& digest) {
-  attempt([&] { checkpoints_.has(digest.file_name()); });
+  attempt([&] { checkpoints_.keep(digest.file_name()); });
 }
 
 void StoreState::save(const Digest& digest, const Checkpoints& checkpoints) {
   attempt([&] { checkpoints_.write(digest.file_name(), encode(checkpoints)); });
 }
 
-std::optional<Stamp> StoreState::stamp(const std::string& blob_path) {
-  bool has_none = true;
-  attempt([&] { has_none = stamps_.is_empty(); });
-  auto found = has_none ? std::nullopt : load(stamps_, name_for(blob_path), decode_stamp);
+bool StoreState::may_have_stamp(const StorePath& blob) {
+  std::call_once(stamps_are_listed_, [&] {
+    attempt([&] {
+      const std::vector<std::string> names = stamps_.names();
+      const std::lock_guard lock(mutex_);
+      stamp_names_.insert(names.begin(), names.end());
+    });
+  });
+  const std::lock_guard lock(mutex_);
+  return !stamp_names_.empty() && stamp_names_.contains(name_for(blob.text()));
+}
+
+std::optional<Stamp> StoreState::stamp(const StorePath& blob) {
+  auto found =
+      may_have_stamp(blob) ? load(stamps_, name_for(blob.text()), decode_stamp) : std::nullopt;
   if (found && !stamps_.is_writable()) {
     // A check that failed since could not have erased it.
-    note_problem(
-        fmt::format("cannot write to {}, so its stamps are not used", stamps_.path_to("")));
+    note_problem(about_state::StampsAreReadOnly{stamps_.path_to("")});
     return std::nullopt;
   }
   return found;
 }
 
-void StoreState::save(const std::string& blob_path, const Stamp& stamp) {
+void StoreState::save(const StorePath& blob, const Stamp& stamp) {
   if (stamp.trouble != Trouble::none) {
     // A full disk or a power cut must not leave the old stamp vouching for this file.
-    erase_stamp(blob_path);
+    erase_stamp(blob);
   }
-  attempt([&] { stamps_.write(name_for(blob_path), encode(stamp)); });
+  std::string name = name_for(blob.text());
+  attempt([&] { stamps_.write(name, encode(stamp)); });
+  const std::lock_guard lock(mutex_);
+  stamp_names_.insert(std::move(name));
 }
 
-void StoreState::erase_stamp(const std::string& blob_path) {
-  attempt([&] { stamps_.erase(name_for(blob_path)); });
+void StoreState::erase_stamp(const StorePath& blob) {
+  attempt([&] { stamps_.erase(name_for(blob.text())); });
 }
 
-ResumeCursor StoreState::turn(const std::string& part) {
-  return load(stamps_, turn_name_for(part), decode_cursor).value_or(ResumeCursor{});
+ResumeCursor StoreState::cursor(const std::string& part) {
+  return load(stamps_, cursor_name_for(part), decode_cursor).value_or(ResumeCursor());
 }
 
-void StoreState::save(const std::string& part, const ResumeCursor& turn) {
-  attempt([&] { stamps_.write(turn_name_for(part), encode(turn)); });
+void StoreState::save_cursor(const std::string& part, const ResumeCursor& cursor) {
+  attempt([&] { stamps_.write(cursor_name_for(part), encode(cursor)); });
 }
 
-void StoreState::clear_out() {
-  attempt([&] { checkpoints_.clear_out(); });
+void StoreState::clear_out_stamps() {
   attempt([&] { stamps_.clear_out(); });
 }
 
-std::optional<std::string> StoreState::first_problem() {
+void StoreState::clear_out_checkpoints() {
+  attempt([&] { checkpoints_.clear_out(); });
+}
+
+Message StoreState::first_problem() {
   const std::lock_guard lock(mutex_);
   return first_problem_;
 }
 
-std::optional<std::string> default_state_folder() {
-  if (auto folder = platform::environment("BLOBCHECK_STATE_DIR")) {
-    return folder;
+std::optional<Path> default_state_folder() {
+  if (const auto folder = platform::environment("BLOBCHECK_STATE_DIR")) {
+    return *folder;
   }
   if (const auto folders = platform::environment("STATE_DIRECTORY")) {
     return std::string(split(*folders, ':').front());
   }
-  // The XDG specification says to ignore a relative path.
-  if (const auto base = platform::environment("XDG_STATE_HOME"); base && base->starts_with('/')) {
-    return join_path(*base, "blobcheck");
-  }
-  const auto home = platform::home_folder();
-  return home ? std::optional(join_path(*home, ".local/state/blobcheck")) : std::nullopt;
+  const auto users = platform::user_state_folder();
+  return users ? std::optional(*users / "blobcheck") : std::nullopt;
 }
 
 }  // namespace blobcheck::state

@@ -1,12 +1,11 @@
 #include "verify/assessment.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <unordered_map>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "domain/messages/blobs.h"
 #include "verify/diagnosis.h"
 
 namespace blobcheck::verify {
@@ -25,9 +24,8 @@ void blame_wrong_sizes(const Inventory& inventory, const Blob& blob, std::uint64
     if (is_asked_for) {
       findings.push_back(
           {.kind = FindingKind::manifest_size,
-           .path = referrer.path,
-           .message = fmt::format("it says that {} has {} bytes, but that blob is sound and has {}",
-                                  blob.path, *use.declared_size, size),
+           .path = referrer.path.shown(),
+           .message = about_blobs::WrongDeclaredSize{blob.path, *use.declared_size, size},
            .models =
                referrer.model.empty() ? std::vector<std::string>() : std::vector{referrer.model},
            .role = use.role,
@@ -38,9 +36,9 @@ void blame_wrong_sizes(const Inventory& inventory, const Blob& blob, std::uint64
   }
 }
 
-void count_sound(const Inventory& inventory, const Blob& blob, const Outcome& outcome,
+void count_sound(const Inventory& inventory, const Blob& blob, const engine::Outcome& outcome,
                  StoreReport& report) {
-  if (outcome.status == Outcome::Status::verified) {
+  if (outcome.status == engine::Outcome::Status::verified) {
     ++report.blobs.verified;
   } else {
     ++report.blobs.unchanged;
@@ -50,12 +48,12 @@ void count_sound(const Inventory& inventory, const Blob& blob, const Outcome& ou
   blame_wrong_sizes(inventory, blob, outcome.info.size(), report.findings);
   if (blob.uses.empty() && inventory.knows_every_use) {
     Finding& orphan = report.findings.emplace_back(
-        inventory.finding_for(blob, FindingKind::orphan, "it is sound, and no manifest names it"));
+        inventory.finding_for(blob, FindingKind::orphan, about_blobs::Plain::orphan));
     orphan.size = outcome.info.size();
   }
 }
 
-void count_unsound(const Inventory& inventory, const Blob& blob, const Outcome& outcome,
+void count_unsound(const Inventory& inventory, const Blob& blob, const engine::Outcome& outcome,
                    StoreReport& report) {
   auto finding = diagnose(inventory, blob, outcome);
   if (!finding) {
@@ -116,7 +114,8 @@ void join_repeats(std::vector<Finding>& sorted) {
 }  // namespace
 
 StoreReport assess(const Inventory& inventory, const Outcomes& outcomes) {
-  StoreReport report{.path = inventory.root, .kind = inventory.kind};
+  StoreReport report{
+      .path = inventory.root.string(), .kind = inventory.kind, .notes = inventory.notes};
   report.findings.reserve(inventory.findings.size() + inventory.blobs.size());
   report.findings.assign(inventory.findings.begin(), inventory.findings.end());
   for (std::size_t i = 0; i < inventory.blobs.size(); ++i) {

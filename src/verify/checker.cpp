@@ -1,15 +1,11 @@
-// A store is read while its owner pulls and removes models. A manifest may be caught half written,
-// or read just before it and its blobs are deleted. So a missing blob or a bad manifest is told
-// only if a second look at the store shows it again, from a manifest that did not change meanwhile.
-
 #include "verify/checker.h"
 
 #include <algorithm>
-#include <map>
 #include <unordered_map>
 
+#include "domain/messages/blobs.h"
 #include "platform/error.h"
-#include "platform/process.h"
+#include "verify/doubts.h"
 #include "verify/guess.h"
 #include "verify/misnamed.h"
 
@@ -17,196 +13,207 @@ namespace blobcheck::verify {
 namespace {
 
 using namespace std::chrono_literals;
-using Sighting = std::pair<std::optional<FileIdentity>, std::optional<FileIdentity>>;
+using engine::Outcome;
+using engine::Target;
 
 constexpr int kMostLooks = 5;
 
-Sighting sight(const std::string& path) {
-  const auto identity = [](const std::optional<platform::FileInfo>& info) {
-    return info ? std::optional(info->identity) : std::nullopt;
-  };
-  try {
-    return {identity(platform::link_info_of(path)), identity(platform::info_of(path))};
-  } catch (const platform::Error&) {
-    return {};
+Target target_for(const Blob& blob) {
+  if (!blob.name_is_certain) {
+    return {blob.path, blob.digest, Target::Purpose::probe};
+  }
+  return {blob.path, blob.digest,
+          blob.is_unread_manifest ? Target::Purpose::judge_anew : Target::Purpose::judge};
+}
+
+// Otherwise the blobs that such a manifest names would pass for checked.
+void distrust_unread_manifests(const Inventory& inventory, Outcomes& outcomes) {
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    if (inventory.blobs[i].is_unread_manifest && outcomes[i] && outcomes[i]->is_sound()) {
+      outcomes[i]->status = Outcome::Status::unstable;
+      outcomes[i]->detail = about_blobs::Plain::manifest_reads_disagree;
+    }
   }
 }
 
-// Owners empty a manifest and then write it, so a new, empty one may be about to be filled.
-bool may_be_half_written(const Sighting& seen) {
-  return seen.second && seen.second->size == 0 &&
-         seen.second->ctime_ns > platform::nanoseconds_since_1970() - kNanosPerSecond;
-}
-
-Target target_for(const Blob& blob) {
-  const auto purpose = !blob.name_is_certain     ? Target::Purpose::probe
-                       : blob.is_unread_manifest ? Target::Purpose::judge_anew
-                                                 : Target::Purpose::judge;
-  return {blob.path, blob.digest, purpose};
-}
-
-bool blames_a_manifest(const Finding& finding) {
-  return finding.kind == FindingKind::manifest_invalid ||
-         finding.kind == FindingKind::manifest_size;
-}
-
-bool is_absent(const std::optional<Outcome>& outcome) {
-  return outcome && outcome->status == Outcome::Status::absent;
+// Damage that only an earlier run saw is told for want of a read, too.
+bool is_unread(const Outcome& outcome) {
+  return outcome.status == Outcome::Status::not_reached ||
+         (outcome.status == Outcome::Status::wrong && outcome.since_ns != 0);
 }
 
 }  // namespace
 
-Checker::Checker(Inventory inventory, InventorySource reread, Scope scope, const Context& context)
-    : inventory_(std::move(inventory)),
-      reread_(std::move(reread)),
+Checker::Checker(stores::Store store, Inventory inventory, Scope scope,
+                 const engine::Context& context)
+    : store_(std::move(store)),
       scope_(std::move(scope)),
-      engine_(inventory_.root, context, scope_.name()) {
-  narrow_to_models(inventory_, scope_.models);
+      engine_(inventory.root, context, scope_.name()),
+      inventory_(std::move(inventory)) {
+  narrow_to_models(store_, inventory_, scope_.models);
   outcomes_.resize(inventory_.blobs.size());
 }
 
 void Checker::set_outcome(std::size_t blob, std::optional<Outcome> outcome) {
+  const std::lock_guard lock(mutex_);
   outcomes_.at(blob) = std::move(outcome);
 }
 
-void Checker::refresh() {
-  std::unordered_map<std::string, std::pair<Digest, Outcome>> known;
-  for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
-    Blob& blob = inventory_.blobs[i];
-    if (outcomes_[i] && !is_absent(outcomes_[i])) {
-      known.emplace(std::move(blob.path),
-                    std::pair(std::move(blob.digest), std::move(*outcomes_[i])));
-    }
+bool Checker::is_in_scope(const Blob& blob) const {
+  return !scope_.shard || scope_.shard->holds(blob.digest);
+}
+
+bool Checker::still_holds(const Blob& blob, const Outcome& outcome) const {
+  using Status = Outcome::Status;
+  if (!outcome.is_sound() && outcome.status != Status::wrong &&
+      outcome.status != Status::not_a_file) {
+    return outcome.status != Status::absent;
   }
-  const std::vector<Model> asked_for =
-      scope_.models.empty() ? std::vector<Model>() : inventory_.models;
-  inventory_ = {};
-  outcomes_ = {};
-  inventory_ = reread_();
-  narrow_to_models(inventory_, scope_.models);
-  for (const Model& model : asked_for) {
-    if (!has_model(inventory_, model.name)) {
-      inventory_.models.push_back(model);
-      inventory_.findings.push_back(
-          {FindingKind::unstable, ".", "the model was removed while it was checked", {model.name}});
-    }
-  }
-  outcomes_.resize(inventory_.blobs.size());
-  for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
-    const auto found = known.find(inventory_.blobs[i].path);
-    if (found != known.end() && found->second.first == inventory_.blobs[i].digest) {
-      outcomes_[i] = std::move(found->second.second);
-    }
+  try {
+    const auto now = context().disk.look_at(inventory_.path_to(blob.path));
+    return now && now->is_unchanged(outcome.info);
+  } catch (const platform::Error&) {
+    return false;
   }
 }
 
-void Checker::inspect_the_rest() {
+bool Checker::refresh() {
+  Inventory fresh;
+  try {
+    fresh = store_.read(context().stop);
+  } catch (const Stopped&) {
+    return false;
+  }
+  narrow_to_models(store_, fresh, scope_.models);
+  for (const Model& model : inventory_.models) {
+    if (!scope_.models.empty() && !has_model(store_, fresh, model.name)) {
+      fresh.models.push_back(model);
+      fresh.findings.push_back(
+          {FindingKind::unstable, ".", about_blobs::Plain::model_was_removed, {model.name}});
+    }
+  }
+  std::unordered_map<std::string_view, std::size_t> place_of;
+  for (std::size_t i = 0; i < outcomes_.size(); ++i) {
+    if (outcomes_[i]) {
+      place_of.emplace(inventory_.blobs[i].path.text(), i);
+    }
+  }
+  Outcomes kept(fresh.blobs.size());
+  context().workers.for_each_index(context().settings.jobs, kept.size(), [&](std::size_t i) {
+    const Blob& blob = fresh.blobs[i];
+    const auto place = place_of.find(blob.path.text());
+    if (place != place_of.end() && inventory_.blobs[place->second].digest == blob.digest &&
+        still_holds(blob, *outcomes_[place->second])) {
+      kept[i] = outcomes_[place->second];
+    }
+  });
+  const std::lock_guard lock(mutex_);
+  inventory_ = std::move(fresh);
+  outcomes_ = std::move(kept);
+  return true;
+}
+
+void Checker::inspect_the_rest(std::optional<StopCondition::Clock::time_point> last_start) {
   std::vector<std::size_t> places;
   std::vector<Target> targets;
   targets.reserve(inventory_.blobs.size());
   for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
-    const Blob& blob = inventory_.blobs[i];
-    if (!outcomes_[i] && (!scope_.shard || scope_.shard->holds(blob.digest))) {
+    if (!outcomes_[i] && is_in_scope(inventory_.blobs[i])) {
       places.push_back(i);
-      targets.push_back(target_for(blob));
+      targets.push_back(target_for(inventory_.blobs[i]));
     }
   }
-  std::vector<Outcome> found = engine_.inspect(targets);
+  const auto take = [&](std::size_t i, const Outcome& outcome) { set_outcome(places[i], outcome); };
+  std::vector<Outcome> found = engine_.inspect(targets, {take, last_start});
+  const std::lock_guard lock(mutex_);
   for (std::size_t i = 0; i < places.size(); ++i) {
     outcomes_[places[i]] = std::move(found[i]);
   }
 }
 
-StoreReport Checker::assess_now() {
-  inspect_the_rest();
-  for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
-    // Or the blobs that this manifest names would pass for checked.
-    if (inventory_.blobs[i].is_unread_manifest && outcomes_[i] && outcomes_[i]->is_sound()) {
-      outcomes_[i]->status = Outcome::Status::unstable;
-      outcomes_[i]->detail = "one read of this manifest failed and another did not";
+bool Checker::read_until(StopCondition::Clock::time_point last_start) {
+  inspect_the_rest(last_start);
+  const bool has_time = !context().stop.is_met();
+  bool is_all_read = true;
+  const std::lock_guard lock(mutex_);
+  for (std::optional<Outcome>& outcome : outcomes_) {
+    if (outcome && is_unread(*outcome)) {
+      is_all_read = false;
+      outcome = has_time ? std::nullopt : outcome;
     }
   }
-  if (inventory_.is_guessed && some_name_is_a_digest(inventory_, outcomes_, engine_)) {
-    inventory_.is_guessed = false;
+  return is_all_read;
+}
+
+StoreReport Checker::assess_now() {
+  inspect_the_rest(std::nullopt);
+  const bool is_guessed =
+      inventory_.is_guessed && !some_name_is_a_digest(inventory_, outcomes_, engine_);
+  {
+    const std::lock_guard lock(mutex_);
+    inventory_.is_guessed = is_guessed;
+    drop_needless_closed_records(inventory_, outcomes_);
+    distrust_unread_manifests(inventory_, outcomes_);
   }
   return assess(inventory_, outcomes_);
 }
 
-Checker::Doubts Checker::doubts_in(const StoreReport& report) const {
-  Doubts doubts;
-  for (const Finding& finding : report.findings) {
-    if (blames_a_manifest(finding)) {
-      doubts.emplace(finding.path, finding.kind);
-    }
-  }
-  for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
-    if (is_absent(outcomes_[i]) && !inventory_.blobs[i].uses.empty()) {
-      doubts.emplace(inventory_.referrers[inventory_.blobs[i].uses.front().referrer].path,
-                     FindingKind::missing);
-    }
-  }
-  return doubts;
-}
-
-void Checker::withdraw_unproven(StoreReport& report, const Doubts& steady) {
-  constexpr const char* kWhy = "the store kept changing while this was checked";
-  for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
-    const auto& uses = inventory_.blobs[i].uses;
-    if (is_absent(outcomes_[i]) && !uses.empty() &&
-        !steady.contains(
-            {inventory_.referrers[uses.front().referrer].path, FindingKind::missing})) {
-      outcomes_[i] = Outcome{.status = Outcome::Status::unstable, .detail = kWhy};
-    }
-  }
-  report = assess(inventory_, outcomes_);
-  for (Finding& finding : report.findings) {
-    if (blames_a_manifest(finding) && !steady.contains({finding.path, finding.kind})) {
-      finding = {FindingKind::unstable, finding.path, kWhy, finding.models};
-    }
-  }
-  sort_findings(report.findings);
-  report.grade_models();
-}
-
-StoreReport Checker::check() {
-  StoreReport report = assess_now();
+StoreReport Checker::settle_doubts(StoreReport report) {
   Doubts steady;
+  const auto give_up = [&](Unproven why) {
+    const std::lock_guard lock(mutex_);
+    return assess_without_unproven(inventory_, outcomes_, steady, why);
+  };
   for (int look = 1;; ++look) {
-    const Doubts doubts = doubts_in(report);
+    const Doubts doubts = doubts_in(report, inventory_, outcomes_);
     if (std::includes(steady.begin(), steady.end(), doubts.begin(), doubts.end())) {
-      break;
-    }
-    if (look == kMostLooks) {
-      withdraw_unproven(report, steady);
-      break;
-    }
-    std::map<Doubts::value_type, Sighting> before;
-    for (const auto& doubt : doubts) {
-      before.emplace(doubt, sight(inventory_.path_to(doubt.first)));
-    }
-    if (std::any_of(before.begin(), before.end(),
-                    [](const auto& entry) { return may_be_half_written(entry.second); })) {
-      (void)engine_.context().pace.sleep_until(Pace::Clock::now() + 250ms);
+      return report;
     }
     report = {};
-    refresh();
-    report = assess_now();
-    steady.clear();
-    for (const auto& [doubt, seen] : before) {
-      if (sight(inventory_.path_to(doubt.first)) == seen) {
-        steady.insert(doubt);
-      }
+    if (look == kMostLooks) {
+      return give_up(Unproven::store_kept_changing);
     }
+    const DoubtWatch watch(inventory_.root, doubts);
+    if (watch.may_be_half_written()) {
+      (void)context().stop.sleep_until(StopCondition::Clock::now() + 250ms);
+    }
+    if (!refresh()) {
+      return give_up(Unproven::out_of_time);
+    }
+    report = assess_now();
+    steady = watch.steady();
   }
-  point_out_misnamed(report, inventory_, outcomes_, engine_);
-  if (!scope_.shard ||
-      scope_.shard->index == 0) {  // Every shard tells of these, and one counts them.
+}
+
+void Checker::add_totals(StoreReport& report) const {
+  // Every shard tells of these, and one counts them.
+  if (!scope_.shard || scope_.shard->index == 0) {
     report.blobs.unverified += static_cast<std::uint64_t>(std::count_if(
         inventory_.findings.begin(), inventory_.findings.end(),
         [](const Finding& finding) { return finding.kind == FindingKind::no_digest; }));
   }
   report.bytes_read = engine_.bytes_read();
+}
+
+StoreReport Checker::check() {
+  StoreReport report = settle_doubts(assess_now());
+  point_out_misnamed(report, inventory_, outcomes_, engine_);
+  add_totals(report);
   return report;
+}
+
+Checker::Snapshot Checker::snapshot() const {
+  const std::lock_guard lock(mutex_);
+  Outcomes known = outcomes_;
+  for (std::size_t i = 0; i < known.size(); ++i) {
+    if (!known[i] && is_in_scope(inventory_.blobs[i])) {
+      known[i].emplace();
+    }
+  }
+  distrust_unread_manifests(inventory_, known);
+  StoreReport report = assess_without_unproven(inventory_, known, {}, Unproven::out_of_time);
+  add_totals(report);
+  return {inventory_, std::move(report)};
 }
 
 }  // namespace blobcheck::verify

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <mutex>
-#include <set>
-#include <string>
+#include <optional>
 
 #include "domain/report.h"
 #include "engine/engine.h"
@@ -44,14 +43,11 @@ class Checker {
   [[nodiscard]] const engine::Context& context() const { return engine_.context(); }
 
  private:
-  // A file of metadata, and the kind of finding that rests on what it said.
-  using Doubts = std::set<std::pair<std::string, FindingKind>>;
-
   [[nodiscard]] bool is_in_scope(const Blob& blob) const;
   void inspect_the_rest(std::optional<StopCondition::Clock::time_point> last_start);
   [[nodiscard]] bool still_holds(const Blob& blob, const engine::Outcome& outcome) const;
-  [[nodiscard]] Doubts doubts_in(const StoreReport& report) const;
   StoreReport assess_now();
+  StoreReport settle_doubts(StoreReport report);
   void add_totals(StoreReport& report) const;
 
   stores::Store store_;

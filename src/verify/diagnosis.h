@@ -10,10 +10,10 @@ namespace blobcheck::verify {
 // The one finding for a blob that is not sound: the first kind of the contract that fits.
 // Nothing for a file that is gone and that nothing needs.
 std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
-                                const Outcome& outcome);
+                                const engine::Outcome& outcome);
 
 // Whether a wrong file would look just the same if it were sound and named by some other hash.
 // Runs of zeros prove nothing, since archives and weights have their own.
-bool only_differs_from_its_name(const Outcome& outcome);
+bool only_differs_from_its_name(const engine::Outcome& outcome);
 
 }  // namespace blobcheck::verify

@@ -2,30 +2,32 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
+
+#include "domain/messages/blobs.h"
 
 namespace blobcheck::verify {
 namespace {
 
-using PathByHex = std::map<std::string, std::string>;
+using PathByHex = std::map<std::string, StorePath>;
 
-void note_content(PathByHex& contents, const std::string& path, const Digest& named,
-                  const Outcome& outcome) {
+void note_content(PathByHex& contents, const StorePath& path, const Digest& named,
+                  const engine::Outcome& outcome) {
   if (outcome.is_sound()) {
     contents.emplace(named.hex, path);
-  } else if (outcome.status == Outcome::Status::wrong) {
+  } else if (outcome.status == engine::Outcome::Status::wrong) {
     contents.emplace(outcome.evidence->actual.hex, path);
   }
 }
 
 // Only files of a size that some missing blob has are worth reading.
-std::vector<Target> likely_files(const Inventory& inventory, const std::vector<Finding*>& missing) {
+std::vector<engine::Target> likely_files(const Inventory& inventory,
+                                         const std::vector<Finding*>& missing) {
   std::map<std::int64_t, Algorithm> wanted_sizes;
   for (const Finding* finding : missing) {
     wanted_sizes.emplace(finding->declared_size.value_or(-1), finding->digest->algorithm);
   }
-  std::vector<Target> targets;
-  for (const std::string& path : inventory.loose_files) {
+  std::vector<engine::Target> targets;
+  for (const StorePath& path : inventory.loose_files) {
     const auto info = platform::info_if_known(inventory.path_to(path));
     if (!info) {
       continue;
@@ -36,7 +38,7 @@ std::vector<Target> likely_files(const Inventory& inventory, const std::vector<F
     }
     if (wanted != wanted_sizes.end()) {
       // A digest that nothing has, so that the probe says which one the file does have.
-      targets.push_back({path, Digest{wanted->second, "unknown"}, Target::Purpose::probe});
+      targets.push_back({path, Digest{wanted->second, "unknown"}, engine::Target::Purpose::probe});
     }
   }
   return targets;
@@ -45,7 +47,7 @@ std::vector<Target> likely_files(const Inventory& inventory, const std::vector<F
 }  // namespace
 
 void point_out_misnamed(StoreReport& report, const Inventory& inventory, const Outcomes& outcomes,
-                        Engine& engine) {
+                        engine::Engine& engine) {
   std::vector<Finding*> missing;
   for (Finding& finding : report.findings) {
     if (finding.kind == FindingKind::missing) {
@@ -61,15 +63,16 @@ void point_out_misnamed(StoreReport& report, const Inventory& inventory, const O
       note_content(contents, inventory.blobs[i].path, inventory.blobs[i].digest, *outcomes[i]);
     }
   }
-  const std::vector<Target> targets = likely_files(inventory, missing);
-  const std::vector<Outcome> probed = engine.inspect(targets);
+  const std::vector<engine::Target> targets = likely_files(inventory, missing);
+  const std::vector<engine::Outcome> probed = engine.inspect(targets);
   for (std::size_t i = 0; i < targets.size(); ++i) {
     note_content(contents, targets[i].path, targets[i].digest, probed[i]);
   }
   for (Finding* finding : missing) {
     if (const auto found = contents.find(finding->digest->hex); found != contents.end()) {
       finding->found_at = found->second;
-      finding->message += ", but its bytes lie in " + found->second + inventory.misnamed_warning;
+      finding->message =
+          about_blobs::FoundElsewhere{finding->message, found->second, inventory.misnamed_warning};
     }
   }
 }

@@ -13,21 +13,23 @@ std::string Scope::name() const {
   return join(models, " ") + (shard ? fmt::format(" {}/{}", shard->index, shard->count) : "");
 }
 
-bool has_model(const Inventory& inventory, const std::string& typed_name) {
-  const std::string key = inventory.model_key(typed_name);
+bool has_model(const stores::Store& store, const Inventory& inventory,
+               const std::string& typed_name) {
+  const std::string key = store.rules.model_key(typed_name);
   return std::any_of(inventory.models.begin(), inventory.models.end(),
                      [&](const Model& model) { return model.key == key; });
 }
 
-void narrow_to_models(Inventory& inventory, const std::vector<std::string>& typed_names) {
+void narrow_to_models(const stores::Store& store, Inventory& inventory,
+                      const std::vector<std::string>& typed_names) {
   if (typed_names.empty()) {
     return;
   }
   std::set<std::string> keys;
   bool has_all = true;
   for (const std::string& name : typed_names) {
-    keys.insert(inventory.model_key(name));
-    has_all = has_all && has_model(inventory, name);
+    keys.insert(store.rules.model_key(name));
+    has_all = has_all && has_model(store, inventory, name);
   }
   std::erase_if(inventory.models, [&](const Model& model) { return !keys.contains(model.key); });
   std::set<std::string> names;

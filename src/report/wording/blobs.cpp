@@ -48,8 +48,7 @@ std::string words(Plain fact) {
     case Plain::store_kept_changing:
       return "the store kept changing while this was checked";
     case Plain::no_time_for_second_look:
-      return "it looked missing or broken, and the run ended before a second look could confirm "
-             "that";
+      return "it looked missing or broken, and there was no time for a second look";
     case Plain::model_was_removed:
       return "the model was removed while it was checked";
     case Plain::unconfirmed_mismatch:

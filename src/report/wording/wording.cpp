@@ -20,8 +20,9 @@ std::string words_for(const Message& message) {
   if (const Verbatim* const verbatim = message.as<Verbatim>()) {
     return verbatim->text;
   }
-  for (const auto words_about : {words_about_blobs, words_about_stores, words_about_files,
-                                 words_about_repair, words_about_network, words_about_calls}) {
+  for (const auto words_about :
+       {words_about_blobs, words_about_stores, words_about_files, words_about_repair,
+        words_about_network, words_about_state, words_about_calls}) {
     if (auto words = words_about(message)) {
       return std::move(*words);
     }

@@ -18,6 +18,7 @@ std::string words_for(FileType type);
 std::optional<std::string> words_about_files(const Message& message);
 std::optional<std::string> words_about_network(const Message& message);
 std::optional<std::string> words_about_stores(const Message& message);
+std::optional<std::string> words_about_state(const Message& message);
 std::optional<std::string> words_about_blobs(const Message& message);
 std::optional<std::string> words_about_repair(const Message& message);
 std::optional<std::string> words_about_calls(const Message& message);

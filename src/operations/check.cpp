@@ -1,0 +1,28 @@
+#include "operations/check.h"
+
+#include "operations/store_run.h"
+#include "repair/quarantine/earlier_moves.h"
+#include "repair/quarantine/set_aside.h"
+#include "report/wording/wording.h"
+
+namespace blobcheck::operations {
+
+Report check(const Runtime& runtime, const CheckRequest& request, const Call& call) {
+  const auto advise = [invocation = invocation_of(request)](
+                          StoreReport& report, const stores::Store& store, const Inventory& known) {
+    repair::advise(report, store, known, invocation);
+  };
+  const auto run = [advise, quarantines = request.quarantine](verify::Checker& checker) {
+    StoreReport report = checker.check();
+    repair::point_out_quarantined(report, checker.inventory());
+    if (quarantines) {
+      repair::set_damage_aside(report, checker, report::words_for);
+    }
+    advise(report, checker.store(), checker.inventory());
+    return report;
+  };
+  Supervisor supervisor(runtime, call);
+  return run_on_stores(runtime, supervisor, request, {run, advise});
+}
+
+}  // namespace blobcheck::operations

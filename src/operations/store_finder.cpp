@@ -1,0 +1,71 @@
+#include "operations/store_finder.h"
+
+#include "domain/messages/calls.h"
+#include "operations/store_job.h"
+
+namespace blobcheck::operations {
+
+StoreFinder::StoreFinder(Supervisor& supervisor, const stores::Selection& selection)
+    : supervisor_(supervisor) {
+  auto lookups = supervisor.run([selection] { return stores::plan_lookups(selection); });
+  if (!lookups) {
+    unchecked_.push_back(unchecked_store(".", about_calls::Plain::store_hangs));
+    return;
+  }
+  last_resort_ = std::move(lookups->if_none_is_found);
+  for (std::size_t i = 0; i < lookups->each.size(); ++i) {
+    start(lookups->each[i], lookups->each.size() - i + 1);
+  }
+}
+
+void StoreFinder::start(const stores::Lookup& lookup, std::size_t shares) {
+  if (supervisor_.stop().is_overdue()) {
+    unchecked_.push_back(unchecked_store(lookup.place, about_calls::Plain::store_not_listed));
+    return;
+  }
+  const auto find = [find = lookup.find, stop = supervisor_.stop()] { return find(stop); };
+  waiting_.push_back({lookup.place, supervisor_.start(find)});
+  supervisor_.wait_for_turn(waiting_.back().answer.done, supervisor_.end_of_share(shares));
+}
+
+void StoreFinder::take_answers() {
+  std::erase_if(waiting_, [&](Waiting& lookup) {
+    if (!lookup.answer.is_done()) {
+      return false;
+    }
+    try {
+      const std::vector<stores::Store> stores = lookup.answer.take();
+      found_.insert(found_.end(), stores.begin(), stores.end());
+    } catch (const Stopped&) {
+      unchecked_.push_back(unchecked_store(lookup.place, about_calls::Plain::store_not_listed));
+    } catch (const std::bad_alloc&) {
+      unchecked_.push_back(unchecked_store(lookup.place, about_calls::Plain::out_of_memory));
+    }
+    return true;
+  });
+  found_ = stores::without_repeats(std::move(found_));
+}
+
+std::vector<stores::Store> StoreFinder::next() {
+  const auto given = static_cast<std::ptrdiff_t>(found_.size());
+  for (take_answers(); std::ssize(found_) == given; take_answers()) {
+    if (found_.empty() && has_heard_from_all() && last_resort_) {
+      start(*std::exchange(last_resort_, std::nullopt), 1);
+    } else if (waiting_.empty() || supervisor_.stop().is_given_up()) {
+      break;
+    } else {
+      supervisor_.wait_for_turn(waiting_.front().answer.done, Supervisor::Clock::now());
+    }
+  }
+  return {found_.begin() + given, found_.end()};
+}
+
+std::vector<StoreReport> StoreFinder::unchecked() const {
+  std::vector<StoreReport> reports = unchecked_;
+  for (const Waiting& lookup : waiting_) {
+    reports.push_back(unchecked_store(lookup.place, about_calls::Plain::store_hangs));
+  }
+  return reports;
+}
+
+}  // namespace blobcheck::operations

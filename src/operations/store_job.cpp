@@ -1,0 +1,164 @@
+#include "operations/store_job.h"
+
+#include "domain/messages/calls.h"
+#include "platform/limits.h"
+#include "repair/quarantine/earlier_moves.h"
+
+namespace blobcheck::operations {
+namespace {
+
+using about_calls::Plain;
+
+engine::Settings settings_for(const ReadOptions& reading) {
+  engine::Settings settings{.jobs = reading.jobs > 0 ? reading.jobs : platform::usable_cpus(),
+                            .quick = reading.quick,
+                            .from_disk = reading.from_disk};
+  settings.kernel = reading.kernel != nullptr ? reading.kernel : settings.kernel;
+  settings.max_age = reading.max_age.value_or(settings.max_age);
+  return settings;
+}
+
+}  // namespace
+
+CallState::CallState(const Runtime& runtime, const Supervisor& supervisor,
+                     const CheckRequest& request, StoreWork store_work)
+    : parts(runtime.parts()),
+      stop(supervisor.stop()),
+      meter(supervisor.meter()),
+      settings(settings_for(request.reading)),
+      scope{request.models, request.shard},
+      work(std::move(store_work)),
+      rate(request.reading.rate_limit) {}
+
+struct StoreJob::Shared {
+  std::shared_ptr<CallState> call;
+  stores::Store store;
+  std::optional<state::StoreState> state;
+  std::optional<Inventory> listing;
+  std::optional<verify::Checker> checker;  // Made by the call's thread, which may then ask it.
+  std::optional<Result> result;
+};
+
+StoreJob::StoreJob(std::shared_ptr<CallState> call, stores::Store store)
+    : store_(std::move(store)), shared_(std::make_shared<Shared>()) {
+  shared_->call = std::move(call);
+  shared_->store = store_;
+  shared_->store.read = [read = store_.read](const StopCondition& stop) {
+    return repair::with_quarantined_files(read(stop));
+  };
+}
+
+const std::future<void>& StoreJob::start(Supervisor& supervisor,
+                                         std::function<bool(Shared&)> stage) {
+  running_ =
+      supervisor.start([shared = shared_, stage = std::move(stage)] { return stage(*shared); });
+  return running_->done;
+}
+
+const std::future<void>& StoreJob::start_listing(Supervisor& supervisor) {
+  return start(supervisor, [](Shared& job) {
+    job.listing = job.store.read(job.call->stop);
+    if (const auto& folder = job.call->parts.state_folder) {
+      job.state.emplace(*folder, job.store.root);
+    }
+    return false;
+  });
+}
+
+void StoreJob::make_checker() {
+  Shared& job = *shared_;
+  CallState& call = *job.call;
+  if (!job.checker) {
+    job.checker.emplace(
+        job.store, *std::exchange(job.listing, std::nullopt), call.scope,
+        engine::Context{call.settings, call.stop, *call.parts.workers, *call.parts.disk, call.rate,
+                        *call.meter, job.state ? &*job.state : nullptr});
+  }
+}
+
+const std::future<void>& StoreJob::start_reading(Supervisor& supervisor,
+                                                 Supervisor::Clock::time_point last_start) {
+  make_checker();
+  return start(supervisor, [=](Shared& job) { return job.checker->read_until(last_start); });
+}
+
+const std::future<void>& StoreJob::start_finishing(Supervisor& supervisor) {
+  make_checker();
+  return start(supervisor, [](Shared& job) {
+    Result result{.report = job.call->work.run(*job.checker),
+                  .is_empty = job.checker->inventory().is_empty(),
+                  .direct_reads_were_refused = job.checker->engine().direct_reads_were_refused()};
+    if (job.state) {
+      job.state->clear_out_stamps();
+      result.state_problem = job.state->first_problem();
+    }
+    job.result = std::move(result);
+    return true;
+  });
+}
+
+const std::future<void>* StoreJob::running_stage() {
+  if (!running_ || !running_->is_done()) {
+    return running_ ? &running_->done : nullptr;
+  }
+  try {
+    is_all_read_ = std::exchange(running_, std::nullopt)->take();
+  } catch (const Stopped&) {
+    failure_ = Plain::store_not_listed;
+  } catch (const std::bad_alloc&) {
+    failure_ = Plain::out_of_memory;
+  } catch (const Failure& failure) {
+    failure_ = failure.message();
+  }
+  if (shared_->result) {
+    result_ = std::move(shared_->result);
+    shared_.reset();  // A call may have a thousand stores, and each holds folders open.
+  }
+  return nullptr;
+}
+
+bool StoreJob::is_ready() {
+  return running_stage() == nullptr && !result_ && failure_.empty() &&
+         (shared_->listing || shared_->checker);
+}
+
+const Inventory* StoreJob::listing() {
+  return is_ready() && shared_->listing ? &*shared_->listing : nullptr;
+}
+
+StoreReport StoreJob::report_so_far(const Runtime& runtime) const {
+  verify::Checker::Snapshot known = shared_->checker->snapshot();
+  if (!known.report.has_open(Severity::damage)) {
+    return std::move(known.report);
+  }
+  // Advice looks at the store's folder, which may hang too.
+  Supervisor briefly(runtime, {.deadline = std::chrono::seconds(0)});
+  auto advised = briefly.start([shared = shared_, known] {
+    StoreReport report = known.report;
+    shared->call->work.advise(report, shared->store, known.inventory);
+    return report;
+  });
+  return briefly.wait_for_turn(advised.done, std::nullopt) ? advised.take() : known.report;
+}
+
+StoreJob::Result StoreJob::take_result(const Runtime& runtime) {
+  const bool hangs = running_stage() != nullptr;
+  if (result_) {
+    return std::move(*result_);
+  }
+  Message why = hangs ? Plain::store_hangs : Plain::store_not_listed;
+  why = failure_.empty() ? why : failure_;
+  if (!shared_->checker) {
+    return {unchecked_store(store_.root, why)};
+  }
+  StoreReport report = report_so_far(runtime);
+  report.findings.push_back({FindingKind::not_reached, ".", why});
+  sort_findings(report.findings);
+  return {std::move(report)};
+}
+
+StoreReport unchecked_store(const Path& root, const Message& why) {
+  return {.path = root.string(), .findings = {{FindingKind::not_reached, ".", why}}};
+}
+
+}  // namespace blobcheck::operations

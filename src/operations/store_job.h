@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "operations/check.h"
+#include "operations/supervisor.h"
+#include "verify/checker.h"
+
+namespace blobcheck::operations {
+
+// What an operation does with each store. Both own all that they use.
+struct StoreWork {
+  // Gives the report, with its advice.
+  std::function<StoreReport(verify::Checker&)> run;
+  // For a report on a store that `run` never came back from.
+  std::function<void(StoreReport&, const stores::Store&, const Inventory&)> advise;
+};
+
+// What the stores of one call share.
+struct CallState {
+  CallState(const Runtime& runtime, const Supervisor& supervisor, const CheckRequest& request,
+            StoreWork store_work);
+
+  const Runtime::Parts parts;
+  const StopCondition stop;
+  const std::shared_ptr<Meter> meter;
+  const engine::Settings settings;
+  const verify::Scope scope;
+  const StoreWork work;
+  RateLimiter rate;
+};
+
+// One store on its way through a call. Each stage runs on another thread, and may never end, so all
+// that it uses is shared with it. This object itself belongs to the call's thread.
+class StoreJob {
+ public:
+  StoreJob(std::shared_ptr<CallState> call, stores::Store store);
+
+  // Each starts a stage, which must be over before the next. `start_reading` may be left out.
+  const std::future<void>& start_listing(Supervisor& supervisor);
+  const std::future<void>& start_reading(Supervisor& supervisor,
+                                         Supervisor::Clock::time_point last_start);
+  const std::future<void>& start_finishing(Supervisor& supervisor);
+
+  // Null unless a stage is under way. Takes in the result of one that has ended.
+  const std::future<void>* running_stage();
+  // Whether it is listed and waits for its next stage.
+  bool is_ready();
+
+  [[nodiscard]] const stores::Store& store() const { return store_; }
+  // Null unless it is listed and has not begun to read.
+  const Inventory* listing();
+  [[nodiscard]] bool is_all_read() const { return is_all_read_; }
+
+  struct Result {
+    StoreReport report;
+    bool is_empty = false;
+    bool direct_reads_were_refused = false;
+    Message state_problem;
+  };
+
+  // With a stage still under way, or failed, this is what is known so far.
+  Result take_result(const Runtime& runtime);
+
+ private:
+  struct Shared;
+
+  const std::future<void>& start(Supervisor& supervisor, std::function<bool(Shared&)> stage);
+  void make_checker();
+  StoreReport report_so_far(const Runtime& runtime) const;
+
+  stores::Store store_;
+  std::shared_ptr<Shared> shared_;
+  std::optional<Pending<bool>> running_;
+  Message failure_;
+  bool is_all_read_ = false;
+  std::optional<Result> result_;
+};
+
+// Says only that nothing of the store was checked, and why.
+StoreReport unchecked_store(const Path& root, const Message& why);
+
+}  // namespace blobcheck::operations
