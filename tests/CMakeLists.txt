@@ -33,5 +33,6 @@ endforeach()
 
 add_subdirectory(fuzz)
 
-add_test(NAME unit_tests COMMAND unit_tests)
+add_test(NAME unit_tests COMMAND unit_tests --test-suite-exclude=long)
+add_test(NAME long_life COMMAND unit_tests --test-suite=long)
 add_subdirectory(shim)

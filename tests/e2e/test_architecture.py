@@ -1,4 +1,4 @@
-"""Holds every #include in src/ against the layers that ARCHITECTURE.md describes."""
+"""Compares every file in src/ with the rules that ARCHITECTURE.md states."""
 
 import re
 
@@ -6,22 +6,38 @@ import pytest
 
 from support.needs import ROOT
 
+LOW = {"base", "domain"}
+FILES = LOW | {"platform", "hash"}
+CHECKING = FILES | {"state", "engine", "stores/store.h"}
 MAY_INCLUDE = {
-    "model": set(),
-    "io": {"model"},
-    "hash": {"model"},
-    "stores": {"model", "io", "hash"},
-    "state": {"model", "io", "hash"},
-    "verify": {"model", "io", "hash", "state"},
-    "repair": {"model", "io", "hash", "state", "verify"},
-    "report": {"model"},
-    "cli": {"model", "io", "hash", "stores", "state", "verify", "repair", "report"},
+    "base": set(),
+    "domain": {"base"},
+    "platform": LOW,
+    "hash": LOW,
+    "net": LOW | {"platform"},
+    "stores": FILES,
+    "state": FILES,
+    "engine": FILES | {"state"},
+    "verify": CHECKING,
+    "repair": CHECKING | {"verify", "net"},
+    "report": LOW,
+    "operations": CHECKING | {"stores", "verify", "repair", "report"},
+    "selftest": FILES | {"operations", "report"},
+    "cli": FILES | {"state", "stores", "operations", "report", "selftest"},
 }
 ONLY_USER = {
-    r"(oneapi/)?tbb[/.]": "verify",
+    r"(oneapi/)?tbb[/.]": "engine",
     r"CLI/": "cli",
-    r"curl/": "io",
-    r"(sys|linux)/|(unistd|fcntl|dirent)\.h|(boost/)?filesystem|fstream": "io",
+    r"curl/": "net",
+    r"(sys|linux)/|(unistd|fcntl|dirent)\.h|cerrno|csignal|fstream|filesystem": "platform",
+    r"boost/filesystem/(?!path\.hpp)": "platform",
+}
+# What only these folders may have in their code, comments aside.
+ONLY_IN = {
+    r"\berrno\b(?!\")|\bE(ACCES|IO|NOENT|EXIST|NOSPC|INVAL|PERM)\b": {"platform"},
+    r"\.(owner|mode)\.|[.>]owner\b|\b(uid|gid|mode)_t\b|\b0[0-7]{3}U?\b": {"platform"},
+    r"\bVerbatim\b": {"domain", "stores", "report", "cli"},
+    r"(?i)\"(ollama|huggingface|generic|oci)\"": {"stores"},
 }
 
 
@@ -29,35 +45,52 @@ def forbidden_includes(folder, source):
     def is_allowed(header, is_quoted):
         top = header.partition("/")[0]
         if is_quoted or top in MAY_INCLUDE:
-            return ".." not in header and top in MAY_INCLUDE[folder] | {folder}
+            is_private = re.match(r"platform/\w+/", header) and folder != "platform"
+            allowed = MAY_INCLUDE[folder] | {folder}
+            return ".." not in header and not is_private and bool({top, header} & allowed)
         return all(user == folder for name, user in ONLY_USER.items() if re.match(name, header))
 
     includes = re.findall(r'^\s*#\s*include\s*(["<])([^">]+)', source, re.MULTILINE)
     return [header for mark, header in includes if not is_allowed(header, mark == '"')]
 
 
-def test_the_table_names_exactly_the_folders_of_src():
-    assert {path.name for path in (ROOT / "src").iterdir() if path.is_dir()} == set(MAY_INCLUDE)
+def forbidden_words(folder, source):
+    code = re.sub(r"(^|\s)//.*", "", source)
+    patterns = [pattern for pattern, folders in ONLY_IN.items() if folder not in folders]
+    return [match[0] for pattern in patterns for match in re.finditer(pattern, code)]
 
 
+def test_the_tables_here_and_in_the_manual_name_exactly_the_folders_of_src():
+    folders = {path.name for path in (ROOT / "src").iterdir() if path.is_dir()}
+    described = re.findall(r"^\| `(\w+)/` \|", (ROOT / "ARCHITECTURE.md").read_text(), re.M)
+    assert folders == set(MAY_INCLUDE) == set(described)
+
+
+@pytest.mark.parametrize("rule", [forbidden_includes, forbidden_words])
 @pytest.mark.parametrize("folder", MAY_INCLUDE)
-def test_a_folder_includes_only_what_its_layer_may(folder):
+def test_a_folder_uses_only_what_its_layer_may(folder, rule):
     files = [path for path in (ROOT / "src" / folder).rglob("*") if path.suffix in (".h", ".cpp")]
     assert files
-    found = {path.name: forbidden_includes(folder, path.read_text()) for path in files}
-    assert {name: headers for name, headers in found.items() if headers} == {}
+    found = {path.name: rule(folder, path.read_text()) for path in files}
+    assert {name: what for name, what in found.items() if what} == {}
 
 
 @pytest.mark.parametrize(
-    ("header", "allowed_in", "forbidden_in"),
+    ("line", "allowed_in", "forbidden_in"),
     [
-        ('"io/file.h"', "state", "report"),
-        ("<stores/kind.h>", "cli", "repair"),
-        ("<oneapi/tbb/task_group.h>", "verify", "repair"),
-        ("<CLI/CLI.hpp>", "cli", "io"),
-        ("<unistd.h>", "io", "verify"),
+        ('#include "platform/file.h"', "state", "report"),
+        ('#include "platform/posix/calls.h"', "platform", "state"),
+        ('#include "stores/store.h"', "repair", "engine"),
+        ("#include <stores/kind.h>", "operations", "repair"),
+        ("#include <oneapi/tbb/task_group.h>", "engine", "repair"),
+        ("#include <CLI/CLI.hpp>", "cli", "selftest"),
+        ("#include <unistd.h>", "platform", "verify"),
+        ("if (error.code() == EIO) {", "platform", "repair"),
+        ("info.owner.user == 0", "platform", "repair"),
+        ('Verbatim{"it broke"}', "stores", "verify"),
+        ('store.kind == "generic"', "stores", "report"),
     ],
 )
-def test_the_rule_tells_a_forbidden_include_from_an_allowed_one(header, allowed_in, forbidden_in):
-    assert forbidden_includes(allowed_in, f"#include {header}") == []
-    assert forbidden_includes(forbidden_in, f"#include {header}") == [header[1:-1]]
+def test_the_rules_tell_a_forbidden_line_from_an_allowed_one(line, allowed_in, forbidden_in):
+    assert forbidden_includes(allowed_in, line) + forbidden_words(allowed_in, line) == []
+    assert forbidden_includes(forbidden_in, line) + forbidden_words(forbidden_in, line) != []

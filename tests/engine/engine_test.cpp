@@ -89,7 +89,7 @@ TEST_CASE("an I/O error anywhere makes that blob unreadable, and the others are 
     const std::uint64_t bad_byte = random.below(blobs[victim].size());
     rig.disk.after_read = [&](const test::Read& read, std::span<std::byte> /*bytes*/) {
       if (read.path == path && read.range.offset <= bad_byte && bad_byte < read.range.end()) {
-        throw platform::Error("read", path, EIO);
+        throw test::device_fault(path);
       }
     };
     rig.choose_kernel_and_jobs(random);
@@ -97,24 +97,24 @@ TEST_CASE("an I/O error anywhere makes that blob unreadable, and the others are 
     for (std::size_t i = 0; i < blobs.size(); ++i) {
       CHECK(outcomes[i].status == (i == victim ? Status::unreadable : Status::verified));
     }
-    CHECK(outcomes[victim].error == EIO);
+    CHECK(outcomes[victim].obstacle->error.name == "EIO");
   }
 }
 
 TEST_CASE_FIXTURE(OneBlob, "a blob that cannot be looked at, opened or read again is unreadable") {
   damage();
   SUBCASE("looked at") {
-    disk.look_error = EIO;
+    disk.fails_to_look = true;
   }
   SUBCASE("opened") {
-    disk.open_error = EIO;
+    disk.fails_to_open = true;
   }
   SUBCASE("read again") {
-    in_the_middle_of(2, *this, [](auto) { throw platform::Error("read", "it", EIO); });
+    in_the_middle_of(2, *this, [](auto) { throw test::device_fault("it"); });
   }
   const Outcome outcome = inspect(blob);
   CHECK(outcome.status == Status::unreadable);
-  CHECK(outcome.error == EIO);
+  CHECK(outcome.obstacle->error.name == "EIO");
 }
 
 TEST_CASE_FIXTURE(OneBlob, "damage is confirmed by a whole second read, past the page cache") {
@@ -122,7 +122,8 @@ TEST_CASE_FIXTURE(OneBlob, "damage is confirmed by a whole second read, past the
   CHECK(inspect(blob).status == Status::wrong);
   CHECK(bytes_read() == 2 * blob.size());
   for (const test::Read& read : disk.reads) {
-    CHECK(read.mode == (read.opening == 2 ? platform::ReadMode::direct : platform::ReadMode::cached));
+    CHECK(read.mode ==
+          (read.opening == 2 ? platform::ReadMode::direct : platform::ReadMode::cached));
   }
 }
 
@@ -139,7 +140,7 @@ TEST_CASE("two reads that disagree make a blob unstable, whichever of them is ri
       in_the_middle_of(bad_opening, rig, [](auto bytes) { bytes[0] ^= std::byte{1}; });
       const Outcome outcome = rig.inspect(rig.blob);
       CHECK(outcome.status == Status::unstable);
-      CHECK(test::contains(outcome.detail, "two reads"));
+      CHECK(test::contains(words_for(outcome.detail), "two reads"));
     }
   }
 }

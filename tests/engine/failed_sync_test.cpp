@@ -6,16 +6,16 @@ namespace {
 
 TEST_CASE(
     "the next check reads past the cache after a sync that failed, and not after one that worked") {
-  for (const int error : {0, EIO}) {
+  for (const bool fails : {false, true}) {
     Rig rig;
     const std::string content(3 * kStride, 'x');
     rig.store.add_blob(content);
-    rig.disk.sync_error = error;
+    rig.disk.fails_to_sync = fails;
     REQUIRE(rig.inspect(content).is_sound());
-    rig.disk.sync_error = 0;
+    rig.disk.fails_to_sync = false;
     rig.disk.clear_record();
     REQUIRE(rig.inspect(content).is_sound());
-    CHECK((rig.disk.reads.at(0).mode == platform::ReadMode::direct) == (error != 0));
+    CHECK((rig.disk.reads.at(0).mode == platform::ReadMode::direct) == (fails));
   }
 }
 

@@ -18,8 +18,7 @@ TEST_CASE("any plan keeps within the buffer budget, the jobs and the limit on op
                           .rate_limit = random.below(2) * (1ULL << random.below(36)),
                           .open_file_limit = random.between(8, 2000)};
     const ReadPlan plan = plan_reads(settings, demands);
-    const std::size_t per_stream =
-        plan.chunk_bytes + plan.reads_ahead * plan.ahead_chunk_bytes;
+    const std::size_t per_stream = plan.chunk_bytes + plan.reads_ahead * plan.ahead_chunk_bytes;
     CHECK(plan.workers * (plan.lanes + 1) * per_stream <= kBufferBudget);
     CHECK((plan.workers >= 1 && plan.workers <= settings.jobs));
     CHECK((plan.lanes >= 1 && plan.lanes <= kernel.lanes));

@@ -27,7 +27,7 @@ struct CutRig : test::Rig {
   }
   void learn_checkpoints() {
     run_to_the_end();
-    saved().erase_stamp(test::OllamaStore::blob_path(blob));
+    saved().erase_stamp(StorePath(test::OllamaStore::blob_path(blob)));
     interrupt_after(2 * kStride);
   }
 
@@ -87,7 +87,7 @@ TEST_CASE_FIXTURE(CutRig, "a confirmation that is cut short tells no damage, and
   interrupt_after(blob.size() + 1);
   const Outcome first = inspect(blob);
   CHECK(first.status == Status::not_reached);
-  CHECK(test::contains(first.detail, "not yet confirmed"));
+  CHECK(test::contains(words_for(first.detail), "not yet confirmed"));
   const Outcome second = inspect(blob);
   REQUIRE(second.status == Status::wrong);
   CHECK(bytes_read() < blob.size());
@@ -123,7 +123,7 @@ TEST_CASE_FIXTURE(CutRig, "unfinished work is dropped wherever a stamp would not
   SUBCASE("not synced") {
     sync_fails = true;
   }
-  disk.sync_error = sync_fails ? EIO : 0;
+  disk.fails_to_sync = sync_fails;
   CHECK(inspect(blob).status == Status::not_reached);
   settings = later;
   CHECK(run_to_the_end() == Status::verified);
@@ -142,7 +142,7 @@ TEST_CASE("a cut run erases the stamp only if it has seen a bad segment") {
       cut(read, bytes);
     };
     CHECK(rig.inspect(rig.blob).status == Status::not_reached);
-    const auto stamp = rig.saved().stamp(test::OllamaStore::blob_path(rig.blob));
+    const auto stamp = rig.saved().stamp(StorePath(test::OllamaStore::blob_path(rig.blob)));
     CHECK((stamp.value().verified_ns == 0) == decays);
   }
 }

@@ -22,9 +22,9 @@ struct QuickRig : test::Rig {
     };
   }
   void shift_stamp(std::chrono::nanoseconds by) {
-    state::Stamp stamp = saved().stamp(path).value();
+    state::Stamp stamp = saved().stamp(StorePath(path)).value();
     stamp.verified_ns += by.count();
-    saved().save(path, stamp);
+    saved().save(StorePath(path), stamp);
   }
 
   const std::string blob = test::Random(30).bytes(3 * kStride);
@@ -36,7 +36,7 @@ TEST_CASE_FIXTURE(QuickRig, "a quick run reads nothing of a blob that was verifi
   CHECK(disk.syncs == 1);
   const Outcome outcome = inspect(blob);
   CHECK(outcome.status == Status::unchanged);
-  CHECK(outcome.since_ns == saved().stamp(path).value().verified_ns);
+  CHECK(outcome.since_ns == saved().stamp(StorePath(path)).value().verified_ns);
   CHECK(disk.reads.empty());
 }
 
@@ -72,9 +72,9 @@ TEST_CASE_FIXTURE(QuickRig, "a file earns a stamp only once it has settled") {
 }
 
 TEST_CASE_FIXTURE(QuickRig, "a blob whose sync fails is verified, and earns no stamp") {
-  disk.sync_error = EIO;
+  disk.fails_to_sync = true;
   CHECK(run() == Status::verified);
-  disk.sync_error = 0;
+  disk.fails_to_sync = false;
   CHECK(run() == Status::verified);
 }
 
@@ -119,23 +119,23 @@ TEST_CASE_FIXTURE(QuickRig, "a blob is synced before its first byte is read") {
 TEST_CASE_FIXTURE(QuickRig, "direct reads that may be cached are told, and count as no earlier") {
   settings.from_disk = true;
   const auto warns = [&] {
-    Checker once = checker();
+    verify::Checker once = checker();
     CHECK(once.check().blobs.verified == 1);
     return once.engine().direct_reads_were_refused();
   };
   CHECK_FALSE(warns());
   disk.device.caches_direct_reads = true;
   CHECK(warns());
-  saved().erase_stamp(path);
+  saved().erase_stamp(StorePath(path));
   CHECK(warns());
-  CHECK(saved().stamp(path).value().verified_from_disk_ns == 0);
+  CHECK(saved().stamp(StorePath(path)).value().verified_from_disk_ns == 0);
   settings.from_disk = false;
   CHECK(run() == Status::unchanged);
 }
 
 TEST_CASE_FIXTURE(QuickRig, "a stamp holds only for the same inode, size, times and digest") {
   run();
-  const state::Stamp earned = saved().stamp(path).value();
+  const state::Stamp earned = saved().stamp(StorePath(path)).value();
   std::vector<state::Stamp> others(5, earned);
   ++others[0].identity.inode;
   ++others[1].identity.size;
@@ -143,10 +143,10 @@ TEST_CASE_FIXTURE(QuickRig, "a stamp holds only for the same inode, size, times 
   ++others[3].identity.ctime_ns;
   others[4].digest = test::reference_digest("another");
   for (const state::Stamp& other : others) {
-    saved().save(path, other);
+    saved().save(StorePath(path), other);
     CHECK(run() == Status::verified);
   }
-  saved().save(path, earned);
+  saved().save(StorePath(path), earned);
   CHECK(run() == Status::unchanged);
 }
 
@@ -185,7 +185,7 @@ TEST_CASE_FIXTURE(QuickRig, "a check that fails in any way erases the stamp") {
     decay();
   }
   SUBCASE("unreadable") {
-    disk.open_error = EIO;
+    disk.fails_to_open = true;
   }
   SUBCASE("unstable") {
     disk.after_read = [](const test::Read& read, std::span<std::byte> bytes) {
@@ -194,7 +194,7 @@ TEST_CASE_FIXTURE(QuickRig, "a check that fails in any way erases the stamp") {
   }
   settings.quick = false;
   CHECK_FALSE(inspect(blob).is_sound());
-  const state::Stamp stamp = saved().stamp(path).value();
+  const state::Stamp stamp = saved().stamp(StorePath(path)).value();
   CHECK(stamp.verified_ns == 0);
   CHECK(stamp.verified_from_disk_ns == 0);
 }
@@ -223,7 +223,7 @@ TEST_CASE_FIXTURE(QuickRig,
   settings.quick = false;
   const Outcome hinted = inspect(blob);
   CHECK(hinted.status == Status::not_reached);
-  CHECK(test::contains(hinted.detail, "damaged when it was last read"));
+  CHECK(test::contains(words_for(hinted.detail), "damaged when it was last read"));
 }
 
 TEST_CASE_FIXTURE(QuickRig, "known damage is not told of a file that has been written since") {

@@ -44,7 +44,7 @@ bool stamp(std::string_view input) {
 }
 
 bool turn(std::string_view input) {
-  return state_file(state::decode_turn, input);
+  return state_file(state::decode_cursor, input);
 }
 
 }  // namespace blobcheck::fuzz

@@ -33,10 +33,10 @@ TEST_CASE_FIXTURE(StateFolder, "absent state is no problem, and asking for it ma
   StoreState state = run();
   CHECK_FALSE(state.checkpoints(digest));
   CHECK_FALSE(state.stamp("blob"));
-  CHECK(state.turn("") == ResumeCursor{});
+  CHECK(state.cursor("") == ResumeCursor{});
   state.erase_stamp("blob");
-  state.clear_out();
-  CHECK_FALSE(state.first_problem());
+  state.clear_out_checkpoints();
+  CHECK(state.first_problem().empty());
   CHECK_FALSE(exists("state"));
 }
 
@@ -52,9 +52,9 @@ TEST_CASE_FIXTURE(StateFolder, "checkpoints serve every store, and a stamp only 
 }
 
 TEST_CASE_FIXTURE(StateFolder, "each part of a store has a turn of its own") {
-  run().save("0/2", ResumeCursor{"next"});
-  CHECK(run().turn("0/2") == ResumeCursor{"next"});
-  CHECK(run().turn("1/2") == ResumeCursor{});
+  run().save_cursor("0/2", ResumeCursor{"next"});
+  CHECK(run().cursor("0/2") == ResumeCursor{"next"});
+  CHECK(run().cursor("1/2") == ResumeCursor{});
 }
 
 TEST_CASE_FIXTURE(StateFolder, "a stamp can be erased by a run that began before it was written") {
@@ -75,13 +75,13 @@ TEST_CASE_FIXTURE(StateFolder, "a stamp is used only by a run that could erase i
   umask(mask);
   REQUIRE(chmod(path().c_str(), 0755) == 0);
   for (const mode_t mode : {0555U, 0777U}) {
-    REQUIRE(chmod(path(parent_of(files().at(0))).c_str(), mode) == 0);
+    REQUIRE(chmod(path(StorePath(files().at(0)).parent().text()).c_str(), mode) == 0);
     REQUIRE(setresuid(other, other, user) == 0);
     StoreState state = run();
     const bool is_used = state.stamp("blob").has_value();
     REQUIRE(setresuid(user, user, user) == 0);
     CHECK(is_used == (mode == 0777));
-    CHECK(test::contains(state.first_problem().value_or(""), "are not used") != is_used);
+    CHECK(test::contains(words_for(state.first_problem()), "are not used") != is_used);
   }
 }
 
@@ -102,7 +102,7 @@ TEST_CASE_FIXTURE(StateFolder, "damaged or newer files are absent, and give one 
     StoreState state = run();
     CHECK_FALSE(state.checkpoints(digest));
     CHECK_FALSE(state.stamp("blob"));
-    const std::string problem = state.first_problem().value_or("");
+    const std::string problem = words_for(state.first_problem());
     CHECK(problem.empty() != is_first_run);
     CHECK(test::contains(problem, path(checkpoint_file())) == is_first_run);
     CHECK(test::contains(problem, cause) == is_first_run);
@@ -114,7 +114,7 @@ TEST_CASE_FIXTURE(StateFolder, "a link among the state is a problem, and is not 
   link("state/checkpoints", path("elsewhere"));
   StoreState state = run();
   state.save(digest, checkpoints);
-  CHECK(test::contains(state.first_problem().value(), path("state/checkpoints")));
+  CHECK(test::contains(words_for(state.first_problem()), path("state/checkpoints")));
   CHECK(files("elsewhere").empty());
 }
 
@@ -123,7 +123,7 @@ TEST_CASE_FIXTURE(StateFolder, "runs that write the same file at once never see 
     for (int round = 0; round < 20; ++round) {
       StoreState state = run();
       state.save(digest, {4096, std::vector<ChainValue>(values)});
-      was_whole = was_whole && state.checkpoints(digest) && !state.first_problem();
+      was_whole = was_whole && state.checkpoints(digest) && state.first_problem().empty();
     }
   };
   bool mine = true;
@@ -139,31 +139,48 @@ TEST_CASE_FIXTURE(StateFolder,
                   "a file is cleared out only after 90 days in which no run wanted it") {
   run().save(digest, checkpoints);
   backdate(checkpoint_file(), days(89));
-  run().clear_out();
+  run().clear_out_checkpoints();
   REQUIRE(exists(checkpoint_file()));
 
   backdate(checkpoint_file(), days(91));
   StoreState wanting = run();
   wanting.keep_checkpoints(digest);
-  wanting.clear_out();
-  run().clear_out();
+  wanting.clear_out_checkpoints();
+  run().clear_out_checkpoints();
   REQUIRE(exists(checkpoint_file()));
 
   backdate(checkpoint_file(), days(91));
-  run().clear_out();
+  run().clear_out_checkpoints();
   CHECK_FALSE(exists(checkpoint_file()));
 }
 
-TEST_CASE_FIXTURE(StateFolder, "what a power cut leaves of a state file is cleared out") {
-  for (const std::string& file :
-       Texts{checkpoint_file(), "state/checkpoints/.draft-0123456789abcdef"}) {
-    for (const std::string& bytes : Texts{"", "blobch", std::string(5000, '\0')}) {
-      write(file, bytes);
-      backdate(file, days(91));
-      run().clear_out();
-      CHECK_FALSE(exists(file));
-    }
+TEST_CASE_FIXTURE(StateFolder, "a blank file makes way for checkpoints, and is never cleared out") {
+  for (const std::string& bytes : Texts{"", "blobch", std::string(5000, '\0')}) {
+    write(checkpoint_file(), bytes);
+    backdate(checkpoint_file(), days(91));
+    run().clear_out_checkpoints();
+    CHECK(exists(checkpoint_file()));
+    run().save(digest, checkpoints);
+    CHECK(run().checkpoints(digest));
   }
+}
+
+TEST_CASE_FIXTURE(StateFolder, "an old draft of ours and an unwanted stamp are cleared out") {
+  run().save("blob", stamp);
+  write("state/checkpoints/.draft-0123456789abcdef", encode(checkpoints));
+  for (const std::string& file : files()) {
+    backdate(file, days(91));
+  }
+  run().clear_out_checkpoints();
+  run().clear_out_stamps();
+  CHECK(files().empty());
+}
+
+TEST_CASE_FIXTURE(StateFolder, "checkpoints that another run saves meanwhile are seen") {
+  StoreState lasting = run();
+  CHECK_FALSE(lasting.checkpoints(digest));
+  run().save(digest, checkpoints);
+  CHECK(lasting.checkpoints(digest));
 }
 
 TEST_CASE_FIXTURE(StateFolder,
@@ -172,24 +189,25 @@ TEST_CASE_FIXTURE(StateFolder,
     write(checkpoint_file(), bytes);
     backdate(checkpoint_file(), days(91));
     const auto before = platform::info_of(path(checkpoint_file())).value();
-    run().clear_out();
+    run().clear_out_checkpoints();
     StoreState state = run();
     CHECK_FALSE(state.checkpoints(digest));
     state.save(digest, checkpoints);
-    state.clear_out();
+    state.clear_out_checkpoints();
     CHECK(platform::info_of(path(checkpoint_file())).value().is_unchanged(before));
-    CHECK(test::contains(state.first_problem().value(), "left alone"));
+    CHECK(test::contains(words_for(state.first_problem()), "left alone"));
   }
 }
 
 TEST_CASE_FIXTURE(StateFolder, "a file under any other name is never cleared out") {
   run().save("blob", stamp);
-  const std::string stamps = parent_of(files().at(0));
+  const std::string stamps = StorePath(files().at(0)).parent().text();
   for (const std::string& file : Texts{stamps + "/notes", "state/checkpoints/epoch-1",
                                        "state/checkpoints/.draft-1", checkpoint_file() + ".old"}) {
     write(file, "");
     backdate(file, days(91));
-    run().clear_out();
+    run().clear_out_checkpoints();
+    run().clear_out_stamps();
     CHECK(exists(file));
   }
 }

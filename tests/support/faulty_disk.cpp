@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
-#include "platform/error.h"
 #include "platform/file.h"
 
 namespace blobcheck::test {
+
+platform::Error device_fault(const Path& path) {
+  return {about_files::Operation::read, path, platform::usual_error(ErrorKind::device_fault)};
+}
 
 class FaultyDisk::FaultyReader final : public platform::Reader {
  public:
@@ -30,8 +33,8 @@ class FaultyDisk::FaultyReader final : public platform::Reader {
   [[nodiscard]] platform::FileInfo info() const override { return disk_.aged(file_.info()); }
 
   void sync() override {
-    if (disk_.sync_error != 0) {
-      throw platform::Error("sync", opened_.path, disk_.sync_error);
+    if (disk_.fails_to_sync) {
+      throw device_fault(opened_.path);
     }
     const std::lock_guard lock(disk_.mutex_);
     ++disk_.syncs;
@@ -53,20 +56,21 @@ platform::FileInfo FaultyDisk::aged(platform::FileInfo info) const {
   return info;
 }
 
-std::optional<platform::FileInfo> FaultyDisk::look_at(const std::string& path) {
-  if (look_error != 0) {
-    throw platform::Error("look at", path, look_error);
+std::optional<platform::FileInfo> FaultyDisk::look_at(const Path& path) {
+  if (fails_to_look) {
+    throw device_fault(path);
   }
   const auto info = platform::Disk::look_at(path);
   return info ? std::optional(aged(*info)) : std::nullopt;
 }
 
-std::unique_ptr<platform::Reader> FaultyDisk::open(const std::string& path, platform::ReadMode mode) {
-  if (open_error != 0) {
-    throw platform::Error("open", path, open_error);
+std::unique_ptr<platform::Reader> FaultyDisk::open(const Path& path, platform::ReadMode mode) {
+  if (fails_to_open) {
+    throw device_fault(path);
   }
   const std::lock_guard lock(mutex_);
-  return std::make_unique<FaultyReader>(*this, Read{path, ++openings_[path], mode});
+  return std::make_unique<FaultyReader>(*this,
+                                        Read{path.string(), ++openings_[path.string()], mode});
 }
 
 void FaultyDisk::clear_record() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "platform/disk.h"
+#include "platform/error.h"
 
 namespace blobcheck::test {
 
@@ -17,16 +18,19 @@ struct Read {
   ByteRange range;
 };
 
+// What a disk gives at a bad sector.
+platform::Error device_fault(const Path& path);
+
 // The real files, with faults and a record of the reads. It only pretends to read directly and to
 // sync, so that tests go the same way on every file system.
 class FaultyDisk : public platform::Disk {
  public:
-  std::optional<platform::FileInfo> look_at(const std::string& path) override;
-  std::unique_ptr<platform::Reader> open(const std::string& path, platform::ReadMode mode) override;
-  platform::Device device_of(const std::string& /*path*/, const platform::FileInfo& /*info*/) override {
+  std::optional<platform::FileInfo> look_at(const Path& path) override;
+  std::unique_ptr<platform::Reader> open(const Path& path, platform::ReadMode mode) override;
+  platform::Device device_of(const Path& /*path*/, const platform::FileInfo& /*info*/) override {
     return device;
   }
-  bool hides_changes_to(const std::string& /*path*/) override { return files_hide_changes; }
+  bool hides_changes_to(const Path& /*path*/) override { return files_hide_changes; }
 
   // Forgets the reads, the openings and the syncs.
   void clear_record();
@@ -36,9 +40,9 @@ class FaultyDisk : public platform::Disk {
   platform::Device device;
   bool files_hide_changes = false;
   bool refuses_direct_reads = false;
-  int look_error = 0;
-  int open_error = 0;
-  int sync_error = 0;
+  bool fails_to_look = false;
+  bool fails_to_open = false;
+  bool fails_to_sync = false;
   // Every file seems older by this much. With it, a test need not wait for a file to settle.
   std::int64_t extra_age_ns = 0;
   // These two are called by one thread at a time, and may throw platform::Error.

@@ -56,8 +56,16 @@ Inventory OllamaStore::inventory() const {
   return inventory_of(path());
 }
 
+stores::Store OllamaStore::as_store() const {
+  return store_at(path());
+}
+
+stores::Store store_at(const std::string& path, const std::string& kind) {
+  return stores::find_stores({{path}, kind}).at(0);
+}
+
 Inventory inventory_of(const std::string& path, const std::string& kind) {
-  return stores::find_stores({path}, kind).at(0)();
+  return store_at(path, kind).read({});
 }
 
 }  // namespace blobcheck::test

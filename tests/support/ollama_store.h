@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "domain/inventory.h"
+#include "stores/store.h"
 #include "support/scratch.h"
 
 namespace blobcheck::test {
@@ -26,9 +26,11 @@ class OllamaStore : public Scratch {
   void add_model(const std::string& model, const std::vector<std::string>& contents) const;
 
   [[nodiscard]] Inventory inventory() const;
+  [[nodiscard]] stores::Store as_store() const;
 };
 
 // Of whatever store the product finds there.
+stores::Store store_at(const std::string& path, const std::string& kind = {});
 Inventory inventory_of(const std::string& path, const std::string& kind = {});
 
 }  // namespace blobcheck::test

@@ -7,23 +7,28 @@ namespace blobcheck::test {
 Rig::Rig() : settings{.stride = kStride, .largest_small_blob = kStride, .settling_time = {}} {}
 
 engine::Context Rig::begin_run() {
-  interrupted_ = false;
+  stop_ = {};
   bytes_served_ = 0;
   disk.clear_record();
-  meter_.begin("checking", 0);
-  return {settings, disk, pace_.emplace(deadline, 0, &interrupted_), meter_,
+  meter_.begin(Activity::checking, 0);
+  return {settings,
+          StopCondition(stop_.get_token(), deadline),
+          workers_,
+          disk,
+          rate_,
+          meter_,
           keeps_state ? &state_.emplace(state_folder.path(), store.path()) : nullptr};
 }
 
 verify::Checker Rig::checker() {
-  return {store.inventory(), [this] { return store.inventory(); }, scope, begin_run()};
+  return {store.as_store(), store.inventory(), scope, begin_run()};
 }
 
 std::vector<engine::Outcome> Rig::inspect_all(const std::vector<std::string>& contents) {
   std::vector<engine::Target> targets;
   targets.reserve(contents.size());
   for (const std::string& content : contents) {
-    targets.push_back({OllamaStore::blob_path(content), reference_digest(content)});
+    targets.push_back({StorePath(OllamaStore::blob_path(content)), reference_digest(content)});
   }
   return engine::Engine(store.path(), begin_run()).inspect(targets);
 }
@@ -37,7 +42,9 @@ void Rig::overwrite(const std::string& content, std::string_view bytes) {
 void Rig::interrupt_after(std::uint64_t bytes) {
   disk.after_read = [this, bytes](const Read& read, std::span<std::byte> /*bytes*/) {
     bytes_served_ += read.range.length;
-    interrupted_ = bytes_served_ >= bytes;
+    if (bytes_served_ >= bytes) {
+      stop_.request_stop();
+    }
   };
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,10 +46,11 @@ class Rig {
   bool keeps_state = true;
 
  private:
-  std::atomic<bool> interrupted_{false};
+  std::stop_source stop_;
   std::uint64_t bytes_served_ = 0;
   std::chrono::seconds last_backdating_{0};
-  std::optional<engine::Pace> pace_;
+  RateLimiter rate_;
+  engine::Workers workers_;
   Meter meter_;
   std::optional<state::StoreState> state_;
 };

@@ -37,7 +37,8 @@ TEST_CASE_FIXTURE(TwoModels, "what a quick run skips is counted as unchanged, wi
   const StoreReport report = check();
   CHECK(report.blobs == BlobCounts{.verified = 3, .unchanged = 1});
   CHECK(report.unchanged_since ==
-        saved().stamp(OllamaStore::blob_path(large)).value().verified_ns / kNanosPerSecond);
+        saved().stamp(StorePath(OllamaStore::blob_path(large))).value().verified_ns /
+            kNanosPerSecond);
 }
 
 TEST_CASE_FIXTURE(TwoModels, "a model that is removed after the inventory is not damaged") {
@@ -80,7 +81,9 @@ TEST_CASE_FIXTURE(TwoModels, "a manifest that never holds still is unstable, and
     store.write(OllamaStore::tag_path("c"), manifest += ' ');
     return store.inventory();
   };
-  const StoreReport report = Checker(rewrite_and_read(), rewrite_and_read, {}, begin_run()).check();
+  stores::Store restless = store.as_store();
+  restless.read = [&](const StopCondition&) { return rewrite_and_read(); };
+  const StoreReport report = Checker(restless, rewrite_and_read(), {}, begin_run()).check();
   CHECK(test::kinds_of(report.findings) == "unstable");
 }
 
@@ -95,6 +98,46 @@ TEST_CASE_FIXTURE(TwoModels, "a manifest blob that is sound only when read again
   CHECK(report.models.at(2).status != ModelStatus::ok);
 }
 
+TEST_CASE_FIXTURE(TwoModels, "a refresh keeps an outcome only if its file has not changed since") {
+  Checker lasting = checker();
+  REQUIRE(lasting.check().verdict() == Verdict::clean);
+  overwrite("shared", "SHARED");
+  disk.clear_record();
+  REQUIRE(lasting.refresh());
+  CHECK(test::kinds_of(lasting.check().findings) == "digest-mismatch");
+  CHECK(disk.paths_read() == Texts{store.path(OllamaStore::blob_path("shared"))});
+}
+
+TEST_CASE_FIXTURE(TwoModels, "a blob that there is no time to look for again is not missing") {
+  store.remove(OllamaStore::blob_path("shared"));
+  stores::Store slow = store.as_store();
+  slow.read = [](const StopCondition&) -> Inventory { throw Stopped(); };
+  const StoreReport report = Checker(slow, store.inventory(), {}, begin_run()).check();
+  CHECK(test::kinds_of(report.findings) == "not-reached");
+}
+
+TEST_CASE_FIXTURE(TwoModels, "a snapshot calls nothing sound that was not read") {
+  const StoreReport report = checker().snapshot().report;
+  CHECK(report.verdict() == Verdict::incomplete);
+  CHECK(report.blobs == BlobCounts{.unverified = store.inventory().blobs.size()});
+}
+
+TEST_CASE_FIXTURE(TwoModels,
+                  "a closed record excuses a mismatch unless a blob beside it is sound") {
+  overwrite("shared", "SHARED");
+  const auto closed = std::make_shared<ClosedFile>(ClosedFile{"trees/x.json", {}});
+  for (const bool is_alone : {true, false}) {
+    Inventory inventory = store.inventory();
+    for (Blob& blob : inventory.blobs) {
+      if (!is_alone || blob.digest == test::reference_digest("shared")) {
+        blob.closed_record = closed;
+      }
+    }
+    const StoreReport report = Checker(store.as_store(), inventory, {}, begin_run()).check();
+    CHECK(test::kinds_of(report.findings) == (is_alone ? "unreadable" : "digest-mismatch"));
+  }
+}
+
 TEST_CASE_FIXTURE(TwoModels, "what a damaged manifest blob names is not believed") {
   const std::string manifest = OllamaStore::manifest({"shared"});
   store.link(OllamaStore::v2_tag_path("c"), store.path(OllamaStore::blob_path(manifest)));
@@ -106,7 +149,7 @@ TEST_CASE_FIXTURE(TwoModels, "a closed folder counts against a model only if tha
   Inventory inventory = store.inventory();
   inventory.findings.push_back({FindingKind::unreadable, "manifests/closed"});
   const auto verdict_on = [&](const std::string& model) {
-    return Checker(inventory, {}, {{model}}, begin_run()).check().verdict();
+    return Checker(store.as_store(), inventory, {{model}}, begin_run()).check().verdict();
   };
   CHECK(verdict_on("a") == Verdict::clean);
   CHECK(verdict_on("hidden") == Verdict::incomplete);

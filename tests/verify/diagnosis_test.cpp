@@ -74,7 +74,7 @@ TEST_CASE_FIXTURE(OneModel, "an absent blob or a dangling link is missing") {
   CHECK(only_finding().kind == FindingKind::missing);
   store.link(path, "nowhere");
   CHECK(only_finding().kind == FindingKind::missing);
-  CHECK(test::contains(only_finding().message, "nowhere"));
+  CHECK(test::contains(words_for(only_finding().message), "nowhere"));
 }
 
 TEST_CASE_FIXTURE(OneModel,
@@ -93,7 +93,7 @@ TEST_CASE_FIXTURE(OneModel,
 TEST_CASE_FIXTURE(OneModel, "a missing blob is pointed out only in a file that has its bytes") {
   store.remove(path);
   store.write("blobs/download", test::with_bit_flipped(blob, 0));
-  CHECK(check().findings.at(0).found_at.empty());
+  CHECK(check().findings.at(0).found_at == std::nullopt);
   store.write("blobs/download", blob);
   CHECK(check().findings.at(0).found_at == "blobs/download");
 }
@@ -127,8 +127,8 @@ TEST_CASE_FIXTURE(OneModel, "what could not be checked leaves its model unverifi
   std::string kind;
   SUBCASE("unreadable") {
     kind = "unreadable";
-    disk.open_error = EIO;
-    CHECK(only_finding().errno_name == "EIO");
+    disk.fails_to_open = true;
+    CHECK(only_finding().error.value().name == "EIO");
   }
   SUBCASE("not reached") {
     kind = "not-reached";
@@ -149,7 +149,8 @@ TEST_CASE_FIXTURE(OneModel, "a name that need not be a digest is never taken for
   overwrite(blob, "other bytes");
   Inventory inventory = store.inventory();
   inventory.blobs.at(0).name_is_certain = false;
-  CHECK(test::kinds_of(Checker(inventory, {}, {}, begin_run()).check().findings) == "no-digest");
+  CHECK(test::kinds_of(Checker(store.as_store(), inventory, {}, begin_run()).check().findings) ==
+        "no-digest");
 }
 
 }  // namespace
