@@ -1,209 +1,243 @@
+// Each finding gives its steps whatever the others are, and settle_course chooses among them. So
+// shards that are merged advise what one run does.
+
 #include "repair/advice.h"
 
 #include <algorithm>
 #include <set>
 
-#include "platform/file_info.h"
-#include "platform/process.h"
-#include "base/text.h"
-#include "net/remote.h"
-#include "repair/quarantine/set_aside.h"
+#include "domain/messages/repair.h"
+#include "platform/ownership.h"
+#include "platform/route.h"
+#include "repair/damaged_blob.h"
+#include "repair/own_folders.h"
+#include "verify/scope.h"
 
 namespace blobcheck::repair {
 namespace {
 
 using Words = std::vector<std::string>;
 
-// The words that run a command as whoever owns the nearest thing to `path` that can be seen.
-Words as_owner_of(std::string path) {
-  while (path.size() > 1 && !platform::info_if_known(path)) {
-    path = parent_of(path);
-  }
-  const auto info = platform::info_if_known(path);
-  if (!info || info->owner.user == 0 || info->owner.user == platform::current_user()) {
-    return {"sudo"};
-  }
-  return {"sudo", "-u", platform::user_name(info->owner.user)};
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 class Adviser {
  public:
-  Adviser(StoreReport& report, const Inventory& store, const Invocation& invocation)
-      : report_(report), store_(store), invocation_(invocation) {
-    for (const DamagedBlob& patient : damaged_blobs_in(report, store)) {
-      if (patient.finding->severity() == Severity::damage) {
-        damaged_.push_back(patient);
+  Adviser(StoreReport& report, const stores::Store& store, const Inventory& inventory,
+          const Invocation& invocation)
+      : report_(report), store_(store), inventory_(inventory), invocation_(invocation) {
+    for (const DamagedBlob& damaged : damaged_blobs_in(report, inventory)) {
+      if (calls_for_repair(*damaged.finding)) {
+        in_need_.push_back(damaged);
       }
-      if (can_be_repaired(patient)) {
-        repairable_.push_back(patient);
+    }
+    for (const std::string& model : invocation.models) {
+      if (verify::has_model(store, inventory, model)) {
+        model_options_.insert(model_options_.end(), {"--model", model});
       }
     }
   }
 
   void advise() {
-    if (!repairable_.empty() && !invocation_.sources_failed) {
+    if (!invocation_.sources_failed && is_any(&Adviser::can_be_repaired)) {
       advise_repair();
     } else if (report_.has_open(Severity::damage)) {
       advise_on_damage();
     } else {
       advise_on_doubt();
     }
+    settle_course(report_.advice);
   }
 
  private:
-  void add(const Step& step) {
-    if (given_.insert(step.command).second) {
-      report_.advice.push_back(step);
-    }
+  [[nodiscard]] bool is_any(bool (Adviser::*test)(const DamagedBlob&) const) const {
+    return std::any_of(in_need_.begin(), in_need_.end(),
+                       [&](const DamagedBlob& damaged) { return (this->*test)(damaged); });
   }
 
-  [[nodiscard]] Words blobcheck(Words prefix, const Words& before, const Words& after) const {
-    prefix.emplace_back("blobcheck");
-    for (const Words& words : {before, Words{store_.root}, invocation_.options, after}) {
-      prefix.insert(prefix.end(), words.begin(), words.end());
-    }
-    for (const std::string& model : invocation_.models) {
-      if (verify::has_model(store_, model)) {
-        prefix.insert(prefix.end(), {"--model", model});
-      }
-    }
-    return prefix;
+  void add(const std::vector<Step>& steps) {
+    report_.advice.insert(report_.advice.end(), steps.begin(), steps.end());
+  }
+
+  [[nodiscard]] Words blobcheck(const Words& verb, const Path& root, const Words& options) const {
+    return Words{"blobcheck"} + verb + Words{root.string()} + invocation_.options + options +
+           model_options_;
   }
 
   [[nodiscard]] Words as_a_writer() const {
-    return platform::is_root() || platform::is_writable(store_.root) ? Words() : as_owner_of(store_.root);
+    if (platform::is_administrator() || platform::is_writable(inventory_.root)) {
+      return {};
+    }
+    return platform::command_prefix_as_owner_of(inventory_.root);
   }
 
-  [[nodiscard]] bool can_be_repaired(const DamagedBlob& patient) const {
-    const Finding& finding = *patient.finding;
-    const Blob& blob = store_.blobs[patient.blob];
-    return store_.frozen_because.empty() &&
-           (finding.severity() == Severity::damage || finding.errno_name == "EIO") &&
-           (!addresses_of(store_, blob).empty() || !finding.found_at.empty() ||
-            (finding.kind == FindingKind::oversized && !invocation_.has_run_repair) ||
-            finding.action.starts_with("would "));
+  // The store's real path, if a command that changes it would be refused the link to it.
+  [[nodiscard]] const Path& root_to_change() const {
+    if (!platform::is_administrator() || store_.real_root == inventory_.root) {
+      return inventory_.root;
+    }
+    std::set<StorePath> folders{StorePath()};
+    for (const DamagedBlob& damaged : in_need_) {
+      folders.insert(inventory_.blobs[damaged.blob].path.parent());
+    }
+    for (const StorePath& folder : folders) {
+      try {
+        require_inside(inventory_, folder);
+      } catch (const platform::LinkRefused&) {
+        return store_.real_root;
+      } catch (const Failure&) {
+        // Another path to the store would not help with that.
+      }
+    }
+    return inventory_.root;
   }
 
-  // Nothing follows this step: a pull after it could swap the model that it has just mended.
+  [[nodiscard]] bool can_be_repaired(const DamagedBlob& damaged) const {
+    const Finding& finding = *damaged.finding;
+    const std::vector<Use>& uses = inventory_.blobs[damaged.blob].uses;
+    const bool has_origin = std::any_of(uses.begin(), uses.end(), [&](const Use& use) {
+      return inventory_.referrers[use.referrer].origin.has_value();
+    });
+    return inventory_.frozen_because.empty() &&
+           (has_origin || finding.found_at || finding.has_action(Action::Kind::planned) ||
+            (finding.kind == FindingKind::oversized && !invocation_.has_run_repair));
+  }
+
+  [[nodiscard]] bool has_plain_http_origin() const {
+    const auto& referrers = inventory_.referrers;
+    return std::any_of(referrers.begin(), referrers.end(), [](const Referrer& referrer) {
+      return referrer.origin && referrer.origin->address.starts_with("http://");
+    });
+  }
+
   void advise_repair() {
     Words options = invocation_.repair_options;
-    const bool has_plain_endpoint =
-        std::any_of(repairable_.begin(), repairable_.end(), [&](const DamagedBlob& patient) {
-          const auto addresses = addresses_of(store_, store_.blobs[patient.blob]);
-          return !addresses.empty() && addresses.front().url.starts_with("http://");
-        });
-    if (has_plain_endpoint &&
+    if (has_plain_http_origin() &&
         std::find(options.begin(), options.end(), "--insecure") == options.end()) {
       options.emplace_back("--insecure");
     }
-    std::string note = invocation_.has_run_repair
-                           ? "When nothing above stands in the way, put the right bytes back:"
-                           : "Put the right bytes back, fetching only what is damaged:";
-    if (!store_.after_repair.empty()) {
-      note.back() = '.';
-      note += ' ' + store_.after_repair;
-    }
-    add({blobcheck(as_a_writer(), {"repair"}, options), note});
+    report_.advice.push_back(
+        {Step::Purpose::repair, as_a_writer() + blobcheck({"repair"}, root_to_change(), options),
+         about_repair::RunRepair{invocation_.has_run_repair, inventory_.after_repair}});
   }
 
   void advise_on_damage() {
-    if (!store_.frozen_because.empty()) {
-      report_.notes.push_back("blobcheck changes nothing here: " + store_.frozen_because + '.');
-    } else if (std::any_of(damaged_.begin(), damaged_.end(),
-                           [&](const DamagedBlob& patient) { return is_in_the_way(patient); })) {
-      add({blobcheck(as_a_writer(), {}, {"--quarantine"}),
-           "Move the damaged files aside, or they would be taken for sound and not fetched "
-           "again:"});
+    if (!inventory_.frozen_because.empty()) {
+      report_.notes.emplace_back(about_repair::StoreIsFrozen{inventory_.frozen_because});
+    } else if (is_any(&Adviser::is_in_the_way)) {
+      report_.advice.push_back({Step::Purpose::quarantine,
+                                as_a_writer() + blobcheck({}, root_to_change(), {"--quarantine"}),
+                                about_repair::Plain::move_damage_aside});
     }
     advise_refetch();
     advise_on_misplaced_files();
   }
 
+  [[nodiscard]] bool is_in_the_way(const DamagedBlob& damaged) const {
+    const Finding& finding = *damaged.finding;
+    return finding.severity() == Severity::damage && finding.kind != FindingKind::missing &&
+           !finding.quarantined_to && !inventory_.blobs[damaged.blob].is_manifest;
+  }
+
+  // Null if the finding is about no misplaced file.
+  [[nodiscard]] const std::optional<Step>* misplaced_file_of(const Finding& finding) const {
+    const auto& files = inventory_.misplaced_files;
+    const auto path = files.empty() ? std::nullopt : StorePath::parse(finding.path);
+    const auto file = path ? files.find(*path) : files.end();
+    return file != files.end() ? &file->second : nullptr;
+  }
+
   void advise_on_misplaced_files() {
     for (const Finding& finding : report_.findings) {
-      const auto file = store_.misplaced_files.find(finding.path);
-      if (file != store_.misplaced_files.end() && file->second) {
-        Step move{as_a_writer(), file->second->note};
-        const Words& words = file->second->command;
-        move.command.insert(move.command.end(), words.begin(), words.end());
-        add(move);
+      if (const auto* const move = misplaced_file_of(finding); move != nullptr && *move) {
+        Step& step = report_.advice.emplace_back(**move);
+        step.command = as_a_writer() + step.command;
       }
     }
   }
 
-  [[nodiscard]] bool is_in_the_way(const DamagedBlob& patient) const {
-    return patient.finding->kind != FindingKind::missing &&
-           patient.finding->quarantined_to.empty() && !store_.blobs[patient.blob].is_manifest;
+  [[nodiscard]] std::set<std::string_view> bad_manifests() const {
+    std::set<std::string_view> paths;
+    for (const Finding& finding : report_.findings) {
+      if ((finding.kind == FindingKind::manifest_invalid ||
+           finding.kind == FindingKind::manifest_size) &&
+          misplaced_file_of(finding) == nullptr) {
+        paths.insert(finding.path);
+      }
+    }
+    return paths;
   }
 
   void advise_refetch() {
     std::set<std::size_t> referrers;
-    for (const DamagedBlob& patient : damaged_) {
-      const Blob& blob = store_.blobs[patient.blob];
+    for (const auto& [finding, index] : in_need_) {
+      if (finding->severity() != Severity::damage) {
+        continue;
+      }
+      const Blob& blob = inventory_.blobs[index];
       for (const Use& use : blob.uses) {
         referrers.insert(use.referrer);
       }
-      if (const auto step = store_.before_refetch.find(blob.digest.hex);
-          step != store_.before_refetch.end()) {
-        add(step->second);
+      if (const auto step = inventory_.before_refetch.find(blob.digest.hex);
+          step != inventory_.before_refetch.end()) {
+        report_.advice.push_back(step->second);
       }
     }
-    std::set<std::string_view> bad_manifests;
-    for (const Finding& finding : report_.findings) {
-      if ((finding.kind == FindingKind::manifest_invalid ||
-           finding.kind == FindingKind::manifest_size) &&
-          !store_.misplaced_files.contains(finding.path)) {
-        bad_manifests.insert(finding.path);
-      }
-    }
-    if (!bad_manifests.empty() && !store_.bad_manifest_help.empty()) {
-      report_.notes.push_back(store_.bad_manifest_help);
+    const std::set<std::string_view> manifests = bad_manifests();
+    if (!manifests.empty() && !inventory_.bad_manifest_help.empty()) {
+      report_.notes.push_back(inventory_.bad_manifest_help);
     }
     // With --model, a shared blob has users that were not asked about.
     std::set<std::string_view> models{""};
-    for (const Model& model : store_.models) {
+    for (const Model& model : inventory_.models) {
       models.insert(model.name);
     }
-    for (std::size_t i = 0; i < store_.referrers.size(); ++i) {
-      const Referrer& referrer = store_.referrers[i];
-      if ((referrers.contains(i) || bad_manifests.contains(referrer.path)) &&
+    for (std::size_t i = 0; i < inventory_.referrers.size(); ++i) {
+      const Referrer& referrer = inventory_.referrers[i];
+      if ((referrers.contains(i) || manifests.contains(referrer.path.text())) &&
           models.contains(referrer.model)) {
-        std::for_each(referrer.refetch.begin(), referrer.refetch.end(),
-                      [&](const Step& step) { add(step); });
+        add(referrer.refetch);
       }
     }
-    std::for_each(store_.refetch.begin(), store_.refetch.end(),
-                  [&](const Step& step) { add(step); });
+    add(inventory_.refetch);
   }
 
   void advise_on_doubt() {
+    std::set<Words> readers;
+    bool is_unstable = false;
     for (const Finding& finding : report_.findings) {
-      if (finding.errno_name == "EACCES" && !platform::is_root()) {
-        add({blobcheck(as_owner_of(store_.path_to(finding.path)), {}, {}),
-             "Run the check as a user who may read the store:"});
-        return;
+      if (finding.has_error(ErrorKind::denied) && !platform::is_administrator()) {
+        const StorePath path = StorePath::parse(finding.path).value_or(StorePath());
+        readers.insert(platform::command_prefix_as_owner_of(inventory_.path_to(path)));
       }
+      is_unstable |= finding.kind == FindingKind::unstable;
     }
-    if (std::any_of(report_.findings.begin(), report_.findings.end(),
-                    [](const Finding& finding) { return finding.kind == FindingKind::unstable; })) {
-      add({blobcheck({}, {}, {}),
-           "Check again when nothing is writing to the store. If two reads still differ, test "
-           "this machine's memory and disk before you replace any file:"});
+    const Words check = blobcheck({}, inventory_.root, {});
+    for (const Words& as_reader : readers) {
+      report_.advice.push_back(
+          {Step::Purpose::recheck, as_reader + check, about_repair::Plain::check_as_reader});
+    }
+    if (is_unstable) {
+      report_.advice.push_back(
+          {Step::Purpose::recheck, check, about_repair::Plain::check_when_idle});
     }
   }
 
   StoreReport& report_;
-  const Inventory& store_;
+  const stores::Store& store_;
+  const Inventory& inventory_;
   const Invocation& invocation_;
-  std::vector<DamagedBlob> damaged_;
-  std::vector<DamagedBlob> repairable_;
-  std::set<Words> given_;
+  std::vector<DamagedBlob> in_need_;  // Those that call for a repair.
+  Words model_options_;
 };
 
 }  // namespace
 
-void advise(StoreReport& report, const Inventory& store, const Invocation& invocation) {
-  Adviser(report, store, invocation).advise();
+void advise(StoreReport& report, const stores::Store& store, const Inventory& inventory,
+            const Invocation& invocation) {
+  Adviser(report, store, inventory, invocation).advise();
 }
 
 }  // namespace blobcheck::repair

@@ -1,95 +1,76 @@
 #include "repair/install.h"
 
 #include "platform/error.h"
-#include "platform/process.h"
-#include "base/text.h"
+#include "platform/ownership.h"
 #include "repair/own_folders.h"
 #include "repair/quarantine/quarantine.h"
+#include "repair/work_folder.h"
 
 namespace blobcheck::repair {
 namespace {
 
-// As the file that it replaces was, if that was one the server could use, or else as its folder is.
-void set_access(const platform::File& file, const platform::FileInfo& folder,
-                const std::optional<platform::FileInfo>& old) {
-  const bool has_model = old && old->type == platform::FileType::regular;
-  const platform::Owner owner = has_model && old->owner.user != 0 ? old->owner : folder.owner;
-  std::uint32_t mode = (has_model ? old->mode & 0666U : folder.mode & 0644U) | 0400U;
-  const auto tolerating_refusal = [](const auto& change) {
-    try {
-      change();
-      return true;
-    } catch (const platform::Error& error) {
-      if (error.code() != EPERM && error.code() != EINVAL && error.code() != EOPNOTSUPP) {
-        throw;
-      }
-      return false;
-    }
-  };
-  if (!tolerating_refusal([&] { file.set_owner(owner); }) && file.info().owner.user != owner.user) {
-    // The server can then read it only through its group, or as anyone.
-    const bool has_group = tolerating_refusal([&] {
-      file.set_owner({platform::current_user(), owner.group});
-    });
-    mode |= has_group ? 0040U | (folder.mode & 0004U) : 0044U;
-  }
-  tolerating_refusal([&] { file.set_mode(mode); });
-}
-
-// A twin is replaced before its blob. If that is as far as a run comes, the twin holds the bytes
-// that the next one needs; the other way round, nothing would tie a dead twin to its digest.
-void replace_twin(const Inventory& store, const Blob& blob, const std::string& twin,
-                  const StagedCopy& copy, const platform::FileInfo& judged, const Finding& finding) {
+// An alias is replaced before its blob. If that is as far as a run comes, the alias holds the bytes
+// that the next one needs; the other way round, nothing would tie a dead alias to its digest.
+void replace_alias(const WantedBlob& wanted, const StorePath& alias, const StagedCopy& copy,
+                   const Finding& finding, const StopCondition& stop, Wording wording) {
+  const Inventory& store = wanted.store;
   const std::string right = copy.file().read_all(kMaxManifestBytes).value_or("");
-  const platform::Folder home = folder_holding(store, twin);
-  const auto old = home.info(base_name(twin));
-  const auto content = home.read(base_name(twin), kMaxManifestBytes);
-  if (!old || content == right || !store.reads_as_manifest(right)) {
+  const platform::Folder home = folder_holding(store, alias);
+  const auto old = home.info(alias.name());
+  const auto content = home.read(alias.name(), kMaxManifestBytes);
+  if (!old || content == right || !wanted.rules.reads_as_manifest(right)) {
     return;
   }
-  const bool is_hard_link = old->is_same_file(judged);
+  const bool is_hard_link = old->is_same_file(wanted.judged.info);
   if (!is_hard_link) {
-    if (content != platform::read_if_possible(store.path_to(blob.path), kMaxManifestBytes)) {
+    if (content != platform::read_if_possible(wanted.path(), kMaxManifestBytes)) {
       return;  // The owner has written another manifest there since.
     }
-    Quarantine(store).keep(blob, twin, finding, *old);
+    Quarantine(store, stop).keep(wanted.blob, alias, finding, *old, wording);
   }
-  const platform::Folder work = make_own_folder(store, parent_near(store, "", twin), kWorkFolder);
-  const std::string draft = copy.name() + kTagSuffix;
+  const platform::Folder work =
+      make_own_folder(store, parent_near(store, StorePath(), alias), kWorkFolder);
+  const std::string draft = copy.name() + kAliasSuffix;
   clear_work_name(work, draft);
   if (!is_hard_link || !copy.folder().link(copy.name(), work, draft)) {
     const platform::File file = work.create(draft);
     file.write(std::as_bytes(std::span(right)), 0);
-    set_access(file, home.info(), old);
+    platform::inherit_access(file, home.info(), old);
     file.sync();
   }
-  work.move_over(draft, home, base_name(twin));
+  refuse_if_given_up(stop);
+  work.move_over(draft, home, alias.name());
   home.sync();
 }
 
 }  // namespace
 
-void install(const Inventory& store, const Blob& blob, StagedCopy& copy,
-             const engine::Outcome& judged, Finding& finding) {
-  const platform::Folder home = folder_holding(store, blob.path);
-  const std::string name = base_name(blob.path);
+void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
+             const StopCondition& stop, Wording wording) {
+  const Blob& blob = wanted.blob;
+  refuse_if_given_up(stop);
+  const platform::Folder home = folder_holding(wanted.store, blob.path);
+  const std::string name = blob.path.name();
   const auto old = home.info(name);
-  set_access(copy.file(), home.info(), old);
+  platform::inherit_access(copy.file(), home.info(), old);
   copy.sync();
 
   if (old) {
     // What was judged absent may be a link that leads nowhere.
-    const bool was_absent = judged.status == engine::Outcome::Status::absent;
-    if (was_absent && old->type != platform::FileType::link) {
-      throw Refusal("a file appeared under its name meanwhile; check again");
+    const bool was_absent = wanted.judged.status == engine::Outcome::Status::absent;
+    if (was_absent && old->type != FileType::link) {
+      throw Refusal(about_repair::Plain::file_appeared);
     }
-    finding.quarantined_to =
-        Quarantine(store).keep(blob, blob.path, finding, was_absent ? *old : judged.info);
+    const Quarantine quarantine(wanted.store, stop);
+    const platform::FileInfo& original = was_absent ? *old : wanted.judged.info;
+    finding.quarantined_to = quarantine.keep(blob, blob.path, finding, original, wording);
   }
-  for (const std::string& twin : blob.manifest_aliases) {
-    replace_twin(store, blob, twin, copy, judged.info, finding);
+  for (const StorePath& alias : blob.manifest_aliases) {
+    replace_alias(wanted, alias, copy, finding, stop, wording);
   }
-  if (old && home.info(name)) {
+  const bool is_name_taken = old && home.info(name);
+  refuse_if_given_up(stop);
+  if (is_name_taken) {
     copy.folder().move_over(copy.name(), home, name);
   } else {
     copy.folder().move(copy.name(), home, name);
@@ -99,7 +80,8 @@ void install(const Inventory& store, const Blob& blob, StagedCopy& copy,
     home.sync();
     copy.folder().sync();
   } catch (const platform::Error& error) {
-    finding.action += std::string("; a power cut may undo that: ") + error.what();
+    finding.actions.push_back(
+        {Action::Kind::remark, about_repair::PowerCutMayUndo{error.message()}});
   }
 }
 

@@ -1,52 +1,30 @@
 #include "repair/staged_copy.h"
 
-#include <fmt/core.h>
-
 #include <utility>
 
-#include "base/text.h"
-#include "repair/own_folders.h"
-#include "state/digest_name.h"
 #include "engine/zeros.h"
+#include "platform/route.h"
+#include "repair/own_folders.h"
+#include "repair/refusal.h"
+#include "repair/work_folder.h"
 
 namespace blobcheck::repair {
 namespace {
 
-constexpr const char* kCopyingSuffix = ".copying";
 // Until it is installed, a copy may hold bytes that not everyone may read.
-constexpr std::uint32_t kPrivateMode = 0600;
+constexpr platform::Privacy kCopyPrivacy = platform::Privacy::owner_only;
 
-bool is_work_name(std::string_view name) {
-  const std::string_view stem = name.substr(0, name.find('.'));
-  const std::string_view suffix = name.substr(stem.size());
-  return state::is_digest_name(stem) &&
-         (suffix.empty() || suffix == kCopyingSuffix || suffix == kTagSuffix);
-}
-
-void remove_empty_folders(const Inventory& store, const std::string& parent) {
-  const platform::Folder outer = open_inside(store, parent, platform::Access::change);
-  if (const auto own = outer.child(std::string(kOwnFolder))) {
-    own->remove_if_empty(kWorkFolder);
-    outer.remove_if_empty(std::string(kOwnFolder));
-  }
+StorePath staging_parent(const Inventory& store, const Blob& blob) {
+  return parent_near(store, blob.quarantine_parent, blob.path);
 }
 
 }  // namespace
 
-void clear_work_name(const platform::Folder& work, const std::string& name) {
-  const auto found = work.info(name);
-  if (found && found->type != platform::FileType::regular) {
-    throw Refusal(fmt::format("{} is {} that blobcheck did not make; move it out of the way",
-                              work.path_to(name), platform::describe(found->type)));
-  }
-  if (found) {
-    work.remove(name);
-  }
-}
-
-StagedCopy::StagedCopy(const Inventory& store, const Blob& blob)
+StagedCopy::StagedCopy(const Inventory& store, const Blob& blob, engine::Engine& engine)
     : store_(store),
-      parent_(parent_near(store, blob.quarantine_parent, blob.path)),
+      engine_(engine),
+      digest_(blob.digest),
+      parent_(staging_parent(store, blob)),
       folder_(make_own_folder(store, parent_, kWorkFolder)),
       name_(blob.digest.file_name()) {}
 
@@ -56,8 +34,8 @@ StagedCopy::~StagedCopy() {
     if (!is_worth_keeping_) {
       clear_work_name(folder_, name_);
     }
-    remove_empty_folders(store_, parent_);
-  } catch (const std::runtime_error&) {
+    remove_work_folder_if_empty(store_, parent_);
+  } catch (const std::exception&) {
     // What stays is a leftover, which the next repair or purge finds.
   }
 }
@@ -67,12 +45,14 @@ std::string StagedCopy::draft_name() const {
 }
 
 bool StagedCopy::adopt(std::uint64_t size) {
+  outcome_.reset();
   file_ = folder_.open_to_update(name_);
   return file_ && file_->info().size() == size;
 }
 
 void StagedCopy::discard() {
   is_worth_keeping_ = false;
+  outcome_.reset();
   file_.reset();
   clear_work_name(folder_, name_);
   clear_work_name(folder_, draft_name());
@@ -80,24 +60,24 @@ void StagedCopy::discard() {
 
 void StagedCopy::require_room(std::uint64_t bytes) const {
   if (const std::uint64_t room = folder_.free_bytes(); room < bytes) {
-    throw Refusal(
-        fmt::format("there is not enough space on the disk of {}: it needs {}, and {} is free",
-                    store_.path_to(parent_), format_size(bytes), format_size(room)));
+    throw Refusal(about_repair::NotEnoughSpace{store_.path_to(parent_), bytes, room});
   }
 }
 
 void StagedCopy::start_empty(std::uint64_t size) {
+  refuse_if_given_up(engine_.context().stop);
   discard();
   require_room(size);
-  file_ = folder_.create(name_, kPrivateMode);
+  file_ = folder_.create(name_, kCopyPrivacy);
   file_->resize(size);
 }
 
-Survey StagedCopy::copy_from(const platform::File& source, std::uint64_t size, engine::Engine& engine,
-                            bool may_share_blocks) {
+Survey StagedCopy::copy_from(const platform::File& source, std::uint64_t size,
+                             bool may_share_blocks) {
+  refuse_if_given_up(engine_.context().stop);
   discard();
   // Half a copy must not pass for one that lacks its second half, so it gets its name when whole.
-  const platform::File draft = folder_.create(draft_name(), kPrivateMode);
+  const platform::File draft = folder_.create(draft_name(), kCopyPrivacy);
   ByteSink write;
   if (!may_share_blocks || !draft.reflink_from(source)) {
     require_room(size);
@@ -107,16 +87,18 @@ Survey StagedCopy::copy_from(const platform::File& source, std::uint64_t size, e
       }
     };
   }
-  Survey found = survey(source, size, engine, write);
+  Survey found = survey(source, size, engine_, write);
   draft.resize(size);
   folder_.move_over(draft_name(), folder_, name_);
   if (!adopt(size)) {
-    throw Refusal(fmt::format("{} changed while it was being written", this->path()));
+    throw Refusal(
+        about_repair::Unsteady{folder_.path_to(name_), about_repair::Unsteady::While::written});
   }
   return found;
 }
 
 void StagedCopy::write_fetched(std::span<const std::byte> bytes, std::uint64_t offset) {
+  outcome_.reset();
   file().write(bytes, offset);
   is_worth_keeping_ = true;
 }
@@ -129,32 +111,49 @@ void StagedCopy::sync() {
   is_worth_keeping_ = was_worth_keeping;
 }
 
-std::string Leftover::path() const {
-  return join_path(join_path(parent, kOwnFolder), join_path(kWorkFolder, name));
+const engine::Outcome& StagedCopy::outcome() {
+  if (!outcome_) {
+    outcome_ = read_back(file(), digest_, engine_);
+  }
+  return *outcome_;
 }
 
-std::vector<Leftover> find_leftovers(const Inventory& store) {
-  std::vector<std::string> parents = store.quarantine_parents;
-  parents.insert(parents.end(), store.linkable_folders.begin(), store.linkable_folders.end());
-  std::vector<Leftover> leftovers;
-  for (const std::string& parent : parents) {
-    const auto folder = find_own_folder(store, parent, kWorkFolder, platform::Access::read);
-    for (const platform::Entry& entry : folder ? folder->list() : std::vector<platform::Entry>()) {
-      if (entry.type == platform::FileType::regular && is_work_name(entry.name)) {
-        leftovers.push_back(
-            {parent, entry.name, folder->info(entry.name).value_or(platform::FileInfo()).size()});
+StagingPreview preview_staging(const Inventory& store, const Blob& blob) {
+  const StorePath parent = staging_parent(store, blob);
+  StagingPreview preview{platform::info_of(store.path_to(parent)).value_or(platform::FileInfo())};
+  try {
+    if (const auto work = find_own_folder(store, parent, kWorkFolder, platform::Access::read)) {
+      preview.folder = work->info();
+      const std::string name = blob.digest.file_name();
+      const auto copy = work->info(name);
+      if (copy && copy->type == FileType::regular && copy->hard_links == 1) {
+        preview.half_done = platform::open_guarded(work->path_to(name));
       }
     }
+  } catch (const platform::Error& error) {
+    // What this user may not open, they would not adopt.
+    if (error.kind() != ErrorKind::denied) {
+      throw;
+    }
   }
-  return leftovers;
+  return preview;
 }
 
-void delete_leftover(const Inventory& store, const Leftover& leftover) {
-  if (const auto folder =
-          find_own_folder(store, leftover.parent, kWorkFolder, platform::Access::change)) {
-    clear_work_name(*folder, leftover.name);
-    remove_empty_folders(store, leftover.parent);
+engine::Outcome read_back(const platform::File& copy, const Digest& digest,
+                          engine::Engine& engine) {
+  using Status = engine::Outcome::Status;
+  engine::Outcome outcome = engine.probe(copy.path(), digest);
+  if (outcome.status == Status::not_reached) {
+    throw Stopped();
   }
+  if (outcome.status == Status::unreadable) {
+    throw platform::Error(about_files::Operation::read_back, copy.path(), outcome.obstacle->error);
+  }
+  const bool is_judged = outcome.status == Status::verified || outcome.status == Status::wrong;
+  if (!is_judged || !outcome.info.is_unchanged(copy.info())) {
+    throw Refusal(about_repair::Unsteady{copy.path(), about_repair::Unsteady::While::read_back});
+  }
+  return outcome;
 }
 
 }  // namespace blobcheck::repair

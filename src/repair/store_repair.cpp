@@ -1,44 +1,46 @@
 #include "repair/store_repair.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <map>
 #include <set>
-#include <utility>
 
-#include "base/text.h"
-#include "base/units.h"
+#include "repair/damaged_blob.h"
+#include "repair/install.h"
 #include "repair/own_folders.h"
 #include "repair/quarantine/set_aside.h"
+#include "repair/sources/sources.h"
+#include "repair/store_lock.h"
+#include "repair/work_folder.h"
 
 namespace blobcheck::repair {
 namespace {
 
-constexpr const char* kOtherSourcesNote =
-    "Any file with the right bytes will do, whatever it is called: `blobcheck repair --from DIR` "
-    "searches a backup, another machine's store or the folder that holds the original file.";
-
 class StoreRepair {
  public:
-  StoreRepair(verify::Checker& checker, const RepairOptions& options)
-      : checker_(checker), options_(options), shop_(options, checker.engine()) {}
+  StoreRepair(verify::Checker& checker, const RepairOptions& options, Wording wording)
+      : checker_(checker),
+        options_(options),
+        wording_(wording),
+        lock_(store(), stop()),
+        sources_(options, checker.engine()) {}
 
-  RepairResult run() && {
+  RepairResult run(Unmended unmended) && {
     StoreReport report = checker_.check();
-    // Until its manifest is mended and read, a blob has neither a size nor an origin.
-    while (treat_all(report, Turn::manifests) || treat_all(report, Turn::other_blobs)) {
-      checker_.refresh();
+    // Until its manifest is mended and read, a blob has neither a size nor an origin. This ends,
+    // since each blob is tried once and looked at again once.
+    while (try_all(report, Pass::manifests) || try_all(report, Pass::other_blobs)) {
+      if (!checker_.refresh()) {
+        leave_mended_manifests_unchecked();
+      }
       report = checker_.check();
     }
-    for (const DamagedBlob& patient : damaged_blobs_in(report, store())) {
-      if (const auto told = actions_.find(patient.finding->path); told != actions_.end()) {
-        patient.finding->action = told->second;
+    for (const auto& [finding, index] : damaged_blobs_in(report, store())) {
+      if (const auto tried = actions_.find(finding->path); tried != actions_.end()) {
+        finding->actions = tried->second;
       }
     }
     if (!options_.dry_run) {
-      if (options_.quarantines_the_rest) {
-        set_damage_aside(report, checker_, lock_.has_value());
+      if (unmended == Unmended::goes_to_quarantine) {
+        set_damage_aside(report, checker_, wording_, &lock_);
       }
       clear_needless_leftovers();
     }
@@ -47,28 +49,27 @@ class StoreRepair {
   }
 
  private:
-  enum class Turn : std::uint8_t { manifests, other_blobs };
+  enum class Pass : std::uint8_t { manifests, other_blobs };
 
   [[nodiscard]] const Inventory& store() const { return checker_.inventory(); }
+  [[nodiscard]] const StopCondition& stop() const { return checker_.context().stop; }
 
   // False if nothing changed.
-  bool treat_all(StoreReport& report, Turn turn) {
+  bool try_all(StoreReport& report, Pass pass) {
     bool has_changed = false;
     for (const auto& [finding, index] : damaged_blobs_in(report, store())) {
-      const bool is_treatable =
-          finding->severity() == Severity::damage || finding->errno_name == "EIO";
-      const bool has_turn = store().blobs[index].is_manifest == (turn == Turn::manifests);
-      if (is_treatable && has_turn && !actions_.contains(finding->path)) {
-        has_changed |= treat(*finding, index);
+      const bool is_in_pass = store().blobs[index].is_manifest == (pass == Pass::manifests);
+      if (calls_for_repair(*finding) && is_in_pass && !actions_.contains(finding->path)) {
+        has_changed |= try_one(*finding, index);
       }
     }
     return has_changed;
   }
 
-  bool treat(Finding& finding, std::size_t index) {
+  bool try_one(const Finding& finding, std::size_t index) {
     const Blob& blob = store().blobs[index];
-    const engine::Outcome judged = checker_.outcomes()[index].value();
-    std::string& action = actions_[finding.path];
+    const engine::Outcome judged = checker_.outcomes()[index].value_or(engine::Outcome());
+    std::vector<Action>& actions = actions_[finding.path];
     try {
       prepare(blob);
       if (deserves_another_look(blob, judged) && looked_again_.insert(blob.path).second) {
@@ -76,25 +77,29 @@ class StoreRepair {
         checker_.set_outcome(index, std::nullopt);
         return true;
       }
-      BlobRepair mender(shop_, store(), blob, judged, finding);
+      const WantedBlob wanted{store(), checker_.store().rules, *quarantined_, blob,
+                              judged,  finding.found_at};
+      const std::unique_ptr<Offer> offer = sources_.cheapest_offer(wanted);
       if (options_.dry_run) {
-        mender.tell_plan();
-        action = finding.action;
+        actions = {{Action::Kind::planned, offer->describe()}};
         return false;
       }
-      checker_.set_outcome(index, mender.mend());
-      mended_.push_back(finding);
+      checker_.set_outcome(index, under_final_name(wanted, mend(wanted, *offer, finding)));
       return true;
-    } catch (const SourceFailed& failure) {
+    } catch (const net::SourceFailed& failure) {
       sources_failed_ = true;
-      action = std::string("not repaired: ") + failure.what();
-    } catch (const std::runtime_error& error) {
-      action = std::string("not repaired: ") + error.what();
-      // The failure may have come after the copy got its name.
-      if (has_changed_since(blob, judged)) {
-        checker_.set_outcome(index, std::nullopt);
-        return true;
-      }
+      actions = {{Action::Kind::not_repaired, failure.message()}};
+      return false;
+    } catch (const Stopped&) {
+      actions = {{Action::Kind::not_repaired, about_repair::Plain::repair_was_stopped}};
+      return false;
+    } catch (const Failure& failure) {
+      actions = {{Action::Kind::not_repaired, failure.message()}};
+    }
+    // The failure may have come after the copy got its name.
+    if (has_changed_since(blob, judged)) {
+      checker_.set_outcome(index, std::nullopt);
+      return true;
     }
     return false;
   }
@@ -103,20 +108,59 @@ class StoreRepair {
     if (!store().frozen_because.empty()) {
       throw Refusal(store().frozen_because);
     }
-    if (checker_.engine().context().pace.is_over()) {
-      throw Interrupted();
+    if (stop().is_met()) {
+      throw Stopped();
     }
-    require_inside(store(), parent_of(blob.path));
-    if (!options_.dry_run && !lock_) {
-      lock_ = lock_store(store());
+    require_inside(store(), blob.path.parent());
+    if (!options_.dry_run) {
+      lock_.take();
     }
-    if (!std::exchange(has_listed_quarantine_, true)) {
-      try {
-        shop_.quarantined = Quarantine(store()).list();
-      } catch (const std::runtime_error&) {
-        // Then it is no source. Putting a file into it will say what is wrong with it.
+    if (!quarantined_) {
+      quarantined_ = quarantined_files_if_known(store());
+    }
+  }
+
+  // Gives the outcome of the copy, from before it was installed.
+  engine::Outcome mend(const WantedBlob& wanted, Offer& offer, Finding finding) {
+    refuse_if_given_up(stop());
+    StagedCopy copy(store(), wanted.blob, checker_.engine());
+    finding.actions = {{Action::Kind::repaired, offer.supply(copy)}};
+    if (!copy.is_right()) {
+      throw Refusal(about_repair::Plain::copy_reads_back_wrong);
+    }
+    engine::Outcome verified = copy.outcome();
+    install(wanted, copy, finding, stop(), wording_);
+    mended_.push_back(std::move(finding));
+    return verified;
+  }
+
+  // Installing a file moves its change time. If more has changed, it must be read again.
+  static std::optional<engine::Outcome> under_final_name(const WantedBlob& wanted,
+                                                         engine::Outcome verified) {
+    const auto now = platform::info_if_known(wanted.path());
+    if (!now) {
+      return std::nullopt;
+    }
+    verified.info.identity.ctime_ns = now->identity.ctime_ns;
+    if (!now->is_unchanged(verified.info)) {
+      return std::nullopt;
+    }
+    verified.info = *now;
+    return verified;
+  }
+
+  // There was no time to read what they name.
+  void leave_mended_manifests_unchecked() {
+    for (std::size_t i = 0; i < store().blobs.size(); ++i) {
+      if (store().blobs[i].is_unread_manifest && is_sound(i)) {
+        checker_.set_outcome(i, std::nullopt);
       }
     }
+  }
+
+  [[nodiscard]] bool is_sound(std::size_t blob) const {
+    const auto& outcome = checker_.outcomes()[blob];
+    return outcome && outcome->is_sound();
   }
 
   [[nodiscard]] bool has_changed_since(const Blob& blob, const engine::Outcome& judged) const {
@@ -136,13 +180,12 @@ class StoreRepair {
     if (judged.status != engine::Outcome::Status::unreadable) {
       return false;
     }
-    if (!survey(platform::File::open_to_read(store().path_to(blob.path)), judged.info.size(),
-                shop_.engine)
-             .unreadable.empty()) {
+    const platform::File file = platform::File::open_to_read(store().path_to(blob.path));
+    if (!survey(file, judged.info.size(), checker_.engine()).unreadable.empty()) {
       return false;
     }
     if (looked_again_.contains(blob.path)) {
-      throw Refusal("its read errors come and go, so it may be sound; check the disk");
+      throw Refusal(about_repair::Plain::read_errors_come_and_go);
     }
     return true;
   }
@@ -152,19 +195,17 @@ class StoreRepair {
       const std::vector<Leftover> leftovers = find_leftovers(store());
       std::set<std::string> sound;
       for (std::size_t i = 0; !leftovers.empty() && i < store().blobs.size(); ++i) {
-        if (checker_.outcomes()[i] && checker_.outcomes()[i]->is_sound()) {
+        if (is_sound(i)) {
           sound.insert(store().blobs[i].digest.file_name());
         }
       }
       for (const Leftover& leftover : leftovers) {
-        if (sound.contains(leftover.name.substr(0, leftover.name.find('.')))) {
-          if (!lock_) {
-            lock_ = lock_store(store());
-          }
-          delete_leftover(store(), leftover);
+        if (sound.contains(leftover.digest_name())) {
+          lock_.take();
+          delete_leftover(store(), leftover, stop());
         }
       }
-    } catch (const std::runtime_error&) {
+    } catch (const Failure&) {
       // They only take up room, and `quarantine list` shows them.
     }
   }
@@ -172,43 +213,33 @@ class StoreRepair {
   void finish(StoreReport& report) const {
     report.findings.insert(report.findings.end(), mended_.begin(), mended_.end());
     sort_findings(report.findings);
-    report.bytes_fetched = shop_.bytes_fetched;
-    report.bytes_read = shop_.engine.bytes_read();
+    report.bytes_read = checker_.engine().bytes_read();
     if (options_.dry_run) {
-      report.notes.emplace_back("This was a dry run: nothing was changed or fetched.");
+      report.notes.emplace_back(about_repair::Plain::was_dry_run);
     }
     if (!mended_.empty() && !store().after_repair.empty()) {
       report.notes.push_back(store().after_repair);
     }
-    if (const auto& refusals = shop_.local.refusals(); !refusals.empty()) {
-      report.notes.push_back(
-          fmt::format("Took no bytes from {}{} {}", counted(refusals.size(), "place"),
-                      refusals.size() > 1 ? ". For one," : ":", *refusals.begin()));
-    }
-    if (sources_failed_) {
-      if (!shop_.local.problems().empty()) {
-        report.notes.push_back("Not every file could be searched: " +
-                               shop_.local.problems().front());
-      }
-      report.notes.emplace_back(kOtherSourcesNote);
-    }
+    sources_.add_to(report, sources_failed_);
   }
 
   verify::Checker& checker_;
   const RepairOptions& options_;
-  RepairSession shop_;
-  std::optional<platform::Folder> lock_;
-  bool has_listed_quarantine_ = false;
+  Wording wording_;
+  StoreLock lock_;
+  Sources sources_;
+  std::optional<std::vector<QuarantinedFile>> quarantined_;  // Listed once it is needed.
   bool sources_failed_ = false;
   std::vector<Finding> mended_;
-  std::map<std::string, std::string> actions_;  // By path, for each blob that has had its turn.
-  std::set<std::string> looked_again_;
+  std::map<std::string, std::vector<Action>> actions_;  // By path, for each blob that was tried.
+  std::set<StorePath> looked_again_;
 };
 
 }  // namespace
 
-RepairResult repair_store(verify::Checker& checker, const RepairOptions& options) {
-  return StoreRepair(checker, options).run();
+RepairResult repair_store(verify::Checker& checker, const RepairOptions& options, Unmended unmended,
+                          Wording wording) {
+  return StoreRepair(checker, options, wording).run(unmended);
 }
 
 }  // namespace blobcheck::repair

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "platform/error.h"
-#include "net/remote.h"
+#include "domain/messages/repair.h"
 #include "engine/zeros.h"
+#include "platform/error.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -25,13 +25,13 @@ class Surveyor {
         reader_(engine.context().disk.open(file.path(), platform::ReadMode::direct)) {
     // The disk opens by path, and follows any link.
     if (!reader_->info().is_same_file(file.info())) {
-      throw platform::Error(file.path() + " was replaced while it was being opened", ESTALE);
+      throw Failure(about_repair::Unsteady{file.path(), about_repair::Unsteady::While::opened});
     }
   }
 
   Survey run(std::uint64_t size) && {
     const std::uint64_t present = std::min(size, reader_->info().size());
-    engine_.context().meter.begin("reading", present);
+    engine_.context().meter.begin(Activity::reading, present);
     for (std::uint64_t offset = 0; offset < present; offset += kSurveyChunk) {
       const ByteRange chunk{offset, std::min<std::uint64_t>(kSurveyChunk, present - offset)};
       if (!read(chunk)) {
@@ -49,15 +49,15 @@ class Surveyor {
  private:
   // False at a bad sector.
   bool read(ByteRange range) {
-    if (!engine_.context().pace.admit(range.length)) {
-      throw Interrupted();
+    if (!engine_.context().rate.admit(range.length, engine_.context().stop)) {
+      throw Stopped();
     }
     std::byte* const memory = buffer_.with_room_for(range.length);
     std::span<const std::byte> bytes;
     try {
       bytes = {memory, reader_->read(memory, range.length, range.offset)};
     } catch (const platform::Error& error) {
-      if (error.code() == EIO) {
+      if (error.kind() == ErrorKind::device_fault) {
         return false;
       }
       throw;
@@ -71,8 +71,10 @@ class Surveyor {
   }
 
   void read_page_by_page(ByteRange chunk) {
-    for (std::uint64_t offset = chunk.offset; offset < chunk.end(); offset += platform::kPageBytes) {
-      const ByteRange page{offset, std::min<std::uint64_t>(platform::kPageBytes, chunk.end() - offset)};
+    for (std::uint64_t offset = chunk.offset; offset < chunk.end();
+         offset += platform::kPageBytes) {
+      const ByteRange page{offset,
+                           std::min<std::uint64_t>(platform::kPageBytes, chunk.end() - offset)};
       if (unreadable_.size() >= kMostProbedSectors) {
         unreadable_.push_back({offset, chunk.end() - offset});
         return;

@@ -3,10 +3,9 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <string>
 
-#include "platform/file.h"
 #include "engine/engine.h"
+#include "platform/file.h"
 
 namespace blobcheck::repair {
 
@@ -20,8 +19,8 @@ struct Survey {
 using ByteSink = std::function<void(std::span<const std::byte> bytes, std::uint64_t offset)>;
 
 // Reads as much of the file's first `size` bytes as can be read, and gives them to `sink` in order.
-// Throws platform::Error for anything but a bad sector, also if its path now leads to another file, and
-// Interrupted.
+// Throws Stopped, and Failure for anything but a bad sector, also if its path now leads to another
+// file.
 Survey survey(const platform::File& file, std::uint64_t size, engine::Engine& engine,
               const ByteSink& sink = {});
 

@@ -2,8 +2,8 @@
 
 #include "fuzz/targets.h"
 #include "net/http_fields.h"
-#include "repair/own_folders.h"
 #include "repair/quarantine/record.h"
+#include "repair/refusal.h"
 
 namespace blobcheck::fuzz {
 namespace {
@@ -19,30 +19,30 @@ std::string quoted_parameter(std::string_view name, std::string_view value) {
 }  // namespace
 
 bool record(std::string_view input) {
-  repair::Record read;
+  QuarantineRecord read;
   try {
     read = repair::decode_record(input);
   } catch (const repair::Refusal&) {
     return false;
   }
-  for (const std::string& path : {read.path, read.parent}) {
+  for (const std::string& path : {read.path.text(), read.parent.text()}) {
     require(('/' + path + '/').find("/../") == std::string::npos && !path.starts_with('/') &&
                 path.find('\0') == std::string::npos,
             "a record names no place outside the store");
   }
-  const repair::Record again = repair::decode_record(encode(read));
-  require(!read.path.empty() && again.path == read.path && again.parent == read.parent &&
+  const QuarantineRecord again = repair::decode_record(repair::encode(read));
+  require(!read.path.is_top() && again.path == read.path && again.parent == read.parent &&
               again.digest == read.digest && again.models == read.models,
           "a record reads back");
   return true;
 }
 
 bool challenge(std::string_view input) {
-  const auto read = repair::parse_bearer_challenge(input);
+  const auto read = net::parse_bearer_challenge(input);
   if (!read) {
     return false;
   }
-  const auto again = repair::parse_bearer_challenge(
+  const auto again = net::parse_bearer_challenge(
       "Basic realm=\"other\", Bearer " + quoted_parameter("scope", read->scope) +
       quoted_parameter("realm", read->realm) + quoted_parameter("service", read->service));
   require(again && again->realm == read->realm && again->service == read->service &&
@@ -52,7 +52,7 @@ bool challenge(std::string_view input) {
 }
 
 bool token(std::string_view input) {
-  const auto read = repair::parse_token(input);
+  const auto read = net::parse_token(input);
   require(!read || (!read->empty() &&
                     std::all_of(read->begin(), read->end(),
                                 [](unsigned char byte) { return byte > ' ' && byte < 0x7f; })),
@@ -61,16 +61,16 @@ bool token(std::string_view input) {
 }
 
 bool content_range(std::string_view input) {
-  const auto read = repair::parse_content_range(input);
+  const auto read = net::parse_content_range(input);
   if (!read) {
     return false;
   }
   const auto [range, total] = *read;
   require(range.end() > range.offset, "a range is not empty and does not wrap");
   require(!total || range.end() <= *total, "a range is inside the whole");
-  const auto again = repair::parse_content_range("bytes " + std::to_string(range.offset) + '-' +
-                                                 std::to_string(range.end() - 1) + '/' +
-                                                 (total ? std::to_string(*total) : "*"));
+  const auto again = net::parse_content_range("bytes " + std::to_string(range.offset) + '-' +
+                                              std::to_string(range.end() - 1) + '/' +
+                                              (total ? std::to_string(*total) : "*"));
   require(again && again->range == range && again->total == total, "a range reads back");
   return true;
 }

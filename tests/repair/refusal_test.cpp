@@ -1,3 +1,4 @@
+#include "repair/install.h"
 #include "repair/store_repair.h"
 #include "support/rig.h"
 #include "support/testing.h"
@@ -13,25 +14,36 @@ struct Mendable : test::Rig {
     backup.write("copy", "right");
   }
   Finding repair() {
-    const auto read = [this] {
-      Inventory inventory = store.inventory();
-      inventory.frozen_because = frozen_because;
-      return inventory;
+    stores::Store source = store.as_store();
+    source.read = [this](const StopCondition& /*stop*/) {
+      if (is_too_late_to_list) {
+        throw Stopped();
+      }
+      return inventory();
     };
-    verify::Checker checking(read(), read, scope, begin_run());
-    return repair_store(checking, {.from = {backup.path()}, .offline = true}).report.findings.at(0);
+    verify::Checker checking(source, inventory(), scope, begin_run());
+    const RepairOptions options{.from = {backup.path()}, .offline = true};
+    report = repair_store(checking, options, Unmended::stays, words_for).report;
+    return report.findings.at(0);
+  }
+  [[nodiscard]] Inventory inventory() const {
+    Inventory read = store.inventory();
+    read.frozen_because = frozen_because;
+    return read;
   }
 
   const std::string path = test::OllamaStore::blob_path("right");
   const test::Scratch backup;
-  std::string frozen_because;
+  Message frozen_because;
+  bool is_too_late_to_list = false;
+  StoreReport report;
 };
 
 TEST_CASE_FIXTURE(Mendable, "a blob is replaced only once its store is not frozen") {
-  frozen_because = "it is on ice";
-  CHECK(repair().action == "not repaired: it is on ice");
+  frozen_because = Verbatim{"it is on ice"};
+  CHECK(words_for(repair().actions) == "not repaired: it is on ice");
   CHECK(store.read(path) == "wrong");
-  frozen_because.clear();
+  frozen_because = {};
   CHECK(repair().repaired);
   CHECK(store.read(path) == "right");
 }
@@ -48,8 +60,40 @@ TEST_CASE_FIXTURE(Mendable, "a copy of a sound file that reads back wrong is not
   disk.after_read = [&](const test::Read& read, std::span<std::byte> bytes) {
     bytes[0] ^= std::byte{test::contains(read.path, ".blobcheck")};
   };
-  CHECK(test::contains(repair().action, "did not read back"));
+  CHECK(test::contains(words_for(repair().actions), "did not read back"));
   CHECK(store.read(path) == "wrong");
+}
+
+TEST_CASE_FIXTURE(Mendable, "a mended blob is not read again under its final name") {
+  CHECK(repair().repaired);
+  CHECK(report.blobs.verified == 1);
+  REQUIRE_FALSE(disk.reads.empty());
+  CHECK(test::contains(disk.reads.back().path, ".blobcheck/work"));
+}
+
+TEST_CASE_FIXTURE(Mendable, "what was mended is told even with no time to list the store again") {
+  is_too_late_to_list = true;
+  CHECK(repair().has_action(Action::Kind::repaired));
+  CHECK(report.findings.size() == 1);
+  CHECK(store.read(path) == "right");
+}
+
+TEST_CASE_FIXTURE(Mendable, "a verified copy is installed only if the call was not given up") {
+  verify::Checker checking = checker();
+  Finding finding = checking.check().findings.at(0);
+  const Inventory& listed = checking.inventory();
+  const std::vector<QuarantinedFile> quarantined;
+  const WantedBlob wanted{listed, checking.store().rules, quarantined, listed.blobs.at(0),
+                          checking.outcomes().at(0).value()};
+  StagedCopy copy(listed, wanted.blob, checking.engine());
+  copy.copy_from(platform::File::open_to_read(backup.path("copy")), 5, false);
+
+  const StopCondition given_up({}, -2 * StopCondition::kUntilGivenUp);
+  CHECK_THROWS_AS(install(wanted, copy, finding, given_up, words_for), Refusal);
+  CHECK(store.read(path) == "wrong");
+  CHECK_FALSE(store.exists(".blobcheck/quarantine"));
+  install(wanted, copy, finding, {}, words_for);
+  CHECK(store.read(path) == "right");
 }
 
 }  // namespace

@@ -6,10 +6,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <thread>
 
-#include "platform/error.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
@@ -78,7 +76,7 @@ struct BadSector {
     rig.disk.after_read = [this, fails](const test::Read& read, std::span<std::byte> /*bytes*/) {
       const bool is_hit = read.range.offset < kSector.end() && kSector.offset < read.range.end();
       if (read.path == path && is_hit && is_original() && fails(++tries)) {
-        throw platform::Error("read", path, EIO);
+        throw test::device_fault(path);
       }
     };
   }
@@ -91,7 +89,9 @@ struct BadSector {
 
   StoreReport repair() {
     verify::Checker checker = rig.checker();
-    return repair_store(checker, {.network = {.allows_plain_http = true}}).report;
+    return repair_store(checker, {.network = {.allows_plain_http = true}}, Unmended::stays,
+                        words_for)
+        .report;
   }
 
   test::ScopedVariable no_proxy{"no_proxy", "*"};
@@ -111,7 +111,7 @@ TEST_CASE_FIXTURE(BadSector, "a sector that keeps giving EIO is all that is fetc
   CHECK(report.bytes_fetched == kSector.length);
   CHECK_FALSE(is_original());
   CHECK(test::read_file(path) == content);
-  CHECK(rig.store.read(report.findings[0].quarantined_to) == content);
+  CHECK(rig.store.read(report.findings[0].quarantined_to.value().text()) == content);
 }
 
 TEST_CASE_FIXTURE(BadSector, "an EIO that passes leaves the sound blob in place, and verified") {
@@ -129,7 +129,7 @@ TEST_CASE_FIXTURE(BadSector, "an EIO that comes and goes leaves the blob in plac
   fail_if([=](int nth) { return nth % (patience + 1) != 0; });
   const StoreReport report = repair();
   REQUIRE(test::kinds_of(report.findings) == "unreadable");
-  CHECK(test::contains(report.findings[0].action, "come and go"));
+  CHECK(test::contains(words_for(report.findings[0].actions), "come and go"));
   CHECK(report.bytes_fetched == 0U);
   CHECK(is_original());
 }

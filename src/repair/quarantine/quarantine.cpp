@@ -3,16 +3,15 @@
 
 #include "repair/quarantine/quarantine.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
-#include "platform/error.h"
-#include "platform/process.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "platform/error.h"
+#include "platform/process.h"
 #include "repair/own_folders.h"
+#include "repair/quarantine/record.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -20,15 +19,20 @@ namespace {
 constexpr std::string_view kFileSuffix = ".blob";
 constexpr std::string_view kRecordSuffix = ".json";
 
-std::string file_name_of(const QuarantinedFile& held) {
-  return held.name + std::string(kFileSuffix);
+std::string file_name_of(const QuarantinedFile& item) {
+  return item.name + std::string(kFileSuffix);
 }
 
-std::string record_name_of(const QuarantinedFile& held) {
-  return held.name + std::string(kRecordSuffix);
+std::string record_name_of(const QuarantinedFile& item) {
+  return item.name + std::string(kRecordSuffix);
 }
 
-std::optional<QuarantinedFile> held_named(std::string_view entry, const std::string& parent) {
+std::optional<platform::Folder> find_quarantine(const Inventory& store, const StorePath& parent,
+                                                platform::Access access) {
+  return find_own_folder(store, parent, kQuarantineFolder, access);
+}
+
+std::optional<QuarantinedFile> item_named(std::string_view entry, const StorePath& parent) {
   const auto parts = split(entry, '.');
   const std::size_t dash = parts[0].rfind('-');
   if (parts.size() != 3 || dash == std::string_view::npos ||
@@ -40,155 +44,179 @@ std::optional<QuarantinedFile> held_named(std::string_view entry, const std::str
   if (!digest || !time) {
     return std::nullopt;
   }
-  return QuarantinedFile{fmt::format("{}.{}", parts[0], parts[1]), *digest, static_cast<std::int64_t>(*time),
-              parent, parent};
+  return QuarantinedFile{.name = fmt::format("{}.{}", parts[0], parts[1]),
+                         .digest = *digest,
+                         .time_ns = static_cast<std::int64_t>(*time),
+                         .record_parent = parent,
+                         .parent = parent};
 }
 
-void read_record(QuarantinedFile& held, const platform::Folder& folder) {
+void read_record(QuarantinedFile& item, const platform::Folder& folder) {
   try {
-    const auto bytes = folder.read(record_name_of(held), kMiB);
+    const auto bytes = folder.read(record_name_of(item), kMiB);
     if (!bytes) {
-      throw Refusal("it has no record");
+      throw Refusal(about_repair::Plain::no_record);
     }
-    held.record = decode_record(*bytes);
-    held.parent = held.record->parent;
-  } catch (const std::runtime_error& error) {
-    held.record_problem = error.what();
+    item.record = decode_record(*bytes);
+    item.parent = item.record->parent;
+  } catch (const Failure& failure) {
+    item.record_problem = failure.message();
   }
+}
+
+QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Finding& finding,
+                            Wording wording) {
+  return {.digest = blob.digest,
+          .path = path,
+          .kind = std::string(name_of(finding.kind)),
+          .message = wording(finding.message),
+          .models = finding.models};
 }
 
 // Gives the entry itself, which may be a link to the file that was judged.
 platform::FileInfo require_unchanged(const platform::Folder& home, const std::string& name,
-                               const platform::FileInfo& judged) {
+                                     const platform::FileInfo& judged) {
   const auto entry = home.info(name);
   const auto now = platform::info_of(home.path_to(name));
   if (!entry || !(now ? *now : *entry).is_unchanged(judged)) {
-    throw Refusal("it changed after it was checked; check again");
+    throw Refusal(about_repair::Plain::changed_after_check);
   }
   return *entry;
 }
 
 }  // namespace
 
-std::string QuarantinedFile::path() const {
-  return join_path(join_path(parent, kOwnFolder),
-                   join_path(kQuarantineFolder, file_name_of(*this)));
+StorePath QuarantinedFile::path() const {
+  return parent / kOwnFolder / kQuarantineFolder / file_name_of(*this);
 }
 
-std::string Quarantine::take(const Blob& blob, const Finding& finding,
-                             const platform::FileInfo& judged) const {
-  return admit(blob, blob.path, finding, judged, Way::move);
-}
-
-std::string Quarantine::keep(const Blob& blob, const std::string& path, const Finding& finding,
-                             const platform::FileInfo& judged) const {
-  return admit(blob, path, finding, judged, Way::link);
-}
-
-std::string Quarantine::admit(const Blob& blob, const std::string& path, const Finding& finding,
-                              const platform::FileInfo& judged, Way way) const {
-  const platform::Folder home = folder_holding(store_, path);
-  const std::string name = base_name(path);
-  require_unchanged(home, name, judged);
-  const QuarantinedFile held{
-      .name = fmt::format("{}.{}", blob.digest.file_name(), platform::nanoseconds_since_1970()),
-      .record_parent = blob.quarantine_parent,
-      .parent = parent_near(store_, blob.quarantine_parent, path)};
-  const platform::Folder records = make_own_folder(store_, held.record_parent, kQuarantineFolder);
-  const platform::Folder files = make_own_folder(store_, held.parent, kQuarantineFolder);
-  enum class Stage : std::uint8_t { untouched, linked, moved } stage = Stage::untouched;
-  try {
-    records.publish(record_name_of(held),
-                    encode({blob.digest, path, held.parent, std::string(name_of(finding.kind)),
-                            finding.message, finding.models}),
-                    platform::Durability::synced);
-    const platform::FileInfo entry = require_unchanged(home, name, judged);
-    const bool is_linked = way == Way::link && home.link(name, files, file_name_of(held));
-    if (!is_linked) {
-      home.move(name, files, file_name_of(held));
-    }
-    stage = is_linked ? Stage::linked : Stage::moved;
-    // The owner may have put a sound file there in the instant before the move.
-    if (const auto taken = files.info(file_name_of(held)); !taken || !taken->is_same_file(entry)) {
-      is_linked ? files.remove(file_name_of(held)) : files.move(file_name_of(held), home, name);
-      stage = Stage::untouched;
-      throw Refusal("it was replaced while it was being moved; check again");
-    }
-    files.sync();
-    home.sync();
-  } catch (const std::runtime_error& error) {
-    // Over a network, a rename can take effect and still fail.
-    if (stage == Stage::moved || (stage == Stage::untouched && files.info(file_name_of(held)))) {
-      throw UnfinishedMove(error.what(), held.path());
-    }
-    if (stage == Stage::untouched) {
-      records.remove(record_name_of(held));
-    }
-    throw;
-  }
-  return held.path();
-}
-
-std::vector<QuarantinedFile> Quarantine::list() const {
+std::vector<QuarantinedFile> quarantined_files(const Inventory& store) {
   std::map<std::string, QuarantinedFile> by_name;
-  for (const std::string& parent : store_.quarantine_parents) {
-    const auto folder = find_own_folder(store_, parent, kQuarantineFolder, platform::Access::read);
+  for (const StorePath& parent : store.quarantine_parents) {
+    const auto folder = find_quarantine(store, parent, platform::Access::read);
     for (const platform::Entry& entry : folder ? folder->list() : std::vector<platform::Entry>()) {
-      auto held = held_named(entry.name, parent);
-      if (held && !(by_name.contains(held->name) && by_name.at(held->name).record)) {
-        read_record(*held, *folder);
-        by_name.insert_or_assign(held->name, *held);
+      auto item = item_named(entry.name, parent);
+      if (item && !(by_name.contains(item->name) && by_name.at(item->name).record)) {
+        read_record(*item, *folder);
+        by_name.insert_or_assign(item->name, *item);
       }
     }
   }
   std::vector<QuarantinedFile> all;
-  for (auto& [name, held] : by_name) {
-    const auto folder = find_own_folder(store_, held.parent, kQuarantineFolder, platform::Access::read);
-    held.file = folder ? folder->info(file_name_of(held)) : std::nullopt;
-    all.push_back(std::move(held));
+  for (auto& [name, item] : by_name) {
+    const auto folder = find_quarantine(store, item.parent, platform::Access::read);
+    item.file = folder ? folder->info(file_name_of(item)) : std::nullopt;
+    all.push_back(std::move(item));
   }
-  std::sort(all.begin(), all.end(),
-            [](const QuarantinedFile& a, const QuarantinedFile& b) { return a.time_ns < b.time_ns; });
+  std::sort(all.begin(), all.end(), [](const QuarantinedFile& a, const QuarantinedFile& b) {
+    return a.time_ns < b.time_ns;
+  });
   return all;
 }
 
-void Quarantine::restore(const QuarantinedFile& held) const {
-  if (!held.record) {
-    throw Refusal(held.record_problem + ", so its place is unknown");
+std::vector<QuarantinedFile> quarantined_files_if_known(const Inventory& store) {
+  try {
+    return quarantined_files(store);
+  } catch (const Failure&) {
+    return {};
   }
-  const auto files = find_own_folder(store_, held.parent, kQuarantineFolder, platform::Access::change);
+}
+
+StorePath Quarantine::take(const Blob& blob, const Finding& finding,
+                           const platform::FileInfo& judged, Wording wording) const {
+  return admit(blob, record_for(blob, blob.path, finding, wording), judged, Way::move);
+}
+
+StorePath Quarantine::keep(const Blob& blob, const StorePath& path, const Finding& finding,
+                           const platform::FileInfo& judged, Wording wording) const {
+  return admit(blob, record_for(blob, path, finding, wording), judged, Way::link);
+}
+
+StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
+                            const platform::FileInfo& judged, Way way) const {
+  refuse_if_given_up(stop_);
+  const platform::Folder home = folder_holding(store_, record.path);
+  const std::string name = record.path.name();
+  require_unchanged(home, name, judged);
+  record.parent = parent_near(store_, blob.quarantine_parent, record.path);
+  const QuarantinedFile item{
+      .name = fmt::format("{}.{}", blob.digest.file_name(), platform::nanoseconds_since_1970()),
+      .record_parent = blob.quarantine_parent,
+      .parent = record.parent};
+  const std::string new_name = file_name_of(item);
+  const platform::Folder records = make_own_folder(store_, item.record_parent, kQuarantineFolder);
+  const platform::Folder files = make_own_folder(store_, item.parent, kQuarantineFolder);
+  enum class Stage : std::uint8_t { untouched, linked, moved } stage = Stage::untouched;
+  try {
+    records.publish(record_name_of(item), encode(record), platform::Durability::synced);
+    const platform::FileInfo entry = require_unchanged(home, name, judged);
+    refuse_if_given_up(stop_);
+    const bool is_linked = way == Way::link && home.link(name, files, new_name);
+    if (!is_linked) {
+      home.move(name, files, new_name);
+    }
+    stage = is_linked ? Stage::linked : Stage::moved;
+    // The owner may have put a sound file there in the instant before the move.
+    if (const auto taken = files.info(new_name); !taken || !taken->is_same_file(entry)) {
+      is_linked ? files.remove(new_name) : files.move(new_name, home, name);
+      stage = Stage::untouched;
+      throw Refusal(about_repair::Plain::replaced_while_moved);
+    }
+    files.sync();
+    home.sync();
+  } catch (const Failure& failure) {
+    // Over a network, a rename can take effect and still fail.
+    if (stage == Stage::moved || (stage == Stage::untouched && files.info(new_name))) {
+      throw UnfinishedMove(failure.message(), item.path());
+    }
+    if (stage == Stage::untouched) {
+      records.remove(record_name_of(item));
+    }
+    throw;
+  }
+  return item.path();
+}
+
+void Quarantine::restore(const QuarantinedFile& item) const {
+  if (!item.record) {
+    throw Refusal(about_repair::PlaceUnknown{item.record_problem});
+  }
+  const auto files = find_quarantine(store_, item.parent, platform::Access::change);
   if (!files) {
-    throw Refusal("it is no longer in quarantine");
+    throw Refusal(about_repair::Plain::left_quarantine);
   }
+  const StorePath& place = item.record->path;
+  refuse_if_given_up(stop_);
   // Whoever owns the quarantine can write a record, and must not get root to write elsewhere.
-  const platform::Folder home = folder_chosen_by(files->info().owner.user, store_, held.record->path);
-  const std::string name = base_name(held.record->path);
+  const platform::Folder home = folder_holding(store_, place, files->info());
+  const std::string name = place.name();
   if (home.info(name)) {
-    throw Refusal(fmt::format("{} is there again, and is never overwritten", held.record->path));
+    throw Refusal(about_repair::PlaceTaken{place});
   }
-  files->move(file_name_of(held), home, name);
+  refuse_if_given_up(stop_);
+  files->move(file_name_of(item), home, name);
   try {
     home.sync();
     files->sync();
-    forget(held);
+    forget(item);
   } catch (const platform::Error& error) {
-    throw UnfinishedMove(error.what(), held.record->path);
+    throw UnfinishedMove(error.message(), place);
   }
 }
 
-void Quarantine::purge(const QuarantinedFile& held) const {
-  if (const auto files =
-          find_own_folder(store_, held.parent, kQuarantineFolder, platform::Access::change)) {
-    files->remove_tree(file_name_of(held));  // A folder may have stood under the blob's name.
+void Quarantine::purge(const QuarantinedFile& item) const {
+  const auto files = find_quarantine(store_, item.parent, platform::Access::change);
+  refuse_if_given_up(stop_);
+  if (files) {
+    files->remove_tree(file_name_of(item));  // A folder may have stood under the blob's name.
     files->sync();
   }
-  forget(held);
+  forget(item);
 }
 
-void Quarantine::forget(const QuarantinedFile& held) const {
-  if (const auto records =
-          find_own_folder(store_, held.record_parent, kQuarantineFolder, platform::Access::change)) {
-    records->remove(record_name_of(held));
+void Quarantine::forget(const QuarantinedFile& item) const {
+  if (const auto records = find_quarantine(store_, item.record_parent, platform::Access::change)) {
+    records->remove(record_name_of(item));
     records->sync();
   }
 }

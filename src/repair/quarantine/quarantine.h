@@ -5,10 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "platform/folder.h"
 #include "domain/inventory.h"
-#include "repair/own_folders.h"
-#include "repair/quarantine/record.h"
+#include "domain/quarantine.h"
+#include "platform/file_info.h"
+#include "repair/options.h"
+#include "repair/refusal.h"
 
 namespace blobcheck::repair {
 
@@ -17,54 +18,60 @@ struct QuarantinedFile {
   std::string name;  // "<algorithm>-<hex>.<nanoseconds since 1970>"
   Digest digest;
   std::int64_t time_ns = 0;
-  std::string record_parent;
-  std::string parent;
-  std::optional<platform::FileInfo> file;  // Nothing if a run was cut between the record and the move.
-  std::optional<Record> record;
-  std::string record_problem;
+  StorePath record_parent;
+  StorePath parent;
+  // Nothing if a run was cut between the record and the move.
+  std::optional<platform::FileInfo> file;
+  std::optional<QuarantineRecord> record;
+  Message record_problem;
 
-  // Relative to the store.
-  [[nodiscard]] std::string path() const;
+  [[nodiscard]] StorePath path() const;
 };
 
 // A file was moved, and what had to follow failed, so a power cut may move it back.
 class UnfinishedMove : public Refusal {
  public:
-  UnfinishedMove(const std::string& cause, const std::string& new_path)
-      : Refusal("it was moved to " + new_path + ", and then: " + cause), new_path_(new_path) {}
+  UnfinishedMove(const Message& cause, const StorePath& new_path)
+      : Refusal(about_repair::FailedAfterMove{new_path, cause}), new_path_(new_path) {}
 
-  [[nodiscard]] const std::string& new_path() const { return new_path_; }
+  [[nodiscard]] const StorePath& new_path() const { return new_path_; }
 
  private:
-  std::string new_path_;
+  StorePath new_path_;
 };
 
-// The quarantine of one store. Callers that change it hold the store's lock. Failures are thrown
-// as platform::Error or Refusal, and none loses a file.
+// Oldest first. Throws Failure.
+std::vector<QuarantinedFile> quarantined_files(const Inventory& store);
+// For those who only learn from it: a quarantine that cannot be listed holds nothing. Putting a
+// file into it will say what is wrong with it.
+std::vector<QuarantinedFile> quarantined_files_if_known(const Inventory& store);
+
+// Changes the quarantine of one store, for a caller that has the store's lock. It throws Failure,
+// and never loses a file by that.
 class Quarantine {
  public:
-  explicit Quarantine(const Inventory& store) : store_(store) {}
+  Quarantine(const Inventory& store, StopCondition stop) : store_(store), stop_(std::move(stop)) {}
 
   // Moves the blob in, if it is still the file that was judged. Gives its new path.
-  std::string take(const Blob& blob, const Finding& finding, const platform::FileInfo& judged) const;
+  StorePath take(const Blob& blob, const Finding& finding, const platform::FileInfo& judged,
+                 Wording wording) const;
   // The same, but the file also keeps its name where the file system allows, so that a mended copy
-  // can replace it in one step. `path` is the blob's or a twin's.
-  std::string keep(const Blob& blob, const std::string& path, const Finding& finding,
-                   const platform::FileInfo& judged) const;
+  // can replace it in one step. `path` is the blob's or that of one of its aliases.
+  StorePath keep(const Blob& blob, const StorePath& path, const Finding& finding,
+                 const platform::FileInfo& judged, Wording wording) const;
 
-  // Oldest first.
-  [[nodiscard]] std::vector<QuarantinedFile> list() const;
   // Never replaces a file.
-  void restore(const QuarantinedFile& held) const;
-  void purge(const QuarantinedFile& held) const;
+  void restore(const QuarantinedFile& item) const;
+  void purge(const QuarantinedFile& item) const;
 
  private:
   enum class Way : std::uint8_t { move, link };
-  std::string admit(const Blob& blob, const std::string& path, const Finding& finding,
-                    const platform::FileInfo& judged, Way way) const;
-  void forget(const QuarantinedFile& held) const;
+  StorePath admit(const Blob& blob, QuarantineRecord record, const platform::FileInfo& judged,
+                  Way way) const;
+  void forget(const QuarantinedFile& item) const;
 
   const Inventory& store_;
+  StopCondition stop_;
 };
 
 }  // namespace blobcheck::repair

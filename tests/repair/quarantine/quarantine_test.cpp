@@ -2,8 +2,10 @@
 
 #include <thread>
 
-#include "repair/own_folders.h"
+#include "repair/damaged_blob.h"
+#include "repair/quarantine/forged_record.h"
 #include "repair/quarantine/set_aside.h"
+#include "repair/store_lock.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
@@ -20,23 +22,25 @@ struct JudgedStore : test::Rig {
     judge();
   }
   void judge() {
-    const auto reread = [this] { return store.inventory(); };
-    report = judged.emplace(reread(), reread, scope, begin_run()).check();
+    report = judged.emplace(store.as_store(), store.inventory(), scope, begin_run()).check();
   }
   const Finding& set_aside() {
-    set_damage_aside(report, *judged, false);
+    set_damage_aside(report, *judged, words_for);
     return report.findings.at(0);
   }
-  [[nodiscard]] Quarantine quarantine() const { return Quarantine(judged->inventory()); }
-  QuarantinedFile held() {
+  [[nodiscard]] Quarantine quarantine() const { return {judged->inventory(), {}}; }
+  [[nodiscard]] std::vector<QuarantinedFile> listed() const {
+    return quarantined_files(judged->inventory());
+  }
+  QuarantinedFile moved() {
     set_aside();
-    return quarantine().list().at(0);
+    return listed().at(0);
   }
   void check_it_is_left(const std::string& cause) {
     const Finding& finding = set_aside();
-    CHECK(finding.quarantined_to.empty());
-    INFO(finding.action);
-    CHECK(test::contains(finding.action, cause));
+    CHECK_FALSE(finding.quarantined_to);
+    INFO(words_for(finding.actions));
+    CHECK(test::contains(words_for(finding.actions), cause));
     CHECK(store.exists(finding.path));
   }
 
@@ -47,12 +51,12 @@ struct JudgedStore : test::Rig {
 };
 
 TEST_CASE_FIXTURE(JudgedStore, "just the damaged blob is moved, with a record of where and why") {
-  const QuarantinedFile one = held();
+  const QuarantinedFile one = moved();
   CHECK(report.findings[0].quarantined_to == one.path());
-  CHECK(store.read(one.path()) == "wrong");
+  CHECK(store.read(one.path().text()) == "wrong");
   CHECK(store.files("blobs") == Texts{OllamaStore::blob_path("sound")});
   CHECK(one.digest == test::reference_digest("right"));
-  CHECK(one.record.value().path == path);
+  CHECK(one.record.value().path.text() == path);
   CHECK(one.record.value().kind == "digest-mismatch");
   CHECK(one.record.value().models == Texts{"m:latest"});
 }
@@ -80,15 +84,15 @@ TEST_CASE_FIXTURE(JudgedStore, "a damaged manifest blob is left") {
 
 TEST_CASE_FIXTURE(JudgedStore, "nothing is moved in a frozen store") {
   Inventory frozen = store.inventory();
-  frozen.frozen_because = "it is on ice";
-  report = judged.emplace(frozen, InventorySource(), scope, begin_run()).check();
+  frozen.frozen_because = Verbatim{"it is on ice"};
+  report = judged.emplace(store.as_store(), frozen, scope, begin_run()).check();
   check_it_is_left("it is on ice");
   CHECK_FALSE(store.exists(".blobcheck"));
 }
 
 TEST_CASE_FIXTURE(JudgedStore, "a blob that is unreadable or unstable is not moved") {
   SUBCASE("unreadable") {
-    disk.open_error = EIO;
+    disk.fails_to_open = true;
   }
   SUBCASE("unstable") {
     disk.after_read = [](const test::Read& read, std::span<std::byte> bytes) {
@@ -117,8 +121,8 @@ TEST_CASE_FIXTURE(JudgedStore, "of a blob that is a link, only the link is moved
   store.remove(path);
   store.link(path, outside.path("target"));
   judge();
-  const QuarantinedFile one = held();
-  CHECK(one.file.value().type == platform::FileType::link);
+  const QuarantinedFile one = moved();
+  CHECK(one.file.value().type == FileType::link);
   quarantine().purge(one);
   CHECK(store.files(".blobcheck").empty());
   CHECK(outside.read("target") == "wrong");
@@ -127,14 +131,15 @@ TEST_CASE_FIXTURE(JudgedStore, "of a blob that is a link, only the link is moved
 TEST_CASE_FIXTURE(JudgedStore, "a blob that is kept stays under its name too") {
   const Inventory& inventory = judged->inventory();
   const std::size_t index = damaged_blobs_in(report, inventory).at(0).blob;
-  const std::string kept = quarantine().keep(inventory.blobs[index], path, report.findings[0],
-                                             judged->outcomes()[index].value().info);
-  CHECK(store.read(kept) == "wrong");
+  const StorePath kept =
+      quarantine().keep(inventory.blobs[index], StorePath(path), report.findings[0],
+                        judged->outcomes()[index].value().info, words_for);
+  CHECK(store.read(kept.text()) == "wrong");
   CHECK(store.read(path) == "wrong");
 }
 
 TEST_CASE_FIXTURE(JudgedStore, "restoring puts the file back, and leaves quarantine empty") {
-  const QuarantinedFile one = held();
+  const QuarantinedFile one = moved();
   SUBCASE("as it was left") {}
   SUBCASE("with its folder gone") {
     store.remove("blobs");
@@ -145,55 +150,56 @@ TEST_CASE_FIXTURE(JudgedStore, "restoring puts the file back, and leaves quarant
 }
 
 TEST_CASE_FIXTURE(JudgedStore, "restoring never replaces a file") {
-  const QuarantinedFile one = held();
+  const QuarantinedFile one = moved();
   store.add_blob("right");
   CHECK_THROWS_AS(quarantine().restore(one), Refusal);
   CHECK(store.read(path) == "right");
-  CHECK(store.read(one.path()) == "wrong");
+  CHECK(store.read(one.path().text()) == "wrong");
 }
 
 TEST_CASE_FIXTURE(JudgedStore,
                   "a file whose record is lost or leads outside is listed, and stays") {
-  const QuarantinedFile one = held();
+  const QuarantinedFile one = moved();
   const std::string record_path = ".blobcheck/quarantine/" + one.name + ".json";
   store.link("door", outside.path());
   SUBCASE("lost") {
     store.remove(record_path);
   }
   SUBCASE("by its path") {
-    store.write(record_path, encode({one.digest, outside.path("x")}));
+    store.write(record_path, test::forged_record(one.digest, outside.path("x"), ""));
   }
   SUBCASE("by a link") {
     store.write(record_path, encode({one.digest, "door/new/x"}));
   }
-  CHECK_THROWS_AS(quarantine().restore(quarantine().list().at(0)), Refusal);
-  CHECK(store.read(one.path()) == "wrong");
+  CHECK_THROWS_AS(quarantine().restore(listed().at(0)), Refusal);
+  CHECK(store.read(one.path().text()) == "wrong");
   CHECK(platform::Folder::open(outside.path()).list().empty());
 }
 
 TEST_CASE_FIXTURE(JudgedStore, "a record whose file never came is listed, and can be purged") {
-  store.remove(held().path());
-  const QuarantinedFile one = quarantine().list().at(0);
+  store.remove(moved().path().text());
+  const QuarantinedFile one = listed().at(0);
   CHECK_FALSE(one.file);
   quarantine().purge(one);
-  CHECK(quarantine().list().empty());
+  CHECK(listed().empty());
 }
 
 TEST_CASE_FIXTURE(JudgedStore,
-                  "a blob damaged twice is held twice, oldest first, and purged singly") {
+                  "a blob damaged twice is kept twice, oldest first, and purged singly") {
   set_aside();
   overwrite("right", "worse");
   judge();
-  const QuarantinedFile oldest = held();
-  CHECK(store.read(oldest.path()) == "wrong");
+  const QuarantinedFile oldest = moved();
+  CHECK(store.read(oldest.path().text()) == "wrong");
   store.write(".blobcheck/quarantine/notes.txt", "not ours");
   quarantine().purge(oldest);
-  REQUIRE(quarantine().list().size() == 1);
-  CHECK(store.read(quarantine().list()[0].path()) == "worse");
+  REQUIRE(listed().size() == 1);
+  CHECK(store.read(listed()[0].path().text()) == "worse");
 }
 
 TEST_CASE_FIXTURE(JudgedStore, "a blob is moved only once another holder lets go of the lock") {
-  std::optional<platform::Folder> lock = lock_store(judged->inventory());
+  std::optional<StoreLock> lock;
+  lock.emplace(judged->inventory(), StopCondition()).take();
   CHECK_FALSE(platform::Folder::open(store.path()).try_lock());
   std::thread mover([&] { set_aside(); });
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -202,6 +208,21 @@ TEST_CASE_FIXTURE(JudgedStore, "a blob is moved only once another holder lets go
   mover.join();
   CHECK(stayed);
   CHECK_FALSE(store.exists(path));
+}
+
+TEST_CASE_FIXTURE(JudgedStore, "a call that was given up neither moves, restores nor purges") {
+  const Inventory& inventory = judged->inventory();
+  const Quarantine late(inventory, StopCondition({}, -2 * StopCondition::kUntilGivenUp));
+  const std::size_t index = damaged_blobs_in(report, inventory).at(0).blob;
+  const platform::FileInfo info = judged->outcomes()[index].value().info;
+  CHECK_THROWS_AS(late.take(inventory.blobs[index], report.findings[0], info, words_for), Refusal);
+  CHECK_FALSE(store.exists(".blobcheck"));
+
+  const QuarantinedFile one = moved();
+  CHECK_THROWS_AS(late.restore(one), Refusal);
+  CHECK_THROWS_AS(late.purge(one), Refusal);
+  CHECK(store.read(one.path().text()) == "wrong");
+  CHECK(listed().at(0).record);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "repair/quarantine/record.h"
 
-#include "repair/own_folders.h"
+#include "repair/quarantine/forged_record.h"
+#include "repair/refusal.h"
 #include "support/bytes.h"
 #include "support/fixtures.h"
 #include "support/scratch.h"
@@ -14,10 +15,10 @@ std::string released_record() {
 }
 
 TEST_CASE("version 1 of a quarantine record decodes whole, and is what is written") {
-  const Record record = decode_record(released_record());
+  const QuarantineRecord record = decode_record(released_record());
   CHECK(record.digest == test::reference_digest("right"));
-  CHECK(record.path == "blobs/caf\xe9 100%");
-  CHECK(record.parent == "blobs");
+  CHECK(record.path.text() == "blobs/caf\xe9 100%");
+  CHECK(record.parent.text() == "blobs");
   CHECK(record.kind == "zero-filled");
   CHECK(record.message == "every byte is zero");
   CHECK(record.models == Texts{"a:latest", "b:7b"});
@@ -27,18 +28,21 @@ TEST_CASE("version 1 of a quarantine record decodes whole, and is what is writte
 TEST_CASE("a record that names a place outside the store is refused") {
   const Digest digest = test::reference_digest("right");
   for (const std::string& place : Texts{"../x", "/x", "a/../../x", ".", std::string("..\0x", 4)}) {
-    CHECK_THROWS_AS(decode_record(encode({digest, place, ""})), Refusal);
-    CHECK_THROWS_AS(decode_record(encode({digest, "blob", place})), Refusal);
+    CHECK_THROWS_AS(decode_record(test::forged_record(digest, place, "")), Refusal);
+    CHECK_THROWS_AS(decode_record(test::forged_record(digest, "blob", place)), Refusal);
   }
-  CHECK(decode_record(encode({digest, "..a/b..", ""})).path == "..a/b..");
+  CHECK_THROWS_AS(decode_record(test::forged_record(digest, "", "")), Refusal);
+  CHECK(decode_record(test::forged_record(digest, "..a/b..", "")).path.text() == "..a/b..");
 }
 
 TEST_CASE("a damaged record and a newer one are refused, each with its cause") {
   std::string text = released_record();
-  CHECK_THROWS_WITH(decode_record(text.substr(0, 50)), "its record is damaged");
-  CHECK_THROWS_WITH(decode_record(encode({Digest(), "blob"})), "its record is damaged");
-  CHECK_THROWS_WITH(decode_record(text.replace(text.rfind('1'), 1, "2")),
-                    "a newer blobcheck wrote its record");
+  const auto cause_for = [](const std::string& file) {
+    return failure_of([&] { decode_record(file); });
+  };
+  CHECK(cause_for(text.substr(0, 50)) == "its record is damaged");
+  CHECK(cause_for(encode({Digest(), "blob"})) == "its record is damaged");
+  CHECK(cause_for(text.replace(text.rfind('1'), 1, "2")) == "a newer blobcheck wrote its record");
 }
 
 }  // namespace

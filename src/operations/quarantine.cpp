@@ -1,0 +1,318 @@
+#include "operations/quarantine.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "operations/supervisor.h"
+#include "platform/error.h"
+#include "platform/paths.h"
+#include "repair/quarantine/quarantine.h"
+#include "repair/store_lock.h"
+#include "repair/work_folder.h"
+
+namespace blobcheck::operations {
+namespace {
+
+using repair::QuarantinedFile;
+
+enum class QuarantineVerb : std::uint8_t { list, restore, purge };
+
+// A folder whose only blob is in quarantine no longer looks like a store.
+bool may_have_quarantine(const Inventory& store) {
+  return !store.kind.empty() || platform::is_folder(store.path_to(StorePath(kOwnFolder)));
+}
+
+// A path that is a store itself does not stand for the stores inside it.
+std::vector<stores::Store> stores_meant_by(const stores::Selection& selection,
+                                           const StopCondition& stop) {
+  if (selection.paths.empty()) {
+    return stores::find_stores(selection, stop);
+  }
+  std::vector<stores::Store> meant;
+  for (const Path& path : selection.paths) {
+    const std::vector<stores::Store> found = stores::find_stores({{path}, selection.kind}, stop);
+    const Path named = platform::absolute_path(path);
+    const auto itself = std::find_if(found.begin(), found.end(), [&](const stores::Store& store) {
+      return store.root == named;
+    });
+    if (itself != found.end()) {
+      meant.push_back(*itself);
+    } else {
+      meant.insert(meant.end(), found.begin(), found.end());
+    }
+  }
+  return stores::without_repeats(std::move(meant));
+}
+
+std::vector<Inventory> read_for_quarantine(const stores::Selection& selection,
+                                           const StopCondition& stop) {
+  std::vector<Inventory> all;
+  Message first_absence;
+  for (const stores::Store& store : stores_meant_by(selection, stop)) {
+    Inventory inventory = store.read(stop);
+    if (may_have_quarantine(inventory)) {
+      all.push_back(std::move(inventory));
+      continue;
+    }
+    const Finding& cause = inventory.findings.at(0);
+    if (!selection.paths.empty() || cause.kind != FindingKind::no_store) {
+      throw Failure(cause.message);
+    }
+    if (first_absence.empty()) {
+      first_absence = cause.message;
+    }
+  }
+  if (all.empty() && !first_absence.empty()) {
+    throw Failure(first_absence);
+  }
+  return all;
+}
+
+void keep_the_one_to_change(std::vector<Inventory>& all) {
+  if (all.size() < 2) {
+    return;
+  }
+  const auto is_in_use = [](const Inventory& store) {
+    return !repair::quarantined_files(store).empty() || !repair::find_leftovers(store).empty();
+  };
+  if (std::stable_partition(all.begin(), all.end(), is_in_use) - all.begin() > 1) {
+    throw Failure(about_repair::SeveralQuarantines{all[0].root, all[1].root});
+  }
+  all.resize(1);
+}
+
+// Takes "sha256:<hex>", "sha256-<hex>", or enough of the digits.
+bool is_named_by(const Digest& digest, std::string_view typed) {
+  const std::string digits = lower_case(typed.substr(typed.find_last_of(":-") + 1));
+  return digits.size() >= 8 && digest.hex.starts_with(digits);
+}
+
+QuarantineEntry entry_for(const QuarantinedFile& item) {
+  return {.digest = item.digest,
+          .path = item.path(),
+          .size = item.file.value().size(),
+          .moved_at = item.time_ns / kNanosPerSecond,
+          .record = item.record,
+          .record_problem = item.record_problem};
+}
+
+// One call's work. It owns all that it uses, since it may outlive the call.
+class QuarantineWork {
+ public:
+  QuarantineWork(QuarantineVerb verb, QuarantineRequest request,
+                 const std::optional<QuarantineReport>& agreed, StopCondition stop)
+      : verb_(verb), request_(std::move(request)), stop_(std::move(stop)) {
+    if (agreed) {
+      agreed_.emplace();
+      for (const QuarantineListing& listing : agreed->stores) {
+        for (const QuarantineEntry& entry : listing.entries) {
+          agreed_->insert(entry.path.under(listing.store));
+        }
+        for (const UnfinishedRepair& copy : listing.unfinished_repairs) {
+          agreed_->insert(copy.path.under(listing.store));
+        }
+      }
+    }
+  }
+
+  QuarantineReport run() && {
+    std::vector<Inventory> all;
+    noting_errors([&] {
+      std::vector<Inventory> found = read_for_quarantine(request_.stores, stop_);
+      if (verb_ != QuarantineVerb::list) {
+        keep_the_one_to_change(found);
+      }
+      all = std::move(found);
+    });
+    for (const Inventory& store : all) {
+      noting_errors([&] { work_on(store); });
+    }
+    return std::move(report_);
+  }
+
+ private:
+  void noting_errors(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const platform::Error& error) {
+      if (error.kind() == ErrorKind::denied) {
+        report_.errors.emplace_back(about_repair::NeedsStoreOwner{error.message()});
+      } else {
+        report_.errors.push_back(error.message());
+      }
+    } catch (const Failure& failure) {
+      report_.errors.push_back(failure.message());
+    } catch (const Stopped&) {
+      report_.errors.emplace_back(about_repair::Plain::stopped);
+    }
+  }
+
+  void work_on(const Inventory& store) {
+    repair::StoreLock lock(store, stop_);
+    if (verb_ != QuarantineVerb::list) {
+      lock.take();
+    }
+    const std::vector<QuarantinedFile> chosen = choose(repair::quarantined_files(store));
+    if (verb_ != QuarantineVerb::list && chosen.empty() && !request_.digests.empty()) {
+      return;  // The errors say it all.
+    }
+    QuarantineListing& listing = report_.stores.emplace_back(QuarantineListing{store.root});
+    switch (verb_) {
+      case QuarantineVerb::list:
+        list(chosen, listing);
+        add_leftovers(store, listing);
+        break;
+      case QuarantineVerb::restore:
+        list(chosen, listing);
+        restore(store, chosen, listing);
+        break;
+      case QuarantineVerb::purge:
+        purge(store, chosen, listing);
+        add_leftovers(store, listing);
+        break;
+    }
+  }
+
+  // A digest that names nothing, or more than one blob, is an error.
+  std::vector<QuarantinedFile> choose(std::vector<QuarantinedFile> all) {
+    std::set<std::string> chosen;
+    for (const std::string& typed : request_.digests) {
+      std::set<std::string> matches;
+      for (const QuarantinedFile& item : all) {
+        if (item.file && is_named_by(item.digest, typed)) {
+          matches.insert(item.digest.hex);
+        }
+      }
+      if (matches.size() == 1) {
+        chosen.merge(matches);
+      } else {
+        report_.errors.emplace_back(about_repair::DigestNamesNoOneBlob{typed, !matches.empty()});
+      }
+    }
+    std::erase_if(all, [&](const QuarantinedFile& item) {
+      return !request_.digests.empty() && !chosen.contains(item.digest.hex);
+    });
+    return all;
+  }
+
+  // Gives the cause if it failed.
+  [[nodiscard]] Message attempt(const std::function<void()>& change) const {
+    if (stop_.is_met()) {
+      return about_repair::Plain::stopped;
+    }
+    try {
+      change();
+      return {};
+    } catch (const Failure& failure) {
+      return failure.message();
+    }
+  }
+
+  static void list(const std::vector<QuarantinedFile>& chosen, QuarantineListing& listing) {
+    for (const QuarantinedFile& item : chosen) {
+      if (item.file) {
+        listing.entries.push_back(entry_for(item));
+      }
+    }
+  }
+
+  // Of each file, the newest copy goes back.
+  void restore(const Inventory& store, const std::vector<QuarantinedFile>& chosen,
+               QuarantineListing& listing) const {
+    std::set<StorePath> restored;
+    auto entry = listing.entries.rbegin();
+    for (auto item = chosen.rbegin(); item != chosen.rend(); ++item) {
+      if (!item->file) {
+        continue;
+      }
+      if (item->record && restored.contains(item->record->path)) {
+        entry->fate = QuarantineEntry::Fate::older_copy_stays;
+      } else {
+        entry->failure = attempt([&] { repair::Quarantine(store, stop_).restore(*item); });
+        entry->fate = QuarantineEntry::Fate::failed;
+        if (entry->failure.empty()) {
+          entry->fate = QuarantineEntry::Fate::restored;
+          restored.insert(item->record->path);
+        }
+      }
+      ++entry;
+    }
+  }
+
+  [[nodiscard]] bool is_agreed(const Path& file) const {
+    return !agreed_ || agreed_->contains(file);
+  }
+
+  void purge(const Inventory& store, const std::vector<QuarantinedFile>& chosen,
+             QuarantineListing& listing) {
+    for (const QuarantinedFile& item : chosen) {
+      if (item.file && !is_agreed(store.path_to(item.path()))) {
+        continue;
+      }
+      const Message failure = attempt([&] { repair::Quarantine(store, stop_).purge(item); });
+      if (item.file) {
+        QuarantineEntry& entry = listing.entries.emplace_back(entry_for(item));
+        entry.fate =
+            failure.empty() ? QuarantineEntry::Fate::purged : QuarantineEntry::Fate::failed;
+        entry.failure = failure;
+      } else if (!failure.empty()) {
+        report_.errors.emplace_back(about_repair::RecordNotPurged{item.path(), failure});
+      }
+    }
+  }
+
+  // What interrupted repairs left is listed with the quarantine, and purged with all of it.
+  void add_leftovers(const Inventory& store, QuarantineListing& listing) const {
+    for (const repair::Leftover& leftover : repair::find_leftovers(store)) {
+      const bool deletes = verb_ == QuarantineVerb::purge && request_.digests.empty() &&
+                           is_agreed(store.path_to(leftover.path()));
+      if (deletes) {
+        if (stop_.is_met()) {
+          throw Stopped();
+        }
+        repair::delete_leftover(store, leftover, stop_);
+      }
+      listing.unfinished_repairs.push_back({leftover.path(), leftover.size, deletes});
+    }
+  }
+
+  QuarantineVerb verb_;
+  QuarantineRequest request_;
+  StopCondition stop_;
+  std::optional<std::set<Path>> agreed_;  // All that a purge may delete, if that is limited.
+  QuarantineReport report_;
+};
+
+QuarantineReport run_on_quarantine(const Runtime& runtime, const Call& call, QuarantineVerb verb,
+                                   const QuarantineRequest& request,
+                                   const std::optional<QuarantineReport>& agreed = std::nullopt) {
+  Supervisor supervisor(runtime, call);
+  auto report = supervisor.run([verb, request, agreed, stop = supervisor.stop()] {
+    return QuarantineWork(verb, request, agreed, stop).run();
+  });
+  if (!report) {
+    return {.errors = {about_repair::Plain::quarantine_hangs}};
+  }
+  return std::move(*report);
+}
+
+}  // namespace
+
+QuarantineReport list_quarantine(const Runtime& runtime, const QuarantineRequest& request,
+                                 const Call& call) {
+  return run_on_quarantine(runtime, call, QuarantineVerb::list, request);
+}
+
+QuarantineReport restore_from_quarantine(const Runtime& runtime, const QuarantineRequest& request,
+                                         const Call& call) {
+  return run_on_quarantine(runtime, call, QuarantineVerb::restore, request);
+}
+
+QuarantineReport purge_quarantine(const Runtime& runtime, const QuarantineRequest& request,
+                                  const std::optional<QuarantineReport>& agreed, const Call& call) {
+  return run_on_quarantine(runtime, call, QuarantineVerb::purge, request, agreed);
+}
+
+}  // namespace blobcheck::operations

@@ -1,0 +1,105 @@
+#include "repair/sources/network.h"
+
+#include "domain/messages/repair.h"
+#include "net/download.h"
+#include "repair/sources/patch.h"
+
+namespace blobcheck::repair {
+
+class Network::DownloadOffer final : public Offer {
+ public:
+  DownloadOffer(Network& network, const WantedBlob& wanted, std::vector<net::Address> addresses)
+      : network_(network),
+        wanted_(wanted),
+        addresses_(std::move(addresses)),
+        planner_(wanted, network.opener_, network.engine_) {}
+
+  Message describe() override {
+    const StagingPreview staging = preview_staging(wanted_.store, wanted_.blob);
+    about_repair::WouldFetch plan{.size = wanted_.size(), .from = addresses_.front().shown};
+    if (!plan.size && staging.half_done) {
+      plan.size = staging.half_done->info().size();  // As the source told an earlier repair.
+    }
+    if (plan.size) {
+      const Patch patch = planner_.preview(staging, *plan.size);
+      const std::uint64_t bytes = total_length(patch.ranges);
+      if (patch.is_needless || (bytes > 0 && bytes < *plan.size)) {
+        plan.part = bytes;
+      }
+    }
+    return plan;
+  }
+
+  Message supply(StagedCopy& copy) override {
+    about_repair::OriginsFailed failures;
+    for (const net::Address& address : addresses_) {
+      try {
+        return supply_from(address, copy);
+      } catch (const net::SourceFailed& failure) {
+        failures.attempts.push_back({address.shown, failure.message()});
+      }
+    }
+    throw net::SourceFailed(std::move(failures));
+  }
+
+ private:
+  Message supply_from(const net::Address& address, StagedCopy& copy) {
+    const engine::Context& context = network_.engine_.context();
+    net::Download download(network_.remote_, address, context.stop, context.rate, context.meter,
+                           network_.bytes_fetched_);
+    const auto known_size = wanted_.size();
+    const std::uint64_t size = known_size ? *known_size : download.ask_size();
+    const std::uint64_t fetched_before = network_.bytes_fetched_;
+    if (wanted_.blob.is_manifest && size > kMaxManifestBytes) {
+      throw net::SourceFailed(about_repair::OfferedManifestTooLarge{size});
+    }
+    const Patch patch = planner_.prepare(copy, size);
+    if (!patch.is_needless && !fetch_until_right(download, copy, patch.ranges, size)) {
+      copy.discard();
+      throw net::SourceFailed(about_repair::Plain::fetched_bytes_are_wrong);
+    }
+    return about_repair::Fetched{network_.bytes_fetched_ - fetched_before, size, address.shown};
+  }
+
+  // Tries the patch, then the rest of the bad segments, then all of it.
+  static bool fetch_until_right(net::Download& download, StagedCopy& copy, const Ranges& patch,
+                                std::uint64_t size) {
+    const auto is_mended_by = [&](const Ranges& ranges) {
+      if (ranges.empty()) {
+        return false;
+      }
+      copy.require_room(total_length(ranges));
+      download.fetch(ranges, size,
+                     [&](auto bytes, std::uint64_t offset) { copy.write_fetched(bytes, offset); });
+      return copy.is_right();
+    };
+    if (is_mended_by(patch)) {
+      return true;
+    }
+    if (total_length(patch) >= size) {
+      return false;
+    }
+    // A segment may have had other damage beside the zeros that seemed to explain it.
+    if (!patch.empty() &&
+        is_mended_by(without(joined(copy.outcome().evidence->bad_segments), patch))) {
+      return true;
+    }
+    copy.start_empty(size);
+    return is_mended_by({{0, size}});
+  }
+
+  Network& network_;
+  const WantedBlob& wanted_;
+  std::vector<net::Address> addresses_;
+  PatchPlanner planner_;
+};
+
+std::unique_ptr<Offer> Network::offer(const WantedBlob& wanted) {
+  auto addresses = net::addresses_of(wanted.store, wanted.blob, wanted.rules.token());
+  if (addresses.empty()) {
+    return nullptr;
+  }
+  return std::make_unique<DownloadOffer>(*this, wanted, std::move(addresses));
+}
+
+}  // namespace blobcheck::repair

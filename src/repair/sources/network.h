@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+#include "net/remote.h"
+#include "repair/sources/source.h"
+#include "repair/sources/source_opener.h"
+
+namespace blobcheck::repair {
+
+// Fetches what is damaged of a blob from where the blob came from.
+class Network final : public Source {
+ public:
+  Network(const net::NetworkPolicy& policy, SourceOpener& opener, engine::Engine& engine)
+      : opener_(opener), engine_(engine), remote_(policy, engine.context().stop) {}
+
+  std::unique_ptr<Offer> offer(const WantedBlob& wanted) override;
+
+  [[nodiscard]] std::uint64_t bytes_fetched() const { return bytes_fetched_; }
+
+ private:
+  class DownloadOffer;
+
+  SourceOpener& opener_;
+  engine::Engine& engine_;
+  net::Remote remote_;
+  std::uint64_t bytes_fetched_ = 0;
+};
+
+}  // namespace blobcheck::repair

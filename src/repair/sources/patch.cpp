@@ -1,0 +1,91 @@
+#include "repair/sources/patch.h"
+
+#include <algorithm>
+
+#include "platform/ownership.h"
+
+namespace blobcheck::repair {
+
+Patch PatchPlanner::preview(const StagingPreview& staging, std::uint64_t size) {
+  if (const auto& file = staging.half_done; file && file->info().size() == size) {
+    return for_half_done(*file, read_back(*file, wanted_.blob.digest, engine_));
+  }
+  return for_damaged_file(staging.folder, size, nullptr);
+}
+
+Patch PatchPlanner::prepare(StagedCopy& copy, std::uint64_t size) {
+  if (copy.adopt(size)) {
+    return for_half_done(copy.file(), copy.outcome());
+  }
+  return for_damaged_file(copy.folder().info(), size, &copy);
+}
+
+Patch PatchPlanner::for_half_done(const platform::File& file, const engine::Outcome& seen) {
+  if (seen.is_sound()) {
+    return {.is_needless = true};
+  }
+  const std::uint64_t size = seen.info.size();
+  return {plan_patch(survey(file, size, engine_), seen.evidence->bad_segments, size)};
+}
+
+Patch PatchPlanner::for_damaged_file(const platform::FileInfo& work_folder, std::uint64_t size,
+                                     StagedCopy* copy) {
+  const auto path = damaged_file_with_most_to_save();
+  const auto base = path ? opener_.open(*path) : std::nullopt;
+  // No digest vouches for these bytes, so they could be those of any file.
+  if (!base || !platform::may_copy_into(work_folder, base->info())) {
+    if (copy != nullptr) {
+      copy->start_empty(size);
+    }
+    return {{{0, size}}};
+  }
+  const engine::Outcome& judged = wanted_.judged;
+  // A reflink would share a bad sector.
+  const bool may_share_blocks = judged.status != engine::Outcome::Status::unreadable;
+  const Survey found = copy != nullptr ? copy->copy_from(*base, size, may_share_blocks)
+                                       : survey(*base, size, engine_);
+  if (*path == wanted_.path() && judged.evidence && judged.info.size() == size) {
+    return {plan_patch(found, judged.evidence->bad_segments, size)};
+  }
+  // The copy has the right length and no bad sector, so checkpoints may tell more of it.
+  return {plan_patch(found, bad_segments_of(copy != nullptr ? copy->file().path() : *path), size)};
+}
+
+std::optional<Path> PatchPlanner::damaged_file_with_most_to_save() const {
+  using Status = engine::Outcome::Status;
+  const engine::Outcome& judged = wanted_.judged;
+  const auto useful_length = [size = wanted_.size()](const platform::FileInfo& file) {
+    return std::min(file.size(), size.value_or(file.size()));
+  };
+  std::optional<Path> best;
+  std::uint64_t most = 0;
+  if (judged.status == Status::unreadable ||
+      (judged.status == Status::wrong && !judged.evidence->zeros.all_zero)) {
+    best = wanted_.path();
+    most = useful_length(judged.info);
+  }
+  for (auto item = wanted_.quarantined.rbegin(); item != wanted_.quarantined.rend(); ++item) {
+    const bool is_blank =
+        item->record && finding_kind_named(item->record->kind) == FindingKind::zero_filled;
+    if (item->digest == wanted_.blob.digest && item->file &&
+        item->file->type == FileType::regular && !is_blank && useful_length(*item->file) > most) {
+      most = useful_length(*item->file);
+      best = wanted_.store.path_to(item->path());
+    }
+  }
+  return best;
+}
+
+Ranges PatchPlanner::bad_segments_of(const Path& path) {
+  state::StoreState* const state = engine_.context().state;
+  if (state == nullptr || !state->checkpoints(wanted_.blob.digest)) {
+    return {};
+  }
+  const engine::Outcome outcome = engine_.probe(path, wanted_.blob.digest);
+  if (outcome.status == engine::Outcome::Status::not_reached) {
+    throw Stopped();
+  }
+  return outcome.evidence ? outcome.evidence->bad_segments : Ranges();
+}
+
+}  // namespace blobcheck::repair

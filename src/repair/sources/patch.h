@@ -1,0 +1,40 @@
+#pragma once
+
+#include "repair/sources/source_opener.h"
+#include "repair/staged_copy.h"
+#include "repair/wanted_blob.h"
+
+namespace blobcheck::repair {
+
+// The parts of a blob to fetch first, given the bytes that are here already.
+struct Patch {
+  Ranges ranges;             // Empty if nothing locates the damage, or if there is none.
+  bool is_needless = false;  // An earlier repair has fetched it all.
+};
+
+// Works out the Patch for one blob: from a half-done copy, or else from the damaged file with the
+// most to save.
+class PatchPlanner {
+ public:
+  PatchPlanner(const WantedBlob& wanted, SourceOpener& opener, engine::Engine& engine)
+      : wanted_(wanted), opener_(opener), engine_(engine) {}
+
+  // Changes nothing.
+  Patch preview(const StagingPreview& staging, std::uint64_t size);
+  // Also puts the bytes that are here into the copy, as it reads them.
+  Patch prepare(StagedCopy& copy, std::uint64_t size);
+
+ private:
+  Patch for_half_done(const platform::File& file, const engine::Outcome& seen);
+  // `copy` is null in a preview.
+  Patch for_damaged_file(const platform::FileInfo& work_folder, std::uint64_t size,
+                         StagedCopy* copy);
+  [[nodiscard]] std::optional<Path> damaged_file_with_most_to_save() const;
+  Ranges bad_segments_of(const Path& path);
+
+  const WantedBlob& wanted_;
+  SourceOpener& opener_;
+  engine::Engine& engine_;
+};
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "platform/route.h"
+
+namespace blobcheck::repair {
+
+// Opens the files that bytes are taken from, and remembers where root may not take any.
+class SourceOpener {
+ public:
+  // Nothing if it is refused. Throws platform::Error.
+  std::optional<platform::File> open(const Path& path) {
+    try {
+      return platform::open_guarded(path);
+    } catch (const platform::LinkRefused& refusal) {
+      remember(refusal);
+      return std::nullopt;
+    }
+  }
+
+  void remember(const platform::LinkRefused& refusal) {
+    if (std::find(refusals_.begin(), refusals_.end(), refusal.message()) == refusals_.end()) {
+      refusals_.push_back(refusal.message());
+    }
+  }
+
+  // Each once.
+  [[nodiscard]] const std::vector<Message>& refusals() const { return refusals_; }
+
+ private:
+  std::vector<Message> refusals_;
+};
+
+}  // namespace blobcheck::repair
