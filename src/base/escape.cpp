@@ -3,27 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <charconv>
 
 namespace blobcheck {
 namespace {
 
+namespace utf = boost::locale::utf;
+
 unsigned byte_at(std::string_view text, std::size_t index) {
   return static_cast<unsigned char>(text[index]);
 }
 
-char32_t code_point(std::string_view character) {
-  if (character.size() == 1) {
-    return byte_at(character, 0);
-  }
-  char32_t point = byte_at(character, 0) & (0x7fU >> character.size());
-  for (std::size_t i = 1; i < character.size(); ++i) {
-    point = (point << 6U) | (byte_at(character, i) & 0x3fU);
-  }
-  return point;
-}
-
-bool steers_display(char32_t point) {
+bool steers_display(utf::code_point point) {
   return point < 0x20 || (point >= 0x7f && point < 0xa0) || point == 0x200e || point == 0x200f ||
          (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
 }
@@ -32,13 +24,14 @@ std::string with_escapes(std::string_view text, bool also_controls) {
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    if (length == 0 || (also_controls && steers_display(code_point(text.substr(0, length))))) {
+    std::string_view::const_iterator next = text.begin();
+    const utf::code_point point = utf::utf_traits<char>::decode(next, text.end());
+    if (!utf::is_valid_codepoint(point) || (also_controls && steers_display(point))) {
       result += fmt::format("\\x{:02x}", byte_at(text, 0));
       text.remove_prefix(1);
     } else {
-      result += text.substr(0, length);
-      text.remove_prefix(length);
+      result.append(text.begin(), next);
+      text = {next, text.end()};
     }
   }
   return result;
@@ -70,26 +63,6 @@ std::string shell_word(const std::string& word) {
 }
 
 }  // namespace
-
-std::size_t utf8_length(std::string_view text) {
-  const unsigned first = text.empty() ? 0xffU : byte_at(text, 0);
-  if (first < 0x80) {
-    return 1;
-  }
-  const std::size_t length = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
-  if (first < 0xc2 || first > 0xf4 || text.size() < length) {
-    return 0;
-  }
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte_at(text, i) & 0xc0U) != 0x80) {
-      return 0;
-    }
-  }
-  const char32_t point = code_point(text.substr(0, length));
-  const bool overlong = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000);
-  const bool surrogate = point >= 0xd800 && point <= 0xdfff;
-  return overlong || surrogate || point > 0x10ffff ? 0 : length;
-}
 
 std::string valid_utf8(std::string_view text) {
   return with_escapes(text, false);
@@ -133,6 +106,11 @@ std::string percent_decoded(std::string_view text) {
     }
   }
   return decoded;
+}
+
+bool fits_in_header(std::string_view token) {
+  return !token.empty() && std::all_of(token.begin(), token.end(),
+                                       [](char letter) { return letter > ' ' && letter <= '~'; });
 }
 
 }  // namespace blobcheck

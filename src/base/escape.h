@@ -7,9 +7,6 @@
 // Names in a store are arbitrary bytes. These keep them text, wherever they are shown.
 namespace blobcheck {
 
-// The length of the UTF-8 character that starts `text`, or 0 if there is none.
-std::size_t utf8_length(std::string_view text);
-
 // With each byte that is not UTF-8 spelled \xNN.
 std::string valid_utf8(std::string_view text);
 
@@ -22,5 +19,8 @@ std::string shell_line(const std::vector<std::string>& words);
 // For the path of a URL: everything but unreserved characters and "/" as %NN.
 std::string percent_encoded(std::string_view text);
 std::string percent_decoded(std::string_view text);
+
+// Whether a token can be sent in an HTTP header: it is visible ASCII, and not empty.
+bool fits_in_header(std::string_view token);
 
 }  // namespace blobcheck

@@ -6,7 +6,7 @@
 
 #include "domain/digest.h"
 
-// SHA-256 in pieces, on libcrypto: the reference that every kernel is held against.
+// SHA-256 in pieces, on libcrypto: the reference that every kernel is compared with.
 namespace blobcheck::hash {
 
 // FIPS 180-4, section 5.3.3.

@@ -1,18 +1,21 @@
 #include "net/curl_library.h"
 
-#include <dlfcn.h>
-
+#include "domain/messages/network.h"
 #include "net/http.h"
+#include "platform/shared_library.h"
 
 namespace blobcheck::net {
 namespace {
 
 CurlLibrary load_curl() {
-  void* const library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
+  const auto library = platform::SharedLibrary::load("curl", 4);
+  if (!library) {
+    throw HttpError(HttpError::Cause::other, about_network::Plain::libcurl_absent);
+  }
   const auto bind = [&]<typename Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(library != nullptr ? dlsym(library, name) : nullptr);
+    function = reinterpret_cast<Function>(library->function(name));
     if (function == nullptr) {
-      throw HttpError(HttpError::Cause::other, "cannot load libcurl.so.4: install libcurl4");
+      throw HttpError(HttpError::Cause::other, about_network::Plain::libcurl_too_old);
     }
   };
   CurlLibrary curl{};
@@ -22,6 +25,7 @@ CurlLibrary load_curl() {
   bind(curl.set, "curl_easy_setopt");
   bind(curl.info, "curl_easy_getinfo");
   bind(curl.easy_perform, "curl_easy_perform");
+  bind(curl.easy_header, "curl_easy_header");
   bind(curl.easy_strerror, "curl_easy_strerror");
   bind(curl.slist_append, "curl_slist_append");
   bind(curl.slist_free_all, "curl_slist_free_all");

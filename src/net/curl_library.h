@@ -5,7 +5,7 @@
 namespace blobcheck::net {
 
 // libcurl, loaded when it is first needed. Linking it would load some thirty libraries into every
-// check, and take longer than a quick one does. Throws HttpError if it is not installed.
+// check, and take longer than a quick one does. Throws HttpError if it is absent or too old.
 struct CurlLibrary {
   static const CurlLibrary& get();
 
@@ -15,6 +15,7 @@ struct CurlLibrary {
   CURLcode (*set)(CURL*, CURLoption, ...);
   CURLcode (*info)(CURL*, CURLINFO, ...);
   decltype(&curl_easy_perform) easy_perform;
+  decltype(&curl_easy_header) easy_header;
   decltype(&curl_easy_strerror) easy_strerror;
   decltype(&curl_slist_append) slist_append;
   decltype(&curl_slist_free_all) slist_free_all;

@@ -1,10 +1,10 @@
 #include "net/download.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <optional>
 
-#include "net/http_fields.h"
+#include "base/units.h"
+#include "domain/messages/network.h"
 
 namespace blobcheck::net {
 namespace {
@@ -18,49 +18,43 @@ constexpr int kTriesThatAStallCosts = 3;
 constexpr std::uint64_t kFruitfulBytes = 16 * kKiB;
 constexpr auto kLongestRetryAfter = 120s;
 
-bool is_success(const HttpHead& head) {
-  return head.status == 200 || head.status == 206;
-}
-
-bool is_web_page(const HttpHead& head) {
-  return head.header("content-type").starts_with("text/html");
-}
-
 // Gives the cause if another try may help, and throws it if not.
-std::string judge_status(const HttpHead& head) {
+Message judge_status(const HttpHead& head) {
   const int status = head.status;
-  if (status == 200 && is_web_page(head)) {
-    throw SourceFailed("it sent a web page instead of the blob");
+  if (status == 200 && head.is_web_page) {
+    throw SourceFailed(about_network::Plain::sent_web_page);
   }
-  if (is_success(head)) {
-    return "it sent fewer bytes than were asked for";
+  if (head.is_success()) {
+    return about_network::Plain::sent_too_little;
   }
   if (status == 401 || status == 403) {
-    throw SourceFailed(
-        fmt::format("it wants a login (HTTP {}): the model is private, or not there", status));
+    throw SourceFailed(about_network::WantsLogin{status});
   }
   if (status == 404 || status == 410) {
-    throw SourceFailed(fmt::format("it does not have this blob (HTTP {})", status));
+    throw SourceFailed(about_network::LacksBlob{status});
   }
-  std::string cause = fmt::format("it answered HTTP {}", status);
   if (status != 408 && status != 429 && (status < 500 || status == 501)) {
-    throw SourceFailed(cause);
+    throw SourceFailed(about_network::BadStatus{status});
   }
-  return head.retry_after > 0s
-             ? fmt::format("{}, and asks to wait {} s", cause, head.retry_after.count())
-             : cause;
+  return about_network::BadStatus{status, head.retry_after};
+}
+
+// The size of the whole file, if the response tells it.
+std::optional<std::uint64_t> size_offered_by(const HttpHead& head) {
+  if (head.status != 206) {
+    return head.content_length;
+  }
+  return head.content_range ? head.content_range->total : std::nullopt;
 }
 
 // The part of the blob that a response holds.
 ByteRange extent_of(const HttpHead& head, std::uint64_t size) {
-  const auto part = parse_content_range(head.header("content-range"));
+  const std::optional<ContentRange>& part = head.content_range;
   if (head.status == 206 && (!part || (!part->total && part->range.end() > size))) {
-    throw SourceFailed("its answer has no usable Content-Range");
+    throw SourceFailed(about_network::Plain::unusable_content_range);
   }
-  const auto total = head.status == 206 ? part->total : parse_count(head.header("content-length"));
-  if (total.value_or(size) != size) {
-    throw SourceFailed(fmt::format("it offers {}{} bytes, and the blob should have {}",
-                                   is_web_page(head) ? "a web page of " : "", *total, size));
+  if (const std::uint64_t offered = size_offered_by(head).value_or(size); offered != size) {
+    throw SourceFailed(about_network::OffersOtherSize{offered, size, head.is_web_page});
   }
   return head.status == 206 ? part->range : ByteRange{0, size};
 }
@@ -95,12 +89,11 @@ class Wanted {
 
 }  // namespace
 
-void Download::persist(const std::function<bool(HttpHead&)>& attempt,
-                       const std::uint64_t& progress) {
+void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::uint64_t& progress) {
   for (int fruitless = 0;;) {
     const std::uint64_t before = progress;
     HttpHead head;
-    std::string cause;
+    Message cause;
     bool is_host_silent = false;
     try {
       if (attempt(head)) {
@@ -108,12 +101,9 @@ void Download::persist(const std::function<bool(HttpHead&)>& attempt,
       }
       cause = judge_status(head);
     } catch (const HttpError& error) {
-      cause = error.what();
-      if (error.cause() == HttpCause::stopped) {
-        throw Interrupted();
-      }
+      cause = error.message();
       if (error.cause() == HttpCause::certificate) {
-        throw SourceFailed(cause + " (SSL_CERT_FILE names the certificates to trust)");
+        throw SourceFailed(about_network::CertificateRefused{cause});
       }
       if (error.cause() == HttpCause::other) {
         throw SourceFailed(cause);
@@ -131,8 +121,8 @@ void Download::persist(const std::function<bool(HttpHead&)>& attempt,
     }
     const auto pause = std::max<std::chrono::milliseconds>(
         head.retry_after, fruitless == 0 ? 0ms : 100ms * (1 << fruitless));
-    if (!context_.pace.sleep_until(engine::Pace::Clock::now() + pause)) {
-      throw Interrupted();
+    if (!stop_.sleep_until(StopCondition::Clock::now() + pause)) {
+      throw Stopped();
     }
   }
 }
@@ -145,18 +135,16 @@ std::uint64_t Download::ask_size() {
     head = remote_.get(address_, {0, 1}, [&](const HttpHead& seen, Bytes bytes) {
       bytes_fetched_ += bytes.size();
       received += bytes.size();
-      const auto part = parse_content_range(seen.header("content-range"));
-      size = seen.status == 206 ? (part ? part->total : std::nullopt)
-                                : parse_count(seen.header("content-length"));
+      size = size_offered_by(seen);
       if (!size && (seen.status == 206 || received > kMaxManifestBytes)) {
-        throw SourceFailed("it does not say how large the file is");
+        throw SourceFailed(about_network::Plain::size_not_told);
       }
       return !size || received <= 1;
     });
     size = size.value_or(received);
-    return is_success(head);
+    return head.is_success();
   };
-  persist(attempt, 0);
+  retry(attempt, 0);
   return *size;
 }
 
@@ -172,14 +160,14 @@ void Download::fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink)
       }
       if (bytes.size() > left->length ||
           (!wanted.is_done() && left->offset > wanted.next().offset)) {
-        throw SourceFailed("it sent other bytes than were asked for, or more than the blob has");
+        throw SourceFailed(about_network::Plain::sent_other_bytes);
       }
-      if (!context_.pace.admit(bytes.size())) {
-        throw Interrupted();
+      if (!limiter_.admit(bytes.size(), stop_)) {
+        throw Stopped();
       }
       bytes_fetched_ += bytes.size();
       const std::uint64_t taken = wanted.take(bytes, left->offset, sink);
-      context_.meter.advance(taken);
+      meter_.advance(taken);
       progress += taken;
       left = ByteRange{left->offset + bytes.size(), left->length - bytes.size()};
       // A server that ignores Range serves every range in one response, and no more is needed.
@@ -187,9 +175,9 @@ void Download::fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink)
     });
     return wanted.is_done() || wanted.next().offset >= asked.end();
   };
-  context_.meter.begin("fetching", total_length(ranges));
+  meter_.begin(Activity::fetching, total_length(ranges));
   while (!wanted.is_done()) {
-    persist([&](HttpHead& head) { return wanted.is_done() || attempt(head); }, progress);
+    retry([&](HttpHead& head) { return wanted.is_done() || attempt(head); }, progress);
   }
 }
 

@@ -2,24 +2,31 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 
+#include "base/meter.h"
+#include "base/ranges.h"
+#include "base/rate_limiter.h"
+#include "base/stop_condition.h"
 #include "net/remote.h"
-#include "engine/settings.h"
 
 namespace blobcheck::net {
 
 // Parts of one blob from one address. It goes on after a dropped connection, tries a bounded number
-// of times, and takes no byte past the blob's size. Throws SourceFailed or Interrupted.
+// of times, and takes no byte past the blob's size. Throws SourceFailed or Stopped.
 class Download {
  public:
   using Sink = std::function<void(std::span<const std::byte> bytes, std::uint64_t offset)>;
 
   // Every byte of a blob that arrives is added to `bytes_fetched`.
-  Download(Remote& remote, const Address& address, const engine::Context& context,
-           std::uint64_t& bytes_fetched)
-      : remote_(remote), address_(address), context_(context), bytes_fetched_(bytes_fetched) {}
+  Download(Remote& remote, const Address& address, StopCondition stop, RateLimiter& limiter,
+           Meter& meter, std::uint64_t& bytes_fetched)
+      : remote_(remote),
+        address_(address),
+        stop_(std::move(stop)),
+        limiter_(limiter),
+        meter_(meter),
+        bytes_fetched_(bytes_fetched) {}
 
   // For a blob whose size nothing declares.
   std::uint64_t ask_size();
@@ -27,12 +34,14 @@ class Download {
   void fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink);
 
  private:
-  // Calls `attempt` until it answers true. `progress` may grow meanwhile, which renews patience.
-  void persist(const std::function<bool(HttpHead&)>& attempt, const std::uint64_t& progress);
+  // Calls `attempt` until it answers true. Tries are counted anew whenever `progress` grows.
+  void retry(const std::function<bool(HttpHead&)>& attempt, const std::uint64_t& progress);
 
   Remote& remote_;
   const Address& address_;
-  const engine::Context& context_;
+  StopCondition stop_;
+  RateLimiter& limiter_;
+  Meter& meter_;
   std::uint64_t& bytes_fetched_;
 };
 

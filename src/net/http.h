@@ -3,26 +3,28 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
+#include <optional>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "base/stop_condition.h"
+#include "domain/failure.h"
+#include "net/http_fields.h"
+
 namespace blobcheck::net {
 
-class HttpError : public std::runtime_error {
+class HttpError : public Failure {
  public:
   enum class Cause : std::uint8_t {
     no_answer,  // No connection, or one that gave no HTTP response.
     dropped,    // In the middle of a response.
     stalled,
     certificate,
-    stopped,  // By `should_stop`.
     other,
   };
-  HttpError(Cause cause, const std::string& message) : std::runtime_error(message), cause_(cause) {}
+  HttpError(Cause cause, Message message) : Failure(std::move(message)), cause_(cause) {}
 
   [[nodiscard]] Cause cause() const { return cause_; }
 
@@ -30,14 +32,17 @@ class HttpError : public std::runtime_error {
   Cause cause_;
 };
 
+// What a response says before its body. A field that makes no sense is as good as absent.
 struct HttpHead {
   int status = 0;
-  // Names are in lower case, and repeats are joined with commas.
-  std::map<std::string, std::string> headers;
-  std::string redirect_url;  // Absolute. Known only once the response has ended.
+  bool is_web_page = false;
+  std::optional<std::uint64_t> content_length;
+  std::optional<ContentRange> content_range;
+  std::optional<BearerChallenge> challenge;
+  std::string redirect_url;  // Known only once the response has ended.
   std::chrono::seconds retry_after{0};
 
-  [[nodiscard]] std::string header(const std::string& name) const;
+  [[nodiscard]] bool is_success() const { return status == 200 || status == 206; }
 };
 
 // Gets each piece of a body. It may throw, or answer false to hang up without an error.
@@ -47,18 +52,16 @@ using BodySink = std::function<bool(const HttpHead&, std::span<const std::byte>)
 // variables, and never follows a redirect.
 class HttpClient {
  public:
-  HttpClient(std::chrono::nanoseconds stall_timeout, std::function<bool()> should_stop);
+  HttpClient(std::chrono::nanoseconds stall_timeout, StopCondition stop);
 
+  // Throws HttpError or Stopped.
   HttpHead get(const std::string& url, const std::vector<std::string>& headers,
                const BodySink& sink);
 
  private:
   std::chrono::nanoseconds stall_timeout_;
-  std::function<bool()> should_stop_;
+  StopCondition stop_;
   std::unique_ptr<void, void (*)(void*)> handle_;
 };
-
-// "https://example.org:443", in lower case. Empty unless the URL is HTTP or HTTPS.
-std::string site_of(const std::string& url);
 
 }  // namespace blobcheck::net

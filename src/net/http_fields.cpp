@@ -4,6 +4,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "base/escape.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -63,13 +64,8 @@ std::optional<std::string> parse_token(std::string_view body) {
   const auto reply = nlohmann::json::parse(body, nullptr, false);
   for (const char* const key : {"token", "access_token"}) {
     const auto found = reply.find(key);
-    if (found != reply.end() && found->is_string()) {
-      const auto& token = found->get_ref<const std::string&>();
-      if (!token.empty() && std::all_of(token.begin(), token.end(), [](char letter) {
-            return letter > ' ' && letter <= '~';
-          })) {
-        return token;
-      }
+    if (found != reply.end() && found->is_string() && fits_in_header(found->get<std::string>())) {
+      return found->get<std::string>();
     }
   }
   return std::nullopt;

@@ -7,7 +7,7 @@
 
 #include "base/ranges.h"
 
-// The parts of a registry's answers that need parsing.
+// The parts of a registry's answers that libcurl does not parse.
 namespace blobcheck::net {
 
 struct BearerChallenge {

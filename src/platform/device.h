@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "base/path.h"
 
@@ -18,26 +17,10 @@ struct Device {
   bool caches_direct_reads = false;
 };
 
-// What follows from a magic number of statfs(2) alone.
-Device device_of_type(std::uint32_t magic);
 Device device_under(const Path& path, std::uint64_t device_number);
 
-// What tells an image or a file system in memory from a disk, where the type does not. An overlay
-// shows only its own type, and each of its files may lie on another layer.
-struct FileTraits {
-  bool is_under_overlay = false;
-  bool is_read_only = false;
-  bool has_birth_time = false;
-  bool has_whole_second_ctime = false;
-  bool has_extent_map = false;  // Asked only under an overlay.
-};
-
-bool hides_changes(const FileTraits& traits);
+// Whether this file's bytes may change under the same times, though its Device does not say so.
 // Yes where it cannot tell.
 bool file_hides_changes(const Path& path);
-
-// Whether the block device with this folder in sysfs has platters. Virtual disks claim to have
-// them, so the flag counts only for real hardware.
-bool really_rotates(const Path& sysfs_folder);
 
 }  // namespace blobcheck::platform

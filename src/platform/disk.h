@@ -1,11 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 
 #include "base/path.h"
 #include "platform/device.h"
@@ -60,7 +58,7 @@ class PageBuffer {
   std::byte* with_room_for(std::size_t bytes);
 
  private:
-  std::unique_ptr<std::byte, void (*)(void*)> memory_{nullptr, std::free};
+  std::unique_ptr<std::byte, void (*)(void*)> memory_{nullptr, nullptr};
   std::size_t capacity_ = 0;
 };
 

@@ -20,7 +20,7 @@ class Error : public Failure {
   SystemError cause_;
 };
 
-// The error that this system usually gives for that kind.
+// The error that this system usually gives for that kind. For `other`, an invalid argument.
 SystemError usual_error(ErrorKind kind);
 
 }  // namespace blobcheck::platform

@@ -10,18 +10,21 @@
 
 namespace blobcheck::platform {
 
-// An open descriptor, and the path that its errors name.
+// An open file, and the path that its errors name.
 class File {
  public:
-  File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
+  // The system's descriptor or handle, which means nothing outside platform/.
+  enum class Handle : std::intptr_t { none = -1 };
+
+  File(Handle handle, Path path) : handle_(handle), path_(std::move(path)) {}
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File();
 
   // Never blocks, not even on a pipe.
-  static File open_to_read(const Path& path, int extra_flags = 0);
+  static File open_to_read(const Path& path);
 
-  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] Handle handle() const { return handle_; }
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] FileInfo info() const;
 
@@ -34,12 +37,10 @@ class File {
   void resize(std::uint64_t size) const;
   // Shares the other file's blocks. False where the file system cannot.
   [[nodiscard]] bool reflink_from(const File& source) const;
-  void set_owner(Owner owner) const;
-  void set_mode(std::uint32_t mode) const;
   void sync() const;
 
  private:
-  int descriptor_;
+  Handle handle_;
   Path path_;
 };
 

@@ -7,25 +7,16 @@
 #include "base/path.h"
 #include "domain/reading.h"
 #include "domain/system_error.h"
-
-struct stat;
+#include "platform/permission.h"
 
 namespace blobcheck::platform {
-
-struct Owner {
-  std::uint32_t user = 0;
-  std::uint32_t group = 0;
-};
 
 struct FileInfo {
   FileType type = FileType::special;
   FileIdentity identity;
   std::uint64_t device = 0;
   std::uint64_t hard_links = 0;
-  Owner owner;
-  std::uint32_t mode = 0;
-
-  static FileInfo from(const struct stat& status);
+  Ownership ownership;
 
   [[nodiscard]] std::uint64_t size() const { return identity.size; }
   [[nodiscard]] bool is_same_file(const FileInfo& other) const {
@@ -39,8 +30,6 @@ struct FileInfo {
 // These give nothing for an absent path, and throw where they cannot tell.
 std::optional<FileInfo> info_of(const Path& path);
 std::optional<FileInfo> link_info_of(const Path& path);
-std::optional<FileInfo> info_at(int folder, const std::string& name, int flags,
-                                const Path& shown_path);
 
 // These follow links, and answer no where they cannot tell.
 std::optional<FileInfo> info_if_known(const Path& path);

@@ -56,7 +56,7 @@ class Folder {
   void touch(const std::string& name) const;
   void make_link(const std::string& name, const Path& target) const;
 
-  // Fails with EEXIST if the new name is taken.
+  // Fails with ErrorKind::exists if the new name is taken.
   void move(const std::string& name, const Folder& to, const std::string& new_name) const;
   void move_over(const std::string& name, const Folder& to, const std::string& new_name) const;
   // False where the file cannot have a second name.
@@ -69,13 +69,15 @@ class Folder {
   void remove_if_empty(const std::string& name) const;
   void sync() const;
 
-  // An advisory lock that lasts as long as this object. False if another process holds it.
+  // An advisory lock that lasts as long as this object. False if another process holds it. Other
+  // clients of a network file system do not see it; they see a LockFile.
   [[nodiscard]] bool try_lock() const;
 
   // Leaves what root creates here to root.
   void keep_own_files() { gives_files_away_ = false; }
 
  private:
+  friend class LockFile;
   friend class Route;
 
   explicit Folder(File file) : file_(std::move(file)) {}
@@ -83,7 +85,9 @@ class Folder {
   void give_to_owner(const File& created) const;
   void give_to_owner_if_unused(const Folder& made) const;
   [[nodiscard]] std::optional<File> open_regular(const std::string& name) const;
-  void unlink(const std::string& name, int flags) const;
+  void remove_folder(const std::string& name) const;
+  // As `remove`, for when another error is already on its way.
+  void discard(const std::string& name) const;
 
   File file_;
   bool gives_files_away_ = true;

@@ -4,8 +4,8 @@
 #include <memory>
 #include <span>
 
-#include "platform/file.h"
 #include "base/ranges.h"
+#include "platform/file.h"
 
 namespace blobcheck::platform {
 
@@ -15,8 +15,8 @@ namespace blobcheck::platform {
 // zeros instead, and the view is marked as lost, so ask before believing what was read.
 class Mapping {
  public:
-  // Null unless the range is cached and can be mapped. Reading it then tells the cause of any
-  // error.
+  // Null unless the range is cached and can be mapped, and `catch_mapping_faults` is in force.
+  // Reading the range then tells the cause of any error.
   static std::unique_ptr<Mapping> of(const File& file, ByteRange range);
 
   Mapping(const Mapping&) = delete;

@@ -19,7 +19,7 @@ class LinkRefused : public Error {
       : Error(std::move(message), usual_error(ErrorKind::denied)) {}
 };
 
-// A path, walked one name at a time. Each step is taken from the descriptor that the last one
+// A path, walked one name at a time. Each step is taken from the folder that the last one
 // opened and judged, so no link that is swapped in meanwhile can lead elsewhere.
 //
 // After a link of another user's, root goes only where that user could. Failures are thrown as
@@ -30,8 +30,8 @@ class Route {
 
   struct Link {
     Path real_path;
-    Owner owner;
-    bool is_foreign = false;
+    FileInfo info;
+    bool is_foreign = false;  // An administrator follows it, and it is another user's.
   };
 
   // The last name need not exist. What root makes is given to the owner of the folder above it.
@@ -41,7 +41,7 @@ class Route {
   [[nodiscard]] Path real_path() const;
   [[nodiscard]] const std::vector<Link>& links() const { return links_; }
 
-  // Never blocks. Root is also refused a hard link that `may_be_planted`.
+  // Never blocks. Root is also refused a hard link that a stranger may have planted.
   [[nodiscard]] File open_to_read() const;
   [[nodiscard]] Folder open_folder(Access access) const;
   // The folder that holds the last name, which is no folder. What may be done there is for the
@@ -62,19 +62,16 @@ class Route {
   void take(const Step& step, Missing missing);
   void follow(const File& link, const FileInfo& info, const std::string& name);
   void arrive(File entry, const FileInfo& info, const std::string& name);
-  [[nodiscard]] std::optional<File> look_up(const std::string& name, int flags) const;
-  [[nodiscard]] File open_here(const std::string& name, int flags, const std::string& shown) const;
-  [[noreturn]] static void refuse(const Link& link, const char* verb, const std::string& place);
 
-  std::string path_;
+  Path path_;
   std::vector<Step> steps_;  // The next one is last.
   std::vector<Link> links_;
   File folder_;
   FileInfo folder_info_;
-  std::string real_folder_;
+  Path real_folder_;
   std::string last_name_;  // Empty if the path ends at `folder_`.
   std::optional<FileInfo> last_info_;
-  bool ends_in_descriptor_ = false;
+  bool ends_in_open_file_ = false;  // As /dev/stdin does.
 };
 
 // Route::open_to_read, at the cost of a plain open where there is nothing to judge.

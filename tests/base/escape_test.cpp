@@ -43,6 +43,13 @@ TEST_CASE("a percent sign that starts no escape is kept") {
   CHECK(percent_decoded("%zz%3a%4") == "%zz:%4");
 }
 
+TEST_CASE("a token fits in a header only if it is all visible ASCII") {
+  CHECK(fits_in_header("hf_aZ09.-+/=!~"));
+  for (const char* const token : {"", "a b", "a\r\nHost: b", "a\t", "a\x7f", "caf\u00e9"}) {
+    CHECK_FALSE(fits_in_header(token));
+  }
+}
+
 TEST_CASE("a shell word is quoted only if it needs it, and stays on one line") {
   CHECK(shell_line({"ollama", "pull", "me/m.1:7b"}) == "ollama pull me/m.1:7b");
   CHECK(shell_line({"", "a b", "$(x)", "~", "*", "a=b"}) == "'' 'a b' '$(x)' '~' '*' 'a=b'");

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "fuzz/targets.h"
 #include "base/escape.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "fuzz/targets.h"
 
 namespace blobcheck::fuzz {
 namespace {

@@ -1,5 +1,6 @@
 #include "platform/device.h"
 
+#include "platform/linux/device_traits.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 

@@ -29,9 +29,10 @@ TEST_CASE("an absent file is nothing to look at, and opening it names the file a
   folder.link("loop", "loop");
   CHECK_FALSE(Disk().look_at(folder.path("absent")));
   CHECK_FALSE(Disk().look_at(folder.path("loop")));
-  CHECK_THROWS_WITH_AS(Disk().open(folder.path("absent"), ReadMode::cached),
-                       doctest::Contains((folder.path("absent") + ": No such file").c_str()),
-                       Error);
+  const auto open = [&] { return Disk().open(folder.path("absent"), ReadMode::cached); };
+  CHECK_THROWS_AS(open(), Error);
+  CHECK(failure_of(open) ==
+        fmt::format("cannot open {}: No such file or directory", folder.path("absent")));
 }
 
 TEST_CASE("opening a pipe does not wait for a writer") {

@@ -1,5 +1,8 @@
 #include "platform/limits.h"
 
+#include "base/units.h"
+#include "platform/child_process.h"
+#include "platform/linux/cgroups.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 
@@ -36,6 +39,22 @@ TEST_CASE("absent, unlimited and senseless settings give no quota") {
   for (const char* setting : {"max 100000\n", "-1 100000\n", "100000 0\n", ""}) {
     root.write("sys/fs/cgroup/cpu.max", setting);
     CHECK_FALSE(cgroup_cpu_quota(root.path()));
+  }
+}
+
+TEST_CASE("threads get a quarter of a limit on memory, and there is always room for one") {
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    const auto threads_under = [&](rlim_t bytes) {
+      return test::fate_of([&] {
+        const rlimit limit{bytes, bytes};
+        setrlimit(resource, &limit);
+        return static_cast<int>(std::min<std::size_t>(threads_that_fit(), 90));
+      });
+    };
+    CHECK(threads_under(100 * kMiB) == 1);
+    CHECK(threads_under(4 * kGiB) >= 8);
+    CHECK(threads_under(4 * kGiB) < 16);
+    CHECK(threads_under(RLIM_INFINITY) == 90);
   }
 }
 

@@ -8,12 +8,14 @@
 #include "domain/message.h"
 #include "domain/system_error.h"
 
+// Why a file could not be used.
 namespace blobcheck::about_files {
 
 enum class Operation : std::uint8_t {
   open,
   open_as_folder,
   enter,
+  follow,
   look_at,
   list,
   read,
@@ -42,7 +44,27 @@ struct CallFailed {
   bool operator==(const CallFailed&) const = default;
 };
 
-using Topic = std::variant<CallFailed>;
+struct OutputFailed {
+  SystemError error;
+  bool operator==(const OutputFailed&) const = default;
+};
+
+// Another user's link would have had an administrator do what that user may not.
+struct ForeignLink {
+  Path link;
+  std::string owner;  // The account's name.
+  Operation forbidden;
+  Path place;
+  bool operator==(const ForeignLink&) const = default;
+};
+
+// A second name for a file, which someone who may not read the file could have made.
+struct PlantedHardLink {
+  Path path;
+  bool operator==(const PlantedHardLink&) const = default;
+};
+
+using Topic = std::variant<CallFailed, OutputFailed, ForeignLink, PlantedHardLink>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_files

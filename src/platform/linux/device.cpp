@@ -13,12 +13,14 @@
 #include <algorithm>
 #include <array>
 
-#include "platform/error.h"
-#include "platform/file.h"
-#include "platform/folder.h"
-#include "platform/paths.h"
+#include "base/store_path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "platform/file.h"
+#include "platform/folder.h"
+#include "platform/linux/device_traits.h"
+#include "platform/paths.h"
+#include "platform/posix/calls.h"
 
 namespace blobcheck::platform {
 namespace {
@@ -64,33 +66,33 @@ constexpr std::array<std::string_view, 12> kVirtualDiskMakers{
     "qemu",   "vmware", "vbox", "msft",   "virtual", "google",
     "amazon", "xen",    "lio-", "oracle", "nutanix", "red hat"};
 
-std::string sysfs_value(const std::string& folder, std::string_view name) {
-  return lower_case(trimmed(read_if_possible(join_path(folder, name), 64 * kKiB).value_or("")));
+std::string sysfs_value(const Path& folder, const char* name) {
+  return lower_case(trimmed(read_if_possible(folder / name, 64 * kKiB).value_or("")));
 }
 
 // A btrfs file has a made-up device number, so ask the mount table for a real device.
-std::string sysfs_folder_of_mount(const std::string& path) {
+Path sysfs_folder_of_mount(const Path& path) {
   const std::string table = read_if_possible("/proc/self/mounts", 16 * kMiB).value_or("");
-  const std::string resolved = resolved_path(path);
+  const Path resolved = resolved_path(path);
   std::string source;
   std::size_t longest = 0;
   for (const std::string_view line : split(table, '\n')) {
     const auto fields = split(line, ' ');
     if (fields.size() > 2 && fields[1].size() >= longest &&
-        path_below(std::string(fields[1]), resolved)) {
+        StorePath::within(std::string(fields[1]), resolved)) {
       source = fields[0];
       longest = fields[1].size();
     }
   }
-  return "/sys/class/block/" + base_name(resolved_path(source));
+  return "/sys/class/block" / resolved_path(source).filename();
 }
 
-bool has_extent_map(const std::string& path) {
+bool has_extent_map(const Path& path) {
   try {
     const File file = File::open_to_read(path);
     fiemap request{};  // With no room for extents, it only counts them.
     request.fm_length = 1;
-    return uninterrupted([&] { return ioctl(file.descriptor(), FS_IOC_FIEMAP, &request); }) == 0;
+    return uninterrupted([&] { return ioctl(descriptor_of(file), FS_IOC_FIEMAP, &request); }) == 0;
   } catch (const Error&) {
     return false;
   }
@@ -98,23 +100,23 @@ bool has_extent_map(const std::string& path) {
 
 }  // namespace
 
-bool really_rotates(const std::string& sysfs_folder) {
-  std::string disk = resolved_path(sysfs_folder);
-  if (is_regular_file(disk + "/partition")) {
-    disk = parent_of(disk);
+bool really_rotates(const Path& sysfs_folder) {
+  Path disk = resolved_path(sysfs_folder);
+  if (platform::is_regular_file(disk / "partition")) {
+    disk = disk.parent_path();
   }
   if (sysfs_value(disk, "queue/rotational") != "1") {
     return false;
   }
   // LVM, dm-crypt and RAID are whatever lies under them.
-  if (is_folder(disk + "/slaves")) {
-    if (const auto members = Folder::open(disk + "/slaves").list(); !members.empty()) {
+  if (is_folder(disk / "slaves")) {
+    if (const auto members = Folder::open(disk / "slaves").list(); !members.empty()) {
       return std::any_of(members.begin(), members.end(), [&](const Entry& member) {
-        return really_rotates(disk + "/slaves/" + member.name);
+        return really_rotates(disk / "slaves" / member.name);
       });
     }
   }
-  const std::string name = base_name(disk);
+  const std::string name = disk.filename().string();
   const std::string maker = sysfs_value(disk, "device/vendor") + sysfs_value(disk, "device/model");
   return (name.starts_with("sd") || name.starts_with("sr")) &&
          std::none_of(kVirtualDiskMakers.begin(), kVirtualDiskMakers.end(),
@@ -130,7 +132,7 @@ Device device_of_type(std::uint32_t magic) {
           .caches_direct_reads = magic == kZfsMagic};
 }
 
-Device device_under(const std::string& path, std::uint64_t device_number) {
+Device device_under(const Path& path, std::uint64_t device_number) {
   struct statfs file_system {};
   if (uninterrupted([&] { return statfs(path.c_str(), &file_system); }) != 0) {
     return {.is_remote = true};  // Unknown, so vouch for nothing.
@@ -157,7 +159,7 @@ bool hides_changes(const FileTraits& traits) {
   return traits.has_whole_second_ctime && (traits.has_birth_time || traits.is_read_only);
 }
 
-bool file_hides_changes(const std::string& path) {
+bool file_hides_changes(const Path& path) {
   struct statfs file_system {};
   struct statx status {};
   if (uninterrupted([&] { return statfs(path.c_str(), &file_system); }) != 0 ||

@@ -1,11 +1,12 @@
 #include "platform/machine.h"
 
-#include "platform/file.h"
 #include "base/text.h"
+#include "platform/file.h"
+#include "platform/linux/machine_id.h"
 
 namespace blobcheck::platform {
 
-std::optional<std::string> machine_id(const std::string& path) {
+std::optional<std::string> machine_id_in(const Path& path) {
   constexpr std::size_t kDigits = 32;
   const std::string id = lower_case(trimmed(read_if_possible(path, 2 * kDigits).value_or("")));
   const bool is_hex = id.find_first_not_of("0123456789abcdef") == std::string::npos;
@@ -13,6 +14,10 @@ std::optional<std::string> machine_id(const std::string& path) {
     return std::nullopt;
   }
   return id;
+}
+
+std::optional<std::string> machine_id() {
+  return machine_id_in("/etc/machine-id");
 }
 
 }  // namespace blobcheck::platform

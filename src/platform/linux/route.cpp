@@ -1,7 +1,6 @@
 #include "platform/route.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
@@ -13,9 +12,11 @@
 #include <array>
 #include <climits>
 
-#include "platform/paths.h"
-#include "platform/process.h"
 #include "base/text.h"
+#include "platform/paths.h"
+#include "platform/posix/accounts.h"
+#include "platform/posix/calls.h"
+#include "platform/posix/permission_bits.h"
 
 namespace blobcheck::platform {
 namespace {
@@ -24,38 +25,67 @@ constexpr std::size_t kMostLinks = 40;  // As in the kernel.
 constexpr std::uint64_t kInodeOfProc = 1;
 constexpr int kReadFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 
-std::string target_of(const File& link) {
+Path target_of(const File& link) {
   std::array<char, PATH_MAX> target;
-  const ssize_t length = checked("open", link.path(), [&] {
-    return readlinkat(link.descriptor(), "", target.data(), target.size());
+  const ssize_t length = checked(Operation::open, link.path(), [&] {
+    return readlinkat(descriptor_of(link), "", target.data(), target.size());
   });
-  return {target.data(), static_cast<std::size_t>(length)};
+  return std::string(target.data(), static_cast<std::size_t>(length));
 }
 
 bool is_in_proc(const File& file) {
   struct statfs system {};
-  return fstatfs(file.descriptor(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+  return fstatfs(descriptor_of(file), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
 // Nothing if there is a link on the way, or the kernel or a sandbox lacks the call.
-std::optional<File> open_without_links(const std::string& path) {
+std::optional<File> open_without_links(const Path& path) {
   open_how how{.flags = kReadFlags, .resolve = RESOLVE_NO_SYMLINKS};
   const auto descriptor =
       uninterrupted([&] { return syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how); });
   if (descriptor >= 0) {
-    return File(static_cast<int>(descriptor), path);
+    return adopt(static_cast<int>(descriptor), path);
   }
   if (errno != ELOOP && errno != ENOSYS && errno != EPERM && errno != EINVAL) {
-    throw Error("open", path, errno);
+    throw ErrnoError(Operation::open, path, errno);
   }
   return std::nullopt;
 }
 
+// Opens an entry only to look at it or walk on from it. Nothing if it is absent. Its errors name
+// the whole route, as the folder's do.
+std::optional<File> look_up(const File& folder, const std::string& name, int flags) {
+  const auto attempt = [&](int kind) {
+    return uninterrupted([&] {
+      return openat(descriptor_of(folder), name.c_str(), O_PATH | O_CLOEXEC | flags | kind);
+    });
+  };
+  int descriptor = attempt(O_DIRECTORY);  // Only this sets off an automount.
+  if (descriptor < 0 && errno == ENOTDIR) {
+    descriptor = attempt(0);
+  }
+  if (descriptor < 0 && errno != ENOENT) {
+    throw ErrnoError(Operation::open, folder.path(), errno);
+  }
+  return descriptor < 0 ? std::nullopt : std::optional(adopt(descriptor, folder.path()));
+}
+
+File open_in(const File& folder, const std::string& name, int flags, const Path& shown) {
+  const auto open = [&] { return openat(descriptor_of(folder), name.c_str(), flags | O_CLOEXEC); };
+  return adopt(checked(Operation::open, shown, open), shown);
+}
+
+[[noreturn]] void refuse(const Route::Link& link, Operation forbidden, const Path& place) {
+  throw LinkRefused(about_files::ForeignLink{link.real_path, user_name(owner_of(link.info).user),
+                                             forbidden, place});
+}
+
 }  // namespace
 
-Route::Route(std::string path, Missing missing) : path_(std::move(path)), folder_(-1, path_) {
+Route::Route(Path path, Missing missing)
+    : path_(std::move(path)), folder_(File::Handle::none, path_) {
   if (path_.empty()) {
-    throw Error("open", path_, ENOENT);
+    throw ErrnoError(Operation::open, path_, ENOENT);
   }
   plan(path_, false);
   while (!steps_.empty()) {
@@ -67,14 +97,14 @@ Route::Route(std::string path, Missing missing) : path_(std::move(path)), folder
   }
 }
 
-void Route::plan(const std::string& path, bool is_from_link) {
-  if (const bool is_absolute = path.starts_with('/'); is_absolute || !is_from_link) {
+void Route::plan(const Path& path, bool is_from_link) {
+  if (const bool is_absolute = starts_at_root(path); is_absolute || !is_from_link) {
     const auto start = [&] { return open(is_absolute ? "/" : ".", O_PATH | O_CLOEXEC); };
-    folder_ = File(checked("open", path_, start), path_);
+    folder_ = adopt(checked(Operation::open, path_, start), path_);
     folder_info_ = folder_.info();
     real_folder_ = is_absolute ? "/" : absolute_path(".");
   }
-  const auto names = split(path, '/');
+  const auto names = split(path.native(), '/');
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     steps_.push_back({std::string(*name), is_from_link});
   }
@@ -82,19 +112,20 @@ void Route::plan(const std::string& path, bool is_from_link) {
 
 void Route::take(const Step& step, Missing missing) {
   for (const Link& link : links_) {
-    if (link.is_foreign && !may(link.owner, Access::enter, folder_info_)) {
-      refuse(link, "enter", real_folder_);
+    if (link.is_foreign && !may(owner_of(link.info), Access::enter, folder_info_)) {
+      refuse(link, Operation::enter, real_folder_);
     }
   }
-  std::optional<File> entry = look_up(step.name, O_NOFOLLOW);
+  std::optional<File> entry = look_up(folder_, step.name, O_NOFOLLOW);
   // A link that leads nowhere may be waiting for a drive.
   if (!entry && missing == Missing::becomes_folder && !step.is_from_link) {
     require(Access::change, folder_info_);
-    (void)Folder(open_here(".", O_PATH, real_folder_)).make_child(step.name, Durability::cached);
-    entry = look_up(step.name, O_NOFOLLOW);
+    (void)Folder(open_in(folder_, ".", O_PATH, real_folder_))
+        .make_child(step.name, Durability::cached);
+    entry = look_up(folder_, step.name, O_NOFOLLOW);
   }
   if (!entry && !steps_.empty()) {
-    throw Error("open", path_, ENOENT);
+    throw ErrnoError(Operation::open, path_, ENOENT);
   }
   if (!entry) {
     last_name_ = step.name;
@@ -107,28 +138,29 @@ void Route::take(const Step& step, Missing missing) {
 
 void Route::follow(const File& link, const FileInfo& info, const std::string& name) {
   if (links_.size() >= kMostLinks) {
-    throw Error("open", path_, ELOOP);
+    throw ErrnoError(Operation::open, path_, ELOOP);
   }
-  if (!is_root() && (folder_info_.mode & S_ISVTX) != 0) {
-    (void)look_up(name, 0);  // Lets the kernel refuse a stranger's link in /tmp.
+  if (!is_root() && (mode_of(folder_info_) & S_ISVTX) != 0) {
+    (void)look_up(folder_, name, 0);  // Lets the kernel refuse a stranger's link in /tmp.
   }
   const bool is_kernels = is_in_proc(link);
   // Such as /proc/1/root or /proc/self/fd/0, which stand for an open file and not for a path.
   const bool is_descriptor = is_kernels && folder_info_.identity.inode != kInodeOfProc;
   for (const Link& earlier : links_) {
-    if (is_descriptor && earlier.is_foreign && earlier.owner.user != info.owner.user) {
-      refuse(earlier, "follow", join_path(real_folder_, name));
+    if (is_descriptor && earlier.is_foreign && owner_of(earlier.info).user != owner_of(info).user) {
+      refuse(earlier, Operation::follow, real_folder_ / name);
     }
   }
-  links_.push_back({join_path(real_folder_, name), info.owner,
-                    is_root() && info.owner.user != 0 && (is_descriptor || !is_kernels)});
-  const std::string target = target_of(link);
-  if (auto entry = is_descriptor ? look_up(name, 0) : std::nullopt) {
+  links_.push_back(
+      {real_folder_ / name, info,
+       is_root() && owner_of(info).user != kRootUser && (is_descriptor || !is_kernels)});
+  const Path target = target_of(link);
+  if (auto entry = is_descriptor ? look_up(folder_, name, 0) : std::nullopt) {
     const FileInfo reached = entry->info();
     if (const auto named = info_if_known(target); !named || !named->is_same_file(reached)) {
       arrive(std::move(*entry), reached, name);
-      ends_in_descriptor_ = reached.type != FileType::folder;
-      real_folder_ = ends_in_descriptor_ ? real_folder_ : target;
+      ends_in_open_file_ = reached.type != FileType::folder;
+      real_folder_ = ends_in_open_file_ ? real_folder_ : target;
       return;
     }
   }
@@ -139,99 +171,69 @@ void Route::arrive(File entry, const FileInfo& info, const std::string& name) {
   if (info.type == FileType::folder) {
     folder_ = std::move(entry);
     folder_info_ = info;
-    real_folder_ = name == ".." ? parent_of(real_folder_) : join_path(real_folder_, name);
+    real_folder_ = name == ".." ? folder_above(real_folder_) : real_folder_ / name;
   } else if (steps_.empty()) {
     last_name_ = name;
     last_info_ = info;
   } else {
-    throw Error("open", path_, ENOTDIR);
+    throw ErrnoError(Operation::open, path_, ENOTDIR);
   }
 }
 
-std::optional<File> Route::look_up(const std::string& name, int flags) const {
-  const auto attempt = [&](int kind) {
-    return uninterrupted([&] {
-      return openat(folder_.descriptor(), name.c_str(), O_PATH | O_CLOEXEC | flags | kind);
-    });
-  };
-  int descriptor = attempt(O_DIRECTORY);  // Only this sets off an automount.
-  if (descriptor < 0 && errno == ENOTDIR) {
-    descriptor = attempt(0);
-  }
-  if (descriptor < 0 && errno != ENOENT) {
-    throw Error("open", path_, errno);
-  }
-  return descriptor < 0 ? std::nullopt : std::optional(File(descriptor, path_));
-}
-
-File Route::open_here(const std::string& name, int flags, const std::string& shown) const {
-  const auto open = [&] { return openat(folder_.descriptor(), name.c_str(), flags | O_CLOEXEC); };
-  return {checked("open", shown, open), shown};
-}
-
-std::string Route::real_path() const {
-  return join_path(real_folder_, last_name_);
+Path Route::real_path() const {
+  return real_folder_ / last_name_;
 }
 
 File Route::open_to_read() const {
   if (last_info_) {
     require(Access::read, *last_info_);  // Opening a device may already do something.
   }
-  File file = open_here(last_name_.empty() ? "." : last_name_,
-                        ends_in_descriptor_ ? kReadFlags : kReadFlags | O_NOFOLLOW, path_);
+  File file = open_in(folder_, last_name_.empty() ? "." : last_name_,
+                      ends_in_open_file_ ? kReadFlags : kReadFlags | O_NOFOLLOW, path_);
   const FileInfo opened = file.info();
   require(Access::read, opened);
   if (is_root() && may_be_planted(opened, folder_info_)) {
-    throw LinkRefused(fmt::format(
-        "root does not read {}: it is a hard link, and a user who may not read it could have made "
-        "it; if you trust it, use a copy",
-        real_path()));
+    throw LinkRefused(about_files::PlantedHardLink{real_path()});
   }
   return file;
 }
 
 Folder Route::open_folder(Access access) const {
   if (!last_name_.empty()) {
-    throw Error("open", path_, last_info_ ? ENOTDIR : ENOENT);
+    throw ErrnoError(Operation::open, path_, last_info_ ? ENOTDIR : ENOENT);
   }
   require(access, folder_info_);
-  return Folder(open_here(".", O_RDONLY, path_));
+  return Folder(open_in(folder_, ".", O_RDONLY, path_));
 }
 
 Folder Route::open_parent() const {
   if (last_name_.empty()) {
-    throw Error("open", path_, EISDIR);
+    throw ErrnoError(Operation::open, path_, EISDIR);
   }
-  return Folder(open_here(".", O_RDONLY, real_folder_));
+  return Folder(open_in(folder_, ".", O_RDONLY, real_folder_));
 }
 
 bool Route::allows(Access access, const FileInfo& file) const {
   return std::all_of(links_.begin(), links_.end(), [&](const Link& link) {
-    return !link.is_foreign || may(link.owner, access, file);
+    return !link.is_foreign || may(owner_of(link.info), access, file);
   });
 }
 
 void Route::require(Access access, const FileInfo& file) const {
   for (const Link& link : links_) {
-    if (link.is_foreign && !may(link.owner, access, file)) {
-      refuse(link, access == Access::read ? "read" : "write", real_path());
+    if (link.is_foreign && !may(owner_of(link.info), access, file)) {
+      refuse(link, access == Access::read ? Operation::read : Operation::write, real_path());
     }
   }
 }
 
-void Route::refuse(const Link& link, const char* verb, const std::string& place) {
-  throw LinkRefused(
-      fmt::format("root does not follow the link {}: it belongs to {}, who may not {} {}; if you "
-                  "mean that place, name its real path",
-                  link.real_path, user_name(link.owner.user), verb, place));
-}
-
-File open_guarded(const std::string& path) {
+File open_guarded(const Path& path) {
   if (!is_root()) {
     return File::open_to_read(path);
   }
   if (auto file = open_without_links(path)) {
-    if (const FileInfo info = file->info(); info.hard_links == 1 || (info.mode & S_IROTH) != 0) {
+    if (const FileInfo info = file->info();
+        info.hard_links == 1 || (mode_of(info) & S_IROTH) != 0) {
       return std::move(*file);
     }
   }

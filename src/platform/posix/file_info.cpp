@@ -4,11 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
-#include <climits>
-
-#include "platform/error.h"
-#include "base/units.h"
+#include "platform/posix/calls.h"
+#include "platform/posix/extensions.h"
+#include "platform/posix/permission_bits.h"
 
 namespace blobcheck::platform {
 namespace {
@@ -28,79 +26,40 @@ FileType type_of_mode(mode_t mode) {
   }
 }
 
-// Wraps around for times that 64 bits of nanoseconds cannot hold, which still tells them apart.
-std::int64_t nanoseconds_of(const timespec& time) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * kNanosPerSecond +
-                                   static_cast<std::uint64_t>(time.tv_nsec));
-}
-
 }  // namespace
 
-FileInfo FileInfo::from(const struct stat& status) {
+FileInfo info_from(const struct stat& status) {
+  const OwnerAndMode ownership{{status.st_uid, status.st_gid}, status.st_mode & 07777U};
   return {.type = type_of_mode(status.st_mode),
-          .identity = {status.st_ino, static_cast<std::uint64_t>(status.st_size),
-                       nanoseconds_of(status.st_mtim), nanoseconds_of(status.st_ctim)},
+          .identity = identity_from(status),
           .device = status.st_dev,
           .hard_links = status.st_nlink,
-          .owner = {status.st_uid, status.st_gid},
-          .mode = status.st_mode & 07777U};
+          .ownership = std::bit_cast<Ownership>(ownership)};
 }
 
-std::optional<FileInfo> info_at(int folder, const std::string& name, int flags,
-                                const std::string& shown_path) {
+std::optional<FileInfo> info_at(int folder, const Path& folder_path, const std::string& name,
+                                int flags) {
   struct stat status {};
   if (uninterrupted([&] { return fstatat(folder, name.c_str(), &status, flags); }) == 0) {
-    return FileInfo::from(status);
+    return info_from(status);
   }
-  if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) {
+  const int code = errno;
+  if (code == ENOENT || code == ENOTDIR || code == ELOOP) {
     return std::nullopt;
   }
-  throw Error("look at", shown_path, errno);
+  throw ErrnoError(Operation::look_at, folder_path / name, code);
 }
 
-std::optional<FileInfo> info_of(const std::string& path) {
-  return info_at(AT_FDCWD, path, 0, path);
+std::optional<FileInfo> info_of(const Path& path) {
+  return info_at(AT_FDCWD, {}, path.native(), 0);
 }
 
-std::optional<FileInfo> link_info_of(const std::string& path) {
-  return info_at(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, path);
+std::optional<FileInfo> link_info_of(const Path& path) {
+  return info_at(AT_FDCWD, {}, path.native(), AT_SYMLINK_NOFOLLOW);
 }
 
-std::optional<FileInfo> info_if_known(const std::string& path) {
-  try {
-    return info_of(path);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
-bool is_folder(const std::string& path) {
-  const auto info = info_if_known(path);
-  return info && info->type == FileType::folder;
-}
-
-bool is_regular_file(const std::string& path) {
-  const auto info = info_if_known(path);
-  return info && info->type == FileType::regular;
-}
-
-bool is_writable(const std::string& path) {
+bool is_writable(const Path& path) {
   return access(path.c_str(), W_OK) == 0;
-}
-
-std::optional<std::string> link_target(const std::string& path) {
-  std::array<char, PATH_MAX> target;
-  const ssize_t length = readlink(path.c_str(), target.data(), target.size());
-  if (length < 0) {
-    return std::nullopt;
-  }
-  return std::string(target.data(), static_cast<std::size_t>(length));
-}
-
-std::string describe(FileType type) {
-  constexpr std::array<const char*, 5> kWords{"a file", "a folder", "a link", "a pipe",
-                                              "a device or socket"};
-  return kWords.at(static_cast<std::size_t>(type));
 }
 
 }  // namespace blobcheck::platform

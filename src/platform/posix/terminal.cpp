@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "platform/error.h"
+#include "platform/posix/calls.h"
 #include "platform/process.h"
 
 namespace blobcheck::platform {
@@ -43,7 +43,8 @@ std::size_t terminal_width(Channel channel) {
 
 void print(std::string_view text) {
   if (!write_fully(STDOUT_FILENO, text)) {
-    throw Error("write to", "standard output", errno);
+    const SystemError error = error_of(errno);
+    throw Error(about_files::OutputFailed{error}, error);
   }
 }
 

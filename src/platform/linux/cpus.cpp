@@ -1,23 +1,22 @@
-#include "platform/limits.h"
-
 #include <sched.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <thread>
 
-#include "platform/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "platform/file.h"
+#include "platform/limits.h"
+#include "platform/linux/cgroups.h"
 
 namespace blobcheck::platform {
 namespace {
 
-std::string setting_in(const std::string& folder, std::string_view name) {
-  return std::string(trimmed(read_if_possible(join_path(folder, name), 64 * kKiB).value_or("")));
+std::string setting_in(const Path& folder, const char* name) {
+  return std::string(trimmed(read_if_possible(folder / name, 64 * kKiB).value_or("")));
 }
 
-std::optional<std::size_t> quota_in(const std::string& cgroup, bool unified) {
+std::optional<std::size_t> quota_in(const Path& cgroup, bool unified) {
   const std::string both = unified ? setting_in(cgroup, "cpu.max")
                                    : setting_in(cgroup, "cpu.cfs_quota_us") + ' ' +
                                          setting_in(cgroup, "cpu.cfs_period_us");
@@ -32,7 +31,7 @@ std::optional<std::size_t> quota_in(const std::string& cgroup, bool unified) {
 
 }  // namespace
 
-std::optional<std::size_t> cgroup_cpu_quota(const std::string& system_root) {
+std::optional<std::size_t> cgroup_cpu_quota(const Path& system_root) {
   std::optional<std::size_t> tightest;
   const std::string memberships = setting_in(system_root, "proc/self/cgroup");
   for (const std::string_view line : split(memberships, '\n')) {
@@ -45,15 +44,11 @@ std::optional<std::size_t> cgroup_cpu_quota(const std::string& system_root) {
     if (!unified && std::find(controllers.begin(), controllers.end(), "cpu") == controllers.end()) {
       continue;
     }
-    const std::string mount =
-        join_path(system_root, unified ? "sys/fs/cgroup" : "sys/fs/cgroup/cpu");
-    for (std::string group(line.substr(fields[0].size() + fields[1].size() + 2));;
-         group = parent_of(group)) {
-      if (const auto quota = quota_in(mount + group, unified)) {
+    const Path mount = system_root / (unified ? "sys/fs/cgroup" : "sys/fs/cgroup/cpu");
+    const std::string own_group(line.substr(fields[0].size() + fields[1].size() + 2));
+    for (Path group = own_group; !group.empty(); group = group.parent_path()) {
+      if (const auto quota = quota_in(mount / group.relative_path(), unified)) {
         tightest = std::min(*quota, tightest.value_or(*quota));
-      }
-      if (group.size() <= 1) {
-        break;
       }
     }
   }
@@ -66,11 +61,6 @@ std::size_t usable_cpus() {
                                ? static_cast<std::size_t>(CPU_COUNT(&mask))
                                : std::thread::hardware_concurrency();
   return std::max<std::size_t>(1, std::min(cpus, cgroup_cpu_quota("/").value_or(cpus)));
-}
-
-std::size_t open_file_limit() {
-  rlimit limit{};
-  return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 1024;
 }
 
 }  // namespace blobcheck::platform

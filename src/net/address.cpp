@@ -1,0 +1,67 @@
+#include "net/address.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+
+namespace blobcheck::net {
+namespace {
+
+constexpr std::size_t kMostAddresses = 16;
+
+Address address_of_file(const Origin& origin, const std::string& token) {
+  constexpr std::string_view kAfterScheme = "://";
+  const std::string& url = origin.address;
+  const std::size_t scheme_end = url.find(kAfterScheme);
+  const bool has_scheme = scheme_end != std::string::npos;
+  const std::size_t start = has_scheme ? scheme_end + kAfterScheme.size() : 0;
+  const std::string authority = url.substr(start, url.find('/', start) - start);
+  return {.url = url,
+          .has_scheme = has_scheme,
+          .is_plain_http = boost::istarts_with(url, "http://", std::locale::classic()),
+          .authority = authority,
+          .shown = authority.substr(authority.rfind('@') + 1),  // Without a password.
+          .bearer_token = origin.takes_token ? token : ""};
+}
+
+Address address_in_registry(const Origin& origin, const Digest& digest, bool as_manifest) {
+  const std::string host = origin.address.substr(0, origin.address.find('/'));
+  const std::string repository = origin.address.substr(host.size() + 1);
+  return {.url = fmt::format("{}/v2/{}/{}/{}", host, repository,
+                             as_manifest ? "manifests" : "blobs", digest.text()),
+          .authority = host,
+          .shown = origin.address,
+          .repository = repository,
+          .is_manifest = as_manifest};
+}
+
+}  // namespace
+
+std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
+                                  const std::string& token) {
+  std::vector<Address> addresses;
+  const auto add = [&](Address address) {
+    if (addresses.size() < kMostAddresses &&
+        std::find(addresses.begin(), addresses.end(), address) == addresses.end()) {
+      addresses.push_back(std::move(address));
+    }
+  };
+  for (const Use& use : blob.uses) {
+    const std::optional<Origin>& origin = store.referrers[use.referrer].origin;
+    if (!origin) {
+      continue;
+    }
+    if (origin->protocol == Origin::Protocol::file_url) {
+      add(address_of_file(*origin, token));
+      continue;
+    }
+    if (blob.is_manifest) {
+      add(address_in_registry(*origin, blob.digest, true));
+    }
+    add(address_in_registry(*origin, blob.digest, false));
+  }
+  return addresses;
+}
+
+}  // namespace blobcheck::net

@@ -1,0 +1,84 @@
+#include "platform/folder.h"
+
+#include "platform/error.h"
+#include "platform/process.h"
+
+namespace blobcheck::platform {
+namespace {
+
+constexpr std::string_view kDraftPrefix = ".draft-";
+
+}  // namespace
+
+Path Folder::path_to(std::string_view name) const {
+  return path() / Path(std::string(name));
+}
+
+Folder Folder::make_own_child(const std::string& name) const {
+  Folder made = make_child(name, Durability::cached);
+  give_to_owner_if_unused(made);
+  sync();
+  return made;
+}
+
+std::optional<std::string> Folder::read(const std::string& name, std::uint64_t limit) const {
+  const auto file = open_regular(name);
+  return file ? file->read_all(limit) : std::nullopt;
+}
+
+std::optional<std::string> Folder::read_start(const std::string& name, std::size_t bytes) const {
+  const auto file = open_regular(name);
+  if (!file) {
+    return std::nullopt;
+  }
+  std::string start(bytes, '\0');
+  std::size_t filled = 0;
+  while (const std::size_t count =
+             file->read_some(std::as_writable_bytes(std::span(start)).subspan(filled), filled)) {
+    filled += count;
+  }
+  start.resize(filled);
+  return start;
+}
+
+void Folder::publish(const std::string& name, std::string_view bytes, Durability durability) const {
+  const std::string draft = std::string(kDraftPrefix) + random_name();
+  try {
+    const File file = create(draft);
+    file.write(std::as_bytes(std::span(bytes)), 0);
+    if (durability == Durability::synced) {
+      file.sync();
+    }
+    move_over(draft, *this, name);
+  } catch (const Error& error) {
+    discard(draft);
+    throw Error(about_files::Operation::write, path_to(name), error.cause());
+  }
+  if (durability == Durability::synced) {
+    sync();
+  }
+}
+
+bool Folder::is_draft_name(std::string_view name) {
+  return name.starts_with(kDraftPrefix) && name.size() == kDraftPrefix.size() + 16 &&
+         name.find_first_not_of("0123456789abcdef", kDraftPrefix.size()) == std::string_view::npos;
+}
+
+void Folder::remove_tree(const std::string& name) const {
+  const auto found = info(name);
+  if (!found) {
+    return;
+  }
+  if (found->type != FileType::folder) {
+    remove(name);
+    return;
+  }
+  if (const auto inner = child(name)) {
+    for (const Entry& entry : inner->list()) {
+      inner->remove_tree(entry.name);
+    }
+  }
+  remove_folder(name);
+}
+
+}  // namespace blobcheck::platform

@@ -1,0 +1,132 @@
+#include "platform/posix/extensions.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstring>
+
+#include "base/units.h"
+#include "platform/posix/calls.h"
+
+namespace blobcheck::platform {
+namespace {
+
+// Wraps around for times that 64 bits of nanoseconds cannot hold, which still tells them apart.
+std::int64_t nanoseconds_of(const timespec& time) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * kNanosPerSecond +
+                                   static_cast<std::uint64_t>(time.tv_nsec));
+}
+
+FileType type_of_entry(const dirent64& entry) {
+  switch (entry.d_type) {
+    case DT_REG:
+      return FileType::regular;
+    case DT_DIR:
+      return FileType::folder;
+    case DT_LNK:
+      return FileType::link;
+    default:
+      return FileType::special;
+  }
+}
+
+}  // namespace
+
+const char* errno_name(int code) {
+  return strerrorname_np(code);
+}
+
+FileIdentity identity_from(const struct stat& status) {
+  return {status.st_ino, static_cast<std::uint64_t>(status.st_size), nanoseconds_of(status.st_mtim),
+          nanoseconds_of(status.st_ctim)};
+}
+
+std::optional<std::uint64_t> random_bits() {
+  std::uint64_t bits = 0;
+  if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) != sizeof bits) {
+    return std::nullopt;
+  }
+  return bits;
+}
+
+std::string library_file_name(std::string_view name, int version) {
+  return fmt::format("lib{}.so.{}", name, version);
+}
+
+std::vector<Entry> read_entries(const File& folder) {
+  const int descriptor = descriptor_of(folder);
+  std::vector<Entry> entries;
+  alignas(dirent64) std::array<char, 32768> buffer;
+  checked(Operation::list, folder.path(), [&] { return lseek(descriptor, 0, SEEK_SET); });
+  const auto fill_buffer = [&] {
+    const ssize_t bytes = getdents64(descriptor, buffer.data(), buffer.size());
+    return bytes < 0 && errno == ENOENT ? 0 : bytes;  // Removed since it was opened.
+  };
+  while (const ssize_t filled = checked(Operation::list, folder.path(), fill_buffer)) {
+    for (ssize_t at = 0; at < filled;) {
+      const auto& entry = *reinterpret_cast<const dirent64*>(buffer.data() + at);
+      at += entry.d_reclen;
+      const std::string_view name = static_cast<const char*>(entry.d_name);
+      if (name != "." && name != "..") {
+        entries.push_back({std::string(name), type_of_entry(entry)});
+      }
+    }
+  }
+  return entries;
+}
+
+int rename_unless_taken(int folder, const char* name, int new_folder, const char* new_name) {
+  return renameat2(folder, name, new_folder, new_name, RENAME_NOREPLACE);
+}
+
+std::uint64_t mount_id_of(const Path& folder) {
+  struct statx status {};
+  const bool has_id = statx(AT_FDCWD, folder.c_str(), 0, STATX_MNT_ID, &status) == 0 &&
+                      (status.stx_mask & STATX_MNT_ID) != 0;
+  return has_id ? status.stx_mnt_id : 0;
+}
+
+int lock_whole_file(int descriptor) {
+  struct flock whole {};
+  whole.l_type = F_WRLCK;
+  whole.l_whence = SEEK_SET;
+  return fcntl(descriptor, F_OFD_SETLK, &whole);
+}
+
+bool clone_file(int to, int from) {
+  return ioctl(to, FICLONE, from) == 0;
+}
+
+int sync_data(int descriptor) {
+  return fdatasync(descriptor);
+}
+
+bool set_direct_reads(int descriptor, bool wanted) {
+  return fcntl(descriptor, F_SETFL, wanted ? O_DIRECT : 0) == 0;
+}
+
+void drop_cached_pages(int descriptor) {
+  posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+bool is_cached(int descriptor, std::uint64_t offset) {
+  std::byte byte{};
+  const iovec into{&byte, 1};
+  return preadv2(descriptor, &into, 1, static_cast<off_t>(offset), RWF_NOWAIT) == 1;
+}
+
+bool populate(std::span<std::byte> mapping) {
+  return madvise(mapping.data(), mapping.size(), MADV_POPULATE_READ) == 0;
+}
+
+}  // namespace blobcheck::platform

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "platform/file.h"
+#include "platform/folder.h"
+
+namespace blobcheck::platform {
+
+// An advisory lock that lasts as long as this object. Unlike a lock on a folder, it is seen by the
+// other clients of a network file system. It also keeps out other threads of this process.
+class LockFile {
+ public:
+  // Makes the file if it is absent. Nothing if another has the lock. Throws Error if the file
+  // cannot be made or opened, is no regular file, or lies on a file system that has no locks.
+  static std::optional<LockFile> try_lock(const Folder& folder, const std::string& name);
+
+  LockFile(LockFile&& other) noexcept = default;
+  LockFile& operator=(LockFile&& other) noexcept;
+  // Removes the file, if it is empty and the name is still its own.
+  ~LockFile();
+
+ private:
+  LockFile(Folder folder, std::string name, File file)
+      : folder_(std::move(folder)), name_(std::move(name)), file_(std::move(file)) {}
+
+  Folder folder_;
+  std::string name_;
+  File file_;
+};
+
+}  // namespace blobcheck::platform

@@ -1,0 +1,41 @@
+#include "platform/posix/calls.h"
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+
+#include "platform/posix/extensions.h"
+
+namespace blobcheck::platform {
+namespace {
+
+struct Meaning {
+  int code;
+  ErrorKind kind;
+};
+
+// The first of each kind is its usual error.
+constexpr std::array<Meaning, 7> kMeanings{{{ENOENT, ErrorKind::absent},
+                                            {EACCES, ErrorKind::denied},
+                                            {EIO, ErrorKind::device_fault},
+                                            {ENOSPC, ErrorKind::no_space},
+                                            {EDQUOT, ErrorKind::no_space},
+                                            {EEXIST, ErrorKind::exists},
+                                            {EINVAL, ErrorKind::other}}};
+
+}  // namespace
+
+SystemError error_of(int code) {
+  const auto* const known = std::ranges::find(kMeanings, code, &Meaning::code);
+  const char* const name = errno_name(code);
+  return {.kind = known != kMeanings.end() ? known->kind : ErrorKind::other,
+          .name = name != nullptr ? name : std::to_string(code),
+          .text = std::generic_category().message(code)};
+}
+
+SystemError usual_error(ErrorKind kind) {
+  const auto* const known = std::ranges::find(kMeanings, kind, &Meaning::kind);
+  return error_of(known != kMeanings.end() ? known->code : EINVAL);
+}
+
+}  // namespace blobcheck::platform

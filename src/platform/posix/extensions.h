@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "platform/folder.h"
+
+struct stat;
+
+// What posix/ needs and POSIX lacks. Each system that builds on posix/ has an extensions.cpp.
+// Those that give an int answer as a system call does, with -1 and errno.
+namespace blobcheck::platform {
+
+// "EACCES", or null for an unknown code.
+const char* errno_name(int code);
+FileIdentity identity_from(const struct stat& status);
+// Nothing while the system has no entropy.
+std::optional<std::uint64_t> random_bits();
+std::string library_file_name(std::string_view name, int version);
+
+// In any order, without "." and "..". An entry of unknown type is given as `special`.
+std::vector<Entry> read_entries(const File& folder);
+// Fails with EINVAL or ENOSYS where the file system cannot.
+int rename_unless_taken(int folder, const char* name, int new_folder, const char* new_name);
+// Tells apart mounts of one device. 0 where the system cannot.
+std::uint64_t mount_id_of(const Path& folder);
+
+// A write lock of the open file and not of the process, which a network file system passes on.
+// It never waits.
+int lock_whole_file(int descriptor);
+bool clone_file(int to, int from);
+int sync_data(int descriptor);
+
+// False if the file system refuses.
+bool set_direct_reads(int descriptor, bool wanted);
+// Pages that are dirty or mapped elsewhere stay.
+void drop_cached_pages(int descriptor);
+bool is_cached(int descriptor, std::uint64_t offset);
+// Puts a mapping's pages in place. False if one of them cannot be had.
+bool populate(std::span<std::byte> mapping);
+
+}  // namespace blobcheck::platform

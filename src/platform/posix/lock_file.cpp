@@ -1,0 +1,126 @@
+#include "platform/lock_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <utility>
+
+#include "platform/posix/calls.h"
+#include "platform/posix/extensions.h"
+#include "platform/posix/permission_bits.h"
+
+namespace blobcheck::platform {
+namespace {
+
+// Each further try means that another has just had the lock.
+constexpr int kMostLockTries = 8;
+
+// Nothing if the name is taken.
+std::optional<File> create_lock(const Folder& folder, const std::string& name) {
+  try {
+    File file = folder.create(name);
+    // Whoever else may change the folder must be able to take over from a run that was killed.
+    if (const std::uint32_t mode = mode_of(folder.info()); (mode & (S_IWGRP | S_IWOTH)) != 0) {
+      try_set_mode(file, (mode & 0666U) | S_IRUSR | S_IWUSR);
+    }
+    return file;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::exists) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
+// Nothing if it has gone meanwhile.
+std::optional<File> open_lock(const File& folder, const std::string& name, const FileInfo& found) {
+  const Path path = folder.path() / name;
+  if (found.type != FileType::regular) {
+    throw ErrnoError(Operation::lock, path, EEXIST);
+  }
+  const int descriptor = uninterrupted([&] {
+    return openat(descriptor_of(folder), name.c_str(),
+                  O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+  });
+  if (descriptor >= 0) {
+    return adopt(descriptor, path);
+  }
+  if (errno != ENOENT && errno != ESTALE) {
+    throw ErrnoError(Operation::lock, path, errno);
+  }
+  return std::nullopt;
+}
+
+bool is_name_of(const Folder& folder, const std::string& name, const FileInfo& file) {
+  const auto named = folder.info(name);
+  return named && named->type == FileType::regular && named->is_same_file(file);
+}
+
+// A file with content is someone else's. One that stays behind keeps nobody out.
+void remove_if_unused(const Folder& folder, const std::string& name, const File& file) noexcept {
+  try {
+    if (const FileInfo info = file.info(); info.size() == 0 && is_name_of(folder, name, info)) {
+      folder.remove(name);
+    }
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
+// Another NFS client may have removed the file, which makes its descriptor stale.
+bool is_still_named(const Folder& folder, const std::string& name, const File& file) {
+  try {
+    return is_name_of(folder, name, file.info());
+  } catch (const ErrnoError& error) {
+    if (error.code() != ESTALE) {
+      throw;
+    }
+    return false;
+  }
+}
+
+}  // namespace
+
+std::optional<LockFile> LockFile::try_lock(const Folder& folder, const std::string& name) {
+  // Opened anew, since a copy of the descriptor would prolong the caller's lock on the folder.
+  const auto reopen = [&] {
+    return openat(descriptor_of(folder.file_), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  };
+  Folder home(adopt(checked(Operation::open, folder.path(), reopen), folder.path()));
+  for (int tries = 0; tries < kMostLockTries; ++tries) {
+    const auto found = folder.info(name);
+    auto file = found ? open_lock(folder.file_, name, *found) : create_lock(folder, name);
+    if (!file) {
+      continue;
+    }
+    if (uninterrupted([&] { return lock_whole_file(descriptor_of(*file)); }) == 0) {
+      // The last holder removes the file before letting go, so this lock may be on a dead one.
+      if (is_still_named(folder, name, *file)) {
+        return LockFile(std::move(home), name, std::move(*file));
+      }
+    } else if (const int code = errno; code == EAGAIN || code == EACCES) {
+      return std::nullopt;
+    } else if (code != ESTALE) {
+      if (!found) {
+        remove_if_unused(folder, name, *file);
+      }
+      throw ErrnoError(Operation::lock, file->path(), code);
+    }
+  }
+  return std::nullopt;
+}
+
+LockFile& LockFile::operator=(LockFile&& other) noexcept {
+  std::swap(folder_, other.folder_);
+  std::swap(name_, other.name_);
+  std::swap(file_, other.file_);
+  return *this;
+}
+
+LockFile::~LockFile() {
+  if (file_.handle() != File::Handle::none) {
+    remove_if_unused(folder_, name_, file_);
+  }
+}
+
+}  // namespace blobcheck::platform

@@ -1,0 +1,89 @@
+#include "domain/messages/network.h"
+
+#include "base/units.h"
+#include "report/wording/wording.h"
+
+namespace blobcheck::about_network {
+namespace {
+
+using report::words_for;
+
+std::string words(Plain fact) {
+  switch (fact) {
+    case Plain::libcurl_absent:
+      return "cannot load libcurl.so.4: install libcurl4";
+    case Plain::libcurl_too_old:
+      return "libcurl.so.4 is too old: install version 7.88 or later";
+    case Plain::libcurl_did_not_start:
+      return "cannot start libcurl";
+    case Plain::invalid_url:
+      return "the address is not a valid HTTP or HTTPS URL";
+    case Plain::sent_web_page:
+      return "it sent a web page instead of the blob";
+    case Plain::sent_too_little:
+      return "it sent fewer bytes than were asked for";
+    case Plain::sent_other_bytes:
+      return "it sent other bytes than were asked for, or more than the blob has";
+    case Plain::unusable_content_range:
+      return "its answer has no usable Content-Range";
+    case Plain::size_not_told:
+      return "it does not say how large the file is";
+  }
+  return {};
+}
+
+std::string words(const TransferFailed& fact) {
+  return fact.detail;
+}
+
+std::string words(const Stalled& fact) {
+  return "timed out: the connection stalled for " +
+         format_seconds(std::chrono::duration<double>(fact.waited).count());
+}
+
+std::string words(const CertificateRefused& fact) {
+  return words_for(fact.cause) + " (SSL_CERT_FILE names the certificates to trust)";
+}
+
+std::string words(const MaySpeakPlainHttp& fact) {
+  return words_for(fact.cause) + " (if it speaks plain HTTP, say --insecure)";
+}
+
+std::string words(const PlainHttpRefused& fact) {
+  return fact.site + " is plain HTTP, which needs --insecure";
+}
+
+std::string words(const TooManyRedirects& fact) {
+  return fmt::format("it redirected more than {} times", fact.limit);
+}
+
+std::string words(const WantsLogin& fact) {
+  return fmt::format("it wants a login (HTTP {}): the model is private, or not there", fact.status);
+}
+
+std::string words(const LacksBlob& fact) {
+  return fmt::format("it does not have this blob (HTTP {})", fact.status);
+}
+
+std::string words(const BadStatus& fact) {
+  const auto wait = fact.retry_after.count();
+  return fmt::format("it answered HTTP {}{}", fact.status,
+                     wait > 0 ? fmt::format(", and asks to wait {} s", wait) : "");
+}
+
+std::string words(const OffersOtherSize& fact) {
+  return fmt::format("it offers {}{} bytes, and the blob should have {}",
+                     fact.is_web_page ? "a web page of " : "", fact.offered, fact.expected);
+}
+
+std::string words(const Topic& topic) {
+  return std::visit([](const auto& fact) { return words(fact); }, topic);
+}
+
+}  // namespace
+}  // namespace blobcheck::about_network
+
+std::optional<std::string> blobcheck::report::words_about_network(const Message& message) {
+  const auto* const topic = message.about<about_network::Topic>();
+  return topic != nullptr ? std::optional(about_network::words(*topic)) : std::nullopt;
+}
