@@ -25,7 +25,7 @@ _blobcheck() {
       case $command:$current in
         repair:-*) words="--help $check --from --offline --insecure --dry-run --stall-timeout" ;;
         prestart:-*) words="--help $check --strict" ;;
-        quarantine:-*) words='--help --kind --yes' ;;
+        quarantine:-*) words='--help --all --kind --yes' ;;
         merge:-*) words="--help $output" ;;
         selftest:-*) words="--help $engine" ;;
         *:-*) words="--help $check --version" ;;

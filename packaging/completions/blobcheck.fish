@@ -25,7 +25,7 @@ complete -c blobcheck -n $output -l quiet -d 'Print no text if the verdict is cl
 complete -c blobcheck -n $engine -l jobs -x -d Threads
 complete -c blobcheck -n $engine -l kernel -x -a 'shani-x2 shani-sse-x2 avx2-x8 libcrypto' -d 'The SHA-256 kernel'
 complete -c blobcheck -n $check -l model -x -d 'Only the blobs of this model'
-complete -c blobcheck -n $check -l all -d 'Every store in a usual place'
+complete -c blobcheck -n $kind -l all -d 'Every store in a usual place'
 complete -c blobcheck -n $check -l quarantine -d 'Move damaged blobs aside'
 complete -c blobcheck -n $check -l host -x -d 'The host that reports name'
 complete -c blobcheck -n $check -l from-disk -d 'Read past the page cache'

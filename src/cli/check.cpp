@@ -1,30 +1,23 @@
-#include "operations/store_run.h"
+#include "operations/check.h"
+
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "repair/quarantine/set_aside.h"
-#include "stores/catalogue.h"
+#include "cli/repeated_options.h"
+#include "cli/reported_call.h"
 
 namespace blobcheck::cli {
 
-Report check_stores(const Options& options) {
-  return audit_stores(options, [&](verify::Checker& checker) {
-    StoreReport report = checker.check();
-    if (stores::is_empty(checker.inventory())) {
-      report.notes.emplace_back(
-          "This store is empty. If you have models, they are somewhere else: a service has "
-          "settings of its own, and may keep them in another folder.");
-    }
-    repair::point_out_quarantined(report, checker.inventory());
-    if (options.quarantine) {
-      repair::set_damage_aside(report, checker, false);
-    }
-    repair::advise(report, checker.inventory(), invocation_of(options));
-    return report;
-  });
+Report check_and_write_reports(const CheckCommand& command, Session& session) {
+  operations::CheckRequest request = command.request;
+  request.repeated_options = options_to_repeat(request, command.run);
+  const auto check = [&](const operations::Runtime& runtime, const operations::Call& call) {
+    return operations::check(runtime, request, call);
+  };
+  return call_and_write_reports(check, command.run, command.output, session);
 }
 
-int run_check(const Options& options) {
-  return deliver(check_stores(options), options);
+int run(const CheckCommand& command, Session& session) {
+  return print_report(check_and_write_reports(command, session), command.output);
 }
 
 }  // namespace blobcheck::cli

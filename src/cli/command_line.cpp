@@ -29,83 +29,90 @@ Exit status: 0 clean, 1 damaged, 2 wrong command line, 3 not everything was chec
 constexpr const char* kDefaultStores =
     "Default: $OLLAMA_MODELS, or each of Ollama's usual places that exists";
 
-std::string version_text(const Options& options) {
-  const hash::Kernel* const forced = hash::find_kernel(options.kernel);
+std::string version_text(const hash::Kernel* forced) {
   return fmt::format("blobcheck {}\nkernel: {} (this CPU can run {})\n", BLOBCHECK_VERSION,
                      (forced != nullptr ? *forced : hash::available_kernels().front()).name,
                      kernel_names());
 }
 
-CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& help,
-                      Options& options, Command command) {
-  return *parent.add_subcommand(name, help)->callback([&options, command] {
-    options.command = command;
-  });
+// A subcommand, and the options that it is parsed into.
+template <typename Options>
+struct Subcommand {
+  CLI::App& app;
+  Options& options;
+};
+
+// If the command line has this command, its options end up in `chosen`.
+template <typename Options>
+Subcommand<Options> add_command(CLI::App& parent, const std::string& name, const std::string& help,
+                                Command& chosen) {
+  const auto options = std::make_shared<Options>();
+  return {*parent.add_subcommand(name, help)->callback([&chosen, options] { chosen = *options; }),
+          *options};
 }
 
-CLI::Option& add_stores(CLI::App& app, Options& options) {
-  return *app.add_option("STORE", options.stores, kDefaultStores)->type_name("");
+void add_one_path(CLI::App& app, const char* name, const char* help, std::optional<Path>& path) {
+  const auto take = [&path](const std::string& text) { path = text; };
+  app.add_option_function<std::string>(name, take, help)->type_name("");
 }
 
-CLI::Option& add_one_path(CLI::App& app, const char* name, const char* help, Options& options) {
-  const auto take = [&options](const std::string& path) { options.stores = {path}; };
-  return *app.add_option_function<std::string>(name, take, help)->type_name("");
+void add_checking_commands(CLI::App& app, Command& chosen) {
+  const auto check = add_command<CheckCommand>(
+      app, "check", "Hash every blob; changes nothing in the store (the default)", chosen);
+  add_paths(check.app, "STORE", check.options.request.stores.paths, kDefaultStores);
+  add_check_options(check.app, check.options.request, check.options.run, check.options.output);
+
+  const auto repair = add_command<RepairCommand>(
+      app, "repair", "Put the right bytes back, fetching only what is damaged", chosen);
+  add_paths(repair.app, "STORE", repair.options.request.check.stores.paths, kDefaultStores);
+  add_repair_options(repair.app, repair.options);
+
+  const auto prestart = add_command<PrestartCommand>(
+      app, "prestart",
+      "The server's pre-start hook: a check with --quick --deadline 60s that exits 0", chosen);
+  CheckCommand& hook = prestart.options.check;
+  add_paths(prestart.app, "STORE", hook.request.stores.paths, kDefaultStores);
+  prestart.app.add_flag("--strict", prestart.options.strict,
+                        "Exit as check does; no deadline unless one is given");
+  add_check_options(prestart.app, hook.request, hook.run, hook.output);
 }
 
-void add_quarantine_commands(CLI::App& app, Options& options) {
+void add_quarantine_commands(CLI::App& app, Command& chosen) {
+  using Verb = report::QuarantineVerb;
   CLI::App& group = *app.add_subcommand("quarantine", "List, restore or purge what was moved aside")
                          ->require_subcommand(1);
-  const auto add = [&](const char* name, const char* help, Command command) -> CLI::App& {
-    CLI::App& sub = add_command(group, name, help, options, command);
-    add_one_path(sub, "STORE", kDefaultStores, options);
-    sub.add_option("DIGEST", options.digests,
-                   "A digest, or its first 8 or more digits; default: all")
+  const auto add = [&](const char* name, const char* help, Verb verb) {
+    const auto command = add_command<QuarantineCommand>(group, name, help, chosen);
+    command.options.verb = verb;
+    add_one_path(command.app, "STORE", kDefaultStores, command.options.store_or_digest);
+    command.app
+        .add_option("DIGEST", command.options.request.digests,
+                    "A digest, or its first 8 or more digits; default: all")
         ->type_name("");
-    add_kind_option(sub, options);
-    return sub;
+    add_selection_options(command.app, command.options.request.stores);
+    return command;
   };
-  add("list", "Show what is in quarantine", Command::quarantine_list);
-  add("restore", "Put files back; never overwrites", Command::quarantine_restore);
-  add("purge", "Delete files for good", Command::quarantine_purge)
-      .add_flag("--yes", options.yes, "Delete without asking");
+  add("list", "Show what is in quarantine", Verb::list);
+  add("restore", "Put files back; never overwrites", Verb::restore);
+  const auto purge = add("purge", "Delete files for good", Verb::purge);
+  purge.app.add_flag("--yes", purge.options.yes, "Delete without asking");
 }
 
-void describe_commands(CLI::App& app, Options& options) {
+void describe_commands(CLI::App& app, Command& chosen) {
   app.require_subcommand(0, 1);
-  CLI::App& check =
-      add_command(app, "check", "Hash every blob; changes nothing in the store (the default)",
-                  options, Command::check);
-  add_stores(check, options);
-  add_check_options(check, options);
+  add_checking_commands(app, chosen);
+  add_quarantine_commands(app, chosen);
 
-  CLI::App& repair =
-      add_command(app, "repair", "Put the right bytes back, fetching only what is damaged", options,
-                  Command::repair);
-  add_stores(repair, options);
-  add_repair_options(repair, options);
+  const auto merge = add_command<MergeCommand>(
+      app, "merge", "Make one report from shards, or from many hosts", chosen);
+  add_paths(merge.app, "REPORT", merge.options.reports, "A JSON report").required();
+  add_output_options(merge.app, merge.options.output);
 
-  CLI::App& prestart =
-      add_command(app, "prestart",
-                  "The server's pre-start hook: a check with --quick --deadline 60s that exits 0",
-                  options, Command::prestart);
-  add_stores(prestart, options);
-  prestart.add_flag("--strict", options.strict,
-                    "Exit as check does; no deadline unless one is given");
-  add_check_options(prestart, options);
-
-  add_quarantine_commands(app, options);
-
-  CLI::App& merge = add_command(app, "merge", "Make one report from shards, or from many hosts",
-                                options, Command::merge);
-  merge.add_option("REPORT", options.reports_to_merge, "A JSON report")->type_name("")->required();
-  add_output_options(merge, options);
-
-  CLI::App& selftest =
-      add_command(app, "selftest", "Break a scratch store on purpose, and watch each check fail",
-                  options, Command::selftest);
-  add_one_path(selftest, "DIR", "A folder on the file system to try; default: $TMPDIR or /tmp",
-               options);
-  add_engine_options(selftest, options);
+  const auto selftest = add_command<SelftestCommand>(
+      app, "selftest", "Break a scratch store on purpose, and watch each check fail", chosen);
+  add_one_path(selftest.app, "DIR", "A folder on the file system to try; default: $TMPDIR or /tmp",
+               selftest.options.folder);
+  add_engine_options(selftest.app, selftest.options.reading);
 }
 
 // `check` is the default command, so the first page of help has its options.
@@ -167,11 +174,11 @@ std::string hint_on_command(const CLI::App& app, const std::vector<std::string>&
 }
 
 // The word is still taken for a store, since it may be one on a drive that is not mounted.
-void point_out_mistyped_command(const CLI::App& app, const Options& options) {
-  if (options.command != Command::check || options.stores.empty()) {
+void point_out_mistyped_command(const CLI::App& app, const CheckCommand& check) {
+  if (check.request.stores.paths.empty()) {
     return;
   }
-  const std::string& word = options.stores.front();
+  const std::string word = check.request.stores.paths.front().string();
   if (const auto command = similar_command(app, word); command && !platform::info_if_known(word)) {
     complain(fmt::format("'{}' is no command and no folder; did you mean blobcheck {}?", word,
                          *command));
@@ -180,11 +187,11 @@ void point_out_mistyped_command(const CLI::App& app, const Options& options) {
 
 }  // namespace
 
-std::optional<Options> parse_command_line(std::span<const char* const> arguments) {
-  Options options;
-  CLI::App app("The fsck for model stores: holds every blob against the digest that names it.",
+std::optional<Command> parse_command_line(std::span<const char* const> arguments) {
+  Command chosen;
+  CLI::App app("The fsck for model stores: checks that each file still has the hash that names it.",
                "blobcheck");
-  describe_commands(app, options);
+  describe_commands(app, chosen);
   bool wants_version = false;
   CLI::App& check = *app.get_subcommand("check");
   check.add_flag("--version", wants_version, "Print the version and the kernel, and exit");
@@ -211,12 +218,14 @@ std::optional<Options> parse_command_line(std::span<const char* const> arguments
   } catch (const CLI::ParseError& error) {
     refuse(app, error, given);
   }
-  point_out_mistyped_command(app, options);
-  if (wants_version) {
-    platform::print(version_text(options));
-    return std::nullopt;
+  if (const CheckCommand* const command = std::get_if<CheckCommand>(&chosen)) {
+    point_out_mistyped_command(app, *command);
+    if (wants_version) {
+      platform::print(version_text(command->request.reading.kernel));
+      return std::nullopt;
+    }
   }
-  return options;
+  return chosen;
 }
 
 }  // namespace blobcheck::cli

@@ -9,6 +9,6 @@ namespace blobcheck::cli {
 
 // Nothing if the command line asked for help or the version, which is then printed.
 // Throws UsageError.
-std::optional<Options> parse_command_line(std::span<const char* const> arguments);
+std::optional<Command> parse_command_line(std::span<const char* const> arguments);
 
 }  // namespace blobcheck::cli

@@ -1,19 +1,19 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/session.h"
 
 // Each command is in a file of its name, and gives the exit status.
 namespace blobcheck::cli {
 
-int run_check(const Options& options);
-int run_repair(const Options& options);
-int run_prestart(const Options& options);
-int run_quarantine(const Options& given);
-int run_merge(const Options& options);
-int run_selftest(const Options& options);
+int run(const CheckCommand& command, Session& session);
+int run(const RepairCommand& command, Session& session);
+int run(const PrestartCommand& command, Session& session);
+int run(const QuarantineCommand& command, Session& session);
+int run(const MergeCommand& command, Session& session);
+int run(const SelftestCommand& command, Session& session);
 
-// `check` and `repair`, up to the telling.
-Report check_stores(const Options& options);
-Report repair_stores(const Options& options);
+// `check`, up to the printing.
+Report check_and_write_reports(const CheckCommand& command, Session& session);
 
 }  // namespace blobcheck::cli

@@ -1,34 +1,47 @@
+#include <atomic>
+#include <cstdlib>
+#include <exception>
+#include <new>
+
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "platform/process.h"
+#include "platform/signals.h"
 #include "platform/terminal.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::cli {
 namespace {
 
-int run(const Options& options) {
-  switch (options.command) {
-    case Command::check:
-      return run_check(options);
-    case Command::repair:
-      return run_repair(options);
-    case Command::prestart:
-      return run_prestart(options);
-    case Command::merge:
-      return run_merge(options);
-    case Command::selftest:
-      return run_selftest(options);
-    case Command::quarantine_list:
-    case Command::quarantine_restore:
-    case Command::quarantine_purge:
-      return run_quarantine(options);
-  }
-  return kExitUsage;
+using Arguments = std::span<const char* const>;
+
+// Memory can also run out where no `catch` reaches, as in a destructor. The latest call counts.
+void exit_if_memory_runs_out(int status) {
+  static std::atomic<int> chosen_status;
+  chosen_status = status;
+  static const std::terminate_handler kEarlierHandler = std::set_terminate([] {
+    try {
+      if (const std::exception_ptr cause = std::current_exception()) {
+        std::rethrow_exception(cause);
+      }
+    } catch (const std::bad_alloc&) {
+      platform::print_aside(kOutOfMemory);
+      std::_Exit(chosen_status);
+    } catch (...) {
+      kEarlierHandler();
+    }
+    kEarlierHandler();
+  });
+}
+
+// The others have no report to finish, so a signal may simply end them.
+bool stops_in_good_order(const Command& command) {
+  return !std::holds_alternative<MergeCommand>(command) &&
+         !std::holds_alternative<QuarantineCommand>(command);
 }
 
 // The command line may be too wrong to parse, and a monitor must still not take that for damage.
-bool asks_for_monitoring(std::span<const char* const> arguments) {
+bool asks_for_monitoring(Arguments arguments) {
   std::string_view previous;
   for (const std::string_view word : arguments) {
     if (word == "--format=monitoring" || (previous == "--format" && word == "monitoring")) {
@@ -39,13 +52,35 @@ bool asks_for_monitoring(std::span<const char* const> arguments) {
   return false;
 }
 
-int refuse(const UsageError& error, std::span<const char* const> arguments) {
+int refuse(const Message& reason, Arguments arguments) {
+  platform::end_on_interrupts();
   if (asks_for_monitoring(arguments)) {
-    return deliver({.errors = {error.what()}}, {.format = "monitoring"});
+    return print_report({.errors = {reason}}, {.format = "monitoring"});
   }
-  complain(error.what());
+  complain(report::words_for(reason));
   platform::print_aside("See blobcheck --help.\n");
   return kExitUsage;
+}
+
+int parse_and_run(Arguments arguments, Session& session) {
+  try {
+    const std::optional<Command> command = parse_command_line(arguments);
+    if (!command) {
+      return 0;
+    }
+    if (const auto* const hook = std::get_if<PrestartCommand>(&*command);
+        hook != nullptr && !hook->strict) {
+      exit_if_memory_runs_out(0);
+    }
+    if (stops_in_good_order(*command)) {
+      session.stop = platform::stop_on_interrupts();
+    }
+    return std::visit([&](const auto& chosen) { return run(chosen, session); }, *command);
+  } catch (const UsageError& error) {
+    return refuse(Verbatim{error.what()}, arguments);
+  } catch (const operations::BadRequest& error) {
+    return refuse(error.message(), arguments);
+  }
 }
 
 }  // namespace
@@ -54,14 +89,18 @@ int refuse(const UsageError& error, std::span<const char* const> arguments) {
 int main(int argc, char** argv) {
   using namespace blobcheck;
   platform::ignore_write_signals();
-  const std::span<const char* const> arguments(argv + std::min(argc, 1), argv + argc);
+  platform::catch_mapping_faults();
+  cli::exit_if_memory_runs_out(cli::kExitIncomplete);
+  cli::Session session;
+  int status = cli::kExitIncomplete;
   try {
-    const auto options = cli::parse_command_line(arguments);
-    return options ? cli::run(*options) : 0;
-  } catch (const cli::UsageError& error) {
-    return cli::refuse(error, arguments);
-  } catch (const std::exception& error) {
-    cli::complain(error.what());
-    return cli::kExitIncomplete;
+    status = cli::parse_and_run({argv + std::min(argc, 1), argv + argc}, session);
+  } catch (const std::exception&) {
+    cli::complain_of_current_exception();
   }
+  // Work that returned from its hang would find the static objects destroyed.
+  if (session.runtime && session.runtime->has_stuck_work()) {
+    std::_Exit(status);
+  }
+  return status;
 }

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "cli/output.h"
-#include "hash/kernel.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/output.h"
+#include "hash/kernel.h"
 #include "stores/catalogue.h"
 
 namespace blobcheck::cli {
@@ -25,8 +25,9 @@ void add_parsed(CLI::App& app, const std::string& name, const std::string& place
   app.add_option_function<std::string>(name, take, help)->type_name(placeholder);
 }
 
-void add_duration(CLI::App& app, const std::string& name,
-                  std::optional<std::chrono::nanoseconds>& value, const std::string& help) {
+template <typename Duration>
+void add_duration(CLI::App& app, const std::string& name, Duration& value,
+                  const std::string& help) {
   add_parsed(app, name, "D", value, parse_duration, "a duration, such as 500ms, 60s, 2h or 7d",
              help);
 }
@@ -34,30 +35,37 @@ void add_duration(CLI::App& app, const std::string& name,
 void add_choice(CLI::App& app, const std::string& name, const std::string& placeholder,
                 std::string& value, const std::vector<std::string>& choices,
                 const std::string& help) {
-  const auto parse = [choices](const std::string& text) {
-    const bool is_known = std::find(choices.begin(), choices.end(), text) != choices.end();
-    return is_known ? std::optional(text) : std::nullopt;
+  app.add_option(name, value, help + ": " + join(choices, ", "))
+      ->type_name(placeholder)
+      ->check(CLI::IsMember(choices).description(""));
+}
+
+template <typename Value>
+CLI::Option* add_list(CLI::App& app, const std::string& name, std::vector<Value>& values,
+                      const std::string& help) {
+  const auto take = [&values](const std::vector<std::string>& texts) {
+    values.assign(texts.begin(), texts.end());
   };
-  add_parsed(app, name, placeholder, value, parse, "one of " + join(choices, ", "),
-             help + ": " + join(choices, ", "));
+  return app.add_option_function<std::vector<std::string>>(name, take, help);
 }
 
 // Takes one value each time, so that it never swallows a STORE that follows.
+template <typename Value>
 void add_repeatable(CLI::App& app, const std::string& name, const std::string& placeholder,
-                    std::vector<std::string>& values, const std::string& help) {
-  app.add_option(name, values, help + "; repeatable")
+                    std::vector<Value>& values, const std::string& help) {
+  add_list(app, name, values, help + "; repeatable")
       ->type_name(placeholder)
       ->allow_extra_args(false);
 }
 
-void add_state_options(CLI::App& app, Options& options) {
-  app.add_flag("--quick", options.quick,
+void add_state_options(CLI::App& app, operations::ReadOptions& reading, RunOptions& run) {
+  app.add_flag("--quick", reading.quick,
                "Skip blobs over 1 MiB that are unchanged since they were last verified");
-  add_duration(app, "--max-age", options.max_age,
+  add_duration(app, "--max-age", reading.max_age,
                "With --quick, read again what was verified longer ago than D (default 30d)");
-  app.add_option("--state-dir", options.state_dir, "Where checkpoints and stamps are kept")
+  app.add_option("--state-dir", run.state_dir, "Where checkpoints and stamps are kept")
       ->type_name("DIR");
-  app.add_flag("--no-state", options.no_state, "Keep and use no checkpoints or stamps");
+  app.add_flag("--no-state", run.no_state, "Keep and use no checkpoints or stamps");
 }
 
 std::optional<Shard> parse_shard(const std::string& text) {
@@ -70,16 +78,16 @@ std::optional<Shard> parse_shard(const std::string& text) {
   return Shard{*index, *count};
 }
 
-void add_bounds(CLI::App& app, Options& options) {
-  add_duration(app, "--deadline", options.deadline, "Stop reading after D (500ms, 60s, 2h)");
+void add_bounds(CLI::App& app, operations::CheckRequest& request, RunOptions& run) {
+  add_duration(app, "--deadline", run.deadline, "Stop reading after D (500ms, 60s, 2h)");
   const auto parse_rate = [](const std::string& text) {
     const auto rate = parse_size(text);
     return rate > 0U ? rate : std::nullopt;
   };
-  add_parsed(app, "--rate-limit", "R", options.rate_limit, parse_rate,
+  add_parsed(app, "--rate-limit", "R", request.reading.rate_limit, parse_rate,
              "a rate above 0, such as 200M",
              "Read at most R bytes a second (K, M and G are powers of 1024)");
-  add_parsed(app, "--shard", "I/N", options.shard, parse_shard, "a part I/N, with I from 0 to N-1",
+  add_parsed(app, "--shard", "I/N", request.shard, parse_shard, "a part I/N, with I from 0 to N-1",
              "Only part I of N, counted from 0");
 }
 
@@ -93,27 +101,34 @@ std::string kernel_names() {
   return join(names, ", ");
 }
 
-void add_kind_option(CLI::App& app, Options& options) {
-  add_choice(app, "--kind", "KIND", options.kind, stores::kind_names(),
+CLI::Option& add_paths(CLI::App& app, const std::string& name, std::vector<Path>& paths,
+                       const std::string& help) {
+  return *add_list(app, name, paths, help)->type_name("");
+}
+
+void add_selection_options(CLI::App& app, stores::Selection& selection) {
+  app.add_flag("--all", selection.all, "With no STORE: every store of every kind in a usual place");
+  add_choice(app, "--kind", "KIND", selection.kind, stores::kind_names(),
              "The kind of store, found by itself if left out");
 }
 
-void add_engine_options(CLI::App& app, Options& options) {
+void add_engine_options(CLI::App& app, operations::ReadOptions& reading) {
   const auto parse_jobs = [](const std::string& text) {
     const auto jobs = parse_count(text);
     return jobs > 0U ? jobs : std::nullopt;
   };
-  add_parsed(app, "--jobs", "N", options.jobs, parse_jobs, "a number of threads",
+  add_parsed(app, "--jobs", "N", reading.jobs, parse_jobs, "a number of threads",
              "Threads (default: the CPUs that this process may use)");
   const auto parse_kernel = [](const std::string& text) {
-    return hash::find_kernel(text) != nullptr ? std::optional(text) : std::nullopt;
+    const hash::Kernel* const kernel = hash::find_kernel(text);
+    return kernel != nullptr ? std::optional(kernel) : std::nullopt;
   };
-  add_parsed(app, "--kernel", "NAME", options.kernel, parse_kernel,
+  add_parsed(app, "--kernel", "NAME", reading.kernel, parse_kernel,
              "a kernel that this CPU can run: " + kernel_names(),
              "The SHA-256 kernel: " + kernel_names());
 }
 
-void add_output_options(CLI::App& app, Options& options) {
+void add_output_options(CLI::App& app, OutputOptions& options) {
   add_choice(app, "--format", "F", options.format, format_names(), "Standard output as");
   const std::string suffixes = join(report_suffixes(), ", ");
   add_repeatable(app, "--report", "FILE", options.report_files,
@@ -129,33 +144,35 @@ void add_output_options(CLI::App& app, Options& options) {
   app.add_flag("--quiet", options.quiet, "Print no text if the verdict is clean");
 }
 
-void add_check_options(CLI::App& app, Options& options) {
-  add_repeatable(app, "--model", "NAME", options.models, "Only this model's blobs");
-  app.add_flag("--quarantine", options.quarantine,
+void add_check_options(CLI::App& app, operations::CheckRequest& request, RunOptions& run,
+                       OutputOptions& output) {
+  add_repeatable(app, "--model", "NAME", request.models, "Only this model's blobs");
+  app.add_flag("--quarantine", request.quarantine,
                "Move damaged blobs aside, so that the owner fetches them again");
-  app.add_flag("--all", options.all, "With no STORE: every store of every kind in a usual place")
-      ->excludes("STORE");
-  add_kind_option(app, options);
-  add_output_options(app, options);
-  app.add_option("--host", options.host,
+  add_selection_options(app, request.stores);
+  app.get_option("--all")->excludes("STORE");
+  add_output_options(app, output);
+  app.add_option("--host", request.host,
                  "The host that reports name; shards of one store need the same")
       ->type_name("NAME");
-  app.add_flag("--from-disk", options.from_disk,
+  app.add_flag("--from-disk", request.reading.from_disk,
                "Read past the page cache, and leave the cache as it was");
-  add_state_options(app, options);
-  add_bounds(app, options);
-  add_engine_options(app, options);
+  add_state_options(app, request.reading, run);
+  add_bounds(app, request, run);
+  add_engine_options(app, request.reading);
 }
 
-void add_repair_options(CLI::App& app, Options& options) {
+void add_repair_options(CLI::App& app, RepairCommand& command) {
+  repair::RepairOptions& options = command.request.options;
   add_repeatable(app, "--from", "DIR", options.from,
                  "Another store or a folder of files to take good bytes from");
   app.add_flag("--offline", options.offline, "Open no connection");
-  app.add_flag("--insecure", options.insecure, "Allow plain HTTP; certificates are still verified");
+  app.add_flag("--insecure", options.network.allows_plain_http,
+               "Allow plain HTTP; certificates are still verified");
   app.add_flag("--dry-run", options.dry_run, "Only tell the plan");
-  add_duration(app, "--stall-timeout", options.stall_timeout,
+  add_duration(app, "--stall-timeout", options.network.stall_timeout,
                "Give up on a connection that is silent for D (default 15s)");
-  add_check_options(app, options);
+  add_check_options(app, command.request.check, command.run, command.output);
   app.get_option("--quarantine")->description("Move aside what cannot be mended");
 }
 

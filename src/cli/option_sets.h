@@ -11,11 +11,16 @@ namespace blobcheck::cli {
 // "shani-x2, avx2-x8, libcrypto".
 std::string kernel_names();
 
-void add_kind_option(CLI::App& app, Options& options);
-void add_engine_options(CLI::App& app, Options& options);
-void add_output_options(CLI::App& app, Options& options);
-// All that a check takes, the three above included.
-void add_check_options(CLI::App& app, Options& options);
-void add_repair_options(CLI::App& app, Options& options);
+// Any number of paths that follow no option.
+CLI::Option& add_paths(CLI::App& app, const std::string& name, std::vector<Path>& paths,
+                       const std::string& help);
+
+void add_selection_options(CLI::App& app, stores::Selection& selection);
+void add_engine_options(CLI::App& app, operations::ReadOptions& reading);
+void add_output_options(CLI::App& app, OutputOptions& options);
+// All that a check takes, the three above included. The app must have STORE already.
+void add_check_options(CLI::App& app, operations::CheckRequest& request, RunOptions& run,
+                       OutputOptions& output);
+void add_repair_options(CLI::App& app, RepairCommand& command);
 
 }  // namespace blobcheck::cli

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include "domain/report.h"
+#include "operations/check.h"
+#include "operations/quarantine.h"
+#include "operations/repair.h"
+#include "report/quarantine_text.h"
 
+// What a command line asks for: one struct for each command.
 namespace blobcheck::cli {
 
 constexpr int kExitUsage = 2;
@@ -20,52 +24,54 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-enum class Command : std::uint8_t {
-  check,
-  repair,
-  prestart,
-  merge,
-  selftest,
-  quarantine_list,
-  quarantine_restore,
-  quarantine_purge,
+struct OutputOptions {
+  std::string format = "text";
+  std::vector<Path> report_files;
+  bool quiet = false;
 };
 
-struct Options {
-  Command command = Command::check;
-  std::vector<std::string> stores;
-  bool all = false;
-  std::string kind;
-  std::vector<std::string> models;
-  bool quarantine = false;
-
-  std::optional<Shard> shard;
-
-  std::string format = "text";
-  std::vector<std::string> report_files;
-  bool quiet = false;
-  std::string host;
-
-  bool quick = false;
-  std::optional<std::chrono::nanoseconds> max_age;
-  bool from_disk = false;
+// What goes into an operation's Runtime and Call, and not into its request.
+struct RunOptions {
   std::optional<std::chrono::nanoseconds> deadline;
-  std::uint64_t rate_limit = 0;  // 0 is none.
-  std::size_t jobs = 0;          // 0 is as many as the process may use.
-  std::string kernel;
   std::string state_dir;
   bool no_state = false;
+};
 
-  std::vector<std::string> from;
-  bool offline = false;
-  bool insecure = false;
-  bool dry_run = false;
-  std::optional<std::chrono::nanoseconds> stall_timeout;
+struct CheckCommand {
+  operations::CheckRequest request;
+  RunOptions run;
+  OutputOptions output;
+};
 
+struct RepairCommand {
+  operations::RepairRequest request;
+  RunOptions run;
+  OutputOptions output;
+};
+
+struct PrestartCommand {
+  CheckCommand check;
   bool strict = false;
-  std::vector<std::string> reports_to_merge;
-  std::vector<std::string> digests;
+};
+
+struct QuarantineCommand {
+  report::QuarantineVerb verb = report::QuarantineVerb::list;
+  std::optional<Path> store_or_digest;  // The first word, which is not in `request` yet.
+  operations::QuarantineRequest request;
   bool yes = false;
 };
+
+struct MergeCommand {
+  std::vector<Path> reports;
+  OutputOptions output;
+};
+
+struct SelftestCommand {
+  std::optional<Path> folder;
+  operations::ReadOptions reading;
+};
+
+using Command = std::variant<CheckCommand, RepairCommand, PrestartCommand, QuarantineCommand,
+                             MergeCommand, SelftestCommand>;
 
 }  // namespace blobcheck::cli

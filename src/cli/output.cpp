@@ -2,17 +2,20 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 
-#include "cli/report_file.h"
-#include "platform/error.h"
-#include "platform/terminal.h"
 #include "base/escape.h"
 #include "base/text.h"
-#include "report/html.h"
+#include "cli/report_file.h"
+#include "domain/failure.h"
+#include "platform/terminal.h"
+#include "report/html/page.h"
 #include "report/json.h"
 #include "report/monitoring.h"
+#include "report/phrases.h"
 #include "report/prometheus.h"
 #include "report/text.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -41,43 +44,33 @@ std::vector<std::string> column(std::string_view Format::*member) {
   return values;
 }
 
-void write_report(const Report& report, const std::string& path) {
-  const Format& format = *std::find_if(kFormats.begin(), kFormats.end(), [&](const Format& known) {
-    return !known.suffix.empty() && lower_case(path).ends_with(known.suffix);
-  });
-  publish_report(path, format.render(report), report.stores);
+std::string render_for_file(const Report& report, const Path& path) {
+  const std::string name = lower_case(path.string());
+  return std::find_if(kFormats.begin(), kFormats.end(),
+                      [&](const Format& format) {
+                        return !format.suffix.empty() && name.ends_with(format.suffix);
+                      })
+      ->render(report);
 }
 
-// A report that cannot be written changes the verdict, so the others are then written again.
-void write_reports(Report& report, std::vector<std::string> paths) {
-  for (bool has_failed = true; has_failed;) {
-    has_failed = std::erase_if(paths, [&](const std::string& path) {
-                   try {
-                     write_report(report, path);
-                     return false;
-                   } catch (const platform::Error& error) {
-                     report.errors.emplace_back(error.what());
-                     return true;
-                   }
-                 }) > 0;
+std::vector<Path> store_roots(const Report& report) {
+  std::vector<Path> roots;
+  for (const StoreReport& store : report.stores) {
+    if (!store.kind.empty()) {
+      roots.emplace_back(store.path);
+    }
   }
+  return roots;
 }
 
-void print_report(const Report& report, const Options& options) {
+void print_in_format(const Report& report, const OutputOptions& options) {
   if (options.format != "text") {
     platform::print(std::find_if(kFormats.begin(), kFormats.end(), [&](const Format& format) {
-                return format.name == options.format;
-              })->render(report));
+                      return format.name == options.format;
+                    })->render(report));
   } else if (!options.quiet || report.verdict() != Verdict::clean) {
     platform::print(report::to_text(report, platform::wants_colour(platform::Channel::output)));
   }
-}
-
-int exit_status(Verdict verdict, const Options& options) {
-  if (verdict == Verdict::damaged) {
-    return options.format == "monitoring" ? 2 : 1;
-  }
-  return verdict == Verdict::clean ? 0 : kExitIncomplete;
 }
 
 }  // namespace
@@ -94,22 +87,60 @@ void complain(std::string_view message) {
   platform::print_aside("blobcheck: " + printable(message) + '\n');
 }
 
-int deliver(Report report, const Options& options) {
-  write_reports(report, options.report_files);
+void complain_of_current_exception() {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    platform::print_aside(kOutOfMemory);
+  } catch (const Failure& failure) {
+    complain(report::words_for(failure.message()));
+  } catch (const Stopped&) {
+    complain("the run was stopped before it could finish");
+  } catch (const std::exception& error) {
+    complain(error.what());
+  }
+}
+
+int exit_status(Verdict verdict, const OutputOptions& options) {
+  if (verdict == Verdict::damaged) {
+    return options.format == "monitoring" ? 2 : 1;
+  }
+  return verdict == Verdict::clean ? 0 : kExitIncomplete;
+}
+
+// A report that cannot be written changes the verdict, so the others are then written again.
+void write_reports(Report& report, std::vector<Path> paths, const Publish& publish) {
+  const auto fails = [&](const Path& path) {
+    try {
+      publish({path, render_for_file(report, path), store_roots(report)});
+      return false;
+    } catch (const Failure& failure) {
+      report.errors.push_back(failure.message());
+      return true;
+    }
+  };
+  for (bool has_failed = true; has_failed;) {
+    has_failed = std::erase_if(paths, fails) > 0;
+  }
+}
+
+int print_report(Report report, const OutputOptions& options) {
   if (!options.quiet || report.verdict() != Verdict::clean) {
-    for (const std::string& warning : report.warnings) {
+    for (const std::string& warning : report::sentences_of(report.warnings)) {
       complain("warning: " + warning);
     }
   }
   // The text has the errors too, and a terminal need not show them twice.
   if (options.format != "text" || !platform::is_terminal(platform::Channel::output)) {
-    std::for_each(report.errors.begin(), report.errors.end(), complain);
+    for (const std::string& error : report::sentences_of(report.errors)) {
+      complain(error);
+    }
   }
   try {
-    print_report(report, options);
-  } catch (const platform::Error& error) {
-    complain(error.what());
-    report.errors.emplace_back(error.what());
+    print_in_format(report, options);
+  } catch (const Failure& failure) {
+    complain(report::words_for(failure.message()));
+    report.errors.push_back(failure.message());
   }
   return exit_status(report.verdict(), options);
 }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "cli/options.h"
+#include "cli/report_file.h"
 #include "domain/report.h"
 
 namespace blobcheck::cli {
@@ -14,10 +16,24 @@ std::vector<std::string> format_names();
 // What the name of a --report may end in.
 std::vector<std::string> report_suffixes();
 
-// Writes and prints the report as the options ask, and gives the exit status.
-int deliver(Report report, const Options& options);
+using Publish = std::function<void(ReportFile)>;
+
+// Adds an error to the report for each file that cannot be written.
+void write_reports(Report& report, std::vector<Path> paths,
+                   const Publish& publish = publish_report);
+
+// Prints the report as the options ask, and gives the exit status.
+int print_report(Report report, const OutputOptions& options);
+int exit_status(Verdict verdict, const OutputOptions& options);
+
+// A whole line, so that it takes no memory to say.
+constexpr std::string_view kOutOfMemory =
+    "blobcheck: there is not enough memory to finish; free some, raise the limit, or try --jobs "
+    "1\n";
 
 // One line on standard error.
 void complain(std::string_view message);
+// The same, from within a `catch`.
+void complain_of_current_exception();
 
 }  // namespace blobcheck::cli

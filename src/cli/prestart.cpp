@@ -1,25 +1,46 @@
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "platform/signals.h"
 
 namespace blobcheck::cli {
+namespace {
 
 // systemd gives a start 90 s.
 constexpr std::chrono::seconds kPrestartDeadline{60};
+// A log that nobody reads blocks its writer.
+constexpr std::chrono::seconds kTimeToPrint{5};
+
+int run_strictly(const CheckCommand& check, Session& session) {
+  Report report = check_and_write_reports(check, session);
+  if (check.run.deadline) {
+    const bool is_damaged = report.verdict() == Verdict::damaged;
+    platform::exit_after(
+        kTimeToPrint,
+        exit_status(is_damaged ? Verdict::damaged : Verdict::incomplete, check.output));
+  }
+  return print_report(std::move(report), check.output);
+}
+
+}  // namespace
 
 // A failing hook would keep the server down, and a pull needs it up. So only --strict may fail.
-int run_prestart(const Options& options) {
-  Options check = options;
-  check.quick = true;
-  if (options.strict) {
-    return run_check(check);
+int run(const PrestartCommand& command, Session& session) {
+  CheckCommand check = command.check;
+  check.request.reading.quick = true;
+  if (command.strict) {
+    return run_strictly(check, session);
   }
-  check.deadline = options.deadline.value_or(kPrestartDeadline);
+  check.run.deadline = check.run.deadline.value_or(kPrestartDeadline);
   try {
-    run_check(check);
-  } catch (const UsageError&) {
+    Report report = check_and_write_reports(check, session);
+    platform::exit_after(kTimeToPrint, 0);
+    print_report(std::move(report), check.output);
+  } catch (const operations::BadRequest&) {
+    platform::exit_after(kTimeToPrint, kExitUsage);
     throw;
-  } catch (const std::exception& error) {
-    complain(error.what());
+  } catch (const std::exception&) {
+    platform::exit_after(kTimeToPrint, 0);
+    complain_of_current_exception();
   }
   return 0;
 }

@@ -1,34 +1,31 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
-#include <string>
-#include <thread>
+#include <chrono>
+#include <cstdint>
 
-#include "base/meter.h"
+#include "operations/call.h"
 
 namespace blobcheck::cli {
 
-// "checking [#####     ]  52%  1.0 GiB of 1.9 GiB  2.9 GiB/s  0.31 s left", in under `width`
-// columns.
-std::string progress_line(const char* activity, std::uint64_t done, std::uint64_t total,
-                          double seconds, std::size_t width);
-
-// Shows the meter on standard error for as long as it lives, if that is a terminal.
-class ProgressBar {
+// Draws on standard error, and wipes its line when it goes.
+class ProgressBar final : public operations::Observer {
  public:
-  ProgressBar(const Meter& meter, bool is_wanted);
+  static bool can_be_shown();
+
+  ProgressBar() = default;
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar();
+  ~ProgressBar() override;
+
+  void on_progress(const operations::Progress& progress) override;
 
  private:
-  void draw_until_closed(const Meter& meter);
+  using Clock = std::chrono::steady_clock;
 
-  std::mutex mutex_;
-  std::condition_variable closed_;
-  bool is_closed_ = false;
-  std::thread thread_;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point last_drawn_ = began_;
+  std::uint64_t last_done_ = 0;
+  bool has_drawn_ = false;
 };
 
 }  // namespace blobcheck::cli

@@ -4,17 +4,21 @@
 
 #include <algorithm>
 
+#include "base/units.h"
+#include "operations/supervisor.h"
 #include "platform/paths.h"
 #include "platform/route.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::cli {
 namespace {
 
-class NotOurReport : public platform::Error {
+// A supervisor waits for StopCondition::kUntilGivenUp more.
+constexpr std::chrono::seconds kTimeToWrite{1};
+
+class NotOurReport : public Failure {
  public:
-  explicit NotOurReport(const std::string& message) : platform::Error(message, EEXIST) {}
+  using Failure::Failure;
 };
 
 // In any format, and of any version.
@@ -29,70 +33,89 @@ bool starts_as_report(std::string_view start) {
          (start.starts_with("<!doctype html>") && has(" - blobcheck</title>"));
 }
 
-const StoreReport* store_on(const platform::Route& route, const std::vector<StoreReport>& stores) {
-  std::vector<std::string> places{route.real_path()};
+bool is_report(const platform::Folder& folder, const std::string& name) {
+  try {
+    return starts_as_report(folder.read_start(name, 4 * kKiB).value_or(""));
+  } catch (const platform::Error&) {
+    return false;
+  }
+}
+
+const Path* store_on(const platform::Route& route, const std::vector<Path>& stores) {
+  std::vector<Path> places{route.real_path()};
   for (const platform::Route::Link& link : route.links()) {
     places.push_back(link.real_path);
   }
-  for (const StoreReport& store : stores) {
-    const std::string root = platform::resolved_path(store.path);
-    const auto is_inside = [&](const std::string& place) {
-      return platform::path_below(root, place + '/').has_value();
+  for (const Path& store : stores) {
+    const Path root = platform::resolved_path(store);
+    const auto is_inside = [&](const Path& place) {
+      return StorePath::within(root, place).has_value();
     };
-    if (!store.kind.empty() && std::any_of(places.begin(), places.end(), is_inside)) {
+    if (std::any_of(places.begin(), places.end(), is_inside)) {
       return &store;
     }
   }
   return nullptr;
 }
 
-void require_replaceable(const platform::Route& route, const platform::Folder& folder, const platform::FileInfo& old,
-                         const std::vector<StoreReport>& stores) {
-  const std::string target = route.real_path();
-  if (old.type != platform::FileType::regular) {
-    throw platform::Error("replace", target, EINVAL);
+void require_replaceable(const platform::Route& route, const platform::Folder& folder,
+                         const platform::FileInfo& old, const std::vector<Path>& stores) {
+  if (old.type != FileType::regular) {
+    throw NotOurReport(Verbatim{
+        fmt::format("it would replace {}; choose another name", report::words_for(old.type))});
   }
-  const auto is_report = [&] {
-    return starts_as_report(folder.read_start(base_name(target), 4 * kKiB).value_or(""));
-  };
+  const bool was_report = is_report(folder, route.real_path().filename().string());
   // Root's reports stay root's, also in a user's own folder.
-  if (!route.allows(platform::Access::write, old) &&
-      !(route.allows(platform::Access::change, folder.info()) && is_report())) {
+  if (!was_report || !route.allows(platform::Access::change, folder.info())) {
     route.require(platform::Access::write, old);
   }
-  const StoreReport* const store = store_on(route, stores);
-  if (store != nullptr && old.size() > 0 && !is_report()) {
-    throw NotOurReport(fmt::format(
-        "it would replace a file of the store {} that is no blobcheck report; choose another name",
-        store->path));
+  // Before any store is looked at, so that one that hangs does not cost its report.
+  if (old.size() == 0 || was_report) {
+    return;
   }
+  if (const Path* const store = store_on(route, stores)) {
+    throw NotOurReport(Verbatim{fmt::format(
+        "it would replace a file of the store {} that is no blobcheck report; choose another name",
+        *store)});
+  }
+}
+
+Failure not_written(const Path& path, const std::string& cause) {
+  return Failure(Verbatim{fmt::format("cannot write the report {}: {}", path, cause)});
 }
 
 }  // namespace
 
-void publish_report(const std::string& path, std::string_view bytes,
-                    const std::vector<StoreReport>& stores) {
-  const auto explained = [&](const platform::Error& cause) {
-    return platform::Error(fmt::format("cannot write the report {}: {}", path, cause.what()),
-                     cause.code());
-  };
+void publish_report(const ReportFile& file) {
   try {
-    const platform::Route route(path);
+    const platform::Route route(file.path);
     platform::Folder folder = route.open_parent();
-    const std::string name = base_name(route.real_path());
+    const std::string name = route.real_path().filename().string();
     if (const auto old = folder.info(name)) {
-      require_replaceable(route, folder, *old, stores);
+      require_replaceable(route, folder, *old, file.stores);
     } else {
       route.require(platform::Access::write, folder.info());
     }
     folder.keep_own_files();
-    folder.publish(name, bytes, platform::Durability::synced);
+    folder.publish(name, file.bytes, platform::Durability::synced);
   } catch (const platform::LinkRefused& refusal) {
-    throw explained(refusal);
+    throw not_written(file.path, report::words_for(refusal.message()));
   } catch (const NotOurReport& refusal) {
-    throw explained(refusal);
+    throw not_written(file.path, report::words_for(refusal.message()));
   } catch (const platform::Error& error) {
-    throw platform::Error("write the report", path, error.code());
+    throw platform::Error(about_files::Operation::write_report, file.path, error.cause());
+  }
+}
+
+void publish_report_in_time(ReportFile file, const operations::Runtime& runtime) {
+  const auto shared = std::make_shared<const ReportFile>(std::move(file));
+  operations::Supervisor supervisor(runtime, {.deadline = kTimeToWrite});
+  const auto publish = [shared] {
+    publish_report(*shared);
+    return true;
+  };
+  if (!supervisor.run(publish)) {
+    throw not_written(shared->path, "its file system did not answer in time");
   }
 }
 

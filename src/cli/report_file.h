@@ -1,16 +1,24 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "domain/report.h"
+#include "base/path.h"
+#include "operations/runtime.h"
 
 namespace blobcheck::cli {
 
-// Puts a report in place of the file at `path`, atomically. In one of `stores`, or through a link
-// in one, it replaces only an empty file or an earlier report. Throws platform::Error.
-void publish_report(const std::string& path, std::string_view bytes,
-                    const std::vector<StoreReport>& stores);
+struct ReportFile {
+  Path path;
+  std::string bytes;
+  // In one of these, or through a link in one, it replaces only an empty file or an earlier report.
+  std::vector<Path> stores;
+};
+
+// Puts the report in place, atomically. Throws Failure.
+void publish_report(const ReportFile& file);
+
+// The same, but it also fails after a few seconds if the file system hangs.
+void publish_report_in_time(ReportFile file, const operations::Runtime& runtime);
 
 }  // namespace blobcheck::cli

@@ -6,6 +6,8 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "report/phrases.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -27,6 +29,16 @@ void put(OrderedJson& object, const char* key, const std::vector<std::string>& t
 void put(OrderedJson& object, const char* key, const std::optional<Digest>& digest) {
   if (digest) {
     object[key] = digest->text();
+  }
+}
+
+void put(OrderedJson& object, const char* key, const std::vector<Message>& messages) {
+  put(object, key, sentences_of(messages));
+}
+
+void put(OrderedJson& object, const char* key, const std::optional<StorePath>& path) {
+  if (path) {
+    put(object, key, path->text());
   }
 }
 
@@ -67,12 +79,16 @@ OrderedJson json_of(const Finding& finding) {
   }
   put(object, "role", finding.role);
   put(object, "models", finding.models);
-  put(object, "files", finding.files);
-  object["message"] = valid_utf8(finding.message);
-  put(object, "errno", finding.errno_name);
+  for (const FileName& file : finding.files) {
+    object["files"].push_back(valid_utf8(full_name(file)));
+  }
+  object["message"] = valid_utf8(words_for(finding.message));
+  if (finding.error) {
+    put(object, "errno", finding.error->name);
+  }
   put(object, "found_at", finding.found_at);
   put(object, "quarantined_to", finding.quarantined_to);
-  put(object, "action", finding.action);
+  put(object, "action", words_for(finding.actions));
   if (finding.repaired) {
     object["repaired"] = true;
   }
@@ -87,10 +103,11 @@ OrderedJson json_of(const ModelReport& model) {
           {"sound_blobs", model.sound_blobs}};
 }
 
-OrderedJson json_of(const Step& advice) {
+OrderedJson json_of(const Step& step) {
   OrderedJson object = OrderedJson::object();
-  put(object, "command", advice.command);
-  put(object, "note", advice.note);
+  put(object, "command", step.command);
+  put(object, "note", words_for(step.note));
+  object["purpose"] = kPurposeNames.at(static_cast<std::size_t>(step.purpose));
   return object;
 }
 

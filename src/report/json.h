@@ -1,12 +1,19 @@
 #pragma once
 
+#include <array>
 #include <string>
+#include <string_view>
 
 #include "domain/report.h"
 
 namespace blobcheck::report {
 
 constexpr int kSchemaVersion = 1;
+
+// In the order of Step::Purpose.
+constexpr std::array<std::string_view, 6> kPurposeNames{"repair",  "quarantine", "prepare",
+                                                        "refetch", "tidy",       "recheck"};
+static_assert(kPurposeNames.size() == static_cast<std::size_t>(Step::Purpose::recheck) + 1);
 
 std::string to_json(const Report& report);
 

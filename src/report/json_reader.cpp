@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <span>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "report/json.h"
+#include "report/phrases.h"
 
 namespace blobcheck::report {
 namespace {
@@ -84,6 +86,31 @@ auto parsed_at(const Parsed& object, const char* key, const Parse& parse) {
   return value;
 }
 
+Message message_at(const Parsed& object, const char* key) {
+  std::string text = text_at(object, key);
+  return text.empty() ? Message() : Verbatim{std::move(text)};
+}
+
+// The report may come from another system than this one.
+std::optional<StorePath> path_at(const Parsed& object, const char* key) {
+  return parsed_at(object, key, [](const std::string& text) {
+    return text.empty() ? std::nullopt : StorePath::parse(text, NameRules::posix);
+  });
+}
+
+// Undoes full_name.
+std::vector<FileName> files_at(const Parsed& object) {
+  constexpr std::string_view kSeparator = " at ";
+  std::vector<FileName> files;
+  for (const std::string& text : texts_at(object, "files")) {
+    const std::size_t at = text.rfind(kSeparator);
+    const std::string commit = at == std::string::npos ? "" : text.substr(at + kSeparator.size());
+    const bool has_commit = Digest::from_hex(Algorithm::git_sha1, commit).has_value();
+    files.push_back(has_commit ? FileName{text.substr(0, at), commit} : FileName{text, ""});
+  }
+  return files;
+}
+
 Finding finding_from(const Parsed& object) {
   const auto kind = finding_kind_named(text_at(object, "kind"));
   if (!kind) {
@@ -93,28 +120,32 @@ Finding finding_from(const Parsed& object) {
   }
   const Parsed* const declared = field(object, "declared_size", &Parsed::is_number_integer);
   const Parsed* const repaired = field(object, "repaired", &Parsed::is_boolean);
-  return {.kind = *kind,
-          .path = text_at(object, "path"),
-          .message = text_at(object, "message"),
-          .models = texts_at(object, "models"),
-          .files = texts_at(object, "files"),
-          .role = text_at(object, "role"),
-          .digest = parsed_at(object, "digest", Digest::parse),
-          .actual_digest = parsed_at(object, "actual_digest", Digest::parse),
-          .size = count_at(object, "size"),
-          .declared_size =
-              declared != nullptr ? std::optional(declared->get<std::int64_t>()) : std::nullopt,
-          .ranges = list_at(
-              object, "ranges",
-              [](const Parsed& range) {
-                return ByteRange{required_count(range, "offset"), required_count(range, "length")};
-              }),
-          .ranges_omitted = count_at(object, "ranges_omitted").value_or(0),
-          .errno_name = text_at(object, "errno"),
-          .found_at = text_at(object, "found_at"),
-          .quarantined_to = text_at(object, "quarantined_to"),
-          .action = text_at(object, "action"),
-          .repaired = repaired != nullptr && repaired->get<bool>()};
+  const std::string error_name = text_at(object, "errno");
+  const Message action = message_at(object, "action");
+  return {
+      .kind = *kind,
+      .path = text_at(object, "path"),
+      .message = message_at(object, "message"),
+      .models = texts_at(object, "models"),
+      .files = files_at(object),
+      .role = text_at(object, "role"),
+      .digest = parsed_at(object, "digest", Digest::parse),
+      .actual_digest = parsed_at(object, "actual_digest", Digest::parse),
+      .size = count_at(object, "size"),
+      .declared_size =
+          declared != nullptr ? std::optional(declared->get<std::int64_t>()) : std::nullopt,
+      .ranges = list_at(
+          object, "ranges",
+          [](const Parsed& range) {
+            return ByteRange{required_count(range, "offset"), required_count(range, "length")};
+          }),
+      .ranges_omitted = count_at(object, "ranges_omitted").value_or(0),
+      .error = error_name.empty() ? std::nullopt : std::optional(SystemError{.name = error_name}),
+      .found_at = path_at(object, "found_at"),
+      .quarantined_to = path_at(object, "quarantined_to"),
+      .actions = action.empty() ? std::vector<Action>()
+                                : std::vector{Action{Action::Kind::remark, action}},
+      .repaired = repaired != nullptr && repaired->get<bool>()};
 }
 
 ModelReport model_from(const Parsed& object) {
@@ -129,12 +160,44 @@ ModelReport model_from(const Parsed& object) {
   refuse_field("status");
 }
 
-Step advice_from(const Parsed& object) {
-  Step advice{texts_at(object, "command"), text_at(object, "note")};
-  if (advice.command.empty()) {
+// Earlier releases wrote no purpose, so it is told from the commands that they could advise.
+Step::Purpose purpose_of_old_step(std::span<const std::string> words) {
+  using Purpose = Step::Purpose;
+  if (words.size() > 1 && words[0] == "sudo") {
+    words = words.subspan(words.size() > 3 && words[1] == "-u" ? 3 : 1);
+  }
+  const auto has = [&](std::string_view word) {
+    return std::find(words.begin(), words.end(), word) != words.end();
+  };
+  if (has("rm")) {  // Of leftover files, or of a model that a pull would take for present.
+    return Purpose::prepare;
+  }
+  if (words[0] != "blobcheck") {
+    return words[0] == "mv" ? Purpose::tidy : Purpose::refetch;
+  }
+  if (words.size() < 3 || words[1] != "repair") {
+    return has("--quarantine") ? Purpose::quarantine : Purpose::recheck;
+  }
+  // A repair of another store, or from a copy that the user must first make, only clears the way.
+  return words[2].starts_with('-') || words.back() == "COPY" ? Purpose::prepare : Purpose::repair;
+}
+
+Step step_from(const Parsed& object) {
+  Step step{.command = texts_at(object, "command"), .note = message_at(object, "note")};
+  if (step.command.empty()) {
     refuse_field("command");
   }
-  return advice;
+  if (!object.contains("purpose")) {
+    step.purpose = purpose_of_old_step(step.command);
+    return step;
+  }
+  // A purpose that a later release adds stays `refetch`, which displaces no step that mends.
+  const std::string name = text_at(object, "purpose");
+  const auto* const known = std::find(kPurposeNames.begin(), kPurposeNames.end(), name);
+  if (known != kPurposeNames.end()) {
+    step.purpose = static_cast<Step::Purpose>(known - kPurposeNames.begin());
+  }
+  return step;
 }
 
 std::optional<Shard> shard_from(const Parsed& object) {
@@ -163,8 +226,8 @@ StoreReport contents_from(const Parsed& object, const ReadFinding& read_finding)
       .unchanged_since = parsed_at(object, "unchanged_since", parse_time),
       .models = list_at(object, "models", model_from),
       .findings = list_at(object, "findings", read_finding),
-      .advice = list_at(object, "advice", advice_from),
-      .notes = texts_at(object, "notes"),
+      .advice = list_at(object, "advice", step_from),
+      .notes = verbatim(texts_at(object, "notes")),
       .machine = text_at(object, "machine"),
       .started = parsed_at(object, "started", parse_time),
       .undated = undated != nullptr && undated->get<bool>()};
@@ -243,15 +306,12 @@ Parsed parse_report_text(std::string_view text) {
   if (trimmed(text).empty()) {
     throw NotAReport("it is empty");
   }
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw NotAReport("it is UTF-16; save it as UTF-8, or write it with --report");
-  }
   try {
     return Parsed::parse(text);
   } catch (const Parsed::parse_error& error) {
     throw NotAReport(error.byte > text.size()
                          ? "its JSON is cut short"
-                         : fmt::format("it is not valid JSON at byte {}", error.byte));
+                         : fmt::format("it is not valid JSON in UTF-8 at byte {}", error.byte));
   } catch (const Parsed::exception&) {
     throw NotAReport("it holds a number that is out of range");
   }
@@ -274,8 +334,8 @@ Report from_json(std::string_view text) {
                 .shard = shard_from(object),
                 .only_models = texts_at(object, "only_models"),
                 .stores = list_at(object, "stores", store_from),
-                .warnings = texts_at(object, "warnings"),
-                .errors = texts_at(object, "errors"),
+                .warnings = verbatim(texts_at(object, "warnings")),
+                .errors = verbatim(texts_at(object, "errors")),
                 .replaced = list_at(object, "replaced", replaced_from)};
   if (text_at(object, "verdict") != name_of(report.verdict())) {
     throw NotAReport("its verdict does not follow from its findings");

@@ -5,9 +5,10 @@
 #include <algorithm>
 
 #include "base/escape.h"
-#include "report/merge_latest.h"
+#include "report/merge/latest.h"
 #include "report/overview.h"
 #include "report/phrases.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -65,7 +66,7 @@ std::string plugin_details(const Report& report, const Overview& overview) {
       out.append(plugin_text(make_line())).append("\n");
     }
   };
-  for (const std::string& error : report.errors) {
+  for (const std::string& error : sentences_of(report.errors)) {
     add([&] { return "error: " + error; });
   }
   for (const Severity severity : {Severity::damage, Severity::unverified}) {
@@ -75,7 +76,7 @@ std::string plugin_details(const Report& report, const Overview& overview) {
           add([&] {
             return fmt::format("{}: {}{}{}: {}: {}", name_of(finding.kind),
                                some_of(finding.models, 3), finding.models.empty() ? "" : " in ",
-                               overview.place_of(store), finding.path, finding.message);
+                               overview.place_of(store), finding.path, words_for(finding.message));
           });
         }
       }
@@ -84,6 +85,23 @@ std::string plugin_details(const Report& report, const Overview& overview) {
   for (const std::string& warning : dropped_damage_warnings(report)) {
     add([&] { return "warning: " + warning; });
   }
+  const auto add_passed_over = [&](bool is_store) {
+    for (const StoreReport& store : report.stores) {
+      for (const Finding& finding : store.findings) {
+        if (finding.kind == FindingKind::not_checked &&
+            names_unchecked_store(finding) == is_store) {
+          add([&] { return "notice: " + words_for(finding.message); });
+        }
+      }
+    }
+  };
+  add_passed_over(true);
+  for (const StoreReport& store : report.stores) {
+    for (const Message& note : store.notes) {
+      add([&] { return fmt::format("note: {}: {}", overview.place_of(store), words_for(note)); });
+    }
+  }
+  add_passed_over(false);
   for (const StoreReport& store : report.stores) {
     add([&] { return overview.place_of(store) + ": " + blob_summary(store); });
   }

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -47,22 +47,25 @@ std::string clean_headline(const StoreReport& store) {
   return prefix + "no damage in " + counted(store.models.size(), "model");
 }
 
-// "a.bin at <commit>" for each revision becomes "a.bin at 32d332d", or "a.bin in 3 revisions".
-std::vector<std::string> short_file_names(const std::vector<std::string>& files) {
+std::vector<std::string> short_names(const std::vector<FileName>& files) {
   constexpr std::size_t kShortCommit = 7;
-  std::map<std::string, std::vector<std::string>> revisions_of;
-  for (const std::string& file : files) {
-    const std::size_t at = std::min(file.rfind(" at "), file.size());
-    revisions_of[file.substr(0, at)].push_back(file.substr(at, 4 + kShortCommit));
-  }
   std::vector<std::string> names;
-  names.reserve(revisions_of.size());
-  for (const auto& [name, revisions] : revisions_of) {
-    names.push_back(name + (revisions.size() == 1
-                                ? revisions.front()
-                                : " in " + counted(revisions.size(), "revision")));
+  names.reserve(files.size());
+  for (const FileName& file : files) {
+    names.push_back(full_name({file.name, file.revision.substr(0, kShortCommit)}));
   }
   return names;
+}
+
+std::string scope_text(const std::optional<Shard>& shard, const std::vector<std::string>& models) {
+  std::vector<std::string> parts;
+  if (shard) {
+    parts.push_back(fmt::format("shard {}/{}", shard->index, shard->count));
+  }
+  if (!models.empty()) {
+    parts.push_back("only " + some_of(models, 5));
+  }
+  return join(parts, "; ");
 }
 
 }  // namespace
@@ -108,20 +111,47 @@ std::string part_name(const Finding& finding) {
     return "manifest";
   }
   if (!finding.files.empty()) {
-    return some_of(short_file_names(finding.files), 3);
+    return some_of(short_names(finding.files), 3);
   }
   return finding.role == "model" ? "model weights" : finding.role;
 }
 
 std::string scope_of(const Report& report) {
-  std::vector<std::string> parts;
-  if (report.shard) {
-    parts.push_back(fmt::format("shard {}/{}", report.shard->index, report.shard->count));
+  const bool has_whole_store =
+      std::any_of(report.stores.begin(), report.stores.end(),
+                  [&](const StoreReport& store) { return scope_of(store, report).empty(); });
+  return has_whole_store ? "" : scope_text(report.shard, report.only_models);
+}
+
+std::string scope_of(const StoreReport& store, const Report& report) {
+  const bool is_merged = store.started.has_value();
+  return scope_text(report.shard, is_merged ? store.only_models : report.only_models);
+}
+
+std::string full_name(const FileName& file) {
+  return file.revision.empty() ? file.name : file.name + " at " + file.revision;
+}
+
+std::vector<std::string> sentences_of(const std::vector<Message>& messages) {
+  std::vector<std::string> sentences;
+  sentences.reserve(messages.size());
+  for (const Message& message : messages) {
+    sentences.push_back(words_for(message));
   }
-  if (!report.only_models.empty()) {
-    parts.push_back("only " + some_of(report.only_models, 5));
+  return sentences;
+}
+
+std::vector<Message> verbatim(const std::vector<std::string>& sentences) {
+  std::vector<Message> messages;
+  messages.reserve(sentences.size());
+  for (const std::string& sentence : sentences) {
+    messages.emplace_back(Verbatim{sentence});
   }
-  return join(parts, "; ");
+  return messages;
+}
+
+bool names_unchecked_store(const Finding& finding) {
+  return finding.kind == FindingKind::not_checked && finding.role == "store";
 }
 
 }  // namespace blobcheck::report

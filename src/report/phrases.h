@@ -20,7 +20,18 @@ std::string some_of(const std::vector<std::string>& names, std::size_t most);
 // What the file is to its model: "weights", "model.safetensors at 32d332d", "manifest".
 std::string part_name(const Finding& finding);
 
-// "shard 0 of 3; only llama3.2:3b", or nothing for a whole store.
+// "shard 0/3; only llama3.2:3b", or nothing if a whole store was checked.
 std::string scope_of(const Report& report);
+// The same for one of its stores. In a merged report, each has a scope of its own.
+std::string scope_of(const StoreReport& store, const Report& report);
+
+// "model.safetensors at <commit>".
+std::string full_name(const FileName& file);
+
+std::vector<std::string> sentences_of(const std::vector<Message>& messages);
+std::vector<Message> verbatim(const std::vector<std::string>& sentences);
+
+// Whether it is a notice of a whole store that the run passed over.
+bool names_unchecked_store(const Finding& finding);
 
 }  // namespace blobcheck::report

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "report/overview.h"
 #include "report/phrases.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -42,7 +43,7 @@ class TextWriter {
       : report_(report), overview_(report), with_colour_(with_colour) {}
 
   std::string write() && {
-    for (const std::string& error : report_.errors) {
+    for (const std::string& error : sentences_of(report_.errors)) {
       line(paint(Ink::red, "ERROR") + ": " + printable(error));
     }
     std::vector<const StoreReport*> stores;
@@ -92,13 +93,17 @@ class TextWriter {
     return printable(overview_.place_of(store));
   }
 
+  [[nodiscard]] std::string verdict_word(Verdict verdict) const {
+    if (verdict == Verdict::clean) {
+      return paint(Ink::green, "CLEAN");
+    }
+    return verdict == Verdict::damaged ? paint(Ink::red, "DAMAGED")
+                                       : paint(Ink::yellow, "INCOMPLETE");
+  }
+
   void write_store(const StoreReport& store) {
     gap();
-    const Verdict verdict = store.verdict();
-    const std::string word = verdict == Verdict::damaged ? paint(Ink::red, "DAMAGED")
-                             : verdict == Verdict::clean ? paint(Ink::green, "CLEAN")
-                                                         : paint(Ink::yellow, "INCOMPLETE");
-    line(fmt::format("{} {}: {}", word, place_of(store), headline(store)));
+    line(fmt::format("{} {}: {}", verdict_word(store.verdict()), place_of(store), headline(store)));
     write_damaged_models(store);
     write_findings(store, "", [](const Finding& f) { return f.is_open(Severity::damage); });
     write_findings(store, "Repaired:", [](const Finding& f) { return f.repaired; });
@@ -107,7 +112,7 @@ class TextWriter {
     write_notices(store);
     write_passed_over(store);
     write_totals(store);
-    for (const std::string& note : store.notes) {
+    for (const std::string& note : sentences_of(store.notes)) {
       gap();
       prose(note, "");
     }
@@ -180,16 +185,16 @@ class TextWriter {
                          finding->size ? " (" + format_size(*finding->size) + ")" : ""));
       }
       const std::string inner = has_path ? indent + "  " : indent;
-      line(fmt::format("{}{} {}", inner, printable(finding->message),
+      line(fmt::format("{}{} {}", inner, printable(words_for(finding->message)),
                        paint(Ink::faint, fmt::format("[{}]", name_of(finding->kind)))));
       if (leads_with_name) {
         line(inner + paint(Ink::faint, "stored as " + printable(finding->path)));
       }
-      if (!finding->action.empty()) {
-        line(inner + printable(finding->action));
+      if (!finding->actions.empty()) {
+        line(inner + printable(words_for(finding->actions)));
       }
-      if (!finding->quarantined_to.empty()) {
-        line(inner + "the damaged file is now " + printable(finding->quarantined_to));
+      if (finding->quarantined_to) {
+        line(inner + "the damaged file is now " + printable(finding->quarantined_to->text()));
       }
     }
   }
@@ -202,14 +207,14 @@ class TextWriter {
       }
     }
     // No store goes unnamed, however many links and folders there are beside them.
-    const auto others =
-        std::stable_partition(passed_over.begin(), passed_over.end(),
-                              [](const Finding* finding) { return finding->role == "store"; });
+    const auto others = std::stable_partition(
+        passed_over.begin(), passed_over.end(),
+        [](const Finding* finding) { return names_unchecked_store(*finding); });
     const std::size_t shown =
         std::min(passed_over.size(),
                  static_cast<std::size_t>(others - passed_over.begin()) + kMostOfOneKind);
     for (std::size_t i = 0; i < shown; ++i) {
-      line("Notice: " + printable(passed_over[i]->message));
+      line("Notice: " + printable(words_for(passed_over[i]->message)));
     }
     if (shown < passed_over.size()) {
       line(fmt::format("Notice: and {} more; --format json lists them all",
@@ -225,9 +230,10 @@ class TextWriter {
         continue;
       }
       const bool needs_doing =
-          finding.kind == FindingKind::manifest_quirk || !finding.action.empty();
+          finding.kind == FindingKind::manifest_quirk || !finding.actions.empty();
       if (needs_doing && ++told <= kMostOfOneKind) {
-        line(fmt::format("Notice: {}: {}", printable(finding.path), printable(finding.message)));
+        line(fmt::format("Notice: {}: {}", printable(finding.path),
+                         printable(words_for(finding.message))));
       } else {
         routine[finding.kind].push_back(&finding);
       }
@@ -247,10 +253,7 @@ class TextWriter {
     if (store.kind.empty()) {
       return;
     }
-    if (store.kind == "generic" && store.blobs.total() > 0) {
-      line("Read as a plain folder of digest-named files, in which a missing one cannot be seen.");
-    }
-    const std::string scope = scope_of(report_);
+    const std::string scope = scope_of(store, report_);
     line(printable(
         fmt::format("Blobs{}: {}. Read {}{}{}.", scope.empty() ? "" : " (" + scope + ")",
                     blob_summary(store), format_size(store.bytes_read),
@@ -273,7 +276,7 @@ class TextWriter {
     for (std::size_t i = 0; i < shown; ++i) {
       const Step& step = store.advice[i];
       if (!step.note.empty() && (i == 0 || step.note != store.advice[i - 1].note)) {
-        prose(step.note, "  ");
+        prose(words_for(step.note), "  ");
       }
       line("    " + paint(Ink::cyan, shell_line(step.command)));
     }

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "hash/hasher.h"
 #include "base/text.h"
+#include "hash/hasher.h"
 
 namespace blobcheck::selftest {
 namespace {

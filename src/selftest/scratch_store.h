@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "platform/folder.h"
 #include "domain/digest.h"
+#include "platform/folder.h"
 
 namespace blobcheck::selftest {
 
@@ -15,7 +15,7 @@ class ScratchStore {
   // Makes it, under `name` in `parent`.
   ScratchStore(const platform::Folder& parent, const std::string& name, std::uint64_t weights_size);
 
-  [[nodiscard]] const std::string& path() const { return root_.path(); }
+  [[nodiscard]] const Path& path() const { return root_.path(); }
   [[nodiscard]] const platform::Folder& root() const { return root_; }
   [[nodiscard]] const platform::Folder& blobs() const { return blobs_; }
   [[nodiscard]] std::uint64_t blob_count() const { return blob_count_; }

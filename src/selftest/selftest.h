@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -8,9 +9,18 @@
 
 namespace blobcheck::selftest {
 
-// Runs the trials in a scratch folder below `folder`, which it then removes, and tells of each in a
-// line. True if none failed. Of `options`, only the kernel and the jobs count.
-bool run_trials(const std::vector<Trial>& trials, const std::string& folder, const Options& options,
-                const CheckFunction& check, const std::function<void(const std::string&)>& tell);
+struct Setup {
+  Path folder;
+  std::size_t jobs = 0;                  // 0 is as many as the process may use.
+  const hash::Kernel* kernel = nullptr;  // Null is each that this CPU can run.
+  std::stop_token stop;
+  CheckFunction check = operations::check;
+};
+
+// Runs the trials in a scratch folder below `setup.folder`, which it then removes, and tells of
+// each in a line. True if none failed. The runtime's state folder is not used. Throws Stopped, and
+// Failure if there can be no scratch folder.
+bool run_trials(const operations::Runtime& runtime, const std::vector<Trial>& trials,
+                const Setup& setup, const std::function<void(const std::string&)>& tell);
 
 }  // namespace blobcheck::selftest

@@ -2,13 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <future>
 #include <thread>
 
-#include "cli/commands.h"
-#include "platform/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "operations/repair.h"
+#include "platform/error.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::selftest {
 namespace {
@@ -19,8 +21,8 @@ using Kind = FindingKind;
 constexpr std::uint64_t kSmallWeights = 300 * kKiB + 17;
 constexpr std::uint64_t kSegmentedWeights = 13 * kMiB + 3;
 
-void require(bool holds, const char* otherwise) {
-  if (!holds) {
+void require(bool is_so, const char* otherwise) {
+  if (!is_so) {
     throw std::runtime_error(otherwise);
   }
 }
@@ -36,10 +38,7 @@ std::string outcome_text(Verdict verdict, const std::vector<Kind>& kinds) {
 // A trial that passes if `harm` leads to one finding, of this kind.
 Trial finds(Kind kind, std::string description, bool is_for_each_kernel,
             std::function<void(Stage&)> harm) {
-  const Severity severity = Finding{kind}.severity();
-  const Verdict verdict = severity == Severity::damage       ? Verdict::damaged
-                          : severity == Severity::unverified ? Verdict::incomplete
-                                                             : Verdict::clean;
+  const Verdict verdict = StoreReport{.findings = {Finding{kind}}}.verdict();
   return {std::string(name_of(kind)), std::move(description), is_for_each_kernel, kSmallWeights,
           [=, harm = std::move(harm)](Stage& stage) {
             harm(stage);
@@ -57,7 +56,7 @@ void make_weights_unreadable(Stage& stage) {
   try {
     stage.store.blobs().make_link(stage.store.weights_name(), std::string(1000, 'x'));
   } catch (const platform::Error& error) {
-    throw TrialSkipped(error.what());
+    throw TrialSkipped(report::words_for(error.message()));
   }
 }
 
@@ -67,7 +66,7 @@ void use_a_cache_with_an_etag(Stage& stage) {
   cache.make_child("models--selftest", cached)
       .make_child("blobs", cached)
       .publish("etag", "x", cached);
-  stage.options.stores = {cache.path()};
+  stage.request.stores.paths = {cache.path()};
 }
 
 void sound_store_passes(Stage& stage) {
@@ -92,19 +91,19 @@ void a_changing_file_is_unstable(Stage& stage) {
     }
   });
   const std::shared_ptr<void> stop_writer(nullptr, [&](void*) { is_checked = true; });
-  stage.options.rate_limit = kMiB;
+  stage.request.reading.rate_limit = kMiB;
   stage.expect(Verdict::incomplete, {Kind::unstable});
 }
 
 void a_deadline_is_no_pass(Stage& stage) {
-  stage.options.deadline = 0s;
+  stage.call.deadline = 0s;
   stage.expect(Verdict::incomplete, std::vector(stage.store.blob_count(), Kind::not_reached));
 }
 
 void quick_sees_a_write(Stage& stage) {
   std::this_thread::sleep_for(2100ms);  // A younger file earns no stamp.
   sound_store_passes(stage);
-  stage.options.quick = true;
+  stage.request.reading.quick = true;
   if (stage.expect(Verdict::clean, {}).blobs.unchanged == 0) {
     throw TrialSkipped("files earn no stamps here, so --quick reads them all");
   }
@@ -113,7 +112,7 @@ void quick_sees_a_write(Stage& stage) {
 }
 
 void direct_reads_see_damage(Stage& stage) {
-  stage.options.from_disk = true;
+  stage.request.reading.from_disk = true;
   sound_store_passes(stage);
   stage.store.flip_bit(kSmallWeights - 1);
   stage.expect(Verdict::damaged, {Kind::digest_mismatch});
@@ -121,12 +120,13 @@ void direct_reads_see_damage(Stage& stage) {
 
 void quarantine_and_repair_mend(Stage& stage) {
   stage.store.resize_weights(kSmallWeights + 1);
-  stage.options.quarantine = true;
+  stage.request.quarantine = true;
   stage.expect(Verdict::damaged, {Kind::oversized});
-  stage.options.quarantine = false;
+  stage.request.quarantine = false;
   stage.expect(Verdict::damaged, {Kind::missing});
-  stage.options.offline = true;
-  require(repair_stores(stage.options).verdict() == Verdict::clean, "the repair failed");
+  const operations::RepairRequest offline{.check = stage.request, .options = {.offline = true}};
+  require(operations::repair(stage.runtime, offline, stage.call).verdict() == Verdict::clean,
+          "the repair failed");
   sound_store_passes(stage);
 }
 
@@ -165,7 +165,8 @@ std::vector<Trial> trials_of_files() {
       finds(Kind::not_a_file, "a folder under a blob's name", false,
             [](Stage& s) {
               remove_weights(s);
-              (void)s.store.blobs().make_child(s.store.weights_name(), platform::Durability::cached);
+              (void)s.store.blobs().make_child(s.store.weights_name(),
+                                               platform::Durability::cached);
             }),
       finds(Kind::manifest_invalid, "a manifest of zeros", false,
             [](Stage& s) { s.store.write_manifest(std::string(s.store.manifest().size(), '\0')); }),
@@ -173,7 +174,7 @@ std::vector<Trial> trials_of_files() {
             edited("\"size\":55", "\"size\":54")),
       finds(Kind::unreadable, "a blob that cannot be opened", false, make_weights_unreadable),
       finds(Kind::no_store, "a path with no store", false,
-            [](Stage& s) { s.options.stores[0] += "/absent"; }),
+            [](Stage& s) { s.request.stores.paths[0] /= "absent"; }),
       finds(Kind::no_digest, "a file with no digest to check against", false,
             use_a_cache_with_an_etag),
       {"unstable", "a blob that changes while it is read", false, kSmallWeights,
@@ -202,7 +203,7 @@ std::vector<Trial> trials_of_files() {
 }  // namespace
 
 StoreReport Stage::expect(Verdict verdict, const std::vector<FindingKind>& kinds) const {
-  Report report = check(options);
+  Report report = check(runtime, request, call);
   std::vector<FindingKind> found;
   for (const Finding& finding : report.stores.at(0).findings) {
     found.push_back(finding.kind);

@@ -5,13 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "cli/options.h"
+#include "operations/check.h"
 #include "selftest/scratch_store.h"
 
 // What the selftest does to a scratch store, and what a check must then say.
 namespace blobcheck::selftest {
 
-using CheckFunction = std::function<Report(const Options&)>;
+using CheckFunction = std::function<Report(
+    const operations::Runtime&, const operations::CheckRequest&, const operations::Call&)>;
 
 // This file system cannot stage the trial.
 class TrialSkipped : public std::runtime_error {
@@ -21,7 +22,9 @@ class TrialSkipped : public std::runtime_error {
 
 struct Stage {
   ScratchStore& store;
-  Options options;
+  operations::Runtime runtime;
+  operations::CheckRequest request;
+  operations::Call call;
   const CheckFunction& check;
 
   // Checks the store, and throws unless that gives this verdict and findings of just these kinds.

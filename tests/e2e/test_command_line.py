@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from support.every_store import generate
 from support.files import MIB, contents_of, invert_byte, unpack_store, zero
 from support.ollama_store import Store
 from support.program import Report
@@ -180,10 +181,29 @@ def test_a_folder_of_stores_is_listed_whole_and_purged_only_if_one_has_files(blo
         assert "Deleted 1 file" in blobcheck.run("quarantine", "purge", path, "--yes").stdout
 
 
+def test_the_quarantine_commands_find_with_all_what_all_has_moved(blobcheck):
+    cache = generate("hf-cache", blobcheck.home / ".cache/huggingface/hub")
+    zero(cache.victim)
+    blobcheck.run(cache.path, "--quarantine")
+    assert str(cache.path) not in blobcheck.run("quarantine", "list").stdout
+    listed = blobcheck.run("quarantine", "list", "--all", "--kind", "huggingface").stdout
+    assert f"{cache.path} holds 1 file" in listed
+    assert blobcheck.run("quarantine", "list", "--all", cache.path).returncode == 2
+
+
+def test_monitoring_says_that_a_store_is_empty_only_if_it_is(blobcheck, store):
+    done = blobcheck.run(store, "--format", "monitoring")
+    assert (done.returncode, "store is empty" in done.stdout) == (0, True)
+    store.add_model()
+    assert "empty" not in blobcheck.run(store, "--format", "monitoring").stdout
+
+
 def test_a_hugging_face_finding_leads_with_the_files_name(blobcheck, scratch):
     cache = unpack_store("hf-hub", scratch)
     zero(next(cache.glob("models--acme--tiny/snapshots/32d332d*/model.safetensors")))
     _, _, model, file, cause, place, *_ = blobcheck.run(cache).stdout.splitlines()
-    assert re.fullmatch(r" +model.safetensors (at 32d332d|in \d revisions) \(.*\)", file)
+    assert re.fullmatch(
+        r" +model.safetensors at 32d332d(, model.safetensors at \w{7})* \(.*\)", file
+    )
     assert (model.strip(), "zero" in cause) == ("acme/tiny", True)
     assert "models--acme--tiny/blobs/" in place

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -59,6 +60,8 @@ class Machine:
             env={"PATH": f"{self.scratch}:/usr/bin:/bin", "DPKG_ROOT": str(self.root)}
             | {"BLOBCHECK_TOOLS": str(self.root / "tools"), **env},
             user=user,
+            # A background job ignores SIGINT, and a shell cannot trap what it starts by ignoring.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             capture_output=True,
             text=True,
             timeout=PATIENCE,

@@ -1,12 +1,12 @@
 #include <algorithm>
 
-#include "fuzz/targets.h"
 #include "base/escape.h"
 #include "base/text.h"
-#include "report/html.h"
+#include "fuzz/targets.h"
+#include "report/html/page.h"
 #include "report/json.h"
 #include "report/json_reader.h"
-#include "report/merge.h"
+#include "report/merge/merge.h"
 #include "report/monitoring.h"
 #include "report/prometheus.h"
 #include "report/text.h"

@@ -1,4 +1,4 @@
-#include "report/html.h"
+#include "report/html/page.h"
 
 #include "support/bytes.h"
 #include "support/testing.h"
@@ -54,25 +54,39 @@ TEST_CASE("the page has a heading for each host, the damaged one first, but none
   CHECK_FALSE(contains(to_html({.stores = {hurt}}), "<h2>"));
 }
 
+TEST_CASE(
+    "the page shows a store that was not checked without unfolding, and folds other notices") {
+  const std::string page =
+      page_of({{.kind = FindingKind::not_checked, .path = "the-store", .role = "store"},
+               {.kind = FindingKind::stray, .path = "the-litter"}});
+  CHECK(page.rfind("the-store") < page.find("<details>"));
+  CHECK(page.find("<details>") < page.find("the-litter"));
+  CHECK(contains(page, "the-litter"));
+}
+
 TEST_CASE("no text of a report becomes markup") {
   const std::string x = "<x>";
+  const Message said = Verbatim{x};
   const Finding finding{.kind = FindingKind::missing,
                         .path = x,
-                        .message = x,
+                        .message = said,
                         .models = {x},
-                        .files = {x},
-                        .found_at = x,
-                        .quarantined_to = x,
-                        .action = x};
+                        .files = {{x, x}},
+                        .found_at = StorePath(x),
+                        .quarantined_to = StorePath(x),
+                        .actions = {{.detail = said}}};
   const StoreReport store{.host = x,
                           .path = x,
                           .kind = x,
                           .models = {{x, ModelStatus::damaged}},
                           .findings = {finding},
-                          .advice = {{{x}, x}},
-                          .notes = {x}};
-  const std::string page = to_html(
-      {.version = x, .only_models = {x}, .stores = {store, {}}, .warnings = {x}, .errors = {x}});
+                          .advice = {{.command = {x}, .note = said}},
+                          .notes = {said}};
+  const std::string page = to_html({.version = x,
+                                    .only_models = {x},
+                                    .stores = {store, {}},
+                                    .warnings = {said},
+                                    .errors = {said}});
   CHECK_FALSE(contains(page, "<x"));
   CHECK(contains(page, "<pre>'&#60;x&#62;'</pre>"));
 }

@@ -3,11 +3,13 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "report/html.h"
+#include "report/html/page.h"
 #include "report/json.h"
 #include "report/json_reader.h"
-#include "report/merge.h"
+#include "report/merge/merge.h"
 #include "report/monitoring.h"
+#include "report/phrases.h"
+#include "report/text.h"
 #include "support/bytes.h"
 #include "support/fixtures.h"
 #include "support/scratch.h"
@@ -33,12 +35,14 @@ Report report_of(const Audit& audit) {
   store.blobs.verified = store.models[0].sound_blobs;
   if (!audit.damage.empty()) {
     store.blobs.damaged = 1;
-    store.findings.push_back({FindingKind::zero_filled, audit.damage, "zeros", {"m:1"}});
-    store.advice = {{{"blobcheck", "repair", "/m"}}};
+    store.findings.push_back({FindingKind::zero_filled, audit.damage, Verbatim{"zeros"}, {"m:1"}});
+    store.advice = {{Step::Purpose::repair, {"blobcheck", "repair", "/m"}}};
   }
   if (audit.stopped) {
-    store.findings.push_back(
-        {FindingKind::not_reached, ".", "out of time", {std::to_string(audit.shard.index)}});
+    store.findings.push_back({FindingKind::not_reached,
+                              ".",
+                              Verbatim{"out of time"},
+                              {std::to_string(audit.shard.index)}});
   }
   store.grade_models();
   return {.started = audit.at,
@@ -63,7 +67,7 @@ Report one_by_one(const std::vector<Audit>& audits) {
 }
 
 bool warns_of(const Report& merged, const char* words) {
-  return merged.warnings.size() == 1 && test::contains(merged.warnings[0], words);
+  return merged.warnings.size() == 1 && test::contains(words_for(merged.warnings[0]), words);
 }
 
 TEST_CASE("a stale report does not beat newer damage inside a merged report") {
@@ -121,6 +125,16 @@ TEST_CASE("a later report replaces one of another scope only if it covers all of
   CHECK(one_by_one({model, {.at = 2, .models = {"b"}}}).verdict() == Verdict::damaged);
   CHECK(one_by_one({model, {.at = 2, .models = {"b", "a"}}}).verdict() == Verdict::clean);
   CHECK(one_by_one({model, {.at = 2}}).only_models.empty());
+}
+
+TEST_CASE("a whole store is not labelled with the models of a later report beside it") {
+  const Audit model{.at = 2, .models = {"m:1"}};
+  const Report both = one_by_one({{.at = 1}, model});
+  const std::string text = report::to_text(both, false);
+  CHECK(test::contains(text, "\nBlobs: "));
+  CHECK(test::contains(text, "\nBlobs (only m:1): "));
+  CHECK_FALSE(test::contains(report::to_html(both), "covers a part"));
+  CHECK(test::contains(report::to_html(one_by_one({model})), "covers a part"));
 }
 
 TEST_CASE("a shard that a whole report replaced is not missing, and one never given is") {
@@ -197,7 +211,7 @@ Report random_audit(std::mt19937& random) {
                              .host = pick(Texts{"ubuntu", "ubuntu", "b"}),
                              .kind = pick(Texts{"ollama", "ollama", "", "oci"})});
   report.kernel = pick(Texts{"shani", "avx2", "shani", "avx2,shani"});
-  report.warnings = pick(std::vector<Texts>{{}, {"slow"}, {"cached"}});
+  report.warnings = report::verbatim(pick(std::vector<Texts>{{}, {"slow"}, {"cached"}}));
   report.stores[0].bytes_read = random() % 2;
   return report;
 }
@@ -209,7 +223,8 @@ bool tells_of_damage(const Report& merged, const StoreReport& given) {
            std::any_of(store.findings.begin(), store.findings.end(),
                        [&](const Finding& finding) { return finding.path == path; });
   };
-  const auto names_it = [&](const std::string& warning) {
+  const auto names_it = [&](const Message& message) {
+    const std::string warning = words_for(message);
     return warning.starts_with("damage in " + given.host) &&
            test::contains(warning.substr(warning.rfind(':')), path);
   };

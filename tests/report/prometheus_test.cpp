@@ -24,7 +24,8 @@ TEST_CASE("metrics tell of a dead manifest, no store or an error, though no blob
                    R"(damaged{store=""} 1)"));
   CHECK(
       has_sample({.stores = {{.findings = {{FindingKind::no_store}}}}}, R"(complete{store=""} 0)"));
-  CHECK(has_sample({.stores = {{.path = "/s"}}, .errors = {"e"}}, R"(complete{store="/s"} 0)"));
+  CHECK(has_sample({.stores = {{.path = "/s"}}, .errors = {Verbatim{"e"}}},
+                   R"(complete{store="/s"} 0)"));
   CHECK(has_sample({}, R"(complete{store=""} 0)"));
 }
 

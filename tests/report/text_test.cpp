@@ -11,13 +11,19 @@ namespace {
 using test::contains;
 
 StoreReport store_hurt_in(const std::string& model) {
-  return {.path = "/hurt",
-          .kind = "ollama",
-          .blobs = {.verified = 2, .damaged = 1},
-          .models = {{model, ModelStatus::damaged}, {"fine", ModelStatus::ok}},
-          .findings =
-              {{FindingKind::zero_filled, "blobs/b", "every byte is zero", {model}, {}, "params"}},
-          .advice = {{{"blobcheck", "repair", "/my models"}, "Do this:"}}};
+  return {
+      .path = "/hurt",
+      .kind = "ollama",
+      .blobs = {.verified = 2, .damaged = 1},
+      .models = {{model, ModelStatus::damaged}, {"fine", ModelStatus::ok}},
+      .findings = {{FindingKind::zero_filled,
+                    "blobs/b",
+                    Verbatim{"every byte is zero"},
+                    {model},
+                    {},
+                    "params"}},
+      .advice = {
+          {Step::Purpose::repair, {"blobcheck", "repair", "/my models"}, Verbatim{"Do this:"}}}};
 }
 
 std::string text_of(const StoreReport& store) {
@@ -41,7 +47,8 @@ TEST_CASE("text keeps what is unchanged apart from what was verified now") {
 }
 
 TEST_CASE("text never calls a store clean that was not all checked") {
-  const std::string text = text_of({.findings = {{FindingKind::unreadable, "blobs", "closed"}}});
+  const std::string text =
+      text_of({.findings = {{FindingKind::unreadable, "blobs", Verbatim{"closed"}}}});
   CHECK(text.starts_with("INCOMPLETE"));
   CHECK(contains(text, "nothing was checked"));
   CHECK(contains(text, "closed"));
@@ -49,7 +56,7 @@ TEST_CASE("text never calls a store clean that was not all checked") {
 
 TEST_CASE("repeated notices take one line") {
   StoreReport store;
-  store.findings.assign(500, {FindingKind::stray, "litter", "stray"});
+  store.findings.assign(500, {FindingKind::stray, "litter", Verbatim{"stray"}});
   const std::string text = text_of(store);
   CHECK(contains(text, "500 stray files"));
   CHECK(std::count(text.begin(), text.end(), '\n') == 2);
@@ -60,13 +67,22 @@ TEST_CASE("when findings are too many to show, they are counted and each model i
   for (int i = 0; i < 30; ++i) {
     const std::string name = "m" + std::to_string(i) + ":latest";
     store.models.push_back({name, ModelStatus::damaged});
-    store.findings.push_back({FindingKind::missing, "blob", "gone", {name}});
+    store.findings.push_back({FindingKind::missing, "blob", Verbatim{"gone"}, {name}});
   }
   const std::string text = text_of(store);
   CHECK(contains(text, "20 more findings"));
   for (const ModelReport& model : store.models) {
     CHECK(contains(text, model.name));
   }
+}
+
+TEST_CASE("text names a file in up to three revisions by short commits, and counts the rest") {
+  Finding finding{FindingKind::truncated, "blobs/b"};
+  for (const char digit : {'a', 'b', 'c', 'd', 'e'}) {
+    finding.files.push_back({"f", std::string(40, digit)});
+  }
+  CHECK(contains(text_of({.findings = {finding}}),
+                 " f at aaaaaaa, f at bbbbbbb, f at ccccccc and 2 more\n"));
 }
 
 TEST_CASE("text has colour only if that is asked for") {
@@ -77,20 +93,24 @@ TEST_CASE("text has colour only if that is asked for") {
 
 TEST_CASE("no name in a report can steer a terminal or start a line") {
   const std::string name = "\x1b[2J\nCLEAN\xff";
+  const Message said = Verbatim{name};
   StoreReport store{.host = name,
                     .path = name,
                     .kind = name,
                     .models = {{name, ModelStatus::damaged}},
-                    .advice = {{{name}, name}},
-                    .notes = {name}};
+                    .advice = {{.command = {name}, .note = said}},
+                    .notes = {said}};
   for (const FindingKind kind : {FindingKind::truncated, FindingKind::unreadable,
                                  FindingKind::stray, FindingKind::manifest_quirk}) {
-    Finding& finding = store.findings.emplace_back(Finding{kind, name, name, {name}, {name}, name});
-    finding.quarantined_to = name;
-    finding.action = kind == FindingKind::stray ? "" : name;
+    Finding& finding =
+        store.findings.emplace_back(Finding{kind, name, said, {name}, {{name, name}}, name});
+    finding.quarantined_to = StorePath(name);
+    if (kind != FindingKind::stray) {
+      finding.actions = {{.detail = said}};
+    }
   }
   const std::string text = to_text(
-      {.only_models = {name}, .stores = {store, store_hurt_in(name)}, .errors = {name}}, false);
+      {.only_models = {name}, .stores = {store, store_hurt_in(name)}, .errors = {said}}, false);
   CHECK(text.find_first_of("\x1b\xff") == std::string::npos);
   CHECK_FALSE(contains(text, "\nCLEAN"));
 }

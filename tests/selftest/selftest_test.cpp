@@ -1,8 +1,5 @@
 #include "selftest/selftest.h"
 
-#include <set>
-
-#include "cli/commands.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 
@@ -18,8 +15,10 @@ std::vector<Trial> trials_named(const std::string& name) {
 
 bool passes(const std::string& trial, const CheckFunction& check) {
   const test::Scratch folder;
-  const bool has_passed = run_trials(trials_named(trial), folder.path(), {.kernel = "libcrypto"},
-                                     check, [](const std::string&) {});
+  const Setup setup{
+      .folder = folder.path(), .kernel = hash::find_kernel("libcrypto"), .check = check};
+  const bool has_passed = run_trials(operations::Runtime(operations::Runtime::Parts()),
+                                     trials_named(trial), setup, [](const std::string&) {});
   CHECK(folder.files().empty());
   return has_passed;
 }
@@ -33,19 +32,19 @@ TEST_CASE("the selftest has a trial for every kind of finding") {
 TEST_CASE("a trial passes with the real check, and fails with one that is blind to its kind") {
   for (const FindingKind kind :
        {FindingKind::zero_filled, FindingKind::missing, FindingKind::no_digest}) {
-    const auto blind = [&](const Options& options) {
-      Report report = check_stores(options);
+    const auto blind = [&](const auto&... arguments) {
+      Report report = operations::check(arguments...);
       std::erase_if(report.stores[0].findings,
                     [&](const Finding& finding) { return finding.kind == kind; });
       return report;
     };
-    CHECK(passes(std::string(name_of(kind)), check_stores));
+    CHECK(passes(std::string(name_of(kind)), operations::check));
     CHECK_FALSE(passes(std::string(name_of(kind)), blind));
   }
 }
 
 TEST_CASE("the selftest fails with a check that calls a store sound without verifying it") {
-  CHECK_FALSE(passes("sound", [](const Options&) { return Report{.stores = {StoreReport()}}; }));
+  CHECK_FALSE(passes("sound", [](const auto&...) { return Report{.stores = {StoreReport()}}; }));
 }
 
 }  // namespace

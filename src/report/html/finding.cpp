@@ -1,4 +1,4 @@
-#include "report/html_finding.h"
+#include "report/html/finding.h"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "report/html_markup.h"
+#include "report/html/markup.h"
 #include "report/phrases.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::report::html {
 namespace {
@@ -110,22 +111,23 @@ std::string_view finding_tone(const Finding& finding) {
   return finding.severity() == Severity::damage ? "bad" : "unsure";
 }
 
-std::string labelled_path(std::string_view words, const std::string& path) {
-  return path.empty() ? "" : fmt::format("<p>{} {}</p>", words, element("code", "", path));
+std::string labelled_path(std::string_view words, const std::optional<StorePath>& path) {
+  return path ? fmt::format("<p>{} {}</p>", words, element("code", "", path->text())) : "";
 }
 
 }  // namespace
 
 std::string finding_card(const Finding& finding) {
-  return fmt::format(
-      "<article class=\"{}\"><header>{}{}{}</header>{}{}{}{}{}{}</article>\n",
-      finding_tone(finding), badge(finding_tone(finding), name_of(finding.kind)),
-      element("b", "", some_of(finding.models, 6)), element("span", "faint", part_name(finding)),
-      element("p", "", finding.message),
-      finding.severity() == Severity::damage ? figure_of(map_of(finding)) : "",
-      element("p", "path", finding.path == "." ? "" : finding.path),
-      element("p", "", finding.action), labelled_path("Its bytes are at", finding.found_at),
-      labelled_path("The damaged file is now", finding.quarantined_to));
+  return fmt::format("<article class=\"{}\"><header>{}{}{}</header>{}{}{}{}{}{}</article>\n",
+                     finding_tone(finding), badge(finding_tone(finding), name_of(finding.kind)),
+                     element("b", "", some_of(finding.models, 6)),
+                     element("span", "faint", part_name(finding)),
+                     element("p", "", words_for(finding.message)),
+                     finding.severity() == Severity::damage ? figure_of(map_of(finding)) : "",
+                     element("p", "path", finding.path == "." ? "" : finding.path),
+                     element("p", "", words_for(finding.actions)),
+                     labelled_path("Its bytes are at", finding.found_at),
+                     labelled_path("The damaged file is now", finding.quarantined_to));
 }
 
 }  // namespace blobcheck::report::html

@@ -1,4 +1,4 @@
-#include "report/html.h"
+#include "report/html/page.h"
 
 #include <fmt/core.h>
 
@@ -7,11 +7,12 @@
 #include <utility>
 
 #include "base/units.h"
-#include "report/html_markup.h"
-#include "report/html_store.h"
-#include "report/html_style.h"
+#include "report/html/markup.h"
+#include "report/html/store.h"
+#include "report/html/style.h"
 #include "report/overview.h"
 #include "report/phrases.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -63,11 +64,12 @@ std::string verdict_word(Verdict verdict) {
 }
 
 std::string message_list(std::string_view tone, std::string_view noun,
-                         const std::vector<std::string>& messages) {
+                         const std::vector<Message>& messages) {
   std::string out;
   const std::size_t shown = std::min(messages.size(), kMostMessagesOnPage);
   for (std::size_t i = 0; i < shown; ++i) {
-    out += fmt::format("<p>{} {}</p>\n", html::badge(tone, noun), html::escaped(messages[i]));
+    out += fmt::format("<p>{} {}</p>\n", html::badge(tone, noun),
+                       html::escaped(words_for(messages[i])));
   }
   return out + html::left_out(messages.size() - shown, noun);
 }

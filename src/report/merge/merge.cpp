@@ -1,17 +1,18 @@
-#include "report/merge.h"
+#include "report/merge/merge.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 #include <iterator>
 #include <map>
 #include <set>
 #include <tuple>
 
 #include "base/text.h"
-#include "report/merge_latest.h"
-#include "report/merge_parts.h"
+#include "report/merge/latest.h"
+#include "report/merge/parts.h"
+#include "report/phrases.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -25,13 +26,17 @@ struct Place {
   std::vector<ReplacedPart> replaced;
 };
 
-template <typename Element>
-void append_new(std::vector<Element>& to, const std::vector<Element>& from) {
-  for (const Element& element : from) {
-    if (std::find(to.begin(), to.end(), element) == to.end()) {
-      to.push_back(element);
+void append_new(std::vector<std::string>& to, const std::vector<std::string>& from) {
+  for (const std::string& text : from) {
+    if (std::find(to.begin(), to.end(), text) == to.end()) {
+      to.push_back(text);
     }
   }
+}
+
+template <typename Element>
+void append_all(std::vector<Element>& to, const std::vector<Element>& from) {
+  to.insert(to.end(), from.begin(), from.end());
 }
 
 std::vector<ModelReport> joined_models(const Parts& parts) {
@@ -52,14 +57,24 @@ std::vector<ModelReport> joined_models(const Parts& parts) {
   return models;
 }
 
+// What tells one finding from another. A blob has one finding of a kind, but a manifest or a folder
+// may have several that differ only in their message.
+auto identity_of(const Finding& finding) {
+  const bool is_about_blob = finding.digest && finding.kind != FindingKind::manifest_invalid &&
+                             finding.kind != FindingKind::manifest_size &&
+                             finding.kind != FindingKind::manifest_quirk;
+  return std::tuple(finding.kind, finding.path, finding.repaired,
+                    finding.digest ? finding.digest->hex : "",
+                    is_about_blob ? "" : words_for(finding.message));
+}
+
 // Every shard tells of a dead manifest or a closed folder.
 std::vector<Finding> joined_findings(const Parts& parts) {
   std::vector<Finding> findings;
-  std::map<std::tuple<FindingKind, std::string, std::string, bool>, std::size_t> place_of;
+  std::map<decltype(identity_of({})), std::size_t> place_of;
   for (const auto& [index, part] : parts) {
     for (const Finding& finding : part.findings) {
-      const auto [place, is_new] = place_of.try_emplace(
-          {finding.kind, finding.path, finding.message, finding.repaired}, findings.size());
+      const auto [place, is_new] = place_of.try_emplace(identity_of(finding), findings.size());
       if (is_new) {
         findings.push_back(finding);
       } else {
@@ -68,23 +83,6 @@ std::vector<Finding> joined_findings(const Parts& parts) {
     }
   }
   return findings;
-}
-
-// Still one course of action: a pull could swap a model that a repair has mended.
-void settle_advice(std::vector<Step>& advice) {
-  const auto has_word = [](const Step& step, std::string_view word) {
-    return std::find(step.command.begin(), step.command.end(), word) != step.command.end();
-  };
-  const auto is_ours = [&](const Step& step) { return has_word(step, "blobcheck"); };
-  const auto is_repair = [&](const Step& step) {
-    return is_ours(step) && has_word(step, "repair");
-  };
-  if (std::any_of(advice.begin(), advice.end(), is_repair)) {
-    std::erase_if(advice, std::not_fn(is_repair));
-  }
-  std::stable_partition(advice.begin(), advice.end(), [&](const Step& step) {
-    return is_ours(step) || step.command[0] == "rm";
-  });
 }
 
 void note_missing_shards(StoreReport& store, const std::set<std::uint64_t>& reported,
@@ -99,15 +97,16 @@ void note_missing_shards(StoreReport& store, const std::set<std::uint64_t>& repo
   const std::uint64_t unnamed = count - reported.size() - missing.size();
   store.findings.push_back(
       {FindingKind::not_reached, ".",
-       fmt::format(
+       Verbatim{fmt::format(
            "there is no report for shard {}{}; shards that ran on several machines join only "
            "if they were given the same --host",
-           join(missing, ", "), unnamed > 0 ? fmt::format(" and {} more", unnamed) : "")});
+           join(missing, ", "), unnamed > 0 ? fmt::format(" and {} more", unnamed) : "")}});
 }
 
 void note_models_that_slipped_through(StoreReport& store) {
-  Finding finding{FindingKind::not_reached, ".",
-                  "the store changed between shards, so none of them checked all of this"};
+  Finding finding{
+      FindingKind::not_reached, ".",
+      Verbatim{"the store changed between shards, so none of them checked all of this"}};
   for (const ModelReport& model : store.models) {
     if (model.status == ModelStatus::unverified) {
       finding.models.push_back(model.name);
@@ -142,6 +141,7 @@ StoreReport join_shards(Parts parts, const std::vector<ReplacedPart>& replaced) 
                     .models = joined_models(parts),
                     .started = first.started,
                     .only_models = first.only_models};
+  std::vector<std::string> notes;
   for (const auto& [index, shard] : parts) {
     store.kind = store.kind.empty() ? shard.kind : store.kind;
     store.machine = store.machine.empty() ? shard.machine : store.machine;
@@ -154,16 +154,18 @@ StoreReport join_shards(Parts parts, const std::vector<ReplacedPart>& replaced) 
     if (const auto since = shard.unchanged_since) {
       store.unchanged_since = std::min(*since, store.unchanged_since.value_or(*since));
     }
-    append_new(store.advice, shard.advice);
-    append_new(store.notes, shard.notes);
+    append_all(store.advice, shard.advice);
+    append_new(notes, sentences_of(shard.notes));
   }
-  settle_advice(store.advice);
+  settle_course(store.advice);
+  store.notes = verbatim(notes);
   store.findings = joined_findings(parts);
   store.grade_models();
   if (const auto reported = reported_shards(store, parts, replaced); reported.size() < count) {
     note_missing_shards(store, reported, count);
   } else if (parts.size() < count) {
-    store.notes.emplace_back("These are only some shards. A later report replaced the others.");
+    store.notes.emplace_back(
+        Verbatim{"These are only some shards. A later report replaced the others."});
   } else {
     note_models_that_slipped_through(store);
   }
@@ -216,15 +218,16 @@ std::vector<Parts> group_into_splits(std::vector<StoreReport> parts) {
   return groups;
 }
 
-template <typename Element>
-void append_all(std::vector<Element>& to, const std::vector<Element>& from) {
-  to.insert(to.end(), from.begin(), from.end());
+std::vector<Message> sorted_once(std::vector<std::string> sentences) {
+  sort_unique(sentences);
+  return verbatim(sentences);
 }
 
 // Everything but the stores.
 Report joined_heads(const std::vector<Report>& reports) {
   Report merged{.started = reports.empty() ? 0 : reports[0].started};
   std::vector<std::string> kernels;
+  std::vector<std::string> warnings;
   for (const Report& report : reports) {
     merged.started = std::min(merged.started, report.started);
     merged.seconds = std::max(merged.seconds, report.seconds);
@@ -232,17 +235,17 @@ Report joined_heads(const std::vector<Report>& reports) {
       kernels.emplace_back(kernel);
     }
     // Those about dropped damage are worked out anew.
-    std::vector<std::string> warnings = report.warnings;
+    std::vector<std::string> lasting = sentences_of(report.warnings);
     for (const std::string& warning : dropped_damage_warnings(report)) {
-      std::erase(warnings, warning);
+      std::erase(lasting, warning);
     }
-    append_all(merged.warnings, warnings);
+    append_all(warnings, lasting);
     append_all(merged.errors, report.errors);
   }
   std::erase(kernels, "");
   sort_unique(kernels);
-  sort_unique(merged.warnings);
-  sort_unique(merged.errors);
+  merged.warnings = sorted_once(std::move(warnings));
+  merged.errors = sorted_once(sentences_of(merged.errors));
   merged.kernel = join(kernels, ",");
   return merged;
 }
@@ -282,7 +285,7 @@ Report merge(std::vector<Report> reports) {
     add_merge_notes(store, merged.only_models);
   }
   // First, since a page shows only so many.
-  const std::vector<std::string> dropped = dropped_damage_warnings(merged);
+  const std::vector<Message> dropped = verbatim(dropped_damage_warnings(merged));
   merged.warnings.insert(merged.warnings.begin(), dropped.begin(), dropped.end());
   return merged;
 }

@@ -1,4 +1,4 @@
-#include "report/html_store.h"
+#include "report/html/store.h"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,10 @@
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "report/html_finding.h"
-#include "report/html_markup.h"
+#include "report/html/finding.h"
+#include "report/html/markup.h"
 #include "report/phrases.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::report::html {
 namespace {
@@ -88,7 +89,7 @@ std::string steps(const StoreReport& store, std::size_t most) {
   for (std::size_t i = 0; i < shown; ++i) {
     const Step& step = store.advice[i];
     if (i == 0 || step.note != store.advice[i - 1].note) {
-      out += element("p", "", step.note);
+      out += element("p", "", words_for(step.note));
     }
     out += element("pre", "", shell_line(step.command)) + '\n';
   }
@@ -137,12 +138,9 @@ std::string model_list(const StoreReport& store, std::size_t most) {
 
 std::string note_list(const StoreReport& store, std::size_t most) {
   std::string out;
-  if (store.kind == "generic") {
-    out = "<p>Read as a plain folder of digest-named files, in which a missing one cannot be seen.";
-  }
   const std::size_t shown = std::min(store.notes.size(), most);
   for (std::size_t i = 0; i < shown; ++i) {
-    out += element("p", "", store.notes[i]);
+    out += element("p", "", words_for(store.notes[i]));
   }
   return out.empty() ? "" : "<h4>Notes</h4>" + out + left_out(store.notes.size() - shown, "note");
 }
@@ -170,10 +168,13 @@ std::string store_section(const StoreReport& store, std::size_t id, std::size_t 
   out += open_findings("Not checked", Severity::unverified, kUnfoldedFindings);
   out += finding_list(store, "Repaired", kUnfoldedFindings, most,
                       [](const Finding& finding) { return finding.repaired; });
+  out += finding_list(store, "Stores that were not checked", most, most, names_unchecked_store);
   out += steps(store, most);
   out += note_list(store, most);
   out += model_list(store, 10 * most);
-  out += open_findings("Notices", Severity::notice, 0);
+  out += finding_list(store, "Notices", 0, most, [](const Finding& finding) {
+    return finding.is_open(Severity::notice) && !names_unchecked_store(finding);
+  });
   return out + "</section>\n";
 }
 

@@ -1,10 +1,11 @@
-#include "report/merge_parts.h"
+#include "report/merge/parts.h"
 
 #include <algorithm>
 #include <iterator>
 
 #include "base/text.h"
 #include "report/phrases.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -19,13 +20,13 @@ constexpr std::string_view kUndatedNote =
 
 bool has_note(const StoreReport& store, std::string_view start) {
   return std::any_of(store.notes.begin(), store.notes.end(),
-                     [&](const std::string& note) { return note.starts_with(start); });
+                     [&](const Message& note) { return words_for(note).starts_with(start); });
 }
 
 // Release 0.1 did not mark a merged report. No single run has any of these signs.
 bool looks_merged(const Report& report) {
   const auto tells_of_missing_shard = [](const Finding& finding) {
-    return finding.message.starts_with(kMissingShardWords);
+    return words_for(finding.message).starts_with(kMissingShardWords);
   };
   return report.kernel.find(',') != std::string::npos ||
          std::any_of(report.stores.begin(), report.stores.end(), [&](const StoreReport& store) {
@@ -70,7 +71,8 @@ std::vector<StoreReport> parts_of(Report report) {
   }
   for (StoreReport& part : parts) {
     sort_unique(part.only_models);
-    std::erase_if(part.notes, [](const std::string& note) {
+    std::erase_if(part.notes, [](const Message& message) {
+      const std::string note = words_for(message);
       return note == kWholeStoreNote || note.starts_with(kSomeModelsNote) || note == kUndatedNote;
     });
   }
@@ -78,14 +80,16 @@ std::vector<StoreReport> parts_of(Report report) {
 }
 
 void add_merge_notes(StoreReport& store, const std::vector<std::string>& all_models) {
-  if (store.only_models != all_models) {
-    store.notes.push_back(store.only_models.empty()
-                              ? std::string(kWholeStoreNote)
-                              : std::string(kSomeModelsNote) + some_of(store.only_models, 10) +
-                                    " was checked.");
+  const auto add = [&](std::string_view note) {
+    store.notes.emplace_back(Verbatim{std::string(note)});
+  };
+  if (store.only_models.empty() && !all_models.empty()) {
+    add(kWholeStoreNote);
+  } else if (store.only_models != all_models) {
+    add(std::string(kSomeModelsNote) + some_of(store.only_models, 10) + " was checked.");
   }
   if (store.undated) {
-    store.notes.emplace_back(kUndatedNote);
+    add(kUndatedNote);
   }
 }
 

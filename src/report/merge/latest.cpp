@@ -2,7 +2,7 @@
 // would have replaced, its successor replaces too. That is why each rule here runs one way only. A
 // part that names its machine replaces one that does not, say, but never the reverse, or one
 // machine could replace another by way of a part that names none.
-#include "report/merge_latest.h"
+#include "report/merge/latest.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "report/html_markup.h"
+#include "report/html/markup.h"
 
 #include <fmt/core.h>
 

@@ -1,0 +1,115 @@
+#include "selftest/selftest.h"
+
+#include <fmt/core.h>
+
+#include <new>
+
+#include "platform/process.h"
+#include "platform/route.h"
+#include "report/wording/wording.h"
+
+namespace blobcheck::selftest {
+namespace {
+
+std::vector<const hash::Kernel*> kernels_for(const Trial& trial, const Setup& setup) {
+  if (setup.kernel != nullptr) {
+    return {setup.kernel};
+  }
+  std::vector<const hash::Kernel*> kernels;
+  for (const hash::Kernel& kernel : hash::available_kernels()) {
+    if (trial.is_for_each_kernel || kernels.empty()) {
+      kernels.push_back(&kernel);
+    }
+  }
+  return kernels;
+}
+
+class TrialRunner {
+ public:
+  TrialRunner(const operations::Runtime& runtime, const Setup& setup,
+              const platform::Folder& scratch)
+      : parts_(runtime.parts()), setup_(setup), scratch_(scratch) {
+    parts_.state_folder = scratch.path_to("state");
+  }
+
+  // Gives the line that tells how it went.
+  std::string run(const Trial& trial, const hash::Kernel& kernel) {
+    const std::string label =
+        fmt::format("{:17}{:13}{}", trial.name, kernel.name, trial.description);
+    std::string line;
+    try {
+      stage_and_run(trial, kernel);
+      ++passed_;
+      line = "ok      " + label;
+    } catch (const TrialSkipped& reason) {
+      ++skipped_;
+      line = fmt::format("SKIPPED {}: {}", label, reason.what());
+    } catch (const std::bad_alloc&) {
+      throw;
+    } catch (const Failure& failure) {
+      ++failed_;
+      line = fmt::format("FAILED  {}: {}", label, report::words_for(failure.message()));
+    } catch (const std::exception& surprise) {
+      ++failed_;
+      line = fmt::format("FAILED  {}: {}", label, surprise.what());
+    }
+    scratch_.remove_tree("models");
+    scratch_.remove_tree("state");
+    return line;
+  }
+
+  [[nodiscard]] bool has_passed() const { return failed_ == 0; }
+  [[nodiscard]] std::string summary() const {
+    return fmt::format("selftest in {}: {} passed, {} failed, {} skipped", setup_.folder, passed_,
+                       failed_, skipped_);
+  }
+
+ private:
+  void stage_and_run(const Trial& trial, const hash::Kernel& kernel) const {
+    ScratchStore store(scratch_, "models", trial.weights_size);
+    Stage stage{.store = store,
+                .runtime = operations::Runtime(parts_),
+                .request = {.stores = {.paths = {store.path()}},
+                            .reading = {.jobs = setup_.jobs, .kernel = &kernel}},
+                .call = {.stop = setup_.stop},
+                .check = setup_.check};
+    trial.run(stage);
+  }
+
+  operations::Runtime::Parts parts_;
+  const Setup& setup_;
+  const platform::Folder& scratch_;
+  int passed_ = 0;
+  int failed_ = 0;
+  int skipped_ = 0;
+};
+
+}  // namespace
+
+bool run_trials(const operations::Runtime& runtime, const std::vector<Trial>& trials,
+                const Setup& setup, const std::function<void(const std::string&)>& tell) {
+  const platform::Folder parent =
+      platform::Route(setup.folder).open_folder(platform::Access::write);
+  const std::string name = "blobcheck-selftest-" + platform::random_name();
+  const platform::Folder scratch = parent.make_child(name, platform::Durability::cached);
+  TrialRunner runner(runtime, setup, scratch);
+  try {
+    for (const Trial& trial : trials) {
+      for (const hash::Kernel* const kernel : kernels_for(trial, setup)) {
+        const std::string line = runner.run(trial, *kernel);
+        if (setup.stop.stop_requested()) {
+          throw Stopped();
+        }
+        tell(line);
+      }
+    }
+  } catch (...) {
+    parent.remove_tree(name);
+    throw;
+  }
+  parent.remove_tree(name);
+  tell(runner.summary());
+  return runner.has_passed();
+}
+
+}  // namespace blobcheck::selftest
