@@ -1,71 +1,69 @@
 #include "stores/builder.h"
 
-#include <fmt/core.h>
-
+#include "domain/messages/stores.h"
 #include "hash/hasher.h"
 #include "platform/paths.h"
 #include "platform/route.h"
-#include "base/text.h"
-#include "base/units.h"
 
 namespace blobcheck::stores {
-namespace {
 
-std::string too_large_message() {
-  return fmt::format("it is larger than the limit of {} MiB", kMaxManifestBytes / kMiB);
+Builder::Builder(Path root, std::string kind, StopCondition stop)
+    : inventory_{.root = std::move(root), .kind = std::move(kind)}, stop_(std::move(stop)) {}
+
+void Builder::stop_if_overdue() const {
+  if (stop_.is_overdue()) {
+    throw Stopped();
+  }
 }
 
-}  // namespace
-
-Builder::Builder(std::string root, std::string kind)
-    : inventory_{.root = std::move(root), .kind = std::move(kind)} {}
-
-std::string Builder::path_to(std::string_view relative) const {
-  return inventory_.path_to(relative);
-}
-
-std::vector<platform::Entry> Builder::list(const std::string& folder, const std::string& model) {
+Builder::Listing Builder::listing_of(const StorePath& folder, const std::string& model) {
+  stop_if_overdue();
+  Listing listing;
   try {
-    std::vector<platform::Entry> entries = platform::Folder::open(path_to(folder)).list();
-    std::erase_if(entries, [](const platform::Entry& entry) { return entry.name == kOwnFolder; });
-    return entries;
+    listing.entries = platform::Folder::open(path_to(folder)).list();
+    std::erase_if(listing.entries,
+                  [](const platform::Entry& entry) { return entry.name == kOwnFolder; });
   } catch (const platform::Error& error) {
-    const auto target = platform::link_target(path_to(folder));
-    if (error.code() == ENOENT && target) {
-      note_unreadable(folder, error, model);
-      inventory_.findings.back().message =
-          fmt::format("it is a link to {}, which is not there: is that drive mounted?", *target);
-    } else if (error.code() != ENOENT) {
-      note_unreadable(folder, error, model);
+    const bool is_absent = error.kind() == ErrorKind::absent;
+    const auto target = is_absent ? platform::link_target(path_to(folder)) : std::nullopt;
+    if (!is_absent || target) {
+      listing.fault = inventory_.findings.size();
+      Finding& fault = note_unreadable(folder, error, model);
+      if (target) {
+        fault.message = about_stores::DanglingLink{*target, FileType::folder};
+      }
     }
-    return {};
   }
+  return listing;
 }
 
-void Builder::walk(const std::string& folder, const std::string& model,
-                   const std::function<void(const std::string&, const platform::Entry&)>& visit) {
+void Builder::walk(const StorePath& folder, const std::string& model, const Visit& visit) {
   for (const platform::Entry& entry : list(folder, model)) {
-    if (entry.type == platform::FileType::folder) {
-      walk(join_path(folder, entry.name), model, visit);
+    stop_if_overdue();
+    if (entry.type == FileType::folder) {
+      walk(folder / entry.name, model, visit);
     } else {
-      visit(join_path(folder, entry.name), entry);
+      visit(folder / entry.name, entry);
     }
   }
 }
 
-bool Builder::is_folder(const std::string& folder, const platform::Entry& entry) const {
-  if (entry.type != platform::FileType::link) {
-    return entry.type == platform::FileType::folder;
+bool Builder::is_folder(const StorePath& folder, const platform::Entry& entry) const {
+  if (entry.type != FileType::link) {
+    return entry.type == FileType::folder;
   }
+  stop_if_overdue();
   try {
-    const auto info = platform::info_of(path_to(join_path(folder, entry.name)));
-    return info && info->type == platform::FileType::folder;
+    const auto info = platform::info_of(path_to(folder / entry.name));
+    return info && info->type == FileType::folder;
   } catch (const platform::Error&) {
     return true;  // It may be one, and listing it will tell why that is unknown.
   }
 }
 
-std::optional<platform::FileInfo> Builder::look_at(const std::string& path, const std::string& model) {
+std::optional<platform::FileInfo> Builder::look_at(const StorePath& path,
+                                                   const std::string& model) {
+  stop_if_overdue();
   try {
     return platform::info_of(path_to(path));
   } catch (const platform::Error& error) {
@@ -74,36 +72,50 @@ std::optional<platform::FileInfo> Builder::look_at(const std::string& path, cons
   }
 }
 
-std::optional<std::string> Builder::read_metadata(const std::string& path,
-                                                  const std::string& model) {
-  try {
-    const auto info = platform::info_of(path_to(path));
-    if (!info) {
-      if (const auto target = platform::link_target(path_to(path))) {
-        note_invalid(path, fmt::format("it is a link to {}, which leads to no file", *target),
-                     model);
-      }
-      return std::nullopt;
-    }
-    if (info->type != platform::FileType::regular) {
-      note_invalid(path, fmt::format("it is {}, not a file", platform::describe(info->type)), model);
-      return std::nullopt;
-    }
-    auto bytes = platform::open_guarded(path_to(path)).read_all(kMaxManifestBytes);
-    if (!bytes) {
-      note_invalid(path, too_large_message(), model);
-    }
-    return bytes;
-  } catch (const platform::Error& error) {
-    if (error.code() != ENOENT) {
-      note_unreadable(path, error, model);
+StorePath Builder::obstacle_on(const StorePath& path) const {
+  return StorePath::within(root(), platform::obstacle_on(path_to(path))).value_or(StorePath());
+}
+
+std::optional<std::string> Builder::read_metadata_or_throw(const StorePath& path) const {
+  stop_if_overdue();
+  const Path whole = path_to(path);
+  const auto info = platform::info_of(whole);
+  if (!info) {
+    if (const auto target = platform::link_target(whole)) {
+      throw InvalidMetadata(about_stores::DanglingLink{*target, FileType::regular});
     }
     return std::nullopt;
   }
+  if (info->type != FileType::regular) {
+    throw InvalidMetadata(about_stores::NotAFile{info->type});
+  }
+  try {
+    if (auto bytes = platform::open_guarded(whole).read_all(kMaxManifestBytes)) {
+      return bytes;
+    }
+  } catch (const platform::Error& error) {
+    if (error.kind() == ErrorKind::absent) {
+      return std::nullopt;
+    }
+    throw;
+  }
+  throw InvalidMetadata(about_stores::TooLarge{kMaxManifestBytes});
 }
 
-std::optional<std::string> Builder::read_manifest_blob(const std::string& path,
+std::optional<std::string> Builder::read_metadata(const StorePath& path, const std::string& model) {
+  try {
+    return read_metadata_or_throw(path);
+  } catch (const InvalidMetadata& fault) {
+    note_invalid(path, fault.message(), model);
+  } catch (const platform::Error& error) {
+    note_unreadable(path, error, model);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Builder::read_manifest_blob(const StorePath& path,
                                                        const std::string& model) {
+  stop_if_overdue();
   Blob& manifest = inventory_.blobs.at(blob_at_.at(path));
   manifest.is_manifest = true;
   std::optional<std::string> bytes;
@@ -120,10 +132,10 @@ std::optional<std::string> Builder::read_manifest_blob(const std::string& path,
   if (bytes && hash::digest_of(manifest.digest.algorithm, *bytes) == manifest.digest) {
     return bytes;
   }
-  missed_some_uses_ = true;
+  leave_uses_unknown();
   const auto info = platform::info_if_known(path_to(path));
   if (info && info->size() > kMaxManifestBytes) {
-    note_invalid(path, too_large_message(), model);
+    note_invalid(path, about_stores::TooLarge{kMaxManifestBytes}, model);
   } else {
     manifest.is_unread_manifest = true;
   }
@@ -135,7 +147,7 @@ void Builder::reserve_blobs(std::size_t count) {
   blob_at_.reserve(count);
 }
 
-Blob& Builder::blob(const std::string& path, const Digest& digest) {
+Blob& Builder::blob(const StorePath& path, const Digest& digest) {
   const auto [place, is_new] = blob_at_.try_emplace(path, inventory_.blobs.size());
   if (is_new) {
     inventory_.blobs.push_back({digest, path});
@@ -143,7 +155,7 @@ Blob& Builder::blob(const std::string& path, const Digest& digest) {
   return inventory_.blobs[place->second];
 }
 
-Blob* Builder::find_blob(const std::string& path) {
+Blob* Builder::find_blob(const StorePath& path) {
   const auto place = blob_at_.find(path);
   return place == blob_at_.end() ? nullptr : &inventory_.blobs[place->second];
 }
@@ -154,55 +166,62 @@ std::size_t Builder::add_referrer(Referrer referrer) {
 }
 
 void Builder::add_model(const std::string& name) {
-  if (model_named_.try_emplace(name, inventory_.models.size()).second) {
-    inventory_.models.push_back({name, inventory_.model_key(name)});
+  if (model_names_.insert(name).second) {
+    inventory_.models.push_back({.name = name});
   }
 }
 
-Finding& Builder::note(FindingKind kind, std::string path, std::string message,
+Finding& Builder::note(FindingKind kind, const StorePath& path, Message message,
                        const std::string& model) {
-  Finding& finding = inventory_.findings.emplace_back(
-      Finding{kind, path.empty() ? "." : std::move(path), std::move(message)});
+  Finding& noted =
+      inventory_.findings.emplace_back(Finding{kind, path.shown(), std::move(message)});
   if (!model.empty()) {
-    finding.models = {model};
+    noted.models = {model};
   }
-  return finding;
+  return noted;
 }
 
-void Builder::note_stray(std::string path) {
-  note(FindingKind::stray, std::move(path), "it is no part of this kind of store");
+void Builder::note_stray(const StorePath& path) {
+  note(FindingKind::stray, path, about_stores::Plain::stray);
 }
 
-Finding& Builder::note_partial(std::string path) {
-  return note(FindingKind::partial, std::move(path),
-              "an unfinished download left it, or is writing it");
+Finding& Builder::note_partial(const StorePath& path) {
+  return note(FindingKind::partial, path, about_stores::Plain::partial);
 }
 
-void Builder::note_if_it_leads_out(const std::string& path) {
+void Builder::note_if_it_leads_out(const StorePath& path) {
+  stop_if_overdue();
   const auto target = platform::link_destination(path_to(path));
-  if (target &&
-      !platform::path_below(platform::resolved_path(inventory_.root), platform::resolved_path(*target) + '/')) {
-    note(FindingKind::stray, path,
-         fmt::format("it is a link that leads out of the store, to {}", *target))
-        .action = "what it leads to is checked, but never moved";
+  if (!target) {
+    return;
+  }
+  if (!real_root_) {
+    real_root_ = platform::resolved_path(root());
+  }
+  if (!StorePath::within(*real_root_, platform::resolved_path(*target))) {
+    note(FindingKind::stray, path, about_stores::LinkLeadsOut{*target})
+        .actions.push_back({Action::Kind::remark, about_stores::Plain::checked_but_never_moved});
   }
 }
 
-void Builder::note_invalid(std::string path, std::string message, const std::string& model) {
-  note(FindingKind::manifest_invalid, std::move(path), std::move(message), model);
-  missed_some_uses_ = true;
+void Builder::note_invalid(const StorePath& path, Message message, const std::string& model) {
+  note(FindingKind::manifest_invalid, path, std::move(message), model);
+  leave_uses_unknown();
 }
 
-void Builder::note_unreadable(const std::string& path, const platform::Error& error,
-                              const std::string& model) {
-  const std::string whole = path_to(path);
-  const std::string obstacle = error.code() == EACCES ? platform::obstacle_on(whole) : whole;
-  const std::string message =
-      obstacle == whole ? error.what() : platform::Error("enter", obstacle, EACCES).what();
-  note(FindingKind::unreadable, platform::path_below(inventory_.root, obstacle).value_or(""), message,
-       model)
-      .errno_name = platform::errno_name(error.code());
-  missed_some_uses_ = true;
+Finding& Builder::note_unreadable(const StorePath& path, const platform::Error& error,
+                                  const std::string& model) {
+  const Path whole = path_to(path);
+  const Path obstacle = error.kind() == ErrorKind::denied ? platform::obstacle_on(whole) : whole;
+  Finding& noted =
+      note(FindingKind::unreadable, StorePath::within(root(), obstacle).value_or(StorePath()),
+           error.message(), model);
+  if (obstacle != whole) {
+    noted.message = about_files::CallFailed{about_files::Operation::enter, obstacle, error.cause()};
+  }
+  noted.error = error.cause();
+  leave_uses_unknown();
+  return noted;
 }
 
 Inventory Builder::finish(bool has_manifests) && {

@@ -4,63 +4,91 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
+#include "base/stop_condition.h"
+#include "domain/inventory.h"
 #include "platform/error.h"
 #include "platform/folder.h"
-#include "domain/inventory.h"
+#include "stores/invalid_metadata.h"
 
 namespace blobcheck::stores {
 
-// What every store reader needs to fill an Inventory. Paths are relative to the store. Whatever
-// cannot be read becomes a finding, so nothing here throws.
+// What every store reader needs to fill an Inventory. Whatever cannot be read becomes a finding.
+// All that touches a file throws Stopped once the condition is overdue.
 class Builder {
  public:
-  Builder(std::string root, std::string kind);
+  struct Listing {
+    std::vector<platform::Entry> entries;
+    std::optional<std::size_t> fault;  // For `finding`, if the folder could not be listed.
+  };
+  using Visit = std::function<void(const StorePath& path, const platform::Entry& entry)>;
+
+  Builder(Path root, std::string kind, StopCondition stop);
+  // For a look into a folder whose findings nobody hears of.
+  Builder(Path root, StopCondition stop) : Builder(std::move(root), {}, std::move(stop)) {}
 
   Inventory& inventory() { return inventory_; }
-  [[nodiscard]] std::string path_to(std::string_view relative) const;
+  [[nodiscard]] const Path& root() const { return inventory_.root; }
+  [[nodiscard]] Path path_to(const StorePath& path) const { return inventory_.path_to(path); }
+  [[nodiscard]] const StopCondition& stop() const { return stop_; }
+  // For a reader's own loops.
+  void stop_if_overdue() const;
 
   // Without blobcheck's own folder, and empty for an absent one.
-  std::vector<platform::Entry> list(const std::string& folder, const std::string& model = {});
+  Listing listing_of(const StorePath& folder, const std::string& model = {});
+  std::vector<platform::Entry> list(const StorePath& folder, const std::string& model = {}) {
+    return listing_of(folder, model).entries;
+  }
   // Visits all but the folders below `folder`, at any depth. No link is followed.
-  void walk(const std::string& folder, const std::string& model,
-            const std::function<void(const std::string& path, const platform::Entry& entry)>& visit);
+  void walk(const StorePath& folder, const std::string& model, const Visit& visit);
   // Whether the entry of `folder` is a folder, or a link to one.
-  [[nodiscard]] bool is_folder(const std::string& folder, const platform::Entry& entry) const;
+  [[nodiscard]] bool is_folder(const StorePath& folder, const platform::Entry& entry) const;
   // Follows links. Nothing if it is absent or cannot be looked at.
-  std::optional<platform::FileInfo> look_at(const std::string& path, const std::string& model);
+  std::optional<platform::FileInfo> look_at(const StorePath& path, const std::string& model);
+  // The first folder on the way to `path` that this user may not enter, or else `path` itself.
+  [[nodiscard]] StorePath obstacle_on(const StorePath& path) const;
+
   // A file of metadata. Nothing if it is absent or got a finding.
-  std::optional<std::string> read_metadata(const std::string& path, const std::string& model);
+  std::optional<std::string> read_metadata(const StorePath& path, const std::string& model);
+  // The same, but it throws InvalidMetadata or platform::Error in place of the finding.
+  [[nodiscard]] std::optional<std::string> read_metadata_or_throw(const StorePath& path) const;
   // The bytes of a manifest that is itself a blob, if they match its digest. If they do not, the
   // check of that blob will say why.
-  std::optional<std::string> read_manifest_blob(const std::string& path, const std::string& model);
+  std::optional<std::string> read_manifest_blob(const StorePath& path, const std::string& model);
 
   void reserve_blobs(std::size_t count);
   // Finds or adds. The reference lasts until the next blob is added.
-  Blob& blob(const std::string& path, const Digest& digest);
-  Blob* find_blob(const std::string& path);
+  Blob& blob(const StorePath& path, const Digest& digest);
+  Blob* find_blob(const StorePath& path);
   std::size_t add_referrer(Referrer referrer);
   void add_model(const std::string& name);
 
+  Finding& finding(std::size_t handle) { return inventory_.findings.at(handle); }
   // `model` may be empty.
-  Finding& note(FindingKind kind, std::string path, std::string message,
+  Finding& note(FindingKind kind, const StorePath& path, Message message,
                 const std::string& model = {});
-  void note_stray(std::string path);
-  Finding& note_partial(std::string path);
+  void note_stray(const StorePath& path);
+  Finding& note_partial(const StorePath& path);
   // Does nothing unless the path is a link to a place outside the store.
-  void note_if_it_leads_out(const std::string& path);
+  void note_if_it_leads_out(const StorePath& path);
+
+  void leave_uses_unknown() { missed_some_uses_ = true; }
   // Both of these leave some uses unknown.
-  void note_invalid(std::string path, std::string message, const std::string& model);
-  void note_unreadable(const std::string& path, const platform::Error& error, const std::string& model);
+  void note_invalid(const StorePath& path, Message message, const std::string& model);
+  Finding& note_unreadable(const StorePath& path, const platform::Error& error,
+                           const std::string& model);
 
   // `has_manifests` says whether this kind of store tells which blobs are in use.
   Inventory finish(bool has_manifests) &&;
 
  private:
   Inventory inventory_;
-  std::unordered_map<std::string, std::size_t> blob_at_;
-  std::unordered_map<std::string, std::size_t> model_named_;
+  StopCondition stop_;
+  std::optional<Path> real_root_;
+  std::unordered_map<StorePath, std::size_t> blob_at_;
+  std::unordered_set<std::string> model_names_;
   bool missed_some_uses_ = false;
 };
 

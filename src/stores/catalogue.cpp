@@ -1,242 +1,117 @@
 #include "stores/catalogue.h"
 
 #include <algorithm>
+#include <map>
 #include <memory>
-#include <utility>
+#include <set>
 
-#include "platform/paths.h"
 #include "base/text.h"
-#include "stores/passed_over.h"
-#include "stores/unknown_folder.h"
+#include "platform/paths.h"
+#include "platform/process.h"
+#include "stores/generic/generic.h"
+#include "stores/locate.h"
 
 namespace blobcheck::stores {
 namespace {
 
-using Sightings = std::vector<Sighting>;
-
-struct Located {
-  std::string root;
-  InventorySource read;
-  Sightings seen;
-};
-
-template <typename Element>
-void append(std::vector<Element>& to, const std::vector<Element>& more) {
-  to.insert(to.end(), more.begin(), more.end());
+Lookup lookup_of_path(const Path& path, const std::string& kind,
+                      const std::shared_ptr<PlacesBelow>& places) {
+  const Path place = unresolved(path);
+  return {place, [=](const StopCondition& stop) {
+            return locate(platform::absolute_path(place), kind, *places, stop);
+          }};
 }
 
-Located reader_of(const Recognised& store) {
-  return {store.root, [store] { return store.kind->read(store.root); }};
+Lookup lookup_of_place(const Place& place, bool all) {
+  return {place.path, [=](const StopCondition& stop) { return locate_in_place(place, all, stop); }};
 }
 
-Located searched_reader_of(const Recognised& store) {
-  Located located = reader_of(store);
-  located.seen = search_below(store);
-  return located;
+// To learn these places is to touch the home, which may hang as any place may.
+Lookup lookup_by_user_settings(const StoreKind& kind, const Path& home) {
+  return {unresolved(home), [&kind](const StopCondition& stop) {
+            std::vector<Store> stores;
+            for (const Place& place : places_in_user_settings(kind)) {
+              std::ranges::move(locate_in_place(place, true, stop), std::back_inserter(stores));
+            }
+            return stores;
+          }};
 }
 
-Located nothing_at(const std::string& path, const std::string& kind) {
-  return {path, [=] { return no_store_at(path, kind); }};
-}
-
-std::vector<std::string> every_place_of(const std::string& kind) {
-  Places places = places_of(kind);
-  append(places.defaults, places.others);
-  return places.defaults;
-}
-
-// Ollama first.
-std::vector<std::string> kinds_wanted(const std::string& kind) {
-  std::vector<std::string> names = kind.empty() ? kind_names() : std::vector{kind};
-  std::stable_partition(names.begin(), names.end(),
-                        [](const std::string& name) { return name == kDefaultKind; });
-  return names;
-}
-
-Sightings look_in_usual_places() {
-  Sightings seen;
-  for (const std::string& kind : kinds_wanted({})) {
-    for (const std::string& place : every_place_of(kind)) {
-      append(seen, look_in_place(place, kind));
+void add_lookups_of_kind(const StoreKind& kind, bool all, std::vector<Lookup>& lookups) {
+  std::vector<Place> places = places_in_environment(kind);
+  if (all) {
+    std::ranges::move(places_in_system_settings(kind), std::back_inserter(places));
+  }
+  std::stable_partition(places.begin(), places.end(),
+                        [](const Place& place) { return place.is_default; });
+  std::set<std::string> planned;
+  for (const Place& place : places) {
+    if ((all || place.is_default) && planned.insert(place.path.string()).second) {
+      lookups.push_back(lookup_of_place(place, all));
     }
   }
-  for (Sighting& sighting : seen) {
-    sighting.is_in_usual_place = true;
+  if (const auto home = platform::home_folder(); all && home && kind.places_in_user_settings) {
+    lookups.push_back(lookup_by_user_settings(kind, *home));
   }
-  return seen;
 }
 
-// Any folder may be a home, or a copy of one.
-std::vector<std::pair<std::string, std::string>> places_below(const std::string& folder,
-                                                              const std::string& kind) {
-  std::vector<std::pair<std::string, std::string>> places;
-  for (const StoreKind& known : known_kinds()) {
-    std::vector<std::string> paths = every_place_of(known.name);
-    paths.push_back(join_path(folder, known.home_place));
-    for (const std::string& name : known.usual_names) {
-      paths.push_back(join_path(folder, name));
-    }
-    for (const std::string& path : paths) {
-      if ((kind.empty() || kind == known.name) && platform::path_below(folder, path)) {
-        places.emplace_back(path, known.name);
+Sightings look_in_usual_places(const Selection& selection, const StopCondition& stop) {
+  Sightings seen;
+  for (const Place& place : every_usual_place()) {
+    const bool is_of_wanted_kind = selection.kind.empty() || selection.kind == place.kind;
+    for (Sighting& sighting : look_in_place(place, stop)) {
+      sighting.checking_all_would_help = is_of_wanted_kind && !selection.all;
+      if (is_of_wanted_kind || sighting.what != Sighting::What::absent_place) {
+        seen.push_back(std::move(sighting));
       }
     }
   }
-  return places;
-}
-
-std::vector<Located> locate_in_unknown_folder(const std::string& path, const std::string& kind) {
-  generic::LeftOut left_out;
-  auto first = std::make_shared<std::optional<Inventory>>(read_as_generic(path, kind, left_out));
-  std::sort(left_out.stores.begin(), left_out.stores.end(),
-            [](const Recognised& a, const Recognised& b) { return a.root < b.root; });
-  std::vector<Located> stores;
-  if (left_out.stores.empty() || !(*first)->kind.empty()) {
-    // The walk that looked for stores serves as the first reading.
-    stores.push_back({path, [=] {
-                        generic::LeftOut again;
-                        return first->has_value() ? *std::exchange(*first, std::nullopt)
-                                                  : read_as_generic(path, kind, again);
-                      }});
-  }
-  std::transform(left_out.stores.begin(), left_out.stores.end(), std::back_inserter(stores),
-                 searched_reader_of);
-  const std::string walked = platform::resolved_path(path);
-  for (const std::string& link : left_out.links) {
-    if (!platform::path_below(walked, platform::resolved_path(link) + '/')) {
-      append(stores.front().seen, look_through_link(link));
-    }
-  }
-  return stores;
-}
-
-// The store that the folder is a part of, or that the user says it is.
-std::optional<Recognised> store_meant_by(const std::string& folder, const std::string& kind) {
-  // Naming another kind must not lift the rules of the store that is really there.
-  const auto around = store_around(folder);
-  const auto store = around ? around : unmarked_store_at(folder, kind);
-  return store && (kind.empty() || kind == store->kind->name) ? store : std::nullopt;
-}
-
-// A folder that is a store, or holds one under its usual name, also means those in the other usual
-// places below it. What else it holds is only named.
-std::vector<Located> locate_usual_stores(const std::string& path, const std::string& kind,
-                                         std::vector<Recognised> usual) {
-  const bool is_store = !usual.empty() && usual.front().root == path;
-  Sightings seen = search_below(is_store ? usual.front() : Recognised{path});
-  // Many stores may be named, and most hold nothing else.
-  if (!is_store || !seen.empty()) {
-    for (const auto& [place, its_kind] : places_below(path, kind)) {
-      append(usual, recognise(place, its_kind));
-      append(seen, look_in_place(place, its_kind));
-    }
-  }
-  std::vector<Located> stores;
-  for (const Recognised& store : usual) {
-    const bool was_searched =
-        platform::resolved_path(store.root) == platform::resolved_path(path) + store.root.substr(path.size());
-    stores.push_back(was_searched ? reader_of(store) : searched_reader_of(store));
-  }
-  if (stores.empty()) {
-    stores.push_back(nothing_at(path, kind));
-  }
-  append(stores.front().seen, seen);
-  return stores;
-}
-
-std::vector<Located> locate(const std::string& path, const std::string& kind) {
-  if (!platform::is_folder(path)) {
-    return {nothing_at(path, kind)};
-  }
-  if (kind == kGeneric) {
-    return locate_in_unknown_folder(path, kind);
-  }
-  if (std::vector<Recognised> usual = recognise(path, kind); !usual.empty()) {
-    return locate_usual_stores(path, kind, std::move(usual));
-  }
-  if (const auto store = store_meant_by(path, kind)) {
-    return {searched_reader_of(*store)};
-  }
-  if (!kind.empty()) {
-    return locate_usual_stores(path, kind, {});
-  }
-  std::vector<Located> stores = locate_in_unknown_folder(path, kind);
-  // The walk follows no link, and a usual place may lie behind one.
-  for (const auto& [place, its_kind] : places_below(path, kind)) {
-    append(stores.front().seen, look_in_place(place, its_kind));
-  }
-  return stores;
-}
-
-// `is_exact` is for the very folder that an owner was told to use.
-std::vector<Located> locate_in_place(const std::string& place, const std::string& kind,
-                                     bool is_exact) {
-  std::vector<Recognised> found = recognise(place, kind);
-  found.resize(is_exact ? std::min<std::size_t>(found.size(), 1) : found.size());
-  std::vector<Located> stores;
-  std::transform(found.begin(), found.end(), std::back_inserter(stores), searched_reader_of);
-  const bool may_be_hidden = platform::obstacle_on(place + '/') != place + '/' ||
-                             (platform::link_target(place) && !platform::is_folder(place));
-  if (stores.empty() && (is_exact || may_be_hidden)) {
-    stores = locate(place, kind);  // It says why no store was seen.
-  }
-  return stores;
-}
-
-std::vector<Located> locate_in_usual_places(const std::string& named_kind, bool all) {
-  const std::string first_kind(named_kind.empty() ? kDefaultKind : named_kind);
-  std::vector<Located> stores;
-  for (const std::string& kind : kinds_wanted(all ? named_kind : first_kind)) {
-    const Places places = places_of(kind);
-    for (const std::string& place : places.defaults) {
-      append(stores, locate_in_place(place, kind, places.is_chosen));
-    }
-    for (const std::string& place : all ? every_place_of(kind) : std::vector<std::string>()) {
-      append(stores, locate_in_place(place, kind, false));
-    }
-  }
-  if (stores.empty()) {
-    const std::vector<std::string> places = places_of(first_kind).defaults;
-    stores = locate(places.empty() ? platform::absolute_path(".") : places.front(), first_kind);
-  }
-  Sightings seen = look_in_usual_places();
-  append(seen, stores.front().seen);
-  stores.front().seen = std::move(seen);
-  return stores;
-}
-
-// The models that the user has in mind are then probably somewhere else.
-Sightings look_near_empty_store(const Inventory& store) {
-  Sightings seen = look_in_usual_places();
-  for (const StoreKind& known : known_kinds()) {
-    for (const std::string& place : known.places_in_use()) {
-      append(seen, look_in_place(place, known.name));
-    }
-  }
-  append(seen, search_around(store.root));
-  std::erase_if(seen, [&](const Sighting& sighting) {
-    return !sighting.kind.empty() && sighting.kind != store.kind;
-  });
   return seen;
 }
 
-InventorySource with_notices(Located store, const std::shared_ptr<PassedOver>& passed_over) {
-  auto nearby = std::make_shared<std::optional<Sightings>>();
-  return [=, seen = passed_over->take_new(store.seen), read = std::move(store.read)] {
-    Inventory inventory = read();
-    if (is_empty(inventory) && !*nearby) {
-      *nearby = passed_over->take_new(look_near_empty_store(inventory));
+// No look-up knows whether another finds anything, so each has its first store look for all.
+void name_other_usual_places(Lookup& lookup, const Selection& selection) {
+  lookup.find = [selection, find = std::move(lookup.find)](const StopCondition& stop) {
+    std::vector<Store> stores = find(stop);
+    if (!stores.empty()) {
+      add_search(stores.front(), std::bind_front(look_in_usual_places, selection));
     }
-    note_passed_over(inventory, seen);
-    note_passed_over(inventory, nearby->value_or(Sightings()));
-    return inventory;
+    return stores;
+  };
+}
+
+Lookups plan_usual_places(const Selection& selection) {
+  const std::string first_kind(selection.kind.empty() ? kDefaultKind : selection.kind);
+  Lookups lookups;
+  for (const StoreKind* const kind : kinds_by_rank()) {
+    if (kind->name == first_kind || (selection.all && selection.kind.empty())) {
+      add_lookups_of_kind(*kind, selection.all, lookups.each);
+    }
+  }
+  const std::vector<Path> defaults = default_places(first_kind);
+  lookups.if_none_is_found = lookup_of_path(defaults.empty() ? "." : defaults.front(), first_kind,
+                                            std::make_shared<PlacesBelow>(first_kind));
+  for (Lookup& lookup : lookups.each) {
+    name_other_usual_places(lookup, selection);
+  }
+  name_other_usual_places(*lookups.if_none_is_found, selection);
+  return lookups;
+}
+
+Search one_after_another(std::vector<Search> searches) {
+  return [searches = std::move(searches)](const StopCondition& stop) {
+    Sightings seen;
+    for (const Search& search : searches) {
+      std::ranges::move(search(stop), std::back_inserter(seen));
+    }
+    return seen;
   };
 }
 
 }  // namespace
 
 std::vector<std::string> kind_names() {
-  std::vector<std::string> names{std::string(kGeneric)};
+  std::vector<std::string> names{std::string(generic::kKind)};
   for (const StoreKind& kind : known_kinds()) {
     names.push_back(kind.name);
   }
@@ -244,36 +119,46 @@ std::vector<std::string> kind_names() {
   return names;
 }
 
-bool is_empty(const Inventory& store) {
-  return !store.kind.empty() && store.blobs.empty() && store.models.empty() &&
-         std::all_of(store.findings.begin(), store.findings.end(),
-                     [](const Finding& finding) { return finding.severity() == Severity::notice; });
+Lookups plan_lookups(const Selection& selection) {
+  if (selection.paths.empty()) {
+    return plan_usual_places(selection);
+  }
+  const auto places = std::make_shared<PlacesBelow>(selection.kind);
+  Lookups lookups;
+  for (const Path& path : selection.paths) {
+    lookups.each.push_back(lookup_of_path(path, selection.kind, places));
+  }
+  return lookups;
 }
 
-std::vector<InventorySource> find_stores(const std::vector<std::string>& paths,
-                                         const std::string& kind, bool all) {
-  std::vector<Located> located;
-  if (paths.empty()) {
-    located = locate_in_usual_places(kind, all);
-  }
-  for (const std::string& path : paths) {
-    append(located, locate(platform::absolute_path(path), kind));
-  }
-  const auto passed_over = std::make_shared<PassedOver>();
-  std::vector<Located> distinct;
-  for (Located& store : located) {
-    if (passed_over->cover(store.root)) {
+std::vector<Store> without_repeats(std::vector<Store> stores) {
+  std::map<std::string, std::vector<Search>> searches_at;
+  std::vector<Store> distinct;
+  for (Store& store : stores) {
+    const auto [searches, is_new] = searches_at.try_emplace(store.real_root.string());
+    if (store.look_around) {
+      searches->second.push_back(std::move(store.look_around));
+    }
+    if (is_new) {
       distinct.push_back(std::move(store));
-    } else {
-      append(distinct.back().seen, store.seen);
     }
   }
-  std::vector<InventorySource> sources;
-  sources.reserve(distinct.size());
-  for (Located& store : distinct) {
-    sources.push_back(with_notices(std::move(store), passed_over));
+  for (Store& store : distinct) {
+    store.look_around = one_after_another(std::move(searches_at[store.real_root.string()]));
   }
-  return sources;
+  return distinct;
+}
+
+std::vector<Store> find_stores(const Selection& selection, const StopCondition& stop) {
+  const Lookups lookups = plan_lookups(selection);
+  std::vector<Store> stores;
+  for (const Lookup& lookup : lookups.each) {
+    std::ranges::move(lookup.find(stop), std::back_inserter(stores));
+  }
+  if (stores.empty() && lookups.if_none_is_found) {
+    stores = lookups.if_none_is_found->find(stop);
+  }
+  return without_repeats(std::move(stores));
 }
 
 }  // namespace blobcheck::stores

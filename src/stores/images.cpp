@@ -1,7 +1,6 @@
 #include "stores/images.h"
 
-#include <fmt/core.h>
-
+#include "domain/messages/stores.h"
 #include "stores/json_text.h"
 
 namespace blobcheck::stores {
@@ -15,7 +14,7 @@ bool is_manifest_type(std::string_view type) {
 }
 
 // A blob that was not listed may still lie in a folder that this user cannot read.
-bool is_known_absent(Builder& builder, const std::string& path) {
+bool is_known_absent(Builder& builder, const StorePath& path) {
   try {
     return builder.find_blob(path) == nullptr && !platform::link_info_of(builder.path_to(path));
   } catch (const platform::Error&) {
@@ -33,17 +32,16 @@ void ImageWalker::add_image(const Descriptor& top, const Referrer& owner, bool m
   add_manifest(top, builder_.add_referrer(owner), must_be_here, 0);
 }
 
-std::optional<std::string> ImageWalker::add_use(const Descriptor& entry, const char* role,
-                                                std::size_t referrer, bool must_be_here) {
+std::optional<StorePath> ImageWalker::add_use(const Descriptor& entry, const char* role,
+                                              std::size_t referrer, bool must_be_here) {
+  builder_.stop_if_overdue();
   if (!entry.digest) {
     const Referrer& owner = builder_.inventory().referrers[referrer];
     builder_.note(FindingKind::no_digest, owner.path,
-                  fmt::format("it names {}, in an algorithm that blobcheck does not have",
-                              entry.foreign_digest),
-                  owner.model);
+                  about_stores::UnknownAlgorithm{entry.foreign_digest}, owner.model);
     return std::nullopt;
   }
-  std::string path = path_of_(*entry.digest);
+  StorePath path = path_of_(*entry.digest);
   if ((!must_be_here || entry.may_be_elsewhere) && is_known_absent(builder_, path)) {
     return std::nullopt;
   }
@@ -58,14 +56,14 @@ void ImageWalker::add_layer(const Descriptor& entry, const char* role, std::size
   add_use(entry, role, referrer, !may_be_absent);
 }
 
-const std::optional<Manifest>& ImageWalker::manifest_at(const std::string& path,
+const std::optional<Manifest>& ImageWalker::manifest_at(const StorePath& path,
                                                         const std::string& model) {
   const auto [place, is_new] = parsed_.try_emplace(path);
   if (auto bytes = is_new ? builder_.read_manifest_blob(path, model) : std::nullopt) {
     try {
       place->second = parse_manifest(std::move(*bytes));
     } catch (const InvalidMetadata& error) {
-      faults_.emplace(path, error.what());
+      faults_.emplace(path, error.message());
     }
   }
   if (const auto fault = faults_.find(path); fault != faults_.end()) {
@@ -85,7 +83,7 @@ void ImageWalker::add_manifest(const Descriptor& entry, std::size_t referrer, bo
   if (depth > kMaxJsonDepth) {
     builder_.note_invalid(
         *path,
-        fmt::format("its indexes are nested deeper than the limit of {} levels", kMaxJsonDepth),
+        about_stores::NestedTooDeeply{about_stores::NestedTooDeeply::What::indexes, kMaxJsonDepth},
         inner.model);
     return;
   }

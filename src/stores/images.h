@@ -16,7 +16,7 @@ namespace blobcheck::stores {
 class ImageWalker {
  public:
   // `path_of` says where the store keeps a digest.
-  ImageWalker(Builder& builder, std::function<std::string(const Digest&)> path_of)
+  ImageWalker(Builder& builder, std::function<StorePath(const Digest&)> path_of)
       : builder_(builder), path_of_(std::move(path_of)) {}
 
   // `owner` gives the image's name, the file that names it, and how to get it again.
@@ -30,18 +30,18 @@ class ImageWalker {
 
  private:
   // Gives the blob's path, unless it may be absent and is.
-  std::optional<std::string> add_use(const Descriptor& entry, const char* role,
-                                     std::size_t referrer, bool must_be_here);
+  std::optional<StorePath> add_use(const Descriptor& entry, const char* role, std::size_t referrer,
+                                   bool must_be_here);
   void add_layer(const Descriptor& entry, const char* role, std::size_t referrer);
   void add_manifest(const Descriptor& entry, std::size_t referrer, bool must_be_here, int depth);
-  const std::optional<Manifest>& manifest_at(const std::string& path, const std::string& model);
+  const std::optional<Manifest>& manifest_at(const StorePath& path, const std::string& model);
 
   Builder& builder_;
-  std::function<std::string(const Digest&)> path_of_;
+  std::function<StorePath(const Digest&)> path_of_;
   std::function<bool(const Digest&)> may_be_absent_;
-  std::map<std::string, std::optional<Manifest>> parsed_;
-  std::map<std::string, std::string> faults_;
-  std::set<std::string> visited_;  // By the image being added.
+  std::map<StorePath, std::optional<Manifest>> parsed_;
+  std::map<StorePath, Message> faults_;
+  std::set<StorePath> visited_;  // By the image being added.
 };
 
 }  // namespace blobcheck::stores

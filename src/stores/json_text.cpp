@@ -1,43 +1,57 @@
 #include "stores/json_text.h"
 
-#include <fmt/core.h>
-
 #include <string_view>
 
+#include <algorithm>
+#include <array>
 #include "base/escape.h"
 #include "base/text.h"
+#include "domain/messages/stores.h"
+#include "stores/plain_text.h"
 
 namespace blobcheck::stores {
 namespace {
 
-using namespace std::string_view_literals;
+// Whether a reader of JSON would stumble over how the first character is encoded.
+bool starts_in_another_encoding(std::string_view bytes) {
+  const std::string_view start = bytes.substr(0, 3);
+  return as_text(start) != start ||
+         std::ranges::is_permutation(start.substr(0, 2), std::array{'{', '\0'});
+}
 
 void refuse_known_accidents(std::string_view bytes) {
   if (trimmed(bytes).empty()) {
-    throw InvalidMetadata("it is empty");
+    throw InvalidMetadata(about_stores::Plain::empty);
   }
   if (bytes.find_first_not_of('\0') == std::string_view::npos) {
-    throw InvalidMetadata("every byte is zero: a write was interrupted");
+    throw InvalidMetadata(about_stores::Plain::all_zero);
   }
-  if (bytes.starts_with("\xef\xbb\xbf")) {
-    throw InvalidMetadata("it starts with a byte-order mark: save it as UTF-8 without one");
-  }
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    throw InvalidMetadata("it is UTF-16, with a byte-order mark: save it as UTF-8 without one");
-  }
-  if (bytes.starts_with("\0{"sv) || (bytes.starts_with("{\0"sv) && !bytes.starts_with("{\0\0"sv))) {
-    throw InvalidMetadata("it is UTF-16: save it as UTF-8");
+  if (starts_in_another_encoding(bytes)) {
+    throw InvalidMetadata(about_stores::Plain::not_plain_utf8);
   }
   if (!trimmed(bytes).starts_with('{')) {
-    throw InvalidMetadata(fmt::format("it is not a JSON object: it starts with \"{}\"",
-                                      trimmed(bytes).substr(0, 16)));
+    throw InvalidMetadata(about_stores::NoJsonObject{std::string(trimmed(bytes).substr(0, 16))});
   }
 }
 
 void refuse_zeros(std::string_view bytes) {
   if (const std::size_t zero = bytes.find('\0'); zero != std::string_view::npos) {
-    throw InvalidMetadata(fmt::format("it has zeros from byte {}: a write was interrupted", zero));
+    throw InvalidMetadata(about_stores::ZerosInJson{zero});
   }
+}
+
+bool is_ascii(char byte) {
+  return static_cast<unsigned char>(byte) < 0x80;
+}
+
+// Gives the end of the run of bytes outside ASCII that starts there.
+std::size_t clean_run(std::string& text, std::size_t at) {
+  const std::string_view rest = std::string_view(text).substr(at);
+  const std::string_view run(rest.begin(), std::ranges::find_if(rest, is_ascii));
+  if (valid_utf8(run) != run) {
+    text.replace(at, run.size(), run.size(), '?');
+  }
+  return at + run.size();
 }
 
 bool is_surrogate(std::string_view escape, std::string_view second_digits) {
@@ -56,12 +70,8 @@ std::size_t clean_string(std::string& text, std::size_t at) {
         text[at + 2] = text[at + 3] = '0';
       }
       at += 2;
-    } else if (static_cast<unsigned char>(text[at]) < 0x80) {
-      ++at;
-    } else if (const std::size_t length = utf8_length(std::string_view(text).substr(at))) {
-      at += length;
     } else {
-      text[at++] = '?';
+      at = is_ascii(text[at]) ? at + 1 : clean_run(text, at);
     }
   }
   return at;
@@ -78,7 +88,7 @@ JsonText first_json_object(std::string bytes) {
       at = clean_string(bytes, at + 1);
     } else if ((letter == '{' || letter == '[') && ++depth > kMaxJsonDepth) {
       throw InvalidMetadata(
-          fmt::format("it is nested deeper than the limit of {} levels", kMaxJsonDepth));
+          about_stores::NestedTooDeeply{about_stores::NestedTooDeeply::What::json, kMaxJsonDepth});
     } else if ((letter == '}' || letter == ']') && --depth == 0) {
       const bool has_trailing_bytes = !trimmed(std::string_view(bytes).substr(at + 1)).empty();
       bytes.resize(at + 1);
@@ -87,8 +97,7 @@ JsonText first_json_object(std::string bytes) {
     }
   }
   refuse_zeros(bytes);
-  throw InvalidMetadata(
-      "it ends in the middle of its JSON: it was cut short, or a quote is missing");
+  throw InvalidMetadata(about_stores::Plain::cut_short);
 }
 
 }  // namespace blobcheck::stores

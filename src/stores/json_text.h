@@ -1,17 +1,11 @@
 #pragma once
 
-#include <stdexcept>
 #include <string>
+#include "stores/invalid_metadata.h"
 
 namespace blobcheck::stores {
 
 constexpr int kMaxJsonDepth = 100;
-
-// Says in plain words why a file of metadata cannot be used.
-class InvalidMetadata : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 struct JsonText {
   std::string object;  // Safe to give to a strict, recursive parser.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "platform/paths.h"
 #include "stores/huggingface/huggingface.h"
 #include "stores/oci/oci.h"
 #include "stores/ollama/ollama.h"
@@ -23,17 +22,9 @@ const std::vector<StoreKind>& known_kinds() {
   return kinds;
 }
 
-Places places_of(std::string_view kind) {
-  for (const StoreKind& known : known_kinds()) {
-    if (known.name == kind) {
-      Places places = known.places();
-      for (auto* const list : {&places.defaults, &places.others}) {
-        std::transform(list->begin(), list->end(), list->begin(), platform::absolute_path);
-      }
-      return places;
-    }
-  }
-  return {};
+const StoreKind* kind_named(std::string_view name) {
+  const auto found = std::ranges::find(known_kinds(), name, &StoreKind::name);
+  return found == known_kinds().end() ? nullptr : &*found;
 }
 
 }  // namespace blobcheck::stores

@@ -5,49 +5,62 @@
 #include <string_view>
 #include <vector>
 
-#include "domain/inventory.h"
+#include "stores/store.h"
 
 namespace blobcheck::stores {
 
-// Where the owners of one kind of store keep it on this machine. These need not exist.
-struct Places {
-  std::vector<std::string> defaults;  // What the owner would use now, most likely first.
-  std::vector<std::string> others;    // What it uses under other settings, or for another user.
-  bool is_chosen = false;             // A variable names the first default, so it should exist.
+// Where an owner may keep its store on this machine. It need not exist.
+struct Place {
+  Path path;
+  // False for what the owner uses only under other settings, or for another user.
+  bool is_default = true;
+  // The variable that names this very folder, if one does. The folder should exist then.
+  std::string variable;
+  // The owner uses no other, so even a folder that holds no store is a fault.
+  bool is_the_only_one = false;
+  std::string kind;  // Left to usual_places.h.
 };
 
 // One kind of store. To add one, write its reader and list it in kind.cpp. In the lists of names
-// and paths, a part that ends in "*" stands for any that starts so.
+// and folders, a name that ends in "*" stands for any that starts so.
 struct StoreKind {
+  template <typename Answer>
+  using OfFolder = std::function<Answer(const Path& folder, const StopCondition& stop)>;
+
   std::string name;
   // The top folder of such a store has an entry with one of these names.
   std::vector<std::string> signs;
-  std::function<bool(const std::string& folder)> is_root;
-  std::function<Inventory(const std::string& root)> read;
-  // The folders that `read` goes through, and in which no other store is looked for.
-  std::vector<std::string> own_folders;
+  OfFolder<bool> is_root;
+  OfFolder<Inventory> read;  // It need not give its models their keys.
+  OwnerRules rules;
+  // The folders that `read` goes through. Other stores are looked for only among their strays.
+  std::vector<StorePath> own_folders;
   // Its folders whose files only look like blobs, and so must not be read as a generic store.
-  std::vector<std::string> lookalikes;
+  std::vector<StorePath> lookalikes;
   // Where it lies within a folder that users would name for it.
-  std::vector<std::string> usual_names;
+  std::vector<StorePath> usual_names;
+
+  // The rest may be unset.
+
   // Where it lies within a user's home.
-  std::string home_place;
-  std::function<Places()> places = [] { return Places(); };
+  StorePath home_place;
+  // By the environment alone, most likely first. This touches no file.
+  std::function<std::vector<Place>()> places;
+  // By the owner's files of settings: the system's, and those in a user's home.
+  std::function<std::vector<Path>()> places_in_system_settings;
+  std::function<std::vector<Path>(const Path& home)> places_in_user_settings;
   // The places that running owners were told to use. Slow, so asked only when a store is empty.
-  std::function<std::vector<std::string>()> places_in_use = [] {
-    return std::vector<std::string>();
-  };
-  // Whether blobs lie where this kind keeps them, for a user who names the kind. May be unset.
-  std::function<bool(const std::string& folder)> has_blobs;
+  std::function<std::vector<Path>(const StopCondition& stop)> places_in_use;
+  // Whether blobs lie where this kind keeps them, for a user who names the kind.
+  OfFolder<bool> has_blobs;
 };
 
-// The first that recognises a folder takes it.
+// The first that recognises a folder takes it. Several may have one name.
 const std::vector<StoreKind>& known_kinds();
+// The first of that name, or null.
+const StoreKind* kind_named(std::string_view name);
 
 // What a command with no STORE looks for.
 constexpr std::string_view kDefaultKind = "ollama";
-
-// As absolute paths. None for a name that is no known kind's.
-Places places_of(std::string_view kind);
 
 }  // namespace blobcheck::stores

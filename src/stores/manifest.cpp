@@ -1,11 +1,10 @@
 #include "stores/manifest.h"
 
-#include <fmt/core.h>
-
 #include <limits>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "domain/messages/stores.h"
 #include "stores/json_text.h"
 
 namespace blobcheck::stores {
@@ -81,8 +80,7 @@ void set_digest(Descriptor& descriptor, const std::string& text) {
                           : Digest::parse(text);
   descriptor.foreign_digest = !descriptor.digest && is_foreign_digest(text) ? text : "";
   if (!names_a_blob(descriptor) && !text.empty()) {
-    throw InvalidMetadata(fmt::format("\"{}{}\" is not a digest", text.substr(0, 100),
-                                      text.size() > 100 ? "..." : ""));
+    throw InvalidMetadata(about_stores::NotADigest{text});
   }
   if (descriptor.digest && (text[6] == '-' || !text.ends_with(descriptor.digest->hex))) {
     descriptor.odd_spelling = text;
@@ -96,7 +94,7 @@ class ManifestReader final : public json::json_sax_t {
 
   bool null() override {
     if (!is_skipping() && frames_.back().list != nullptr) {
-      throw InvalidMetadata("one of its entries is null");
+      throw InvalidMetadata(about_stores::Plain::null_entry);
     }
     return true;
   }
@@ -174,7 +172,7 @@ class ManifestReader final : public json::json_sax_t {
       const bool is_inline_manifest = frames_.back().list == &frames_.back().object->manifests &&
                                       !(object.config.empty() && object.layers.empty());
       if (!is_inline_manifest) {
-        throw InvalidMetadata("one of its entries has no digest");
+        throw InvalidMetadata(about_stores::Plain::entry_has_no_digest);
       }
     }
     return true;
@@ -204,8 +202,8 @@ class ManifestReader final : public json::json_sax_t {
     const std::string_view text = error.what();
     const std::size_t dash = text.find(" - ");
     const std::string_view cause = dash == std::string_view::npos ? text : text.substr(dash + 3);
-    throw InvalidMetadata(fmt::format("it is not valid JSON at byte {}: {}", position,
-                                      cause.substr(0, cause.find(';')).substr(0, 100)));
+    throw InvalidMetadata(about_stores::InvalidJson{
+        position, std::string(cause.substr(0, cause.find(';')).substr(0, 100))});
   }
 
  private:
@@ -225,11 +223,10 @@ class ManifestReader final : public json::json_sax_t {
         is_at(Field::data) || is_at(Field::platform)) {
       return true;
     }
-    throw InvalidMetadata(
-        frames_.back().list != nullptr
-            ? "one of its entries is not an object"
-            : fmt::format("the value of \"{}\" is of the wrong type{}", key_,
-                          is_at(Field::size) ? ": it must be a whole number" : ""));
+    if (frames_.back().list != nullptr) {
+      throw InvalidMetadata(about_stores::Plain::entry_is_no_object);
+    }
+    throw InvalidMetadata(about_stores::WrongType{key_, is_at(Field::size)});
   }
 
   bool skip_container() {

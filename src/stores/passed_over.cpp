@@ -1,101 +1,171 @@
 #include "stores/passed_over.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <set>
 
+#include "domain/failure.h"
+#include "domain/messages/stores.h"
 #include "platform/paths.h"
-#include "base/escape.h"
-#include "base/text.h"
+#include "stores/search.h"
+#include "stores/usual_places.h"
 
 namespace blobcheck::stores {
 namespace {
 
-std::string what_was_passed_over(const Sighting& seen) {
+Message message_about(const Sighting& seen, const StopCondition& stop) {
+  using about_stores::PassedOver;
+  using Cause = about_stores::UnfinishedSearch::Cause;
+  const auto passed_over = [&](PassedOver::What what, std::optional<Path> target = {}) {
+    return PassedOver{what, seen.path, seen.kind, std::move(target), seen.checking_all_would_help};
+  };
   switch (seen.what) {
     case Sighting::What::store:
-      return fmt::format("the {} store {} was not checked", seen.kind, seen.path);
+      return passed_over(PassedOver::What::store);
     case Sighting::What::digest_named_files:
-      return fmt::format("the digest-named files in {} were not checked", seen.path);
+      return passed_over(PassedOver::What::digest_named_files);
     case Sighting::What::link:
-      return fmt::format("the link {}, to {}, was not followed", seen.path,
-                         platform::link_target(seen.path).value_or("a folder"));
+      return passed_over(PassedOver::What::link, platform::link_target(seen.path));
     case Sighting::What::closed_folder:
-      return fmt::format("{} may hold a store, and this user cannot read it", seen.path);
+      return passed_over(PassedOver::What::closed_folder);
+    case Sighting::What::absent_place:
+      return about_stores::PlaceIsAbsent{seen.path, seen.variable};
     case Sighting::What::unfinished_search:
-      return fmt::format("{} has too many folders to search them all for other stores", seen.path);
+      return about_stores::UnfinishedSearch{
+          stop.is_overdue() ? Cause::run_ended : Cause::too_many_folders, seen.path};
   }
   return {};
 }
 
-std::string how_to_check(const Sighting& seen) {
-  if (seen.what == Sighting::What::unfinished_search) {
-    return "name any that you know of";
+// As reports spell a path. A ".." leads up from where a link ends.
+std::string seen_from(const Path& root, const Path& path) {
+  Path way_up;
+  for (Path above = root; !above.empty(); above = platform::resolved_path(above).parent_path()) {
+    if (const auto way_down = StorePath::within(above, path)) {
+      return way_up.empty() ? way_down->shown() : way_down->under(way_up).generic_string();
+    }
+    way_up /= "..";
   }
-  return fmt::format("{}run {}{}", seen.is_in_usual_place ? "add --all, or " : "",
-                     seen.what == Sighting::What::closed_folder ? "sudo " : "",
-                     shell_line({"blobcheck", seen.path}));
+  return path.generic_string();
 }
 
-std::string seen_from(const std::string& root, const std::string& path) {
-  std::string way_up;
-  std::string above = root;
-  for (; !platform::path_below(above, path + '/'); above = parent_of(platform::resolved_path(above))) {
-    way_up = join_path(way_up, "..");
+// The models that the user has in mind are then probably somewhere else.
+Sightings look_near_empty_store(const CheckedStore& empty, const StopCondition& stop) {
+  Sightings seen;
+  try {
+    std::vector<Place> places = every_usual_place();
+    for (const StoreKind& known : known_kinds()) {
+      for (const Path& path :
+           known.places_in_use ? known.places_in_use(stop) : std::vector<Path>()) {
+        places.push_back({.path = path, .kind = known.name});
+      }
+    }
+    for (const Place& place : places) {
+      std::ranges::move(look_in_place(place, stop), std::back_inserter(seen));
+    }
+    std::ranges::move(search_around(empty.store.root, stop), std::back_inserter(seen));
+  } catch (const Stopped&) {
+    seen.push_back({Sighting::What::unfinished_search, empty.store.root});
   }
-  const std::string way = join_path(way_up, platform::path_below(above, path).value_or(""));
-  return way.empty() ? "." : way;
+  std::erase_if(seen, [&](const Sighting& sighting) {
+    return sighting.what == Sighting::What::absent_place ||
+           (!sighting.kind.empty() && sighting.kind != empty.kind);
+  });
+  return seen;
 }
 
-// A download's folder may have digest-named files among those that its records name.
-bool has_blobs_in(const Inventory& inventory, const std::string& folder) {
-  return std::any_of(inventory.blobs.begin(), inventory.blobs.end(),
-                     [&](const Blob& blob) { return blob.path.starts_with(folder + '/'); });
-}
+// Turns sightings into notices, unless the run covers them or has named them.
+class NoticeWriter {
+ public:
+  NoticeWriter(const std::vector<CheckedStore>& checked, const StopCondition& stop) : stop_(stop) {
+    for (const CheckedStore& one : checked) {
+      covered_.insert(one.store.real_root.string());
+      if (!one.kind.empty()) {
+        behind_links_.searched_apart.insert(one.store.root.string());
+      }
+    }
+  }
+
+  void write(const Sightings& sightings, const Path& root, std::vector<Finding>& notices) {
+    for (const Sighting& seen : sightings) {
+      const Path real = platform::resolved_path(seen.path);
+      if (is_covered(seen, real) || !named_.emplace(seen.what, real.string()).second) {
+        continue;
+      }
+      if (seen.what == Sighting::What::link && leads_to_checked_store(seen.path)) {
+        write(search_below({seen.path}, behind_links_, stop_), root, notices);
+      } else {
+        notices.push_back({.kind = FindingKind::not_checked,
+                           .path = seen_from(root, seen.path),
+                           .message = message_about(seen, stop_),
+                           .role = seen.what == Sighting::What::store ? "store" : ""});
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_covered(const Sighting& seen, const Path& real) const {
+    switch (seen.what) {
+      case Sighting::What::store:
+      case Sighting::What::absent_place:
+        return covered_.contains(real.string());
+      case Sighting::What::link:
+        // One that leads nowhere resolves to itself.
+        return platform::is_folder(real)
+                   ? is_or_lies_in(real,
+                                   [&](const std::string& top) { return covered_.contains(top); })
+                   : covered_.contains(real.string());
+      case Sighting::What::digest_named_files:
+        return is_or_lies_in(real, [&](const std::string& top) {
+          return named_.contains({seen.what, top});
+        });
+      default:
+        return false;
+    }
+  }
+
+  template <typename Test>
+  static bool is_or_lies_in(const Path& path, const Test& is_top) {
+    return path.has_relative_path() &&
+           (is_top(path.string()) || is_or_lies_in(path.parent_path(), is_top));
+  }
+
+  // Such a link was followed, so only what else lies behind it was passed over.
+  [[nodiscard]] bool leads_to_checked_store(const Path& link) const {
+    return std::ranges::any_of(behind_links_.searched_apart, [&](const std::string& root) {
+      return root.starts_with(link.string()) && StorePath::within(link, root);
+    });
+  }
+
+  const StopCondition& stop_;
+  std::set<std::string> covered_;
+  std::set<std::pair<Sighting::What, std::string>> named_;
+  SearchPlan behind_links_;
+};
 
 }  // namespace
 
-bool PassedOver::cover(const std::string& root) {
-  return covered_.insert(platform::resolved_path(root)).second;
-}
-
-bool PassedOver::is_covered(const Sighting& sighting, const std::string& resolved) const {
-  if (sighting.what == Sighting::What::store) {
-    return covered_.contains(resolved);
-  }
-  const bool is_link = sighting.what == Sighting::What::link;
-  for (std::string above = resolved; above.size() > 1; above = parent_of(above)) {
-    if ((is_link && covered_.contains(above)) ||
-        (sighting.what == Sighting::What::digest_named_files &&
-         named_.contains({sighting.what, above}))) {
-      return true;
+std::vector<std::vector<Finding>> name_what_is_passed_over(const std::vector<CheckedStore>& checked,
+                                                           const StopCondition& stop) {
+  NoticeWriter writer(checked, stop);
+  std::vector<std::vector<Finding>> notices(checked.size());
+  for (std::size_t i = 0; i < checked.size(); ++i) {
+    if (const Store& store = checked[i].store; store.look_around) {
+      writer.write(store.look_around(stop), store.root, notices[i]);
     }
   }
-  return false;
-}
-
-std::vector<Sighting> PassedOver::take_new(std::vector<Sighting> sightings) {
-  std::vector<Sighting> fresh;
-  for (Sighting& sighting : sightings) {
-    const std::string resolved = platform::resolved_path(sighting.path);
-    if (!is_covered(sighting, resolved) && named_.emplace(sighting.what, resolved).second) {
-      fresh.push_back(std::move(sighting));
+  for (std::size_t i = 0; i < checked.size(); ++i) {
+    if (checked[i].is_empty) {
+      writer.write(look_near_empty_store(checked[i], stop), checked[i].store.root, notices[i]);
     }
   }
-  return fresh;
+  return notices;
 }
 
-void note_passed_over(Inventory& inventory, const std::vector<Sighting>& sightings) {
-  for (const Sighting& seen : sightings) {
-    std::string path = seen_from(inventory.root, seen.path);
-    if (seen.what != Sighting::What::digest_named_files || !has_blobs_in(inventory, path)) {
-      inventory.findings.push_back(
-          {.kind = FindingKind::not_checked,
-           .path = std::move(path),
-           .message = what_was_passed_over(seen) + ": " + how_to_check(seen),
-           .role = seen.what == Sighting::What::store ? "store" : ""});
-    }
-  }
+Finding unfinished_search_notice(const Path& root) {
+  using about_stores::UnfinishedSearch;
+  return {.kind = FindingKind::not_checked,
+          .path = StorePath().shown(),
+          .message = UnfinishedSearch{UnfinishedSearch::Cause::run_ended, root}};
 }
 
 }  // namespace blobcheck::stores

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "domain/messages/stores.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -16,11 +17,11 @@ constexpr int kDeepestDoubleStar = 8;
 class PatternWalk {
  public:
   // Gets the path and the digits, and answers whether to go on.
-  using Visit = std::function<bool(const std::string& path, const std::string& digits)>;
+  using Visit = std::function<bool(const StorePath& path, const std::string& digits)>;
 
   PatternWalk(Builder& builder, Visit visit) : builder_(builder), visit_(std::move(visit)) {}
 
-  bool walk(const std::string& path, PatternParts parts, const std::string& digits, int depth = 0) {
+  bool walk(const StorePath& path, PatternParts parts, const std::string& digits, int depth = 0) {
     if (parts.empty()) {
       return visit_(path, digits);
     }
@@ -28,8 +29,11 @@ class PatternWalk {
     if (part == "**") {
       return walk_any_depth(path, parts, depth);
     }
+    if (part == "..") {
+      return walk(path.parent(), parts.subspan(1), digits);
+    }
     if (!part.ends_with('*') && !part.ends_with('#')) {
-      const std::string inner = join_path(path, part);
+      const StorePath inner = path / part;
       const bool is_link = platform::link_target(builder_.path_to(inner)).has_value();
       if (is_link) {
         builder_.note_if_it_leads_out(inner);
@@ -43,31 +47,31 @@ class PatternWalk {
   }
 
  private:
-  bool walk_entry(const std::string& folder, const platform::Entry& entry, PatternParts parts,
+  bool walk_entry(const StorePath& folder, const platform::Entry& entry, PatternParts parts,
                   const std::string& digits) {
     const std::string_view prefix = parts.front().substr(0, parts.front().size() - 1);
-    const std::string path = join_path(folder, entry.name);
+    builder_.stop_if_overdue();
+    const StorePath path = folder / entry.name;
     if (!entry.name.starts_with(prefix) ||
         (parts.size() > 1 && !builder_.is_folder(folder, entry))) {
       builder_.note_stray(path);
       return true;
     }
-    if (entry.type == platform::FileType::link) {
+    if (entry.type == FileType::link) {
       builder_.note_if_it_leads_out(path);
     }
     return walk(path, parts.subspan(1),
                 parts.front().ends_with('#') ? digits + entry.name.substr(prefix.size()) : digits);
   }
 
-  bool walk_any_depth(const std::string& folder, PatternParts parts, int depth) {
+  bool walk_any_depth(const StorePath& folder, PatternParts parts, int depth) {
     if (!walk(folder, parts.subspan(1), {})) {
       return false;
     }
     const auto entries =
         depth < kDeepestDoubleStar ? builder_.list(folder) : std::vector<platform::Entry>();
     return std::all_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {
-      return entry.type != platform::FileType::folder ||
-             walk(join_path(folder, entry.name), parts, {}, depth + 1);
+      return entry.type != FileType::folder || walk(folder / entry.name, parts, {}, depth + 1);
     });
   }
 
@@ -75,16 +79,16 @@ class PatternWalk {
   Visit visit_;
 };
 
-void add_match(Builder& builder, const BlobPattern& pattern, const std::string& path,
+void add_match(Builder& builder, const BlobPattern& pattern, const StorePath& path,
                const std::string& digits) {
   if (!pattern.algorithm) {
-    builder.note(FindingKind::no_digest, path,
-                 "its name is in an algorithm that blobcheck does not have");
+    builder.note(FindingKind::no_digest, path, about_stores::Plain::name_in_unknown_algorithm);
   } else if (const auto digest = Digest::from_hex(*pattern.algorithm, digits)) {
     builder.blob(path, *digest).is_manifest = pattern.is_manifest;
   } else {
     builder.inventory().loose_files.push_back(path);
-    if (path.ends_with(".incomplete") || path.ends_with(".partial") || path.ends_with(".tmp")) {
+    if (const std::string name = path.name();
+        name.ends_with(".incomplete") || name.ends_with(".partial") || name.ends_with(".tmp")) {
       builder.note_partial(path);
     } else {
       builder.note_stray(path);
@@ -96,18 +100,18 @@ void add_match(Builder& builder, const BlobPattern& pattern, const std::string& 
 
 void add_blobs(Builder& builder, const std::vector<BlobPattern>& patterns) {
   for (const BlobPattern& pattern : patterns) {
-    PatternWalk(builder, [&](const std::string& path, const std::string& digits) {
+    PatternWalk(builder, [&](const StorePath& path, const std::string& digits) {
       add_match(builder, pattern, path, digits);
       return true;
-    }).walk("", split(pattern.path, '/'), {});
+    }).walk({}, split(pattern.path, '/'), {});
   }
 }
 
-bool has_match(const std::string& root, std::string_view pattern) {
-  Builder scratch(root, {});
-  return !PatternWalk(scratch, [](const std::string&, const std::string&) {
+bool has_match(const Path& root, std::string_view pattern, const StopCondition& stop) {
+  Builder scratch(root, stop);
+  return !PatternWalk(scratch, [](const StorePath&, const std::string&) {
             return false;
-          }).walk("", split(pattern, '/'), {});
+          }).walk({}, split(pattern, '/'), {});
 }
 
 }  // namespace blobcheck::stores

@@ -9,7 +9,7 @@
 
 // Paths with wildcards, part by part. A part is a plain name; or ends in "*" for any name that
 // starts so; or ends in "#" for the same, with the rest of the name being digits of the digest; or
-// is "**" for any number of folders.
+// is "**" for any number of folders; or is ".." for the folder above.
 namespace blobcheck::stores {
 
 struct BlobPattern {
@@ -24,6 +24,6 @@ struct BlobPattern {
 void add_blobs(Builder& builder, const std::vector<BlobPattern>& patterns);
 
 // Whether anything below `root` matches.
-bool has_match(const std::string& root, std::string_view pattern);
+bool has_match(const Path& root, std::string_view pattern, const StopCondition& stop);
 
 }  // namespace blobcheck::stores

@@ -1,37 +1,36 @@
 #include "stores/plain_text.h"
 
+#include <algorithm>
+#include <boost/endian/conversion.hpp>
+#include <boost/locale/encoding_utf.hpp>
+#include <cstring>
+
 #include "base/escape.h"
 #include "base/text.h"
 
 namespace blobcheck::stores {
 
-std::string without_byte_order_mark(std::string_view bytes) {
+std::string as_text(std::string_view bytes) {
   if (bytes.starts_with("\xef\xbb\xbf")) {
     return std::string(bytes.substr(3));
   }
-  const bool is_big_endian = bytes.starts_with("\xfe\xff");
-  if (!(is_big_endian || bytes.starts_with("\xff\xfe")) || bytes.size() % 2 != 0) {
+  if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) {
     return std::string(bytes);
   }
-  std::string text;
-  for (std::size_t at = 2; at < bytes.size(); at += 2) {
-    const char high = bytes[is_big_endian ? at : at + 1];
-    const char low = bytes[is_big_endian ? at + 1 : at];
-    text += high == '\0' && static_cast<unsigned char>(low) < 0x80 ? low : '?';
+  std::u16string units(bytes.size() / sizeof(char16_t), u'\0');
+  std::memcpy(units.data(), bytes.data(), units.size() * sizeof(char16_t));
+  if (units.front() != u'\ufeff') {
+    std::ranges::transform(units, units.begin(), boost::endian::endian_reverse<char16_t>);
   }
-  return text;
+  return boost::locale::conv::utf_to_utf<char>(units.substr(1));
 }
 
 bool is_plain_text(std::string_view text) {
-  for (std::size_t at = 0; at < text.size();) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    const std::size_t length = byte < 0x80 ? 1 : utf8_length(text.substr(at));
-    if (length == 0 || (byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r')) {
-      return false;
-    }
-    at += length;
-  }
-  return !trimmed(text).empty();
+  const auto is_control = [](unsigned char byte) {
+    return byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r';
+  };
+  return !trimmed(text).empty() && std::ranges::none_of(text, is_control) &&
+         valid_utf8(text) == text;
 }
 
 }  // namespace blobcheck::stores

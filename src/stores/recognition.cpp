@@ -3,21 +3,20 @@
 #include <algorithm>
 
 #include "platform/paths.h"
-#include "base/text.h"
 
 namespace blobcheck::stores {
 namespace {
 
-bool is_part_of(const Recognised& store, const std::string& folder) {
-  const auto inner = platform::path_below(store.root, folder + '/');
+bool is_part_of(const Recognised& store, const Path& folder, const StopCondition& stop) {
+  const auto inner = StorePath::within(store.root, folder);
   if (!inner) {
     return false;
   }
-  if (is_lookalike(store, folder + '/')) {
+  if (store.is_lookalike(*inner)) {
     return true;
   }
-  const Inventory inventory = store.kind->read(store.root);
-  const auto lies_here = [&](const auto& part) { return part.path.starts_with(*inner); };
+  const Inventory inventory = store.read(stop);
+  const auto lies_here = [&](const auto& part) { return part.path.parent().within(*inner); };
   return std::any_of(inventory.blobs.begin(), inventory.blobs.end(), lies_here) ||
          std::any_of(inventory.referrers.begin(), inventory.referrers.end(), lies_here);
 }
@@ -31,11 +30,17 @@ bool has_a_sign(const std::vector<platform::Entry>& listing, const StoreKind& ki
 
 }  // namespace
 
-bool is_lookalike(const Recognised& store, const std::string& path) {
-  const std::vector<std::string>& folders = store.kind->lookalikes;
-  return std::any_of(folders.begin(), folders.end(), [&](const std::string& folder) {
-    return path.starts_with(join_path(store.root, folder) + '/');
-  });
+Inventory Recognised::read(const StopCondition& stop) const {
+  Inventory inventory = kind->read(root, stop);
+  for (Model& model : inventory.models) {
+    model.key = kind->rules.model_key(model.name);
+  }
+  return inventory;
+}
+
+bool Recognised::is_lookalike(const StorePath& path) const {
+  return std::any_of(kind->lookalikes.begin(), kind->lookalikes.end(),
+                     [&](const StorePath& folder) { return path.within(folder); });
 }
 
 bool name_matches(std::string_view name, std::string_view pattern) {
@@ -43,13 +48,15 @@ bool name_matches(std::string_view name, std::string_view pattern) {
                                 : name == pattern;
 }
 
-std::vector<Recognised> recognise(const std::string& folder, const std::string& kind) {
+std::vector<Recognised> recognise(const Path& folder, const std::string& kind,
+                                  const StopCondition& stop) {
   std::vector<Recognised> stores;
-  const auto try_at = [&](const std::string& root, const StoreKind& known) {
+  const auto try_at = [&](const Path& root, const StoreKind& known) {
     if ((kind.empty() || kind == known.name) &&
-        std::none_of(stores.begin(), stores.end(),
-                     [&](const Recognised& store) { return store.root == root; }) &&
-        known.is_root(root)) {
+        std::none_of(
+            stores.begin(), stores.end(),
+            [&](const Recognised& store) { return store.root.native() == root.native(); }) &&
+        known.is_root(root, stop)) {
       stores.push_back({root, &known});
     }
   };
@@ -57,36 +64,40 @@ std::vector<Recognised> recognise(const std::string& folder, const std::string& 
     try_at(folder, known);
   }
   for (const StoreKind& known : known_kinds()) {
-    for (const std::string& name : known.usual_names) {
-      try_at(join_path(folder, name), known);
+    for (const StorePath& name : known.usual_names) {
+      if (const Path root = name.under(folder); platform::is_folder(root)) {
+        try_at(root, known);
+      }
     }
   }
   return stores;
 }
 
-std::optional<Recognised> store_at(const std::string& folder,
+std::optional<Recognised> store_at(const Path& folder, const StopCondition& stop,
                                    const std::vector<platform::Entry>* listing) {
   for (const StoreKind& known : known_kinds()) {
-    if ((listing == nullptr || has_a_sign(*listing, known)) && known.is_root(folder)) {
+    if ((listing == nullptr || has_a_sign(*listing, known)) && known.is_root(folder, stop)) {
       return Recognised{folder, &known};
     }
   }
   return std::nullopt;
 }
 
-std::optional<Recognised> store_around(const std::string& folder) {
-  const std::string path = platform::resolved_path(folder);
-  for (std::string above = path; above.size() > 1; above = parent_of(above)) {
-    if (auto store = store_at(above); store && (above == path || is_part_of(*store, path))) {
+std::optional<Recognised> store_around(const Path& folder, const StopCondition& stop) {
+  const Path path = platform::resolved_path(folder);
+  for (Path above = path; above.has_relative_path(); above = above.parent_path()) {
+    auto store = store_at(above, stop);
+    if (store && (above == path || is_part_of(*store, path, stop))) {
       return store;
     }
   }
   return std::nullopt;
 }
 
-std::optional<Recognised> unmarked_store_at(const std::string& folder, const std::string& kind) {
+std::optional<Recognised> unmarked_store_at(const Path& folder, const std::string& kind,
+                                            const StopCondition& stop) {
   for (const StoreKind& known : known_kinds()) {
-    if (known.name == kind && known.has_blobs && known.has_blobs(folder)) {
+    if (known.name == kind && known.has_blobs && known.has_blobs(folder, stop)) {
       return Recognised{folder, &known};
     }
   }

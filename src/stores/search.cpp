@@ -4,7 +4,6 @@
 #include <deque>
 
 #include "platform/paths.h"
-#include "base/text.h"
 #include "stores/builder.h"
 #include "stores/generic/generic.h"
 
@@ -15,36 +14,52 @@ using What = Sighting::What;
 
 enum class Ownership : std::uint8_t { foreign, leads_to_own, own };
 
-// Whether the reader of the store goes through this folder below its root.
-Ownership ownership_of(const std::string& folder, const Recognised& store) {
-  Ownership most = Ownership::foreign;
-  if (store.kind == nullptr) {
-    return most;
-  }
-  const std::string inner = platform::path_below(store.root, folder).value_or("");
-  const auto parts = split(inner, '/');
-  for (const auto* patterns : {&store.kind->own_folders, &store.kind->lookalikes}) {
-    for (const std::string& pattern : *patterns) {
-      const auto wanted = split(pattern, '/');
-      if (parts.size() <= wanted.size() &&
-          std::equal(parts.begin(), parts.end(), wanted.begin(), name_matches)) {
-        most = std::max(most,
-                        parts.size() == wanted.size() ? Ownership::own : Ownership::leads_to_own);
+// The store that a search is in, or else the folder at which it began.
+class Surroundings {
+ public:
+  explicit Surroundings(const Recognised& store) : root_(store.root) {
+    if (store.kind != nullptr) {
+      for (const auto* const folders : {&store.kind->own_folders, &store.kind->lookalikes}) {
+        std::ranges::transform(*folders, std::back_inserter(own_folders_), &StorePath::names);
       }
     }
   }
-  return most;
-}
+
+  [[nodiscard]] Path path_to(const StorePath& path) const { return path.under(root_); }
+
+  // Whether the reader of the store goes through this folder.
+  [[nodiscard]] Ownership ownership_of(const StorePath& folder) const {
+    Ownership most = Ownership::foreign;
+    const auto names = folder.names();
+    for (const auto& own : own_folders_) {
+      if (names.size() <= own.size() &&
+          std::equal(names.begin(), names.end(), own.begin(), name_matches)) {
+        most =
+            std::max(most, names.size() == own.size() ? Ownership::own : Ownership::leads_to_own);
+      }
+    }
+    return most;
+  }
+
+  [[nodiscard]] bool lies_in_own_folder(const StorePath& path) const {
+    return !path.is_top() &&
+           (ownership_of(path.parent()) == Ownership::own || lies_in_own_folder(path.parent()));
+  }
+
+ private:
+  Path root_;
+  std::vector<std::vector<std::string_view>> own_folders_;
+};
 
 // Leaves off the folders that only spread files out.
-std::string top_of_digest_named_files(std::string folder, const std::string& limit) {
-  while (folder != limit && (base_name(folder).size() == 2 || base_name(folder) == "sha256")) {
-    folder = parent_of(folder);
+StorePath top_of_digest_named_files(StorePath folder) {
+  while (folder.name().size() == 2 || folder.name() == "sha256") {
+    folder = folder.parent();
   }
   return folder;
 }
 
-void add_stores(const std::vector<Recognised>& stores, std::vector<Sighting>& sightings) {
+void add_stores(const std::vector<Recognised>& stores, Sightings& sightings) {
   for (const Recognised& store : stores) {
     sightings.push_back({What::store, store.root, store.kind->name});
   }
@@ -52,116 +67,191 @@ void add_stores(const std::vector<Recognised>& stores, std::vector<Sighting>& si
 
 class FolderSearch {
  public:
-  explicit FolderSearch(const Recognised& top) : top_(top), waiting_{{top.root, top}} {}
+  FolderSearch(const Recognised& top, const SearchPlan& plan, const StopCondition& stop)
+      : top_(top.root), plan_(plan), stop_(stop) {
+    waiting_.push_back({&surroundings_.emplace_back(top), {}});
+  }
 
-  std::vector<Sighting> run(const SearchLimits& limits) && {
-    const auto end = std::chrono::steady_clock::now() + limits.time;
-    for (std::size_t visited = 0; !waiting_.empty(); ++visited, waiting_.pop_front()) {
-      if (visited == limits.folders || std::chrono::steady_clock::now() > end) {
-        sightings_.push_back({What::unfinished_search, top_.root});
-        break;
+  Sightings run() && {
+    try {
+      start_at_strays();
+      for (std::size_t visited = 0; !waiting_.empty(); ++visited, waiting_.pop_front()) {
+        if (visited == plan_.most_folders) {
+          throw Stopped();
+        }
+        visit(waiting_.front());
       }
-      visit(waiting_.front());
+    } catch (const Stopped&) {
+      sightings_.push_back({What::unfinished_search, top_});
     }
     return std::move(sightings_);
   }
 
  private:
   struct Visit {
-    std::string folder;
-    Recognised around;
+    const Surroundings* around;
+    StorePath folder;
   };
 
-  void visit(const Visit& here) {
-    std::vector<platform::Entry> entries;
+  void stop_if_late() const {
+    if (stop_.is_overdue() || StopCondition::Clock::now() > end_) {
+      throw Stopped();
+    }
+  }
+
+  // Strays elsewhere lie on the search's way in any case.
+  void start_at_strays() {
+    const Surroundings& top = surroundings_.front();
+    // A reader may go some way into another store before it meets the first stray.
+    for (const StorePath& folder : plan_.folders_of_strays) {
+      stop_if_late();
+      if (top.lies_in_own_folder(folder)) {
+        if (const auto store = store_at(top.path_to(folder), stop_)) {
+          add_stores({*store}, sightings_);
+        }
+      }
+    }
+    for (const StorePath& stray : plan_.strays) {
+      stop_if_late();
+      if (const Path path = top.path_to(stray);
+          top.lies_in_own_folder(stray) && platform::is_folder(path)) {
+        consider({&top, stray}, platform::link_target(path) ? FileType::link : FileType::folder);
+      }
+    }
+  }
+
+  std::vector<platform::Entry> list(const Visit& here, const Path& path) {
     try {
-      entries = platform::Folder::open(here.folder).list();
+      return platform::Folder::open(path).list();
     } catch (const platform::Error& error) {
       // The store's reader tells of its own closed folders.
-      if (error.code() != ENOENT && here.folder != here.around.root &&
-          ownership_of(here.folder, here.around) == Ownership::foreign) {
-        sightings_.push_back({What::closed_folder, here.folder});
+      if (error.kind() != ErrorKind::absent && !here.folder.is_top() &&
+          here.around->ownership_of(here.folder) == Ownership::foreign) {
+        sightings_.push_back({What::closed_folder, path});
       }
+      return {};
     }
-    Recognised around = here.around;
-    if (auto store = here.folder == top_.root ? std::nullopt : store_at(here.folder, &entries)) {
+  }
+
+  void visit(Visit here) {
+    stop_if_late();
+    const Path path = here.around->path_to(here.folder);
+    if (!here.folder.is_top() && plan_.searched_apart.contains(path.string())) {
+      return;
+    }
+    const std::vector<platform::Entry> entries = list(here, path);
+    if (const auto store = here.folder.is_top() ? std::nullopt : store_at(path, stop_, &entries)) {
       add_stores({*store}, sightings_);
-      around = std::move(*store);
+      here = {&surroundings_.emplace_back(*store), {}};
     }
+    const std::string name = path.filename().string();
     bool has_digest_names = false;
     for (const platform::Entry& entry : entries) {
-      const std::string path = join_path(here.folder, entry.name);
-      if (entry.type == platform::FileType::folder || entry.type == platform::FileType::link) {
-        consider(path, entry, around);
+      if (entry.type == FileType::folder || entry.type == FileType::link) {
+        consider({here.around, here.folder / entry.name}, entry.type);
       }
-      has_digest_names |= entry.type != platform::FileType::folder && generic::digest_in_path(path);
+      has_digest_names = has_digest_names || (entry.type != FileType::folder &&
+                                              generic::digest_in_name(name, entry.name));
     }
     if (has_digest_names) {
       sightings_.push_back(
-          {What::digest_named_files, top_of_digest_named_files(here.folder, around.root)});
+          {What::digest_named_files, here.around->path_to(top_of_digest_named_files(here.folder))});
     }
   }
 
-  void consider(const std::string& path, const platform::Entry& entry, const Recognised& around) {
-    const Ownership ownership = ownership_of(path, around);
-    if (ownership == Ownership::own || entry.name == kOwnFolder || entry.name == "lost+found") {
+  void consider(Visit next, FileType type) {
+    const Ownership ownership = next.around->ownership_of(next.folder);
+    const std::string name = next.folder.name();
+    if (ownership == Ownership::own || name == kOwnFolder || name == "lost+found") {
       return;
     }
-    if (entry.type == platform::FileType::folder) {
-      waiting_.push_back({path, around});
-    } else if (ownership == Ownership::foreign && platform::is_folder(path) &&
-               !platform::path_below(resolved_top_, platform::resolved_path(path) + '/')) {
-      const std::vector<Sighting> behind = look_through_link(path);
-      sightings_.insert(sightings_.end(), behind.begin(), behind.end());
+    if (type == FileType::folder) {
+      waiting_.push_back(std::move(next));
+    } else if (ownership == Ownership::foreign) {
+      consider_link(next.around->path_to(next.folder));
     }
   }
 
-  const Recognised& top_;
-  const std::string resolved_top_ = platform::resolved_path(top_.root);
+  void consider_link(const Path& link) {
+    stop_if_late();
+    if (platform::is_folder(link) &&
+        !StorePath::within(platform::resolved_path(top_), platform::resolved_path(link))) {
+      std::ranges::move(look_through_link(link, stop_), std::back_inserter(sightings_));
+    }
+  }
+
+  const Path& top_;
+  const SearchPlan& plan_;
+  const StopCondition& stop_;
+  const StopCondition::Clock::time_point end_ = StopCondition::Clock::now() + plan_.most_time;
+  std::deque<Surroundings> surroundings_;
   std::deque<Visit> waiting_;
-  std::vector<Sighting> sightings_;
+  Sightings sightings_;
 };
 
 }  // namespace
 
-std::vector<Sighting> search_below(const Recognised& top, const SearchLimits& limits) {
-  return FolderSearch(top).run(limits);
+Sightings search_below(const Recognised& top, const SearchPlan& plan, const StopCondition& stop) {
+  return FolderSearch(top, plan, stop).run();
 }
 
-std::vector<Sighting> look_through_link(const std::string& link) {
-  std::vector<Sighting> sightings;
-  add_stores(recognise(link, {}), sightings);
+Sightings look_through_link(const Path& link, const StopCondition& stop) {
+  Sightings sightings;
+  add_stores(recognise(link, {}, stop), sightings);
   if (sightings.empty() || sightings.front().path != link) {
     sightings.push_back({What::link, link});
   }
   return sightings;
 }
 
-std::vector<Sighting> search_around(const std::string& root) {
+Sightings search_around(const Path& root, const StopCondition& stop) {
   constexpr std::size_t kMostNeighbours = 200;
-  Builder above(parent_of(root), {});
-  std::vector<Sighting> sightings;
-  add_stores(recognise(above.path_to(""), {}), sightings);
+  Builder above(root.has_relative_path() ? root.parent_path() : root, stop);
+  Sightings sightings;
+  add_stores(recognise(above.root(), {}, stop), sightings);
   std::size_t neighbours = 0;
-  for (const platform::Entry& entry : above.list("")) {
-    if (above.is_folder("", entry) && ++neighbours <= kMostNeighbours) {
-      add_stores(recognise(above.path_to(entry.name), {}), sightings);
+  for (const platform::Entry& entry : above.list({})) {
+    if (above.is_folder({}, entry) && ++neighbours <= kMostNeighbours) {
+      add_stores(recognise(above.root() / entry.name, {}, stop), sightings);
     }
   }
   return sightings;
 }
 
-std::vector<Sighting> look_in_place(const std::string& place, const std::string& kind) {
-  std::vector<Sighting> sightings;
-  if (platform::is_folder(place)) {
-    add_stores(recognise(place, kind), sightings);
-    if (sightings.empty() && platform::obstacle_on(place + '/') == place) {
-      sightings.push_back({What::closed_folder, place});
-    }
-  } else if (platform::link_target(place)) {
-    sightings.push_back({What::link, place});
+Sightings look_in_place(const Place& place, const StopCondition& stop) {
+  if (stop.is_overdue()) {
+    throw Stopped();
+  }
+  Sightings sightings;
+  if (platform::is_folder(place.path)) {
+    add_stores(recognise(platform::absolute_path(place.path), place.kind, stop), sightings);
+  }
+  if (auto obstacle = sightings.empty() ? what_hides(place) : std::nullopt) {
+    sightings.push_back(std::move(*obstacle));
   }
   return sightings;
+}
+
+std::optional<Sighting> what_hides(const Place& place) {
+  if (platform::is_folder(place.path)) {
+    if (platform::is_closed(place.path)) {
+      return Sighting{What::closed_folder, platform::absolute_path(place.path)};
+    }
+    return std::nullopt;
+  }
+  for (Path path = place.path; path.has_relative_path() && !platform::is_folder(path);
+       path = path.parent_path()) {
+    if (platform::link_target(path)) {
+      return Sighting{What::link, platform::absolute_path(path)};
+    }
+  }
+  if (!place.variable.empty() && !platform::info_if_known(place.path)) {
+    return Sighting{
+        .what = platform::is_closed(place.path) ? What::closed_folder : What::absent_place,
+        .path = platform::absolute_path(place.path),
+        .variable = place.variable};
+  }
+  return std::nullopt;
 }
 
 }  // namespace blobcheck::stores

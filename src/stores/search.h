@@ -1,7 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,39 +10,36 @@
 // Looks for what a run might pass over, so that its report can name that.
 namespace blobcheck::stores {
 
-struct Sighting {
-  enum class What : std::uint8_t {
-    store,
-    digest_named_files,  // The folder that holds them.
-    link,                // To a folder, or to nothing where a store is expected.
-    closed_folder,
-    unfinished_search,  // The folder at which it began.
-  };
+using Sightings = std::vector<Sighting>;
 
-  What what = What::store;
-  std::string path;
-  std::string kind;  // Of a store.
-  bool is_in_usual_place = false;
-};
-
-// A store may share its folder with a whole disk of other files, and a check must not wait for
-// that.
-struct SearchLimits {
-  std::size_t folders = 10'000;
-  std::chrono::nanoseconds time = std::chrono::seconds(2);
+struct SearchPlan {
+  // A store may share its folder with a whole disk of other files, and a check must not wait for
+  // that.
+  std::size_t most_folders = 10'000;
+  std::chrono::nanoseconds most_time = std::chrono::seconds(2);
+  // The roots of stores that have a search of their own.
+  std::set<std::string> searched_apart;
+  // What a reading found that is no part of the top store, and the folders that hold such things
+  // and no blob. Nothing else in that store's own folders is looked at.
+  std::vector<StorePath> strays;
+  std::set<StorePath> folders_of_strays;
 };
 
 // All that lies below `top`, nearest first. `top.kind` is null unless it is a store. No link is
-// followed, and no store's own folders are entered.
-std::vector<Sighting> search_below(const Recognised& top, const SearchLimits& limits = {});
+// followed. Where a limit or the condition ends it, the last sighting says so.
+Sightings search_below(const Recognised& top, const SearchPlan& plan, const StopCondition& stop);
+
+// These throw Stopped once the condition is overdue.
 
 // The stores that a link to a folder leads to, or else the link itself.
-std::vector<Sighting> look_through_link(const std::string& link);
-
+Sightings look_through_link(const Path& link, const StopCondition& stop);
 // The stores in the folder above `root`, and in the folders beside it.
-std::vector<Sighting> search_around(const std::string& root);
+Sightings search_around(const Path& root, const StopCondition& stop);
+// The stores in a place, or what may hide one that should be there.
+Sightings look_in_place(const Place& place, const StopCondition& stop);
 
-// What is in a place where an owner may keep a store of this kind.
-std::vector<Sighting> look_in_place(const std::string& place, const std::string& kind);
+// Why a store could be in this place unseen: it lies behind a link that leads nowhere, it is
+// closed, or a variable names it and it is absent.
+std::optional<Sighting> what_hides(const Place& place);
 
 }  // namespace blobcheck::stores

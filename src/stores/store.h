@@ -17,13 +17,16 @@ struct Sighting {
     digest_named_files,  // The folder that holds them.
     link,                // To a folder, or to nothing where a store is expected.
     closed_folder,
+    absent_place,       // One that a variable names.
     unfinished_search,  // The folder at which it began.
   };
 
   What what = What::store;
   Path path;
-  std::string kind;  // Of a store.
-  bool is_in_usual_place = false;
+  std::string kind;      // Of a store.
+  std::string variable;  // Of an absent place.
+  // Whether this run would have covered it with Selection::all.
+  bool checking_all_would_help = false;
 };
 
 // The little that only a store's kind can answer once the store is read.

@@ -1,19 +1,18 @@
 #include "stores/unknown_folder.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <map>
+#include <unordered_map>
 
+#include "domain/messages/stores.h"
 #include "platform/paths.h"
-#include "base/text.h"
 #include "stores/builder.h"
+#include "stores/usual_places.h"
 
 namespace blobcheck::stores {
 namespace {
 
 // Whether something is there, or may be behind a folder that this user cannot enter.
-bool may_exist(const std::string& path) {
+bool may_exist(const Path& path) {
   try {
     return platform::info_of(path).has_value();
   } catch (const platform::Error&) {
@@ -21,33 +20,44 @@ bool may_exist(const std::string& path) {
   }
 }
 
-std::string where_else_to_look(const std::string& path, const std::string& kind) {
-  std::vector<std::string> places = places_of(kind.empty() ? kDefaultKind : kind).defaults;
-  std::erase(places, path);
-  const auto existing = std::find_if(places.begin(), places.end(), may_exist);
-  if (existing != places.end()) {
-    return "; try " + *existing;
+about_stores::NoStore describe_no_store(const Path& path, const std::string& kind,
+                                        const std::optional<platform::FileInfo>& info) {
+  about_stores::NoStore fact{.path = path, .kind = kind};
+  if (info) {
+    fact.type = info->type;
   }
-  return places.empty() ? "; name the folder that holds the store"
-                        : "; there is no store in " + join(places, " or ") + " either";
+  for (const Path& place : default_places(kind.empty() ? kDefaultKind : kind)) {
+    if (Path other = platform::absolute_path(place); other != path) {
+      fact.other_places.push_back(std::move(other));
+    }
+  }
+  if (const auto existing = std::ranges::find_if(fact.other_places, may_exist);
+      existing != fact.other_places.end()) {
+    fact.likely_place = *existing;
+  }
+  return fact;
 }
 
 // Saying --kind generic must not get anything moved that a store's own rules keep in place, or
 // know to be sound.
-void keep_rules_of(const Recognised& store, Inventory& inventory) {
-  const Inventory known = store.kind->read(store.root);
+void keep_rules_of(const Recognised& store, Inventory& inventory, const StopCondition& stop) {
+  const Inventory known = store.read(stop);
+  const StorePath folder =
+      StorePath::within(store.root, platform::resolved_path(inventory.root)).value_or(StorePath());
   if (!known.frozen_because.empty()) {
     inventory.frozen_because = known.frozen_because;
   }
-  std::map<std::string, const Blob*> known_at;
-  for (const Blob& blob : known.blobs) {
-    known_at.emplace(known.path_to(blob.path), &blob);
+  if (folder.is_top()) {
+    inventory.lock_folder = known.lock_folder;
   }
-  const std::string root = platform::resolved_path(inventory.root);
+  std::unordered_map<StorePath, const Blob*> known_at;
+  for (const Blob& blob : known.blobs) {
+    known_at.emplace(blob.path, &blob);
+  }
   std::erase_if(inventory.blobs,
-                [&](const Blob& blob) { return is_lookalike(store, join_path(root, blob.path)); });
+                [&](const Blob& blob) { return store.is_lookalike(folder / blob.path.text()); });
   for (Blob& blob : inventory.blobs) {
-    if (const auto same = known_at.find(join_path(root, blob.path)); same != known_at.end()) {
+    if (const auto same = known_at.find(folder / blob.path.text()); same != known_at.end()) {
       blob.digest = same->second->digest;
       blob.is_manifest = same->second->is_manifest;
       blob.name_is_certain = same->second->name_is_certain;
@@ -57,38 +67,32 @@ void keep_rules_of(const Recognised& store, Inventory& inventory) {
 
 }  // namespace
 
-Inventory no_store_at(const std::string& path, const std::string& kind) {
-  Builder builder(path, {});
-  const auto info = builder.look_at("", {});
+Inventory no_store_at(const Path& path, const std::string& kind, const StopCondition& stop) {
+  Builder builder(path, stop);
+  const auto info = builder.look_at({}, {});
   if (builder.inventory().findings.empty()) {
-    const std::string what = !info ? "does not exist"
-                             : info->type != platform::FileType::folder
-                                 ? "is not a folder"
-                                 : fmt::format("holds no {}{}store", kind, kind.empty() ? "" : " ");
-    builder.note(FindingKind::no_store, "",
-                 fmt::format("{} {}{}", path, what, where_else_to_look(path, kind)));
+    builder.note(FindingKind::no_store, {}, describe_no_store(path, kind, info));
   }
   return std::move(builder).finish(false);
 }
 
-Inventory read_as_generic(const std::string& path, const std::string& kind,
-                          generic::LeftOut& left_out) {
-  Inventory inventory = generic::read(path, left_out);
-  if (kind != kGeneric) {
+Inventory read_as_generic(const Path& path, const std::string& kind, generic::LeftOut& left_out,
+                          const StopCondition& stop) {
+  Inventory inventory = generic::read(path, left_out, stop);
+  if (kind != generic::kKind) {
     inventory.is_guessed = true;
-    inventory.frozen_because =
-        "it is only a guess that the names in this folder are digests; if they are, say "
-        "--kind generic";
-  } else if (const auto around = store_around(path)) {
-    keep_rules_of(*around, inventory);
+    inventory.frozen_because = about_stores::Plain::names_are_only_guessed;
+  } else if (const auto around = store_around(path, stop)) {
+    keep_rules_of(*around, inventory, stop);
+  }
+  if (!inventory.blobs.empty()) {
+    inventory.notes.emplace_back(about_stores::Plain::read_as_plain_folder);
+    return inventory;
   }
   const bool saw_everything =
       std::none_of(inventory.findings.begin(), inventory.findings.end(),
                    [](const Finding& finding) { return finding.kind == FindingKind::unreadable; });
-  if (inventory.blobs.empty() && saw_everything) {
-    return no_store_at(path, kind);
-  }
-  return inventory;
+  return saw_everything ? no_store_at(path, kind, stop) : inventory;
 }
 
 }  // namespace blobcheck::stores

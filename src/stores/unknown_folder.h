@@ -1,21 +1,17 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
-#include "domain/inventory.h"
 #include "stores/generic/generic.h"
 
 // A path that is no known store. `kind` is empty unless the user named one.
 namespace blobcheck::stores {
 
-constexpr std::string_view kGeneric = "generic";
-
 // An inventory that says so, and where else to look.
-Inventory no_store_at(const std::string& path, const std::string& kind);
+Inventory no_store_at(const Path& path, const std::string& kind, const StopCondition& stop);
 
 // The digest-named files below a folder, or else `no_store_at`.
-Inventory read_as_generic(const std::string& path, const std::string& kind,
-                          generic::LeftOut& left_out);
+Inventory read_as_generic(const Path& path, const std::string& kind, generic::LeftOut& left_out,
+                          const StopCondition& stop);
 
 }  // namespace blobcheck::stores

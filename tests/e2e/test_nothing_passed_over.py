@@ -127,6 +127,92 @@ def test_a_usual_place_on_a_drive_that_is_not_mounted_is_named(blobcheck, scratc
     assert f"the link {blobcheck.home}/models, to {scratch}/unmounted/models" in text
 
 
+@pytest.mark.parametrize("link", [".cache", ".cache/huggingface", ".ollama"])
+def test_a_link_to_nowhere_on_the_way_to_a_usual_place_is_named_and_all_does_not_pass(
+    blobcheck, scratch, store, link
+):
+    store.add_model()
+    env = {"OLLAMA_MODELS": str(store.path)}
+    gone = scratch / "unmounted"
+    (blobcheck.home / link).parent.mkdir(exist_ok=True)
+    (blobcheck.home / link).symlink_to(gone)
+    assert set(notices(blobcheck.report(env=env), scratch)) == {gone}
+    assert set(notices(blobcheck.report(blobcheck.home, env=env), scratch)) == {gone}
+    assert "no-store" in blobcheck.report("--all", env=env).faults
+
+
+@pytest.mark.parametrize("variable", ["HF_HUB_CACHE", "LLAMA_CACHE", "npm_config_cache"])
+def test_an_absent_place_that_a_variable_names_is_named_and_all_does_not_pass(
+    blobcheck, scratch, variable
+):
+    Store(blobcheck.home / ".ollama/models").add_model()
+    gone = blobcheck.home / "unmounted/cache"
+    env = NO_VARIABLE | {variable: str(gone)}
+    for args in ([], [blobcheck.home]):
+        report = blobcheck.report(*args, env=env)
+        assert (report.verdict, set(notices(report, scratch))) == ("clean", {gone})
+        assert variable in notices(report, scratch)[gone]
+    assert "no-store" in blobcheck.report("--all", env=env).faults
+
+
+@pytest.mark.parametrize("variable", ["HF_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"])
+def test_a_variable_that_only_leads_towards_a_place_may_have_no_store_yet(
+    blobcheck, scratch, variable
+):
+    Store(blobcheck.home / ".ollama/models").add_model()
+    env = NO_VARIABLE | {variable: str(blobcheck.home / "new")}
+    for args in ([], [blobcheck.home], ["--all"]):
+        report = blobcheck.report(*args, env=env)
+        assert (report.verdict, notices(report, scratch)) == ("clean", {})
+
+
+@pytest.mark.parametrize(
+    ("layout", "link", "rest"),
+    [("hf-cache", ".cache/huggingface", "hub"), ("ollama", ".ollama", "models")],
+)
+def test_a_home_is_checked_through_a_link_and_only_what_else_lies_behind_it_is_named(
+    blobcheck, scratch, layout, link, rest
+):
+    zero(generate(layout, scratch / "big" / rest).victim)
+    (blobcheck.home / link).parent.mkdir(exist_ok=True)
+    (blobcheck.home / link).symlink_to(scratch / "big")
+    report = blobcheck.report(blobcheck.home)
+    assert (report.verdict, notices(report, scratch)) == ("damaged", {})
+    assert checked(report, scratch) == {blobcheck.home / link / rest}
+    other = generate("oci", scratch / "big/old/images").path
+    assert set(notices(blobcheck.report(blobcheck.home), scratch)) == {other}
+
+
+@pytest.mark.parametrize("layout", ["ollama", "oci"])
+@pytest.mark.parametrize("place", ["blobs/old", "blobs/old/deeper", "manifests/bak"])
+def test_a_store_among_a_stores_own_files_is_named(blobcheck, scratch, store, layout, place):
+    store.add_model()
+    inner = generate(layout, store.path / place).path
+    assert set(notices(blobcheck.report(store), scratch)) == {inner}
+
+
+@pytest.mark.parametrize("layout", GENERATORS)
+def test_litter_among_a_stores_own_files_is_no_store(blobcheck, scratch, layout):
+    made = generate(layout, scratch / "store")
+    write(made.victim.parent / "litter/notes.txt", "mine")
+    write(made.victim.parent / ".DS_Store", "")
+    assert notices(blobcheck.report(*made.args), "/") == {}
+
+
+def test_all_is_advised_only_where_it_would_check_the_store(blobcheck, scratch, store, at_home):
+    def with_advice(*args, env):
+        named = notices(blobcheck.report(*args, env=env), scratch)
+        assert named
+        return {path for path, message in named.items() if "--all" in message}
+
+    env = NO_VARIABLE | {"HF_HUB_CACHE": str(generate("hf-cache", scratch / "chosen").path)}
+    assert with_advice("--kind", "huggingface", env=env) == {
+        blobcheck.home / HOME_PLACES["hf-cache"]
+    }
+    assert with_advice("--kind", "huggingface", "--all", env=env) == set()
+    assert with_advice(store, env=env) == set()
+
+
 def test_a_closed_folder_in_a_store_is_named_and_lost_and_found_is_not(blobcheck, scratch, store):
     store.add_model()
     for name in ("private", "lost+found"):

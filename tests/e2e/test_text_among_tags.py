@@ -45,6 +45,43 @@ def test_a_text_file_is_no_model_and_the_advised_move_keeps_it(blobcheck, store,
     assert sorted(contents_of(store.path).values()) == before
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("Modelfile", b'FROM tiny\nSYSTEM """Answer with the keys "size" and "layers"."""\n'),
+        ("creative", b'from tiny\nSYSTEM """Give the "size"."""\n'),
+        ("creative", b"FROM tiny\nSYSTEM caf\xe9\n"),
+        ("notes.txt", b'mind the "size"\n'),
+        ("README", b"caf\xe9\n"),
+        ("README", "it\u2019s mine\r\n".encode("utf-16")),
+        ("Modelfile", b""),
+        ("notes.txt", b""),
+        ("README", b"\n"),
+    ],
+)
+def test_a_name_or_a_first_word_tells_a_text_file_whatever_else_it_holds(
+    blobcheck, store, name, content
+):
+    model = store.add_model()
+    write(model.manifest.with_name(name), content)
+    report = blobcheck.report(store)
+    assert report.models == {model.name: "ok"}
+    assert [command[0] for command in report.commands] == ["mv"]
+    assert "not remove" not in blobcheck.run(store).stdout
+
+
+@pytest.mark.parametrize(
+    ("tag", "how"),
+    [("keynote", "empty"), ("notes", "zeros"), ("notes", "cut"), ("notes", "utf-16")],
+)
+def test_a_dead_manifest_whose_tag_sounds_like_text_is_still_a_model_to_pull(
+    blobcheck, store, tag, how
+):
+    model = store.add_model(tag=tag)
+    write(model.manifest, DEAD[how](model.manifest.read_bytes()))
+    assert blobcheck.report(store).commands == [["ollama", "pull", model.name]]
+
+
 @pytest.mark.parametrize("at_risk", ["orphan", "loose file", "misspelt use"])
 def test_no_move_is_advised_that_would_let_ollama_delete_a_file(blobcheck, store, at_risk):
     model = store.add_model()

@@ -1,7 +1,8 @@
 #include <algorithm>
 
-#include "fuzz/targets.h"
+#include "base/store_path.h"
 #include "base/text.h"
+#include "fuzz/targets.h"
 #include "stores/huggingface/tree.h"
 #include "stores/json_text.h"
 #include "stores/manifest.h"
@@ -37,7 +38,7 @@ bool is_refused(const Parse& parse, std::string bytes) {
     parse(std::move(bytes));
     return false;
   } catch (const stores::InvalidMetadata& error) {
-    require(*error.what() != '\0', "a refusal has a cause");
+    require(!error.message().empty(), "a refusal has a cause");
     return true;
   }
 }
@@ -87,7 +88,7 @@ bool model_name(std::string_view input) {
     return false;
   }
   require(ModelName::parse(name.shown()).key() == name.key(), "a name can be typed as it is shown");
-  require(stays_inside(name.key()) && split(name.key(), '/').size() == 4,
+  require(StorePath::parse(name.key()) && split(name.key(), '/').size() == 4,
           "a valid name is a path of four plain parts");
   require(!name.shown().starts_with('-'), "a valid name cannot pass for an option");
   return true;

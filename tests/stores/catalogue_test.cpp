@@ -1,31 +1,37 @@
 #include "stores/catalogue.h"
 
+#include "stores/passed_over.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
 namespace blobcheck::stores {
 namespace {
 
+StopCondition overdue_condition() {
+  return {{}, -2 * StopCondition::kUntilOverdue};
+}
+
 TEST_CASE("a store, the folders above it and a link to it all mean that one store") {
   const test::Scratch home;
   home.make_folder(".ollama/models/blobs");
   home.make_folder(".ollama/models/manifests");
   home.link("alias", ".ollama/models");
-  const auto found = find_stores(
-      {home.path(), home.path(".ollama"), home.path(".ollama/models/"), home.path("alias")}, "");
+  const auto found = find_stores({.paths = {home.path(), home.path(".ollama"),
+                                            home.path(".ollama/models/"), home.path("alias")}});
   REQUIRE(found.size() == 1);
-  CHECK(found[0]().root == home.path(".ollama/models"));
-  CHECK(found[0]().kind == "ollama");
-  CHECK(found[0]().findings.empty());
+  CHECK(found[0].read({}).root == home.path(".ollama/models"));
+  CHECK(found[0].read({}).kind == "ollama");
+  CHECK(found[0].read({}).findings.empty());
+  CHECK(found[0].look_around({}).empty());
 }
 
 TEST_CASE("with no path, OLLAMA_MODELS names the store, even if it is not there") {
   const test::OllamaStore store;
   for (const std::string& path : {store.path(), store.path("absent")}) {
     const test::ScopedVariable chosen("OLLAMA_MODELS", path);
-    const auto found = find_stores({}, "");
+    const auto found = find_stores({});
     REQUIRE(found.size() == 1);
-    CHECK(found[0]().root == path);
+    CHECK(found[0].read({}).root == path);
   }
 }
 
@@ -38,7 +44,7 @@ TEST_CASE("an absent path, a file, an empty folder and another project's manifes
   for (const char* name : {"absent", "file", "empty", "project"}) {
     const Inventory inventory = test::inventory_of(folder.path(name));
     REQUIRE(test::kinds_of(inventory.findings) == "no-store");
-    CHECK(test::contains(inventory.findings[0].message, folder.path(name)));
+    CHECK(test::contains(words_for(inventory.findings[0].message), folder.path(name)));
   }
 }
 
@@ -55,6 +61,57 @@ TEST_CASE("a folder of digests is frozen unless the user says that it is generic
   folder.write(test::reference_digest("blob").hex, "blob");
   CHECK_FALSE(test::inventory_of(folder.path()).frozen_because.empty());
   CHECK(test::inventory_of(folder.path(), "generic").frozen_because.empty());
+}
+
+TEST_CASE("a plain folder says that it was read as one, but only if it has blobs") {
+  const test::Scratch folder;
+  CHECK(test::inventory_of(folder.path(), "generic").notes.empty());
+  folder.write(test::reference_digest("blob").hex, "blob");
+  CHECK(test::contains(words_for(test::inventory_of(folder.path()).notes.at(0)), "plain folder"));
+}
+
+TEST_CASE("each named path has a look-up of its own, and only that resolves a way up") {
+  const test::Scratch top;
+  top.write("disk/image/oci-layout", "{}");
+  top.make_folder("disk/inner");
+  top.link("link", "disk/inner");
+  const Lookups lookups = plan_lookups({.paths = {top.path("link/../image"), top.path("disk/")}});
+  REQUIRE(lookups.each.size() == 2);
+  CHECK_FALSE(lookups.if_none_is_found);
+  CHECK(lookups.each[0].place == top.path("link/../image"));
+  CHECK(lookups.each[0].find({}).at(0).root == top.path("disk/image"));
+  CHECK(lookups.each[1].place.string() == top.path("disk"));
+}
+
+TEST_CASE("no kind of store is read once the condition is overdue") {
+  const std::string hex = test::reference_digest("blob").hex;
+  for (const std::string& file :
+       Texts{"blobs/.keep", "oci-layout", "models--a--b/refs/main", "lfs/objects/x",
+             "docker/registry/v2/x", ".cache/huggingface/download/x", hex}) {
+    INFO(file);
+    const test::Scratch folder;
+    folder.write(file, "");
+    if (file.starts_with("blobs")) {
+      folder.make_folder("manifests");
+    }
+    const Store store = test::store_at(folder.path());
+    CHECK_FALSE(store.read({}).kind.empty());
+    CHECK_THROWS_AS(store.read(overdue_condition()), Stopped);
+    CHECK_THROWS_AS(find_stores({.paths = {folder.path()}}, overdue_condition()), Stopped);
+  }
+}
+
+TEST_CASE("the search around a store runs when it is asked for, and says if the run ended it") {
+  const test::OllamaStore folder;
+  const std::vector<CheckedStore> checked{{test::store_at(folder.path()), "ollama"}};
+  folder.write("later/oci-layout", "{}");
+  const std::vector<Finding> whole = name_what_is_passed_over(checked, {}).at(0);
+  REQUIRE(whole.size() == 1);
+  CHECK(whole[0].path == "later");
+
+  const std::vector<Finding> cut = name_what_is_passed_over(checked, overdue_condition()).at(0);
+  REQUIRE(cut.size() == 1);
+  CHECK(cut[0].message == unfinished_search_notice(folder.path()).message);
 }
 
 }  // namespace

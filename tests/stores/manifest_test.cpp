@@ -22,7 +22,7 @@ std::string objection_to(const std::string& text) {
     parsed(text);
     return {};
   } catch (const InvalidMetadata& error) {
-    return error.what();
+    return words_for(error.message());
   }
 }
 
@@ -71,6 +71,11 @@ TEST_CASE("strings may hold bytes that are not UTF-8, and half a surrogate pair"
   CHECK(parsed(R"({"mediaType":"\ud83d\ude00"})").media_type == "\xf0\x9f\x98\x80");
 }
 
+TEST_CASE("bytes that are not UTF-8 swallow no quote and do not vanish, and the rest is kept") {
+  CHECK(parsed("{\"mediaType\":\"caf\xc3\xa9 \xc3\"}").media_type == "caf\xc3\xa9 ?");
+  CHECK(test::contains(objection_to("{\"config\":{\"digest\":\"sha256:\xff@\"}}"), "not a digest"));
+}
+
 TEST_CASE("bytes after the object are noted, unless they are blank") {
   CHECK(parsed("{} x").has_trailing_bytes);
   CHECK(parsed("{}\0"s).has_trailing_bytes);
@@ -93,6 +98,10 @@ TEST_CASE("what its owner could not read is refused, with the cause") {
       {"{\"layers\0\0\0"s, "zeros from byte 8"},
       {"\xef\xbb\xbf{}", "byte-order mark"},
       {"{\0}\0"s, "UTF-16"},
+      {"\0{\0}"s, "UTF-16"},
+      {"\xff\xfe{\0}\0"s, "byte-order mark"},
+      {"\xfe\xff\0{\0}"s, "UTF-16"},
+      {"\0\0}"s, "not a JSON object"},
       {"[]", "not a JSON object"},
       {R"({"a":1,})", "not valid JSON"},
       {R"({"schemaVersion":"2"})", "schemaVersion"},

@@ -11,15 +11,16 @@ TEST_CASE("a search finds the nearest stores first, and says so if a limit ends 
   const test::Scratch top;
   top.write("a/b/c/far/oci-layout", "{}");
   top.write("near/oci-layout", "{}");
-  const auto whole = search_below({top.path()});
+  const auto whole = search_below({top.path()}, {}, {});
   REQUIRE(whole.size() == 2);
   CHECK(whole[1].path == top.path("a/b/c/far"));
 
-  const auto cut = search_below({top.path()}, {.folders = 3});
+  const auto cut = search_below({top.path()}, {.most_folders = 3}, {});
   REQUIRE(cut.size() == 2);
   CHECK(cut[0].path == top.path("near"));
   CHECK(cut[1].what == Sighting::What::unfinished_search);
-  CHECK(search_below({top.path()}, {.time = {}}).back().what == Sighting::What::unfinished_search);
+  CHECK(search_below({top.path()}, {.most_time = {}}, {}).back().what ==
+        Sighting::What::unfinished_search);
 }
 
 TEST_CASE("the service's store is read from its unit, its drop-ins and its environment files") {
@@ -31,7 +32,7 @@ TEST_CASE("the service's store is read from its unit, its drop-ins and its envir
   units.write("ollama.service.d/c.conf", "#Environment=OLLAMA_MODELS=/comment\n");
   units.write("ollama.service.d/d.conf~", "Environment=OLLAMA_MODELS=/backup\n");
   CHECK(ollama::places_of_service({units.path(), units.path("absent")}) ==
-        Texts{"/plain", "/with space", "/from file"});
+        std::vector<Path>{"/plain", "/with space", "/from file"});
 }
 
 }  // namespace

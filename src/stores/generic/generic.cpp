@@ -1,42 +1,45 @@
 #include "stores/generic/generic.h"
 
-#include "base/text.h"
+#include "domain/messages/stores.h"
 #include "stores/builder.h"
 
 namespace blobcheck::stores::generic {
 
-std::optional<Digest> digest_in_path(std::string_view path) {
-  std::string name = base_name(path);
+std::optional<Digest> digest_in_name(std::string_view folder_name, std::string_view name) {
   if (name.starts_with("sha256-") || name.starts_with("sha256:")) {
-    name.erase(0, 7);
-  } else if (name.size() == 62) {
-    name.insert(0, base_name(parent_of(path)));
+    return Digest::from_hex(Algorithm::sha256, name.substr(7));
+  }
+  if (name.size() == 62) {
+    return Digest::from_hex(Algorithm::sha256, std::string(folder_name).append(name));
   }
   return Digest::from_hex(Algorithm::sha256, name);
 }
 
-Inventory read(const std::string& root, LeftOut& left_out) {
-  Builder builder(root, "generic");
-  std::vector<std::string> folders{""};
+Inventory read(const Path& root, LeftOut& left_out, const StopCondition& stop) {
+  Builder builder(root, std::string(kKind), stop);
+  std::vector<StorePath> folders{StorePath()};
   while (!folders.empty()) {
-    const std::string folder = std::move(folders.back());
+    const StorePath folder = std::move(folders.back());
     folders.pop_back();
     const std::vector<platform::Entry> entries = builder.list(folder);
-    if (auto store = folder.empty() ? std::nullopt : store_at(builder.path_to(folder), &entries)) {
+    if (auto store =
+            folder.is_top() ? std::nullopt : store_at(builder.path_to(folder), stop, &entries)) {
       left_out.stores.push_back(std::move(*store));
       continue;
     }
+    const std::string folder_name = folder.name();
     for (const platform::Entry& entry : entries) {
-      std::string path = join_path(folder, entry.name);
-      if (entry.type == platform::FileType::folder) {
+      builder.stop_if_overdue();
+      StorePath path = folder / entry.name;
+      if (entry.type == FileType::folder) {
         folders.push_back(std::move(path));
       } else if (builder.is_folder(folder, entry)) {
-        builder.note(FindingKind::stray, path, "it is a link to a folder, which is not followed");
+        builder.note(FindingKind::stray, path, about_stores::Plain::link_to_folder);
         left_out.links.push_back(builder.path_to(path));
-      } else if (const auto digest = digest_in_path(path)) {
+      } else if (const auto digest = digest_in_name(folder_name, entry.name)) {
         builder.blob(path, *digest);
       } else {
-        builder.note(FindingKind::stray, path, "its name is not a digest, so it was not checked");
+        builder.note(FindingKind::stray, path, about_stores::Plain::name_is_no_digest);
       }
     }
   }

@@ -1,24 +1,25 @@
 #pragma once
 
 #include <optional>
-#include <string>
+#include <string_view>
 #include <vector>
 
-#include "domain/inventory.h"
 #include "stores/recognition.h"
 
 // Any folder of files that are named by their SHA-256, at any depth.
 namespace blobcheck::stores::generic {
 
-// For <hex>, sha256-<hex>, sha256:<hex> and <xx>/<rest of hex>, in any folder.
-std::optional<Digest> digest_in_path(std::string_view path);
+constexpr std::string_view kKind = "generic";
 
-// What a reading leaves to others, by whole paths.
+// For <hex>, sha256-<hex> and sha256:<hex> in any folder, and for <xx>/<rest of hex>.
+std::optional<Digest> digest_in_name(std::string_view folder_name, std::string_view name);
+
+// What a reading leaves to others.
 struct LeftOut {
   std::vector<Recognised> stores;  // Known ones, which it does not enter.
-  std::vector<std::string> links;  // To folders.
+  std::vector<Path> links;         // To folders.
 };
 
-Inventory read(const std::string& root, LeftOut& left_out);
+Inventory read(const Path& root, LeftOut& left_out, const StopCondition& stop);
 
 }  // namespace blobcheck::stores::generic

@@ -2,29 +2,22 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "platform/file.h"
-#include "platform/process.h"
 #include "base/escape.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "platform/file.h"
+#include "platform/process.h"
 #include "stores/huggingface/places.h"
 
 namespace blobcheck::stores::huggingface {
-namespace {
 
 std::string users_token() {
   auto text = platform::environment("HF_TOKEN");
   text = text ? text : platform::environment("HUGGING_FACE_HUB_TOKEN");
   text = text ? text : platform::read_if_possible(token_file(), 64 * kKiB);
   const std::string token(trimmed(text.value_or("")));
-  const bool fits_a_header = std::all_of(token.begin(), token.end(),
-                                         [](char letter) { return letter > ' ' && letter <= '~'; });
-  return fits_a_header ? token : "";
+  return fits_in_header(token) ? token : "";
 }
-
-}  // namespace
 
 std::optional<Repo> repo_in_folder(const std::string& folder_name) {
   for (const std::string_view type : kRepoTypes) {
@@ -34,7 +27,7 @@ std::optional<Repo> repo_in_folder(const std::string& folder_name) {
       if (const std::size_t dashes = name.find("--"); dashes != std::string::npos) {
         name.replace(dashes, 2, "/");
       }
-      return Repo{folder_name, std::string(type), name};
+      return Repo{StorePath(folder_name), std::string(type), name};
     }
   }
   return std::nullopt;
@@ -65,29 +58,32 @@ std::vector<std::string> download_command(const std::string& repo, const std::st
   return command;
 }
 
-Hub::Hub()
-    : endpoint_(platform::environment("HF_ENDPOINT").value_or("https://huggingface.co")),
-      token_(users_token()) {
+Hub::Hub() : endpoint_(platform::environment("HF_ENDPOINT").value_or("https://huggingface.co")) {
   if (endpoint_.find("://") == std::string::npos) {
     endpoint_.insert(0, "https://");
+  }
+  if (!endpoint_.ends_with('/')) {
+    endpoint_ += '/';
   }
 }
 
 Referrer Hub::referrer(const Repo& repo, const std::string& commit, const std::string& file,
-                       const std::string& root) const {
+                       const Path& root) const {
   const bool is_model = repo.type == "model";
   const std::string route =
       fmt::format("{}{}/resolve/{}/{}", is_model ? "" : repo.type + "s/", repo.name, commit, file);
-  std::vector<std::string> options{"--revision", commit, "--cache-dir", root};
+  std::vector<std::string> options{"--revision", commit, "--cache-dir", root.string()};
   if (!is_model) {
     options.insert(options.end(), {"--repo-type", repo.type});
   }
-  return {.model = repo.name,
-          .file = fmt::format("{} at {}", file, commit),
-          .origin = Origin{Origin::Protocol::file_url, join_path(endpoint_, percent_encoded(route)),
-                           token_},
-          .refetch = {{download_command(repo.name, file, std::move(options)),
-                       "Download the same revision again:"}}};
+  return {
+      .model = repo.name,
+      .file = FileName{file, commit},
+      .origin = Origin{.protocol = Origin::Protocol::file_url,
+                       .address = endpoint_ + percent_encoded(route),
+                       .takes_token = true},
+      .refetch = {{Step::Purpose::refetch, download_command(repo.name, file, std::move(options)),
+                   Verbatim{"Download the same revision again:"}}}};
 }
 
 }  // namespace blobcheck::stores::huggingface

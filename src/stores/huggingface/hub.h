@@ -14,9 +14,9 @@ namespace blobcheck::stores::huggingface {
 constexpr std::array<std::string_view, 4> kRepoTypes{"model", "dataset", "space", "kernel"};
 
 struct Repo {
-  std::string folder;  // "models--org--name"
-  std::string type;    // "model"
-  std::string name;    // "org/name"
+  StorePath folder;  // "models--org--name"
+  std::string type;  // "model"
+  std::string name;  // "org/name"
 };
 
 std::optional<Repo> repo_in_folder(const std::string& folder_name);
@@ -30,18 +30,20 @@ bool is_commit(std::string_view text);
 std::vector<std::string> download_command(const std::string& repo, const std::string& file,
                                           std::vector<std::string> options);
 
+// Empty if the user has none, or it could not be sent.
+std::string users_token();
+
 class Hub {
  public:
-  // Reads the endpoint and the user's token.
+  // Reads the endpoint from the environment.
   Hub();
 
   // For one file of one revision in the cache at `root`. Its `path` is left to the caller.
   [[nodiscard]] Referrer referrer(const Repo& repo, const std::string& commit,
-                                  const std::string& file, const std::string& root) const;
+                                  const std::string& file, const Path& root) const;
 
  private:
   std::string endpoint_;
-  std::string token_;
 };
 
 }  // namespace blobcheck::stores::huggingface

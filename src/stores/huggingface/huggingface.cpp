@@ -11,18 +11,19 @@
 namespace blobcheck::stores::huggingface {
 namespace {
 
-bool is_hub_cache(const std::string& folder) {
-  if (base_name(folder) == ".locks") {  // It too has a folder for each repo.
+bool is_hub_cache(const Path& folder, const StopCondition& stop) {
+  if (folder.filename() == ".locks") {  // It too has a folder for each repo.
     return false;
   }
-  Builder scratch(folder, {});
-  const std::vector<platform::Entry> entries = scratch.list("");
-  const auto has = [&](std::string_view path) {
+  Builder scratch(folder, stop);
+  const std::vector<platform::Entry> entries = scratch.list({});
+  const auto has = [&](const StorePath& path) {
     return platform::info_if_known(scratch.path_to(path)).has_value();
   };
-  const bool has_a_repo = std::any_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {
-    return repo_in_folder(entry.name) && scratch.is_folder("", entry);
-  });
+  const bool has_a_repo =
+      std::any_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {
+        return repo_in_folder(entry.name) && scratch.is_folder({}, entry);
+      });
   return has_a_repo || (has("CACHEDIR.TAG") && has(".locks"));
 }
 
@@ -34,19 +35,20 @@ std::string key_of_repo(std::string_view name) {
   return lower_case(name);
 }
 
-Inventory read_hub_store(const std::string& root) {
-  Builder builder(root, "huggingface");
-  builder.inventory().model_key = key_of_repo;
+Inventory read_hub_store(const Path& root, const StopCondition& stop) {
+  Builder builder(root, "huggingface", stop);
+
   builder.inventory().after_repair =
-      "After a repair, restart any program that has the model loaded.";
+      Verbatim{"After a repair, restart any program that has the model loaded."};
   // A dot-folder at the top would make `hf cache ls` warn, so the readers name other places.
   builder.inventory().quarantine_parents.clear();
+  builder.inventory().lock_folder = ".locks";
   // One folder may have been given as both --cache-dir and --local-dir.
   const bool has_downloads = is_local_dir(root);
   if (has_downloads) {
     read_local_dir(builder);
   }
-  if (!has_downloads || is_hub_cache(root)) {
+  if (!has_downloads || is_hub_cache(root, stop)) {
     read_cache(builder);
   }
   return std::move(builder).finish(true);
@@ -58,18 +60,22 @@ StoreKind kind() {
   StoreKind kind{
       .name = "huggingface",
       .signs = {".cache", ".locks"},
-      .is_root = [](const std::string& root) { return is_local_dir(root) || is_hub_cache(root); },
+      .is_root =
+          [](const Path& root, const StopCondition& stop) {
+            return is_local_dir(root) || is_hub_cache(root, stop);
+          },
       .read = read_hub_store,
+      .rules = {.model_key = key_of_repo, .token = users_token},
       .own_folders = {"blobs", ".cache/huggingface/download", ".cache/huggingface/trees"},
       .lookalikes = {".locks"},
       .usual_names = {"hub"},
-      .home_place = kHomePlace,
+      .home_place = StorePath(kHomePlace),
       .places = usual_places};
   for (const std::string_view type : kRepoTypes) {
     const std::string repo = std::string(type) + "s--*";
     kind.signs.push_back(repo);
     for (const char* const folder : {"blobs", "snapshots", "refs", "trees", ".no_exist"}) {
-      kind.own_folders.push_back(join_path(repo, folder));
+      kind.own_folders.push_back(StorePath(repo) / folder);
     }
   }
   return kind;

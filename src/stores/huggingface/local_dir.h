@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
 #include "stores/builder.h"
 
 namespace blobcheck::stores::huggingface {
 
-bool is_local_dir(const std::string& folder);
+bool is_local_dir(const Path& folder);
 
 // Such a folder records each file's commit and ETag, but not the repo that it came from.
 void read_local_dir(Builder& builder);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "platform/process.h"
-#include "base/text.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -13,7 +12,7 @@ std::string expanded(std::string path) {
   constexpr std::string_view kNameLetters =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
   if (path == "~" || path.starts_with("~/")) {
-    path.replace(0, 1, platform::home_folder().value_or("~"));
+    path.replace(0, 1, platform::home_folder().value_or("~").string());
   }
   for (std::size_t at = path.find('$'); at != std::string::npos; at = path.find('$', at)) {
     const std::size_t braces = path[at + 1] == '{' ? 1 : 0;
@@ -30,43 +29,48 @@ std::string expanded(std::string path) {
   return path;
 }
 
-std::optional<std::string> path_variable(const char* name) {
+std::optional<Path> path_variable(const char* name) {
   const auto path = platform::environment(name);
-  return path ? std::optional(expanded(*path)) : std::nullopt;
+  return path ? std::optional<Path>(expanded(*path)) : std::nullopt;
 }
 
-std::string cache_home() {
-  return path_variable("XDG_CACHE_HOME")
-      .value_or(join_path(platform::home_folder().value_or("/"), ".cache"));
+Path users_home() {
+  return platform::home_folder().value_or("/");
 }
 
-std::string hub_home() {
-  return path_variable("HF_HOME").value_or(join_path(cache_home(), "huggingface"));
+Path cache_home() {
+  return path_variable("XDG_CACHE_HOME").value_or(users_home() / ".cache");
+}
+
+Path hub_home() {
+  return path_variable("HF_HOME").value_or(cache_home() / "huggingface");
 }
 
 }  // namespace
 
-Places usual_places() {
-  const auto add = [](std::vector<std::string>& places, const char* variable) {
-    if (auto place = path_variable(variable)) {
-      places.push_back(std::move(*place));
+std::vector<Place> usual_places() {
+  std::vector<Place> places;
+  const auto add_named = [&](const char* variable, bool is_default) {
+    if (auto path = path_variable(variable)) {
+      places.push_back({.path = std::move(*path), .is_default = is_default, .variable = variable});
     }
   };
-  std::vector<std::string> by_rank;
-  add(by_rank, "HF_HUB_CACHE");
-  add(by_rank, "HUGGINGFACE_HUB_CACHE");
-  by_rank.insert(by_rank.end(),
-                 {join_path(hub_home(), "hub"), join_path(cache_home(), "huggingface/hub"),
-                  join_path(platform::home_folder().value_or("/"), kHomePlace)});
-  Places places{{by_rank.front()}, by_rank};
-  add(places.defaults, "LLAMA_CACHE");
-  add(places.others, "TRANSFORMERS_CACHE");
-  add(places.others, "SENTENCE_TRANSFORMERS_HOME");
+  // huggingface_hub uses only the first of these.
+  for (const char* const variable : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
+    add_named(variable, places.empty());
+  }
+  for (const Path& path : {hub_home() / "hub", cache_home() / "huggingface" / "hub",
+                           StorePath(kHomePlace).under(users_home())}) {
+    places.push_back({.path = path, .is_default = places.empty()});
+  }
+  add_named("LLAMA_CACHE", true);
+  add_named("TRANSFORMERS_CACHE", false);
+  add_named("SENTENCE_TRANSFORMERS_HOME", false);
   return places;
 }
 
-std::string token_file() {
-  return path_variable("HF_TOKEN_PATH").value_or(join_path(hub_home(), "token"));
+Path token_file() {
+  return path_variable("HF_TOKEN_PATH").value_or(hub_home() / "token");
 }
 
 }  // namespace blobcheck::stores::huggingface

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <string>
-
+#include <vector>
 #include "stores/kind.h"
 
 // Where huggingface_hub, and the programs that share its layout, keep their files.
 namespace blobcheck::stores::huggingface {
 
-constexpr const char* kHomePlace = ".cache/huggingface/hub";
+constexpr std::string_view kHomePlace = ".cache/huggingface/hub";
 
-Places usual_places();
-std::string token_file();
+std::vector<Place> usual_places();
+Path token_file();
 
 }  // namespace blobcheck::stores::huggingface

@@ -13,13 +13,13 @@ namespace blobcheck::stores::huggingface {
 namespace {
 
 struct Ref {
-  std::string path;
+  StorePath path;
   std::string bytes;
   std::string commit;  // As its writer meant it.
 };
 
 std::string misspelling_of(const Ref& ref) {
-  const std::string text = without_byte_order_mark(ref.bytes);
+  const std::string text = as_text(ref.bytes);
   std::vector<std::string> causes;
   if (text != ref.bytes) {
     causes.emplace_back("a byte-order mark");
@@ -37,15 +37,15 @@ class RefReader {
  public:
   RefReader(Builder& builder, const Repo& repo) : builder_(builder), repo_(repo) {}
 
-  void read(const std::string& path, const platform::Entry& entry) {
+  void read(const StorePath& path, const platform::Entry& entry) {
     if (is_litter(entry.name) || entry.name.ends_with(".tmp")) {
       builder_.note_stray(path);
     } else if (const auto bytes = builder_.read_metadata(path, repo_.name)) {
-      std::string commit = lower_case(trimmed(without_byte_order_mark(*bytes)));
+      std::string commit = lower_case(trimmed(as_text(*bytes)));
       if (is_commit(commit)) {
         refs_.push_back({path, *bytes, std::move(commit)});
       } else {
-        builder_.note_invalid(path, "it does not hold a commit's hash", repo_.name);
+        builder_.note_invalid(path, Verbatim{"it does not hold a commit's hash"}, repo_.name);
       }
     }
   }
@@ -56,11 +56,12 @@ class RefReader {
                           [&](const Ref& ref) { return ref.commit == commit; });
     });
     for (const Ref& ref : refs_) {
+      builder_.stop_if_overdue();
       const bool is_found =
           std::find(snapshots.begin(), snapshots.end(), ref.bytes) != snapshots.end();
       const std::string quirk = is_found ? "" : quirk_of(ref, unnamed != snapshots.end());
       if (!quirk.empty()) {
-        builder_.note(FindingKind::manifest_quirk, ref.path, quirk, repo_.name);
+        builder_.note(FindingKind::manifest_quirk, ref.path, Verbatim{quirk}, repo_.name);
       }
     }
   }
@@ -68,7 +69,7 @@ class RefReader {
  private:
   [[nodiscard]] bool lacks(std::string_view folder, const std::string& commit) const {
     try {
-      return !platform::info_of(builder_.path_to(fmt::format("{}/{}/{}", repo_.folder, folder, commit)));
+      return !platform::info_of(builder_.path_to(repo_.folder / folder / commit));
     } catch (const platform::Error&) {
       return false;
     }
@@ -84,7 +85,7 @@ class RefReader {
           misspelling_of(ref),
           has_snapshot ? "Write the bare hash"
                        : "That commit has no snapshot either, so download it after this",
-          ref.commit, shell_line({builder_.path_to(ref.path)}));
+          ref.commit, shell_line({builder_.path_to(ref.path).string()}));
     }
     // hf writes a ref when it only learns that a file does not exist. That does harm only if the
     // ref thereby left a snapshot behind.
@@ -94,8 +95,7 @@ class RefReader {
     }
     return fmt::format(
         "it names the commit {}, which has no snapshot, so hf finds no files offline. Download "
-        "that "
-        "revision{}",
+        "that revision{}",
         ref.commit,
         has_unnamed_snapshot
             ? ", or write the name of a folder in snapshots/ here, with no line end"
@@ -111,8 +111,9 @@ class RefReader {
 
 void read_refs(Builder& builder, const Repo& repo, const std::vector<std::string>& snapshots) {
   RefReader reader(builder, repo);
-  builder.walk(join_path(repo.folder, "refs"), repo.name,
-               [&](const std::string& path, const platform::Entry& entry) { reader.read(path, entry); });
+  builder.walk(
+      repo.folder / "refs", repo.name,
+      [&](const StorePath& path, const platform::Entry& entry) { reader.read(path, entry); });
   reader.note_quirks(snapshots);
 }
 

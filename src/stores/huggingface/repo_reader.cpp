@@ -5,7 +5,6 @@
 #include <set>
 
 #include "platform/paths.h"
-#include "base/text.h"
 #include "stores/huggingface/refs.h"
 #include "stores/huggingface/tree.h"
 
@@ -16,7 +15,7 @@ namespace {
 struct SnapshotFile {
   std::string commit;
   std::string name;  // Within the snapshot.
-  std::string path;
+  StorePath path;
   const TreeEntry* entry = nullptr;
 };
 
@@ -26,27 +25,28 @@ class RepoReader {
       : builder_(builder),
         hub_(hub),
         repo_(repo),
-        blob_folder_(join_path(repo.folder, "blobs")),
-        has_quarantine_(platform::is_folder(builder.path_to(join_path(repo.folder, kOwnFolder)))) {}
+        blob_folder_(repo.folder / "blobs"),
+        has_quarantine_(platform::is_folder(builder.path_to(repo.folder / kOwnFolder))) {}
 
   void read() {
-    const std::string snapshots = join_path(repo_.folder, "snapshots");
+    const StorePath snapshots = repo_.folder / "snapshots";
     std::vector<std::string> commits;
     for (const platform::Entry& entry : builder_.list(snapshots, repo_.name)) {
       if (builder_.is_folder(snapshots, entry)) {
         commits.push_back(entry.name);
         trees_.read(entry.name);
       } else {
-        builder_.note_stray(join_path(snapshots, entry.name));
+        builder_.note_stray(snapshots / entry.name);
       }
     }
     // Revisions share blobs, so any tree may be the one that explains a blob's name.
     trees_.read_the_rest();
     read_refs(builder_, repo_, commits);
     for (const std::string& commit : commits) {
-      read_snapshot(join_path(snapshots, commit), commit);
+      read_snapshot(snapshots / commit, commit);
     }
     for (const platform::Entry& entry : builder_.list(blob_folder_, repo_.name)) {
+      builder_.stop_if_overdue();
       if (!linked_blobs_.contains(entry.name)) {
         add_unlinked_blob(entry.name);
       }
@@ -55,17 +55,16 @@ class RepoReader {
   }
 
  private:
-  void read_snapshot(const std::string& folder, const std::string& commit) {
+  void read_snapshot(const StorePath& folder, const std::string& commit) {
     const Tree* const tree = trees_.read(commit);
     bool has_links = false;
-    builder_.walk(folder, repo_.name, [&](const std::string& path, const platform::Entry& entry) {
-      SnapshotFile file{commit, path.substr(folder.size() + 1), path};
+    builder_.walk(folder, repo_.name, [&](const StorePath& path, const platform::Entry& entry) {
+      SnapshotFile file{commit, path.within(folder).value().text(), path};
       file.entry = tree != nullptr && tree->contains(file.name) ? &tree->at(file.name) : nullptr;
-      if (const auto target =
-              entry.type == platform::FileType::link ? blob_linked_by(path) : std::nullopt) {
+      if (const auto target = entry.type == FileType::link ? blob_linked_by(path) : std::nullopt) {
         has_links = true;
         add_linked_file(file, *target);
-      } else if (file.entry == nullptr && entry.type != platform::FileType::link &&
+      } else if (file.entry == nullptr && entry.type != FileType::link &&
                  (tree != nullptr || is_litter(entry.name))) {
         builder_.note_stray(path);
       } else {
@@ -85,47 +84,46 @@ class RepoReader {
   }
 
   void doubt_name(Blob& blob, const std::string& name, const std::string& commit) {
-    const std::string closed = trees_.closed_path(commit);
+    auto closed = trees_.closed_file(commit);
     // A shared payload has the Xet hash for its name, so a link with another name has not.
-    if (!closed.empty() && !trees_.large_files().contains(name) && base_name(blob.path) == name &&
+    if (closed && !trees_.large_files().contains(name) && blob.path.name() == name &&
         may_be_another_hash(blob.digest, builder_.path_to(blob.path))) {
-      blob.closed_record = closed;
+      blob.closed_record = std::move(closed);
     }
   }
 
   // The name in this repo's blobs/ that a link leads to, whether or not that is there.
-  [[nodiscard]] std::optional<std::string> blob_linked_by(const std::string& path) const {
+  [[nodiscard]] std::optional<std::string> blob_linked_by(const StorePath& path) const {
     const auto target = platform::link_destination(builder_.path_to(path));
-    if (target && parent_of(*target) == resolved_blob_folder_) {
-      return base_name(*target);
+    if (target && target->parent_path().native() == resolved_blob_folder_.native()) {
+      return target->filename().string();
     }
     return std::nullopt;
   }
 
   // Moving only a link into the shared store would leave the bad bytes to be linked again.
   Blob& blob_named(const std::string& name, const Digest& digest) {
-    std::string path = join_path(blob_folder_, name);
+    StorePath path = blob_folder_ / name;
     const auto target = platform::link_destination(builder_.path_to(path));
-    const auto shared = target
-                            ? platform::path_below(platform::resolved_path(builder_.path_to("blobs")), *target)
-                            : std::nullopt;
-    if (shared) {
-      const Blob* const known = builder_.find_blob("blobs/" + *shared);
-      path = known == nullptr || known->digest == digest ? "blobs/" + *shared : path;
+    const auto shared = target ? StorePath::within(resolved_shared_folder_, *target) : std::nullopt;
+    if (shared && !shared->is_top()) {
+      const StorePath payload = StorePath("blobs") / shared->text();
+      const Blob* const known = builder_.find_blob(payload);
+      path = known == nullptr || known->digest == digest ? payload : path;
     } else if (target && builder_.find_blob(path) == nullptr) {
       builder_.note_if_it_leads_out(path);
     }
     return blob_at(path, digest);
   }
 
-  Blob& blob_at(const std::string& path, const Digest& digest) {
+  Blob& blob_at(const StorePath& path, const Digest& digest) {
     Blob& blob = builder_.blob(path, digest);
     blob.quarantine_parent = repo_.folder;
     return blob;
   }
 
   Use use_by(const SnapshotFile& file) {
-    Referrer referrer = hub_.referrer(repo_, file.commit, file.name, builder_.inventory().root);
+    Referrer referrer = hub_.referrer(repo_, file.commit, file.name, builder_.root());
     referrer.path = file.entry != nullptr ? trees_.path_of(file.commit) : file.path;
     return {builder_.add_referrer(std::move(referrer)), file.name,
             file.entry != nullptr ? file.entry->size : std::nullopt};
@@ -140,14 +138,14 @@ class RepoReader {
       } else if (digest->algorithm == listed->algorithm && digest != listed) {
         builder_.note_invalid(
             file.path,
-            fmt::format("it is a link to the blob {}, but this revision's {} is {}", blob_name,
-                        file.name, listed->hex),
+            Verbatim{fmt::format("it is a link to the blob {}, but this revision's {} is {}",
+                                 blob_name, file.name, listed->hex)},
             repo_.name);
         file.entry = nullptr;
       }
     }
     if (!digest) {
-      note_undigested(file, join_path(blob_folder_, blob_name));
+      note_undigested(file, blob_folder_ / blob_name);
       return;
     }
     const Use use = use_by(file);
@@ -169,24 +167,25 @@ class RepoReader {
     blob_at(file.path, *file.entry->digest).uses.push_back(use);
   }
 
-  void note_undigested(const SnapshotFile& file, const std::string& path) {
+  void note_undigested(const SnapshotFile& file, const StorePath& path) {
     trees_.note_if_closed(file.commit);
     if (!undigested_.insert(path).second) {
       return;
     }
     if (builder_.look_at(path, repo_.name)) {
       builder_
-          .note(FindingKind::no_digest, path, "nothing in the cache says what its digest should be",
-                repo_.name)
-          .files = {fmt::format("{} at {}", file.name, file.commit)};
-    } else if (platform::obstacle_on(builder_.path_to(path)) == builder_.path_to(path)) {
-      builder_.note_invalid(file.path, "it is a link that leads to no file", repo_.name);
+          .note(FindingKind::no_digest, path,
+                Verbatim{"nothing in the cache says what its digest should be"}, repo_.name)
+          .files = {FileName{file.name, file.commit}};
+    } else if (builder_.obstacle_on(path) == path) {
+      builder_.note_invalid(file.path, Verbatim{"it is a link that leads to no file"}, repo_.name);
     }
   }
 
-  void add_files_not_here(const std::string& folder, const std::string& commit, const Tree& tree) {
+  void add_files_not_here(const StorePath& folder, const std::string& commit, const Tree& tree) {
     for (const auto& [name, entry] : tree) {
-      const SnapshotFile file{commit, name, join_path(folder, name), &entry};
+      builder_.stop_if_overdue();
+      const SnapshotFile file{commit, name, folder / name, &entry};
       if (entry.digest && !platform::link_target(builder_.path_to(file.path)) &&
           builder_.find_blob(file.path) == nullptr) {
         builder_.inventory().never_fetched.push_back(
@@ -196,7 +195,7 @@ class RepoReader {
   }
 
   void add_unlinked_blob(const std::string& name) {
-    const std::string path = join_path(blob_folder_, name);
+    const StorePath path = blob_folder_ / name;
     if (const auto digest = digest_of_blob(name)) {
       doubt_name(blob_named(name, *digest), name, {});
       return;
@@ -207,8 +206,8 @@ class RepoReader {
     } else if (is_litter(name) || name.find('.') != std::string::npos) {
       builder_.note_stray(path);
     } else {
-      builder_.note(FindingKind::no_digest, path, "its name is a server's ETag, and no digest",
-                    repo_.name);
+      builder_.note(FindingKind::no_digest, path,
+                    Verbatim{"its name is a server's ETag, and no digest"}, repo_.name);
     }
   }
 
@@ -218,8 +217,12 @@ class RepoReader {
       return;
     }
     for (const auto& [etag, digest] : trees_.large_files()) {
-      const std::string path = fmt::format("blobs/{}/{}", etag.substr(0, 2), etag);
-      if (Digest::from_hex(Algorithm::sha256, etag) && builder_.find_blob(path) == nullptr &&
+      builder_.stop_if_overdue();
+      if (!Digest::from_hex(Algorithm::sha256, etag)) {
+        continue;
+      }
+      const StorePath path = StorePath("blobs") / etag.substr(0, 2) / etag;
+      if (builder_.find_blob(path) == nullptr &&
           platform::is_regular_file(builder_.path_to(path))) {
         blob_at(path, digest);
       }
@@ -229,12 +232,13 @@ class RepoReader {
   Builder& builder_;
   const Hub& hub_;
   const Repo& repo_;
-  const std::string blob_folder_;
-  const std::string resolved_blob_folder_ = platform::resolved_path(builder_.path_to(blob_folder_));
+  const StorePath blob_folder_;
+  const Path resolved_blob_folder_ = platform::resolved_path(builder_.path_to(blob_folder_));
+  const Path resolved_shared_folder_ = platform::resolved_path(builder_.path_to("blobs"));
   const bool has_quarantine_;
-  TreeFolder trees_{builder_, join_path(repo_.folder, "trees"), repo_.name};
+  TreeFolder trees_{builder_, repo_.folder / "trees", repo_.name};
   std::set<std::string> linked_blobs_;
-  std::set<std::string> undigested_;
+  std::set<StorePath> undigested_;
 };
 
 }  // namespace

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/text.h"
 #include "base/units.h"
+#include "domain/messages/stores.h"
 #include "stores/huggingface/hub.h"
 #include "stores/json_text.h"
 
@@ -26,32 +26,14 @@ TreeEntry tree_entry(const std::string& file, const nlohmann::json& fields) {
   }
   if (const char* const key = is_large && is_set("lfs_size") ? "lfs_size" : "size"; is_set(key)) {
     if (!fields.at(key).is_number_integer()) {
-      throw InvalidMetadata(fmt::format("the size of {} is not a whole number", file));
+      throw InvalidMetadata(Verbatim{fmt::format("the size of {} is not a whole number", file)});
     }
     entry.size = fields.at(key).get<std::int64_t>();
   }
-  if (!stays_inside(file)) {
-    throw InvalidMetadata(fmt::format("it names a file outside its revision: {}", file));
+  if (file.empty() || !StorePath::parse(file)) {
+    throw InvalidMetadata(Verbatim{fmt::format("it names a file outside its revision: {}", file)});
   }
   return entry;
-}
-
-// Nothing if there is no such file, or it got a finding.
-std::optional<Tree> read_tree(Builder& builder, const std::string& path, const std::string& model) {
-  auto bytes = builder.read_metadata(path, model);
-  if (!bytes) {
-    return std::nullopt;
-  }
-  try {
-    auto tree = parse_tree(std::move(*bytes));
-    if (!tree) {
-      builder.note(FindingKind::stray, path, "it is in a newer format, and was not used", model);
-    }
-    return tree;
-  } catch (const InvalidMetadata& error) {
-    builder.note_invalid(path, error.what(), model);
-    return std::nullopt;
-  }
 }
 
 }  // namespace
@@ -59,7 +41,7 @@ std::optional<Tree> read_tree(Builder& builder, const std::string& path, const s
 std::optional<Tree> parse_tree(std::string bytes) {
   const JsonText text = first_json_object(std::move(bytes));
   if (text.has_trailing_bytes) {
-    throw InvalidMetadata("there are bytes after its JSON object");
+    throw InvalidMetadata(about_stores::Plain::bytes_after_object);
   }
   try {
     const auto object = nlohmann::json::parse(text.object);
@@ -73,18 +55,42 @@ std::optional<Tree> parse_tree(std::string bytes) {
     }
     return tree;
   } catch (const nlohmann::json::parse_error& error) {
-    throw InvalidMetadata(fmt::format("it is not valid JSON at byte {}", error.byte));
+    throw InvalidMetadata(about_stores::InvalidJson{error.byte});
   } catch (const nlohmann::json::exception&) {
-    throw InvalidMetadata("it is not a list of a revision's files");
+    throw InvalidMetadata(Verbatim{"it is not a list of a revision's files"});
   }
 }
 
-std::string TreeFolder::path_of(const std::string& commit) const {
-  return fmt::format("{}/{}.json", folder_, commit);
+StorePath TreeFolder::path_of(const std::string& commit) const {
+  return folder_ / (commit + ".json");
 }
 
 const Tree* TreeFolder::read(const std::string& commit) {
   return read_with(builder_, commit);
+}
+
+std::optional<Tree> TreeFolder::load(Builder& builder, const std::string& commit) {
+  const StorePath path = path_of(commit);
+  try {
+    if (auto bytes = builder.read_metadata_or_throw(path)) {
+      if (auto tree = parse_tree(std::move(*bytes))) {
+        return tree;
+      }
+      builder.note(FindingKind::stray, path, Verbatim{"it is in a newer format, and was not used"},
+                   model_);
+    }
+  } catch (const InvalidMetadata& fault) {
+    builder.note_invalid(path, fault.message(), model_);
+  } catch (const platform::Error& error) {
+    if (error.kind() == ErrorKind::denied) {
+      const ClosedFile file{builder.obstacle_on(path), error.cause()};
+      closed_.emplace(commit, ClosedTree{std::make_shared<const ClosedFile>(file), error});
+      builder.leave_uses_unknown();
+    } else {
+      builder.note_unreadable(path, error, model_);
+    }
+  }
+  return std::nullopt;
 }
 
 const Tree* TreeFolder::read_with(Builder& builder, const std::string& commit) {
@@ -93,13 +99,7 @@ const Tree* TreeFolder::read_with(Builder& builder, const std::string& commit) {
   if (!is_new) {
     return tree ? &*tree : nullptr;
   }
-  std::vector<Finding>& findings = builder.inventory().findings;
-  const std::size_t findings_before = findings.size();
-  tree = read_tree(builder, path_of(commit), model_);
-  if (findings.size() > findings_before && findings.back().errno_name == "EACCES") {
-    closed_.emplace(commit, std::move(findings.back()));
-    findings.pop_back();
-  }
+  tree = load(builder, commit);
   if (!tree) {
     return nullptr;
   }
@@ -115,7 +115,7 @@ const Tree* TreeFolder::read_with(Builder& builder, const std::string& commit) {
 
 void TreeFolder::read_the_rest() {
   constexpr std::string_view kSuffix = ".json";
-  Builder unheard(builder_.inventory().root, {});
+  Builder unheard(builder_.root(), builder_.stop());
   for (const platform::Entry& entry : unheard.list(folder_)) {
     const std::string commit = entry.name.substr(0, entry.name.find('.'));
     if (is_commit(commit) && entry.name.substr(commit.size()) == kSuffix) {
@@ -125,20 +125,21 @@ void TreeFolder::read_the_rest() {
 }
 
 void TreeFolder::note_if_closed(const std::string& commit) {
-  if (const auto closed = closed_.find(commit); closed != closed_.end() && closed->second) {
-    builder_.inventory().findings.push_back(std::move(*closed->second));
-    closed->second.reset();
+  const auto closed = closed_.find(commit);
+  if (closed != closed_.end() && closed->second.untold_error) {
+    builder_.note_unreadable(path_of(commit), *closed->second.untold_error, model_);
+    closed->second.untold_error.reset();
   }
 }
 
-std::string TreeFolder::closed_path(const std::string& commit) const {
+std::shared_ptr<const ClosedFile> TreeFolder::closed_file(const std::string& commit) const {
   if (closed_.empty()) {
-    return {};
+    return nullptr;
   }
-  return path_of(is_closed(commit) ? commit : closed_.begin()->first);
+  return (is_closed(commit) ? closed_.at(commit) : closed_.begin()->second).file;
 }
 
-bool may_be_another_hash(const Digest& etag, const std::string& path) {
+bool may_be_another_hash(const Digest& etag, const Path& path) {
   constexpr std::uint64_t kLargestFileInGit = 10 * kMiB;  // The hub takes no larger one.
   if (etag.algorithm == Algorithm::sha256) {
     return true;

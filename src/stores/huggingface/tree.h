@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include <memory>
 #include "stores/builder.h"
 
 namespace blobcheck::stores::huggingface {
@@ -32,10 +33,10 @@ std::optional<Tree> parse_tree(std::string bytes);
 // closed to this user is a finding only once it is needed.
 class TreeFolder {
  public:
-  TreeFolder(Builder& builder, std::string folder, std::string model)
+  TreeFolder(Builder& builder, StorePath folder, std::string model)
       : builder_(builder), folder_(std::move(folder)), model_(std::move(model)) {}
 
-  [[nodiscard]] std::string path_of(const std::string& commit) const;
+  [[nodiscard]] StorePath path_of(const std::string& commit) const;
   // Null if there is none, it is closed, or it got a finding. Each is read once.
   const Tree* read(const std::string& commit);
   // Reads the trees of revisions that are not here, and finds no fault with them.
@@ -45,24 +46,31 @@ class TreeFolder {
 
   // The rest tell of the trees read so far.
   [[nodiscard]] bool is_closed(const std::string& commit) const { return closed_.contains(commit); }
-  // The path of this tree if it is closed, else that of any closed one, else empty.
-  [[nodiscard]] std::string closed_path(const std::string& commit) const;
+  // This tree if it is closed, else any closed one, else null.
+  [[nodiscard]] std::shared_ptr<const ClosedFile> closed_file(const std::string& commit) const;
   // The digests of large files, by each ETag that they may go by.
   [[nodiscard]] const std::map<std::string, Digest>& large_files() const { return large_files_; }
 
  private:
+  struct ClosedTree {
+    std::shared_ptr<const ClosedFile> file;
+    std::optional<platform::Error> untold_error;
+  };
+
   const Tree* read_with(Builder& builder, const std::string& commit);
+  // Nothing if there is no such file, it is closed, or it got a finding.
+  std::optional<Tree> load(Builder& builder, const std::string& commit);
 
   Builder& builder_;
-  const std::string folder_;
+  const StorePath folder_;
   const std::string model_;
   std::map<std::string, std::optional<Tree>> trees_;
-  std::map<std::string, std::optional<Finding>> closed_;  // Until the finding is given.
+  std::map<std::string, ClosedTree> closed_;
   std::map<std::string, Digest> large_files_;
 };
 
 // Whether the file at `path` may be a large one whose ETag, which looks like this digest, is its
 // Xet hash or the hash of its LFS pointer.
-bool may_be_another_hash(const Digest& etag, const std::string& path);
+bool may_be_another_hash(const Digest& etag, const Path& path);
 
 }  // namespace blobcheck::stores::huggingface

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
+#include "domain/messages/stores.h"
 #include "stores/images.h"
 #include "stores/json_text.h"
 #include "stores/pattern.h"
@@ -10,33 +10,31 @@
 namespace blobcheck::stores::oci {
 namespace {
 
-constexpr const char* kIndex = "index.json";
-constexpr const char* kLayoutMarker = "oci-layout";
+constexpr std::string_view kIndex = "index.json";
+constexpr std::string_view kLayoutMarker = "oci-layout";
 
-bool is_layout(const std::string& folder) {
-  const auto has = [&](const char* name) {
-    return platform::info_if_known(join_path(folder, name)).has_value();
+bool is_layout(const Path& folder, const StopCondition& /*stop*/) {
+  const auto has = [&](std::string_view name) {
+    return platform::info_if_known(StorePath(name).under(folder)).has_value();
   };
   return has(kLayoutMarker) || (has(kIndex) && has("blobs/sha256"));
 }
 
-std::optional<Manifest> read_top_file(Builder& builder, const char* name) {
-  const std::size_t findings_before = builder.inventory().findings.size();
-  auto bytes = builder.read_metadata(name, {});
+std::optional<Manifest> read_top_file(Builder& builder, const StorePath& path) {
   try {
-    if (bytes) {
+    if (auto bytes = builder.read_metadata_or_throw(path)) {
       return parse_manifest(std::move(*bytes));
     }
-    if (builder.inventory().findings.size() == findings_before) {
-      throw InvalidMetadata("it is not there");
-    }
-  } catch (const InvalidMetadata& error) {
-    builder.note_invalid(name, error.what(), {});
+    builder.note_invalid(path, about_stores::Plain::absent, {});
+  } catch (const InvalidMetadata& fault) {
+    builder.note_invalid(path, fault.message(), {});
+  } catch (const platform::Error& error) {
+    builder.note_unreadable(path, error, {});
   }
   return std::nullopt;
 }
 
-Referrer owner_of(const Descriptor& image, const std::string& root) {
+Referrer owner_of(const Descriptor& image, const Path& root) {
   const std::string target =
       fmt::format("oci:{}{}{}", root, image.ref_name.empty() ? "" : ":", image.ref_name);
   std::vector<std::string> command{"skopeo", "copy", "--all", "SOURCE", target};
@@ -45,28 +43,29 @@ Referrer owner_of(const Descriptor& image, const std::string& root) {
   if (image.media_type.starts_with("application/vnd.docker.")) {
     command.insert(command.begin() + 3, "--preserve-digests");
   }
-  return {
-      .model = image.ref_name,
-      .path = kIndex,
-      .refetch = {{std::move(command),
+  return {.model = image.ref_name,
+          .path = StorePath(kIndex),
+          .refetch = {
+              {Step::Purpose::refetch, std::move(command),
+               Verbatim{
                    "Copy the image again. A layout does not record where it came from, so put that "
-                   "for SOURCE, as in docker://example.org/name:tag:"}}};
+                   "for SOURCE, as in docker://example.org/name:tag:"}}}};
 }
 
-Inventory read_layout(const std::string& root) {
-  Builder builder(root, "oci");
-  builder.inventory().bad_manifest_help =
+Inventory read_layout(const Path& root, const StopCondition& stop) {
+  Builder builder(root, "oci", stop);
+  builder.inventory().bad_manifest_help = Verbatim{
       "A bad index.json or oci-layout has no digest to be repaired by. Put back a copy from a "
-      "backup.";
+      "backup."};
   add_blobs(builder,
             {{"blobs/sha256/#", Algorithm::sha256}, {"blobs/sha512/#", Algorithm::sha512}});
-  if (platform::info_if_known(builder.path_to(kLayoutMarker))) {
-    read_top_file(builder, kLayoutMarker);
+  if (platform::info_if_known(builder.path_to(StorePath(kLayoutMarker)))) {
+    read_top_file(builder, StorePath(kLayoutMarker));
   }
   ImageWalker walker(builder, [](const Digest& digest) {
-    return fmt::format("blobs/{}/{}", name_of(digest.algorithm), digest.hex);
+    return StorePath("blobs") / name_of(digest.algorithm) / digest.hex;
   });
-  if (const auto index = read_top_file(builder, kIndex)) {
+  if (const auto index = read_top_file(builder, StorePath(kIndex))) {
     for (const Descriptor& image : index->manifests) {
       // index.json may itself be the index of one image's platforms.
       walker.add_image(image, owner_of(image, root),
@@ -80,7 +79,7 @@ Inventory read_layout(const std::string& root) {
 
 StoreKind kind() {
   return {.name = "oci",
-          .signs = {kLayoutMarker, kIndex},
+          .signs = {std::string(kLayoutMarker), std::string(kIndex)},
           .is_root = is_layout,
           .read = read_layout,
           .own_folders = {"blobs/sha256", "blobs/sha512"}};

@@ -1,7 +1,6 @@
 #include "stores/ollama/blob_folder.h"
 
 #include <map>
-#include <set>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -22,27 +21,30 @@ std::optional<Digest> digest_being_downloaded(std::string_view name) {
   return std::nullopt;
 }
 
-bool is_dead_record(const Builder& builder, const std::string& path) {
-  if (path.find("-partial-") == std::string::npos) {
+bool is_dead_record(const Builder& builder, const StorePath& path) {
+  if (path.name().find("-partial-") == std::string::npos) {
     return false;
   }
   const auto bytes = platform::read_if_possible(builder.path_to(path), 64 * kKiB);
   return bytes && !(trimmed(*bytes).starts_with('{') && trimmed(*bytes).ends_with('}'));
 }
 
-void note_download(Builder& builder, const std::string& hex,
-                   const std::vector<std::string>& paths) {
-  Step removal{{"rm", "-f", "--"},
-                 "Clear away the broken download, all of it, or the pull will fail:"};
+void note_download(Builder& builder, const std::string& hex, const std::vector<StorePath>& paths) {
+  Step removal{Step::Purpose::prepare,
+               {"rm", "-f", "--"},
+               Verbatim{"Clear away the broken download, all of it, or the pull will fail:"}};
   bool is_stuck = false;
-  for (const std::string& path : paths) {
-    removal.command.push_back(builder.path_to(path));
+  for (const StorePath& path : paths) {
+    removal.command.push_back(builder.path_to(path).string());
+    builder.stop_if_overdue();
     Finding& finding = builder.note_partial(path);
     if (is_dead_record(builder, path)) {
       is_stuck = true;
-      finding.message = "this record of a download is unreadable, so that pull will fail";
-      finding.action = "remove every file " + builder.path_to("blobs/sha256-" + hex) + "-partial*";
-      finding.message += ": " + finding.action;
+      const std::string cure = fmt::format("remove every file {}-partial*",
+                                           builder.path_to(path.parent() / ("sha256-" + hex)));
+      finding.message =
+          Verbatim{"this record of a download is unreadable, so that pull will fail: " + cure};
+      finding.actions.push_back({Action::Kind::remark, Verbatim{cure}});
     }
   }
   if (is_stuck) {
@@ -52,15 +54,20 @@ void note_download(Builder& builder, const std::string& hex,
 
 }  // namespace
 
-bool read_blob_folder(Builder& builder) {
-  const std::string folder = "blobs";
-  std::map<std::string, std::vector<std::string>> downloads;
-  const std::vector<platform::Entry> entries = builder.list(folder);
-  builder.reserve_blobs(entries.size());
-  for (const platform::Entry& entry : entries) {
-    const std::string path = join_path(folder, entry.name);
+BlobFolder read_blob_folder(Builder& builder) {
+  const StorePath folder = "blobs";
+  const Builder::Listing listing = builder.listing_of(folder);
+  BlobFolder found{
+      .is_here = !listing.fault || !builder.finding(*listing.fault).has_error(ErrorKind::absent),
+      .fault = listing.fault};
+  std::map<std::string, std::vector<StorePath>> downloads;
+  builder.reserve_blobs(listing.entries.size());
+  for (const platform::Entry& entry : listing.entries) {
+    builder.stop_if_overdue();
+    const StorePath path = folder / entry.name;
     if (const auto digest = digest_of_blob_name(entry.name)) {
       builder.blob(path, *digest);
+      found.has_old_names = found.has_old_names || entry.name.starts_with("sha256:");
       continue;
     }
     builder.inventory().loose_files.push_back(path);
@@ -73,8 +80,7 @@ bool read_blob_folder(Builder& builder) {
   for (const auto& [hex, paths] : downloads) {
     note_download(builder, hex, paths);
   }
-  const auto& findings = builder.inventory().findings;
-  return findings.empty() || findings.front().errno_name != "ENOENT";
+  return found;
 }
 
 }  // namespace blobcheck::stores::ollama

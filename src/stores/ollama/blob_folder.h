@@ -4,8 +4,15 @@
 
 namespace blobcheck::stores::ollama {
 
-// Adds each blob in blobs/, and a notice for everything else there. False if blobs/ is a link to a
-// place that is not there, in which case nothing can be said of any blob.
-bool read_blob_folder(Builder& builder);
+// What the listing of blobs/ showed.
+struct BlobFolder {
+  // False if it is a link to a place that is not there. Nothing can be said of any blob then.
+  bool is_here = true;
+  std::optional<std::size_t> fault;  // For Builder::finding, if it could not be listed.
+  bool has_old_names = false;        // Any blob is called "sha256:<hex>".
+};
+
+// Adds each blob in blobs/, and a notice for everything else there.
+BlobFolder read_blob_folder(Builder& builder);
 
 }  // namespace blobcheck::stores::ollama

@@ -18,12 +18,18 @@ ModelName ModelName::parse(std::string_view typed) {
     name.tag = typed.substr(colon + 1);
     typed = typed.substr(0, colon);
   }
-  name.model = base_name(typed);
-  if (const std::string rest = parent_of(typed); !rest.empty()) {
-    name.name_space = base_name(rest);
-    if (const std::string host = parent_of(rest); !host.empty()) {
-      name.host = host;
-    }
+  const auto take_last_part = [&typed] {
+    const std::size_t slash = typed.rfind('/');
+    const std::string_view part = typed.substr(slash + 1);
+    typed = typed.substr(0, slash == std::string_view::npos ? 0 : slash);
+    return part;
+  };
+  name.model = take_last_part();
+  if (!typed.empty()) {
+    name.name_space = take_last_part();
+  }
+  if (!typed.empty()) {
+    name.host = typed;
   }
   return name;
 }

@@ -11,70 +11,64 @@
 namespace blobcheck::stores::ollama {
 namespace {
 
-bool has_entry(const std::string& folder, std::string_view name) {
-  const std::string path = join_path(folder, name);
+bool has_entry(const Path& folder, const char* name) {
+  const Path path = folder / name;
   return platform::is_folder(path) || platform::link_target(path).has_value();
 }
 
 // Other projects have a manifests/ too, so without blobs/ it must hold a model.
-bool has_a_model(const std::string& folder) {
-  Builder scratch(folder, {});
+bool has_a_model(const Path& folder, const StopCondition& stop) {
+  Builder scratch(folder, stop);
   const std::vector<Tag> tags = find_tags(scratch);
   return std::any_of(tags.begin(), tags.end(), [&](const Tag& tag) {
-    const std::string path = scratch.path_to(tag.path);
+    scratch.stop_if_overdue();
+    const Path path = scratch.path_to(tag.path);
     const auto bytes = platform::read_if_possible(path, kMaxManifestBytes);
     return bytes ? reads_as_manifest(*bytes) : tag.is_v2;
   });
 }
 
 // What a server leaves that has started and never pulled.
-bool has_only_empty_blobs(const std::string& folder) {
-  Builder scratch(folder, {});
-  return has_entry(folder, "blobs") && scratch.list("").size() == 1 &&
+bool has_only_empty_blobs(const Path& folder, const StopCondition& stop) {
+  Builder scratch(folder, stop);
+  return has_entry(folder, "blobs") && scratch.list({}).size() == 1 &&
          scratch.list("blobs").empty() && scratch.inventory().findings.empty();
 }
 
-bool is_store(const std::string& folder) {
+bool is_store(const Path& folder, const StopCondition& stop) {
   if (has_entry(folder, "manifests") || has_entry(folder, "manifests-v2")) {
-    return has_entry(folder, "blobs") || has_a_model(folder);
+    return has_entry(folder, "blobs") || has_a_model(folder, stop);
   }
-  return has_only_empty_blobs(folder);
+  return has_only_empty_blobs(folder, stop);
 }
 
 void describe_owner(Inventory& inventory) {
-  inventory.model_key = [](std::string_view name) { return ModelName::parse(name).key(); };
-  inventory.reads_as_manifest = reads_as_manifest;
   inventory.linkable_folders = {"blobs", "manifests", "manifests-v2"};
-  inventory.quarantine_warning =
+  inventory.quarantine_warning = Verbatim{
       "A model is down while one of its blobs is in quarantine. `ollama run` then pulls it "
-      "unasked, which replaces it if its tag has moved upstream.";
-  inventory.misnamed_warning = ", which Ollama will delete when it next starts";
-  inventory.bad_manifest_help =
+      "unasked, which replaces it if its tag has moved upstream."};
+  inventory.misnamed_warning = Verbatim{", which Ollama will delete when it next starts"};
+  inventory.bad_manifest_help = Verbatim{
       "A bad manifest has no digest to be repaired by. Put back a copy from a backup, or have "
       "Ollama write it again as below. Do not remove it: Ollama would then delete the model's "
-      "sound "
-      "blobs.";
-  inventory.after_repair =
-      "After a repair, restart the Ollama server: it keeps what it loaded from the damaged bytes.";
+      "sound blobs."};
+  inventory.after_repair = Verbatim{
+      "After a repair, restart the Ollama server: it keeps what it loaded from the damaged bytes."};
 }
 
-Inventory read_store(const std::string& root) {
-  Builder builder(root, "ollama");
+Inventory read_store(const Path& root, const StopCondition& stop) {
+  Builder builder(root, "ollama", stop);
   describe_owner(builder.inventory());
-  const bool blobs_are_here = read_blob_folder(builder);
-  const bool blobs_were_listed =
-      builder.inventory().findings.empty() ||
-      builder.inventory().findings.front().kind != FindingKind::unreadable;
+  const BlobFolder blobs = read_blob_folder(builder);
   const std::vector<Tag> tags = find_tags(builder);
-  if (blobs_are_here) {
-    read_tags(builder, tags);
+  if (blobs.is_here) {
+    read_tags(builder, blobs, tags);
   }
-  if (!blobs_were_listed) {
+  if (blobs.fault) {
     // The listing decides which children of a list are here, so no model is known in full.
-    for (const Model& model : builder.inventory().models) {
-      builder.inventory().findings.front().models.push_back(model.name);
-    }
-    sort_unique(builder.inventory().findings.front().models);
+    std::vector<std::string>& affected = builder.finding(*blobs.fault).models;
+    std::ranges::transform(builder.inventory().models, std::back_inserter(affected), &Model::name);
+    sort_unique(affected);
   }
   return std::move(builder).finish(true);
 }
@@ -86,11 +80,17 @@ StoreKind kind() {
           .signs = {"blobs", "manifests", "manifests-v2"},
           .is_root = is_store,
           .read = read_store,
+          .rules = {.model_key = [](std::string_view name) { return ModelName::parse(name).key(); },
+                    .reads_as_manifest = reads_as_manifest},
           .own_folders = {"blobs", "manifests", "manifests-v2"},
-          .usual_names = {"models", kHomePlace},
-          .home_place = kHomePlace,
+          .usual_names = {"models", StorePath(kHomePlace)},
+          .home_place = StorePath(kHomePlace),
           .places = usual_places,
-          .places_in_use = [] { return places_of_running_servers("/proc"); }};
+          .places_in_system_settings = places_of_system_service,
+          .places_in_user_settings = places_of_user_service,
+          .places_in_use = [](const StopCondition& stop) {
+            return places_of_running_servers("/proc", stop);
+          }};
 }
 
 }  // namespace blobcheck::stores::ollama

@@ -3,10 +3,10 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/tokenizer.hpp>
 
-#include "platform/file.h"
-#include "platform/process.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "platform/file.h"
+#include "platform/process.h"
 #include "stores/builder.h"
 
 namespace blobcheck::stores::ollama {
@@ -19,27 +19,26 @@ std::string as_ollama_reads(std::string_view value) {
   return boost::trim_copy_if(std::string(trimmed(value)), boost::is_any_of("\"'"));
 }
 
-void add_if_assigned(std::string_view assignment, std::vector<std::string>& places) {
+void add_if_assigned(std::string_view assignment, std::vector<Path>& places) {
   if (assignment.starts_with(kAssignment)) {
-    if (std::string place = as_ollama_reads(assignment.substr(kAssignment.size()));
-        place.starts_with('/')) {
+    if (Path place = as_ollama_reads(assignment.substr(kAssignment.size())); place.is_absolute()) {
       places.push_back(std::move(place));
     }
   }
 }
 
-std::string settings_in(const std::string& path) {
+std::string settings_in(const Path& path) {
   return platform::read_if_possible(path, kMiB).value_or("");
 }
 
-void read_environment_line(const std::string& words, std::vector<std::string>& places) {
+void read_environment_line(const std::string& words, std::vector<Path>& places) {
   const boost::escaped_list_separator<char> no_escapes("", " \t", "\"'");
   for (const std::string& assignment : boost::tokenizer(words, no_escapes)) {
     add_if_assigned(assignment, places);
   }
 }
 
-void read_unit(const std::string& path, std::vector<std::string>& places) {
+void read_unit(const Path& path, std::vector<Path>& places) {
   const std::string unit = settings_in(path);
   for (const std::string_view line : split(unit, '\n')) {
     const std::size_t equals = line.find('=');
@@ -58,27 +57,28 @@ void read_unit(const std::string& path, std::vector<std::string>& places) {
 
 }  // namespace
 
-std::vector<std::string> places_of_service(const std::vector<std::string>& unit_folders) {
-  std::vector<std::string> places;
-  for (const std::string& folder : unit_folders) {
-    read_unit(join_path(folder, "ollama.service"), places);
-    Builder drop_ins(join_path(folder, "ollama.service.d"), {});
-    for (const platform::Entry& entry : drop_ins.list("")) {
+std::vector<Path> places_of_service(const std::vector<Path>& unit_folders) {
+  std::vector<Path> places;
+  for (const Path& folder : unit_folders) {
+    read_unit(folder / "ollama.service", places);
+    Builder drop_ins(folder / "ollama.service.d", {});
+    for (const platform::Entry& entry : drop_ins.list({})) {
       if (entry.name.ends_with(".conf")) {
-        read_unit(drop_ins.path_to(entry.name), places);
+        read_unit(drop_ins.root() / entry.name, places);
       }
     }
   }
   return places;
 }
 
-std::vector<std::string> places_of_running_servers(const std::string& proc_folder) {
-  std::vector<std::string> places;
-  Builder processes(proc_folder, {});
-  for (const platform::Entry& entry : processes.list("")) {
-    const std::string process = processes.path_to(entry.name);
-    if (parse_count(entry.name) && settings_in(join_path(process, "comm")) == "ollama\n") {
-      const std::string variables = settings_in(join_path(process, "environ"));
+std::vector<Path> places_of_running_servers(const Path& proc_folder, const StopCondition& stop) {
+  std::vector<Path> places;
+  Builder processes(proc_folder, stop);
+  for (const platform::Entry& entry : processes.list({})) {
+    processes.stop_if_overdue();
+    const Path process = proc_folder / entry.name;
+    if (parse_count(entry.name) && settings_in(process / "comm") == "ollama\n") {
+      const std::string variables = settings_in(process / "environ");
       for (const std::string_view assignment : split(variables, '\0')) {
         add_if_assigned(assignment, places);
       }
@@ -87,22 +87,29 @@ std::vector<std::string> places_of_running_servers(const std::string& proc_folde
   return places;
 }
 
-Places usual_places() {
-  // Those of the install script, the snap, and distributions' packages.
-  Places places{.defaults = {"/usr/share/ollama/.ollama/models", "/var/snap/ollama/common/models",
-                             "/var/lib/ollama"}};
-  std::vector<std::string> unit_folders{"/etc/systemd/system", "/run/systemd/system",
-                                        "/usr/local/lib/systemd/system", "/usr/lib/systemd/system"};
-  if (const auto home = platform::home_folder()) {
-    places.defaults.insert(places.defaults.begin(), join_path(*home, kHomePlace));
-    unit_folders.push_back(join_path(*home, ".config/systemd/user"));
+std::vector<Path> places_of_system_service() {
+  return places_of_service({"/etc/systemd/system", "/run/systemd/system",
+                            "/usr/local/lib/systemd/system", "/usr/lib/systemd/system"});
+}
+
+std::vector<Path> places_of_user_service(const Path& home) {
+  return places_of_service({home / ".config/systemd/user"});
+}
+
+std::vector<Place> usual_places() {
+  constexpr const char* kVariable = "OLLAMA_MODELS";
+  const std::string chosen = as_ollama_reads(platform::environment(kVariable).value_or(""));
+  std::vector<Place> places;
+  if (!chosen.empty()) {
+    places.push_back({.path = chosen, .variable = kVariable, .is_the_only_one = true});
   }
-  places.others = places_of_service(unit_folders);
-  if (std::string chosen = as_ollama_reads(platform::environment("OLLAMA_MODELS").value_or(""));
-      !chosen.empty()) {
-    places.others.insert(places.others.end(), places.defaults.begin(), places.defaults.end());
-    places.defaults = {std::move(chosen)};
-    places.is_chosen = true;
+  if (const auto home = platform::home_folder()) {
+    places.push_back({.path = StorePath(kHomePlace).under(*home), .is_default = chosen.empty()});
+  }
+  // Those of the install script, the snap, and distributions' packages.
+  for (const char* const path :
+       {"/usr/share/ollama/.ollama/models", "/var/snap/ollama/common/models", "/var/lib/ollama"}) {
+    places.push_back({.path = path, .is_default = chosen.empty()});
   }
   return places;
 }

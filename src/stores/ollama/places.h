@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "stores/kind.h"
@@ -8,15 +7,17 @@
 // Where Ollama keeps its store.
 namespace blobcheck::stores::ollama {
 
-constexpr const char* kHomePlace = ".ollama/models";
+constexpr std::string_view kHomePlace = ".ollama/models";
 
-Places usual_places();
+std::vector<Place> usual_places();
+std::vector<Path> places_of_system_service();
+std::vector<Path> places_of_user_service(const Path& home);
 
 // What the unit files in these folders, their drop-ins and their environment files give
 // ollama.service for OLLAMA_MODELS. Overridden values too, since a store may have stayed there.
-std::vector<std::string> places_of_service(const std::vector<std::string>& unit_folders);
+std::vector<Path> places_of_service(const std::vector<Path>& unit_folders);
 
 // OLLAMA_MODELS of each `ollama` process whose environment this user may read.
-std::vector<std::string> places_of_running_servers(const std::string& proc_folder);
+std::vector<Path> places_of_running_servers(const Path& proc_folder, const StopCondition& stop);
 
 }  // namespace blobcheck::stores::ollama

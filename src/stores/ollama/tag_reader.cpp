@@ -4,8 +4,6 @@
 #include <map>
 
 #include "hash/sha256.h"
-#include "platform/paths.h"
-#include "base/text.h"
 #include "stores/ollama/text_files.h"
 #include "stores/ollama/uses.h"
 
@@ -14,9 +12,10 @@ namespace {
 
 class TagReader {
  public:
-  explicit TagReader(Builder& builder) : builder_(builder) {}
+  TagReader(Builder& builder, const BlobFolder& blobs) : builder_(builder), blob_folder_(blobs) {}
 
   void read(const Tag& tag) {
+    builder_.stop_if_overdue();
     if (read_as_link(tag) || (tag.is_v2 && read_as_hard_link(tag))) {
       return;
     }
@@ -34,6 +33,7 @@ class TagReader {
     std::vector<const Tag*> text_files;
     const bool all_are_used = !texts_.empty() && files_to_be_swept(builder_.inventory()).empty();
     for (auto& [tag, bytes] : texts_) {
+      builder_.stop_if_overdue();
       const bool is_in_both_trees =
           std::count_if(tags.begin(), tags.end(), [&model = tag->model](const Tag& other) {
             return other.model == model;
@@ -55,8 +55,9 @@ class TagReader {
       originals.push_back(unused_blobs_of_size(bytes.size()));
     }
     for (std::size_t i = 0; i < dead_copies_.size(); ++i) {
+      builder_.stop_if_overdue();
       auto& [tag, bytes] = dead_copies_[i];
-      UseReader reader(builder_, *tag);
+      UseReader reader(builder_, blob_folder_, *tag);
       const bool is_sure = originals[i].size() == 1 &&
                            std::count(originals.begin(), originals.end(), originals[i]) == 1;
       const Blob original = is_sure ? builder_.inventory().blobs[originals[i][0]] : Blob();
@@ -76,12 +77,12 @@ class TagReader {
       dead_copies_.emplace_back(&tag, std::move(*bytes));
       return;
     }
-    UseReader reader(builder_, tag);
+    UseReader reader(builder_, blob_folder_, tag);
     if (!bytes) {
       return;
     }
     const Digest digest = hash::sha256(*bytes);
-    if (const std::string path = "blobs/" + digest.file_name();
+    if (const StorePath path = StorePath("blobs") / digest.file_name();
         builder_.find_blob(path) != nullptr) {
       reader.claim(path, digest).manifest_aliases.push_back(tag.path);
     }
@@ -89,21 +90,21 @@ class TagReader {
   }
 
   bool read_as_link(const Tag& tag) {
-    const std::string path = builder_.path_to(tag.path);
+    const Path path = builder_.path_to(tag.path);
     const auto target = platform::link_target(path);
-    const auto digest = target ? digest_of_blob_name(base_name(*target)) : std::nullopt;
+    const auto digest = target ? digest_of_blob_name(target->filename().string()) : std::nullopt;
     if (!digest) {
       return false;
     }
-    const std::string folder = target->starts_with('/')
-                                   ? parent_of(*target)
-                                   : join_path(parent_of(path), parent_of(*target));
+    const Path folder =
+        (target->is_absolute() ? *target : path.parent_path() / *target).parent_path();
     const auto reached = platform::info_if_known(folder);
     const auto blobs = platform::info_if_known(builder_.path_to("blobs"));
     if (!reached || !blobs || !reached->is_same_file(*blobs)) {
       return false;
     }
-    UseReader(builder_, tag).read_blob("blobs/" + base_name(*target), *digest);
+    UseReader(builder_, blob_folder_, tag)
+        .read_blob(StorePath("blobs") / target->filename().string(), *digest);
     return true;
   }
 
@@ -116,7 +117,7 @@ class TagReader {
     for (auto found = first; found != last; ++found) {
       if (found->second.second.is_same_file(*info)) {
         const Blob blob = builder_.inventory().blobs[found->second.first];
-        UseReader(builder_, tag).read_blob(blob.path, blob.digest);
+        UseReader(builder_, blob_folder_, tag).read_blob(blob.path, blob.digest);
         builder_.find_blob(blob.path)->manifest_aliases.push_back(tag.path);
         return true;
       }
@@ -142,6 +143,7 @@ class TagReader {
       blobs_by_size_.emplace();
       const std::vector<Blob>& blobs = builder_.inventory().blobs;
       for (std::size_t i = 0; i < blobs.size(); ++i) {
+        builder_.stop_if_overdue();
         if (const auto info = platform::info_if_known(builder_.path_to(blobs[i].path))) {
           blobs_by_size_->emplace(info->size(), std::pair(i, *info));
         }
@@ -151,6 +153,7 @@ class TagReader {
   }
 
   Builder& builder_;
+  const BlobFolder& blob_folder_;
   std::optional<BlobsBySize> blobs_by_size_;
   std::vector<std::pair<const Tag*, std::string>> dead_copies_;
   std::vector<std::pair<const Tag*, std::string>> texts_;
@@ -158,8 +161,8 @@ class TagReader {
 
 }  // namespace
 
-void read_tags(Builder& builder, const std::vector<Tag>& tags) {
-  TagReader reader(builder);
+void read_tags(Builder& builder, const BlobFolder& blobs, const std::vector<Tag>& tags) {
+  TagReader reader(builder, blobs);
   for (const Tag& tag : tags) {
     reader.read(tag);
   }

@@ -13,7 +13,7 @@ class TagFinder {
  public:
   explicit TagFinder(Builder& builder) : builder_(builder) {}
 
-  void walk_tree(const std::string& top, bool is_v2) {
+  void walk_tree(const StorePath& top, bool is_v2) {
     is_v2_ = is_v2;
     walk(top, {});
   }
@@ -21,26 +21,26 @@ class TagFinder {
   std::vector<Tag> finish() && {
     // A name may stand in both trees, so a model that was found may also lie behind a closed
     // folder.
-    for (const auto& [index, prefix] : closed_folders_) {
+    for (const auto& [fault, prefix] : closed_folders_) {
       for (const Tag& tag : tags_) {
         if (tag.name.key().starts_with(prefix)) {
-          builder_.inventory().findings[index].models.push_back(tag.model);
+          builder_.finding(fault).models.push_back(tag.model);
         }
       }
-      sort_unique(builder_.inventory().findings[index].models);
+      sort_unique(builder_.finding(fault).models);
     }
     return std::move(tags_);
   }
 
  private:
-  std::vector<platform::Entry> list(const std::string& folder, const std::vector<std::string>& parts) {
-    const std::size_t findings_before = builder_.inventory().findings.size();
-    std::vector<platform::Entry> entries = builder_.list(folder);
-    if (builder_.inventory().findings.size() > findings_before) {
-      closed_folders_.emplace(findings_before,
+  std::vector<platform::Entry> list(const StorePath& folder,
+                                    const std::vector<std::string>& parts) {
+    Builder::Listing listing = builder_.listing_of(folder);
+    if (listing.fault) {
+      closed_folders_.emplace(*listing.fault,
                               parts.empty() ? "" : lower_case(join(parts, "/")) + '/');
     }
-    return entries;
+    return std::move(listing.entries);
   }
 
   [[nodiscard]] std::string name_part(NamePart part, const std::string& file_name) const {
@@ -51,16 +51,17 @@ class TagFinder {
                                                     : percent_decoded(file_name);
   }
 
-  void walk(const std::string& folder, std::vector<std::string> parts) {
+  void walk(const StorePath& folder, std::vector<std::string> parts) {
     const auto part = static_cast<NamePart>(parts.size());
     const std::vector<platform::Entry> entries = list(folder, parts);
     parts.emplace_back();
     for (const platform::Entry& entry : entries) {
-      const std::string path = join_path(folder, entry.name);
+      builder_.stop_if_overdue();
+      const StorePath path = folder / entry.name;
       parts.back() = name_part(part, entry.name);
       const bool is_tag = part == NamePart::tag;
       const bool leads_nowhere =
-          entry.type == platform::FileType::link && !platform::info_if_known(builder_.path_to(path));
+          entry.type == FileType::link && !platform::info_if_known(builder_.path_to(path));
       if (!is_valid(part, parts.back()) ||
           (!leads_nowhere && builder_.is_folder(folder, entry) == is_tag)) {
         builder_.note_stray(path);
@@ -72,7 +73,7 @@ class TagFinder {
     }
   }
 
-  void add_tag(const std::string& path, ModelName name) {
+  void add_tag(const StorePath& path, ModelName name) {
     const auto known = model_by_key_.try_emplace(name.key(), name.shown()).first;
     std::string model = is_v2_ ? known->second : name.shown();
     builder_.add_model(model);

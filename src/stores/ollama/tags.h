@@ -10,7 +10,7 @@ namespace blobcheck::stores::ollama {
 
 // A file <host>/<namespace>/<model>/<tag>, under manifests/ or manifests-v2/.
 struct Tag {
-  std::string path;
+  StorePath path;
   ModelName name;
   std::string model;  // The name that reports use.
   bool is_v2 = false;

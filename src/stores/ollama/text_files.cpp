@@ -1,6 +1,6 @@
 #include "stores/ollama/text_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -15,6 +15,9 @@ namespace {
 constexpr std::array<std::string_view, 6> kTracesOfManifests{
     "schemaversion", "mediatype", "application/vnd.", "\"digest\"", "\"layers\"", "\"size\""};
 
+// As Ollama writes it, and a person would not.
+constexpr std::string_view kSureTraceOfManifests = R"("mediatype":"application/vnd.)";
+
 constexpr std::array<std::string_view, 6> kNamesOfText{"modelfile", "readme",  "note",
                                                        "todo",      "license", "changelog"};
 
@@ -23,6 +26,23 @@ constexpr std::array<std::string_view, 10> kEndingsOfText{".txt", ".md",  ".sh",
 
 bool has_line_that_starts(std::string_view text, std::string_view start) {
   return text.starts_with(start) || text.find(fmt::format("\n{}", start)) != std::string_view::npos;
+}
+
+bool has_ending_of_text(const std::string& name) {
+  return std::ranges::any_of(kEndingsOfText,
+                             [&](std::string_view ending) { return name.ends_with(ending); });
+}
+
+// "keynote" has one of the words in it, and may well be a tag.
+bool is_no_name_for_a_tag(const std::string& name) {
+  return has_ending_of_text(name) || name.find("modelfile") != std::string::npos ||
+         name.starts_with("readme") || name == "notes" ||
+         std::ranges::find(kNamesOfText, name) != kNamesOfText.end();
+}
+
+bool starts_as_known_text(const std::string& text) {
+  return text.starts_with("#!") || has_line_that_starts(text, "FROM ") ||
+         lower_case(text.substr(0, 5)) == "from ";
 }
 
 bool has_unknown_uses(const Inventory& inventory) {
@@ -40,7 +60,8 @@ std::string reason_to_stay(const Inventory& inventory) {
     return "Leave it until every manifest can be read: only then is it known which blobs Ollama "
            "would delete without it";
   }
-  std::vector<std::string> swept = files_to_be_swept(inventory);
+  std::vector<std::string> swept;
+  std::ranges::transform(files_to_be_swept(inventory), std::back_inserter(swept), &StorePath::text);
   if (swept.empty()) {
     return {};
   }
@@ -54,14 +75,13 @@ std::string reason_to_stay(const Inventory& inventory) {
 }
 
 // At the top of the store, where Ollama looks at nothing.
-std::string free_place_for(const Tag& tag, const Inventory& inventory,
-                           std::set<std::string>& taken) {
-  const std::string first =
-      inventory.path_to(fmt::format("saved-{}-{}", tag.name.model, base_name(tag.path)));
-  std::string place = first;
-  for (int n = 2; platform::info_if_known(place) || platform::link_target(place) || !taken.insert(place).second;
+Path free_place_for(const Tag& tag, const Inventory& inventory, std::set<Path>& taken) {
+  const std::string name = fmt::format("saved-{}-{}", tag.name.model, tag.name.tag);
+  Path place = inventory.root / name;
+  for (int n = 2; platform::info_if_known(place) || platform::link_target(place) ||
+                  !taken.insert(place).second;
        ++n) {
-    place = fmt::format("{}.{}", first, n);
+    place = inventory.root / fmt::format("{}.{}", name, n);
   }
   return place;
 }
@@ -69,28 +89,32 @@ std::string free_place_for(const Tag& tag, const Inventory& inventory,
 }  // namespace
 
 bool may_be_a_text_file(const Tag& tag, std::string_view bytes) {
-  if (lower_case(base_name(tag.path)) == "latest" || trimmed(bytes).starts_with('{')) {
+  const std::string name = lower_case(tag.name.tag);
+  if (name == "latest" || trimmed(bytes).starts_with('{')) {
     return false;
   }
-  const std::string text = lower_case(trimmed(without_byte_order_mark(bytes)));
-  return is_plain_text(text) && !text.starts_with('{') &&
-         std::none_of(
-             kTracesOfManifests.begin(), kTracesOfManifests.end(),
-             [&](std::string_view trace) { return text.find(trace) != std::string::npos; });
+  const std::string text = as_text(bytes);
+  const std::string lower = lower_case(trimmed(text));
+  const auto has = [&](std::string_view part) { return lower.find(part) != std::string::npos; };
+  if (lower.starts_with('{') || lower.find('\0') != std::string::npos) {
+    return false;
+  }
+  if (starts_as_known_text(text) || (is_no_name_for_a_tag(name) && !has(kSureTraceOfManifests))) {
+    return true;
+  }
+  return is_plain_text(lower) && std::ranges::none_of(kTracesOfManifests, has);
 }
 
 bool is_known_kind_of_text(const Tag& tag, std::string_view bytes) {
-  const std::string name = lower_case(base_name(tag.path));
-  const std::string text = without_byte_order_mark(bytes);
-  return text.starts_with("#!") || has_line_that_starts(text, "FROM ") ||
-         std::any_of(kNamesOfText.begin(), kNamesOfText.end(),
-                     [&](std::string_view word) { return name.find(word) != std::string::npos; }) ||
-         std::any_of(kEndingsOfText.begin(), kEndingsOfText.end(),
-                     [&](std::string_view ending) { return name.ends_with(ending); });
+  const std::string name = lower_case(tag.name.tag);
+  return starts_as_known_text(as_text(bytes)) || has_ending_of_text(name) ||
+         std::ranges::any_of(kNamesOfText, [&](std::string_view word) {
+           return name.find(word) != std::string::npos;
+         });
 }
 
-std::vector<std::string> files_to_be_swept(const Inventory& inventory) {
-  std::vector<std::string> swept;
+std::vector<StorePath> files_to_be_swept(const Inventory& inventory) {
+  std::vector<StorePath> swept;
   for (const Blob& blob : inventory.blobs) {
     if (std::none_of(blob.uses.begin(), blob.uses.end(),
                      [](const Use& use) { return use.keeps_blob; })) {
@@ -107,20 +131,22 @@ void note_text_files(Builder& builder, const std::vector<const Tag*>& files) {
   }
   Inventory& inventory = builder.inventory();
   const std::string reason = reason_to_stay(inventory);
-  std::set<std::string> places;
+  std::set<Path> places;
   for (const Tag* tag : files) {
     builder.note_invalid(
         tag->path,
-        "it is a text file and no model, but Ollama takes it for an unreadable manifest, and stops "
-        "clearing away unused blobs. " +
-            (reason.empty() ? "Every blob has another user, so it can be moved out" : reason),
+        Verbatim{"it is a text file and no model, but Ollama takes it for an unreadable manifest, "
+                 "and stops "
+                 "clearing away unused blobs. " +
+                 (reason.empty() ? "Every blob has another user, so it can be moved out" : reason)},
         {});
     std::erase_if(inventory.models, [&](const Model& model) { return model.name == tag->model; });
     std::optional<Step>& move = inventory.misplaced_files[tag->path];
     if (reason.empty()) {
-      move = Step{
-          {"mv", "-n", "--", inventory.path_to(tag->path), free_place_for(*tag, inventory, places)},
-          "Move the text file out from among the tags:"};
+      move = Step{Step::Purpose::tidy,
+                  {"mv", "-n", "--", inventory.path_to(tag->path).string(),
+                   free_place_for(*tag, inventory, places).string()},
+                  Verbatim{"Move the text file out from among the tags:"}};
     }
   }
 }

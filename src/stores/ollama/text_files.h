@@ -11,7 +11,7 @@
 // away unused blobs while one is there.
 namespace blobcheck::stores::ollama {
 
-// Whether the tag holds text with no trace of a manifest in it.
+// Whether the tag is plainly some other file, or holds text with no trace of a manifest in it.
 bool may_be_a_text_file(const Tag& tag, std::string_view bytes);
 
 // Whether its name or its content says what else it is. Other text may be a manifest that was
@@ -19,7 +19,7 @@ bool may_be_a_text_file(const Tag& tag, std::string_view bytes);
 bool is_known_kind_of_text(const Tag& tag, std::string_view bytes);
 
 // The files in blobs/ that Ollama's sweep would delete, by the uses known so far.
-std::vector<std::string> files_to_be_swept(const Inventory& inventory);
+std::vector<StorePath> files_to_be_swept(const Inventory& inventory);
 
 // Gives each its finding, and takes it off the list of models. Call this after every other tag.
 void note_text_files(Builder& builder, const std::vector<const Tag*>& files);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <span>
+#include "domain/messages/stores.h"
 #include "stores/json_text.h"
 
 namespace blobcheck::stores::ollama {
@@ -16,9 +18,11 @@ std::string role_of(const Descriptor& layer) {
 }
 
 // Ollama keeps the letter case of a digest in the file's name.
-std::string blob_path(const Descriptor& entry, char separator = '-') {
-  return std::string("blobs/sha256") + separator +
-         (entry.odd_spelling.empty() ? entry.digest->hex : entry.odd_spelling.substr(7));
+StorePath blob_path(const Descriptor& entry, std::string_view prefix = "blobs/sha256-") {
+  const std::string_view hex = entry.odd_spelling.empty()
+                                   ? entry.digest->hex
+                                   : std::string_view(entry.odd_spelling).substr(7);
+  return StorePath(std::string(prefix).append(hex));
 }
 
 template <typename Visit>
@@ -29,8 +33,8 @@ void for_each_blob_of(const Descriptor& manifest, const Visit& visit) {
 
 void require_sha256(const Descriptor& entry) {
   if (entry.digest ? entry.digest->algorithm != Algorithm::sha256 : !entry.foreign_digest.empty()) {
-    throw InvalidMetadata(fmt::format("{} is not a SHA-256 digest",
-                                      entry.digest ? entry.digest->text() : entry.foreign_digest));
+    throw InvalidMetadata(Verbatim{fmt::format(
+        "{} is not a SHA-256 digest", entry.digest ? entry.digest->text() : entry.foreign_digest)});
   }
   for_each_blob_of(entry, require_sha256);
   std::for_each(entry.manifests.begin(), entry.manifests.end(), require_sha256);
@@ -42,14 +46,14 @@ Manifest parse_as_ollama_does(std::string bytes, bool is_v2) {
     manifest.manifests.clear();
   }
   if (manifest.config.empty() && manifest.layers.empty() && manifest.manifests.empty()) {
-    throw InvalidMetadata("it names no blob at all");
+    throw InvalidMetadata(Verbatim{"it names no blob at all"});
   }
   require_sha256(manifest);
   const bool has_tensors =
       std::any_of(manifest.layers.begin(), manifest.layers.end(),
                   [](const Descriptor& layer) { return role_of(layer) == "tensor"; });
   if (manifest.has_trailing_bytes && (is_v2 || has_tensors)) {
-    throw InvalidMetadata("there are bytes after its JSON object");
+    throw InvalidMetadata(about_stores::Plain::bytes_after_object);
   }
   return manifest;
 }
@@ -57,11 +61,14 @@ Manifest parse_as_ollama_does(std::string bytes, bool is_v2) {
 Referrer referrer_for(const Tag& tag) {
   const ModelName& name = tag.name;
   const Step pull{
+      Step::Purpose::refetch,
       {"ollama", "pull", tag.model},
-      "With the server running, pull again. Warning: a pull replaces the model if its tag has "
-      "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "
-      "model that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
-      "private model needs `ollama signin` first, and a registry without TLS needs --insecure:"};
+      Verbatim{
+          "With the server running, pull again. Warning: a pull replaces the model if its tag has "
+          "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "
+          "model that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
+          "private model needs `ollama signin` first, and a registry without TLS needs "
+          "--insecure:"}};
   return {.model = tag.model,
           .path = tag.path,
           .origin = Origin{Origin::Protocol::oci_registry,
@@ -71,49 +78,53 @@ Referrer referrer_for(const Tag& tag) {
 
 }  // namespace
 
-UseReader::UseReader(Builder& builder, const Tag& tag)
-    : builder_(builder), tag_(tag), referrer_(builder.add_referrer(referrer_for(tag))) {}
+UseReader::UseReader(Builder& builder, const BlobFolder& blobs, const Tag& tag)
+    : builder_(builder),
+      has_old_names_(blobs.has_old_names),
+      tag_(tag),
+      referrer_(builder.add_referrer(referrer_for(tag))) {}
 
 void UseReader::read_bytes(std::string bytes) {
   read_document(std::move(bytes), tag_.path);
 }
 
-Blob& UseReader::claim(const std::string& path, const Digest& digest) {
+Blob& UseReader::claim(const StorePath& path, const Digest& digest) {
   Blob& blob = builder_.blob(path, digest);
   blob.is_manifest = true;
   blob.uses.push_back({referrer_, "manifest"});
   return blob;
 }
 
-void UseReader::read_blob(const std::string& path, const Digest& digest) {
+void UseReader::read_blob(const StorePath& path, const Digest& digest) {
   claim(path, digest);
   if (auto bytes = builder_.read_manifest_blob(path, tag_.model)) {
     read_bytes(std::move(*bytes));
   }
 }
 
-void UseReader::read_document(std::string bytes, const std::string& path) {
+void UseReader::read_document(std::string bytes, const StorePath& path) {
   try {
     if (depth_ > kMaxJsonDepth) {
-      throw InvalidMetadata(
-          fmt::format("its lists are nested deeper than the limit of {} levels", kMaxJsonDepth));
+      throw InvalidMetadata(Verbatim{
+          fmt::format("its lists are nested deeper than the limit of {} levels", kMaxJsonDepth)});
     }
     const Manifest manifest = parse_as_ollama_does(std::move(bytes), tag_.is_v2);
     if (manifest.has_trailing_bytes) {
-      builder_.note(FindingKind::manifest_quirk, path,
-                    "there are bytes after its JSON object: Ollama ignores them here, but its "
-                    "newer readers do not",
-                    tag_.model);
+      builder_.note(
+          FindingKind::manifest_quirk, path,
+          Verbatim{"there are bytes after its JSON object: Ollama ignores them here, but its "
+                   "newer readers do not"},
+          tag_.model);
     }
     ++depth_;
     add_manifest(manifest, path);
     --depth_;
   } catch (const InvalidMetadata& error) {
-    builder_.note_invalid(path, error.what(), tag_.model);
+    builder_.note_invalid(path, error.message(), tag_.model);
   }
 }
 
-void UseReader::add_manifest(const Descriptor& manifest, const std::string& path) {
+void UseReader::add_manifest(const Descriptor& manifest, const StorePath& path) {
   for (const Descriptor& config : manifest.config) {
     add_use(config, "config", path);
   }
@@ -124,7 +135,7 @@ void UseReader::add_manifest(const Descriptor& manifest, const std::string& path
 }
 
 // A list has one child for each runner, and a machine need only have the one that it runs.
-void UseReader::add_children(const std::vector<Descriptor>& children, const std::string& path) {
+void UseReader::add_children(const std::vector<Descriptor>& children, const StorePath& path) {
   bool has_one = children.empty();
   for (const Descriptor& child : children) {
     if (is_here(child, children)) {
@@ -162,12 +173,12 @@ bool UseReader::is_here(const Descriptor& child, const std::vector<Descriptor>& 
   return has_own_blob;
 }
 
-void UseReader::add_child(const Descriptor& child, const std::string& path) {
+void UseReader::add_child(const Descriptor& child, const StorePath& path) {
   if (!child.config.empty() || !child.layers.empty()) {
     add_manifest(child, path);
     return;
   }
-  const std::string child_path = add_use(child, "manifest", path);
+  const StorePath child_path = add_use(child, "manifest", path);
   if (visited_.insert(child_path).second) {
     if (auto bytes = builder_.read_manifest_blob(child_path, tag_.model)) {
       read_document(std::move(*bytes), child_path);
@@ -175,19 +186,22 @@ void UseReader::add_child(const Descriptor& child, const std::string& path) {
   }
 }
 
-std::string UseReader::add_use(const Descriptor& entry, std::string role, const std::string& path) {
+StorePath UseReader::add_use(const Descriptor& entry, std::string role, const StorePath& path) {
+  builder_.stop_if_overdue();
   const bool keeps_blob = !entry.odd_spelling.starts_with("sha256-");
   if (!keeps_blob) {
-    builder_.note(FindingKind::manifest_quirk, path,
-                  fmt::format("it spells a digest {}: Ollama loads that blob, but deletes it as "
-                              "unused when it starts. Write sha256: instead of sha256-",
-                              entry.odd_spelling),
-                  tag_.model);
+    builder_.note(
+        FindingKind::manifest_quirk, path,
+        Verbatim{fmt::format("it spells a digest {}: Ollama loads that blob, but deletes it as "
+                             "unused when it starts. Write sha256: instead of sha256-",
+                             entry.odd_spelling)},
+        tag_.model);
   }
   const Use use{referrer_, std::move(role), entry.size, keeps_blob};
-  std::string usual_path = blob_path(entry);
+  StorePath usual_path = blob_path(entry);
   // The server gives a blob with the old spelling the usual name when it starts.
-  if (Blob* const old = builder_.find_blob(blob_path(entry, ':'))) {
+  if (Blob* const old =
+          has_old_names_ ? builder_.find_blob(blob_path(entry, "blobs/sha256:")) : nullptr) {
     old->uses.push_back(use);
     if (builder_.find_blob(usual_path) == nullptr) {
       return old->path;

@@ -5,6 +5,7 @@
 
 #include "stores/builder.h"
 #include "stores/manifest.h"
+#include "stores/ollama/blob_folder.h"
 #include "stores/ollama/tags.h"
 
 namespace blobcheck::stores::ollama {
@@ -12,29 +13,30 @@ namespace blobcheck::stores::ollama {
 // Adds the uses that one tag's manifest makes of blobs, through a manifest list if it is one.
 class UseReader {
  public:
-  UseReader(Builder& builder, const Tag& tag);
+  UseReader(Builder& builder, const BlobFolder& blobs, const Tag& tag);
 
   // The tag holds these bytes. If they are no manifest, that is a finding.
   void read_bytes(std::string bytes);
   // The tag stands for this blob.
-  void read_blob(const std::string& path, const Digest& digest);
+  void read_blob(const StorePath& path, const Digest& digest);
   // The tag needs this blob as its manifest, whatever the blob holds now.
-  Blob& claim(const std::string& path, const Digest& digest);
+  Blob& claim(const StorePath& path, const Digest& digest);
 
  private:
-  void read_document(std::string bytes, const std::string& path);
-  void add_manifest(const Descriptor& manifest, const std::string& path);
-  void add_children(const std::vector<Descriptor>& children, const std::string& path);
-  void add_child(const Descriptor& child, const std::string& path);
+  void read_document(std::string bytes, const StorePath& path);
+  void add_manifest(const Descriptor& manifest, const StorePath& path);
+  void add_children(const std::vector<Descriptor>& children, const StorePath& path);
+  void add_child(const Descriptor& child, const StorePath& path);
   [[nodiscard]] bool is_here(const Descriptor& child,
                              const std::vector<Descriptor>& siblings) const;
   // Gives the path of the blob.
-  std::string add_use(const Descriptor& entry, std::string role, const std::string& path);
+  StorePath add_use(const Descriptor& entry, std::string role, const StorePath& path);
 
   Builder& builder_;
+  const bool has_old_names_;
   const Tag& tag_;
   std::size_t referrer_;
-  std::set<std::string> visited_;
+  std::set<StorePath> visited_;
   int depth_ = 0;
 };
 

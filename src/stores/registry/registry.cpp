@@ -1,9 +1,11 @@
 #include "stores/registry/registry.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "platform/process.h"
+#include <algorithm>
+#include <span>
 #include "base/text.h"
+#include "platform/process.h"
 #include "stores/images.h"
 #include "stores/pattern.h"
 
@@ -13,21 +15,26 @@ namespace {
 constexpr std::string_view kTop = "docker/registry/v2";
 constexpr std::string_view kRepositories = "docker/registry/v2/repositories";
 
-bool is_storage(const std::string& folder) {
-  return platform::is_folder(join_path(folder, kTop));
+bool is_storage(const Path& folder, const StopCondition& /*stop*/) {
+  return platform::is_folder(StorePath(kTop).under(folder));
 }
 
-Places usual_places() {
-  Places places{{"/var/lib/registry", "/var/lib/docker-registry"}};
-  if (const auto chosen = platform::environment("REGISTRY_STORAGE_FILESYSTEM_ROOTDIRECTORY")) {
-    places.defaults.insert(places.defaults.begin(), *chosen);
+std::vector<Place> usual_places() {
+  constexpr const char* kVariable = "REGISTRY_STORAGE_FILESYSTEM_ROOTDIRECTORY";
+  std::vector<Place> places{{"/var/lib/registry"}, {"/var/lib/docker-registry"}};
+  if (const auto chosen = platform::environment(kVariable)) {
+    places.insert(places.begin(), {.path = *chosen, .variable = kVariable});
   }
   return places;
 }
 
-std::string data_path(const Digest& digest) {
-  return fmt::format("{}/blobs/{}/{}/{}/data", kTop, name_of(digest.algorithm),
-                     digest.hex.substr(0, 2), digest.hex);
+std::string key_of_image(std::string_view name) {
+  return std::string(name) + (name.find(':') == std::string_view::npos ? ":latest" : "");
+}
+
+StorePath data_path(const Digest& digest) {
+  return StorePath(kTop) / "blobs" / name_of(digest.algorithm) / digest.hex.substr(0, 2) /
+         digest.hex / "data";
 }
 
 class LinkReader {
@@ -38,15 +45,17 @@ class LinkReader {
         expires_blobs_(platform::is_regular_file(builder.path_to("scheduler-state.json"))) {}
 
   // <repository>/_layers/..., /_manifests/revisions/..., /_manifests/tags/<tag>/current/link.
-  void read(const std::string& path) {
-    const std::string inner = path.substr(kRepositories.size());
-    const std::size_t cut = inner.find("/_", 1);
-    if (cut == std::string::npos) {
+  void read(const StorePath& path) {
+    const StorePath inner = path.within(StorePath(kRepositories)).value();
+    const auto names = inner.names();
+    const auto cut = std::find_if(names.begin() + 1, names.end(),
+                                  [](std::string_view name) { return name.starts_with('_'); });
+    if (cut == names.end()) {
       builder_.note_stray(path);
       return;
     }
-    const std::string repository = inner.substr(1, cut - 1);
-    const auto parts = split(std::string_view(inner).substr(cut + 1), '/');
+    const std::string repository = fmt::format("{}", fmt::join(names.begin(), cut, "/"));
+    const std::span parts(cut, names.end());
     walker_.allow_absent_layers([this, repository](const Digest& layer) {
       return expires_blobs_ || was_never_fetched(repository, layer);
     });
@@ -70,28 +79,30 @@ class LinkReader {
   // A pull-through cache links a layer only once it has fetched it.
   [[nodiscard]] bool was_never_fetched(const std::string& repository, const Digest& layer) const {
     try {
-      return !platform::link_info_of(
-          builder_.path_to(fmt::format("{}/{}/_layers/{}/{}/link", kRepositories, repository,
-                                       name_of(layer.algorithm), layer.hex)));
+      return !platform::link_info_of(builder_.path_to(StorePath(kRepositories) / repository /
+                                                      "_layers" / name_of(layer.algorithm) /
+                                                      layer.hex / "link"));
     } catch (const platform::Error&) {
       return false;
     }
   }
 
-  std::optional<Digest> digest_in(const std::string& link, const std::string& model) {
+  std::optional<Digest> digest_in(const StorePath& link, const std::string& model) {
     const auto text = builder_.read_metadata(link, model);
     auto digest = text ? Digest::parse(trimmed(*text)) : std::nullopt;
     if (text && !digest) {
-      builder_.note_invalid(link, "it does not hold a digest", model);
+      builder_.note_invalid(link, Verbatim{"it does not hold a digest"}, model);
     }
     return digest;
   }
 
-  void read_tag(const std::string& link, const std::string& name) {
+  void read_tag(const StorePath& link, const std::string& name) {
     const Step push{
+        Step::Purpose::refetch,
         {"skopeo", "copy", "--all", "--preserve-digests", "SOURCE", "docker://REGISTRY/" + name},
-        "Restart the registry, or it will claim to have the blob still. Then push again, "
-        "with another copy of the image for SOURCE and this registry's host for REGISTRY:"};
+        Verbatim{
+            "Restart the registry, or it will claim to have the blob still. Then push again, "
+            "with another copy of the image for SOURCE and this registry's host for REGISTRY:"}};
     const Referrer owner{.model = name, .path = link, .refetch = {push}};
     builder_.add_model(name);
     if (const auto digest = digest_in(link, name)) {
@@ -112,26 +123,26 @@ void advise_on_manifests(Inventory& inventory) {
   for (const Blob& blob : inventory.blobs) {
     if (blob.is_unread_manifest && platform::info_if_known(inventory.path_to(blob.path))) {
       inventory.before_refetch[blob.digest.hex] = {
-          {"blobcheck", "repair", inventory.root, "--from", "COPY"},
-          "A push does not replace a damaged manifest. For COPY put a folder with another copy of "
-          "the image, such as `skopeo copy --all --preserve-digests SOURCE dir:COPY` writes:"};
+          Step::Purpose::prepare,
+          {"blobcheck", "repair", inventory.root.string(), "--from", "COPY"},
+          Verbatim{
+              "A push does not replace a damaged manifest. For COPY put a folder with another copy "
+              "of "
+              "the image, such as `skopeo copy --all --preserve-digests SOURCE dir:COPY` writes:"}};
     }
   }
 }
 
-Inventory read_storage(const std::string& root) {
-  Builder builder(root, "registry");
-  builder.inventory().model_key = [](std::string_view name) {
-    return std::string(name) + (name.find(':') == std::string_view::npos ? ":latest" : "");
-  };
-  builder.inventory().quarantine_warning =
+Inventory read_storage(const Path& root, const StopCondition& stop) {
+  Builder builder(root, "registry", stop);
+  builder.inventory().quarantine_warning = Verbatim{
       "A registry may hold the only copy of an image. Do not purge the quarantine before it is "
-      "whole again.";
+      "whole again."};
   add_blobs(builder, {{"docker/registry/v2/blobs/sha256/*/#/data", Algorithm::sha256},
                       {"docker/registry/v2/blobs/sha512/*/#/data", Algorithm::sha512}});
   LinkReader links(builder);
-  builder.walk(std::string(kRepositories), {},
-               [&](const std::string& path, const platform::Entry&) { links.read(path); });
+  builder.walk(StorePath(kRepositories), {},
+               [&](const StorePath& path, const platform::Entry&) { links.read(path); });
   advise_on_manifests(builder.inventory());
   return std::move(builder).finish(true);
 }
@@ -143,7 +154,8 @@ StoreKind kind() {
           .signs = {"docker"},
           .is_root = is_storage,
           .read = read_storage,
-          .own_folders = {std::string(kTop)},
+          .rules = {.model_key = key_of_image},
+          .own_folders = {StorePath(kTop)},
           .places = usual_places};
 }
 

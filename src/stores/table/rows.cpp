@@ -21,9 +21,11 @@ Row git_lfs() {
       .blobs = {{"lfs/objects/*/*/#", kSha256}},
       .lookalikes = {"lfs/bad", "lfs/tmp", "lfs/incomplete"},
       .quarantine_warning =
-          "An object that was never pushed cannot be fetched again. Do not purge the "
-          "quarantine before the fetch has succeeded.",
-      .next_steps = {{{"git", "-C", "{}", "lfs", "fetch", "--all"}, "Fetch the objects again:"}},
+          Verbatim{"An object that was never pushed cannot be fetched again. Do not purge the "
+                   "quarantine before the fetch has succeeded."},
+      .next_steps = {{Step::Purpose::refetch,
+                      {"git", "-C", "{}", "lfs", "fetch", "--all"},
+                      Verbatim{"Fetch the objects again:"}}},
   };
 }
 
@@ -36,8 +38,10 @@ Row npm() {
                 {"_cacache/content-v2/sha1/#/#/#", std::nullopt}},
       .lookalikes = {"_cacache/index-v5"},
       .next_steps =
-          {{{"npm", "cache", "verify", "--cache", "{}"},
-            "Drop the entries that lost their content; the next install fetches them again:"}},
+          {{Step::Purpose::refetch,
+            {"npm", "cache", "verify", "--cache", "{}"},
+            Verbatim{
+                "Drop the entries that lost their content; the next install fetches them again:"}}},
       .home_place = ".npm",
       .places = {"$npm_config_cache", "$NPM_CONFIG_CACHE"},
       .other_folders = {"_npx"},
@@ -50,8 +54,10 @@ Row bazel() {
       .markers = {"cas", "ac"},
       .blobs = {{"cas/*/#", kSha256}},
       .lookalikes = {"ac", "blake3"},
-      .next_steps = {{{"bazel", "build", "--disk_cache", "{}", "//..."},
-                      "In your workspace, build again, which makes anew what the cache lacks:"}},
+      .next_steps =
+          {{Step::Purpose::refetch,
+            {"bazel", "build", "--disk_cache", "{}", "//..."},
+            Verbatim{"In your workspace, build again, which makes anew what the cache lacks:"}}},
   };
 }
 
@@ -65,10 +71,11 @@ Row restic() {
                 {"keys/#", kSha256}},
       .lookalikes = {"locks"},
       .frozen_because =
-          "this is a restic repository: nothing would fetch a file again, and restic can "
-          "still save the sound parts of a damaged one",
-      .next_steps = {{{"restic", "--repo", "{}", "check", "--read-data"},
-                      "Have restic say what is lost, and how to go on:"}},
+          Verbatim{"this is a restic repository: nothing would fetch a file again, and restic can "
+                   "still save the sound parts of a damaged one"},
+      .next_steps = {{Step::Purpose::refetch,
+                      {"restic", "--repo", "{}", "check", "--read-data"},
+                      Verbatim{"Have restic say what is lost, and how to go on:"}}},
   };
 }
 
@@ -79,13 +86,15 @@ Row containerd() {
       .blobs = {{"io.containerd.content.v1.content/blobs/sha256/#", kSha256},
                 {"io.containerd.content.v1.content/blobs/sha512/#", Algorithm::sha512}},
       .lookalikes = {"io.containerd.content.v1.content/ingest"},
-      .frozen_because =
-          "this is containerd's store, whose database would still say that a moved blob exists",
+      .frozen_because = Verbatim{"this is containerd's store, whose database would still say that "
+                                 "a moved blob exists"},
       .next_steps =
-          {{{"ctr", "images", "rm", "--sync", "IMAGE"},
-            "For each IMAGE that uses the blob, and only if a registry still has it, remove it "
-            "and pull it again:"},
-           {{"ctr", "images", "pull", "IMAGE"}}},
+          {{Step::Purpose::prepare,
+            {"ctr", "images", "rm", "--sync", "IMAGE"},
+            Verbatim{
+                "For each IMAGE that uses the blob, and only if a registry still has it, remove it "
+                "and pull it again:"}},
+           {Step::Purpose::refetch, {"ctr", "images", "pull", "IMAGE"}}},
       .places = {"/var/lib/containerd"},
       .other_folders = {"io.containerd.*"},
   };
@@ -98,10 +107,12 @@ Row model_runner() {
       .nested_in_folder = "models",
       .blobs = {{"blobs/sha256/#", kSha256}, {"manifests/sha256/#", kSha256, true}},
       .next_steps =
-          {{{"docker", "model", "rm", "MODEL"},
-            "A pull alone would take the model for present. For each MODEL that uses the blob, "
-            "and only if a registry still has it, remove it and pull it again:"},
-           {{"docker", "model", "pull", "MODEL"}}},
+          {{Step::Purpose::prepare,
+            {"docker", "model", "rm", "MODEL"},
+            Verbatim{
+                "A pull alone would take the model for present. For each MODEL that uses the blob, "
+                "and only if a registry still has it, remove it and pull it again:"}},
+           {Step::Purpose::refetch, {"docker", "model", "pull", "MODEL"}}},
       .home_place = ".docker/models",
       .places = {"$MODELS_PATH"},
   };
@@ -115,11 +126,12 @@ Row ramalama() {
       .blobs = {{"store/**/blobs/sha256-#", kSha256}},
       .names_are_certain = false,
       .frozen_because =
-          "this is RamaLama's store, where a name is often the hash of a file's name and "
-          "not of its content",
-      .next_steps = {{{"ramalama", "rm", "MODEL"},
-                      "For each MODEL that you doubt, remove it and pull it again:"},
-                     {{"ramalama", "pull", "MODEL"}}},
+          Verbatim{"this is RamaLama's store, where a name is often the hash of a file's name and "
+                   "not of its content"},
+      .next_steps = {{Step::Purpose::prepare,
+                      {"ramalama", "rm", "MODEL"},
+                      Verbatim{"For each MODEL that you doubt, remove it and pull it again:"}},
+                     {Step::Purpose::refetch, {"ramalama", "pull", "MODEL"}}},
       .home_place = ".local/share/ramalama",
       .places = {"$XDG_DATA_HOME/ramalama", "/var/lib/ramalama"},
   };

@@ -14,22 +14,22 @@ struct Row {
   // Patterns that must all match for a folder to be such a store.
   std::vector<std::string_view> markers;
   // Where the store lies within a folder that users would name for it.
-  std::string_view nested_in_folder;
+  StorePath nested_in_folder;
   std::vector<BlobPattern> blobs;
   // Folders whose files only look like blobs.
-  std::vector<std::string> lookalikes;
+  std::vector<StorePath> lookalikes;
   bool names_are_certain = true;
   // Empty if a damaged blob may be moved.
-  std::string_view frozen_because;
-  std::string_view quarantine_warning;
+  Message frozen_because;
+  Message quarantine_warning;
   // In a command, {} is the store's path.
   std::vector<Step> next_steps;
   // Where it lies within a user's home.
-  std::string_view home_place;
+  StorePath home_place;
   // Its other places. One may start with a $VARIABLE, and counts only if that is set.
   std::vector<std::string_view> places;
   // Folders of the owner's that hold neither blobs nor other stores, and may be huge.
-  std::vector<std::string> other_folders;
+  std::vector<StorePath> other_folders;
 };
 
 const std::vector<Row>& rows();

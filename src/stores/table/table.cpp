@@ -2,20 +2,20 @@
 
 #include <algorithm>
 
-#include "platform/process.h"
 #include "base/text.h"
+#include "platform/process.h"
 #include "stores/table/rows.h"
 
 namespace blobcheck::stores::table {
 namespace {
 
-bool is_marked(const Row& row, const std::string& root) {
+bool is_marked(const Row& row, const Path& root, const StopCondition& stop) {
   return std::all_of(row.markers.begin(), row.markers.end(),
-                     [&](std::string_view marker) { return has_match(root, marker); });
+                     [&](std::string_view marker) { return has_match(root, marker, stop); });
 }
 
-Inventory read_row(const Row& row, const std::string& root) {
-  Builder builder(root, std::string(row.kind));
+Inventory read_row(const Row& row, const Path& root, const StopCondition& stop) {
+  Builder builder(root, std::string(row.kind), stop);
   add_blobs(builder, row.blobs);
   Inventory& inventory = builder.inventory();
   for (Blob& blob : inventory.blobs) {
@@ -25,44 +25,53 @@ Inventory read_row(const Row& row, const std::string& root) {
   inventory.quarantine_warning = row.quarantine_warning;
   inventory.refetch = row.next_steps;
   for (Step& step : inventory.refetch) {
-    std::replace(step.command.begin(), step.command.end(), std::string("{}"), root);
+    std::replace(step.command.begin(), step.command.end(), std::string("{}"), root.string());
   }
   return std::move(builder).finish(false);
 }
 
-Places places_in(const Row& row) {
-  Places places;
-  if (!row.home_place.empty()) {
-    places.defaults = {join_path(platform::home_folder().value_or("/"), row.home_place)};
+std::vector<Place> places_in(const Row& row) {
+  std::vector<Place> places;
+  if (!row.home_place.is_top()) {
+    places.push_back({row.home_place.under(platform::home_folder().value_or("/"))});
   }
   for (const std::string_view place : row.places) {
-    const std::size_t slash = std::min(place.find('/'), place.size());
     if (!place.starts_with('$')) {
-      places.defaults.emplace_back(place);
-    } else if (const auto value =
-                   platform::environment(std::string(place.substr(1, slash - 1)).c_str())) {
-      places.defaults.insert(places.defaults.begin(), *value + std::string(place.substr(slash)));
+      places.push_back({std::string(place)});
+      continue;
+    }
+    const StorePath spelled(place.substr(1));
+    const std::string variable(spelled.names().front());
+    const StorePath rest = spelled.within(StorePath(variable)).value();
+    if (const auto value = platform::environment(variable.c_str())) {
+      places.insert(places.begin(),
+                    {.path = rest.under(*value), .variable = rest.is_top() ? variable : ""});
     }
   }
   return places;
 }
 
+// The folder above the first wildcard.
+StorePath folder_of(const BlobPattern& blobs) {
+  return StorePath(blobs.path.substr(0, blobs.path.rfind('/', blobs.path.find_first_of("*#"))));
+}
+
 StoreKind kind_of(const Row& row) {
-  StoreKind kind{
-      .name = std::string(row.kind),
-      .signs = {std::string(split(row.markers.front(), '/').front())},
-      .is_root = [&row](const std::string& folder) { return is_marked(row, folder); },
-      .read = [&row](const std::string& root) { return read_row(row, root); },
-      .own_folders = row.other_folders,
-      .lookalikes = row.lookalikes,
-      .home_place = std::string(row.home_place),
-      .places = [&row] { return places_in(row); },
-      .has_blobs = [&row](const std::string& root) { return !read_row(row, root).blobs.empty(); }};
-  for (const BlobPattern& blobs : row.blobs) {
-    kind.own_folders.push_back(parent_of(blobs.path.substr(0, blobs.path.find_first_of("*#"))));
-  }
-  if (!row.nested_in_folder.empty()) {
-    kind.usual_names.emplace_back(row.nested_in_folder);
+  StoreKind kind{.name = std::string(row.kind),
+                 .signs = {std::string(split(row.markers.front(), '/').front())},
+                 .is_root = std::bind_front(is_marked, std::cref(row)),
+                 .read = std::bind_front(read_row, std::cref(row)),
+                 .own_folders = row.other_folders,
+                 .lookalikes = row.lookalikes,
+                 .home_place = row.home_place,
+                 .places = [&row] { return places_in(row); },
+                 .has_blobs =
+                     [&row](const Path& root, const StopCondition& stop) {
+                       return !read_row(row, root, stop).blobs.empty();
+                     }};
+  std::ranges::transform(row.blobs, std::back_inserter(kind.own_folders), folder_of);
+  if (!row.nested_in_folder.is_top()) {
+    kind.usual_names.push_back(row.nested_in_folder);
   }
   return kind;
 }

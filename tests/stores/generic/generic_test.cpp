@@ -6,16 +6,20 @@
 namespace blobcheck::stores::generic {
 namespace {
 
+std::optional<Digest> digest_in(const StorePath& path) {
+  return digest_in_name(path.parent().name(), path.name());
+}
+
 TEST_CASE("a path names a digest in just the four known ways") {
   const Digest digest = test::reference_digest("blob");
   const std::string& hex = digest.hex;
   for (const std::string& path : {hex, "a/b/sha256-" + hex, "sha256:" + hex,
                                   "objects/" + hex.substr(0, 2) + "/" + hex.substr(2)}) {
-    CHECK(digest_in_path(path) == digest);
+    CHECK(digest_in(StorePath(path)) == digest);
   }
   for (const std::string& path :
        {hex + ".tmp", hex.substr(1), "md5-" + hex, hex + "/data", "abc/" + hex.substr(2)}) {
-    CHECK_FALSE(digest_in_path(path));
+    CHECK_FALSE(digest_in(StorePath(path)));
   }
 }
 
@@ -27,10 +31,10 @@ TEST_CASE("blobs are found at any depth, but not in quarantine or through a link
   folder.write("notes", "");
   folder.link("loop", ".");
   LeftOut left_out;
-  const Inventory inventory = read(folder.path(), left_out);
-  CHECK(left_out.links == Texts{folder.path("loop")});
+  const Inventory inventory = read(folder.path(), left_out, {});
+  CHECK(left_out.links == std::vector<Path>{folder.path("loop")});
   REQUIRE(inventory.blobs.size() == 1);
-  CHECK(inventory.blobs[0].path == "a/b/c/" + hex);
+  CHECK(inventory.blobs[0].path.text() == "a/b/c/" + hex);
   CHECK(test::kinds_of(inventory.findings) == "stray stray");
   CHECK_FALSE(inventory.knows_every_use);
 }

@@ -46,7 +46,7 @@ TEST_CASE_FIXTURE(StoreOfOne, "a manifest gives each blob its role and size, be 
   CHECK(blob_of("weights").uses.at(0).role == "model");
   CHECK(blob_of("absent").uses.at(0).role == "template");
   CHECK(blob_of("absent").uses.at(0).declared_size == 6);
-  CHECK(blob_of("absent").path == blob_path("absent"));
+  CHECK(blob_of("absent").path.text() == blob_path("absent"));
   CHECK(inventory().knows_every_use);
   CHECK(findings().empty());
 }
@@ -68,7 +68,7 @@ TEST_CASE_FIXTURE(StoreOfOne, "a host with a port is read as each tree spells it
 TEST_CASE_FIXTURE(StoreOfOne,
                   "a v2 tag may be a link to its manifest blob, a hard link or a copy") {
   add_blob(text);
-  Texts manifest_aliases{v2_tag};
+  std::vector<StorePath> manifest_aliases{StorePath(v2_tag)};
   SUBCASE("link") {
     link(v2_tag, "../../../../" + blob_path(text));
     manifest_aliases = {};
@@ -150,7 +150,7 @@ TEST_CASE_FIXTURE(StoreOfOne,
   SUBCASE("over the limit") {
     write(tag, text);
     std::filesystem::resize_file(path(tag), kMaxManifestBytes + 1);
-    CHECK(test::contains(inventory().findings.at(0).message, "64 MiB"));
+    CHECK(test::contains(words_for(inventory().findings.at(0).message), "64 MiB"));
   }
   REQUIRE(findings() == "manifest-invalid");
   CHECK(inventory().findings[0].path == tag);
@@ -198,7 +198,8 @@ TEST_CASE_FIXTURE(StoreOfOne, "a download must be cleared away only if its recor
   write(blob_path("next") + "-partial-0", R"({"N":0})");
   CHECK(inventory().before_refetch.empty());
   write(blob_path("next") + "-partial-0", "");
-  CHECK(inventory().before_refetch.contains(test::reference_digest("next").hex));
+  CHECK(inventory().before_refetch.at(test::reference_digest("next").hex).purpose ==
+        Step::Purpose::prepare);
 }
 
 TEST_CASE_FIXTURE(StoreOfOne,

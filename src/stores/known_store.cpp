@@ -1,0 +1,116 @@
+#include "stores/known_store.h"
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <unordered_set>
+
+#include "domain/failure.h"
+#include "platform/paths.h"
+#include "stores/search.h"
+
+namespace blobcheck::stores {
+namespace {
+
+// What the search around a store needs to know of its inventory.
+struct Outline {
+  std::unordered_set<StorePath> folders_with_blobs;  // At any depth.
+  std::vector<StorePath> strays;
+};
+
+std::shared_ptr<const Outline> outline_of(const Inventory& inventory) {
+  auto outline = std::make_shared<Outline>();
+  for (const Blob& blob : inventory.blobs) {
+    for (StorePath folder = blob.path.parent();
+         outline->folders_with_blobs.insert(folder).second;) {
+      folder = folder.parent();
+    }
+  }
+  for (const Finding& finding : inventory.findings) {
+    // A link that leads out of the store has a remark, and was followed.
+    if (finding.kind == FindingKind::stray && !finding.has_action(Action::Kind::remark)) {
+      outline->strays.push_back(StorePath::parse(finding.path).value_or(StorePath()));
+    }
+  }
+  return outline;
+}
+
+class KnownStore {
+ public:
+  KnownStore(Recognised store, std::set<std::string> searched_apart)
+      : store_(std::move(store)), searched_apart_(std::move(searched_apart)) {}
+
+  Inventory read(const StopCondition& stop) {
+    Inventory inventory = store_.read(stop);
+    auto outline = outline_of(inventory);
+    const std::lock_guard lock(mutex_);
+    last_outline_ = std::move(outline);
+    return inventory;
+  }
+
+  Sightings look_around(const StopCondition& stop) {
+    Sightings seen = search_below(store_, plan_search(), stop);
+    try {
+      drop_own_blobs(seen, stop);
+    } catch (const Stopped&) {
+      std::erase_if(seen, is_of_digest_named_files);
+      seen.push_back({Sighting::What::unfinished_search, store_.root});
+    }
+    return seen;
+  }
+
+ private:
+  static bool is_of_digest_named_files(const Sighting& sighting) {
+    return sighting.what == Sighting::What::digest_named_files;
+  }
+
+  // Null before the first reading.
+  std::shared_ptr<const Outline> last_outline() {
+    const std::lock_guard lock(mutex_);
+    return last_outline_;
+  }
+
+  SearchPlan plan_search() {
+    SearchPlan plan{.searched_apart = searched_apart_};
+    if (const auto outline = last_outline()) {
+      plan.strays = outline->strays;
+      for (const StorePath& stray : outline->strays) {
+        for (StorePath folder = stray.parent(); !outline->folders_with_blobs.contains(folder) &&
+                                                plan.folders_of_strays.insert(folder).second;) {
+          folder = folder.parent();
+        }
+      }
+    }
+    return plan;
+  }
+
+  // A download's folder may have digest-named files among those that its records name.
+  void drop_own_blobs(Sightings& seen, const StopCondition& stop) {
+    if (!last_outline() && std::any_of(seen.begin(), seen.end(), is_of_digest_named_files)) {
+      read(stop);
+    }
+    std::erase_if(seen, [&](const Sighting& sighting) {
+      const StorePath folder = StorePath::within(store_.root, sighting.path).value_or(StorePath());
+      return is_of_digest_named_files(sighting) && !folder.is_top() &&
+             last_outline()->folders_with_blobs.contains(folder);
+    });
+  }
+
+  const Recognised store_;
+  const std::set<std::string> searched_apart_;
+  std::mutex mutex_;
+  std::shared_ptr<const Outline> last_outline_;
+};
+
+}  // namespace
+
+Store known_store(const Recognised& store, std::set<std::string> searched_apart) {
+  const auto known = std::make_shared<KnownStore>(store, std::move(searched_apart));
+  return {.root = store.root,
+          .real_root = platform::resolved_path(store.root),
+          .read = [known](const StopCondition& stop) { return known->read(stop); },
+          .rules = store.kind->rules,
+          .look_around = [known](const StopCondition& stop) { return known->look_around(stop); }};
+}
+
+}  // namespace blobcheck::stores

@@ -1,0 +1,135 @@
+#include "stores/usual_places.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "platform/paths.h"
+#include "platform/process.h"
+
+namespace blobcheck::stores {
+namespace {
+
+std::vector<Place> places_from_settings(const std::vector<Path>& paths, const StoreKind& kind) {
+  std::vector<Place> places;
+  places.reserve(paths.size());
+  for (const Path& path : paths) {
+    places.push_back({.path = unresolved(path), .is_default = false, .kind = kind.name});
+  }
+  return places;
+}
+
+bool shares_a_tree_with_home(const Path& folder) {
+  const auto home = platform::home_folder();
+  return home && (StorePath::within(folder, *home) || StorePath::within(*home, folder));
+}
+
+}  // namespace
+
+Path unresolved(const Path& path) {
+  if (std::none_of(path.begin(), path.end(),
+                   [](const Path& name) { return name.filename_is_dot_dot(); })) {
+    return platform::absolute_path(path);
+  }
+  return path.is_absolute() ? path : platform::absolute_path(".") / path;
+}
+
+std::vector<const StoreKind*> kinds_by_rank() {
+  std::vector<const StoreKind*> kinds;
+  for (const StoreKind& known : known_kinds()) {
+    if (kind_named(known.name) == &known) {
+      kinds.push_back(&known);
+    }
+  }
+  const auto rank = [](const StoreKind* kind) {
+    return std::tuple(kind->name != kDefaultKind, std::string_view(kind->name));
+  };
+  std::sort(kinds.begin(), kinds.end(),
+            [&](const StoreKind* a, const StoreKind* b) { return rank(a) < rank(b); });
+  return kinds;
+}
+
+std::vector<Place> places_in_environment(const StoreKind& kind) {
+  std::vector<Place> places = kind.places ? kind.places() : std::vector<Place>();
+  for (Place& place : places) {
+    place.path = unresolved(place.path);
+    place.kind = kind.name;
+  }
+  return places;
+}
+
+std::vector<Place> places_in_system_settings(const StoreKind& kind) {
+  if (!kind.places_in_system_settings) {
+    return {};
+  }
+  return places_from_settings(kind.places_in_system_settings(), kind);
+}
+
+std::vector<Place> places_in_user_settings(const StoreKind& kind) {
+  const auto home = platform::home_folder();
+  if (!kind.places_in_user_settings || !home) {
+    return {};
+  }
+  return places_from_settings(kind.places_in_user_settings(*home), kind);
+}
+
+std::vector<Path> default_places(std::string_view kind) {
+  std::vector<Path> paths;
+  if (const StoreKind* const known = kind_named(kind)) {
+    for (const Place& place : places_in_environment(*known)) {
+      if (place.is_default) {
+        paths.push_back(place.path);
+      }
+    }
+  }
+  return paths;
+}
+
+std::vector<Place> every_usual_place() {
+  std::vector<Place> places;
+  for (const StoreKind* const kind : kinds_by_rank()) {
+    for (const auto ask :
+         {places_in_environment, places_in_system_settings, places_in_user_settings}) {
+      std::ranges::move(ask(*kind), std::back_inserter(places));
+    }
+  }
+  return places;
+}
+
+const std::vector<Place>& PlacesBelow::Source::get() {
+  const std::lock_guard lock(mutex);
+  if (!places) {
+    places.emplace();
+    for (const StoreKind* const kind : kinds_by_rank()) {
+      std::ranges::move(ask(*kind), std::back_inserter(*places));
+    }
+  }
+  return *places;
+}
+
+std::vector<Place> PlacesBelow::in(const Path& folder) {
+  std::vector<const std::vector<Place>*> lists{&environment_.get(), &system_settings_.get()};
+  if (shares_a_tree_with_home(folder)) {
+    lists.push_back(&user_settings_.get());
+  }
+  std::vector<Place> below;
+  for (const StoreKind& known : known_kinds()) {
+    if ((!kind_.empty() && kind_ != known.name) || kind_named(known.name) != &known) {
+      continue;
+    }
+    for (const auto* const list : lists) {
+      std::ranges::copy_if(*list, std::back_inserter(below), [&](const Place& place) {
+        return place.kind == known.name &&
+               !StorePath::within(folder, place.path).value_or(StorePath()).is_top();
+      });
+    }
+    if (!known.home_place.is_top()) {
+      below.push_back({.path = known.home_place.under(folder), .kind = known.name});
+    }
+    for (const StorePath& name : known.usual_names) {
+      below.push_back({.path = name.under(folder), .kind = known.name});
+    }
+  }
+  return below;
+}
+
+}  // namespace blobcheck::stores
