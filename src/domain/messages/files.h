@@ -52,7 +52,7 @@ struct OutputFailed {
 // Another user's link would have had an administrator do what that user may not.
 struct ForeignLink {
   Path link;
-  std::string owner;  // The account's name.
+  std::string owner_name;
   Operation forbidden;
   Path place;
   bool operator==(const ForeignLink&) const = default;

@@ -69,7 +69,7 @@ std::string words(const ForeignLink& fact) {
   return fmt::format(
       "root does not follow the link {}: it belongs to {}, who may not {} {}; if you mean that "
       "place, name its real path",
-      fact.link, fact.owner, verb_for(fact.forbidden), fact.place);
+      fact.link, fact.owner_name, verb_for(fact.forbidden), fact.place);
 }
 
 std::string words(const PlantedHardLink& fact) {
