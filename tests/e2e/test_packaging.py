@@ -22,10 +22,12 @@ BASH = """source "$COMPLETIONS/blobcheck.bash"; read -ra COMP_WORDS <<<"$1"
 [[ $(complete -p blobcheck) =~ -F\\ ([^ ]+) ]] && "${BASH_REMATCH[1]}"; echo "${COMPREPLY[@]}"
 """
 FISH = 'source "$COMPLETIONS/blobcheck.fish"; complete -C "$argv[2]" | cut -f1'
+# Keys wait for the line editor: before it starts, the terminal itself would act on Ctrl-U.
 ZSH = """zmodload zsh/zpty; zpty shell zsh -fi
 zpty -w shell 'fpath=($COMPLETIONS $fpath); autoload compinit; compinit -uD; stty cols 200 rows 200
 offer() { _main_complete; compstate[insert]=; compstate[list]="list force" }
-zle -C offer complete-word offer; bindkey "^T" offer; echo RE""ADY'
+zle -C offer complete-word offer; bindkey "^T" offer
+ready() { echo RE""ADY }; zle -N zle-line-init ready'
 zpty -r -m shell seen '*READY*'
 zpty -w shell "$1"$'\\C-t\\C-u''echo DO""NE'; zpty -r -m shell seen '*DONE*'; print -r -- $seen
 """
