@@ -29,7 +29,7 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The blobcheck project" CACHE STRING "The .deb's Maintainer field")
 set(CPACK_PACKAGE_DESCRIPTION
-    "Holds every blob of a model store against the digest that names it,\nand puts the right bytes back.")
+    "Compares each file of a model store with the digest that names it,\nand puts the right bytes back.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

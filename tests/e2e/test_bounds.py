@@ -36,19 +36,27 @@ def counts(report):
 
 
 @needs_root
-@pytest.mark.parametrize("place", ["a blob", "the listing", "the top"])
+@pytest.mark.parametrize("place", ["a blob", "the listing"])
 def test_a_store_that_hangs_neither_outlasts_the_deadline_nor_hides_another(
     blobcheck, scratch, store, place
 ):
     store.add_model()
     other = Store(scratch / "other")
     zero(other.add_model(size=MIB).weights.path)
-    folder = store.path if place == "the top" else store.path / "blobs"
-    with opens_hang_in(folder, of_itself=place != "a blob"):
+    with opens_hang_in(store.path / "blobs", of_itself=place != "a blob"):
         report = blobcheck.report(store, other, "--deadline", "2s")
     assert (report.verdict, report.json["complete"]) == ("damaged", False)
     assert counts(report)["models"]["verified"] == 0
     assert "had not answered" in str(report.findings)
+
+
+@needs_root
+def test_a_folder_that_hangs_beside_the_blobs_costs_a_notice_and_not_the_verdict(blobcheck, store):
+    store.add_model()
+    (store.path / "dead mount").mkdir()
+    with opens_hang_in(store.path / "dead mount", of_itself=True):
+        report = blobcheck.report(store)
+    assert (report.verdict, report.finding("not-checked")["path"]) == ("clean", ".")
 
 
 @needs_root

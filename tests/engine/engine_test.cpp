@@ -209,8 +209,8 @@ TEST_CASE_FIXTURE(OneBlob, "reading from disk tells whether direct reads were re
   for (const bool refuses : {false, true}) {
     disk.refuses_direct_reads = refuses;
     Engine engine(store.path(), begin_run());
-    CHECK(
-        engine.probe(test::OllamaStore::blob_path(blob), test::reference_digest(blob)).is_sound());
+    CHECK(engine.probe(store.path(test::OllamaStore::blob_path(blob)), test::reference_digest(blob))
+              .is_sound());
     CHECK(engine.direct_reads_were_refused() == refuses);
   }
 }

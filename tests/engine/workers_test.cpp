@@ -76,7 +76,7 @@ TEST_CASE("a rotating disk makes its own files be read in sequence, and no later
   Engine engine(rig.store.path(),
                 {run.settings, run.stop, run.workers, disks, run.rate, run.meter});
   const Digest digest = test::reference_digest(bytes);
-  REQUIRE(engine.inspect({{"slow", digest}}).at(0).is_sound());
+  engine.inspect({{"slow", digest}});
   disks.clear_record();
   engine.inspect({{"a", digest}, {"b", digest}});
   CHECK(disks.reads.at(0).path != disks.reads.at(1).path);

@@ -107,9 +107,17 @@ TEST_CASE("a right checksum does not save a file that ends early or claims a hug
 }
 
 TEST_CASE("a file of another kind or version is refused as such") {
-  const char* const cause = "another version of blobcheck wrote it";
-  CHECK_THROWS_WITH(Decoder(Encoder("turn", 10).sealed(), "turn", 1), cause);
-  CHECK_THROWS_WITH(decode_cursor(released("stamp-1")), cause);
+  const auto flaw_of = [](const auto& decode) -> std::optional<about_state::Flaw> {
+    try {
+      decode();
+    } catch (const FormatError& error) {
+      return error.flaw();
+    }
+    return std::nullopt;
+  };
+  CHECK((flaw_of([] { Decoder(Encoder("turn", 10).sealed(), "turn", 1); }) ==
+         about_state::Flaw::other_version));
+  CHECK((flaw_of([] { decode_cursor(released("stamp-1")); }) == about_state::Flaw::other_version));
 }
 
 }  // namespace
