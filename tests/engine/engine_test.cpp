@@ -197,7 +197,7 @@ TEST_CASE_FIXTURE(OneBlob, "other algorithms tell a sound, a damaged and an unst
 TEST_CASE_FIXTURE(OneBlob, "a probe reads a wrong file once, and leaves no state") {
   store.write("loose", blob + "more");
   const Outcome outcome =
-      Engine(store.path(), begin_run()).probe("loose", test::reference_digest(blob));
+      Engine(store.path(), begin_run()).probe(store.path("loose"), test::reference_digest(blob));
   REQUIRE(outcome.status == Status::wrong);
   CHECK(outcome.evidence->actual == test::reference_digest(blob + "more"));
   CHECK(bytes_read() == blob.size() + 4);
