@@ -10,12 +10,6 @@ namespace blobcheck::stores {
 Builder::Builder(Path root, std::string kind, StopCondition stop)
     : inventory_{.root = std::move(root), .kind = std::move(kind)}, stop_(std::move(stop)) {}
 
-void Builder::stop_if_overdue() const {
-  if (stop_.is_overdue()) {
-    throw Stopped();
-  }
-}
-
 Builder::Listing Builder::listing_of(const StorePath& folder, const std::string& model) {
   stop_if_overdue();
   Listing listing;

@@ -15,6 +15,13 @@
 
 namespace blobcheck::stores {
 
+// Throws Stopped.
+inline void stop_if_overdue(const StopCondition& stop) {
+  if (stop.is_overdue()) {
+    throw Stopped();
+  }
+}
+
 // What every store reader needs to fill an Inventory. Whatever cannot be read becomes a finding.
 // All that touches a file throws Stopped once the condition is overdue.
 class Builder {
@@ -34,7 +41,7 @@ class Builder {
   [[nodiscard]] Path path_to(const StorePath& path) const { return inventory_.path_to(path); }
   [[nodiscard]] const StopCondition& stop() const { return stop_; }
   // For a reader's own loops.
-  void stop_if_overdue() const;
+  void stop_if_overdue() const { stores::stop_if_overdue(stop_); }
 
   // Without blobcheck's own folder, and empty for an absent one.
   Listing listing_of(const StorePath& folder, const std::string& model = {});

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <utility>
 
-#include "domain/failure.h"
 #include "platform/paths.h"
+#include "stores/builder.h"
 #include "stores/known_store.h"
 #include "stores/unknown_folder.h"
 
@@ -61,9 +61,7 @@ Search search_for_hidden(std::vector<Place> places) {
   return [places = std::move(places)](const StopCondition& stop) {
     Sightings seen;
     for (const Place& place : places) {
-      if (stop.is_overdue()) {
-        throw Stopped();
-      }
+      stop_if_overdue(stop);
       if (auto obstacle = what_hides(place)) {
         seen.push_back(std::move(*obstacle));
       }
@@ -146,6 +144,7 @@ std::optional<Recognised> store_meant_by(const Path& folder, const std::string& 
 
 std::vector<Store> locate(const Path& path, const std::string& kind, PlacesBelow& places,
                           const StopCondition& stop) {
+  stop_if_overdue(stop);
   if (!platform::is_folder(path)) {
     return {nothing_at(path, kind)};
   }
@@ -165,6 +164,7 @@ std::vector<Store> locate(const Path& path, const std::string& kind, PlacesBelow
 }
 
 std::vector<Store> locate_in_place(const Place& place, bool all, const StopCondition& stop) {
+  stop_if_overdue(stop);
   const Path path = platform::absolute_path(place.path);
   std::vector<Store> stores;
   for (const Recognised& store : recognise(path, place.kind, stop)) {

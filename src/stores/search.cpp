@@ -219,9 +219,7 @@ Sightings search_around(const Path& root, const StopCondition& stop) {
 }
 
 Sightings look_in_place(const Place& place, const StopCondition& stop) {
-  if (stop.is_overdue()) {
-    throw Stopped();
-  }
+  stop_if_overdue(stop);
   Sightings sightings;
   if (platform::is_folder(place.path)) {
     add_stores(recognise(platform::absolute_path(place.path), place.kind, stop), sightings);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "platform/error.h"
+#include "platform/file_info.h"
 #include "platform/paths.h"
 #include "platform/process.h"
 
@@ -16,6 +18,16 @@ std::vector<Place> places_from_settings(const std::vector<Path>& paths, const St
     places.push_back({.path = unresolved(path), .is_default = false, .kind = kind.name});
   }
   return places;
+}
+
+// Many stores may be named, and most hold nothing else, so one call must rule a place out.
+bool may_have_way_to(const Path& folder, const StorePath& place) {
+  try {
+    return platform::link_info_of(folder / place.text().substr(0, place.text().find('/')))
+        .has_value();
+  } catch (const platform::Error&) {
+    return true;
+  }
 }
 
 bool shares_a_tree_with_home(const Path& folder) {
@@ -118,16 +130,17 @@ std::vector<Place> PlacesBelow::in(const Path& folder) {
     }
     for (const auto* const list : lists) {
       std::ranges::copy_if(*list, std::back_inserter(below), [&](const Place& place) {
-        return place.kind == known.name &&
+        return place.kind == known.name && place.path.native().starts_with(folder.native()) &&
                !StorePath::within(folder, place.path).value_or(StorePath()).is_top();
       });
     }
-    if (!known.home_place.is_top()) {
-      below.push_back({.path = known.home_place.under(folder), .kind = known.name});
-    }
-    for (const StorePath& name : known.usual_names) {
-      below.push_back({.path = name.under(folder), .kind = known.name});
-    }
+    const auto add = [&](const StorePath& name) {
+      if (!name.is_top() && may_have_way_to(folder, name)) {
+        below.push_back({.path = name.under(folder), .kind = known.name});
+      }
+    };
+    add(known.home_place);
+    std::ranges::for_each(known.usual_names, add);
   }
   return below;
 }
