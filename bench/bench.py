@@ -3,11 +3,11 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from race import Runner
+from race import Runner, race
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Bench:
     folder: Path
     rounds: int
     brief: bool
+    before: Path | None
 
     @property
     def store(self) -> Path:
@@ -26,6 +27,14 @@ class Bench:
 
     def limit(self, name: str, *args: str | Path) -> Runner:
         return Runner(f"limit: {name}", [self.build / "blobcheck_limits", *args])
+
+    def race(self, title: str, runners: Sequence[Runner], prepare: Callable[[], None]) -> None:
+        entrants = []
+        for runner in runners:
+            entrants.append(runner)
+            if self.before and runner.command[0] == self.build / "blobcheck":
+                entrants.append(Runner("  the same, --before", [self.before, *runner.command[1:]]))
+        race(title, entrants, prepare, self.rounds)
 
     def forget(self) -> None:
         shutil.rmtree(self.folder / "state", ignore_errors=True)

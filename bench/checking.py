@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bench import Bench, openssl, openssl_on_every_core
 from data import GIB, KIB, MIB, add_model, cache, evict, settle
-from race import Runner, race
+from race import Runner
 
 
 def never_seen(bench: Bench, blobs: list[Path]) -> Callable[[], None]:
@@ -27,8 +27,8 @@ def sixteen(bench: Bench) -> None:
     blobs = add_model(bench.store, "m", [64 * MIB + (i - 8) * 70_001 for i in range(16)])
     settle()
     runners = [openssl_on_every_core(blobs, 1), bench.blobcheck(bench.store), *other_kernels(bench)]
-    title = "16 blobs of about 64 MiB, cached, never seen (floor 1.7x)"
-    race(title, runners, never_seen(bench, blobs), bench.rounds)
+    title = "16 blobs of about 64 MiB, cached, never seen"
+    bench.race(title, runners, never_seen(bench, blobs))
 
 
 def one(bench: Bench) -> None:
@@ -43,27 +43,27 @@ def one(bench: Bench) -> None:
         ]
         return [openssl(blob), *([] if bench.brief else others), bench.blobcheck(bench.store)]
 
-    title = "one blob of 1 GiB, cached, never seen (floor 1.25x)"
-    race(title, peers(), never_seen(bench, blobs), bench.rounds)
+    title = "one blob of 1 GiB, cached, never seen"
+    bench.race(title, peers(), never_seen(bench, blobs))
     limits = [
         bench.limit(f"{kernel} alone, on every core", "hash", kernel, str(GIB)),
         bench.limit("reading alone", "read", blob),
     ]
-    title = "one blob of 1 GiB, cached, verified once before (floor 3.5x)"
-    race(title, [*peers(), *other_kernels(bench), *limits], lambda: cache(blobs), bench.rounds)
+    title = "one blob of 1 GiB, cached, verified once before"
+    bench.race(title, [*peers(), *other_kernels(bench), *limits], lambda: cache(blobs))
     cold = [
         bench.blobcheck(bench.store, "--from-disk", name="blobcheck --from-disk"),
         bench.limit("reading alone", "read", blob),
     ]
-    title = "one blob of 1 GiB, not cached, verified once before (floor 1.8x)"
-    race(title, [*peers(), *cold], lambda: evict(blobs), bench.rounds)
+    title = "one blob of 1 GiB, not cached, verified once before"
+    bench.race(title, [*peers(), *cold], lambda: evict(blobs))
 
 
 def tiny(bench: Bench) -> None:
     blobs = add_model(bench.store, "m", [4 * KIB] * 20_000)
     settle()
     runners = [openssl_on_every_core(blobs, 1000), bench.blobcheck(bench.store)]
-    race("20,000 blobs of 4 KiB, cached (floor 1x)", runners, lambda: cache(blobs), bench.rounds)
+    bench.race("20,000 blobs of 4 KiB, cached", runners, lambda: cache(blobs))
 
 
 def quick(bench: Bench) -> None:
@@ -74,5 +74,5 @@ def quick(bench: Bench) -> None:
         openssl_on_every_core(blobs, 1),
         bench.blobcheck(bench.store, "--quick", name="blobcheck --quick"),
     ]
-    title = "an unchanged store of 32 blobs and 2 GiB, cached (floor 30x)"
-    race(title, runners, lambda: cache(blobs), bench.rounds)
+    title = "an unchanged store of 32 blobs and 2 GiB, cached"
+    bench.race(title, runners, lambda: cache(blobs))

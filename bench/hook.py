@@ -2,7 +2,6 @@
 
 from bench import Bench, openssl
 from data import KIB, MIB, add_model, cache, settle, write_blob
-from race import race
 
 
 def hook(bench: Bench) -> None:
@@ -12,5 +11,5 @@ def hook(bench: Bench) -> None:
     settle()
     prestart = bench.blobcheck("prestart", bench.store, "--strict", name="blobcheck prestart")
     prestart.run()
-    title = "prestart on 200 unchanged models, beside hashing 100 MiB (floor 1x)"
-    race(title, [openssl(yardstick), prestart], lambda: cache([yardstick]), bench.rounds)
+    title = "prestart on 200 unchanged models, beside hashing 100 MiB"
+    bench.race(title, [openssl(yardstick), prestart], lambda: cache([yardstick]))

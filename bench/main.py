@@ -22,6 +22,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         hook.hook,
         repairing.repair,
         stores.huggingface,
+        stores.thousand,
         scale.many,
         scale.huge,
     )
@@ -35,12 +36,13 @@ def main() -> None:
     parser.add_argument("--dir", type=Path, help="where the data goes; needs 4 GiB on a real disk")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--brief", action="store_true", help="one peer and one kernel only")
+    parser.add_argument("--before", type=Path, help="an earlier blobcheck, to race as well")
     args = parser.parse_args()
     if unknown := set(args.names) - set(BENCHMARKS):
         parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
     for name in args.names or BENCHMARKS:
         with tempfile.TemporaryDirectory(prefix="bench-", dir=args.dir or args.build) as folder:
-            BENCHMARKS[name](Bench(args.build, Path(folder), args.rounds, args.brief))
+            BENCHMARKS[name](Bench(args.build, Path(folder), args.rounds, args.brief, args.before))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Whether the kind of store changes how fast a check is."""
+"""Whether the kind and the number of stores change how fast a check is."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 from bench import Bench, openssl_on_every_core
 from checking import never_seen
 from data import MIB, add_model, cache, settle
-from race import Runner, race
+from race import Runner
 
 
 def add_hub_model(hub: Path, blobs: Sequence[Path]) -> None:
@@ -38,9 +38,22 @@ def huggingface(bench: Bench) -> None:
             bench.blobcheck(hub, name="blobcheck, a Hugging Face cache"),
         ]
 
-    title = "the same 4 blobs of 256 MiB in two stores, cached, {} (floor 0.9x)"
+    title = "the same 4 blobs of 256 MiB in two stores, cached, {}"
     first = [*runners(), openssl_on_every_core(blobs, 1)]
-    race(title.format("never seen"), first, never_seen(bench, blobs), bench.rounds)
+    bench.race(title.format("never seen"), first, never_seen(bench, blobs))
     for runner in runners():
         runner.run()
-    race(title.format("verified once before"), runners(), lambda: cache(blobs), bench.rounds)
+    bench.race(title.format("verified once before"), runners(), lambda: cache(blobs))
+
+
+def thousand(bench: Bench) -> None:
+    stores = [bench.folder / f"store-{i}" for i in range(1000)]
+    for store in stores:
+        add_model(store, store.name, [500])
+    settle()
+    runners = [
+        Runner("blobcheck --no-state", [bench.build / "blobcheck", *stores, "--no-state"]),
+        bench.blobcheck(*stores),
+    ]
+    runners[1].run()
+    bench.race("1,000 stores of one small blob, verified once before", runners, lambda: None)

@@ -25,3 +25,16 @@ if(CCACHE)
   # With relative paths, clones share what they compile.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
 endif()
+
+# File by file, these headers would take most of the time. The first target compiles them for all.
+function(blobcheck_precompile target)
+  if(CMAKE_UNITY_BUILD)
+    return()
+  elseif(target STREQUAL "blobcheck_base")
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <functional> <future> <map>
+                              <set> <span> <unordered_map> <variant> <fmt/format.h>
+                              <boost/filesystem/path.hpp>)
+  elseif(NOT target STREQUAL "blobcheck_hash") # It has other options.
+    target_precompile_headers(${target} REUSE_FROM blobcheck_base)
+  endif()
+endfunction()

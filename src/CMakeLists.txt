@@ -5,6 +5,7 @@ function(blobcheck_library folder)
   add_library(blobcheck_${folder} STATIC ${sources})
   target_include_directories(blobcheck_${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(blobcheck_${folder} ${ARGN})
+  blobcheck_precompile(blobcheck_${folder})
 endfunction()
 
 set(json nlohmann_json::nlohmann_json)

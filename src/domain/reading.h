@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "domain/digest.h"
 #include "base/ranges.h"
+#include "domain/digest.h"
 
 // What reading a blob has shown so far. It is plain data, so that a later run can go on from it.
 namespace blobcheck {

@@ -1,23 +1,14 @@
 #include "stores/json_text.h"
 
+#include <algorithm>
 #include <string_view>
 
-#include <algorithm>
-#include <array>
 #include "base/escape.h"
 #include "base/text.h"
 #include "domain/messages/stores.h"
-#include "stores/plain_text.h"
 
 namespace blobcheck::stores {
 namespace {
-
-// Whether a reader of JSON would stumble over how the first character is encoded.
-bool starts_in_another_encoding(std::string_view bytes) {
-  const std::string_view start = bytes.substr(0, 3);
-  return as_text(start) != start ||
-         std::ranges::is_permutation(start.substr(0, 2), std::array{'{', '\0'});
-}
 
 void refuse_known_accidents(std::string_view bytes) {
   if (trimmed(bytes).empty()) {
@@ -25,9 +16,6 @@ void refuse_known_accidents(std::string_view bytes) {
   }
   if (bytes.find_first_not_of('\0') == std::string_view::npos) {
     throw InvalidMetadata(about_stores::Plain::all_zero);
-  }
-  if (starts_in_another_encoding(bytes)) {
-    throw InvalidMetadata(about_stores::Plain::not_plain_utf8);
   }
   if (!trimmed(bytes).starts_with('{')) {
     throw InvalidMetadata(about_stores::NoJsonObject{std::string(trimmed(bytes).substr(0, 16))});

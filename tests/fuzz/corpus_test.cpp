@@ -1,6 +1,6 @@
-#include "fuzz/targets.h"
 #include "base/escape.h"
 #include "base/text.h"
+#include "fuzz/targets.h"
 #include "support/fixtures.h"
 #include "support/scratch.h"
 #include "support/testing.h"

@@ -26,7 +26,6 @@ enum class Plain : std::uint8_t {
   absent,
   empty,
   all_zero,
-  not_plain_utf8,
   cut_short,
   bytes_after_object,
   null_entry,

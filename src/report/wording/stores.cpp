@@ -32,8 +32,6 @@ std::string words(Plain fact) {
       return "it is empty";
     case Plain::all_zero:
       return "every byte is zero: a write was interrupted";
-    case Plain::not_plain_utf8:
-      return "it starts with a byte-order mark, or is UTF-16: save it as UTF-8 without a mark";
     case Plain::cut_short:
       return "it ends in the middle of its JSON: it was cut short, or a quote is missing";
     case Plain::bytes_after_object:
@@ -73,11 +71,15 @@ std::string words(const NestedTooDeeply& fact) {
 }
 
 std::string words(const NoJsonObject& fact) {
-  return fmt::format("it is not a JSON object: it starts with \"{}\"", fact.first_bytes);
+  return fmt::format(
+      "it is not a JSON object: it starts with \"{}\". If an editor saved it, save it as UTF-8, "
+      "not UTF-16, with no byte-order mark",
+      fact.first_bytes);
 }
 
 std::string words(const ZerosInJson& fact) {
-  return fmt::format("it has zeros from byte {}: a write was interrupted", fact.offset);
+  return fmt::format(
+      "it has zeros from byte {}: a write was interrupted, or it was saved as UTF-16", fact.offset);
 }
 
 std::string words(const InvalidJson& fact) {

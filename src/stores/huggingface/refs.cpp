@@ -19,10 +19,10 @@ struct Ref {
 };
 
 std::string misspelling_of(const Ref& ref) {
-  const std::string text = as_text(ref.bytes);
+  const std::string text = ascii_part(ref.bytes);
   std::vector<std::string> causes;
   if (text != ref.bytes) {
-    causes.emplace_back("a byte-order mark");
+    causes.emplace_back("stray bytes such as a byte-order mark");
   }
   if (trimmed(text) != text) {
     causes.emplace_back(text.find_first_of("\r\n") == std::string::npos ? "blanks" : "a line end");
@@ -41,7 +41,7 @@ class RefReader {
     if (is_litter(entry.name) || entry.name.ends_with(".tmp")) {
       builder_.note_stray(path);
     } else if (const auto bytes = builder_.read_metadata(path, repo_.name)) {
-      std::string commit = lower_case(trimmed(as_text(*bytes)));
+      std::string commit = lower_case(trimmed(ascii_part(*bytes)));
       if (is_commit(commit)) {
         refs_.push_back({path, *bytes, std::move(commit)});
       } else {

@@ -18,6 +18,9 @@ constexpr std::array<std::string_view, 6> kTracesOfManifests{
 // As Ollama writes it, and a person would not.
 constexpr std::string_view kSureTraceOfManifests = R"("mediatype":"application/vnd.)";
 
+// No text has as many zeros in a row, not even in UTF-16.
+constexpr std::string_view kLostBytes("\0\0\0", 3);
+
 constexpr std::array<std::string_view, 6> kNamesOfText{"modelfile", "readme",  "note",
                                                        "todo",      "license", "changelog"};
 
@@ -93,21 +96,21 @@ bool may_be_a_text_file(const Tag& tag, std::string_view bytes) {
   if (name == "latest" || trimmed(bytes).starts_with('{')) {
     return false;
   }
-  const std::string text = as_text(bytes);
+  const std::string text = ascii_part(bytes);
   const std::string lower = lower_case(trimmed(text));
   const auto has = [&](std::string_view part) { return lower.find(part) != std::string::npos; };
-  if (lower.starts_with('{') || lower.find('\0') != std::string::npos) {
+  if (lower.starts_with('{') || bytes.find(kLostBytes) != std::string_view::npos) {
     return false;
   }
   if (starts_as_known_text(text) || (is_no_name_for_a_tag(name) && !has(kSureTraceOfManifests))) {
     return true;
   }
-  return is_plain_text(lower) && std::ranges::none_of(kTracesOfManifests, has);
+  return is_plain_text(bytes) && std::ranges::none_of(kTracesOfManifests, has);
 }
 
 bool is_known_kind_of_text(const Tag& tag, std::string_view bytes) {
   const std::string name = lower_case(tag.name.tag);
-  return starts_as_known_text(as_text(bytes)) || has_ending_of_text(name) ||
+  return starts_as_known_text(ascii_part(bytes)) || has_ending_of_text(name) ||
          std::ranges::any_of(kNamesOfText, [&](std::string_view word) {
            return name.find(word) != std::string::npos;
          });
