@@ -36,4 +36,6 @@ add_subdirectory(fuzz)
 
 add_test(NAME unit_tests COMMAND unit_tests --test-suite-exclude=long)
 add_test(NAME long_life COMMAND unit_tests --test-suite=long)
+# glibc counts what its per-thread caches hold as in use, which would look like a leak.
+set_tests_properties(long_life PROPERTIES ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 add_subdirectory(shim)

@@ -54,6 +54,7 @@ class StorePath {
   [[nodiscard]] std::optional<StorePath> within(const StorePath& folder) const;
   [[nodiscard]] Path under(const Path& root) const;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm of clang-tidy 14.
   auto operator<=>(const StorePath&) const = default;
 
  private:

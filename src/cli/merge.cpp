@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "domain/failure.h"
+#include "domain/messages/calls.h"
 #include "platform/file.h"
 #include "platform/process.h"
 #include "report/json_reader.h"
@@ -34,8 +35,7 @@ int run(const MergeCommand& command, Session& /*session*/) {
     try {
       reports.push_back(read_report(path));
     } catch (const report::NotAReport& error) {
-      errors.emplace_back(
-          Verbatim{fmt::format("{} is no blobcheck report: {}", path, error.what())});
+      errors.emplace_back(about_calls::NoReport{path, error.what()});
     } catch (const Failure& failure) {
       errors.push_back(failure.message());
     }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "domain/messages/calls.h"
 #include "platform/file_info.h"
 #include "platform/terminal.h"
 #include "report/quarantine_text.h"
@@ -15,7 +16,7 @@ namespace {
 using report::QuarantineVerb;
 
 bool looks_like_digest(const Path& word) {
-  const std::string text = word.string();
+  const std::string& text = word.string();
   const std::string digits = lower_case(text.substr(text.find_last_of(":-") + 1));
   return digits.size() >= 8 && !word.has_parent_path() &&
          digits.find_first_not_of("0123456789abcdef") == std::string::npos;
@@ -55,8 +56,7 @@ QuarantineReport ask_before_purging(QuarantineReport listed) {
     return {};
   }
   if (!platform::is_terminal(platform::Channel::input)) {
-    throw Failure(
-        Verbatim{"purge deletes for good, and there is no terminal to ask on; say --yes"});
+    throw Failure(about_calls::Plain::purge_needs_yes);
   }
   if (listed.stores.empty()) {
     return {};
@@ -65,7 +65,7 @@ QuarantineReport ask_before_purging(QuarantineReport listed) {
   platform::print_aside(report::purge_question(listed.stores.front()));
   const std::string answer = lower_case(trimmed(platform::read_line().value_or("")));
   if (answer != "y" && answer != "yes") {
-    throw Failure(Verbatim{"nothing was deleted"});
+    throw Failure(about_calls::Plain::purge_was_declined);
   }
   return listed;
 }

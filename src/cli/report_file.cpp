@@ -1,14 +1,12 @@
 #include "cli/report_file.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/units.h"
+#include "domain/messages/calls.h"
 #include "operations/supervisor.h"
 #include "platform/paths.h"
 #include "platform/route.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -61,8 +59,7 @@ const Path* store_on(const platform::Route& route, const std::vector<Path>& stor
 void require_replaceable(const platform::Route& route, const platform::Folder& folder,
                          const platform::FileInfo& old, const std::vector<Path>& stores) {
   if (old.type != FileType::regular) {
-    throw NotOurReport(Verbatim{
-        fmt::format("it would replace {}; choose another name", report::words_for(old.type))});
+    throw NotOurReport(about_calls::WouldReplace{old.type});
   }
   const bool was_report = is_report(folder, route.real_path().filename().string());
   // Root's reports stay root's, also in a user's own folder.
@@ -74,14 +71,12 @@ void require_replaceable(const platform::Route& route, const platform::Folder& f
     return;
   }
   if (const Path* const store = store_on(route, stores)) {
-    throw NotOurReport(Verbatim{fmt::format(
-        "it would replace a file of the store {} that is no blobcheck report; choose another name",
-        *store)});
+    throw NotOurReport(about_calls::WouldReplaceInStore{*store});
   }
 }
 
-Failure not_written(const Path& path, const std::string& cause) {
-  return Failure(Verbatim{fmt::format("cannot write the report {}: {}", path, cause)});
+Failure not_written(const Path& path, Message cause) {
+  return Failure(about_calls::ReportNotWritten{path, std::move(cause)});
 }
 
 }  // namespace
@@ -99,9 +94,9 @@ void publish_report(const ReportFile& file) {
     folder.keep_own_files();
     folder.publish(name, file.bytes, platform::Durability::synced);
   } catch (const platform::LinkRefused& refusal) {
-    throw not_written(file.path, report::words_for(refusal.message()));
+    throw not_written(file.path, refusal.message());
   } catch (const NotOurReport& refusal) {
-    throw not_written(file.path, report::words_for(refusal.message()));
+    throw not_written(file.path, refusal.message());
   } catch (const platform::Error& error) {
     throw platform::Error(about_files::Operation::write_report, file.path, error.cause());
   }
@@ -115,7 +110,7 @@ void publish_report_in_time(ReportFile file, const operations::Runtime& runtime)
     return true;
   };
   if (!supervisor.run(publish)) {
-    throw not_written(shared->path, "its file system did not answer in time");
+    throw not_written(shared->path, about_calls::Plain::file_system_hangs);
   }
 }
 

@@ -61,6 +61,7 @@ struct FileName {
   std::string name;
   std::string revision;  // May be empty.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm of clang-tidy 14.
   auto operator<=>(const FileName&) const = default;
 };
 

@@ -54,9 +54,10 @@ void Engine::read(const Path& root, const std::vector<Task*>& tasks, const Hooks
   const Demands demands{tasks.front()->rotates, context_.rate.rate(), platform::open_file_limit()};
   ReadPass pass{context_, plan_reads(context_.settings, demands), bytes_read_};
   const auto may_begin = [&] {
-    return !hooks.last_start || StopCondition::Clock::now() < *hooks.last_start;
+    return !hooks.share.last_start || StopCondition::Clock::now() < *hooks.share.last_start;
   };
   const auto begin = [&](Task& task) {
+    ++files_begun_;
     auto job = begin_job(task, task.target->path.under(root), context_);
     context_.meter.total -= job->resumed_at;
     return job;
@@ -75,11 +76,13 @@ void Engine::read(const Path& root, const std::vector<Task*>& tasks, const Hooks
   run_in_lanes(tasks, pass, {may_begin, begin, ends_slowly, end});
 }
 
-void Engine::read_in_order(const Path& root, std::vector<Task*>& tasks, const Hooks& hooks,
+void Engine::read_in_order(const Path& root, std::vector<Task*> tasks, const Hooks& hooks,
                            const TaskHook& on_judged) {
+  std::erase_if(tasks,
+                [&](const Task* task) { return task->is_large && hooks.share.only_small_files; });
   // Later calls only look again at a few files.
-  const bool moves_cursor =
-      !has_moved_cursor_ && context_.state != nullptr && context_.stop.deadline();
+  const bool moves_cursor = !has_moved_cursor_ && !hooks.share.only_small_files &&
+                            context_.state != nullptr && context_.stop.deadline();
   const auto cursor = moves_cursor ? context_.state->cursor(part_) : state::ResumeCursor();
   put_in_order(tasks, cursor, context_);
 
@@ -91,12 +94,15 @@ void Engine::read_in_order(const Path& root, std::vector<Task*>& tasks, const Ho
     (task->rotates ? rotating : solid).push_back(task);
   }
   context_.meter.begin(Activity::checking, bytes);
+  const std::size_t begun_before = files_begun_;
   for (const auto* const group : {&solid, &rotating}) {
     if (!group->empty()) {
       read(root, *group, hooks, on_judged);
     }
   }
-  if (const auto next = next_cursor(tasks, cursor, context_); moves_cursor && next != cursor) {
+  // A store that got no time has not had its turn.
+  const bool had_turn = moves_cursor && files_begun_ != begun_before;
+  if (const auto next = next_cursor(tasks, cursor, context_); had_turn && next != cursor) {
     context_.state->save_cursor(part_, next);
   }
 }
@@ -127,14 +133,15 @@ std::vector<Outcome> Engine::inspect_under(const Path& root, const std::vector<T
   });
   std::erase(to_read, nullptr);
 
-  if (!to_read.empty()) {
+  const bool may_read = !hooks.may_read || hooks.may_read();
+  if (may_read && !to_read.empty()) {
     read_in_order(root, to_read, hooks, [&](const Task& task) {
       if (task.outcome->status != Outcome::Status::not_reached) {
         tell(task, *task.outcome);
       }
     });
   }
-  has_moved_cursor_ |= !hooks.last_start || context_.stop.is_met();
+  has_moved_cursor_ |= (may_read && !hooks.share.last_start) || context_.stop.is_met();
   for (Task* const task : to_read) {
     if (task->outcome->status == Outcome::Status::not_reached && was_damaged(*task)) {
       *task->outcome = recall_damage(*task, context_);

@@ -13,14 +13,22 @@
 
 namespace blobcheck::engine {
 
+// How much may be read. Every file is looked at all the same.
+struct Share {
+  // From then on no file is begun, though those that were are read to the end.
+  std::optional<StopCondition::Clock::time_point> last_start;
+  bool only_small_files = false;
+};
+
 // Compares files with digests. It knows nothing of stores but the folder that paths start from.
 class Engine {
  public:
   struct Hooks {
     // Gets each target's index and outcome as soon as that is known, on any thread.
     std::function<void(std::size_t, const Outcome&)> on_outcome;
-    // From then on no file is begun, though those that were are read to the end.
-    std::optional<StopCondition::Clock::time_point> last_start;
+    Share share;
+    // Asked once all files were looked at. If it says no, none is read.
+    std::function<bool()> may_read;
   };
 
   // `part` names the share of the store that this run covers, if it is not the whole.
@@ -46,7 +54,7 @@ class Engine {
   platform::Device device_of(const Path& path, const platform::FileInfo& info);
   // Settles what needs no reading, and then answers false.
   bool needs_reading(Task& task, const Path& path);
-  void read_in_order(const Path& root, std::vector<Task*>& tasks, const Hooks& hooks,
+  void read_in_order(const Path& root, std::vector<Task*> tasks, const Hooks& hooks,
                      const TaskHook& on_judged);
   void read(const Path& root, const std::vector<Task*>& tasks, const Hooks& hooks,
             const TaskHook& on_judged);
@@ -55,6 +63,7 @@ class Engine {
   Context context_;
   std::string part_;
   bool has_moved_cursor_ = false;
+  std::atomic<std::size_t> files_begun_{0};
   std::atomic<std::uint64_t> bytes_read_{0};
   std::atomic<bool> direct_reads_were_refused_{false};
   std::mutex mutex_;

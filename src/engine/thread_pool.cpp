@@ -3,11 +3,21 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
+#include <limits>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 namespace blobcheck::engine {
+namespace {
+
+std::future<void> run_here(const std::function<void()>& task) {
+  std::packaged_task<void()> here(std::cref(task));
+  here();
+  return here.get_future();
+}
+
+}  // namespace
 
 // asio::thread_pool would start all its threads at once, and fail if one cannot start.
 struct ThreadPool::Shared {
@@ -47,20 +57,23 @@ ThreadPool::~ThreadPool() {
   }
 }
 
-std::optional<std::future<void>> ThreadPool::try_start(std::function<void()>& task) {
-  std::promise<void> done;
-  std::future<void> result = done.get_future();
-  const std::lock_guard lock(shared_->mutex);
-  if (shared_->busy == shared_->threads.size()) {
-    if (shared_->threads.size() == shared_->most_threads) {
-      return std::nullopt;
+bool ThreadPool::has_free_thread(std::size_t most_threads) {
+  while (shared_->busy >= shared_->threads.size()) {
+    if (shared_->threads.size() >= most_threads) {
+      return false;
     }
     try {
       shared_->threads.emplace_back([shared = shared_] { shared->queue.run(); });
     } catch (const std::system_error&) {
-      return std::nullopt;
+      return false;
     }
   }
+  return true;
+}
+
+std::future<void> ThreadPool::post(std::function<void()> task) {
+  std::promise<void> done;
+  std::future<void> result = done.get_future();
   boost::asio::post(shared_->queue,
                     [shared = shared_.get(), task = std::move(task),
                      done = std::move(done)]() mutable { shared->run(task, done); });
@@ -68,13 +81,27 @@ std::optional<std::future<void>> ThreadPool::try_start(std::function<void()>& ta
   return result;
 }
 
-std::future<void> ThreadPool::start_or_run(std::function<void()> task) {
-  if (auto started = try_start(task)) {
-    return std::move(*started);
+std::optional<std::future<void>> ThreadPool::try_start(std::function<void()>& task) {
+  const std::lock_guard lock(shared_->mutex);
+  if (!has_free_thread(shared_->most_threads)) {
+    return std::nullopt;
   }
-  std::packaged_task<void()> here(std::cref(task));
-  here();
-  return here.get_future();
+  return post(std::move(task));
+}
+
+std::future<void> ThreadPool::start_or_run(std::function<void()> task) {
+  auto started = try_start(task);
+  return started ? std::move(*started) : run_here(task);
+}
+
+std::future<void> ThreadPool::start_elsewhere(std::function<void()> task) {
+  if (shared_->most_threads > 0) {
+    const std::lock_guard lock(shared_->mutex);
+    if (has_free_thread(std::numeric_limits<std::size_t>::max()) || !shared_->threads.empty()) {
+      return post(std::move(task));
+    }
+  }
+  return run_here(task);
 }
 
 std::size_t ThreadPool::busy_threads() const {

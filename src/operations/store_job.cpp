@@ -77,9 +77,15 @@ void StoreJob::make_checker() {
 }
 
 const std::future<void>& StoreJob::start_reading(Supervisor& supervisor,
-                                                 Supervisor::Clock::time_point last_start) {
+                                                 const engine::Share& share) {
   make_checker();
-  return start(supervisor, [=](Shared& job) { return job.checker->read_until(last_start); });
+  return start(supervisor, [=](Shared& job) {
+    const bool is_all_read = job.checker->read(share);
+    if (job.state) {
+      job.state->close();  // A thousand stores may be waiting for their next stage.
+    }
+    return is_all_read;
+  });
 }
 
 const std::future<void>& StoreJob::start_finishing(Supervisor& supervisor) {

@@ -38,10 +38,10 @@ class StoreJob {
  public:
   StoreJob(std::shared_ptr<CallState> call, stores::Store store);
 
-  // Each starts a stage, which must be over before the next. `start_reading` may be left out.
+  // Each starts a stage, which must be over before the next. `start_reading` may be left out,
+  // or repeated.
   const std::future<void>& start_listing(Supervisor& supervisor);
-  const std::future<void>& start_reading(Supervisor& supervisor,
-                                         Supervisor::Clock::time_point last_start);
+  const std::future<void>& start_reading(Supervisor& supervisor, const engine::Share& share);
   const std::future<void>& start_finishing(Supervisor& supervisor);
 
   // Null unless a stage is under way. Takes in the result of one that has ended.

@@ -39,14 +39,13 @@ class Supervisor {
   [[nodiscard]] const StopCondition& stop() const { return stop_; }
   [[nodiscard]] const std::shared_ptr<Meter>& meter() const { return meter_; }
 
-  // The work may outlive the call, so it must own all that it uses. Where no thread can start, it
-  // is done here and now.
+  // The work may outlive the call, so it must own all that it uses.
   template <typename Work>
   auto start(Work work) {
     using Result = std::invoke_result_t<Work>;
     auto result = std::make_shared<std::optional<Result>>();
     return Pending<Result>{
-        workers_->pool().start_or_run([result, work = std::move(work)] { *result = work(); }),
+        workers_->pool().start_elsewhere([result, work = std::move(work)] { *result = work(); }),
         result};
   }
 

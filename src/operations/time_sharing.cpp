@@ -64,6 +64,18 @@ class StartingStore {
   std::string part_;
 };
 
+// They show most damage, and a large blob that is begun may cost the stores after it their turn.
+void read_small_blobs(Supervisor& supervisor, const std::vector<StoreJob*>& jobs) {
+  constexpr std::size_t kPartOfTheTime = 4;
+  for (std::size_t i = 0; i < jobs.size() && !supervisor.stop().is_met(); ++i) {
+    if (jobs[i]->is_ready()) {
+      const auto ends = supervisor.end_of_share(kPartOfTheTime * jobs.size() - i);
+      supervisor.wait_for_turn(
+          jobs[i]->start_reading(supervisor, {.last_start = ends, .only_small_files = true}), ends);
+    }
+  }
+}
+
 }  // namespace
 
 void share_time(Supervisor& supervisor, const CallState& call, std::vector<StoreJob*>& jobs) {
@@ -83,14 +95,16 @@ void share_time(Supervisor& supervisor, const CallState& call, std::vector<Store
                            [&](const StoreJob* job) { return job->store().real_root == first; }),
               jobs.end());
 
+  read_small_blobs(supervisor, jobs);
+
   std::string starved;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
-    if (!jobs[i]->is_ready()) {
+    if (!jobs[i]->is_ready() || jobs[i]->is_all_read()) {
       continue;
     }
     if (!call.stop.is_met()) {
       const auto share_ends = *supervisor.end_of_share(jobs.size() - i);
-      supervisor.wait_for_turn(jobs[i]->start_reading(supervisor, share_ends), share_ends);
+      supervisor.wait_for_turn(jobs[i]->start_reading(supervisor, {share_ends}), share_ends);
     } else if (starved.empty()) {
       starved = jobs[i]->store().real_root.string();
     }

@@ -130,6 +130,7 @@ class StoreRepair {
     }
     engine::Outcome verified = copy.outcome();
     install(wanted, copy, finding, stop(), wording_);
+    checker_.note_change(finding);
     mended_.push_back(std::move(finding));
     return verified;
   }

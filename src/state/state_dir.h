@@ -43,6 +43,8 @@ class StateDir {
   void erase(const std::string& name);
   // Deletes the files that no run has wanted for a long time.
   void clear_out();
+  // No other thread may be using this.
+  void close() { folder_.reset(); }
 
  private:
   // A power cut may leave only the start of a file, or zeros. Nothing is lost with such a file, so
@@ -58,7 +60,7 @@ class StateDir {
   StorePath inner_;
   Marks marks_;
   std::mutex mutex_;
-  std::optional<platform::Folder> folder_;  // Never changes once it is set.
+  std::optional<platform::Folder> folder_;  // Stays as it is set until `close`.
 };
 
 }  // namespace blobcheck::state

@@ -137,6 +137,11 @@ void StoreState::clear_out_checkpoints() {
   attempt([&] { checkpoints_.clear_out(); });
 }
 
+void StoreState::close() {
+  checkpoints_.close();
+  stamps_.close();
+}
+
 Message StoreState::first_problem() {
   const std::lock_guard lock(mutex_);
   return first_problem_;

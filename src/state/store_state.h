@@ -36,6 +36,8 @@ class StoreState {
   // clears those out once.
   void clear_out_stamps();
   void clear_out_checkpoints();
+  // Lets go of its folders until they are next needed. No other thread may be using this.
+  void close();
   // Empty if there was none.
   Message first_problem();
 

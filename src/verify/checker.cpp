@@ -1,11 +1,12 @@
 #include "verify/checker.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "domain/messages/blobs.h"
 #include "platform/error.h"
-#include "verify/doubts.h"
 #include "verify/guess.h"
 #include "verify/misnamed.h"
 
@@ -110,10 +111,11 @@ bool Checker::refresh() {
   const std::lock_guard lock(mutex_);
   inventory_ = std::move(fresh);
   outcomes_ = std::move(kept);
+  steady_.clear();
   return true;
 }
 
-void Checker::inspect_the_rest(std::optional<StopCondition::Clock::time_point> last_start) {
+void Checker::inspect_the_rest(const engine::Share& share, const std::function<bool()>& may_read) {
   std::vector<std::size_t> places;
   std::vector<Target> targets;
   targets.reserve(inventory_.blobs.size());
@@ -124,15 +126,58 @@ void Checker::inspect_the_rest(std::optional<StopCondition::Clock::time_point> l
     }
   }
   const auto take = [&](std::size_t i, const Outcome& outcome) { set_outcome(places[i], outcome); };
-  std::vector<Outcome> found = engine_.inspect(targets, {take, last_start});
+  std::vector<Outcome> found = engine_.inspect(targets, {take, share, may_read});
   const std::lock_guard lock(mutex_);
   for (std::size_t i = 0; i < places.size(); ++i) {
     outcomes_[places[i]] = std::move(found[i]);
   }
 }
 
-bool Checker::read_until(StopCondition::Clock::time_point last_start) {
-  inspect_the_rest(last_start);
+std::optional<DoubtWatch> Checker::look_again(const Doubts& doubts) {
+  DoubtWatch watch(inventory_.root, doubts);
+  if (watch.may_be_half_written()) {
+    (void)context().stop.sleep_until(StopCondition::Clock::now() + 250ms);
+  }
+  return refresh() ? std::optional(std::move(watch)) : std::nullopt;
+}
+
+void Checker::note_steady(const DoubtWatch& watch) {
+  Doubts steady = watch.steady();
+  const std::lock_guard lock(mutex_);
+  steady_ = std::move(steady);
+}
+
+// Reading may use up the deadline, or hang, and a missing blob must be told all the same.
+void Checker::inspect_doubts_first(const engine::Share& share) {
+  if (std::exchange(has_inspected_, true) || !context().stop.deadline()) {
+    inspect_the_rest(share);
+    return;
+  }
+  Doubts doubts;
+  inspect_the_rest(share, [&] {
+    doubts = doubts_in({.findings = inventory_.findings}, inventory_, outcomes_);
+    return doubts.empty();
+  });
+  if (doubts.empty()) {
+    return;
+  }
+  forget_unread();
+  const std::optional<DoubtWatch> watch = look_again(doubts);
+  inspect_the_rest(share, [&] {
+    if (watch) {
+      note_steady(*watch);
+    }
+    return true;
+  });
+}
+
+bool Checker::read(const engine::Share& share) {
+  inspect_doubts_first(share);
+  return forget_unread();
+}
+
+// True if there was none.
+bool Checker::forget_unread() {
   const bool has_time = !context().stop.is_met();
   bool is_all_read = true;
   const std::lock_guard lock(mutex_);
@@ -146,7 +191,7 @@ bool Checker::read_until(StopCondition::Clock::time_point last_start) {
 }
 
 StoreReport Checker::assess_now() {
-  inspect_the_rest(std::nullopt);
+  inspect_doubts_first({});
   const bool is_guessed =
       inventory_.is_guessed && !some_name_is_a_digest(inventory_, outcomes_, engine_);
   {
@@ -159,29 +204,25 @@ StoreReport Checker::assess_now() {
 }
 
 StoreReport Checker::settle_doubts(StoreReport report) {
-  Doubts steady;
   const auto give_up = [&](Unproven why) {
     const std::lock_guard lock(mutex_);
-    return assess_without_unproven(inventory_, outcomes_, steady, why);
+    return assess_without_unproven(inventory_, outcomes_, steady_, why);
   };
   for (int look = 1;; ++look) {
     const Doubts doubts = doubts_in(report, inventory_, outcomes_);
-    if (std::includes(steady.begin(), steady.end(), doubts.begin(), doubts.end())) {
+    if (std::includes(steady_.begin(), steady_.end(), doubts.begin(), doubts.end())) {
       return report;
     }
     report = {};
     if (look == kMostLooks) {
       return give_up(Unproven::store_kept_changing);
     }
-    const DoubtWatch watch(inventory_.root, doubts);
-    if (watch.may_be_half_written()) {
-      (void)context().stop.sleep_until(StopCondition::Clock::now() + 250ms);
-    }
-    if (!refresh()) {
+    const std::optional<DoubtWatch> watch = look_again(doubts);
+    if (!watch) {
       return give_up(Unproven::out_of_time);
     }
     report = assess_now();
-    steady = watch.steady();
+    note_steady(*watch);
   }
 }
 
@@ -202,6 +243,11 @@ StoreReport Checker::check() {
   return report;
 }
 
+void Checker::note_change(const Finding& finding) {
+  const std::lock_guard lock(mutex_);
+  changes_.push_back(finding);
+}
+
 Checker::Snapshot Checker::snapshot() const {
   const std::lock_guard lock(mutex_);
   Outcomes known = outcomes_;
@@ -211,7 +257,15 @@ Checker::Snapshot Checker::snapshot() const {
     }
   }
   distrust_unread_manifests(inventory_, known);
-  StoreReport report = assess_without_unproven(inventory_, known, {}, Unproven::out_of_time);
+  StoreReport report = assess_without_unproven(inventory_, known, steady_, Unproven::out_of_time);
+  std::set<std::pair<std::string_view, FindingKind>> changed;
+  for (const Finding& change : changes_) {
+    changed.emplace(change.path, change.kind);
+  }
+  std::erase_if(report.findings, [&](const Finding& finding) {
+    return changed.contains({finding.path, finding.kind});
+  });
+  report.findings.insert(report.findings.end(), changes_.begin(), changes_.end());
   add_totals(report);
   return {inventory_, std::move(report)};
 }

@@ -7,6 +7,7 @@
 #include "engine/engine.h"
 #include "stores/store.h"
 #include "verify/assessment.h"
+#include "verify/doubts.h"
 #include "verify/scope.h"
 
 namespace blobcheck::verify {
@@ -23,8 +24,8 @@ class Checker {
   // `inventory` is a first reading of the store.
   Checker(stores::Store store, Inventory inventory, Scope scope, const engine::Context& context);
 
-  // Begins no blob after that moment, and leaves the rest to `check`. True if none is left.
-  bool read_until(StopCondition::Clock::time_point last_start);
+  // Reads what the share allows, and leaves the rest to `check`. True if nothing is left.
+  bool read(const engine::Share& share);
   // Reads each blob that has no outcome yet, and tells how the store stands.
   StoreReport check();
   // Takes in changes to the manifests. An outcome is kept if its file has not changed since. False,
@@ -32,6 +33,8 @@ class Checker {
   bool refresh();
   // What is known so far. It touches no file, and blames nothing that needs a second look.
   [[nodiscard]] Snapshot snapshot() const;
+  // For a blob that was moved or mended, so that a snapshot tells of it.
+  void note_change(const Finding& finding);
 
   [[nodiscard]] const stores::Store& store() const { return store_; }
   [[nodiscard]] const Inventory& inventory() const { return inventory_; }
@@ -44,7 +47,11 @@ class Checker {
 
  private:
   [[nodiscard]] bool is_in_scope(const Blob& blob) const;
-  void inspect_the_rest(std::optional<StopCondition::Clock::time_point> last_start);
+  void inspect_the_rest(const engine::Share& share, const std::function<bool()>& may_read = {});
+  void inspect_doubts_first(const engine::Share& share);
+  bool forget_unread();
+  std::optional<DoubtWatch> look_again(const Doubts& doubts);
+  void note_steady(const DoubtWatch& watch);
   [[nodiscard]] bool still_holds(const Blob& blob, const engine::Outcome& outcome) const;
   StoreReport assess_now();
   StoreReport settle_doubts(StoreReport report);
@@ -53,9 +60,12 @@ class Checker {
   stores::Store store_;
   Scope scope_;
   engine::Engine engine_;
-  mutable std::mutex mutex_;  // Held to change the two below, and by a snapshot.
+  bool has_inspected_ = false;
+  mutable std::mutex mutex_;  // Held to change those below, and by a snapshot.
   Inventory inventory_;
   Outcomes outcomes_;
+  Doubts steady_;  // Those that a second look, which gave this inventory, has borne out.
+  std::vector<Finding> changes_;
 };
 
 }  // namespace blobcheck::verify

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from support.files import KIB, MIB, zero
-from support.made_store import hex_of
+from support.made_store import hex_of, write
 from support.needs import needs_root, tool
 from support.ollama_store import Store
 from support.program import Report, finish
@@ -48,6 +48,46 @@ def test_a_store_that_hangs_neither_outlasts_the_deadline_nor_hides_another(
     assert (report.verdict, report.json["complete"]) == ("damaged", False)
     assert counts(report)["models"]["verified"] == 0
     assert "had not answered" in str(report.findings)
+
+
+@needs_root
+@pytest.mark.parametrize("limit", ["--as=unlimited", "--as=500000000"])
+def test_stores_that_hang_on_every_thread_do_not_outlast_the_deadline(blobcheck, scratch, limit):
+    stores = [Store(scratch / name) for name in "abc"]
+    with contextlib.ExitStack() as hangs:
+        for store in stores:
+            for number in range(20):
+                store.add_model(f"m{number}", size=100)
+            hangs.enter_context(opens_hang_in(store.path / "blobs"))
+        options = ["--deadline", "3s", "--jobs", "64"]
+        report = blobcheck.report(*stores, *options, wrapper=["prlimit", limit])
+    assert (report.verdict, len(report.json["stores"])) == ("incomplete", 3)
+
+
+@needs_root
+def test_a_blob_that_hangs_hides_neither_a_missing_one_nor_a_dead_manifest(blobcheck, store):
+    store.add_model("a").weights.path.unlink()
+    zero(store.add_model("b").manifest)
+    with opens_hang_in(store.path / "blobs"):
+        report = blobcheck.report(store, "--deadline", "1s")
+    assert {"missing", "manifest-invalid"} <= set(report.faults)
+
+
+@needs_root
+def test_a_repair_that_hangs_still_tells_what_it_had_mended(blobcheck, scratch, store):
+    blobs = sorted((store.add_model(name).weights.path for name in "ab"), key=lambda p: p.name)
+    sources = [
+        write(scratch / f"{i}/{blob.name}", blob.read_bytes()) for i, blob in enumerate(blobs)
+    ]
+    for blob in blobs:
+        zero(blob)
+    options = ["--offline", "--from", scratch / "0", "--from", scratch / "1", "--deadline", "1s"]
+    with opens_hang_in(sources[1].parent):
+        report = blobcheck.report("repair", store, *options)
+    assert blobs[0].read_bytes() == sources[0].read_bytes()
+    mended = [finding for finding in report.findings if finding.get("repaired")]
+    assert [finding["path"] for finding in mended] == [f"blobs/{blobs[0].name}"]
+    assert (store.path / mended[0]["quarantined_to"]).is_file()
 
 
 @needs_root
@@ -103,6 +143,25 @@ def test_a_store_that_needs_more_than_the_deadline_does_not_starve_the_next(
     report = blobcheck.report(store, second, *options, "--deadline", "1s", "--rate-limit", "1M")
     assert counts(report)["second"]["damaged"] == 1
     assert list(counts(report)) == ["models", "second"]
+
+
+def test_a_large_blob_that_is_begun_does_not_hide_the_next_stores_small_ones(
+    blobcheck, scratch, store
+):
+    store.add_model(size=8 * MIB)
+    second = Store(scratch / "second")
+    zero(second.add_model(size=9 * MIB).template.path)
+    report = blobcheck.report(store, second, "--no-state", "--deadline", "1s", "--rate-limit", "1M")
+    assert counts(report)["second"]["damaged"] == 1
+
+
+def test_many_stores_under_a_deadline_do_not_use_up_the_open_files(blobcheck, scratch):
+    stores = [Store(scratch / f"s{number}") for number in range(80)]
+    for store in stores:
+        store.add_model(weights=b"w" * (MIB + 1))
+    time.sleep(2.1)  # A younger file earns no stamp.
+    report = blobcheck.report(*stores, "--deadline", "60s", wrapper=["prlimit", "--nofile=64"])
+    assert (report.verdict, report.json["warnings"]) == ("clean", [])
 
 
 def test_stores_that_each_need_more_than_the_deadline_take_turns(blobcheck, scratch):

@@ -49,6 +49,20 @@ TEST_CASE("a thread serves one task after another, and a task that hangs holds u
   hanging.wait();
 }
 
+TEST_CASE("work that must not hang its caller gets a thread though hung tasks fill the pool") {
+  ThreadPool pool(1);
+  std::latch released(1);
+  const std::future<void> hanging = pool.start_or_run([&] { released.wait(); });
+  std::thread::id thread;
+  const auto note_thread = [&] { thread = std::this_thread::get_id(); };
+  pool.start_or_run(note_thread).get();
+  CHECK(thread == std::this_thread::get_id());
+  pool.start_elsewhere(note_thread).get();
+  CHECK(thread != std::this_thread::get_id());
+  released.count_down();
+  hanging.wait();
+}
+
 TEST_CASE("a rotating disk makes its own files be read in sequence, and no later ones") {
   struct TwoDisks : test::FaultyDisk {
     std::optional<platform::FileInfo> look_at(const Path& path) override {

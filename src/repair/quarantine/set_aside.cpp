@@ -24,7 +24,7 @@ void require_movable(const Inventory& store, const Blob& blob) {
 
 }  // namespace
 
-void set_damage_aside(StoreReport& report, const verify::Checker& checker, Wording wording,
+void set_damage_aside(StoreReport& report, verify::Checker& checker, Wording wording,
                       StoreLock* lock) {
   const Inventory& store = checker.inventory();
   const Quarantine quarantine(store, checker.context().stop);
@@ -41,14 +41,15 @@ void set_damage_aside(StoreReport& report, const verify::Checker& checker, Wordi
       require_movable(store, blob);
       store_lock.take();
       finding->quarantined_to = quarantine.take(blob, *finding, outcome->info, wording);
-      has_moved_one = true;
     } catch (const UnfinishedMove& move) {
       finding->quarantined_to = move.new_path();
       finding->actions.push_back({Action::Kind::remark, move.message()});
-      has_moved_one = true;
     } catch (const Failure& failure) {
       finding->actions.push_back({Action::Kind::not_moved, failure.message()});
+      continue;
     }
+    has_moved_one = true;
+    checker.note_change(*finding);
   }
   if (has_moved_one && !store.quarantine_warning.empty()) {
     report.notes.push_back(store.quarantine_warning);

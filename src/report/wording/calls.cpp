@@ -17,12 +17,18 @@ std::string words(Plain fact) {
     case Plain::store_not_listed:
       return "the run ended before all its files were listed";
     case Plain::store_hangs:
-      return "the run ended while the system had not answered: is its drive or mount alive? Files "
-             "that this run moved or mended here may not be listed";
+      return "the run ended while the system had not answered: is its drive or mount alive? A file "
+             "that it was just moving or mending may not be listed";
     case Plain::out_of_memory:
       return "there is not enough memory to check it; raise the limit, or use fewer --jobs";
     case Plain::max_age_needs_quick:
       return "--max-age has no effect without --quick";
+    case Plain::purge_needs_yes:
+      return "purge deletes for good, and there is no terminal to ask on; say --yes";
+    case Plain::purge_was_declined:
+      return "nothing was deleted";
+    case Plain::file_system_hangs:
+      return "its file system did not answer in time";
   }
   return {};
 }
@@ -47,6 +53,24 @@ std::string words(const DirectReadsRefused& fact) {
 
 std::string words(const StateProblem& fact) {
   return words_for(fact.cause) + " (saved state only saves time; the verdict stands)";
+}
+
+std::string words(const NoReport& fact) {
+  return fmt::format("{} is no blobcheck report: {}", fact.path, fact.cause);
+}
+
+std::string words(const ReportNotWritten& fact) {
+  return fmt::format("cannot write the report {}: {}", fact.path, words_for(fact.cause));
+}
+
+std::string words(const WouldReplace& fact) {
+  return fmt::format("it would replace {}; choose another name", words_for(fact.type));
+}
+
+std::string words(const WouldReplaceInStore& fact) {
+  return fmt::format(
+      "it would replace a file of the store {} that is no blobcheck report; choose another name",
+      fact.store);
 }
 
 std::string words(const Topic& topic) {
