@@ -161,7 +161,7 @@ def test_many_stores_under_a_deadline_do_not_use_up_the_open_files(blobcheck, sc
         store.add_model(weights=b"w" * (MIB + 1))
     time.sleep(2.1)  # A younger file earns no stamp.
     report = blobcheck.report(*stores, "--deadline", "60s", wrapper=["prlimit", "--nofile=64"])
-    assert (report.verdict, report.json["warnings"]) == ("clean", [])
+    assert (report.verdict, report.json.get("warnings")) == ("clean", None)
 
 
 def test_stores_that_each_need_more_than_the_deadline_take_turns(blobcheck, scratch):

@@ -19,7 +19,7 @@ def test_the_old_text_of_every_mutant_occurs_exactly_once():
 
 @pytest.mark.parametrize("old", ["no such text", "return"])
 def test_a_mutant_whose_old_text_is_gone_or_repeated_is_named(scratch, old):
-    (scratch / "list").write_text(f"[odd]\nfile = model/text.cpp\nold = {old}\nnew =\nguard = x\n")
+    (scratch / "list").write_text(f"[odd]\nfile = base/text.cpp\nold = {old}\nnew =\nguard = x\n")
     done = check("--list", scratch / "list")
     assert done.returncode == 1
     assert done.stderr.endswith("exactly once: odd\n")

@@ -92,7 +92,8 @@ bool has_extent_map(const Path& path) {
     const File file = File::open_to_read(path);
     fiemap request{};  // With no room for extents, it only counts them.
     request.fm_length = 1;
-    return uninterrupted([&] { return ioctl(descriptor_of(file), FS_IOC_FIEMAP, &request); }) == 0;
+    fiemap* const answer = &request;  // Its flexible array keeps it out of a lambda.
+    return uninterrupted([&] { return ioctl(descriptor_of(file), FS_IOC_FIEMAP, answer); }) == 0;
   } catch (const Error&) {
     return false;
   }
