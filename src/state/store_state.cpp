@@ -87,18 +87,25 @@ bool StoreState::may_have_stamp(const StorePath& blob) {
   std::call_once(stamps_are_listed_, [&] {
     attempt([&] {
       const std::vector<std::string> names = stamps_.names();
+      stamps_were_read_only_ = !names.empty() && !stamps_.is_writable();
       const std::lock_guard lock(mutex_);
       stamp_names_.insert(names.begin(), names.end());
     });
   });
-  const std::lock_guard lock(mutex_);
-  return !stamp_names_.empty() && stamp_names_.contains(name_for(blob.text()));
+  std::unique_lock lock(mutex_);
+  if (stamp_names_.empty()) {
+    return false;
+  }
+  lock.unlock();  // Other threads would sleep while this one hashes.
+  const std::string name = name_for(blob.text());
+  lock.lock();
+  return stamp_names_.contains(name);
 }
 
 std::optional<Stamp> StoreState::stamp(const StorePath& blob) {
   auto found =
       may_have_stamp(blob) ? load(stamps_, name_for(blob.text()), decode_stamp) : std::nullopt;
-  if (found && !stamps_.is_writable()) {
+  if (found && stamps_were_read_only_) {
     // A check that failed since could not have erased it.
     note_problem(about_state::StampsAreReadOnly{stamps_.path_to("")});
     return std::nullopt;

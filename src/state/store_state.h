@@ -53,6 +53,7 @@ class StoreState {
   StateDir checkpoints_;
   StateDir stamps_;
   std::once_flag stamps_are_listed_;
+  bool stamps_were_read_only_ = false;  // When they were listed.
   std::mutex mutex_;
   // Most blobs are too small for a stamp, and a store may have 100,000.
   std::unordered_set<std::string> stamp_names_;
