@@ -99,5 +99,13 @@ TEST_CASE_FIXTURE(OrderRig, "small and large blobs take turns when the small use
   CHECK(std::set{firsts[0], firsts[2], firsts[4]} == std::set<std::size_t>{1, 2, 3});
 }
 
+TEST_CASE_FIXTURE(OrderRig, "a run that had no time to begin a blob costs the small ones no turn") {
+  add({2 * kStride, 10});
+  deadline = std::chrono::hours(1);
+  const Share no_time{.last_start = StopCondition::Clock::now()};
+  REQUIRE_FALSE(checker().read(no_time));
+  CHECK(bounded_runs(1) == Order{1});
+}
+
 }  // namespace
 }  // namespace blobcheck::engine
