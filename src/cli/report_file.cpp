@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/store_path.h"
 #include "base/units.h"
 #include "domain/messages/calls.h"
 #include "operations/supervisor.h"
