@@ -8,12 +8,13 @@ from support.needs import ROOT
 
 LOW = {"base", "domain"}
 FILES = LOW | {"platform", "hash"}
-CHECKING = FILES | {"state", "engine", "stores/store.h"}
+CHECKING = FILES | {"state", "engine", "formats", "stores/store.h"}
 MAY_INCLUDE = {
     "base": set(),
     "domain": {"base"},
     "platform": LOW,
     "hash": LOW,
+    "formats": LOW,
     "net": LOW | {"platform"},
     "stores": FILES,
     "state": FILES,

@@ -20,6 +20,7 @@ std::optional<std::string> words_about_network(const Message& message);
 std::optional<std::string> words_about_stores(const Message& message);
 std::optional<std::string> words_about_state(const Message& message);
 std::optional<std::string> words_about_blobs(const Message& message);
+std::optional<std::string> words_about_formats(const Message& message);
 std::optional<std::string> words_about_repair(const Message& message);
 std::optional<std::string> words_about_calls(const Message& message);
 

@@ -1,0 +1,117 @@
+// A GGUF header gives each tensor's offset but not its length, which follows from its type's
+// number, and some numbers have meant different things to different writers. The offsets test our
+// reading: a type is confirmed where the next tensor begins just as one of that type should end.
+// No fault is reported that rests on a doubtful type which the file does not confirm.
+#include "formats/gguf.h"
+
+#include <bitset>
+
+#include "formats/gguf_header.h"
+#include "formats/gguf_types.h"
+#include "formats/numbers.h"
+#include "formats/shapes.h"
+
+namespace blobcheck::formats {
+namespace {
+
+using Doubt = TensorType::Doubt;
+
+Doubt doubt_about(const Tensor& tensor) {
+  return tensor_type(tensor.type).value().doubt;
+}
+
+std::uint64_t data_offset_of(const GgufHeader& header) {
+  return rounded_up(header.length, header.alignment);
+}
+
+// Nothing if the offsets show that a doubtful type means something else here.
+std::optional<Doubt> doubt_about_last_tensor(const GgufHeader& header) {
+  std::bitset<kTensorTypeLimit> confirmed;
+  for (std::size_t i = 1; i < header.tensors.size(); ++i) {
+    const Tensor& tensor = header.tensors[i - 1];
+    const std::uint64_t next = header.tensors[i].begin;
+    const std::uint64_t expected = rounded_up(tensor.end, header.alignment);
+    if (next == expected) {
+      confirmed.set(tensor.type);
+    } else if (doubt_about(tensor) == Doubt::any_length ||
+               (doubt_about(tensor) == Doubt::may_be_longer && next > expected)) {
+      return std::nullopt;
+    }
+  }
+  if (header.tensors.empty() || confirmed.test(header.tensors.back().type)) {
+    return Doubt::none;
+  }
+  return doubt_about(header.tensors.back());
+}
+
+Structure judge_extra_bytes(const Bytes& file, const GgufHeader& header, std::uint64_t end) {
+  const std::uint64_t padded_end = rounded_up(end, header.alignment);
+  // Ollama has stored a model and its projector as one file.
+  for (const std::uint64_t offset : {end, padded_end}) {
+    if (bytes_at(file, offset, kGgufMagic.size()) == kGgufMagic) {
+      return whole(file.size);
+    }
+  }
+  // A careless writer pads what is aligned already.
+  const bool may_be_padding =
+      file.size == end + header.alignment && is_all_zeros(bytes_at(file, end, 32));
+  if (may_be_padding || has_gaps(header.tensors, header.alignment)) {
+    return unknown();
+  }
+  return perhaps_loadable(oversized(file.size, padded_end));
+}
+
+Structure judge_length(const Bytes& file, const GgufHeader& header, Doubt doubt) {
+  const std::uint64_t data_offset = data_offset_of(header);
+  const std::uint64_t end =
+      header.tensors.empty() ? header.length : data_offset + header.tensors.back().end;
+  const std::uint64_t padded_end = rounded_up(end, header.alignment);
+  if (file.size >= end && file.size <= padded_end) {
+    return whole(file.size);
+  }
+  // A writer that ignores the alignment between tensors may have ignored it before them too.
+  if (header.has_stray_offsets) {
+    return unknown();
+  }
+  if (file.size > padded_end) {
+    return doubt == Doubt::none ? judge_extra_bytes(file, header, end) : unknown();
+  }
+  if (doubt != Doubt::any_length) {
+    return cut_short(file.size, padded_end);
+  }
+  const bool lacks_last_tensor = file.size <= data_offset + header.tensors.back().begin;
+  return lacks_last_tensor ? cut_short(file.size, std::nullopt) : unknown();
+}
+
+Structure judge_gguf(const Bytes& file, const GgufHeader& header, GgufReader& reader) {
+  if (!header.is_understood) {
+    return unknown();
+  }
+  const std::optional<Doubt> doubt = doubt_about_last_tensor(header);
+  if (!doubt) {
+    return unknown();
+  }
+  if (const auto pair = first_overlap(header.tensors)) {
+    return malformed(
+        about_formats::Overlap{reader.name_of(pair->first), reader.name_of(pair->second)});
+  }
+  return judge_length(file, header, *doubt);
+}
+
+}  // namespace
+
+Structure examine_gguf(Cursor& cursor, const Ranges& damage) {
+  try {
+    GgufReader reader(cursor);
+    const GgufHeader header = reader.read_header();
+    Structure structure = judge_gguf(cursor.file(), header, reader);
+    for (const Tensor& tensor : touched_by(damage, header.tensors, data_offset_of(header))) {
+      structure.hurt_tensors.push_back(reader.name_of(tensor));
+    }
+    return structure;
+  } catch (const EarlyAnswer& answer) {
+    return answer.structure;
+  }
+}
+
+}  // namespace blobcheck::formats

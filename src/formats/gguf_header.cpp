@@ -1,0 +1,233 @@
+#include "formats/gguf_header.h"
+
+#include <array>
+
+#include "formats/gguf_types.h"
+#include "formats/numbers.h"
+#include "formats/shapes.h"
+
+namespace blobcheck::formats {
+namespace {
+
+using about_formats::Counted;
+
+constexpr std::uint32_t kLastVersion = 3;
+constexpr std::uint64_t kMaxNameBytes = 65535;
+constexpr std::uint32_t kMaxDimensions = 64;  // ggml has 4, but other writers store more.
+constexpr int kMaxArrayDepth = 100;
+
+constexpr std::uint32_t kUint32Value = 4;
+constexpr std::uint32_t kStringValue = 8;
+constexpr std::uint32_t kArrayValue = 9;
+// By type. Strings and arrays have no fixed size.
+constexpr std::array<std::uint64_t, 13> kValueBytes{1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8};
+// A number below this could be a type added later. One above it is damage.
+constexpr std::uint32_t kPlausibleValueTypes = 32;
+
+// Marks a tensor of unknown size until its neighbour is known.
+constexpr std::uint64_t kOpenEnd = kEndless;
+
+void close_open_ends(Tensors& tensors) {
+  for (std::size_t i = 1; i < tensors.size(); ++i) {
+    if (tensors[i - 1].end == kOpenEnd) {
+      tensors[i - 1].end = tensors[i].begin;
+    }
+  }
+}
+
+}  // namespace
+
+GgufHeader GgufReader::read_header() {
+  cursor_.move_to(kGgufMagic.size());
+  read_version();
+  const std::uint64_t tensors = read_count();
+  const std::uint64_t keys = read_count();
+  require_room({Counted::tensors, tensors}, count_bytes_ + 16);
+  require_room({Counted::metadata_entries, keys}, count_bytes_ + 5);
+
+  GgufHeader header;
+  for (std::uint64_t i = 0; i < keys; ++i) {
+    read_metadata(header);
+  }
+  for (std::uint64_t i = 0; i < tensors; ++i) {
+    if (i == kMaxTensors) {
+      throw EarlyAnswer{unknown()};
+    }
+    read_tensor(header);
+  }
+  header.length = cursor_.position();
+  if (header.length > kMaxHeaderBytes) {
+    throw EarlyAnswer{unknown()};
+  }
+  sort_by_place(header.tensors);
+  close_open_ends(header.tensors);
+  return header;
+}
+
+std::string GgufReader::name_of(const Tensor& tensor) {
+  cursor_.move_to(tensor.entry);
+  return std::string(take(std::min<std::uint64_t>(read_count(), kMaxShownNameBytes)));
+}
+
+// Only the version tells the byte order.
+void GgufReader::read_version() {
+  const std::string_view bytes = take(4);
+  is_big_endian_ = bytes[0] == '\0';
+  const std::uint64_t version = is_big_endian_ ? big_endian<4>(bytes) : little_endian<4>(bytes);
+  if (version == 0 || version > kLastVersion) {
+    throw EarlyAnswer{unknown()};
+  }
+  count_bytes_ = version == 1 ? 4 : 8;
+}
+
+void GgufReader::read_metadata(GgufHeader& header) {
+  const bool is_alignment = read_name() == "general.alignment";
+  const std::uint32_t type = read_value_type();
+  if (is_alignment && type == kUint32Value) {
+    header.alignment = read_u32();
+    if (header.alignment == 0) {
+      throw EarlyAnswer{malformed(about_formats::Plain::zero_alignment)};
+    }
+    return;
+  }
+  if (is_alignment) {
+    header.is_understood = false;  // Some loaders heed one of another type, and some do not.
+  }
+  if (kValueBytes.at(type) != 0) {
+    take(kValueBytes.at(type));
+  } else {
+    skip_values(type, 1, 0);
+  }
+}
+
+void GgufReader::read_tensor(GgufHeader& header) {
+  Tensor tensor{.entry = static_cast<std::uint32_t>(cursor_.position())};
+  read_name();
+  const std::uint32_t dimensions = read_u32();
+  if (dimensions > kMaxDimensions) {
+    throw EarlyAnswer{malformed(about_formats::ImpossibleClaim{{Counted::dimensions, dimensions}})};
+  }
+  const std::uint64_t row = dimensions > 0 ? read_count() : 1;
+  std::uint64_t rows = 1;
+  for (std::uint32_t i = 1; i < dimensions; ++i) {
+    rows = capped_product(rows, read_count());
+  }
+  tensor.type = read_u32();
+  tensor.begin = read_u64();
+
+  const auto type = tensor_type(tensor.type);
+  if (type && row % type->block_elements == 0) {
+    const std::uint64_t blocks = capped_product(row / type->block_elements, rows);
+    tensor.end = capped_sum(tensor.begin, capped_product(blocks, type->block_bytes));
+    if (tensor.end > kEndless / 2) {
+      throw EarlyAnswer{malformed(about_formats::BadTensor{
+          name_of(tensor), about_formats::BadTensor::Why::impossible_extent})};
+    }
+  } else {
+    tensor.end = kOpenEnd;
+    header.is_understood = false;
+  }
+  if (tensor.begin % header.alignment != 0) {
+    header.has_stray_offsets = true;
+  }
+  if (tensor.begin < tensor.end) {
+    header.tensors.push_back(tensor);
+  }
+}
+
+void GgufReader::skip_values(std::uint32_t type, std::uint64_t count, int depth) {
+  if (type == kStringValue) {
+    skip_strings(count);
+    return;
+  }
+  if (type != kArrayValue) {
+    cursor_.skip(count * kValueBytes.at(type));
+    return;
+  }
+  if (depth == kMaxArrayDepth) {
+    throw EarlyAnswer{unknown()};
+  }
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const std::uint32_t element_type = read_value_type();
+    const std::uint64_t elements = read_count();
+    const std::uint64_t fixed_bytes = kValueBytes.at(element_type);
+    require_room({Counted::array_elements, elements},
+                 fixed_bytes != 0 ? fixed_bytes : count_bytes_);
+    skip_values(element_type, elements, depth + 1);
+  }
+}
+
+// Most of a header is a tokenizer's strings.
+void GgufReader::skip_strings(std::uint64_t count) {
+  const std::uint64_t size = cursor_.file().size;
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const std::uint64_t length = read_count();
+    if (length > size - cursor_.position()) {
+      require_room({Counted::string_bytes, length}, 1);
+    }
+    cursor_.skip(length);
+  }
+}
+
+inline std::string_view GgufReader::take(std::size_t count) {
+  const std::string_view bytes = cursor_.ahead(count);
+  if (bytes.size() < count) {
+    give_up_at(cursor_.position() + count);
+  }
+  cursor_.skip(count);
+  return {bytes.data(), count};
+}
+
+void GgufReader::give_up_at(std::uint64_t header_end) const {
+  const std::uint64_t size = cursor_.file().size;
+  throw EarlyAnswer{header_end > size ? truncated(about_formats::EndsInHeader{size}) : unknown()};
+}
+
+inline std::uint32_t GgufReader::read_u32() {
+  const std::string_view bytes = take(4);
+  return static_cast<std::uint32_t>(is_big_endian_ ? big_endian<4>(bytes)
+                                                   : little_endian<4>(bytes));
+}
+
+inline std::uint64_t GgufReader::read_u64() {
+  const std::string_view bytes = take(8);
+  return is_big_endian_ ? big_endian<8>(bytes) : little_endian<8>(bytes);
+}
+
+inline std::uint64_t GgufReader::read_count() {
+  return count_bytes_ == 8 ? read_u64() : read_u32();
+}
+
+std::uint32_t GgufReader::read_value_type() {
+  const std::uint64_t offset = cursor_.position();
+  const std::uint32_t type = read_u32();
+  if (type >= kPlausibleValueTypes) {
+    throw EarlyAnswer{malformed(about_formats::BadValueType{type, offset})};
+  }
+  if (type >= kValueBytes.size()) {
+    throw EarlyAnswer{unknown()};
+  }
+  return type;
+}
+
+std::string_view GgufReader::read_name() {
+  const about_formats::Claim claim{Counted::name_bytes, read_count()};
+  if (claim.count > kMaxNameBytes) {
+    throw EarlyAnswer{malformed(about_formats::ImpossibleClaim{claim})};
+  }
+  // Zeros read as entries with no name. A sound file could have one such key and one such tensor.
+  if (claim.count == 0 && ++blank_names_ > 2) {
+    throw EarlyAnswer{malformed(about_formats::Plain::blank_entries)};
+  }
+  require_room(claim, 1);
+  return take(claim.count);
+}
+
+void GgufReader::require_room(about_formats::Claim claim, std::uint64_t bytes_each) const {
+  const std::uint64_t end = capped_sum(cursor_.position(), capped_product(claim.count, bytes_each));
+  if (end > cursor_.file().size) {
+    throw EarlyAnswer{unmet(claim, end, cursor_.file().size)};
+  }
+}
+
+}  // namespace blobcheck::formats

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "domain/messages/formats.h"
+#include "formats/cursor.h"
+#include "formats/tensors.h"
+
+namespace blobcheck::formats {
+
+constexpr std::string_view kGgufMagic = "GGUF";
+
+struct GgufHeader {
+  std::uint64_t length = 0;  // Without the padding after it.
+  std::uint64_t alignment = 32;
+  // Sorted, and without the empty ones. One of unknown size reaches to the next.
+  Tensors tensors;
+  // False if the size of a tensor, or the alignment, cannot be told.
+  bool is_understood = true;
+  bool has_stray_offsets = false;  // Some are no multiple of the alignment.
+};
+
+// Its methods throw EarlyAnswer.
+class GgufReader {
+ public:
+  explicit GgufReader(Cursor& cursor) : cursor_(cursor) {}
+
+  GgufHeader read_header();
+  std::string name_of(const Tensor& tensor);
+
+ private:
+  void read_version();
+  void read_metadata(GgufHeader& header);
+  void read_tensor(GgufHeader& header);
+  void skip_values(std::uint32_t type, std::uint64_t count, int depth);
+  void skip_strings(std::uint64_t count);
+
+  std::string_view take(std::size_t count);
+  [[noreturn]] void give_up_at(std::uint64_t header_end) const;
+  std::uint32_t read_u32();
+  std::uint64_t read_u64();
+  std::uint64_t read_count();
+  std::uint32_t read_value_type();
+  std::string_view read_name();
+  void require_room(about_formats::Claim claim, std::uint64_t bytes_each) const;
+
+  Cursor& cursor_;
+  bool is_big_endian_ = false;
+  std::size_t count_bytes_ = 8;  // Of a count, a length or a dimension.
+  int blank_names_ = 0;
+};
+
+}  // namespace blobcheck::formats

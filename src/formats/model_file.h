@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/ranges.h"
+#include "domain/message.h"
+#include "domain/model_format.h"
+
+// What a model file says of itself. Only headers are read, and nothing in them is run.
+namespace blobcheck::formats {
+
+constexpr std::uint64_t kMaxHeaderBytes = 256ULL << 20U;
+constexpr std::size_t kMaxNamedTensors = 20;
+
+struct Bytes {
+  std::uint64_t size = 0;
+  // Fills all of the buffer, which never reaches past `size`. What it throws passes through.
+  std::function<void(std::span<std::byte> buffer, std::uint64_t offset)> read;
+};
+
+struct Structure {
+  enum class Shape : std::uint8_t {
+    whole,        // The header fits the file.
+    unknown,      // Nothing speaks for or against it, as with a later version or a fork's types.
+    no_model,     // ModelFormat::archive only: it begins as neither a zip nor an LFS pointer.
+    zero_header,  // There are zeros where a header should be.
+    truncated,    // Or empty.
+    oversized,
+    malformed,  // An LFS pointer, a web page, another kind of file, or a header that is wrong.
+  };
+
+  Shape shape = Shape::unknown;
+  Message fault;  // Empty for the first three shapes.
+  // Whether this is positive evidence that no program can load the file.
+  bool is_unloadable = false;
+  bool is_lfs_pointer = false;
+  // The length that the header calls for, if it tells. For a whole file, the file's own.
+  std::optional<std::uint64_t> declared_size;
+  // The first kMaxNamedTensors that `damage` touches, in the order of their bytes.
+  std::vector<std::string> hurt_tensors;
+};
+
+// `damage` is sorted. Time and memory follow the header's length, never the file's or a count in
+// it.
+Structure examine(const Bytes& file, ModelFormat promised, const Ranges& damage = {});
+
+}  // namespace blobcheck::formats

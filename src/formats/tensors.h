@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "base/ranges.h"
+
+// Where a file's tensors lie, whatever its format.
+namespace blobcheck::formats {
+
+// A file with more is of unknown shape. The largest models have under half as many in all.
+constexpr std::size_t kMaxTensors = std::size_t{1} << 20U;
+constexpr std::size_t kMaxShownNameBytes = 256;
+
+// It has no name, so that memory does not follow the names' length. Those wanted are read again.
+struct Tensor {
+  std::uint64_t begin = 0;  // From the start of the tensors' data.
+  std::uint64_t end = 0;
+  std::uint32_t entry = 0;  // By which the format's reader finds its name.
+  std::uint32_t type = 0;   // GGUF only.
+};
+
+using Tensors = std::vector<Tensor>;
+
+void sort_by_place(Tensors& tensors);
+
+// These take sorted tensors, none of them empty.
+std::optional<std::pair<Tensor, Tensor>> first_overlap(const Tensors& tensors);
+// Whether there is more than padding before any of them.
+bool has_gaps(const Tensors& tensors, std::uint64_t alignment);
+// The first kMaxNamedTensors.
+Tensors touched_by(const Ranges& damage, const Tensors& tensors, std::uint64_t data_offset);
+
+}  // namespace blobcheck::formats
