@@ -2,9 +2,9 @@ file(GLOB targets CONFIGURE_DEPENDS *_targets.cpp)
 target_sources(tests_fuzz PRIVATE ${targets})
 
 if(BLOBCHECK_FUZZER)
-  # Instrumented code is slow to compile, so of the repair library it takes just the parsers.
-  add_executable(fuzzer fuzzer.cpp ${targets} ../../src/repair/http_fields.cpp
-                        ../../src/repair/record.cpp)
+  # Instrumented code is slow to compile, so of net/ and repair/ it takes just the parsers.
+  add_executable(fuzzer fuzzer.cpp ${targets} ../../src/net/http_fields.cpp
+                        ../../src/repair/quarantine/record.cpp)
   target_include_directories(fuzzer PRIVATE ..)
   target_compile_options(fuzzer PRIVATE -O1)
   target_link_libraries(fuzzer PRIVATE blobcheck_stores blobcheck_state blobcheck_report
