@@ -16,6 +16,8 @@ constexpr const char* kExamples = R"(Examples:
   blobcheck                                   check Ollama's store, wherever it is
   blobcheck ~/.ollama/models --model llama3.2 check one model before loading it
   blobcheck --all                             check every store in a usual place, Hugging Face's too
+  blobcheck ~/ComfyUI/models                  check a folder of .gguf, .safetensors and .pt files
+  blobcheck seal ~/ComfyUI/models             record their digests, so that checks see any change
   blobcheck --quick                           read only what changed since the last check
   blobcheck repair                            put the right bytes back
   blobcheck repair --from /backup --offline   the same, from a backup
@@ -102,6 +104,10 @@ void describe_commands(CLI::App& app, Command& chosen) {
   app.require_subcommand(0, 1);
   add_checking_commands(app, chosen);
   add_quarantine_commands(app, chosen);
+
+  const auto seal = add_command<SealCommand>(
+      app, "seal", "Record the digests of plain files, in DIR/SHA256SUMS", chosen);
+  add_seal_options(seal.app, seal.options);
 
   const auto merge = add_command<MergeCommand>(
       app, "merge", "Make one report from shards, or from many hosts", chosen);

@@ -58,11 +58,14 @@ void add_repeatable(CLI::App& app, const std::string& name, const std::string& p
       ->allow_extra_args(false);
 }
 
-void add_state_options(CLI::App& app, operations::ReadOptions& reading, RunOptions& run) {
+void add_stamp_options(CLI::App& app, operations::ReadOptions& reading) {
   app.add_flag("--quick", reading.quick,
                "Skip blobs over 1 MiB that are unchanged since they were last verified");
   add_duration(app, "--max-age", reading.max_age,
                "With --quick, read again what was verified longer ago than D (default 30d)");
+}
+
+void add_state_options(CLI::App& app, RunOptions& run) {
   app.add_option("--state-dir", run.state_dir, "Where checkpoints and stamps are kept")
       ->type_name("DIR");
   app.add_flag("--no-state", run.no_state, "Keep and use no checkpoints or stamps");
@@ -146,7 +149,12 @@ void add_output_options(CLI::App& app, OutputOptions& options) {
 
 void add_check_options(CLI::App& app, operations::CheckRequest& request, RunOptions& run,
                        OutputOptions& output) {
-  add_repeatable(app, "--model", "NAME", request.models, "Only this model's blobs");
+  add_repeatable(app, "--model", "NAME", request.models,
+                 "Only this model's blobs; NAME@REVISION in a Hugging Face cache");
+  app.add_flag("--loadable", request.must_load,
+               "Count a model file that cannot load as damage, though its digest is right");
+  app.add_flag("--ignore-missing", request.ignores_absent,
+               "A file that a checksum list or a set names may be absent");
   app.add_flag("--quarantine", request.quarantine,
                "Move damaged blobs aside, so that the owner fetches them again");
   add_selection_options(app, request.stores);
@@ -157,9 +165,23 @@ void add_check_options(CLI::App& app, operations::CheckRequest& request, RunOpti
       ->type_name("NAME");
   app.add_flag("--from-disk", request.reading.from_disk,
                "Read past the page cache, and leave the cache as it was");
-  add_state_options(app, request.reading, run);
+  add_stamp_options(app, request.reading);
+  add_state_options(app, run);
   add_bounds(app, request, run);
   add_engine_options(app, request.reading);
+}
+
+void add_seal_options(CLI::App& app, SealCommand& command) {
+  const auto take = [&command](const std::string& text) { command.request.folder = text; };
+  app.add_option_function<std::string>("DIR", take,
+                                       "A folder of files; its SHA256SUMS gets their digests")
+      ->type_name("")
+      ->required();
+  app.add_flag("--update", command.request.update,
+               "Also renew the lines of changed files, and drop those of absent ones");
+  app.add_flag("--quiet", command.quiet, "Print only warnings and errors");
+  add_state_options(app, command.run);
+  add_engine_options(app, command.request.reading);
 }
 
 void add_repair_options(CLI::App& app, RepairCommand& command) {

@@ -22,5 +22,6 @@ void add_output_options(CLI::App& app, OutputOptions& options);
 void add_check_options(CLI::App& app, operations::CheckRequest& request, RunOptions& run,
                        OutputOptions& output);
 void add_repair_options(CLI::App& app, RepairCommand& command);
+void add_seal_options(CLI::App& app, SealCommand& command);
 
 }  // namespace blobcheck::cli

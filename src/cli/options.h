@@ -10,6 +10,7 @@
 #include "operations/check.h"
 #include "operations/quarantine.h"
 #include "operations/repair.h"
+#include "operations/seal.h"
 #include "report/quarantine_text.h"
 
 // What a command line asks for: one struct for each command.
@@ -61,6 +62,12 @@ struct QuarantineCommand {
   bool yes = false;
 };
 
+struct SealCommand {
+  operations::SealRequest request;
+  RunOptions run;
+  bool quiet = false;
+};
+
 struct MergeCommand {
   std::vector<Path> reports;
   OutputOptions output;
@@ -72,6 +79,6 @@ struct SelftestCommand {
 };
 
 using Command = std::variant<CheckCommand, RepairCommand, PrestartCommand, QuarantineCommand,
-                             MergeCommand, SelftestCommand>;
+                             SealCommand, MergeCommand, SelftestCommand>;
 
 }  // namespace blobcheck::cli

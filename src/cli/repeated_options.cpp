@@ -16,6 +16,9 @@ std::vector<std::string> options_to_repeat(const operations::CheckRequest& reque
   if (run.no_state) {
     words.emplace_back("--no-state");
   }
+  if (request.ignores_absent) {  // Or a repair would fetch what was left out on purpose.
+    words.emplace_back("--ignore-missing");
+  }
   if (request.reading.from_disk) {  // The cache may hide the damage from any other read.
     words.emplace_back("--from-disk");
   }

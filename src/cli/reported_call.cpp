@@ -17,21 +17,30 @@ std::optional<Path> state_folder_for(const RunOptions& run) {
 
 }  // namespace
 
-Report call_and_write_reports(const Operation& operation, const RunOptions& run,
-                              const OutputOptions& output, Session& session) {
+void call_with_progress(
+    const std::function<void(const operations::Runtime&, const operations::Call&)>& call,
+    const RunOptions& run, bool quiet, Session& session) {
   const operations::Runtime& runtime =
       session.runtime.emplace(operations::Runtime::Parts{.state_folder = state_folder_for(run)});
-  Report report;
   {
     ProgressBar bar;
-    const bool shows_bar = !output.quiet && ProgressBar::can_be_shown();
-    report = operation(runtime, {session.stop, run.deadline, shows_bar ? &bar : nullptr});
+    const bool shows_bar = !quiet && ProgressBar::can_be_shown();
+    call(runtime, {session.stop, run.deadline, shows_bar ? &bar : nullptr});
   }
   // A signal must either end a write that hangs, or have come in time to put a limit on it.
   platform::end_on_interrupts();
+}
+
+Report call_and_write_reports(const Operation& operation, const RunOptions& run,
+                              const OutputOptions& output, Session& session) {
+  Report report;
+  call_with_progress(
+      [&](const auto& runtime, const auto& call) { report = operation(runtime, call); }, run,
+      output.quiet, session);
   if (run.deadline || session.stop.stop_requested()) {
-    write_reports(report, output.report_files,
-                  [&](ReportFile file) { publish_report_in_time(std::move(file), runtime); });
+    write_reports(report, output.report_files, [&](ReportFile file) {
+      publish_report_in_time(std::move(file), *session.runtime);
+    });
   } else {
     write_reports(report, output.report_files);
   }

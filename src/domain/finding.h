@@ -25,6 +25,7 @@ enum class FindingKind : std::uint8_t {
   oversized,
   zero_ranges,
   digest_mismatch,
+  malformed,
   manifest_invalid,
   manifest_size,
   unreadable,
@@ -32,6 +33,7 @@ enum class FindingKind : std::uint8_t {
   no_digest,
   unstable,
   not_reached,
+  unloadable,
   not_checked,
   orphan,
   partial,
@@ -41,6 +43,7 @@ enum class FindingKind : std::uint8_t {
 
 // A finding lists at most this many ranges, and counts the rest.
 constexpr std::size_t kMaxListedRanges = 1000;
+constexpr std::size_t kMaxListedTensors = 20;
 
 // What was done about a finding, or why nothing was.
 struct Action {
@@ -84,6 +87,8 @@ struct Finding {
   std::optional<StorePath> quarantined_to;
   std::vector<Action> actions;
   bool repaired = false;
+  std::vector<std::string> tensors;  // The first of those that the damage touches.
+  bool counts_as_damage = false;     // Whatever its kind, since the user asked for that.
 
   [[nodiscard]] bool has_error(ErrorKind wanted) const { return error && error->kind == wanted; }
   [[nodiscard]] bool has_action(Action::Kind wanted) const;

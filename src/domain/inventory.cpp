@@ -5,7 +5,7 @@
 namespace blobcheck {
 
 bool Inventory::is_empty() const {
-  return !kind.empty() && blobs.empty() && models.empty() &&
+  return !kind.empty() && blobs.empty() && undigested.empty() && models.empty() &&
          std::all_of(findings.begin(), findings.end(),
                      [](const Finding& finding) { return finding.severity() == Severity::notice; });
 }

@@ -10,6 +10,7 @@
 
 #include "domain/digest.h"
 #include "domain/finding.h"
+#include "domain/model_format.h"
 #include "domain/step.h"
 
 namespace blobcheck {
@@ -73,11 +74,41 @@ struct Blob {
   std::shared_ptr<const ClosedFile> closed_record;
   // Hard links to this manifest and copies of it, which must be mended with it.
   std::vector<StorePath> manifest_aliases;
+  std::optional<ModelFormat> format;  // Of a model file.
+  // A checksum list gives its digest. Nothing would fetch it again, so it is never moved aside.
+  bool is_listed = false;
+  // It was not there, and only a checksum list or a set of files calls for it.
+  bool is_absent_part = false;
+  // Where the owner keeps the bytes, if `path` should be no more than a link to them.
+  std::optional<StorePath> home;
+};
+
+// A model file, or a part of a set, of which nothing gives the digest.
+struct UndigestedFile {
+  StorePath path;
+  std::optional<ModelFormat> format;  // Without one, it is not looked at.
+  std::vector<Use> uses;
+  // What is told of it, unless its structure shows damage.
+  FindingKind kind = FindingKind::no_digest;
+  Message message;
+  bool is_surely_model = false;  // Though it may not begin as one: a set has it as a part.
+  bool is_absent_part = false;
+  bool may_be_lfs_pointer = false;
+  // If its origin can tell its digest: the Blob that it then is, whose `home` is still a folder.
+  std::shared_ptr<const Blob> once_known;
+};
+
+// One state of a model, under one of its names.
+struct Revision {
+  std::string name;              // Empty for what belongs to none.
+  std::string commit;            // Empty if it could not be read.
+  std::vector<StorePath> paths;  // Files and folders that are its alone.
 };
 
 struct Model {
   std::string name;
   std::string key;  // What Store::model_key gives for every spelling of the name.
+  std::vector<Revision> revisions;
 };
 
 // What a store says should be there.
@@ -87,7 +118,10 @@ struct Inventory {
   std::vector<Model> models;
   std::vector<Referrer> referrers;
   std::vector<Blob> blobs;
+  std::vector<UndigestedFile> undigested;
   std::vector<Finding> findings;  // What reading the metadata showed.
+  // Files of metadata whose faults may concern any model.
+  std::vector<StorePath> shared_metadata;
 
   // Files that a manifest lists and that need not be here. One that is in quarantine is missing.
   std::vector<Blob> never_fetched;
@@ -116,6 +150,10 @@ struct Inventory {
   std::map<std::string, Step> before_refetch;
   // How the owner fetches again, where no referrer says.
   std::vector<Step> refetch;
+  // How files get the digests that they lack.
+  std::optional<Step> record_digests;
+  // What to do about damaged files that no owner fetches again.
+  Message plain_file_help;
   Message quarantine_warning;
   Message misnamed_warning;
   Message bad_manifest_help;
@@ -127,6 +165,10 @@ struct Inventory {
   [[nodiscard]] Path path_to(const StorePath& relative) const { return relative.under(root); }
   // Whether it is a store, was read whole, and holds neither a blob nor a model.
   [[nodiscard]] bool is_empty() const;
+  // Why this blob may not be replaced; empty if it may.
+  [[nodiscard]] Message why_frozen(const Blob& blob) const {
+    return blob.is_listed ? Message() : frozen_because;
+  }
   // Sorted, each once.
   [[nodiscard]] std::vector<std::string> models_of(const Blob& blob) const;
   // The size that the first use to state one declares.

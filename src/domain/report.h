@@ -57,10 +57,12 @@ struct StoreReport {
   std::vector<Message> notes;  // What the user should know, with no command to run.
   std::string machine;         // Tells machines with one host name apart. Empty if it is not known.
 
+  // In a merged report, or where the store was named by the path of one model.
+  std::vector<std::string> only_models;
+
   // Only in a merged report, whose stores come from different runs.
   std::optional<std::int64_t> started;
-  bool undated = false;  // It may have started later than `started`.
-  std::vector<std::string> only_models;
+  bool undated = false;             // It may have started later than `started`.
   std::vector<StoreReport> shards;  // What it was joined from.
   Shard shard;                      // Of one of `shards`.
 

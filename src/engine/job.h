@@ -26,7 +26,9 @@ struct Task {
   std::unique_ptr<state::Stamp> stamp;
 
   [[nodiscard]] std::uint64_t size() const { return outcome->info.size(); }
-  [[nodiscard]] bool is_probe() const { return target->purpose == Target::Purpose::probe; }
+  [[nodiscard]] bool is_probe() const {
+    return target->purpose == Target::Purpose::probe || target->purpose == Target::Purpose::learn;
+  }
 };
 
 // A file that is being read, by any number of streams.

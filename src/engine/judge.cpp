@@ -35,7 +35,7 @@ void mark_unstable(Outcome& outcome, about_blobs::Plain why) {
   outcome = {.status = Status::unstable, .info = outcome.info, .detail = why};
 }
 
-// Gives the blob's checkpoints, if it is sound and they are news.
+// Gives the blob's checkpoints, if it is sound or its digest is being learned, and they are news.
 std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
   if (!is_read_to_the_end(job)) {
     return {};
@@ -48,7 +48,8 @@ std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
   if (const auto seen = job.is_sha256() ? job.chain.digest() : job.other_digest;
       seen && job.task.is_probe()) {
     mark_wrong(job, *seen);
-    return {};
+    return job.task.target->purpose == Target::Purpose::learn ? job.chain.starts()
+                                                              : std::vector<ChainValue>();
   }
   Confirmation second = confirm(job, pass);
   if (second.result == Confirmation::Result::cut_short) {
@@ -122,8 +123,10 @@ void judge(Job& job, ReadPass& pass) {
     checkpoints = judge_bytes(job, pass);
   });
   noting_failure(job, [&] { look_again(job, pass.context.disk); });
-  if (pass.context.state != nullptr && outcome.is_sound() && !checkpoints.empty()) {
-    pass.context.state->save(job.digest(), {job.chain.stride(), std::move(checkpoints)});
+  const bool is_learned = outcome.status == Status::wrong;
+  if (pass.context.state != nullptr && (outcome.is_sound() || is_learned) && !checkpoints.empty()) {
+    pass.context.state->save(is_learned ? outcome.evidence->actual : job.digest(),
+                             {job.chain.stride(), std::move(checkpoints)});
   }
 }
 

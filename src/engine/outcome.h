@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "base/store_path.h"
 #include "domain/message.h"
@@ -16,11 +17,15 @@ struct Target {
     judge,       // A blob of the store.
     judge_anew,  // The same, but never on a stamp's word.
     probe,       // Any other file: it gets no stamp, and a wrong digest is not confirmed.
+    learn,       // A probe that keeps checkpoints for the digest that it finds.
   };
+  using ContentTest = bool (*)(std::span<const std::byte> content);
 
   StorePath path;
   Digest digest;
   Purpose purpose = Purpose::judge;
+  // May be null. It gets a file that is read in one piece, which then need not be opened again.
+  ContentTest content_test = nullptr;
 };
 
 // What kept a file from being read.
@@ -44,6 +49,7 @@ struct Outcome {
   };
 
   Status status = Status::not_reached;
+  bool passed_content_test = false;
   platform::FileInfo info;
   // For what rests on an earlier run: when that run read the file. Otherwise 0.
   std::int64_t since_ns = 0;

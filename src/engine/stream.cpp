@@ -37,6 +37,10 @@ bool Stream::take_chunk() {
     }
   }
   chunk_ = {offset, unhashed_.size()};
+  if (const Task& task = job_->task;
+      task.target->content_test != nullptr && chunk_.length == task.size()) {
+    task.outcome->passed_content_test = task.target->content_test(unhashed_);
+  }
   if (other_algorithm_) {
     other_algorithm_->update(unhashed_);
     unhashed_ = {};

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/ranges.h"
+#include "domain/finding.h"
 #include "domain/message.h"
 #include "domain/model_format.h"
 
@@ -16,7 +17,7 @@
 namespace blobcheck::formats {
 
 constexpr std::uint64_t kMaxHeaderBytes = 256ULL << 20U;
-constexpr std::size_t kMaxNamedTensors = 20;
+constexpr std::size_t kMaxNamedTensors = kMaxListedTensors;
 
 struct Bytes {
   std::uint64_t size = 0;

@@ -148,6 +148,20 @@ std::uint64_t Download::ask_size() {
   return *size;
 }
 
+std::string Download::ask_etag() {
+  std::string etag;
+  const auto attempt = [&](HttpHead& head) {
+    head = remote_.get(address_, {0, 1}, [&](const HttpHead& /*seen*/, Bytes bytes) {
+      bytes_fetched_ += bytes.size();
+      return false;
+    });
+    etag = head.etag;
+    return head.is_success();
+  };
+  retry(attempt, 0);
+  return etag;
+}
+
 void Download::fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink) {
   Wanted wanted(joined(ranges));  // An empty range would never arrive.
   std::uint64_t progress = 0;

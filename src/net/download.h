@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <string>
 
 #include "base/meter.h"
 #include "base/ranges.h"
@@ -30,6 +31,8 @@ class Download {
 
   // For a blob whose size nothing declares.
   std::uint64_t ask_size();
+  // Empty if the origin gives none.
+  std::string ask_etag();
   // `ranges` are sorted and apart. `sink` gets exactly those bytes, in order.
   void fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink);
 

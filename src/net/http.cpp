@@ -47,6 +47,15 @@ std::string field_of(CURL* handle, const char* name) {
   return join(values, ", ");
 }
 
+// A hub that redirects to its storage gives the file's own ETag in a field of its own.
+std::string etag_of(CURL* handle) {
+  std::string etag = field_of(handle, "X-Linked-Etag");
+  etag = etag.empty() ? field_of(handle, "ETag") : etag;
+  etag.erase(0, etag.starts_with("W/") ? 2 : 0);
+  std::erase(etag, '"');
+  return etag;
+}
+
 HttpHead head_of(CURL* handle) {
   const CurlLibrary& curl = CurlLibrary::get();
   long status = 0;
@@ -61,7 +70,8 @@ HttpHead head_of(CURL* handle) {
           .content_range = parse_content_range(field_of(handle, "Content-Range")),
           .challenge = parse_bearer_challenge(field_of(handle, "WWW-Authenticate")),
           .redirect_url = redirect != nullptr ? redirect : field_of(handle, "Location"),
-          .retry_after = std::chrono::seconds(retry_after)};
+          .retry_after = std::chrono::seconds(retry_after),
+          .etag = etag_of(handle)};
 }
 
 // libcurl keeps every header, and not all its versions limit them.

@@ -41,6 +41,7 @@ struct HttpHead {
   std::optional<BearerChallenge> challenge;
   std::string redirect_url;  // Known only once the response has ended.
   std::chrono::seconds retry_after{0};
+  std::string etag;  // Without its quotes.
 
   [[nodiscard]] bool is_success() const { return status == 200 || status == 206; }
 };

@@ -117,6 +117,7 @@ HttpHead Remote::get_with_token(const std::string& url, const Address& address,
 HttpHead Remote::follow(std::string& url, const std::string& token, const Headers& headers,
                         const BodySink& sink) {
   const Site trusted_site = site_of(url);
+  std::string etag;  // A storage host has ETags of its own, which mean nothing.
   for (int hop = 0; hop <= kMostRedirects; ++hop) {
     const Site site = site_of(url);
     if (site.is_plain_http && !policy_.allows_plain_http) {
@@ -133,6 +134,8 @@ HttpHead Remote::follow(std::string& url, const std::string& token, const Header
       }
       return (ignored_bytes += bytes.size()) <= kMostSmallBodyBytes;
     });
+    etag = site == trusted_site && etag.empty() ? head.etag : etag;
+    head.etag = etag;
     if (!is_redirect(head) || head.redirect_url.empty()) {
       return head;
     }

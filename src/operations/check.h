@@ -28,6 +28,8 @@ struct CheckRequest {
   std::optional<Shard> shard;
   ReadOptions reading;
   bool quarantine = false;
+  bool must_load = false;
+  bool ignores_absent = false;
   std::string host;  // For the report, in place of this machine's name.
   // The client's own options that an advised blobcheck command must repeat.
   std::vector<std::string> repeated_options;

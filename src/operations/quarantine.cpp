@@ -32,7 +32,10 @@ std::vector<stores::Store> stores_meant_by(const stores::Selection& selection,
   }
   std::vector<stores::Store> meant;
   for (const Path& path : selection.paths) {
-    const std::vector<stores::Store> found = stores::find_stores({{path}, selection.kind}, stop);
+    std::vector<stores::Store> found = stores::find_stores({{path}, selection.kind}, stop);
+    std::erase_if(found, [](const stores::Store& store) {
+      return store.is_optional && !platform::is_folder(StorePath(kOwnFolder).under(store.root));
+    });
     const Path named = platform::absolute_path(path);
     const auto itself = std::find_if(found.begin(), found.end(), [&](const stores::Store& store) {
       return store.root == named;

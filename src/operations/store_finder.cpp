@@ -28,7 +28,7 @@ void StoreFinder::start(const stores::Lookup& lookup, std::size_t shares) {
   supervisor_.wait_for_turn(waiting_.back().answer.done, supervisor_.end_of_share(shares));
 }
 
-void StoreFinder::take_answers() {
+void StoreFinder::take_answers(std::size_t given) {
   std::erase_if(waiting_, [&](Waiting& lookup) {
     if (!lookup.answer.is_done()) {
       return false;
@@ -43,12 +43,12 @@ void StoreFinder::take_answers() {
     }
     return true;
   });
-  found_ = stores::without_repeats(std::move(found_));
+  found_ = stores::without_repeats(std::move(found_), given);
 }
 
 std::vector<stores::Store> StoreFinder::next() {
-  const auto given = static_cast<std::ptrdiff_t>(found_.size());
-  for (take_answers(); std::ssize(found_) == given; take_answers()) {
+  const std::size_t given = found_.size();
+  for (take_answers(given); found_.size() == given; take_answers(given)) {
     if (found_.empty() && has_heard_from_all() && last_resort_) {
       start(*std::exchange(last_resort_, std::nullopt), 1);
     } else if (waiting_.empty() || supervisor_.stop().is_given_up()) {
@@ -57,7 +57,7 @@ std::vector<stores::Store> StoreFinder::next() {
       supervisor_.wait_for_turn(waiting_.front().answer.done, Supervisor::Clock::now());
     }
   }
-  return {found_.begin() + given, found_.end()};
+  return {found_.begin() + static_cast<std::ptrdiff_t>(given), found_.end()};
 }
 
 std::vector<StoreReport> StoreFinder::unchecked() const {

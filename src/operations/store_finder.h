@@ -31,7 +31,7 @@ class StoreFinder {
   };
 
   void start(const stores::Lookup& lookup, std::size_t shares);
-  void take_answers();
+  void take_answers(std::size_t given);
 
   Supervisor& supervisor_;
   std::optional<stores::Lookup> last_resort_;

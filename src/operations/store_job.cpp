@@ -26,7 +26,7 @@ CallState::CallState(const Runtime& runtime, const Supervisor& supervisor,
       stop(supervisor.stop()),
       meter(supervisor.meter()),
       settings(settings_for(request.reading)),
-      scope{request.models, request.shard},
+      scope{request.models, request.shard, request.must_load, request.ignores_absent},
       work(std::move(store_work)),
       rate(request.reading.rate_limit) {}
 
@@ -58,6 +58,7 @@ const std::future<void>& StoreJob::start(Supervisor& supervisor,
 const std::future<void>& StoreJob::start_listing(Supervisor& supervisor) {
   return start(supervisor, [](Shared& job) {
     job.listing = job.store.read(job.call->stop);
+    verify::narrow_to_models(job.store, *job.listing, job.store.models_named());
     if (const auto& folder = job.call->parts.state_folder) {
       job.state.emplace(*folder, job.store.root);
     }
@@ -91,9 +92,10 @@ const std::future<void>& StoreJob::start_reading(Supervisor& supervisor,
 const std::future<void>& StoreJob::start_finishing(Supervisor& supervisor) {
   make_checker();
   return start(supervisor, [](Shared& job) {
-    Result result{.report = job.call->work.run(*job.checker),
-                  .is_empty = job.checker->inventory().is_empty(),
-                  .direct_reads_were_refused = job.checker->engine().direct_reads_were_refused()};
+    Result result{
+        .report = job.call->work.run(*job.checker),
+        .is_empty = job.checker->inventory().is_empty() && job.checker->inventory().notes.empty(),
+        .direct_reads_were_refused = job.checker->engine().direct_reads_were_refused()};
     if (job.state) {
       job.state->clear_out_stamps();
       result.state_problem = job.state->first_problem();

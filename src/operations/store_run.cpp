@@ -40,7 +40,9 @@ Message unknown_model(const std::string& name, const std::deque<StoreJob>& jobs,
                       const std::vector<std::string>& known) {
   about_calls::UnknownModel fact{.name = name, .known = known};
   for (const StoreJob& job : jobs) {
-    fact.stores.push_back(job.store().root.string());
+    if (!job.store().is_optional) {
+      fact.stores.push_back(job.store().root.string());
+    }
   }
   return fact;
 }
@@ -99,16 +101,35 @@ class StoreRun {
   void keep_those_with_models(Jobs& batch) {
     const std::vector<std::string>& models = request_.models;
     std::erase_if(batch, [&](StoreJob* job) {
+      if (const Inventory* const listing = job->listing();
+          job->store().is_optional && listing != nullptr && listing->is_empty()) {
+        return true;
+      }
       const auto is_here = [&](const std::string& name) { return may_have_model(*job, name); };
       std::erase_if(unseen_models_, is_here);
       if (const Inventory* const inventory = models.empty() ? nullptr : job->listing()) {
         for (const Model& model : inventory->models) {
-          known_models_.push_back(model.name);
+          add_names_of(model, *job);
         }
       }
       return !models.empty() && std::none_of(models.begin(), models.end(), is_here);
     });
     wanted_.insert(batch.begin(), batch.end());
+  }
+
+  // With its revisions, if one of them was asked for.
+  void add_names_of(const Model& model, const StoreJob& job) {
+    const stores::OwnerRules& rules = job.store().rules;
+    known_models_.push_back(model.name);
+    if (std::ranges::any_of(request_.models, [&](const std::string& typed) {
+          return rules.model_key(typed) == model.key;
+        })) {
+      for (const Revision& revision : model.revisions) {
+        if (!revision.name.empty()) {
+          known_models_.push_back(model.name + '@' + revision.name);
+        }
+      }
+    }
   }
 
   // A store that is slow to answer is left running, and taken up again after the others.
@@ -137,6 +158,10 @@ class StoreRun {
       }
       StoreJob::Result result = jobs_[i].take_result(runtime_);
       checked.push_back({finder.found()[i], result.report.kind, result.is_empty});
+      result.report.only_models = jobs_[i].store().models_named();
+      if (!result.report.only_models.empty() && !request_.models.empty()) {
+        result.report.only_models = request_.models;
+      }
       if (result.is_empty && request_.models.empty()) {
         result.report.notes.emplace_back(about_calls::Plain::store_is_empty);
       }
@@ -163,7 +188,19 @@ class StoreRun {
     if (!state_problem.empty()) {
       report_.warnings.emplace_back(about_calls::StateProblem{state_problem});
     }
+    tell_scope_of_parts();
     name_this_machine();
+  }
+
+  void tell_scope_of_parts() {
+    const auto is_whole = [](const StoreReport& store) { return store.only_models.empty(); };
+    if (request_.models.empty() && std::ranges::none_of(report_.stores, is_whole)) {
+      for (const StoreReport& store : report_.stores) {
+        report_.only_models.insert(report_.only_models.end(), store.only_models.begin(),
+                                   store.only_models.end());
+      }
+      sort_unique(report_.only_models);
+    }
   }
 
   void name_passed_over(const std::vector<stores::CheckedStore>& checked) {

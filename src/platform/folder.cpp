@@ -1,6 +1,7 @@
 #include "platform/folder.h"
 
 #include "platform/error.h"
+#include "platform/ownership.h"
 #include "platform/process.h"
 
 namespace blobcheck::platform {
@@ -41,10 +42,14 @@ std::optional<std::string> Folder::read_start(const std::string& name, std::size
   return start;
 }
 
-void Folder::publish(const std::string& name, std::string_view bytes, Durability durability) const {
+void Folder::publish(const std::string& name, std::string_view bytes, Durability durability,
+                     Replacement replacement) const {
   const std::string draft = std::string(kDraftPrefix) + random_name();
   try {
     const File file = create(draft);
+    if (const auto old = replacement == Replacement::keeps_access ? info(name) : std::nullopt) {
+      inherit_access(file, info(), old);
+    }
     file.write(std::as_bytes(std::span(bytes)), 0);
     if (durability == Durability::synced) {
       file.sync();

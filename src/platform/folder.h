@@ -17,6 +17,7 @@ struct Entry {
 };
 
 enum class Durability : std::uint8_t { cached, synced };
+enum class Replacement : std::uint8_t { is_new_file, keeps_access };
 enum class Privacy : std::uint8_t { usual, owner_only };
 
 // An open folder. Nothing done through it follows a link, so root may work in a folder that
@@ -50,7 +51,8 @@ class Folder {
   // Nothing unless it is a regular file with no other name.
   [[nodiscard]] std::optional<File> open_to_update(const std::string& name) const;
   // Readers see the old content or the new, never a part.
-  void publish(const std::string& name, std::string_view bytes, Durability durability) const;
+  void publish(const std::string& name, std::string_view bytes, Durability durability,
+               Replacement replacement = Replacement::is_new_file) const;
   // Whether `publish`, if it was cut short, could have left a file of this name.
   static bool is_draft_name(std::string_view name);
   void touch(const std::string& name) const;

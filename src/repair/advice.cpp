@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 
 #include "domain/messages/repair.h"
 #include "platform/ownership.h"
@@ -33,6 +34,9 @@ class Adviser {
         in_need_.push_back(damaged);
       }
     }
+    for (const UndigestedFile& file : inventory.undigested) {
+      undigested_.emplace(file.path.text(), &file);
+    }
     for (const std::string& model : invocation.models) {
       if (verify::has_model(store, inventory, model)) {
         model_options_.insert(model_options_.end(), {"--model", model});
@@ -41,13 +45,14 @@ class Adviser {
   }
 
   void advise() {
-    if (!invocation_.sources_failed && is_any(&Adviser::can_be_repaired)) {
+    if (!invocation_.sources_failed && (is_any(&Adviser::can_be_repaired) || has_part_to_fetch())) {
       advise_repair();
     } else if (report_.has_open(Severity::damage)) {
       advise_on_damage();
     } else {
       advise_on_doubt();
     }
+    explain_plain_files();
     settle_course(report_.advice);
   }
 
@@ -62,8 +67,12 @@ class Adviser {
   }
 
   [[nodiscard]] Words blobcheck(const Words& verb, const Path& root, const Words& options) const {
-    return Words{"blobcheck"} + verb + Words{root.string()} + invocation_.options + options +
-           model_options_;
+    Words paths;
+    for (const stores::NamedPart& part : store_.parts) {
+      paths.push_back(part.path.string());
+    }
+    return Words{"blobcheck"} + verb + (paths.empty() ? Words{root.string()} : paths) +
+           invocation_.options + options + model_options_;
   }
 
   [[nodiscard]] Words as_a_writer() const {
@@ -100,9 +109,36 @@ class Adviser {
     const bool has_origin = std::any_of(uses.begin(), uses.end(), [&](const Use& use) {
       return inventory_.referrers[use.referrer].origin.has_value();
     });
-    return inventory_.frozen_because.empty() &&
+    return inventory_.why_frozen(inventory_.blobs[damaged.blob]).empty() &&
            (has_origin || finding.found_at || finding.has_action(Action::Kind::planned) ||
             (finding.kind == FindingKind::oversized && !invocation_.has_run_repair));
+  }
+
+  // Null unless the finding tells of damage to a file that has no digest.
+  [[nodiscard]] const UndigestedFile* undigested_behind(const Finding& finding) const {
+    const auto file =
+        finding.is_open(Severity::damage) ? undigested_.find(finding.path) : undigested_.end();
+    return file != undigested_.end() ? file->second : nullptr;
+  }
+
+  [[nodiscard]] bool has_part_to_fetch() const {
+    return std::ranges::any_of(report_.findings, [&](const Finding& finding) {
+      const UndigestedFile* const file = undigested_behind(finding);
+      return file != nullptr && file->once_known;
+    });
+  }
+
+  void explain_plain_files() {
+    const bool is_needed = std::ranges::any_of(in_need_,
+                                               [&](const DamagedBlob& damaged) {
+                                                 return inventory_.blobs[damaged.blob].is_listed;
+                                               }) ||
+                           std::ranges::any_of(report_.findings, [&](const Finding& finding) {
+                             return undigested_behind(finding) != nullptr;
+                           });
+    if (is_needed && !inventory_.plain_file_help.empty()) {
+      report_.notes.push_back(inventory_.plain_file_help);
+    }
   }
 
   [[nodiscard]] bool has_plain_http_origin() const {
@@ -138,7 +174,8 @@ class Adviser {
   [[nodiscard]] bool is_in_the_way(const DamagedBlob& damaged) const {
     const Finding& finding = *damaged.finding;
     return finding.severity() == Severity::damage && finding.kind != FindingKind::missing &&
-           !finding.quarantined_to && !inventory_.blobs[damaged.blob].is_manifest;
+           !finding.quarantined_to && !inventory_.blobs[damaged.blob].is_manifest &&
+           !inventory_.blobs[damaged.blob].is_listed;
   }
 
   // Null if the finding is about no misplaced file.
@@ -185,6 +222,13 @@ class Adviser {
         report_.advice.push_back(step->second);
       }
     }
+    for (const Finding& finding : report_.findings) {
+      // A download would take a file that is there for sound, and no digest lets us move it.
+      if (const UndigestedFile* const file = undigested_behind(finding);
+          file != nullptr && file->is_absent_part) {
+        referrers.insert(file->uses.front().referrer);
+      }
+    }
     const std::set<std::string_view> manifests = bad_manifests();
     if (!manifests.empty() && !inventory_.bad_manifest_help.empty()) {
       report_.notes.push_back(inventory_.bad_manifest_help);
@@ -219,6 +263,13 @@ class Adviser {
       report_.advice.push_back(
           {Step::Purpose::recheck, as_reader + check, about_repair::Plain::check_as_reader});
     }
+    const auto lacks_digest = [&](const Finding& finding) {
+      return finding.kind == FindingKind::no_digest && undigested_.contains(finding.path);
+    };
+    if (inventory_.record_digests && std::ranges::any_of(report_.findings, lacks_digest)) {
+      Step& step = report_.advice.emplace_back(*inventory_.record_digests);
+      step.command = as_a_writer() + step.command;
+    }
     if (is_unstable) {
       report_.advice.push_back(
           {Step::Purpose::recheck, check, about_repair::Plain::check_when_idle});
@@ -230,6 +281,7 @@ class Adviser {
   const Inventory& inventory_;
   const Invocation& invocation_;
   std::vector<DamagedBlob> in_need_;  // Those that call for a repair.
+  std::unordered_map<std::string_view, const UndigestedFile*> undigested_;
   Words model_options_;
 };
 

@@ -8,7 +8,7 @@ std::vector<DamagedBlob> damaged_blobs_in(StoreReport& report, const Inventory& 
   std::unordered_map<std::string_view, Finding*> finding_at;
   for (Finding& finding : report.findings) {
     if (finding.digest && !finding.repaired && finding.severity() != Severity::notice &&
-        finding.kind != FindingKind::manifest_size) {
+        finding.kind != FindingKind::manifest_size && finding.kind != FindingKind::unloadable) {
       finding_at.emplace(finding.path, &finding);
     }
   }

@@ -2,6 +2,7 @@
 
 #include "platform/error.h"
 #include "platform/ownership.h"
+#include "platform/paths.h"
 #include "repair/own_folders.h"
 #include "repair/quarantine/quarantine.h"
 #include "repair/work_folder.h"
@@ -43,6 +44,44 @@ void replace_alias(const WantedBlob& wanted, const StorePath& alias, const Stage
   home.sync();
 }
 
+// Gives whether something has the blob's name.
+bool keep_in_quarantine(const WantedBlob& wanted, const platform::Folder& folder, Finding& finding,
+                        const StopCondition& stop, Wording wording) {
+  const auto old = folder.info(wanted.blob.path.name());
+  if (!old) {
+    return false;
+  }
+  // What was judged absent may be a link that leads nowhere.
+  const bool was_absent = wanted.judged.status == engine::Outcome::Status::absent;
+  if (was_absent && old->type != FileType::link) {
+    throw Refusal(about_repair::Plain::file_appeared);
+  }
+  finding.quarantined_to = Quarantine(wanted.store, stop)
+                               .keep(wanted.blob, wanted.blob.path, finding,
+                                     was_absent ? *old : wanted.judged.info, wording);
+  return true;
+}
+
+void give_name(const platform::Folder& work, const std::string& draft, const platform::Folder& home,
+               const std::string& name, bool had_file, Finding& finding,
+               const StopCondition& stop) {
+  const bool is_name_taken = had_file && home.info(name);
+  refuse_if_given_up(stop);
+  if (is_name_taken) {
+    work.move_over(draft, home, name);
+  } else {
+    work.move(draft, home, name);
+  }
+  finding.repaired = true;
+  try {
+    home.sync();
+    work.sync();
+  } catch (const platform::Error& error) {
+    finding.actions.push_back(
+        {Action::Kind::remark, about_repair::PowerCutMayUndo{error.message()}});
+  }
+}
+
 }  // namespace
 
 void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
@@ -51,38 +90,40 @@ void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
   refuse_if_given_up(stop);
   const platform::Folder home = folder_holding(wanted.store, blob.path);
   const std::string name = blob.path.name();
-  const auto old = home.info(name);
-  platform::inherit_access(copy.file(), home.info(), old);
+  platform::inherit_access(copy.file(), home.info(), home.info(name));
   copy.sync();
 
-  if (old) {
-    // What was judged absent may be a link that leads nowhere.
-    const bool was_absent = wanted.judged.status == engine::Outcome::Status::absent;
-    if (was_absent && old->type != FileType::link) {
-      throw Refusal(about_repair::Plain::file_appeared);
-    }
-    const Quarantine quarantine(wanted.store, stop);
-    const platform::FileInfo& original = was_absent ? *old : wanted.judged.info;
-    finding.quarantined_to = quarantine.keep(blob, blob.path, finding, original, wording);
-  }
+  const bool had_file = keep_in_quarantine(wanted, home, finding, stop, wording);
   for (const StorePath& alias : blob.manifest_aliases) {
     replace_alias(wanted, alias, copy, finding, stop, wording);
   }
-  const bool is_name_taken = old && home.info(name);
+  give_name(copy.folder(), copy.name(), home, name, had_file, finding, stop);
+}
+
+void install_link(const WantedBlob& wanted, Finding& finding, const StopCondition& stop,
+                  Wording wording) {
+  const Blob& blob = wanted.blob;
   refuse_if_given_up(stop);
-  if (is_name_taken) {
-    copy.folder().move_over(copy.name(), home, name);
-  } else {
-    copy.folder().move(copy.name(), home, name);
+  const platform::Folder folder = folder_holding(wanted.store, blob.path);
+  const StorePath parent = parent_near(wanted.store, blob.quarantine_parent, blob.path);
+  const platform::Folder work = make_own_folder(wanted.store, parent, kWorkFolder);
+  const std::string draft = blob.digest.file_name() + kLinkSuffix;
+  if (const auto left = work.info(draft); left && left->type == FileType::link) {
+    work.remove(draft);
   }
-  finding.repaired = true;
+  // The system starts a relative link from where its folder really is.
+  const Path home = wanted.store.path_to(blob.home.value());
+  work.make_link(draft,
+                 (platform::resolved_path(home.parent_path()) / home.filename())
+                     .lexically_relative(platform::resolved_path(wanted.path().parent_path())));
   try {
-    home.sync();
-    copy.folder().sync();
-  } catch (const platform::Error& error) {
-    finding.actions.push_back(
-        {Action::Kind::remark, about_repair::PowerCutMayUndo{error.message()}});
+    const bool had_file = keep_in_quarantine(wanted, folder, finding, stop, wording);
+    give_name(work, draft, folder, blob.path.name(), had_file, finding, stop);
+  } catch (const Failure&) {
+    work.remove(draft);
+    throw;
   }
+  remove_work_folder_if_empty(wanted.store, parent);
 }
 
 }  // namespace blobcheck::repair

@@ -11,4 +11,8 @@ namespace blobcheck::repair {
 void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
              const StopCondition& stop, Wording wording);
 
+// Makes the blob's path a link to its home, where the right bytes lie. The rest is as above.
+void install_link(const WantedBlob& wanted, Finding& finding, const StopCondition& stop,
+                  Wording wording);
+
 }  // namespace blobcheck::repair

@@ -1,8 +1,10 @@
 #include "repair/store_repair.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
+#include "domain/messages/models.h"
 #include "repair/damaged_blob.h"
 #include "repair/install.h"
 #include "repair/own_folders.h"
@@ -27,15 +29,19 @@ class StoreRepair {
     StoreReport report = checker_.check();
     // Until its manifest is mended and read, a blob has neither a size nor an origin. This ends,
     // since each blob is tried once and looked at again once.
-    while (try_all(report, Pass::manifests) || try_all(report, Pass::other_blobs)) {
+    while (try_all(report, Pass::manifests) || try_all(report, Pass::other_blobs) ||
+           try_parts_without_digest(report)) {
       if (!checker_.refresh()) {
         leave_mended_manifests_unchecked();
       }
       report = checker_.check();
     }
-    for (const auto& [finding, index] : damaged_blobs_in(report, store())) {
-      if (const auto tried = actions_.find(finding->path); tried != actions_.end()) {
-        finding->actions = tried->second;
+    for (Finding& finding : report.findings) {
+      const bool is_of_file =
+          calls_for_repair(finding) && finding.kind != FindingKind::manifest_invalid &&
+          finding.kind != FindingKind::manifest_size && finding.kind != FindingKind::unloadable;
+      if (const auto tried = actions_.find(finding.path); is_of_file && tried != actions_.end()) {
+        finding.actions = tried->second;
       }
     }
     if (!options_.dry_run) {
@@ -50,6 +56,7 @@ class StoreRepair {
 
  private:
   enum class Pass : std::uint8_t { manifests, other_blobs };
+  enum class Ending : std::uint8_t { changed, unchanged, failed_here };
 
   [[nodiscard]] const Inventory& store() const { return checker_.inventory(); }
   [[nodiscard]] const StopCondition& stop() const { return checker_.context().stop; }
@@ -69,44 +76,87 @@ class StoreRepair {
   bool try_one(const Finding& finding, std::size_t index) {
     const Blob& blob = store().blobs[index];
     const engine::Outcome judged = checker_.outcomes()[index].value_or(engine::Outcome());
-    std::vector<Action>& actions = actions_[finding.path];
-    try {
+    const Ending ending = attempt(finding, [&] {
       prepare(blob);
       if (deserves_another_look(blob, judged) && looked_again_.insert(blob.path).second) {
         actions_.erase(finding.path);
         checker_.set_outcome(index, std::nullopt);
         return true;
       }
-      const WantedBlob wanted{store(), checker_.store().rules, *quarantined_, blob,
-                              judged,  finding.found_at};
-      const std::unique_ptr<Offer> offer = sources_.cheapest_offer(wanted);
-      if (options_.dry_run) {
-        actions = {{Action::Kind::planned, offer->describe()}};
-        return false;
+      const WantedBlob wanted = want(blob, judged, finding);
+      const auto verified =
+          blob.home ? mend_with_link(wanted, finding) : mend_with_copy(wanted, finding);
+      if (!options_.dry_run) {
+        checker_.set_outcome(index, verified);
       }
-      checker_.set_outcome(index, under_final_name(wanted, mend(wanted, *offer, finding)));
-      return true;
-    } catch (const net::SourceFailed& failure) {
-      sources_failed_ = true;
-      actions = {{Action::Kind::not_repaired, failure.message()}};
-      return false;
-    } catch (const Stopped&) {
-      actions = {{Action::Kind::not_repaired, about_repair::Plain::repair_was_stopped}};
-      return false;
-    } catch (const Failure& failure) {
-      actions = {{Action::Kind::not_repaired, failure.message()}};
-    }
+      return !options_.dry_run;
+    });
     // The failure may have come after the copy got its name.
-    if (has_changed_since(blob, judged)) {
+    if (ending == Ending::failed_here && has_changed_since(blob, judged)) {
       checker_.set_outcome(index, std::nullopt);
       return true;
     }
-    return false;
+    return ending == Ending::changed;
+  }
+
+  bool try_parts_without_digest(const StoreReport& report) {
+    bool has_changed = false;
+    for (const UndigestedFile& file : store().undigested) {
+      if (file.once_known && !actions_.contains(file.path.text())) {
+        const auto finding = std::ranges::find(report.findings, file.path.text(), &Finding::path);
+        has_changed |= finding != report.findings.end() &&
+                       attempt(*finding, [&] { return fetch_part(*file.once_known, *finding); }) ==
+                           Ending::changed;
+      }
+    }
+    return has_changed;
+  }
+
+  bool fetch_part(Blob blob, Finding finding) {
+    prepare(blob);
+    const stores::OwnerRules& rules = checker_.store().rules;
+    const net::Address origin = sources_.origin_of(store(), blob, rules);
+    if (options_.dry_run) {
+      actions_[finding.path] = {
+          {Action::Kind::planned, about_models::WouldAskForDigest{origin.shown}}};
+      return false;
+    }
+    finding.digest = blob.digest = sources_.network().ask_digest(origin, rules);
+    blob.home = blob.home.value() / blob.digest.hex;
+    mend_with_link(want(blob, {.status = engine::Outcome::Status::absent}, finding), finding);
+    return true;
+  }
+
+  // `work` gives whether the store has changed. Its failure becomes the finding's action.
+  template <typename Work>
+  Ending attempt(const Finding& finding, const Work& work) {
+    const auto note = [&](Message cause) {
+      actions_[finding.path] = {{Action::Kind::not_repaired, std::move(cause)}};
+    };
+    actions_[finding.path];
+    try {
+      return work() ? Ending::changed : Ending::unchanged;
+    } catch (const net::SourceFailed& failure) {
+      sources_failed_ = true;
+      note(failure.message());
+    } catch (const Stopped&) {
+      note(about_repair::Plain::repair_was_stopped);
+    } catch (const Failure& failure) {
+      note(failure.message());
+      return Ending::failed_here;
+    }
+    return Ending::unchanged;
+  }
+
+  [[nodiscard]] WantedBlob want(const Blob& blob, const engine::Outcome& judged,
+                                const Finding& finding) const {
+    return {store(), checker_.store().rules, *quarantined_,        blob,
+            judged,  finding.found_at,       finding.declared_size};
   }
 
   void prepare(const Blob& blob) {
-    if (!store().frozen_because.empty()) {
-      throw Refusal(store().frozen_because);
+    if (Message why = store().why_frozen(blob); !why.empty()) {
+      throw Refusal(std::move(why));
     }
     if (stop().is_met()) {
       throw Stopped();
@@ -120,8 +170,56 @@ class StoreRepair {
     }
   }
 
+  // These two only plan in a dry run. They give the blob's new outcome, if that is known.
+  std::optional<engine::Outcome> mend_with_copy(const WantedBlob& wanted, Finding finding) {
+    const std::unique_ptr<Offer> offer = sources_.cheapest_offer(wanted);
+    if (options_.dry_run) {
+      actions_[finding.path] = {{Action::Kind::planned, offer->describe()}};
+      return std::nullopt;
+    }
+    engine::Outcome verified = fill_and_install(wanted, *offer, finding);
+    note_mended(std::move(finding));
+    return under_final_name(wanted, std::move(verified));
+  }
+
+  std::optional<engine::Outcome> mend_with_link(const WantedBlob& link, Finding finding) {
+    using Status = engine::Outcome::Status;
+    Blob stored = link.blob;
+    stored.path = stored.home.value();
+    require_inside(store(), stored.path.parent());
+    const engine::Outcome there = checker_.engine().inspect({{stored.path, stored.digest}}).front();
+    if (there.status == Status::not_reached || there.status == Status::unstable) {
+      throw Stopped();
+    }
+    about_models::Linked linked{stored.path, {}, options_.dry_run};
+    if (!there.is_sound()) {
+      const WantedBlob wanted = want(stored, there, finding);
+      const std::unique_ptr<Offer> offer = sources_.cheapest_offer(wanted);
+      if (options_.dry_run) {
+        linked.supply = offer->describe();
+      } else {
+        Finding of_bytes = finding;
+        fill_and_install(wanted, *offer, of_bytes);
+        linked.supply = of_bytes.actions.front().detail;
+      }
+    }
+    if (options_.dry_run) {
+      actions_[finding.path] = {{Action::Kind::planned, linked}};
+    } else {
+      finding.actions = {{Action::Kind::repaired, linked}};
+      install_link(link, finding, stop(), wording_);
+      note_mended(std::move(finding));
+    }
+    return std::nullopt;
+  }
+
+  void note_mended(Finding finding) {
+    checker_.note_change(finding);
+    mended_.push_back(std::move(finding));
+  }
+
   // Gives the outcome of the copy, from before it was installed.
-  engine::Outcome mend(const WantedBlob& wanted, Offer& offer, Finding finding) {
+  engine::Outcome fill_and_install(const WantedBlob& wanted, Offer& offer, Finding& finding) {
     refuse_if_given_up(stop());
     StagedCopy copy(store(), wanted.blob, checker_.engine());
     finding.actions = {{Action::Kind::repaired, offer.supply(copy)}};
@@ -130,8 +228,6 @@ class StoreRepair {
     }
     engine::Outcome verified = copy.outcome();
     install(wanted, copy, finding, stop(), wording_);
-    checker_.note_change(finding);
-    mended_.push_back(std::move(finding));
     return verified;
   }
 

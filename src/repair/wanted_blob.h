@@ -19,6 +19,8 @@ struct WantedBlob {
   const Blob& blob;
   const engine::Outcome& judged;  // What the check saw under the blob's name.
   std::optional<StorePath> found_at;
+  // What its header says. That may be what is damaged, so it only suggests what to try.
+  std::optional<std::int64_t> likely_size;
 
   [[nodiscard]] Path path() const { return store.path_to(blob.path); }
   // The right size, if it is known.

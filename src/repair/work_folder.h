@@ -15,6 +15,8 @@ namespace blobcheck::repair {
 // alias that is to have the same bytes.
 constexpr const char* kCopyingSuffix = ".copying";
 constexpr const char* kAliasSuffix = ".tag";
+// And this for the draft of a link to the blob.
+constexpr const char* kLinkSuffix = ".link";
 
 // Frees one of our names in the work folder. Refuses if what has it is no regular file.
 void clear_work_name(const platform::Folder& work, const std::string& name);

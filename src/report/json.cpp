@@ -77,6 +77,7 @@ OrderedJson json_of(const Finding& finding) {
   if (finding.ranges_omitted > 0) {
     object["ranges_omitted"] = finding.ranges_omitted;
   }
+  put(object, "tensors", finding.tensors);
   put(object, "role", finding.role);
   put(object, "models", finding.models);
   for (const FileName& file : finding.files) {

@@ -145,7 +145,10 @@ Finding finding_from(const Parsed& object) {
       .quarantined_to = path_at(object, "quarantined_to"),
       .actions = action.empty() ? std::vector<Action>()
                                 : std::vector{Action{Action::Kind::remark, action}},
-      .repaired = repaired != nullptr && repaired->get<bool>()};
+      .repaired = repaired != nullptr && repaired->get<bool>(),
+      .tensors = texts_at(object, "tensors"),
+      .counts_as_damage = kind == FindingKind::unloadable &&
+                          text_at(object, "severity") == name_of(Severity::damage)};
 }
 
 ModelReport model_from(const Parsed& object) {

@@ -41,6 +41,9 @@ std::string clean_headline(const StoreReport& store) {
   if (store.models.empty() && store.blobs.total() == 0) {
     return prefix + "there is no blob to check";
   }
+  if (store.blobs.total() == 0 && models_that_are(store, ModelStatus::ok) == 0) {
+    return "no damage seen, but nothing here was verified";
+  }
   if (store.models.empty() || models_that_are(store, ModelStatus::ok) < store.models.size()) {
     return prefix + "no damage among " + counted(store.blobs.total(), "blob");
   }
@@ -68,18 +71,45 @@ std::string scope_text(const std::optional<Shard>& shard, const std::vector<std:
   return join(parts, "; ");
 }
 
-}  // namespace
-
-std::string headline(const StoreReport& store) {
-  if (store.verdict() == Verdict::damaged) {
-    return damage_headline(store);
-  }
-  if (store.verdict() == Verdict::clean) {
-    return clean_headline(store);
+std::string incomplete_headline(const StoreReport& store) {
+  const auto lacks_digest = [](const Finding& finding) {
+    return !finding.is_open(Severity::unverified) ||
+           (finding.kind == FindingKind::no_digest && finding.role == "model");
+  };
+  if (store.blobs.unverified > 0 && std::ranges::all_of(store.findings, lacks_digest)) {
+    return fmt::format("no damage seen, but {} no digest",
+                       counted(store.blobs.unverified, "model file") +
+                           (store.blobs.unverified == 1 ? " has" : " have"));
   }
   return store.blobs.verified + store.blobs.unchanged == 0
              ? "nothing was checked"
              : "no damage seen, but not everything was checked";
+}
+
+std::string verdict_headline(const StoreReport& store) {
+  if (store.verdict() == Verdict::damaged) {
+    return damage_headline(store);
+  }
+  return store.verdict() == Verdict::clean ? clean_headline(store) : incomplete_headline(store);
+}
+
+}  // namespace
+
+std::string headline(const StoreReport& store) {
+  const auto unloadable = static_cast<std::uint64_t>(
+      std::ranges::count(store.findings, FindingKind::unloadable, &Finding::kind));
+  return verdict_headline(store) +
+         (unloadable == 0
+              ? ""
+              : fmt::format("; {} cannot load, though {} right", counted(unloadable, "model file"),
+                            unloadable == 1 ? "its digest is" : "their digests are"));
+}
+
+std::string hurt_tensors(const Finding& finding) {
+  return finding.tensors.empty()
+             ? ""
+             : "hurt tensors: " + join(finding.tensors, ", ") +
+                   (finding.tensors.size() < kMaxListedTensors ? "" : ", and perhaps more");
 }
 
 std::string blob_summary(const StoreReport& store) {
@@ -124,8 +154,8 @@ std::string scope_of(const Report& report) {
 }
 
 std::string scope_of(const StoreReport& store, const Report& report) {
-  const bool is_merged = store.started.has_value();
-  return scope_text(report.shard, is_merged ? store.only_models : report.only_models);
+  const bool has_own_scope = store.started || !store.only_models.empty();
+  return scope_text(report.shard, has_own_scope ? store.only_models : report.only_models);
 }
 
 std::string full_name(const FileName& file) {

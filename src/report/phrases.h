@@ -17,6 +17,9 @@ std::string blob_summary(const StoreReport& store);
 // "a, b, c and 7 more".
 std::string some_of(const std::vector<std::string>& names, std::size_t most);
 
+// "hurt tensors: a, b", or nothing.
+std::string hurt_tensors(const Finding& finding);
+
 // What the file is to its model: "weights", "model.safetensors at 32d332d", "manifest".
 std::string part_name(const Finding& finding);
 

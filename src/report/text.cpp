@@ -109,6 +109,9 @@ class TextWriter {
     write_findings(store, "Repaired:", [](const Finding& f) { return f.repaired; });
     write_findings(
         store, "Not checked:", [](const Finding& f) { return f.is_open(Severity::unverified); });
+    write_findings(store, "Cannot load:", [](const Finding& f) {
+      return f.kind == FindingKind::unloadable && f.severity() == Severity::notice;
+    });
     write_notices(store);
     write_passed_over(store);
     write_totals(store);
@@ -149,11 +152,17 @@ class TextWriter {
     }
     for (const auto& [models, findings] : by_models) {
       if (!models.empty()) {
-        write_group(printable(some_of(models, kMostModelsInHeading)), findings);
+        const bool is_one_file = findings.size() == 1 && models == std::vector{findings[0]->path};
+        write_group(is_one_file ? "" : printable(some_of(models, kMostModelsInHeading)), findings);
       }
     }
     if (const auto unused = by_models.find({}); unused != by_models.end()) {
-      write_group(title.empty() && !store.models.empty() ? "named by no readable manifest" : "",
+      const bool has_no_role = std::ranges::any_of(unused->second, [](const Finding* finding) {
+        return finding->role.empty() && finding->digest;
+      });
+      write_group(title.empty() && !store.models.empty() && has_no_role
+                      ? "named by no readable manifest"
+                      : "",
                   unused->second);
     }
     for (const auto& [kind, count] : counts) {
@@ -187,6 +196,9 @@ class TextWriter {
       const std::string inner = has_path ? indent + "  " : indent;
       line(fmt::format("{}{} {}", inner, printable(words_for(finding->message)),
                        paint(Ink::faint, fmt::format("[{}]", name_of(finding->kind)))));
+      if (!finding->tensors.empty()) {
+        prose(hurt_tensors(*finding), inner);
+      }
       if (leads_with_name) {
         line(inner + paint(Ink::faint, "stored as " + printable(finding->path)));
       }
@@ -226,7 +238,8 @@ class TextWriter {
     std::map<FindingKind, FindingList> routine;
     std::size_t told = 0;
     for (const Finding& finding : store.findings) {
-      if (finding.severity() != Severity::notice || finding.kind == FindingKind::not_checked) {
+      if (finding.severity() != Severity::notice || finding.kind == FindingKind::not_checked ||
+          finding.kind == FindingKind::unloadable) {
         continue;
       }
       const bool needs_doing =

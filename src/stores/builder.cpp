@@ -66,6 +66,15 @@ std::optional<platform::FileInfo> Builder::look_at(const StorePath& path,
   }
 }
 
+bool Builder::is_absent(const StorePath& path) const {
+  stop_if_overdue();
+  try {
+    return !platform::link_info_of(path_to(path));
+  } catch (const platform::Error&) {
+    return false;
+  }
+}
+
 StorePath Builder::obstacle_on(const StorePath& path) const {
   return StorePath::within(root(), platform::obstacle_on(path_to(path))).value_or(StorePath());
 }
@@ -159,10 +168,12 @@ std::size_t Builder::add_referrer(Referrer referrer) {
   return inventory_.referrers.size() - 1;
 }
 
-void Builder::add_model(const std::string& name) {
-  if (model_names_.insert(name).second) {
+Model& Builder::add_model(const std::string& name) {
+  const auto [place, is_new] = model_named_.try_emplace(name, inventory_.models.size());
+  if (is_new) {
     inventory_.models.push_back({.name = name});
   }
+  return inventory_.models[place->second];
 }
 
 Finding& Builder::note(FindingKind kind, const StorePath& path, Message message,

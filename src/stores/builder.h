@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "base/stop_condition.h"
@@ -54,6 +53,8 @@ class Builder {
   [[nodiscard]] bool is_folder(const StorePath& folder, const platform::Entry& entry) const;
   // Follows links. Nothing if it is absent or cannot be looked at.
   std::optional<platform::FileInfo> look_at(const StorePath& path, const std::string& model);
+  // False also for a link that leads nowhere, and where this user cannot tell.
+  [[nodiscard]] bool is_absent(const StorePath& path) const;
   // The first folder on the way to `path` that this user may not enter, or else `path` itself.
   [[nodiscard]] StorePath obstacle_on(const StorePath& path) const;
 
@@ -70,7 +71,8 @@ class Builder {
   Blob& blob(const StorePath& path, const Digest& digest);
   Blob* find_blob(const StorePath& path);
   std::size_t add_referrer(Referrer referrer);
-  void add_model(const std::string& name);
+  // Finds or adds. The reference lasts until the next model is added.
+  Model& add_model(const std::string& name);
 
   Finding& finding(std::size_t handle) { return inventory_.findings.at(handle); }
   // `model` may be empty.
@@ -95,7 +97,7 @@ class Builder {
   StopCondition stop_;
   std::optional<Path> real_root_;
   std::unordered_map<StorePath, std::size_t> blob_at_;
-  std::unordered_set<std::string> model_names_;
+  std::unordered_map<std::string, std::size_t> model_named_;
   bool missed_some_uses_ = false;
 };
 

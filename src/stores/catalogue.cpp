@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "platform/paths.h"
@@ -108,6 +109,14 @@ Search one_after_another(std::vector<Search> searches) {
   };
 }
 
+void widen(Store& store, Store other) {
+  if (other.parts.empty()) {
+    store = std::move(other);
+  } else {
+    std::ranges::move(other.parts, std::back_inserter(store.parts));
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> kind_names() {
@@ -131,20 +140,29 @@ Lookups plan_lookups(const Selection& selection) {
   return lookups;
 }
 
-std::vector<Store> without_repeats(std::vector<Store> stores) {
-  std::map<std::string, std::vector<Search>> searches_at;
+std::vector<Store> without_repeats(std::vector<Store> stores, std::size_t settled) {
+  std::map<std::pair<std::string, bool>, std::size_t> place_of;
+  std::vector<std::vector<Search>> searches;
   std::vector<Store> distinct;
   for (Store& store : stores) {
-    const auto [searches, is_new] = searches_at.try_emplace(store.real_root.string());
-    if (store.look_around) {
-      searches->second.push_back(std::move(store.look_around));
-    }
-    if (is_new) {
+    Search search = std::exchange(store.look_around, nullptr);
+    std::size_t& place =
+        place_of.try_emplace({store.real_root.string(), store.is_optional}, distinct.size())
+            .first->second;
+    if (place == distinct.size() || distinct.size() < settled ||
+        (place < settled && !distinct[place].parts.empty())) {
+      place = distinct.size();
       distinct.push_back(std::move(store));
+      searches.emplace_back();
+    } else if (!distinct[place].parts.empty()) {
+      widen(distinct[place], std::move(store));
+    }
+    if (search) {
+      searches[place].push_back(std::move(search));
     }
   }
-  for (Store& store : distinct) {
-    store.look_around = one_after_another(std::move(searches_at[store.real_root.string()]));
+  for (std::size_t i = 0; i < distinct.size(); ++i) {
+    distinct[i].look_around = one_after_another(std::move(searches[i]));
   }
   return distinct;
 }

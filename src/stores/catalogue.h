@@ -34,8 +34,9 @@ struct Lookups {
 // This touches none of the places.
 Lookups plan_lookups(const Selection& selection);
 
-// Keeps the first of those with one real root, and has it look around for all. Touches no file.
-std::vector<Store> without_repeats(std::vector<Store> stores);
+// Makes one of those with one real root, which covers and looks around for all. The first `settled`
+// are in use, so one that asks for more than they cover stays beside them. Touches no file.
+std::vector<Store> without_repeats(std::vector<Store> stores, std::size_t settled = 0);
 
 // All of the above, one after another.
 std::vector<Store> find_stores(const Selection& selection, const StopCondition& stop = {});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "stores/files/files.h"
 #include "stores/huggingface/huggingface.h"
 #include "stores/oci/oci.h"
 #include "stores/ollama/ollama.h"
@@ -16,7 +17,7 @@ const std::vector<StoreKind>& known_kinds() {
     std::vector<StoreKind> all{oci::kind()};
     const std::vector<StoreKind> rows = table::kinds();
     all.insert(all.end(), rows.begin(), rows.end());
-    all.insert(all.end(), {ollama::kind(), huggingface::kind(), registry::kind()});
+    all.insert(all.end(), {ollama::kind(), huggingface::kind(), registry::kind(), files::kind()});
     return all;
   }();
   return kinds;

@@ -53,6 +53,12 @@ struct StoreKind {
   std::function<std::vector<Path>(const StopCondition& stop)> places_in_use;
   // Whether blobs lie where this kind keeps them, for a user who names the kind.
   OfFolder<bool> has_blobs;
+  // The name of the one model that this path in the store means, if it means one.
+  std::function<std::optional<std::string>(const StorePath& path)> model_at;
+  // It has no marks, so a folder is one only in a usual place, or if the user names the kind.
+  bool is_unmarked = false;
+  // The folder above it may hold pointers to its blobs, under the names of model files.
+  bool leaves_pointers = false;
 };
 
 // The first that recognises a folder takes it. Several may have one name.

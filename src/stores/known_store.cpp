@@ -15,12 +15,19 @@ namespace {
 // What the search around a store needs to know of its inventory.
 struct Outline {
   std::unordered_set<StorePath> folders_with_blobs;  // At any depth.
+  std::unordered_set<StorePath> model_files;
   std::vector<StorePath> strays;
 };
 
 std::shared_ptr<const Outline> outline_of(const Inventory& inventory) {
   auto outline = std::make_shared<Outline>();
+  for (const UndigestedFile& file : inventory.undigested) {
+    outline->model_files.insert(file.path);
+  }
   for (const Blob& blob : inventory.blobs) {
+    if (blob.format && blob.format != ModelFormat::unnamed) {
+      outline->model_files.insert(blob.path);
+    }
     for (StorePath folder = blob.path.parent();
          outline->folders_with_blobs.insert(folder).second;) {
       folder = folder.parent();
@@ -53,15 +60,16 @@ class KnownStore {
     try {
       drop_own_blobs(seen, stop);
     } catch (const Stopped&) {
-      std::erase_if(seen, is_of_digest_named_files);
+      std::erase_if(seen, may_be_own_files);
       seen.push_back({Sighting::What::unfinished_search, store_.root});
     }
     return seen;
   }
 
  private:
-  static bool is_of_digest_named_files(const Sighting& sighting) {
-    return sighting.what == Sighting::What::digest_named_files;
+  static bool may_be_own_files(const Sighting& sighting) {
+    return sighting.what == Sighting::What::digest_named_files ||
+           sighting.what == Sighting::What::model_file;
   }
 
   // Null before the first reading.
@@ -84,15 +92,16 @@ class KnownStore {
     return plan;
   }
 
-  // A download's folder may have digest-named files among those that its records name.
+  // A download's folder has such files among those that its records name.
   void drop_own_blobs(Sightings& seen, const StopCondition& stop) {
-    if (!last_outline() && std::any_of(seen.begin(), seen.end(), is_of_digest_named_files)) {
+    if (!last_outline() && std::any_of(seen.begin(), seen.end(), may_be_own_files)) {
       read(stop);
     }
     std::erase_if(seen, [&](const Sighting& sighting) {
-      const StorePath folder = StorePath::within(store_.root, sighting.path).value_or(StorePath());
-      return is_of_digest_named_files(sighting) && !folder.is_top() &&
-             last_outline()->folders_with_blobs.contains(folder);
+      const StorePath path = StorePath::within(store_.root, sighting.path).value_or(StorePath());
+      return may_be_own_files(sighting) && !path.is_top() &&
+             (last_outline()->folders_with_blobs.contains(path) ||
+              last_outline()->model_files.contains(path));
     });
   }
 

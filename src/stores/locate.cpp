@@ -7,6 +7,7 @@
 
 #include "platform/paths.h"
 #include "stores/builder.h"
+#include "stores/files/files.h"
 #include "stores/known_store.h"
 #include "stores/unknown_folder.h"
 
@@ -19,7 +20,8 @@ Store nothing_at(const Path& path, const std::string& kind) {
 }
 
 // The walk that looked for stores in the folder serves as its first reading.
-Store generic_store(const Path& path, const std::string& kind, Inventory walked) {
+Store unknown_folder_store(const Path& path, const std::string& kind, Inventory walked,
+                           const std::vector<Recognised>& in_places) {
   struct FirstReading {
     std::mutex mutex;
     std::optional<Inventory> inventory;
@@ -35,8 +37,8 @@ Store generic_store(const Path& path, const std::string& kind, Inventory walked)
             if (auto inventory = first->take()) {
               return std::move(*inventory);
             }
-            generic::LeftOut left_out;
-            return read_as_generic(path, kind, left_out, stop);
+            generic::LeftOut left_out{in_places};
+            return read_unknown_folder(path, kind, left_out, stop);
           }};
 }
 
@@ -85,15 +87,17 @@ Search search_behind(std::vector<Path> links, const Path& walked) {
 
 std::vector<Store> locate_in_unknown_folder(const Path& path, const std::string& kind,
                                             std::vector<Place> places, const StopCondition& stop) {
-  generic::LeftOut left_out;
-  Inventory walked = read_as_generic(path, kind, left_out, stop);
-  add_stores_in(places, left_out.stores, stop);
-  std::sort(
-      left_out.stores.begin(), left_out.stores.end(),
-      [](const Recognised& a, const Recognised& b) { return a.root.native() < b.root.native(); });
+  std::vector<Recognised> in_places;
+  add_stores_in(places, in_places, stop);
+  generic::LeftOut left_out{in_places};
+  Inventory walked = read_unknown_folder(path, kind, left_out, stop);
+  const auto root_of = [](const Recognised& store) { return store.root.native(); };
+  std::ranges::stable_sort(left_out.stores, {}, root_of);
+  const auto repeats = std::ranges::unique(left_out.stores, {}, root_of);
+  left_out.stores.erase(repeats.begin(), repeats.end());
   std::vector<Store> stores;
   if (left_out.stores.empty() || !walked.kind.empty()) {
-    stores.push_back(generic_store(path, kind, std::move(walked)));
+    stores.push_back(unknown_folder_store(path, kind, std::move(walked), in_places));
   }
   for (const Recognised& store : left_out.stores) {
     stores.push_back(known_store(store));
@@ -104,7 +108,7 @@ std::vector<Store> locate_in_unknown_folder(const Path& path, const std::string&
 }
 
 // A folder that is a store, or holds one under its usual name, also means those in the other usual
-// places below it. What else it holds is only named.
+// places below it, and the plain files beside them. What else it holds is only named.
 std::vector<Store> locate_usual_stores(const Path& path, const std::string& kind,
                                        std::vector<Recognised> usual, std::vector<Place> places,
                                        const StopCondition& stop) {
@@ -127,6 +131,9 @@ std::vector<Store> locate_usual_stores(const Path& path, const std::string& kind
     add_search(stores.front(), [path, plan](const StopCondition& search_stop) {
       return search_below({path}, plan, search_stop);
     });
+    if (kind.empty()) {
+      stores.push_back(files::store_beside(path, std::move(usual)));
+    }
   }
   return stores;
 }
@@ -140,13 +147,40 @@ std::optional<Recognised> store_meant_by(const Path& folder, const std::string& 
   return store && (kind.empty() || kind == store->kind->name) ? store : std::nullopt;
 }
 
+// All of the store, unless `path`, which lies in `folder` or is that, means one model of it.
+Store part_of(const Recognised& around, const Path& folder, const Path& path) {
+  Store store = known_store(around);
+  const auto inner = StorePath::within(around.root, platform::resolved_path(folder));
+  if (auto model = inner && around.kind->model_at ? around.kind->model_at(*inner) : std::nullopt) {
+    store.parts = {{path, std::move(*model)}};
+    store.look_around = nullptr;
+  }
+  return store;
+}
+
+std::optional<Store> store_of_file(const Path& file, const std::string& kind,
+                                   const StopCondition& stop) {
+  const Path folder = file.parent_path();
+  if (!platform::link_target(file) && !platform::info_if_known(file)) {
+    return std::nullopt;
+  }
+  if (format_promised_by(file.filename().string()) && kind != generic::kKind) {
+    if (const auto around = store_meant_by(folder, kind, stop);
+        around && has_file(*around, file, stop)) {
+      return part_of(*around, folder, file);
+    }
+  }
+  return kind.empty() || kind == files::kKind ? files::store_of_one_file(file, stop) : std::nullopt;
+}
+
 }  // namespace
 
 std::vector<Store> locate(const Path& path, const std::string& kind, PlacesBelow& places,
                           const StopCondition& stop) {
   stop_if_overdue(stop);
   if (!platform::is_folder(path)) {
-    return {nothing_at(path, kind)};
+    auto store = store_of_file(path, kind, stop);
+    return {store ? std::move(*store) : nothing_at(path, kind)};
   }
   if (kind == generic::kKind) {
     return locate_in_unknown_folder(path, kind, {}, stop);
@@ -155,7 +189,7 @@ std::vector<Store> locate(const Path& path, const std::string& kind, PlacesBelow
     return locate_usual_stores(path, kind, std::move(usual), places.in(path), stop);
   }
   if (const auto store = store_meant_by(path, kind, stop)) {
-    return {known_store(*store)};
+    return {part_of(*store, path, path)};
   }
   if (!kind.empty()) {
     return locate_usual_stores(path, kind, {}, places.in(path), stop);

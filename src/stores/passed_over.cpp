@@ -4,6 +4,7 @@
 #include <set>
 
 #include "domain/failure.h"
+#include "domain/messages/models.h"
 #include "domain/messages/stores.h"
 #include "platform/paths.h"
 #include "stores/search.h"
@@ -23,6 +24,8 @@ Message message_about(const Sighting& seen, const StopCondition& stop) {
       return passed_over(PassedOver::What::store);
     case Sighting::What::digest_named_files:
       return passed_over(PassedOver::What::digest_named_files);
+    case Sighting::What::model_file:
+      return about_models::FilePassedOver{seen.path, false};
     case Sighting::What::link:
       return passed_over(PassedOver::What::link, platform::link_target(seen.path));
     case Sighting::What::closed_folder:

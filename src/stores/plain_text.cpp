@@ -21,4 +21,16 @@ bool is_plain_text(std::string_view text) {
          valid_utf8(text) == text;
 }
 
+std::optional<StorePath> path_below(std::string_view text) {
+  StorePath path;
+  for (const std::string_view name : split(text, '/')) {
+    if (is_plain_name(name)) {
+      path = path / name;
+    } else if (!name.empty() && name != ".") {
+      return std::nullopt;
+    }
+  }
+  return text.starts_with('/') || path.is_top() ? std::nullopt : std::optional(path);
+}
+
 }  // namespace blobcheck::stores

@@ -12,7 +12,7 @@ bool is_part_of(const Recognised& store, const Path& folder, const StopCondition
   if (!inner) {
     return false;
   }
-  if (store.is_lookalike(*inner)) {
+  if (store.is_lookalike(*inner) || (store.kind->model_at && store.kind->model_at(*inner))) {
     return true;
   }
   const Inventory inventory = store.read(stop);
@@ -52,7 +52,7 @@ std::vector<Recognised> recognise(const Path& folder, const std::string& kind,
                                   const StopCondition& stop) {
   std::vector<Recognised> stores;
   const auto try_at = [&](const Path& root, const StoreKind& known) {
-    if ((kind.empty() || kind == known.name) &&
+    if (((kind.empty() && !known.is_unmarked) || kind == known.name) &&
         std::none_of(
             stores.begin(), stores.end(),
             [&](const Recognised& store) { return store.root.native() == root.native(); }) &&
@@ -76,7 +76,8 @@ std::vector<Recognised> recognise(const Path& folder, const std::string& kind,
 std::optional<Recognised> store_at(const Path& folder, const StopCondition& stop,
                                    const std::vector<platform::Entry>* listing) {
   for (const StoreKind& known : known_kinds()) {
-    if ((listing == nullptr || has_a_sign(*listing, known)) && known.is_root(folder, stop)) {
+    if (!known.is_unmarked && (listing == nullptr || has_a_sign(*listing, known)) &&
+        known.is_root(folder, stop)) {
       return Recognised{folder, &known};
     }
   }
@@ -92,6 +93,16 @@ std::optional<Recognised> store_around(const Path& folder, const StopCondition& 
     }
   }
   return std::nullopt;
+}
+
+bool has_file(const Recognised& store, const Path& file, const StopCondition& stop) {
+  const auto inner =
+      StorePath::within(store.root, platform::resolved_path(file.parent_path()) / file.filename());
+  if (!inner || (store.kind->model_at && store.kind->model_at(inner->parent()))) {
+    return inner.has_value();
+  }
+  const Inventory inventory = store.read(stop);
+  return std::ranges::find(inventory.blobs, *inner, &Blob::path) != inventory.blobs.end();
 }
 
 std::optional<Recognised> unmarked_store_at(const Path& folder, const std::string& kind,

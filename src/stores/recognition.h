@@ -32,6 +32,9 @@ std::optional<Recognised> store_at(const Path& folder, const StopCondition& stop
 // The store that this folder is, or is a part of. Its root has no link in it.
 std::optional<Recognised> store_around(const Path& folder, const StopCondition& stop);
 
+// Whether the store has a digest for this file, or it lies in the folder of one model.
+bool has_file(const Recognised& store, const Path& file, const StopCondition& stop);
+
 // A store that lacks its kind's markers, but has blobs where that kind keeps them.
 std::optional<Recognised> unmarked_store_at(const Path& folder, const std::string& kind,
                                             const StopCondition& stop);

@@ -6,6 +6,7 @@
 #include "platform/paths.h"
 #include "stores/builder.h"
 #include "stores/generic/generic.h"
+#include "stores/model_files.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -68,7 +69,10 @@ void add_stores(const std::vector<Recognised>& stores, Sightings& sightings) {
 class FolderSearch {
  public:
   FolderSearch(const Recognised& top, const SearchPlan& plan, const StopCondition& stop)
-      : top_(top.root), plan_(plan), stop_(stop) {
+      : top_(top.root),
+        names_model_files_(top.kind != nullptr && !top.kind->is_unmarked),
+        plan_(plan),
+        stop_(stop) {
     waiting_.push_back({&surroundings_.emplace_back(top), {}});
   }
 
@@ -150,6 +154,9 @@ class FolderSearch {
       if (entry.type == FileType::folder || entry.type == FileType::link) {
         consider({here.around, here.folder / entry.name}, entry.type);
       }
+      if (is_model_file_in_top_store(here, entry)) {
+        sightings_.push_back({What::model_file, path / entry.name});
+      }
       has_digest_names = has_digest_names || (entry.type != FileType::folder &&
                                               generic::digest_in_name(name, entry.name));
     }
@@ -157,6 +164,15 @@ class FolderSearch {
       sightings_.push_back(
           {What::digest_named_files, here.around->path_to(top_of_digest_named_files(here.folder))});
     }
+  }
+
+  // Outside a store, and in a folder of plain files, the run itself has looked at such a file.
+  [[nodiscard]] bool is_model_file_in_top_store(const Visit& here,
+                                                const platform::Entry& entry) const {
+    return names_model_files_ && here.around == &surroundings_.front() &&
+           entry.type != FileType::folder && format_promised_by(entry.name) &&
+           !files::is_hidden(here.folder) &&
+           is_model_file(Builder(here.around->path_to({}), stop_), here.folder / entry.name);
   }
 
   void consider(Visit next, FileType type) {
@@ -181,6 +197,7 @@ class FolderSearch {
   }
 
   const Path& top_;
+  const bool names_model_files_;
   const SearchPlan& plan_;
   const StopCondition& stop_;
   const StopCondition::Clock::time_point end_ = StopCondition::Clock::now() + plan_.most_time;

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/stop_condition.h"
+#include "base/text.h"
 #include "domain/inventory.h"
 
 namespace blobcheck::stores {
@@ -15,7 +17,8 @@ struct Sighting {
   enum class What : std::uint8_t {
     store,
     digest_named_files,  // The folder that holds them.
-    link,                // To a folder, or to nothing where a store is expected.
+    model_file,
+    link,  // To a folder, or to nothing where a store is expected.
     closed_folder,
     absent_place,       // One that a variable names.
     unfinished_search,  // The folder at which it began.
@@ -35,12 +38,25 @@ struct OwnerRules {
   std::function<std::string(std::string_view name)> model_key = [](std::string_view name) {
     return std::string(name);
   };
+  // The revision that a model's name asks for. Empty for all of them.
+  std::function<std::string(std::string_view name)> revision_in = [](std::string_view) {
+    return std::string();
+  };
+  // What the ETag that an origin gives for a file proves, if anything.
+  std::function<std::optional<Digest>(std::string_view etag)> digest_of_etag =
+      [](std::string_view) { return std::nullopt; };
   // Whether these bytes may be written to a manifest's alias.
   std::function<bool(std::string_view bytes)> reads_as_manifest = [](std::string_view) {
     return false;
   };
   // The user's secret for origins that take one. Empty if there is none.
   std::function<std::string()> token = [] { return std::string(); };
+};
+
+// A path that the user named for a store, and that means one model of it.
+struct NamedPart {
+  Path path;
+  std::string model;
 };
 
 // One store, or a path that holds none. This is all of stores/ that verify/ and repair/ see. Its
@@ -53,6 +69,18 @@ struct Store {
   OwnerRules rules;
   // May be unset. It ends with an unfinished search once the condition is overdue.
   std::function<std::vector<Sighting>(const StopCondition&)> look_around;
+  std::vector<NamedPart> parts;  // None for the whole store.
+  // The user named the folder for other stores, so this one counts only if it holds something.
+  bool is_optional = false;
+
+  [[nodiscard]] std::vector<std::string> models_named() const {
+    std::vector<std::string> names;
+    for (const NamedPart& part : parts) {
+      names.push_back(part.model);
+    }
+    sort_unique(names);
+    return names;
+  }
 };
 
 }  // namespace blobcheck::stores

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "domain/messages/stores.h"
 #include "platform/paths.h"
 #include "stores/builder.h"
+#include "stores/files/files.h"
+#include "stores/files/plain_files.h"
 #include "stores/usual_places.h"
 
 namespace blobcheck::stores {
@@ -65,6 +68,34 @@ void keep_rules_of(const Recognised& store, Inventory& inventory, const StopCond
   }
 }
 
+// False if there are none. What the search for digest-named files said of them is taken back.
+bool add_plain_files_of(Builder& builder, const files::FolderContents& contents,
+                        bool has_digest_names) {
+  Inventory& inventory = builder.inventory();
+  std::vector<Finding> earlier = std::exchange(inventory.findings, {});
+  const files::ListedFiles listed = files::add_plain_files(
+      builder, contents, {.is_beside_store = has_digest_names || !contents.stores.empty()});
+  const bool has_any = !listed.files.empty() || !listed.own_list.empty() ||
+                       !inventory.undigested.empty() ||
+                       std::ranges::any_of(inventory.findings, [](const Finding& finding) {
+                         return finding.severity() != Severity::notice;
+                       });
+  std::erase_if(earlier, [&](const Finding& finding) {
+    const StorePath place = StorePath::parse(finding.path).value_or(StorePath());
+    if (has_digest_names || !has_any) {
+      return has_any && finding.kind == FindingKind::stray &&
+             (contents.files.contains(place) || listed.files.contains(place));
+    }
+    return finding.kind == FindingKind::stray || files::is_hidden(place);
+  });
+  std::ranges::move(inventory.findings, std::back_inserter(earlier));
+  inventory.findings = std::move(earlier);
+  if (listed.files.empty() && inventory.undigested.empty()) {
+    inventory.plain_file_help = inventory.after_repair = {};
+  }
+  return has_any;
+}
+
 }  // namespace
 
 Inventory no_store_at(const Path& path, const std::string& kind, const StopCondition& stop) {
@@ -76,16 +107,29 @@ Inventory no_store_at(const Path& path, const std::string& kind, const StopCondi
   return std::move(builder).finish(false);
 }
 
-Inventory read_as_generic(const Path& path, const std::string& kind, generic::LeftOut& left_out,
-                          const StopCondition& stop) {
-  Inventory inventory = generic::read(path, left_out, stop);
+Inventory read_unknown_folder(const Path& path, const std::string& kind, generic::LeftOut& left_out,
+                              const StopCondition& stop) {
+  Builder builder(path, std::string(generic::kKind), stop);
+  files::FolderContents contents;
+  for (const Recognised& store : left_out.stores) {
+    contents.add_store(builder, store);
+  }
+  generic::add_blobs(builder, left_out, contents);
+  const bool has_digest_names = !builder.inventory().blobs.empty();
+  const bool has_plain_files =
+      kind.empty() && add_plain_files_of(builder, contents, has_digest_names);
+  Inventory inventory = std::move(builder).finish(false);
+  if (has_plain_files && !has_digest_names) {
+    inventory.kind = files::kKind;
+    return inventory;
+  }
   if (kind != generic::kKind) {
     inventory.is_guessed = true;
     inventory.frozen_because = about_stores::Plain::names_are_only_guessed;
   } else if (const auto around = store_around(path, stop)) {
     keep_rules_of(*around, inventory, stop);
   }
-  if (!inventory.blobs.empty()) {
+  if (has_digest_names) {
     inventory.notes.emplace_back(about_stores::Plain::read_as_plain_folder);
     return inventory;
   }

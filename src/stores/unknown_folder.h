@@ -10,8 +10,9 @@ namespace blobcheck::stores {
 // An inventory that says so, and where else to look.
 Inventory no_store_at(const Path& path, const std::string& kind, const StopCondition& stop);
 
-// The digest-named files below a folder, or else `no_store_at`.
-Inventory read_as_generic(const Path& path, const std::string& kind, generic::LeftOut& left_out,
-                          const StopCondition& stop);
+// The digest-named files and the plain files below a folder, or else `no_store_at`. `left_out`
+// starts with the stores that are known to lie there.
+Inventory read_unknown_folder(const Path& path, const std::string& kind, generic::LeftOut& left_out,
+                              const StopCondition& stop);
 
 }  // namespace blobcheck::stores

@@ -24,7 +24,8 @@ Target target_for(const Blob& blob) {
     return {blob.path, blob.digest, Target::Purpose::probe};
   }
   return {blob.path, blob.digest,
-          blob.is_unread_manifest ? Target::Purpose::judge_anew : Target::Purpose::judge};
+          blob.is_unread_manifest ? Target::Purpose::judge_anew : Target::Purpose::judge,
+          blob.format ? test_for_loadable(*blob.format) : nullptr};
 }
 
 // Otherwise the blobs that such a manifest names would pass for checked.
@@ -49,9 +50,9 @@ Checker::Checker(stores::Store store, Inventory inventory, Scope scope,
                  const engine::Context& context)
     : store_(std::move(store)),
       scope_(std::move(scope)),
-      engine_(inventory.root, context, scope_.name()),
+      engine_(inventory.root, context, scope_.name() + join(store_.models_named(), " ")),
       inventory_(std::move(inventory)) {
-  narrow_to_models(store_, inventory_, scope_.models);
+  narrow(store_, inventory_, scope_);
   outcomes_.resize(inventory_.blobs.size());
 }
 
@@ -85,7 +86,7 @@ bool Checker::refresh() {
   } catch (const Stopped&) {
     return false;
   }
-  narrow_to_models(store_, fresh, scope_.models);
+  narrow(store_, fresh, scope_);
   for (const Model& model : inventory_.models) {
     if (!scope_.models.empty() && !has_model(store_, fresh, model.name)) {
       fresh.models.push_back(model);
@@ -226,7 +227,8 @@ StoreReport Checker::settle_doubts(StoreReport report) {
   }
 }
 
-void Checker::add_totals(StoreReport& report) const {
+void Checker::add_structure_and_totals(StoreReport& report, const Outcomes& outcomes) const {
+  add_structure(report, inventory_, outcomes, examinations_, scope_);
   // Every shard tells of these, and one counts them.
   if (!scope_.shard || scope_.shard->index == 0) {
     report.blobs.unverified += static_cast<std::uint64_t>(std::count_if(
@@ -239,7 +241,12 @@ void Checker::add_totals(StoreReport& report) const {
 StoreReport Checker::check() {
   StoreReport report = settle_doubts(assess_now());
   point_out_misnamed(report, inventory_, outcomes_, engine_);
-  add_totals(report);
+  Examinations examinations = examine_model_files(inventory_, outcomes_, scope_, engine_);
+  {
+    const std::lock_guard lock(mutex_);
+    examinations_ = std::move(examinations);
+  }
+  add_structure_and_totals(report, outcomes_);
   return report;
 }
 
@@ -258,6 +265,7 @@ Checker::Snapshot Checker::snapshot() const {
   }
   distrust_unread_manifests(inventory_, known);
   StoreReport report = assess_without_unproven(inventory_, known, steady_, Unproven::out_of_time);
+  add_structure_and_totals(report, known);
   std::set<std::pair<std::string_view, FindingKind>> changed;
   for (const Finding& change : changes_) {
     changed.emplace(change.path, change.kind);
@@ -266,7 +274,6 @@ Checker::Snapshot Checker::snapshot() const {
     return changed.contains({finding.path, finding.kind});
   });
   report.findings.insert(report.findings.end(), changes_.begin(), changes_.end());
-  add_totals(report);
   return {inventory_, std::move(report)};
 }
 

@@ -9,6 +9,7 @@
 #include "verify/assessment.h"
 #include "verify/doubts.h"
 #include "verify/scope.h"
+#include "verify/structure.h"
 
 namespace blobcheck::verify {
 
@@ -55,7 +56,7 @@ class Checker {
   [[nodiscard]] bool still_holds(const Blob& blob, const engine::Outcome& outcome) const;
   StoreReport assess_now();
   StoreReport settle_doubts(StoreReport report);
-  void add_totals(StoreReport& report) const;
+  void add_structure_and_totals(StoreReport& report, const Outcomes& outcomes) const;
 
   stores::Store store_;
   Scope scope_;
@@ -65,6 +66,7 @@ class Checker {
   Inventory inventory_;
   Outcomes outcomes_;
   Doubts steady_;  // Those that a second look, which gave this inventory, has borne out.
+  Examinations examinations_;
   std::vector<Finding> changes_;
 };
 

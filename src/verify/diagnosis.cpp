@@ -148,7 +148,7 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
     finding.kind = FindingKind::no_digest;
     finding.digest.reset();
     finding.message = Plain::name_need_not_be_digest;
-  } else if (inventory.is_guessed && only_differs_from_its_name(outcome)) {
+  } else if (inventory.is_guessed && !blob.is_listed && only_differs_from_its_name(outcome)) {
     finding.kind = FindingKind::no_digest;
     finding.digest.reset();
     finding.message = Plain::no_name_matches;

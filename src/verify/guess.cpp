@@ -14,7 +14,7 @@ std::vector<std::pair<std::uint64_t, std::size_t>> blobs_of_other_shards(
     const Inventory& inventory, const Outcomes& outcomes, const StopCondition& stop) {
   std::vector<std::pair<std::uint64_t, std::size_t>> others;
   for (std::size_t i = 0; i < outcomes.size() && !stop.is_met(); ++i) {
-    if (!outcomes[i]) {
+    if (!outcomes[i] && !inventory.blobs[i].is_listed) {
       const auto info = platform::info_if_known(inventory.path_to(inventory.blobs[i].path));
       others.emplace_back(info ? info->size() : 0, i);
     }
@@ -28,8 +28,12 @@ std::vector<std::pair<std::uint64_t, std::size_t>> blobs_of_other_shards(
 bool some_name_is_a_digest(const Inventory& inventory, const Outcomes& outcomes,
                            engine::Engine& engine) {
   const auto any_outcome = [&](const auto& test) {
-    return std::any_of(outcomes.begin(), outcomes.end(),
-                       [&](const auto& outcome) { return outcome && test(*outcome); });
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      if (outcomes[i] && !inventory.blobs[i].is_listed && test(*outcomes[i])) {
+        return true;
+      }
+    }
+    return false;
   };
   const auto is_sound = [](const engine::Outcome& outcome) { return outcome.is_sound(); };
   if (any_outcome(is_sound)) {

@@ -3,11 +3,100 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/text.h"
+#include "domain/messages/blobs.h"
+#include "domain/messages/models.h"
 
 namespace blobcheck::verify {
+namespace {
+
+bool is_named(const Revision& revision, const std::string& typed) {
+  constexpr std::size_t kShortestCommit = 7;
+  return revision.name == typed ||
+         (typed.size() >= kShortestCommit && revision.name == revision.commit &&
+          revision.commit.starts_with(typed));
+}
+
+// The revisions of one model that were asked for.
+class WantedRevisions {
+ public:
+  void add(const Model& model, const std::string& typed) {
+    wants_all_ = wants_all_ || typed.empty();
+    for (const Revision& revision : model.revisions) {
+      if (is_named(revision, typed)) {
+        names_.insert({revision.name, revision.commit});
+      }
+    }
+  }
+
+  [[nodiscard]] bool include(const std::optional<FileName>& file) const {
+    return wants_all_ || !file || names_.contains(file->revision);
+  }
+
+  [[nodiscard]] bool include(const Finding& finding, const Model& model) const {
+    const StorePath path = StorePath::parse(finding.path).value_or(StorePath());
+    const auto is_of_another = [&](const Revision& revision) {
+      return (revision.name.empty() || !names_.contains(revision.name)) &&
+             std::ranges::any_of(revision.paths, [&](const StorePath& own) {
+               return path.within(own).has_value();
+             });
+    };
+    return wants_all_ || std::ranges::none_of(model.revisions, is_of_another);
+  }
+
+ private:
+  bool wants_all_ = false;
+  std::set<std::string> names_;  // As typed, and their commits.
+};
+
+template <typename File>
+void keep_files_of(std::vector<File>& files, const Inventory& inventory,
+                   const std::map<std::string, WantedRevisions>& wanted) {
+  for (File& file : files) {
+    // Other models stay among a file's users, but other revisions would be taken for this one.
+    std::erase_if(file.uses, [&](const Use& use) {
+      const Referrer& referrer = inventory.referrers[use.referrer];
+      const auto revisions = wanted.find(referrer.model);
+      return revisions != wanted.end() && !revisions->second.include(referrer.file);
+    });
+  }
+  std::erase_if(files, [&](const File& file) {
+    return std::ranges::none_of(file.uses, [&](const Use& use) {
+      return wanted.contains(inventory.referrers[use.referrer].model);
+    });
+  });
+}
+
+void drop_absent_parts(Inventory& inventory) {
+  std::vector<StorePath> absent;
+  const auto drops = [&](const auto& file) {
+    if (file.is_absent_part) {
+      absent.push_back(file.path);
+    }
+    return file.is_absent_part;
+  };
+  std::erase_if(inventory.blobs, drops);
+  std::erase_if(inventory.undigested, drops);
+  if (absent.empty()) {
+    return;
+  }
+  inventory.notes.emplace_back(about_models::PartsIgnored{absent.size(), absent.front()});
+  // A model of which nothing is left would pass for sound.
+  std::set<std::string_view> left;
+  const auto note_users = [&](const auto& file) {
+    for (const Use& use : file.uses) {
+      left.insert(inventory.referrers[use.referrer].model);
+    }
+  };
+  std::ranges::for_each(inventory.blobs, note_users);
+  std::ranges::for_each(inventory.undigested, note_users);
+  std::erase_if(inventory.models, [&](const Model& model) { return !left.contains(model.name); });
+}
+
+}  // namespace
 
 std::string Scope::name() const {
   return join(models, " ") + (shard ? fmt::format(" {}/{}", shard->index, shard->count) : "");
@@ -16,8 +105,19 @@ std::string Scope::name() const {
 bool has_model(const stores::Store& store, const Inventory& inventory,
                const std::string& typed_name) {
   const std::string key = store.rules.model_key(typed_name);
-  return std::any_of(inventory.models.begin(), inventory.models.end(),
-                     [&](const Model& model) { return model.key == key; });
+  const std::string typed = store.rules.revision_in(typed_name);
+  const auto may_hide_revision = [&](const Model& model) {
+    return std::ranges::any_of(inventory.findings, [&](const Finding& finding) {
+      return finding.kind == FindingKind::unreadable && finding.models == std::vector{model.name} &&
+             WantedRevisions().include(finding, model);
+    });
+  };
+  return std::ranges::any_of(inventory.models, [&](const Model& model) {
+    return model.key == key && (typed.empty() || may_hide_revision(model) ||
+                                std::ranges::any_of(model.revisions, [&](const Revision& one) {
+                                  return is_named(one, typed);
+                                }));
+  });
 }
 
 void narrow_to_models(const stores::Store& store, Inventory& inventory,
@@ -25,30 +125,52 @@ void narrow_to_models(const stores::Store& store, Inventory& inventory,
   if (typed_names.empty()) {
     return;
   }
-  std::set<std::string> keys;
+  std::multimap<std::string, std::string> revisions_by_key;
   bool has_all = true;
   for (const std::string& name : typed_names) {
-    keys.insert(store.rules.model_key(name));
-    has_all = has_all && has_model(store, inventory, name);
+    if (has_model(store, inventory, name)) {
+      revisions_by_key.emplace(store.rules.model_key(name), store.rules.revision_in(name));
+    } else {
+      has_all = false;
+    }
   }
-  std::erase_if(inventory.models, [&](const Model& model) { return !keys.contains(model.key); });
-  std::set<std::string> names;
+  std::erase_if(inventory.models,
+                [&](const Model& model) { return !revisions_by_key.contains(model.key); });
+  std::map<std::string, WantedRevisions> wanted;
+  std::map<std::string_view, const Model*> model_named;
   for (const Model& model : inventory.models) {
-    names.insert(model.name);
+    model_named.emplace(model.name, &model);
+    for (auto [asked, end] = revisions_by_key.equal_range(model.key); asked != end; ++asked) {
+      wanted[model.name].add(model, asked->second);
+    }
   }
-  const auto is_asked_for = [&](const std::string& name) { return names.contains(name); };
-
-  std::erase_if(inventory.blobs, [&](const Blob& blob) {
-    return std::none_of(blob.uses.begin(), blob.uses.end(), [&](const Use& use) {
-      return is_asked_for(inventory.referrers[use.referrer].model);
-    });
-  });
+  keep_files_of(inventory.blobs, inventory, wanted);
+  keep_files_of(inventory.undigested, inventory, wanted);
   std::erase_if(inventory.findings, [&](const Finding& finding) {
+    const auto is_at = [&](const StorePath& path) { return path.text() == finding.path; };
+    const auto is_asked_for = [&](const std::string& name) {
+      return wanted.contains(name) && wanted.at(name).include(finding, *model_named.at(name));
+    };
     // A model that was not found may lie behind whatever could not be read.
     const bool may_hide_one = !has_all && inventory.may_hide_a_model(finding);
-    return !may_hide_one &&
-           std::none_of(finding.models.begin(), finding.models.end(), is_asked_for);
+    return !may_hide_one && std::ranges::none_of(inventory.shared_metadata, is_at) &&
+           std::ranges::none_of(finding.models, is_asked_for);
   });
+}
+
+void narrow(const stores::Store& store, Inventory& inventory, const Scope& scope) {
+  const std::vector<std::string> named = store.models_named();
+  narrow_to_models(store, inventory, named);
+  for (const std::string& name : named) {
+    if (!has_model(store, inventory, name)) {
+      inventory.findings.push_back(
+          {FindingKind::unstable, ".", about_blobs::Plain::model_was_removed, {name}});
+    }
+  }
+  narrow_to_models(store, inventory, scope.models);
+  if (scope.ignores_absent) {
+    drop_absent_parts(inventory);
+  }
 }
 
 }  // namespace blobcheck::verify

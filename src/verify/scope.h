@@ -14,6 +14,8 @@ namespace blobcheck::verify {
 struct Scope {
   std::vector<std::string> models;  // As typed. None means all.
   std::optional<Shard> shard;
+  bool must_load = false;       // A model that cannot load is damaged, though its digest is right.
+  bool ignores_absent = false;  // A file that only a checksum list or a set names may be absent.
 
   // Equal for equal scopes, and empty for a whole store.
   [[nodiscard]] std::string name() const;
@@ -22,8 +24,12 @@ struct Scope {
 bool has_model(const stores::Store& store, const Inventory& inventory,
                const std::string& typed_name);
 
-// Drops the models that were not asked for, and the blobs and findings that only they have.
+// Drops the models and revisions that were not asked for, and the blobs and findings that only they
+// have.
 void narrow_to_models(const stores::Store& store, Inventory& inventory,
                       const std::vector<std::string>& typed_names);
+
+// To the models that the store's path means, and then to the scope.
+void narrow(const stores::Store& store, Inventory& inventory, const Scope& scope);
 
 }  // namespace blobcheck::verify

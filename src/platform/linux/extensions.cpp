@@ -14,6 +14,7 @@
 #include <array>
 #include <cstdio>
 #include <cstring>
+#include <tuple>
 
 #include "base/units.h"
 #include "platform/posix/calls.h"
@@ -94,6 +95,18 @@ std::uint64_t mount_id_of(const Path& folder) {
   const bool has_id = statx(AT_FDCWD, folder.c_str(), 0, STATX_MNT_ID, &status) == 0 &&
                       (status.stx_mask & STATX_MNT_ID) != 0;
   return has_id ? status.stx_mnt_id : 0;
+}
+
+void set_owner_of_link(int folder, const char* name, std::uint32_t user, std::uint32_t group) {
+  const int link = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+  if (link < 0) {
+    return;
+  }
+  if (struct stat status{};
+      fstat(link, &status) == 0 && S_ISLNK(status.st_mode) && status.st_nlink == 1) {
+    std::ignore = fchownat(link, "", user, group, AT_EMPTY_PATH);
+  }
+  close(link);
 }
 
 int lock_whole_file(int descriptor) {

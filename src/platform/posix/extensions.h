@@ -26,6 +26,8 @@ std::string library_file_name(std::string_view name, int version);
 std::vector<Entry> read_entries(const File& folder);
 // Fails with EINVAL or ENOSYS where the file system cannot.
 int rename_unless_taken(int folder, const char* name, int new_folder, const char* new_name);
+// Gives the link itself away, and nothing else that may have got its name. It may fail unseen.
+void set_owner_of_link(int folder, const char* name, std::uint32_t user, std::uint32_t group);
 // Tells apart mounts of one device. 0 where the system cannot.
 std::uint64_t mount_id_of(const Path& folder);
 

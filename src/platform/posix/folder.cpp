@@ -164,6 +164,10 @@ void Folder::touch(const std::string& name) const {
 void Folder::make_link(const std::string& name, const Path& target) const {
   checked(Operation::make_link, path_to(name),
           [&] { return symlinkat(target.c_str(), descriptor_of(file_), name.c_str()); });
+  if (gives_files_away_ && is_root()) {
+    const Owner owner = owner_of(info());
+    set_owner_of_link(descriptor_of(file_), name.c_str(), owner.user, owner.group);
+  }
 }
 
 void Folder::move(const std::string& name, const Folder& to, const std::string& new_name) const {

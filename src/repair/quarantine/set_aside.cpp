@@ -1,5 +1,6 @@
 #include "repair/quarantine/set_aside.h"
 
+#include "domain/messages/models.h"
 #include "repair/damaged_blob.h"
 #include "repair/quarantine/quarantine.h"
 #include "repair/store_lock.h"
@@ -14,6 +15,9 @@ bool is_there_and_damaged(const engine::Outcome& outcome, const Finding& finding
 }
 
 void require_movable(const Inventory& store, const Blob& blob) {
+  if (blob.is_listed) {
+    throw Refusal(about_models::Plain::nothing_fetches_it);
+  }
   if (!store.frozen_because.empty()) {
     throw Refusal(store.frozen_because);
   }

@@ -75,7 +75,7 @@ std::vector<StorePath> candidates_in_store(const WantedBlob& wanted) {
     }
   }
   for (const Blob& other : wanted.store.blobs) {
-    if (other.digest == blob.digest && &other != &blob) {
+    if (other.digest == blob.digest && other.path != blob.path) {
       paths.push_back(other.path);
     }
   }
@@ -104,6 +104,11 @@ std::optional<LocalFiles::Candidate> LocalFiles::find(const WantedBlob& wanted) 
     if (provides(candidate, wanted.blob.digest)) {
       return candidate;
     }
+  }
+  if (const auto likely = static_cast<std::uint64_t>(wanted.likely_size.value_or(0));
+      !size && likely > 0 && likely < wanted.judged.info.size() &&
+      provides({wanted.path(), likely}, wanted.blob.digest)) {
+    return Candidate{wanted.path(), likely};
   }
   for (Candidate& candidate : foreign_candidates(wanted)) {
     if (provides(candidate, wanted.blob.digest)) {
@@ -159,17 +164,23 @@ std::vector<LocalFiles::Candidate> LocalFiles::foreign_candidates(const WantedBl
   const auto size = wanted.size();
   std::vector<Candidate> named;
   std::vector<Candidate> others;
+  std::vector<Candidate> unlikely;
   const auto [first, last] = size ? foreign_by_size_->equal_range(*size)
                                   : std::pair(foreign_by_size_->begin(), foreign_by_size_->end());
   for (auto file = first; file != last; ++file) {
     const auto& [length, path] = *file;
-    if (path.string().find(digits) != std::string::npos) {
+    if (path.string().find(digits) != std::string::npos ||
+        (wanted.blob.is_listed && path.filename() == wanted.blob.path.name())) {
       named.push_back({path, length});
-    } else if (size || length == wanted.judged.info.size() || length <= kMiB) {
+    } else if (size || length == wanted.judged.info.size() || length <= kMiB ||
+               static_cast<std::int64_t>(length) == wanted.likely_size) {
       others.push_back({path, length});
+    } else if (wanted.blob.is_listed) {  // It has no other source.
+      unlikely.push_back({path, length});
     }
   }
   named.insert(named.end(), others.begin(), others.end());
+  named.insert(named.end(), unlikely.begin(), unlikely.end());
   return named;
 }
 

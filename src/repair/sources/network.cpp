@@ -1,5 +1,6 @@
 #include "repair/sources/network.h"
 
+#include "domain/messages/models.h"
 #include "domain/messages/repair.h"
 #include "net/download.h"
 #include "repair/sources/patch.h"
@@ -93,6 +94,20 @@ class Network::DownloadOffer final : public Offer {
   std::vector<net::Address> addresses_;
   PatchPlanner planner_;
 };
+
+Digest Network::ask_digest(const net::Address& address, const stores::OwnerRules& rules) {
+  const engine::Context& context = engine_.context();
+  net::Download download(remote_, address, context.stop, context.rate, context.meter,
+                         bytes_fetched_);
+  try {
+    if (auto digest = rules.digest_of_etag(download.ask_etag())) {
+      return std::move(*digest);
+    }
+    throw net::SourceFailed(about_models::Plain::origin_tells_no_digest);
+  } catch (const net::SourceFailed& failure) {
+    throw net::SourceFailed(about_repair::OriginsFailed{{{address.shown, failure.message()}}});
+  }
+}
 
 std::unique_ptr<Offer> Network::offer(const WantedBlob& wanted) {
   auto addresses = net::addresses_of(wanted.store, wanted.blob, wanted.rules.token());

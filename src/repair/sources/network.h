@@ -16,6 +16,9 @@ class Network final : public Source {
 
   std::unique_ptr<Offer> offer(const WantedBlob& wanted) override;
 
+  // What the origin of a file says that its digest is. Throws net::SourceFailed or Stopped.
+  Digest ask_digest(const net::Address& address, const stores::OwnerRules& rules);
+
   [[nodiscard]] std::uint64_t bytes_fetched() const { return bytes_fetched_; }
 
  private:

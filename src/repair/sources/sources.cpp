@@ -27,6 +27,15 @@ std::unique_ptr<Offer> Sources::cheapest_offer(const WantedBlob& wanted) {
   throw net::SourceFailed(std::move(none));
 }
 
+net::Address Sources::origin_of(const Inventory& store, const Blob& file,
+                                const stores::OwnerRules& rules) const {
+  net::Address address = net::addresses_of(store, file, rules.token()).at(0);
+  if (options_.offline) {
+    throw net::SourceFailed(about_repair::NoSource{false, address.shown});
+  }
+  return address;
+}
+
 void Sources::add_to(StoreReport& report, bool has_any_failed) const {
   report.bytes_fetched = network_.bytes_fetched();
   if (const auto& refusals = opener_.refusals(); !refusals.empty()) {

@@ -18,6 +18,11 @@ class Sources {
   // Throws net::SourceFailed if there is none.
   std::unique_ptr<Offer> cheapest_offer(const WantedBlob& wanted);
 
+  // Where the digest of a file could be asked for. Throws net::SourceFailed if that is ruled out.
+  [[nodiscard]] net::Address origin_of(const Inventory& store, const Blob& file,
+                                       const stores::OwnerRules& rules) const;
+  Network& network() { return network_; }
+
   // Tells what was fetched and what was passed over.
   void add_to(StoreReport& report, bool has_any_failed) const;
 

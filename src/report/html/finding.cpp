@@ -118,12 +118,13 @@ std::string labelled_path(std::string_view words, const std::optional<StorePath>
 }  // namespace
 
 std::string finding_card(const Finding& finding) {
-  return fmt::format("<article class=\"{}\"><header>{}{}{}</header>{}{}{}{}{}{}</article>\n",
+  return fmt::format("<article class=\"{}\"><header>{}{}{}</header>{}{}{}{}{}{}{}</article>\n",
                      finding_tone(finding), badge(finding_tone(finding), name_of(finding.kind)),
                      element("b", "", some_of(finding.models, 6)),
                      element("span", "faint", part_name(finding)),
                      element("p", "", words_for(finding.message)),
                      finding.severity() == Severity::damage ? figure_of(map_of(finding)) : "",
+                     element("p", "", hurt_tensors(finding)),
                      element("p", "path", finding.path == "." ? "" : finding.path),
                      element("p", "", words_for(finding.actions)),
                      labelled_path("Its bytes are at", finding.found_at),

@@ -107,8 +107,14 @@ void note_models_that_slipped_through(StoreReport& store) {
   Finding finding{
       FindingKind::not_reached, ".",
       Verbatim{"the store changed between shards, so none of them checked all of this"}};
+  std::set<std::string_view> passed_over;
+  for (const Finding& notice : store.findings) {
+    if (notice.kind == FindingKind::not_checked) {
+      passed_over.insert(notice.models.begin(), notice.models.end());
+    }
+  }
   for (const ModelReport& model : store.models) {
-    if (model.status == ModelStatus::unverified) {
+    if (model.status == ModelStatus::unverified && !passed_over.contains(model.name)) {
       finding.models.push_back(model.name);
     }
   }
@@ -139,8 +145,8 @@ StoreReport join_shards(Parts parts, const std::vector<ReplacedPart>& replaced) 
   StoreReport store{.host = first.host,
                     .path = first.path,
                     .models = joined_models(parts),
-                    .started = first.started,
-                    .only_models = first.only_models};
+                    .only_models = first.only_models,
+                    .started = first.started};
   std::vector<std::string> notes;
   for (const auto& [index, shard] : parts) {
     store.kind = store.kind.empty() ? shard.kind : store.kind;

@@ -37,8 +37,8 @@ bool looks_merged(const Report& report) {
 }
 
 std::vector<std::string> models_asked_for(const StoreReport& store, const Report& report) {
-  if (has_note(store, kWholeStoreNote)) {
-    return {};
+  if (!store.only_models.empty() || has_note(store, kWholeStoreNote)) {
+    return store.only_models;
   }
   if (!has_note(store, kSomeModelsNote) || store.models.empty()) {
     return report.only_models;

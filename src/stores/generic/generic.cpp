@@ -15,18 +15,20 @@ std::optional<Digest> digest_in_name(std::string_view folder_name, std::string_v
   return Digest::from_hex(Algorithm::sha256, name);
 }
 
-Inventory read(const Path& root, LeftOut& left_out, const StopCondition& stop) {
-  Builder builder(root, std::string(kKind), stop);
+void add_blobs(Builder& builder, LeftOut& left_out, files::FolderContents& contents) {
   std::vector<StorePath> folders{StorePath()};
   while (!folders.empty()) {
     const StorePath folder = std::move(folders.back());
     folders.pop_back();
     const std::vector<platform::Entry> entries = builder.list(folder);
-    if (auto store =
-            folder.is_top() ? std::nullopt : store_at(builder.path_to(folder), stop, &entries)) {
+    if (auto store = folder.is_top()
+                         ? std::nullopt
+                         : store_at(builder.path_to(folder), builder.stop(), &entries)) {
+      contents.add_store(builder, *store);
       left_out.stores.push_back(std::move(*store));
       continue;
     }
+    contents.add_listing(builder, folder, entries);
     const std::string folder_name = folder.name();
     for (const platform::Entry& entry : entries) {
       builder.stop_if_overdue();
@@ -43,7 +45,6 @@ Inventory read(const Path& root, LeftOut& left_out, const StopCondition& stop) {
       }
     }
   }
-  return std::move(builder).finish(false);
 }
 
 }  // namespace blobcheck::stores::generic

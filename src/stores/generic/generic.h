@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "stores/files/folder_contents.h"
 #include "stores/recognition.h"
 
 // Any folder of files that are named by their SHA-256, at any depth.
@@ -20,6 +21,7 @@ struct LeftOut {
   std::vector<Path> links;         // To folders.
 };
 
-Inventory read(const Path& root, LeftOut& left_out, const StopCondition& stop);
+// On its way, it notes the plain files in `contents`.
+void add_blobs(Builder& builder, LeftOut& left_out, files::FolderContents& contents);
 
 }  // namespace blobcheck::stores::generic

@@ -1,5 +1,7 @@
 #include "stores/huggingface/huggingface.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -27,12 +29,35 @@ bool is_hub_cache(const Path& folder, const StopCondition& stop) {
   return has_a_repo || (has("CACHEDIR.TAG") && has(".locks"));
 }
 
+// "org/name@commit", if the path leads to or into a snapshot.
+std::optional<std::string> snapshot_in(std::string_view path) {
+  const auto names = split(path, '/');
+  for (std::size_t i = 0; i + 2 < names.size(); ++i) {
+    if (names[i + 1] != "snapshots" || names[i + 2].empty() || !is_plain_name(names[i])) {
+      continue;
+    }
+    if (const auto repo = repo_in_folder(std::string(names[i]))) {
+      return fmt::format("{}@{}", repo->name, names[i + 2]);
+    }
+  }
+  return std::nullopt;
+}
+
 // `hf cache` puts the repo's type in front.
-std::string key_of_repo(std::string_view name) {
+std::string key_of_repo(std::string_view typed) {
+  std::string name = snapshot_in(typed).value_or(std::string(typed));
+  name.resize(std::min(name.find('@'), name.size()));
   if (split(name, '/').size() == 3) {
-    name.remove_prefix(name.find('/') + 1);
+    name.erase(0, name.find('/') + 1);
   }
   return lower_case(name);
+}
+
+// "name@" asks for a revision that nothing has, since a script's variable was empty.
+std::string revision_in(std::string_view typed) {
+  const std::string name = snapshot_in(typed).value_or(std::string(typed));
+  const std::size_t at = name.find('@');
+  return at == std::string::npos ? "" : name.substr(std::min(at + 1, name.size() - 1));
 }
 
 Inventory read_hub_store(const Path& root, const StopCondition& stop) {
@@ -40,6 +65,9 @@ Inventory read_hub_store(const Path& root, const StopCondition& stop) {
 
   builder.inventory().after_repair =
       Verbatim{"After a repair, restart any program that has the model loaded."};
+  builder.inventory().plain_file_help = Verbatim{
+      "A file with no digest cannot be repaired. `hf download` fetches one that is absent, so move "
+      "a damaged one out of this folder first."};
   // A dot-folder at the top would make `hf cache ls` warn, so the readers name other places.
   builder.inventory().quarantine_parents.clear();
   builder.inventory().lock_folder = ".locks";
@@ -65,12 +93,16 @@ StoreKind kind() {
             return is_local_dir(root) || is_hub_cache(root, stop);
           },
       .read = read_hub_store,
-      .rules = {.model_key = key_of_repo, .token = users_token},
+      .rules = {.model_key = key_of_repo,
+                .revision_in = revision_in,
+                .digest_of_etag = digest_of_etag,
+                .token = users_token},
       .own_folders = {"blobs", ".cache/huggingface/download", ".cache/huggingface/trees"},
       .lookalikes = {".locks"},
       .usual_names = {"hub"},
       .home_place = StorePath(kHomePlace),
-      .places = usual_places};
+      .places = usual_places,
+      .model_at = [](const StorePath& path) { return snapshot_in(path.text()); }};
   for (const std::string_view type : kRepoTypes) {
     const std::string repo = std::string(type) + "s--*";
     kind.signs.push_back(repo);

@@ -1,11 +1,14 @@
 #include "stores/huggingface/local_dir.h"
 
+#include <map>
 #include <set>
 
 #include "base/text.h"
 #include "stores/huggingface/hub.h"
 #include "stores/huggingface/repo_reader.h"
 #include "stores/huggingface/tree.h"
+#include "stores/model_files.h"
+#include "stores/sets/sets.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -51,6 +54,7 @@ class LocalDirReader {
                   [&](const StorePath& path, const platform::Entry& entry) {
                     if (entry.name.ends_with(".incomplete")) {
                       builder_.note_partial(path);
+                      is_downloading_ |= is_being_written(builder_.path_to(path));
                     } else if (const auto file = file_recorded_in(path)) {
                       read_record(path, *file);
                     }
@@ -60,17 +64,57 @@ class LocalDirReader {
         const StorePath path = folder / entry.name;
         if (!files_.contains(path) && !folders_.contains(path) &&
             !(folder.is_top() && (entry.name == ".cache" || belongs_to_cache(entry.name)))) {
-          builder_.note(FindingKind::stray, path,
-                        Verbatim{"no download recorded it, so it was not checked"});
+          add_unrecorded(path, entry);
         }
+      }
+    }
+    for (const FileSet& set : find_sets(builder_, files_, {})) {
+      for (const StorePath& part : set.absent) {
+        add_absent_part(set, part);
       }
     }
   }
 
  private:
+  void add_unrecorded(const StorePath& path, const platform::Entry& entry) {
+    if (!builder_.is_folder(path.parent(), entry) && is_model_file(builder_, path)) {
+      files_.emplace(path, std::nullopt);
+      builder_.inventory().undigested.push_back(
+          {.path = path,
+           .format = format_promised_by(entry.name),
+           .uses = {{builder_.add_referrer({.path = path}), "model"}},
+           .kind = FindingKind::not_checked,
+           .message = about_models::FilePassedOver{builder_.path_to(path), false}});
+    } else {
+      builder_.note(FindingKind::stray, path,
+                    Verbatim{"no download recorded it, so it was not checked"});
+    }
+  }
+
+  void add_absent_part(const FileSet& set, const StorePath& part) {
+    using State = about_models::PartIsAbsent::State;
+    const auto recorded = commit_of_.find(set.index.value_or(set.present.front()));
+    const std::string commit = recorded == commit_of_.end() ? "" : recorded->second;
+    const Tree* const tree = commit.empty() ? nullptr : trees_.read(commit);
+    const bool is_published = tree == nullptr || tree->contains(part.text());
+    if (tree != nullptr && is_published && !is_downloading_ && add_file(part, part, commit, {})) {
+      builder_.find_blob(part)->is_absent_part = true;
+      return;
+    }
+    Referrer referrer{.path = part, .file = FileName{part.text(), commit}};
+    if (!commit.empty() && is_published) {
+      referrer.refetch = steps_to_refetch(part.text(), commit, builder_.root());
+    }
+    UndigestedFile file{.path = part,
+                        .uses = {{builder_.add_referrer(std::move(referrer)), part.text()}}};
+    const State state = is_downloading_ ? State::may_be_arriving : State::absent;
+    mark_as_absent_part(file, set, is_published ? state : State::never_published);
+    builder_.inventory().undigested.push_back(std::move(file));
+  }
+
   // Three lines: the commit, the ETag and a time.
   void read_record(const StorePath& record, const StorePath& file) {
-    files_.insert(file);
+    files_.emplace(file, std::nullopt);
     for (StorePath folder = file.parent(); folders_.insert(folder).second;) {
       folder = folder.parent();
     }
@@ -83,13 +127,17 @@ class LocalDirReader {
     }
     if (!(is_valid && add_file(record, file, std::string(trimmed(lines[0])), trimmed(lines[1]))) &&
         builder_.look_at(file, {})) {
-      builder_.note(FindingKind::no_digest, file,
-                    Verbatim{"its record does not say what its digest should be"});
+      builder_.inventory().undigested.push_back(
+          {.path = file,
+           .format = format_promised_by(file.name()),
+           .uses = {{builder_.add_referrer({.path = record})}},
+           .message = Verbatim{"its record does not say what its digest should be"}});
     }
   }
 
   bool add_file(const StorePath& record, const StorePath& file, const std::string& commit,
                 std::string_view etag) {
+    commit_of_.emplace(file, commit);
     const Tree* const tree = trees_.read(commit);
     const TreeEntry listed =
         tree != nullptr && tree->contains(file.text()) ? tree->at(file.text()) : TreeEntry();
@@ -108,6 +156,8 @@ class LocalDirReader {
                                .refetch = steps_to_refetch(file.text(), commit, builder_.root())});
     builder_.note_if_it_leads_out(file);
     Blob& blob = builder_.blob(file, *digest);
+    files_.insert_or_assign(file, digest);
+    blob.format = format_promised_by(file.name());
     blob.quarantine_parent = StorePath(kRecordsParent);
     if (trees_.is_closed(commit) && may_be_another_hash(*digest, builder_.path_to(file))) {
       blob.closed_record = trees_.closed_file(commit);
@@ -117,7 +167,9 @@ class LocalDirReader {
   }
 
   Builder& builder_;
-  std::set<StorePath> files_;
+  KnownFiles files_;
+  std::map<StorePath, std::string> commit_of_;
+  bool is_downloading_ = false;
   std::set<StorePath> folders_{StorePath()};
   TreeFolder trees_{builder_, StorePath(kRecordsParent) / "trees", {}};
 };

@@ -46,7 +46,10 @@ class RefReader {
         refs_.push_back({path, *bytes, std::move(commit)});
       } else {
         builder_.note_invalid(path, Verbatim{"it does not hold a commit's hash"}, repo_.name);
+        add_revision(path, {});
       }
+    } else {
+      add_revision(path, {});
     }
   }
 
@@ -57,6 +60,10 @@ class RefReader {
     });
     for (const Ref& ref : refs_) {
       builder_.stop_if_overdue();
+      // With no snapshot there is nothing to check, and a check of nothing must not pass.
+      const bool has_snapshot = std::ranges::find(snapshots, ref.commit) != snapshots.end();
+      has_snapshot ? add_revision(ref.path, ref.commit)
+                   : builder_.add_model(repo_.name).revisions.push_back({.paths = {ref.path}});
       const bool is_found =
           std::find(snapshots.begin(), snapshots.end(), ref.bytes) != snapshots.end();
       const std::string quirk = is_found ? "" : quirk_of(ref, unnamed != snapshots.end());
@@ -67,6 +74,11 @@ class RefReader {
   }
 
  private:
+  void add_revision(const StorePath& ref, const std::string& commit) {
+    const std::string name = ref.within(repo_.folder / "refs").value_or(ref).text();
+    builder_.add_model(repo_.name).revisions.push_back({name, commit, {ref}});
+  }
+
   [[nodiscard]] bool lacks(std::string_view folder, const std::string& commit) const {
     try {
       return !platform::info_of(builder_.path_to(repo_.folder / folder / commit));

@@ -8,7 +8,8 @@
 
 namespace blobcheck::stores::huggingface {
 
-// Names each ref of a repo that hf cannot use. `snapshots` are the commits that have one.
+// Adds a repo's refs as revisions, and names each that hf cannot use. `snapshots` are the commits
+// that have one.
 void read_refs(Builder& builder, const Repo& repo, const std::vector<std::string>& snapshots);
 
 }  // namespace blobcheck::stores::huggingface

@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
 #include <set>
 
 #include "platform/paths.h"
 #include "stores/huggingface/refs.h"
 #include "stores/huggingface/tree.h"
+#include "stores/sets/sets.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -35,6 +38,9 @@ class RepoReader {
       if (builder_.is_folder(snapshots, entry)) {
         commits.push_back(entry.name);
         trees_.read(entry.name);
+        builder_.add_model(repo_.name)
+            .revisions.push_back(
+                {entry.name, entry.name, {snapshots / entry.name, trees_.path_of(entry.name)}});
       } else {
         builder_.note_stray(snapshots / entry.name);
       }
@@ -42,10 +48,17 @@ class RepoReader {
     // Revisions share blobs, so any tree may be the one that explains a blob's name.
     trees_.read_the_rest();
     read_refs(builder_, repo_, commits);
+    const std::vector<platform::Entry> blobs = builder_.list(blob_folder_, repo_.name);
+    for (const platform::Entry& entry : blobs) {
+      const bool is_partial = is_partial_download(entry.name);
+      is_downloading_ |=
+          is_partial && is_being_written(builder_.path_to(blob_folder_ / entry.name));
+      keeps_blobs_ |= !is_partial && !is_litter(entry.name);
+    }
     for (const std::string& commit : commits) {
       read_snapshot(snapshots / commit, commit);
     }
-    for (const platform::Entry& entry : builder_.list(blob_folder_, repo_.name)) {
+    for (const platform::Entry& entry : blobs) {
       builder_.stop_if_overdue();
       if (!linked_blobs_.contains(entry.name)) {
         add_unlinked_blob(entry.name);
@@ -58,19 +71,26 @@ class RepoReader {
   void read_snapshot(const StorePath& folder, const std::string& commit) {
     const Tree* const tree = trees_.read(commit);
     bool has_links = false;
+    KnownFiles known;
     builder_.walk(folder, repo_.name, [&](const StorePath& path, const platform::Entry& entry) {
       SnapshotFile file{commit, path.within(folder).value().text(), path};
       file.entry = tree != nullptr && tree->contains(file.name) ? &tree->at(file.name) : nullptr;
+      keeps_blobs_ |= entry.type == FileType::link;
       if (const auto target = entry.type == FileType::link ? blob_linked_by(path) : std::nullopt) {
         has_links = true;
-        add_linked_file(file, *target);
+        known.emplace(path, add_linked_file(file, *target));
       } else if (file.entry == nullptr && entry.type != FileType::link &&
                  (tree != nullptr || is_litter(entry.name))) {
         builder_.note_stray(path);
       } else {
-        add_plain_file(file);
+        known.emplace(path, add_plain_file(file));
       }
     });
+    for (const FileSet& set : find_sets(builder_, known, repo_.name)) {
+      for (const StorePath& part : set.absent) {
+        add_absent_part(set, {commit, part.within(folder).value().text(), part}, tree);
+      }
+    }
     if (tree != nullptr && has_quarantine_) {
       add_files_not_here(folder, commit, *tree);
     } else if (has_quarantine_ && !has_links) {
@@ -129,7 +149,13 @@ class RepoReader {
             file.entry != nullptr ? file.entry->size : std::nullopt};
   }
 
-  void add_linked_file(SnapshotFile file, const std::string& blob_name) {
+  void add_use(Blob& blob, const SnapshotFile& file) {
+    blob.uses.push_back(use_by(file));
+    blob.format = blob.format ? blob.format : format_promised_by(file.path.name());
+  }
+
+  // These two give the file's digest, if it has one.
+  std::optional<Digest> add_linked_file(SnapshotFile file, const std::string& blob_name) {
     linked_blobs_.insert(blob_name);
     std::optional<Digest> digest = digest_of_blob(blob_name);
     if (const auto listed = file.entry != nullptr ? file.entry->digest : std::nullopt) {
@@ -146,37 +172,84 @@ class RepoReader {
     }
     if (!digest) {
       note_undigested(file, blob_folder_ / blob_name);
-      return;
+      return std::nullopt;
     }
-    const Use use = use_by(file);
     Blob& blob = blob_named(blob_name, *digest);
-    blob.uses.push_back(use);
+    add_use(blob, file);
     if (file.entry == nullptr) {
       doubt_name(blob, blob_name, file.commit);
     }
+    return digest;
   }
 
   // In a cache without links, or a link that leads somewhere else than to a blob.
-  void add_plain_file(const SnapshotFile& file) {
+  std::optional<Digest> add_plain_file(const SnapshotFile& file) {
     builder_.note_if_it_leads_out(file.path);
-    if (file.entry == nullptr || !file.entry->digest) {
+    auto digest = file.entry != nullptr ? file.entry->digest : std::nullopt;
+    digest = digest ? digest : digest_in_dead_link(file.path);
+    if (!digest) {
       note_undigested(file, file.path);
+      return std::nullopt;
+    }
+    Blob& blob = blob_at(file.path, *digest);
+    add_use(blob, file);
+    blob.home = home_of(*digest);
+    return digest;
+  }
+
+  // An absolute link dies when the cache is moved, and still ends in its blob's name.
+  [[nodiscard]] std::optional<Digest> digest_in_dead_link(const StorePath& path) const {
+    const auto target = platform::link_target(builder_.path_to(path));
+    if (!target || target->parent_path().filename() != "blobs" ||
+        platform::info_if_known(builder_.path_to(path))) {
+      return std::nullopt;
+    }
+    return digest_of_blob(target->filename().string());
+  }
+
+  [[nodiscard]] std::optional<StorePath> home_of(const Digest& digest) const {
+    return keeps_blobs_ ? std::optional(blob_folder_ / digest.hex) : std::nullopt;
+  }
+
+  void add_absent_part(const FileSet& set, SnapshotFile file, const Tree* tree) {
+    using State = about_models::PartIsAbsent::State;
+    file.entry = tree != nullptr && tree->contains(file.name) ? &tree->at(file.name) : nullptr;
+    if (!is_downloading_ && file.entry != nullptr && file.entry->digest) {
+      Blob& blob = blob_at(file.path, *file.entry->digest);
+      add_use(blob, file);
+      blob.home = home_of(blob.digest);
+      blob.is_absent_part = true;
       return;
     }
-    const Use use = use_by(file);
-    blob_at(file.path, *file.entry->digest).uses.push_back(use);
+    UndigestedFile part{.path = file.path, .uses = {use_by(file)}};
+    if (tree != nullptr && file.entry == nullptr) {
+      builder_.inventory().referrers.back().refetch.clear();
+      mark_as_absent_part(part, set, State::never_published);
+    } else if (is_downloading_) {
+      mark_as_absent_part(part, set, State::may_be_arriving);
+    } else {
+      mark_as_absent_part(part, set, State::absent);
+      if (keeps_blobs_) {
+        part.once_known = std::make_shared<Blob>(Blob{.path = file.path,
+                                                      .uses = part.uses,
+                                                      .quarantine_parent = repo_.folder,
+                                                      .home = blob_folder_});
+      }
+    }
+    builder_.inventory().undigested.push_back(std::move(part));
   }
 
   void note_undigested(const SnapshotFile& file, const StorePath& path) {
     trees_.note_if_closed(file.commit);
-    if (!undigested_.insert(path).second) {
-      return;
-    }
-    if (builder_.look_at(path, repo_.name)) {
-      builder_
-          .note(FindingKind::no_digest, path,
-                Verbatim{"nothing in the cache says what its digest should be"}, repo_.name)
-          .files = {FileName{file.name, file.commit}};
+    std::vector<UndigestedFile>& all = builder_.inventory().undigested;
+    if (const auto known = undigested_.find(path); known != undigested_.end()) {
+      all[known->second].uses.push_back(use_by(file));
+    } else if (builder_.look_at(path, repo_.name)) {
+      undigested_.emplace(path, all.size());
+      all.push_back({.path = path,
+                     .format = format_promised_by(file.path.name()),
+                     .uses = {use_by(file)},
+                     .message = Verbatim{"nothing in the cache says what its digest should be"}});
     } else if (builder_.obstacle_on(path) == path) {
       builder_.note_invalid(file.path, Verbatim{"it is a link that leads to no file"}, repo_.name);
     }
@@ -188,8 +261,11 @@ class RepoReader {
       const SnapshotFile file{commit, name, folder / name, &entry};
       if (entry.digest && !platform::link_target(builder_.path_to(file.path)) &&
           builder_.find_blob(file.path) == nullptr) {
-        builder_.inventory().never_fetched.push_back(
-            {*entry.digest, file.path, {use_by(file)}, repo_.folder});
+        builder_.inventory().never_fetched.push_back({.digest = *entry.digest,
+                                                      .path = file.path,
+                                                      .uses = {use_by(file)},
+                                                      .quarantine_parent = repo_.folder,
+                                                      .home = home_of(*entry.digest)});
       }
     }
   }
@@ -201,13 +277,14 @@ class RepoReader {
       return;
     }
     builder_.inventory().loose_files.push_back(path);
-    if (name.ends_with(".incomplete")) {
+    if (is_partial_download(name)) {
       builder_.note_partial(path);
     } else if (is_litter(name) || name.find('.') != std::string::npos) {
       builder_.note_stray(path);
     } else {
       builder_.note(FindingKind::no_digest, path,
                     Verbatim{"its name is a server's ETag, and no digest"}, repo_.name);
+      builder_.add_model(repo_.name).revisions.push_back({.paths = {path}});
     }
   }
 
@@ -238,7 +315,9 @@ class RepoReader {
   const bool has_quarantine_;
   TreeFolder trees_{builder_, repo_.folder / "trees", repo_.name};
   std::set<std::string> linked_blobs_;
-  std::set<StorePath> undigested_;
+  std::map<StorePath, std::size_t> undigested_;  // Places in the inventory's list.
+  bool keeps_blobs_ = false;                     // False in a cache without links.
+  bool is_downloading_ = false;
 };
 
 }  // namespace

@@ -198,16 +198,22 @@ StorePath UseReader::add_use(const Descriptor& entry, std::string role, const St
         tag_.model);
   }
   const Use use{referrer_, std::move(role), entry.size, keeps_blob};
+  const auto add_to = [&](Blob& blob) {
+    blob.uses.push_back(use);
+    if (use.role == "model") {
+      blob.format = ModelFormat::unnamed;
+    }
+  };
   StorePath usual_path = blob_path(entry);
   // The server gives a blob with the old spelling the usual name when it starts.
   if (Blob* const old =
           has_old_names_ ? builder_.find_blob(blob_path(entry, "blobs/sha256:")) : nullptr) {
-    old->uses.push_back(use);
+    add_to(*old);
     if (builder_.find_blob(usual_path) == nullptr) {
       return old->path;
     }
   }
-  builder_.blob(usual_path, *entry.digest).uses.push_back(use);
+  add_to(builder_.blob(usual_path, *entry.digest));
   return usual_path;
 }
 

@@ -26,6 +26,7 @@ Row git_lfs() {
       .next_steps = {{Step::Purpose::refetch,
                       {"git", "-C", "{}", "lfs", "fetch", "--all"},
                       Verbatim{"Fetch the objects again:"}}},
+      .leaves_pointers = true,
   };
 }
 

@@ -30,6 +30,7 @@ struct Row {
   std::vector<std::string_view> places;
   // Folders of the owner's that hold neither blobs nor other stores, and may be huge.
   std::vector<StorePath> other_folders;
+  bool leaves_pointers = false;
 };
 
 const std::vector<Row>& rows();

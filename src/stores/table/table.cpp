@@ -68,7 +68,8 @@ StoreKind kind_of(const Row& row) {
                  .has_blobs =
                      [&row](const Path& root, const StopCondition& stop) {
                        return !read_row(row, root, stop).blobs.empty();
-                     }};
+                     },
+                 .leaves_pointers = row.leaves_pointers};
   std::ranges::transform(row.blobs, std::back_inserter(kind.own_folders), folder_of);
   if (!row.nested_in_folder.is_top()) {
     kind.usual_names.push_back(row.nested_in_folder);

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <algorithm>
+
+#include "formats/model_file.h"
+
+namespace blobcheck::formats {
+
+// For a file that is in memory, and stays there.
+inline Bytes bytes_in(std::span<const std::byte> content) {
+  return {content.size(), [content](std::span<std::byte> buffer, std::uint64_t offset) {
+            std::ranges::copy(content.subspan(offset, buffer.size()), buffer.begin());
+          }};
+}
+
+}  // namespace blobcheck::formats

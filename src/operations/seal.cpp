@@ -1,0 +1,179 @@
+#include "operations/seal.h"
+
+#include <algorithm>
+
+#include "domain/messages/blobs.h"
+#include "domain/messages/calls.h"
+#include "domain/messages/sealing.h"
+#include "operations/store_job.h"
+#include "platform/paths.h"
+#include "platform/route.h"
+#include "repair/list_file.h"
+#include "stores/files/sealing.h"
+#include "verify/diagnosis.h"
+#include "verify/undigested.h"
+
+namespace blobcheck::operations {
+namespace {
+
+using stores::files::SealCandidate;
+
+// A download that sets a file's size first leaves at least this when it stops early.
+constexpr std::uint64_t kSuspectZeros = 64 * kKiB;
+
+class Sealer {
+ public:
+  Sealer(const Path& folder, bool updates, CallState& call)
+      : updates_(updates),
+        plan_(stores::files::plan_sealing(folder, call.stop)),
+        state_(call.parts.state_folder
+                   ? std::make_unique<state::StoreState>(*call.parts.state_folder, folder)
+                   : nullptr),
+        engine_(folder, {call.settings, call.stop, *call.parts.workers, *call.parts.disk, call.rate,
+                         *call.meter, state_.get()}) {}
+
+  SealReport run() && {
+    const StorePath list(stores::files::kListName);
+    SealReport report{.list = plan_.inventory.path_to(list),
+                      .entries = plan_.left_out,
+                      .has_checked_them = updates_};
+    report.files_with_digests = std::erase_if(
+        plan_.candidates,
+        [&](const SealCandidate& candidate) { return candidate.listed_digest && !updates_; });
+    if (!plan_.candidates.empty()) {
+      repair::require_writable(plan_.inventory, list);
+    }
+    for (std::optional<SealEntry>& entry : judge_candidates()) {
+      if (entry) {
+        report.entries.push_back(std::move(*entry));
+      } else {
+        ++report.files_with_digests;
+      }
+    }
+    std::ranges::stable_sort(report.entries, {}, &SealEntry::path);
+    const std::string after = stores::files::list_after(plan_.listed, report.entries);
+    if (after != plan_.listed.own_list) {
+      repair::replace_list(plan_.inventory, list, plan_.listed.own_list, after, context().stop);
+    }
+    return report;
+  }
+
+ private:
+  // What is known of a file before it is hashed.
+  struct Screening {
+    Message fault;
+    std::optional<platform::FileInfo> info;
+  };
+
+  [[nodiscard]] const engine::Context& context() const { return engine_.context(); }
+
+  [[nodiscard]] Screening screen(const SealCandidate& candidate) const {
+    Screening screening;
+    if (candidate.file.format) {
+      const verify::Examination seen =
+          verify::examine(verify::question_about(plan_.inventory, candidate.file), context());
+      const Finding finding = verify::judge_by_structure(plan_.inventory, candidate.file, &seen);
+      screening = {finding.kind == FindingKind::no_digest ? Message() : finding.message, seen.info};
+    }
+    try {
+      // The list would show the digest to whoever made the link.
+      if (const Path path = plan_.inventory.path_to(candidate.file.path);
+          platform::link_target(path)) {
+        (void)platform::open_guarded(path);
+      }
+    } catch (const platform::Error& error) {
+      screening.fault = screening.fault.empty() ? error.message() : screening.fault;
+    }
+    return screening;
+  }
+
+  // Nothing for a file that has the digest that is listed.
+  std::vector<std::optional<SealEntry>> judge_candidates() {
+    const std::vector<SealCandidate>& candidates = plan_.candidates;
+    std::vector<Screening> screenings(candidates.size());
+    context().workers.for_each_index(context().settings.jobs, candidates.size(),
+                                     [&](std::size_t i) { screenings[i] = screen(candidates[i]); });
+    std::vector<std::optional<SealEntry>> entries(candidates.size());
+    std::vector<std::size_t> places;
+    std::vector<engine::Target> targets;
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      const SealCandidate& candidate = candidates[i];
+      if (!candidate.listed_digest && !screenings[i].fault.empty()) {
+        entries[i] = {candidate.file.path, SealEntry::Fate::refused, screenings[i].fault};
+        continue;
+      }
+      places.push_back(i);
+      targets.push_back({candidate.file.path,
+                         candidate.listed_digest.value_or(Digest{Algorithm::sha256, "unknown"}),
+                         engine::Target::Purpose::learn});
+    }
+    const std::vector<engine::Outcome> outcomes = engine_.inspect(targets);
+    context().workers.for_each_index(context().settings.jobs, places.size(), [&](std::size_t i) {
+      if (!outcomes[i].is_sound()) {
+        entries[places[i]] = entry_for(candidates[places[i]], screenings[places[i]], outcomes[i]);
+      }
+    });
+    return entries;
+  }
+
+  [[nodiscard]] SealEntry entry_for(const SealCandidate& candidate, const Screening& screening,
+                                    const engine::Outcome& outcome) const {
+    using Fate = SealEntry::Fate;
+    using Status = engine::Outcome::Status;
+    const StorePath& path = candidate.file.path;
+    // A link that leads nowhere may only wait for its drive.
+    const bool is_gone =
+        candidate.listed_digest && outcome.status == Status::absent && outcome.detail.empty();
+    if (outcome.status != Status::wrong && !is_gone) {
+      const Blob file{.path = path, .uses = candidate.file.uses};
+      return {path, Fate::refused,
+              verify::diagnose(plan_.inventory, file, outcome).value().message};
+    }
+    if (candidate.listed_digest && !candidate.is_in_own_list) {
+      return {path, Fate::refused, about_sealing::Plain::changed_under_other_list};
+    }
+    if (is_gone) {
+      return {.path = path, .fate = Fate::dropped, .earlier_digest = candidate.listed_digest};
+    }
+    if (!screening.fault.empty()) {
+      return {path, Fate::refused, screening.fault};
+    }
+    if (screening.info && !screening.info->is_unchanged(outcome.info)) {
+      return {path, Fate::refused, about_blobs::Plain::changed_while_read};
+    }
+    const std::uint64_t size = outcome.info.size();
+    const std::uint64_t zeros =
+        size < kSuspectZeros ? 0 : verify::trailing_zeros(plan_.inventory.path_to(path), context());
+    return {.path = path,
+            .fate = candidate.listed_digest ? Fate::renewed : Fate::sealed,
+            .digest = outcome.evidence->actual,
+            .earlier_digest = candidate.listed_digest,
+            .size = size,
+            .suspect_zeros = zeros < kSuspectZeros ? 0 : zeros};
+  }
+
+  const bool updates_;
+  stores::files::SealPlan plan_;
+  std::unique_ptr<state::StoreState> state_;
+  engine::Engine engine_;
+};
+
+}  // namespace
+
+SealReport seal(const Runtime& runtime, const SealRequest& request, const Call& call) {
+  Supervisor supervisor(runtime, call);
+  const auto state = std::make_shared<CallState>(
+      runtime, supervisor, CheckRequest{.reading = request.reading}, StoreWork());
+  const auto work = [state, request]() -> SealReport {
+    try {
+      return Sealer(platform::absolute_path(request.folder), request.update, *state).run();
+    } catch (const Failure& failure) {
+      return {.error = failure.message()};
+    } catch (const Stopped&) {
+      return {.error = about_calls::Plain::store_not_listed};
+    }
+  };
+  return supervisor.run(work).value_or(SealReport{.error = about_calls::Plain::store_hangs});
+}
+
+}  // namespace blobcheck::operations

@@ -1,0 +1,219 @@
+#include "stores/files/listed_files.h"
+
+#include <algorithm>
+#include <array>
+#include <variant>
+
+#include "base/escape.h"
+#include "base/text.h"
+#include "platform/paths.h"
+#include "stores/plain_text.h"
+
+namespace blobcheck::stores::files {
+namespace {
+
+using about_models::BadLine;
+using about_models::ListPassedOver;
+
+// Nothing if it leads out of `folder`.
+std::optional<StorePath> path_in(const Path& folder, const std::string& name) {
+  if (!name.starts_with('/')) {
+    return path_below(name);
+  }
+  const auto inner = StorePath::within(folder, name);
+  return inner && !inner->is_top() ? inner : std::nullopt;
+}
+
+bool names_a_model(const ListLine& line) {
+  return format_promised_by(line.name.substr(line.name.rfind('/') + 1)).has_value();
+}
+
+class ListReader {
+ public:
+  ListReader(Builder& builder, const FolderContents& contents, bool is_beside_store)
+      : builder_(builder), contents_(contents), is_beside_store_(is_beside_store) {}
+
+  ListedFiles read() && {
+    std::vector<StorePath> lists;
+    for (const auto& [path, type] : contents_.files) {
+      if (is_checksum_list(path.name())) {
+        lists.push_back(path);
+      }
+    }
+    const auto nearness = [](const StorePath& list) {
+      return std::pair(list.names().size(), list.name() != kListName);
+    };
+    std::ranges::stable_sort(lists, std::greater(), nearness);
+    for (const StorePath& list : lists) {
+      read_list(list);
+    }
+    const Path root = platform::resolved_path(builder_.root());
+    for (Path folder = root; folder.has_relative_path();) {
+      folder = folder.parent_path();
+      read_list_above(folder, StorePath::within(folder, root).value_or(StorePath()));
+    }
+    return std::move(listed_);
+  }
+
+ private:
+  // What NAME.sha256 is for. ComfyUI's extensions leave the model's own ending out of NAME.
+  [[nodiscard]] std::optional<StorePath> file_beside(const StorePath& list) const {
+    constexpr std::array<const char*, 7> kEndings{"",    ".safetensors", ".gguf", ".ckpt",
+                                                  ".pt", ".pth",         ".bin"};
+    const std::string name = list.name();
+    if (name == kListName) {
+      return std::nullopt;
+    }
+    const std::string stem = name.substr(0, name.size() - kSidecarEnding.size());
+    if (!is_plain_name(stem)) {
+      return std::nullopt;
+    }
+    const auto* const ending = std::ranges::find_if(kEndings, [&](const char* candidate) {
+      const StorePath path = list.parent() / (stem + candidate);
+      return !builder_.is_absent(path) && !platform::is_folder(builder_.path_to(path));
+    });
+    return list.parent() / (stem + (ending == kEndings.end() ? "" : *ending));
+  }
+
+  // As it stands, unless only the spelling of a hand or of Windows names a file that is there.
+  [[nodiscard]] std::variant<StorePath, BadLine::Cause> file_meant_by(
+      const StorePath& list, const std::string& name) const {
+    if (name.empty() || name == "-") {
+      const auto beside = file_beside(list);
+      return beside ? std::variant<StorePath, BadLine::Cause>(*beside) : BadLine::Cause::no_name;
+    }
+    const StorePath folder = list.parent();
+    const auto exact = path_in(builder_.path_to(folder), name);
+    if (!exact) {
+      return BadLine::Cause::leads_out;
+    }
+    std::string tidy(trimmed(name));
+    std::ranges::replace(tidy, '\\', '/');
+    const bool is_utf8 = valid_utf8(name) == name;
+    if ((tidy == name && is_utf8) || !builder_.is_absent(folder / exact->text())) {
+      return folder / exact->text();
+    }
+    const auto other = path_below(tidy);
+    if (!other || !is_utf8) {
+      return is_utf8 ? BadLine::Cause::leads_out : BadLine::Cause::not_utf8;
+    }
+    return folder / other->text();
+  }
+
+  void take_line(const StorePath& path, ChecksumList& list, const ListLine& line,
+                 const StorePath& file) {
+    const auto [known, is_new] = listed_.files.try_emplace(file, ListedFile{line.digest, path});
+    if (is_new) {
+      known->second.is_absent = !contents_.files.contains(file) && builder_.is_absent(file);
+    } else if (known->second.digest != line.digest) {
+      list.add_fault(BadLine::Cause::disagrees, line.number,
+                     known->second.list.value_or(path).text());
+    }
+    if (path.text() == kListName) {
+      listed_.own_lines.emplace_back(file, line);
+    }
+  }
+
+  void take_lines(const StorePath& path, ChecksumList& list) {
+    bool names_files_of_store = false;
+    for (const ListLine& line : list.lines) {
+      builder_.stop_if_overdue();
+      const auto meant = file_meant_by(path, line.name);
+      const StorePath* const file = std::get_if<StorePath>(&meant);
+      if (file == nullptr) {
+        list.add_fault(std::get<BadLine::Cause>(meant), line.number, line.name);
+      } else if (!is_plain_file(*file)) {
+        names_files_of_store = true;
+      } else if (*file != path) {  // `sha256sum * > SHA256SUMS` may list the list.
+        take_line(path, list, line, *file);
+      }
+    }
+    if (names_files_of_store) {
+      pass_over(path, ListPassedOver::Cause::names_files_of_store);
+    }
+  }
+
+  // A store's own rules say what its files should be, and whether they may be replaced.
+  [[nodiscard]] bool is_plain_file(const StorePath& file) const {
+    const auto names = file.names();
+    return !contents_.lies_in_store(file) && std::ranges::find(names, kOwnFolder) == names.end();
+  }
+
+  void pass_over(const StorePath& list, ListPassedOver::Cause cause) {
+    builder_.note(FindingKind::not_checked, list, ListPassedOver{cause, builder_.path_to(list)});
+  }
+
+  [[nodiscard]] bool lies_near_a_model(const StorePath& list) const {
+    const std::string folder = list.parent().text() + '/';
+    for (auto file = contents_.files.upper_bound(list.parent());
+         file != contents_.files.end() && file->first.text() < list.parent().text() + '0'; ++file) {
+      if (file->first.text().starts_with(folder) && format_promised_by(file->first.name())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void read_list(const StorePath& path) {
+    // Whoever names a home for its stores does not ask about the lists of every download in it.
+    const bool is_asked_for =
+        !is_beside_store_ || path.parent().is_top() || lies_near_a_model(path);
+    const auto beside = file_beside(path);
+    const std::string model = beside && format_promised_by(beside->name()) ? beside->text() : "";
+    try {
+      std::string bytes = builder_.read_metadata_or_throw(path).value_or("#");
+      ChecksumList list = parse_checksum_list(bytes);
+      if (!is_asked_for && std::ranges::none_of(list.lines, names_a_model)) {
+        pass_over(path, ListPassedOver::Cause::names_no_model);
+        return;
+      }
+      take_lines(path, list);
+      if (path.text() == kListName) {
+        listed_.own_list = std::move(bytes);
+      }
+      if (list.fault) {
+        builder_.note_invalid(path, *list.fault, model);
+      }
+    } catch (const InvalidMetadata& fault) {
+      is_asked_for ? builder_.note_invalid(path, fault.message(), model)
+                   : pass_over(path, ListPassedOver::Cause::names_no_model);
+    } catch (const platform::Error& error) {
+      is_asked_for ? (void)builder_.note_unreadable(path, error, model)
+                   : pass_over(path, ListPassedOver::Cause::names_no_model);
+    }
+    if (!beside) {
+      builder_.inventory().shared_metadata.push_back(path);
+    }
+  }
+
+  // Its faults are for a check of its own folder. Here they only leave a file without a digest.
+  void read_list_above(const Path& folder, const StorePath& way_down) {
+    builder_.stop_if_overdue();
+    const auto bytes =
+        platform::read_if_possible(folder / std::string(kListName), kMaxManifestBytes);
+    try {
+      for (const ListLine& line : parse_checksum_list(bytes.value_or("#")).lines) {
+        const auto file = path_in(folder, line.name).value_or(StorePath()).within(way_down);
+        if (file && !file->is_top() && is_plain_file(*file)) {
+          listed_.files.try_emplace(*file, ListedFile{line.digest, {}, builder_.is_absent(*file)});
+        }
+      }
+    } catch (const InvalidMetadata&) {
+      return;
+    }
+  }
+
+  Builder& builder_;
+  const FolderContents& contents_;
+  const bool is_beside_store_;
+  ListedFiles listed_;
+};
+
+}  // namespace
+
+ListedFiles read_checksum_lists(Builder& builder, const FolderContents& contents,
+                                bool is_beside_store) {
+  return ListReader(builder, contents, is_beside_store).read();
+}
+
+}  // namespace blobcheck::stores::files

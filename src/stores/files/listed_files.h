@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "stores/files/checksum_list.h"
+#include "stores/files/folder_contents.h"
+
+// Which file each line of a folder's checksum lists means.
+namespace blobcheck::stores::files {
+
+struct ListedFile {
+  Digest digest;
+  std::optional<StorePath> list;  // Nothing for one in a folder above the store.
+  bool is_absent = false;
+};
+
+struct ListedFiles {
+  std::map<StorePath, ListedFile> files;
+  // The SHA256SUMS at the top, which is the one that `seal` writes.
+  std::string own_list;
+  std::vector<std::pair<StorePath, ListLine>> own_lines;
+};
+
+// The nearest list counts. Where the folder is named for a store, a list further down that names no
+// model file is passed over.
+ListedFiles read_checksum_lists(Builder& builder, const FolderContents& contents,
+                                bool is_beside_store);
+
+}  // namespace blobcheck::stores::files

@@ -1,0 +1,179 @@
+#include "stores/files/plain_files.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "domain/messages/stores.h"
+#include "stores/model_files.h"
+#include "stores/sets/sets.h"
+
+namespace blobcheck::stores::files {
+namespace {
+
+using about_models::PartIsAbsent;
+
+class PlainFileReader {
+ public:
+  PlainFileReader(Builder& builder, const FolderContents& contents, Purpose purpose)
+      : builder_(builder),
+        contents_(contents),
+        purpose_(purpose),
+        listed_(read_checksum_lists(builder, contents, purpose.is_beside_store)) {}
+
+  ListedFiles read() && {
+    const std::vector<FileSet> sets = find_sets(builder_, files_that_are_here(), {});
+    for (const FileSet& set : sets) {
+      for (const auto* const parts : {&set.present, &set.absent}) {
+        for (const StorePath& part : *parts) {
+          set_of_.emplace(part, set.name.text());
+        }
+      }
+      if (set.index) {
+        set_of_.emplace(*set.index, set.name.text());
+      }
+    }
+    for (const auto& [path, file] : listed_.files) {
+      add_listed(path, file);
+    }
+    for (const auto& [path, type] : contents_.files) {
+      add_unlisted(path);
+    }
+    for (const FileSet& set : sets) {
+      std::ranges::for_each(set.present, [&](const StorePath& part) { add_unseen_part(part); });
+      std::ranges::for_each(set.absent, [&](const StorePath& part) { add_absent_part(set, part); });
+    }
+    describe_store();
+    return std::move(listed_);
+  }
+
+ private:
+  [[nodiscard]] KnownFiles files_that_are_here() const {
+    KnownFiles known;
+    for (const auto& [path, type] : contents_.files) {
+      const auto file = listed_.files.find(path);
+      known.emplace_hint(
+          known.end(), path,
+          file == listed_.files.end() ? std::nullopt : std::optional(file->second.digest));
+    }
+    return known;
+  }
+
+  // `model` is empty for a file that belongs to none.
+  Use use_of(const StorePath& path, const std::string& model,
+             const std::optional<StorePath>& list) {
+    if (!model.empty()) {
+      builder_.add_model(model);
+    }
+    const bool is_weights = !model.empty() && format_promised_by(path.name());
+    return {builder_.add_referrer({.model = model, .path = list.value_or(path)}),
+            is_weights ? "model" : "file"};
+  }
+
+  [[nodiscard]] std::string model_of(const StorePath& path) const {
+    const auto set = set_of_.find(path);
+    return set == set_of_.end() ? path.text() : set->second;
+  }
+
+  void add_listed(const StorePath& path, const ListedFile& file) {
+    if (builder_.find_blob(path) != nullptr) {
+      return;
+    }
+    const auto format = format_promised_by(path.name());
+    // A damaged file may no longer begin as it did, so its ending has to do.
+    const bool is_model =
+        purpose_.every_file_is_a_model || set_of_.contains(path) ||
+        (format && (is_named_as_weights(path.name()) || is_model_file(builder_, path)));
+    const Use use = use_of(path, is_model ? model_of(path) : "", file.list);
+    Blob& blob = builder_.blob(path, file.digest);
+    blob.uses.push_back(use);
+    blob.format = format;
+    blob.is_listed = true;
+    blob.is_absent_part = file.is_absent;
+  }
+
+  void add_unlisted(const StorePath& path) {
+    if (format_promised_by(path.name()) && !listed_.files.contains(path) &&
+        (set_of_.contains(path) || is_model_file(builder_, path))) {
+      add_undigested(path);
+    }
+  }
+
+  // One with another ending, or behind a link to a folder.
+  void add_unseen_part(const StorePath& path) {
+    if (!listed_.files.contains(path) && !undigested_.contains(path)) {
+      add_undigested(path);
+    }
+  }
+
+  UndigestedFile& add_undigested(const StorePath& path) {
+    undigested_.insert(path);
+    UndigestedFile file{.path = path,
+                        .format = format_promised_by(path.name()).value_or(ModelFormat::archive),
+                        .uses = {use_of(path, model_of(path), std::nullopt)},
+                        .is_surely_model = set_of_.contains(path),
+                        .may_be_lfs_pointer = contents_.may_be_lfs_pointer(path)};
+    if (purpose_.is_beside_store) {
+      file.kind = FindingKind::not_checked;
+      file.message = about_models::FilePassedOver{builder_.path_to(path)};
+    }
+    return builder_.inventory().undigested.emplace_back(std::move(file));
+  }
+
+  bool has_download_under_way(const StorePath& folder) {
+    if (!busy_folders_) {
+      busy_folders_.emplace();
+      for (const auto& [path, type] : contents_.files) {
+        if (is_partial_download(path.name()) && is_being_written(builder_.path_to(path))) {
+          busy_folders_->insert(path.parent());
+        }
+      }
+    }
+    return busy_folders_->contains(folder);
+  }
+
+  void add_absent_part(const FileSet& set, const StorePath& path) {
+    if (!listed_.files.contains(path)) {
+      mark_as_absent_part(add_undigested(path), set,
+                          has_download_under_way(path.parent())
+                              ? PartIsAbsent::State::may_be_arriving
+                              : PartIsAbsent::State::absent);
+    }
+  }
+
+  void describe_store() {
+    Inventory& inventory = builder_.inventory();
+    if (contents_.is_cut_short) {
+      using about_stores::UnfinishedSearch;
+      builder_.note(FindingKind::not_checked, {},
+                    UnfinishedSearch{UnfinishedSearch::Cause::too_many_folders, inventory.root});
+    }
+    inventory.plain_file_help =
+        about_models::MendPlainFiles{inventory.root, !listed_.files.empty()};
+    inventory.bad_manifest_help = Verbatim{
+        "A checksum list or an index has no digest to be repaired by. Put back a copy, or mend it "
+        "in an editor."};
+    inventory.after_repair =
+        Verbatim{"After a repair, restart any program that has the model loaded."};
+    if (!purpose_.is_beside_store) {
+      inventory.record_digests = {Step::Purpose::recheck,
+                                  {"blobcheck", "seal", inventory.root.string()},
+                                  about_models::Plain::seal_them};
+    }
+  }
+
+  Builder& builder_;
+  const FolderContents& contents_;
+  const Purpose purpose_;
+  ListedFiles listed_;
+  std::map<StorePath, std::string> set_of_;
+  std::set<StorePath> undigested_;
+  std::optional<std::set<StorePath>> busy_folders_;
+};
+
+}  // namespace
+
+ListedFiles add_plain_files(Builder& builder, const FolderContents& contents, Purpose purpose) {
+  return PlainFileReader(builder, contents, purpose).read();
+}
+
+}  // namespace blobcheck::stores::files

@@ -1,0 +1,143 @@
+#include "stores/files/sealing.h"
+
+#include <map>
+#include <set>
+
+#include "domain/messages/sealing.h"
+#include "stores/files/files.h"
+#include "stores/files/plain_files.h"
+#include "stores/generic/generic.h"
+#include "stores/model_files.h"
+#include "stores/sets/sets.h"
+
+namespace blobcheck::stores::files {
+namespace {
+
+using Fate = SealEntry::Fate;
+
+void require_plain_folder(const Path& folder, const StopCondition& stop) {
+  if (const auto info = platform::info_of(folder); !info || info->type != FileType::folder) {
+    throw Failure(about_sealing::NoFolder{folder});
+  }
+  if (const auto store = store_around(folder, stop)) {
+    throw Failure(about_sealing::LiesInStore{store->root, store->kind->name});
+  }
+  if (const StorePath list(kListName); platform::link_target(list.under(folder))) {
+    throw Failure(about_sealing::UnusableList{list, about_sealing::Plain::list_is_link});
+  }
+}
+
+// A list that cannot be used may have had the digest of a file that is damaged by now.
+void take_findings(SealPlan& plan) {
+  for (const Finding& finding : plan.inventory.findings) {
+    const StorePath path = StorePath::parse(finding.path).value_or(StorePath());
+    if (finding.severity() == Severity::notice) {
+      continue;
+    }
+    if (is_checksum_list(path.name())) {
+      throw Failure(about_sealing::UnusableList{path, finding.message});
+    }
+    plan.left_out.push_back({path, Fate::refused, finding.message});
+  }
+}
+
+Message why_not_for_sealing(const StorePath& path) {
+  if (is_partial_download(path.name())) {
+    return about_sealing::Plain::is_partial;
+  }
+  if (generic::digest_in_name(path.parent().name(), path.name())) {
+    return about_sealing::Plain::is_named_by_digest;
+  }
+  return {};
+}
+
+SealCandidate candidate_at(Inventory& inventory, const StorePath& path) {
+  inventory.referrers.push_back({.path = path});
+  return {{.path = path,
+           .format = format_promised_by(path.name()),
+           .uses = {{inventory.referrers.size() - 1}},
+           .is_surely_model = is_named_as_weights(path.name())}};
+}
+
+void add_unlisted_files(SealPlan& plan, const FolderContents& contents) {
+  std::set<StorePath> refused;
+  for (const SealEntry& entry : plan.left_out) {
+    refused.insert(entry.path);
+  }
+  for (const auto& [path, type] : contents.files) {
+    if (plan.listed.files.contains(path) || is_checksum_list(path.name()) ||
+        refused.contains(path)) {
+      continue;
+    }
+    if (Message why = why_not_for_sealing(path); !why.empty()) {
+      plan.left_out.push_back({path, Fate::passed_over, std::move(why)});
+    } else if (type == FileType::regular || is_named_as_weights(path.name()) ||
+               platform::is_regular_file(plan.inventory.path_to(path))) {
+      plan.candidates.push_back(candidate_at(plan.inventory, path));
+    }
+  }
+}
+
+}  // namespace
+
+SealPlan plan_sealing(const Path& folder, const StopCondition& stop) {
+  require_plain_folder(folder, stop);
+  Builder builder(folder, std::string(kKind), stop);
+  FolderContents contents{.keeps_every_file = true};
+  walk_plain_folders(builder, Reach::everywhere, contents);
+  SealPlan plan{.listed = add_plain_files(builder, contents, {})};
+  plan.inventory = std::move(builder).finish(false);
+  take_findings(plan);
+  add_unlisted_files(plan, contents);
+
+  for (const auto& [path, file] : plan.listed.files) {
+    SealCandidate& candidate = plan.candidates.emplace_back(candidate_at(plan.inventory, path));
+    candidate.listed_digest = file.digest;
+    // A nearer list that agrees with ours would not agree with a renewed line.
+    candidate.is_in_own_list = file.list == StorePath(kListName);
+  }
+  for (const UndigestedFile& file : plan.inventory.undigested) {
+    if (file.is_absent_part) {
+      plan.left_out.push_back({file.path, Fate::passed_over, file.message});
+    }
+  }
+  for (const StorePath& store : contents.stores) {
+    if (!is_hidden(store)) {
+      plan.left_out.push_back({store, Fate::passed_over, about_sealing::Plain::is_store});
+    }
+  }
+  for (const StorePath& link : contents.links_to_folders) {
+    plan.left_out.push_back({link, Fate::passed_over, about_sealing::Plain::is_link_to_folder});
+  }
+  return plan;
+}
+
+std::string list_after(const ListedFiles& listed, const std::vector<SealEntry>& entries) {
+  std::map<StorePath, const SealEntry*> changed;
+  std::string added;
+  for (const SealEntry& entry : entries) {
+    if (entry.fate == Fate::sealed) {
+      added += checksum_line(entry.digest.value(), entry.path);
+    } else if (entry.fate == Fate::renewed || entry.fate == Fate::dropped) {
+      changed.emplace(entry.path, &entry);
+    }
+  }
+  std::string text;
+  std::size_t copied = 0;
+  for (const auto& [path, line] : listed.own_lines) {
+    if (const auto change = changed.find(path); change != changed.end()) {
+      text.append(listed.own_list, copied, line.place.offset - copied);
+      text += change->second->digest ? checksum_line(*change->second->digest, path) : "";
+      copied = line.place.end();
+    }
+  }
+  text.append(listed.own_list, copied);
+  if (!added.empty() && !text.empty() && !text.ends_with('\n')) {
+    text += '\n';
+  }
+  // An empty list is what a power cut leaves.
+  return text.empty() && added.empty() && !changed.empty() ? "# No file is sealed.\n"
+                                                           : text + added;
+}
+
+}  // namespace blobcheck::stores::files

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "domain/seal.h"
+#include "stores/files/listed_files.h"
+
+// Which files `seal` is about, and the list that it writes.
+namespace blobcheck::stores::files {
+
+struct SealCandidate {
+  UndigestedFile file;  // With a format if its structure can be checked.
+  std::optional<Digest> listed_digest;
+  bool is_in_own_list = false;
+};
+
+struct SealPlan {
+  Inventory inventory;
+  ListedFiles listed;
+  std::vector<SealCandidate> candidates;  // Those with a digest too.
+  std::vector<SealEntry> left_out;
+};
+
+// Throws Failure if the folder cannot be sealed, and Stopped.
+SealPlan plan_sealing(const Path& folder, const StopCondition& stop);
+
+// The folder's own list with these changes. Every other byte of it stays.
+std::string list_after(const ListedFiles& listed, const std::vector<SealEntry>& entries);
+
+}  // namespace blobcheck::stores::files

@@ -1,0 +1,165 @@
+#include "verify/examination.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "domain/messages/blobs.h"
+#include "engine/chunk_reader.h"
+#include "engine/judge.h"
+#include "engine/zeros.h"
+#include "formats/memory.h"
+#include "platform/route.h"
+
+namespace blobcheck::verify {
+namespace {
+
+constexpr std::size_t kLongestZeroRead = kMiB;
+
+// Any range of a file, even where only whole pages can be read.
+class RangeReader {
+ public:
+  RangeReader(const Path& path, bool distrusts_cache, const engine::Context& context)
+      : context_(context),
+        reader_(context.disk.open(path, distrusts_cache || context.settings.from_disk
+                                            ? platform::ReadMode::direct
+                                            : platform::ReadMode::cached)) {}
+
+  [[nodiscard]] platform::FileInfo info() const { return reader_->info(); }
+  [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
+
+  // Valid until the next call. Throws Stopped, FileChanged or platform::Error.
+  std::span<const std::byte> read(ByteRange range) {
+    if (context_.stop.is_overdue()) {
+      throw Stopped();
+    }
+    const std::size_t before = reader_->is_direct() ? range.offset % platform::kPageBytes : 0;
+    const std::size_t wanted = before + range.length;
+    (void)context_.rate.admit(wanted, context_.stop);
+    std::byte* const memory = buffer_.with_room_for(wanted);
+    if (reader_->read(memory, wanted, range.offset - before) < wanted) {
+      throw engine::FileChanged();
+    }
+    bytes_read_ += wanted;
+    return {memory + before, range.length};
+  }
+
+ private:
+  const engine::Context& context_;
+  std::unique_ptr<platform::Reader> reader_;
+  platform::PageBuffer buffer_;
+  std::uint64_t bytes_read_ = 0;
+};
+
+// As far as time allows.
+std::uint64_t count_leading_zeros(RangeReader& file, std::uint64_t size,
+                                  const StopCondition& stop) {
+  std::uint64_t zeros = 0;
+  for (std::size_t step = platform::kPageBytes; zeros < size && (zeros == 0 || !stop.is_met());
+       step = std::min(2 * step, kLongestZeroRead)) {
+    const auto bytes = file.read({zeros, std::min<std::uint64_t>(step, size - zeros)});
+    if (!engine::is_all_zero(bytes)) {
+      break;
+    }
+    zeros += bytes.size();
+  }
+  return zeros;
+}
+
+void read_structure(Examination& seen, const Question& question, const engine::Context& context) {
+  using Shape = formats::Structure::Shape;
+  RangeReader file(question.path, question.distrusts_cache, context);
+  const auto read = [&](std::span<std::byte> buffer, std::uint64_t offset) {
+    std::ranges::copy(file.read({offset, buffer.size()}), buffer.begin());
+  };
+  Ranges damage = question.damage;
+  if (question.may_be_cut) {
+    damage.push_back(
+        {seen.info.size(), std::numeric_limits<std::uint64_t>::max() - seen.info.size()});
+  }
+  seen.structure = formats::examine({seen.info.size(), read}, question.format, damage);
+  if (question.counts_zeros &&
+      (seen.structure.shape == Shape::zero_header || seen.structure.shape == Shape::no_model)) {
+    seen.leading_zeros = count_leading_zeros(file, seen.info.size(), context.stop);
+  }
+  seen.bytes_read = file.bytes_read();
+  // These quote the file, so root must not have been led to it by a link of someone who may not.
+  const bool quotes = !seen.structure.fault.empty() || !seen.structure.hurt_tensors.empty();
+  if (!file.info().is_unchanged(seen.info) ||
+      (quotes && !platform::open_guarded(question.path).info().is_same_file(seen.info))) {
+    throw engine::FileChanged();
+  }
+}
+
+template <ModelFormat Format>
+bool is_loadable(std::span<const std::byte> content) {
+  return !formats::examine(formats::bytes_in(content), Format).is_unloadable;
+}
+
+}  // namespace
+
+Examination examine(const Question& question, const engine::Context& context) {
+  using Status = engine::Outcome::Status;
+  Examination seen;
+  engine::Outcome failure;
+  try {
+    if (context.stop.is_overdue()) {
+      throw Stopped();
+    }
+    const auto info = context.disk.look_at(question.path);
+    failure.info = seen.info = info.value_or(platform::FileInfo());
+    if (!info) {
+      engine::mark_absent(failure, question.path);
+    } else if (info->type != FileType::regular) {
+      failure.status = Status::not_a_file;
+    } else {
+      read_structure(seen, question, context);
+      return seen;
+    }
+  } catch (const platform::Error& error) {
+    engine::mark_unreadable(failure, question.path, error.cause());
+  } catch (const engine::FileChanged&) {
+    failure.status = Status::unstable;
+    failure.detail = about_blobs::Plain::changed_while_read;
+  } catch (const Stopped&) {
+    failure.status = Status::not_reached;
+  }
+  return {.failure = std::move(failure), .info = seen.info};
+}
+
+std::uint64_t trailing_zeros(const Path& path, const engine::Context& context) {
+  try {
+    RangeReader file(path, false, context);
+    const std::uint64_t size = file.info().size();
+    std::uint64_t start = size;
+    for (std::size_t step = platform::kPageBytes; start > 0;
+         step = std::min(2 * step, kLongestZeroRead)) {
+      const std::uint64_t length = std::min<std::uint64_t>(step, start);
+      const auto bytes = file.read({start - length, length});
+      const auto last = std::find_if(bytes.rbegin(), bytes.rend(),
+                                     [](std::byte byte) { return byte != std::byte{0}; });
+      start -= static_cast<std::uint64_t>(last - bytes.rbegin());
+      if (last != bytes.rend()) {
+        break;
+      }
+    }
+    return size - start;
+  } catch (const std::exception&) {
+    return 0;
+  }
+}
+
+engine::Target::ContentTest test_for_loadable(ModelFormat format) {
+  switch (format) {
+    case ModelFormat::gguf:
+      return is_loadable<ModelFormat::gguf>;
+    case ModelFormat::safetensors:
+      return is_loadable<ModelFormat::safetensors>;
+    case ModelFormat::archive:
+      return is_loadable<ModelFormat::archive>;
+    case ModelFormat::unnamed:
+      break;
+  }
+  return is_loadable<ModelFormat::unnamed>;
+}
+
+}  // namespace blobcheck::verify

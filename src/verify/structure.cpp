@@ -1,0 +1,211 @@
+#include "verify/structure.h"
+
+#include <algorithm>
+
+#include "domain/messages/models.h"
+#include "verify/diagnosis.h"
+#include "verify/undigested.h"
+
+namespace blobcheck::verify {
+namespace {
+
+bool may_not_load(const Blob& blob, const std::optional<engine::Outcome>& outcome) {
+  return blob.format && outcome && outcome->is_sound() && !outcome->passed_content_test;
+}
+
+// Runs of zeros that checkpoints vouch for are the model's own.
+Ranges known_damage(const Evidence& evidence, std::uint64_t size) {
+  const Ranges bad = joined(evidence.bad_segments);
+  if (bad.empty() || evidence.zeros.runs.empty()) {
+    return bad.empty() ? evidence.zeros.runs : bad;
+  }
+  return without(evidence.zeros.runs, without({{0, size}}, bad));
+}
+
+std::optional<Question> question_for_blob(const Inventory& inventory, const Blob& blob,
+                                          const std::optional<engine::Outcome>& outcome,
+                                          const Scope& scope, const engine::Settings& settings) {
+  if (may_not_load(blob, outcome)) {
+    if (settings.quick && !scope.must_load && outcome->info.size() > settings.largest_small_blob) {
+      return std::nullopt;
+    }
+    return Question{inventory.path_to(blob.path), *blob.format};
+  }
+  if (!blob.format || !outcome || !only_differs_from_its_name(*outcome)) {
+    return std::nullopt;
+  }
+  const auto declared = Inventory::declared_size(blob);
+  return Question{
+      .path = inventory.path_to(blob.path),
+      .format = *blob.format,
+      .damage = known_damage(*outcome->evidence, outcome->info.size()),
+      .may_be_cut = !declared || static_cast<std::uint64_t>(*declared) > outcome->info.size(),
+      .distrusts_cache = true};
+}
+
+void describe_with_header(Finding& finding, const formats::Structure& structure) {
+  using Shape = formats::Structure::Shape;
+  finding.tensors = structure.hurt_tensors;
+  if (finding.declared_size) {
+    return;
+  }
+  if (structure.declared_size) {
+    finding.declared_size = static_cast<std::int64_t>(*structure.declared_size);
+  }
+  // Zeros over a header or an end record make a file of the right length look cut short.
+  const bool has_wrong_length =
+      (structure.shape == Shape::truncated || structure.shape == Shape::oversized) &&
+      (structure.declared_size || finding.kind == FindingKind::digest_mismatch);
+  if (has_wrong_length) {
+    finding.kind =
+        structure.shape == Shape::truncated ? FindingKind::truncated : FindingKind::oversized;
+    finding.message = structure.fault;
+    finding.ranges.clear();
+    finding.ranges_omitted = 0;
+  } else if (structure.shape == Shape::malformed && finding.kind == FindingKind::digest_mismatch) {
+    finding.actions.push_back({Action::Kind::remark, structure.fault});
+  }
+}
+
+class StructureTeller {
+ public:
+  StructureTeller(StoreReport& report, const Inventory& inventory, const Examinations& examinations,
+                  const Scope& scope)
+      : report_(report), inventory_(inventory), examinations_(examinations), scope_(scope) {}
+
+  void tell(const Outcomes& outcomes) {
+    std::unordered_map<std::string_view, const formats::Structure*> headers;
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      const Blob& blob = inventory_.blobs[i];
+      if (may_not_load(blob, outcomes[i])) {
+        tell_if_unloadable(blob, *outcomes[i]);
+      } else if (const Examination* const seen =
+                     blob.format && outcomes[i] ? examination_of(blob.path) : nullptr;
+                 seen != nullptr && !seen->failure && seen->info.is_unchanged(outcomes[i]->info)) {
+        headers.emplace(blob.path.text(), &seen->structure);
+      }
+    }
+    for (Finding& finding : report_.findings) {
+      if (const auto header = finding.actual_digest ? headers.find(finding.path) : headers.end();
+          header != headers.end()) {
+        describe_with_header(finding, *header->second);
+        has_changed_ = true;
+      }
+    }
+    report_.findings.reserve(report_.findings.size() + inventory_.undigested.size());
+    std::ranges::for_each(inventory_.undigested,
+                          [&](const UndigestedFile& file) { tell_of(file); });
+    if (has_changed_) {
+      sort_findings(report_.findings);
+      report_.grade_models();
+    }
+  }
+
+ private:
+  [[nodiscard]] const Examination* examination_of(const StorePath& path) const {
+    const auto seen = examinations_.find(path);
+    return seen == examinations_.end() ? nullptr : &seen->second;
+  }
+
+  void count(const Finding& finding) {
+    report_.blobs.damaged += finding.severity() == Severity::damage ? 1U : 0U;
+    report_.blobs.unverified += finding.severity() == Severity::unverified ? 1U : 0U;
+  }
+
+  void add(Finding finding) {
+    report_.findings.push_back(std::move(finding));
+    has_changed_ = true;
+  }
+
+  void tell_if_unloadable(const Blob& blob, const engine::Outcome& outcome) {
+    const Examination* const seen = examination_of(blob.path);
+    if (seen == nullptr || seen->failure || !seen->info.is_unchanged(outcome.info)) {
+      if (scope_.must_load) {
+        tell_of_unread_header(blob, seen);
+      }
+      return;
+    }
+    if (!seen->structure.is_unloadable) {
+      return;
+    }
+    Finding finding = inventory_.finding_for(blob, FindingKind::unloadable,
+                                             about_models::Unloadable{seen->structure.fault});
+    finding.size = outcome.info.size();
+    finding.counts_as_damage = scope_.must_load;
+    if (scope_.must_load) {
+      --(outcome.status == engine::Outcome::Status::verified ? report_.blobs.verified
+                                                             : report_.blobs.unchanged);
+      count(finding);
+    }
+    add(std::move(finding));
+  }
+
+  // It has no digest, so that nothing takes the blob for one to be mended.
+  void tell_of_unread_header(const Blob& blob, const Examination* seen) {
+    const Examination changed{.failure =
+                                  engine::Outcome{.status = engine::Outcome::Status::absent}};
+    const bool has_failed = seen == nullptr || seen->failure;
+    Finding finding = judge_by_structure(inventory_, {blob.path, blob.format, blob.uses},
+                                         has_failed ? seen : &changed);
+    finding.message = about_models::HeaderNotRead{finding.message};
+    add(std::move(finding));
+  }
+
+  void tell_of(const UndigestedFile& file) {
+    Finding finding = judge_by_structure(inventory_, file, examination_of(file.path));
+    // Every shard tells of these, and one counts them.
+    if (!scope_.shard || scope_.shard->index == 0) {
+      count(finding);
+    }
+    for (const std::string& name : finding.models) {
+      const auto model = std::ranges::lower_bound(report_.models, name, {}, &ModelReport::name);
+      if (model != report_.models.end() && model->name == name) {
+        ++model->blobs;
+        model->size += finding.size.value_or(0);
+      }
+    }
+    add(std::move(finding));
+  }
+
+  StoreReport& report_;
+  const Inventory& inventory_;
+  const Examinations& examinations_;
+  const Scope& scope_;
+  bool has_changed_ = false;
+};
+
+}  // namespace
+
+Examinations examine_model_files(const Inventory& inventory, const Outcomes& outcomes,
+                                 const Scope& scope, engine::Engine& engine) {
+  const engine::Context& context = engine.context();
+  Examinations examinations;
+  std::vector<std::pair<Question, Examination*>> questions;
+  for (const UndigestedFile& file : inventory.undigested) {
+    if (file.format) {
+      questions.emplace_back(question_about(inventory, file), &examinations[file.path]);
+    }
+  }
+  // The bytes of a blob were counted when it was hashed.
+  const std::size_t counted = questions.size();
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    const Blob& blob = inventory.blobs[i];
+    if (auto question = question_for_blob(inventory, blob, outcomes[i], scope, context.settings);
+        question && !examinations.contains(blob.path)) {
+      questions.emplace_back(std::move(*question), &examinations[blob.path]);
+    }
+  }
+  context.workers.for_each_index(context.settings.jobs, questions.size(), [&](std::size_t i) {
+    const auto& [question, answer] = questions[i];
+    *answer = examine(question, context);
+    engine.count_read(i < counted ? answer->bytes_read : 0);
+  });
+  return examinations;
+}
+
+void add_structure(StoreReport& report, const Inventory& inventory, const Outcomes& outcomes,
+                   const Examinations& examinations, const Scope& scope) {
+  StructureTeller(report, inventory, examinations, scope).tell(outcomes);
+}
+
+}  // namespace blobcheck::verify
