@@ -62,7 +62,7 @@ class PlainFileReader {
   Use use_of(const StorePath& path, const std::string& model,
              const std::optional<StorePath>& list) {
     if (!model.empty()) {
-      builder_.add_model(model);
+      builder_.add_model(model).key = model;
     }
     const bool is_weights = !model.empty() && format_promised_by(path.name());
     return {builder_.add_referrer({.model = model, .path = list.value_or(path)}),
