@@ -71,7 +71,8 @@ Structure judge_length(const Bytes& file, const GgufHeader& header, Doubt doubt)
   }
   // A writer that ignores the alignment between tensors may have ignored it before them too.
   if (header.has_stray_offsets) {
-    return unknown();
+    const bool is_cut = file.size + header.alignment <= end && doubt != Doubt::any_length;
+    return is_cut ? cut_short(file.size, std::nullopt) : unknown();
   }
   if (file.size > padded_end) {
     return doubt == Doubt::none ? judge_extra_bytes(file, header, end) : unknown();

@@ -48,8 +48,8 @@ bool is_web_page(std::string_view head) {
 }
 
 bool is_text(std::string_view head) {
-  return std::all_of(head.begin(), head.end(), [](char byte) {
-    return static_cast<unsigned char>(byte) >= ' ' || (byte >= '\t' && byte <= '\r');
+  return std::all_of(head.begin(), head.end(), [](unsigned char byte) {
+    return (byte >= ' ' && byte != 0xFF) || (byte >= '\t' && byte <= '\r');
   });
 }
 
