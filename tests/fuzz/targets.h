@@ -22,13 +22,16 @@ bool reports(std::string_view input);
 bool challenge(std::string_view input);
 bool token(std::string_view input);
 bool content_range(std::string_view input);
+bool gguf(std::string_view input);
+bool safetensors(std::string_view input);
+bool zip(std::string_view input);
 
 struct Target {
   std::string_view name;  // Also of its file in corpus/.
   bool (*run)(std::string_view input);
 };
 
-constexpr std::array<Target, 14> kTargets{{
+constexpr std::array<Target, 17> kTargets{{
     {"manifest", manifest},
     {"tree", tree},
     {"model-name", model_name},
@@ -43,6 +46,9 @@ constexpr std::array<Target, 14> kTargets{{
     {"challenge", challenge},
     {"token", token},
     {"content-range", content_range},
+    {"gguf", gguf},
+    {"safetensors", safetensors},
+    {"zip", zip},
 }};
 
 inline void require(bool holds, const char* promise) {

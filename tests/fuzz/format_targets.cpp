@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <cstring>
+
+#include "base/units.h"
+#include "formats/model_file.h"
+#include "fuzz/targets.h"
+#include "report/wording/wording.h"
+
+namespace blobcheck::fuzz {
+namespace {
+
+using formats::Structure;
+using Shape = Structure::Shape;
+
+// A file of `size` bytes: the input, a stretch of `hole` zeros in its middle, and zeros after it.
+// That way a short input reaches the code for long files.
+struct MadeUpFile {
+  std::string_view input;
+  std::uint64_t size = input.size();
+  std::uint64_t hole = 0;
+
+  void read(std::span<std::byte> buffer, std::uint64_t offset) const {
+    require(!buffer.empty() && offset < size && buffer.size() <= size - offset,
+            "a read lies within the file");
+    require(buffer.size() <= kMiB, "no count sizes a read");
+    std::memset(buffer.data(), 0, buffer.size());
+    const std::size_t half = input.size() / 2;
+    copy(input.substr(0, half), 0, buffer, offset);
+    copy(input.substr(half), half + hole, buffer, offset);
+  }
+
+  static void copy(std::string_view part, std::uint64_t place, std::span<std::byte> buffer,
+                   std::uint64_t offset) {
+    const std::uint64_t begin = std::max(place, offset);
+    const std::uint64_t end = std::min(place + part.size(), offset + buffer.size());
+    if (begin < end) {
+      std::memcpy(&buffer[begin - offset], &part[begin - place], end - begin);
+    }
+  }
+};
+
+void check_structure(const Structure& found, std::uint64_t size) {
+  const bool is_fault = found.shape >= Shape::zero_header;
+  require(is_fault == !report::words_for(found.fault).empty(), "exactly the faults have words");
+  require(is_fault || !found.is_unloadable, "only a fault is unloadable");
+  require(found.hurt_tensors.size() <= formats::kMaxNamedTensors, "few tensors are named");
+  require(found.shape != Shape::whole || found.declared_size == size, "a whole file has its size");
+  require(found.shape != Shape::truncated || !found.declared_size || *found.declared_size > size,
+          "a truncated file is shorter than it says");
+  require(found.shape != Shape::oversized || found.declared_size.value() < size,
+          "an oversized file is longer than it says");
+}
+
+Structure examined(const MadeUpFile& file, ModelFormat promised, const Ranges& damage = {}) {
+  const auto read = [&](std::span<std::byte> buffer, std::uint64_t at) { file.read(buffer, at); };
+  Structure found = formats::examine({file.size, read}, promised, damage);
+  check_structure(found, file.size);
+  require(!damage.empty() || found.hurt_tensors.empty(), "without damage no tensor is hurt");
+  return found;
+}
+
+bool check_model_file(std::string_view input, ModelFormat promised) {
+  const std::uint64_t size = input.size();
+  const Structure found = examined({input}, promised);
+  const Structure hurt = examined({input}, promised, {{size / 2, kMiB}});
+  require(hurt.shape == found.shape && hurt.fault == found.fault, "damage changes only the names");
+  if (size % 8 == 0) {
+    const std::uint64_t hole = size % 128 == 0 ? 132 * kKiB : 4 * kKiB;
+    examined({input, size + hole, hole}, promised, {{0, size + hole}});
+  }
+  if (promised == ModelFormat::archive) {
+    return found.shape == Shape::whole;
+  }
+  const Structure unnamed = examined({input}, ModelFormat::unnamed);
+  require(found.shape != Shape::whole || unnamed.shape == Shape::whole,
+          "a whole file needs no name");
+  if (found.shape == Shape::truncated && found.declared_size) {
+    const Shape grown = examined({input, *found.declared_size}, promised).shape;
+    require(grown == Shape::whole || grown == Shape::unknown, "the declared size is enough");
+  }
+  if (found.shape == Shape::oversized) {
+    require(examined({input, *found.declared_size}, promised).shape == Shape::whole,
+            "the declared size is not too much");
+  }
+  if (found.shape == Shape::whole && promised == ModelFormat::safetensors) {
+    require(examined({input, size - 1}, promised).shape == Shape::truncated, "a cut is caught");
+  }
+  return found.shape == Shape::whole;
+}
+
+}  // namespace
+
+bool gguf(std::string_view input) {
+  return check_model_file(input, ModelFormat::gguf);
+}
+
+bool safetensors(std::string_view input) {
+  return check_model_file(input, ModelFormat::safetensors);
+}
+
+bool zip(std::string_view input) {
+  return check_model_file(input, ModelFormat::archive);
+}
+
+}  // namespace blobcheck::fuzz
