@@ -1,0 +1,186 @@
+"""What real programs write raises no alarm, has the size that we compute, and is caught if cut."""
+
+import random
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support import real_writers as writers
+from support.files import GIB, KIB, random_bytes, unpack_store
+
+GGUF_PADDING = 31
+# Every type that llama.cpp still has.
+TENSOR_TYPES = {0, 1, 2, 3, *range(6, 31), 34, 35, 39, 40, 41}
+# Nothing makes Q8_1, Q8_K, I8, I16, I32, I64 or F64. llama-gguf-split copies them, and would
+# refuse a file in which they had another size.
+COPIED_TYPES = [(9, 288), (15, 292), (24, 256), (25, 512), (26, 1024), (27, 2048), (28, 2048)]
+# These spend seconds on tables before they begin, so they share runs.
+SLOW = {"IQ1_S", "IQ1_M", "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ2_M"}
+
+
+def findings_by_path(report):
+    faults = [finding for finding in report.findings if finding["severity"] != "notice"]
+    assert len(faults) == len({finding["path"] for finding in faults})
+    return {finding["path"]: finding for finding in faults}
+
+
+def assert_no_alarm(blobcheck, folder):
+    report = blobcheck.report(folder)
+    assert (report.store["kind"], report.verdict) == ("files", "incomplete")
+    found = {path: (f["kind"], f["size"]) for path, f in findings_by_path(report).items()}
+    assert found == {path.name: ("no-digest", path.stat().st_size) for path in folder.iterdir()}
+
+
+def findings_for_cuts(blobcheck, cuts):
+    """Each cut is a file and a length, and must be found truncated."""
+    folder = blobcheck.scratch / "cuts"
+    folder.mkdir()
+    names = [f"{path.stem}.{length}{path.suffix}" for path, length in cuts]
+    for name, (path, length) in zip(names, cuts, strict=True):
+        with path.open("rb") as whole:
+            (folder / name).write_bytes(whole.read(length))
+    found = findings_by_path(blobcheck.report(folder))
+    assert {name: f["kind"] for name, f in found.items()} == dict.fromkeys(names, "truncated")
+    return [found[name] for name in names]
+
+
+def assert_cuts_are_caught(blobcheck, files, padding=0):
+    """The shortest cut that takes more than padding must also give the real size."""
+    noise = random.Random(0)
+    sizes = [path.stat().st_size for path in files]
+    cuts = [(path, size - padding - 1) for path, size in zip(files, sizes, strict=True)]
+    for path, longest in list(cuts):
+        cuts += [(path, length) for length in (12, *noise.sample(range(13, longest), 6))]
+    findings = findings_for_cuts(blobcheck, cuts)
+    assert [finding.get("declared_size") for finding in findings[: len(files)]] == sizes
+
+
+@pytest.fixture(scope="module")
+def quantized(public_folder):
+    """A folder with a file for each quantization."""
+    folder = public_folder / "quantized"
+    folder.mkdir()
+    source = writers.write_llama(public_folder / "source.gguf")
+    importance = writers.write_importance_matrix(public_folder / "importance")
+    runs = [
+        ("IQ1", "IQ1_S", ["attn_q=iq1_m"]),
+        ("IQ2", "IQ2_M", ["attn_k=iq2_xxs", "attn_q=iq2_xs"]),
+        ("NVFP4", "Q8_0", ["blk=nvfp4"]),
+        *((name, name, []) for name in writers.quantizations() if name not in SLOW),
+    ]
+
+    def quantize(name, quantization, overrides):
+        options = ["--pure", "--imatrix", importance]
+        options += [word for override in overrides for word in ("--tensor-type", override)]
+        writers.quantize(source, folder / f"{name}.gguf", quantization, *options)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda run: quantize(*run), runs))
+    with_vectors = writers.write_llama(public_folder / "vectors.gguf", COPIED_TYPES)
+    (copy,) = writers.split(with_vectors, public_folder / "copied")
+    copy.rename(folder / "copied.gguf")
+    return folder
+
+
+@pytest.fixture
+def small_model(scratch):
+    """It has a tokenizer, and tensors of several shapes."""
+    blobs = (unpack_store("ollama", scratch) / "blobs").iterdir()
+    return max(blobs, key=lambda path: path.stat().st_size)
+
+
+def test_no_tensor_type_that_llama_cpp_writes_raises_an_alarm(blobcheck, quantized):
+    assert set().union(*map(writers.tensor_types, quantized.iterdir())) == TENSOR_TYPES
+    assert_no_alarm(blobcheck, quantized)
+
+
+def test_a_cut_of_any_quantization_is_caught_and_gives_the_real_size(blobcheck, quantized):
+    assert_cuts_are_caught(blobcheck, sorted(quantized.iterdir()), GGUF_PADDING)
+
+
+def test_every_cut_of_one_quantized_file_is_caught(blobcheck, quantized):
+    path = quantized / "Q1_0.gguf"
+    size = path.stat().st_size
+    lengths = [*range(KIB), *range(KIB, size - GGUF_PADDING, 61)]
+    findings_for_cuts(blobcheck, [(path, length) for length in lengths])
+
+
+@pytest.mark.parametrize("options", [[], ["--no-tensor-first-split"]])
+def test_a_split_model_raises_no_alarm_until_a_part_is_cut_or_removed(
+    blobcheck, scratch, small_model, options
+):
+    model = writers.quantize(small_model, scratch / "q4.gguf", "Q4_K_M", "--allow-requantize")
+    parts = writers.split(model, scratch / "parts", "--split-max-tensors", "4", *options)
+    assert len(parts) >= 3
+    assert_no_alarm(blobcheck, scratch / "parts")
+    assert_cuts_are_caught(blobcheck, [model, *parts[len(options) :]], GGUF_PADDING)
+
+    for part in (parts[0], parts[-1]):
+        aside = part.rename(scratch / "aside")
+        report = blobcheck.report(scratch / "parts")
+        assert (report.verdict, report.finding("missing")["path"]) == ("damaged", part.name)
+        aside.rename(part)
+
+
+def test_what_the_safetensors_package_writes_raises_no_alarm_until_it_is_cut(blobcheck, scratch):
+    dtypes = {
+        1: ["bool", "uint8", "int8", "float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu"],
+        2: ["uint16", "int16", "float16", "bfloat16"],
+        4: ["uint32", "int32", "float32"],
+        8: ["uint64", "int64", "float64", "complex64"],
+    }
+    typed = {name: (name, [3, 5], 15 * size) for size, names in dtypes.items() for name in names}
+    typed["packed"] = ("float4_e2m1fn_x2", [3, 5], 15)
+    odd = {
+        'é "\\\n': ("float32", [], 4),
+        "empty": ("float16", [0, 9], 0),
+        **{f"layers.{n}.weight": ("uint8", [n], n) for n in range(300)},
+    }
+    folder = scratch / "weights"
+    folder.mkdir()
+    files = [
+        writers.save_safetensors(folder / "typed.safetensors", typed, {"format": "pt"}),
+        writers.save_safetensors(folder / "odd.safetensors", odd, {"picture": '"é' * 100_000}),
+    ]
+    writers.save_safetensors(folder / "none.safetensors", {})
+    assert_no_alarm(blobcheck, folder)
+    assert_cuts_are_caught(blobcheck, files)
+
+
+def write_zip(path, compression=zipfile.ZIP_STORED, comment=b"", members=3, offset=0):
+    """With an `offset`, all but the first member lie beyond a hole."""
+    with path.open("wb") as file, zipfile.ZipFile(file, "w", compression) as archive:
+        archive.comment = comment
+        archive.writestr("archive/data.pkl", random_bytes(9 * KIB))
+        archive.start_dir += offset
+        for number in range(members):
+            archive.writestr(f"archive/data/{number}", b"w")
+    return path
+
+
+def test_what_zipfile_writes_raises_no_alarm_until_it_is_cut(blobcheck, scratch, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 10)  # With more members it writes ZIP64.
+    folder = scratch / "weights"
+    folder.mkdir()
+    files = [
+        write_zip(folder / "stored.pt"),
+        write_zip(folder / "deflated.ckpt", zipfile.ZIP_DEFLATED),
+        write_zip(folder / "comment.pth", comment=b"c" * 65535),
+        write_zip(folder / "pytorch_model.bin", members=10),
+    ]
+    assert b"PK\6\6" in files[-1].read_bytes()[-100:], "not ZIP64"
+    assert_no_alarm(blobcheck, folder)
+    losses = (1, 22, 23, 42, 98, 99, 5 * KIB)  # In and around each of the end records.
+    findings_for_cuts(blobcheck, [(p, p.stat().st_size - n) for p in files for n in losses])
+
+
+def test_a_zip_of_over_4_gib_raises_no_alarm_until_it_is_cut(blobcheck, scratch):
+    folder = scratch / "weights"
+    folder.mkdir()
+    path = write_zip(folder / "large.pt", offset=5 * GIB)
+    assert zipfile.ZipFile(path).testzip() is None
+    assert_no_alarm(blobcheck, folder)
+    with path.open("r+b") as file:
+        file.truncate(path.stat().st_size - 1)
+    assert blobcheck.report(folder).faults == ["truncated"]
