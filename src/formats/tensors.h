@@ -11,8 +11,8 @@
 // Where a file's tensors lie, whatever its format.
 namespace blobcheck::formats {
 
-// A file with more is of unknown shape. The largest models have under half as many in all.
-constexpr std::size_t kMaxTensors = std::size_t{1} << 20U;
+// A file with more is of unknown shape. This bounds the memory, at 12 MiB.
+constexpr std::size_t kMaxTensors = std::size_t{1} << 19U;
 constexpr std::size_t kMaxShownNameBytes = 256;
 
 // It has no name, so that memory does not follow the names' length. Those wanted are read again.

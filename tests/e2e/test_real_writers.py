@@ -64,16 +64,18 @@ def quantized(public_folder):
     source = writers.write_llama(public_folder / "source.gguf")
     importance = writers.write_importance_matrix(public_folder / "importance")
     runs = [
-        ("IQ1", "IQ1_S", ["attn_q=iq1_m"]),
-        ("IQ2", "IQ2_M", ["attn_k=iq2_xxs", "attn_q=iq2_xs"]),
+        ("IQ1", "IQ1_S", ["attn_q=iq1_m", "blk=iq1_s"]),
+        ("IQ2", "IQ2_M", ["attn_k=iq2_xxs", "attn_q=iq2_xs", "blk=iq2_s"]),
         ("NVFP4", "Q8_0", ["blk=nvfp4"]),
         *((name, name, []) for name in writers.quantizations() if name not in SLOW),
     ]
 
     def quantize(name, quantization, overrides):
-        options = ["--pure", "--imatrix", importance]
-        options += [word for override in overrides for word in ("--tensor-type", override)]
-        writers.quantize(source, folder / f"{name}.gguf", quantization, *options)
+        options = [word for override in overrides for word in ("--tensor-type", override)]
+        target = folder / f"{name}.gguf"
+        writers.quantize(
+            source, target, quantization, "--imatrix", importance, *options or ["--pure"]
+        )
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda run: quantize(*run), runs))

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "formats/made_files.h"
+#include "formats/tensors.h"
 
 namespace blobcheck::formats {
 namespace {
@@ -222,6 +223,16 @@ TEST_CASE("a GGUF header is read up to the limit, and one beyond it is unknown")
     CHECK(with_tensor.examined_as(ModelFormat::gguf).shape == Shape::unknown);
     CHECK(with_tensor.furthest_read <= kMaxHeaderBytes);
   }
+}
+
+TEST_CASE("a GGUF with more tensors than are kept in memory is unknown") {
+  const std::string empty = MadeGguf{.tensors = {}, .pads_end = false}.bytes();
+  const std::string entry = MadeGguf().text("w") + std::string(16, '\0');
+  std::string bytes = with_number(empty, 8, kMaxTensors + 1);
+  for (std::size_t i = 0; i <= kMaxTensors; ++i) {
+    bytes += entry;
+  }
+  CHECK(as_gguf(bytes).shape == Shape::unknown);
 }
 
 TEST_CASE("arrays nested without end are unknown") {
