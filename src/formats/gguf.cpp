@@ -54,11 +54,19 @@ Structure judge_extra_bytes(const Bytes& file, const GgufHeader& header, std::ui
   }
   // A careless writer pads what is aligned already.
   const bool may_be_padding =
-      file.size == end + header.alignment && is_all_zeros(bytes_at(file, end, 32));
+      file.size == end + header.alignment && is_all_zeros(bytes_at(file, end, kUsualAlignment));
   if (may_be_padding || has_gaps(header.tensors, header.alignment)) {
     return unknown();
   }
   return perhaps_loadable(oversized(file.size, padded_end));
+}
+
+// llama.cpp's tools copy general.alignment to what they write, and align it as usual all the same.
+// Such a file is as long as it was published, so neither a cut nor a second download is to blame.
+bool fits_usual_alignment(const Bytes& file, const GgufHeader& header) {
+  const std::uint64_t data_bytes = header.tensors.empty() ? 0 : header.tensors.back().end;
+  return file.size ==
+         rounded_up(header.length, kUsualAlignment) + rounded_up(data_bytes, kUsualAlignment);
 }
 
 Structure judge_length(const Bytes& file, const GgufHeader& header, Doubt doubt) {
@@ -68,6 +76,9 @@ Structure judge_length(const Bytes& file, const GgufHeader& header, Doubt doubt)
   const std::uint64_t padded_end = rounded_up(end, header.alignment);
   if (file.size >= end && file.size <= padded_end) {
     return whole(file.size);
+  }
+  if (fits_usual_alignment(file, header)) {
+    return unknown();
   }
   // A writer that ignores the alignment between tensors may have ignored it before them too.
   if (header.has_stray_offsets) {

@@ -11,10 +11,11 @@
 namespace blobcheck::formats {
 
 constexpr std::string_view kGgufMagic = "GGUF";
+constexpr std::uint64_t kUsualAlignment = 32;
 
 struct GgufHeader {
   std::uint64_t length = 0;  // Without the padding after it.
-  std::uint64_t alignment = 32;
+  std::uint64_t alignment = kUsualAlignment;
   // Sorted, and without the empty ones. One of unknown size reaches to the next.
   Tensors tensors;
   // False if the size of a tensor, or the alignment, cannot be told.

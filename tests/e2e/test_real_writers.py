@@ -125,6 +125,16 @@ def test_a_split_model_raises_no_alarm_until_a_part_is_cut_or_removed(
         aside.rename(part)
 
 
+def test_an_alignment_that_llama_cpp_copies_and_does_not_keep_raises_no_alarm(blobcheck, scratch):
+    folder = scratch / "weights"
+    folder.mkdir()
+    for alignment in (8, 64, 1024):
+        source = writers.write_llama(folder / f"{alignment}.gguf", alignment=alignment)
+        for name in ("F32", "Q8_0"):
+            writers.quantize(source, folder / f"{alignment}-{name}.gguf", name)
+    assert_no_alarm(blobcheck, folder)
+
+
 def test_what_the_safetensors_package_writes_raises_no_alarm_until_it_is_cut(blobcheck, scratch):
     dtypes = {
         1: ["bool", "uint8", "int8", "float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu"],

@@ -1,4 +1,6 @@
 #include <array>
+#include <functional>
+#include <utility>
 
 #include "formats/made_files.h"
 #include "formats/tensors.h"
@@ -76,9 +78,14 @@ TEST_CASE("every cut of a GGUF is truncated, and any size that it declares is th
     const std::size_t padded_size = made.bytes().size();
     made.pads_end = false;
     SparseFile file{made.bytes()};
+    // With another alignment, one length is what llama.cpp would have written.
+    bool may_doubt = made.alignment != 32;
     while (file.size-- > 0) {
       INFO("round ", round, ", cut at ", file.size);
       const Structure found = file.examined_as(ModelFormat::gguf);
+      if (found.shape == Shape::unknown && file.size % 32 == 0 && std::exchange(may_doubt, false)) {
+        continue;
+      }
       REQUIRE(found.shape == Shape::truncated);
       REQUIRE(found.declared_size.value_or(padded_size) == padded_size);
       REQUIRE(found.is_unloadable == (file.size >= 4));
@@ -90,7 +97,7 @@ TEST_CASE("the size of each tensor type is known to the byte") {
   for (const auto& [type, row_bytes] : kRowBytes) {
     const MadeTensor tensor{"w", type, {256, 32}, 32 * row_bytes};
     const std::string bytes = MadeGguf{{tensor, tensor}}.bytes();
-    INFO("type ", static_cast<std::uint64_t>(type));
+    INFO("type ", tensor.type);
     CHECK(as_gguf(bytes).shape == Shape::whole);
     CHECK(as_gguf(bytes.substr(0, bytes.size() - 1)).declared_size == bytes.size());
     CHECK(as_gguf(bytes + "x").shape == Shape::oversized);
@@ -153,6 +160,17 @@ TEST_CASE("a writer's own way of padding raises no alarm, though a real cut stil
 
   const MadeGguf with_row_scales{{{"a", 24, {64}, 128}, {"b", 24, {64}, 128}}};
   CHECK(as_gguf(with_row_scales.bytes()).shape == Shape::unknown);
+}
+
+TEST_CASE("a GGUF that names one alignment and has the length of the usual one is unknown") {
+  for (const std::uint64_t alignment : {8U, 256U}) {
+    MadeGguf made{{{"a", 24, {256}, 256}, {"b", 24, {256}, 256}}};
+    made.add("general.name", 8, made.text("a name"));
+    made.add("general.alignment", 4, made.u32(alignment));
+    const std::string bytes = made.bytes();
+    CHECK(as_gguf(bytes).shape == Shape::unknown);
+    CHECK(as_gguf(bytes.substr(0, bytes.size() - 32)).shape == Shape::truncated);
+  }
 }
 
 TEST_CASE("bytes past a GGUF's padding make it oversized, but not unloadable") {

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "base/text.h"
 #include "formats/made_files.h"
 
@@ -127,7 +129,7 @@ TEST_CASE("a long string is passed over, wherever its escapes fall among the rea
   for (int i = 0; i < 40'000; ++i) {
     escapes += R"(\"\\)";
   }
-  for (std::size_t lead = 0; lead < 4; ++lead) {
+  for (std::size_t lead = 9000; lead < 9004; ++lead) {
     const std::string metadata = R"("__metadata__":{"a":")" + std::string(lead, 'x') + escapes;
     CHECK(with_members(metadata + "\"}," + tensor_json("w", 0, 4), 4).shape == Shape::whole);
   }

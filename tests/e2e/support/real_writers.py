@@ -32,11 +32,11 @@ def gguf_string(text):
     return struct.pack("<Q", len(text)) + text.encode()
 
 
-def padded(data):
-    return data + bytes(-len(data) % 32)
+def padded(data, alignment):
+    return data + bytes(-len(data) % alignment)
 
 
-def write_llama(path, vectors=()):
+def write_llama(path, vectors=(), alignment=32):
     """Just enough of a model for llama-quantize: MATRICES in F32, and then `vectors`.
 
     Each of those is a type's number and the bytes that WIDTH elements of it take.
@@ -46,6 +46,7 @@ def write_llama(path, vectors=()):
     tensors = [(name, [WIDTH, ROWS], 0, matrix) for name in MATRICES]
     tensors += [(f"vector.{n}", [WIDTH * ROWS], n, bytes(size * ROWS)) for n, size in vectors]
     numbers = {
+        "general.alignment": alignment,
         "llama.block_count": 1,
         "llama.context_length": 64,
         "llama.embedding_length": WIDTH,
@@ -61,8 +62,8 @@ def write_llama(path, vectors=()):
     for name, shape, kind, data in tensors:
         header += gguf_string(name)
         header += struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, kind, len(body))
-        body += padded(data)
-    path.write_bytes(padded(header) + body)
+        body += padded(data, alignment)
+    path.write_bytes(padded(header, alignment) + body)
     return path
 
 
