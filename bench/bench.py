@@ -22,8 +22,9 @@ class Bench:
     def store(self) -> Path:
         return self.folder / "models"
 
-    def blobcheck(self, *args: str | Path, name: str = "blobcheck") -> Runner:
-        return Runner(name, [self.build / "blobcheck", *args, "--state-dir", self.folder / "state"])
+    def blobcheck(self, *args: str | Path, name: str = "blobcheck", status: int = 0) -> Runner:
+        command = [self.build / "blobcheck", *args, "--state-dir", self.folder / "state"]
+        return Runner(name, command, status=status)
 
     def limit(self, name: str, *args: str | Path) -> Runner:
         return Runner(f"limit: {name}", [self.build / "blobcheck_limits", *args])
@@ -33,7 +34,13 @@ class Bench:
         for runner in runners:
             entrants.append(runner)
             if self.before and runner.command[0] == self.build / "blobcheck":
-                entrants.append(Runner("  the same, --before", [self.before, *runner.command[1:]]))
+                entrants.append(
+                    Runner(
+                        "  the same, --before",
+                        [self.before, *runner.command[1:]],
+                        status=runner.status,
+                    )
+                )
         race(title, entrants, prepare, self.rounds)
 
     def forget(self) -> None:

@@ -11,12 +11,16 @@ from pathlib import Path
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 
-def write_blob(folder: Path, size: int, seed: str, prefix: str = "sha256-") -> Path:
-    """Random bytes, under the name of their digest."""
+def write_blob(
+    folder: Path, size: int, seed: str, prefix: str = "sha256-", head: bytes = b""
+) -> Path:
+    """Random bytes after `head`, under the name of their digest."""
     folder.mkdir(parents=True, exist_ok=True)
     generator, digest, draft = random.Random(seed), hashlib.sha256(), folder / "draft"
     block = generator.randbytes(min(size, MIB))
     with draft.open("wb") as file:
+        digest.update(head)
+        file.write(head)
         for offset in range(0, size, MIB):
             chunk = (generator.randbytes(16) + block[16:])[: size - offset]
             digest.update(chunk)
@@ -25,15 +29,17 @@ def write_blob(folder: Path, size: int, seed: str, prefix: str = "sha256-") -> P
 
 
 def add_model(
-    store: Path, name: str, sizes: Sequence[int], host: str = "127.0.0.1:1"
+    store: Path, name: str, sizes: Sequence[int], host: str = "127.0.0.1:1", head: bytes = b""
 ) -> list[Path]:
     """An Ollama model with one layer of each size."""
-    blobs = [write_blob(store / "blobs", size, f"{name} {i}") for i, size in enumerate(sizes)]
+    blobs = [
+        write_blob(store / "blobs", size, f"{name} {i}", head=head) for i, size in enumerate(sizes)
+    ]
     layers = [
         {
             "mediaType": "application/vnd.ollama.image.model",
             "digest": blob.name.replace("-", ":"),
-            "size": size,
+            "size": len(head) + size,
         }
         for blob, size in zip(blobs, sizes, strict=True)
     ]

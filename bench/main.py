@@ -7,6 +7,7 @@ from pathlib import Path
 
 import checking
 import hook
+import model_files
 import repairing
 import scale
 import stores
@@ -23,6 +24,9 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         repairing.repair,
         stores.huggingface,
         stores.thousand,
+        model_files.seal,
+        model_files.digestless,
+        model_files.headers,
         scale.many,
         scale.huge,
     )

@@ -16,20 +16,23 @@ class Runner:
     name: str
     command: Command
     stdin: bytes = b""
+    status: int = 0
     seconds: list[float] = field(default_factory=list)
 
     def run(self, wrapper: Command = ()) -> float:
         began = time.perf_counter()
-        subprocess.run(
-            [*wrapper, *self.command], input=self.stdin, stdout=subprocess.DEVNULL, check=True
+        done = subprocess.run(
+            [*wrapper, *self.command], input=self.stdin, stdout=subprocess.DEVNULL
         )
+        if done.returncode != self.status:
+            raise subprocess.CalledProcessError(done.returncode, done.args)
         return time.perf_counter() - began
 
     def peak_mib(self) -> float:
         # A child of this process would start out with this process's own peak.
         with tempfile.NamedTemporaryFile("r") as figure:
             self.run(["/usr/bin/time", "-f", "%M", "-o", figure.name])
-            return int(figure.read()) / 1024
+            return int(figure.read().split()[-1]) / 1024
 
 
 def race(title: str, runners: Sequence[Runner], prepare: Callable[[], None], rounds: int) -> None:

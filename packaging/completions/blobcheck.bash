@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 _blobcheck() {
   local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-  local commands='check repair prestart quarantine merge selftest'
+  local commands='check repair prestart quarantine seal merge selftest'
   local output='--format --report --quiet' engine='--jobs --kernel'
   local check="--model --all --quarantine --kind --host --from-disk --quick --max-age --state-dir
-    --no-state --deadline --rate-limit --shard $output $engine"
+    --no-state --deadline --rate-limit --shard --loadable --ignore-missing $output $engine"
   local word command='' words=''
   COMPREPLY=()
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
@@ -14,7 +14,7 @@ _blobcheck() {
   case $previous in
     --format) words='text json prometheus monitoring' ;;
     --kind) words='ollama generic huggingface oci registry git-lfs npm bazel restic containerd
-      docker-model-runner ramalama' ;;
+      docker-model-runner ramalama files' ;;
     --kernel) words='shani-x2 shani-sse-x2 avx2-x8 libcrypto' ;;
     --report | --state-dir | --from) return ;;
     --model | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --stall-timeout)
@@ -26,6 +26,7 @@ _blobcheck() {
         repair:-*) words="--help $check --from --offline --insecure --dry-run --stall-timeout" ;;
         prestart:-*) words="--help $check --strict" ;;
         quarantine:-*) words='--help --all --kind --yes' ;;
+        seal:-*) words="--help --update --quiet --state-dir --no-state $engine" ;;
         merge:-*) words="--help $output" ;;
         selftest:-*) words="--help $engine" ;;
         *:-*) words="--help $check --version" ;;

@@ -92,6 +92,8 @@ struct UndigestedFile {
   FindingKind kind = FindingKind::no_digest;
   Message message;
   bool is_surely_model = false;  // Though it may not begin as one: a set has it as a part.
+  // A store recorded it under this name, so content that we do not know is no fault.
+  bool is_recorded = false;
   bool is_absent_part = false;
   bool may_be_lfs_pointer = false;
   // If its origin can tell its digest: the Blob that it then is, whose `home` is still a folder.

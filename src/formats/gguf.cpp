@@ -46,18 +46,13 @@ std::optional<Doubt> doubt_about_last_tensor(const GgufHeader& header) {
 
 Structure judge_extra_bytes(const Bytes& file, const GgufHeader& header, std::uint64_t end) {
   const std::uint64_t padded_end = rounded_up(end, header.alignment);
-  // Ollama has stored a model and its projector as one file.
-  for (const std::uint64_t offset : {end, padded_end}) {
-    if (bytes_at(file, offset, kGgufMagic.size()) == kGgufMagic) {
-      return whole(file.size);
-    }
-  }
   // A careless writer pads what is aligned already.
   const bool may_be_padding =
       file.size == end + header.alignment && is_all_zeros(bytes_at(file, end, kUsualAlignment));
   if (may_be_padding || has_gaps(header.tensors, header.alignment)) {
     return unknown();
   }
+  // Loaders ignore the rest, and Ollama has stored a model and its projector as one file.
   return perhaps_loadable(oversized(file.size, padded_end));
 }
 

@@ -55,14 +55,15 @@ void describe_with_header(Finding& finding, const formats::Structure& structure)
   // Zeros over a header or an end record make a file of the right length look cut short.
   const bool has_wrong_length =
       (structure.shape == Shape::truncated || structure.shape == Shape::oversized) &&
-      (structure.declared_size || finding.kind == FindingKind::digest_mismatch);
+      (structure.declared_size ||
+       (structure.is_unloadable && finding.kind == FindingKind::digest_mismatch));
   if (has_wrong_length) {
     finding.kind =
         structure.shape == Shape::truncated ? FindingKind::truncated : FindingKind::oversized;
     finding.message = structure.fault;
     finding.ranges.clear();
     finding.ranges_omitted = 0;
-  } else if (structure.shape == Shape::malformed && finding.kind == FindingKind::digest_mismatch) {
+  } else if (structure.is_unloadable && finding.kind == FindingKind::digest_mismatch) {
     finding.actions.push_back({Action::Kind::remark, structure.fault});
   }
 }

@@ -23,6 +23,8 @@ void describe_structure(Finding& finding, const UndigestedFile& file, const Exam
   } else if (seen.leading_zeros == seen.info.size()) {
     tell(FindingKind::zero_filled, about_blobs::Plain::all_zero);
     finding.ranges = {{0, seen.leading_zeros}};
+  } else if (file.is_recorded && !structure.is_unloadable) {
+    return;
   } else if (structure.shape == Shape::truncated) {
     tell(FindingKind::truncated, structure.fault);
   } else if (structure.shape == Shape::oversized) {

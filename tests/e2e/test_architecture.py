@@ -16,7 +16,7 @@ MAY_INCLUDE = {
     "hash": LOW,
     "formats": LOW,
     "net": LOW | {"platform"},
-    "stores": FILES,
+    "stores": FILES | {"formats"},
     "state": FILES,
     "engine": FILES | {"state"},
     "verify": CHECKING,

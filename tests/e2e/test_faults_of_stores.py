@@ -71,7 +71,7 @@ def test_a_damaged_blob_whose_two_reads_differ_is_unstable_and_stays(blobcheck, 
     args = [store, "--no-state", "--format", "json"]
     assert Report(shim.run(args)).faults == ["digest-mismatch"]
     places = [n for call, n, path in shim.calls if (call, path) == ("read", weights.path)]
-    fault = Fault("read", places[0 if read == "first" else -1], "garble")
+    fault = Fault("read", places[0 if read == "first" else 1], "garble")
     report = Report(shim.run([*args, "--quarantine"], fault))
     assert report.finding("unstable")["path"] == weights.name
     assert contents_of(store.path) == before

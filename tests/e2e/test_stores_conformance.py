@@ -118,7 +118,7 @@ def test_repair_from_a_copy_mends_a_store_whose_every_blob_is_damaged(blobcheck,
     assert blobcheck.report(*made.args).faults == []
 
 
-@only(MOVABLE)
+@only([layout for layout in MOVABLE if layout != "files"])
 def test_a_quarantined_blob_is_listed_and_can_be_restored(blobcheck, made):
     invert_byte(made.victim)
     before = contents_of(made.path)
@@ -177,13 +177,15 @@ def test_a_damaged_manifest_is_not_moved_even_as_a_generic_blob(blobcheck, scrat
     assert manifest.exists()
 
 
-@only([layout for layout in GENERATORS if layout not in ("guessed", "generic")])
+@only([layout for layout in GENERATORS if layout not in ("guessed", "generic", "files")])
 def test_a_folder_above_or_inside_a_store_means_that_store(blobcheck, made):
     zero(made.victim)
+    # A folder in a snapshot means one revision.
+    inside = next(p for p in made.victim.parents if "snapshots" not in p.parent.parts)
     for args in (
         [made.path.parent],
-        [made.victim.parent],
-        [made.victim.parent, "--kind", made.kind],
+        [inside],
+        [inside, "--kind", made.kind],
     ):
         report = blobcheck.report(*args)
         assert (report.store["kind"], report.blobs["verified"]) == (made.kind, len(made.blobs) - 1)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 from support import hub
 from support.files import KIB, contents_of, random_bytes, unpack_store, zero
 from support.made_store import hex_of, write
+from support.model_files import SHARDS, sharded
 from support.needs import tool
 from support.program import PATIENCE
 
@@ -61,6 +63,19 @@ def served(blobcheck):
             blobcheck.env[f"HF_HUB_DISABLE_{feature}"] = "1"
         yield server
     assert [seen.path for seen in server.requests if seen.method == "CONNECT"] == []
+
+
+@pytest.mark.parametrize("has_tree", [True, False])
+def test_a_fetched_shard_lies_just_as_hf_leaves_it(user, served, scratch, has_tree):
+    served.files = sharded()
+    user.run("hf", "download", hub.REPO, "--cache-dir", scratch / "whole")
+    user.run("hf", "download", hub.REPO, "--cache-dir", scratch / "part", "--exclude", SHARDS[1])
+    whole, part = (scratch / name / "models--acme--tiny" for name in ("whole", "part"))
+    for repo in () if has_tree else (whole, part):
+        shutil.rmtree(repo / "trees")
+    with hub.Hub(files=served.files) as served.storage:
+        user.follow(user.blobcheck.report(part / "snapshots" / hub.COMMIT))
+    assert contents_of(part) == contents_of(whole)
 
 
 def weights_in(cache):

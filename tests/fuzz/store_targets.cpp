@@ -3,10 +3,13 @@
 #include "base/store_path.h"
 #include "base/text.h"
 #include "fuzz/targets.h"
+#include "stores/files/checksum_list.h"
 #include "stores/huggingface/tree.h"
 #include "stores/json_text.h"
 #include "stores/manifest.h"
 #include "stores/ollama/names.h"
+#include "stores/plain_text.h"
+#include "stores/sets/weight_index.h"
 
 namespace blobcheck::fuzz {
 namespace {
@@ -75,6 +78,45 @@ bool tree(std::string_view input) {
             "a digest is well formed");
   }
   require(is_refused(parse_tree, bytes + "x"), "bytes after the object are refused");
+  return true;
+}
+
+bool checksum_list(std::string_view input) {
+  using stores::files::parse_checksum_list;
+  if (is_refused(parse_checksum_list, std::string(input))) {
+    return false;
+  }
+  const stores::files::ChecksumList list = parse_checksum_list(input);
+  std::uint64_t end = 0;
+  for (const stores::files::ListLine& line : list.lines) {
+    require(line.place.offset >= end && line.place.end() <= input.size(),
+            "lines lie apart, and in the list");
+    end = line.place.end();
+    require(lower_case(input.substr(line.place.offset, line.place.length)).find(line.digest.hex) !=
+                std::string::npos,
+            "a digest stands in its line");
+    if (const auto file = stores::path_below(line.name)) {
+      require(('/' + file->text() + '/').find("/../") == std::string::npos, "no name leads up");
+      const auto again = parse_checksum_list(stores::files::checksum_line(line.digest, *file));
+      require(!again.fault && again.lines.size() == 1 && again.lines[0].digest == line.digest &&
+                  stores::path_below(again.lines[0].name) == file,
+              "a line that is written reads back");
+    }
+  }
+  return !list.fault;
+}
+
+bool weight_index(std::string_view input) {
+  const std::string bytes(input);
+  if (is_refused(stores::parse_weight_index, bytes)) {
+    return false;
+  }
+  for (const StorePath& part : stores::parse_weight_index(bytes)) {
+    require(!part.is_top() && StorePath::parse(part.text()) == part,
+            "no part is outside its folder");
+  }
+  require(is_refused(stores::parse_weight_index, bytes.substr(0, bytes.rfind('}'))),
+          "an index that is cut short is refused");
   return true;
 }
 

@@ -25,13 +25,15 @@ bool content_range(std::string_view input);
 bool gguf(std::string_view input);
 bool safetensors(std::string_view input);
 bool zip(std::string_view input);
+bool checksum_list(std::string_view input);
+bool weight_index(std::string_view input);
 
 struct Target {
   std::string_view name;  // Also of its file in corpus/.
   bool (*run)(std::string_view input);
 };
 
-constexpr std::array<Target, 17> kTargets{{
+constexpr std::array<Target, 19> kTargets{{
     {"manifest", manifest},
     {"tree", tree},
     {"model-name", model_name},
@@ -49,6 +51,8 @@ constexpr std::array<Target, 17> kTargets{{
     {"gguf", gguf},
     {"safetensors", safetensors},
     {"zip", zip},
+    {"checksum-list", checksum_list},
+    {"weight-index", weight_index},
 }};
 
 inline void require(bool holds, const char* promise) {

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "domain/failure.h"
 #include "support/bytes.h"
+#include "support/rig.h"
 #include "support/testing.h"
 
 namespace blobcheck::repair {
@@ -12,6 +14,18 @@ namespace {
 constexpr std::uint64_t kPlannedSize = 16 * kMiB;
 constexpr ByteRange kNoTail{kPlannedSize, 0};
 constexpr ByteRange kSecondSegment{4 * kMiB, 4 * kMiB};
+
+TEST_CASE("a file is surveyed only while its path still leads to it") {
+  test::Rig rig;
+  const test::Scratch scratch;
+  scratch.write("source", "judged");
+  const platform::File judged = platform::File::open_to_read(scratch.path("source"));
+  engine::Engine engine(scratch.path(), rig.begin_run());
+  CHECK_NOTHROW(survey(judged, 6, engine));
+  scratch.remove("source");
+  scratch.write("source", "secret");
+  CHECK_THROWS_AS(survey(judged, 6, engine), Failure);
+}
 
 TEST_CASE("a run of zeros is fetched with a block on either side, as far as the blob goes") {
   const Ranges zeros{{0, 4096}, {kMiB, 4096}, {kPlannedSize - 4096, 4096}};

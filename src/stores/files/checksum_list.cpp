@@ -132,8 +132,9 @@ ChecksumList parse_checksum_list(std::string_view bytes) {
 }
 
 std::string checksum_line(const Digest& digest, const StorePath& file) {
-  // To sha256sum, "-" is standard input.
-  std::string name = file.text() == "-" ? "./-" : file.text();
+  // To sha256sum, "-" is standard input, and a name of blanks would be taken for none.
+  const bool needs_dot = file.text() == "-" || trimmed(file.text()).empty();
+  std::string name = (needs_dot ? "./" : "") + file.text();
   const bool needs_escapes = name.find_first_of("\\\n\r") != std::string::npos;
   boost::replace_all(name, "\\", "\\\\");
   boost::replace_all(name, "\n", "\\n");

@@ -131,7 +131,8 @@ class LocalDirReader {
           {.path = file,
            .format = format_promised_by(file.name()),
            .uses = {{builder_.add_referrer({.path = record})}},
-           .message = Verbatim{"its record does not say what its digest should be"}});
+           .message = Verbatim{"its record does not say what its digest should be"},
+           .is_recorded = true});
     }
   }
 

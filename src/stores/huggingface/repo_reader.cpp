@@ -249,7 +249,8 @@ class RepoReader {
       all.push_back({.path = path,
                      .format = format_promised_by(file.path.name()),
                      .uses = {use_by(file)},
-                     .message = Verbatim{"nothing in the cache says what its digest should be"}});
+                     .message = Verbatim{"nothing in the cache says what its digest should be"},
+                     .is_recorded = true});
     } else if (builder_.obstacle_on(path) == path) {
       builder_.note_invalid(file.path, Verbatim{"it is a link that leads to no file"}, repo_.name);
     }

@@ -1,6 +1,6 @@
 """A seeded generator of valid stores for every kind and layout that blobcheck knows."""
 
-from support import hub_stores, image_stores
+from support import hub_stores, image_stores, model_files
 from support.made_store import Dice, MadeStore, hex_of
 
 
@@ -27,12 +27,24 @@ def known_by_paths(kind, blobs, others=(), algorithm="sha256", **traits):
 CONTENT = "io.containerd.content.v1.content"
 GENERIC = ["{hex}", "x/sha256-{hex}", "sha256:{hex}", "y/sha256/{hex}", "{a}/{hex}", "{a}/{tail}"]
 
+
+def sealed_folder(path, dice):
+    store = MadeStore(path, "files")
+    names = ["m.onnx", "a b/é.txt", "-rf", "deep/er/x.bin", "vae.safetensors", "m.gguf"]
+    files = dict(zip(names, dice.contents(), strict=False))
+    for name, data in files.items():
+        store.add_blob(name, data)
+    store.add_file("SHA256SUMS", model_files.list_of(files))
+    return store
+
+
 GENERATORS = {
     "ollama": image_stores.ollama_store,
     "hf-cache": hub_stores.cache,
     "hf-shared": hub_stores.shared_cache,
     "hf-no-links": hub_stores.cache_without_links,
     "hf-local-dir": hub_stores.local_dir,
+    "files": sealed_folder,
     "oci": image_stores.oci_layout,
     "registry": image_stores.registry_storage,
     "git-lfs": known_by_paths(

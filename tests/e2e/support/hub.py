@@ -17,8 +17,8 @@ def is_large(data):
     return len(data) > KIB
 
 
-def listing():
-    for name, data in FILES.items():
+def listing(files):
+    for name, data in files.items():
         entry = {"type": "file", "path": name, "size": len(data), "oid": hex_of(data, "git")}
         if is_large(data):
             entry["oid"] = hex_of(b"its pointer", "git")
@@ -29,23 +29,30 @@ def listing():
 class Hub(Server):
     """Serves one revision of one model. With `storage`, it redirects downloads there."""
 
-    def __init__(self, storage=None):
+    def __init__(self, storage=None, files=FILES):
         super().__init__(self.serve)
+        self.files = files
+        self.tells_digests = True
         self.storage = storage
 
     def serve(self, request):
         route = unquote(request.route)
         name = route.removeprefix(f"/{REPO}/resolve/{COMMIT}/")
         if route.startswith(f"/api/models/{REPO}/tree/"):
-            request.reply(200, json.dumps(list(listing())).encode())
+            request.reply(200, json.dumps(list(listing(self.files))).encode())
         elif route.startswith(f"/api/models/{REPO}"):
             request.reply(200, json.dumps({"id": REPO, "sha": COMMIT}).encode())
-        elif name not in FILES:
+        elif name not in self.files:
             request.reply(404)
-        elif request.command == "HEAD":
-            etag = hex_of(FILES[name], "sha256" if is_large(FILES[name]) else "git")
-            request.reply(200, FILES[name], {"X-Repo-Commit": COMMIT, "ETag": f'"{etag}"'})
-        elif self.storage:
-            request.reply(302, headers={"Location": self.storage.url + request.route})
         else:
-            request.reply_with_range(FILES[name])
+            self.serve_file(request, self.files[name])
+
+    def serve_file(self, request, data):
+        etag = hex_of(data, "sha256" if is_large(data) else "git") if self.tells_digests else "1-a"
+        if request.command == "HEAD":
+            request.reply(200, data, {"X-Repo-Commit": COMMIT, "ETag": f'"{etag}"'})
+        elif self.storage:
+            place = self.storage.url + request.route
+            request.reply(302, headers={"Location": place, "X-Linked-Etag": f'"{etag}"'})
+        else:
+            request.reply_with_range(data)

@@ -1,0 +1,199 @@
+"""blobcheck seal."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from support.files import GIB, KIB, MIB, contents_of, fill_disk, give_to, invert_byte, zero
+from support.made_store import hex_of, write
+from support.model_files import INDEX, gguf, kinds_by_path, list_of, make_folder, sharded, torch_zip
+from support.needs import needs_root, tool
+from support.ollama_store import Store
+from support.program import NOBODY
+from support.terminal import Terminal
+
+FILES = {"a/m.pt": torch_zip(), "config.json": b"{}", "empty": b"", "m.gguf": gguf()}
+
+
+@pytest.fixture
+def folder(scratch):
+    return make_folder(scratch / "weights", FILES)
+
+
+def listed(folder):
+    return (folder / "SHA256SUMS").read_bytes()
+
+
+@pytest.mark.parametrize("checker", ["sha256sum", "shasum -a 256"])
+def test_real_programs_accept_the_list_whatever_the_names(blobcheck, folder, checker):
+    names = [
+        "-",
+        " ",
+        "a b/é",
+        "*x",
+        " x",
+        "x ",
+        "back\\slash",
+        "new\nline",
+        "#1",
+        os.fsdecode(b"\xff"),
+    ]
+    if checker == "sha256sum":
+        names.append("return\r")
+    make_folder(folder, {name: os.fsencode(name) for name in names})
+    assert blobcheck.run("seal", folder).returncode == 0
+    program, *options = checker.split()
+    told = subprocess.check_output(
+        [tool(program), *options, "--strict", "-c", "SHA256SUMS"], cwd=folder
+    )
+    assert (
+        told.count(b": OK\n")
+        == blobcheck.report(folder).blobs["verified"]
+        == len(names) + len(FILES)
+    )
+
+
+def test_it_writes_the_list_and_nothing_else_and_a_second_run_nothing(blobcheck, folder):
+    before = contents_of(folder)
+    done = blobcheck.run("seal", folder)
+    assert (done.returncode, done.stderr, "4 files sealed" in done.stdout) == (0, "", True)
+    assert listed(folder) == list_of(FILES)
+    assert contents_of(folder).keys() - before.keys() == {"SHA256SUMS"}
+    written = (folder / "SHA256SUMS").stat().st_ino
+    assert blobcheck.run("seal", folder, "--quiet").stdout == ""
+    assert (folder / "SHA256SUMS").stat().st_ino == written
+
+
+def test_it_leaves_out_what_is_hidden_in_a_store_unfinished_or_has_a_digest(blobcheck, folder):
+    Store(folder / "ollama").add_model()
+    others = {".env": b"", ".git/HEAD": b"", "n.gguf.part": b"", hex_of(b"right"): b"wrong"}
+    make_folder(folder, others | {"b/n": b"1", "b/SHA256SUMS": list_of({"n": b"1"})})
+    (folder / "linked").symlink_to(folder / "a")
+    os.mkfifo(folder / "pipe")
+    done = blobcheck.run("seal", folder)
+    assert (done.returncode, listed(folder)) == (0, list_of(FILES))
+    assert done.stdout.count("Passed over") == 4
+
+
+def test_it_keeps_every_byte_of_a_list_and_the_digest_of_a_changed_file(blobcheck, folder):
+    earlier = f"# mine\r\nSHA256 (m.gguf) = {hex_of(gguf())}\r\n{hex_of(b'')} *gone".encode()
+    write(folder / "SHA256SUMS", earlier).chmod(0o600)
+    invert_byte(folder / "m.gguf", 9 * KIB)
+    assert blobcheck.run("seal", folder).returncode == 0
+    assert listed(folder).startswith(earlier + b"\n")
+    assert (folder / "SHA256SUMS").stat().st_mode & 0o777 == 0o600
+    assert kinds_by_path(blobcheck.report(folder)) == {
+        "gone": "missing",
+        "m.gguf": "digest-mismatch",
+    }
+
+
+def test_update_renews_and_drops_lines_and_tells_the_digests_that_go(blobcheck, folder):
+    write(folder / "SHA256SUMS", b"# mine\n" + list_of(FILES))
+    write(folder / "m.gguf", gguf(2))
+    (folder / "empty").unlink()
+    done = blobcheck.run("seal", folder, "--update")
+    assert (done.returncode, hex_of(gguf()) in done.stdout) == (0, True)
+    now = {name: data for name, data in FILES.items() if data} | {"m.gguf": gguf(2)}
+    assert listed(folder) == b"# mine\n" + list_of(now)
+
+
+@pytest.mark.parametrize("name", ["m.gguf", "a/m.pt"])
+@pytest.mark.parametrize("harm", [zero, lambda path: os.truncate(path, 9 * KIB)])
+def test_a_broken_file_is_neither_sealed_nor_renewed(blobcheck, folder, name, harm):
+    harm(folder / name)
+    done = blobcheck.run("seal", folder)
+    assert (done.returncode, f"{name} was not sealed" in done.stderr) == (1, True)
+    assert listed(folder) == list_of({n: data for n, data in FILES.items() if n != name})
+    write(folder / "SHA256SUMS", list_of(FILES))
+    assert blobcheck.run("seal", folder, "--update").returncode == 1
+    assert listed(folder) == list_of(FILES)
+
+
+def test_a_broken_index_is_not_sealed(blobcheck, folder):
+    make_folder(folder, sharded() | {INDEX: b"{"})
+    assert blobcheck.run("seal", folder).returncode == 1
+    assert INDEX.encode() not in listed(folder)
+
+
+def test_update_keeps_the_line_of_a_link_whose_drive_is_away(blobcheck, folder):
+    blobcheck.run("seal", folder)
+    (folder / "config.json").unlink()
+    (folder / "config.json").symlink_to("/mnt/unplugged/config.json")
+    assert blobcheck.run("seal", folder, "--update").returncode == 1
+    assert listed(folder) == list_of(FILES)
+
+
+def test_update_changes_no_other_list(blobcheck, folder):
+    write(folder / "m.gguf.sha256", hex_of(gguf(2)))
+    done = blobcheck.run("seal", folder, "--update")
+    assert (done.returncode, "another list" in done.stderr) == (1, True)
+    assert blobcheck.report(folder).faults == ["digest-mismatch"]
+
+
+@pytest.mark.parametrize("name", ["SHA256SUMS", "a/SHA256SUMS", "m.gguf.sha256"])
+def test_nothing_is_sealed_while_a_list_is_damaged(blobcheck, folder, name):
+    write(folder / name, bytes(80))
+    before = contents_of(folder)
+    done = blobcheck.run("seal", folder, "--update")
+    assert (done.returncode, f"{name}: every byte is zero" in done.stderr) == (1, True)
+    assert contents_of(folder) == before
+
+
+def test_a_long_run_of_zeros_at_the_end_is_sealed_with_a_warning(blobcheck, folder):
+    write(folder / "stopped.gguf", gguf()[: -200 * KIB] + bytes(200 * KIB))
+    write(folder / "padded.gguf", gguf()[: -4 * KIB] + bytes(4 * KIB))
+    done = blobcheck.run("seal", folder)
+    (warning,) = done.stderr.splitlines()
+    assert (done.returncode, "stopped.gguf ends in 200" in warning) == (0, True)
+
+
+def test_a_store_a_file_and_a_linked_list_are_refused(blobcheck, scratch, folder, store):
+    store.add_model()
+    (folder / "SHA256SUMS").symlink_to(write(scratch / "elsewhere", list_of(FILES)))
+    before = contents_of(scratch)
+    for path in (store.path, store.path / "blobs", folder / "m.gguf", scratch / "absent", folder):
+        done = blobcheck.run("seal", path, "--no-state")
+        assert (done.returncode, "nothing was sealed" in done.stderr) == (1, True)
+    assert contents_of(scratch) == before
+
+
+def test_on_a_full_disk_the_earlier_list_stays_whole(blobcheck, scratch, mount):
+    folder = make_folder(mount(scratch / "disk"), {"a": b"1", "SHA256SUMS": list_of({"a": b"1"})})
+    fill_disk(folder)
+    before = contents_of(folder)
+    done = blobcheck.run("seal", folder)
+    assert (done.returncode, "No space left" in done.stderr) == (1, True)
+    assert contents_of(folder) == before
+
+
+def test_the_first_check_of_a_sealed_file_can_tell_where_it_is_damaged(blobcheck, folder):
+    path = write(folder / "large.gguf", gguf(size=4 * MIB))
+    blobcheck.run("seal", folder)
+    invert_byte(path, 9 * MIB)
+    finding = blobcheck.report(folder).finding("digest-mismatch")
+    assert finding["ranges"] == [{"offset": 8 * MIB, "length": 4 * MIB}]
+    assert "third" in finding["tensors"]
+
+
+def test_it_shows_progress_and_after_an_interrupt_keeps_what_it_has_read(blobcheck, folder):
+    os.truncate(write(folder / "huge", b"!"), 500 * GIB)
+    with Terminal(blobcheck, "seal", folder) as terminal:
+        terminal.wait_for("%")
+        terminal.process.send_signal(signal.SIGINT)
+        assert terminal.wait() == 1
+    assert "huge was not sealed" in terminal.screen
+    assert listed(folder) == list_of(FILES)
+
+
+@needs_root
+def test_root_gives_the_list_to_the_folders_owner_with_no_digest_of_a_secret(
+    blobcheck, scratch, folder
+):
+    write(scratch / "secret", b"1234").chmod(0o600)
+    (folder / "planted").symlink_to(scratch / "secret")
+    give_to(NOBODY, folder)
+    assert blobcheck.run("seal", folder).returncode == 1
+    assert (listed(folder), (folder / "SHA256SUMS").stat().st_uid) == (list_of(FILES), NOBODY)
