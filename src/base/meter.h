@@ -5,7 +5,7 @@
 
 namespace blobcheck {
 
-enum class Activity : std::uint8_t { checking, reading, fetching };
+enum class Activity : std::uint8_t { checking, reading, fetching, protecting };
 
 // How far the work has come. Workers add to it, and the caller's thread watches it.
 struct Meter {

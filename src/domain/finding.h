@@ -45,6 +45,20 @@ enum class FindingKind : std::uint8_t {
 constexpr std::size_t kMaxListedRanges = 1000;
 constexpr std::size_t kMaxListedTensors = 20;
 
+// What kept a repair from mending a blob.
+enum class Setback : std::uint8_t {
+  none,
+  passing,  // A stop, a lock, or a file that changed: the same command may work next time.
+  denied,
+  no_room_for_copy,
+  no_origin,
+  origin_unreachable,
+  origin_wants_login,
+  origin_lacks_blob,
+  origin_has_bad_copy,
+  other,
+};
+
 // What was done about a finding, or why nothing was.
 struct Action {
   enum class Kind : std::uint8_t {
@@ -57,6 +71,7 @@ struct Action {
 
   Kind kind = Kind::remark;
   Message detail;
+  Setback setback = Setback::none;
 };
 
 // What users call a blob, where they know it by a name.

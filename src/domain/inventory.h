@@ -11,6 +11,7 @@
 #include "domain/digest.h"
 #include "domain/finding.h"
 #include "domain/model_format.h"
+#include "domain/reading.h"
 #include "domain/step.h"
 
 namespace blobcheck {
@@ -42,6 +43,8 @@ struct Referrer {
   std::optional<FileName> file;
   std::optional<Origin> origin;
   std::vector<Step> refetch;  // How the owner gets the blobs again, once they are out of the way.
+  // How to make a model anew from its weights, if it has lost only what it needs to load.
+  std::optional<Step> rescue;
 };
 
 struct Use {
@@ -50,6 +53,11 @@ struct Use {
   std::optional<std::int64_t> declared_size;
   // False where the owner's sweep of unused blobs overlooks this use.
   bool keeps_blob = true;
+  enum class Need : std::uint8_t {
+    to_run,
+    to_load,  // The model can be made anew without it.
+    none,     // The model answers rightly whatever it holds, and is down only if it is absent.
+  } need = Need::to_run;
 };
 
 // A file that this user may not read, or the folder that is in the way of it.
@@ -100,6 +108,12 @@ struct UndigestedFile {
   std::shared_ptr<const Blob> once_known;
 };
 
+// A file that names blobs and is none itself, as it was when it was read.
+struct MetadataFile {
+  StorePath path;
+  FileIdentity identity;
+};
+
 // One state of a model, under one of its names.
 struct Revision {
   std::string name;              // Empty for what belongs to none.
@@ -122,6 +136,9 @@ struct Inventory {
   std::vector<Blob> blobs;
   std::vector<UndigestedFile> undigested;
   std::vector<Finding> findings;  // What reading the metadata showed.
+  std::vector<MetadataFile> metadata;
+  // What some files of metadata must hold, where their place tells that.
+  std::map<StorePath, std::string> implied_metadata;
   // Files of metadata whose faults may concern any model.
   std::vector<StorePath> shared_metadata;
 
@@ -140,6 +157,10 @@ struct Inventory {
   std::map<StorePath, std::optional<Step>> misplaced_files;
   // Every folder that may have a .blobcheck/ of its own.
   std::vector<StorePath> quarantine_parents{StorePath()};
+  // The owner deletes blobs that no manifest names.
+  bool is_swept = false;
+  // Where the owner keeps what it read from a blob, as <digest>.json, for as long as the name lasts.
+  std::optional<StorePath> header_cache;
   // Where the lock file goes while the store is changed: a folder that the owner leaves alone.
   StorePath lock_folder{kOwnFolder};
 
@@ -150,6 +171,8 @@ struct Inventory {
   Message frozen_because;
   // What the owner needs before it fetches one digest again, by that digest's hex.
   std::map<std::string, Step> before_refetch;
+  // What the user must know if a blob was damaged, mended or not, by its digest's hex.
+  std::map<std::string, Message> consequences;
   // How the owner fetches again, where no referrer says.
   std::vector<Step> refetch;
   // How files get the digests that they lack.
@@ -160,6 +183,7 @@ struct Inventory {
   Message misnamed_warning;
   Message bad_manifest_help;
   Message after_repair;
+  Message lost_blob_help;  // For when a repair found no source.
 
   // What every report on this store should say.
   std::vector<Message> notes;

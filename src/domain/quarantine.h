@@ -5,12 +5,22 @@
 #include <string>
 #include <vector>
 
+#include "base/ranges.h"
 #include "base/store_path.h"
 #include "domain/digest.h"
 #include "domain/message.h"
 
 // What a quarantine holds, and what a command did with it.
 namespace blobcheck {
+
+// What a repair in place overwrote in a file. The quarantine holds the bytes of `saved`, joined.
+struct Overwritten {
+  std::uint64_t old_size = 0;
+  std::uint64_t new_size = 0;
+  Ranges saved;
+  Ranges zeros;    // Or bad sectors.
+  Digest written;  // Of the bytes that took their place, joined.
+};
 
 // What quarantine knows of one file that it took in. This is a stored format.
 struct QuarantineRecord {
@@ -20,11 +30,16 @@ struct QuarantineRecord {
   std::string kind;  // The finding's kind and message, as the release that moved it put them.
   std::string message;
   std::vector<std::string> models;
+  std::optional<Overwritten> overwritten;
+  // The owner made it from a damaged blob, and makes it again by itself.
+  bool is_by_product = false;
+
+  [[nodiscard]] bool is_whole_blob() const { return !overwritten && !is_by_product; }
 };
 
 struct QuarantineEntry {
   // What a call did with it.
-  enum class Fate : std::uint8_t { listed, restored, older_copy_stays, purged, failed };
+  enum class Fate : std::uint8_t { listed, restored, older_copy_stays, by_product_stays, purged, failed };
 
   Digest digest;
   StorePath path;

@@ -55,6 +55,7 @@ struct StoreReport {
   std::vector<Finding> findings;
   std::vector<Step> advice;
   std::vector<Message> notes;  // What the user should know, with no command to run.
+  std::vector<Message> errors;  // They end up among the errors of the whole report.
   std::string machine;         // Tells machines with one host name apart. Empty if it is not known.
 
   // In a merged report, or where the store was named by the path of one model.

@@ -5,12 +5,15 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "domain/messages/healing.h"
 #include "operations/supervisor.h"
 #include "platform/error.h"
 #include "platform/paths.h"
+#include "repair/in_place/overwrite.h"
 #include "repair/quarantine/quarantine.h"
 #include "repair/store_lock.h"
 #include "repair/work_folder.h"
+#include "report/wording/wording.h"
 
 namespace blobcheck::operations {
 namespace {
@@ -221,6 +224,16 @@ class QuarantineWork {
     }
   }
 
+  void restore_one(const Inventory& store, const QuarantinedFile& item) const {
+    if (!item.record || !item.record->overwritten) {
+      repair::Quarantine(store, stop_).restore(item);
+    } else if (request_.digests.empty()) {
+      throw Failure(about_healing::Plain::undo_needs_digest);
+    } else {
+      repair::undo_overwrite(store, item, stop_, report::words_for);
+    }
+  }
+
   // Of each file, the newest copy goes back.
   void restore(const Inventory& store, const std::vector<QuarantinedFile>& chosen,
                QuarantineListing& listing) const {
@@ -232,8 +245,10 @@ class QuarantineWork {
       }
       if (item->record && restored.contains(item->record->path)) {
         entry->fate = QuarantineEntry::Fate::older_copy_stays;
+      } else if (item->record && item->record->is_by_product) {
+        entry->fate = QuarantineEntry::Fate::by_product_stays;
       } else {
-        entry->failure = attempt([&] { repair::Quarantine(store, stop_).restore(*item); });
+        entry->failure = attempt([&] { restore_one(store, *item); });
         entry->fate = QuarantineEntry::Fate::failed;
         if (entry->failure.empty()) {
           entry->fate = QuarantineEntry::Fate::restored;

@@ -43,8 +43,8 @@ StoreJob::StoreJob(std::shared_ptr<CallState> call, stores::Store store)
     : store_(std::move(store)), shared_(std::make_shared<Shared>()) {
   shared_->call = std::move(call);
   shared_->store = store_;
-  shared_->store.read = [read = store_.read](const StopCondition& stop) {
-    return repair::with_quarantined_files(read(stop));
+  shared_->store.read = [read = store_.read](const stores::Reading& reading) {
+    return repair::with_quarantined_files(read(reading));
   };
 }
 

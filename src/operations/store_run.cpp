@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <set>
+#include <utility>
 
 #include "domain/messages/calls.h"
 #include "hash/sha256.h"
@@ -168,6 +169,7 @@ class StoreRun {
       if (result.direct_reads_were_refused) {
         report_.warnings.emplace_back(about_calls::DirectReadsRefused{jobs_[i].store().root});
       }
+      std::ranges::move(std::exchange(result.report.errors, {}), std::back_inserter(report_.errors));
       state_problem = state_problem.empty() ? result.state_problem : state_problem;
       report_.stores.push_back(std::move(result.report));
     }
@@ -265,7 +267,7 @@ Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const Check
 }
 
 repair::Invocation invocation_of(const CheckRequest& request) {
-  return {.options = request.repeated_options, .models = request.models};
+  return {.options = request.repeated_options, .models = request.models, .is_read_by_others = request.is_read_by_others};
 }
 
 }  // namespace blobcheck::operations

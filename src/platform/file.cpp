@@ -16,6 +16,14 @@ File& File::operator=(File&& other) noexcept {
   return *this;
 }
 
+std::size_t File::read(std::span<std::byte> buffer, std::uint64_t offset) const {
+  std::size_t filled = 0;
+  for (std::size_t count = 1; count > 0 && filled < buffer.size(); filled += count) {
+    count = read_some(buffer.subspan(filled), offset + filled);
+  }
+  return filled;
+}
+
 std::optional<std::string> File::read_all(std::uint64_t limit) const {
   const std::uint64_t expected = info().size();
   if (expected > limit) {

@@ -30,6 +30,8 @@ class File {
 
   // One system call: it may give fewer bytes than there are, and gives 0 at the end.
   [[nodiscard]] std::size_t read_some(std::span<std::byte> buffer, std::uint64_t offset) const;
+  // Fewer only at the end of the file.
+  [[nodiscard]] std::size_t read(std::span<std::byte> buffer, std::uint64_t offset) const;
   // Nothing if there are more than `limit` bytes.
   [[nodiscard]] std::optional<std::string> read_all(std::uint64_t limit) const;
 

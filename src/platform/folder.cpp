@@ -33,12 +33,7 @@ std::optional<std::string> Folder::read_start(const std::string& name, std::size
     return std::nullopt;
   }
   std::string start(bytes, '\0');
-  std::size_t filled = 0;
-  while (const std::size_t count =
-             file->read_some(std::as_writable_bytes(std::span(start)).subspan(filled), filled)) {
-    filled += count;
-  }
-  start.resize(filled);
+  start.resize(file->read(std::as_writable_bytes(std::span(start)), 0));
   return start;
 }
 

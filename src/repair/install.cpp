@@ -93,6 +93,7 @@ void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
   platform::inherit_access(copy.file(), home.info(), home.info(name));
   copy.sync();
 
+  Quarantine(wanted.store, stop).take_by_product(blob, finding, wording);
   const bool had_file = keep_in_quarantine(wanted, home, finding, stop, wording);
   for (const StorePath& alias : blob.manifest_aliases) {
     replace_alias(wanted, alias, copy, finding, stop, wording);

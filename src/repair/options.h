@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,15 @@ struct RepairOptions {
   std::vector<Path> from;
   bool offline = false;
   bool dry_run = false;
+  bool in_place = false;
   net::NetworkPolicy network;
+};
+
+// What becomes of damaged blobs that are not mended.
+enum class Unmended : std::uint8_t {
+  stay,
+  go_to_quarantine,
+  go_if_harmless,  // Nobody is there to ask, so a licence stays, and what a user restored.
 };
 
 // A quarantine record stores its finding's sentence, which only report/ can make.

@@ -44,10 +44,10 @@ std::string StagedCopy::draft_name() const {
   return name_ + kCopyingSuffix;
 }
 
-bool StagedCopy::adopt(std::uint64_t size) {
+const platform::File* StagedCopy::adopt(std::uint64_t size) {
   outcome_.reset();
   file_ = folder_.open_to_update(name_);
-  return file_ && file_->info().size() == size;
+  return file_ && file_->info().size() == size ? &*file_ : nullptr;
 }
 
 void StagedCopy::discard() {
@@ -90,7 +90,7 @@ Survey StagedCopy::copy_from(const platform::File& source, std::uint64_t size,
   Survey found = survey(source, size, engine_, write);
   draft.resize(size);
   folder_.move_over(draft_name(), folder_, name_);
-  if (!adopt(size)) {
+  if (adopt(size) == nullptr) {
     throw Refusal(
         about_repair::Unsteady{folder_.path_to(name_), about_repair::Unsteady::While::written});
   }
@@ -98,9 +98,14 @@ Survey StagedCopy::copy_from(const platform::File& source, std::uint64_t size,
 }
 
 void StagedCopy::write_fetched(std::span<const std::byte> bytes, std::uint64_t offset) {
+  const std::lock_guard lock(mutex_);
   outcome_.reset();
   file().write(bytes, offset);
   is_worth_keeping_ = true;
+}
+
+std::unique_ptr<platform::Reader> StagedCopy::open() {
+  return open_same_file(file(), platform::ReadMode::cached, engine_.context().disk);
 }
 
 void StagedCopy::sync() {
@@ -116,6 +121,14 @@ const engine::Outcome& StagedCopy::outcome() {
     outcome_ = read_back(file(), digest_, engine_);
   }
   return *outcome_;
+}
+
+bool has_room_for_copy(const Inventory& store, const Blob& blob, std::uint64_t size) {
+  try {
+    return platform::Folder::open(store.path_to(staging_parent(store, blob))).free_bytes() >= size;
+  } catch (const Failure&) {
+    return true;
+  }
 }
 
 StagingPreview preview_staging(const Inventory& store, const Blob& blob) {

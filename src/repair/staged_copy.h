@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <string>
 
 #include "domain/inventory.h"
 #include "platform/folder.h"
-#include "repair/survey.h"
+#include "repair/draft.h"
 
 namespace blobcheck::repair {
 
@@ -14,28 +15,23 @@ namespace blobcheck::repair {
 //
 // What has not been fetched yet is still zeros or still fails its checkpoints, so a copy that an
 // interrupted repair left says by itself what it lacks, and there is no journal to trust.
-class StagedCopy {
+class StagedCopy final : public Draft {
  public:
   StagedCopy(const Inventory& store, const Blob& blob, engine::Engine& engine);
-  StagedCopy(const StagedCopy&) = delete;
-  StagedCopy& operator=(const StagedCopy&) = delete;
   // Deletes the copy, unless it holds downloaded bytes that a later repair can use.
-  ~StagedCopy();
+  ~StagedCopy() override;
 
-  // Takes over the copy that an earlier repair left, if there is one of this size.
-  bool adopt(std::uint64_t size);
-  // These two start afresh, after looking for room.
-  Survey copy_from(const platform::File& source, std::uint64_t size, bool may_share_blocks);
-  void start_empty(std::uint64_t size);
+  const platform::File* adopt(std::uint64_t size) override;
+  Survey copy_from(const platform::File& source, std::uint64_t size, bool may_share_blocks) override;
+  void start_empty(std::uint64_t size) override;
+  void discard() override;
+  void require_room(std::uint64_t bytes) const override;
+  void write_fetched(std::span<const std::byte> bytes, std::uint64_t offset) override;
+  std::unique_ptr<platform::Reader> open() override;
+  const engine::Outcome& outcome() override;
+  [[nodiscard]] platform::FileInfo folder_info() const override { return folder_.info(); }
 
-  void require_room(std::uint64_t bytes) const;
-  void write_fetched(std::span<const std::byte> bytes, std::uint64_t offset);
   void sync();
-  void discard();
-
-  // As `read_back` gives it. The copy is read once after each change.
-  const engine::Outcome& outcome();
-  bool is_right() { return outcome().status == engine::Outcome::Status::verified; }
 
   [[nodiscard]] const platform::Folder& folder() const { return folder_; }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -53,6 +49,7 @@ class StagedCopy {
   std::optional<platform::File> file_;
   std::optional<engine::Outcome> outcome_;
   bool is_worth_keeping_ = true;
+  std::mutex mutex_;
 };
 
 // What a StagedCopy would find, seen without a change.
@@ -60,6 +57,9 @@ struct StagingPreview {
   platform::FileInfo folder;  // The work folder, or else the one whose owner would get it.
   std::optional<platform::File> half_done;
 };
+
+// Whether the disk has room for a copy of this size. Where it cannot tell, yes.
+bool has_room_for_copy(const Inventory& store, const Blob& blob, std::uint64_t size);
 
 StagingPreview preview_staging(const Inventory& store, const Blob& blob);
 

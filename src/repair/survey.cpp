@@ -22,12 +22,7 @@ class Surveyor {
   Surveyor(const platform::File& file, engine::Engine& engine, const ByteSink& sink)
       : engine_(engine),
         sink_(sink),
-        reader_(engine.context().disk.open(file.path(), platform::ReadMode::direct)) {
-    // The disk opens by path, and follows any link.
-    if (!reader_->info().is_same_file(file.info())) {
-      throw Failure(about_repair::Unsteady{file.path(), about_repair::Unsteady::While::opened});
-    }
-  }
+        reader_(open_same_file(file, platform::ReadMode::direct, engine.context().disk)) {}
 
   Survey run(std::uint64_t size) && {
     const std::uint64_t present = std::min(size, reader_->info().size());
@@ -101,6 +96,14 @@ ByteRange with_margins(ByteRange range, std::uint64_t size) {
 }
 
 }  // namespace
+
+std::unique_ptr<platform::Reader> open_same_file(const platform::File& file, platform::ReadMode mode, platform::Disk& disk) {
+  auto reader = disk.open(file.path(), mode);
+  if (!reader->info().is_same_file(file.info())) {
+    throw Failure(about_repair::Unsteady{file.path(), about_repair::Unsteady::While::opened});
+  }
+  return reader;
+}
 
 Survey survey(const platform::File& file, std::uint64_t size, engine::Engine& engine,
               const ByteSink& sink) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 
 #include "engine/engine.h"
@@ -15,6 +16,9 @@ struct Survey {
   Ranges unreadable;  // Bad sectors.
   ByteRange missing_tail;
 };
+
+// A Disk opens by path, and follows any link. Throws Failure if that now leads to another file.
+std::unique_ptr<platform::Reader> open_same_file(const platform::File& file, platform::ReadMode mode, platform::Disk& disk);
 
 using ByteSink = std::function<void(std::span<const std::byte> bytes, std::uint64_t offset)>;
 

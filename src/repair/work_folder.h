@@ -15,6 +15,9 @@ namespace blobcheck::repair {
 // alias that is to have the same bytes.
 constexpr const char* kCopyingSuffix = ".copying";
 constexpr const char* kAliasSuffix = ".tag";
+// These for a patch that is being gathered, and for the bytes that it will overwrite.
+constexpr const char* kPatchSuffix = ".patch";
+constexpr const char* kSavingSuffix = ".saving";
 // And this for the draft of a link to the blob.
 constexpr const char* kLinkSuffix = ".link";
 

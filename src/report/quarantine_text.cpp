@@ -38,7 +38,7 @@ std::string entry_text(const QuarantineEntry& entry) {
   }
   const QuarantineRecord& record = *entry.record;
   return head +
-         safe_line(fmt::format("  was {}{}{}", record.path, record.models.empty() ? "" : ", of ",
+         safe_line(fmt::format("  was {}{}{}{}", record.overwritten ? "overwritten in " : "", record.path, record.models.empty() ? "" : ", of ",
                                join(record.models, ", "))) +
          safe_line(fmt::format("  {} [{}]", record.message, record.kind));
 }
@@ -62,6 +62,10 @@ std::string restored_text(const QuarantineListing& listing) {
   for (auto entry = listing.entries.rbegin(); entry != listing.entries.rend(); ++entry) {
     if (entry->fate == Fate::older_copy_stays) {
       out += safe_line(fmt::format("An older copy stays in {}", entry->path));
+    } else if (entry->fate == Fate::by_product_stays) {
+      out += safe_line(fmt::format("What its owner makes again stays in {}", entry->path));
+    } else if (entry->fate == Fate::restored && entry->record && entry->record->overwritten) {
+      out += safe_line(fmt::format("Restored the overwritten bytes of {}. Those that they replace are in quarantine now.", entry->record->path));
     } else if (entry->fate == Fate::restored && entry->record) {
       out += safe_line(fmt::format("Restored {}, as damaged as it was.", entry->record->path));
     }

@@ -7,8 +7,8 @@
 
 namespace blobcheck::stores {
 
-Builder::Builder(Path root, std::string kind, StopCondition stop)
-    : inventory_{.root = std::move(root), .kind = std::move(kind)}, stop_(std::move(stop)) {}
+Builder::Builder(Path root, std::string kind, Reading reading)
+    : inventory_{.root = std::move(root), .kind = std::move(kind)}, stop_(std::move(reading.stop)), substitutes_(std::move(reading.substitutes)) {}
 
 Builder::Listing Builder::listing_of(const StorePath& folder, const std::string& model) {
   stop_if_overdue();
@@ -79,8 +79,11 @@ StorePath Builder::obstacle_on(const StorePath& path) const {
   return StorePath::within(root(), platform::obstacle_on(path_to(path))).value_or(StorePath());
 }
 
-std::optional<std::string> Builder::read_metadata_or_throw(const StorePath& path) const {
+std::optional<std::string> Builder::read_metadata_or_throw(const StorePath& path) {
   stop_if_overdue();
+  if (const auto substitute = substitutes_.find(path); substitute != substitutes_.end()) {
+    return substitute->second;
+  }
   const Path whole = path_to(path);
   const auto info = platform::info_of(whole);
   if (!info) {
@@ -94,6 +97,7 @@ std::optional<std::string> Builder::read_metadata_or_throw(const StorePath& path
   }
   try {
     if (auto bytes = platform::open_guarded(whole).read_all(kMaxManifestBytes)) {
+      inventory_.metadata.push_back({path, info->identity});
       return bytes;
     }
   } catch (const platform::Error& error) {

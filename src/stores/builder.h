@@ -11,6 +11,7 @@
 #include "platform/error.h"
 #include "platform/folder.h"
 #include "stores/invalid_metadata.h"
+#include "stores/store.h"
 
 namespace blobcheck::stores {
 
@@ -31,7 +32,7 @@ class Builder {
   };
   using Visit = std::function<void(const StorePath& path, const platform::Entry& entry)>;
 
-  Builder(Path root, std::string kind, StopCondition stop);
+  Builder(Path root, std::string kind, Reading reading);
   // For a look into a folder whose findings nobody hears of.
   Builder(Path root, StopCondition stop) : Builder(std::move(root), {}, std::move(stop)) {}
 
@@ -61,7 +62,7 @@ class Builder {
   // A file of metadata. Nothing if it is absent or got a finding.
   std::optional<std::string> read_metadata(const StorePath& path, const std::string& model);
   // The same, but it throws InvalidMetadata or platform::Error in place of the finding.
-  [[nodiscard]] std::optional<std::string> read_metadata_or_throw(const StorePath& path) const;
+  std::optional<std::string> read_metadata_or_throw(const StorePath& path);
   // The bytes of a manifest that is itself a blob, if they match its digest. If they do not, the
   // check of that blob will say why.
   std::optional<std::string> read_manifest_blob(const StorePath& path, const std::string& model);
@@ -95,6 +96,7 @@ class Builder {
  private:
   Inventory inventory_;
   StopCondition stop_;
+  Substitutes substitutes_;
   std::optional<Path> real_root_;
   std::unordered_map<StorePath, std::size_t> blob_at_;
   std::unordered_map<std::string, std::size_t> model_named_;

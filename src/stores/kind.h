@@ -31,7 +31,8 @@ struct StoreKind {
   // The top folder of such a store has an entry with one of these names.
   std::vector<std::string> signs;
   OfFolder<bool> is_root;
-  OfFolder<Inventory> read;  // It need not give its models their keys.
+  // It need not give its models their keys.
+  std::function<Inventory(const Path& root, const Reading& reading)> read;
   OwnerRules rules;
   // The folders that `read` goes through. Other stores are looked for only among their strays.
   std::vector<StorePath> own_folders;

@@ -47,8 +47,8 @@ class KnownStore {
   KnownStore(Recognised store, std::set<std::string> searched_apart)
       : store_(std::move(store)), searched_apart_(std::move(searched_apart)) {}
 
-  Inventory read(const StopCondition& stop) {
-    Inventory inventory = store_.read(stop);
+  Inventory read(const Reading& reading) {
+    Inventory inventory = store_.read(reading);
     auto outline = outline_of(inventory);
     const std::lock_guard lock(mutex_);
     last_outline_ = std::move(outline);
@@ -117,7 +117,7 @@ Store known_store(const Recognised& store, std::set<std::string> searched_apart)
   const auto known = std::make_shared<KnownStore>(store, std::move(searched_apart));
   return {.root = store.root,
           .real_root = platform::resolved_path(store.root),
-          .read = [known](const StopCondition& stop) { return known->read(stop); },
+          .read = [known](const Reading& reading) { return known->read(reading); },
           .rules = store.kind->rules,
           .look_around = [known](const StopCondition& stop) { return known->look_around(stop); }};
 }

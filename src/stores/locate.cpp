@@ -16,7 +16,7 @@ namespace {
 
 Store nothing_at(const Path& path, const std::string& kind) {
   return {path, platform::resolved_path(path),
-          [=](const StopCondition& stop) { return no_store_at(path, kind, stop); }};
+          [=](const Reading& reading) { return no_store_at(path, kind, reading.stop); }};
 }
 
 // The walk that looked for stores in the folder serves as its first reading.
@@ -33,12 +33,12 @@ Store unknown_folder_store(const Path& path, const std::string& kind, Inventory 
   };
   const auto first = std::make_shared<FirstReading>();
   first->inventory = std::move(walked);
-  return {path, platform::resolved_path(path), [=](const StopCondition& stop) {
+  return {path, platform::resolved_path(path), [=](const Reading& reading) {
             if (auto inventory = first->take()) {
               return std::move(*inventory);
             }
             generic::LeftOut left_out{in_places};
-            return read_unknown_folder(path, kind, left_out, stop);
+            return read_unknown_folder(path, kind, left_out, reading);
           }};
 }
 

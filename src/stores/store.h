@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -59,13 +60,24 @@ struct NamedPart {
   std::string model;
 };
 
+// Bytes to be taken for those of files of metadata, to see what the store would be with them.
+using Substitutes = std::map<StorePath, std::string>;
+
+struct Reading {
+  Reading(StopCondition until = {}, Substitutes instead = {})
+      : stop(std::move(until)), substitutes(std::move(instead)) {}
+
+  StopCondition stop;
+  Substitutes substitutes;
+};
+
 // One store, or a path that holds none. This is all of stores/ that verify/ and repair/ see. Its
 // functions own what they use, and may be called from any thread.
 struct Store {
   Path root;
   Path real_root;  // With links resolved.
   // Reads it afresh. Throws Stopped once the condition is overdue, and nothing else.
-  std::function<Inventory(const StopCondition&)> read;
+  std::function<Inventory(const Reading&)> read;
   OwnerRules rules;
   // May be unset. It ends with an unfinished search once the condition is overdue.
   std::function<std::vector<Sighting>(const StopCondition&)> look_around;

@@ -108,8 +108,9 @@ Inventory no_store_at(const Path& path, const std::string& kind, const StopCondi
 }
 
 Inventory read_unknown_folder(const Path& path, const std::string& kind, generic::LeftOut& left_out,
-                              const StopCondition& stop) {
-  Builder builder(path, std::string(generic::kKind), stop);
+                              const Reading& reading) {
+  const StopCondition& stop = reading.stop;
+  Builder builder(path, std::string(generic::kKind), reading);
   files::FolderContents contents;
   for (const Recognised& store : left_out.stores) {
     contents.add_store(builder, store);

@@ -61,6 +61,20 @@ void Checker::set_outcome(std::size_t blob, std::optional<Outcome> outcome) {
   outcomes_.at(blob) = std::move(outcome);
 }
 
+void Checker::note_renamed(const platform::FileInfo& file) {
+  for (std::size_t i = 0; file.hard_links > 1 && i < outcomes_.size(); ++i) {
+    if (!outcomes_[i] || !outcomes_[i]->info.is_same_file(file)) {
+      continue;
+    }
+    Outcome moved = *outcomes_[i];
+    const auto now = platform::info_if_known(inventory_.path_to(inventory_.blobs[i].path));
+    moved.info.identity.ctime_ns = now ? now->identity.ctime_ns : 0;
+    if (now && now->is_unchanged(moved.info)) {
+      set_outcome(i, std::move(moved));
+    }
+  }
+}
+
 bool Checker::is_in_scope(const Blob& blob) const {
   return !scope_.shard || scope_.shard->holds(blob.digest);
 }
@@ -82,7 +96,7 @@ bool Checker::still_holds(const Blob& blob, const Outcome& outcome) const {
 bool Checker::refresh() {
   Inventory fresh;
   try {
-    fresh = store_.read(context().stop);
+    fresh = store_.read({context().stop, substitutes_});
   } catch (const Stopped&) {
     return false;
   }

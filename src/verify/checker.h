@@ -32,6 +32,10 @@ class Checker {
   // Takes in changes to the manifests. An outcome is kept if its file has not changed since. False,
   // with no effect, if the call ran out of time for that.
   bool refresh();
+  // From the next `refresh` on.
+  void read_with(stores::Substitutes substitutes) { substitutes_ = std::move(substitutes); }
+  // Giving a file a name or taking one moves its change time, also under its other names.
+  void note_renamed(const platform::FileInfo& file);
   // What is known so far. It touches no file, and blames nothing that needs a second look.
   [[nodiscard]] Snapshot snapshot() const;
   // For a blob that was moved or mended, so that a snapshot tells of it.
@@ -43,6 +47,7 @@ class Checker {
   // For a blob that was mended; its `info` must be that of the file under its final name. With no
   // outcome, it is read again.
   void set_outcome(std::size_t blob, std::optional<engine::Outcome> outcome);
+  [[nodiscard]] const Scope& scope() const { return scope_; }
   engine::Engine& engine() { return engine_; }
   [[nodiscard]] const engine::Context& context() const { return engine_.context(); }
 
@@ -61,6 +66,7 @@ class Checker {
   stores::Store store_;
   Scope scope_;
   engine::Engine engine_;
+  stores::Substitutes substitutes_;
   bool has_inspected_ = false;
   mutable std::mutex mutex_;  // Held to change those below, and by a snapshot.
   Inventory inventory_;

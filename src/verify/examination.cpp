@@ -8,6 +8,7 @@
 #include "engine/judge.h"
 #include "engine/zeros.h"
 #include "formats/memory.h"
+#include "platform/range_reader.h"
 #include "platform/route.h"
 
 namespace blobcheck::verify {
@@ -15,16 +16,16 @@ namespace {
 
 constexpr std::size_t kLongestZeroRead = kMiB;
 
-// Any range of a file, even where only whole pages can be read.
-class RangeReader {
+// Reads within the bounds of the call.
+class BoundedReader {
  public:
-  RangeReader(const Path& path, bool distrusts_cache, const engine::Context& context)
+  BoundedReader(const Path& path, bool distrusts_cache, const engine::Context& context)
       : context_(context),
         reader_(context.disk.open(path, distrusts_cache || context.settings.from_disk
                                             ? platform::ReadMode::direct
                                             : platform::ReadMode::cached)) {}
 
-  [[nodiscard]] platform::FileInfo info() const { return reader_->info(); }
+  [[nodiscard]] platform::FileInfo info() const { return reader_.info(); }
   [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
 
   // Valid until the next call. Throws Stopped, FileChanged or platform::Error.
@@ -32,26 +33,23 @@ class RangeReader {
     if (context_.stop.is_overdue()) {
       throw Stopped();
     }
-    const std::size_t before = reader_->is_direct() ? range.offset % platform::kPageBytes : 0;
-    const std::size_t wanted = before + range.length;
-    (void)context_.rate.admit(wanted, context_.stop);
-    std::byte* const memory = buffer_.with_room_for(wanted);
-    if (reader_->read(memory, wanted, range.offset - before) < wanted) {
+    (void)context_.rate.admit(range.length, context_.stop);
+    const auto bytes = reader_.read(range);
+    if (bytes.size() < range.length) {
       throw engine::FileChanged();
     }
-    bytes_read_ += wanted;
-    return {memory + before, range.length};
+    bytes_read_ += range.length;
+    return bytes;
   }
 
  private:
   const engine::Context& context_;
-  std::unique_ptr<platform::Reader> reader_;
-  platform::PageBuffer buffer_;
+  platform::RangeReader reader_;
   std::uint64_t bytes_read_ = 0;
 };
 
 // As far as time allows.
-std::uint64_t count_leading_zeros(RangeReader& file, std::uint64_t size,
+std::uint64_t count_leading_zeros(BoundedReader& file, std::uint64_t size,
                                   const StopCondition& stop) {
   std::uint64_t zeros = 0;
   for (std::size_t step = platform::kPageBytes; zeros < size && (zeros == 0 || !stop.is_met());
@@ -67,7 +65,7 @@ std::uint64_t count_leading_zeros(RangeReader& file, std::uint64_t size,
 
 void read_structure(Examination& seen, const Question& question, const engine::Context& context) {
   using Shape = formats::Structure::Shape;
-  RangeReader file(question.path, question.distrusts_cache, context);
+  BoundedReader file(question.path, question.distrusts_cache, context);
   const auto read = [&](std::span<std::byte> buffer, std::uint64_t offset) {
     std::ranges::copy(file.read({offset, buffer.size()}), buffer.begin());
   };
@@ -128,7 +126,7 @@ Examination examine(const Question& question, const engine::Context& context) {
 
 std::uint64_t trailing_zeros(const Path& path, const engine::Context& context) {
   try {
-    RangeReader file(path, false, context);
+    BoundedReader file(path, false, context);
     const std::uint64_t size = file.info().size();
     std::uint64_t start = size;
     for (std::size_t step = platform::kPageBytes; start > 0;

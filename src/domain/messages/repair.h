@@ -196,6 +196,7 @@ struct StoreIsFrozen {
 
 struct RunRepair {
   bool has_run_before;
+  bool is_in_place;
   Message afterwards;  // May be empty.
   bool operator==(const RunRepair&) const = default;
 };

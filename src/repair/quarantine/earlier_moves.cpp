@@ -1,11 +1,13 @@
 #include "repair/quarantine/earlier_moves.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
 #include "base/units.h"
+#include "domain/messages/healing.h"
 #include "repair/quarantine/quarantine.h"
 
 namespace blobcheck::repair {
@@ -16,7 +18,7 @@ Inventory with_quarantined_files(Inventory inventory) {
   }
   std::set<StorePath> moved;
   for (const QuarantinedFile& item : quarantined_files_if_known(inventory)) {
-    if (item.file && item.record) {
+    if (item.file && item.record && item.record->is_whole_blob()) {
       moved.insert(item.record->path);
     }
   }
@@ -37,7 +39,7 @@ void point_out_quarantined(StoreReport& report, const Inventory& inventory) {
   }
   std::unordered_map<std::string, std::int64_t> moved_at;
   for (const QuarantinedFile& item : quarantined_files_if_known(inventory)) {
-    if (item.file) {
+    if (item.file && (!item.record || (item.record->is_whole_blob() && item.record->kind != name_of(FindingKind::orphan)))) {
       moved_at[item.digest.hex] = item.time_ns / kNanosPerSecond;
     }
   }
@@ -45,6 +47,28 @@ void point_out_quarantined(StoreReport& report, const Inventory& inventory) {
     if (is_missing(finding) && moved_at.contains(finding.digest->hex)) {
       finding.message =
           about_repair::CopyInQuarantine{finding.message, moved_at.at(finding.digest->hex)};
+    }
+  }
+}
+
+void point_out_recurring_damage(StoreReport& report, const Inventory& inventory) {
+  constexpr std::uint64_t kTooOften = 3;
+  const auto is_wrong = [](const Finding& finding) { return finding.digest && finding.actual_digest; };
+  if (std::ranges::none_of(report.findings, is_wrong)) {
+    return;
+  }
+  std::map<std::pair<std::string, std::string>, std::uint64_t> times;
+  for (const QuarantinedFile& item : quarantined_files_if_known(inventory)) {
+    const auto kind = item.record ? finding_kind_named(item.record->kind) : std::nullopt;
+    if (item.file && kind && !item.record->is_by_product && Finding{*kind}.severity() == Severity::damage) {
+      ++times[{item.digest.hex, item.record->path.text()}];
+    }
+  }
+  for (const Finding& finding : report.findings) {
+    const std::uint64_t count = is_wrong(finding) ? times[{finding.digest->hex, finding.path}] + (finding.quarantined_to ? 0 : 1) : 0;
+    if (count >= kTooOften) {
+      report.notes.emplace_back(about_healing::DamageRecurs{finding.path, count});
+      return;
     }
   }
 }

@@ -8,16 +8,23 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "domain/messages/healing.h"
 #include "platform/error.h"
 #include "platform/process.h"
 #include "repair/own_folders.h"
 #include "repair/quarantine/record.h"
+#include "repair/quarantine/restored.h"
+#include "repair/work_folder.h"
 
 namespace blobcheck::repair {
 namespace {
 
 constexpr std::string_view kFileSuffix = ".blob";
 constexpr std::string_view kRecordSuffix = ".json";
+
+std::string new_name_for(const Digest& digest) {
+  return fmt::format("{}.{}", digest.file_name(), platform::nanoseconds_since_1970());
+}
 
 std::string file_name_of(const QuarantinedFile& item) {
   return item.name + std::string(kFileSuffix);
@@ -53,7 +60,7 @@ std::optional<QuarantinedFile> item_named(std::string_view entry, const StorePat
 
 void read_record(QuarantinedFile& item, const platform::Folder& folder) {
   try {
-    const auto bytes = folder.read(record_name_of(item), kMiB);
+    const auto bytes = folder.read(record_name_of(item), 4 * kMiB);
     if (!bytes) {
       throw Refusal(about_repair::Plain::no_record);
     }
@@ -62,15 +69,6 @@ void read_record(QuarantinedFile& item, const platform::Folder& folder) {
   } catch (const Failure& failure) {
     item.record_problem = failure.message();
   }
-}
-
-QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Finding& finding,
-                            Wording wording) {
-  return {.digest = blob.digest,
-          .path = path,
-          .kind = std::string(name_of(finding.kind)),
-          .message = wording(finding.message),
-          .models = finding.models};
 }
 
 // Gives the entry itself, which may be a link to the file that was judged.
@@ -85,6 +83,15 @@ platform::FileInfo require_unchanged(const platform::Folder& home, const std::st
 }
 
 }  // namespace
+
+QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Finding& finding,
+                            Wording wording) {
+  return {.digest = blob.digest,
+          .path = path,
+          .kind = std::string(name_of(finding.kind)),
+          .message = wording(finding.message),
+          .models = finding.models};
+}
 
 StorePath QuarantinedFile::path() const {
   return parent / kOwnFolder / kQuarantineFolder / file_name_of(*this);
@@ -140,7 +147,7 @@ StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
   require_unchanged(home, name, judged);
   record.parent = parent_near(store_, blob.quarantine_parent, record.path);
   const QuarantinedFile item{
-      .name = fmt::format("{}.{}", blob.digest.file_name(), platform::nanoseconds_since_1970()),
+      .name = new_name_for(blob.digest),
       .record_parent = blob.quarantine_parent,
       .parent = record.parent};
   const std::string new_name = file_name_of(item);
@@ -174,7 +181,45 @@ StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
     }
     throw;
   }
+  forget_restore(store_, blob, judged);
   return item.path();
+}
+
+StorePath Quarantine::keep_bytes(QuarantineRecord record, const StorePath& preferred_parent,
+    const std::function<void(const platform::File&, QuarantineRecord&)>& fill) const {
+  refuse_if_given_up(stop_);
+  record.parent = preferred_parent;
+  const QuarantinedFile item{.name = new_name_for(record.digest), .record_parent = record.parent, .parent = record.parent};
+  const platform::Folder folder = make_own_folder(store_, item.parent, kQuarantineFolder);
+  const platform::Folder work = make_own_folder(store_, item.parent, kWorkFolder);
+  const std::string draft = record.digest.file_name() + kSavingSuffix;
+  clear_work_name(work, draft);
+  try {
+    const platform::File file = work.create(draft, platform::Privacy::owner_only);
+    fill(file, record);
+    file.sync();
+    folder.publish(record_name_of(item), encode(record), platform::Durability::synced);
+    work.move(draft, folder, file_name_of(item));
+  } catch (const std::exception&) {
+    work.remove(draft);
+    throw;
+  }
+  folder.sync();
+  remove_work_folder_if_empty(store_, item.parent);
+  return item.path();
+}
+
+void Quarantine::take_by_product(const Blob& blob, const Finding& finding, Wording wording) const {
+  if (!store_.header_cache) {
+    return;
+  }
+  const StorePath path = *store_.header_cache / (blob.digest.file_name() + ".json");
+  if (const auto cached = platform::info_of(store_.path_to(path))) {
+    QuarantineRecord record = record_for(blob, path, finding, wording);
+    record.message = wording(about_healing::Plain::made_from_damaged_blob);
+    record.is_by_product = true;
+    admit(blob, std::move(record), *cached, Way::move);
+  }
 }
 
 void Quarantine::restore(const QuarantinedFile& item) const {
@@ -194,6 +239,9 @@ void Quarantine::restore(const QuarantinedFile& item) const {
     throw Refusal(about_repair::PlaceTaken{place});
   }
   refuse_if_given_up(stop_);
+  if (item.file) {
+    mark_as_restored(store_, item.record_parent, item.digest, *item.file);
+  }
   files->move(file_name_of(item), home, name);
   try {
     home.sync();

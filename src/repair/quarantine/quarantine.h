@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "domain/inventory.h"
 #include "domain/quarantine.h"
-#include "platform/file_info.h"
+#include "platform/file.h"
 #include "repair/options.h"
 #include "repair/refusal.h"
 
@@ -26,6 +27,11 @@ struct QuarantinedFile {
   Message record_problem;
 
   [[nodiscard]] StorePath path() const;
+  // Whether it may hold a blob's bytes in their places. A link is not followed out of quarantine,
+  // since the store's owner could have planted it.
+  [[nodiscard]] bool may_be_copy() const {
+    return file && file->type == FileType::regular && (!record || record->is_whole_blob());
+  }
 };
 
 // A file was moved, and what had to follow failed, so a power cut may move it back.
@@ -46,6 +52,8 @@ std::vector<QuarantinedFile> quarantined_files(const Inventory& store);
 // file into it will say what is wrong with it.
 std::vector<QuarantinedFile> quarantined_files_if_known(const Inventory& store);
 
+QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Finding& finding, Wording wording);
+
 // Changes the quarantine of one store, for a caller that has the store's lock. It throws Failure,
 // and never loses a file by that.
 class Quarantine {
@@ -59,6 +67,13 @@ class Quarantine {
   // can replace it in one step. `path` is the blob's or that of one of its aliases.
   StorePath keep(const Blob& blob, const StorePath& path, const Finding& finding,
                  const platform::FileInfo& judged, Wording wording) const;
+
+  // Keeps what `fill` writes, which also says in the record what that is. All is on the disk by the
+  // time that this returns the new file's path.
+  StorePath keep_bytes(QuarantineRecord record, const StorePath& preferred_parent,
+                       const std::function<void(const platform::File&, QuarantineRecord&)>& fill) const;
+  // Takes what the owner cached from this blob's bytes, if there is any.
+  void take_by_product(const Blob& blob, const Finding& finding, Wording wording) const;
 
   // Never replaces a file.
   void restore(const QuarantinedFile& item) const;

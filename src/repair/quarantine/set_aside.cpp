@@ -1,8 +1,12 @@
 #include "repair/quarantine/set_aside.h"
 
+#include <algorithm>
+
+#include "domain/messages/healing.h"
 #include "domain/messages/models.h"
 #include "repair/damaged_blob.h"
 #include "repair/quarantine/quarantine.h"
+#include "repair/quarantine/restored.h"
 #include "repair/store_lock.h"
 
 namespace blobcheck::repair {
@@ -26,10 +30,23 @@ void require_movable(const Inventory& store, const Blob& blob) {
   }
 }
 
+void require_harmless(const Inventory& store, const Blob& blob, const platform::FileInfo& file) {
+  const auto is_never_needed = [](const Use& use) { return use.need == Use::Need::none; };
+  if (!blob.uses.empty() && std::ranges::all_of(blob.uses, is_never_needed)) {
+    throw Refusal(about_healing::Plain::needed_by_no_answer);
+  }
+  if (was_restored(store, blob, file)) {
+    throw Refusal(about_healing::Plain::was_restored);
+  }
+}
+
 }  // namespace
 
-void set_damage_aside(StoreReport& report, verify::Checker& checker, Wording wording,
+void set_damage_aside(StoreReport& report, verify::Checker& checker, Unmended unmended, Wording wording,
                       StoreLock* lock) {
+  if (unmended == Unmended::stay) {
+    return;
+  }
   const Inventory& store = checker.inventory();
   const Quarantine quarantine(store, checker.context().stop);
   StoreLock own_lock(store, checker.context().stop);
@@ -43,8 +60,13 @@ void set_damage_aside(StoreReport& report, verify::Checker& checker, Wording wor
     }
     try {
       require_movable(store, blob);
+      if (unmended == Unmended::go_if_harmless) {
+        require_harmless(store, blob, outcome->info);
+      }
       store_lock.take();
+      quarantine.take_by_product(blob, *finding, wording);
       finding->quarantined_to = quarantine.take(blob, *finding, outcome->info, wording);
+      checker.note_renamed(platform::FileInfo(outcome->info));
     } catch (const UnfinishedMove& move) {
       finding->quarantined_to = move.new_path();
       finding->actions.push_back({Action::Kind::remark, move.message()});

@@ -24,6 +24,7 @@ std::optional<std::string> words_about_formats(const Message& message);
 std::optional<std::string> words_about_repair(const Message& message);
 std::optional<std::string> words_about_calls(const Message& message);
 std::optional<std::string> words_about_models(const Message& message);
+std::optional<std::string> words_about_healing(const Message& message);
 std::optional<std::string> words_about_sealing(const Message& message);
 
 }  // namespace blobcheck::report

@@ -10,8 +10,8 @@ namespace blobcheck::stores::files {
 namespace {
 
 Inventory read_folder(const Path& root, Reach reach, const std::vector<Recognised>& stores,
-                      const StopCondition& stop) {
-  Builder builder(root, std::string(kKind), stop);
+                      const Reading& reading) {
+  Builder builder(root, std::string(kKind), reading);
   FolderContents contents;
   for (const Recognised& store : stores) {
     contents.add_store(builder, store);
@@ -23,8 +23,8 @@ Inventory read_folder(const Path& root, Reach reach, const std::vector<Recognise
   return std::move(builder).finish(false);
 }
 
-Inventory read_all_of(const Path& root, const StopCondition& stop) {
-  return read_folder(root, Reach::everywhere, {}, stop);
+Inventory read_all_of(const Path& root, const Reading& reading) {
+  return read_folder(root, Reach::everywhere, {}, reading);
 }
 
 // Empty if the inventory does not have the file.
@@ -57,16 +57,16 @@ Store store_beside(const Path& folder, std::vector<Recognised> stores) {
   return {.root = folder,
           .real_root = platform::resolved_path(folder),
           .read =
-              [folder, stores = std::move(stores)](const StopCondition& stop) {
-                return read_folder(folder, Reach::within_limits, stores, stop);
+              [folder, stores = std::move(stores)](const Reading& reading) {
+                return read_folder(folder, Reach::within_limits, stores, reading);
               },
           .is_optional = true};
 }
 
 std::optional<Store> store_of_one_file(const Path& file, const StopCondition& stop) {
   const Path folder = file.parent_path();
-  const auto read = [folder](const StopCondition& until) {
-    return read_folder(folder, Reach::this_folder, {}, until);
+  const auto read = [folder](const Reading& reading) {
+    return read_folder(folder, Reach::this_folder, {}, reading);
   };
   const auto name = StorePath::parse(file.filename().string());
   const std::string model = name ? model_with(read(stop), *name) : "";

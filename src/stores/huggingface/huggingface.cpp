@@ -60,8 +60,8 @@ std::string revision_in(std::string_view typed) {
   return at == std::string::npos ? "" : name.substr(std::min(at + 1, name.size() - 1));
 }
 
-Inventory read_hub_store(const Path& root, const StopCondition& stop) {
-  Builder builder(root, "huggingface", stop);
+Inventory read_hub_store(const Path& root, const Reading& reading) {
+  Builder builder(root, "huggingface", reading);
 
   builder.inventory().after_repair =
       Verbatim{"After a repair, restart any program that has the model loaded."};
@@ -76,7 +76,7 @@ Inventory read_hub_store(const Path& root, const StopCondition& stop) {
   if (has_downloads) {
     read_local_dir(builder);
   }
-  if (!has_downloads || is_hub_cache(root, stop)) {
+  if (!has_downloads || is_hub_cache(root, reading.stop)) {
     read_cache(builder);
   }
   return std::move(builder).finish(true);

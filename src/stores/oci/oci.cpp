@@ -52,11 +52,11 @@ Referrer owner_of(const Descriptor& image, const Path& root) {
                    "for SOURCE, as in docker://example.org/name:tag:"}}}};
 }
 
-Inventory read_layout(const Path& root, const StopCondition& stop) {
-  Builder builder(root, "oci", stop);
+Inventory read_layout(const Path& root, const Reading& reading) {
+  Builder builder(root, "oci", reading);
   builder.inventory().bad_manifest_help = Verbatim{
-      "A bad index.json or oci-layout has no digest to be repaired by. Put back a copy from a "
-      "backup."};
+      "A bad index.json or oci-layout comes back only from what `blobcheck protect` kept, or from "
+      "a copy of the layout that you name with `blobcheck repair --from`."};
   add_blobs(builder,
             {{"blobs/sha256/#", Algorithm::sha256}, {"blobs/sha512/#", Algorithm::sha512}});
   if (platform::info_if_known(builder.path_to(StorePath(kLayoutMarker)))) {

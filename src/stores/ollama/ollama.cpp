@@ -44,20 +44,26 @@ bool is_store(const Path& folder, const StopCondition& stop) {
 
 void describe_owner(Inventory& inventory) {
   inventory.linkable_folders = {"blobs", "manifests", "manifests-v2"};
+  inventory.is_swept = true;
+  inventory.header_cache = "metadata";
+  inventory.lost_blob_help = Verbatim{
+      "If you made the model with `ollama create` or `ollama cp` and still have its sources, run "
+      "blobcheck with --quarantine and repeat that command. If its tag has moved upstream, `ollama "
+      "pull` fetches the new model in its place."};
   inventory.quarantine_warning = Verbatim{
       "A model is down while one of its blobs is in quarantine. `ollama run` then pulls it "
       "unasked, which replaces it if its tag has moved upstream."};
   inventory.misnamed_warning = Verbatim{", which Ollama will delete when it next starts"};
   inventory.bad_manifest_help = Verbatim{
-      "A bad manifest has no digest to be repaired by. Put back a copy from a backup, or have "
-      "Ollama write it again as below. Do not remove it: Ollama would then delete the model's "
+      "A bad manifest comes back only from what `blobcheck protect` kept, or from a store "
+      "that you name with `blobcheck repair --from`. Else have Ollama write it again as below. Do not remove it: Ollama would then delete the model's "
       "sound blobs."};
   inventory.after_repair = Verbatim{
       "After a repair, restart the Ollama server: it keeps what it loaded from the damaged bytes."};
 }
 
-Inventory read_store(const Path& root, const StopCondition& stop) {
-  Builder builder(root, "ollama", stop);
+Inventory read_store(const Path& root, const Reading& reading) {
+  Builder builder(root, "ollama", reading);
   describe_owner(builder.inventory());
   const BlobFolder blobs = read_blob_folder(builder);
   const std::vector<Tag> tags = find_tags(builder);

@@ -58,22 +58,49 @@ Manifest parse_as_ollama_does(std::string bytes, bool is_v2) {
   return manifest;
 }
 
+Step pull_of(const Tag& tag) {
+  const bool is_on_hub = tag.name.host == "hf.co" || tag.name.host == "huggingface.co";
+  return {Step::Purpose::refetch,
+          {"ollama", "pull", tag.model},
+          Verbatim{fmt::format(
+              "With the server running, pull again. Warning: a pull replaces the model if its tag has "
+              "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "
+              "model that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
+              "private model needs {} first, and a registry without TLS needs --insecure:",
+              is_on_hub ? "your Ollama key in your Hugging Face account's settings" : "`ollama signin`")}};
+}
+
+// Ollama makes such a tag to keep the weights that it converted, and no registry has it.
+bool only_keeps_a_copy(const ModelName& name) {
+  return name.name_space == "library" && name.model == "llamacpp" &&
+         Digest::from_hex(Algorithm::sha256, name.tag).has_value();
+}
+
+Step rescue_of(const Tag& tag, const Path& weights) {
+  return {Step::Purpose::refetch,
+          {"sh", "-c", R"(f=$(mktemp) && echo "FROM $1" >"$f" && ollama create "$2" -f "$f" && rm "$f")",
+           "sh", weights.string(), tag.model + "-saved"},
+          Verbatim{"Its weights are sound. With the server running, save them as a new model. That "
+                   "has the template of the weights themselves, and default parameters:"}};
+}
+
+Use::Need need_for(std::string_view role) {
+  if (role == "license") {
+    return Use::Need::none;
+  }
+  return role == "config" || role == "params" ? Use::Need::to_load : Use::Need::to_run;
+}
+
 Referrer referrer_for(const Tag& tag) {
   const ModelName& name = tag.name;
-  const Step pull{
-      Step::Purpose::refetch,
-      {"ollama", "pull", tag.model},
-      Verbatim{
-          "With the server running, pull again. Warning: a pull replaces the model if its tag has "
-          "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "
-          "model that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
-          "private model needs `ollama signin` first, and a registry without TLS needs "
-          "--insecure:"}};
+  if (only_keeps_a_copy(name)) {
+    return {.model = tag.model, .path = tag.path};
+  }
   return {.model = tag.model,
           .path = tag.path,
           .origin = Origin{Origin::Protocol::oci_registry,
                            fmt::format("{}/{}/{}", name.host, name.name_space, name.model)},
-          .refetch = {pull}};
+          .refetch = {pull_of(tag)}};
 }
 
 }  // namespace
@@ -86,6 +113,23 @@ UseReader::UseReader(Builder& builder, const BlobFolder& blobs, const Tag& tag)
 
 void UseReader::read_bytes(std::string bytes) {
   read_document(std::move(bytes), tag_.path);
+  note_converted_weights();
+  if (weights_.size() == 1) {
+    builder_.inventory().referrers[referrer_].rescue = rescue_of(tag_, builder_.path_to(weights_[0].path));
+  }
+}
+
+// A first load may rewrite weights unchecked, which gives their damage a right digest.
+void UseReader::note_converted_weights() {
+  const auto source = std::ranges::find(weights_, "ggml", &Weights::runner);
+  const auto copy = std::ranges::find(weights_, "llamacpp", &Weights::runner);
+  if (source != weights_.end() && copy != weights_.end() && source->digest != copy->digest) {
+    builder_.inventory().consequences[source->digest.hex] = Verbatim{fmt::format(
+        "Ollama loads {} from a copy that it made of the damaged weights, perhaps after they were "
+        "damaged. No digest can tell. Once they are mended, move {} out of the store, and Ollama "
+        "makes it again.",
+        tag_.model, builder_.path_to(copy->path))};
+  }
 }
 
 Blob& UseReader::claim(const StorePath& path, const Digest& digest) {
@@ -129,7 +173,10 @@ void UseReader::add_manifest(const Descriptor& manifest, const StorePath& path) 
     add_use(config, "config", path);
   }
   for (const Descriptor& layer : manifest.layers) {
-    add_use(layer, role_of(layer), path);
+    const StorePath blob = add_use(layer, role_of(layer), path);
+    if (role_of(layer) == "model") {
+      weights_.push_back({blob, *layer.digest, runner_});
+    }
   }
   add_children(manifest.manifests, path);
 }
@@ -174,6 +221,7 @@ bool UseReader::is_here(const Descriptor& child, const std::vector<Descriptor>& 
 }
 
 void UseReader::add_child(const Descriptor& child, const StorePath& path) {
+  runner_ = child.runner;
   if (!child.config.empty() || !child.layers.empty()) {
     add_manifest(child, path);
     return;
@@ -197,7 +245,8 @@ StorePath UseReader::add_use(const Descriptor& entry, std::string role, const St
                              entry.odd_spelling)},
         tag_.model);
   }
-  const Use use{referrer_, std::move(role), entry.size, keeps_blob};
+  const Use::Need need = need_for(role);
+  const Use use{referrer_, std::move(role), entry.size, keeps_blob, need};
   const auto add_to = [&](Blob& blob) {
     blob.uses.push_back(use);
     if (use.role == "model") {

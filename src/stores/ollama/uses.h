@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "stores/builder.h"
 #include "stores/manifest.h"
@@ -23,6 +24,13 @@ class UseReader {
   Blob& claim(const StorePath& path, const Digest& digest);
 
  private:
+  struct Weights {
+    StorePath path;
+    Digest digest;
+    std::string runner;
+  };
+
+  void note_converted_weights();
   void read_document(std::string bytes, const StorePath& path);
   void add_manifest(const Descriptor& manifest, const StorePath& path);
   void add_children(const std::vector<Descriptor>& children, const StorePath& path);
@@ -38,6 +46,8 @@ class UseReader {
   std::size_t referrer_;
   std::set<StorePath> visited_;
   int depth_ = 0;
+  std::string runner_;  // Of the child that is being read.
+  std::vector<Weights> weights_;
 };
 
 bool reads_as_manifest(std::string_view bytes);

@@ -92,8 +92,21 @@ class LinkReader {
     auto digest = text ? Digest::parse(trimmed(*text)) : std::nullopt;
     if (text && !digest) {
       builder_.note_invalid(link, Verbatim{"it does not hold a digest"}, model);
+      if (const auto implied = digest_implied_by(link)) {
+        builder_.inventory().implied_metadata.emplace(link, implied->text());
+      }
     }
     return digest;
+  }
+
+  // A link lies in <algorithm>/<hex>/. A tag's own does not, but its index has all that it ever was.
+  std::optional<Digest> digest_implied_by(const StorePath& link) {
+    const StorePath folder = link.parent();
+    if (folder.name() != "current") {
+      return Digest::parse(folder.parent().name() + ':' + folder.name());
+    }
+    const auto earlier = builder_.list(folder.parent() / "index/sha256");
+    return earlier.size() == 1 ? Digest::from_hex(Algorithm::sha256, earlier[0].name) : std::nullopt;
   }
 
   void read_tag(const StorePath& link, const std::string& name) {
@@ -133,8 +146,8 @@ void advise_on_manifests(Inventory& inventory) {
   }
 }
 
-Inventory read_storage(const Path& root, const StopCondition& stop) {
-  Builder builder(root, "registry", stop);
+Inventory read_storage(const Path& root, const Reading& reading) {
+  Builder builder(root, "registry", reading);
   builder.inventory().quarantine_warning = Verbatim{
       "A registry may hold the only copy of an image. Do not purge the quarantine before it is "
       "whole again."};

@@ -14,8 +14,8 @@ bool is_marked(const Row& row, const Path& root, const StopCondition& stop) {
                      [&](std::string_view marker) { return has_match(root, marker, stop); });
 }
 
-Inventory read_row(const Row& row, const Path& root, const StopCondition& stop) {
-  Builder builder(root, std::string(row.kind), stop);
+Inventory read_row(const Row& row, const Path& root, const Reading& reading) {
+  Builder builder(root, std::string(row.kind), reading);
   add_blobs(builder, row.blobs);
   Inventory& inventory = builder.inventory();
   for (Blob& blob : inventory.blobs) {

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "repair/survey.h"
+
+namespace blobcheck::repair {
+
+// A blob as a repair would leave it. Sources fill it, and the blob's own file is not touched until
+// it has the right digest. It is a StagedCopy, or an Overlay on that file.
+class Draft {
+ public:
+  Draft() = default;
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  virtual ~Draft() = default;
+
+  // Takes over what an earlier repair left, if that has this size. Null if there is none.
+  virtual const platform::File* adopt(std::uint64_t size) = 0;
+  // These two start afresh, after looking for room.
+  virtual Survey copy_from(const platform::File& source, std::uint64_t size, bool may_share_blocks) = 0;
+  virtual void start_empty(std::uint64_t size) = 0;
+  virtual void discard() = 0;
+
+  virtual void require_room(std::uint64_t bytes) const = 0;
+  // Several threads may write, and read through `open`, at once.
+  virtual void write_fetched(std::span<const std::byte> bytes, std::uint64_t offset) = 0;
+  [[nodiscard]] virtual std::unique_ptr<platform::Reader> open() = 0;
+
+  // It is verified, or wrong. It is read once after each change. Throws Failure or Stopped.
+  virtual const engine::Outcome& outcome() = 0;
+  bool is_right() { return outcome().status == engine::Outcome::Status::verified; }
+
+  // Whose files it makes.
+  [[nodiscard]] virtual platform::FileInfo folder_info() const = 0;
+};
+
+}  // namespace blobcheck::repair

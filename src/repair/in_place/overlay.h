@@ -1,0 +1,71 @@
+#pragma once
+
+#include <boost/icl/interval_set.hpp>
+#include <mutex>
+#include <optional>
+
+#include "platform/folder.h"
+#include "repair/draft.h"
+#include "repair/wanted_blob.h"
+
+namespace blobcheck::repair {
+
+// Whether the blob's file may be patched: no other name, and no link, would see the change.
+bool can_be_patched(const Inventory& store, const Blob& blob);
+
+// A damaged file with the bytes that differ laid over it. Those of a local file are read from there.
+// Any others are gathered in a sparse journal, so it takes only the room of the damage.
+class Overlay final : public Draft {
+ public:
+  // Null if the file cannot be patched.
+  static std::unique_ptr<Overlay> on(const WantedBlob& wanted, engine::Engine& engine);
+
+  Overlay(const WantedBlob& wanted, platform::File target, engine::Engine& engine);
+  ~Overlay() override;
+
+  const platform::File* adopt(std::uint64_t /*size*/) override { return nullptr; }
+  Survey copy_from(const platform::File& source, std::uint64_t size, bool may_share_blocks) override;
+  void start_empty(std::uint64_t size) override;
+  void discard() override { start_empty(size_); }
+  // What differs is not known before it has come.
+  void require_room(std::uint64_t /*bytes*/) const override {}
+  void write_fetched(std::span<const std::byte> bytes, std::uint64_t offset) override;
+  std::unique_ptr<platform::Reader> open() override;
+  const engine::Outcome& outcome() override;
+  [[nodiscard]] platform::FileInfo folder_info() const override { return folder_info_; }
+
+  [[nodiscard]] const platform::File& target() const { return target_; }
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] Ranges changes() const;
+  // Only within `changes`.
+  void read_changes(std::span<std::byte> buffer, std::uint64_t offset);
+
+ private:
+  class View;
+  using Cover = boost::icl::interval_set<std::uint64_t>;
+
+  // These take whole pages, in memory that direct reads can fill.
+  // Gives the bad sectors that nothing covers.
+  Ranges read_pages(std::span<std::byte> pages, std::uint64_t offset);
+  Ranges read_target(std::span<std::byte> pages, std::uint64_t offset);
+  void lay_over(const Cover& cover, const platform::File& file, std::span<std::byte> buffer, std::uint64_t offset) const;
+  // The parts of these bytes, page by page, that are not what it has now.
+  Ranges differences(std::span<const std::byte> bytes, std::uint64_t offset);
+
+  const Inventory& store_;
+  const Digest digest_;
+  const StorePath parent_;
+  const platform::File target_;
+  const platform::FileInfo folder_info_;
+  engine::Engine& engine_;
+  std::unique_ptr<platform::Reader> target_reader_;
+  std::uint64_t size_ = 0;
+  std::optional<engine::Outcome> outcome_;
+  std::mutex mutex_;  // For those below.
+  std::optional<platform::File> source_;
+  Cover from_source_;
+  std::optional<platform::File> journal_;
+  Cover from_journal_;
+};
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,233 @@
+// Each write replaces wrong bytes with right ones, so a cut at any point leaves a file that is no
+// worse than it was, and whose next repair has less to do.
+
+#include "repair/in_place/overwrite.h"
+
+#include <algorithm>
+
+#include "domain/messages/healing.h"
+#include "engine/zeros.h"
+#include "hash/hasher.h"
+#include "platform/ownership.h"
+#include "platform/range_reader.h"
+#include "platform/route.h"
+#include "repair/own_folders.h"
+#include "repair/quarantine/restored.h"
+
+namespace blobcheck::repair {
+namespace {
+
+constexpr std::uint64_t kPieceBytes = kMiB;
+constexpr std::size_t kMostPatchedRanges = 50'000;  // So that the record can be read again.
+
+template <typename Visit>
+void for_each_piece(const Ranges& ranges, std::uint64_t length, const Visit& visit) {
+  for (const ByteRange& range : ranges) {
+    for (std::uint64_t at = range.offset, end = 0; at < range.end(); at = end) {
+      end = std::min(range.end(), (at / length + 1) * length);
+      visit(ByteRange{at, end - at});
+    }
+  }
+}
+
+Ranges below(const Ranges& ranges, std::uint64_t size) {
+  return without(ranges, without(ranges, {{0, size}}));
+}
+
+void append(Ranges& ranges, ByteRange range) {
+  if (!ranges.empty() && ranges.back().end() == range.offset) {
+    ranges.back().length += range.length;
+  } else {
+    ranges.push_back(range);
+  }
+}
+
+struct Change {
+  Ranges ranges;  // Below `size`.
+  std::uint64_t size = 0;
+  std::function<void(std::span<std::byte>, std::uint64_t offset)> read;
+};
+
+class Overwriter {
+ public:
+  Overwriter(const platform::File& target, platform::Disk& disk, const StopCondition& stop)
+      : target_(target), before_(target.info()), stop_(stop),
+        reader_(open_same_file(target, platform::ReadMode::direct, disk)) {}
+
+  // Of the bytes that the disk has there, joined.
+  Digest digest_of(const Ranges& ranges) {
+    hash::Hasher hasher(Algorithm::sha256, 0);
+    for_each_piece(ranges, kPieceBytes, [&](ByteRange piece) { hasher.update(reader_.read(piece)); });
+    return hasher.finish();
+  }
+
+  StorePath save(const Change& change, const Quarantine& quarantine, QuarantineRecord record, const StorePath& parent) {
+    kept_ = {.old_size = before_.size(), .new_size = change.size, .written = digest_of_new(change)};
+    Ranges lost = change.ranges;
+    lost.push_back({change.size, before_.size() - std::min(change.size, before_.size())});
+    return quarantine.keep_bytes(std::move(record), parent, [&](const platform::File& file, QuarantineRecord& told) {
+      for_each_piece(joined(lost), kPieceBytes, [&](ByteRange piece) { save_piece(piece, file); });
+      if (kept_.saved.size() + kept_.zeros.size() > kMostPatchedRanges) {
+        throw Refusal(about_healing::Plain::too_scattered_to_patch);
+      }
+      platform::inherit_access(file, before_, before_);
+      told.overwritten = kept_;
+    });
+  }
+
+  void write(const Change& change) {
+    refuse_if_given_up(stop_);
+    if (!target_.info().is_unchanged(before_)) {
+      throw Refusal(about_repair::Plain::changed_after_check);
+    }
+    try {
+      for_each_new_piece(change, [&](std::span<const std::byte> bytes, std::uint64_t offset) {
+        refuse_if_given_up(stop_);
+        target_.write(bytes, offset);
+      });
+      if (change.size != before_.size()) {
+        target_.resize(change.size);
+      }
+      target_.sync();
+      if (digest_of(change.ranges) != kept_.written) {
+        throw Refusal(about_repair::Unsteady{target_.path(), about_repair::Unsteady::While::read_back});
+      }
+    } catch (const Failure& failure) {
+      throw Refusal(about_healing::HalfPatched{failure.message()});
+    }
+  }
+
+ private:
+  static void for_each_new_piece(const Change& change, const ByteSink& take) {
+    std::vector<std::byte> buffer(kPieceBytes);
+    for_each_piece(change.ranges, kPieceBytes, [&](ByteRange piece) {
+      const std::span bytes(buffer.data(), piece.length);
+      change.read(bytes, piece.offset);
+      take(bytes, piece.offset);
+    });
+  }
+
+  static Digest digest_of_new(const Change& change) {
+    hash::Hasher hasher(Algorithm::sha256, 0);
+    for_each_new_piece(change, [&](auto bytes, std::uint64_t) { hasher.update(bytes); });
+    return hasher.finish();
+  }
+
+  void save_piece(ByteRange piece, const platform::File& file) {
+    if (stop_.is_met()) {
+      throw Stopped();
+    }
+    std::span<const std::byte> bytes;
+    try {
+      bytes = reader_.read(piece);
+    } catch (const platform::Error& error) {
+      if (error.kind() != ErrorKind::device_fault) {
+        throw;
+      }
+      if (piece.length > platform::kPageBytes) {
+        for_each_piece({piece}, platform::kPageBytes, [&](ByteRange page) { save_piece(page, file); });
+        return;
+      }
+      // Unless it keeps failing, it may hold what is to be kept.
+      bytes = read_again(piece);
+    }
+    const ByteRange present{piece.offset, bytes.size()};
+    for_each_piece({present}, platform::kPageBytes, [&](ByteRange page) {
+      const auto part = bytes.subspan(page.offset - piece.offset, page.length);
+      if (!engine::is_all_zero(part)) {
+        file.write(part, saved_bytes_);
+        saved_bytes_ += part.size();
+      }
+      append(engine::is_all_zero(part) ? kept_.zeros : kept_.saved, page);
+    });
+    if (present.length < piece.length) {
+      append(kept_.zeros, {present.end(), piece.length - present.length});
+    }
+  }
+
+  std::span<const std::byte> read_again(ByteRange page) {
+    try {
+      return reader_.read(page);
+    } catch (const platform::Error&) {
+      return {};
+    }
+  }
+
+  const platform::File& target_;
+  const platform::FileInfo before_;
+  const StopCondition& stop_;
+  platform::RangeReader reader_;
+  Overwritten kept_;
+  std::uint64_t saved_bytes_ = 0;
+};
+
+// Reads a file's old bytes from where quarantine has them, joined.
+auto reader_of(const Overwritten& old, const platform::File& file) {
+  std::vector<std::uint64_t> starts{0};
+  for (const ByteRange& range : old.saved) {
+    starts.push_back(starts.back() + range.length);
+  }
+  if (file.info().size() != starts.back()) {
+    throw Refusal(about_repair::Plain::damaged_record);
+  }
+  return [&old, &file, starts](std::span<std::byte> buffer, std::uint64_t offset) {
+    std::ranges::fill(buffer, std::byte{0});
+    auto range = std::ranges::upper_bound(old.saved, offset, {}, &ByteRange::end);
+    for (; range != old.saved.end() && range->offset < offset + buffer.size(); ++range) {
+      const std::uint64_t from = std::max(offset, range->offset);
+      const std::uint64_t to = std::min(offset + buffer.size(), range->end());
+      const auto index = static_cast<std::size_t>(range - old.saved.begin());
+      (void)file.read(buffer.subspan(from - offset, to - from), starts[index] + from - range->offset);
+    }
+  };
+}
+
+}  // namespace
+
+void apply_overlay(const WantedBlob& wanted, Overlay& overlay, Finding& finding,
+                   const engine::Context& context, Wording wording) {
+  const Blob& blob = wanted.blob;
+  if (!overlay.target().info().is_unchanged(wanted.judged.info)) {
+    throw Refusal(about_repair::Plain::changed_after_check);
+  }
+  const Change change{below(overlay.changes(), overlay.size()), overlay.size(),
+                      std::bind_front(&Overlay::read_changes, &overlay)};
+  const Quarantine quarantine(wanted.store, context.stop);
+  Overwriter overwriter(overlay.target(), context.disk, context.stop);
+  const StorePath kept = overwriter.save(change, quarantine, record_for(blob, blob.path, finding, wording), blob.quarantine_parent);
+  quarantine.take_by_product(blob, finding, wording);
+  overwriter.write(change);
+  forget_restore(wanted.store, blob, wanted.judged.info);
+  finding.quarantined_to = kept;
+  finding.repaired = true;
+}
+
+void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const StopCondition& stop, Wording wording) {
+  QuarantineRecord record = item.record.value();
+  const Overwritten old = record.overwritten.value();
+  const platform::Folder kept = find_own_folder(store, item.parent, kQuarantineFolder, platform::Access::change).value();
+  const platform::File saved = platform::open_guarded(store.path_to(item.path()));
+  // Whoever owns the quarantine can write a record, and must not get root to write to another's file.
+  const auto target = folder_holding(store, record.path, kept.info()).open_to_update(record.path.name());
+  if (!target || target->info().size() != old.new_size || !platform::may_change_on_word_of(kept.info(), target->info())) {
+    throw Refusal(about_healing::Plain::changed_since_patch);
+  }
+  Ranges ranges = old.saved;
+  ranges.insert(ranges.end(), old.zeros.begin(), old.zeros.end());
+  ranges = joined(ranges);
+  platform::Disk disk;
+  Overwriter overwriter(*target, disk, stop);
+  if (overwriter.digest_of(below(ranges, old.new_size)) != old.written) {
+    throw Refusal(about_healing::Plain::changed_since_patch);
+  }
+  const Change change{below(ranges, old.old_size), old.old_size, reader_of(old, saved)};
+  record.kind = name_of(FindingKind::orphan);
+  record.message = wording(about_healing::Plain::taken_out_by_restore);
+  const Quarantine quarantine(store, stop);
+  overwriter.save(change, quarantine, std::move(record), item.record_parent);
+  mark_as_restored(store, item.record_parent, item.digest, target->info());
+  overwriter.write(change);
+  quarantine.purge(item);
+}
+
+}  // namespace blobcheck::repair
