@@ -7,18 +7,12 @@
 
 #include "base/ranges.h"
 #include "base/stop_condition.h"
-#include "domain/failure.h"
 #include "net/address.h"
 #include "net/http.h"
 #include "net/policy.h"
+#include "net/source_failed.h"
 
 namespace blobcheck::net {
-
-// Says why one source did not give the bytes. Another may.
-class SourceFailed : public Failure {
- public:
-  using Failure::Failure;
-};
 
 // Gets from an address to its body: through the choice of scheme, tokens and redirects.
 class Remote {
