@@ -9,7 +9,7 @@ namespace blobcheck::cli {
 
 Report check_and_write_reports(const CheckCommand& command, Session& session) {
   operations::CheckRequest request = command.request;
-  request.repeated_options = options_to_repeat(request, command.run);
+  prepare_for_advice(request, command.run);
   const auto check = [&](const operations::Runtime& runtime, const operations::Call& call) {
     return operations::check(runtime, request, call);
   };

@@ -21,6 +21,7 @@ constexpr const char* kExamples = R"(Examples:
   blobcheck --quick                           read only what changed since the last check
   blobcheck repair                            put the right bytes back
   blobcheck repair --from /backup --offline   the same, from a backup
+  blobcheck protect                           keep 2% of parity, so that repair needs no source
   blobcheck --quarantine                      move damaged blobs aside, so that a pull fetches them
   blobcheck quarantine list                   see what was moved
   blobcheck --quiet --report audit.html       say nothing unless something is wrong, and write a page
@@ -69,14 +70,17 @@ void add_checking_commands(CLI::App& app, Command& chosen) {
   add_paths(repair.app, "STORE", repair.options.request.check.stores.paths, kDefaultStores);
   add_repair_options(repair.app, repair.options);
 
+  const auto protect = add_command<ProtectCommand>(
+      app, "protect", "Keep what it takes to repair with no network and no backup", chosen);
+  add_paths(protect.app, "STORE", protect.options.request.check.stores.paths, kDefaultStores);
+  add_protect_options(protect.app, protect.options);
+
   const auto prestart = add_command<PrestartCommand>(
       app, "prestart",
       "The server's pre-start hook: a check with --quick --deadline 60s that exits 0", chosen);
   CheckCommand& hook = prestart.options.check;
   add_paths(prestart.app, "STORE", hook.request.stores.paths, kDefaultStores);
-  prestart.app.add_flag("--strict", prestart.options.strict,
-                        "Exit as check does; no deadline unless one is given");
-  add_check_options(prestart.app, hook.request, hook.run, hook.output);
+  add_prestart_options(prestart.app, prestart.options);
 }
 
 void add_quarantine_commands(CLI::App& app, Command& chosen) {

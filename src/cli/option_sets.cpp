@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/output.h"
 #include "hash/kernel.h"
+#include "parity/plan.h"
 #include "stores/catalogue.h"
 
 namespace blobcheck::cli {
@@ -94,6 +95,14 @@ void add_bounds(CLI::App& app, operations::CheckRequest& request, RunOptions& ru
              "Only part I of N, counted from 0");
 }
 
+void add_source_options(CLI::App& app, repair::RepairOptions& options) {
+  add_repeatable(app, "--from", "DIR", options.from,
+                 "Another store or a folder of files to take good bytes from");
+  app.add_flag("--offline", options.offline, "Open no connection");
+  app.add_flag("--insecure", options.network.allows_plain_http,
+               "Allow plain HTTP; certificates are still verified");
+}
+
 }  // namespace
 
 std::string kernel_names() {
@@ -171,6 +180,35 @@ void add_check_options(CLI::App& app, operations::CheckRequest& request, RunOpti
   add_engine_options(app, request.reading);
 }
 
+void add_protect_options(CLI::App& app, ProtectCommand& command) {
+  repair::ProtectOptions& options = command.request.options;
+  app.add_option_function<std::string>(
+         "--to", [&options](const std::string& text) { options.to = text; },
+         "Keep it in this folder, best on another disk, and not in the store")
+      ->type_name("DIR");
+  const auto parse_percent = [](std::string text) {
+    text.resize(text.size() - (text.ends_with('%') ? 1 : 0));
+    double percent = 0;
+    const bool fits =
+        CLI::detail::lexical_cast(text, percent) && percent > 0 && percent <= parity::kMostPercent;
+    return fits ? std::optional(std::max(percent, parity::kLeastPercent)) : std::nullopt;
+  };
+  add_parsed(app, "--parity", "P", options.parity_percent, parse_percent,
+             "a percentage above 0 and up to 100",
+             "Parity for each blob over 1 MiB, in percent of its size (default 2)");
+  add_check_options(app, command.request.check, command.run, command.output);
+}
+
+void add_prestart_options(CLI::App& app, PrestartCommand& command) {
+  app.add_flag("--strict", command.strict, "Exit as check does; no deadline unless one is given");
+  app.add_flag("--repair", command.repairs, "Mend what is found, before any --quarantine");
+  add_source_options(app, command.repair);
+  for (const char* const option : {"--from", "--offline", "--insecure"}) {
+    app.get_option(option)->needs("--repair");
+  }
+  add_check_options(app, command.check.request, command.check.run, command.check.output);
+}
+
 void add_seal_options(CLI::App& app, SealCommand& command) {
   const auto take = [&command](const std::string& text) { command.request.folder = text; };
   app.add_option_function<std::string>("DIR", take,
@@ -186,11 +224,9 @@ void add_seal_options(CLI::App& app, SealCommand& command) {
 
 void add_repair_options(CLI::App& app, RepairCommand& command) {
   repair::RepairOptions& options = command.request.options;
-  add_repeatable(app, "--from", "DIR", options.from,
-                 "Another store or a folder of files to take good bytes from");
-  app.add_flag("--offline", options.offline, "Open no connection");
-  app.add_flag("--insecure", options.network.allows_plain_http,
-               "Allow plain HTTP; certificates are still verified");
+  add_source_options(app, options);
+  app.add_flag("--in-place", options.in_place,
+               "Patch the file itself, with no room needed for a copy");
   app.add_flag("--dry-run", options.dry_run, "Only tell the plan");
   add_duration(app, "--stall-timeout", options.network.stall_timeout,
                "Give up on a connection that is silent for D (default 15s)");

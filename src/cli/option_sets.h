@@ -22,6 +22,8 @@ void add_output_options(CLI::App& app, OutputOptions& options);
 void add_check_options(CLI::App& app, operations::CheckRequest& request, RunOptions& run,
                        OutputOptions& output);
 void add_repair_options(CLI::App& app, RepairCommand& command);
+void add_protect_options(CLI::App& app, ProtectCommand& command);
+void add_prestart_options(CLI::App& app, PrestartCommand& command);
 void add_seal_options(CLI::App& app, SealCommand& command);
 
 }  // namespace blobcheck::cli

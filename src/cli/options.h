@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "operations/check.h"
+#include "operations/protect.h"
 #include "operations/quarantine.h"
 #include "operations/repair.h"
 #include "operations/seal.h"
@@ -50,8 +51,16 @@ struct RepairCommand {
   OutputOptions output;
 };
 
+struct ProtectCommand {
+  operations::ProtectRequest request;
+  RunOptions run;
+  OutputOptions output;
+};
+
 struct PrestartCommand {
   CheckCommand check;
+  bool repairs = false;
+  repair::RepairOptions repair;
   bool strict = false;
 };
 
@@ -78,7 +87,7 @@ struct SelftestCommand {
   operations::ReadOptions reading;
 };
 
-using Command = std::variant<CheckCommand, RepairCommand, PrestartCommand, QuarantineCommand,
-                             SealCommand, MergeCommand, SelftestCommand>;
+using Command = std::variant<CheckCommand, RepairCommand, ProtectCommand, PrestartCommand,
+                             QuarantineCommand, SealCommand, MergeCommand, SelftestCommand>;
 
 }  // namespace blobcheck::cli

@@ -10,8 +10,16 @@ constexpr std::chrono::seconds kPrestartDeadline{60};
 // A log that nobody reads blocks its writer.
 constexpr std::chrono::seconds kTimeToPrint{5};
 
-int run_strictly(const CheckCommand& check, Session& session) {
-  Report report = check_and_write_reports(check, session);
+Report run_hook(const PrestartCommand& hook, Session& session) {
+  const CheckCommand& check = hook.check;
+  return hook.repairs ? repair_and_write_reports(
+                            {{check.request, hook.repair}, check.run, check.output}, session)
+                      : check_and_write_reports(check, session);
+}
+
+int run_strictly(const PrestartCommand& hook, Session& session) {
+  const CheckCommand& check = hook.check;
+  Report report = run_hook(hook, session);
   if (check.run.deadline) {
     const bool is_damaged = report.verdict() == Verdict::damaged;
     platform::exit_after(
@@ -25,14 +33,16 @@ int run_strictly(const CheckCommand& check, Session& session) {
 
 // A failing hook would keep the server down, and a pull needs it up. So only --strict may fail.
 int run(const PrestartCommand& command, Session& session) {
-  CheckCommand check = command.check;
+  PrestartCommand hook = command;
+  CheckCommand& check = hook.check;
+  check.request.is_unattended = true;
   check.request.reading.quick = true;
   if (command.strict) {
-    return run_strictly(check, session);
+    return run_strictly(hook, session);
   }
   check.run.deadline = check.run.deadline.value_or(kPrestartDeadline);
   try {
-    Report report = check_and_write_reports(check, session);
+    Report report = run_hook(hook, session);
     platform::exit_after(kTimeToPrint, 0);
     print_report(std::move(report), check.output);
   } catch (const operations::BadRequest&) {

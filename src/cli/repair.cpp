@@ -7,15 +7,21 @@
 
 namespace blobcheck::cli {
 
-int run(const RepairCommand& command, Session& session) {
+Report repair_and_write_reports(const RepairCommand& command, Session& session) {
   operations::RepairRequest request = command.request;
-  request.check.repeated_options = options_to_repeat(request.check, command.run);
-  request.repeated_options = options_to_repeat(request.options);
+  prepare_for_advice(request.check, command.run);
+  // A hook must not wait for the network, but whoever reads its advice may.
+  repair::RepairOptions advised = request.options;
+  advised.offline = advised.offline && !request.check.is_unattended;
+  request.repeated_options = options_to_repeat(advised);
   const auto repair = [&](const operations::Runtime& runtime, const operations::Call& call) {
     return operations::repair(runtime, request, call);
   };
-  return print_report(call_and_write_reports(repair, command.run, command.output, session),
-                      command.output);
+  return call_and_write_reports(repair, command.run, command.output, session);
+}
+
+int run(const RepairCommand& command, Session& session) {
+  return print_report(repair_and_write_reports(command, session), command.output);
 }
 
 }  // namespace blobcheck::cli

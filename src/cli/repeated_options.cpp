@@ -1,12 +1,18 @@
 #include "cli/repeated_options.h"
 
 #include "platform/paths.h"
+#include "platform/process.h"
+#include "platform/terminal.h"
 
 namespace blobcheck::cli {
 
-std::vector<std::string> options_to_repeat(const operations::CheckRequest& request,
-                                           const RunOptions& run) {
-  std::vector<std::string> words;
+void prepare_for_advice(operations::CheckRequest& request, const RunOptions& run) {
+  // systemd sets these for a service, whose output an administrator reads under another name.
+  request.is_read_by_others =
+      (platform::environment("JOURNAL_STREAM") || platform::environment("INVOCATION_ID")) &&
+      !platform::is_terminal(platform::Channel::output) &&
+      !platform::is_terminal(platform::Channel::input);
+  std::vector<std::string>& words = request.repeated_options;
   if (!request.stores.kind.empty()) {
     words.insert(words.end(), {"--kind", request.stores.kind});
   }
@@ -22,7 +28,6 @@ std::vector<std::string> options_to_repeat(const operations::CheckRequest& reque
   if (request.reading.from_disk) {  // The cache may hide the damage from any other read.
     words.emplace_back("--from-disk");
   }
-  return words;
 }
 
 std::vector<std::string> options_to_repeat(const repair::RepairOptions& options) {
@@ -32,6 +37,9 @@ std::vector<std::string> options_to_repeat(const repair::RepairOptions& options)
   }
   if (options.offline) {
     words.emplace_back("--offline");
+  }
+  if (options.in_place) {
+    words.emplace_back("--in-place");
   }
   if (options.network.allows_plain_http) {
     words.emplace_back("--insecure");

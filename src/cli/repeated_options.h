@@ -8,8 +8,7 @@
 // What an advised blobcheck command must repeat of this command line, to work from any folder.
 namespace blobcheck::cli {
 
-std::vector<std::string> options_to_repeat(const operations::CheckRequest& request,
-                                           const RunOptions& run);
+void prepare_for_advice(operations::CheckRequest& request, const RunOptions& run);
 std::vector<std::string> options_to_repeat(const repair::RepairOptions& options);
 
 // It looks at no file, since any may hang. So a ".." stays if it follows what may be a link.

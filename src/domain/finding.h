@@ -51,7 +51,6 @@ enum class Setback : std::uint8_t {
   passing,  // A stop, a lock, or a file that changed: the same command may work next time.
   denied,
   no_room_for_copy,
-  no_origin,
   origin_unreachable,
   origin_wants_login,
   origin_lacks_blob,

@@ -12,12 +12,10 @@ Report check(const Runtime& runtime, const CheckRequest& request, const Call& ca
                           StoreReport& report, const stores::Store& store, const Inventory& known) {
     repair::advise(report, store, known, invocation);
   };
-  const auto run = [advise, quarantines = request.quarantine](verify::Checker& checker) {
+  const auto run = [advise, fate = fate_of_damage(request)](verify::Checker& checker) {
     StoreReport report = checker.check();
     repair::point_out_quarantined(report, checker.inventory());
-    if (quarantines) {
-      repair::set_damage_aside(report, checker, report::words_for);
-    }
+    repair::set_damage_aside(report, checker, fate, report::words_for);
     advise(report, checker.store(), checker.inventory());
     return report;
   };

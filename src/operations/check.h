@@ -28,6 +28,8 @@ struct CheckRequest {
   std::optional<Shard> shard;
   ReadOptions reading;
   bool quarantine = false;
+  bool is_unattended = false;      // Then `quarantine` leaves licences, and what a user restored.
+  bool is_read_by_others = false;  // Advised commands then say as whom to run.
   bool must_load = false;
   bool ignores_absent = false;
   std::string host;  // For the report, in place of this machine's name.

@@ -10,7 +10,11 @@
 namespace blobcheck::operations {
 namespace {
 
-repair::RepairOptions with_sources_found(repair::RepairOptions options) {
+repair::RepairOptions with_sources_found(repair::RepairOptions options, bool is_unattended) {
+  // A backup drive that is not mounted must not keep a server from starting.
+  std::erase_if(options.from, [&](const Path& source) {
+    return is_unattended && !platform::info_if_known(source);
+  });
   for (Path& source : options.from) {
     try {
       if (!platform::info_of(source)) {
@@ -30,24 +34,26 @@ Report repair(const Runtime& runtime, const RepairRequest& request, const Call& 
   Supervisor supervisor(runtime, call);
   // If a source hangs, the call is given up by now, and no store is begun.
   const repair::RepairOptions options =
-      supervisor.run([given = request.options] { return with_sources_found(given); })
+      supervisor
+          .run([given = request.options, is_unattended = request.check.is_unattended] {
+            return with_sources_found(given, is_unattended);
+          })
           .value_or(request.options);
-  const repair::Unmended unmended =
-      request.check.quarantine ? repair::Unmended::goes_to_quarantine : repair::Unmended::stays;
   repair::Invocation invocation = invocation_of(request.check);
   invocation.repair_options = request.repeated_options;
   invocation.has_run_repair = true;
+  invocation.is_in_place = options.in_place;
+  invocation.allows_plain_http = options.network.allows_plain_http;
+  invocation.is_offline = options.offline;
+  invocation.may_go_online = options.offline && request.check.is_unattended;
 
-  const auto run = [=](verify::Checker& checker) {
-    repair::RepairResult result =
-        repair::repair_store(checker, options, unmended, report::words_for);
-    repair::Invocation after = invocation;
-    after.sources_failed = result.sources_failed && !options.dry_run;
-    repair::advise(result.report, checker.store(), checker.inventory(), after);
-    return std::move(result.report);
-  };
   const auto advise = [=](StoreReport& report, const stores::Store& store, const Inventory& known) {
     repair::advise(report, store, known, invocation);
+  };
+  const auto run = [=, fate = fate_of_damage(request.check)](verify::Checker& checker) {
+    StoreReport report = repair::repair_store(checker, options, fate, report::words_for);
+    advise(report, checker.store(), checker.inventory());
+    return report;
   };
   return run_on_stores(runtime, supervisor, request.check, {run, advise});
 }

@@ -25,7 +25,7 @@ class Sealer {
  public:
   Sealer(const Path& folder, bool updates, CallState& call)
       : updates_(updates),
-        plan_(stores::files::plan_sealing(folder, call.stop)),
+        plan_(stores::files::plan_sealing(folder, updates, call.stop)),
         state_(call.parts.state_folder
                    ? std::make_unique<state::StoreState>(*call.parts.state_folder, folder)
                    : nullptr),
@@ -116,14 +116,20 @@ class Sealer {
     return entries;
   }
 
+  [[nodiscard]] bool lies_behind_dead_link(const StorePath& path) const {
+    const Path folder = plan_.inventory.path_to(path.parent());
+    return !path.parent().is_top() && !platform::is_folder(folder) &&
+           (platform::link_target(folder) || lies_behind_dead_link(path.parent()));
+  }
+
   [[nodiscard]] SealEntry entry_for(const SealCandidate& candidate, const Screening& screening,
                                     const engine::Outcome& outcome) const {
     using Fate = SealEntry::Fate;
     using Status = engine::Outcome::Status;
     const StorePath& path = candidate.file.path;
     // A link that leads nowhere may only wait for its drive.
-    const bool is_gone =
-        candidate.listed_digest && outcome.status == Status::absent && outcome.detail.empty();
+    const bool is_gone = candidate.listed_digest && outcome.status == Status::absent &&
+                         outcome.detail.empty() && !lies_behind_dead_link(path);
     if (outcome.status != Status::wrong && !is_gone) {
       const Blob file{.path = path, .uses = candidate.file.uses};
       return {path, Fate::refused,

@@ -169,7 +169,8 @@ class StoreRun {
       if (result.direct_reads_were_refused) {
         report_.warnings.emplace_back(about_calls::DirectReadsRefused{jobs_[i].store().root});
       }
-      std::ranges::move(std::exchange(result.report.errors, {}), std::back_inserter(report_.errors));
+      std::ranges::move(std::exchange(result.report.errors, {}),
+                        std::back_inserter(report_.errors));
       state_problem = state_problem.empty() ? result.state_problem : state_problem;
       report_.stores.push_back(std::move(result.report));
     }
@@ -266,8 +267,19 @@ Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const Check
   return StoreRun(runtime, supervisor, request, work).run();
 }
 
+repair::Unmended fate_of_damage(const CheckRequest& request) {
+  if (!request.quarantine) {
+    return repair::Unmended::stay;
+  }
+  return request.is_unattended ? repair::Unmended::go_if_harmless
+                               : repair::Unmended::go_to_quarantine;
+}
+
 repair::Invocation invocation_of(const CheckRequest& request) {
-  return {.options = request.repeated_options, .models = request.models, .is_read_by_others = request.is_read_by_others};
+  return {.options = request.repeated_options,
+          .models = request.models,
+          .is_read_by_others = request.is_read_by_others,
+          .is_of_one_shard = request.shard.has_value()};
 }
 
 }  // namespace blobcheck::operations

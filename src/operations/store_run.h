@@ -2,6 +2,7 @@
 
 #include "operations/store_job.h"
 #include "repair/advice.h"
+#include "repair/options.h"
 
 // What a check and a repair have in common.
 namespace blobcheck::operations {
@@ -9,6 +10,8 @@ namespace blobcheck::operations {
 // Finds the stores, and does the work on each. Throws BadRequest for a model that no store has.
 Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const CheckRequest& request,
                      const StoreWork& work);
+
+repair::Unmended fate_of_damage(const CheckRequest& request);
 
 // What advised commands must repeat of the request.
 repair::Invocation invocation_of(const CheckRequest& request);

@@ -4,14 +4,21 @@
 #include "repair/advice.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <span>
 #include <unordered_map>
 
+#include "domain/messages/healing.h"
+#include "domain/messages/models.h"
 #include "domain/messages/repair.h"
 #include "platform/ownership.h"
 #include "platform/route.h"
-#include "repair/damaged_blob.h"
+#include "repair/dead_manifests.h"
 #include "repair/own_folders.h"
+#include "repair/protection/places.h"
+#include "repair/quarantine/earlier_moves.h"
+#include "repair/remedy.h"
 #include "verify/scope.h"
 
 namespace blobcheck::repair {
@@ -31,7 +38,15 @@ class Adviser {
       : report_(report), store_(store), inventory_(inventory), invocation_(invocation) {
     for (const DamagedBlob& damaged : damaged_blobs_in(report, inventory)) {
       if (calls_for_repair(*damaged.finding)) {
-        in_need_.push_back(damaged);
+        in_need_.push_back({damaged});
+      }
+    }
+    if (!in_need_.empty()) {
+      const NextRepair next{
+          !as_a_writer().empty() || root_to_change() != inventory.root,
+          invocation.may_go_online || (!invocation.is_offline && lacks_plain_http())};
+      for (Case& one : in_need_) {
+        one.remedy = remedy_for(one, inventory, invocation, next);
       }
     }
     for (const UndigestedFile& file : inventory.undigested) {
@@ -45,7 +60,7 @@ class Adviser {
   }
 
   void advise() {
-    if (!invocation_.sources_failed && (is_any(&Adviser::can_be_repaired) || has_part_to_fetch())) {
+    if (has_any(Remedy::repair) || has_any(Remedy::repair_in_place) || has_other_file_to_repair()) {
       advise_repair();
     } else if (report_.has_open(Severity::damage)) {
       advise_on_damage();
@@ -53,30 +68,37 @@ class Adviser {
       advise_on_doubt();
     }
     explain_plain_files();
+    tell_consequences();
+    point_out_recurring_damage(report_, inventory_);
     settle_course(report_.advice);
   }
 
  private:
-  [[nodiscard]] bool is_any(bool (Adviser::*test)(const DamagedBlob&) const) const {
-    return std::any_of(in_need_.begin(), in_need_.end(),
-                       [&](const DamagedBlob& damaged) { return (this->*test)(damaged); });
+  struct Case : DamagedBlob {
+    Remedy remedy = Remedy::wait;
+  };
+
+  [[nodiscard]] bool has_any(Remedy remedy) const {
+    return std::ranges::count(in_need_, remedy, &Case::remedy) > 0;
   }
 
   void add(const std::vector<Step>& steps) {
     report_.advice.insert(report_.advice.end(), steps.begin(), steps.end());
   }
 
-  [[nodiscard]] Words blobcheck(const Words& verb, const Path& root, const Words& options) const {
+  [[nodiscard]] Words blobcheck(const Words& verb, const Path& root, const Words& options,
+                                const std::optional<Words>& models = std::nullopt) const {
     Words paths;
     for (const stores::NamedPart& part : store_.parts) {
       paths.push_back(part.path.string());
     }
     return Words{"blobcheck"} + verb + (paths.empty() ? Words{root.string()} : paths) +
-           invocation_.options + options + model_options_;
+           invocation_.options + options + models.value_or(model_options_);
   }
 
   [[nodiscard]] Words as_a_writer() const {
-    if (platform::is_administrator() || platform::is_writable(inventory_.root)) {
+    if (!invocation_.is_read_by_others &&
+        (platform::is_administrator() || platform::is_writable(inventory_.root))) {
       return {};
     }
     return platform::command_prefix_as_owner_of(inventory_.root);
@@ -103,17 +125,6 @@ class Adviser {
     return inventory_.root;
   }
 
-  [[nodiscard]] bool can_be_repaired(const DamagedBlob& damaged) const {
-    const Finding& finding = *damaged.finding;
-    const std::vector<Use>& uses = inventory_.blobs[damaged.blob].uses;
-    const bool has_origin = std::any_of(uses.begin(), uses.end(), [&](const Use& use) {
-      return inventory_.referrers[use.referrer].origin.has_value();
-    });
-    return inventory_.why_frozen(inventory_.blobs[damaged.blob]).empty() &&
-           (has_origin || finding.found_at || finding.has_action(Action::Kind::planned) ||
-            (finding.kind == FindingKind::oversized && !invocation_.has_run_repair));
-  }
-
   // Null unless the finding tells of damage to a file that has no digest.
   [[nodiscard]] const UndigestedFile* undigested_behind(const Finding& finding) const {
     const auto file =
@@ -121,54 +132,157 @@ class Adviser {
     return file != undigested_.end() ? file->second : nullptr;
   }
 
-  [[nodiscard]] bool has_part_to_fetch() const {
+  [[nodiscard]] bool has_other_file_to_repair() const {
     return std::ranges::any_of(report_.findings, [&](const Finding& finding) {
+      if (setback_of(finding).value_or(Setback::passing) != Setback::passing) {
+        return false;
+      }
+      if (const auto dead = inventory_.frozen_because.empty()
+                                ? dead_manifest_behind(finding, inventory_)
+                                : std::nullopt) {
+        const bool has_copy = inventory_.implied_metadata.contains(dead->path) ||
+                              has_protection(inventory_, dead->path);
+        return finding.has_action(Action::Kind::planned) ||
+               (has_copy && (!invocation_.has_run_repair || setback_of(finding)));
+      }
       const UndigestedFile* const file = undigested_behind(finding);
       return file != nullptr && file->once_known;
     });
   }
 
-  void explain_plain_files() {
-    const bool is_needed = std::ranges::any_of(in_need_,
-                                               [&](const DamagedBlob& damaged) {
-                                                 return inventory_.blobs[damaged.blob].is_listed;
-                                               }) ||
-                           std::ranges::any_of(report_.findings, [&](const Finding& finding) {
-                             return undigested_behind(finding) != nullptr;
-                           });
-    if (is_needed && !inventory_.plain_file_help.empty()) {
-      report_.notes.push_back(inventory_.plain_file_help);
+  void tell_consequences() {
+    for (const Finding& finding :
+         inventory_.consequences.empty() ? std::span<const Finding>() : report_.findings) {
+      const auto note = finding.digest && finding.actual_digest
+                            ? inventory_.consequences.find(finding.digest->hex)
+                            : inventory_.consequences.end();
+      if (note != inventory_.consequences.end()) {
+        report_.notes.push_back(note->second);
+      }
     }
   }
 
-  [[nodiscard]] bool has_plain_http_origin() const {
-    const auto& referrers = inventory_.referrers;
-    return std::any_of(referrers.begin(), referrers.end(), [](const Referrer& referrer) {
-      return referrer.origin && referrer.origin->address.starts_with("http://");
-    });
+  void explain_plain_files() {
+    const bool is_needed =
+        std::ranges::any_of(
+            in_need_,
+            [&](const DamagedBlob& damaged) { return inventory_.blobs[damaged.blob].is_listed; }) ||
+        std::ranges::any_of(report_.findings, [&](const Finding& finding) {
+          const UndigestedFile* const file = undigested_behind(finding);
+          return file != nullptr && !(file->is_absent_part && !finding.files.empty());
+        });
+    if (is_needed && !inventory_.plain_file_help.empty()) {
+      Message& help = report_.notes.emplace_back(inventory_.plain_file_help);
+      const auto* const mending = help.as<about_models::MendPlainFiles>();
+      if (mending != nullptr &&
+          (!model_options_.empty() || !store_.parts.empty() || invocation_.is_of_one_shard)) {
+        help = about_models::MendPlainFiles{mending->folder, mending->has_digests, false};
+      }
+    }
+  }
+
+  [[nodiscard]] bool lacks_plain_http() const {
+    return !invocation_.allows_plain_http &&
+           std::ranges::any_of(inventory_.referrers, [](const Referrer& referrer) {
+             return referrer.origin && referrer.origin->address.starts_with("http://");
+           });
   }
 
   void advise_repair() {
     Words options = invocation_.repair_options;
-    if (has_plain_http_origin() &&
-        std::find(options.begin(), options.end(), "--insecure") == options.end()) {
+    if (lacks_plain_http()) {
       options.emplace_back("--insecure");
+    }
+    if (has_any(Remedy::repair_in_place)) {
+      options.emplace_back("--in-place");
     }
     report_.advice.push_back(
         {Step::Purpose::repair, as_a_writer() + blobcheck({"repair"}, root_to_change(), options),
-         about_repair::RunRepair{invocation_.has_run_repair, inventory_.after_repair}});
+         about_repair::RunRepair{invocation_.has_run_repair, has_any(Remedy::repair_in_place),
+                                 inventory_.after_repair}});
   }
 
   void advise_on_damage() {
     if (!inventory_.frozen_because.empty()) {
       report_.notes.emplace_back(about_repair::StoreIsFrozen{inventory_.frozen_because});
-    } else if (is_any(&Adviser::is_in_the_way)) {
-      report_.advice.push_back({Step::Purpose::quarantine,
-                                as_a_writer() + blobcheck({}, root_to_change(), {"--quarantine"}),
-                                about_repair::Plain::move_damage_aside});
+    } else {
+      advise_quarantine();
+      advise_rescues();
+    }
+    if (has_any(Remedy::wait)) {
+      explain_waiting();
     }
     advise_refetch();
     advise_on_misplaced_files();
+  }
+
+  void explain_waiting() {
+    report_.notes.emplace_back(about_healing::Plain::repair_when_mended);
+    const auto has_no_source = [](const Case& one) {
+      return setback_of(*one.finding) == Setback::origin_lacks_blob ||
+             setback_of(*one.finding) == Setback::origin_unreachable;
+    };
+    if (!inventory_.lost_blob_help.empty() && std::ranges::any_of(in_need_, has_no_source)) {
+      report_.notes.push_back(inventory_.lost_blob_help);
+    }
+  }
+
+  void add_quarantine(const std::optional<Words>& models, Message note) {
+    report_.advice.push_back(
+        {Step::Purpose::quarantine,
+         as_a_writer() + blobcheck({}, root_to_change(), {"--quarantine"}, models),
+         std::move(note)});
+  }
+
+  // Where some blobs must stay, only the models that have none of those are named.
+  void advise_quarantine() {
+    std::set<std::string> to_refetch;
+    std::set<std::string> to_spare;
+    bool moves_any = false;
+    bool spares_any = false;
+    for (const Case& one : in_need_) {
+      if (is_in_the_way(one)) {
+        (one.remedy == Remedy::refetch ? moves_any : spares_any) = true;
+        (one.remedy == Remedy::refetch ? to_refetch : to_spare)
+            .insert(one.finding->models.begin(), one.finding->models.end());
+      }
+    }
+    Words models;
+    for (const Model& model : inventory_.models) {
+      if (to_refetch.contains(model.name) && !to_spare.contains(model.name)) {
+        models.insert(models.end(), {"--model", model.name});
+      }
+    }
+    if (moves_any && (!spares_any || !models.empty())) {
+      add_quarantine(spares_any ? std::optional(models) : std::nullopt,
+                     about_repair::Plain::move_damage_aside);
+    }
+  }
+
+  // For a model that is down for want of a blob that it can be made without.
+  void advise_rescues() {
+    std::map<std::size_t, bool> can_be_rescued;
+    for (const Case& one : in_need_) {
+      const FindingKind kind = one.finding->kind;
+      const auto setback = setback_of(*one.finding);
+      const bool is_lost =
+          (kind == FindingKind::missing || kind == FindingKind::zero_filled ||
+           kind == FindingKind::truncated) &&
+          (setback == Setback::origin_lacks_blob || setback == Setback::origin_unreachable);
+      for (const Use& use : inventory_.blobs[one.blob].uses) {
+        can_be_rescued.try_emplace(use.referrer, true).first->second &=
+            is_lost && use.need == Use::Need::to_load;
+      }
+    }
+    for (const auto& [index, is_possible] : can_be_rescued) {
+      const Referrer& referrer = inventory_.referrers[index];
+      if (is_possible && referrer.rescue && !report_.has_open(Severity::unverified) &&
+          std::ranges::count(inventory_.models, referrer.model, &Model::name) > 0) {
+        add_quarantine(Words{"--model", referrer.model},
+                       about_healing::Plain::move_aside_to_rescue);
+        report_.advice.push_back(*referrer.rescue);
+      }
+    }
   }
 
   [[nodiscard]] bool is_in_the_way(const DamagedBlob& damaged) const {
@@ -200,7 +314,7 @@ class Adviser {
     for (const Finding& finding : report_.findings) {
       if ((finding.kind == FindingKind::manifest_invalid ||
            finding.kind == FindingKind::manifest_size) &&
-          misplaced_file_of(finding) == nullptr) {
+          !finding.repaired && misplaced_file_of(finding) == nullptr) {
         paths.insert(finding.path);
       }
     }
@@ -209,17 +323,17 @@ class Adviser {
 
   void advise_refetch() {
     std::set<std::size_t> referrers;
-    for (const auto& [finding, index] : in_need_) {
-      if (finding->severity() != Severity::damage) {
+    for (const Case& one : in_need_) {
+      if (one.finding->severity() != Severity::damage || one.remedy != Remedy::refetch) {
         continue;
       }
-      const Blob& blob = inventory_.blobs[index];
+      const Blob& blob = inventory_.blobs[one.blob];
       for (const Use& use : blob.uses) {
         referrers.insert(use.referrer);
       }
       if (const auto step = inventory_.before_refetch.find(blob.digest.hex);
           step != inventory_.before_refetch.end()) {
-        report_.advice.push_back(step->second);
+        report_.advice.emplace_back(step->second).command = as_a_writer() + step->second.command;
       }
     }
     for (const Finding& finding : report_.findings) {
@@ -271,8 +385,9 @@ class Adviser {
       step.command = as_a_writer() + step.command;
     }
     if (is_unstable) {
-      report_.advice.push_back(
-          {Step::Purpose::recheck, check, about_repair::Plain::check_when_idle});
+      report_.advice.push_back({Step::Purpose::recheck,
+                                (invocation_.is_read_by_others ? as_a_writer() : Words()) + check,
+                                about_repair::Plain::check_when_idle});
     }
   }
 
@@ -280,7 +395,7 @@ class Adviser {
   const stores::Store& store_;
   const Inventory& inventory_;
   const Invocation& invocation_;
-  std::vector<DamagedBlob> in_need_;  // Those that call for a repair.
+  std::vector<Case> in_need_;  // Those that call for a repair.
   std::unordered_map<std::string_view, const UndigestedFile*> undigested_;
   Words model_options_;
 };

@@ -13,9 +13,15 @@ namespace blobcheck::repair {
 struct Invocation {
   std::vector<std::string> options;
   std::vector<std::string> models;  // As typed; a store may have only some of them.
+  // Another user may read the advice, in a log.
+  bool is_read_by_others = false;
+  bool is_of_one_shard = false;
   std::vector<std::string> repair_options;
   bool has_run_repair = false;
-  bool sources_failed = false;
+  bool is_in_place = false;
+  bool is_offline = false;  // With `repair_options`, it would still be.
+  bool allows_plain_http = false;
+  bool may_go_online = false;  // It was offline only because nobody was there.
 };
 
 // Gives the report its one course of action. Every step is safe to follow, in order.

@@ -1,9 +1,11 @@
 #include "repair/install.h"
 
+#include "hash/sha256.h"
 #include "platform/error.h"
 #include "platform/ownership.h"
 #include "platform/paths.h"
 #include "repair/own_folders.h"
+#include "repair/protection/places.h"
 #include "repair/quarantine/quarantine.h"
 #include "repair/work_folder.h"
 
@@ -99,6 +101,36 @@ void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
     replace_alias(wanted, alias, copy, finding, stop, wording);
   }
   give_name(copy.folder(), copy.name(), home, name, had_file, finding, stop);
+}
+
+void install_manifest(const Inventory& store, const MetadataFile& dead, const std::string& bytes,
+                      Finding& finding, const StopCondition& stop, Wording wording) {
+  refuse_if_given_up(stop);
+  const platform::Folder home = folder_holding(store, dead.path);
+  const auto old = home.info(dead.path.name());
+  if (!old || old->identity != dead.identity) {
+    throw Refusal(about_repair::Plain::changed_after_check);
+  }
+  const Blob as_blob{.digest = hash::sha256(bytes),
+                     .path = dead.path,
+                     .quarantine_parent = own_parent_of(store, dead.path)};
+  const StorePath parent = parent_near(store, as_blob.quarantine_parent, dead.path);
+  const platform::Folder work = make_own_folder(store, parent, kWorkFolder);
+  const std::string draft = as_blob.digest.file_name() + kAliasSuffix;
+  clear_work_name(work, draft);
+  try {
+    const platform::File file = work.create(draft, platform::Privacy::owner_only);
+    file.write(std::as_bytes(std::span(bytes)), 0);
+    platform::inherit_access(file, home.info(), old);
+    file.sync();
+    finding.quarantined_to =
+        Quarantine(store, stop).keep(as_blob, dead.path, finding, *old, wording);
+    give_name(work, draft, home, dead.path.name(), true, finding, stop);
+  } catch (const Failure&) {
+    work.remove(draft);
+    throw;
+  }
+  remove_work_folder_if_empty(store, parent);
 }
 
 void install_link(const WantedBlob& wanted, Finding& finding, const StopCondition& stop,

@@ -11,6 +11,10 @@ namespace blobcheck::repair {
 void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
              const StopCondition& stop, Wording wording);
 
+// Replaces a file of metadata, which goes to quarantine, if it is still the one that was read.
+void install_manifest(const Inventory& store, const MetadataFile& dead, const std::string& bytes,
+                      Finding& finding, const StopCondition& stop, Wording wording);
+
 // Makes the blob's path a link to its home, where the right bytes lie. The rest is as above.
 void install_link(const WantedBlob& wanted, Finding& finding, const StopCondition& stop,
                   Wording wording);

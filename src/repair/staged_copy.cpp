@@ -123,11 +123,16 @@ const engine::Outcome& StagedCopy::outcome() {
   return *outcome_;
 }
 
-bool has_room_for_copy(const Inventory& store, const Blob& blob, std::uint64_t size) {
+std::optional<about_repair::NotEnoughSpace> lack_of_room_for_copy(const Inventory& store,
+                                                                  const Blob& blob,
+                                                                  std::uint64_t size) {
   try {
-    return platform::Folder::open(store.path_to(staging_parent(store, blob))).free_bytes() >= size;
+    const Path folder = store.path_to(staging_parent(store, blob));
+    const std::uint64_t room = platform::Folder::open(folder).free_bytes();
+    return room < size ? std::optional(about_repair::NotEnoughSpace{folder, size, room})
+                       : std::nullopt;
   } catch (const Failure&) {
-    return true;
+    return std::nullopt;
   }
 }
 

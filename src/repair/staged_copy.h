@@ -6,6 +6,7 @@
 #include <string>
 
 #include "domain/inventory.h"
+#include "domain/messages/repair.h"
 #include "platform/folder.h"
 #include "repair/draft.h"
 
@@ -22,7 +23,8 @@ class StagedCopy final : public Draft {
   ~StagedCopy() override;
 
   const platform::File* adopt(std::uint64_t size) override;
-  Survey copy_from(const platform::File& source, std::uint64_t size, bool may_share_blocks) override;
+  Survey copy_from(const platform::File& source, std::uint64_t size,
+                   bool may_share_blocks) override;
   void start_empty(std::uint64_t size) override;
   void discard() override;
   void require_room(std::uint64_t bytes) const override;
@@ -58,8 +60,10 @@ struct StagingPreview {
   std::optional<platform::File> half_done;
 };
 
-// Whether the disk has room for a copy of this size. Where it cannot tell, yes.
-bool has_room_for_copy(const Inventory& store, const Blob& blob, std::uint64_t size);
+// Nothing if the disk has room for a copy of this size, or cannot tell.
+std::optional<about_repair::NotEnoughSpace> lack_of_room_for_copy(const Inventory& store,
+                                                                  const Blob& blob,
+                                                                  std::uint64_t size);
 
 StagingPreview preview_staging(const Inventory& store, const Blob& blob);
 

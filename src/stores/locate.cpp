@@ -161,10 +161,13 @@ Store part_of(const Recognised& around, const Path& folder, const Path& path) {
 std::optional<Store> store_of_file(const Path& file, const std::string& kind,
                                    const StopCondition& stop) {
   const Path folder = file.parent_path();
-  if (!platform::link_target(file) && !platform::info_if_known(file)) {
+  const bool is_absent = !platform::link_target(file) && !platform::info_if_known(file);
+  // A list may say that it should be there.
+  if (is_absent &&
+      (!format_promised_by(file.filename().string()) || !platform::is_folder(folder))) {
     return std::nullopt;
   }
-  if (format_promised_by(file.filename().string()) && kind != generic::kKind) {
+  if (kind != generic::kKind) {
     if (const auto around = store_meant_by(folder, kind, stop);
         around && has_file(*around, file, stop)) {
       return part_of(*around, folder, file);

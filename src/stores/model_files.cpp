@@ -1,5 +1,6 @@
 #include "stores/model_files.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.h"
@@ -8,18 +9,29 @@
 namespace blobcheck::stores {
 namespace {
 
-bool begins_as_archive(const platform::File& file) {
+bool begins_as_model(const platform::File& file, const std::string& name) {
   std::array<std::byte, 1024> start{};
-  const std::span<const std::byte> bytes(start.data(), file.read_some(start, 0));
-  return formats::examine(formats::bytes_in(bytes), ModelFormat::archive).shape !=
-         formats::Structure::Shape::no_model;
+  const std::span<const std::byte> bytes(start.data(), file.read(start, 0));
+  if (formats::examine(formats::bytes_in(bytes), ModelFormat::archive).shape !=
+      formats::Structure::Shape::no_model) {
+    return true;
+  }
+  // What a power cut or a failed download leaves. Python has empty ".pth" files of its own.
+  const bool is_blank = bytes.empty()
+                            ? !name.ends_with(".pth")
+                            : std::ranges::count(bytes, std::byte{0}) == std::ssize(start);
+  return is_named_as_weights(name) &&
+         (is_blank ||
+          formats::examine(formats::bytes_in(bytes), ModelFormat::unnamed).is_unloadable);
 }
 
 }  // namespace
 
 bool is_named_as_weights(std::string_view file_name) {
-  return format_promised_by(file_name) && (!lower_case(file_name).ends_with(".bin") ||
-                                           file_name.find("model") != std::string_view::npos);
+  const std::string name = lower_case(file_name);
+  return format_promised_by(name) &&
+         (!name.ends_with(".bin") || name.find("pytorch_model") != std::string::npos ||
+          name.starts_with("adapter_model"));
 }
 
 bool is_model_file(const Builder& builder, const StorePath& path) {
@@ -34,7 +46,7 @@ bool is_model_file(const Builder& builder, const StorePath& path) {
       return is_named_as_weights(path.name());
     }
     return info->type == FileType::regular &&
-           begins_as_archive(platform::File::open_to_read(builder.path_to(path)));
+           begins_as_model(platform::File::open_to_read(builder.path_to(path)), path.name());
   } catch (const platform::Error& error) {
     return error.kind() != ErrorKind::denied || is_named_as_weights(path.name());
   }

@@ -98,8 +98,12 @@ std::optional<Recognised> store_around(const Path& folder, const StopCondition& 
 bool has_file(const Recognised& store, const Path& file, const StopCondition& stop) {
   const auto inner =
       StorePath::within(store.root, platform::resolved_path(file.parent_path()) / file.filename());
-  if (!inner || (store.kind->model_at && store.kind->model_at(inner->parent()))) {
+  const bool is_in_model = inner && store.kind->model_at && store.kind->model_at(inner->parent());
+  if (!inner || (is_in_model && platform::link_target(file))) {
     return inner.has_value();
+  }
+  if (!is_in_model && !format_promised_by(inner->name())) {
+    return false;
   }
   const Inventory inventory = store.read(stop);
   return std::ranges::find(inventory.blobs, *inner, &Blob::path) != inventory.blobs.end();

@@ -32,7 +32,7 @@ std::optional<Recognised> store_at(const Path& folder, const StopCondition& stop
 // The store that this folder is, or is a part of. Its root has no link in it.
 std::optional<Recognised> store_around(const Path& folder, const StopCondition& stop);
 
-// Whether the store has a digest for this file, or it lies in the folder of one model.
+// Whether the store has a digest for this model file, or for this file of one model's folder.
 bool has_file(const Recognised& store, const Path& file, const StopCondition& stop);
 
 // A store that lacks its kind's markers, but has blobs where that kind keeps them.

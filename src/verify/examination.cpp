@@ -75,6 +75,12 @@ void read_structure(Examination& seen, const Question& question, const engine::C
         {seen.info.size(), std::numeric_limits<std::uint64_t>::max() - seen.info.size()});
   }
   seen.structure = formats::examine({seen.info.size(), read}, question.format, damage);
+  if (question.counts_zeros && seen.structure.shape == Shape::no_model) {
+    if (auto other = formats::examine({seen.info.size(), read}, ModelFormat::unnamed);
+        other.is_unloadable) {
+      seen.structure = std::move(other);  // A web page, say.
+    }
+  }
   if (question.counts_zeros &&
       (seen.structure.shape == Shape::zero_header || seen.structure.shape == Shape::no_model)) {
     seen.leading_zeros = count_leading_zeros(file, seen.info.size(), context.stop);

@@ -32,6 +32,11 @@ class WantedRevisions {
     }
   }
 
+  [[nodiscard]] bool are_all() const { return wants_all_; }
+  [[nodiscard]] bool include(const Revision& revision) const {
+    return wants_all_ || names_.contains(revision.name);
+  }
+
   [[nodiscard]] bool include(const std::optional<FileName>& file) const {
     return wants_all_ || !file || names_.contains(file->revision);
   }
@@ -68,6 +73,31 @@ void keep_files_of(std::vector<File>& files, const Inventory& inventory,
       return wanted.contains(inventory.referrers[use.referrer].model);
     });
   });
+}
+
+// A gate on a revision must not pass for having nothing to check.
+void refuse_empty_revisions(const Model& model, Inventory& inventory) {
+  std::set<std::string_view> commits;
+  const auto note_commits = [&](const auto& file) {
+    for (const Use& use : file.uses) {
+      const auto& name = inventory.referrers[use.referrer].file;
+      commits.insert(name ? std::string_view(name->revision) : "");
+    }
+  };
+  std::ranges::for_each(inventory.blobs, note_commits);
+  std::ranges::for_each(inventory.undigested, note_commits);
+  const bool has_fault = std::ranges::any_of(inventory.findings, [](const Finding& finding) {
+    return finding.severity() != Severity::notice;
+  });
+  for (const Revision& revision : model.revisions) {
+    if (!has_fault && !revision.commit.empty() && revision.name == revision.commit &&
+        !commits.contains(revision.commit)) {
+      inventory.findings.push_back({FindingKind::no_store,
+                                    revision.paths.front().text(),
+                                    about_models::Plain::revision_is_empty,
+                                    {model.name}});
+    }
+  }
 }
 
 void drop_absent_parts(Inventory& inventory) {
@@ -147,7 +177,7 @@ void narrow_to_models(const stores::Store& store, Inventory& inventory,
   keep_files_of(inventory.blobs, inventory, wanted);
   keep_files_of(inventory.undigested, inventory, wanted);
   std::erase_if(inventory.findings, [&](const Finding& finding) {
-    const auto is_at = [&](const StorePath& path) { return path.text() == finding.path; };
+    const auto is_at = [&](const StorePath& path) { return path.shown() == finding.path; };
     const auto is_asked_for = [&](const std::string& name) {
       return wanted.contains(name) && wanted.at(name).include(finding, *model_named.at(name));
     };
@@ -156,6 +186,13 @@ void narrow_to_models(const stores::Store& store, Inventory& inventory,
     return !may_hide_one && std::ranges::none_of(inventory.shared_metadata, is_at) &&
            std::ranges::none_of(finding.models, is_asked_for);
   });
+  for (Model& model : inventory.models) {
+    std::erase_if(model.revisions,
+                  [&](const Revision& one) { return !wanted.at(model.name).include(one); });
+    if (!wanted.at(model.name).are_all()) {
+      refuse_empty_revisions(model, inventory);
+    }
+  }
 }
 
 void narrow(const stores::Store& store, Inventory& inventory, const Scope& scope) {

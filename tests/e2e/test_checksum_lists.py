@@ -57,6 +57,7 @@ def test_what_a_real_program_writes_verifies_every_file(blobcheck, folder, comma
         ("sub/SHA256SUMS", f"{HEX}  m.gguf"),
         ("sub/m.gguf.sha256", f"{HEX} \r\n"),
         ("sub/m.gguf.sha256", f"{HEX}  -\n"),
+        ("sub/m.gguf.sha256", f"{HEX}  sub/m.gguf\n"),
         ("sub/m.sha256", HEX),
         ("all.sha256", f"{HEX}  sub/m.gguf\n"),
     ],
@@ -129,6 +130,31 @@ def test_a_list_above_the_folder_speaks_only_for_what_lies_in_it(blobcheck, fold
     assert (report.verdict, report.blobs["verified"]) == ("clean", 1)
 
 
+def test_a_digest_whose_name_fits_no_one_file_raises_no_alarm(blobcheck, folder):
+    files = {"m.gguf": DATA, "m.safetensors": safetensors()}
+    make_folder(folder, files | {"m.sha256": HEX, "gone.sha256": HEX, "SHA256SUMS": list_of(files)})
+    report = blobcheck.report(folder)
+    assert [f["kind"] for f in report.findings] == ["not-checked"] * 2
+    (folder / "m.gguf").unlink()
+    assert kinds_by_path(blobcheck.report(folder)) == {"m.gguf": "missing"}
+
+
+def test_a_damaged_list_above_is_named_and_nothing_below_it_is_sealed(blobcheck, folder):
+    make_folder(folder, {"a/m.gguf": DATA, "SHA256SUMS": bytes(80)})
+    for path in (folder / "a", folder / "a/m.gguf"):
+        report = blobcheck.report(path)
+        assert str(folder / "SHA256SUMS") in report.finding("not-checked")["message"]
+        assert report.commands == []
+    assert blobcheck.run("seal", folder / "a").returncode == 1
+
+
+def test_only_a_check_of_the_whole_folder_speaks_of_updating_its_list(blobcheck, folder):
+    make_folder(folder, {"m.gguf": gguf(2), "SHA256SUMS": list_of({"m.gguf": DATA})})
+    assert "--update" in blobcheck.run(folder).stdout
+    for args in ([folder / "m.gguf"], [folder, "--model", "m.gguf"]):
+        assert "--update" not in blobcheck.run(*args).stdout
+
+
 def test_a_list_gets_no_file_of_a_store_replaced(blobcheck, scratch, folder):
     manifest = Store(folder / "ollama").add_model().manifest
     write(folder / "SHA256SUMS", list_of({manifest.relative_to(folder): b"other"}))
@@ -143,6 +169,7 @@ def test_a_list_gets_no_file_of_a_store_replaced(blobcheck, scratch, folder):
 def test_an_absent_listed_file_is_missing_unless_that_is_allowed(blobcheck, folder):
     make_folder(folder, {"m.gguf": DATA, "SHA256SUMS": list_of({"m.gguf": DATA, "q8.gguf": b""})})
     assert kinds_by_path(blobcheck.report(folder)) == {"q8.gguf": "missing"}
+    assert blobcheck.report(folder / "q8.gguf").faults == ["missing"]
     assert blobcheck.report(folder, "--ignore-missing").models == {"m.gguf": "ok"}
     (folder / "q8.gguf").symlink_to("/mnt/unplugged/q8.gguf")
     assert blobcheck.report(folder, "--ignore-missing").faults == ["missing"]

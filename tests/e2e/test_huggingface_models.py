@@ -184,7 +184,7 @@ def two_revisions(scratch):
 def ways_to_name(cache, ref, snapshot):
     for name in (f"{REPO}@{ref}", f"model/{REPO}@{snapshot.name}", f"{REPO}@{snapshot.name[:7]}"):
         yield [cache, "--model", name]
-    yield from ([cache, "--model", snapshot], [snapshot], [snapshot / SHARDS[1]])
+    yield from ([cache, "--model", snapshot], [snapshot], [snapshot / SHARDS[1]], [snapshot / INDEX])
 
 
 def test_a_sound_revision_passes_whatever_is_wrong_with_another(blobcheck, two_revisions):
@@ -209,6 +209,24 @@ def test_a_revision_that_the_cache_lacks_is_a_wrong_command_line(
     write(two_revisions.repo / "refs/unfetched", "ab" * 20)
     done = blobcheck.run(two_revisions, "--model", f"{REPO}@{revision}")
     assert (done.returncode, f"{REPO}@main" in done.stderr) == (2, True)
+
+
+def test_a_revision_with_nothing_to_check_does_not_pass(blobcheck, two_revisions):
+    empty = make_folder(two_revisions.repo / "snapshots" / ("ab" * 20), {})
+    write(two_revisions.repo / "refs/new", empty.name)
+    for args in ([empty], [two_revisions, "--model", f"{REPO}@new"]):
+        assert blobcheck.report(*args).verdict == "incomplete"
+    assert blobcheck.run(two_revisions.snapshot, "--model", f"{REPO}@refs/pr/1").returncode == 2
+
+
+def test_a_model_file_that_was_made_in_a_snapshot_is_looked_at(blobcheck, scratch):
+    cache = Cache(scratch / "hub", sharded())
+    mine = write(cache.snapshot / "q4.gguf", gguf())
+    assert blobcheck.report(cache.snapshot).finding("not-checked")["path"].endswith("q4.gguf")
+    assert blobcheck.report(mine).faults == ["no-digest"]
+    os.truncate(mine, KIB)
+    for path in (cache, cache.snapshot, mine):
+        assert blobcheck.report(path).faults == ["truncated"]
 
 
 def test_the_advice_for_a_snapshot_repairs_that_revision_alone(blobcheck, hub, two_revisions):

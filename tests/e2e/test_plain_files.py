@@ -58,6 +58,8 @@ def test_other_files_get_no_finding(blobcheck, folder):
         "firmware.bin": random_bytes(KIB),
         "old-pickle.ckpt": b"\x80\x02" + random_bytes(KIB),
         "site.pth": b"import os\n",
+        "empty.pth": b"",
+        "openvino_model.bin": bytes(8 * KIB),
         "search.index.json": b"[1, 2]",
         "folder.gguf/notes.txt": b"",
     }
@@ -79,6 +81,9 @@ def test_other_files_get_no_finding(blobcheck, folder):
         ("m.safetensors", safetensors() + b"\n", "oversized", "1 byte longer"),
         ("m.gguf", bytes(3 * MIB + 1), "zero-filled", "every byte"),
         ("m.gguf", bytes(3 * MIB) + b"!", "malformed", "zeros"),
+        ("m.pth", bytes(8 * KIB), "zero-filled", "every byte"),
+        ("m.pt", b"", "truncated", "empty"),
+        ("m.ckpt", WEB_PAGE, "malformed", "web page"),
         ("m.gguf", WEB_PAGE, "malformed", "web page"),
         ("pytorch_model.bin", lfs_pointer(torch_zip()), "malformed", "LFS pointer"),
     ],
@@ -239,6 +244,25 @@ def test_the_list_of_another_download_beside_a_store_is_only_named(blobcheck, fo
         True,
     )
     assert blobcheck.report(folder / "Downloads").faults == ["missing"]
+
+
+def test_a_publishers_list_beside_a_store_may_name_absent_files(blobcheck, folder):
+    Store(folder / "models").add_model()
+    lists = {"SHA256SUMS": list_of({"q8.gguf": gguf(), "q4.gguf": b""}), "a.iso.sha256": hex_of(b"")}
+    make_folder(folder / "Downloads", lists | {"q8.gguf": gguf()})
+    assert blobcheck.report(folder).verdict == "clean"
+    zero(folder / "Downloads/q8.gguf")
+    assert blobcheck.report(folder).faults == ["zero-filled"]
+
+
+def test_a_link_to_a_folder_on_a_drive_that_is_away_is_named(blobcheck, folder):
+    (make_folder(folder, WHOLE) / "loras").symlink_to("/mnt/unplugged")
+    assert notices(blobcheck.report(folder), "not-checked") == ["loras"]
+
+
+def test_a_name_that_calls_for_99999_parts_gets_a_thousand_findings(blobcheck, folder):
+    make_folder(folder, {"m-00001-of-99999.gguf": gguf()})
+    assert blobcheck.report(folder).faults.count("missing") == 1000
 
 
 def test_a_model_file_inside_a_store_is_named(blobcheck, store):

@@ -126,6 +126,28 @@ def test_update_keeps_the_line_of_a_link_whose_drive_is_away(blobcheck, folder):
     assert listed(folder) == list_of(FILES)
 
 
+def test_update_keeps_the_lines_behind_a_link_to_a_folder_that_is_away(blobcheck, folder):
+    blobcheck.run("seal", folder)
+    (folder / "a").rename(folder.parent / "drive")
+    (folder / "a").symlink_to("/mnt/unplugged")
+    assert blobcheck.run("seal", folder, "--update").returncode == 1
+    assert listed(folder) == list_of(FILES)
+
+
+def test_update_drops_a_line_that_a_nearer_list_has_overruled(blobcheck, folder):
+    write(folder / "SHA256SUMS", list_of(FILES | {"a/m.pt": b"older"}))
+    write(folder / "a/SHA256SUMS", list_of({"m.pt": torch_zip()}))
+    assert blobcheck.run("seal", folder).returncode == 1
+    assert blobcheck.run("seal", folder, "--update").returncode == 0
+    assert blobcheck.report(folder).findings == []
+
+
+def test_a_file_that_aria2_is_still_filling_is_not_sealed(blobcheck, folder):
+    write(folder / "m.gguf.aria2", b"")
+    assert blobcheck.run("seal", folder).returncode == 1
+    assert b"m.gguf" not in listed(folder)
+
+
 def test_update_changes_no_other_list(blobcheck, folder):
     write(folder / "m.gguf.sha256", hex_of(gguf(2)))
     done = blobcheck.run("seal", folder, "--update")

@@ -9,7 +9,7 @@ spec:
     - name: blobcheck
       image: localhost/blobcheck # Built from ../container/Containerfile.
       imagePullPolicy: IfNotPresent
-      args: [prestart, /data/models, --quarantine, --state-dir, /data/blobcheck]
+      args: [prestart, /data/models, --repair, --offline, --quarantine, --state-dir, /data/blobcheck]
       volumeMounts:
         - {name: data, mountPath: /data}
   containers:

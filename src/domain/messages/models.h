@@ -15,6 +15,7 @@ enum class Plain : std::uint8_t {
   looks_whole,
   structure_unknown,
   begins_with_zeros,
+  revision_is_empty,
   // Why a checksum list or an index cannot be used.
   list_has_zeros,
   index_has_no_weight_map,
@@ -48,11 +49,22 @@ struct PointerPassedOver {
 };
 
 struct ListPassedOver {
-  enum class Cause : std::uint8_t { names_no_model, names_files_of_store };
+  enum class Cause : std::uint8_t {
+    names_no_model,
+    names_absent_files,
+    names_files_of_store,
+    fits_no_one_file
+  };
 
   Cause cause;
   Path path;
   bool operator==(const ListPassedOver&) const = default;
+};
+
+struct UnusableListAbove {
+  Path list;
+  Message cause;
+  bool operator==(const UnusableListAbove&) const = default;
 };
 
 struct PartIsAbsent {
@@ -99,6 +111,7 @@ struct BadLine {
 struct MendPlainFiles {
   Path folder;
   bool has_digests;
+  bool may_be_updated;  // `seal --update` would work, and the run has shown all that it would take.
   bool operator==(const MendPlainFiles&) const = default;
 };
 
@@ -114,9 +127,10 @@ struct WouldAskForDigest {
   bool operator==(const WouldAskForDigest&) const = default;
 };
 
-using Topic = std::variant<Plain, Unloadable, HeaderNotRead, FilePassedOver, PointerPassedOver,
-                           ListPassedOver, PartIsAbsent, PartsIgnored, UnusableIndex, PartLeadsOut,
-                           BadLine, MendPlainFiles, Linked, WouldAskForDigest>;
+using Topic =
+    std::variant<Plain, Unloadable, HeaderNotRead, FilePassedOver, PointerPassedOver,
+                 ListPassedOver, UnusableListAbove, PartIsAbsent, PartsIgnored, UnusableIndex,
+                 PartLeadsOut, BadLine, MendPlainFiles, Linked, WouldAskForDigest>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_models

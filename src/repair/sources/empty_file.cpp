@@ -9,7 +9,7 @@ class EmptyFileOffer final : public Offer {
  public:
   Message describe() override { return about_repair::Plain::would_write_empty_file; }
 
-  Message supply(StagedCopy& copy) override {
+  Message supply(Draft& copy) override {
     copy.start_empty(0);
     return about_repair::Plain::wrote_empty_file;
   }

@@ -1,7 +1,10 @@
 #include "repair/sources/local_files.h"
 
+#include <limits>
+
 #include "domain/messages/repair.h"
 #include "hash/hasher.h"
+#include "repair/protection/places.h"
 #include "repair/survey.h"
 
 namespace blobcheck::repair {
@@ -19,7 +22,7 @@ class LocalFileOffer final : public Offer {
     return about_repair::WouldCopy{path_};
   }
 
-  Message supply(StagedCopy& copy) override {
+  Message supply(Draft& copy) override {
     copy.copy_from(platform::open_guarded(path_), length_, true);
     if (is_blob_itself_) {
       return about_repair::Plain::cut_back;
@@ -33,32 +36,31 @@ class LocalFileOffer final : public Offer {
   bool is_blob_itself_;
 };
 
-// This blob's own copies, and then others of its size; of each, the newest first.
-std::vector<StorePath> candidates_in_quarantine(const WantedBlob& wanted) {
-  const auto size = wanted.size();
-  std::vector<StorePath> own;
-  std::vector<StorePath> others;
-  for (auto item = wanted.quarantined.rbegin(); item != wanted.quarantined.rend(); ++item) {
-    // A link is not followed out of quarantine: the store's owner could have planted it.
-    if (!item->file || item->file->type != FileType::regular) {
-      continue;
-    }
-    if (item->digest == wanted.blob.digest) {
-      own.push_back(item->path());
-    } else if (item->file->size() == size) {
-      others.push_back(item->path());
+}  // namespace
+
+void LocalFiles::add_quarantine(const Inventory& store, const std::vector<QuarantinedFile>& files) {
+  for (auto item = files.rbegin(); item != files.rend(); ++item) {
+    if (item->may_be_copy()) {
+      quarantined_.push_back({store.path_to(item->path()), item->file->size()});
     }
   }
-  own.insert(own.end(), others.begin(), others.end());
-  return own;
+}
+
+std::unique_ptr<Offer> LocalFiles::offer(const WantedBlob& wanted) {
+  auto found = find_in_store(wanted);
+  found = found ? found : find_elsewhere(wanted);
+  if (!found) {
+    return nullptr;
+  }
+  return std::make_unique<LocalFileOffer>(found->path, found->size, found->path == wanted.path());
 }
 
 // Cheapest first.
-std::vector<StorePath> candidates_in_store(const WantedBlob& wanted) {
+std::vector<StorePath> LocalFiles::candidates_in_store(const WantedBlob& wanted) {
   const Blob& blob = wanted.blob;
   const auto size = wanted.size();
   const std::uint64_t present_size = wanted.judged.info.size();
-  std::vector<StorePath> paths;
+  std::vector<StorePath> paths{protection_in(blob.quarantine_parent) / name_of_copy(blob.digest)};
   if (wanted.found_at) {
     paths.push_back(*wanted.found_at);
   }
@@ -66,160 +68,147 @@ std::vector<StorePath> candidates_in_store(const WantedBlob& wanted) {
     paths.push_back(blob.path);
   }
   paths.insert(paths.end(), blob.manifest_aliases.begin(), blob.manifest_aliases.end());
-  const std::vector<StorePath> quarantined = candidates_in_quarantine(wanted);
-  paths.insert(paths.end(), quarantined.begin(), quarantined.end());
+  for (auto item = wanted.quarantined.rbegin(); item != wanted.quarantined.rend(); ++item) {
+    if (item->may_be_copy()) {
+      paths.push_back(item->path());
+    }
+  }
   for (const StorePath& path : wanted.store.loose_files) {
     const auto info = platform::info_if_known(wanted.store.path_to(path));
     if (info && info->size() == size.value_or(present_size)) {
       paths.push_back(path);
     }
   }
-  for (const Blob& other : wanted.store.blobs) {
-    if (other.digest == blob.digest && other.path != blob.path) {
-      paths.push_back(other.path);
+  if (blobs_by_digest_.size() != wanted.store.blobs.size()) {
+    blobs_by_digest_.clear();
+    for (const Blob& other : wanted.store.blobs) {
+      blobs_by_digest_.emplace(other.digest.hex, other.path);
+    }
+  }
+  for (auto [other, end] = blobs_by_digest_.equal_range(blob.digest.hex); other != end; ++other) {
+    if (other->second != blob.path) {
+      paths.push_back(other->second);
     }
   }
   return paths;
 }
 
-}  // namespace
-
-std::unique_ptr<Offer> LocalFiles::offer(const WantedBlob& wanted) {
-  const auto found = find(wanted);
-  if (!found) {
-    return nullptr;
-  }
-  return std::make_unique<LocalFileOffer>(found->path, found->length, found->path == wanted.path());
-}
-
-std::optional<LocalFiles::Candidate> LocalFiles::find(const WantedBlob& wanted) {
+std::optional<SizedFile> LocalFiles::find_in_store(const WantedBlob& wanted) {
   const auto size = wanted.size();
+  const Digest& digest = wanted.blob.digest;
   for (const StorePath& relative : candidates_in_store(wanted)) {
     const Path path = wanted.store.path_to(relative);
     const auto info = platform::info_if_known(path);
     if (!info || info->type != FileType::regular || info->size() < size.value_or(0)) {
       continue;
     }
-    Candidate candidate{path, size.value_or(info->size())};
-    if (provides(candidate, wanted.blob.digest)) {
+    if (SizedFile candidate{path, size.value_or(info->size())}; provides(candidate, digest)) {
       return candidate;
     }
   }
-  if (const auto likely = static_cast<std::uint64_t>(wanted.likely_size.value_or(0));
-      !size && likely > 0 && likely < wanted.judged.info.size() &&
-      provides({wanted.path(), likely}, wanted.blob.digest)) {
-    return Candidate{wanted.path(), likely};
+  if (size) {
+    return find_in(heap_of(quarantined_, quarantine_heaps_, digest.algorithm), digest, *size,
+                   *size);
   }
-  for (Candidate& candidate : foreign_candidates(wanted)) {
-    if (provides(candidate, wanted.blob.digest)) {
-      return std::move(candidate);
-    }
-  }
-  return std::nullopt;
+  const SizedFile start{wanted.path(), static_cast<std::uint64_t>(wanted.likely_size.value_or(0))};
+  const bool may_be_oversized = start.size > 0 && start.size < wanted.judged.info.size();
+  return may_be_oversized && provides(start, digest) ? std::optional(start) : std::nullopt;
 }
 
-void LocalFiles::note_problem(const Failure& failure) {
-  if (first_problem_.empty()) {
-    first_problem_ = failure.message();
-  }
-}
-
-void LocalFiles::index(const Path& path, std::set<FolderKey>& seen) {
-  if (engine_.context().stop.is_met()) {
-    foreign_by_size_.reset();  // Half an index must not pass for a whole one.
-    throw Stopped();
-  }
-  try {
-    const auto info = platform::info_of(path);
-    if (info && info->type == FileType::regular) {
-      foreign_by_size_->emplace(info->size(), path);  // Under each name, since one may be refused.
-    } else if (info && info->type == FileType::folder) {
-      const FolderKey identity(info->device, info->identity.inode);
-      if (seen.contains(identity)) {
-        return;
-      }
-      const auto entries = platform::Route(path).open_folder(platform::Access::read).list();
-      seen.insert(identity);
-      for (const platform::Entry& entry : entries) {
-        index(path / entry.name, seen);
-      }
-    }
-  } catch (const platform::LinkRefused& refusal) {
-    opener_.remember(refusal);
-  } catch (const Failure& failure) {
-    note_problem(failure);
-  }
-}
-
-std::vector<LocalFiles::Candidate> LocalFiles::foreign_candidates(const WantedBlob& wanted) {
-  if (!foreign_by_size_) {
-    foreign_by_size_.emplace();
-    std::set<FolderKey> seen;
-    for (const Path& path : from_) {
-      index(path, seen);
-    }
-  }
-  // Some stores split a digest's first digits off as folders.
-  const std::string_view digits = std::string_view(wanted.blob.digest.hex).substr(4);
+std::optional<SizedFile> LocalFiles::find_elsewhere(const WantedBlob& wanted) {
   const auto size = wanted.size();
-  std::vector<Candidate> named;
-  std::vector<Candidate> others;
-  std::vector<Candidate> unlikely;
-  const auto [first, last] = size ? foreign_by_size_->equal_range(*size)
-                                  : std::pair(foreign_by_size_->begin(), foreign_by_size_->end());
-  for (auto file = first; file != last; ++file) {
-    const auto& [length, path] = *file;
-    if (path.string().find(digits) != std::string::npos ||
-        (wanted.blob.is_listed && path.filename() == wanted.blob.path.name())) {
-      named.push_back({path, length});
-    } else if (size || length == wanted.judged.info.size() || length <= kMiB ||
-               static_cast<std::int64_t>(length) == wanted.likely_size) {
-      others.push_back({path, length});
-    } else if (wanted.blob.is_listed) {  // It has no other source.
-      unlikely.push_back({path, length});
+  const Digest& digest = wanted.blob.digest;
+  std::vector<SizedFile> named = foreign_.named_by(digest);
+  if (wanted.blob.is_listed) {
+    std::ranges::move(foreign_.called(wanted.blob.path.name()), std::back_inserter(named));
+  }
+  // Whatever size a manifest gives, since that may be wrong.
+  for (const SizedFile& file : named) {
+    if (provides(file, digest)) {
+      return file;
     }
   }
-  named.insert(named.end(), others.begin(), others.end());
-  named.insert(named.end(), unlikely.begin(), unlikely.end());
-  return named;
+  Heap& heap = heap_of(foreign_.all(), foreign_heaps_, digest.algorithm);
+  if (size) {
+    return find_in(heap, digest, *size, *size);
+  }
+  for (const auto likely :
+       {wanted.judged.info.size(), static_cast<std::uint64_t>(wanted.likely_size.value_or(0))}) {
+    if (auto found = find_in(heap, digest, likely, likely)) {
+      return found;
+    }
+  }
+  // A listed file has no other source, so every file is worth a try.
+  return find_in(heap, digest, 0,
+                 wanted.blob.is_listed ? std::numeric_limits<std::uint64_t>::max() : kMiB);
 }
 
-bool LocalFiles::provides(const Candidate& candidate, const Digest& digest) {
+LocalFiles::Heap& LocalFiles::heap_of(const std::vector<SizedFile>& files,
+                                      std::map<Algorithm, Heap>& heaps, Algorithm algorithm) {
+  const auto [heap, is_new] = heaps.try_emplace(algorithm);
+  for (std::size_t i = 0; is_new && i < files.size(); ++i) {
+    heap->second.unread.emplace(files[i].size, files[i].path);
+  }
+  return heap->second;
+}
+
+std::optional<SizedFile> LocalFiles::find_in(Heap& heap, const Digest& digest, std::uint64_t least,
+                                             std::uint64_t most) {
+  for (auto file = heap.unread.lower_bound(least);
+       !heap.by_content.contains(digest.hex) && file != heap.unread.end() && file->first <= most;
+       file = heap.unread.erase(file)) {
+    heap.by_content.emplace(content_of(file->second, digest).hex,
+                            SizedFile{file->second, file->first});
+  }
+  const auto found = heap.by_content.find(digest.hex);
+  return found == heap.by_content.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool LocalFiles::provides(const SizedFile& candidate, const Digest& digest) {
+  const auto info = platform::info_if_known(candidate.path);
+  if (!info || candidate.size == info->size()) {
+    return content_of(candidate.path, digest) == digest;
+  }
   try {
     const auto file = opener_.open(candidate.path);
-    if (!file) {
-      return false;
-    }
-    return candidate.length == file->info().size() ? has_digest(*file, digest)
-                                                   : starts_with(*file, candidate.length, digest);
+    return file && starts_with(*file, candidate.size, digest);
   } catch (const Failure& failure) {
-    note_problem(failure);
+    opener_.note_problem(failure);
     return false;
   }
 }
 
-bool LocalFiles::has_digest(const platform::File& file, const Digest& digest) {
-  const platform::FileInfo info = file.info();
-  const std::pair key(FileKey(info.device, info.identity.inode, info.identity.ctime_ns),
-                      digest.algorithm);
-  if (const auto known = content_of_.find(key); known != content_of_.end()) {
-    return known->second == digest;
+Digest LocalFiles::content_of(const Path& path, const Digest& likely) {
+  std::optional<platform::FileInfo> info;
+  try {
+    const auto file = opener_.open(path);
+    info = file ? std::optional(file->info()) : std::nullopt;
+  } catch (const Failure& failure) {
+    opener_.note_problem(failure);
   }
-  const engine::Outcome outcome = engine_.probe(file.path(), digest);
+  if (!info) {
+    return {};
+  }
+  const std::pair key(FileKey(info->device, info->identity.inode, info->identity.ctime_ns),
+                      likely.algorithm);
+  if (const auto known = content_of_.find(key); known != content_of_.end()) {
+    return known->second;
+  }
+  const engine::Outcome outcome = engine_.probe(path, likely);
   if (outcome.status == engine::Outcome::Status::not_reached) {
     throw Stopped();
   }
   if (outcome.status == engine::Outcome::Status::unreadable) {
-    note_problem(
-        platform::Error(about_files::Operation::read, file.path(), outcome.obstacle->error));
+    opener_.note_problem(
+        platform::Error(about_files::Operation::read, path, outcome.obstacle->error));
   }
   Digest& content = content_of_[key];
   if (outcome.is_sound()) {
-    content = digest;
+    content = likely;
   } else if (outcome.evidence) {
     content = outcome.evidence->actual;
   }
-  return content == digest;
+  return content;
 }
 
 bool LocalFiles::starts_with(const platform::File& file, std::uint64_t length,

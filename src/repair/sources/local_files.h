@@ -3,53 +3,56 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <tuple>
 #include <vector>
 
 #include "engine/engine.h"
+#include "repair/sources/foreign_files.h"
 #include "repair/sources/source.h"
-#include "repair/sources/source_opener.h"
 
 namespace blobcheck::repair {
 
 // Finds a blob's bytes on this machine. Names only decide what is tried first.
 class LocalFiles final : public Source {
  public:
-  // `from` holds the user's other stores, folders and files.
-  LocalFiles(std::vector<Path> from, SourceOpener& opener, engine::Engine& engine)
-      : from_(std::move(from)), opener_(opener), engine_(engine) {}
+  LocalFiles(ForeignFiles& foreign, SourceOpener& opener, engine::Engine& engine)
+      : foreign_(foreign), opener_(opener), engine_(engine) {}
 
+  // A file in quarantine may hold another blob's bytes than those that it was named for.
+  void add_quarantine(const Inventory& store, const std::vector<QuarantinedFile>& files);
   std::unique_ptr<Offer> offer(const WantedBlob& wanted) override;
 
-  // Why some file could not be searched. Empty if all could.
-  [[nodiscard]] const Message& first_problem() const { return first_problem_; }
-
  private:
-  // A file whose first `length` bytes may be the blob.
-  struct Candidate {
-    Path path;
-    std::uint64_t length = 0;
+  // Files whose names tell nothing. Each is hashed at most once, however many blobs are sought.
+  struct Heap {
+    std::multimap<std::uint64_t, Path> unread;
+    std::map<std::string, SizedFile> by_content;
   };
-  // Device and inode.
-  using FolderKey = std::pair<std::uint64_t, std::uint64_t>;
   // Device, inode and change time.
   using FileKey = std::tuple<std::uint64_t, std::uint64_t, std::int64_t>;
 
-  std::optional<Candidate> find(const WantedBlob& wanted);
-  void index(const Path& path, std::set<FolderKey>& seen);
-  std::vector<Candidate> foreign_candidates(const WantedBlob& wanted);
-  bool provides(const Candidate& candidate, const Digest& digest);
-  bool has_digest(const platform::File& file, const Digest& digest);
-  bool starts_with(const platform::File& file, std::uint64_t length, const Digest& digest);
-  void note_problem(const Failure& failure);
+  // Of each of these, the first `size` bytes are the blob.
+  std::optional<SizedFile> find_in_store(const WantedBlob& wanted);
+  std::optional<SizedFile> find_elsewhere(const WantedBlob& wanted);
+  std::optional<SizedFile> find_in(Heap& heap, const Digest& digest, std::uint64_t least,
+                                   std::uint64_t most);
 
-  std::vector<Path> from_;
+  std::vector<StorePath> candidates_in_store(const WantedBlob& wanted);
+  static Heap& heap_of(const std::vector<SizedFile>& files, std::map<Algorithm, Heap>& heaps,
+                       Algorithm algorithm);
+  bool provides(const SizedFile& candidate, const Digest& digest);
+  // `likely` lets its checkpoints be used. Empty if it cannot be read.
+  Digest content_of(const Path& path, const Digest& likely);
+  bool starts_with(const platform::File& file, std::uint64_t length, const Digest& digest);
+
+  ForeignFiles& foreign_;
   SourceOpener& opener_;
   engine::Engine& engine_;
-  std::optional<std::multimap<std::uint64_t, Path>> foreign_by_size_;
+  std::vector<SizedFile> quarantined_;
+  std::map<Algorithm, Heap> quarantine_heaps_;
+  std::map<Algorithm, Heap> foreign_heaps_;
+  std::multimap<std::string, StorePath> blobs_by_digest_;
   std::map<std::pair<FileKey, Algorithm>, Digest> content_of_;
-  Message first_problem_;
 };
 
 }  // namespace blobcheck::repair

@@ -31,7 +31,7 @@ class Network::DownloadOffer final : public Offer {
     return plan;
   }
 
-  Message supply(StagedCopy& copy) override {
+  Message supply(Draft& copy) override {
     about_repair::OriginsFailed failures;
     for (const net::Address& address : addresses_) {
       try {
@@ -44,7 +44,7 @@ class Network::DownloadOffer final : public Offer {
   }
 
  private:
-  Message supply_from(const net::Address& address, StagedCopy& copy) {
+  Message supply_from(const net::Address& address, Draft& copy) {
     const engine::Context& context = network_.engine_.context();
     net::Download download(network_.remote_, address, context.stop, context.rate, context.meter,
                            network_.bytes_fetched_);
@@ -63,7 +63,7 @@ class Network::DownloadOffer final : public Offer {
   }
 
   // Tries the patch, then the rest of the bad segments, then all of it.
-  static bool fetch_until_right(net::Download& download, StagedCopy& copy, const Ranges& patch,
+  static bool fetch_until_right(net::Download& download, Draft& copy, const Ranges& patch,
                                 std::uint64_t size) {
     const auto is_mended_by = [&](const Ranges& ranges) {
       if (ranges.empty()) {
@@ -115,6 +115,27 @@ std::unique_ptr<Offer> Network::offer(const WantedBlob& wanted) {
     return nullptr;
   }
   return std::make_unique<DownloadOffer>(*this, wanted, std::move(addresses));
+}
+
+bool Network::has_origin(const WantedBlob& wanted) {
+  return !net::addresses_of(wanted.store, wanted.blob, {}).empty();
+}
+
+void Network::fetch(const WantedBlob& wanted, const Ranges& ranges, std::uint64_t size,
+                    Draft& copy) {
+  const engine::Context& context = engine_.context();
+  about_repair::OriginsFailed failures;
+  for (const net::Address& address :
+       net::addresses_of(wanted.store, wanted.blob, wanted.rules.token())) {
+    try {
+      net::Download(remote_, address, context.stop, context.rate, context.meter, bytes_fetched_)
+          .fetch(ranges, size, std::bind_front(&Draft::write_fetched, &copy));
+      return;
+    } catch (const net::SourceFailed& failure) {
+      failures.attempts.push_back({address.shown, failure.message()});
+    }
+  }
+  throw net::SourceFailed(std::move(failures));
 }
 
 }  // namespace blobcheck::repair

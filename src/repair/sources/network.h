@@ -19,6 +19,10 @@ class Network final : public Source {
   // What the origin of a file says that its digest is. Throws net::SourceFailed or Stopped.
   Digest ask_digest(const net::Address& address, const stores::OwnerRules& rules);
 
+  static bool has_origin(const WantedBlob& wanted);
+  // Just these parts of a blob of that size, from the first origin that gives them.
+  void fetch(const WantedBlob& wanted, const Ranges& ranges, std::uint64_t size, Draft& copy);
+
   [[nodiscard]] std::uint64_t bytes_fetched() const { return bytes_fetched_; }
 
  private:

@@ -13,11 +13,11 @@ Patch PatchPlanner::preview(const StagingPreview& staging, std::uint64_t size) {
   return for_damaged_file(staging.folder, size, nullptr);
 }
 
-Patch PatchPlanner::prepare(StagedCopy& copy, std::uint64_t size) {
-  if (copy.adopt(size)) {
-    return for_half_done(copy.file(), copy.outcome());
+Patch PatchPlanner::prepare(Draft& copy, std::uint64_t size) {
+  if (const platform::File* const half_done = copy.adopt(size)) {
+    return for_half_done(*half_done, copy.outcome());
   }
-  return for_damaged_file(copy.folder().info(), size, &copy);
+  return for_damaged_file(copy.folder_info(), size, &copy);
 }
 
 Patch PatchPlanner::for_half_done(const platform::File& file, const engine::Outcome& seen) {
@@ -29,8 +29,8 @@ Patch PatchPlanner::for_half_done(const platform::File& file, const engine::Outc
 }
 
 Patch PatchPlanner::for_damaged_file(const platform::FileInfo& work_folder, std::uint64_t size,
-                                     StagedCopy* copy) {
-  const auto path = damaged_file_with_most_to_save();
+                                     Draft* copy) {
+  const auto path = damaged_file_with_most_to_save(wanted_);
   const auto base = path ? opener_.open(*path) : std::nullopt;
   // No digest vouches for these bytes, so they could be those of any file.
   if (!base || !platform::may_copy_into(work_folder, base->info())) {
@@ -48,40 +48,40 @@ Patch PatchPlanner::for_damaged_file(const platform::FileInfo& work_folder, std:
     return {plan_patch(found, judged.evidence->bad_segments, size)};
   }
   // The copy has the right length and no bad sector, so checkpoints may tell more of it.
-  return {plan_patch(found, bad_segments_of(copy != nullptr ? copy->file().path() : *path), size)};
+  return {plan_patch(found, bad_segments_of(*path, copy), size)};
 }
 
-std::optional<Path> PatchPlanner::damaged_file_with_most_to_save() const {
+std::optional<Path> damaged_file_with_most_to_save(const WantedBlob& wanted) {
   using Status = engine::Outcome::Status;
-  const engine::Outcome& judged = wanted_.judged;
-  const auto useful_length = [size = wanted_.size()](const platform::FileInfo& file) {
+  const engine::Outcome& judged = wanted.judged;
+  const auto useful_length = [size = wanted.size()](const platform::FileInfo& file) {
     return std::min(file.size(), size.value_or(file.size()));
   };
   std::optional<Path> best;
   std::uint64_t most = 0;
   if (judged.status == Status::unreadable ||
       (judged.status == Status::wrong && !judged.evidence->zeros.all_zero)) {
-    best = wanted_.path();
+    best = wanted.path();
     most = useful_length(judged.info);
   }
-  for (auto item = wanted_.quarantined.rbegin(); item != wanted_.quarantined.rend(); ++item) {
+  for (auto item = wanted.quarantined.rbegin(); item != wanted.quarantined.rend(); ++item) {
     const bool is_blank =
         item->record && finding_kind_named(item->record->kind) == FindingKind::zero_filled;
-    if (item->digest == wanted_.blob.digest && item->file &&
-        item->file->type == FileType::regular && !is_blank && useful_length(*item->file) > most) {
+    if (item->may_be_copy() && !is_blank && useful_length(*item->file) > most) {
       most = useful_length(*item->file);
-      best = wanted_.store.path_to(item->path());
+      best = wanted.store.path_to(item->path());
     }
   }
   return best;
 }
 
-Ranges PatchPlanner::bad_segments_of(const Path& path) {
+Ranges PatchPlanner::bad_segments_of(const Path& path, Draft* copy) {
   state::StoreState* const state = engine_.context().state;
   if (state == nullptr || !state->checkpoints(wanted_.blob.digest)) {
     return {};
   }
-  const engine::Outcome outcome = engine_.probe(path, wanted_.blob.digest);
+  const engine::Outcome outcome =
+      copy != nullptr ? copy->outcome() : engine_.probe(path, wanted_.blob.digest);
   if (outcome.status == engine::Outcome::Status::not_reached) {
     throw Stopped();
   }

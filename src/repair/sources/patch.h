@@ -12,6 +12,9 @@ struct Patch {
   bool is_needless = false;  // An earlier repair has fetched it all.
 };
 
+// The blob's own file, or one of its copies in quarantine. Nothing if all are absent or blank.
+std::optional<Path> damaged_file_with_most_to_save(const WantedBlob& wanted);
+
 // Works out the Patch for one blob: from a half-done copy, or else from the damaged file with the
 // most to save.
 class PatchPlanner {
@@ -22,15 +25,13 @@ class PatchPlanner {
   // Changes nothing.
   Patch preview(const StagingPreview& staging, std::uint64_t size);
   // Also puts the bytes that are here into the copy, as it reads them.
-  Patch prepare(StagedCopy& copy, std::uint64_t size);
+  Patch prepare(Draft& copy, std::uint64_t size);
 
  private:
   Patch for_half_done(const platform::File& file, const engine::Outcome& seen);
   // `copy` is null in a preview.
-  Patch for_damaged_file(const platform::FileInfo& work_folder, std::uint64_t size,
-                         StagedCopy* copy);
-  [[nodiscard]] std::optional<Path> damaged_file_with_most_to_save() const;
-  Ranges bad_segments_of(const Path& path);
+  Patch for_damaged_file(const platform::FileInfo& work_folder, std::uint64_t size, Draft* copy);
+  Ranges bad_segments_of(const Path& path, Draft* copy);
 
   const WantedBlob& wanted_;
   SourceOpener& opener_;

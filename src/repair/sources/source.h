@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "repair/staged_copy.h"
+#include "repair/draft.h"
 #include "repair/wanted_blob.h"
 
 // Every repair asks the sources for an offer. A dry run then has it described, and a real one has
@@ -19,7 +19,7 @@ class Offer {
   // What `supply` would do. Writes nothing, and opens no connection.
   virtual Message describe() = 0;
   // Fills the copy, and tells how.
-  virtual Message supply(StagedCopy& copy) = 0;
+  virtual Message supply(Draft& copy) = 0;
 };
 
 class Source {

@@ -8,7 +8,7 @@
 
 namespace blobcheck::repair {
 
-// Opens the files that bytes are taken from, and remembers where root may not take any.
+// Opens the files that bytes are taken from, and remembers where none could be taken.
 class SourceOpener {
  public:
   // Nothing if it is refused. Throws platform::Error.
@@ -27,11 +27,18 @@ class SourceOpener {
     }
   }
 
+  void note_problem(const Failure& failure) {
+    first_problem_ = first_problem_.empty() ? failure.message() : first_problem_;
+  }
+
+  // Why some file could not be searched. Empty if all could.
+  [[nodiscard]] const Message& first_problem() const { return first_problem_; }
   // Each once.
   [[nodiscard]] const std::vector<Message>& refusals() const { return refusals_; }
 
  private:
   std::vector<Message> refusals_;
+  Message first_problem_;
 };
 
 }  // namespace blobcheck::repair

@@ -1,30 +1,97 @@
 #include "repair/sources/sources.h"
 
+#include <algorithm>
+
 #include "domain/messages/repair.h"
 
 namespace blobcheck::repair {
+namespace {
+
+Setback setback_at(SourceSetback origin) {
+  switch (origin) {
+    case SourceSetback::wants_login:
+      return Setback::origin_wants_login;
+    case SourceSetback::lacks_blob:
+      return Setback::origin_lacks_blob;
+    case SourceSetback::has_bad_copy:
+      return Setback::origin_has_bad_copy;
+    case SourceSetback::unreachable:
+      break;
+  }
+  return Setback::origin_unreachable;
+}
+
+// A file that is too short or too long may be a download that an origin's own bad copy gave.
+bool is_worth_a_download(const WantedBlob& wanted) {
+  const auto is_declared = [&](const Use& use) {
+    return use.declared_size == static_cast<std::int64_t>(*wanted.size());
+  };
+  return !wanted.size() || std::ranges::any_of(wanted.blob.uses, is_declared) ||
+         (wanted.judged.evidence && wanted.judged.evidence->zeros.all_zero);
+}
+
+}  // namespace
+
+NoSourceLeft::NoSourceLeft(const net::SourceFailed& last)
+    : NoSourceLeft(last.message(), setback_at(last.setback())) {}
 
 Sources::Sources(const RepairOptions& options, engine::Engine& engine)
     : options_(options),
-      local_files_(options.from, opener_, engine),
-      network_(options.network, opener_, engine),
-      cheapest_first_{&empty_file_, &local_files_} {
-  if (!options.offline) {
-    cheapest_first_.push_back(&network_);
+      foreign_files_(options.from, opener_, engine.context().stop),
+      parity_(foreign_files_, opener_, engine),
+      local_files_(foreign_files_, opener_, engine),
+      network_(options.network, opener_, engine) {}
+
+void Sources::try_offers(WantedBlob wanted, Reach reach, const Take& take) {
+  const bool is_online = reach == Reach::anywhere && !options_.offline;
+  const auto sizes = wanted.possible_sizes();
+  std::optional<net::SourceFailed> failure;
+  const auto is_taken = [&](Source& source, const std::optional<std::uint64_t>& size) {
+    wanted.assumed_size = size;
+    try {
+      const bool is_ruled_out = &source == &network_ && !(is_online && is_worth_a_download(wanted));
+      const std::unique_ptr<Offer> offer = is_ruled_out ? nullptr : source.offer(wanted);
+      if (offer) {
+        take(wanted, *offer);
+      }
+      return offer != nullptr;
+    } catch (const net::SourceFailed& cause) {
+      // The network's word on the likeliest size says most.
+      failure = failure && size != sizes.front() ? failure : cause;
+      return false;
+    }
+  };
+  const auto is_taken_at_some_size = [&](Source& source) {
+    return std::ranges::any_of(sizes, [&](const auto& size) { return is_taken(source, size); });
+  };
+  // Parity knows the size. It goes to the network only after the whole copies on this machine.
+  parity_.use(nullptr);
+  if (is_taken(empty_file_, sizes.front()) || is_taken(parity_, sizes.front()) ||
+      is_taken_at_some_size(local_files_)) {
+    return;
   }
+  const std::optional<about_healing::BeyondParity> shortfall = parity_.shortfall();
+  parity_.use(&network_);
+  if ((shortfall && is_online && is_taken(parity_, sizes.front())) ||
+      is_taken_at_some_size(network_)) {
+    return;
+  }
+  has_any_failed_ = true;
+  const NoSourceLeft last(failure.value_or(nothing_has(wanted)));
+  if (shortfall) {
+    throw NoSourceLeft(about_healing::BeyondParity{shortfall->wrong_bytes, shortfall->longest_hole,
+                                                   last.message()},
+                       last.setback());
+  }
+  throw NoSourceLeft(last);
 }
 
-std::unique_ptr<Offer> Sources::cheapest_offer(const WantedBlob& wanted) {
-  for (Source* const source : cheapest_first_) {
-    if (auto offer = source->offer(wanted)) {
-      return offer;
-    }
-  }
+net::SourceFailed Sources::nothing_has(const WantedBlob& wanted) const {
   about_repair::NoSource none{.searched_other_places = !options_.from.empty()};
   if (const auto unused = net::addresses_of(wanted.store, wanted.blob, {}); !unused.empty()) {
     none.origin_ruled_out = unused.front().shown;
   }
-  throw net::SourceFailed(std::move(none));
+  return net::SourceFailed(std::move(none));
 }
 
 net::Address Sources::origin_of(const Inventory& store, const Blob& file,
@@ -36,14 +103,14 @@ net::Address Sources::origin_of(const Inventory& store, const Blob& file,
   return address;
 }
 
-void Sources::add_to(StoreReport& report, bool has_any_failed) const {
+void Sources::add_to(StoreReport& report) const {
   report.bytes_fetched = network_.bytes_fetched();
   if (const auto& refusals = opener_.refusals(); !refusals.empty()) {
     report.notes.emplace_back(about_repair::SourcesRefused{refusals.size(), refusals.front()});
   }
-  if (has_any_failed) {
-    if (!local_files_.first_problem().empty()) {
-      report.notes.emplace_back(about_repair::SearchIncomplete{local_files_.first_problem()});
+  if (has_any_failed_) {
+    if (!opener_.first_problem().empty()) {
+      report.notes.emplace_back(about_repair::SearchIncomplete{opener_.first_problem()});
     }
     report.notes.emplace_back(about_repair::Plain::other_sources_will_do);
   }

@@ -17,6 +17,8 @@ std::string words(Plain fact) {
       return "it has no digest, and its format does not tell whether it is whole";
     case Plain::begins_with_zeros:
       return "it begins with zeros: a write was interrupted";
+    case Plain::revision_is_empty:
+      return "this revision has no file here: its download has only begun, or failed";
     case Plain::list_has_zeros:
       return "it has zero bytes in it: a write was interrupted, or it was saved as UTF-16 or by "
              "sha256sum -z. A list is UTF-8, with a line for each file";
@@ -44,8 +46,10 @@ std::string words(const HeaderNotRead& fact) {
 
 std::string words(const FilePassedOver& fact) {
   if (!fact.may_be_sealed) {
-    return fmt::format("the model file {} is no part of the store, and was not verified: run {}",
-                       fact.path, shell_line({"blobcheck", fact.path.string()}));
+    return fmt::format(
+        "the model file {} is no part of the store, and was not verified: save its digest beside "
+        "it as {}.sha256, and run {}",
+        fact.path, fact.path.filename(), shell_line({"blobcheck", fact.path.string()}));
   }
   return fmt::format("the model file {} has no digest, so only its structure was checked: run {}",
                      fact.path,
@@ -64,8 +68,19 @@ std::string words(const ListPassedOver& fact) {
         "store itself",
         fact.path);
   }
-  return fmt::format("{} names no model file, and was not checked: run {}", fact.path,
+  if (fact.cause == ListPassedOver::Cause::fits_no_one_file) {
+    return fmt::format("{} was not used, since no file or more than one fits its name", fact.path);
+  }
+  return fmt::format("{} names {}: run {}", fact.path,
+                     fact.cause == ListPassedOver::Cause::names_no_model
+                         ? "no model file, and was not checked"
+                         : "files that are not there",
                      shell_line({"blobcheck", fact.path.parent_path().string()}));
+}
+
+std::string words(const UnusableListAbove& fact) {
+  return fmt::format("{} may have digests for this folder, and cannot be used: {}", fact.list,
+                     words_for(fact.cause));
 }
 
 std::string words(const PartIsAbsent& fact) {

@@ -44,6 +44,10 @@ void FolderContents::add_listing(const Builder& builder, const StorePath& folder
   for (const platform::Entry& entry : entries) {
     const bool is_wanted =
         !entry.name.starts_with('.') && (keeps_every_file || matters_to_a_check(entry.name));
+    if (entry.type == FileType::link && entry.name.find('.') == std::string::npos &&
+        !platform::info_if_known(builder.path_to(folder / entry.name))) {
+      dead_links.push_back(folder / entry.name);
+    }
     if (!is_wanted || entry.type == FileType::folder) {
       continue;
     }

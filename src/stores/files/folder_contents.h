@@ -15,6 +15,7 @@ struct FolderContents {
   bool keeps_every_file = false;
   std::map<StorePath, FileType> files;
   std::vector<StorePath> links_to_folders;  // Only among the names that are kept.
+  std::vector<StorePath> dead_links;        // Those whose names could be a folder's.
   std::set<StorePath> stores;
   std::vector<StorePath> folders_with_pointers;
   bool is_cut_short = false;

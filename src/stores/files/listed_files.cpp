@@ -1,12 +1,12 @@
 #include "stores/files/listed_files.h"
 
 #include <algorithm>
-#include <array>
 #include <variant>
 
 #include "base/escape.h"
 #include "base/text.h"
 #include "platform/paths.h"
+#include "platform/route.h"
 #include "stores/plain_text.h"
 
 namespace blobcheck::stores::files {
@@ -52,27 +52,45 @@ class ListReader {
       folder = folder.parent_path();
       read_list_above(folder, StorePath::within(folder, root).value_or(StorePath()));
     }
+    take_guesses();
     return std::move(listed_);
   }
 
  private:
-  // What NAME.sha256 is for. ComfyUI's extensions leave the model's own ending out of NAME.
-  [[nodiscard]] std::optional<StorePath> file_beside(const StorePath& list) const {
-    constexpr std::array<const char*, 7> kEndings{"",    ".safetensors", ".gguf", ".ckpt",
-                                                  ".pt", ".pth",         ".bin"};
+  // NAME, for NAME.sha256.
+  [[nodiscard]] static std::optional<StorePath> file_beside(const StorePath& list) {
     const std::string name = list.name();
-    if (name == kListName) {
-      return std::nullopt;
+    const std::string stem =
+        name == kListName ? "" : name.substr(0, name.size() - kSidecarEnding.size());
+    return is_plain_name(stem) ? std::optional(list.parent() / stem) : std::nullopt;
+  }
+
+  // ComfyUI's extensions leave the model's own ending out of NAME.
+  [[nodiscard]] bool lacks_ending(const StorePath& file) const {
+    return !format_promised_by(file.name()) && !platform::is_regular_file(builder_.path_to(file)) &&
+           (file.name().find('.') == std::string::npos || !models_called(file).empty());
+  }
+
+  [[nodiscard]] std::vector<StorePath> models_called(const StorePath& stem) const {
+    std::vector<StorePath> models;
+    for (const char* const ending : {".safetensors", ".gguf", ".ckpt", ".pt", ".pth", ".bin"}) {
+      if (StorePath path = stem.parent() / (stem.name() + ending); contents_.files.contains(path)) {
+        models.push_back(std::move(path));
+      }
     }
-    const std::string stem = name.substr(0, name.size() - kSidecarEnding.size());
-    if (!is_plain_name(stem)) {
-      return std::nullopt;
+    return models;
+  }
+
+  // A guess must not contradict a list that names its file.
+  void take_guesses() {
+    for (const auto& [list, digest] : guesses_) {
+      const std::vector<StorePath> models = models_called(file_beside(list).value());
+      if (models.size() == 1) {
+        listed_.files.try_emplace(models.front(), ListedFile{digest, list});
+      } else {
+        pass_over(list, ListPassedOver::Cause::fits_no_one_file);
+      }
     }
-    const auto* const ending = std::ranges::find_if(kEndings, [&](const char* candidate) {
-      const StorePath path = list.parent() / (stem + candidate);
-      return !builder_.is_absent(path) && !platform::is_folder(builder_.path_to(path));
-    });
-    return list.parent() / (stem + (ending == kEndings.end() ? "" : *ending));
   }
 
   // As it stands, unless only the spelling of a hand or of Windows names a file that is there.
@@ -86,6 +104,11 @@ class ListReader {
     const auto exact = path_in(builder_.path_to(folder), name);
     if (!exact) {
       return BadLine::Cause::leads_out;
+    }
+    // `sha256sum a/m.gguf > a/m.gguf.sha256` names it from the folder above.
+    if (const auto beside = file_beside(list);
+        beside && beside->name() == exact->name() && builder_.is_absent(folder / exact->text())) {
+      return *beside;
     }
     std::string tidy(trimmed(name));
     std::ranges::replace(tidy, '\\', '/');
@@ -108,6 +131,9 @@ class ListReader {
     } else if (known->second.digest != line.digest) {
       list.add_fault(BadLine::Cause::disagrees, line.number,
                      known->second.list.value_or(path).text());
+      if (path.text() == kListName && known->second.list != path) {
+        listed_.overruled.push_back(file);
+      }
     }
     if (path.text() == kListName) {
       listed_.own_lines.emplace_back(file, line);
@@ -116,17 +142,28 @@ class ListReader {
 
   void take_lines(const StorePath& path, ChecksumList& list) {
     bool names_files_of_store = false;
+    bool names_absent_files = false;
     for (const ListLine& line : list.lines) {
       builder_.stop_if_overdue();
+      if (const auto beside = file_beside(path);
+          beside && (line.name.empty() || line.name == "-") && lacks_ending(*beside)) {
+        guesses_.emplace_back(path, line.digest);
+        continue;
+      }
       const auto meant = file_meant_by(path, line.name);
       const StorePath* const file = std::get_if<StorePath>(&meant);
       if (file == nullptr) {
         list.add_fault(std::get<BadLine::Cause>(meant), line.number, line.name);
       } else if (!is_plain_file(*file)) {
         names_files_of_store = true;
-      } else if (*file != path) {  // `sha256sum * > SHA256SUMS` may list the list.
+      } else if (is_beside_store_ && !path.parent().is_top() && builder_.is_absent(*file)) {
+        names_absent_files = true;  // A publisher's list has every quantization.
+      } else if (*file != path) {   // `sha256sum * > SHA256SUMS` may list the list.
         take_line(path, list, line, *file);
       }
+    }
+    if (names_absent_files) {
+      pass_over(path, ListPassedOver::Cause::names_absent_files);
     }
     if (names_files_of_store) {
       pass_over(path, ListPassedOver::Cause::names_files_of_store);
@@ -170,6 +207,9 @@ class ListReader {
       take_lines(path, list);
       if (path.text() == kListName) {
         listed_.own_list = std::move(bytes);
+        if (list.fault && list.fault->more + 1 != listed_.overruled.size()) {
+          listed_.overruled.clear();
+        }
       }
       if (list.fault) {
         builder_.note_invalid(path, *list.fault, model);
@@ -186,20 +226,22 @@ class ListReader {
     }
   }
 
-  // Its faults are for a check of its own folder. Here they only leave a file without a digest.
+  // Its bad lines are for a check of its own folder.
   void read_list_above(const Path& folder, const StorePath& way_down) {
     builder_.stop_if_overdue();
-    const auto bytes =
-        platform::read_if_possible(folder / std::string(kListName), kMaxManifestBytes);
+    const Path list = folder / std::string(kListName);
     try {
+      const auto bytes = platform::is_regular_file(list)
+                             ? platform::open_guarded(list).read_all(kMaxManifestBytes)
+                             : std::nullopt;
       for (const ListLine& line : parse_checksum_list(bytes.value_or("#")).lines) {
         const auto file = path_in(folder, line.name).value_or(StorePath()).within(way_down);
         if (file && !file->is_top() && is_plain_file(*file)) {
           listed_.files.try_emplace(*file, ListedFile{line.digest, {}, builder_.is_absent(*file)});
         }
       }
-    } catch (const InvalidMetadata&) {
-      return;
+    } catch (const Failure& fault) {
+      listed_.fault_above = about_models::UnusableListAbove{list, fault.message()};
     }
   }
 
@@ -207,6 +249,7 @@ class ListReader {
   const FolderContents& contents_;
   const bool is_beside_store_;
   ListedFiles listed_;
+  std::vector<std::pair<StorePath, Digest>> guesses_;
 };
 
 }  // namespace

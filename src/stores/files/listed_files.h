@@ -20,6 +20,9 @@ struct ListedFiles {
   // The SHA256SUMS at the top, which is the one that `seal` writes.
   std::string own_list;
   std::vector<std::pair<StorePath, ListLine>> own_lines;
+  // Where the only fault of that list is that a nearer one has another digest: for these files.
+  std::vector<StorePath> overruled;
+  Message fault_above;  // Of a list in a folder above, if one cannot be used.
 };
 
 // The nearest list counts. Where the folder is named for a store, a list further down that names no

@@ -110,7 +110,7 @@ class PlainFileReader {
     UndigestedFile file{.path = path,
                         .format = format_promised_by(path.name()).value_or(ModelFormat::archive),
                         .uses = {use_of(path, model_of(path), std::nullopt)},
-                        .is_surely_model = set_of_.contains(path),
+                        .is_surely_model = true,
                         .may_be_lfs_pointer = contents_.may_be_lfs_pointer(path)};
     if (purpose_.is_beside_store) {
       file.kind = FindingKind::not_checked;
@@ -147,14 +147,29 @@ class PlainFileReader {
       builder_.note(FindingKind::not_checked, {},
                     UnfinishedSearch{UnfinishedSearch::Cause::too_many_folders, inventory.root});
     }
-    inventory.plain_file_help =
-        about_models::MendPlainFiles{inventory.root, !listed_.files.empty()};
+    const bool has_one_list = std::ranges::all_of(
+        listed_.files, [](const auto& file) { return file.second.list == StorePath(kListName); });
+    inventory.plain_file_help = about_models::MendPlainFiles{
+        inventory.root, !listed_.files.empty(), has_one_list && !purpose_.is_beside_store};
     inventory.bad_manifest_help = Verbatim{
         "A checksum list or an index has no digest to be repaired by. Put back a copy, or mend it "
         "in an editor."};
     inventory.after_repair =
         Verbatim{"After a repair, restart any program that has the model loaded."};
-    if (!purpose_.is_beside_store) {
+    if (!listed_.fault_above.empty() && !inventory.undigested.empty()) {
+      builder_.note(FindingKind::not_checked, {}, listed_.fault_above);
+      inventory.shared_metadata.emplace_back();
+    }
+    for (const StorePath& link : contents_.dead_links) {
+      using about_stores::PassedOver;
+      builder_.note(FindingKind::not_checked, link,
+                    PassedOver{PassedOver::What::link,
+                               builder_.path_to(link),
+                               {},
+                               platform::link_target(builder_.path_to(link))});
+    }
+    if (!purpose_.is_beside_store && listed_.fault_above.empty() && !inventory.undigested.empty() &&
+        !store_around(inventory.root, builder_.stop())) {
       inventory.record_digests = {Step::Purpose::recheck,
                                   {"blobcheck", "seal", inventory.root.string()},
                                   about_models::Plain::seal_them};

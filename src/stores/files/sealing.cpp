@@ -27,11 +27,27 @@ void require_plain_folder(const Path& folder, const StopCondition& stop) {
   }
 }
 
+void drop_overruled_lines(SealPlan& plan) {
+  const std::set overruled(plan.listed.overruled.begin(), plan.listed.overruled.end());
+  for (const auto& [path, line] : plan.listed.own_lines) {
+    if (overruled.contains(path)) {
+      plan.left_out.push_back({.path = path, .fate = Fate::dropped, .earlier_digest = line.digest});
+    }
+  }
+}
+
 // A list that cannot be used may have had the digest of a file that is damaged by now.
-void take_findings(SealPlan& plan) {
+void take_findings(SealPlan& plan, bool updates) {
+  if (!plan.listed.fault_above.empty()) {
+    throw Failure(plan.listed.fault_above);
+  }
   for (const Finding& finding : plan.inventory.findings) {
     const StorePath path = StorePath::parse(finding.path).value_or(StorePath());
     if (finding.severity() == Severity::notice) {
+      continue;
+    }
+    if (updates && path.text() == kListName && !plan.listed.overruled.empty()) {
+      drop_overruled_lines(plan);
       continue;
     }
     if (is_checksum_list(path.name())) {
@@ -51,15 +67,19 @@ Message why_not_for_sealing(const StorePath& path) {
   return {};
 }
 
-SealCandidate candidate_at(Inventory& inventory, const StorePath& path) {
+SealCandidate candidate_at(Inventory& inventory, const StorePath& path, bool is_model) {
   inventory.referrers.push_back({.path = path});
   return {{.path = path,
            .format = format_promised_by(path.name()),
            .uses = {{inventory.referrers.size() - 1}},
-           .is_surely_model = is_named_as_weights(path.name())}};
+           .is_surely_model = is_model}};
 }
 
 void add_unlisted_files(SealPlan& plan, const FolderContents& contents) {
+  std::set<StorePath> models;
+  for (const UndigestedFile& file : plan.inventory.undigested) {
+    models.insert(file.path);
+  }
   std::set<StorePath> refused;
   for (const SealEntry& entry : plan.left_out) {
     refused.insert(entry.path);
@@ -71,27 +91,31 @@ void add_unlisted_files(SealPlan& plan, const FolderContents& contents) {
     }
     if (Message why = why_not_for_sealing(path); !why.empty()) {
       plan.left_out.push_back({path, Fate::passed_over, std::move(why)});
+    } else if (contents.files.contains(path.parent() / (path.name() + ".aria2"))) {
+      // aria2 writes under the final name, and keeps its own record beside that.
+      plan.left_out.push_back({path, Fate::refused, about_sealing::Plain::is_partial});
     } else if (type == FileType::regular || is_named_as_weights(path.name()) ||
                platform::is_regular_file(plan.inventory.path_to(path))) {
-      plan.candidates.push_back(candidate_at(plan.inventory, path));
+      plan.candidates.push_back(candidate_at(plan.inventory, path, models.contains(path)));
     }
   }
 }
 
 }  // namespace
 
-SealPlan plan_sealing(const Path& folder, const StopCondition& stop) {
+SealPlan plan_sealing(const Path& folder, bool updates, const StopCondition& stop) {
   require_plain_folder(folder, stop);
   Builder builder(folder, std::string(kKind), stop);
   FolderContents contents{.keeps_every_file = true};
   walk_plain_folders(builder, Reach::everywhere, contents);
   SealPlan plan{.listed = add_plain_files(builder, contents, {})};
   plan.inventory = std::move(builder).finish(false);
-  take_findings(plan);
+  take_findings(plan, updates);
   add_unlisted_files(plan, contents);
 
   for (const auto& [path, file] : plan.listed.files) {
-    SealCandidate& candidate = plan.candidates.emplace_back(candidate_at(plan.inventory, path));
+    SealCandidate& candidate = plan.candidates.emplace_back(
+        candidate_at(plan.inventory, path, is_named_as_weights(path.name())));
     candidate.listed_digest = file.digest;
     // A nearer list that agrees with ours would not agree with a renewed line.
     candidate.is_in_own_list = file.list == StorePath(kListName);

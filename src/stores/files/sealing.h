@@ -23,7 +23,7 @@ struct SealPlan {
 };
 
 // Throws Failure if the folder cannot be sealed, and Stopped.
-SealPlan plan_sealing(const Path& folder, const StopCondition& stop);
+SealPlan plan_sealing(const Path& folder, bool updates, const StopCondition& stop);
 
 // The folder's own list with these changes. Every other byte of it stays.
 std::string list_after(const ListedFiles& listed, const std::vector<SealEntry>& entries);

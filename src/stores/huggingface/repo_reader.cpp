@@ -9,6 +9,7 @@
 #include "platform/paths.h"
 #include "stores/huggingface/refs.h"
 #include "stores/huggingface/tree.h"
+#include "stores/model_files.h"
 #include "stores/sets/sets.h"
 
 namespace blobcheck::stores::huggingface {
@@ -81,7 +82,7 @@ class RepoReader {
         known.emplace(path, add_linked_file(file, *target));
       } else if (file.entry == nullptr && entry.type != FileType::link &&
                  (tree != nullptr || is_litter(entry.name))) {
-        builder_.note_stray(path);
+        add_stray(file);
       } else {
         known.emplace(path, add_plain_file(file));
       }
@@ -96,6 +97,21 @@ class RepoReader {
     } else if (has_quarantine_ && !has_links) {
       trees_.note_if_closed(commit);  // A plain file that was moved aside leaves no other trace.
     }
+  }
+
+  // People quantize a model where it lies.
+  void add_stray(const SnapshotFile& file) {
+    if (!is_model_file(builder_, file.path)) {
+      builder_.note_stray(file.path);
+      return;
+    }
+    builder_.inventory().undigested.push_back(
+        {.path = file.path,
+         .format = format_promised_by(file.path.name()),
+         .uses = {use_by(file)},
+         .kind = FindingKind::not_checked,
+         .message = about_models::FilePassedOver{builder_.path_to(file.path), false},
+         .is_surely_model = true});
   }
 
   [[nodiscard]] std::optional<Digest> digest_of_blob(const std::string& name) const {

@@ -18,6 +18,9 @@
 namespace blobcheck::stores {
 namespace {
 
+// One name may call for 99,999.
+constexpr std::size_t kMostAbsentParts = 1000;
+
 // STEM-00002-of-00005.gguf
 struct SplitName {
   std::string stem;
@@ -78,7 +81,9 @@ class SetFinder {
   void add(FileSet set, const std::vector<StorePath>& parts) {
     for (const StorePath& part : parts) {
       const bool is_known = files_.contains(part) || !builder_.is_absent(part);
-      (is_known ? set.present : set.absent).push_back(part);
+      if (is_known || set.absent.size() < kMostAbsentParts) {
+        (is_known ? set.present : set.absent).push_back(part);
+      }
     }
     // Two indexes may call for one file.
     if (!set.present.empty()) {

@@ -1,0 +1,30 @@
+#include "operations/protect.h"
+
+#include "operations/store_run.h"
+#include "repair/quarantine/earlier_moves.h"
+#include "repair/quarantine/set_aside.h"
+#include "report/wording/wording.h"
+
+namespace blobcheck::operations {
+
+Report protect(const Runtime& runtime, const ProtectRequest& request, const Call& call) {
+  repair::Invocation invocation = invocation_of(request.check);
+  invocation.repair_options = request.repeated_options;
+  const auto advise = [invocation](StoreReport& report, const stores::Store& store,
+                                   const Inventory& known) {
+    repair::advise(report, store, known, invocation);
+  };
+  const auto run = [advise, options = request.options,
+                    fate = fate_of_damage(request.check)](verify::Checker& checker) {
+    StoreReport report = checker.check();
+    repair::point_out_quarantined(report, checker.inventory());
+    repair::protect_store(report, checker, options);
+    repair::set_damage_aside(report, checker, fate, report::words_for);
+    advise(report, checker.store(), checker.inventory());
+    return report;
+  };
+  Supervisor supervisor(runtime, call);
+  return run_on_stores(runtime, supervisor, request.check, {run, advise});
+}
+
+}  // namespace blobcheck::operations

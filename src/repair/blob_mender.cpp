@@ -1,0 +1,353 @@
+#include "repair/blob_mender.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "domain/messages/healing.h"
+#include "domain/messages/models.h"
+#include "repair/damaged_blob.h"
+#include "repair/in_place/overwrite.h"
+#include "repair/install.h"
+#include "repair/own_folders.h"
+
+namespace blobcheck::repair {
+namespace {
+
+bool is_lack_of_room(const Failure& failure) {
+  const auto* const error = dynamic_cast<const platform::Error*>(&failure);
+  return failure.message().as<about_repair::NotEnoughSpace>() != nullptr ||
+         (error != nullptr && error->kind() == ErrorKind::no_space);
+}
+
+Setback setback_behind(const Failure& failure) {
+  using about_repair::Plain;
+  const Message& cause = failure.message();
+  const auto* const error = dynamic_cast<const platform::Error*>(&failure);
+  if (is_lack_of_room(failure)) {
+    return Setback::no_room_for_copy;
+  }
+  if (error != nullptr && error->kind() == ErrorKind::denied) {
+    return Setback::denied;
+  }
+  const bool may_pass =
+      cause.as<about_repair::StoreIsLocked>() != nullptr ||
+      cause.as<about_healing::HalfPatched>() != nullptr || cause == Message(Plain::stopped) ||
+      cause == Message(Plain::changed_after_check) || cause == Message(Plain::file_appeared) ||
+      cause == Message(Plain::replaced_while_moved);
+  return may_pass ? Setback::passing : Setback::other;
+}
+
+// Installing a file moves its change time. If more has changed, it must be read again.
+std::optional<engine::Outcome> under_final_name(const WantedBlob& wanted,
+                                                engine::Outcome verified) {
+  const auto now = platform::info_if_known(wanted.path());
+  if (!now) {
+    return std::nullopt;
+  }
+  verified.info.identity.ctime_ns = now->identity.ctime_ns;
+  if (!now->is_unchanged(verified.info)) {
+    return std::nullopt;
+  }
+  verified.info = *now;
+  return verified;
+}
+
+void require_right(Draft& draft) {
+  if (!draft.is_right()) {
+    throw Refusal(about_repair::Plain::copy_reads_back_wrong);
+  }
+}
+
+}  // namespace
+
+StoreReport BlobMender::mend_all(StoreReport report, Sources::Reach for_missing) {
+  for_missing_ = for_missing;
+  // Until its manifest is mended and read, a blob has neither a size nor an origin. This ends,
+  // since each blob is tried once and looked at again once.
+  while (try_all(report, Pass::manifests) || try_all(report, Pass::other_blobs) ||
+         try_parts_without_digest(report)) {
+    if (!checker_.refresh()) {
+      leave_mended_manifests_unchecked();
+    }
+    report = checker_.check();
+  }
+  return report;
+}
+
+bool BlobMender::try_all(StoreReport& report, Pass pass) {
+  bool has_changed = false;
+  for (const auto& [finding, index] : damaged_blobs_in(report, store())) {
+    const bool is_in_pass = store().blobs[index].is_manifest == (pass == Pass::manifests);
+    if (calls_for_repair(*finding) && is_in_pass && !actions_.contains(finding->path)) {
+      has_changed |= try_one(*finding, index);
+    }
+  }
+  return has_changed;
+}
+
+bool BlobMender::try_one(const Finding& finding, std::size_t index) {
+  const Blob& blob = store().blobs[index];
+  const engine::Outcome judged = checker_.outcomes()[index].value_or(engine::Outcome());
+  if (blob.uses.empty()) {
+    tried_without_use_.push_back(finding.path);
+  }
+  const bool has_changed = attempt(finding.path, [&] {
+    prepare(blob.path.parent(), store().why_frozen(blob));
+    if (deserves_another_look(blob, judged) && looked_again_.insert(blob.path).second) {
+      actions_.erase(finding.path);
+      checker_.set_outcome(index, std::nullopt);
+      return true;
+    }
+    Finding tried = finding;
+    std::optional<engine::Outcome> verified;
+    if (blob.home) {
+      put_link_back(want(blob, judged, finding), tried);
+    } else {
+      verified = put_bytes_back(want(blob, judged, finding), tried);
+    }
+    conclude(std::move(tried));
+    if (!options_.dry_run) {
+      checker_.set_outcome(index, std::move(verified));
+      checker_.note_renamed(judged.info);
+    }
+    return !options_.dry_run;
+  });
+  // A failure may have come after the copy got its name, or in the middle of a patch.
+  if (!has_changed && !options_.dry_run && !stop().is_met() && has_changed_since(blob, judged)) {
+    checker_.set_outcome(index, std::nullopt);
+    return true;
+  }
+  return has_changed;
+}
+
+bool BlobMender::try_parts_without_digest(const StoreReport& report) {
+  std::unordered_map<std::string_view, const Blob*> parts;
+  for (const UndigestedFile& file : store().undigested) {
+    if (file.once_known && !actions_.contains(file.path.text())) {
+      parts.emplace(file.path.text(), file.once_known.get());
+    }
+  }
+  bool has_changed = false;
+  for (const Finding& finding : report.findings) {
+    if (const auto part = parts.find(finding.path); part != parts.end()) {
+      has_changed |= attempt(finding.path, [&] { return fetch_part(*part->second, finding); });
+    }
+  }
+  return has_changed;
+}
+
+bool BlobMender::fetch_part(Blob blob, Finding finding) {
+  const stores::OwnerRules& rules = checker_.store().rules;
+  const net::Address origin = sources_.origin_of(store(), blob, rules);
+  prepare(blob.path.parent(), store().why_frozen(blob));
+  if (options_.dry_run) {
+    note_action(finding.path,
+                {Action::Kind::planned, about_models::WouldAskForDigest{origin.shown}});
+    return false;
+  }
+  finding.digest = blob.digest = sources_.network().ask_digest(origin, rules);
+  blob.home = blob.home.value() / blob.digest.hex;
+  put_link_back(want(blob, {.status = engine::Outcome::Status::absent}, finding), finding);
+  conclude(std::move(finding));
+  return true;
+}
+
+bool BlobMender::attempt(const std::string& path, const std::function<bool()>& work) {
+  const auto note = [&](const Message& cause, Setback setback) {
+    note_action(path, {Action::Kind::not_repaired, cause, setback});
+  };
+  actions_[path];
+  try {
+    return work();
+  } catch (const NoSourceLeft& failure) {
+    note(failure.message(), failure.setback());
+  } catch (const net::SourceFailed& failure) {
+    note(failure.message(), NoSourceLeft(failure).setback());
+  } catch (const Stopped&) {
+    note(about_repair::Plain::repair_was_stopped, Setback::passing);
+  } catch (const Failure& failure) {
+    note(failure.message(), setback_behind(failure));
+  }
+  return false;
+}
+
+void BlobMender::prepare(const StorePath& folder, const Message& why_frozen) {
+  if (!why_frozen.empty()) {
+    throw Refusal(why_frozen);
+  }
+  if (stop().is_met()) {
+    throw Stopped();
+  }
+  require_inside(store(), folder);
+  if (!options_.dry_run) {
+    lock_.take();
+  }
+  if (!quarantined_) {
+    std::vector<QuarantinedFile> all = quarantined_files_if_known(store());
+    sources_.local_files().add_quarantine(store(), all);
+    quarantined_.emplace();
+    for (QuarantinedFile& item : all) {
+      (*quarantined_)[item.digest.hex].push_back(std::move(item));
+    }
+  }
+}
+
+WantedBlob BlobMender::want(const Blob& blob, const engine::Outcome& judged,
+                            const Finding& finding) const {
+  const auto own = quarantined_->find(blob.digest.hex);
+  return {store(),
+          checker_.store().rules,
+          own == quarantined_->end() ? std::span<const QuarantinedFile>() : own->second,
+          blob,
+          judged,
+          finding.found_at,
+          finding.declared_size};
+}
+
+std::optional<engine::Outcome> BlobMender::put_bytes_back(const WantedBlob& wanted,
+                                                          Finding& finding) {
+  const bool is_absent =
+      wanted.judged.status == engine::Outcome::Status::absent && wanted.quarantined.empty();
+  std::optional<engine::Outcome> verified;
+  sources_.try_offers(wanted, is_absent ? for_missing_ : Sources::Reach::anywhere,
+                      [&](const WantedBlob& sized, Offer& offer) {
+                        if (options_.dry_run) {
+                          plan(sized, offer, finding);
+                          return;
+                        }
+                        refuse_if_given_up(stop());
+                        if (!options_.in_place || !patch_in_place(sized, offer, finding)) {
+                          verified = replace_with_copy(sized, offer, finding);
+                        }
+                      });
+  return verified;
+}
+
+void BlobMender::plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const {
+  const bool is_in_place = options_.in_place && can_be_patched(store(), wanted.blob);
+  const Message how = offer.describe();
+  finding.actions = {{Action::Kind::planned, is_in_place ? about_healing::InPlace{how} : how}};
+  const std::uint64_t size = wanted.size().value_or(wanted.judged.info.size());
+  if (const auto lack =
+          is_in_place ? std::nullopt : lack_of_room_for_copy(store(), wanted.blob, size)) {
+    finding.actions.push_back({Action::Kind::remark, *lack});
+  }
+}
+
+bool BlobMender::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding) {
+  const std::unique_ptr<Overlay> overlay = Overlay::on(wanted, checker_.engine());
+  if (!overlay) {
+    return false;
+  }
+  try {
+    finding.actions = {{Action::Kind::repaired, about_healing::InPlace{offer.supply(*overlay)}}};
+    require_right(*overlay);
+    apply_overlay(wanted, *overlay, finding, checker_.context(), wording_);
+  } catch (const Failure& failure) {
+    if (is_lack_of_room(failure)) {
+      throw Refusal(about_healing::NoRoomForPatch{failure.message(), wanted.path(), store().root});
+    }
+    throw;
+  }
+  return true;
+}
+
+std::optional<engine::Outcome> BlobMender::replace_with_copy(const WantedBlob& wanted, Offer& offer,
+                                                             Finding& finding) {
+  StagedCopy copy(store(), wanted.blob, checker_.engine());
+  finding.actions = {{Action::Kind::repaired, offer.supply(copy)}};
+  require_right(copy);
+  engine::Outcome verified = copy.outcome();
+  install(wanted, copy, finding, stop(), wording_);
+  return under_final_name(wanted, std::move(verified));
+}
+
+void BlobMender::put_link_back(const WantedBlob& link, Finding& finding) {
+  using Status = engine::Outcome::Status;
+  Blob stored = link.blob;
+  stored.path = std::exchange(stored.home, std::nullopt).value();
+  require_inside(store(), stored.path.parent());
+  const engine::Outcome there = checker_.engine().inspect({{stored.path, stored.digest}}).front();
+  if (there.status == Status::not_reached || there.status == Status::unstable) {
+    throw Stopped();
+  }
+  about_models::Linked linked{stored.path, {}, options_.dry_run};
+  if (!there.is_sound()) {
+    Finding of_bytes = finding;
+    put_bytes_back(want(stored, there, finding), of_bytes);
+    linked.supply = of_bytes.actions.front().detail;
+  }
+  finding.actions = {{options_.dry_run ? Action::Kind::planned : Action::Kind::repaired, linked}};
+  if (!options_.dry_run) {
+    install_link(link, finding, stop(), wording_);
+  }
+}
+
+void BlobMender::conclude(Finding finding) {
+  if (options_.dry_run) {
+    actions_[finding.path] = std::move(finding.actions);
+  } else {
+    note_mended(std::move(finding));
+  }
+}
+
+void BlobMender::note_mended(Finding finding) {
+  checker_.note_change(finding);
+  mended_.push_back(std::move(finding));
+}
+
+void BlobMender::forget_failures_without_origin() {
+  for (const std::string& path : std::exchange(tried_without_use_, {})) {
+    actions_.erase(path);
+  }
+}
+
+void BlobMender::add_actions(StoreReport& report) const {
+  for (Finding& finding : report.findings) {
+    const bool is_of_file = calls_for_repair(finding) &&
+                            finding.kind != FindingKind::manifest_size &&
+                            finding.kind != FindingKind::unloadable;
+    if (const auto tried = actions_.find(finding.path); is_of_file && tried != actions_.end()) {
+      finding.actions = tried->second;
+    }
+  }
+}
+
+// There was no time to read what they name.
+void BlobMender::leave_mended_manifests_unchecked() {
+  for (std::size_t i = 0; i < store().blobs.size(); ++i) {
+    if (const auto& outcome = checker_.outcomes()[i];
+        store().blobs[i].is_unread_manifest && outcome && outcome->is_sound()) {
+      checker_.set_outcome(i, std::nullopt);
+    }
+  }
+}
+
+bool BlobMender::has_changed_since(const Blob& blob, const engine::Outcome& judged) const {
+  const auto now = platform::info_if_known(store().path_to(blob.path));
+  if (judged.status == engine::Outcome::Status::absent) {
+    return now.has_value();
+  }
+  return !now || !now->is_unchanged(judged.info);
+}
+
+// Another program may have mended it since the check, and a read error may have been a passing one.
+bool BlobMender::deserves_another_look(const Blob& blob, const engine::Outcome& judged) {
+  if (has_changed_since(blob, judged)) {
+    return true;
+  }
+  if (judged.status != engine::Outcome::Status::unreadable) {
+    return false;
+  }
+  const platform::File file = platform::File::open_to_read(store().path_to(blob.path));
+  if (!survey(file, judged.info.size(), checker_.engine()).unreadable.empty()) {
+    return false;
+  }
+  if (looked_again_.contains(blob.path)) {
+    throw Refusal(about_repair::Plain::read_errors_come_and_go);
+  }
+  return true;
+}
+
+}  // namespace blobcheck::repair

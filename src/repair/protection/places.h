@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "domain/inventory.h"
+
+// Where `protect` keeps its files, and what it calls them.
+namespace blobcheck::repair {
+
+constexpr const char* kProtectionFolder = "protection";
+constexpr const char* kProtectionDraftSuffix = ".draft";
+
+StorePath protection_in(const StorePath& parent);
+// The folder in --to, which several stores and machines may share. It must never change.
+std::string protection_folder_of(const Path& real_root);
+// The one whose .blobcheck/ is for this file of metadata.
+StorePath own_parent_of(const Inventory& store, const StorePath& metadata);
+
+std::string name_of_copy(const Digest& digest);
+std::string name_of_parity(const Digest& digest);
+std::string name_of_manifest_copy(const StorePath& manifest);
+bool is_protection_name(std::string_view name);
+
+// Whether the store itself has a copy or parity, sound or not.
+bool has_protection(const Inventory& store, const Blob& blob);
+bool has_protection(const Inventory& store, const StorePath& metadata);
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,118 @@
+#include "repair/protection/protection_folders.h"
+
+#include "domain/messages/healing.h"
+#include "platform/ownership.h"
+#include "platform/paths.h"
+#include "platform/route.h"
+#include "repair/own_folders.h"
+#include "repair/protection/places.h"
+#include "repair/refusal.h"
+#include "repair/work_folder.h"
+
+namespace blobcheck::repair {
+
+ProtectionFolders::ProtectionFolders(const Inventory& store, const Path& real_root,
+                                     const std::optional<Path>& elsewhere,
+                                     const StopCondition& stop)
+    : store_(store),
+      elsewhere_(elsewhere ? std::optional(platform::absolute_path(*elsewhere) /
+                                           protection_folder_of(real_root))
+                           : std::nullopt),
+      stop_(stop),
+      lock_(store, stop) {
+  // The owner would sweep it away, or `seal` take it for files of the user's.
+  if (elsewhere_ && StorePath::within(real_root, platform::resolved_path(*elsewhere_))) {
+    throw Refusal(about_healing::ProtectionInStore{*elsewhere});
+  }
+}
+
+Path ProtectionFolders::path_of(const StorePath& parent) const {
+  return elsewhere_.value_or(store_.path_to(protection_in(parent)));
+}
+
+std::optional<platform::Folder> ProtectionFolders::find(const StorePath& parent) const {
+  if (!elsewhere_) {
+    return find_own_folder(store_, parent, kProtectionFolder, platform::Access::read);
+  }
+  if (!platform::link_info_of(*elsewhere_)) {
+    return std::nullopt;
+  }
+  return platform::Route(elsewhere_->parent_path())
+      .open_folder(platform::Access::read)
+      .child(elsewhere_->filename().string());
+}
+
+std::uint64_t ProtectionFolders::free_bytes(const StorePath& parent) const {
+  Path nearest = path_of(parent);
+  while (nearest.has_relative_path() && !platform::is_folder(nearest)) {
+    nearest = nearest.parent_path();
+  }
+  return platform::Folder::open(nearest).free_bytes();
+}
+
+const platform::Folder& ProtectionFolders::make(const StorePath& parent) {
+  const std::lock_guard guard(mutex_);
+  const StorePath key = elsewhere_ ? StorePath() : parent;
+  if (const auto known = open_.find(key); known != open_.end()) {
+    return known->second;
+  }
+  refuse_if_given_up(stop_);
+  if (!elsewhere_) {
+    lock_.take();
+    return open_.emplace(key, make_own_folder(store_, parent, kProtectionFolder)).first->second;
+  }
+  platform::Folder folder =
+      platform::Route(elsewhere_->parent_path(), platform::Route::Missing::becomes_folder)
+          .open_folder(platform::Access::change)
+          .make_own_child(elsewhere_->filename().string());
+  if (!folder.try_lock()) {
+    throw Refusal(about_repair::StoreIsLocked{*elsewhere_});
+  }
+  return open_.emplace(key, std::move(folder)).first->second;
+}
+
+void ProtectionFolders::publish(const StorePath& parent, const std::string& name,
+                                const platform::FileInfo& original,
+                                const std::function<void(const platform::File&)>& fill) {
+  const platform::Folder& folder = make(parent);
+  const std::string draft = name.substr(0, name.find('.')) + kProtectionDraftSuffix;
+  refuse_if_given_up(stop_);
+  clear_work_name(folder, draft);
+  try {
+    const platform::File file = folder.create(draft, platform::Privacy::owner_only);
+    fill(file);
+    platform::inherit_access(file, folder.info(), original);
+    file.sync();
+    refuse_if_given_up(stop_);
+    folder.move_over(draft, folder, name);
+  } catch (const std::exception&) {
+    folder.remove(draft);
+    throw;
+  }
+}
+
+std::uint64_t ProtectionFolders::drop_all_but(
+    const std::function<bool(const std::string& name)>& is_needed) {
+  std::uint64_t dropped = 0;
+  for (const StorePath& parent :
+       elsewhere_ ? std::vector{StorePath()} : store_.quarantine_parents) {
+    const auto folder = find(parent);
+    for (const platform::Entry& entry : folder ? folder->list() : std::vector<platform::Entry>()) {
+      if (entry.type == FileType::regular && is_protection_name(entry.name) &&
+          !is_needed(entry.name)) {
+        refuse_if_given_up(stop_);
+        make(parent).remove(entry.name);
+        ++dropped;
+      }
+    }
+  }
+  return dropped;
+}
+
+void ProtectionFolders::sync() {
+  for (const auto& [parent, folder] : open_) {
+    folder.sync();
+  }
+}
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "repair/store_lock.h"
+
+namespace blobcheck::repair {
+
+// The folders that hold one store's protection: its own, or one in the folder that the user named.
+// Nothing is made or locked before it is needed. Throws Failure.
+class ProtectionFolders {
+ public:
+  ProtectionFolders(const Inventory& store, const Path& real_root,
+                    const std::optional<Path>& elsewhere, const StopCondition& stop);
+
+  // `parent` is a blob's quarantine_parent.
+  [[nodiscard]] std::optional<platform::Folder> find(const StorePath& parent) const;
+  // Of the folder, or of the nearest one above it that exists.
+  [[nodiscard]] std::uint64_t free_bytes(const StorePath& parent) const;
+  [[nodiscard]] Path path_of(const StorePath& parent) const;
+  // Takes the lock too. Safe to call from any thread.
+  const platform::Folder& make(const StorePath& parent);
+
+  // The file gets its name when it is whole and synced. It is as private as `original`.
+  void publish(const StorePath& parent, const std::string& name, const platform::FileInfo& original,
+               const std::function<void(const platform::File&)>& fill);
+  // Of the files with our names, deletes those that are not needed, and gives their number.
+  std::uint64_t drop_all_but(const std::function<bool(const std::string& name)>& is_needed);
+  void sync();
+
+ private:
+  const Inventory& store_;
+  const std::optional<Path> elsewhere_;
+  StopCondition stop_;
+  StoreLock lock_;
+  std::mutex mutex_;
+  std::map<StorePath, platform::Folder> open_;
+};
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,73 @@
+#include "repair/remedy.h"
+
+#include <algorithm>
+
+#include "repair/in_place/overlay.h"
+#include "repair/protection/places.h"
+#include "repair/staged_copy.h"
+
+namespace blobcheck::repair {
+namespace {
+
+Remedy remedy_after(Setback setback, bool has_origin, NextRepair next) {
+  switch (setback) {
+    case Setback::none:
+    case Setback::passing:
+      return Remedy::repair;
+    case Setback::denied:
+      return next.has_more_rights ? Remedy::repair : Remedy::wait;
+    case Setback::no_room_for_copy:
+      return Remedy::repair_in_place;
+    case Setback::origin_wants_login:
+      return Remedy::refetch;
+    case Setback::origin_unreachable:
+      if (has_origin && next.reaches_further) {
+        return Remedy::repair;
+      }
+      [[fallthrough]];
+    case Setback::origin_lacks_blob:
+    case Setback::origin_has_bad_copy:
+      return has_origin ? Remedy::wait : Remedy::refetch;
+    case Setback::other:
+      break;
+  }
+  return Remedy::wait;
+}
+
+}  // namespace
+
+std::optional<Setback> setback_of(const Finding& finding) {
+  const auto failure =
+      std::ranges::find(finding.actions, Action::Kind::not_repaired, &Action::kind);
+  return failure == finding.actions.end() ? std::nullopt : std::optional(failure->setback);
+}
+
+Remedy remedy_for(const DamagedBlob& damaged, const Inventory& store, const Invocation& invocation,
+                  NextRepair next) {
+  const Finding& finding = *damaged.finding;
+  const Blob& blob = store.blobs[damaged.blob];
+  const bool has_origin = std::ranges::any_of(
+      blob.uses, [&](const Use& use) { return store.referrers[use.referrer].origin.has_value(); });
+  const auto setback = setback_of(finding);
+  if (!store.why_frozen(blob).empty()) {
+    return Remedy::refetch;
+  }
+  if (!setback && !has_origin && !finding.found_at && !finding.has_action(Action::Kind::planned) &&
+      finding.kind != FindingKind::oversized && !has_protection(store, blob)) {
+    return Remedy::refetch;
+  }
+  const Remedy remedy = remedy_after(setback.value_or(Setback::none), has_origin, next);
+  const bool can_turn_to_patching = !invocation.is_in_place && can_be_patched(store, blob);
+  if (remedy == Remedy::repair_in_place) {
+    return can_turn_to_patching ? remedy : Remedy::wait;
+  }
+  const auto size =
+      static_cast<std::uint64_t>(std::max<std::int64_t>(finding.declared_size.value_or(0), 0));
+  if (remedy == Remedy::repair && can_turn_to_patching &&
+      lack_of_room_for_copy(store, blob, size > 0 ? size : finding.size.value_or(0))) {
+    return Remedy::repair_in_place;
+  }
+  return remedy;
+}
+
+}  // namespace blobcheck::repair

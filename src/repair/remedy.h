@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+#include "repair/advice.h"
+#include "repair/damaged_blob.h"
+
+namespace blobcheck::repair {
+
+// What can be done next for one damaged blob, with no model lost that still runs.
+enum class Remedy : std::uint8_t {
+  repair,
+  repair_in_place,
+  refetch,  // It is moved aside, and its owner gets it again.
+  wait,     // Nothing would bring it back just now, so it is better left where it is.
+};
+
+// What an advised repair would do differently from the run that failed.
+struct NextRepair {
+  bool has_more_rights = false;
+  bool reaches_further = false;
+};
+
+Remedy remedy_for(const DamagedBlob& damaged, const Inventory& store, const Invocation& invocation,
+                  NextRepair next);
+
+// Nothing unless a repair was tried and failed.
+std::optional<Setback> setback_of(const Finding& finding);
+
+}  // namespace blobcheck::repair

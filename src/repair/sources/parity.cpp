@@ -1,0 +1,212 @@
+#include "repair/sources/parity.h"
+
+#include <algorithm>
+
+#include "platform/ownership.h"
+#include "repair/protection/parity_access.h"
+#include "repair/protection/places.h"
+#include "repair/sources/patch.h"
+
+namespace blobcheck::repair {
+namespace {
+
+using parity::kSliceBytes;
+
+// Damaged files of one blob, read as one: each slice comes from the first that has it right.
+class Copies {
+ public:
+  Copies(const parity::ParityFile& parity, engine::Engine& engine)
+      : parity_(parity), engine_(engine) {}
+
+  void add(platform::File file) {
+    reads_.push_back(read_for_parity(
+        open_same_file(file, platform::ReadMode::direct, engine_.context().disk), engine_));
+    files_.push_back(std::move(file));
+  }
+
+  // A look at a few slices tells a copy of this blob from another file of its size.
+  void add_if_related(platform::File file) {
+    constexpr std::uint64_t kSamples = 16;
+    add(std::move(file));
+    const std::uint64_t size = parity_.plan().blob_size;
+    platform::PageBuffer memory;
+    for (std::uint64_t sample = 0; sample < kSamples; ++sample) {
+      const std::uint64_t offset = size / kSamples * sample / kSliceBytes * kSliceBytes;
+      const std::span slice(memory.with_room_for(kSliceBytes),
+                            std::min(kSliceBytes, size - offset));
+      if (reads_.back()(slice, offset) && parity_.is_right(slice, offset)) {
+        return;
+      }
+    }
+    reads_.pop_back();
+    files_.pop_back();
+  }
+
+  [[nodiscard]] std::size_t count() const { return files_.size(); }
+  [[nodiscard]] const platform::File& first() const { return files_.front(); }
+
+  bool read(std::span<std::byte> buffer, std::uint64_t offset) const {
+    const bool is_filled = reads_.front()(buffer, offset);
+    for (std::size_t at = 0; reads_.size() > 1 && at < buffer.size(); at += kSliceBytes) {
+      const auto slice = buffer.subspan(at, std::min<std::size_t>(kSliceBytes, buffer.size() - at));
+      if (!is_filled || !parity_.is_right(slice, offset + at)) {
+        (void)std::ranges::any_of(reads_, [&](const parity::Read& one) {
+          return one(slice, offset + at) && parity_.is_right(slice, offset + at);
+        });
+      }
+    }
+    return is_filled || reads_.size() > 1;
+  }
+
+  [[nodiscard]] parity::Damage locate() const {
+    engine_.context().meter.begin(Activity::reading, parity_.plan().blob_size);
+    return parity_.locate(std::bind_front(&Copies::read, this), parity_threads(engine_.context()));
+  }
+
+ private:
+  const parity::ParityFile& parity_;
+  engine::Engine& engine_;
+  std::vector<platform::File> files_;
+  std::vector<parity::Read> reads_;
+};
+
+class ParityOffer final : public Offer {
+ public:
+  ParityOffer(parity::ParityFile parity, const WantedBlob& wanted, engine::Engine& engine,
+              Network* network)
+      : parity_(std::move(parity)), wanted_(wanted), engine_(engine), network_(network) {}
+
+  Copies& copies() { return copies_; }
+  [[nodiscard]] const parity::Plan& plan() const { return parity_.plan(); }
+  [[nodiscard]] const parity::Damage& damage() const { return damage_; }
+
+  // With the copies added so far.
+  void locate() {
+    damage_ = copies_.locate();
+    wrong_in_first_ = copies_.count() == 1 ? damage_.wrong : wrong_in_first_;
+  }
+
+  Message describe() override { return told(true); }
+
+  Message supply(Draft& copy) override {
+    // A reflink would share a bad sector.
+    copy.copy_from(copies_.first(), plan().blob_size,
+                   wanted_.judged.status != engine::Outcome::Status::unreadable);
+    const auto write = std::bind_front(&Draft::write_fetched, &copy);
+    copy.require_room(total_length(wrong_in_first_));
+    take_from_other_copies(write);
+    if (!damage_.beyond_parity.empty()) {
+      network_->fetch(wanted_, damage_.beyond_parity, plan().blob_size, copy);
+    }
+    const bool is_rebuilt = parity_.rebuild(without(damage_.wrong, damage_.beyond_parity),
+                                            read_for_parity(copy.open(), engine_), write,
+                                            parity_threads(engine_.context()));
+    if (!is_rebuilt || !copy.is_right()) {
+      copy.discard();
+      throw net::SourceFailed(about_healing::Plain::parity_gave_wrong_bytes);
+    }
+    return told(false);
+  }
+
+ private:
+  void take_from_other_copies(const parity::Write& write) const {
+    platform::PageBuffer memory;
+    for (const ByteRange& range : without(wrong_in_first_, damage_.wrong)) {
+      for (std::uint64_t offset = range.offset; offset < range.end(); offset += kSliceBytes) {
+        const std::span slice(memory.with_room_for(kSliceBytes),
+                              std::min(kSliceBytes, range.end() - offset));
+        copies_.read(slice, offset);
+        write(slice, offset);
+      }
+    }
+  }
+
+  [[nodiscard]] about_healing::Rebuilt told(bool is_planned) const {
+    const std::uint64_t fetched = total_length(damage_.beyond_parity);
+    return {is_planned, total_length(damage_.wrong) - fetched,
+            total_length(without(wrong_in_first_, damage_.wrong)), fetched};
+  }
+
+  const parity::ParityFile parity_;
+  const WantedBlob& wanted_;
+  engine::Engine& engine_;
+  Network* network_;
+  Copies copies_{parity_, engine_};
+  Ranges wrong_in_first_;
+  parity::Damage damage_;
+};
+
+}  // namespace
+
+std::unique_ptr<Offer> Parity::offer(const WantedBlob& wanted) {
+  shortfall_.reset();
+  const std::string name = name_of_parity(wanted.blob.digest);
+  const Path own = wanted.store.path_to(protection_in(wanted.blob.quarantine_parent) / name);
+  if (auto offer = platform::is_regular_file(own) ? offer_with(own, wanted) : nullptr) {
+    return offer;
+  }
+  for (const SizedFile& file : foreign_.called(name)) {
+    if (auto offer = offer_with(file.path, wanted)) {
+      return offer;
+    }
+  }
+  return nullptr;
+}
+
+std::unique_ptr<Offer> Parity::offer_with(const Path& parity_file, const WantedBlob& wanted) try {
+  constexpr std::size_t kMostCopies = 8;
+  const platform::FileInfo work_folder = preview_staging(wanted.store, wanted.blob).folder;
+  // No digest vouches for these bytes yet, so they could be those of any file.
+  const auto open = [&](const Path& path) {
+    auto file = opener_.open(path);
+    return file && platform::may_copy_into(work_folder, file->info()) ? std::move(file)
+                                                                      : std::nullopt;
+  };
+  auto file = opener_.open(parity_file);
+  auto parity = file ? open_parity(std::move(*file), wanted.blob.digest) : std::nullopt;
+  if (!parity) {
+    return nullptr;
+  }
+  auto offer = std::make_unique<ParityOffer>(std::move(*parity), wanted, engine_, network_);
+  Copies& copies = offer->copies();
+  const std::uint64_t size = offer->plan().blob_size;
+  const auto own = damaged_file_with_most_to_save(wanted);
+  if (auto base = own ? open(*own) : std::nullopt) {
+    copies.add(std::move(*base));
+    offer->locate();
+    if (offer->damage().beyond_parity.empty()) {
+      return offer;
+    }
+  }
+  std::vector<SizedFile> others = foreign_.named_by(wanted.blob.digest);
+  std::erase_if(
+      others, [&](const SizedFile& other) { return other.size == size || other.size < size / 2; });
+  std::ranges::move(foreign_.of_size(size), std::back_inserter(others));
+  const std::size_t located = copies.count();
+  for (const SizedFile& other : others) {
+    if (auto copy = copies.count() < kMostCopies ? open(other.path) : std::nullopt) {
+      const bool is_first = copies.count() == 0;
+      copies.add_if_related(std::move(*copy));
+      if (is_first && copies.count() == 1) {
+        offer->locate();
+      }
+    }
+  }
+  if (copies.count() > std::max<std::size_t>(located, 1)) {
+    offer->locate();
+  }
+  // Most of a blob is better fetched as any download is, which can be resumed.
+  const std::uint64_t lacking =
+      copies.count() == 0 ? size : total_length(offer->damage().beyond_parity);
+  if (lacking == 0 || (lacking <= size / 2 && network_ != nullptr && Network::has_origin(wanted))) {
+    return offer;
+  }
+  shortfall_ = {copies.count() == 0 ? size : total_length(offer->damage().wrong),
+                offer->plan().longest_hole()};
+  return nullptr;
+} catch (const Failure& failure) {
+  opener_.note_problem(failure);
+  return nullptr;
+}
+
+}  // namespace blobcheck::repair
