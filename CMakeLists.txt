@@ -24,6 +24,8 @@ find_package(Boost CONFIG REQUIRED COMPONENTS filesystem)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_path(ISAL_INCLUDE_DIR isa-l/erasure_code.h REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
 
 add_subdirectory(src)
 include(cmake/install.cmake)

@@ -111,10 +111,11 @@ def test_the_binary_of_the_deb_finds_the_damage_in_the_sample_store(unpacked, sc
     assert_finds_the_damage_in_the_sample_store(unpacked / "usr/bin/blobcheck", scratch)
 
 
-def test_the_deb_depends_on_libcrypto_and_on_the_libcurl_that_is_loaded_later(deb):
+def test_the_deb_depends_on_libcrypto_on_isal_and_on_the_libcurl_that_is_loaded_later(deb):
     depends = output_of("dpkg-deb", "--field", deb, "Depends")
     assert "libcurl4 | libcurl4t64" in depends
     assert "libssl" in depends
+    assert "libisal" in depends
 
 
 def test_the_deb_holds_the_manual_the_completions_the_drop_in_the_schema_and_the_rules(unpacked):
