@@ -18,6 +18,7 @@ Path Folder::path_to(std::string_view name) const {
 Folder Folder::make_own_child(const std::string& name) const {
   Folder made = make_child(name, Durability::cached);
   give_to_owner_if_unused(made);
+  share_if_harmless(made);
   sync();
   return made;
 }

@@ -21,7 +21,8 @@ enum class Replacement : std::uint8_t { is_new_file, keeps_access };
 enum class Privacy : std::uint8_t { usual, owner_only };
 
 // An open folder. Nothing done through it follows a link, so root may work in a folder that
-// another user controls. What root creates here is given to the folder's owner.
+// another user controls. What root creates here is given to the folder's owner. What anyone
+// creates in a folder that its group may write to is open to that group too, whatever the umask.
 class Folder {
  public:
   // This alone follows links, and anyone's. A folder that is to be changed comes from a Route.
@@ -38,7 +39,7 @@ class Folder {
   [[nodiscard]] std::optional<Folder> child(const std::string& name) const;
   [[nodiscard]] Folder make_child(const std::string& name, Durability durability) const;
   // For a name that only blobcheck uses. If root was killed between making the folder and giving it
-  // away, this finishes that.
+  // away, or the folder is closed to a group that shares this one, this mends that.
   [[nodiscard]] Folder make_own_child(const std::string& name) const;
 
   // Nothing if it is absent, no regular file, or over the limit.
@@ -64,6 +65,8 @@ class Folder {
   // False where the file cannot have a second name.
   [[nodiscard]] bool link(const std::string& name, const Folder& to,
                           const std::string& new_name) const;
+  // Whether `name` is the file that was `before` until it was moved or linked here.
+  [[nodiscard]] bool has_received(const std::string& name, const FileInfo& before) const;
   // One entry that is no folder. An absent name is no error.
   void remove(const std::string& name) const;
   // The same, or a folder with all that it holds.
@@ -75,8 +78,10 @@ class Folder {
   // clients of a network file system do not see it; they see a LockFile.
   [[nodiscard]] bool try_lock() const;
 
-  // Leaves what root creates here to root.
-  void keep_own_files() { gives_files_away_ = false; }
+  // Leaves what root creates here to root, and shares nothing.
+  void keep_own_files() { gives_files_away_ = shares_files_ = false; }
+  // Leaves the mode of what is created here, and below, to the umask.
+  void keep_unshared() { shares_files_ = false; }
 
  private:
   friend class LockFile;
@@ -86,6 +91,7 @@ class Folder {
 
   void give_to_owner(const File& created) const;
   void give_to_owner_if_unused(const Folder& made) const;
+  void share_if_harmless(const Folder& made) const;
   [[nodiscard]] std::optional<File> open_regular(const std::string& name) const;
   void remove_folder(const std::string& name) const;
   // As `remove`, for when another error is already on its way.
@@ -93,6 +99,7 @@ class Folder {
 
   File file_;
   bool gives_files_away_ = true;
+  bool shares_files_ = true;
 };
 
 }  // namespace blobcheck::platform

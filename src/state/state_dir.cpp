@@ -34,6 +34,7 @@ const platform::Folder* StateDir::folder(IfAbsent if_absent) {
     std::optional<platform::Folder> reached =
         Route(state_folder_, makes ? Route::Missing::becomes_folder : Route::Missing::stays_missing)
             .open_folder(platform::Access::change);
+    reached->keep_unshared();
     for (const std::string_view name : inner_.names()) {
       if (makes) {
         reached = reached->make_child(std::string(name), platform::Durability::cached);

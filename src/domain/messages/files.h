@@ -64,7 +64,15 @@ struct PlantedHardLink {
   bool operator==(const PlantedHardLink&) const = default;
 };
 
-using Topic = std::variant<CallFailed, OutputFailed, ForeignLink, PlantedHardLink>;
+// A mergerfs pool refused to move a file, and the file's branch could not be given the folder.
+struct FolderOnOtherBranch {
+  Path file;
+  Path folder;
+  bool operator==(const FolderOnOtherBranch&) const = default;
+};
+
+using Topic =
+    std::variant<CallFailed, OutputFailed, ForeignLink, PlantedHardLink, FolderOnOtherBranch>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_files

@@ -9,6 +9,7 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
@@ -88,6 +89,10 @@ std::vector<Entry> read_entries(const File& folder) {
 
 int rename_unless_taken(int folder, const char* name, int new_folder, const char* new_name) {
   return renameat2(folder, name, new_folder, new_name, RENAME_NOREPLACE);
+}
+
+bool has_access_list(int descriptor) {
+  return fgetxattr(descriptor, "system.posix_acl_access", nullptr, 0) > 0;
 }
 
 std::uint64_t mount_id_of(const Path& folder) {

@@ -120,8 +120,9 @@ void Route::take(const Step& step, Missing missing) {
   // A link that leads nowhere may be waiting for a drive.
   if (!entry && missing == Missing::becomes_folder && !step.is_from_link) {
     require(Access::change, folder_info_);
-    (void)Folder(open_in(folder_, ".", O_PATH, real_folder_))
-        .make_child(step.name, Durability::cached);
+    Folder above(open_in(folder_, ".", O_PATH, real_folder_));
+    above.keep_unshared();
+    (void)above.make_child(step.name, Durability::cached);
     entry = look_up(folder_, step.name, O_NOFOLLOW);
   }
   if (!entry && !steps_.empty()) {

@@ -28,6 +28,8 @@ std::vector<Entry> read_entries(const File& folder);
 int rename_unless_taken(int folder, const char* name, int new_folder, const char* new_name);
 // Gives the link itself away, and nothing else that may have got its name. It may fail unseen.
 void set_owner_of_link(int folder, const char* name, std::uint32_t user, std::uint32_t group);
+// Whether an ACL says more than the mode does.
+bool has_access_list(int descriptor);
 // Tells apart mounts of one device. 0 where the system cannot.
 std::uint64_t mount_id_of(const Path& folder);
 

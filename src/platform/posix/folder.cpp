@@ -13,6 +13,8 @@
 #include "platform/posix/calls.h"
 #include "platform/posix/extensions.h"
 #include "platform/posix/permission_bits.h"
+#include "platform/posix/pool.h"
+#include "platform/posix/sharing.h"
 
 namespace blobcheck::platform {
 namespace {
@@ -25,6 +27,21 @@ void unlink_in(const File& folder, const std::string& name, int flags) {
     const int status = unlinkat(descriptor_of(folder), name.c_str(), flags);
     return status != 0 && errno == ENOENT ? 0 : status;
   });
+}
+
+// Makes a system call that gives the entry `name` of `from` a name in `to`, and answers as it does.
+template <typename Call>
+int across_branches(const File& from, const std::string& name, const File& to, const Call& call) {
+  const int status = uninterrupted(call);
+  if (status == 0 || errno != EXDEV) {
+    return status;
+  }
+  const BranchFolder folder = extend_to_branch_of(from, name, to);
+  if (folder == BranchFolder::out_of_reach) {
+    throw Error(about_files::FolderOnOtherBranch{from.path() / name, to.path()}, error_of(EXDEV));
+  }
+  errno = EXDEV;
+  return folder == BranchFolder::present ? uninterrupted(call) : -1;
 }
 
 }  // namespace
@@ -68,7 +85,9 @@ std::optional<Folder> Folder::child(const std::string& name) const {
   const int descriptor = uninterrupted(
       [&] { return openat(descriptor_of(file_), name.c_str(), kFolderFlags | O_NOFOLLOW); });
   if (descriptor >= 0) {
-    return Folder(adopt(descriptor, path_to(name)));
+    Folder inner(adopt(descriptor, path_to(name)));
+    inner.shares_files_ = shares_files_;
+    return inner;
   }
   const int code = errno;
   if (code == ENOENT) {
@@ -93,6 +112,7 @@ Folder Folder::make_child(const std::string& name, Durability durability) const 
   }
   if (is_new) {
     give_to_owner_if_unused(*made);
+    share_if_harmless(*made);
   }
   if (durability == Durability::synced) {
     sync();
@@ -105,6 +125,17 @@ void Folder::give_to_owner_if_unused(const Folder& made) const {
   if (is_root() && owner_of(made.info()).user == kRootUser && owner_of(info()).user != kRootUser &&
       made.list().empty()) {
     give_to_owner(made.file_);
+  }
+}
+
+// Anyone in the group could have put a private folder under the name.
+void Folder::share_if_harmless(const Folder& made) const {
+  if (!shares_files_ || !is_shared(info())) {
+    return;
+  }
+  constexpr std::uint32_t kAnyoneReads = S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH;
+  if ((mode_of(made.info()) & kAnyoneReads) == kAnyoneReads || made.list().empty()) {
+    share_like(file_, made.file_);
   }
 }
 
@@ -133,6 +164,9 @@ File Folder::create(const std::string& name, Privacy privacy) const {
   };
   File file = adopt(checked(Operation::create, path_to(name), open), path_to(name));
   give_to_owner(file);
+  if (shares_files_ && privacy == Privacy::usual) {
+    share_like(file_, file);
+  }
   return file;
 }
 
@@ -171,7 +205,7 @@ void Folder::make_link(const std::string& name, const Path& target) const {
 }
 
 void Folder::move(const std::string& name, const Folder& to, const std::string& new_name) const {
-  if (uninterrupted([&] {
+  if (across_branches(file_, name, to.file_, [&] {
         return rename_unless_taken(descriptor_of(file_), name.c_str(), descriptor_of(to.file_),
                                    new_name.c_str());
       }) == 0) {
@@ -190,12 +224,15 @@ void Folder::move(const std::string& name, const Folder& to, const std::string& 
 void Folder::move_over(const std::string& name, const Folder& to,
                        const std::string& new_name) const {
   checked(Operation::move_to, to.path_to(new_name), [&] {
-    return renameat(descriptor_of(file_), name.c_str(), descriptor_of(to.file_), new_name.c_str());
+    return across_branches(file_, name, to.file_, [&] {
+      return renameat(descriptor_of(file_), name.c_str(), descriptor_of(to.file_),
+                      new_name.c_str());
+    });
   });
 }
 
 bool Folder::link(const std::string& name, const Folder& to, const std::string& new_name) const {
-  if (uninterrupted([&] {
+  if (across_branches(file_, name, to.file_, [&] {
         return linkat(descriptor_of(file_), name.c_str(), descriptor_of(to.file_), new_name.c_str(),
                       0);
       }) == 0) {
@@ -206,6 +243,16 @@ bool Folder::link(const std::string& name, const Folder& to, const std::string& 
     return false;
   }
   throw ErrnoError(Operation::link, path_to(name), code);
+}
+
+bool Folder::has_received(const std::string& name, const FileInfo& before) const {
+  const auto now = info(name);
+  if (!now || now->is_same_file(before)) {
+    return now.has_value();
+  }
+  // A pool may number names and not files. A replacement would be of a later time.
+  return is_in_pool(file_) && now->type == before.type && now->size() == before.size() &&
+         now->identity.mtime_ns == before.identity.mtime_ns;
 }
 
 void Folder::remove(const std::string& name) const {

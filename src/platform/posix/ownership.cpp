@@ -4,6 +4,7 @@
 
 #include "platform/posix/accounts.h"
 #include "platform/posix/permission_bits.h"
+#include "platform/posix/sharing.h"
 
 namespace blobcheck::platform {
 
@@ -21,6 +22,9 @@ void inherit_access(const File& file, const FileInfo& folder,
   if (!try_set_owner(file, owner) && owner_of(file.info()).user != owner.user) {
     // The server can then read it only through its group, or as anyone.
     const bool has_group = try_set_owner(file, {current_user(), owner.group});
+    if (!has_group && is_shared(folder)) {
+      try_set_owner(file, {current_user(), owner_of(folder).group});
+    }
     mode |= S_IRGRP | (has_group ? mode_of(folder) & S_IROTH : S_IROTH);
   }
   try_set_mode(file, mode);

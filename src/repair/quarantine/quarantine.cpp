@@ -157,7 +157,7 @@ StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
     }
     stage = is_linked ? Stage::linked : Stage::moved;
     // The owner may have put a sound file there in the instant before the move.
-    if (const auto taken = files.info(new_name); !taken || !taken->is_same_file(entry)) {
+    if (!files.has_received(new_name, entry)) {
       is_linked ? files.remove(new_name) : files.move(new_name, home, name);
       stage = Stage::untouched;
       throw Refusal(about_repair::Plain::replaced_while_moved);

@@ -79,6 +79,13 @@ std::string words(const PlantedHardLink& fact) {
       fact.path);
 }
 
+std::string words(const FolderOnOtherBranch& fact) {
+  return fmt::format(
+      "mergerfs does not move {} to {}, and its branches cannot be changed from here; run "
+      "blobcheck where they can, or mount the pool with ignorepponrename=true",
+      fact.file, fact.folder);
+}
+
 std::string words(const Topic& topic) {
   return std::visit([](const auto& fact) { return words(fact); }, topic);
 }
