@@ -17,13 +17,14 @@ _blobcheck() {
       docker-model-runner ramalama files' ;;
     --kernel) words='shani-x2 shani-sse-x2 avx2-x8 libcrypto' ;;
     --report | --state-dir | --from) return ;;
-    --model | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --stall-timeout)
+    --model | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --*-timeout)
       compopt +o default 2>/dev/null
       return
       ;;
     *)
       case $command:$current in
-        repair:-*) words="--help $check --from --offline --insecure --dry-run --stall-timeout" ;;
+        repair:-*) words="--help $check --from --offline --insecure --dry-run --stall-timeout
+          --first-byte-timeout" ;;
         prestart:-*) words="--help $check --strict" ;;
         quarantine:-*) words='--help --all --kind --yes' ;;
         seal:-*) words="--help --update --quiet --state-dir --no-state $engine" ;;

@@ -193,7 +193,9 @@ void add_repair_options(CLI::App& app, RepairCommand& command) {
                "Allow plain HTTP; certificates are still verified");
   app.add_flag("--dry-run", options.dry_run, "Only tell the plan");
   add_duration(app, "--stall-timeout", options.network.stall_timeout,
-               "Give up on a connection that is silent for D (default 15s)");
+               "Give up on a transfer that is silent for D (default 15s)");
+  add_duration(app, "--first-byte-timeout", options.network.first_byte_timeout,
+               "Wait D for a transfer to begin (default 90s)");
   add_check_options(app, command.request.check, command.run, command.output);
   app.get_option("--quarantine")->description("Move aside what cannot be mended");
 }

@@ -31,6 +31,10 @@ struct Origin {
   std::string address;
   // The user's token for this store goes with each request. The Store knows it.
   bool takes_token = false;
+  // The name under which a registry serves the referrer's manifest, if it has one.
+  std::string tag;
+  // The variable by which the user has ruled this origin out, if any.
+  std::string ruled_out_by;
 
   bool operator==(const Origin&) const = default;
 };

@@ -5,6 +5,10 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "domain/messages/network.h"
+#include "domain/messages/repair.h"
+#include "net/source_failed.h"
+
 namespace blobcheck::net {
 namespace {
 
@@ -22,18 +26,21 @@ Address address_of_file(const Origin& origin, const std::string& token) {
           .is_plain_http = boost::istarts_with(url, "http://", std::locale::classic()),
           .authority = authority,
           .shown = authority.substr(authority.rfind('@') + 1),  // Without a password.
-          .bearer_token = origin.takes_token ? token : ""};
+          .bearer_token = origin.takes_token ? token : "",
+          .ruled_out_by = origin.ruled_out_by};
 }
 
-Address address_in_registry(const Origin& origin, const Digest& digest, bool as_manifest) {
+Address address_in_registry(const Origin& origin, const std::string& reference, bool as_manifest) {
   const std::string host = origin.address.substr(0, origin.address.find('/'));
   const std::string repository = origin.address.substr(host.size() + 1);
   return {.url = fmt::format("{}/v2/{}/{}/{}", host, repository,
-                             as_manifest ? "manifests" : "blobs", digest.text()),
+                             as_manifest ? "manifests" : "blobs", reference),
           .authority = host,
           .shown = origin.address,
           .repository = repository,
-          .is_manifest = as_manifest};
+          .is_manifest = as_manifest,
+          .is_by_tag = reference == origin.tag,
+          .ruled_out_by = origin.ruled_out_by};
 }
 
 }  // namespace
@@ -42,6 +49,7 @@ std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
                                   const std::string& token) {
   std::vector<Address> addresses;
   const auto add = [&](Address address) {
+    address.blob = blob.path.text();
     if (addresses.size() < kMostAddresses &&
         std::find(addresses.begin(), addresses.end(), address) == addresses.end()) {
       addresses.push_back(std::move(address));
@@ -56,12 +64,24 @@ std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
       add(address_of_file(*origin, token));
       continue;
     }
-    if (blob.is_manifest) {
-      add(address_in_registry(*origin, blob.digest, true));
+    const bool is_manifest = blob.is_manifest || use.role == "manifest";
+    if (is_manifest) {
+      add(address_in_registry(*origin, blob.digest.text(), true));
     }
-    add(address_in_registry(*origin, blob.digest, false));
+    add(address_in_registry(*origin, blob.digest.text(), false));
+    // Ollama's own registry may serve a manifest in no other way.
+    if (is_manifest && !origin->tag.empty()) {
+      add(address_in_registry(*origin, origin->tag, true));
+    }
   }
   return addresses;
+}
+
+void require_allowed(const Address& address) {
+  if (!address.ruled_out_by.empty()) {
+    throw SourceFailed(about_repair::OriginsFailed{
+        {{address.shown, about_network::RuledOut{address.ruled_out_by}}}});
+  }
 }
 
 }  // namespace blobcheck::net

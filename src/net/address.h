@@ -17,6 +17,9 @@ struct Address {
   std::string repository;  // For the scope of a token.
   std::string bearer_token;
   bool is_manifest = false;
+  bool is_by_tag = false;    // So it may serve another manifest by now.
+  std::string ruled_out_by;  // A variable of the user's.
+  std::string blob;          // The same in every address of one blob.
 
   bool operator==(const Address&) const = default;
 };
@@ -25,5 +28,8 @@ struct Address {
 // A check calls this to advise a repair, so it does not load libcurl.
 std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
                                   const std::string& token);
+
+// Throws SourceFailed, which names the origin and the variable, if the user has ruled it out.
+void require_allowed(const Address& address);
 
 }  // namespace blobcheck::net

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/units.h"
 #include "domain/messages/network.h"
@@ -17,6 +18,9 @@ constexpr int kMostFruitlessTries = 5;
 constexpr int kTriesThatAStallCosts = 3;
 constexpr std::uint64_t kFruitfulBytes = 16 * kKiB;
 constexpr auto kLongestRetryAfter = 120s;
+// A cache in front of a storage host may refuse a longer range, or fetch all of it first.
+constexpr std::uint64_t kMostBytesInRange = kGiB;
+constexpr int kRangeNotSatisfiable = 416;
 
 // Gives the cause if another try may help, and throws it if not.
 Message judge_status(const HttpHead& head) {
@@ -92,6 +96,7 @@ class Wanted {
 void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::uint64_t& progress) {
   for (int fruitless = 0;;) {
     const std::uint64_t before = progress;
+    const std::uint64_t sent_before = remote_.requests_sent();
     HttpHead head;
     Message cause;
     bool is_host_silent = false;
@@ -113,9 +118,12 @@ void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::u
     }
     fruitless = progress - before >= kFruitfulBytes ? 0 : fruitless + 1;
     if (fruitless >= kMostFruitlessTries || head.retry_after > kLongestRetryAfter) {
+      const bool is_host_down = is_host_silent && remote_.requests_sent() == sent_before;
       // To ask for the next blob at once would not honour Retry-After.
-      if (is_host_silent || head.status == 429 || head.retry_after > 0s) {
+      if (is_host_down || head.status == 429 || head.retry_after > 0s) {
         remote_.give_up_on(address_, cause);
+      } else if (is_host_silent) {
+        remote_.note_silence(address_, cause);
       }
       throw SourceFailed(cause);
     }
@@ -142,7 +150,8 @@ std::uint64_t Download::ask_size() {
       return !size || received <= 1;
     });
     size = size.value_or(received);
-    return head.is_success();
+    // Only an empty file has no first byte.
+    return head.is_success() || head.status == kRangeNotSatisfiable;
   };
   retry(attempt, 0);
   return *size;
@@ -162,11 +171,25 @@ std::string Download::ask_etag() {
   return etag;
 }
 
+void Download::require_size(const HttpHead& head, std::uint64_t size) {
+  std::optional<std::uint64_t> offered;
+  if (head.status == kRangeNotSatisfiable) {
+    offered = head.unsatisfied_size ? *head.unsatisfied_size : ask_size();
+  } else if (head.is_success()) {
+    offered = size_offered_by(head);
+  }
+  if (offered && *offered != size) {
+    throw SourceFailed(
+        about_network::OffersOtherSize{*offered, size, head.is_success() && head.is_web_page});
+  }
+}
+
 void Download::fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink) {
   Wanted wanted(joined(ranges));  // An empty range would never arrive.
   std::uint64_t progress = 0;
+  std::optional<std::uint64_t> last_end;  // Of a response that told no size.
   const auto attempt = [&](HttpHead& head) {
-    const ByteRange asked = wanted.next();
+    const ByteRange asked{wanted.next().offset, std::min(wanted.next().length, kMostBytesInRange)};
     std::optional<ByteRange> left;  // Of this response.
     head = remote_.get(address_, asked, [&](const HttpHead& seen, Bytes bytes) {
       if (!left) {
@@ -187,7 +210,16 @@ void Download::fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink)
       // A server that ignores Range serves every range in one response, and no more is needed.
       return !wanted.is_done() || left->length == 0;
     });
-    return wanted.is_done() || wanted.next().offset >= asked.end();
+    if (wanted.is_done() || wanted.next().offset >= asked.end()) {
+      return true;
+    }
+    require_size(head, size);
+    // Such a response may have been cut, but hardly twice at the same byte.
+    if (head.status == 200 && !head.is_web_page && left &&
+        std::exchange(last_end, left->offset) == left->offset) {
+      throw SourceFailed(about_network::OffersOtherSize{left->offset, size, false});
+    }
+    return false;
   };
   meter_.begin(Activity::fetching, total_length(ranges));
   while (!wanted.is_done()) {

@@ -40,6 +40,9 @@ class Download {
   // Calls `attempt` until it answers true. Tries are counted anew whenever `progress` grows.
   void retry(const std::function<bool(HttpHead&)>& attempt, const std::uint64_t& progress);
 
+  // Throws if a whole response, which lacked the bytes, shows that the file there has another size.
+  void require_size(const HttpHead& head, std::uint64_t size);
+
   Remote& remote_;
   const Address& address_;
   StopCondition stop_;

@@ -1,5 +1,6 @@
 #include "net/http.h"
 
+#include <algorithm>
 #include <array>
 #include <exception>
 
@@ -26,7 +27,8 @@ struct Exchange {
   CURL* handle;
   const BodySink& sink;
   const StopCondition& stop;
-  std::chrono::nanoseconds stall_timeout;
+  const NetworkPolicy& policy;
+  bool is_sent = false;
   std::optional<HttpHead> head;  // Once the body has begun.
   std::size_t header_bytes = 0;
   std::uint64_t bytes_since_life = 0;
@@ -68,10 +70,19 @@ HttpHead head_of(CURL* handle) {
           .is_web_page = field_of(handle, "Content-Type").starts_with("text/html"),
           .content_length = parse_count(field_of(handle, "Content-Length")),
           .content_range = parse_content_range(field_of(handle, "Content-Range")),
+          .unsatisfied_size = parse_unsatisfied_range(field_of(handle, "Content-Range")),
           .challenge = parse_bearer_challenge(field_of(handle, "WWW-Authenticate")),
           .redirect_url = redirect != nullptr ? redirect : field_of(handle, "Location"),
           .retry_after = std::chrono::seconds(retry_after),
           .etag = etag_of(handle)};
+}
+
+int on_connected(void* opaque, char* /*far_address*/, char* /*near_address*/, int /*far_port*/,
+                 int /*near_port*/) {
+  auto& exchange = *static_cast<Exchange*>(opaque);
+  exchange.is_sent = true;
+  exchange.last_life = SteadyClock::now();
+  return CURL_PREREQFUNC_OK;
 }
 
 // libcurl keeps every header, and not all its versions limit them.
@@ -86,6 +97,7 @@ std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* opa
   try {
     if (!exchange.head) {
       exchange.head = head_of(exchange.handle);
+      exchange.last_life = SteadyClock::now();
     }
     exchange.has_hung_up = !exchange.sink(*exchange.head, std::as_bytes(std::span(data, size)));
   } catch (...) {
@@ -101,11 +113,16 @@ std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* opa
 int on_tick(void* opaque, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off_t /*unused*/,
             curl_off_t /*unused*/) {
   auto& exchange = *static_cast<Exchange*>(opaque);
+  const NetworkPolicy& policy = exchange.policy;
+  const bool awaits_body = exchange.is_sent && !exchange.head;
+  const auto patience = awaits_body ? std::max(policy.first_byte_timeout, policy.stall_timeout)
+                                    : policy.stall_timeout;
   if (exchange.stop.is_met()) {
     exchange.failure = std::make_exception_ptr(Stopped());
-  } else if (SteadyClock::now() - exchange.last_life > exchange.stall_timeout) {
-    exchange.failure = std::make_exception_ptr(
-        HttpError(Cause::stalled, about_network::Stalled{exchange.stall_timeout}));
+  } else if (SteadyClock::now() - exchange.last_life > patience) {
+    const Message cause = awaits_body ? Message(about_network::NeverBegan{patience})
+                                      : Message(about_network::Stalled{patience});
+    exchange.failure = std::make_exception_ptr(HttpError(Cause::stalled, cause));
   }
   return exchange.failure ? 1 : 0;
 }
@@ -148,6 +165,8 @@ void prepare(CURL* handle, const std::string& url, Exchange& exchange) {
   curl.set(handle, CURLOPT_NOSIGNAL, 1L);
   curl.set(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   curl.set(handle, CURLOPT_BUFFERSIZE, static_cast<long>(256 * kKiB));
+  curl.set(handle, CURLOPT_PREREQFUNCTION, on_connected);
+  curl.set(handle, CURLOPT_PREREQDATA, &exchange);
   curl.set(handle, CURLOPT_HEADERFUNCTION, on_header);
   curl.set(handle, CURLOPT_HEADERDATA, &exchange);
   curl.set(handle, CURLOPT_WRITEFUNCTION, on_body);
@@ -159,8 +178,8 @@ void prepare(CURL* handle, const std::string& url, Exchange& exchange) {
 
 }  // namespace
 
-HttpClient::HttpClient(std::chrono::nanoseconds stall_timeout, StopCondition stop)
-    : stall_timeout_(stall_timeout), stop_(std::move(stop)), handle_(nullptr, nullptr) {}
+HttpClient::HttpClient(const NetworkPolicy& policy, StopCondition stop)
+    : policy_(policy), stop_(std::move(stop)), handle_(nullptr, nullptr) {}
 
 HttpHead HttpClient::get(const std::string& url, const std::vector<std::string>& headers,
                          const BodySink& sink) {
@@ -173,13 +192,14 @@ HttpHead HttpClient::get(const std::string& url, const std::vector<std::string>&
   for (const std::string& header : headers) {
     header_list.reset(curl.slist_append(header_list.release(), header.c_str()));
   }
-  Exchange exchange{handle_.get(), sink, stop_, stall_timeout_};
+  Exchange exchange{handle_.get(), sink, stop_, policy_};
   std::array<char, CURL_ERROR_SIZE> detail{};
   prepare(handle_.get(), url, exchange);
   apply_environment(handle_.get(), site);
   curl.set(handle_.get(), CURLOPT_HTTPHEADER, header_list.get());
   curl.set(handle_.get(), CURLOPT_ERRORBUFFER, detail.data());
   const CURLcode code = curl.easy_perform(handle_.get());
+  requests_sent_ += exchange.is_sent ? 1 : 0;
   HttpHead head = head_of(handle_.get());
   curl.easy_reset(handle_.get());  // It points at this frame.
   if (exchange.failure) {

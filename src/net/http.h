@@ -12,6 +12,7 @@
 #include "base/stop_condition.h"
 #include "domain/failure.h"
 #include "net/http_fields.h"
+#include "net/policy.h"
 
 namespace blobcheck::net {
 
@@ -38,6 +39,7 @@ struct HttpHead {
   bool is_web_page = false;
   std::optional<std::uint64_t> content_length;
   std::optional<ContentRange> content_range;
+  std::optional<std::uint64_t> unsatisfied_size;  // What a 416 tells of the whole file.
   std::optional<BearerChallenge> challenge;
   std::string redirect_url;  // Known only once the response has ended.
   std::chrono::seconds retry_after{0};
@@ -53,14 +55,18 @@ using BodySink = std::function<bool(const HttpHead&, std::span<const std::byte>)
 // variables, and never follows a redirect.
 class HttpClient {
  public:
-  HttpClient(std::chrono::nanoseconds stall_timeout, StopCondition stop);
+  HttpClient(const NetworkPolicy& policy, StopCondition stop);
 
   // Throws HttpError or Stopped.
   HttpHead get(const std::string& url, const std::vector<std::string>& headers,
                const BodySink& sink);
 
+  // Those that got as far as a connection.
+  [[nodiscard]] std::uint64_t requests_sent() const { return requests_sent_; }
+
  private:
-  std::chrono::nanoseconds stall_timeout_;
+  NetworkPolicy policy_;
+  std::uint64_t requests_sent_ = 0;
   StopCondition stop_;
   std::unique_ptr<void, void (*)(void*)> handle_;
 };

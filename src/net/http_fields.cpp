@@ -88,4 +88,12 @@ std::optional<ContentRange> parse_content_range(std::string_view header) {
   return ContentRange{{*first, *last - *first + 1}, total};
 }
 
+std::optional<std::uint64_t> parse_unsatisfied_range(std::string_view header) {
+  if (lower_case(take_until(header, " =")) != "bytes") {
+    return std::nullopt;
+  }
+  skip_any(header, " =");
+  return header.starts_with("*/") ? parse_count(header.substr(2)) : std::nullopt;
+}
+
 }  // namespace blobcheck::net

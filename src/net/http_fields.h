@@ -29,5 +29,7 @@ struct ContentRange {
 
 // "bytes 0-499/1234" or "bytes 0-499/*".
 std::optional<ContentRange> parse_content_range(std::string_view header);
+// The size in "bytes */1234", with which a server refuses a range past the end.
+std::optional<std::uint64_t> parse_unsatisfied_range(std::string_view header);
 
 }  // namespace blobcheck::net

@@ -12,6 +12,7 @@ namespace blobcheck::net {
 namespace {
 
 constexpr int kMostRedirects = 10;
+constexpr std::size_t kSilentBlobsOfDeadHost = 3;
 // Of a token, or of an error page that is read only to keep the connection.
 constexpr std::size_t kMostSmallBodyBytes = 256 * kKiB;
 constexpr const char* kAcceptManifests =
@@ -34,13 +35,25 @@ bool is_redirect(const HttpHead& head) {
          (status == 200 && head.content_length == 0U);
 }
 
+bool is_refusal(const HttpHead& head) {
+  return head.status == 401 || head.status == 403;
+}
+
 }  // namespace
 
 Remote::Remote(const NetworkPolicy& policy, StopCondition stop)
-    : policy_(policy), client_(policy.stall_timeout, std::move(stop)) {}
+    : policy_(policy), client_(policy, std::move(stop)) {}
 
 void Remote::give_up_on(const Address& address, const Message& cause) {
   dead_hosts_.emplace(address.authority, cause);
+}
+
+void Remote::note_silence(const Address& address, const Message& cause) {
+  std::set<std::string>& blobs = silent_blobs_of_host_[address.authority];
+  blobs.insert(address.blob);
+  if (blobs.size() >= kSilentBlobsOfDeadHost) {
+    give_up_on(address, cause);
+  }
 }
 
 std::vector<std::string> Remote::schemes_for(const std::string& host) const {
@@ -64,8 +77,12 @@ HttpHead Remote::get(const Address& address, ByteRange range, const BodySink& si
   if (address.is_manifest) {
     headers.emplace_back(kAcceptManifests);
   }
-  return address.has_scheme ? get_with_token(address.url, address, headers, sink)
-                            : get_by_any_scheme(address, headers, sink);
+  HttpHead head = address.has_scheme ? get_with_token(address.url, address, headers, sink)
+                                     : get_by_any_scheme(address, headers, sink);
+  if (head.is_success()) {
+    silent_blobs_of_host_.erase(address.authority);
+  }
+  return head;
 }
 
 HttpHead Remote::get_by_any_scheme(const Address& address, const Headers& headers,
@@ -97,9 +114,12 @@ HttpHead Remote::get_by_any_scheme(const Address& address, const Headers& header
 
 HttpHead Remote::get_with_token(const std::string& url, const Address& address,
                                 const Headers& headers, const BodySink& sink) {
+  if (!address.bearer_token.empty()) {
+    return get_with_users_token(url, address, headers, sink);
+  }
   std::string& token = token_for_[site_of(url).text + '/' + address.repository];
   std::string reached = url;
-  HttpHead head = follow(reached, token.empty() ? address.bearer_token : token, headers, sink);
+  HttpHead head = follow(reached, token, headers, sink);
   if (head.status != 401 || address.repository.empty()) {
     return head;
   }
@@ -112,6 +132,29 @@ HttpHead Remote::get_with_token(const std::string& url, const Address& address,
     token = *fresh;
   }
   return follow(reached, *fresh, headers, sink);
+}
+
+// The hub refuses an expired token even for a file that needs none.
+HttpHead Remote::get_with_users_token(const std::string& url, const Address& address,
+                                      const Headers& headers, const BodySink& sink) {
+  std::string reached = url;
+  if (urls_served_without_token_.contains(url)) {
+    return follow(reached, {}, headers, sink);
+  }
+  HttpHead with = follow(reached, address.bearer_token, headers, sink);
+  if (!is_refusal(with) || site_of(reached) != site_of(url)) {
+    return with;
+  }
+  reached = url;
+  HttpHead without = follow(reached, {}, headers, sink);
+  // A server may hide a private file behind a 404.
+  if (is_refusal(without) || without.status == 404) {
+    throw SourceFailed(about_network::TokenRefused{with.status, without.status});
+  }
+  if (without.is_success()) {
+    urls_served_without_token_.insert(url);
+  }
+  return without;
 }
 
 HttpHead Remote::follow(std::string& url, const std::string& token, const Headers& headers,

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,11 @@ class Remote {
 
   // So that a host that is down costs its time-outs once, and not once for each blob.
   void give_up_on(const Address& address, const Message& cause);
+  // For a host that takes requests. One blob may be slow or broken there, so it is given up on only
+  // when several have met silence, and none has been served in between.
+  void note_silence(const Address& address, const Message& cause);
+
+  [[nodiscard]] std::uint64_t requests_sent() const { return client_.requests_sent(); }
 
  private:
   using Headers = std::vector<std::string>;
@@ -33,6 +39,8 @@ class Remote {
   HttpHead get_by_any_scheme(const Address& address, const Headers& headers, const BodySink& sink);
   HttpHead get_with_token(const std::string& url, const Address& address, const Headers& headers,
                           const BodySink& sink);
+  HttpHead get_with_users_token(const std::string& url, const Address& address,
+                                const Headers& headers, const BodySink& sink);
   // Leaves in `url` where the redirects ended.
   HttpHead follow(std::string& url, const std::string& token, const Headers& headers,
                   const BodySink& sink);
@@ -44,6 +52,8 @@ class Remote {
   std::map<std::string, std::string> scheme_of_host_;
   std::map<std::string, std::string> token_for_;
   std::map<std::string, Message> dead_hosts_;
+  std::map<std::string, std::set<std::string>> silent_blobs_of_host_;
+  std::set<std::string> urls_served_without_token_;
 };
 
 }  // namespace blobcheck::net

@@ -33,10 +33,12 @@ SourceSetback setback_of(const Message& cause) {
   if (const auto* const other = cause.as<about_network::OffersOtherSize>()) {
     return other->is_web_page ? unreachable : has_bad_copy;  // A portal stands in the way.
   }
-  if (cause.as<about_network::WantsLogin>() != nullptr) {
+  if (cause.as<about_network::WantsLogin>() != nullptr ||
+      cause.as<about_network::TokenRefused>() != nullptr) {
     return wants_login;
   }
   if (cause.as<about_network::LacksBlob>() != nullptr ||
+      cause == about_network::Plain::tag_names_other_manifest ||
       cause == about_models::Plain::origin_tells_no_digest) {
     return lacks_blob;
   }

@@ -254,7 +254,7 @@ def test_an_empty_answer_for_a_manifest_of_unknown_size_is_refused(
     registry.answer_first(20, lambda request: request.reply(200))
     report = blobcheck.report("repair", store, "--insecure")
     assert "wrong digest" in report.finding("missing")["action"]
-    assert len(registry.requests) == 2
+    assert len(registry.requests) == 3  # One for each route.
 
 
 @pytest.mark.parametrize("tie", TIES)

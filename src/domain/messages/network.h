@@ -20,6 +20,7 @@ enum class Plain : std::uint8_t {
   sent_other_bytes,
   unusable_content_range,
   size_not_told,
+  tag_names_other_manifest,
 };
 
 struct TransferFailed {
@@ -30,6 +31,17 @@ struct TransferFailed {
 struct Stalled {
   std::chrono::nanoseconds waited;
   bool operator==(const Stalled&) const = default;
+};
+
+// The request was sent, and no byte of the body came.
+struct NeverBegan {
+  std::chrono::nanoseconds waited;
+  bool operator==(const NeverBegan&) const = default;
+};
+
+struct RuledOut {
+  std::string variable;
+  bool operator==(const RuledOut&) const = default;
 };
 
 struct CertificateRefused {
@@ -57,6 +69,13 @@ struct WantsLogin {
   bool operator==(const WantsLogin&) const = default;
 };
 
+// With the user's token, and then without it.
+struct TokenRefused {
+  int status;
+  int status_without;
+  bool operator==(const TokenRefused&) const = default;
+};
+
 struct LacksBlob {
   int status;
   bool operator==(const LacksBlob&) const = default;
@@ -75,9 +94,9 @@ struct OffersOtherSize {
   bool operator==(const OffersOtherSize&) const = default;
 };
 
-using Topic = std::variant<Plain, TransferFailed, Stalled, CertificateRefused, MaySpeakPlainHttp,
-                           PlainHttpRefused, TooManyRedirects, WantsLogin, LacksBlob, BadStatus,
-                           OffersOtherSize>;
+using Topic = std::variant<Plain, TransferFailed, Stalled, NeverBegan, RuledOut, CertificateRefused,
+                           MaySpeakPlainHttp, PlainHttpRefused, TooManyRedirects, WantsLogin,
+                           TokenRefused, LacksBlob, BadStatus, OffersOtherSize>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_network

@@ -1,6 +1,7 @@
 #include "repair/sources/network.h"
 
 #include "domain/messages/models.h"
+#include "domain/messages/network.h"
 #include "domain/messages/repair.h"
 #include "net/download.h"
 #include "repair/sources/patch.h"
@@ -37,7 +38,11 @@ class Network::DownloadOffer final : public Offer {
       try {
         return supply_from(address, copy);
       } catch (const net::SourceFailed& failure) {
-        failures.attempts.push_back({address.shown, failure.message()});
+        const bool has_moved =
+            address.is_by_tag && failure.setback() == SourceSetback::has_bad_copy;
+        failures.attempts.push_back(
+            {address.shown,
+             has_moved ? about_network::Plain::tag_names_other_manifest : failure.message()});
       }
     }
     throw net::SourceFailed(std::move(failures));
@@ -96,6 +101,7 @@ class Network::DownloadOffer final : public Offer {
 };
 
 Digest Network::ask_digest(const net::Address& address, const stores::OwnerRules& rules) {
+  net::require_allowed(address);
   const engine::Context& context = engine_.context();
   net::Download download(remote_, address, context.stop, context.rate, context.meter,
                          bytes_fetched_);
@@ -113,6 +119,11 @@ std::unique_ptr<Offer> Network::offer(const WantedBlob& wanted) {
   auto addresses = net::addresses_of(wanted.store, wanted.blob, wanted.rules.token());
   if (addresses.empty()) {
     return nullptr;
+  }
+  const net::Address first = addresses.front();
+  std::erase_if(addresses, [](const net::Address& each) { return !each.ruled_out_by.empty(); });
+  if (addresses.empty()) {
+    net::require_allowed(first);
   }
   return std::make_unique<DownloadOffer>(*this, wanted, std::move(addresses));
 }

@@ -14,6 +14,7 @@ class Network final : public Source {
   Network(const net::NetworkPolicy& policy, SourceOpener& opener, engine::Engine& engine)
       : opener_(opener), engine_(engine), remote_(policy, engine.context().stop) {}
 
+  // Throws net::SourceFailed if a variable of the user's rules out every origin.
   std::unique_ptr<Offer> offer(const WantedBlob& wanted) override;
 
   // What the origin of a file says that its digest is. Throws net::SourceFailed or Stopped.

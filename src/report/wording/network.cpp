@@ -28,6 +28,8 @@ std::string words(Plain fact) {
       return "its answer has no usable Content-Range";
     case Plain::size_not_told:
       return "it does not say how large the file is";
+    case Plain::tag_names_other_manifest:
+      return "its tag names another manifest now";
   }
   return {};
 }
@@ -39,6 +41,15 @@ std::string words(const TransferFailed& fact) {
 std::string words(const Stalled& fact) {
   return "timed out: the connection stalled for " +
          format_seconds(std::chrono::duration<double>(fact.waited).count());
+}
+
+std::string words(const NeverBegan& fact) {
+  return fmt::format("timed out: it sent no first byte in {} (--first-byte-timeout allows more)",
+                     format_seconds(std::chrono::duration<double>(fact.waited).count()));
+}
+
+std::string words(const RuledOut& fact) {
+  return fmt::format("it was not asked, since {} is set", fact.variable);
 }
 
 std::string words(const CertificateRefused& fact) {
@@ -61,6 +72,13 @@ std::string words(const WantsLogin& fact) {
   return fmt::format("it wants a login (HTTP {}): the model is private, or not there", fact.status);
 }
 
+std::string words(const TokenRefused& fact) {
+  return fmt::format(
+      "it refused your token (HTTP {}), and a request without it (HTTP {}): the token has expired "
+      "or has no access to the model, or the model is not there",
+      fact.status, fact.status_without);
+}
+
 std::string words(const LacksBlob& fact) {
   return fmt::format("it does not have this blob (HTTP {})", fact.status);
 }
@@ -72,8 +90,14 @@ std::string words(const BadStatus& fact) {
 }
 
 std::string words(const OffersOtherSize& fact) {
-  return fmt::format("it offers {}{} bytes, and the blob should have {}",
-                     fact.is_web_page ? "a web page of " : "", fact.offered, fact.expected);
+  if (fact.is_web_page) {
+    return fmt::format("it offers a web page of {} bytes, and the blob should have {}",
+                       fact.offered, fact.expected);
+  }
+  return fmt::format("its own copy is too {}: it has {} bytes{}, and the blob should have {}",
+                     fact.offered < fact.expected ? "short" : "long", fact.offered,
+                     fact.offered < kKiB ? "" : " (" + format_size(fact.offered) + ")",
+                     fact.expected);
 }
 
 std::string words(const Topic& topic) {

@@ -10,8 +10,27 @@
 #include "stores/huggingface/places.h"
 
 namespace blobcheck::stores::huggingface {
+namespace {
+
+// As huggingface_hub reads a switch.
+bool is_switched_on(const char* variable) {
+  const std::string value = lower_case(platform::environment(variable).value_or(""));
+  return value == "1" || value == "on" || value == "yes" || value == "true";
+}
+
+// Empty if the hub may be asked. The older variable counts only where the newer has no value.
+std::string variable_that_rules_out_hub() {
+  const char* const variable =
+      platform::environment("HF_HUB_OFFLINE") ? "HF_HUB_OFFLINE" : "TRANSFORMERS_OFFLINE";
+  return is_switched_on(variable) ? variable : "";
+}
+
+}  // namespace
 
 std::string users_token() {
+  if (is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) {
+    return "";
+  }
   auto text = platform::environment("HF_TOKEN");
   text = text ? text : platform::environment("HUGGING_FACE_HUB_TOKEN");
   text = text ? text : platform::read_if_possible(token_file(), 64 * kKiB);
@@ -58,7 +77,9 @@ std::vector<std::string> download_command(const std::string& repo, const std::st
   return command;
 }
 
-Hub::Hub() : endpoint_(platform::environment("HF_ENDPOINT").value_or("https://huggingface.co")) {
+Hub::Hub()
+    : endpoint_(platform::environment("HF_ENDPOINT").value_or("https://huggingface.co")),
+      ruled_out_by_(variable_that_rules_out_hub()) {
   if (endpoint_.find("://") == std::string::npos) {
     endpoint_.insert(0, "https://");
   }
@@ -81,7 +102,8 @@ Referrer Hub::referrer(const Repo& repo, const std::string& commit, const std::s
       .file = FileName{file, commit},
       .origin = Origin{.protocol = Origin::Protocol::file_url,
                        .address = endpoint_ + percent_encoded(route),
-                       .takes_token = true},
+                       .takes_token = true,
+                       .ruled_out_by = ruled_out_by_},
       .refetch = {{Step::Purpose::refetch, download_command(repo.name, file, std::move(options)),
                    Verbatim{"Download the same revision again:"}}}};
 }

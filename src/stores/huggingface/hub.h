@@ -30,12 +30,12 @@ bool is_commit(std::string_view text);
 std::vector<std::string> download_command(const std::string& repo, const std::string& file,
                                           std::vector<std::string> options);
 
-// Empty if the user has none, or it could not be sent.
+// Empty if the user has none, keeps it home, or it could not be sent.
 std::string users_token();
 
 class Hub {
  public:
-  // Reads the endpoint from the environment.
+  // Reads the endpoint, and whether it may be asked, from the environment.
   Hub();
 
   // For one file of one revision in the cache at `root`. Its `path` is left to the caller.
@@ -44,6 +44,7 @@ class Hub {
 
  private:
   std::string endpoint_;
+  std::string ruled_out_by_;
 };
 
 }  // namespace blobcheck::stores::huggingface

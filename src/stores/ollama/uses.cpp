@@ -14,6 +14,9 @@ namespace {
 constexpr std::string_view kListType = "application/vnd.ollama.manifest.list.v2+json";
 
 std::string role_of(const Descriptor& layer) {
+  if (layer.media_type.find(".manifest.") != std::string::npos) {
+    return "manifest";  // An old-style manifest lists the manifest blobs among its layers.
+  }
   return layer.media_type.substr(layer.media_type.find_last_of("./") + 1);
 }
 
@@ -69,11 +72,13 @@ Referrer referrer_for(const Tag& tag) {
           "model that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
           "private model needs `ollama signin` first, and a registry without TLS needs "
           "--insecure:"}};
-  return {.model = tag.model,
-          .path = tag.path,
-          .origin = Origin{Origin::Protocol::oci_registry,
-                           fmt::format("{}/{}/{}", name.host, name.name_space, name.model)},
-          .refetch = {pull}};
+  return {
+      .model = tag.model,
+      .path = tag.path,
+      .origin = Origin{.protocol = Origin::Protocol::oci_registry,
+                       .address = fmt::format("{}/{}/{}", name.host, name.name_space, name.model),
+                       .tag = name.tag},
+      .refetch = {pull}};
 }
 
 }  // namespace
