@@ -143,12 +143,15 @@ std::string words(const MendPlainFiles& fact) {
   if (!fact.has_digests) {
     return text + ".";
   }
-  return text +
-         fmt::format(
-             ", or have it copied from a backup: {} --from BACKUP. If you changed or removed it on "
-             "purpose, record that: {}",
-             shell_line({"blobcheck", "repair", fact.folder.string()}),
-             shell_line({"blobcheck", "seal", fact.folder.string(), "--update"}));
+  text += fmt::format(
+      ", or have it copied from a backup: {} --from BACKUP. If you left a file out on purpose, say "
+      "--ignore-missing.",
+      shell_line({"blobcheck", "repair", fact.folder.string()}));
+  if (fact.may_be_updated) {
+    text += fmt::format(" Only if every change above is your own, record them all: {}",
+                        shell_line({"blobcheck", "seal", fact.folder.string(), "--update"}));
+  }
+  return text;
 }
 
 std::string words(const Linked& fact) {

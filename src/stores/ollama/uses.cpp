@@ -14,6 +14,9 @@ namespace {
 constexpr std::string_view kListType = "application/vnd.ollama.manifest.list.v2+json";
 
 std::string role_of(const Descriptor& layer) {
+  if (layer.media_type.find(".manifest.") != std::string::npos) {
+    return "manifest";  // An old-style manifest lists the manifest blobs among its layers.
+  }
   return layer.media_type.substr(layer.media_type.find_last_of("./") + 1);
 }
 
@@ -98,8 +101,9 @@ Referrer referrer_for(const Tag& tag) {
   }
   return {.model = tag.model,
           .path = tag.path,
-          .origin = Origin{Origin::Protocol::oci_registry,
-                           fmt::format("{}/{}/{}", name.host, name.name_space, name.model)},
+          .origin = Origin{.protocol = Origin::Protocol::oci_registry,
+                           .address = fmt::format("{}/{}/{}", name.host, name.name_space, name.model),
+                           .tag = name.tag},
           .refetch = {pull_of(tag)}};
 }
 
