@@ -8,6 +8,7 @@ from pathlib import Path
 import checking
 import hook
 import model_files
+import protecting
 import repairing
 import scale
 import stores
@@ -22,6 +23,9 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         checking.quick,
         hook.hook,
         repairing.repair,
+        protecting.protect,
+        protecting.heal,
+        protecting.scattered,
         stores.huggingface,
         stores.thousand,
         model_files.seal,

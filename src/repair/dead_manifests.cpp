@@ -117,7 +117,7 @@ class Reviver {
     ForeignFiles& foreign = mender_.sources().foreign_files();
     std::vector<SizedFile> kept = foreign.called(name);
     const std::string own_folder = protection_folder_of(checker_.store().real_root);
-    std::ranges::stable_partition(kept, [&](const SizedFile& file) {
+    std::stable_partition(kept.begin(), kept.end(), [&](const SizedFile& file) {
       return file.path.parent_path().filename() == own_folder;
     });
     std::ranges::for_each(kept, add_protected, &SizedFile::path);

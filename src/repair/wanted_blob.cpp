@@ -25,7 +25,8 @@ std::vector<std::optional<std::uint64_t>> WantedBlob::possible_sizes() const {
     return {std::nullopt};
   }
   const std::uint64_t present = judged.info.size();
-  std::ranges::stable_partition(sizes, [&](const auto& one) { return one == present; });
+  std::stable_partition(sizes.begin(), sizes.end(),
+                        [&](const auto& one) { return one == present; });
   if (judged.status == engine::Outcome::Status::wrong && present > 0) {
     add(present);
   }

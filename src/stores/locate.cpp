@@ -93,8 +93,9 @@ std::vector<Store> locate_in_unknown_folder(const Path& path, const std::string&
   Inventory walked = read_unknown_folder(path, kind, left_out, stop);
   const auto root_of = [](const Recognised& store) { return store.root.native(); };
   std::ranges::stable_sort(left_out.stores, {}, root_of);
-  const auto repeats = std::ranges::unique(left_out.stores, {}, root_of);
-  left_out.stores.erase(repeats.begin(), repeats.end());
+  const auto is_same = [](const auto& a, const auto& b) { return a.root == b.root; };
+  left_out.stores.erase(std::unique(left_out.stores.begin(), left_out.stores.end(), is_same),
+                        left_out.stores.end());
   std::vector<Store> stores;
   if (left_out.stores.empty() || !walked.kind.empty()) {
     stores.push_back(unknown_folder_store(path, kind, std::move(walked), in_places));

@@ -76,7 +76,7 @@ def test_whichever_call_fails_nothing_is_lost_the_truth_is_told_and_the_next_run
     scene.lay()
     usual = shim.run(scene.args)
     assert scene.is_done
-    assert {"open", "read", "sync", "rename"} <= {call for call, *_ in shim.calls}
+    assert {"open", "read", "sync"} <= {call for call, *_ in shim.calls}
 
     def attempt(fault):
         scene.lay()

@@ -1,5 +1,7 @@
 #include "repair/sources/network.h"
 
+#include <algorithm>
+
 #include "domain/messages/models.h"
 #include "domain/messages/network.h"
 #include "domain/messages/repair.h"
@@ -129,7 +131,8 @@ std::unique_ptr<Offer> Network::offer(const WantedBlob& wanted) {
 }
 
 bool Network::has_origin(const WantedBlob& wanted) {
-  return !net::addresses_of(wanted.store, wanted.blob, {}).empty();
+  return std::ranges::any_of(net::addresses_of(wanted.store, wanted.blob, {}),
+                             [](const net::Address& each) { return each.ruled_out_by.empty(); });
 }
 
 void Network::fetch(const WantedBlob& wanted, const Ranges& ranges, std::uint64_t size,
@@ -139,6 +142,7 @@ void Network::fetch(const WantedBlob& wanted, const Ranges& ranges, std::uint64_
   for (const net::Address& address :
        net::addresses_of(wanted.store, wanted.blob, wanted.rules.token())) {
     try {
+      net::require_allowed(address);
       net::Download(remote_, address, context.stop, context.rate, context.meter, bytes_fetched_)
           .fetch(ranges, size, std::bind_front(&Draft::write_fetched, &copy));
       return;

@@ -100,6 +100,7 @@ net::Address Sources::origin_of(const Inventory& store, const Blob& file,
   if (options_.offline) {
     throw net::SourceFailed(about_repair::NoSource{false, address.shown});
   }
+  net::require_allowed(address);
   return address;
 }
 

@@ -4,16 +4,26 @@ A scene is laid again before each try. However that ends, `assert_nothing_is_los
 `finish` must then get the work done by running the command once more.
 """
 
+import io
 import json
 import shutil
+import tempfile
 
-from support.files import KIB, invert_byte, write_at
-from support.ollama_store import Store
+from support.files import KIB, MIB, invert_byte, random_bytes, write_at
+from support.ollama_store import Blob, Store
 from support.program import Report
+
+
+class Manifest(Blob):
+    @property
+    def name(self):
+        return "/".join(self.path.parts[-5:])
 
 
 class Scene:
     """A sound model, and one with a hole in its weights."""
+
+    SIZE = 300 * KIB
 
     def __init__(self, blobcheck, folder, registry):
         self.blobcheck = blobcheck
@@ -24,7 +34,7 @@ class Scene:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.store = Store(self.folder / "models")
         self.store.add_model("sound")
-        model = self.store.add_model("hurt", host=self.registry.host, size=300 * KIB)
+        model = self.store.add_model("hurt", host=self.registry.host, size=self.SIZE)
         self.blob = self.registry.publish(model).weights
         self.bystanders = {
             path: path.read_bytes()
@@ -47,9 +57,12 @@ class Scene:
     def in_place(self):
         return self.blob.path.read_bytes() if self.blob.path.exists() else None
 
-    def assert_nothing_is_lost(self):
+    def assert_bystanders_are_whole(self):
         for path, data in self.bystanders.items():
             assert path.read_bytes() == data, path
+
+    def assert_nothing_is_lost(self):
+        self.assert_bystanders_are_whole()
         assert self.in_place in self.allowed_in_place()
         assert self.in_place == self.damaged or self.held
         for path in self.held:
@@ -134,4 +147,91 @@ class RepairAfterQuarantine(RepairFromRegistry):
         return (None, self.blob.data)
 
 
-SCENES = (Quarantine, Restore, RepairFromBackup, RepairFromRegistry, RepairAfterQuarantine)
+class RepairInPlace(RepairFromBackup):
+    """Its damage is no hole, so that there are bytes to keep."""
+
+    def prepare(self):
+        write_at(self.blob.path, 128 * KIB, random_bytes(16 * KIB))
+        invert_byte(self.blob.path, 200 * KIB)
+        self.damaged = self.in_place
+        super().prepare()
+        self.args.append("--in-place")
+
+    def assert_nothing_is_lost(self):
+        self.assert_bystanders_are_whole()
+        now = self.in_place
+        undone = bytearray(now)
+        for path in self.held:
+            kept = io.BytesIO(path.read_bytes())
+            record = json.loads(path.with_suffix(".json").read_text())
+            for offset, length in record["overwritten"]["saved"]:
+                old = kept.read(length)
+                if old == self.damaged[offset : offset + length]:
+                    undone[offset : offset + length] = old
+        assert undone == self.damaged
+        for at in range(0, len(now), 512):
+            assert now[at : at + 512] in (self.damaged[at : at + 512], self.blob.data[at : at + 512])
+
+
+class ReviveManifest(Scene):
+    def prepare(self):
+        self.blob.path.write_bytes(self.blob.data)
+        self.blobcheck.run("protect", self.store.path, *self.options)
+        (manifest,) = self.store.path.glob("manifests/*/test/hurt/latest")
+        self.bystanders[self.blob.path] = self.blob.data
+        self.blob = Manifest(manifest, self.bystanders.pop(manifest))
+        invert_byte(manifest)
+        self.damaged = self.in_place
+        self.args = ["repair", self.store.path, "--offline", *self.options]
+
+    allowed_in_place = RepairFromRegistry.allowed_in_place
+    is_done = RepairFromRegistry.is_done
+
+
+class Protect(Scene):
+    """Has parity to raise, a manifest's copy to renew and a model to add."""
+
+    SIZE = MIB + 300 * KIB
+
+    def prepare(self):
+        self.blob.path.write_bytes(self.blob.data)
+        self.blobcheck.run("protect", self.store.path, *self.options)
+        self.store.add_model("sound", size=KIB)
+        self.store.add_model("new")
+        self.bystanders = {
+            path: path.read_bytes() for path in self.store.path.glob("[bm]*/**/*") if path.is_file()
+        }
+        self.args = ["protect", self.store.path, "--parity", "5", *self.options]
+
+    def assert_nothing_is_lost(self):
+        self.assert_bystanders_are_whole()
+        assert self.heals([self.blob.path])
+
+    def heals(self, paths):
+        """Tries it on a copy of the store."""
+        with tempfile.TemporaryDirectory(dir=self.blobcheck.scratch) as folder:
+            shutil.copytree(self.store.path, folder, dirs_exist_ok=True)
+            for path in paths:
+                invert_byte(folder / path.relative_to(self.store.path))
+            return self.blobcheck.run("repair", folder, "--offline", "--no-state").returncode == 0
+
+    @property
+    def is_done(self):
+        (parity,) = self.store.path.glob(".blobcheck/protection/*.parity")
+        return parity.stat().st_size > self.SIZE / 20 and self.heals(self.bystanders)
+
+    def assert_is_truthful(self, done):
+        assert done.returncode in (0, 3)
+        assert done.returncode == 3 or self.is_done
+
+
+SCENES = (
+    Quarantine,
+    Restore,
+    RepairFromBackup,
+    RepairFromRegistry,
+    RepairAfterQuarantine,
+    RepairInPlace,
+    ReviveManifest,
+    Protect,
+)

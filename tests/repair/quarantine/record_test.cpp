@@ -25,6 +25,18 @@ TEST_CASE("version 1 of a quarantine record decodes whole, and is what is writte
   CHECK(encode(record) == released_record());
 }
 
+TEST_CASE("version 2 of a quarantine record decodes whole, and is what is written") {
+  const std::string file = test::read_file(test::fixture("formats/quarantine-record-2.json"));
+  const QuarantineRecord record = decode_record(file);
+  const Overwritten old = record.overwritten.value_or(Overwritten());
+  CHECK(old.old_size == 12288);
+  CHECK(old.new_size == 16384);
+  CHECK(old.saved == Ranges{{0, 4096}});
+  CHECK(old.zeros == Ranges{{8192, 8192}});
+  CHECK(old.written == test::reference_digest("right"));
+  CHECK(encode(record) == file);
+}
+
 TEST_CASE("a record that names a place outside the store is refused") {
   const Digest digest = test::reference_digest("right");
   for (const std::string& place : Texts{"../x", "/x", "a/../../x", ".", std::string("..\0x", 4)}) {
@@ -42,7 +54,7 @@ TEST_CASE("a damaged record and a newer one are refused, each with its cause") {
   };
   CHECK(cause_for(text.substr(0, 50)) == "its record is damaged");
   CHECK(cause_for(encode({Digest(), "blob"})) == "its record is damaged");
-  CHECK(cause_for(text.replace(text.rfind('1'), 1, "2")) == "a newer blobcheck wrote its record");
+  CHECK(cause_for(text.replace(text.rfind('1'), 1, "3")) == "a newer blobcheck wrote its record");
 }
 
 }  // namespace

@@ -1,0 +1,91 @@
+"""Manifests that their owner cannot read come back from a copy."""
+
+import shutil
+
+import pytest
+
+from support.files import contents_of, digest_of, invert_byte, unpack_store, zero
+from support.ollama_store import Store
+
+
+def heal(blobcheck, store, *options):
+    return blobcheck.report("repair", store, "--offline", *options)
+
+
+@pytest.mark.parametrize("source", ["protection", "another store"])
+@pytest.mark.parametrize("remains", [b"", bytes(400), b'{"schemaVersion": 2, "con'])
+def test_it_comes_back_with_its_blobs_and_the_dead_one_is_kept(
+    blobcheck, scratch, store, source, remains
+):
+    model = store.add_model()
+    whole, options = contents_of(store.path), []
+    if source == "protection":
+        blobcheck.run("protect", store)
+    else:
+        options = ["--from", shutil.copytree(store.path, scratch / "backup")]
+    model.manifest.write_bytes(remains)
+    zero(model.config.path)
+    before = contents_of(store.path)
+    planned = heal(blobcheck, store, "--dry-run", *options)
+    assert planned.finding("manifest-invalid")["action"].startswith("would")
+    assert contents_of(store.path) == before
+
+    report = heal(blobcheck, store, *options)
+    assert report.models == {model.name: "ok"}
+    assert whole.items() <= contents_of(store.path).items()
+    kept = store.path / report.finding("manifest-invalid")["quarantined_to"]
+    assert kept.read_bytes() == remains
+
+
+def test_a_check_advises_the_repair_if_there_is_a_copy(blobcheck, store):
+    model = store.add_model()
+    blobcheck.run("protect", store)
+    zero(model.manifest)
+    (command,) = blobcheck.report(store).commands
+    assert blobcheck.report(*command[1:], "--offline").verdict == "clean"
+
+
+def test_a_copy_that_names_a_lost_blob_is_not_used(blobcheck, scratch, store):
+    model = store.add_model()
+    backup = shutil.copytree(store.path, scratch / "backup")
+    for root in (store.path, backup):
+        (root / model.weights.name).unlink()
+    zero(model.manifest)
+    dead = model.manifest.read_bytes()
+    report = heal(blobcheck, store, "--from", backup)
+    assert model.weights.name in report.finding("manifest-invalid")["action"]
+    assert model.manifest.read_bytes() == dead
+
+
+def test_a_copy_that_has_rotted_is_not_used(blobcheck, store):
+    model = store.add_model()
+    blobcheck.run("protect", store)
+    (copy,) = store.path.glob(".blobcheck/protection/*.manifest")
+    invert_byte(copy, copy.read_bytes().index(b"image.template"))
+    zero(model.manifest)
+    assert heal(blobcheck, store).faults == ["manifest-invalid"]
+    assert not model.manifest.read_bytes().strip(b"\0")
+
+
+def test_newer_blobs_outlive_the_sweep_of_a_real_ollama(blobcheck, ollama):
+    store = Store(ollama.path)
+    store.add_model()
+    blobcheck.run("protect", store)
+    newer = store.add_model(weights=b"fine-tuned since")
+    zero(newer.manifest)
+    assert newer.weights.name in " ".join(heal(blobcheck, store).store["notes"])
+    with ollama:
+        pass
+    assert not newer.weights.path.exists(), "there was no sweep"
+    assert digest_of(newer.weights.data) in contents_of(store.path).values()
+    assert blobcheck.run("quarantine", "restore", store, newer.weights.digest).returncode == 0
+    assert newer.weights.path.read_bytes() == newer.weights.data
+
+
+def test_an_empty_link_of_a_registry_is_written_anew(blobcheck, scratch):
+    path = unpack_store("registry", scratch)
+    whole = contents_of(path)
+    next(path.glob("**/_manifests/revisions/sha256/*/link")).write_bytes(b"")
+    (command,) = blobcheck.report(path).commands
+    assert blobcheck.report(*command[1:], "--offline").verdict == "clean"
+    assert whole.items() <= contents_of(path).items()

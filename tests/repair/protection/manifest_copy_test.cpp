@@ -1,0 +1,34 @@
+#include "repair/protection/manifest_copy.h"
+
+#include "support/fixtures.h"
+#include "support/scratch.h"
+#include "support/testing.h"
+
+namespace blobcheck::repair {
+namespace {
+
+constexpr std::string_view kPlace = "manifests/h/n/m/t";
+constexpr std::string_view kManifest = R"({"schemaVersion":2,"layers":[]})";
+
+std::string released_copy() {
+  return test::read_file(test::fixture("formats/manifest-copy-1"));
+}
+
+TEST_CASE("version 1 of a manifest's copy decodes whole, and is what is written") {
+  const StorePath place = StorePath::parse(kPlace).value_or(StorePath());
+  CHECK(decode_manifest_copy(released_copy(), place) == kManifest);
+  CHECK(encode_manifest_copy(place, kManifest) == released_copy());
+}
+
+TEST_CASE("a manifest's copy with any byte changed, or of another place, gives nothing") {
+  const StorePath place = StorePath::parse(kPlace).value_or(StorePath());
+  CHECK_FALSE(decode_manifest_copy(released_copy(), place.parent()));
+  for (std::size_t i = 0; i < released_copy().size(); ++i) {
+    std::string file = released_copy();
+    file[i] = static_cast<char>(file[i] ^ 1);
+    CHECK_FALSE(decode_manifest_copy(file, place));
+  }
+}
+
+}  // namespace
+}  // namespace blobcheck::repair
