@@ -1,10 +1,11 @@
 # shellcheck shell=bash
 _blobcheck() {
   local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-  local commands='check repair prestart quarantine seal merge selftest'
+  local commands='check repair protect prestart quarantine seal merge selftest'
   local output='--format --report --quiet' engine='--jobs --kernel'
   local check="--model --all --quarantine --kind --host --from-disk --quick --max-age --state-dir
     --no-state --deadline --rate-limit --shard --loadable --ignore-missing $output $engine"
+  local sources='--from --offline --insecure'
   local word command='' words=''
   COMPREPLY=()
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
@@ -16,16 +17,17 @@ _blobcheck() {
     --kind) words='ollama generic huggingface oci registry git-lfs npm bazel restic containerd
       docker-model-runner ramalama files' ;;
     --kernel) words='shani-x2 shani-sse-x2 avx2-x8 libcrypto' ;;
-    --report | --state-dir | --from) return ;;
-    --model | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --*-timeout)
+    --report | --state-dir | --from | --to) return ;;
+    --model | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --parity | --*-timeout)
       compopt +o default 2>/dev/null
       return
       ;;
     *)
       case $command:$current in
-        repair:-*) words="--help $check --from --offline --insecure --dry-run --stall-timeout
+        repair:-*) words="--help $check $sources --in-place --dry-run --stall-timeout
           --first-byte-timeout" ;;
-        prestart:-*) words="--help $check --strict" ;;
+        protect:-*) words="--help $check --to --parity" ;;
+        prestart:-*) words="--help $check $sources --repair --strict" ;;
         quarantine:-*) words='--help --all --kind --yes' ;;
         seal:-*) words="--help --update --quiet --state-dir --no-state $engine" ;;
         merge:-*) words="--help $output" ;;
