@@ -163,7 +163,8 @@ struct Inventory {
   std::vector<StorePath> quarantine_parents{StorePath()};
   // The owner deletes blobs that no manifest names.
   bool is_swept = false;
-  // Where the owner keeps what it read from a blob, as <digest>.json, for as long as the name lasts.
+  // Where the owner keeps what it read from a blob, as <digest>.json, for as long as the name
+  // lasts.
   std::optional<StorePath> header_cache;
   // Where the lock file goes while the store is changed: a folder that the owner leaves alone.
   StorePath lock_folder{kOwnFolder};

@@ -39,7 +39,14 @@ struct QuarantineRecord {
 
 struct QuarantineEntry {
   // What a call did with it.
-  enum class Fate : std::uint8_t { listed, restored, older_copy_stays, by_product_stays, purged, failed };
+  enum class Fate : std::uint8_t {
+    listed,
+    restored,
+    older_copy_stays,
+    by_product_stays,
+    purged,
+    failed
+  };
 
   Digest digest;
   StorePath path;

@@ -54,9 +54,9 @@ struct StoreReport {
   std::vector<ModelReport> models;
   std::vector<Finding> findings;
   std::vector<Step> advice;
-  std::vector<Message> notes;  // What the user should know, with no command to run.
+  std::vector<Message> notes;   // What the user should know, with no command to run.
   std::vector<Message> errors;  // They end up among the errors of the whole report.
-  std::string machine;         // Tells machines with one host name apart. Empty if it is not known.
+  std::string machine;  // Tells machines with one host name apart. Empty if it is not known.
 
   // In a merged report, or where the store was named by the path of one model.
   std::vector<std::string> only_models;

@@ -10,11 +10,13 @@
 namespace blobcheck::operations {
 namespace {
 
-repair::RepairOptions with_sources_found(repair::RepairOptions options, bool is_unattended) {
+repair::RepairOptions settled(repair::RepairOptions options, bool is_unattended) {
   // A backup drive that is not mounted must not keep a server from starting.
   std::erase_if(options.from, [&](const Path& source) {
     return is_unattended && !platform::info_if_known(source);
   });
+  // Nobody would read the advice to try that, and the blob would go to quarantine.
+  options.in_place_if_short_of_room = is_unattended;
   for (Path& source : options.from) {
     try {
       if (!platform::info_of(source)) {
@@ -36,7 +38,7 @@ Report repair(const Runtime& runtime, const RepairRequest& request, const Call& 
   const repair::RepairOptions options =
       supervisor
           .run([given = request.options, is_unattended = request.check.is_unattended] {
-            return with_sources_found(given, is_unattended);
+            return settled(given, is_unattended);
           })
           .value_or(request.options);
   repair::Invocation invocation = invocation_of(request.check);

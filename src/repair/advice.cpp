@@ -217,7 +217,19 @@ class Adviser {
   }
 
   void explain_waiting() {
-    report_.notes.emplace_back(about_healing::Plain::repair_when_mended);
+    using about_healing::Plain;
+    const auto stays = [&](const Case& one) {
+      return one.remedy == Remedy::wait && is_in_the_way(one);
+    };
+    const auto needs_restore = [](const Case& one) {
+      return setback_of(*one.finding) == Setback::no_room_for_copy &&
+             (one.finding->quarantined_to || one.finding->kind == FindingKind::missing);
+    };
+    const bool is_any_spared = report_.advice.empty() && std::ranges::any_of(in_need_, stays);
+    report_.notes.emplace_back(is_any_spared ? Plain::repair_when_mended : Plain::repair_again);
+    if (std::ranges::any_of(in_need_, needs_restore)) {
+      report_.notes.emplace_back(Plain::restore_to_patch);
+    }
     const auto has_no_source = [](const Case& one) {
       return setback_of(*one.finding) == Setback::origin_lacks_blob ||
              setback_of(*one.finding) == Setback::origin_unreachable;

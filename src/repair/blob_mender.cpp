@@ -217,11 +217,17 @@ std::optional<engine::Outcome> BlobMender::put_bytes_back(const WantedBlob& want
                           return;
                         }
                         refuse_if_given_up(stop());
-                        if (!options_.in_place || !patch_in_place(sized, offer, finding)) {
+                        if (!prefers_patch(sized) || !patch_in_place(sized, offer, finding)) {
                           verified = replace_with_copy(sized, offer, finding);
                         }
                       });
   return verified;
+}
+
+bool BlobMender::prefers_patch(const WantedBlob& wanted) const {
+  return options_.in_place ||
+         (options_.in_place_if_short_of_room &&
+          lack_of_room_for_copy(store(), wanted.blob, wanted.size().value_or(wanted.judged.info.size())));
 }
 
 void BlobMender::plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const {

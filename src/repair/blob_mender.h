@@ -56,6 +56,7 @@ class BlobMender {
   // These give the finding its actions. The first gives the blob's new outcome, if that is known.
   std::optional<engine::Outcome> put_bytes_back(const WantedBlob& wanted, Finding& finding);
   void put_link_back(const WantedBlob& link, Finding& finding);
+  [[nodiscard]] bool prefers_patch(const WantedBlob& wanted) const;
   void plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const;
   bool patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding);
   std::optional<engine::Outcome> replace_with_copy(const WantedBlob& wanted, Offer& offer,

@@ -15,6 +15,7 @@ struct RepairOptions {
   bool offline = false;
   bool dry_run = false;
   bool in_place = false;
+  bool in_place_if_short_of_room = false;
   net::NetworkPolicy network;
 };
 

@@ -9,6 +9,6 @@ namespace blobcheck::repair {
 // Checks the store, and mends what can be mended. Gives the state left behind, with the findings
 // that were mended.
 StoreReport repair_store(verify::Checker& checker, const RepairOptions& options, Unmended unmended,
-                          Wording wording);
+                         Wording wording);
 
 }  // namespace blobcheck::repair

@@ -97,7 +97,8 @@ ByteRange with_margins(ByteRange range, std::uint64_t size) {
 
 }  // namespace
 
-std::unique_ptr<platform::Reader> open_same_file(const platform::File& file, platform::ReadMode mode, platform::Disk& disk) {
+std::unique_ptr<platform::Reader> open_same_file(const platform::File& file,
+                                                 platform::ReadMode mode, platform::Disk& disk) {
   auto reader = disk.open(file.path(), mode);
   if (!reader->info().is_same_file(file.info())) {
     throw Failure(about_repair::Unsteady{file.path(), about_repair::Unsteady::While::opened});

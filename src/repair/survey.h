@@ -18,7 +18,8 @@ struct Survey {
 };
 
 // A Disk opens by path, and follows any link. Throws Failure if that now leads to another file.
-std::unique_ptr<platform::Reader> open_same_file(const platform::File& file, platform::ReadMode mode, platform::Disk& disk);
+std::unique_ptr<platform::Reader> open_same_file(const platform::File& file,
+                                                 platform::ReadMode mode, platform::Disk& disk);
 
 using ByteSink = std::function<void(std::span<const std::byte> bytes, std::uint64_t offset)>;
 

@@ -11,7 +11,8 @@ bool is_work_name(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find('.'));
   const std::string_view suffix = name.substr(stem.size());
   return state::is_digest_name(stem) &&
-         (suffix.empty() || suffix == kCopyingSuffix || suffix == kAliasSuffix || suffix == kPatchSuffix || suffix == kSavingSuffix);
+         (suffix.empty() || suffix == kCopyingSuffix || suffix == kAliasSuffix ||
+          suffix == kPatchSuffix || suffix == kSavingSuffix);
 }
 
 }  // namespace

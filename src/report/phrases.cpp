@@ -1,4 +1,5 @@
 #include "report/phrases.h"
+#include "domain/messages/healing.h"
 
 #include <fmt/core.h>
 
@@ -182,6 +183,12 @@ std::vector<Message> verbatim(const std::vector<std::string>& sentences) {
 
 bool names_unchecked_store(const Finding& finding) {
   return finding.kind == FindingKind::not_checked && finding.role == "store";
+}
+
+bool was_patched(const Finding& finding) {
+  return std::ranges::any_of(finding.actions, [](const Action& action) {
+    return action.detail.as<about_healing::InPlace>() != nullptr;
+  });
 }
 
 }  // namespace blobcheck::report

@@ -37,4 +37,7 @@ std::vector<Message> verbatim(const std::vector<std::string>& sentences);
 // Whether it is a notice of a whole store that the run passed over.
 bool names_unchecked_store(const Finding& finding);
 
+// Whether quarantine holds only the bytes that a repair overwrote.
+bool was_patched(const Finding& finding);
+
 }  // namespace blobcheck::report

@@ -31,14 +31,15 @@ std::string amount_of(const std::vector<QuarantineEntry>& entries, const char* i
 std::string entry_text(const QuarantineEntry& entry) {
   const std::string head =
       safe_line(entry.digest.text()) +
-      safe_line(fmt::format("  moved {}, {}, now {}", format_time(entry.moved_at),
+      safe_line(fmt::format("  {} {}, {}, now {}", entry.record && entry.record->overwritten ? "saved" : "moved", format_time(entry.moved_at),
                             format_size(entry.size), entry.path));
   if (!entry.record) {
     return head + safe_line("  " + words_for(entry.record_problem));
   }
   const QuarantineRecord& record = *entry.record;
   return head +
-         safe_line(fmt::format("  was {}{}{}{}", record.overwritten ? "overwritten in " : "", record.path, record.models.empty() ? "" : ", of ",
+         safe_line(fmt::format("  was {}{}{}{}", record.overwritten ? "overwritten in " : "",
+                               record.path, record.models.empty() ? "" : ", of ",
                                join(record.models, ", "))) +
          safe_line(fmt::format("  {} [{}]", record.message, record.kind));
 }
@@ -65,7 +66,9 @@ std::string restored_text(const QuarantineListing& listing) {
     } else if (entry->fate == Fate::by_product_stays) {
       out += safe_line(fmt::format("What its owner makes again stays in {}", entry->path));
     } else if (entry->fate == Fate::restored && entry->record && entry->record->overwritten) {
-      out += safe_line(fmt::format("Restored the overwritten bytes of {}. Those that they replace are in quarantine now.", entry->record->path));
+      out += safe_line(fmt::format(
+          "Restored the overwritten bytes of {}. Those that they replace are in quarantine now.",
+          entry->record->path));
     } else if (entry->fate == Fate::restored && entry->record) {
       out += safe_line(fmt::format("Restored {}, as damaged as it was.", entry->record->path));
     }

@@ -8,7 +8,9 @@
 namespace blobcheck::stores {
 
 Builder::Builder(Path root, std::string kind, Reading reading)
-    : inventory_{.root = std::move(root), .kind = std::move(kind)}, stop_(std::move(reading.stop)), substitutes_(std::move(reading.substitutes)) {}
+    : inventory_{.root = std::move(root), .kind = std::move(kind)},
+      stop_(std::move(reading.stop)),
+      substitutes_(std::move(reading.substitutes)) {}
 
 Builder::Listing Builder::listing_of(const StorePath& folder, const std::string& model) {
   stop_if_overdue();

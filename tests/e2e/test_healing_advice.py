@@ -44,24 +44,24 @@ def test_the_hook_leaves_what_the_user_has_restored(blobcheck, store):
     assert weights.path.exists()
 
 
-@pytest.mark.parametrize("status", [None, 404, 500])
+@pytest.mark.parametrize("status", [None, 404])
 def test_after_a_repair_that_a_pull_could_not_better_there_is_no_command(blobcheck, store, status):
     with Registry() as registry:
         registry.answer = lambda request: request.reply(status)
         model = store.add_model(**({"host": registry.host} if status else {}))
         invert_byte(model.weights.path)
-        report = blobcheck.report("repair", store, "--insecure", "--retries", "0")
+        report = blobcheck.report("repair", store, "--insecure")
     assert report.commands == []
     assert "stay where they are" in " ".join(report.store["notes"])
 
 
 @needs_root
-def test_a_command_in_a_log_names_the_user_who_can_run_it(blobcheck, scratch, store):
+def test_a_command_in_a_log_has_the_sudo_that_its_reader_needs(blobcheck, scratch, store):
     zero(store.add_model().weights.path)
     give_to(NOBODY, scratch)
     plain = blobcheck.report(store, unprivileged=True).commands[0]
     logged = blobcheck.report(store, unprivileged=True, env={"JOURNAL_STREAM": "8:1"}).commands[0]
-    assert logged == ["sudo", "-u", "nobody", *plain]
+    assert logged == ["sudo", *plain]
 
 
 def test_a_model_of_the_hub_is_not_told_to_sign_in_to_ollama(blobcheck, store):
@@ -135,7 +135,7 @@ def test_with_its_config_lost_for_good_the_advice_saves_a_models_weights(
         (manifest,) = (p for p in (ollama.path / "manifests").rglob("*") if p.is_file())
         config = json.loads(manifest.read_text())["config"]["digest"]
         zero(Store(ollama.path).path / "blobs" / config.replace(":", "-"))
-        report = blobcheck.report("repair", ollama.path, "--insecure", "--retries", "0")
+        report = blobcheck.report("repair", ollama.path, "--insecure")
         quarantine, rescue = report.commands
         blobcheck.run(*quarantine[1:])
         path = {"PATH": f"{os.path.dirname(ollama.program)}:/usr/bin:/bin"}

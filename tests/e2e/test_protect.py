@@ -94,7 +94,7 @@ def test_parity_and_a_damaged_backup_heal_what_neither_could(blobcheck, scratch,
     backup.write_bytes(model.weights.data)
     write_at(backup, 2 * MIB, bytes(3 * MIB))
     write_at(model.weights.path, 0, bytes(2 * MIB + 20 * KIB))
-    assert "more than its parity heals" in heal(blobcheck, store).findings[0]["action"]
+    assert "parity heals one hole" in heal(blobcheck, store).findings[0]["action"]
     assert heal(blobcheck, store, "--from", backup.parent).verdict == "clean"
 
 
@@ -146,6 +146,7 @@ def test_damage_never_replaces_or_drops_good_protection(blobcheck, store, model,
     if part == "a digest in the manifest":
         old = model.template.digest
         model.manifest.write_text(model.manifest.read_text().replace(old, old[:-4] + "0000"))
+        model.template.path.unlink()  # As Ollama's sweep would.
     else:
         zero(model.manifest if part == "manifest" else getattr(model, part).path)
     assert blobcheck.report("protect", store).verdict == "damaged"

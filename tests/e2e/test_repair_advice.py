@@ -73,11 +73,13 @@ def registry(certificate):
 
 
 def admit(registry, clients):
-    """Lets in everyone, only Ollama (a private model) or no one (a created model)."""
+    """Lets in everyone, only Ollama (a private model) or no one, or has nothing to give."""
 
     def answer(request):
         is_ollama = not request.headers["User-Agent"].startswith("blobcheck")
-        if clients == "no one" or (clients == "ollama" and not is_ollama):
+        if clients == "has nothing":
+            request.reply(404)
+        elif clients == "no one" or (clients == "ollama" and not is_ollama):
             request.reply(403)
         elif is_ollama and request.command == "GET" and re.search(r"/blobs/[^?]*$", request.path):
             # Ollama insists on a redirect to a host of another name.
@@ -150,6 +152,15 @@ class Scene:
             assert path.read_bytes() in (content, published)
         return blobcheck.report(self.store)
 
+    def models_that_load(self):
+        """Ollama asks only that each file is there."""
+        loading = set()
+        for path in self.store.path.glob("manifests/*/test/*/latest"):
+            digests = re.findall(r"sha256[:-](\w{64})", path.read_text())
+            if digests and all((self.store.path / f"blobs/sha256-{d}").is_file() for d in digests):
+                loading.add(path.parent.name)
+        return loading
+
     def assert_whole(self, report):
         assert report.verdict == "clean", (self.faults, report.findings)
         assert self.whole.items() <= contents_of(self.store.path / "blobs").items(), self.faults
@@ -174,13 +185,21 @@ def test_advice_loses_no_file_and_ends_in_a_whole_store_if_the_registry_serves(
 
 
 @pytest.mark.parametrize("faults", marked(CASES[: len(FAULTS)]))
-def test_each_fault_gives_its_finding_and_advice_loses_no_file_when_no_registry_serves(
-    blobcheck, scratch, registry, certificate, faults
+@pytest.mark.parametrize("clients", ["no one", "has nothing"])
+def test_each_fault_gives_its_finding_and_advice_loses_no_file_or_model_when_no_registry_serves(
+    blobcheck, scratch, registry, certificate, clients, faults
 ):
     scene = Scene(scratch / "models", registry, faults)
-    admit(registry, "no one")
+    admit(registry, clients)
+    loading = scene.models_that_load()
     blobcheck.report(scene.store, unprivileged=scene.is_unprivileged).finding(faults[0].split()[0])
-    scene.follow_advice(blobcheck, certificate.trusted, lambda _: None)
+    failed_pulls = []
+    last = scene.follow_advice(blobcheck, certificate.trusted, failed_pulls.append)
+    # Only a pull can show whether Ollama's login is let in.
+    if clients == "no one" and failed_pulls and scene.models_that_load() != loading:
+        assert "quarantine restore" in json.dumps(last.store)
+        blobcheck.run("quarantine", "restore", scene.store)
+    assert scene.models_that_load() >= loading
 
 
 def test_advice_ends_in_a_whole_store_with_the_real_ollama_pulling_a_private_model(

@@ -44,7 +44,7 @@ def test_only_what_is_overwritten_is_kept_and_restore_gives_it_back(
     for content in (damaged, weights.data):
         assert blobcheck.run("quarantine", "restore", store, weights.digest).returncode == 0
         assert weights.path.read_bytes() == content
-    assert blobcheck.run("quarantine", "purge", store).returncode == 0
+    assert blobcheck.run("quarantine", "purge", store, "--yes").returncode == 0
     assert not list(store.path.glob(".blobcheck/quarantine/*"))
     assert blobcheck.report(store).verdict == "clean"
 
@@ -89,6 +89,24 @@ def test_it_is_the_advice_when_a_copy_does_not_fit(blobcheck, scratch, mount, fi
     (command,) = blobcheck.report(*repair, *first).commands
     assert "--in-place" in command and "--dry-run" not in command
     assert blobcheck.report(*command[1:]).verdict == "clean"
+
+
+def test_the_hook_patches_in_place_where_a_copy_does_not_fit(blobcheck, scratch, mount):
+    weights, repair = with_backup(Store(mount(scratch / "disk", "size=8m") / "models"), scratch)
+    HURTS["noise"](weights.path)
+    said = blobcheck.run("prestart", *repair[1:], "--repair", "--quarantine").stdout
+    assert weights.path.read_bytes() == weights.data
+    assert "the overwritten bytes are in" in said
+
+
+def test_a_blob_in_quarantine_with_no_room_for_a_copy_is_told_its_way(blobcheck, scratch, mount):
+    store = Store(mount(scratch / "disk", "size=8m") / "models")
+    weights, repair = with_backup(store, scratch)
+    HURTS["noise"](weights.path)
+    blobcheck.run(store, "--quarantine")
+    assert "quarantine restore" in " ".join(blobcheck.report(*repair).store["notes"])
+    blobcheck.run("quarantine", "restore", store)
+    assert blobcheck.report(*repair, "--in-place").verdict == "clean"
 
 
 def test_where_not_even_the_patch_fits_the_way_that_is_named_works(blobcheck, scratch, mount):

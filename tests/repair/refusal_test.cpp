@@ -15,7 +15,7 @@ struct Mendable : test::Rig {
   }
   Finding repair() {
     stores::Store source = store.as_store();
-    source.read = [this](const StopCondition& /*stop*/) {
+    source.read = [this](const stores::Reading& /*reading*/) {
       if (is_too_late_to_list) {
         throw Stopped();
       }
@@ -23,7 +23,7 @@ struct Mendable : test::Rig {
     };
     verify::Checker checking(source, inventory(), scope, begin_run());
     const RepairOptions options{.from = {backup.path()}, .offline = true};
-    report = repair_store(checking, options, Unmended::stays, words_for).report;
+    report = repair_store(checking, options, Unmended::stay, words_for);
     return report.findings.at(0);
   }
   [[nodiscard]] Inventory inventory() const {

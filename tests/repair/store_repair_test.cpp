@@ -89,9 +89,8 @@ struct BadSector {
 
   StoreReport repair() {
     verify::Checker checker = rig.checker();
-    return repair_store(checker, {.network = {.allows_plain_http = true}}, Unmended::stays,
-                        words_for)
-        .report;
+    return repair_store(checker, {.network = {.allows_plain_http = true}}, Unmended::stay,
+                        words_for);
   }
 
   test::ScopedVariable no_proxy{"no_proxy", "*"};

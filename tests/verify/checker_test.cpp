@@ -82,7 +82,7 @@ TEST_CASE_FIXTURE(TwoModels, "a manifest that never holds still is unstable, and
     return store.inventory();
   };
   stores::Store restless = store.as_store();
-  restless.read = [&](const StopCondition&) { return rewrite_and_read(); };
+  restless.read = [&](const stores::Reading&) { return rewrite_and_read(); };
   const StoreReport report = Checker(restless, rewrite_and_read(), {}, begin_run()).check();
   CHECK(test::kinds_of(report.findings) == "unstable");
 }
@@ -111,7 +111,7 @@ TEST_CASE_FIXTURE(TwoModels, "a refresh keeps an outcome only if its file has no
 TEST_CASE_FIXTURE(TwoModels, "a blob that there is no time to look for again is not missing") {
   store.remove(OllamaStore::blob_path("shared"));
   stores::Store slow = store.as_store();
-  slow.read = [](const StopCondition&) -> Inventory { throw Stopped(); };
+  slow.read = [](const stores::Reading&) -> Inventory { throw Stopped(); };
   const StoreReport report = Checker(slow, store.inventory(), {}, begin_run()).check();
   CHECK(test::kinds_of(report.findings) == "not-reached");
 }

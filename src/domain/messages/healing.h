@@ -22,8 +22,11 @@ enum class Plain : std::uint8_t {
   needed_by_no_answer,
   was_restored,
   nothing_was_dropped,
+  nothing_to_protect,
   // Advice.
   repair_when_mended,
+  repair_again,
+  restore_to_patch,
   move_aside_to_rescue,
 };
 
@@ -94,7 +97,7 @@ struct Protected {
   std::uint64_t files_dropped = 0;
   std::uint64_t largest_blob = 0;
   std::uint64_t longest_hole = 0;  // In the largest blob.
-  std::uint64_t left_out = 0;      // Those that are not sound, and have no protection.
+  std::uint64_t left_out = 0;      // Those that are not sound.
   bool is_elsewhere = false;
   bool operator==(const Protected&) const = default;
 };
@@ -116,9 +119,9 @@ struct NoRoomForProtection {
   bool operator==(const NoRoomForProtection&) const = default;
 };
 
-using Topic = std::variant<Plain, Rebuilt, BeyondParity, InPlace, NoRoomForPatch, HalfPatched, ManifestBack,
-                           CopyDoesNotFit, KeptFromSweep, DamageRecurs, Protected, NotProtected,
-                           ProtectionInStore, NoRoomForProtection>;
+using Topic = std::variant<Plain, Rebuilt, BeyondParity, InPlace, NoRoomForPatch, HalfPatched,
+                           ManifestBack, CopyDoesNotFit, KeptFromSweep, DamageRecurs, Protected,
+                           NotProtected, ProtectionInStore, NoRoomForProtection>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_healing

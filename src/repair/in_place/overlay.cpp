@@ -1,6 +1,7 @@
 #include "repair/in_place/overlay.h"
 
 #include <algorithm>
+#include <boost/range/iterator_range_core.hpp>
 
 #include "platform/route.h"
 #include "repair/own_folders.h"
@@ -16,11 +17,15 @@ auto interval_of(ByteRange range) {
   return boost::icl::discrete_interval<std::uint64_t>::right_open(range.offset, range.end());
 }
 
+ByteRange range_of(const boost::icl::discrete_interval<std::uint64_t>& interval) {
+  return {boost::icl::first(interval), boost::icl::length(interval)};
+}
+
 template <typename Cover>
 Ranges ranges_of(const Cover& cover) {
   Ranges ranges;
   for (const auto& interval : cover) {
-    ranges.push_back({boost::icl::first(interval), boost::icl::length(interval)});
+    ranges.push_back(range_of(interval));
   }
   return ranges;
 }
@@ -30,8 +35,11 @@ class DiskOfOneFile final : public platform::Disk {
  public:
   explicit DiskOfOneFile(Draft& draft) : draft_(draft) {}
 
-  std::optional<platform::FileInfo> look_at(const Path& /*path*/) override { return draft_.open()->info(); }
-  std::unique_ptr<platform::Reader> open(const Path& /*path*/, platform::ReadMode /*mode*/) override {
+  std::optional<platform::FileInfo> look_at(const Path& /*path*/) override {
+    return draft_.open()->info();
+  }
+  std::unique_ptr<platform::Reader> open(const Path& /*path*/,
+                                         platform::ReadMode /*mode*/) override {
     return draft_.open();
   }
 
@@ -51,7 +59,8 @@ class Overlay::View final : public platform::Reader {
     for (const ByteRange& sector : bad) {
       std::ranges::fill(buffer.subspan(sector.offset - offset, sector.length), std::byte{'?'});
     }
-    return std::min<std::uint64_t>(buffer.size(), overlay_.size_ - std::min(offset, overlay_.size_));
+    return std::min<std::uint64_t>(buffer.size(),
+                                   overlay_.size_ - std::min(offset, overlay_.size_));
   }
 
   [[nodiscard]] platform::FileInfo info() const override {
@@ -70,7 +79,8 @@ class Overlay::View final : public platform::Reader {
 bool can_be_patched(const Inventory& store, const Blob& blob) {
   try {
     const auto file = platform::link_info_of(store.path_to(blob.path));
-    return file && file->type == FileType::regular && file->hard_links == 1 && !blob.is_manifest && !blob.home;
+    return file && file->type == FileType::regular && file->hard_links == 1 && !blob.is_manifest &&
+           !blob.home;
   } catch (const platform::Error&) {
     return false;
   }
@@ -80,7 +90,8 @@ std::unique_ptr<Overlay> Overlay::on(const WantedBlob& wanted, engine::Engine& e
   if (!can_be_patched(wanted.store, wanted.blob)) {
     return nullptr;
   }
-  auto target = folder_holding(wanted.store, wanted.blob.path).open_to_update(wanted.blob.path.name());
+  auto target =
+      folder_holding(wanted.store, wanted.blob.path).open_to_update(wanted.blob.path.name());
   if (target && !target->info().is_unchanged(wanted.judged.info)) {
     throw Refusal(about_repair::Plain::changed_after_check);
   }
@@ -99,7 +110,9 @@ Overlay::Overlay(const WantedBlob& wanted, platform::File target, engine::Engine
 
 Overlay::~Overlay() {
   try {
-    if (const auto work = journal_ ? find_own_folder(store_, parent_, kWorkFolder, platform::Access::change) : std::nullopt) {
+    if (const auto work =
+            journal_ ? find_own_folder(store_, parent_, kWorkFolder, platform::Access::change)
+                     : std::nullopt) {
       clear_work_name(*work, digest_.file_name() + kPatchSuffix);
       remove_work_folder_if_empty(store_, parent_);
     }
@@ -118,7 +131,8 @@ void Overlay::start_empty(std::uint64_t size) {
   }
 }
 
-Survey Overlay::copy_from(const platform::File& source, std::uint64_t size, bool /*may_share_blocks*/) {
+Survey Overlay::copy_from(const platform::File& source, std::uint64_t size,
+                          bool /*may_share_blocks*/) {
   start_empty(size);
   if (source.info().is_same_file(target_.info())) {
     return survey(source, size, engine_);
@@ -192,9 +206,13 @@ Ranges Overlay::read_pages(std::span<std::byte> pages, std::uint64_t offset) {
   return bad.empty() ? bad : without(bad, changes());
 }
 
-void Overlay::lay_over(const Cover& cover, const platform::File& file, std::span<std::byte> buffer, std::uint64_t offset) const {
-  for (const ByteRange& range : ranges_of(cover & interval_of({offset, buffer.size()}))) {
-    if (file.read(buffer.subspan(range.offset - offset, range.length), range.offset) < range.length) {
+void Overlay::lay_over(const Cover& cover, const platform::File& file, std::span<std::byte> buffer,
+                       std::uint64_t offset) const {
+  const auto window = interval_of({offset, buffer.size()});
+  for (const auto& interval : boost::make_iterator_range(cover.equal_range(window))) {
+    const ByteRange range = range_of(interval & window);
+    if (file.read(buffer.subspan(range.offset - offset, range.length), range.offset) <
+        range.length) {
       throw Refusal(about_repair::Unsteady{file.path(), about_repair::Unsteady::While::read_back});
     }
   }
@@ -225,7 +243,8 @@ const engine::Outcome& Overlay::outcome() {
   }
   const engine::Context& outer = engine_.context();
   DiskOfOneFile disk(*this);
-  engine::Engine prover(store_.root, {outer.settings, outer.stop, outer.workers, disk, outer.rate, outer.meter, outer.state});
+  engine::Engine prover(store_.root, {outer.settings, outer.stop, outer.workers, disk, outer.rate,
+                                      outer.meter, outer.state});
   engine::Outcome seen = prover.probe(target_.path(), digest_);
   engine_.count_read(prover.bytes_read());
   if (seen.status == Status::not_reached) {

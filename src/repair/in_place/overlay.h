@@ -13,8 +13,8 @@ namespace blobcheck::repair {
 // Whether the blob's file may be patched: no other name, and no link, would see the change.
 bool can_be_patched(const Inventory& store, const Blob& blob);
 
-// A damaged file with the bytes that differ laid over it. Those of a local file are read from there.
-// Any others are gathered in a sparse journal, so it takes only the room of the damage.
+// A damaged file with the bytes that differ laid over it. Those of a local file are read from
+// there. Any others are gathered in a sparse journal, so it takes only the room of the damage.
 class Overlay final : public Draft {
  public:
   // Null if the file cannot be patched.
@@ -24,7 +24,8 @@ class Overlay final : public Draft {
   ~Overlay() override;
 
   const platform::File* adopt(std::uint64_t /*size*/) override { return nullptr; }
-  Survey copy_from(const platform::File& source, std::uint64_t size, bool may_share_blocks) override;
+  Survey copy_from(const platform::File& source, std::uint64_t size,
+                   bool may_share_blocks) override;
   void start_empty(std::uint64_t size) override;
   void discard() override { start_empty(size_); }
   // What differs is not known before it has come.
@@ -48,7 +49,8 @@ class Overlay final : public Draft {
   // Gives the bad sectors that nothing covers.
   Ranges read_pages(std::span<std::byte> pages, std::uint64_t offset);
   Ranges read_target(std::span<std::byte> pages, std::uint64_t offset);
-  void lay_over(const Cover& cover, const platform::File& file, std::span<std::byte> buffer, std::uint64_t offset) const;
+  void lay_over(const Cover& cover, const platform::File& file, std::span<std::byte> buffer,
+                std::uint64_t offset) const;
   // The parts of these bytes, page by page, that are not what it has now.
   Ranges differences(std::span<const std::byte> bytes, std::uint64_t offset);
 

@@ -51,28 +51,34 @@ struct Change {
 class Overwriter {
  public:
   Overwriter(const platform::File& target, platform::Disk& disk, const StopCondition& stop)
-      : target_(target), before_(target.info()), stop_(stop),
+      : target_(target),
+        before_(target.info()),
+        stop_(stop),
         reader_(open_same_file(target, platform::ReadMode::direct, disk)) {}
 
   // Of the bytes that the disk has there, joined.
   Digest digest_of(const Ranges& ranges) {
     hash::Hasher hasher(Algorithm::sha256, 0);
-    for_each_piece(ranges, kPieceBytes, [&](ByteRange piece) { hasher.update(reader_.read(piece)); });
+    for_each_piece(ranges, kPieceBytes,
+                   [&](ByteRange piece) { hasher.update(reader_.read(piece)); });
     return hasher.finish();
   }
 
-  StorePath save(const Change& change, const Quarantine& quarantine, QuarantineRecord record, const StorePath& parent) {
+  StorePath save(const Change& change, const Quarantine& quarantine, QuarantineRecord record,
+                 const StorePath& parent) {
     kept_ = {.old_size = before_.size(), .new_size = change.size, .written = digest_of_new(change)};
     Ranges lost = change.ranges;
     lost.push_back({change.size, before_.size() - std::min(change.size, before_.size())});
-    return quarantine.keep_bytes(std::move(record), parent, [&](const platform::File& file, QuarantineRecord& told) {
-      for_each_piece(joined(lost), kPieceBytes, [&](ByteRange piece) { save_piece(piece, file); });
-      if (kept_.saved.size() + kept_.zeros.size() > kMostPatchedRanges) {
-        throw Refusal(about_healing::Plain::too_scattered_to_patch);
-      }
-      platform::inherit_access(file, before_, before_);
-      told.overwritten = kept_;
-    });
+    return quarantine.keep_bytes(
+        std::move(record), parent, [&](const platform::File& file, QuarantineRecord& told) {
+          for_each_piece(joined(lost), kPieceBytes,
+                         [&](ByteRange piece) { save_piece(piece, file); });
+          if (kept_.saved.size() + kept_.zeros.size() > kMostPatchedRanges) {
+            throw Refusal(about_healing::Plain::too_scattered_to_patch);
+          }
+          platform::inherit_access(file, before_, before_);
+          told.overwritten = kept_;
+        });
   }
 
   void write(const Change& change) {
@@ -90,7 +96,8 @@ class Overwriter {
       }
       target_.sync();
       if (digest_of(change.ranges) != kept_.written) {
-        throw Refusal(about_repair::Unsteady{target_.path(), about_repair::Unsteady::While::read_back});
+        throw Refusal(
+            about_repair::Unsteady{target_.path(), about_repair::Unsteady::While::read_back});
       }
     } catch (const Failure& failure) {
       throw Refusal(about_healing::HalfPatched{failure.message()});
@@ -125,7 +132,8 @@ class Overwriter {
         throw;
       }
       if (piece.length > platform::kPageBytes) {
-        for_each_piece({piece}, platform::kPageBytes, [&](ByteRange page) { save_piece(page, file); });
+        for_each_piece({piece}, platform::kPageBytes,
+                       [&](ByteRange page) { save_piece(page, file); });
         return;
       }
       // Unless it keeps failing, it may hold what is to be kept.
@@ -177,7 +185,8 @@ auto reader_of(const Overwritten& old, const platform::File& file) {
       const std::uint64_t from = std::max(offset, range->offset);
       const std::uint64_t to = std::min(offset + buffer.size(), range->end());
       const auto index = static_cast<std::size_t>(range - old.saved.begin());
-      (void)file.read(buffer.subspan(from - offset, to - from), starts[index] + from - range->offset);
+      (void)file.read(buffer.subspan(from - offset, to - from),
+                      starts[index] + from - range->offset);
     }
   };
 }
@@ -194,7 +203,8 @@ void apply_overlay(const WantedBlob& wanted, Overlay& overlay, Finding& finding,
                       std::bind_front(&Overlay::read_changes, &overlay)};
   const Quarantine quarantine(wanted.store, context.stop);
   Overwriter overwriter(overlay.target(), context.disk, context.stop);
-  const StorePath kept = overwriter.save(change, quarantine, record_for(blob, blob.path, finding, wording), blob.quarantine_parent);
+  const StorePath kept = overwriter.save(
+      change, quarantine, record_for(blob, blob.path, finding, wording), blob.quarantine_parent);
   quarantine.take_by_product(blob, finding, wording);
   overwriter.write(change);
   forget_restore(wanted.store, blob, wanted.judged.info);
@@ -202,14 +212,19 @@ void apply_overlay(const WantedBlob& wanted, Overlay& overlay, Finding& finding,
   finding.repaired = true;
 }
 
-void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const StopCondition& stop, Wording wording) {
+void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const StopCondition& stop,
+                    Wording wording) {
   QuarantineRecord record = item.record.value();
   const Overwritten old = record.overwritten.value();
-  const platform::Folder kept = find_own_folder(store, item.parent, kQuarantineFolder, platform::Access::change).value();
+  const platform::Folder kept =
+      find_own_folder(store, item.parent, kQuarantineFolder, platform::Access::change).value();
   const platform::File saved = platform::open_guarded(store.path_to(item.path()));
-  // Whoever owns the quarantine can write a record, and must not get root to write to another's file.
-  const auto target = folder_holding(store, record.path, kept.info()).open_to_update(record.path.name());
-  if (!target || target->info().size() != old.new_size || !platform::may_change_on_word_of(kept.info(), target->info())) {
+  // Whoever owns the quarantine can write a record, and must not get root to write to another's
+  // file.
+  const auto target =
+      folder_holding(store, record.path, kept.info()).open_to_update(record.path.name());
+  if (!target || target->info().size() != old.new_size ||
+      !platform::may_change_on_word_of(kept.info(), target->info())) {
     throw Refusal(about_healing::Plain::changed_since_patch);
   }
   Ranges ranges = old.saved;

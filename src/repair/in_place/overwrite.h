@@ -12,6 +12,7 @@ void apply_overlay(const WantedBlob& wanted, Overlay& overlay, Finding& finding,
                    const engine::Context& context, Wording wording);
 
 // Puts overwritten bytes back, if what took their place is still there. That goes to quarantine.
-void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const StopCondition& stop, Wording wording);
+void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const StopCondition& stop,
+                    Wording wording);
 
 }  // namespace blobcheck::repair

@@ -32,6 +32,7 @@ struct KeptFile {
   Digest digest;
   bool may_replace = true;
   bool is_kept = false;
+  bool is_other_than_original = false;  // Then it may name blobs that nothing else does.
   bool is_written = false;
   std::optional<parity::Plan> plan;
   Message failure;
@@ -246,8 +247,10 @@ class Protector {
         return;
       }
       const std::string bytes = kept.read_all(2 * kMaxManifestBytes).value_or("");
-      one.is_kept = one.may_replace ? bytes == content_of_copy(one, open_original(one))
-                                    : decode_manifest_copy(bytes, one.original).has_value();
+      const bool is_same = bytes == content_of_copy(one, open_original(one));
+      one.is_other_than_original =
+          !is_same && !one.may_replace && decode_manifest_copy(bytes, one.original);
+      one.is_kept = is_same || one.is_other_than_original;
     } catch (const platform::Error& error) {
       // What cannot be read heals nothing, but a passing fault must not cost an older manifest.
       if (error.kind() != ErrorKind::device_fault || !one.may_replace) {
@@ -327,6 +330,7 @@ class Protector {
              finding.kind == FindingKind::unreadable;
     };
     if (std::ranges::any_of(store_.findings, hides_a_use) ||
+        std::ranges::any_of(files_, &KeptFile::is_other_than_original) ||
         std::ranges::any_of(store_.blobs, &Blob::is_unread_manifest)) {
       report_.notes.emplace_back(about_healing::Plain::nothing_was_dropped);
       return 0;
@@ -363,6 +367,8 @@ class Protector {
     }
     if (!told.place.empty()) {
       report_.notes.emplace_back(std::move(told));
+    } else if (!failed) {
+      report_.notes.emplace_back(about_healing::Plain::nothing_to_protect);
     }
     if (failed) {
       report_.errors.emplace_back(std::move(*failed));

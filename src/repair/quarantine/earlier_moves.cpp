@@ -39,7 +39,8 @@ void point_out_quarantined(StoreReport& report, const Inventory& inventory) {
   }
   std::unordered_map<std::string, std::int64_t> moved_at;
   for (const QuarantinedFile& item : quarantined_files_if_known(inventory)) {
-    if (item.file && (!item.record || (item.record->is_whole_blob() && item.record->kind != name_of(FindingKind::orphan)))) {
+    if (item.file && (!item.record || (item.record->is_whole_blob() &&
+                                       item.record->kind != name_of(FindingKind::orphan)))) {
       moved_at[item.digest.hex] = item.time_ns / kNanosPerSecond;
     }
   }
@@ -53,19 +54,24 @@ void point_out_quarantined(StoreReport& report, const Inventory& inventory) {
 
 void point_out_recurring_damage(StoreReport& report, const Inventory& inventory) {
   constexpr std::uint64_t kTooOften = 3;
-  const auto is_wrong = [](const Finding& finding) { return finding.digest && finding.actual_digest; };
+  const auto is_wrong = [](const Finding& finding) {
+    return finding.digest && finding.actual_digest;
+  };
   if (std::ranges::none_of(report.findings, is_wrong)) {
     return;
   }
   std::map<std::pair<std::string, std::string>, std::uint64_t> times;
   for (const QuarantinedFile& item : quarantined_files_if_known(inventory)) {
     const auto kind = item.record ? finding_kind_named(item.record->kind) : std::nullopt;
-    if (item.file && kind && !item.record->is_by_product && Finding{*kind}.severity() == Severity::damage) {
+    if (item.file && kind && !item.record->is_by_product &&
+        Finding{*kind}.severity() == Severity::damage) {
       ++times[{item.digest.hex, item.record->path.text()}];
     }
   }
   for (const Finding& finding : report.findings) {
-    const std::uint64_t count = is_wrong(finding) ? times[{finding.digest->hex, finding.path}] + (finding.quarantined_to ? 0 : 1) : 0;
+    const std::uint64_t count = is_wrong(finding) ? times[{finding.digest->hex, finding.path}] +
+                                                        (finding.quarantined_to ? 0 : 1)
+                                                  : 0;
     if (count >= kTooOften) {
       report.notes.emplace_back(about_healing::DamageRecurs{finding.path, count});
       return;

@@ -146,10 +146,9 @@ StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
   const std::string name = record.path.name();
   require_unchanged(home, name, judged);
   record.parent = parent_near(store_, blob.quarantine_parent, record.path);
-  const QuarantinedFile item{
-      .name = new_name_for(blob.digest),
-      .record_parent = blob.quarantine_parent,
-      .parent = record.parent};
+  const QuarantinedFile item{.name = new_name_for(blob.digest),
+                             .record_parent = blob.quarantine_parent,
+                             .parent = record.parent};
   const std::string new_name = file_name_of(item);
   const platform::Folder records = make_own_folder(store_, item.record_parent, kQuarantineFolder);
   const platform::Folder files = make_own_folder(store_, item.parent, kQuarantineFolder);
@@ -185,11 +184,13 @@ StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
   return item.path();
 }
 
-StorePath Quarantine::keep_bytes(QuarantineRecord record, const StorePath& preferred_parent,
+StorePath Quarantine::keep_bytes(
+    QuarantineRecord record, const StorePath& preferred_parent,
     const std::function<void(const platform::File&, QuarantineRecord&)>& fill) const {
   refuse_if_given_up(stop_);
   record.parent = preferred_parent;
-  const QuarantinedFile item{.name = new_name_for(record.digest), .record_parent = record.parent, .parent = record.parent};
+  const QuarantinedFile item{
+      .name = new_name_for(record.digest), .record_parent = record.parent, .parent = record.parent};
   const platform::Folder folder = make_own_folder(store_, item.parent, kQuarantineFolder);
   const platform::Folder work = make_own_folder(store_, item.parent, kWorkFolder);
   const std::string draft = record.digest.file_name() + kSavingSuffix;

@@ -52,7 +52,8 @@ std::vector<QuarantinedFile> quarantined_files(const Inventory& store);
 // file into it will say what is wrong with it.
 std::vector<QuarantinedFile> quarantined_files_if_known(const Inventory& store);
 
-QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Finding& finding, Wording wording);
+QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Finding& finding,
+                            Wording wording);
 
 // Changes the quarantine of one store, for a caller that has the store's lock. It throws Failure,
 // and never loses a file by that.
@@ -70,8 +71,9 @@ class Quarantine {
 
   // Keeps what `fill` writes, which also says in the record what that is. All is on the disk by the
   // time that this returns the new file's path.
-  StorePath keep_bytes(QuarantineRecord record, const StorePath& preferred_parent,
-                       const std::function<void(const platform::File&, QuarantineRecord&)>& fill) const;
+  StorePath keep_bytes(
+      QuarantineRecord record, const StorePath& preferred_parent,
+      const std::function<void(const platform::File&, QuarantineRecord&)>& fill) const;
   // Takes what the owner cached from this blob's bytes, if there is any.
   void take_by_product(const Blob& blob, const Finding& finding, Wording wording) const;
 

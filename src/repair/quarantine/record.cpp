@@ -26,8 +26,10 @@ json json_of_ranges(const Ranges& ranges) {
 
 Ranges ranges_within(const json& list, std::uint64_t size) {
   Ranges ranges;
-  for (const auto& [offset, length] : list.get<std::vector<std::pair<std::uint64_t, std::uint64_t>>>()) {
-    if (offset > size || length > size - offset || (!ranges.empty() && offset < ranges.back().end())) {
+  for (const auto& [offset, length] :
+       list.get<std::vector<std::pair<std::uint64_t, std::uint64_t>>>()) {
+    if (offset > size || length > size - offset ||
+        (!ranges.empty() && offset < ranges.back().end())) {
       throw Refusal(about_repair::Plain::damaged_record);
     }
     ranges.push_back({offset, length});
@@ -51,21 +53,24 @@ Overwritten overwritten_from(const json& object) {
 // Paths are percent-encoded, since they must come back byte for byte and need not be UTF-8.
 std::string encode(const QuarantineRecord& record) {
   json object{{"version", record.is_whole_blob() ? kVersionOfWholeBlobs : kVersionOfTheRest},
-                    {"digest", record.digest.text()},
-                    {"path", percent_encoded(record.path.text())},
-                    {"parent", percent_encoded(record.parent.text())},
-                    {"kind", record.kind},
-                    {"message", record.message},
-                    {"models", record.models}};
+              {"digest", record.digest.text()},
+              {"path", percent_encoded(record.path.text())},
+              {"parent", percent_encoded(record.parent.text())},
+              {"kind", record.kind},
+              {"message", record.message},
+              {"models", record.models}};
   if (const auto& patch = record.overwritten) {
-    object["overwritten"] = {{"old_size", patch->old_size}, {"new_size", patch->new_size},
-                             {"saved", json_of_ranges(patch->saved)}, {"zeros", json_of_ranges(patch->zeros)},
+    object["overwritten"] = {{"old_size", patch->old_size},
+                             {"new_size", patch->new_size},
+                             {"saved", json_of_ranges(patch->saved)},
+                             {"zeros", json_of_ranges(patch->zeros)},
                              {"written", patch->written.text()}};
   }
   if (record.is_by_product) {
     object["by_product"] = true;
   }
-  return object.dump(record.overwritten ? -1 : 2, ' ', false, json::error_handler_t::replace) + '\n';
+  return object.dump(record.overwritten ? -1 : 2, ' ', false, json::error_handler_t::replace) +
+         '\n';
 }
 
 QuarantineRecord decode_record(std::string_view file) {

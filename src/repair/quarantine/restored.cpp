@@ -27,14 +27,15 @@ void mark_as_restored(const Inventory& store, const StorePath& parent, const Dig
 }
 
 bool was_restored(const Inventory& store, const Blob& blob, const platform::FileInfo& file) {
-  return platform::is_regular_file(
-      store.path_to(blob.quarantine_parent / kOwnFolder / kRestoredFolder / mark_for(blob.digest, file)));
+  return platform::is_regular_file(store.path_to(blob.quarantine_parent / kOwnFolder /
+                                                 kRestoredFolder / mark_for(blob.digest, file)));
 }
 
 void forget_restore(const Inventory& store, const Blob& blob, const platform::FileInfo& file) {
   try {
     if (was_restored(store, blob, file)) {
-      make_own_folder(store, blob.quarantine_parent, kRestoredFolder).remove(mark_for(blob.digest, file));
+      make_own_folder(store, blob.quarantine_parent, kRestoredFolder)
+          .remove(mark_for(blob.digest, file));
     }
   } catch (const Failure&) {
     return;  // At worst, another damaged file is left in place.

@@ -3,8 +3,8 @@
 #include "domain/inventory.h"
 #include "platform/file_info.h"
 
-// A user who restores a damaged blob wants it there, so what runs unattended must leave it. The mark
-// is an empty file, .blobcheck/restored/<digest>.<inode>.
+// A user who restores a damaged blob wants it there, so what runs unattended must leave it. The
+// mark is an empty file, .blobcheck/restored/<digest>.<inode>.
 namespace blobcheck::repair {
 
 // A restore must also work on a full disk, so this never fails.

@@ -42,8 +42,8 @@ void require_harmless(const Inventory& store, const Blob& blob, const platform::
 
 }  // namespace
 
-void set_damage_aside(StoreReport& report, verify::Checker& checker, Unmended unmended, Wording wording,
-                      StoreLock* lock) {
+void set_damage_aside(StoreReport& report, verify::Checker& checker, Unmended unmended,
+                      Wording wording, StoreLock* lock) {
   if (unmended == Unmended::stay) {
     return;
   }

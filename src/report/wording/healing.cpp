@@ -32,11 +32,17 @@ std::string words(Plain fact) {
     case Plain::was_restored:
       return "`quarantine restore` put it back";
     case Plain::nothing_was_dropped:
-      return "Protection that may no longer be needed was kept, since not every manifest could be "
-             "read.";
+      return "Protection that may no longer be needed was kept, since a manifest is in doubt.";
     case Plain::repair_when_mended:
       return "The damaged files stay where they are, since a model may still run. Repair again "
              "once what stood in the way is gone.";
+    case Plain::repair_again:
+      return "Repair again once what stood in the way is gone.";
+    case Plain::restore_to_patch:
+      return "A blob in quarantine can be mended with no room for a copy: put it back with "
+             "`blobcheck quarantine restore`, and then repair with --in-place.";
+    case Plain::nothing_to_protect:
+      return "Nothing was protected, since no file here was found sound by its digest.";
     case Plain::move_aside_to_rescue:
       return "Move the damaged files aside, or they would be used again:";
   }
@@ -54,14 +60,16 @@ std::string words(const Rebuilt& fact) {
   add(fact.from_copies, "another copy");
   add(fact.from_origin, "where it came from");
   if (parts.empty()) {
-    return fmt::format("{} its sound bytes, as its parity tells them", fact.is_planned ? "would keep" : "kept");
+    return fmt::format("{} its sound bytes, as its parity tells them",
+                       fact.is_planned ? "would keep" : "kept");
   }
   return fmt::format("{} {}", fact.is_planned ? "would mend" : "mended", join(parts, " and "));
 }
 
 std::string words(const BeyondParity& fact) {
-  return fmt::format("{} of it is wrong, which is more than its parity heals (a hole of {}); {}",
-                     format_size(fact.wrong_bytes), format_size(fact.longest_hole), words_for(fact.other_sources));
+  return fmt::format("{} of it is wrong, and its parity heals one hole of {}, or less that is scattered; {}",
+                     format_size(fact.wrong_bytes), format_size(fact.longest_hole),
+                     words_for(fact.other_sources));
 }
 
 std::string words(const InPlace& fact) {
@@ -70,9 +78,11 @@ std::string words(const InPlace& fact) {
 
 std::string words(const NoRoomForPatch& fact) {
   return fmt::format(
-      "not even the patch fits: {}. Free some space, as {} may, or move {} to a folder on another disk "
+      "not even the patch fits: {}. Free some space, as {} may, or move {} to a folder on another "
+      "disk "
       "and repair again with --from that folder",
-      words_for(fact.cause), shell_line({"blobcheck", "quarantine", "purge", fact.store.string()}), fact.file);
+      words_for(fact.cause), shell_line({"blobcheck", "quarantine", "purge", fact.store.string()}),
+      fact.file);
 }
 
 std::string words(const HalfPatched& fact) {
@@ -81,7 +91,8 @@ std::string words(const HalfPatched& fact) {
 
 std::string words(const ManifestBack& fact) {
   if (fact.from.empty()) {
-    return fmt::format("{} anew, since its place tells what it holds", fact.is_planned ? "would write it" : "written");
+    return fmt::format("{} anew, since its place tells what it holds",
+                       fact.is_planned ? "would write it" : "written");
   }
   return fmt::format("{} back from {}, which may be older than what died",
                      fact.is_planned ? "would put it" : "put", fact.from);
@@ -93,7 +104,8 @@ std::string words(const CopyDoesNotFit& fact) {
 
 std::string words(const KeptFromSweep& fact) {
   return fmt::format(
-      "With the older manifest, nothing names {}{} {}, and the store's owner deletes what nothing names. "
+      "With the older manifest, nothing names {}{} {}, and the store's owner deletes what nothing "
+      "names. "
       "So each {} a second name in quarantine, which takes no room while both are there.",
       counted(fact.count, "blob"), fact.count > 1 ? ", such as" : ":", fact.first,
       fact.is_planned ? "would get" : "has");
@@ -110,33 +122,38 @@ std::string cost_of(const Protected& fact) {
   if (fact.files_written == 0 && fact.files_dropped == 0) {
     return "All of it was current.";
   }
-  return fmt::format("This run wrote {} and dropped {}.", counted(fact.files_written, "file"), fact.files_dropped);
+  return fmt::format("This run wrote {} and dropped {}.", counted(fact.files_written, "file"),
+                     fact.files_dropped);
 }
 
 std::string words(const Protected& fact) {
-  std::string text = fmt::format(
-      "Protected {} with {} in {}: a copy of {}, and parity for {}. {}", format_size(fact.bytes_covered),
-      format_size(fact.bytes_kept), fact.place, counted(fact.copies, "small file"),
-      counted(fact.blobs_with_parity, "blob"), cost_of(fact));
+  std::string text = fmt::format("Protected {} with {} in {}: a copy of {}, and parity for {}. {}",
+                                 format_size(fact.bytes_covered), format_size(fact.bytes_kept),
+                                 fact.place, counted(fact.copies, "small file"),
+                                 counted(fact.blobs_with_parity, "blob"), cost_of(fact));
   if (fact.blobs_with_parity > 0) {
     text += fmt::format(
-        " Parity heals part of a blob: in the largest, of {}, a hole of {}. A blob that is gone or all "
+        " Parity heals part of a blob: in the largest, of {}, a hole of {}. A blob that is gone or "
+        "all "
         "zeros still needs a backup or the network.",
         format_size(fact.largest_blob), format_size(fact.longest_hole));
   }
   if (fact.left_out > 0) {
-    text += fmt::format(" No protection was made for {} not found sound.", counted(fact.left_out, "blob"));
+    text += fmt::format(" For {} not found sound, earlier protection stays and none was made.",
+                        counted(fact.left_out, "blob"));
   }
   return text + (fact.is_elsewhere ? " Give `repair` that folder with --from." : "");
 }
 
 std::string words(const NotProtected& fact) {
   return fmt::format("{} was not protected{}: {}", fact.what,
-                     fact.more > 0 ? fmt::format(", nor {}", counted(fact.more, "other file")) : "", words_for(fact.cause));
+                     fact.more > 0 ? fmt::format(", nor {}", counted(fact.more, "other file")) : "",
+                     words_for(fact.cause));
 }
 
 std::string words(const ProtectionInStore& fact) {
-  return fmt::format("--to {} lies in the store; leave --to out, or name a folder outside it", fact.folder);
+  return fmt::format("--to {} lies in the store; leave --to out, or name a folder outside it",
+                     fact.folder);
 }
 
 std::string words(const NoRoomForProtection& fact) {

@@ -202,8 +202,9 @@ std::string words(const StoreIsFrozen& fact) {
 }
 
 std::string words(const RunRepair& fact) {
-  std::string step = fact.has_run_before ? "When nothing above stands in the way, put the right bytes back"
-                                         : "Put the right bytes back, fetching only what is damaged";
+  std::string step = fact.has_run_before
+                         ? "When nothing above stands in the way, put the right bytes back"
+                         : "Put the right bytes back, fetching only what is damaged";
   if (fact.is_in_place) {
     step = "A copy does not fit on this disk, so put the right bytes back in place";
   }

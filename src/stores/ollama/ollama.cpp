@@ -55,8 +55,9 @@ void describe_owner(Inventory& inventory) {
       "unasked, which replaces it if its tag has moved upstream."};
   inventory.misnamed_warning = Verbatim{", which Ollama will delete when it next starts"};
   inventory.bad_manifest_help = Verbatim{
-      "A bad manifest comes back only from what `blobcheck protect` kept, or from a store "
-      "that you name with `blobcheck repair --from`. Else have Ollama write it again as below. Do not remove it: Ollama would then delete the model's "
+      "A manifest that cannot be read comes back from what `blobcheck protect` kept, or from a store "
+      "that you name with `blobcheck repair --from`. Else have Ollama write it again as below. Do "
+      "not remove it: Ollama would then delete the model's "
       "sound blobs."};
   inventory.after_repair = Verbatim{
       "After a repair, restart the Ollama server: it keeps what it loaded from the damaged bytes."};

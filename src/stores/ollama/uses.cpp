@@ -63,14 +63,16 @@ Manifest parse_as_ollama_does(std::string bytes, bool is_v2) {
 
 Step pull_of(const Tag& tag) {
   const bool is_on_hub = tag.name.host == "hf.co" || tag.name.host == "huggingface.co";
-  return {Step::Purpose::refetch,
-          {"ollama", "pull", tag.model},
-          Verbatim{fmt::format(
-              "With the server running, pull again. Warning: a pull replaces the model if its tag has "
-              "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "
-              "model that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
-              "private model needs {} first, and a registry without TLS needs --insecure:",
-              is_on_hub ? "your Ollama key in your Hugging Face account's settings" : "`ollama signin`")}};
+  return {
+      Step::Purpose::refetch,
+      {"ollama", "pull", tag.model},
+      Verbatim{fmt::format(
+          "With the server running, pull again. Warning: a pull replaces the model if its tag has "
+          "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "
+          "model that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
+          "private model needs {} first, and a registry without TLS needs --insecure:",
+          is_on_hub ? "your Ollama key in your Hugging Face account's settings"
+                    : "`ollama signin`")}};
 }
 
 // Ollama makes such a tag to keep the weights that it converted, and no registry has it.
@@ -81,8 +83,9 @@ bool only_keeps_a_copy(const ModelName& name) {
 
 Step rescue_of(const Tag& tag, const Path& weights) {
   return {Step::Purpose::refetch,
-          {"sh", "-c", R"(f=$(mktemp) && echo "FROM $1" >"$f" && ollama create "$2" -f "$f" && rm "$f")",
-           "sh", weights.string(), tag.model + "-saved"},
+          {"sh", "-c",
+           R"(f=$(mktemp) && echo "FROM $1" >"$f" && ollama create "$2" -f "$f" && rm "$f")", "sh",
+           weights.string(), tag.model + "-saved"},
           Verbatim{"Its weights are sound. With the server running, save them as a new model. That "
                    "has the template of the weights themselves, and default parameters:"}};
 }
@@ -99,12 +102,13 @@ Referrer referrer_for(const Tag& tag) {
   if (only_keeps_a_copy(name)) {
     return {.model = tag.model, .path = tag.path};
   }
-  return {.model = tag.model,
-          .path = tag.path,
-          .origin = Origin{.protocol = Origin::Protocol::oci_registry,
-                           .address = fmt::format("{}/{}/{}", name.host, name.name_space, name.model),
-                           .tag = name.tag},
-          .refetch = {pull_of(tag)}};
+  return {
+      .model = tag.model,
+      .path = tag.path,
+      .origin = Origin{.protocol = Origin::Protocol::oci_registry,
+                       .address = fmt::format("{}/{}/{}", name.host, name.name_space, name.model),
+                       .tag = name.tag},
+      .refetch = {pull_of(tag)}};
 }
 
 }  // namespace
@@ -119,7 +123,8 @@ void UseReader::read_bytes(std::string bytes) {
   read_document(std::move(bytes), tag_.path);
   note_converted_weights();
   if (weights_.size() == 1) {
-    builder_.inventory().referrers[referrer_].rescue = rescue_of(tag_, builder_.path_to(weights_[0].path));
+    builder_.inventory().referrers[referrer_].rescue =
+        rescue_of(tag_, builder_.path_to(weights_[0].path));
   }
 }
 

@@ -99,14 +99,16 @@ class LinkReader {
     return digest;
   }
 
-  // A link lies in <algorithm>/<hex>/. A tag's own does not, but its index has all that it ever was.
+  // A link lies in <algorithm>/<hex>/. A tag's own does not, but its index has all that it ever
+  // was.
   std::optional<Digest> digest_implied_by(const StorePath& link) {
     const StorePath folder = link.parent();
     if (folder.name() != "current") {
       return Digest::parse(folder.parent().name() + ':' + folder.name());
     }
     const auto earlier = builder_.list(folder.parent() / "index/sha256");
-    return earlier.size() == 1 ? Digest::from_hex(Algorithm::sha256, earlier[0].name) : std::nullopt;
+    return earlier.size() == 1 ? Digest::from_hex(Algorithm::sha256, earlier[0].name)
+                               : std::nullopt;
   }
 
   void read_tag(const StorePath& link, const std::string& name) {

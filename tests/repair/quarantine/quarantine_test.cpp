@@ -25,7 +25,7 @@ struct JudgedStore : test::Rig {
     report = judged.emplace(store.as_store(), store.inventory(), scope, begin_run()).check();
   }
   const Finding& set_aside() {
-    set_damage_aside(report, *judged, words_for);
+    set_damage_aside(report, *judged, Unmended::go_to_quarantine, words_for);
     return report.findings.at(0);
   }
   [[nodiscard]] Quarantine quarantine() const { return {judged->inventory(), {}}; }

@@ -31,7 +31,10 @@ TEST_CASE("blobs are found at any depth, but not in quarantine or through a link
   folder.write("notes", "");
   folder.link("loop", ".");
   LeftOut left_out;
-  const Inventory inventory = read(folder.path(), left_out, {});
+  Builder builder("generic", folder.path(), {});
+  files::FolderContents contents;
+  add_blobs(builder, left_out, contents);
+  const Inventory inventory = std::move(builder).finish();
   CHECK(left_out.links == std::vector<Path>{folder.path("loop")});
   REQUIRE(inventory.blobs.size() == 1);
   CHECK(inventory.blobs[0].path.text() == "a/b/c/" + hex);
