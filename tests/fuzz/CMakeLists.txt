@@ -8,6 +8,6 @@ if(BLOBCHECK_FUZZER)
   target_include_directories(fuzzer PRIVATE ..)
   target_compile_options(fuzzer PRIVATE -O1)
   target_link_libraries(fuzzer PRIVATE blobcheck_stores blobcheck_state blobcheck_report
-                                       blobcheck_formats nlohmann_json::nlohmann_json
-                                       -fsanitize=fuzzer)
+                                       blobcheck_formats blobcheck_parity
+                                       nlohmann_json::nlohmann_json -fsanitize=fuzzer)
 endif()

@@ -27,13 +27,14 @@ bool safetensors(std::string_view input);
 bool zip(std::string_view input);
 bool checksum_list(std::string_view input);
 bool weight_index(std::string_view input);
+bool parity_file(std::string_view input);
 
 struct Target {
   std::string_view name;  // Also of its file in corpus/.
   bool (*run)(std::string_view input);
 };
 
-constexpr std::array<Target, 19> kTargets{{
+constexpr std::array<Target, 20> kTargets{{
     {"manifest", manifest},
     {"tree", tree},
     {"model-name", model_name},
@@ -53,6 +54,7 @@ constexpr std::array<Target, 19> kTargets{{
     {"zip", zip},
     {"checksum-list", checksum_list},
     {"weight-index", weight_index},
+    {"parity", parity_file},
 }};
 
 inline void require(bool holds, const char* promise) {
