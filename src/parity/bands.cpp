@@ -9,7 +9,7 @@
 namespace blobcheck::parity {
 namespace {
 
-constexpr std::size_t kBytesForAllBands = 40 * kMiB;
+constexpr std::size_t kBytesForAllBands = 36 * kMiB;
 // Each has a buffer, and at least one stripe.
 constexpr std::size_t kMostWorkers = 32;
 // Few enough to be in the core's cache still when they are used.
@@ -66,7 +66,8 @@ Grid Grid::of_parity(const Plan& plan, const Read& file) {
 }
 
 bool Grid::read(Band band, const Visit& visit, const std::function<bool(Cell)>& is_wanted) const {
-  std::vector<Slice> buffer(kSlicesInARead);
+  SliceBuffer memory(kSlicesInARead);
+  const std::span<Slice> buffer = memory.slices();
   std::vector<Cell> run;
   std::uint64_t run_offset = 0;
   for (std::uint32_t row = 0; row * stripes_ * kSliceBytes < size_; ++row) {

@@ -13,12 +13,13 @@ bool encode(const Plan& plan, const Digest& digest, const Read& blob, const Writ
   const std::size_t rows = plan.parity_slices;
 
   const auto encode_band = [&](Band band) {
-    std::vector<Slice> sums(band.size() * rows);
+    SliceBuffer memory(band.size() * rows);
+    const std::span<Slice> sums = memory.slices();
     std::vector<Crcs> crcs(band.size());
     const auto add = [&](Cell cell, const Slice* slice, std::uint32_t crc) {
       if (slice != nullptr) {
         crcs[cell.column][cell.row] = crc;
-        code.add(*slice, cell.row, std::span(sums).subspan(cell.column * rows, rows));
+        code.add(*slice, cell.row, sums.subspan(cell.column * rows, rows));
       }
       return slice != nullptr;
     };

@@ -11,6 +11,9 @@ namespace {
 
 using Rows = std::bitset<kMostSlices>;
 
+// Far more than it takes: runs on the disk are long enough even so.
+constexpr std::size_t kBytesToCompareAStripe = 16 * 1024;
+
 std::vector<std::uint32_t> first_of(const Rows& rows, std::size_t count) {
   std::vector<std::uint32_t> first;
   for (std::uint32_t row = 0; row < rows.size() && first.size() < count; ++row) {
@@ -125,7 +128,7 @@ bool ParityFile::is_intact(const Threads& threads) const {
   };
   return file_size_ == plan_.file_size() && holds(header_, 0) &&
          holds(header_, layout.last_header) && holds(layout.padding_bytes(), layout.padding) &&
-         for_each_band(all_stripes(plan_), sizeof(Stripe), threads, is_band_intact);
+         for_each_band(all_stripes(plan_), kBytesToCompareAStripe, threads, is_band_intact);
 }
 
 std::vector<ParityFile::Stripe> ParityFile::examine(Band band, const Read& blob) const {
@@ -152,7 +155,7 @@ Damage ParityFile::locate(const Read& blob, const Threads& threads) const {
   std::mutex mutex;
   std::vector<bool> is_wrong = slice_flags(plan_);
   std::vector<bool> is_beyond = slice_flags(plan_);
-  for_each_band(all_stripes(plan_), sizeof(Stripe), threads, [&](Band band) {
+  for_each_band(all_stripes(plan_), kBytesToCompareAStripe, threads, [&](Band band) {
     const std::vector<Stripe> stripes = examine(band, blob);
     const std::scoped_lock lock(mutex);
     for (std::size_t column = 0; column < band.size(); ++column) {
@@ -184,8 +187,8 @@ bool ParityFile::rebuild_band(Band band, const std::vector<bool>& is_wrong, cons
                               const Read& blob, const Write& mended) const {
   const std::size_t rows = plan_.parity_slices;
   std::vector<Stripe> stripes = stripes_of(band);
-  std::vector<Slice> all_sums(band.size() * rows);
-  const auto sums = [&](std::size_t at) { return std::span(all_sums).subspan(at * rows, rows); };
+  SliceBuffer all_sums(band.size() * rows);
+  const auto sums = [&](std::size_t at) { return all_sums.slices().subspan(at * rows, rows); };
   const auto number = [&](Cell cell) { return cell.row * plan_.stripes + band[cell.column]; };
 
   const auto load = [&](Cell cell, const Slice* slice, std::uint32_t crc) {
