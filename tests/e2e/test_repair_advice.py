@@ -194,10 +194,11 @@ def test_each_fault_gives_its_finding_and_advice_loses_no_file_or_model_when_no_
     loading = scene.models_that_load()
     blobcheck.report(scene.store, unprivileged=scene.is_unprivileged).finding(faults[0].split()[0])
     failed_pulls = []
-    last = scene.follow_advice(blobcheck, certificate.trusted, failed_pulls.append)
+    scene.follow_advice(blobcheck, certificate.trusted, failed_pulls.append)
     # Only a pull can show whether Ollama's login is let in.
     if clients == "no one" and failed_pulls and scene.models_that_load() != loading:
-        assert "quarantine restore" in json.dumps(last.store)
+        refused = blobcheck.report("repair", scene.store, env=certificate.trusted)
+        assert "quarantine restore" in refused.store["advice"][-1]["note"]
         blobcheck.run("quarantine", "restore", scene.store)
     assert scene.models_that_load() >= loading
 
