@@ -67,7 +67,8 @@ Step pull_of(const Tag& tag) {
       Step::Purpose::refetch,
       {"ollama", "pull", tag.model},
       Verbatim{fmt::format(
-          "With the server running, pull again; if that fails, `blobcheck quarantine restore` undoes a quarantine. Warning: a pull replaces the model if its tag has "
+          "With the server running, pull again; if that fails, `blobcheck quarantine restore` "
+          "undoes a quarantine. Warning: a pull replaces the model if its tag has "
           "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "
           "model that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
           "private model needs {} first, and a registry without TLS needs --insecure:",
