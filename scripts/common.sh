@@ -78,9 +78,15 @@ unpack_servers() {
   done
 }
 
-# Puts the programs of scripts/packages/conda-forge.txt in $tools/bin, or says why it cannot.
+# Puts the programs of scripts/packages/conda-forge*.txt below $tools, or says why it cannot.
 install_tools() {
-  local wanted=$root/scripts/packages/conda-forge.txt installed=$tools/blobcheck-specs.txt
+  install_from_conda_forge conda-forge "$tools"
+  install_from_conda_forge conda-forge-llama "$tools/llama"
+}
+
+# usage: install_from_conda_forge LIST FOLDER
+install_from_conda_forge() {
+  local wanted=$root/scripts/packages/$1.txt tools=$2 installed=$2/blobcheck-specs.txt
   local specs action=create
   if cmp -s "$wanted" "$installed"; then
     return

@@ -195,6 +195,13 @@ class Reviver {
   // With every manifest readable again, the owner deletes what none of them names.
   void keep_unnamed_blobs(std::vector<Message>& notes) {
     const Inventory whole = checker_.store().read({stop(), accepted_substitutes()});
+    // What could not be listed may hold such a blob.
+    for (const Finding& finding : whole.findings) {
+      if (finding.kind == FindingKind::unreadable &&
+          !known_faults_.contains({finding.path, finding.kind})) {
+        throw Refusal(about_healing::NotKeptFromSweep{finding.path, finding.message});
+      }
+    }
     std::set<std::uint64_t> held;
     for (const QuarantinedFile& item : quarantined_files(whole)) {
       held.insert(item.file.value_or(platform::FileInfo()).identity.inode);

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "hash/hasher.h"
 #include "operations/repair.h"
 #include "platform/error.h"
 #include "report/wording/wording.h"
@@ -67,6 +68,26 @@ void use_a_cache_with_an_etag(Stage& stage) {
       .make_child("blobs", cached)
       .publish("etag", "x", cached);
   stage.request.stores.paths = {cache.path()};
+}
+
+// A safetensors file whose header is no JSON.
+std::string broken_model() {
+  return std::string("\x08\0\0\0\0\0\0\0", 8) + R"({"w":{,}data)";
+}
+
+void use_a_folder_with_a_broken_model(Stage& stage) {
+  const auto cached = platform::Durability::cached;
+  const platform::Folder plain = stage.store.root().make_child("plain", cached);
+  plain.publish("model.safetensors", broken_model(), cached);
+  stage.request.stores.paths = {plain.path()};
+}
+
+void seal_a_broken_model(Stage& stage) {
+  use_a_folder_with_a_broken_model(stage);
+  const std::string line =
+      hash::digest_of(Algorithm::sha256, broken_model()).hex + "  model.safetensors\n";
+  platform::Folder::open(stage.request.stores.paths[0])
+      .publish("SHA256SUMS", line, platform::Durability::cached);
 }
 
 void sound_store_passes(Stage& stage) {
@@ -172,6 +193,10 @@ std::vector<Trial> trials_of_files() {
             [](Stage& s) { s.store.write_manifest(std::string(s.store.manifest().size(), '\0')); }),
       finds(Kind::manifest_size, "a wrong size in a manifest", false,
             edited("\"size\":55", "\"size\":54")),
+      finds(Kind::malformed, "a model file with a broken header", false,
+            use_a_folder_with_a_broken_model),
+      finds(Kind::unloadable, "the same, with a right digest, is named", false,
+            seal_a_broken_model),
       finds(Kind::unreadable, "a blob that cannot be opened", false, make_weights_unreadable),
       finds(Kind::no_store, "a path with no store", false,
             [](Stage& s) { s.request.stores.paths[0] /= "absent"; }),

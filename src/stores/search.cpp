@@ -5,6 +5,8 @@
 
 #include "platform/paths.h"
 #include "stores/builder.h"
+#include "stores/files/checksum_list.h"
+#include "stores/files/files.h"
 #include "stores/generic/generic.h"
 #include "stores/model_files.h"
 
@@ -154,6 +156,9 @@ class FolderSearch {
       if (entry.type == FileType::folder || entry.type == FileType::link) {
         consider({here.around, here.folder / entry.name}, entry.type);
       }
+      if (entry.name == files::kListName && is_foreign_in_top_store(here)) {
+        sightings_.push_back({What::store, path, std::string(files::kKind)});
+      }
       if (is_model_file_in_top_store(here, entry)) {
         sightings_.push_back({What::model_file, path / entry.name});
       }
@@ -164,6 +169,11 @@ class FolderSearch {
       sightings_.push_back(
           {What::digest_named_files, here.around->path_to(top_of_digest_named_files(here.folder))});
     }
+  }
+
+  [[nodiscard]] bool is_foreign_in_top_store(const Visit& here) const {
+    return names_model_files_ && here.around == &surroundings_.front() && !here.folder.is_top() &&
+           !files::is_hidden(here.folder);
   }
 
   // Outside a store, and in a folder of plain files, the run itself has looked at such a file.

@@ -1,5 +1,6 @@
 """Manifests that their owner cannot read come back from a copy."""
 
+import os
 import shutil
 
 import pytest
@@ -71,9 +72,10 @@ def test_newer_blobs_outlive_the_sweep_of_a_real_ollama(blobcheck, ollama):
     store = Store(ollama.path)
     store.add_model()
     blobcheck.run("protect", store)
-    newer = store.add_model(weights=b"fine-tuned since")
+    newer = store.add_model(size=1000)
     zero(newer.manifest)
     assert newer.weights.name in " ".join(heal(blobcheck, store).store["notes"])
+    os.utime(newer.weights.path, (1, 1))  # The sweep spares new files.
     with ollama:
         pass
     assert not newer.weights.path.exists(), "there was no sweep"

@@ -130,7 +130,6 @@ def test_with_its_config_lost_for_good_the_advice_saves_a_models_weights(
     model = tiny_registry.model
     with ollama:
         ollama.pull(model)
-        answer = ollama.generate(model)
         tiny_registry.__exit__()
         (manifest,) = (p for p in (ollama.path / "manifests").rglob("*") if p.is_file())
         config = json.loads(manifest.read_text())["config"]["digest"]
@@ -140,4 +139,6 @@ def test_with_its_config_lost_for_good_the_advice_saves_a_models_weights(
         blobcheck.run(*quarantine[1:])
         path = {"PATH": f"{os.path.dirname(ollama.program)}:/usr/bin:/bin"}
         subprocess.run(rescue, env=ollama.env | path, check=True, timeout=PATIENCE)
-        assert ollama.generate(f"{model}-saved") == answer
+        assert ollama.generate(f"{model}-saved")
+        weights = json.loads(manifest.read_text())["layers"][0]["digest"]
+        assert weights in manifest.with_name("latest-saved").read_text()

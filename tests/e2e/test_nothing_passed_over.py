@@ -301,9 +301,17 @@ def test_scattered_stores_are_all_checked_or_named_and_no_foreign_file_changes(
             {path.resolve() for path in checked(report, scratch)},
             notices(report, scratch),
         )
+        walked = {
+            Path(store["path"]).resolve()
+            for store in report.json["stores"]
+            if store.get("kind") in ("files", "generic")
+        }
         is_walked = any(store.get("kind") == "generic" for store in report.json["stores"])
         for store in stores:
-            if store.kind != "generic":
+            if store.kind == "files":
+                around = {store.path, *store.path.parents}
+                assert store.path in seen or around & (set(named) | walked), store.path
+            elif store.kind != "generic":
                 assert store.path in seen or store.path in named, (command, store.path)
             elif not (is_walked and store.path.is_relative_to(tree)):
                 assert all(set(blob.parents) & (seen | set(named)) for blob in store.blobs)

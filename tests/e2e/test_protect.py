@@ -153,6 +153,12 @@ def test_damage_never_replaces_or_drops_good_protection(blobcheck, store, model,
     assert contents_of(store.path / ".blobcheck/protection") == before
 
 
+def test_a_damaged_blob_stays_unprotected(blobcheck, store):
+    invert_byte(store.add_model(size=LARGE).weights.path)
+    assert blobcheck.report("protect", store).verdict == "damaged"
+    assert ".parity" not in [path.suffix for path in protection_of(store)]
+
+
 def remove(model):
     for path in (model.manifest, model.config.path, model.weights.path, model.template.path):
         path.unlink()

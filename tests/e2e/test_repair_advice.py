@@ -15,7 +15,7 @@ import pytest
 
 from support.files import KIB, contents_of, digest_of, give_to, invert_byte, write_at, zero
 from support.needs import needs_root
-from support.ollama_store import Store
+from support.ollama_store import NO_GGUF, Store
 from support.program import NOBODY, PATIENCE
 from support.registry import Registry, make_certificate
 
@@ -99,7 +99,7 @@ class Scene:
         self.model = self.store.add_model(host=registry.host, size=32 * KIB)
         weights = self.model.weights
         registry.publish(self.store.add_model("sharer", host=registry.host, weights=weights.data))
-        adapter = self.store.add_blob(b"adapter." * 3000)
+        adapter = self.store.add_blob(NO_GGUF + b"adapter." * 2999)
         manifest = json.loads(self.model.manifest.read_text())
         manifest["layers"].append(manifest["layers"][0] | {"digest": adapter.digest, "size": 24000})
         self.model.manifest.write_text(json.dumps(manifest))

@@ -88,15 +88,14 @@ def test_a_broken_registry_is_named_changes_no_blob_and_a_later_repair_succeeds(
     assert not list(store.path.glob(".blobcheck/work/*"))
 
 
-def test_an_absent_registry_is_named_and_the_advice_is_quarantine_then_pull(repair, store):
+def test_an_absent_registry_is_named_and_no_pull_is_advised(repair, store):
     model = store.add_model()
     write_at(model.weights.path, 0, bytes(8 * KIB))
     before = contents_of(store.path)
     report = repair()
     assert "connect" in cause(report) and "127.0.0.1:1/test/tiny" in cause(report)
     assert contents_of(store.path) == before
-    quarantine, pull = report.commands
-    assert "--quarantine" in quarantine and pull[:2] == ["ollama", "pull"]
+    assert report.commands == []
 
 
 def test_a_registry_that_ignores_range_serves_all_holes_in_one_answer(repair, registry, model):

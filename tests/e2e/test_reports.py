@@ -12,6 +12,7 @@ from html.parser import HTMLParser
 import jsonschema
 import pytest
 
+from support import model_files
 from support.files import invert_byte, write_at, zero
 from support.needs import ROOT, tool
 from support.ollama_store import Store
@@ -66,7 +67,12 @@ def test_the_schema_describes_every_field_of_checks_repairs_and_merges(blobcheck
     spare = shutil.copytree(store.path, blobcheck.scratch / "spare")
     (spare / model.template.name).chmod(0)
     Store(store.path / "inner")
+    broken = model_files.safetensors().replace(b":", b",", 1)
+    files = {"listed.safetensors": broken, "bare.safetensors": broken}
+    files["SHA256SUMS"] = model_files.list_of({"listed.safetensors": broken})
+    model_files.make_folder(blobcheck.scratch / "plain", files)
     reports = [
+        blobcheck.report("plain"),
         blobcheck.report(wreck),
         blobcheck.report(store),
         blobcheck.report(store, "--quick", "--model", model.name),

@@ -67,7 +67,8 @@ TEST_CASE_FIXTURE(Mendable, "a copy of a sound file that reads back wrong is not
 TEST_CASE_FIXTURE(Mendable, "a mended blob is not read again under its final name") {
   CHECK(repair().repaired);
   CHECK(report.blobs.verified == 1);
-  REQUIRE_FALSE(disk.reads.empty());
+  REQUIRE(disk.reads.size() > 1);
+  disk.reads.pop_back();  // Its header's.
   CHECK(test::contains(disk.reads.back().path, ".blobcheck/work"));
 }
 

@@ -16,8 +16,9 @@ TEST_CASE("a store, the folders above it and a link to it all mean that one stor
   home.make_folder(".ollama/models/blobs");
   home.make_folder(".ollama/models/manifests");
   home.link("alias", ".ollama/models");
-  const auto found = find_stores({.paths = {home.path(), home.path(".ollama"),
-                                            home.path(".ollama/models/"), home.path("alias")}});
+  auto found = find_stores({.paths = {home.path(), home.path(".ollama"),
+                                      home.path(".ollama/models/"), home.path("alias")}});
+  std::erase_if(found, [](const Store& store) { return store.is_optional; });
   REQUIRE(found.size() == 1);
   CHECK(found[0].read({}).root == home.path(".ollama/models"));
   CHECK(found[0].read({}).kind == "ollama");

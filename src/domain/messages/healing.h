@@ -81,6 +81,12 @@ struct KeptFromSweep {
   bool operator==(const KeptFromSweep&) const = default;
 };
 
+struct NotKeptFromSweep {
+  std::string path;
+  Message cause;
+  bool operator==(const NotKeptFromSweep&) const = default;
+};
+
 struct DamageRecurs {
   std::string path;
   std::uint64_t times;
@@ -119,9 +125,10 @@ struct NoRoomForProtection {
   bool operator==(const NoRoomForProtection&) const = default;
 };
 
-using Topic = std::variant<Plain, Rebuilt, BeyondParity, InPlace, NoRoomForPatch, HalfPatched,
-                           ManifestBack, CopyDoesNotFit, KeptFromSweep, DamageRecurs, Protected,
-                           NotProtected, ProtectionInStore, NoRoomForProtection>;
+using Topic =
+    std::variant<Plain, Rebuilt, BeyondParity, InPlace, NoRoomForPatch, HalfPatched, ManifestBack,
+                 CopyDoesNotFit, KeptFromSweep, NotKeptFromSweep, DamageRecurs, Protected,
+                 NotProtected, ProtectionInStore, NoRoomForProtection>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_healing

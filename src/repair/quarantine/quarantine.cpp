@@ -240,11 +240,12 @@ void Quarantine::restore(const QuarantinedFile& item) const {
     throw Refusal(about_repair::PlaceTaken{place});
   }
   refuse_if_given_up(stop_);
-  if (item.file) {
-    mark_as_restored(store_, item.record_parent, item.digest, *item.file);
-  }
   files->move(file_name_of(item), home, name);
   try {
+    // On a pool, a file's number may go with its name.
+    if (const auto file = home.info(name)) {
+      mark_as_restored(store_, item.record_parent, item.digest, *file);
+    }
     home.sync();
     files->sync();
     forget(item);

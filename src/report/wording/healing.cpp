@@ -67,9 +67,9 @@ std::string words(const Rebuilt& fact) {
 }
 
 std::string words(const BeyondParity& fact) {
-  return fmt::format("{} of it is wrong, and its parity heals one hole of {}, or less that is scattered; {}",
-                     format_size(fact.wrong_bytes), format_size(fact.longest_hole),
-                     words_for(fact.other_sources));
+  return fmt::format(
+      "{} of it is wrong, and its parity heals one hole of {}, or less that is scattered; {}",
+      format_size(fact.wrong_bytes), format_size(fact.longest_hole), words_for(fact.other_sources));
 }
 
 std::string words(const InPlace& fact) {
@@ -109,6 +109,11 @@ std::string words(const KeptFromSweep& fact) {
       "So each {} a second name in quarantine, which takes no room while both are there.",
       counted(fact.count, "blob"), fact.count > 1 ? ", such as" : ":", fact.first,
       fact.is_planned ? "would get" : "has");
+}
+
+std::string words(const NotKeptFromSweep& fact) {
+  return fmt::format("a copy could leave blobs unnamed, and {} does not tell which: {}", fact.path,
+                     words_for(fact.cause));
 }
 
 std::string words(const DamageRecurs& fact) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "domain/messages/stores.h"
+#include "stores/generic/generic.h"
 #include "stores/model_files.h"
 #include "stores/sets/sets.h"
 
@@ -162,6 +163,10 @@ class PlainFileReader {
     }
     for (const StorePath& link : contents_.dead_links) {
       using about_stores::PassedOver;
+      if (listed_.files.contains(link) ||
+          generic::digest_in_name(link.parent().name(), link.name())) {
+        continue;
+      }
       builder_.note(FindingKind::not_checked, link,
                     PassedOver{PassedOver::What::link,
                                builder_.path_to(link),

@@ -1,5 +1,6 @@
 """A real Ollama server on loopback, and the least of a registry that it will pull from."""
 
+import contextlib
 import json
 import re
 import socket
@@ -35,9 +36,11 @@ class OllamaServer:
         self._process = subprocess.Popen([self.program, "serve"], env=self.env)
         give_up = time.monotonic() + PATIENCE
         while self._process.poll() is None and time.monotonic() < give_up:
-            with socket.socket() as probe:
-                if probe.connect_ex(self.address) == 0:
-                    return self
+            # It listens before its sweep, and answers only after.
+            with contextlib.suppress(OSError):
+                url = f"http://{self.env['OLLAMA_HOST']}/"
+                build_opener(ProxyHandler({})).open(url, timeout=PATIENCE).close()
+                return self
             time.sleep(0.02)
         self.__exit__()
         raise AssertionError("Ollama did not start")

@@ -8,6 +8,8 @@ from support.files import KIB, digest_of, random_bytes
 
 # A loopback host where nothing listens, so that no name in a test means the public registry.
 HOST = "127.0.0.1:1"
+# Ollama takes bytes 4 to 7 of any weights for a GGUF version, and may crash unless it refuses that.
+NO_GGUF = b"data\x01\0\0\0"
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,11 @@ class Store:
 
     def add_model(self, name="tiny", *, tag="latest", host=HOST, size=64 * KIB, weights=None):
         """Adds HOST/test/NAME:TAG, with three blobs that no other name shares."""
+        if weights is None:
+            weights = (NO_GGUF + random_bytes(size, name))[:size]
         parts = {
             "config": self.add_blob(json.dumps({"model_family": name}).encode()),
-            "model": self.add_blob(random_bytes(size, name) if weights is None else weights),
+            "model": self.add_blob(weights),
             "template": self.add_blob(f"{name}: {{{{ .Prompt }}}}".encode()),
         }
         config, *layers = (

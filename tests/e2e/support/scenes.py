@@ -8,6 +8,7 @@ import io
 import json
 import shutil
 import tempfile
+from urllib.parse import unquote
 
 from support.files import KIB, MIB, invert_byte, random_bytes, write_at
 from support.ollama_store import Blob, Store
@@ -67,7 +68,8 @@ class Scene:
         assert self.in_place == self.damaged or self.held
         for path in self.held:
             assert path.read_bytes() == self.damaged
-            assert json.loads(path.with_suffix(".json").read_text())["path"] == self.blob.name
+            record = json.loads(path.with_suffix(".json").read_text())
+            assert unquote(record["path"]) == self.blob.name
 
     def allowed_in_place(self):
         return (self.damaged, None)

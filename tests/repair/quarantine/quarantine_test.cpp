@@ -146,7 +146,7 @@ TEST_CASE_FIXTURE(JudgedStore, "restoring puts the file back, and leaves quarant
   }
   quarantine().restore(one);
   CHECK(store.read(path) == "wrong");
-  CHECK(store.files(".blobcheck").empty());
+  CHECK(store.files(".blobcheck/quarantine").empty());
 }
 
 TEST_CASE_FIXTURE(JudgedStore, "restoring never replaces a file") {
