@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench import Bench, openssl
 from data import GIB, KIB, MIB, add_model, cache, settle
-from race import Runner, race
+from race import Command, Runner, race
 
 SECTOR = 4 * KIB
 
@@ -33,10 +33,27 @@ def protect(bench: Bench) -> None:
 
     title = "2% of parity for 1 GiB, cached, verified once before"
     name = "blobcheck protect"
-    race(title, [openssl(blob), bench.blobcheck("protect", bench.store, name=name)], prepare, bench.rounds)
+    race(
+        title,
+        [openssl(blob), bench.blobcheck("protect", bench.store, name=name)],
+        prepare,
+        bench.rounds,
+    )
     if not bench.brief:
-        par2 = ["par2", "create", "-qq", "-r2", "-B", bench.folder, bench.folder / "m.par2", blob]
-        runners = [Runner("par2 create -r2", par2), bench.blobcheck("protect", bench.store, name=name)]
+        par2: Command = [
+            "par2",
+            "create",
+            "-qq",
+            "-r2",
+            "-B",
+            bench.folder,
+            bench.folder / "m.par2",
+            blob,
+        ]
+        runners = [
+            Runner("par2 create -r2", par2),
+            bench.blobcheck("protect", bench.store, name=name),
+        ]
         race(title, runners, prepare, min(bench.rounds, 2))
 
 

@@ -227,7 +227,8 @@ std::optional<engine::Outcome> BlobMender::put_bytes_back(const WantedBlob& want
 bool BlobMender::prefers_patch(const WantedBlob& wanted) const {
   return options_.in_place ||
          (options_.in_place_if_short_of_room &&
-          lack_of_room_for_copy(store(), wanted.blob, wanted.size().value_or(wanted.judged.info.size())));
+          lack_of_room_for_copy(store(), wanted.blob,
+                                wanted.size().value_or(wanted.judged.info.size())));
 }
 
 void BlobMender::plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const {

@@ -31,8 +31,9 @@ std::string amount_of(const std::vector<QuarantineEntry>& entries, const char* i
 std::string entry_text(const QuarantineEntry& entry) {
   const std::string head =
       safe_line(entry.digest.text()) +
-      safe_line(fmt::format("  {} {}, {}, now {}", entry.record && entry.record->overwritten ? "saved" : "moved", format_time(entry.moved_at),
-                            format_size(entry.size), entry.path));
+      safe_line(fmt::format("  {} {}, {}, now {}",
+                            entry.record && entry.record->overwritten ? "saved" : "moved",
+                            format_time(entry.moved_at), format_size(entry.size), entry.path));
   if (!entry.record) {
     return head + safe_line("  " + words_for(entry.record_problem));
   }

@@ -206,7 +206,10 @@ class TextWriter {
         line(inner + printable(words_for(finding->actions)));
       }
       if (finding->quarantined_to) {
-        line(inner + (was_patched(*finding) ? "the overwritten bytes are in " : "the damaged file is now ") + printable(finding->quarantined_to->text()));
+        line(
+            inner +
+            (was_patched(*finding) ? "the overwritten bytes are in " : "the damaged file is now ") +
+            printable(finding->quarantined_to->text()));
       }
     }
   }

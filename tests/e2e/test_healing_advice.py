@@ -93,7 +93,11 @@ def test_a_cached_header_goes_to_quarantine_with_its_blob(blobcheck, store):
     blobcheck.run("protect", store)
     cached = store.path / f"metadata/{weights.path.name}.json"
     cached.parent.mkdir()
-    for command in (["repair", "--offline"], ["repair", "--offline", "--in-place"], ["--quarantine"]):
+    for command in (
+        ["repair", "--offline"],
+        ["repair", "--offline", "--in-place"],
+        ["--quarantine"],
+    ):
         cached.write_text("{}")
         invert_byte(weights.path)
         blobcheck.run(*command, store)

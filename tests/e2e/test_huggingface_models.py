@@ -184,7 +184,12 @@ def two_revisions(scratch):
 def ways_to_name(cache, ref, snapshot):
     for name in (f"{REPO}@{ref}", f"model/{REPO}@{snapshot.name}", f"{REPO}@{snapshot.name[:7]}"):
         yield [cache, "--model", name]
-    yield from ([cache, "--model", snapshot], [snapshot], [snapshot / SHARDS[1]], [snapshot / INDEX])
+    yield from (
+        [cache, "--model", snapshot],
+        [snapshot],
+        [snapshot / SHARDS[1]],
+        [snapshot / INDEX],
+    )
 
 
 def test_a_sound_revision_passes_whatever_is_wrong_with_another(blobcheck, two_revisions):

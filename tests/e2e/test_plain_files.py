@@ -248,7 +248,10 @@ def test_the_list_of_another_download_beside_a_store_is_only_named(blobcheck, fo
 
 def test_a_publishers_list_beside_a_store_may_name_absent_files(blobcheck, folder):
     Store(folder / "models").add_model()
-    lists = {"SHA256SUMS": list_of({"q8.gguf": gguf(), "q4.gguf": b""}), "a.iso.sha256": hex_of(b"")}
+    lists = {
+        "SHA256SUMS": list_of({"q8.gguf": gguf(), "q4.gguf": b""}),
+        "a.iso.sha256": hex_of(b""),
+    }
     make_folder(folder / "Downloads", lists | {"q8.gguf": gguf()})
     assert blobcheck.report(folder).verdict == "clean"
     zero(folder / "Downloads/q8.gguf")

@@ -197,7 +197,9 @@ def test_with_no_room_it_says_so_first_and_keeps_the_copies(blobcheck, scratch, 
     filler = fill_disk(store.path.parent)
     os.truncate(filler, filler.stat().st_size - 60 * KIB)
     done = blobcheck.run("protect", store)
-    assert done.returncode == 3 and "lower --parity" in " ".join((done.stdout + done.stderr).split())
+    assert done.returncode == 3 and "lower --parity" in " ".join(
+        (done.stdout + done.stderr).split()
+    )
     assert sorted(path.suffix for path in protection_of(store)) == [".copy", ".copy", ".manifest"]
 
 

@@ -183,7 +183,8 @@ TEST_CASE("bytes past a GGUF's padding make it oversized, but not unloadable") {
   }
 }
 
-TEST_CASE("a second GGUF just after the first makes it oversized, with or without padding between") {
+TEST_CASE(
+    "a second GGUF just after the first makes it oversized, with or without padding between") {
   for (const bool pads_end : {false, true}) {
     const MadeGguf model{.tensors = {{"w", 24, {5}, 5}}, .pads_end = pads_end};
     CHECK(as_gguf(model.bytes() + MadeGguf().bytes()).shape == Shape::oversized);

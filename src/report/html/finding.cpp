@@ -128,7 +128,9 @@ std::string finding_card(const Finding& finding) {
                      element("p", "path", finding.path == "." ? "" : finding.path),
                      element("p", "", words_for(finding.actions)),
                      labelled_path("Its bytes are at", finding.found_at),
-                     labelled_path(was_patched(finding) ? "The overwritten bytes are in" : "The damaged file is now", finding.quarantined_to));
+                     labelled_path(was_patched(finding) ? "The overwritten bytes are in"
+                                                        : "The damaged file is now",
+                                   finding.quarantined_to));
 }
 
 }  // namespace blobcheck::report::html

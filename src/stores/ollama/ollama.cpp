@@ -55,7 +55,8 @@ void describe_owner(Inventory& inventory) {
       "unasked, which replaces it if its tag has moved upstream."};
   inventory.misnamed_warning = Verbatim{", which Ollama will delete when it next starts"};
   inventory.bad_manifest_help = Verbatim{
-      "A manifest that cannot be read comes back from what `blobcheck protect` kept, or from a store "
+      "A manifest that cannot be read comes back from what `blobcheck protect` kept, or from a "
+      "store "
       "that you name with `blobcheck repair --from`. Else have Ollama write it again as below. Do "
       "not remove it: Ollama would then delete the model's "
       "sound blobs."};

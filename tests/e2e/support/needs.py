@@ -15,7 +15,11 @@ def tool(name):
     """Finds a program: in $NAME, where scripts/test put it in $BLOBCHECK_TOOLS, or on PATH."""
     variable = name.upper().replace("-", "_")
     tools = os.environ.get("BLOBCHECK_TOOLS")
-    folders = [Path(tools, "bin"), Path(tools, "llama/bin"), *Path(tools).glob("debian/*/usr/bin")] if tools else []
+    folders = (
+        [Path(tools, "bin"), Path(tools, "llama/bin"), *Path(tools).glob("debian/*/usr/bin")]
+        if tools
+        else []
+    )
     found = (
         os.environ.get(variable)
         or shutil.which(name, path=os.pathsep.join(map(str, folders)))

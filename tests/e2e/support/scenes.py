@@ -172,7 +172,10 @@ class RepairInPlace(RepairFromBackup):
                     undone[offset : offset + length] = old
         assert undone == self.damaged
         for at in range(0, len(now), 512):
-            assert now[at : at + 512] in (self.damaged[at : at + 512], self.blob.data[at : at + 512])
+            assert now[at : at + 512] in (
+                self.damaged[at : at + 512],
+                self.blob.data[at : at + 512],
+            )
 
 
 class ReviveManifest(Scene):
