@@ -219,7 +219,7 @@ class Protector {
 
   [[nodiscard]] static std::string content_of_copy(const KeptFile& one,
                                                    const platform::File& original) {
-    const std::string bytes = original.read_all(kMaxManifestBytes).value_or("");
+    std::string bytes = original.read_all(kMaxManifestBytes).value_or("");
     require_unchanged(one, original);
     if (one.kind == KeptFile::Kind::manifest_copy) {
       return encode_manifest_copy(one.original, bytes);
