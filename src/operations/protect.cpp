@@ -10,6 +10,7 @@ namespace blobcheck::operations {
 Report protect(const Runtime& runtime, const ProtectRequest& request, const Call& call) {
   repair::Invocation invocation = invocation_of(request.check);
   invocation.repair_options = request.repeated_options;
+  invocation.has_protection_elsewhere = request.options.to.has_value();
   const auto advise = [invocation](StoreReport& report, const stores::Store& store,
                                    const Inventory& known) {
     repair::advise(report, store, known, invocation);

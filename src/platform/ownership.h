@@ -17,6 +17,9 @@ bool is_administrator();
 void inherit_access(const File& file, const FileInfo& folder,
                     const std::optional<FileInfo>& replaced);
 
+// Takes from a copy the rights of those who cannot get at its original.
+void keep_as_private_as(const File& copy, const File& original);
+
 // False if an administrator's copy of the file in that folder would show its owner what they may
 // not read.
 bool may_copy_into(const FileInfo& folder, const FileInfo& file);

@@ -141,6 +141,7 @@ class Adviser {
                                 ? dead_manifest_behind(finding, inventory_)
                                 : std::nullopt) {
         const bool has_copy = inventory_.implied_metadata.contains(dead->path) ||
+                              invocation_.has_protection_elsewhere ||
                               has_protection(inventory_, dead->path);
         return finding.has_action(Action::Kind::planned) ||
                (has_copy && (!invocation_.has_run_repair || setback_of(finding)));

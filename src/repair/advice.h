@@ -18,6 +18,7 @@ struct Invocation {
   bool is_of_one_shard = false;
   std::vector<std::string> repair_options;
   bool has_run_repair = false;
+  bool has_protection_elsewhere = false;
   bool is_in_place = false;
   bool is_offline = false;  // With `repair_options`, it would still be.
   bool allows_plain_http = false;

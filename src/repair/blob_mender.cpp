@@ -53,6 +53,17 @@ std::optional<engine::Outcome> under_final_name(const WantedBlob& wanted,
   return verified;
 }
 
+// If only an old copy of a list says that it is wrong.
+bool may_be_an_edit(const Blob& blob, const Finding& finding) {
+  return blob.is_listed && finding.kind != FindingKind::zero_filled &&
+         finding.kind != FindingKind::zero_ranges;
+}
+
+Message no_room_for_patch(const WantedBlob& wanted, Message cause) {
+  return about_healing::NoRoomForPatch{std::move(cause), wanted.path(), wanted.store.root,
+                                       wanted.store.is_swept || wanted.blob.is_listed};
+}
+
 void require_right(Draft& draft) {
   if (!draft.is_right()) {
     throw Refusal(about_repair::Plain::copy_reads_back_wrong);
@@ -79,6 +90,10 @@ bool BlobMender::try_all(StoreReport& report, Pass pass) {
   bool has_changed = false;
   for (const auto& [finding, index] : damaged_blobs_in(report, store())) {
     const bool is_in_pass = store().blobs[index].is_manifest == (pass == Pass::manifests);
+    if (for_missing_ == Sources::Reach::this_machine &&
+        may_be_an_edit(store().blobs[index], *finding)) {
+      continue;
+    }
     if (calls_for_repair(*finding) && is_in_pass && !actions_.contains(finding->path)) {
       has_changed |= try_one(*finding, index);
     }
@@ -236,9 +251,11 @@ void BlobMender::plan(const WantedBlob& wanted, Offer& offer, Finding& finding) 
   const Message how = offer.describe();
   finding.actions = {{Action::Kind::planned, is_in_place ? about_healing::InPlace{how} : how}};
   const std::uint64_t size = wanted.size().value_or(wanted.judged.info.size());
+  constexpr std::uint64_t kSmallestPatch = 3 * platform::kPageBytes;  // Journal, old bytes, record.
   if (const auto lack =
-          is_in_place ? std::nullopt : lack_of_room_for_copy(store(), wanted.blob, size)) {
-    finding.actions.push_back({Action::Kind::remark, *lack});
+          lack_of_room_for_copy(store(), wanted.blob, is_in_place ? kSmallestPatch : size)) {
+    finding.actions.push_back(
+        {Action::Kind::remark, is_in_place ? no_room_for_patch(wanted, *lack) : *lack});
   }
 }
 
@@ -253,7 +270,7 @@ bool BlobMender::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding&
     apply_overlay(wanted, *overlay, finding, checker_.context(), wording_);
   } catch (const Failure& failure) {
     if (is_lack_of_room(failure)) {
-      throw Refusal(about_healing::NoRoomForPatch{failure.message(), wanted.path(), store().root});
+      throw Refusal(no_room_for_patch(wanted, failure.message()));
     }
     throw;
   }

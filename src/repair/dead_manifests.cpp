@@ -44,11 +44,20 @@ class Reviver {
       }
     }
     remember(report);
-    for (Revival& revival : wanted) {
-      if (mender_.attempt(revival.finding.path, [&] { return choose_copy(revival); })) {
-        accepted_.push_back(revival);
+    std::vector<Revival> without_choice;
+    for (const Revival& revival : wanted) {
+      std::vector<ManifestCopy> copies;
+      mender_.attempt(revival.finding.path, [&] {
+        copies = copies_of(revival.dead.path);
+        return true;
+      });
+      if (copies.size() == 1) {
+        without_choice.emplace_back(revival).copy = copies.front();
+      } else if (!copies.empty()) {
+        try_in_turn(revival, copies);
       }
     }
+    try_together(without_choice);
     if (!has_substituted_) {
       return;
     }
@@ -137,45 +146,85 @@ class Reviver {
     return substitutes;
   }
 
-  bool choose_copy(Revival& revival) {
-    const StorePath& place = revival.dead.path;
-    Message refusal;
-    for (ManifestCopy& copy : copies_of(place)) {
-      mender_.prepare(place.parent(), store().frozen_because);
-      stores::Substitutes substitutes = accepted_substitutes();
-      substitutes.emplace(place, copy.bytes);
-      has_substituted_ = true;
-      checker_.read_with(std::move(substitutes));
-      if (!checker_.refresh()) {
-        throw Stopped();
-      }
+  // Accepts them if, with their copies in place, all that they bring is sound. Else gives the path
+  // of something that is not.
+  std::optional<std::string> try_copies(const std::vector<Revival>& revivals, bool may_mend) {
+    stores::Substitutes substitutes = accepted_substitutes();
+    std::set<std::string_view> places;
+    for (const Revival& revival : revivals) {
+      mender_.prepare(revival.dead.path.parent(), store().frozen_because);
+      substitutes.emplace(revival.dead.path, revival.copy.bytes);
+      places.insert(revival.dead.path.text());
+    }
+    has_substituted_ = true;
+    checker_.read_with(std::move(substitutes));
+    if (!checker_.refresh()) {
+      throw Stopped();
+    }
+    StoreReport trial = checker_.check();
+    if (may_mend) {
       mender_.forget_failures_without_origin();
       // Blobs that are gone show that the copy is out of date, and are not worth a download.
-      StoreReport trial = mender_.mend_all(checker_.check(), Sources::Reach::this_machine);
+      trial = mender_.mend_all(std::move(trial), Sources::Reach::this_machine);
       mender_.add_actions(trial);
-      const auto fault = first_fault(trial, place);
-      if (!fault) {
-        remember(trial);
-        revival.copy = std::move(copy);
-        return true;
-      }
-      refusal = refusal.empty() ? about_healing::CopyDoesNotFit{copy.from, *fault} : refusal;
     }
-    if (!refusal.empty()) {
-      throw Refusal(refusal);
+    auto fault = first_fault(trial, places);
+    if (!fault) {
+      remember(trial);
+      accepted_.insert(accepted_.end(), revivals.begin(), revivals.end());
     }
-    return false;
+    return fault;
   }
 
-  // The path of something that the copy brings, and that is not sound.
-  [[nodiscard]] std::optional<std::string> first_fault(const StoreReport& trial,
-                                                       const StorePath& place) const {
+  // Each try reads the whole store, so those with no choice of copy are tried together, and split
+  // only if that fails.
+  void try_together(const std::vector<Revival>& revivals) {
+    if (revivals.size() > 1) {
+      try {
+        if (!try_copies(revivals, true)) {
+          return;
+        }
+      } catch (const Failure&) {
+        // It comes again for each one that it is about.
+      } catch (const Stopped&) {
+        // So does this.
+      }
+      const auto middle = revivals.begin() + std::ssize(revivals) / 2;
+      try_together({revivals.begin(), middle});
+      try_together({middle, revivals.end()});
+    } else if (!revivals.empty()) {
+      try_in_turn(revivals.front(), {revivals.front().copy});
+    }
+  }
+
+  // A copy whose blobs are there comes first, since another may be of another store's model.
+  void try_in_turn(Revival revival, const std::vector<ManifestCopy>& copies) {
+    mender_.attempt(revival.finding.path, [&] {
+      Message refusal;
+      for (std::size_t i = copies.size() > 1 ? 0 : 1; i < 2 * copies.size(); ++i) {
+        const bool may_mend = i >= copies.size();
+        revival.copy = copies[i % copies.size()];
+        const auto fault = try_copies({revival}, may_mend);
+        if (!fault) {
+          return true;
+        }
+        if (may_mend && refusal.empty()) {
+          refusal = about_healing::CopyDoesNotFit{revival.copy.from, *fault};
+        }
+      }
+      throw Refusal(refusal);
+    });
+  }
+
+  // The path of something that the copies bring, and that is not sound.
+  [[nodiscard]] std::optional<std::string> first_fault(
+      const StoreReport& trial, const std::set<std::string_view>& places) const {
     std::set<std::string_view> planned;
     for (const Finding& finding : trial.findings) {
       if (finding.has_action(Action::Kind::planned)) {
         planned.insert(finding.path);
       } else if (finding.severity() != Severity::notice &&
-                 (finding.path == place.text() ||
+                 (places.contains(finding.path) ||
                   !known_faults_.contains({finding.path, finding.kind}))) {
         return finding.path;
       }
@@ -184,12 +233,19 @@ class Reviver {
       const Blob& blob = store().blobs[i];
       const auto before = uses_.find(blob.path);
       const bool is_named = blob.uses.size() > (before == uses_.end() ? 0 : before->second);
-      const auto& outcome = checker_.outcomes()[i];
-      if (is_named && !(outcome && outcome->is_sound()) && !planned.contains(blob.path.text())) {
+      if (is_named && !planned.contains(blob.path.text()) && !is_sound(i)) {
         return blob.path.text();
       }
     }
     return std::nullopt;
+  }
+
+  // A blob of another shard has not been read yet.
+  [[nodiscard]] bool is_sound(std::size_t index) const {
+    const Blob& blob = store().blobs[index];
+    const auto& outcome = checker_.outcomes()[index];
+    return outcome ? outcome->is_sound()
+                   : checker_.engine().inspect({{blob.path, blob.digest}}).front().is_sound();
   }
 
   // With every manifest readable again, the owner deletes what none of them names.

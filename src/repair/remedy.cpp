@@ -53,7 +53,8 @@ Remedy remedy_for(const DamagedBlob& damaged, const Inventory& store, const Invo
     return Remedy::refetch;
   }
   if (!setback && !has_origin && !finding.found_at && !finding.has_action(Action::Kind::planned) &&
-      finding.kind != FindingKind::oversized && !has_protection(store, blob)) {
+      finding.kind != FindingKind::oversized && !invocation.has_protection_elsewhere &&
+      !has_protection(store, blob)) {
     return Remedy::refetch;
   }
   const Remedy remedy = remedy_after(setback.value_or(Setback::none), has_origin, next);

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support.files import contents_of, digest_of, invert_byte, unpack_store, zero
+from support.model_files import make_folder
 from support.ollama_store import Store
 
 
@@ -82,6 +83,64 @@ def test_newer_blobs_outlive_the_sweep_of_a_real_ollama(blobcheck, ollama):
     assert digest_of(newer.weights.data) in contents_of(store.path).values()
     assert blobcheck.run("quarantine", "restore", store, newer.weights.digest).returncode == 0
     assert newer.weights.path.read_bytes() == newer.weights.data
+
+
+def test_of_many_those_that_fit_come_back(blobcheck, store):
+    models = [store.add_model(f"m{i}", size=100) for i in range(9)]
+    blobcheck.run("protect", store)
+    for model in models:
+        zero(model.manifest)
+    next(store.path.glob(f".blobcheck/protection/{models[4].weights.path.name}.copy")).unlink()
+    models[4].weights.path.unlink()
+    statuses = heal(blobcheck, store).models
+    assert [name for name, status in statuses.items() if status != "ok"] == [models[4].name]
+
+
+@pytest.mark.parametrize("moved", [0, 1])
+def test_a_moved_store_gets_its_own_model_from_a_shared_folder(blobcheck, scratch, moved):
+    stores = [Store(scratch / name) for name in "ab"]
+    models = [store.add_model(size=100 + i) for i, store in enumerate(stores)]
+    for store in stores:
+        blobcheck.run("protect", store, "--to", scratch / "kept")
+    whole = contents_of(stores[moved].path)
+    zero(models[moved].manifest)
+    path = stores[moved].path.rename(scratch / "moved")
+    assert heal(blobcheck, path, "--from", scratch / "kept").verdict == "clean"
+    assert whole.items() <= contents_of(path).items()
+
+
+def test_shards_renew_a_copy_and_bring_it_back(blobcheck, store):
+    for size in (100, 200):
+        model = store.add_model(size=size)
+        for shard in ("0/2", "1/2"):
+            blobcheck.run("protect", store, "--shard", shard)
+    newer = model.manifest.read_bytes()
+    zero(model.manifest)
+    for shard in ("0/2", "1/2"):
+        blobcheck.run("repair", store, "--offline", "--shard", shard)
+    assert model.manifest.read_bytes() == newer
+
+
+def test_protect_advises_a_repair_from_where_it_keeps_things(blobcheck, scratch, store):
+    model = store.add_model()
+    blobcheck.run("protect", store, "--to", scratch / "kept")
+    zero(model.manifest)
+    (command,) = blobcheck.report("protect", store, "--to", scratch / "kept").commands
+    assert blobcheck.report(*command[1:], "--offline").verdict == "clean"
+
+
+def test_an_old_list_undoes_no_edit_and_no_removal(blobcheck, scratch):
+    folder = scratch / "plain"
+    make_folder(folder, {"config.json": b"first", "old.txt": b"old"})
+    for command in ("seal", "protect"):
+        blobcheck.run(command, folder)
+    (folder / "config.json").write_text("edited")
+    (folder / "old.txt").unlink()
+    blobcheck.run("seal", folder, "--update")
+    zero(folder / "SHA256SUMS")
+    before = contents_of(folder)
+    assert "would not be sound" in heal(blobcheck, folder).finding("manifest-invalid")["action"]
+    assert contents_of(folder) == before
 
 
 def test_an_empty_link_of_a_registry_is_written_anew(blobcheck, scratch):

@@ -112,6 +112,17 @@ def test_from_disk_catches_and_mends_decay_that_the_page_cache_hides(blobcheck, 
     tally("decays caught under the page cache")
 
 
+def test_no_parity_is_made_of_decay_that_a_stamp_hides(blobcheck, disk):
+    store = Store(disk.path / "models")
+    weights = store.add_model(size=2 * MIB).weights
+    time.sleep(2.1)  # A younger file earns no stamp.
+    blobcheck.run("protect", store)
+    disk.decay(weights.data[MIB : MIB + 4 * KIB])
+    disk.cut_power()
+    assert blobcheck.run("protect", store, "--quick", "--parity", "50").returncode == 3
+    assert blobcheck.report("repair", store, "--offline").verdict == "clean"
+
+
 def test_only_with_reflinks_is_a_blob_patched_on_a_disk_with_no_room_for_a_copy(
     blobcheck, disk, registry
 ):

@@ -137,6 +137,8 @@ def test_what_is_current_is_not_written_again_unless_more_is_asked(blobcheck, st
     assert "was current" in " ".join(blobcheck.run("protect", store).stdout.split())
     assert inodes() == before
     blobcheck.run("protect", store, "--parity", "10")
+    invert_byte(parity_of(store), 100 * KIB)
+    blobcheck.run("protect", store)
     assert parity_of(store).stat().st_size >= len(model.weights.data) / 10
 
 
@@ -189,6 +191,26 @@ def test_stores_share_a_folder_and_drop_only_their_own(blobcheck, scratch, store
     zero(kept.config.path)
     zero(kept.manifest)
     assert heal(blobcheck, other, "--from", elsewhere).verdict == "clean"
+
+
+def test_a_store_whose_disk_is_not_mounted_keeps_its_protection(blobcheck, scratch, store):
+    store.add_model()
+    blobcheck.run("protect", store, "--to", scratch / "kept")
+    before = contents_of(scratch / "kept")
+    store.path.rename(scratch / "unmounted")
+    assert (
+        "not mounted"
+        in blobcheck.run("protect", Store(store.path), "--to", scratch / "kept").stdout
+    )
+    assert contents_of(scratch / "kept") == before
+
+
+@pytest.mark.parametrize(("of_store", "of_copies"), [(0o700, 0o600), (0o755, 0o644)])
+def test_copies_are_as_private_as_their_store(blobcheck, scratch, store, of_store, of_copies):
+    store.add_model()
+    store.path.chmod(of_store)
+    blobcheck.run("protect", store, "--to", scratch / "kept")
+    assert {path.stat().st_mode & 0o777 for path in scratch.glob("kept/*/*")} == {of_copies}
 
 
 def test_with_no_room_it_says_so_first_and_keeps_the_copies(blobcheck, scratch, mount):

@@ -115,6 +115,7 @@ def test_where_not_even_the_patch_fits_the_way_that_is_named_works(blobcheck, sc
     HURTS["noise"](weights.path)
     damaged = weights.path.read_bytes()
     filler = fill_disk(scratch / "disk")
+    assert "not even" in blobcheck.report(*repair, "--in-place", "--dry-run").findings[0]["action"]
     os.truncate(filler, filler.stat().st_size - 16 * KIB)
     report = blobcheck.report(*repair, "--in-place")
     assert f"move {shlex.quote(str(weights.path))} to" in report.findings[0]["action"]

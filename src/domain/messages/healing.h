@@ -23,6 +23,8 @@ enum class Plain : std::uint8_t {
   was_restored,
   nothing_was_dropped,
   nothing_to_protect,
+  empty_store_drops_nothing,
+  wrong_though_unchanged,
   // Advice.
   repair_when_mended,
   repair_again,
@@ -54,6 +56,7 @@ struct NoRoomForPatch {
   Message cause;
   Path file;
   Path store;
+  bool is_missed_if_absent;
   bool operator==(const NoRoomForPatch&) const = default;
 };
 

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "platform/paths.h"
 #include "platform/posix/accounts.h"
 #include "platform/posix/permission_bits.h"
 #include "platform/posix/sharing.h"
@@ -28,6 +29,24 @@ void inherit_access(const File& file, const FileInfo& folder,
     mode |= S_IRGRP | (has_group ? mode_of(folder) & S_IROTH : S_IROTH);
   }
   try_set_mode(file, mode);
+}
+
+void keep_as_private_as(const File& copy, const File& original) {
+  const std::uint32_t group = owner_of(copy.info()).group;
+  bool is_for_all = true;
+  bool is_for_group = true;
+  const auto pass = [&](const FileInfo& info, std::uint32_t of_group, std::uint32_t of_others) {
+    const std::uint32_t mode = mode_of(info);
+    is_for_all &= (mode & of_others) != 0;
+    is_for_group &= (mode & (owner_of(info).group == group ? of_group : of_others)) != 0;
+  };
+  pass(original.info(), S_IRGRP, S_IROTH);
+  for (Path place = resolved_path(original.path()); place.has_relative_path();) {
+    place = place.parent_path();
+    pass(info_if_known(place).value_or(FileInfo()), S_IXGRP, S_IXOTH);
+  }
+  try_set_mode(copy, mode_of(copy.info()) &
+                         (0600U | (is_for_group ? 0060U : 0U) | (is_for_all ? 0004U : 0U)));
 }
 
 bool may_copy_into(const FileInfo& folder, const FileInfo& file) {

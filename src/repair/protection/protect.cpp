@@ -30,6 +30,7 @@ struct KeptFile {
   StorePath parent;
   std::string name;
   Digest digest;
+  bool is_verified = false;  // In this run, and not by a stamp.
   bool may_replace = true;
   bool is_kept = false;
   bool is_other_than_original = false;  // Then it may name blobs that nothing else does.
@@ -79,7 +80,10 @@ class Protector {
   [[nodiscard]] std::set<std::string_view> doubted_manifests() const {
     std::set<std::string_view> paths;
     for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
-      if (const auto& outcome = checker_.outcomes()[i]; !outcome || !outcome->is_sound()) {
+      const auto& outcome = checker_.outcomes()[i];
+      // Of another shard's blob, it is enough that the manifest names one that is there.
+      if (outcome ? !outcome->is_sound()
+                  : !platform::info_if_known(store_.path_to(store_.blobs[i].path))) {
         for (const Use& use : store_.blobs[i].uses) {
           paths.insert(store_.referrers[use.referrer].path.text());
         }
@@ -156,11 +160,13 @@ class Protector {
                .second) {
         continue;
       }
-      KeptFile& one = files_.emplace_back(KeptFile{.original = blob.path,
-                                                   .identity = outcome->info.identity,
-                                                   .parent = blob.quarantine_parent,
-                                                   .name = name_of_copy(blob.digest),
-                                                   .digest = blob.digest});
+      KeptFile& one = files_.emplace_back(
+          KeptFile{.original = blob.path,
+                   .identity = outcome->info.identity,
+                   .parent = blob.quarantine_parent,
+                   .name = name_of_copy(blob.digest),
+                   .digest = blob.digest,
+                   .is_verified = outcome->status == engine::Outcome::Status::verified});
       if (one.identity.size > (blob.is_manifest ? kMaxManifestBytes : kLargestCopy)) {
         one.kind = KeptFile::Kind::parity;
         one.name = name_of_parity(blob.digest);
@@ -240,10 +246,11 @@ class Protector {
       platform::File kept = platform::open_guarded(folder->path_to(one.name));
       if (one.plan) {
         const auto file = open_parity(std::move(kept), one.digest);
-        one.is_kept = file && file->plan().blob_size == one.identity.size &&
-                      file->plan().parity_bytes() >= one.plan->parity_bytes() &&
-                      file->is_intact(parity_threads(context()));
-        one.plan = one.is_kept ? file->plan() : one.plan;
+        if (file && file->plan().blob_size == one.identity.size &&
+            file->plan().parity_bytes() >= one.plan->parity_bytes()) {
+          one.plan = file->plan();
+          one.is_kept = file->is_intact(parity_threads(context()));
+        }
         return;
       }
       const std::string bytes = kept.read_all(2 * kMaxManifestBytes).value_or("");
@@ -266,7 +273,7 @@ class Protector {
       throw platform::Error(about_files::Operation::read, original.path(),
                             platform::usual_error(ErrorKind::denied));
     }
-    folders_.publish(one.parent, one.name, original.info(), fill);
+    folders_.publish(one.parent, one.name, original, fill);
     one.is_kept = one.is_written = true;
   }
 
@@ -279,6 +286,9 @@ class Protector {
 
   void write_parity(KeptFile& one) {
     const platform::File original = open_original(one);
+    if (!one.is_verified && !checker_.engine().probe(original.path(), one.digest).is_sound()) {
+      throw Refusal(about_healing::Plain::wrong_though_unchanged);
+    }
     const auto mode =
         context().settings.from_disk ? platform::ReadMode::direct : platform::ReadMode::cached;
     const parity::Read read =
@@ -333,6 +343,10 @@ class Protector {
         std::ranges::any_of(files_, &KeptFile::is_other_than_original) ||
         std::ranges::any_of(store_.blobs, &Blob::is_unread_manifest)) {
       report_.notes.emplace_back(about_healing::Plain::nothing_was_dropped);
+      return 0;
+    }
+    if (options_.to && store_.blobs.empty()) {
+      report_.notes.emplace_back(about_healing::Plain::empty_store_drops_nothing);
       return 0;
     }
     // Where no manifest names the blobs, only the quarantine tells that one is still wanted.

@@ -72,7 +72,7 @@ const platform::Folder& ProtectionFolders::make(const StorePath& parent) {
 }
 
 void ProtectionFolders::publish(const StorePath& parent, const std::string& name,
-                                const platform::FileInfo& original,
+                                const platform::File& original,
                                 const std::function<void(const platform::File&)>& fill) {
   const platform::Folder& folder = make(parent);
   const std::string draft = name.substr(0, name.find('.')) + kProtectionDraftSuffix;
@@ -81,7 +81,8 @@ void ProtectionFolders::publish(const StorePath& parent, const std::string& name
   try {
     const platform::File file = folder.create(draft, platform::Privacy::owner_only);
     fill(file);
-    platform::inherit_access(file, folder.info(), original);
+    platform::inherit_access(file, folder.info(), original.info());
+    platform::keep_as_private_as(file, original);
     file.sync();
     refuse_if_given_up(stop_);
     folder.move_over(draft, folder, name);

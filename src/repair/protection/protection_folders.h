@@ -26,7 +26,7 @@ class ProtectionFolders {
   const platform::Folder& make(const StorePath& parent);
 
   // The file gets its name when it is whole and synced. It is as private as `original`.
-  void publish(const StorePath& parent, const std::string& name, const platform::FileInfo& original,
+  void publish(const StorePath& parent, const std::string& name, const platform::File& original,
                const std::function<void(const platform::File&)>& fill);
   // Of the files with our names, deletes those that are not needed, and gives their number.
   std::uint64_t drop_all_but(const std::function<bool(const std::string& name)>& is_needed);

@@ -93,7 +93,6 @@ class ParityOffer final : public Offer {
     copy.copy_from(copies_.first(), plan().blob_size,
                    wanted_.judged.status != engine::Outcome::Status::unreadable);
     const auto write = std::bind_front(&Draft::write_fetched, &copy);
-    copy.require_room(total_length(wrong_in_first_));
     take_from_other_copies(write);
     if (!damage_.beyond_parity.empty()) {
       network_->fetch(wanted_, damage_.beyond_parity, plan().blob_size, copy);

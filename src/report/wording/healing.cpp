@@ -41,6 +41,11 @@ std::string words(Plain fact) {
     case Plain::restore_to_patch:
       return "A blob in quarantine can be mended with no room for a copy: put it back with "
              "`blobcheck quarantine restore`, and then repair with --in-place.";
+    case Plain::empty_store_drops_nothing:
+      return "The store is empty, as if its disk were not mounted, so nothing was dropped from the "
+             "--to folder.";
+    case Plain::wrong_though_unchanged:
+      return "it looks unchanged, but did not read with its digest; check it without --quick";
     case Plain::nothing_to_protect:
       return "Nothing was protected, since no file here was found sound by its digest.";
     case Plain::move_aside_to_rescue:
@@ -79,10 +84,10 @@ std::string words(const InPlace& fact) {
 std::string words(const NoRoomForPatch& fact) {
   return fmt::format(
       "not even the patch fits: {}. Free some space, as {} may, or move {} to a folder on another "
-      "disk "
+      "disk{} "
       "and repair again with --from that folder",
       words_for(fact.cause), shell_line({"blobcheck", "quarantine", "purge", fact.store.string()}),
-      fact.file);
+      fact.file, fact.is_missed_if_absent ? "" : ", put an empty file in its place,");
 }
 
 std::string words(const HalfPatched& fact) {
