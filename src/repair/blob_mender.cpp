@@ -266,6 +266,9 @@ bool BlobMender::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding&
   }
   try {
     finding.actions = {{Action::Kind::repaired, about_healing::InPlace{offer.supply(*overlay)}}};
+    if (!overlay->is_right() && !overlay->read_fault().empty()) {
+      throw Refusal(overlay->read_fault());
+    }
     require_right(*overlay);
     apply_overlay(wanted, *overlay, finding, checker_.context(), wording_);
   } catch (const Failure& failure) {

@@ -48,7 +48,11 @@ class Reviver {
     for (const Revival& revival : wanted) {
       std::vector<ManifestCopy> copies;
       mender_.attempt(revival.finding.path, [&] {
+        unread_copy_ = {};
         copies = copies_of(revival.dead.path);
+        if (copies.empty() && !unread_copy_.empty()) {
+          throw Refusal(unread_copy_);
+        }
         return true;
       });
       if (copies.size() == 1) {
@@ -94,7 +98,8 @@ class Reviver {
   std::optional<std::string> read_copy(const Path& path, const StorePath& place) {
     SourceOpener& opener = mender_.sources().opener();
     try {
-      const auto file = platform::is_regular_file(path) ? opener.open(path) : std::nullopt;
+      const auto info = platform::info_of(path);
+      const auto file = info && info->type == FileType::regular ? opener.open(path) : std::nullopt;
       const auto folder = platform::info_of(store().path_to(place.parent()));
       // No digest vouches for it, so it could be any file.
       if (file && folder && platform::may_copy_into(*folder, file->info())) {
@@ -102,6 +107,7 @@ class Reviver {
       }
     } catch (const Failure& failure) {
       opener.note_problem(failure);
+      unread_copy_ = failure.message();
     }
     return std::nullopt;
   }
@@ -146,9 +152,9 @@ class Reviver {
     return substitutes;
   }
 
-  // Accepts them if, with their copies in place, all that they bring is sound. Else gives the path
-  // of something that is not.
-  std::optional<std::string> try_copies(const std::vector<Revival>& revivals, bool may_mend) {
+  // Accepts them if, with their copies in place, all that they bring is sound. Else tells of
+  // something that is not.
+  std::optional<Finding> try_copies(const std::vector<Revival>& revivals, bool may_mend) {
     stores::Substitutes substitutes = accepted_substitutes();
     std::set<std::string_view> places;
     for (const Revival& revival : revivals) {
@@ -209,16 +215,16 @@ class Reviver {
           return true;
         }
         if (may_mend && refusal.empty()) {
-          refusal = about_healing::CopyDoesNotFit{revival.copy.from, *fault};
+          refusal = about_healing::CopyDoesNotFit{revival.copy.from, fault->path, fault->message};
         }
       }
       throw Refusal(refusal);
     });
   }
 
-  // The path of something that the copies bring, and that is not sound.
-  [[nodiscard]] std::optional<std::string> first_fault(
-      const StoreReport& trial, const std::set<std::string_view>& places) const {
+  // Something that the copies bring, and that is not sound.
+  [[nodiscard]] std::optional<Finding> first_fault(const StoreReport& trial,
+                                                   const std::set<std::string_view>& places) const {
     std::set<std::string_view> planned;
     for (const Finding& finding : trial.findings) {
       if (finding.has_action(Action::Kind::planned)) {
@@ -226,7 +232,7 @@ class Reviver {
       } else if (finding.severity() != Severity::notice &&
                  (places.contains(finding.path) ||
                   !known_faults_.contains({finding.path, finding.kind}))) {
-        return finding.path;
+        return finding;
       }
     }
     for (std::size_t i = 0; i < store().blobs.size(); ++i) {
@@ -234,7 +240,7 @@ class Reviver {
       const auto before = uses_.find(blob.path);
       const bool is_named = blob.uses.size() > (before == uses_.end() ? 0 : before->second);
       if (is_named && !planned.contains(blob.path.text()) && !is_sound(i)) {
-        return blob.path.text();
+        return Finding{FindingKind::not_reached, blob.path.text()};
       }
     }
     return std::nullopt;
@@ -310,6 +316,7 @@ class Reviver {
   const RepairOptions& options_;
   Wording wording_;
   bool has_substituted_ = false;
+  Message unread_copy_;
   UseCounts uses_;
   std::set<std::pair<std::string, FindingKind>> known_faults_;
   std::vector<Revival> accepted_;

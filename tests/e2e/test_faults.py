@@ -77,6 +77,7 @@ def test_whichever_call_fails_nothing_is_lost_the_truth_is_told_and_the_next_run
     usual = shim.run(scene.args)
     assert scene.is_done
     assert {"open", "read", "sync"} <= {call for call, *_ in shim.calls}
+    vital_syncs = [call for call, *_ in shim.calls].count("sync") - scene.SYNCS_FOR_STAMPS
 
     def attempt(fault):
         scene.lay()
@@ -88,7 +89,7 @@ def test_whichever_call_fails_nothing_is_lost_the_truth_is_told_and_the_next_run
             assert fault.effect not in HARMLESS
             assert_is_explained(done, fault, shim, scene.blob)
             scene.finish()
-        elif fault.call == "sync" and fault.effect not in HARMLESS:
+        elif fault.call == "sync" and fault.effect not in HARMLESS and fault.place < vital_syncs:
             assert_is_explained(done, fault, shim, scene.blob)
 
     sweep(shim, faults_for(shim.calls), attempt)

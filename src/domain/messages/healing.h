@@ -74,6 +74,7 @@ struct ManifestBack {
 struct CopyDoesNotFit {
   Path copy;
   std::string faulty;  // The path of what is not sound with it.
+  Message cause;
   bool operator==(const CopyDoesNotFit&) const = default;
 };
 

@@ -188,6 +188,8 @@ Ranges Overlay::read_target(std::span<std::byte> pages, std::uint64_t offset) {
     if (error.kind() != ErrorKind::device_fault) {
       throw;
     }
+    const std::lock_guard lock(mutex_);
+    read_fault_ = error.message();
   }
   if (pages.size() == kPageBytes) {
     std::ranges::fill(pages, std::byte{0});

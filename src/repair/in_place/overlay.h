@@ -41,6 +41,9 @@ class Overlay final : public Draft {
   // Only within `changes`.
   void read_changes(std::span<std::byte> buffer, std::uint64_t offset);
 
+  // Empty unless a read of the file failed.
+  [[nodiscard]] const Message& read_fault() const { return read_fault_; }
+
  private:
   class View;
   using Cover = boost::icl::interval_set<std::uint64_t>;
@@ -62,6 +65,7 @@ class Overlay final : public Draft {
   engine::Engine& engine_;
   std::unique_ptr<platform::Reader> target_reader_;
   std::uint64_t size_ = 0;
+  Message read_fault_;
   std::optional<engine::Outcome> outcome_;
   std::mutex mutex_;  // For those below.
   std::optional<platform::File> source_;

@@ -105,16 +105,27 @@ class Overwriter {
   }
 
  private:
-  static void for_each_new_piece(const Change& change, const ByteSink& take) {
-    std::vector<std::byte> buffer(kPieceBytes);
+  // No digest covers the very read that is then written, so it is made twice.
+  void require_same(std::span<const std::byte> first, std::span<const std::byte> second) const {
+    if (!std::ranges::equal(first, second)) {
+      throw Refusal(
+          about_repair::Unsteady{target_.path(), about_repair::Unsteady::While::read_back});
+    }
+  }
+
+  void for_each_new_piece(const Change& change, const ByteSink& take) const {
+    std::vector<std::byte> buffer(2 * kPieceBytes);
     for_each_piece(change.ranges, kPieceBytes, [&](ByteRange piece) {
       const std::span bytes(buffer.data(), piece.length);
+      const std::span again(buffer.data() + kPieceBytes, piece.length);
       change.read(bytes, piece.offset);
+      change.read(again, piece.offset);
+      require_same(bytes, again);
       take(bytes, piece.offset);
     });
   }
 
-  static Digest digest_of_new(const Change& change) {
+  [[nodiscard]] Digest digest_of_new(const Change& change) const {
     hash::Hasher hasher(Algorithm::sha256, 0);
     for_each_new_piece(change, [&](auto bytes, std::uint64_t) { hasher.update(bytes); });
     return hasher.finish();
@@ -127,6 +138,9 @@ class Overwriter {
     std::span<const std::byte> bytes;
     try {
       bytes = reader_.read(piece);
+      const std::vector first(bytes.begin(), bytes.end());
+      bytes = reader_.read(piece);
+      require_same(first, bytes);
     } catch (const platform::Error& error) {
       if (error.kind() != ErrorKind::device_fault) {
         throw;

@@ -104,7 +104,8 @@ std::string words(const ManifestBack& fact) {
 }
 
 std::string words(const CopyDoesNotFit& fact) {
-  return fmt::format("with the copy {}, {} would not be sound", fact.copy, fact.faulty);
+  return fmt::format("with the copy {}, {} would not be sound{}{}", fact.copy, fact.faulty,
+                     fact.cause.empty() ? "" : ": ", words_for(fact.cause));
 }
 
 std::string words(const KeptFromSweep& fact) {

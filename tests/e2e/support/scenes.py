@@ -25,6 +25,7 @@ class Scene:
     """A sound model, and one with a hole in its weights."""
 
     SIZE = 300 * KIB
+    SYNCS_FOR_STAMPS = 0  # At the end. If one fails, that only costs the stamp.
 
     def __init__(self, blobcheck, folder, registry):
         self.blobcheck = blobcheck
@@ -152,6 +153,8 @@ class RepairAfterQuarantine(RepairFromRegistry):
 class RepairInPlace(RepairFromBackup):
     """Its damage is no hole, so that there are bytes to keep."""
 
+    SYNCS_FOR_STAMPS = 1
+
     def prepare(self):
         write_at(self.blob.path, 128 * KIB, random_bytes(16 * KIB))
         invert_byte(self.blob.path, 200 * KIB)
@@ -166,7 +169,8 @@ class RepairInPlace(RepairFromBackup):
         for path in self.held:
             kept = io.BytesIO(path.read_bytes())
             record = json.loads(path.with_suffix(".json").read_text())
-            for offset, length in record["overwritten"]["saved"]:
+            whole = {"saved": [(0, len(now))]}  # It is copied if its links cannot be counted.
+            for offset, length in record.get("overwritten", whole)["saved"]:
                 old = kept.read(length)
                 if old == self.damaged[offset : offset + length]:
                     undone[offset : offset + length] = old
@@ -188,6 +192,11 @@ class ReviveManifest(Scene):
         invert_byte(manifest)
         self.damaged = self.in_place
         self.args = ["repair", self.store.path, "--offline", *self.options]
+
+    @property
+    def held(self):
+        """Without the blobs that are kept from the sweep if another manifest is misread."""
+        return [path for path in super().held if path.read_bytes() not in self.bystanders.values()]
 
     allowed_in_place = RepairFromRegistry.allowed_in_place
     is_done = RepairFromRegistry.is_done
@@ -214,7 +223,7 @@ class Protect(Scene):
 
     def heals(self, paths):
         """Tries it on a copy of the store."""
-        with tempfile.TemporaryDirectory(dir=self.blobcheck.scratch) as folder:
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             shutil.copytree(self.store.path, folder, dirs_exist_ok=True)
             for path in paths:
                 invert_byte(folder / path.relative_to(self.store.path))
