@@ -341,6 +341,15 @@ void BlobMender::add_actions(StoreReport& report) const {
   }
 }
 
+void BlobMender::add_unsynced_patches(StoreReport& report) const {
+  for (const auto& [path, actions] : actions_) {
+    if (!actions.empty() && actions.front().detail.as<about_healing::HalfPatched>() != nullptr &&
+        std::ranges::count(report.findings, path, &Finding::path) == 0) {
+      report.errors.push_back(actions.front().detail);
+    }
+  }
+}
+
 // There was no time to read what they name.
 void BlobMender::leave_mended_manifests_unchecked() {
   for (std::size_t i = 0; i < store().blobs.size(); ++i) {

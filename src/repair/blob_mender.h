@@ -36,6 +36,8 @@ class BlobMender {
 
   // Gives each finding that stands what was tried for it.
   void add_actions(StoreReport& report) const;
+  // A patch that did not reach the disk may still verify from the cache, and so have no finding.
+  void add_unsynced_patches(StoreReport& report) const;
   [[nodiscard]] const std::vector<Finding>& mended() const { return mended_; }
   Sources& sources() { return sources_; }
 

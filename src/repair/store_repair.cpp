@@ -41,6 +41,7 @@ StoreReport repair_store(verify::Checker& checker, const RepairOptions& options,
   StoreReport report = mender.mend_all(checker.check());
   revive_manifests(report, checker, mender, options, wording);
   mender.add_actions(report);
+  mender.add_unsynced_patches(report);
   if (options.dry_run) {
     report.notes.emplace_back(about_repair::Plain::was_dry_run);
   } else {

@@ -186,10 +186,10 @@ std::vector<Store> locate(const Path& path, const std::string& kind, PlacesBelow
     if (auto store = store_of_file(path, kind, stop)) {
       return {std::move(*store)};
     }
-  }
-  // After a passing fault, a folder would be said to hold no store.
-  if (!platform::is_folder(path)) {
-    return {nothing_at(path, kind)};
+    // After a passing fault, a folder would be said to hold no store.
+    if (!platform::is_folder(path)) {
+      return {nothing_at(path, kind)};
+    }
   }
   if (kind == generic::kKind) {
     return locate_in_unknown_folder(path, kind, {}, stop);

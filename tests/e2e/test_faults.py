@@ -10,7 +10,7 @@ import pytest
 from support.files import contents_of
 from support.program import Report
 from support.registry import Registry
-from support.scenes import SCENES, Quarantine, RepairFromRegistry
+from support.scenes import SCENES, Quarantine, RepairFromRegistry, RepairInPlace
 from support.shim import Fault, Shim
 from support.torture import some, tally
 
@@ -77,7 +77,6 @@ def test_whichever_call_fails_nothing_is_lost_the_truth_is_told_and_the_next_run
     usual = shim.run(scene.args)
     assert scene.is_done
     assert {"open", "read", "sync"} <= {call for call, *_ in shim.calls}
-    vital_syncs = [call for call, *_ in shim.calls].count("sync") - scene.SYNCS_FOR_STAMPS
 
     def attempt(fault):
         scene.lay()
@@ -89,10 +88,24 @@ def test_whichever_call_fails_nothing_is_lost_the_truth_is_told_and_the_next_run
             assert fault.effect not in HARMLESS
             assert_is_explained(done, fault, shim, scene.blob)
             scene.finish()
-        elif fault.call == "sync" and fault.effect not in HARMLESS and fault.place < vital_syncs:
+        elif fault.call == "sync" and fault.effect not in HARMLESS:
             assert_is_explained(done, fault, shim, scene.blob)
 
     sweep(shim, faults_for(shim.calls), attempt)
+
+
+def test_a_patch_that_could_not_be_synced_is_not_called_clean(blobcheck, scratch, shim, registry):
+    scene = RepairInPlace(blobcheck, scratch, registry)
+    scene.lay()
+    shim.run(scene.args)
+    place = next(
+        at
+        for call, at, path in shim.calls
+        if call == "sync" and scene.blob.path.name in str(path)[-71:]
+    )
+    scene.lay()
+    report = Report(shim.run(scene.args, Fault("sync", place, "EIO")))
+    assert report.verdict == "incomplete" and "--from-disk" in report.json["errors"][0]
 
 
 def test_whichever_call_fails_a_sound_store_is_neither_called_damaged_nor_changed(store, shim):

@@ -91,7 +91,8 @@ std::string words(const NoRoomForPatch& fact) {
 }
 
 std::string words(const HalfPatched& fact) {
-  return words_for(fact.cause) + "; it is no worse than it was, and the next repair finishes it";
+  return words_for(fact.cause) +
+         "; it is no worse than it was, and a repair with --from-disk finishes it";
 }
 
 std::string words(const ManifestBack& fact) {

@@ -25,7 +25,6 @@ class Scene:
     """A sound model, and one with a hole in its weights."""
 
     SIZE = 300 * KIB
-    SYNCS_FOR_STAMPS = 0  # At the end. If one fails, that only costs the stamp.
 
     def __init__(self, blobcheck, folder, registry):
         self.blobcheck = blobcheck
@@ -152,8 +151,6 @@ class RepairAfterQuarantine(RepairFromRegistry):
 
 class RepairInPlace(RepairFromBackup):
     """Its damage is no hole, so that there are bytes to keep."""
-
-    SYNCS_FOR_STAMPS = 1
 
     def prepare(self):
         write_at(self.blob.path, 128 * KIB, random_bytes(16 * KIB))
