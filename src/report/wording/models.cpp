@@ -84,8 +84,7 @@ std::string words(const UnusableListAbove& fact) {
 }
 
 std::string words(const PartIsAbsent& fact) {
-  std::string absence =
-      fmt::format("it is not there, and {} calls for it", fact.called_for_by);
+  std::string absence = fmt::format("it is not there, and {} calls for it", fact.called_for_by);
   switch (fact.state) {
     case PartIsAbsent::State::absent:
       break;
