@@ -120,6 +120,8 @@ CLI::Option& add_paths(CLI::App& app, const std::string& name, std::vector<Path>
 
 void add_selection_options(CLI::App& app, stores::Selection& selection) {
   app.add_flag("--all", selection.all, "With no STORE: every store of every kind in a usual place");
+  app.add_flag("--service", selection.of_service,
+               "With no STORE: the store that ollama.service is set to use");
   add_choice(app, "--kind", "KIND", selection.kind, stores::kind_names(),
              "The kind of store, found by itself if left out");
 }

@@ -5,7 +5,6 @@
 #include "repair/quarantine/earlier_moves.h"
 
 namespace blobcheck::operations {
-namespace {
 
 using about_calls::Plain;
 
@@ -17,8 +16,6 @@ engine::Settings settings_for(const ReadOptions& reading) {
   settings.max_age = reading.max_age.value_or(settings.max_age);
   return settings;
 }
-
-}  // namespace
 
 CallState::CallState(const Runtime& runtime, const Supervisor& supervisor,
                      const CheckRequest& request, StoreWork store_work)

@@ -18,6 +18,8 @@ struct StoreWork {
   std::function<void(StoreReport&, const stores::Store&, const Inventory&)> advise;
 };
 
+engine::Settings settings_for(const ReadOptions& reading);
+
 // What the stores of one call share.
 struct CallState {
   CallState(const Runtime& runtime, const Supervisor& supervisor, const CheckRequest& request,

@@ -192,7 +192,7 @@ class StoreRun {
       report_.warnings.emplace_back(about_calls::StateProblem{state_problem});
     }
     tell_scope_of_parts();
-    name_this_machine();
+    name_this_machine(report_, request_);
   }
 
   void tell_scope_of_parts() {
@@ -239,16 +239,6 @@ class StoreRun {
     return is_done ? sweep.take() : Message();
   }
 
-  // With a host given, the user says who is who, and shards from several nodes must join.
-  void name_this_machine() {
-    const std::string host = request_.host.empty() ? platform::host_name() : request_.host;
-    const std::string machine = request_.host.empty() ? machine_tag() : "";
-    for (StoreReport& store : report_.stores) {
-      store.host = host;
-      store.machine = machine;
-    }
-  }
-
   const Runtime& runtime_;
   Supervisor& supervisor_;
   const CheckRequest& request_;
@@ -265,6 +255,16 @@ class StoreRun {
 Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const CheckRequest& request,
                      const StoreWork& work) {
   return StoreRun(runtime, supervisor, request, work).run();
+}
+
+// With a host given, the user says who is who, and shards from several nodes must join.
+void name_this_machine(Report& report, const CheckRequest& request) {
+  const std::string host = request.host.empty() ? platform::host_name() : request.host;
+  const std::string machine = request.host.empty() ? machine_tag() : "";
+  for (StoreReport& store : report.stores) {
+    store.host = host;
+    store.machine = machine;
+  }
 }
 
 repair::Unmended fate_of_damage(const CheckRequest& request) {

@@ -11,6 +11,7 @@ namespace blobcheck::operations {
 Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const CheckRequest& request,
                      const StoreWork& work);
 
+void name_this_machine(Report& report, const CheckRequest& request);
 repair::Unmended fate_of_damage(const CheckRequest& request);
 
 // What advised commands must repeat of the request.

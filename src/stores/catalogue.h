@@ -15,8 +15,9 @@ std::vector<std::string> kind_names();
 struct Selection {
   // With none, the default places of `kind`, or else of Ollama.
   std::vector<Path> paths;
-  std::string kind;  // Empty unless the user named one.
-  bool all = false;  // With no path: every usual place.
+  std::string kind;         // Empty unless the user named one.
+  bool all = false;         // With no path: every usual place.
+  bool of_service = false;  // With no path: where the owner's system service keeps its store.
 };
 
 struct Lookup {
