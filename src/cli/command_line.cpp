@@ -22,6 +22,7 @@ constexpr const char* kExamples = R"(Examples:
   blobcheck repair                            put the right bytes back
   blobcheck repair --from /backup --offline   the same, from a backup
   blobcheck protect                           keep 2% of parity, so that repair needs no source
+  sudo blobcheck watch STORE --guard --repair never let a damaged model load
   blobcheck --quarantine                      move damaged blobs aside, so that a pull fetches them
   blobcheck quarantine list                   see what was moved
   blobcheck --quiet --report audit.html       say nothing unless something is wrong, and write a page
@@ -81,6 +82,11 @@ void add_checking_commands(CLI::App& app, Command& chosen) {
   CheckCommand& hook = prestart.options.check;
   add_paths(prestart.app, "STORE", hook.request.stores.paths, kDefaultStores);
   add_prestart_options(prestart.app, prestart.options);
+
+  const auto watch = add_command<WatchCommand>(
+      app, "watch", "Keep running: verify each blob as it arrives, and guard every load", chosen);
+  add_paths(watch.app, "STORE", watch.options.check.request.stores.paths, kDefaultStores);
+  add_watch_options(watch.app, watch.options);
 }
 
 void add_quarantine_commands(CLI::App& app, Command& chosen) {

@@ -10,6 +10,7 @@ int run(const CheckCommand& command, Session& session);
 int run(const RepairCommand& command, Session& session);
 int run(const ProtectCommand& command, Session& session);
 int run(const PrestartCommand& command, Session& session);
+int run(const WatchCommand& command, Session& session);
 int run(const QuarantineCommand& command, Session& session);
 int run(const SealCommand& command, Session& session);
 int run(const MergeCommand& command, Session& session);

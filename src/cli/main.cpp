@@ -6,6 +6,7 @@
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "platform/open_gate.h"
 #include "platform/signals.h"
 #include "platform/terminal.h"
 #include "report/wording/wording.h"
@@ -88,6 +89,7 @@ int parse_and_run(Arguments arguments, Session& session) {
 
 int main(int argc, char** argv) {
   using namespace blobcheck;
+  platform::name_process_blobcheck();
   platform::ignore_write_signals();
   platform::catch_mapping_faults();
   cli::exit_if_memory_runs_out(cli::kExitIncomplete);

@@ -103,6 +103,23 @@ void add_source_options(CLI::App& app, repair::RepairOptions& options) {
                "Allow plain HTTP; certificates are still verified");
 }
 
+void add_parity_options(CLI::App& app, repair::ProtectOptions& options) {
+  app.add_option_function<std::string>(
+         "--to", [&options](const std::string& text) { options.to = text; },
+         "Keep it in this folder, best on another disk, and not in the store")
+      ->type_name("DIR");
+  const auto parse_percent = [](std::string text) {
+    text.resize(text.size() - (text.ends_with('%') ? 1 : 0));
+    double percent = 0;
+    const bool fits =
+        CLI::detail::lexical_cast(text, percent) && percent > 0 && percent <= parity::kMostPercent;
+    return fits ? std::optional(std::max(percent, parity::kLeastPercent)) : std::nullopt;
+  };
+  add_parsed(app, "--parity", "P", options.parity_percent, parse_percent,
+             "a percentage above 0 and up to 100",
+             "Parity for each blob over 1 MiB, in percent of its size (default 2)");
+}
+
 }  // namespace
 
 std::string kernel_names() {
@@ -183,21 +200,7 @@ void add_check_options(CLI::App& app, operations::CheckRequest& request, RunOpti
 }
 
 void add_protect_options(CLI::App& app, ProtectCommand& command) {
-  repair::ProtectOptions& options = command.request.options;
-  app.add_option_function<std::string>(
-         "--to", [&options](const std::string& text) { options.to = text; },
-         "Keep it in this folder, best on another disk, and not in the store")
-      ->type_name("DIR");
-  const auto parse_percent = [](std::string text) {
-    text.resize(text.size() - (text.ends_with('%') ? 1 : 0));
-    double percent = 0;
-    const bool fits =
-        CLI::detail::lexical_cast(text, percent) && percent > 0 && percent <= parity::kMostPercent;
-    return fits ? std::optional(std::max(percent, parity::kLeastPercent)) : std::nullopt;
-  };
-  add_parsed(app, "--parity", "P", options.parity_percent, parse_percent,
-             "a percentage above 0 and up to 100",
-             "Parity for each blob over 1 MiB, in percent of its size (default 2)");
+  add_parity_options(app, command.request.options);
   add_check_options(app, command.request.check, command.run, command.output);
 }
 
@@ -209,6 +212,36 @@ void add_prestart_options(CLI::App& app, PrestartCommand& command) {
     app.get_option(option)->needs("--repair");
   }
   add_check_options(app, command.check.request, command.check.run, command.check.output);
+}
+
+void add_watch_options(CLI::App& app, WatchCommand& command) {
+  const auto only_with = [&](const char* flag, std::initializer_list<const char*> options) {
+    for (const char* const option : options) {
+      app.get_option(option)->needs(flag);
+    }
+  };
+  app.add_flag("--guard", command.guards,
+               "Hold each open of a blob until it has a verdict; needs CAP_SYS_ADMIN");
+  app.add_flag("--strict", command.strict, "Fail an open that gets no verdict in time");
+  app.add_flag("--repair", command.repairs, "Mend what is found, before any --quarantine");
+  add_source_options(app, command.repair);
+  app.add_flag("--in-place", command.repair.in_place,
+               "Patch the file itself, as --guard always does");
+  app.add_flag("--protect", command.protects, "Keep copies and parity of each blob that verifies");
+  add_parity_options(app, command.protect);
+  add_check_options(app, command.check.request, command.check.run, command.check.output);
+  for (const char* const option : {"--shard", "--loadable", "--quick", "--format"}) {
+    app.remove_option(app.get_option(option));
+  }
+  add_choice(app, "--format", "F", command.check.output.format, {"text", "json"},
+             "One line for each event, as");
+  app.get_option("--deadline")->description("Hold an open for at most D (default 2m)");
+  app.get_option("--max-age")
+      ->description("Read again what was verified longer ago than D (default 30d)");
+  app.get_option("--quiet")->description("Print no text for what is sound");
+  only_with("--guard", {"--strict", "--deadline"});
+  only_with("--repair", {"--from", "--offline", "--insecure", "--in-place"});
+  only_with("--protect", {"--to", "--parity"});
 }
 
 void add_seal_options(CLI::App& app, SealCommand& command) {

@@ -24,6 +24,7 @@ void add_check_options(CLI::App& app, operations::CheckRequest& request, RunOpti
 void add_repair_options(CLI::App& app, RepairCommand& command);
 void add_protect_options(CLI::App& app, ProtectCommand& command);
 void add_prestart_options(CLI::App& app, PrestartCommand& command);
+void add_watch_options(CLI::App& app, WatchCommand& command);
 void add_seal_options(CLI::App& app, SealCommand& command);
 
 }  // namespace blobcheck::cli

@@ -64,6 +64,16 @@ struct PrestartCommand {
   bool strict = false;
 };
 
+struct WatchCommand {
+  CheckCommand check;
+  bool repairs = false;
+  repair::RepairOptions repair;
+  bool protects = false;
+  repair::ProtectOptions protect;
+  bool guards = false;
+  bool strict = false;
+};
+
 struct QuarantineCommand {
   report::QuarantineVerb verb = report::QuarantineVerb::list;
   std::optional<Path> store_or_digest;  // The first word, which is not in `request` yet.
@@ -87,7 +97,8 @@ struct SelftestCommand {
   operations::ReadOptions reading;
 };
 
-using Command = std::variant<CheckCommand, RepairCommand, ProtectCommand, PrestartCommand,
-                             QuarantineCommand, SealCommand, MergeCommand, SelftestCommand>;
+using Command =
+    std::variant<CheckCommand, RepairCommand, ProtectCommand, PrestartCommand, WatchCommand,
+                 QuarantineCommand, SealCommand, MergeCommand, SelftestCommand>;
 
 }  // namespace blobcheck::cli

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/report_file.h"
 #include "domain/failure.h"
+#include "platform/service.h"
 #include "platform/terminal.h"
 #include "report/html/page.h"
 #include "report/json.h"
@@ -63,13 +64,27 @@ std::vector<Path> store_roots(const Report& report) {
   return roots;
 }
 
+platform::Priority priority_of(const Report& report) {
+  if (report.verdict() == Verdict::damaged) {
+    return platform::Priority::error;
+  }
+  const auto had_damage = [](const StoreReport& store) {
+    return std::ranges::any_of(store.findings, &Finding::repaired);
+  };
+  return report.verdict() == Verdict::incomplete || std::ranges::any_of(report.stores, had_damage)
+             ? platform::Priority::warning
+             : platform::Priority::info;
+}
+
 void print_in_format(const Report& report, const OutputOptions& options) {
   if (options.format != "text") {
     platform::print(std::find_if(kFormats.begin(), kFormats.end(), [&](const Format& format) {
                       return format.name == options.format;
                     })->render(report));
   } else if (!options.quiet || report.verdict() != Verdict::clean) {
-    platform::print(report::to_text(report, platform::wants_colour(platform::Channel::output)));
+    constexpr platform::Channel kOutput = platform::Channel::output;
+    platform::print(platform::with_priority(
+        report::to_text(report, platform::wants_colour(kOutput)), priority_of(report), kOutput));
   }
 }
 
@@ -84,7 +99,9 @@ std::vector<std::string> report_suffixes() {
 }
 
 void complain(std::string_view message) {
-  platform::print_aside("blobcheck: " + printable(message) + '\n');
+  platform::print_aside(platform::with_priority("blobcheck: " + printable(message) + '\n',
+                                                platform::Priority::warning,
+                                                platform::Channel::errors));
 }
 
 void complain_of_current_exception() {

@@ -17,11 +17,14 @@ std::optional<Path> state_folder_for(const RunOptions& run) {
 
 }  // namespace
 
+const operations::Runtime& make_runtime(const RunOptions& run, Session& session) {
+  return session.runtime.emplace(operations::Runtime::Parts{.state_folder = state_folder_for(run)});
+}
+
 void call_with_progress(
     const std::function<void(const operations::Runtime&, const operations::Call&)>& call,
     const RunOptions& run, bool quiet, Session& session) {
-  const operations::Runtime& runtime =
-      session.runtime.emplace(operations::Runtime::Parts{.state_folder = state_folder_for(run)});
+  const operations::Runtime& runtime = make_runtime(run, session);
   {
     ProgressBar bar;
     const bool shows_bar = !quiet && ProgressBar::can_be_shown();

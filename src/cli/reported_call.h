@@ -7,6 +7,8 @@
 
 namespace blobcheck::cli {
 
+const operations::Runtime& make_runtime(const RunOptions& run, Session& session);
+
 using Operation = std::function<Report(const operations::Runtime&, const operations::Call&)>;
 
 // Makes the session's runtime, and calls with a progress bar. From then on, SIGINT and SIGTERM end

@@ -41,6 +41,11 @@ struct Job {
     return !task.direct_reads_are_cached && (!reader || reader->is_direct());
   }
 
+  // Linux tells of a failed write once, and then serves the lost bytes from its cache.
+  [[nodiscard]] bool has_lost_a_write() const {
+    return sync_error == ErrorKind::device_fault || sync_error == ErrorKind::no_space;
+  }
+
   // Opens the file if no stream has yet. Throws platform::Error or FileChanged.
   platform::Reader& open(platform::Disk& disk);
   // Keeps the exception being handled, and makes the other streams give up.
@@ -54,6 +59,7 @@ struct Job {
   bool earlier_runs_were_direct = true;
   // It may earn a stamp, so it is synced as it is opened. A sync after the read would be too late:
   // until then, a page that is already dirty can be written through a mapping and move no time.
+  bool may_earn_stamp = false;
   bool is_synced_first = false;
   std::optional<ErrorKind> sync_error;
 

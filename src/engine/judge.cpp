@@ -123,6 +123,9 @@ void judge(Job& job, ReadPass& pass) {
     checkpoints = judge_bytes(job, pass);
   });
   noting_failure(job, [&] { look_again(job, pass.context.disk); });
+  if (pass.context.settings.syncs_all && outcome.is_sound() && job.has_lost_a_write()) {
+    mark_unreadable(outcome, job.path, platform::usual_error(*job.sync_error));
+  }
   const bool is_learned = outcome.status == Status::wrong;
   if (pass.context.state != nullptr && (outcome.is_sound() || is_learned) && !checkpoints.empty()) {
     pass.context.state->save(is_learned ? outcome.evidence->actual : job.digest(),

@@ -19,12 +19,14 @@ struct Settings {
   bool quick = false;
   bool from_disk = false;
   std::chrono::nanoseconds max_age = std::chrono::days(30);
+  bool syncs_all = false;  // No blob is sound unless it is on the disk.
+  // A file that changed less long ago gets no stamp.
+  std::chrono::nanoseconds settling_time = std::chrono::seconds(2);
 
   // Only tests change these.
   std::uint64_t stride = 4 * kMiB;  // A power of two, and at least a page.
   std::uint64_t largest_small_blob = kMiB;
   std::uint64_t smallest_mapped_blob = 50 * kMiB;  // Below it, mapping saves a few milliseconds.
-  std::chrono::nanoseconds settling_time = std::chrono::seconds(2);
 };
 
 // All that a check uses of the world outside it.

@@ -41,14 +41,9 @@ void erase_proof(Stamp& stamp, Trouble trouble) {
   stamp.verified_ns = stamp.verified_from_disk_ns = 0;
 }
 
-// Linux tells of a failed write once, and then serves the lost bytes from its cache.
-bool has_lost_a_write(const Job& job) {
-  return job.sync_error == ErrorKind::device_fault || job.sync_error == ErrorKind::no_space;
-}
-
 // Without the sync, a stamp would vouch for bytes that the next power cut turns to zeros.
 bool may_vouch(Job& job, const Context& context) {
-  if (!job.is_synced_first) {
+  if (!job.may_earn_stamp) {
     return false;
   }
   try {
@@ -158,9 +153,10 @@ std::shared_ptr<Job> begin_job(Task& task, Path path, const Context& context) {
                                           task.stamp->trouble == Trouble::unreadable);
   job->mode = context.settings.from_disk || disk_failed ? platform::ReadMode::direct
                                                         : platform::ReadMode::cached;
-  job->is_synced_first = context.state != nullptr && task.is_large && !task.is_probe() &&
-                         task.can_be_stamped &&
-                         had_settled(task.outcome->info.identity, job->began_ns, context.settings);
+  job->may_earn_stamp = context.state != nullptr && task.is_large && !task.is_probe() &&
+                        task.can_be_stamped &&
+                        had_settled(task.outcome->info.identity, job->began_ns, context.settings);
+  job->is_synced_first = job->may_earn_stamp || (context.settings.syncs_all && !task.is_probe());
   if (!job->is_sha256()) {
     return job;
   }
@@ -204,7 +200,7 @@ void remember(Job& job, const Context& context) {
     stamp.damage.reset();
   }
   // No later sync will tell of this failure, so it is noted even if nothing was read.
-  if (has_lost_a_write(job) && status != Outcome::Status::wrong) {
+  if (job.has_lost_a_write() && status != Outcome::Status::wrong) {
     erase_proof(stamp, Trouble::unreadable);
   }
   if (task.is_large || stamp.trouble != Trouble::none) {

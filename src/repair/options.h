@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@
 
 namespace blobcheck::repair {
 
+struct LockShare;
+
 struct RepairOptions {
   std::vector<Path> from;
   bool offline = false;
@@ -17,6 +20,7 @@ struct RepairOptions {
   bool in_place = false;
   bool in_place_if_short_of_room = false;
   net::NetworkPolicy network;
+  std::shared_ptr<LockShare> lock_share;  // May be null.
 };
 
 // What becomes of damaged blobs that are not mended.

@@ -1,7 +1,11 @@
 #include "repair/store_lock.h"
 
 #include <algorithm>
+#include <optional>
+#include <vector>
 
+#include "platform/folder.h"
+#include "platform/lock_file.h"
 #include "platform/route.h"
 #include "repair/own_folders.h"
 #include "repair/refusal.h"
@@ -16,42 +20,70 @@ constexpr int kMostVanishedFolders = 5;
 
 }  // namespace
 
+class HeldLocks {
+ public:
+  HeldLocks() = default;
+  HeldLocks(const HeldLocks&) = delete;
+  HeldLocks& operator=(const HeldLocks&) = delete;
+  ~HeldLocks();
+
+  void wait_for_both(const Inventory& store, const StopCondition& stop);
+
+ private:
+  // A folder on the way to the lock file, which goes with the lock if it is empty by then.
+  struct TemporaryFolder {
+    platform::Folder parent;
+    std::string name;
+  };
+
+  // False if another has it.
+  bool try_lock_file(const Inventory& store, const StopCondition& stop);
+  platform::Folder make_lock_folder(const Inventory& store);
+
+  std::optional<platform::Folder> locked_root_;
+  std::vector<TemporaryFolder> temporary_folders_;  // Outermost first.
+  std::optional<platform::LockFile> file_;
+};
+
 void StoreLock::take() {
   if (refusal_) {
     std::rethrow_exception(refusal_);
   }
-  if (locked_root_) {
+  const std::lock_guard lock(share_->mutex);
+  held_ = share_->held.lock();
+  if (held_) {
     return;
   }
   try {
-    wait_for_both();
+    const auto locks = std::make_shared<HeldLocks>();
+    locks->wait_for_both(store_, stop_);
+    share_->held = held_ = locks;
   } catch (const Failure&) {
     refusal_ = std::current_exception();
-    release();
     throw;
   }
 }
 
-void StoreLock::wait_for_both() {
+void HeldLocks::wait_for_both(const Inventory& store, const StopCondition& stop) {
   using Clock = StopCondition::Clock;
   const Clock::time_point end_of_wait = Clock::now() + kLongestLockWait;
   const auto wait_until = [&](const auto& is_locked) {
     while (!is_locked()) {
-      if (Clock::now() > end_of_wait || !stop_.sleep_until(Clock::now() + kBetweenLockTries)) {
-        throw Refusal(about_repair::StoreIsLocked{store_.root});
+      if (Clock::now() > end_of_wait || !stop.sleep_until(Clock::now() + kBetweenLockTries)) {
+        throw Refusal(about_repair::StoreIsLocked{store.root});
       }
     }
   };
-  locked_root_ = platform::Route(store_.root).open_folder(platform::Access::read);
+  locked_root_ = platform::Route(store.root).open_folder(platform::Access::read);
   wait_until([&] { return locked_root_->try_lock(); });
-  wait_until([&] { return try_lock_file(); });
+  wait_until([&] { return try_lock_file(store, stop); });
 }
 
-bool StoreLock::try_lock_file() {
-  refuse_if_given_up(stop_);
+bool HeldLocks::try_lock_file(const Inventory& store, const StopCondition& stop) {
+  refuse_if_given_up(stop);
   for (int tries = 0; tries < kMostVanishedFolders; ++tries) {
     try {
-      file_ = platform::LockFile::try_lock(make_lock_folder(), kLockFileName);
+      file_ = platform::LockFile::try_lock(make_lock_folder(store), kLockFileName);
       return file_.has_value();
     } catch (const platform::Error& error) {
       // Another machine that lets go of the lock removes the folder too.
@@ -64,9 +96,9 @@ bool StoreLock::try_lock_file() {
 }
 
 // Nothing here is synced, since no lock outlasts a power cut.
-platform::Folder StoreLock::make_lock_folder() {
-  platform::Folder folder = open_inside(store_, StorePath(), platform::Access::change);
-  for (const std::string_view step : store_.lock_folder.names()) {
+platform::Folder HeldLocks::make_lock_folder(const Inventory& store) {
+  platform::Folder folder = open_inside(store, StorePath(), platform::Access::change);
+  for (const std::string_view step : store.lock_folder.names()) {
     const std::string name(step);
     const bool is_ours = name == kOwnFolder;
     std::optional<platform::Folder> next = folder.child(name);
@@ -89,12 +121,11 @@ platform::Folder StoreLock::make_lock_folder() {
   return folder;
 }
 
-void StoreLock::release() {
+HeldLocks::~HeldLocks() {
   file_.reset();
   for (; !temporary_folders_.empty(); temporary_folders_.pop_back()) {
     temporary_folders_.back().parent.remove_if_empty(temporary_folders_.back().name);
   }
-  locked_root_.reset();
 }
 
 }  // namespace blobcheck::repair

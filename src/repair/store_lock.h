@@ -1,15 +1,22 @@
 #pragma once
 
 #include <exception>
-#include <optional>
-#include <vector>
+#include <memory>
+#include <mutex>
 
 #include "base/stop_condition.h"
 #include "domain/inventory.h"
-#include "platform/folder.h"
-#include "platform/lock_file.h"
 
 namespace blobcheck::repair {
+
+class HeldLocks;
+
+// The StoreLocks that are given one of these hold the store together. Their users must keep to
+// different blobs.
+struct LockShare {
+  std::mutex mutex;
+  std::weak_ptr<HeldLocks> held;
+};
 
 // Keeps a second blobcheck from changing a store, from `take` until this object ends.
 //
@@ -19,34 +26,24 @@ namespace blobcheck::repair {
 class StoreLock {
  public:
   // Touches no file.
-  StoreLock(const Inventory& store, StopCondition stop) : store_(store), stop_(std::move(stop)) {}
+  StoreLock(const Inventory& store, StopCondition stop, std::shared_ptr<LockShare> share = {})
+      : store_(store),
+        stop_(std::move(stop)),
+        share_(share ? std::move(share) : std::make_shared<LockShare>()) {}
   StoreLock(const StoreLock&) = delete;
   StoreLock& operator=(const StoreLock&) = delete;
-  ~StoreLock() { release(); }
+  ~StoreLock() = default;
 
   // The first call waits a few seconds, but not past the stop. Later ones end as it did, at once.
   // Throws Failure.
   void take();
 
  private:
-  // A folder on the way to the lock file, which goes with the lock if it is empty by then.
-  struct TemporaryFolder {
-    platform::Folder parent;
-    std::string name;
-  };
-
-  void wait_for_both();
-  // False if another has it.
-  bool try_lock_file();
-  platform::Folder make_lock_folder();
-  void release();
-
   const Inventory& store_;
   StopCondition stop_;
+  std::shared_ptr<LockShare> share_;
   std::exception_ptr refusal_;
-  std::optional<platform::Folder> locked_root_;
-  std::vector<TemporaryFolder> temporary_folders_;  // Outermost first.
-  std::optional<platform::LockFile> file_;
+  std::shared_ptr<HeldLocks> held_;
 };
 
 }  // namespace blobcheck::repair

@@ -36,7 +36,7 @@ void clear_needless_leftovers(const verify::Checker& checker, StoreLock& lock) {
 StoreReport repair_store(verify::Checker& checker, const RepairOptions& options, Unmended unmended,
                          Wording wording) {
   const Inventory& store = checker.inventory();
-  StoreLock lock(store, checker.context().stop);
+  StoreLock lock(store, checker.context().stop, options.lock_share);
   BlobMender mender(checker, options, lock, wording);
   StoreReport report = mender.mend_all(checker.check());
   revive_manifests(report, checker, mender, options, wording);

@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "report/event_text.h"
 #include "report/phrases.h"
 #include "report/wording/wording.h"
 
@@ -198,6 +199,18 @@ void append_store(std::string& out, const StoreReport& store) {
 }
 
 }  // namespace
+
+std::string to_json_line(const Event& event) {
+  OrderedJson object{{"event", name_of(event.kind)}, {"time", format_time(event.time)}};
+  put(object, "store", event.store.string());
+  put(object, "path", event.path);
+  put(object, "digest", event.digest);
+  if (event.finding) {
+    object["finding"] = json_of(*event.finding);
+  }
+  put(object, "pid", event.pid);
+  return object.dump() + '\n';
+}
 
 std::string to_json(const Report& report) {
   OrderedJson head{{"schema", kSchemaVersion},

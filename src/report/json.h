@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "domain/event.h"
 #include "domain/report.h"
 
 namespace blobcheck::report {
@@ -16,5 +17,6 @@ constexpr std::array<std::string_view, 6> kPurposeNames{"repair",  "quarantine",
 static_assert(kPurposeNames.size() == static_cast<std::size_t>(Step::Purpose::recheck) + 1);
 
 std::string to_json(const Report& report);
+std::string to_json_line(const Event& event);
 
 }  // namespace blobcheck::report

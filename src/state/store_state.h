@@ -28,6 +28,9 @@ class StoreState {
   void save(const StorePath& blob, const Stamp& stamp);
   void erase_stamp(const StorePath& blob);
 
+  // Another run's stamps arrive there too.
+  [[nodiscard]] Path stamps_folder() const { return stamps_.path_to(""); }
+
   // `part` tells apart runs that cover different parts of the store.
   ResumeCursor cursor(const std::string& part);
   void save_cursor(const std::string& part, const ResumeCursor& cursor);

@@ -1,5 +1,7 @@
 #include "stores/builder.h"
 
+#include <algorithm>
+
 #include "domain/messages/stores.h"
 #include "hash/hasher.h"
 #include "platform/paths.h"
@@ -10,7 +12,8 @@ namespace blobcheck::stores {
 Builder::Builder(Path root, std::string kind, Reading reading)
     : inventory_{.root = std::move(root), .kind = std::move(kind)},
       stop_(std::move(reading.stop)),
-      substitutes_(std::move(reading.substitutes)) {}
+      substitutes_(std::move(reading.substitutes)),
+      on_listed_(std::move(reading.on_listed)) {}
 
 Builder::Listing Builder::listing_of(const StorePath& folder, const std::string& model) {
   stop_if_overdue();
@@ -19,6 +22,11 @@ Builder::Listing Builder::listing_of(const StorePath& folder, const std::string&
     listing.entries = platform::Folder::open(path_to(folder)).list();
     std::erase_if(listing.entries,
                   [](const platform::Entry& entry) { return entry.name == kOwnFolder; });
+    if (on_listed_) {
+      std::vector<std::string> names(listing.entries.size());
+      std::ranges::transform(listing.entries, names.begin(), &platform::Entry::name);
+      on_listed_(path_to(folder), names);
+    }
   } catch (const platform::Error& error) {
     const bool is_absent = error.kind() == ErrorKind::absent;
     const auto target = is_absent ? platform::link_target(path_to(folder)) : std::nullopt;

@@ -97,6 +97,7 @@ class Builder {
   Inventory inventory_;
   StopCondition stop_;
   Substitutes substitutes_;
+  decltype(Reading::on_listed) on_listed_;
   std::optional<Path> real_root_;
   std::unordered_map<StorePath, std::size_t> blob_at_;
   std::unordered_map<std::string, std::size_t> model_named_;

@@ -69,6 +69,8 @@ struct Reading {
 
   StopCondition stop;
   Substitutes substitutes;
+  // May be unset. It hears of each folder that is listed, and of the names in it.
+  std::function<void(const Path& folder, const std::vector<std::string>& names)> on_listed;
 };
 
 // One store, or a path that holds none. This is all of stores/ that verify/ and repair/ see. Its

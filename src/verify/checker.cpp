@@ -19,15 +19,6 @@ using engine::Target;
 
 constexpr int kMostLooks = 5;
 
-Target target_for(const Blob& blob) {
-  if (!blob.name_is_certain) {
-    return {blob.path, blob.digest, Target::Purpose::probe};
-  }
-  return {blob.path, blob.digest,
-          blob.is_unread_manifest ? Target::Purpose::judge_anew : Target::Purpose::judge,
-          blob.format ? test_for_loadable(*blob.format) : nullptr};
-}
-
 // Otherwise the blobs that such a manifest names would pass for checked.
 void distrust_unread_manifests(const Inventory& inventory, Outcomes& outcomes) {
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
@@ -45,6 +36,15 @@ bool is_unread(const Outcome& outcome) {
 }
 
 }  // namespace
+
+Target target_for(const Blob& blob) {
+  if (!blob.name_is_certain) {
+    return {blob.path, blob.digest, Target::Purpose::probe};
+  }
+  return {blob.path, blob.digest,
+          blob.is_unread_manifest ? Target::Purpose::judge_anew : Target::Purpose::judge,
+          blob.format ? test_for_loadable(*blob.format) : nullptr};
+}
 
 Checker::Checker(stores::Store store, Inventory inventory, Scope scope,
                  const engine::Context& context)
@@ -135,6 +135,9 @@ void Checker::inspect_the_rest(const engine::Share& share, const std::function<b
   std::vector<Target> targets;
   targets.reserve(inventory_.blobs.size());
   for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
+    if (!outcomes_[i] && informant_) {
+      set_outcome(i, informant_(inventory_.blobs[i]));
+    }
     if (!outcomes_[i] && is_in_scope(inventory_.blobs[i])) {
       places.push_back(i);
       targets.push_back(target_for(inventory_.blobs[i]));

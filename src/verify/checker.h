@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -12,6 +13,8 @@
 #include "verify/structure.h"
 
 namespace blobcheck::verify {
+
+engine::Target target_for(const Blob& blob);
 
 // Checks one store, which its owner may be changing meanwhile. One thread works with it, and any
 // other may take a snapshot.
@@ -32,6 +35,9 @@ class Checker {
   // Takes in changes to the manifests. An outcome is kept if its file has not changed since. False,
   // with no effect, if the call ran out of time for that.
   bool refresh();
+  // It is asked before any blob is read, and what it gives is taken in place of that.
+  using Informant = std::function<std::optional<engine::Outcome>(const Blob&)>;
+  void rely_on(Informant informant) { informant_ = std::move(informant); }
   // From the next `refresh` on.
   void read_with(stores::Substitutes substitutes) { substitutes_ = std::move(substitutes); }
   // Giving a file a name or taking one moves its change time, also under its other names.
@@ -67,6 +73,7 @@ class Checker {
   Scope scope_;
   engine::Engine engine_;
   stores::Substitutes substitutes_;
+  Informant informant_;
   bool has_inspected_ = false;
   mutable std::mutex mutex_;  // Held to change those below, and by a snapshot.
   Inventory inventory_;

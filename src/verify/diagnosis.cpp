@@ -125,7 +125,7 @@ bool only_differs_from_its_name(const Outcome& outcome) {
 }
 
 std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
-                                const Outcome& outcome) {
+                                const Outcome& outcome, bool is_guessed) {
   switch (outcome.status) {
     case Status::absent:
       return describe_absence(inventory, blob, outcome);
@@ -148,7 +148,7 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
     finding.kind = FindingKind::no_digest;
     finding.digest.reset();
     finding.message = Plain::name_need_not_be_digest;
-  } else if (inventory.is_guessed && !blob.is_listed && only_differs_from_its_name(outcome)) {
+  } else if (is_guessed && !blob.is_listed && only_differs_from_its_name(outcome)) {
     finding.kind = FindingKind::no_digest;
     finding.digest.reset();
     finding.message = Plain::no_name_matches;

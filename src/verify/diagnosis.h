@@ -10,7 +10,11 @@ namespace blobcheck::verify {
 // The one finding for a blob that is not sound: the first kind of the contract that fits.
 // Nothing for a file that is gone and that nothing needs.
 std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
-                                const engine::Outcome& outcome);
+                                const engine::Outcome& outcome, bool is_guessed);
+inline std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
+                                       const engine::Outcome& outcome) {
+  return diagnose(inventory, blob, outcome, inventory.is_guessed);
+}
 
 // Whether a wrong file would look just the same if it were sound and named by some other hash.
 // Runs of zeros prove nothing, since archives and weights have their own.

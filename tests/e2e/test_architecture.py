@@ -23,7 +23,8 @@ MAY_INCLUDE = {
     "verify": CHECKING,
     "repair": CHECKING | {"verify", "net", "parity"},
     "report": LOW,
-    "operations": CHECKING | {"stores", "verify", "parity", "repair", "report"},
+    "watch": CHECKING | {"stores/catalogue.h", "verify", "repair"},
+    "operations": CHECKING | {"stores", "verify", "parity", "repair", "watch", "report"},
     "selftest": FILES | {"operations", "report"},
     "cli": FILES | {"state", "stores", "parity", "operations", "report", "selftest"},
 }

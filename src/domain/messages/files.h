@@ -35,6 +35,8 @@ enum class Operation : std::uint8_t {
   remove,
   lock,
   write_report,
+  watch,
+  guard,
 };
 
 struct CallFailed {

@@ -48,9 +48,10 @@ class Protector {
         checker_(checker),
         store_(checker.inventory()),
         options_(options),
-        folders_(store_, checker.store().real_root, options.to, context().stop) {}
+        folders_(store_, checker.store().real_root, options.to, context().stop,
+                 options.lock_share) {}
 
-  void run() {
+  std::vector<ProtectedFile> run() {
     list_manifests();
     list_blobs();
     for_each_in_parallel([](const KeptFile& one) { return !one.plan; }, &Protector::see_if_current);
@@ -68,6 +69,15 @@ class Protector {
     }
     folders_.sync();
     tell(dropped);
+    std::vector<ProtectedFile> kept;
+    for (const KeptFile& one : files_) {
+      if (one.is_kept) {
+        const bool is_blob = one.kind != KeptFile::Kind::manifest_copy;
+        kept.push_back(
+            {one.original, is_blob ? std::optional(one.digest) : std::nullopt, one.is_written});
+      }
+    }
+    return kept;
   }
 
  private:
@@ -242,6 +252,10 @@ class Protector {
     if (!info || info->type != FileType::regular) {
       return;
     }
+    if (options_.known_intact.contains(one.original)) {
+      one.is_kept = true;
+      return;
+    }
     try {
       platform::File kept = platform::open_guarded(folder->path_to(one.name));
       if (one.plan) {
@@ -404,18 +418,20 @@ class Protector {
 
 }  // namespace
 
-void protect_store(StoreReport& report, verify::Checker& checker, const ProtectOptions& options) {
+std::vector<ProtectedFile> protect_store(StoreReport& report, verify::Checker& checker,
+                                         const ProtectOptions& options) {
   const Inventory& store = checker.inventory();
   try {
     if (!store.frozen_because.empty() && std::ranges::none_of(store.blobs, &Blob::is_listed)) {
       throw Refusal(store.frozen_because);
     }
     if (!store.kind.empty()) {
-      Protector(report, checker, options).run();
+      return Protector(report, checker, options).run();
     }
   } catch (const Failure& failure) {
     report.errors.emplace_back(about_healing::NotProtected{store.root, failure.message()});
   }
+  return {};
 }
 
 }  // namespace blobcheck::repair

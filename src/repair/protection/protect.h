@@ -1,8 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <set>
+#include <vector>
 
 #include "domain/report.h"
+#include "repair/store_lock.h"
 #include "verify/checker.h"
 
 namespace blobcheck::repair {
@@ -10,10 +14,20 @@ namespace blobcheck::repair {
 struct ProtectOptions {
   std::optional<Path> to;
   double parity_percent = 2;
+  std::shared_ptr<LockShare> lock_share;  // May be null.
+  // The blobs whose protection was seen to be intact a short while ago. It need only be there.
+  std::set<StorePath> known_intact;
+};
+
+struct ProtectedFile {
+  StorePath path;
+  std::optional<Digest> digest;  // Of a blob.
+  bool is_new = false;
 };
 
 // Keeps what it takes to repair the blobs that the check found sound. The report gets a note of
 // what that costs and heals, and an error for what could not be written.
-void protect_store(StoreReport& report, verify::Checker& checker, const ProtectOptions& options);
+std::vector<ProtectedFile> protect_store(StoreReport& report, verify::Checker& checker,
+                                         const ProtectOptions& options);
 
 }  // namespace blobcheck::repair

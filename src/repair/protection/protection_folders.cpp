@@ -13,13 +13,14 @@ namespace blobcheck::repair {
 
 ProtectionFolders::ProtectionFolders(const Inventory& store, const Path& real_root,
                                      const std::optional<Path>& elsewhere,
-                                     const StopCondition& stop)
+                                     const StopCondition& stop,
+                                     std::shared_ptr<LockShare> lock_share)
     : store_(store),
       elsewhere_(elsewhere ? std::optional(platform::absolute_path(*elsewhere) /
                                            protection_folder_of(real_root))
                            : std::nullopt),
       stop_(stop),
-      lock_(store, stop) {
+      lock_(store, stop, std::move(lock_share)) {
   // The owner would sweep it away, or `seal` take it for files of the user's.
   if (elsewhere_ && StorePath::within(real_root, platform::resolved_path(*elsewhere_))) {
     throw Refusal(about_healing::ProtectionInStore{*elsewhere});

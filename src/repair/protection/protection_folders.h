@@ -15,7 +15,8 @@ namespace blobcheck::repair {
 class ProtectionFolders {
  public:
   ProtectionFolders(const Inventory& store, const Path& real_root,
-                    const std::optional<Path>& elsewhere, const StopCondition& stop);
+                    const std::optional<Path>& elsewhere, const StopCondition& stop,
+                    std::shared_ptr<LockShare> lock_share);
 
   // `parent` is a blob's quarantine_parent.
   [[nodiscard]] std::optional<platform::Folder> find(const StorePath& parent) const;

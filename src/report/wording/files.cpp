@@ -53,6 +53,10 @@ std::string_view verb_for(Operation operation) {
       return "lock";
     case Operation::write_report:
       return "write the report";
+    case Operation::watch:
+      return "watch";
+    case Operation::guard:
+      return "guard";
   }
   return {};
 }

@@ -23,7 +23,7 @@ std::string words_for(const Message& message) {
   for (const auto words_about :
        {words_about_blobs, words_about_stores, words_about_files, words_about_repair,
         words_about_network, words_about_state, words_about_calls, words_about_formats,
-        words_about_models, words_about_sealing, words_about_healing}) {
+        words_about_models, words_about_sealing, words_about_healing, words_about_watching}) {
     if (auto words = words_about(message)) {
       return std::move(*words);
     }

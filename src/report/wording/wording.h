@@ -26,5 +26,6 @@ std::optional<std::string> words_about_calls(const Message& message);
 std::optional<std::string> words_about_models(const Message& message);
 std::optional<std::string> words_about_healing(const Message& message);
 std::optional<std::string> words_about_sealing(const Message& message);
+std::optional<std::string> words_about_watching(const Message& message);
 
 }  // namespace blobcheck::report

@@ -1,0 +1,85 @@
+#include "cli/line_queue.h"
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "base/units.h"
+#include "domain/failure.h"
+
+namespace blobcheck::cli {
+namespace {
+
+constexpr std::size_t kMostRoutineBytes = 2 * kMiB;
+constexpr std::size_t kMostQueuedBytes = 4 * kMiB;
+constexpr std::chrono::milliseconds kTimeToDrain{500};
+
+}  // namespace
+
+struct LineQueue::Shared {
+  std::function<void(const std::string&)> write;
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::deque<std::string> lines;
+  std::size_t bytes = 0;  // With the line that is being written.
+  Message failure;
+  bool is_closed = false;
+
+  void run() {
+    std::unique_lock lock(mutex);
+    while (changed.wait(lock, [&] { return is_closed || !lines.empty(); }), !is_closed) {
+      const std::string line = std::move(lines.front());
+      lines.pop_front();
+      lock.unlock();
+      Message cause;
+      try {
+        write(line);
+      } catch (const Failure& error) {
+        cause = error.message();
+      }
+      lock.lock();
+      failure = std::move(cause);
+      bytes -= line.size();
+      changed.notify_all();
+    }
+  }
+};
+
+LineQueue::LineQueue(std::function<void(const std::string&)> write)
+    : shared_(std::make_shared<Shared>()) {
+  shared_->write = std::move(write);
+}
+
+LineQueue::~LineQueue() {
+  std::unique_lock lock(shared_->mutex);
+  shared_->changed.wait_for(lock, kTimeToDrain, [&] { return shared_->bytes == 0; });
+  shared_->is_closed = true;
+  shared_->changed.notify_all();
+}
+
+bool LineQueue::push(std::string line, bool is_routine) {
+  if (!std::exchange(has_thread_, true)) {
+    std::thread([shared = shared_] { shared->run(); }).detach();
+  }
+  const std::lock_guard lock(shared_->mutex);
+  if (shared_->bytes > (is_routine ? kMostRoutineBytes : kMostQueuedBytes)) {
+    return false;
+  }
+  shared_->bytes += line.size();
+  shared_->lines.push_back(std::move(line));
+  shared_->changed.notify_all();
+  return true;
+}
+
+bool LineQueue::is_empty() const {
+  const std::lock_guard lock(shared_->mutex);
+  return shared_->bytes == 0;
+}
+
+Message LineQueue::failure() const {
+  const std::lock_guard lock(shared_->mutex);
+  return shared_->failure;
+}
+
+}  // namespace blobcheck::cli

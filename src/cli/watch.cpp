@@ -1,0 +1,130 @@
+#include "operations/watch.h"
+
+#include "cli/commands.h"
+#include "cli/line_queue.h"
+#include "cli/output.h"
+#include "cli/repeated_options.h"
+#include "cli/reported_call.h"
+#include "domain/messages/watching.h"
+#include "platform/process.h"
+#include "platform/service.h"
+#include "report/event_text.h"
+#include "report/json.h"
+
+namespace blobcheck::cli {
+namespace {
+
+using platform::Channel;
+using platform::Priority;
+
+Priority priority_of(Event::Kind kind) {
+  switch (kind) {
+    case Event::Kind::damaged:
+    case Event::Kind::refused:
+      return Priority::error;
+    case Event::Kind::unverified:
+    case Event::Kind::quarantined:
+    case Event::Kind::warning:
+      return Priority::warning;
+    case Event::Kind::repaired:
+    case Event::Kind::notice:
+      return Priority::notice;
+    default:
+      return Priority::info;
+  }
+}
+
+// Events go to standard output, and what is only a message to standard error.
+class EventLog : public operations::WatchListener {
+ public:
+  explicit EventLog(OutputOptions options) : options_(std::move(options)) {}
+
+  void on_event(const Event& event) override {
+    if (event.kind == Event::Kind::ready) {
+      platform::tell_service_manager(platform::ServiceState::ready);
+    }
+    const Priority priority = priority_of(event.kind);
+    const bool is_routine = priority == Priority::info;
+    const bool is_json = options_.format == "json";
+    if (event.is_only_message()) {
+      aside_.push(platform::with_priority(report::to_text(event), priority, Channel::errors),
+                  false);
+    } else if (is_json || !options_.quiet || !is_routine) {
+      const std::string line = is_json ? report::to_json_line(event) : report::to_text(event);
+      if (!out_.push(platform::with_priority(line, priority, Channel::output), is_routine) &&
+          dropped_++ == 0) {
+        warn(about_watching::Plain::log_is_not_read);
+      }
+    }
+  }
+
+  void on_pulse() override {
+    if (dropped_ > 0 && out_.is_empty()) {
+      warn(about_watching::LinesDropped{std::exchange(dropped_, 0)});
+    }
+    if (Message failure = out_.failure(); failure != failure_told_) {
+      failure_told_ = std::move(failure);
+      if (!failure_told_.empty()) {
+        warn(failure_told_);
+      }
+    }
+    if (const auto now = std::chrono::steady_clock::now(); watchdog_ && now >= next_pulse_) {
+      platform::tell_service_manager(platform::ServiceState::alive);
+      next_pulse_ = now + *watchdog_ / 4;
+    }
+  }
+
+ private:
+  void warn(Message message) {
+    on_event({.kind = Event::Kind::warning, .message = std::move(message)});
+  }
+
+  const OutputOptions options_;
+  LineQueue out_{platform::print};
+  LineQueue aside_{platform::print_aside};
+  std::uint64_t dropped_ = 0;
+  Message failure_told_;
+  const std::optional<std::chrono::microseconds> watchdog_ = platform::watchdog_time();
+  std::chrono::steady_clock::time_point next_pulse_;
+};
+
+operations::WatchRequest request_of(const WatchCommand& command) {
+  const CheckCommand& check = command.check;
+  operations::WatchRequest request{check.request};
+  prepare_for_advice(request.check, check.run);
+  repair::RepairOptions advised = command.repair;
+  advised.offline = false;  // Whoever reads the advice may go online.
+  if (command.protect.to) {
+    advised.from.push_back(*command.protect.to);
+  }
+  request.repeated_options = options_to_repeat(advised);
+  if (command.repairs) {
+    request.repair = command.repair;
+  }
+  if (command.protects) {
+    request.protect = command.protect;
+  }
+  if (command.guards) {
+    request.guard.emplace();
+    request.guard->is_strict = command.strict;
+    request.guard->deadline = check.run.deadline.value_or(request.guard->deadline);
+  }
+  if (!check.output.report_files.empty()) {
+    request.keep_report = [paths = check.output.report_files](Report& report) {
+      write_reports(report, paths);
+    };
+  }
+  return request;
+}
+
+}  // namespace
+
+int run(const WatchCommand& command, Session& session) {
+  EventLog log(command.check.output);
+  operations::watch(make_runtime(command.check.run, session), request_of(command), session.stop,
+                    log);
+  platform::tell_service_manager(platform::ServiceState::stopping);
+  return 0;
+}
+
+}  // namespace blobcheck::cli

@@ -1,0 +1,176 @@
+#include "watch/chores.h"
+
+#include "domain/messages/blobs.h"
+#include "domain/messages/watching.h"
+#include "platform/process.h"
+#include "repair/quarantine/earlier_moves.h"
+#include "repair/quarantine/set_aside.h"
+#include "repair/store_repair.h"
+
+namespace blobcheck::watch {
+namespace {
+
+using about_watching::Plain;
+using engine::Outcome;
+
+Outcome left_unread() {
+  return {.detail = Plain::not_read_yet};
+}
+
+// Nothing for an absent file, which takes no read to judge.
+std::optional<Outcome> recall_outcome(const Briefing& briefing, const Blob& blob) {
+  const auto file = platform::info_if_known(blob.path.under(briefing.store.root));
+  const auto known = briefing.outcomes.find(blob.path);
+  if (known == briefing.outcomes.end()) {
+    return file ? std::optional(left_unread()) : std::nullopt;
+  }
+  const Outcome& outcome = known->second;
+  if (!file) {
+    return outcome.status == Outcome::Status::unreadable ? std::optional(outcome) : std::nullopt;
+  }
+  return file->is_unchanged(outcome.info) ? outcome : left_unread();
+}
+
+Stillness stillness_in(Workshop& workshop, const Briefing& briefing, const std::string& inner,
+                       bool is_awaited = false) {
+  const Path path = StorePath::parse(inner).value_or(StorePath()).under(briefing.store.root);
+  const platform::FileInfo file = platform::info_if_known(path).value_or(platform::FileInfo());
+  Hearsay hearsay{.has_unclosed_write = briefing.unclosed_names.contains(path.filename().string()),
+                  .is_awaited = is_awaited};
+  // Nobody has followed this file, so its own time must tell, even if a server gave it.
+  const std::chrono::nanoseconds age(platform::nanoseconds_since_1970() - file.identity.ctime_ns);
+  hearsay.file = file;
+  hearsay.seen_since = Clock::now() - std::min<Clock::duration>(std::chrono::abs(age), kQuietTime);
+  return stillness_of(workshop, path, file, hearsay);
+}
+
+bool is_unfinished(Workshop& workshop, const Briefing& briefing, const Finding& finding) {
+  const Stillness still = stillness_in(workshop, briefing, finding.path);
+  return still.is_being_written || Clock::now() < still.quiet_since + kQuietTime;
+}
+
+Finding as_being_written(const Finding& finding) {
+  return {FindingKind::unstable, finding.path, Plain::being_written, finding.models};
+}
+
+// A Checker on a fresh reading of the store, and what it needs to last.
+class BriefedChecker {
+ public:
+  BriefedChecker(Workshop& workshop, const stores::Store& store, bool keeps_state,
+                 verify::Checker::Informant informant)
+      : state_(keeps_state && workshop.state_folder
+                   ? std::make_unique<state::StoreState>(*workshop.state_folder, store.root)
+                   : nullptr),
+        checker_(store, store.read(workshop.stop), workshop.options.scope,
+                 workshop.context(workshop.options.reading, state_.get())) {
+    checker_.rely_on(std::move(informant));
+  }
+
+  verify::Checker& operator*() { return checker_; }
+  verify::Checker* operator->() { return &checker_; }
+
+ private:
+  std::unique_ptr<state::StoreState> state_;
+  verify::Checker checker_;
+};
+
+// So that a repair leaves alone the manifests and parts that are not its business.
+stores::Store as_ordered(Workshop& workshop, const Briefing& briefing, const MendOrder& order) {
+  stores::Store store = briefing.store;
+  store.read = [&](const stores::Reading& reading) {
+    Inventory inventory = briefing.store.read(reading);
+    for (Finding& finding : inventory.findings) {
+      if (finding.kind == FindingKind::manifest_invalid &&
+          !reading.substitutes.contains(StorePath::parse(finding.path).value_or(StorePath())) &&
+          (!order.paths.contains(finding.path) || is_unfinished(workshop, briefing, finding))) {
+        finding = as_being_written(finding);
+      }
+    }
+    std::erase_if(inventory.undigested, [&](const UndigestedFile& file) {
+      return !order.paths.contains(file.path.text());
+    });
+    return inventory;
+  };
+  return store;
+}
+
+std::optional<Outcome> outcome_for_order(Workshop& workshop, const Briefing& briefing,
+                                         const MendOrder& order, const Blob& blob) {
+  const bool is_ordered = order.paths.contains(blob.path.text());
+  const auto known = briefing.outcomes.find(blob.path);
+  // A manifest that comes back is judged by its blobs, which nothing may have named so far.
+  if (order.covers_manifests && known == briefing.outcomes.end()) {
+    const bool is_finished = !is_unfinished(workshop, briefing, {.path = blob.path.text()});
+    return is_finished ? std::nullopt : std::optional(left_unread());
+  }
+  std::optional<Outcome> outcome = recall_outcome(briefing, blob);
+  if (outcome && outcome->is_sound()) {
+    return outcome;
+  }
+  if (!is_ordered ||
+      stillness_in(workshop, briefing, blob.path.text(), order.is_awaited).is_being_written) {
+    return left_unread();
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Review review(Workshop& workshop, const Briefing& briefing,
+              const std::map<std::string, Finding>& tried) {
+  BriefedChecker checker(workshop, briefing.store, false,
+                         std::bind_front(recall_outcome, std::cref(briefing)));
+  Review result{checker->check()};
+  StoreReport& report = result.report;
+  repair::point_out_quarantined(report, checker->inventory());
+  for (Finding& finding : report.findings) {
+    const bool is_of_blob =
+        briefing.outcomes.contains(StorePath::parse(finding.path).value_or(StorePath()));
+    if (const auto* const unread = finding.message.as<about_blobs::NotReached>()) {
+      finding.message = Message(unread->known.empty() ? Plain::not_read_yet : unread->known);
+    } else if (!is_of_blob && finding.severity() == Severity::damage &&
+               is_unfinished(workshop, briefing, finding)) {
+      finding = as_being_written(finding);
+      result.saw_writing = true;
+    } else if (const auto earlier = tried.find(finding.path); earlier != tried.end()) {
+      finding.actions = earlier->second.actions;
+    }
+  }
+  sort_findings(report.findings);
+  report.grade_models();
+  repair::Invocation invocation = workshop.options.invocation;
+  invocation.has_run_repair = workshop.options.repair && !tried.empty();
+  repair::advise(report, briefing.store, checker->inventory(), invocation);
+  return result;
+}
+
+StoreReport mend(Workshop& workshop, const Briefing& briefing, const MendOrder& order,
+                 const std::shared_ptr<repair::LockShare>& lock_share) {
+  const Options& options = workshop.options;
+  const auto fate = options.quarantine ? repair::Unmended::go_if_harmless : repair::Unmended::stay;
+  BriefedChecker checker(
+      workshop, as_ordered(workshop, briefing, order), true,
+      [&](const Blob& blob) { return outcome_for_order(workshop, briefing, order, blob); });
+  if (!options.repair) {
+    StoreReport report = checker->check();
+    repair::StoreLock lock(checker->inventory(), workshop.stop, lock_share);
+    repair::set_damage_aside(report, *checker, fate, options.wording, &lock);
+    return report;
+  }
+  repair::RepairOptions repair = *options.repair;
+  repair.lock_share = lock_share;
+  // A backup drive may come and go.
+  std::erase_if(repair.from, [](const Path& source) { return !platform::info_if_known(source); });
+  return repair::repair_store(*checker, repair, fate, options.wording);
+}
+
+Protection protect(Workshop& workshop, const Briefing& briefing,
+                   const repair::ProtectOptions& options) {
+  BriefedChecker checker(workshop, briefing.store, true,
+                         std::bind_front(recall_outcome, std::cref(briefing)));
+  StoreReport report = checker->check();
+  auto files = repair::protect_store(report, *checker, options);
+  return {std::move(files), std::move(report.errors)};
+}
+
+}  // namespace blobcheck::watch

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "watch/inspection.h"
+
+// What a check, a repair and `protect` do for a store, with the watch's verdicts in place of reads.
+namespace blobcheck::watch {
+
+// All that a chore is told of a store.
+struct Briefing {
+  stores::Store store;
+  // For each blob that the watch tracks. One that has no verdict yet is `not_reached`.
+  std::unordered_map<StorePath, engine::Outcome> outcomes;
+  std::set<std::string> unclosed_names;
+};
+
+struct Review {
+  StoreReport report;
+  bool saw_writing = false;  // So another is due soon.
+};
+
+// `tried` has, by path, the findings that a repair or a move has left standing.
+Review review(Workshop& workshop, const Briefing& briefing,
+              const std::map<std::string, Finding>& tried);
+
+struct MendOrder {
+  std::set<std::string> paths;
+  bool covers_manifests = false;  // And all else that is no blob.
+  bool is_awaited = false;
+};
+
+StoreReport mend(Workshop& workshop, const Briefing& briefing, const MendOrder& order,
+                 const std::shared_ptr<repair::LockShare>& lock_share);
+
+struct Protection {
+  std::vector<repair::ProtectedFile> files;
+  std::vector<Message> errors;
+};
+
+Protection protect(Workshop& workshop, const Briefing& briefing,
+                   const repair::ProtectOptions& options);
+
+}  // namespace blobcheck::watch

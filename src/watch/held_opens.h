@@ -1,0 +1,32 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "watch/watched_place.h"
+
+namespace blobcheck::watch {
+
+// The loop's side of the guard: it takes each held open to the store that has the file, and gives
+// the guard the ruling.
+class HeldOpens {
+ public:
+  HeldOpens(Errands& errands, Stores& stores, std::list<WatchedPlace>& places)
+      : errands_(errands), stores_(stores), places_(places) {}
+
+  void tend();
+  [[nodiscard]] bool empty() const { return opens_.empty(); }
+
+ private:
+  void take(const Guard::News& news);
+  void tell_of_end(PendingOpen& open, const Guard::News& news);
+  std::optional<Guard::Word> decide(PendingOpen& open);
+  std::optional<Guard::Word> decide_for_unknown_file(PendingOpen& open);
+
+  Errands& errands_;
+  Stores& stores_;
+  std::list<WatchedPlace>& places_;
+  std::map<std::uint64_t, PendingOpen> opens_;
+};
+
+}  // namespace blobcheck::watch

@@ -1,0 +1,201 @@
+#include "watch/inspection.h"
+
+#include <set>
+
+#include "platform/error.h"
+#include "platform/folder.h"
+#include "platform/process.h"
+#include "platform/writers.h"
+#include "repair/quarantine/set_aside.h"
+
+namespace blobcheck::watch {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Twice the longest tick of the clock that gives files their times.
+constexpr auto kFineSettling = 20ms;
+// A download that stalls is not worth a read at each pause.
+constexpr auto kStalledWriter = 10s;
+
+// FAT, exFAT and old ext keep hundredths of a second at best.
+bool has_fine_times(const platform::FileInfo& file) {
+  return file.identity.ctime_ns % 10'000'000 != 0;
+}
+
+// The file has its name only once its folder is on the disk too. Some systems sync no folder.
+void sync_folders(const std::set<Path>& folders) {
+  for (const Path& folder : folders) {
+    try {
+      platform::Folder::open(folder).sync();
+    } catch (const platform::Error&) {
+      continue;
+    }
+  }
+}
+
+class Inspector {
+ public:
+  Inspector(Workshop& workshop, const Inventory& inventory, const std::vector<Inquiry>& inquiries,
+            bool is_batch)
+      : workshop_(workshop),
+        inventory_(inventory),
+        inquiries_(inquiries),
+        is_batch_(is_batch),
+        result_{Clock::now(), std::vector<Answer>(inquiries.size())},
+        settings_(workshop.options.reading) {
+    settings_.syncs_all = true;
+  }
+
+  Inspection run() && {
+    std::vector<std::size_t> places;
+    std::vector<engine::Target> targets;
+    for (std::size_t i = 0; i < inquiries_.size(); ++i) {
+      if (needs_reading(inquiries_[i], result_.answers[i])) {
+        places.push_back(i);
+        targets.push_back(verify::target_for(inventory_.blobs[inquiries_[i].blob]));
+      }
+    }
+    if (targets.empty()) {
+      return std::move(result_);
+    }
+    std::optional<state::StoreState> state;
+    if (workshop_.state_folder) {
+      state.emplace(*workshop_.state_folder, inventory_.root);
+    }
+    engine::Engine engine(inventory_.root, workshop_.context(settings_, state ? &*state : nullptr));
+    std::vector<engine::Outcome> outcomes =
+        engine.inspect(targets, {.share = {.only_small_files = is_batch_}});
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      take(inventory_.blobs[inquiries_[places[i]].blob], std::move(outcomes[i]),
+           result_.answers[places[i]]);
+    }
+    sync_folders(folders_);
+    result_.state_problem = state ? state->first_problem() : Message();
+    return std::move(result_);
+  }
+
+ private:
+  std::optional<platform::FileInfo> look_at(const Blob& blob) {
+    try {
+      return workshop_.disk->look_at(inventory_.path_to(blob.path));
+    } catch (const platform::Error&) {
+      return platform::FileInfo();
+    }
+  }
+
+  bool needs_reading(const Inquiry& inquiry, Answer& answer) {
+    const Blob& blob = inventory_.blobs[inquiry.blob];
+    answer.file = look_at(blob);
+    if (!answer.file) {
+      return false;
+    }
+    const Stillness still =
+        stillness_of(workshop_, inventory_.path_to(blob.path), *answer.file, inquiry.hearsay);
+    const bool is_known =
+        inquiry.earlier && answer.file->is_unchanged(inquiry.earlier->outcome.info);
+    const Moment now = Clock::now();
+    const Moment ready = still.is_being_written && !inquiry.hearsay.is_awaited
+                             ? still.quiet_since + kStalledWriter
+                             : still.settled_at;
+    if (!is_known && now < ready) {
+      answer.not_before = std::min(ready, now + 1s);
+      return false;
+    }
+    answer.judgement = is_known ? *inquiry.earlier
+                                : Judgement{.read_ns = platform::nanoseconds_since_1970(),
+                                            .quiet_since = still.quiet_since};
+    answer.judgement->is_being_written = still.is_being_written;
+    if (!is_batch_) {
+      settings_.settling_time = still.settled_at - still.quiet_since;
+    }
+    return !is_known;
+  }
+
+  void take(const Blob& blob, engine::Outcome outcome, Answer& answer) {
+    const auto now = look_at(blob);
+    const bool has_changed =
+        !now || !now->is_unchanged(*answer.file) || !now->is_unchanged(outcome.info);
+    // What an earlier run found is confirmed by a read, since a move may follow.
+    const bool is_unread =
+        outcome.status == engine::Outcome::Status::not_reached ||
+        (outcome.status == engine::Outcome::Status::wrong && outcome.since_ns != 0);
+    if (has_changed || is_unread) {
+      answer = {.file = now,
+                .not_before = has_changed ? Clock::now() + kFineSettling : kLongAgo,
+                .needs_own_errand = !has_changed};
+      return;
+    }
+    if (outcome.status == engine::Outcome::Status::verified) {
+      folders_.insert(inventory_.path_to(blob.path).parent_path());
+    }
+    answer.is_new = true;
+    answer.judgement->is_spared =
+        !outcome.is_sound() && !repair::why_spared(inventory_, blob, outcome.info).empty();
+    answer.judgement->outcome = std::move(outcome);
+  }
+
+  Workshop& workshop_;
+  const Inventory& inventory_;
+  const std::vector<Inquiry>& inquiries_;
+  const bool is_batch_;
+  Inspection result_;
+  engine::Settings settings_;
+  std::set<Path> folders_;
+};
+
+}  // namespace
+
+Stillness stillness_of(Workshop& workshop, const Path& path, const platform::FileInfo& file,
+                       const Hearsay& hearsay) {
+  using platform::Writers;
+  if (file.type != FileType::regular) {
+    const Moment earlier = Clock::now() - kQuietTime;
+    return {earlier, earlier};
+  }
+  const bool is_remote = workshop.disk->device_of(path, file).is_remote;
+  const Writers writers = is_remote ? Writers::unknown : platform::writers_of(path);
+  const Moment now = Clock::now();
+  Stillness still{hearsay.file && hearsay.file->is_unchanged(file) ? hearsay.seen_since : now};
+  if (!is_remote) {  // A server's clock is not ours.
+    const std::chrono::nanoseconds age(platform::nanoseconds_since_1970() - file.identity.ctime_ns);
+    still.quiet_since = std::min(still.quiet_since, now - std::min<Clock::duration>(age, 1h));
+  }
+  // A held open counts among the writers if it is for writing, and would then wait for itself.
+  still.is_being_written = writers == Writers::some && !hearsay.is_awaited
+                               ? true
+                               : writers != Writers::none && hearsay.has_unclosed_write;
+  // One write moves the times as it begins, and may go on for long.
+  const bool settles_at_once = writers == Writers::none && has_fine_times(file) && file.size() > 0;
+  still.settled_at = still.quiet_since + (settles_at_once ? kFineSettling : kQuietTime);
+  return still;
+}
+
+Inspection inspect(Workshop& workshop, const Inventory& inventory,
+                   const std::vector<Inquiry>& inquiries, bool is_batch) {
+  return Inspector(workshop, inventory, inquiries, is_batch).run();
+}
+
+std::vector<StorePath> sync_finished_files(const Path& root, const std::vector<StorePath>& paths) {
+  std::vector<StorePath> synced;
+  std::set<Path> folders;
+  for (const StorePath& path : paths) {
+    try {
+      const platform::File file = platform::File::open_to_read(path.under(root));
+      if (platform::writers_of(file) == platform::Writers::some) {
+        continue;
+      }
+      file.sync();
+      folders.insert(file.path().parent_path());
+    } catch (const platform::Error& error) {
+      if (error.kind() == ErrorKind::no_space || error.kind() == ErrorKind::device_fault) {
+        throw;
+      }
+    }
+    synced.push_back(path);
+  }
+  sync_folders(folders);
+  return synced;
+}
+
+}  // namespace blobcheck::watch

@@ -1,0 +1,128 @@
+#include "watch/ledger.h"
+
+namespace blobcheck::watch {
+
+template <typename Change>
+void Ledger::change(const StorePath& path, TrackedBlob& blob, const Change& apply) {
+  if (guard_ != nullptr && blob.file) {
+    guard_->forget(*blob.file);
+    by_file_.erase({key_of(*blob.file), path});
+  }
+  apply();
+  if (guard_ != nullptr && blob.file) {
+    by_file_.emplace(key_of(*blob.file), path);
+    if (blob.is_sound()) {
+      guard_->vouch_for(*blob.file);
+    }
+  }
+  if (blob.file && !blob.is_sound()) {
+    unsettled_.insert(path);
+  } else {
+    unsettled_.erase(path);
+  }
+}
+
+bool Ledger::take(const StoreView& view, Moment seen_at, std::int64_t oldest_ns) {
+  bool has_changed = false;
+  constexpr std::size_t kNowhere = SIZE_MAX;
+  for (auto& [path, blob] : blobs_) {
+    blob.index = kNowhere;
+  }
+  for (std::size_t i = 0; i < view.blobs.size(); ++i) {
+    const Blob& listed = view.inventory->blobs[i];
+    TrackedBlob& blob = blobs_[listed.path];
+    blob.index = i;
+    has_changed |= note(listed.path, view.blobs[i].file, seen_at);
+    const std::int64_t since_ns = blob.judgement ? blob.judgement->outcome.since_ns : 0;
+    const bool is_outdated =
+        blob.is_sound() && (since_ns != 0 ? since_ns : blob.judgement->read_ns) <
+                               std::max(oldest_ns, view.blobs[i].doubted_ns);
+    if (blob.digest != listed.digest || is_outdated) {
+      blob.digest = listed.digest;
+      doubt(listed.path);
+      has_changed = true;
+    }
+  }
+  for (auto one = blobs_.begin(); one != blobs_.end();) {
+    if (one->second.index == kNowhere) {
+      change(one->first, one->second, [&] { one->second.file.reset(); });
+      one = blobs_.erase(one);
+      has_changed = true;
+    } else {
+      ++one;
+    }
+  }
+  return has_changed;
+}
+
+bool Ledger::note(const StorePath& path, const std::optional<platform::FileInfo>& file,
+                  Moment seen_at) {
+  TrackedBlob& blob = blobs_.at(path);
+  if (seen_at < blob.seen_last) {
+    return false;
+  }
+  blob.seen_last = seen_at;
+  const bool is_same = file && blob.file ? file->is_unchanged(*blob.file) : !file && !blob.file;
+  if (is_same && !blob.needs_look) {
+    return false;
+  }
+  change(path, blob, [&] {
+    blob.needs_look = false;
+    if (!is_same) {
+      blob.file = file;
+      blob.seen_since = Clock::now();
+      blob.next_reading = kLongAgo;
+      blob.needs_own_errand = false;
+    }
+  });
+  return !is_same;
+}
+
+void Ledger::judge(const StorePath& path, Judgement judgement) {
+  TrackedBlob& blob = blobs_.at(path);
+  change(path, blob, [&] { blob.judgement = std::move(judgement); });
+}
+
+void Ledger::doubt(const StorePath& path) {
+  TrackedBlob& blob = blobs_.at(path);
+  change(path, blob, [&] { blob.judgement.reset(); });
+  blob.next_reading = kLongAgo;
+}
+
+void Ledger::look_again(const StorePath& path) {
+  if (TrackedBlob* const blob = find(path)) {
+    change(path, *blob, [&] { blob->needs_look = true; });
+    blob->seen_last = Clock::now();
+    blob->next_reading = kLongAgo;
+  }
+}
+
+void Ledger::doubt_those_named(const std::string& name) {
+  for (const auto& [path, blob] : blobs_) {
+    if (blob.is_sound() && path.text().ends_with(name)) {
+      doubt(path);
+    }
+  }
+}
+
+void Ledger::clear() {
+  take({}, Clock::now(), 0);
+}
+
+TrackedBlob* Ledger::find(const StorePath& path) {
+  const auto found = blobs_.find(path);
+  return found == blobs_.end() ? nullptr : &found->second;
+}
+
+std::optional<StorePath> Ledger::path_of(const HeldOpen& open) const {
+  std::optional<StorePath> path;
+  for (auto one = by_file_.lower_bound({key_of(open.file), StorePath()});
+       one != by_file_.end() && one->first == key_of(open.file); ++one) {
+    if (!path || one->second.name() == open.name) {
+      path = one->second;
+    }
+  }
+  return path;
+}
+
+}  // namespace blobcheck::watch

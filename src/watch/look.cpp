@@ -1,0 +1,225 @@
+#include "watch/look.h"
+
+#include "domain/messages/watching.h"
+#include "platform/error.h"
+#include "platform/paths.h"
+#include "repair/quarantine/earlier_moves.h"
+
+namespace blobcheck::watch {
+namespace {
+
+using Detail = platform::ChangeFeed::Detail;
+
+// Nothing may read or take over a download that its owner is still at.
+Inventory without_partials(Inventory inventory) {
+  std::set<std::string_view> partials;
+  for (const Finding& finding : inventory.findings) {
+    if (finding.kind == FindingKind::partial) {
+      partials.insert(finding.path);
+    }
+  }
+  std::erase_if(inventory.loose_files,
+                [&](const StorePath& path) { return partials.contains(path.text()); });
+  return inventory;
+}
+
+class Looker {
+ public:
+  Looker(Workshop& workshop, const stores::Lookup& lookup, bool reads_stamps)
+      : workshop_(workshop), lookup_(lookup), reads_stamps_(reads_stamps) {}
+
+  Look run() && {
+    look_.began = Clock::now();
+    watch_way_to(platform::absolute_path(lookup_.place), &Interest::names);
+    for (stores::Store& store : lookup_.find(workshop_.stop)) {
+      add(std::move(store));
+    }
+    for (const std::string& name : blob_names_) {
+      look_.names_of_no_blob.erase(name);
+    }
+    return std::move(look_);
+  }
+
+ private:
+  void poll(const Path& place, bool is_at_limit) {
+    if (!std::exchange(look_.must_be_polled, true)) {
+      look_.warnings.emplace_back(about_watching::Polled{place, is_at_limit});
+    }
+  }
+
+  // Null if it cannot be watched. What cannot be read is told as a finding.
+  Interest* watch(const Path& path, Detail detail) {
+    try {
+      return &look_.interests[workshop_.feed.add(path, detail)];
+    } catch (const platform::Error& error) {
+      if (error.kind() == ErrorKind::no_space) {
+        poll(lookup_.place, true);
+      }
+      return nullptr;
+    }
+  }
+
+  // Any folder on the way may be made, moved or replaced, and so may those behind a link.
+  void watch_way_to(const Path& path, std::set<std::string> Interest::*names) {
+    for (const Path& way :
+         {path, platform::resolved_path(path), platform::link_destination(path).value_or(Path())}) {
+      for (Path inner = way; inner.has_relative_path() && inner.has_parent_path();
+           inner = inner.parent_path()) {
+        if (!ways_.emplace(inner.string(), names == &Interest::names).second) {
+          break;
+        }
+        if (Interest* const interest = watch(inner.parent_path(), Detail::names)) {
+          (interest->*names).insert(inner.filename().string());
+        }
+      }
+    }
+  }
+
+  void guard(const Path& path) {
+    try {
+      workshop_.guard->cover(path);
+      look_.devices.insert(platform::info_of(path).value_or(platform::FileInfo()).device);
+    } catch (const platform::Error& error) {
+      if (error.kind() != ErrorKind::absent && !std::exchange(is_unguarded_, true)) {
+        look_.warnings.emplace_back(about_watching::Unguarded{error.message()});
+      }
+    }
+  }
+
+  // With those between it and the store's root, which a reader may pass without listing them.
+  void watch_folder(const Path& root, const Path& folder) {
+    if (!folders_.insert(folder.string()).second) {
+      return;
+    }
+    if (folder.size() > root.size() && folder.has_parent_path()) {
+      watch_folder(root, folder.parent_path());
+    }
+    if (Interest* const interest = watch(folder, Detail::content)) {
+      interest->is_in_all = true;
+    }
+    if (workshop_.guard) {
+      guard(folder);
+    }
+  }
+
+  // What is done to a file under another of its names does not show in its folder.
+  void watch_file(const Path& path) {
+    const Path real = platform::resolved_path(path);
+    if (Interest* const interest = watch(path, Detail::content)) {
+      interest->is_in_all = true;
+      interest->file_name = path.filename().string();
+    }
+    watch_way_to(real, &Interest::names);
+    if (workshop_.guard) {
+      guard(path);
+      blob_names_.insert(real.filename().string());
+    }
+  }
+
+  void note_device(StoreView& view, const Path& path, const platform::FileInfo& file) {
+    if (devices_.emplace(view.store.root.string(), file.device).second) {
+      const platform::Device device = workshop_.disk->device_of(path, file);
+      view.hides_changes |= device.hides_changes;
+      if (device.is_remote) {
+        poll(view.store.root, false);
+      }
+    }
+  }
+
+  // A file that cannot be looked at is there, for all we know, and reading it will tell why.
+  std::optional<platform::FileInfo> see(StoreView& view, const StorePath& inner) {
+    const Path path = view.inventory->path_to(inner);
+    watch_folder(view.store.root, path.parent_path());
+    try {
+      auto file = platform::link_info_of(path);
+      if (file && (file->type == FileType::link || file->hard_links > 1)) {
+        watch_file(path);
+        file = workshop_.disk->look_at(path);
+      }
+      if (file) {
+        note_device(view, path, *file);
+      }
+      return file;
+    } catch (const platform::Error&) {
+      return platform::FileInfo();
+    }
+  }
+
+  void take_in_stamps(StoreView& view) {
+    state::StoreState state(*workshop_.state_folder, view.store.root);
+    const Path folder = platform::absolute_path(state.stamps_folder());
+    watch_way_to(folder, &Interest::stamp_names);
+    if (Interest* const interest = watch(folder, Detail::names)) {
+      interest->is_in_stamps = true;
+    }
+    for (std::size_t i = 0; reads_stamps_ && i < view.blobs.size(); ++i) {
+      SeenBlob& seen = view.blobs[i];
+      const auto stamp = seen.file ? state.stamp(view.inventory->blobs[i].path) : std::nullopt;
+      if (stamp && stamp->trouble != state::Trouble::none &&
+          stamp->identity == seen.file->identity) {
+        seen.doubted_ns = stamp->tried_ns;
+      }
+    }
+  }
+
+  Inventory read(const stores::Store& store) {
+    stores::Reading reading(workshop_.stop);
+    reading.on_listed = [&](const Path& folder, const std::vector<std::string>& names) {
+      watch_folder(store.root, folder);
+      if (workshop_.guard) {
+        look_.names_of_no_blob.insert(names.begin(), names.end());
+      }
+    };
+    Inventory inventory = store.read(reading);
+    verify::narrow(store, inventory, workshop_.options.scope);
+    return inventory;
+  }
+
+  void add(stores::Store store) {
+    store.read = [read = std::move(store.read)](const stores::Reading& reading) {
+      return without_partials(repair::with_quarantined_files(read(reading)));
+    };
+    watch_way_to(store.root, &Interest::names);
+    watch_folder(store.root, store.root);
+    StoreView view{store, std::make_shared<Inventory>(read(store))};
+    if (store.is_optional && view.inventory->is_empty()) {
+      return;
+    }
+    if (const auto root = platform::info_if_known(store.root)) {
+      note_device(view, store.root, *root);
+    }
+    for (const Blob& blob : view.inventory->blobs) {
+      view.blobs.push_back({see(view, blob.path)});
+      if (workshop_.guard) {
+        blob_names_.insert(blob.path.name());
+      }
+    }
+    const auto add_other = [&](const auto& other) {
+      view.other_files[other.path] = see(view, other.path).value_or(platform::FileInfo()).identity;
+    };
+    std::ranges::for_each(view.inventory->metadata, add_other);
+    std::ranges::for_each(view.inventory->undigested, add_other);
+    if (workshop_.state_folder) {
+      take_in_stamps(view);
+    }
+    look_.stores.push_back(std::move(view));
+  }
+
+  Workshop& workshop_;
+  const stores::Lookup& lookup_;
+  const bool reads_stamps_;
+  Look look_;
+  std::unordered_set<std::string> folders_;
+  std::unordered_set<std::string> blob_names_;
+  std::set<std::pair<std::string, bool>> ways_;
+  std::set<std::pair<std::string, std::uint64_t>> devices_;
+  bool is_unguarded_ = false;
+};
+
+}  // namespace
+
+Look look_at_place(Workshop& workshop, const stores::Lookup& lookup, bool reads_stamps) {
+  return Looker(workshop, lookup, reads_stamps).run();
+}
+
+}  // namespace blobcheck::watch

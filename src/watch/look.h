@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "stores/catalogue.h"
+#include "watch/workshop.h"
+
+// Finding and listing the stores of one place, and setting the watches that tell when to do so
+// again.
+namespace blobcheck::watch {
+
+struct SeenBlob {
+  std::optional<platform::FileInfo> file;  // Nothing if it is absent.
+  // When another check last had trouble with this very file, in nanoseconds since 1970.
+  std::int64_t doubted_ns = 0;
+};
+
+struct StoreView {
+  stores::Store store;
+  std::shared_ptr<const Inventory> inventory;  // Narrowed to the scope.
+  std::vector<SeenBlob> blobs;                 // In the inventory's order.
+  std::map<StorePath, FileIdentity> other_files;
+  bool hides_changes = false;
+};
+
+// Which changes under one watch concern the place.
+struct Interest {
+  bool is_in_all = false;
+  bool is_in_stamps = false;
+  std::set<std::string> names;        // Those on the way to the place.
+  std::set<std::string> stamp_names;  // Those on the way to its stamps.
+  std::string file_name;              // If it is a file that is watched.
+
+  bool operator==(const Interest&) const = default;
+};
+
+struct Look {
+  Moment began;
+  std::vector<StoreView> stores;
+  std::map<platform::WatchId, Interest> interests;
+  // Only for the guard: where its marks are, and the files beside the blobs.
+  std::set<std::uint64_t> devices;
+  std::unordered_set<std::string> names_of_no_blob;
+  bool must_be_polled = false;
+  std::vector<Message> warnings;
+};
+
+Look look_at_place(Workshop& workshop, const stores::Lookup& lookup, bool reads_stamps);
+
+}  // namespace blobcheck::watch

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "domain/event.h"
+#include "engine/settings.h"
+#include "repair/advice.h"
+#include "repair/options.h"
+#include "repair/protection/protect.h"
+#include "verify/scope.h"
+
+namespace blobcheck::watch {
+
+struct GuardOptions {
+  std::chrono::nanoseconds deadline = std::chrono::minutes(2);  // For each open.
+  bool is_strict = false;  // An open that gets no verdict fails.
+};
+
+struct Options {
+  engine::Settings reading;
+  std::uint64_t rate_limit = 0;
+  verify::Scope scope;
+  std::optional<repair::RepairOptions> repair;
+  bool quarantine = false;
+  std::optional<repair::ProtectOptions> protect;
+  std::optional<GuardOptions> guard;
+  repair::Invocation invocation;
+  repair::Wording wording = nullptr;
+  // May be unset. It is called on another thread, one call at a time, and gives what failed.
+  std::function<std::vector<Message>(Report)> keep_report;
+};
+
+// Is told on the thread that runs the watch, and must not block.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  virtual void on_event(const Event& event) = 0;
+  // Several times a second, for as long as neither the loop nor the guard hangs.
+  virtual void on_pulse() {}
+};
+
+}  // namespace blobcheck::watch

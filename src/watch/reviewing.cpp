@@ -1,0 +1,119 @@
+// What a WatchedStore does for the store as a whole: its report, its advice and its protection.
+#include "domain/messages/watching.h"
+#include "watch/watched_store.h"
+
+namespace blobcheck::watch {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Both are better done when all is read, but that may take hours.
+constexpr auto kLongestWaitForReview = 2s;
+constexpr auto kLongestWaitForProtection = 30s;
+constexpr std::size_t kMostStepsTold = 10;
+
+}  // namespace
+
+void WatchedStore::start_review(Turn& turn, const Bustle& bustle) {
+  if (is_reviewing_ || review_wanted_since_ == kNever || !turn.has_reached(next_review_) ||
+      (has_unread_ && !turn.has_reached(review_wanted_since_ + kLongestWaitForReview))) {
+    return;
+  }
+  is_reviewing_ = true;
+  review_wanted_since_ = kNever;
+  send([known = briefing(bustle),
+        tried = concerns_.tried()](Workshop& workshop) { return review(workshop, known, tried); },
+       [this, began = turn.now(), view = views_changed_](std::optional<Review> result) {
+         is_reviewing_ = false;
+         const Moment now = Clock::now();
+         next_review_ = now + std::clamp<Clock::duration>(3 * (now - began), 100ms, 10s);
+         if (!result || result->saw_writing) {
+           next_review_ = std::max(next_review_, now + 1s);
+           want_review();
+         }
+         if (result) {
+           reviewed_view_ = view;
+           take_review(std::move(*result), began);
+         }
+       });
+}
+
+void WatchedStore::take_review(Review review, Moment began) {
+  concerns_.take_review(review.report, began, [&](const std::string& path) {
+    const TrackedBlob* const blob = ledger_.find(StorePath::parse(path).value_or(StorePath()));
+    return blob != nullptr && blob->file;
+  });
+  report_ = std::move(review.report);
+  has_new_report_ = true;
+}
+
+// Once the watch has done what it may.
+void WatchedStore::tell_advice() {
+  if (!report_ || is_reviewing_ || review_wanted_since_ != kNever) {
+    return;
+  }
+  bool has_damage = false;
+  for (const auto& [path, concern] : concerns_.all()) {
+    if (!concern.told || concern.is_mended ||
+        (concerns_.calls_for_action(concern) && !concern.as_left)) {
+      return;
+    }
+    has_damage |= concern.finding.severity() == Severity::damage;
+  }
+  std::vector<Step> steps = has_damage ? report_->advice : std::vector<Step>();
+  steps.resize(std::min(steps.size(), kMostStepsTold));
+  // The notes may have figures that change, such as the free room.
+  if (std::ranges::equal(steps, advice_told_, {}, &Step::command, &Step::command)) {
+    return;
+  }
+  for (const Step& step : steps) {
+    errands_.tell({.kind = Event::Kind::warning,
+                   .store = view_.store.root,
+                   .message = about_watching::Advice{step}});
+  }
+  advice_told_ = std::move(steps);
+}
+
+void WatchedStore::start_protecting(Turn& turn, const Bustle& bustle) {
+  if (!options().protect || is_protecting_ || protection_wanted_since_ == kNever || !exists() ||
+      !turn.has_reached(protection_pauses_.end()) ||
+      (has_unread_ && !turn.has_reached(protection_wanted_since_ + kLongestWaitForProtection))) {
+    return;
+  }
+  is_protecting_ = true;
+  protection_wanted_since_ = kNever;
+  std::erase_if(protected_, [&](const StorePath& path) { return ledger_.find(path) == nullptr; });
+  repair::ProtectOptions chosen = *options().protect;
+  chosen.lock_share = lock_share_;
+  chosen.known_intact = protected_;
+  send([known = briefing(bustle),
+        chosen](Workshop& workshop) { return protect(workshop, known, chosen); },
+       [this](const std::optional<Protection>& protection) {
+         is_protecting_ = false;
+         if (protection) {
+           take_protection(*protection);
+         }
+         if (protection && protection->errors.empty()) {
+           protection_pauses_ = {};
+         } else {
+           protection_pauses_.begin_next(Clock::now());
+           protection_wanted_since_ = Clock::now();
+         }
+       });
+}
+
+void WatchedStore::take_protection(const Protection& protection) {
+  for (const repair::ProtectedFile& file : protection.files) {
+    if (file.digest) {
+      protected_.insert(file.path);
+    }
+    if (file.is_new) {
+      errands_.tell({Event::Kind::made_safe, view_.store.root, file.path.text(), file.digest});
+    }
+  }
+  if (!protection.errors.empty() && !protection_pauses_.has_begun()) {
+    errands_.warn(protection.errors.front());
+  }
+}
+
+}  // namespace blobcheck::watch

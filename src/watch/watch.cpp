@@ -1,0 +1,211 @@
+#include "watch/watch.h"
+
+#include <thread>
+
+#include "domain/messages/watching.h"
+#include "watch/held_opens.h"
+
+namespace blobcheck::watch {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The stop is polled.
+constexpr auto kLongestLoopSleep = 250ms;
+// A download tells of each write, and the system joins those that wait to be read.
+constexpr auto kAfterWrites = 5ms;
+
+class Loop {
+ public:
+  Loop(const std::shared_ptr<Workshop>& workshop, const stores::Lookups& lookups,
+       Listener& listener)
+      : workshop_(*workshop), listener_(listener), errands_(workshop, listener) {
+    for (const stores::Lookup& lookup : lookups.each) {
+      places_.emplace_back(errands_, stores_, lookup, false);
+    }
+    if (lookups.if_none_is_found) {
+      places_.emplace_back(errands_, stores_, *lookups.if_none_is_found, true);
+    }
+  }
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+
+  ~Loop() {
+    if (workshop_.guard) {
+      workshop_.guard->lift();
+    }
+  }
+
+  void run() {
+    for (Moment next = kLongAgo; !workshop_.stop.is_met();) {
+      take_changes(next);
+      errands_.take_results();
+      Turn turn;
+      opens_.tend();
+      tend_places(turn);
+      keep_report(turn);
+      if (!workshop_.guard || workshop_.guard->is_answering()) {
+        listener_.on_pulse();
+      }
+      next = turn.next();
+    }
+    finish();
+  }
+
+ private:
+  void take_changes(Moment until) {
+    const Moment now = Clock::now();
+    const auto longest = std::clamp(until, now, now + kLongestLoopSleep) - now;
+    const auto changes = workshop_.feed.wait(std::chrono::ceil<std::chrono::milliseconds>(longest));
+    for (const platform::Change& change : changes) {
+      for (WatchedPlace& place : places_) {
+        place.hear(change);
+      }
+    }
+    if (!changes.empty() && changes.back().kind == platform::Change::Kind::written &&
+        opens_.empty()) {
+      std::this_thread::sleep_for(kAfterWrites);
+    }
+  }
+
+  [[nodiscard]] bool needs_last_resort() const {
+    return std::ranges::all_of(
+               places_,
+               [](const auto& place) { return place.is_last_resort() || place.is_steady(); }) &&
+           std::ranges::all_of(stores_,
+                               [](const auto& one) { return one.second.place->is_last_resort(); });
+  }
+
+  void tend_places(Turn& turn) {
+    const bool is_last_resort_awake = needs_last_resort();
+    const auto is_awake = [&](const WatchedPlace& place) {
+      return !place.is_last_resort() || is_last_resort_awake;
+    };
+    const auto is_settled = [&](const WatchedPlace& place) {
+      return !is_awake(place) || place.is_steady();
+    };
+    if (!is_ready_ && std::ranges::all_of(places_, is_settled)) {
+      is_ready_ = true;
+      errands_.tell({Event::Kind::ready});
+      for (const Message& absent : absent_models()) {
+        errands_.warn(absent);
+      }
+    }
+    for (WatchedPlace& place : places_) {
+      is_awake(place) ? place.tend(turn) : place.let_go_of_stores();
+      for (const platform::WatchId watch : place.take_dropped_watches()) {
+        const auto wants = [&](const WatchedPlace& one) {
+          return one.last_look().interests.contains(watch);
+        };
+        if (std::ranges::none_of(places_, wants)) {
+          workshop_.feed.remove(watch);
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<Message> absent_models() const {
+    std::vector<Message> messages;
+    for (const std::string& name : workshop_.options.scope.models) {
+      if (std::ranges::none_of(stores_, [&](const auto& one) {
+            const StoreView& view = one.second.store->view();
+            return verify::has_model(view.store, *view.inventory, name);
+          })) {
+        messages.emplace_back(about_watching::NoSuchModelYet{name});
+      }
+    }
+    return messages;
+  }
+
+  void keep_report(Turn& turn) {
+    bool has_all = is_ready_ && !stores_.empty();
+    for (const auto& [key, owned] : stores_) {
+      is_report_due_ |= owned.store->take_news_of_report();
+      has_all &= owned.store->report().has_value();
+    }
+    is_report_due_ |= std::exchange(store_count_, stores_.size()) != stores_.size();
+    if (!workshop_.options.keep_report || !is_report_due_ || is_writing_report_ ||
+        !turn.has_reached(report_pauses_.end())) {
+      return;
+    }
+    // A place that hangs must not leave the last run's report standing.
+    if (!has_all && !turn.has_reached(began_ + 10s)) {
+      return;
+    }
+    is_report_due_ = false;
+    is_writing_report_ = true;
+    errands_.send(
+        [report = report()](Workshop& workshop) { return workshop.options.keep_report(report); },
+        [this](const std::optional<std::vector<Message>>& failures) {
+          take_report_result(failures);
+        });
+  }
+
+  [[nodiscard]] Report report() const {
+    Report whole{.errors = absent_models()};
+    const auto add_unread = [&](const Path& root) {
+      whole.stores.push_back(
+          {.path = root.string(),
+           .findings = {{FindingKind::not_reached, ".", about_watching::Plain::not_read_yet}}});
+    };
+    for (const auto& [key, owned] : stores_) {
+      if (const auto& report = owned.store->report()) {
+        whole.stores.push_back(*report);
+      } else {
+        add_unread(owned.store->view().store.root);
+      }
+    }
+    for (const WatchedPlace& place : places_) {
+      if (!place.is_dormant() && (!place.is_steady() || whole.stores.empty())) {
+        add_unread(place.path());
+      }
+    }
+    return whole;
+  }
+
+  void take_report_result(const std::optional<std::vector<Message>>& failures) {
+    is_writing_report_ = false;
+    if (failures && failures->empty()) {
+      report_pauses_ = {};
+      return;
+    }
+    for (const Message& failure : failures.value_or(std::vector<Message>())) {
+      errands_.warn(failure);
+    }
+    report_pauses_.begin_next(Clock::now());
+    is_report_due_ = true;
+  }
+
+  // A repair gets the time to end in good order, and to be told.
+  void finish() {
+    if (workshop_.guard) {
+      workshop_.guard->lift();
+    }
+    while (!errands_.are_all_back() && !workshop_.stop.is_given_up()) {
+      workshop_.feed.wait(20ms);
+      errands_.take_results();
+    }
+  }
+
+  Workshop& workshop_;
+  Listener& listener_;
+  Errands errands_;
+  Stores stores_;
+  std::list<WatchedPlace> places_;
+  HeldOpens opens_{errands_, stores_, places_};
+  const Moment began_ = Clock::now();
+  bool is_ready_ = false;
+  std::size_t store_count_ = 0;
+  bool is_report_due_ = true;
+  bool is_writing_report_ = false;
+  Pauses report_pauses_;
+};
+
+}  // namespace
+
+void run(const std::shared_ptr<Workshop>& workshop, const stores::Lookups& lookups,
+         Listener& listener) {
+  Loop(workshop, lookups, listener).run();
+}
+
+}  // namespace blobcheck::watch

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "watch/concerns.h"
+#include "watch/ledger.h"
+
+namespace blobcheck::watch {
+
+// What the changes in a place have shown, beyond what a look does.
+struct Bustle {
+  Moment last_change = kLongAgo;
+  Moment last_look = kLongAgo;  // When the latest one that is back began.
+  std::map<std::string, Moment> unclosed_names;
+};
+
+// An open that the loop has to decide.
+struct PendingOpen {
+  HeldOpen held;
+  Event subject;  // What to tell if it is refused or goes ahead unverified.
+  bool is_noted = false;
+  bool has_waited = false;
+  bool is_damaged = false;
+  bool has_no_verdict = false;
+  bool is_answered = false;
+};
+
+// Decides what is to be read, mended and protected in one store, and when. It lives on the loop's
+// thread, and touches no file. Its parts are in reading.cpp, mending.cpp and reviewing.cpp.
+class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
+ public:
+  enum class Ruling : std::uint8_t { not_here, wait, sound, harmless, damaged, no_verdict };
+
+  WatchedStore(Errands& errands, const Path& root)
+      : errands_(errands), ledger_(errands.guard()), concerns_(errands, root) {}
+
+  void take(StoreView view, Moment seen_at, bool is_routine);
+  void note_closed(const std::string& name);
+  void abandon();
+
+  // In each turn, this comes before `tend`, which then gives the file precedence.
+  Ruling rule_on(PendingOpen& open);
+  void tend(Turn& turn, const Bustle& bustle);
+
+  [[nodiscard]] const StoreView& view() const { return view_; }
+  [[nodiscard]] bool exists() const { return view_.inventory && !view_.inventory->kind.empty(); }
+  // Nothing before the first review.
+  [[nodiscard]] const std::optional<StoreReport>& report() const { return report_; }
+  bool take_news_of_report() { return std::exchange(has_new_report_, false); }
+
+ private:
+  // Each has errands of its own, so that none waits for another.
+  enum class Queue : std::uint8_t { awaited, new_small, new_large, old_small, old_large };
+
+  // A result that comes back after the store was abandoned finds nobody.
+  template <typename Work, typename Then>
+  void send(Work work, Then then) {
+    errands_.send(std::move(work), [self = weak_from_this(), then = std::move(then)](auto result) {
+      if (const auto store = self.lock()) {
+        then(std::move(result));
+      }
+    });
+  }
+  [[nodiscard]] const Options& options() const { return errands_.options(); }
+  [[nodiscard]] Briefing briefing(const Bustle& bustle) const;
+  void want_review();
+
+  void start_readings(Turn& turn, const Bustle& bustle);
+  [[nodiscard]] Queue queue_for(const StorePath& path, const TrackedBlob& blob) const;
+  void start_reading(Queue queue, const std::vector<StorePath>& paths, const Bustle& bustle);
+  void take_answer(const StorePath& path, const Answer& answer, Moment began);
+  void weigh(const StorePath& path);
+  void start_syncing();
+
+  void tend_concerns(Turn& turn, const Bustle& bustle);
+  bool is_ripe(const std::string& path, const Concern& concern, Turn& turn, const Bustle& bustle);
+  MendOrder order_for(const std::string& path);
+  void start_mending(const std::string& path, const Bustle& bustle);
+
+  void start_review(Turn& turn, const Bustle& bustle);
+  void take_review(Review review, Moment began);
+  void tell_advice();
+  void start_protecting(Turn& turn, const Bustle& bustle);
+  void take_protection(const Protection& protection);
+
+  Errands& errands_;
+  StoreView view_;
+  Ledger ledger_;
+  Concerns concerns_;
+  std::shared_ptr<repair::LockShare> lock_share_ = std::make_shared<repair::LockShare>();
+  std::set<StorePath> awaited_;  // In this turn.
+
+  std::array<std::size_t, 5> readings_{};  // For each Queue.
+  bool has_unread_ = false;
+  bool has_sound_name_ = false;
+  Moment state_problem_told_ = kLongAgo;
+  std::map<StorePath, FileIdentity> synced_;
+  bool is_sync_due_ = false;
+  bool is_syncing_ = false;
+
+  std::size_t mendings_ = 0;
+  // Digests, since they name the copies in the making. Empty stands for all that is no blob.
+  std::set<std::string> being_mended_;
+
+  std::uint64_t views_changed_ = 0;
+  std::uint64_t reviewed_view_ = 0;
+  Moment review_wanted_since_ = kNever;
+  Moment next_review_ = kLongAgo;
+  bool is_reviewing_ = false;
+  std::optional<StoreReport> report_;
+  bool has_new_report_ = false;
+  std::vector<Step> advice_told_;
+
+  Moment protection_wanted_since_ = kNever;
+  bool is_protecting_ = false;
+  Pauses protection_pauses_;
+  std::set<StorePath> protected_;
+};
+
+}  // namespace blobcheck::watch
