@@ -12,6 +12,7 @@ import protecting
 import repairing
 import scale
 import stores
+import watching
 from bench import Bench
 
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
@@ -31,6 +32,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         model_files.seal,
         model_files.digestless,
         model_files.headers,
+        watching.guard,
+        watching.idle,
         scale.many,
         scale.huge,
     )

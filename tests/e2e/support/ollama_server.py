@@ -45,6 +45,10 @@ class OllamaServer:
         self.__exit__()
         raise AssertionError("Ollama did not start")
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def __exit__(self, *_):
         self._process.terminate()
         self._process.wait(PATIENCE)

@@ -1,0 +1,68 @@
+"""A real Ollama at work under the guard, while its blobs are damaged between requests.
+
+scripts/soak runs it for as long as $BLOBCHECK_SOAK_SECONDS says.
+"""
+
+import contextlib
+import os
+import random
+import time
+from pathlib import Path
+
+from support.busy_owner import MADE, Owner
+from support.files import invert_byte, write_at, zero
+from support.needs import needs_root
+from support.torture import tally
+from support.watch import Watch, wait_until
+
+SECONDS = float(os.environ.get("BLOBCHECK_SOAK_SECONDS", 5))
+HARMS = [
+    lambda path, dice: zero(path),
+    lambda path, dice: invert_byte(path, dice.randrange(path.stat().st_size)),
+    lambda path, dice: write_at(path, dice.randrange(path.stat().st_size), b"\xff" * 4096),
+    lambda path, dice: os.truncate(path, dice.randrange(path.stat().st_size)),
+]
+
+
+def has_runner(ollama):
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):
+            if f"PPid:\t{ollama.pid}\n" in status.read_text():
+                return True
+    return False
+
+
+@needs_root
+def test_under_the_guard_every_answer_is_right_no_open_is_refused_and_memory_stays_flat(
+    blobcheck, ollama, tiny_registry
+):
+    dice, owner, model = random.Random(0), Owner(ollama, tiny_registry.model), tiny_registry.model
+    options = ("--guard", "--strict", "--repair", "--protect", "--insecure", "--report", "r.json")
+    with ollama, Watch(blobcheck, ollama.path, *options) as watch:
+        owner.pull()
+        right, pulled = ollama.generate(model), sorted((ollama.path / "blobs").iterdir())
+        rounds, memory, end = 0, [], time.monotonic() + SECONDS
+        while rounds < 2 or time.monotonic() < end:
+            owner.create()
+            assert ollama.generate(MADE)
+            if dice.random() < 0.5:
+                owner.remove()
+                owner.remove(model)
+                owner.pull()
+            # The guard answers for loads, and a model that is loaded has its weights mapped.
+            wait_until(lambda: not has_runner(ollama))
+            for path in dice.sample(pulled, dice.randint(1, 2)):
+                dice.choice(HARMS)(path, dice)
+                tally("blobs damaged under the guard")
+            assert ollama.generate(model) == right
+            rounds += 1
+            memory.append(int(watch.figure("status", "RssAnon")))
+    assert watch.told("refused") == []
+    assert len(watch.told("repaired")) >= rounds
+    assert blobcheck.report(ollama.path, "--model", model).verdict == "clean"
+    half = max(memory[: len(memory) // 2])
+    assert max(memory) < half + 8 * 1024, memory
+    tally("right answers", rounds)
+    tally("repairs", len(watch.told("repaired")))
+    tally("KiB of heap at most, in the first half", half)
+    tally("KiB of heap at most, in all", max(memory))
