@@ -32,6 +32,8 @@ foreach(test IN LISTS tests)
   target_sources(tests_${folder} PRIVATE ${test})
 endforeach()
 
+target_sources(tests_hash PRIVATE hash/kernels_to_test.cpp)
+
 add_subdirectory(fuzz)
 
 add_test(NAME unit_tests COMMAND unit_tests --test-suite-exclude=long)

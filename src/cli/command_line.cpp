@@ -5,7 +5,7 @@
 #include "cli/option_sets.h"
 #include "cli/output.h"
 #include "cli/suggestions.h"
-#include "hash/kernel.h"
+#include "hash/choice.h"
 #include "platform/file_info.h"
 #include "platform/terminal.h"
 
@@ -35,8 +35,7 @@ constexpr const char* kDefaultStores =
 
 std::string version_text(const hash::Kernel* forced) {
   return fmt::format("blobcheck {}\nkernel: {} (this CPU can run {})\n", BLOBCHECK_VERSION,
-                     (forced != nullptr ? *forced : hash::available_kernels().front()).name,
-                     kernel_names());
+                     (forced != nullptr ? *forced : hash::preferred_kernel()).name, kernel_names());
 }
 
 // A subcommand, and the options that it is parsed into.

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/output.h"
-#include "hash/kernel.h"
+#include "hash/known_answer.h"
 #include "parity/plan.h"
 #include "stores/catalogue.h"
 
@@ -152,6 +152,11 @@ void add_engine_options(CLI::App& app, operations::ReadOptions& reading) {
              "Threads (default: the CPUs that this process may use)");
   const auto parse_kernel = [](const std::string& text) {
     const hash::Kernel* const kernel = hash::find_kernel(text);
+    if (kernel != nullptr && !hash::gives_known_answer(*kernel)) {
+      throw UsageError(fmt::format(
+          "--kernel: {} gives wrong answers on this machine; blobcheck selftest tries each kernel",
+          kernel->name));
+    }
     return kernel != nullptr ? std::optional(kernel) : std::nullopt;
   };
   add_parsed(app, "--kernel", "NAME", reading.kernel, parse_kernel,

@@ -21,7 +21,7 @@ int run(const SelftestCommand& command, Session& session) {
     return selftest::run_trials(runtime, selftest::all_trials(), setup, tell) ? 0 : 1;
   } catch (const Stopped&) {
     complain("the selftest was interrupted");
-  } catch (const Failure&) {
+  } catch (const std::exception&) {
     complain_of_current_exception();
   }
   return 1;

@@ -7,14 +7,14 @@
 #include "base/rate_limiter.h"
 #include "base/units.h"
 #include "engine/workers.h"
-#include "hash/kernel.h"
+#include "hash/choice.h"
 #include "platform/disk.h"
 #include "state/store_state.h"
 
 namespace blobcheck::engine {
 
 struct Settings {
-  const hash::Kernel* kernel = &hash::available_kernels().front();
+  const hash::Kernel* kernel = &hash::preferred_kernel();
   std::size_t jobs = 1;
   bool quick = false;
   bool from_disk = false;

@@ -5,13 +5,26 @@
 
 #include "hash/kernel.h"
 
+// Before version 16, Clang has these intrinsics only if a flag gives them to the whole file.
+#if defined(__aarch64__) && !defined(__ARM_BIG_ENDIAN) && \
+    (!defined(__clang__) || __clang_major__ >= 16 || defined(__ARM_FEATURE_SHA2))
+#define BLOBCHECK_HAS_ARMSHA_KERNEL
+#endif
+
 // The kernels name their instruction sets in function attributes and not in compiler flags, so no
-// shared inline function is ever compiled for more than baseline x86-64.
+// shared inline function is ever compiled for more than the baseline CPU.
 namespace blobcheck::hash {
+
+constexpr std::size_t kAvx2Lanes = 8;
+constexpr std::size_t kAvx512Lanes = 16;
+// A vector costs about as much as this many scalar streams, however few of its lanes are in use.
+constexpr std::size_t kFewestVectorStreams = 3;
 
 void compress_shani_avx(std::span<const Lane> streams, std::size_t blocks);
 void compress_shani_sse(std::span<const Lane> streams, std::size_t blocks);
 void compress_avx2(std::span<const Lane> streams, std::size_t blocks);
+void compress_avx512(std::span<const Lane> streams, std::size_t blocks);
+void compress_armsha(std::span<const Lane> streams, std::size_t blocks);
 void compress_libcrypto(std::span<const Lane> streams, std::size_t blocks);
 
 // FIPS 180-4, section 4.2.2.

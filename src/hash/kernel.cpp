@@ -1,6 +1,7 @@
 #include "hash/kernel.h"
 
 #include "hash/instruction_sets.h"
+#include "platform/cpu_features.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -29,8 +30,15 @@ std::vector<Kernel> detect_kernels() {
     }
     kernels.push_back({"shani-sse-x2", 2, compress_shani_sse});
   }
+  if (__builtin_cpu_supports("avx512f")) {
+    kernels.push_back({"avx512-x16", kAvx512Lanes, compress_avx512, /*must_win_race=*/true});
+  }
   if (__builtin_cpu_supports("avx2")) {
-    kernels.push_back({"avx2-x8", 8, compress_avx2});
+    kernels.push_back({"avx2-x8", kAvx2Lanes, compress_avx2});
+  }
+#elif defined(BLOBCHECK_HAS_ARMSHA_KERNEL)
+  if (platform::has_arm_sha2()) {
+    kernels.push_back({"armsha-x2", 2, compress_armsha, /*must_win_race=*/true});
   }
 #endif
   kernels.push_back({"libcrypto", 1, compress_libcrypto});

@@ -10,7 +10,8 @@
 namespace blobcheck::hash {
 
 constexpr std::size_t kBlockBytes = 64;
-constexpr std::size_t kMaxLanes = 8;
+// No kernel has more. Each has a width of its own.
+constexpr std::size_t kMaxLanes = 16;
 
 // One independent SHA-256 stream. It may start from any chaining value.
 struct Lane {
@@ -23,9 +24,12 @@ struct Kernel {
   std::size_t lanes;
   // Advances each of 1 to `lanes` streams by the same number of blocks.
   void (*compress)(std::span<const Lane> streams, std::size_t blocks);
+  // It was never timed on the CPUs that it is meant for.
+  bool must_win_race = false;
 };
 
-// The kernels that this CPU can run, fastest first. The last is libcrypto's.
+// The kernels whose instructions this CPU has, the likeliest to be fastest first. The last is
+// libcrypto's. None has been tried yet: see choice.h and known_answer.h.
 const std::vector<Kernel>& available_kernels();
 
 // Null if there is no such kernel, or this CPU cannot run it.

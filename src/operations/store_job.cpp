@@ -9,10 +9,11 @@ namespace blobcheck::operations {
 using about_calls::Plain;
 
 engine::Settings settings_for(const ReadOptions& reading) {
-  engine::Settings settings{.jobs = reading.jobs > 0 ? reading.jobs : platform::usable_cpus(),
-                            .quick = reading.quick,
-                            .from_disk = reading.from_disk};
-  settings.kernel = reading.kernel != nullptr ? reading.kernel : settings.kernel;
+  engine::Settings settings{
+      .kernel = reading.kernel != nullptr ? reading.kernel : &hash::preferred_kernel(),
+      .jobs = reading.jobs > 0 ? reading.jobs : platform::usable_cpus(),
+      .quick = reading.quick,
+      .from_disk = reading.from_disk};
   settings.max_age = reading.max_age.value_or(settings.max_age);
   return settings;
 }

@@ -4,6 +4,7 @@
 
 #include <new>
 
+#include "hash/choice.h"
 #include "platform/process.h"
 #include "platform/route.h"
 #include "report/wording/wording.h"
@@ -15,11 +16,12 @@ std::vector<const hash::Kernel*> kernels_for(const Trial& trial, const Setup& se
   if (setup.kernel != nullptr) {
     return {setup.kernel};
   }
+  if (!trial.is_for_each_kernel) {
+    return {&hash::preferred_kernel()};
+  }
   std::vector<const hash::Kernel*> kernels;
   for (const hash::Kernel& kernel : hash::available_kernels()) {
-    if (trial.is_for_each_kernel || kernels.empty()) {
-      kernels.push_back(&kernel);
-    }
+    kernels.push_back(&kernel);
   }
   return kernels;
 }
@@ -38,9 +40,8 @@ class TrialRunner {
         fmt::format("{:17}{:13}{}", trial.name, kernel.name, trial.description);
     std::string line;
     try {
-      stage_and_run(trial, kernel);
+      line = "ok      " + label + stage_and_run(trial, kernel);
       ++passed_;
-      line = "ok      " + label;
     } catch (const TrialSkipped& reason) {
       ++skipped_;
       line = fmt::format("SKIPPED {}: {}", label, reason.what());
@@ -65,7 +66,8 @@ class TrialRunner {
   }
 
  private:
-  void stage_and_run(const Trial& trial, const hash::Kernel& kernel) const {
+  // Gives what the trial measured.
+  std::string stage_and_run(const Trial& trial, const hash::Kernel& kernel) const {
     ScratchStore store(scratch_, "models", trial.weights_size);
     Stage stage{.store = store,
                 .runtime = operations::Runtime(parts_),
@@ -74,6 +76,7 @@ class TrialRunner {
                 .call = {.stop = setup_.stop},
                 .check = setup_.check};
     trial.run(stage);
+    return stage.measured;
   }
 
   operations::Runtime::Parts parts_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
 #include <future>
 #include <thread>
@@ -9,6 +10,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "hash/hasher.h"
+#include "hash/known_answer.h"
+#include "hash/rate.h"
 #include "operations/repair.h"
 #include "platform/error.h"
 #include "report/wording/wording.h"
@@ -90,6 +93,17 @@ void seal_a_broken_model(Stage& stage) {
       .publish("SHA256SUMS", line, platform::Durability::cached);
 }
 
+void kernel_is_right(Stage& stage) {
+  const hash::Kernel& kernel = *stage.request.reading.kernel;
+  require(hash::gives_known_answer(kernel), "the answer is wrong, so no check uses this kernel");
+  double best = 0;
+  for (int sample = 0; sample < 100; ++sample) {
+    best = std::max(best, hash::sample_rate(kernel));
+  }
+  stage.measured =
+      fmt::format(", at {}/s on one core", format_size(static_cast<std::uint64_t>(best)));
+}
+
 void sound_store_passes(Stage& stage) {
   require(stage.expect(Verdict::clean, {}).blobs.verified == stage.store.blob_count(),
           "not every blob was verified");
@@ -153,6 +167,7 @@ void quarantine_and_repair_mend(Stage& stage) {
 
 std::vector<Trial> trials_of_bytes() {
   return {
+      {"kernel", "a known answer is right", true, kSmallWeights, kernel_is_right},
       {"sound", "a sound store passes", true, kSmallWeights, sound_store_passes},
       finds(Kind::zero_filled, "a blob of nothing but zeros", true,
             [](Stage& s) { s.store.overwrite_weights(0, std::string(kSmallWeights, '\0')); }),

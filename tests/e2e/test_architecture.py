@@ -13,7 +13,7 @@ MAY_INCLUDE = {
     "base": set(),
     "domain": {"base"},
     "platform": LOW,
-    "hash": LOW,
+    "hash": LOW | {"platform/cpu_features.h"},
     "formats": LOW,
     "parity": LOW,
     "net": LOW | {"platform"},
