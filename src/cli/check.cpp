@@ -10,6 +10,7 @@ namespace blobcheck::cli {
 Report check_and_write_reports(const CheckCommand& command, Session& session) {
   operations::CheckRequest request = command.request;
   prepare_for_advice(request, command.run);
+  request.reading.needs_actual_digest = has_json(command.output);
   const auto check = [&](const operations::Runtime& runtime, const operations::Call& call) {
     return operations::check(runtime, request, call);
   };

@@ -98,6 +98,13 @@ std::vector<std::string> report_suffixes() {
   return column(&Format::suffix);
 }
 
+bool has_json(const OutputOptions& options) {
+  return options.format == "json" ||
+         std::ranges::any_of(options.report_files, [](const Path& path) {
+           return lower_case(path.string()).ends_with(".json");
+         });
+}
+
 void complain(std::string_view message) {
   platform::print_aside(platform::with_priority("blobcheck: " + printable(message) + '\n',
                                                 platform::Priority::warning,

@@ -16,6 +16,9 @@ std::vector<std::string> format_names();
 // What the name of a --report may end in.
 std::vector<std::string> report_suffixes();
 
+// Only JSON has the digest of a damaged blob, which takes long to find.
+bool has_json(const OutputOptions& options);
+
 using Publish = std::function<void(ReportFile)>;
 
 // Adds an error to the report for each file that cannot be written.

@@ -10,6 +10,7 @@ namespace blobcheck::cli {
 int run(const ProtectCommand& command, Session& session) {
   operations::ProtectRequest request = command.request;
   prepare_for_advice(request.check, command.run);
+  request.check.reading.needs_actual_digest = has_json(command.output);
   if (request.options.to) {
     request.repeated_options = {"--from", from_working_folder(*request.options.to).string()};
   }

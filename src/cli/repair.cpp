@@ -10,6 +10,7 @@ namespace blobcheck::cli {
 Report repair_and_write_reports(const RepairCommand& command, Session& session) {
   operations::RepairRequest request = command.request;
   prepare_for_advice(request.check, command.run);
+  request.check.reading.needs_actual_digest = has_json(command.output) && !request.options.in_place;
   // A hook must not wait for the network, but whoever reads its advice may.
   repair::RepairOptions advised = request.options;
   advised.offline = advised.offline && !request.check.is_unattended;

@@ -103,6 +103,7 @@ struct Finding {
   bool repaired = false;
   std::vector<std::string> tensors;  // The first of those that the damage touches.
   bool counts_as_damage = false;     // Whatever its kind, since the user asked for that.
+  bool has_wrong_digest = false;     // Though `actual_digest` may not be known.
 
   [[nodiscard]] bool has_error(ErrorKind wanted) const { return error && error->kind == wanted; }
   [[nodiscard]] bool has_action(Action::Kind wanted) const;

@@ -19,6 +19,13 @@ namespace blobcheck {
 // The one folder name that blobcheck claims inside a store.
 constexpr std::string_view kOwnFolder = ".blobcheck";
 
+constexpr const char* kProtectionFolder = "protection";
+
+// `parent` is a blob's quarantine_parent.
+inline StorePath protection_in(const StorePath& parent) {
+  return parent / kOwnFolder / kProtectionFolder;
+}
+
 // A larger manifest is refused unread.
 constexpr std::uint64_t kMaxManifestBytes = 64ULL << 20U;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "base/ranges.h"
@@ -49,9 +50,13 @@ struct SecondRead {
 
 // What two agreeing reads found in a blob with the wrong digest.
 struct Evidence {
-  Digest actual;
+  std::optional<Digest> actual;  // Nothing if checkpoints located the damage, and nobody asked.
   ZeroMap zeros;
   Ranges bad_segments;  // Empty without checkpoints.
+  // Of each segment, if the file cannot change unseen. These hold only while it has not changed,
+  // and are never stored.
+  std::vector<Link> links;
+  std::uint64_t stride = 0;
 };
 
 }  // namespace blobcheck

@@ -123,6 +123,21 @@ Ranges Chain::bad_segments(const Digest& expected) const {
   return bad;
 }
 
+// It asks the links and not the checkpoints, which need not be those that an earlier run had.
+ByteRange Chain::doubtful_span(const Digest& expected) const {
+  std::size_t first = 0;
+  while (first + 1 < links_.size() && links_[first].to == links_[first + 1].from) {
+    ++first;
+  }
+  std::size_t last = links_.size() - 1;
+  if (Digest::from_chain(links_[last].to) == expected) {
+    do {
+      --last;
+    } while (last > first && links_[last].to == links_[last + 1].from);
+  }
+  return {segment(first).offset, segment(last).end() - segment(first).offset};
+}
+
 std::vector<ChainValue> Chain::starts() const {
   std::vector<ChainValue> values;
   for (std::size_t i = 1; i < links_.size(); ++i) {

@@ -46,6 +46,10 @@ class Chain {
   [[nodiscard]] std::optional<Digest> digest() const;
   // Finished segments that did not end at their checkpoint, or the last at `expected`.
   [[nodiscard]] Ranges bad_segments(const Digest& expected) const;
+  // From the first of those to the end of the last. What lies before chains from the initial value,
+  // and what lies after chains into `expected`. Only for a complete chain that does not prove it.
+  [[nodiscard]] ByteRange doubtful_span(const Digest& expected) const;
+  [[nodiscard]] const std::vector<Link>& links() const { return links_; }
   // Where each segment but the first started.
   [[nodiscard]] std::vector<ChainValue> starts() const;
 

@@ -12,11 +12,8 @@ using Bytes = std::span<const std::byte>;
 
 class Sha256Confirmer {
  public:
-  Sha256Confirmer(Job& job, ThreadPool& pool) : job_(job), read_(job.second), pool_(pool) {
-    if (read_.offset == 0) {
-      read_.chain = hash::kInitialChain;
-    }
-  }
+  Sha256Confirmer(Job& job, ThreadPool& pool)
+      : job_(job), read_(job.second), pool_(pool), checkpoints_(job.chain.starts()) {}
 
   // False if the chunk ends a segment that the first read saw differently.
   bool take(Bytes chunk) {
@@ -25,7 +22,7 @@ class Sha256Confirmer {
     if (read_.offset % job_.chain.stride() == 0) {
       read_.replay = link.from;
       if (read_.offset > 0) {
-        checkpoints_.push_back(read_.chain);
+        checkpoints_[read_.offset / job_.chain.stride() - 1] = read_.chain;
       }
     }
     // Past the first bad segment, the first read followed the checkpoints and not the file.
@@ -41,10 +38,7 @@ class Sha256Confirmer {
     return !ends_segment || read_.replay == link.to;
   }
 
-  Confirmation finish(bool from_the_start) {
-    return {Confirmation::Result::agreed, Digest::from_chain(read_.chain),
-            from_the_start ? std::move(checkpoints_) : std::vector<ChainValue>()};
-  }
+  std::vector<ChainValue> take_checkpoints() { return std::move(checkpoints_); }
 
  private:
   void hash_into(ChainValue& value, Bytes chunk, std::uint64_t end) const {
@@ -61,18 +55,17 @@ class Sha256Confirmer {
   std::vector<ChainValue> checkpoints_;
 };
 
-// Gives `take` the rest of the file, until that refuses a chunk or time is up.
+// Gives `take` the file up to `end`, until that refuses a chunk or time is up.
 template <typename Take>
-Confirmation::Result read_rest(Job& job, ReadPass& pass, const Take& take) {
+Confirmation::Result read_up_to(std::uint64_t end, Job& job, ReadPass& pass, const Take& take) {
   const auto reader = pass.context.disk.open(job.path, platform::ReadMode::direct);
   SecondRead& read = job.second;
-  const std::uint64_t size = job.task.size();
-  pass.context.meter.total += size - read.offset;
+  pass.context.meter.total += end - read.offset;
   ChunkReader chunks(pass);
-  chunks.start(*reader, {read.offset, size - read.offset});
+  chunks.start(*reader, {read.offset, end - read.offset});
   do {
-    const Bytes chunk = size == 0 ? Bytes() : chunks.next();
-    if (chunk.empty() && size > 0) {
+    const Bytes chunk = end == 0 ? Bytes() : chunks.next();
+    if (chunk.empty() && end > 0) {
       return Confirmation::Result::cut_short;
     }
     if (!take(chunk)) {
@@ -80,13 +73,13 @@ Confirmation::Result read_rest(Job& job, ReadPass& pass, const Take& take) {
     }
     scan_for_zeros(read.zeros, chunk, read.offset, kMaxListedRanges);
     read.offset += chunk.size();
-  } while (read.offset < size);
+  } while (read.offset < end);
   return Confirmation::Result::agreed;
 }
 
 Confirmation confirm_other_algorithm(Job& job, ReadPass& pass) {
   hash::Hasher hasher(job.digest().algorithm, job.task.size());
-  const auto result = read_rest(job, pass, [&](Bytes chunk) {
+  const auto result = read_up_to(job.task.size(), job, pass, [&](Bytes chunk) {
     hasher.update(chunk);
     return true;
   });
@@ -103,11 +96,38 @@ Confirmation confirm(Job& job, ReadPass& pass) {
   if (!job.is_sha256()) {
     return confirm_other_algorithm(job, pass);
   }
-  const bool from_the_start = job.second.offset == 0;
+  using Result = Confirmation::Result;
+  const std::uint64_t size = job.task.size();
+  SecondRead& read = job.second;
+  const bool is_all_ours = read.offset == 0;
+  const ByteRange span = job.zeros ? job.chain.doubtful_span(job.digest()) : ByteRange{0, size};
+  if (is_all_ours) {
+    read.offset = span.offset;
+    read.chain = span.offset == 0 ? hash::kInitialChain : job.chain.link_at(span.offset).from;
+  }
+  if (job.zeros) {
+    job.zeros->add_to(read.zeros, {0, span.offset}, kMaxListedRanges);
+  }
   Sha256Confirmer confirmer(job, pass.context.workers.pool());
-  const auto result = read_rest(job, pass, [&](Bytes chunk) { return confirmer.take(chunk); });
-  return result == Confirmation::Result::agreed ? confirmer.finish(from_the_start)
-                                                : Confirmation{result};
+  const auto take = [&](Bytes chunk) { return confirmer.take(chunk); };
+  Result result = read_up_to(span.end(), job, pass, take);
+  if (result == Result::agreed && span.end() < size) {
+    // The rest chains into the digest from its checkpoint. From any other value it could do so only
+    // by a collision.
+    if (read.chain == job.chain.link_at(span.end()).from) {
+      return {result, job.digest(), confirmer.take_checkpoints()};
+    }
+    if (!pass.context.settings.needs_actual_digest && !job.task.is_probe()) {
+      job.zeros->add_to(read.zeros, {span.end(), size - span.end()}, kMaxListedRanges);
+      return {result};
+    }
+    result = read_up_to(size, job, pass, take);
+  }
+  if (result != Result::agreed) {
+    return {result};
+  }
+  return {result, Digest::from_chain(read.chain),
+          is_all_ours ? confirmer.take_checkpoints() : std::vector<ChainValue>()};
 }
 
 }  // namespace blobcheck::engine

@@ -58,7 +58,7 @@ void Engine::read(const Path& root, const std::vector<Task*>& tasks, const Hooks
   };
   const auto begin = [&](Task& task) {
     ++files_begun_;
-    auto job = begin_job(task, task.target->path.under(root), context_);
+    auto job = begin_job(task, root, context_);
     context_.meter.total -= job->resumed_at;
     return job;
   };

@@ -1,5 +1,7 @@
 #include "engine/job.h"
 
+#include <algorithm>
+
 #include "engine/chunk_reader.h"
 #include "platform/error.h"
 
@@ -22,6 +24,19 @@ platform::Reader& Job::open(platform::Disk& disk) {
     reader = std::move(opened);
   }
   return *reader;
+}
+
+platform::Reader& Job::open_for(ByteRange range, platform::Disk& disk) {
+  platform::Reader& usual = open(disk);
+  const auto next = std::ranges::upper_bound(suspect, range.offset, {}, &ByteRange::end);
+  if (next == suspect.end() || next->offset >= range.end()) {
+    return usual;
+  }
+  const std::lock_guard lock(mutex);
+  if (!reader_of_suspect) {
+    reader_of_suspect = disk.open(path, platform::ReadMode::direct);
+  }
+  return *reader_of_suspect;
 }
 
 void Job::fail() {

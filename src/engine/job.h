@@ -10,6 +10,7 @@
 #include "engine/chain.h"
 #include "engine/outcome.h"
 #include "engine/settings.h"
+#include "engine/zeros.h"
 #include "state/stamp.h"
 
 namespace blobcheck::engine {
@@ -48,6 +49,7 @@ struct Job {
 
   // Opens the file if no stream has yet. Throws platform::Error or FileChanged.
   platform::Reader& open(platform::Disk& disk);
+  platform::Reader& open_for(ByteRange range, platform::Disk& disk);
   // Keeps the exception being handled, and makes the other streams give up.
   void fail();
 
@@ -65,12 +67,17 @@ struct Job {
 
   Chain chain;                         // For SHA-256.
   std::optional<Digest> other_digest;  // For other algorithms, once read to the end.
+  std::optional<ZeroBlocks> zeros;     // If this run hashes all of it, from checkpoints.
+  bool has_borrowed_checkpoints = false;
+  // Known damage, which the cache may hide. It is read past that, though the rest is not.
+  Ranges suspect;
   SecondRead second;
 
   std::atomic<std::size_t> streams_left{0};
   std::atomic<bool> has_failed{false};
   std::mutex mutex;
   std::unique_ptr<platform::Reader> reader;
+  std::unique_ptr<platform::Reader> reader_of_suspect;
   std::exception_ptr failure;
 };
 

@@ -25,10 +25,14 @@ void mark_sound(Job& job) {
   job.task.outcome->since_ns = is_all_new ? 0 : job.began_ns;
 }
 
-void mark_wrong(Job& job, Digest actual) {
+void mark_wrong(Job& job, std::optional<Digest> actual) {
+  Evidence evidence{std::move(actual), job.second.zeros, job.chain.bad_segments(job.digest())};
+  if (job.zeros && job.task.can_be_stamped && !job.task.is_probe()) {
+    evidence.links = job.chain.links();
+    evidence.stride = job.chain.stride();
+  }
   job.task.outcome->status = Status::wrong;
-  job.task.outcome->evidence = std::make_shared<Evidence>(
-      Evidence{std::move(actual), job.second.zeros, job.chain.bad_segments(job.digest())});
+  job.task.outcome->evidence = std::make_shared<Evidence>(std::move(evidence));
 }
 
 void mark_unstable(Outcome& outcome, about_blobs::Plain why) {
@@ -42,7 +46,8 @@ std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
   }
   if (gave_the_digest(job)) {
     mark_sound(job);
-    return job.chain.has_checkpoints() ? std::vector<ChainValue>() : job.chain.starts();
+    return job.chain.has_checkpoints() && !job.has_borrowed_checkpoints ? std::vector<ChainValue>()
+                                                                        : job.chain.starts();
   }
   // Where a link broke, even a probe must read again, since the checkpoints may be what is wrong.
   if (const auto seen = job.is_sha256() ? job.chain.digest() : job.other_digest;
@@ -128,7 +133,7 @@ void judge(Job& job, ReadPass& pass) {
   }
   const bool is_learned = outcome.status == Status::wrong;
   if (pass.context.state != nullptr && (outcome.is_sound() || is_learned) && !checkpoints.empty()) {
-    pass.context.state->save(is_learned ? outcome.evidence->actual : job.digest(),
+    pass.context.state->save(is_learned ? outcome.evidence->actual.value() : job.digest(),
                              {job.chain.stride(), std::move(checkpoints)});
   }
 }

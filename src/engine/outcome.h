@@ -26,6 +26,8 @@ struct Target {
   Purpose purpose = Purpose::judge;
   // May be null. It gets a file that is read in one piece, which then need not be opened again.
   ContentTest content_test = nullptr;
+  // May be null. The folder in whose .blobcheck/ `protect` may have kept checkpoints for it.
+  const StorePath* own_parent = nullptr;
 };
 
 // What kept a file from being read.

@@ -18,6 +18,8 @@ struct Settings {
   std::size_t jobs = 1;
   bool quick = false;
   bool from_disk = false;
+  // Of a damaged blob. It costs a serial read from the first damage on. A probe always gives it.
+  bool needs_actual_digest = true;
   std::chrono::nanoseconds max_age = std::chrono::days(30);
   bool syncs_all = false;  // No blob is sound unless it is on the disk.
   // A file that changed less long ago gets no stamp.

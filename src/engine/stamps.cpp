@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "domain/inventory.h"
 #include "domain/messages/blobs.h"
 #include "engine/chunk_reader.h"
 #include "platform/error.h"
@@ -12,6 +13,8 @@ namespace {
 
 using state::Stamp;
 using state::Trouble;
+
+constexpr std::size_t kMostStampedSegments = 4096;
 
 bool is_recent(std::int64_t moment_ns, const Settings& settings) {
   const std::int64_t now = platform::nanoseconds_since_1970();
@@ -112,8 +115,19 @@ void note_damage(Stamp& stamp, const Job& job, const Context& context) {
   if (job.task.can_be_stamped && had_settled(stamp.identity, job.began_ns, context.settings)) {
     stamp.damage = *job.task.outcome->evidence;
     stamp.damage->bad_segments.resize(
-        std::min<std::size_t>(stamp.damage->bad_segments.size(), 4096));
+        std::min<std::size_t>(stamp.damage->bad_segments.size(), kMostStampedSegments));
   }
+}
+
+bool is_all_located(const Task& task) {
+  const std::size_t count =
+      was_damaged(task) && task.stamp->damage ? task.stamp->damage->bad_segments.size() : 0;
+  return count > 0 && count < kMostStampedSegments;
+}
+
+std::optional<Path> kept_folder_of(const Task& task, const Path& root) {
+  const StorePath* const parent = task.target->own_parent;
+  return parent != nullptr ? std::optional(protection_in(*parent).under(root)) : std::nullopt;
 }
 
 }  // namespace
@@ -145,8 +159,8 @@ bool recall(Task& task, const Context& context) {
   return false;
 }
 
-std::shared_ptr<Job> begin_job(Task& task, Path path, const Context& context) {
-  auto job = std::make_shared<Job>(task, std::move(path));
+std::shared_ptr<Job> begin_job(Task& task, const Path& root, const Context& context) {
+  auto job = std::make_shared<Job>(task, task.target->path.under(root));
   job->began_ns = platform::nanoseconds_since_1970();
   // The cache may still hold the right bytes of a file that the disk has lost.
   const bool disk_failed = task.stamp && (task.stamp->trouble == Trouble::damaged ||
@@ -163,13 +177,25 @@ std::shared_ptr<Job> begin_job(Task& task, Path path, const Context& context) {
   const std::uint64_t stride = Chain::stride_for(task.size(), context.settings.stride);
   std::vector<ChainValue> hints;
   if (context.state != nullptr && task.size() > stride) {
-    if (auto saved = context.state->checkpoints(job->digest()); saved && saved->stride == stride) {
+    auto saved = context.state->checkpoints(job->digest());
+    if (!saved || saved->stride != stride) {
+      saved = state::borrowed_checkpoints(job->digest(), kept_folder_of(task, root));
+      job->has_borrowed_checkpoints = saved.has_value();
+    }
+    if (saved && saved->stride == stride) {
       hints = std::move(saved->values);
     }
   }
   job->chain = Chain(task.size(), stride, std::move(hints));
   if (task.stamp && trusts_stamps(task, context)) {
     resume(*job, context);
+  }
+  if (job->chain.has_checkpoints() && job->resumed_at == 0) {
+    job->zeros.emplace(task.size(), stride);
+  }
+  if (!context.settings.from_disk && is_all_located(task) && job->chain.has_checkpoints()) {
+    job->mode = platform::ReadMode::cached;
+    job->suspect = joined(task.stamp->damage->bad_segments);
   }
   return job;
 }

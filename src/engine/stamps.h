@@ -13,7 +13,7 @@ namespace blobcheck::engine {
 bool recall(Task& task, const Context& context);
 
 // Sets up the reading of a task, from its checkpoints and from unfinished work.
-std::shared_ptr<Job> begin_job(Task& task, Path path, const Context& context);
+std::shared_ptr<Job> begin_job(Task& task, const Path& root, const Context& context);
 
 // Writes, or erases, the stamp of a job that has been judged.
 void remember(Job& job, const Context& context);

@@ -20,7 +20,8 @@ std::shared_ptr<Job> Stream::release() {
 }
 
 void Stream::open() {
-  chunks_.start(job_->open(pass_.context.disk), {chunk_.offset, end_ - chunk_.offset},
+  const ByteRange range{chunk_.offset, end_ - chunk_.offset};
+  chunks_.start(job_->open_for(range, pass_.context.disk), range,
                 job_->task.size() >= pass_.context.settings.smallest_mapped_blob);
   if (!job_->is_sha256()) {
     other_algorithm_.emplace(job_->digest().algorithm, job_->task.size());
@@ -37,6 +38,7 @@ bool Stream::take_chunk() {
     }
   }
   chunk_ = {offset, unhashed_.size()};
+  chunk_bytes_ = unhashed_;
   if (const Task& task = job_->task;
       task.target->content_test != nullptr && chunk_.length == task.size()) {
     task.outcome->passed_content_test = task.target->content_test(unhashed_);
@@ -54,6 +56,9 @@ void Stream::close_chunk() {
   const bool ends_file = chunk_.end() == job_->task.size();
   if (ends_file && !other_algorithm_) {
     hash::finish(value_, unhashed_, chunk_.end());
+  }
+  if (job_->zeros) {
+    job_->zeros->note(chunk_bytes_, chunk_.offset);  // Now that hashing has brought them near.
   }
   chunks_.vouch_for_last();
   if (!other_algorithm_) {

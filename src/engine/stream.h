@@ -37,6 +37,7 @@ class Stream {
   bool is_open_ = false;
   std::uint64_t end_ = 0;
   ByteRange chunk_;
+  std::span<const std::byte> chunk_bytes_;
   std::span<const std::byte> unhashed_;
   ChainValue value_{};
   std::optional<hash::Hasher> other_algorithm_;

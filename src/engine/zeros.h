@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "domain/reading.h"
 
@@ -16,5 +17,22 @@ void scan_for_zeros(ZeroMap& map, std::span<const std::byte> bytes, std::uint64_
                     std::size_t most_runs);
 
 bool is_all_zero(std::span<const std::byte> bytes);
+
+// Which blocks of a file are zeros, from reads in any order. Threads may note different segments at
+// the same time.
+class ZeroBlocks {
+ public:
+  ZeroBlocks() = default;
+  ZeroBlocks(std::uint64_t size, std::uint64_t stride);
+
+  // These lie within one segment, at a multiple of the block size.
+  void note(std::span<const std::byte> bytes, std::uint64_t offset);
+  // As `scan_for_zeros` would for the bytes of that range.
+  void add_to(ZeroMap& map, ByteRange range, std::size_t most_runs) const;
+
+ private:
+  std::uint64_t stride_ = 1;
+  std::vector<std::vector<bool>> segments_;  // Empty for one without zeros.
+};
 
 }  // namespace blobcheck::engine

@@ -152,7 +152,7 @@ class Sealer {
         size < kSuspectZeros ? 0 : verify::trailing_zeros(plan_.inventory.path_to(path), context());
     return {.path = path,
             .fate = candidate.listed_digest ? Fate::renewed : Fate::sealed,
-            .digest = outcome.evidence->actual,
+            .digest = outcome.evidence->actual.value(),
             .earlier_digest = candidate.listed_digest,
             .size = size,
             .suspect_zeros = zeros < kSuspectZeros ? 0 : zeros};

@@ -11,7 +11,8 @@ using about_calls::Plain;
 engine::Settings settings_for(const ReadOptions& reading) {
   engine::Settings settings{.jobs = reading.jobs > 0 ? reading.jobs : platform::usable_cpus(),
                             .quick = reading.quick,
-                            .from_disk = reading.from_disk};
+                            .from_disk = reading.from_disk,
+                            .needs_actual_digest = reading.needs_actual_digest};
   settings.kernel = reading.kernel != nullptr ? reading.kernel : settings.kernel;
   settings.max_age = reading.max_age.value_or(settings.max_age);
   return settings;

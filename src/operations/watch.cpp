@@ -53,6 +53,7 @@ void watch(const Runtime& runtime, const WatchRequest& request, const std::stop_
                          .invocation = invocation_of(check),
                          .wording = report::words_for};
   options.reading.quick = true;
+  options.reading.needs_actual_digest = false;
   options.invocation.repair_options = request.repeated_options;
   options.invocation.has_protection_elsewhere = request.protect && request.protect->to;
   if (options.repair) {

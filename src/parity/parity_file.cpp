@@ -131,14 +131,17 @@ bool ParityFile::is_intact(const Threads& threads) const {
          for_each_band(all_stripes(plan_), kBytesToCompareAStripe, threads, is_band_intact);
 }
 
-std::vector<ParityFile::Stripe> ParityFile::examine(Band band, const Read& blob) const {
+std::vector<ParityFile::Stripe> ParityFile::examine(Band band, const Read& blob,
+                                                    const std::vector<bool>& is_suspect) const {
   std::vector<Stripe> stripes = stripes_of(band);
   const auto compare_data = [&](Cell cell, const Slice* slice, std::uint32_t crc) {
     Stripe& stripe = stripes[cell.column];
     stripe.lost[cell.row] = stripe.crcs ? !stripe.matches(cell.row, slice, crc) : slice == nullptr;
     return true;
   };
-  Grid::of_blob(plan_, blob).read(band, compare_data);
+  Grid::of_blob(plan_, blob).read(band, compare_data, [&](Cell cell) {
+    return is_suspect[cell.row * plan_.stripes + band[cell.column]];
+  });
 
   const auto compare_parity = [&](Cell cell, const Slice* slice, std::uint32_t crc) {
     Stripe& stripe = stripes[cell.column];
@@ -151,12 +154,31 @@ std::vector<ParityFile::Stripe> ParityFile::examine(Band band, const Read& blob)
   return stripes;
 }
 
-Damage ParityFile::locate(const Read& blob, const Threads& threads) const {
+// Gives the stripes that those slices are in.
+std::vector<std::uint64_t> ParityFile::flag_slices(const Ranges& ranges,
+                                                   std::vector<bool>& flags) const {
+  std::vector<bool> is_touched(plan_.stripes);
+  for (const ByteRange& range : ranges) {
+    const std::uint64_t end = std::min(range.end(), plan_.blob_size);
+    for (std::uint64_t at = range.offset; at < end; at += kSliceBytes - at % kSliceBytes) {
+      flags[at / kSliceBytes] = true;
+      is_touched[at / kSliceBytes % plan_.stripes] = true;
+    }
+  }
+  std::vector<std::uint64_t> touched = all_stripes(plan_);
+  std::erase_if(touched, [&](std::uint64_t stripe) { return !is_touched[stripe]; });
+  return touched;
+}
+
+Damage ParityFile::locate(const Read& blob, const Threads& threads, const Ranges* suspect) const {
+  std::vector<bool> is_suspect = slice_flags(plan_);
+  const auto touched =
+      flag_slices(suspect != nullptr ? *suspect : Ranges{{0, plan_.blob_size}}, is_suspect);
   std::mutex mutex;
   std::vector<bool> is_wrong = slice_flags(plan_);
   std::vector<bool> is_beyond = slice_flags(plan_);
-  for_each_band(all_stripes(plan_), kBytesToCompareAStripe, threads, [&](Band band) {
-    const std::vector<Stripe> stripes = examine(band, blob);
+  for_each_band(touched, kBytesToCompareAStripe, threads, [&](Band band) {
+    const std::vector<Stripe> stripes = examine(band, blob, is_suspect);
     const std::scoped_lock lock(mutex);
     for (std::size_t column = 0; column < band.size(); ++column) {
       const Stripe& stripe = stripes[column];
@@ -243,16 +265,7 @@ bool ParityFile::rebuild_band(Band band, const std::vector<bool>& is_wrong, cons
 bool ParityFile::rebuild(const Ranges& wrong, const Read& blob, const Write& mended,
                          const Threads& threads) const {
   std::vector<bool> is_wrong = slice_flags(plan_);
-  std::vector<bool> is_touched(plan_.stripes);
-  for (const ByteRange& range : wrong) {
-    const std::uint64_t end = std::min(range.end(), plan_.blob_size);
-    for (std::uint64_t at = range.offset; at < end; at += kSliceBytes - at % kSliceBytes) {
-      is_wrong[at / kSliceBytes] = true;
-      is_touched[at / kSliceBytes % plan_.stripes] = true;
-    }
-  }
-  std::vector<std::uint64_t> touched = all_stripes(plan_);
-  std::erase_if(touched, [&](std::uint64_t stripe) { return !is_touched[stripe]; });
+  const auto touched = flag_slices(wrong, is_wrong);
 
   const ReedSolomon code(plan_);
   const std::size_t bytes_each = plan_.parity_slices * sizeof(Slice) + sizeof(Stripe);

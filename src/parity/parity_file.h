@@ -31,7 +31,9 @@ class ParityFile {
   [[nodiscard]] bool is_intact(const Threads& threads) const;
 
   // Where both records of a stripe are lost, whatever can be read of it passes for right.
-  [[nodiscard]] Damage locate(const Read& blob, const Threads& threads) const;
+  // So do the slices that `suspect` does not touch, if it is given; they are not read.
+  [[nodiscard]] Damage locate(const Read& blob, const Threads& threads,
+                              const Ranges* suspect = nullptr) const;
   // Whether these are the right bytes for the slice that starts there, as far as its CRC tells.
   [[nodiscard]] bool is_right(std::span<const std::byte> slice, std::uint64_t offset) const;
   // Writes the right bytes for `wrong`, reading only the stripes that it touches. False if that is
@@ -48,7 +50,10 @@ class ParityFile {
   [[nodiscard]] std::optional<Crcs> record_in(std::uint64_t table, std::uint64_t stripe) const;
   [[nodiscard]] std::optional<Crcs> record_of(std::uint64_t stripe) const;
   [[nodiscard]] std::vector<Stripe> stripes_of(Band band) const;
-  [[nodiscard]] std::vector<Stripe> examine(Band band, const Read& blob) const;
+  [[nodiscard]] std::vector<Stripe> examine(Band band, const Read& blob,
+                                            const std::vector<bool>& is_suspect) const;
+  [[nodiscard]] std::vector<std::uint64_t> flag_slices(const Ranges& ranges,
+                                                       std::vector<bool>& flags) const;
   [[nodiscard]] bool rebuild_band(Band band, const std::vector<bool>& is_wrong,
                                   const ReedSolomon& code, const Read& blob,
                                   const Write& mended) const;

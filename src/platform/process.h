@@ -14,6 +14,8 @@ std::optional<std::string> environment(const char* name);
 std::optional<Path> home_folder();
 // Where this system has a user's programs keep their state. Nothing if the user has no home.
 std::optional<Path> user_state_folder();
+// Where it has its services keep theirs.
+Path system_state_folder();
 Path temporary_folder();
 std::string host_name();
 

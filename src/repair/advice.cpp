@@ -154,7 +154,7 @@ class Adviser {
   void tell_consequences() {
     for (const Finding& finding :
          inventory_.consequences.empty() ? std::span<const Finding>() : report_.findings) {
-      const auto note = finding.digest && finding.actual_digest
+      const auto note = finding.digest && finding.has_wrong_digest
                             ? inventory_.consequences.find(finding.digest->hex)
                             : inventory_.consequences.end();
       if (note != inventory_.consequences.end()) {

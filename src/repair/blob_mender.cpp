@@ -225,17 +225,18 @@ std::optional<engine::Outcome> BlobMender::put_bytes_back(const WantedBlob& want
   const bool is_absent =
       wanted.judged.status == engine::Outcome::Status::absent && wanted.quarantined.empty();
   std::optional<engine::Outcome> verified;
-  sources_.try_offers(wanted, is_absent ? for_missing_ : Sources::Reach::anywhere,
-                      [&](const WantedBlob& sized, Offer& offer) {
-                        if (options_.dry_run) {
-                          plan(sized, offer, finding);
-                          return;
-                        }
-                        refuse_if_given_up(stop());
-                        if (!prefers_patch(sized) || !patch_in_place(sized, offer, finding)) {
-                          verified = replace_with_copy(sized, offer, finding);
-                        }
-                      });
+  sources_.try_offers(
+      wanted, is_absent ? for_missing_ : Sources::Reach::anywhere,
+      [&](const WantedBlob& sized, Offer& offer) {
+        if (options_.dry_run) {
+          plan(sized, offer, finding);
+          return;
+        }
+        refuse_if_given_up(stop());
+        if (!prefers_patch(sized) || !patch_in_place(sized, offer, finding, verified)) {
+          verified = replace_with_copy(sized, offer, finding);
+        }
+      });
   return verified;
 }
 
@@ -259,7 +260,8 @@ void BlobMender::plan(const WantedBlob& wanted, Offer& offer, Finding& finding) 
   }
 }
 
-bool BlobMender::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding) {
+bool BlobMender::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding,
+                                std::optional<engine::Outcome>& verified) {
   const std::unique_ptr<Overlay> overlay = Overlay::on(wanted, checker_.engine());
   if (!overlay) {
     return false;
@@ -271,6 +273,10 @@ bool BlobMender::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding&
     }
     require_right(*overlay);
     apply_overlay(wanted, *overlay, finding, checker_.context(), wording_);
+    // The patch was read back, and the rest was hashed by the check.
+    if (overlay->is_proven_by_links()) {
+      verified = {.status = engine::Outcome::Status::verified, .info = overlay->target().info()};
+    }
   } catch (const Failure& failure) {
     if (is_lack_of_room(failure)) {
       throw Refusal(no_room_for_patch(wanted, failure.message()));

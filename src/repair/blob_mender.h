@@ -60,7 +60,8 @@ class BlobMender {
   void put_link_back(const WantedBlob& link, Finding& finding);
   [[nodiscard]] bool prefers_patch(const WantedBlob& wanted) const;
   void plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const;
-  bool patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding);
+  bool patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding,
+                      std::optional<engine::Outcome>& verified);
   std::optional<engine::Outcome> replace_with_copy(const WantedBlob& wanted, Offer& offer,
                                                    Finding& finding);
   void conclude(Finding finding);

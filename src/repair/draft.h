@@ -19,9 +19,12 @@ class Draft {
 
   // Takes over what an earlier repair left, if that has this size. Null if there is none.
   virtual const platform::File* adopt(std::uint64_t size) = 0;
-  // These two start afresh, after looking for room.
+  // These three start afresh, after looking for room.
   virtual Survey copy_from(const platform::File& source, std::uint64_t size,
                            bool may_share_blocks) = 0;
+  virtual void copy_from_sound(const platform::File& source, std::uint64_t size) {
+    copy_from(source, size, true);
+  }
   virtual void start_empty(std::uint64_t size) = 0;
   virtual void discard() = 0;
 

@@ -24,15 +24,18 @@ class Surveyor {
         sink_(sink),
         reader_(open_same_file(file, platform::ReadMode::direct, engine.context().disk)) {}
 
-  Survey run(std::uint64_t size) && {
+  Survey run(const Ranges& ranges, std::uint64_t size) && {
     const std::uint64_t present = std::min(size, reader_->info().size());
-    engine_.context().meter.begin(Activity::reading, present);
-    for (std::uint64_t offset = 0; offset < present; offset += kSurveyChunk) {
-      const ByteRange chunk{offset, std::min<std::uint64_t>(kSurveyChunk, present - offset)};
-      if (!read(chunk)) {
-        read_page_by_page(chunk);
+    const Ranges wanted = without(ranges, without(ranges, {{0, present}}));
+    engine_.context().meter.begin(Activity::reading, total_length(wanted));
+    for (const ByteRange& range : wanted) {
+      for (std::uint64_t offset = range.offset; offset < range.end(); offset += kSurveyChunk) {
+        const ByteRange chunk{offset, std::min<std::uint64_t>(kSurveyChunk, range.end() - offset)};
+        if (!read(chunk)) {
+          read_page_by_page(chunk);
+        }
+        engine_.context().meter.advance(chunk.length);
       }
-      engine_.context().meter.advance(chunk.length);
     }
     Survey found{std::move(zeros_.runs), joined(unreadable_), {present, size - present}};
     if (zeros_.runs_omitted > 0) {
@@ -108,7 +111,21 @@ std::unique_ptr<platform::Reader> open_same_file(const platform::File& file,
 
 Survey survey(const platform::File& file, std::uint64_t size, engine::Engine& engine,
               const ByteSink& sink) {
-  return Surveyor(file, engine, sink).run(size);
+  return survey_within({{0, size}}, file, size, engine, sink);
+}
+
+Survey survey_within(const Ranges& ranges, const platform::File& file, std::uint64_t size,
+                     engine::Engine& engine, const ByteSink& sink) {
+  return Surveyor(file, engine, sink).run(ranges, size);
+}
+
+std::optional<Survey> survey_from(const engine::Outcome& judged, std::uint64_t size) {
+  const Evidence* const damage = judged.evidence.get();
+  if (damage == nullptr || damage->links.empty() || damage->zeros.runs_omitted > 0 ||
+      judged.info.size() != size) {
+    return std::nullopt;
+  }
+  return Survey{damage->zeros.runs, {}, {size, 0}};
 }
 
 Ranges plan_patch(const Survey& found, const Ranges& bad_segments, std::uint64_t size) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "engine/engine.h"
@@ -28,6 +29,11 @@ using ByteSink = std::function<void(std::span<const std::byte> bytes, std::uint6
 // file.
 Survey survey(const platform::File& file, std::uint64_t size, engine::Engine& engine,
               const ByteSink& sink = {});
+// The same for some ranges of it alone, which begin at pages.
+Survey survey_within(const Ranges& ranges, const platform::File& file, std::uint64_t size,
+                     engine::Engine& engine, const ByteSink& sink);
+// What a survey of that very file would tell, if checkpoints have located its damage.
+std::optional<Survey> survey_from(const engine::Outcome& judged, std::uint64_t size);
 
 // The ranges to fetch first. `bad_segments` is empty without checkpoints.
 Ranges plan_patch(const Survey& found, const Ranges& bad_segments, std::uint64_t size);

@@ -18,6 +18,13 @@ struct Checkpoints {
   std::vector<ChainValue> values;
 };
 
+constexpr std::string_view kKeptCheckpointsEnding = ".checkpoints";
+
+// Among a store's protection.
+inline std::string name_of_kept_checkpoints(const Digest& digest) {
+  return digest.file_name().append(kKeptCheckpointsEnding);
+}
+
 std::string encode(const Checkpoints& checkpoints);
 Checkpoints decode_checkpoints(std::string_view file);
 

@@ -72,7 +72,8 @@ std::string encode(const Stamp& stamp) {
   out.time(stamp.damaged_ns);
   out.flag(stamp.damage.has_value());
   if (stamp.damage) {
-    out.text(stamp.damage->actual.text());
+    // The digest that a damaged file cannot have stands for one that is not known.
+    out.text(stamp.damage->actual.value_or(stamp.digest).text());
     put_zeros(out, stamp.damage->zeros);
     out.ranges(stamp.damage->bad_segments);
   }
@@ -94,6 +95,9 @@ Stamp decode_stamp(std::string_view file) {
               .damaged_ns = in.time()};
   if (in.flag()) {
     stamp.damage = Evidence{in.digest(), take_zeros(in), in.ranges()};
+    if (stamp.damage->actual == stamp.digest) {
+      stamp.damage->actual.reset();
+    }
   }
   if (in.flag()) {
     stamp.unfinished = take_unfinished(in);

@@ -1,8 +1,10 @@
 #include "state/store_state.h"
 
 #include "base/text.h"
+#include "base/units.h"
 #include "hash/sha256.h"
 #include "platform/error.h"
+#include "platform/file.h"
 #include "platform/paths.h"
 #include "platform/process.h"
 #include "state/digest_name.h"
@@ -11,6 +13,7 @@
 namespace blobcheck::state {
 namespace {
 
+constexpr std::uint64_t kLargestCheckpointsFile = 4 * kMiB;
 constexpr std::size_t kNameDigits = 32;
 constexpr std::string_view kCursorPrefix = "turn-";
 
@@ -152,6 +155,26 @@ void StoreState::close() {
 Message StoreState::first_problem() {
   const std::lock_guard lock(mutex_);
   return first_problem_;
+}
+
+std::optional<Checkpoints> borrowed_checkpoints(const Digest& digest,
+                                                const std::optional<Path>& kept_in) {
+  std::vector<Path> places;
+  if (kept_in) {
+    places.push_back(*kept_in / name_of_kept_checkpoints(digest));
+  }
+  places.push_back(platform::system_state_folder() / "blobcheck" / "checkpoints" /
+                   digest.file_name());
+  for (const Path& place : places) {
+    try {
+      if (const auto file = platform::read_if_possible(place, kLargestCheckpointsFile)) {
+        return decode_checkpoints(*file);
+      }
+    } catch (const FormatError&) {
+      continue;
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<Path> default_state_folder() {

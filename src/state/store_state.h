@@ -63,6 +63,11 @@ class StoreState {
   Message first_problem_;
 };
 
+// Those that `protect` kept in that folder, or else the system service's. Anyone's will do, since
+// none is trusted, and nothing is said of a file that is of no use.
+std::optional<Checkpoints> borrowed_checkpoints(const Digest& digest,
+                                                const std::optional<Path>& kept_in);
+
 // From the environment. Nothing if that does not say, and the user has no home.
 std::optional<Path> default_state_folder();
 

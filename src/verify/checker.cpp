@@ -43,7 +43,7 @@ Target target_for(const Blob& blob) {
   }
   return {blob.path, blob.digest,
           blob.is_unread_manifest ? Target::Purpose::judge_anew : Target::Purpose::judge,
-          blob.format ? test_for_loadable(*blob.format) : nullptr};
+          blob.format ? test_for_loadable(*blob.format) : nullptr, &blob.quarantine_parent};
 }
 
 Checker::Checker(stores::Store store, Inventory inventory, Scope scope,

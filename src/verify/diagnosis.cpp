@@ -60,6 +60,7 @@ void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& out
   const std::uint64_t size = outcome.info.size();
   const auto declared = contradicted_size(blob, size);
   finding.actual_digest = evidence.actual;
+  finding.has_wrong_digest = true;
   if (size > 0 && evidence.zeros.all_zero) {
     finding.kind = FindingKind::zero_filled;
     finding.ranges = {{0, size}};

@@ -14,8 +14,8 @@ void note_content(PathByHex& contents, const StorePath& path, const Digest& name
                   const engine::Outcome& outcome) {
   if (outcome.is_sound()) {
     contents.emplace(named.hex, path);
-  } else if (outcome.status == engine::Outcome::Status::wrong) {
-    contents.emplace(outcome.evidence->actual.hex, path);
+  } else if (outcome.status == engine::Outcome::Status::wrong && outcome.evidence->actual) {
+    contents.emplace(outcome.evidence->actual->hex, path);
   }
 }
 

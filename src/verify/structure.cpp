@@ -87,7 +87,7 @@ class StructureTeller {
       }
     }
     for (Finding& finding : report_.findings) {
-      if (const auto header = finding.actual_digest ? headers.find(finding.path) : headers.end();
+      if (const auto header = finding.has_wrong_digest ? headers.find(finding.path) : headers.end();
           header != headers.end()) {
         describe_with_header(finding, *header->second);
         has_changed_ = true;

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/patch_proof.h"
+#include "engine/zeros.h"
 #include "hash/sha256.h"
+#include "platform/file.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
@@ -26,7 +29,10 @@ std::vector<ChainValue> checkpoints_of(std::string_view bytes) {
 std::string segmented_blob(test::Random& random) {
   const std::array<std::size_t, 8> tails{0,  1,    55,          56,
                                          64, 4096, kStride - 1, random.below(kStride)};
-  return random.bytes(random.between(2, 12) * kStride + tails.at(random.below(tails.size())));
+  const std::string bytes =
+      random.bytes(random.between(2, 12) * kStride + tails.at(random.below(tails.size())));
+  const std::size_t at = kStride + random.below(bytes.size() - kStride);
+  return test::with_zeros(bytes, at, random.below(bytes.size() - at));
 }
 
 std::string spoiled(const std::string& bytes, test::Random& random) {
@@ -70,12 +76,27 @@ state::Checkpoints forged(const std::string& bytes, test::Random& random) {
   return forgery;
 }
 
+// Whether the digest of a damaged file is asked for or not.
 void check_true_verdict(test::Rig& rig, const std::string& content, const std::string& on_disk) {
-  const Outcome outcome = rig.inspect(content);
-  REQUIRE(outcome.status == (on_disk == content ? Status::verified : Status::wrong));
-  CHECK(rig.bytes_read() >= on_disk.size());
-  if (on_disk != content) {
-    CHECK(outcome.evidence->actual == test::reference_digest(on_disk));
+  const std::string name = "checkpoints/" + test::reference_digest(content).file_name();
+  const auto checkpoints = platform::read_if_possible(Path(rig.state_folder.path()) / name, kMiB);
+  ZeroMap zeros;
+  scan_for_zeros(zeros, test::bytes_of(on_disk), 0, kMaxListedRanges);
+  for (const bool needs_actual_digest : {false, true}) {
+    rig.settings.needs_actual_digest = needs_actual_digest;
+    if (checkpoints) {
+      rig.state_folder.write(name, *checkpoints);
+    }
+    const Outcome outcome = rig.inspect(content);
+    REQUIRE(outcome.status == (on_disk == content ? Status::verified : Status::wrong));
+    CHECK(rig.bytes_read() >= on_disk.size());
+    if (on_disk != content) {
+      const Evidence& evidence = *outcome.evidence;
+      CHECK((evidence.actual == test::reference_digest(on_disk) ||
+             (!evidence.actual && !needs_actual_digest)));
+      CHECK(evidence.zeros.runs == zeros.runs);
+      CHECK(evidence.zeros.all_zero == zeros.all_zero);
+    }
   }
 }
 
@@ -227,6 +248,82 @@ TEST_CASE("checkpoints locate flipped bits to just the segments that hold them")
     const Outcome outcome = rig.inspect(blob);
     REQUIRE(outcome.status == Status::wrong);
     CHECK(outcome.evidence->bad_segments == expected);
+  }
+}
+
+TEST_CASE("only the span from the first bad segment to the last is read again") {
+  test::Random random(18);
+  const std::string blob = random.bytes(20 * kStride);
+  test::Rig rig;
+  rig.saved().save(test::reference_digest(blob), {kStride, checkpoints_of(blob)});
+  const auto read_past_cache = [&] {
+    Ranges ranges;
+    for (const test::Read& read : rig.disk.reads) {
+      if (read.mode == platform::ReadMode::direct) {
+        ranges.push_back(read.range);
+      }
+    }
+    return joined(ranges);
+  };
+  rig.overwrite(blob,
+                test::with_bit_flipped(test::with_bit_flipped(blob, 3 * kStride), 5 * kStride));
+  SUBCASE("and the rest too, if the file's digest is asked for") {
+    CHECK(rig.inspect(blob).evidence->actual);
+    CHECK(read_past_cache() == Ranges{{3 * kStride, 17 * kStride}});
+  }
+  SUBCASE("also by the next check, which distrusts the cache just there") {
+    rig.settings.needs_actual_digest = false;
+    for (int check = 0; check < 2; ++check) {
+      CHECK(!rig.inspect(blob).evidence->actual);
+      CHECK(read_past_cache() == Ranges{{3 * kStride, 3 * kStride}});
+      CHECK(rig.bytes_read() == 23 * kStride);
+    }
+  }
+}
+
+TEST_CASE("no checkpoints get a wrong patch accepted, and the right ones prove a right patch") {
+  test::Random random(19);
+  for (int round = 0; round < 90; ++round) {
+    CAPTURE(round);
+    test::Rig rig;
+    rig.settings.needs_actual_digest = false;
+    const std::string blob = segmented_blob(random);
+    std::string on_disk = spoiled(blob, random);
+    on_disk = on_disk.empty() || on_disk == blob
+                  ? "x"
+                  : test::with_bit_flipped(on_disk, random.below(on_disk.size()));
+    state::Checkpoints checkpoints{kStride, checkpoints_of(blob)};
+    if (round % 3 == 1) {
+      checkpoints = forged(blob, random);
+    } else if (round % 3 == 2) {
+      const auto fitting = checkpoints_of(on_disk);
+      std::copy_n(fitting.begin(),
+                  random.below(std::min(fitting.size(), checkpoints.values.size()) + 1),
+                  checkpoints.values.begin());
+    }
+    rig.saved().save(test::reference_digest(blob), checkpoints);
+    rig.overwrite(blob, on_disk);
+    const Outcome judged = rig.inspect(blob);
+    REQUIRE(judged.status == Status::wrong);
+    if (judged.evidence->links.empty()) {
+      continue;
+    }
+    // A patch puts right some of the segments that are wrong, and mostly all of them.
+    std::string patched = on_disk;
+    patched.resize(blob.size());
+    Ranges changes;
+    for (std::size_t at = 0; at < blob.size(); at += kStride) {
+      if (patched.substr(at, kStride) != blob.substr(at, kStride) && random.below(4) != 0) {
+        patched.replace(at, kStride, blob.substr(at, kStride));
+        changes.push_back({at, std::min(kStride, blob.size() - at)});
+      }
+    }
+    rig.state_folder.write("patched", patched);
+ const auto reader = rig.disk.open(rig.state_folder.path() + "/patched", platform::ReadMode::cached);
+    Engine engine(rig.store.path(), rig.begin_run());
+    const bool is_proven = links_prove_patch(*judged.evidence, on_disk.size(), changes, *reader,
+                                             test::reference_digest(blob), engine);
+    CHECK((is_proven ? patched == blob : patched != blob || round % 3 != 0));
   }
 }
 

@@ -4,7 +4,7 @@
 
 namespace blobcheck::test {
 
-Rig::Rig() : settings{.stride = kStride, .largest_small_blob = kStride, .settling_time = {}} {}
+Rig::Rig() : settings{.settling_time = {, .stride = kStride, .largest_small_blob = kStride}} {}
 
 engine::Context Rig::begin_run() {
   stop_ = {};

@@ -27,6 +27,10 @@ std::optional<Path> user_state_folder() {
   return home ? std::optional(*home / ".local" / "state") : std::nullopt;
 }
 
+Path system_state_folder() {
+  return "/var/lib";
+}
+
 Path temporary_folder() {
   return environment("TMPDIR").value_or("/tmp");
 }

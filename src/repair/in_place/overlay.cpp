@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <boost/range/iterator_range_core.hpp>
+#include <utility>
 
+#include "engine/patch_proof.h"
 #include "platform/route.h"
 #include "repair/own_folders.h"
 #include "repair/refusal.h"
@@ -101,6 +103,7 @@ std::unique_ptr<Overlay> Overlay::on(const WantedBlob& wanted, engine::Engine& e
 // The file is read past the cache, which may hold right bytes that the disk has lost.
 Overlay::Overlay(const WantedBlob& wanted, platform::File target, engine::Engine& engine)
     : store_(wanted.store),
+      judged_(wanted.judged),
       digest_(wanted.blob.digest),
       parent_(wanted.blob.quarantine_parent),
       target_(std::move(target)),
@@ -124,6 +127,7 @@ Overlay::~Overlay() {
 void Overlay::start_empty(std::uint64_t size) {
   outcome_.reset();
   size_ = size;
+  is_source_partly_compared_ = false;
   from_source_.clear();
   from_journal_.clear();
   if (journal_) {
@@ -135,15 +139,32 @@ Survey Overlay::copy_from(const platform::File& source, std::uint64_t size,
                           bool /*may_share_blocks*/) {
   start_empty(size);
   if (source.info().is_same_file(target_.info())) {
-    return survey(source, size, engine_);
+    auto known = survey_from(judged_, size);
+    return known ? std::move(*known) : survey(source, size, engine_);
   }
   // Only the digest accepts what is read from it, so it need not be the very same file.
   source_ = platform::open_guarded(source.path());
-  return survey(source, size, engine_, [&](std::span<const std::byte> bytes, std::uint64_t offset) {
-    for (const ByteRange& range : differences(bytes, offset)) {
-      from_source_ += interval_of(range);
-    }
-  });
+  return compare_with_source({{0, size}});
+}
+
+void Overlay::copy_from_sound(const platform::File& source, std::uint64_t size) {
+  if (!survey_from(judged_, size)) {
+    Draft::copy_from_sound(source, size);
+    return;
+  }
+  start_empty(size);
+  source_ = platform::open_guarded(source.path());
+  compare_with_source(joined(judged_.evidence->bad_segments));
+  is_source_partly_compared_ = true;
+}
+
+Survey Overlay::compare_with_source(const Ranges& ranges) {
+  return survey_within(ranges, *source_, size_, engine_,
+                       [&](std::span<const std::byte> bytes, std::uint64_t offset) {
+                         for (const ByteRange& range : differences(bytes, offset)) {
+                           from_source_ += interval_of(range);
+                         }
+                       });
 }
 
 void Overlay::write_fetched(std::span<const std::byte> bytes, std::uint64_t offset) {
@@ -239,10 +260,27 @@ std::unique_ptr<platform::Reader> Overlay::open() {
 }
 
 const engine::Outcome& Overlay::outcome() {
-  using Status = engine::Outcome::Status;
   if (outcome_) {
     return *outcome_;
   }
+  const Evidence* const damage = judged_.evidence.get();
+  View view(*this);
+  is_proven_by_links_ =
+      damage != nullptr && !damage->links.empty() &&
+      engine::links_prove_patch(*damage, judged_.info.size(), changes(), view, digest_, engine_);
+  if (is_proven_by_links_) {
+    return outcome_.emplace(
+        engine::Outcome{.status = engine::Outcome::Status::verified, .info = view.info()});
+  }
+  // The checkpoints may have led astray.
+  if (std::exchange(is_source_partly_compared_, false)) {
+    compare_with_source({{0, size_}});
+  }
+  return outcome_.emplace(hash_whole());
+}
+
+engine::Outcome Overlay::hash_whole() {
+  using Status = engine::Outcome::Status;
   const engine::Context& outer = engine_.context();
   DiskOfOneFile disk(*this);
   engine::Engine prover(store_.root, {outer.settings, outer.stop, outer.workers, disk, outer.rate,
@@ -258,7 +296,7 @@ const engine::Outcome& Overlay::outcome() {
   if (seen.status != Status::verified && seen.status != Status::wrong) {
     throw Refusal(about_repair::Plain::changed_after_check);
   }
-  return outcome_.emplace(std::move(seen));
+  return seen;
 }
 
 }  // namespace blobcheck::repair

@@ -26,6 +26,7 @@ class Overlay final : public Draft {
   const platform::File* adopt(std::uint64_t /*size*/) override { return nullptr; }
   Survey copy_from(const platform::File& source, std::uint64_t size,
                    bool may_share_blocks) override;
+  void copy_from_sound(const platform::File& source, std::uint64_t size) override;
   void start_empty(std::uint64_t size) override;
   void discard() override { start_empty(size_); }
   // What differs is not known before it has come.
@@ -40,6 +41,9 @@ class Overlay final : public Draft {
   [[nodiscard]] Ranges changes() const;
   // Only within `changes`.
   void read_changes(std::span<std::byte> buffer, std::uint64_t offset);
+
+  // Whether `outcome` rests on the links of the check, for all that is not changed.
+  [[nodiscard]] bool is_proven_by_links() const { return is_proven_by_links_; }
 
   // Empty unless a read of the file failed.
   [[nodiscard]] const Message& read_fault() const { return read_fault_; }
@@ -57,7 +61,11 @@ class Overlay final : public Draft {
   // The parts of these bytes, page by page, that are not what it has now.
   Ranges differences(std::span<const std::byte> bytes, std::uint64_t offset);
 
+  Survey compare_with_source(const Ranges& ranges);
+  engine::Outcome hash_whole();
+
   const Inventory& store_;
+  const engine::Outcome judged_;
   const Digest digest_;
   const StorePath parent_;
   const platform::File target_;
@@ -66,6 +74,8 @@ class Overlay final : public Draft {
   std::unique_ptr<platform::Reader> target_reader_;
   std::uint64_t size_ = 0;
   Message read_fault_;
+  bool is_source_partly_compared_ = false;
+  bool is_proven_by_links_ = false;
   std::optional<engine::Outcome> outcome_;
   std::mutex mutex_;  // For those below.
   std::optional<platform::File> source_;

@@ -6,6 +6,7 @@
 #include "platform/file_info.h"
 #include "platform/machine.h"
 #include "platform/process.h"
+#include "state/checkpoints.h"
 #include "state/digest_name.h"
 
 namespace blobcheck::repair {
@@ -16,10 +17,6 @@ constexpr std::string_view kParityEnding = ".parity";
 constexpr std::string_view kManifestEnding = ".manifest";
 
 }  // namespace
-
-StorePath protection_in(const StorePath& parent) {
-  return parent / kOwnFolder / kProtectionFolder;
-}
 
 std::string protection_folder_of(const Path& real_root) {
   constexpr std::size_t kDigits = 16;
@@ -55,7 +52,7 @@ bool is_protection_name(std::string_view name) {
   const std::string_view ending = name.substr(stem.size());
   return state::is_digest_name(stem) &&
          (ending == kCopyEnding || ending == kParityEnding || ending == kManifestEnding ||
-          ending == kProtectionDraftSuffix);
+          ending == state::kKeptCheckpointsEnding || ending == kProtectionDraftSuffix);
 }
 
 bool has_protection(const Inventory& store, const Blob& blob) {

@@ -8,10 +8,8 @@
 // Where `protect` keeps its files, and what it calls them.
 namespace blobcheck::repair {
 
-constexpr const char* kProtectionFolder = "protection";
 constexpr const char* kProtectionDraftSuffix = ".draft";
 
-StorePath protection_in(const StorePath& parent);
 // The folder in --to, which several stores and machines may share. It must never change.
 std::string protection_folder_of(const Path& real_root);
 // The one whose .blobcheck/ is for this file of metadata.

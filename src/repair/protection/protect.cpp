@@ -67,6 +67,12 @@ class Protector {
       for_each_in_turn([](const KeptFile& one) { return !one.is_kept && one.plan; },
                        &Protector::write_parity);
     }
+    for (const KeptFile& one : files_) {
+      if (one.plan && one.is_kept && !options_.to &&
+          !options_.known_intact.contains(one.original)) {
+        keep_checkpoints(one);
+      }
+    }
     folders_.sync();
     tell(dropped);
     std::vector<ProtectedFile> kept;
@@ -186,7 +192,8 @@ class Protector {
   }
 
   void note_as_needed(const Digest& digest) {
-    needed_.insert({name_of_copy(digest), name_of_parity(digest)});
+    needed_.insert(
+        {name_of_copy(digest), name_of_parity(digest), state::name_of_kept_checkpoints(digest)});
   }
 
   void attempt(KeptFile& one, Work work) {
@@ -319,6 +326,24 @@ class Protector {
                               platform::usual_error(ErrorKind::device_fault));
       }
     });
+  }
+
+  // They go with a copy of the store. They only save time, so a failure is not told.
+  void keep_checkpoints(const KeptFile& one) try {
+    state::StoreState* const state = context().state;
+    const auto checkpoints = state != nullptr ? state->checkpoints(one.digest) : std::nullopt;
+    if (!checkpoints || context().stop.is_met()) {
+      return;
+    }
+    const std::string name = state::name_of_kept_checkpoints(one.digest);
+    const std::string bytes = state::encode(*checkpoints);
+    if (platform::read_if_possible(folders_.path_of(one.parent) / name, bytes.size()) != bytes) {
+      KeptFile beside{.parent = one.parent, .name = name};
+      publish(beside, open_original(one),
+              [&](const platform::File& file) { file.write(std::as_bytes(std::span(bytes)), 0); });
+    }
+  } catch (const Failure&) {
+    return;
   }
 
   // If not, those that are not kept yet have that for their failure.

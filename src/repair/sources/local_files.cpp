@@ -23,7 +23,7 @@ class LocalFileOffer final : public Offer {
   }
 
   Message supply(Draft& copy) override {
-    copy.copy_from(platform::open_guarded(path_), length_, true);
+    copy.copy_from_sound(platform::open_guarded(path_), length_);
     if (is_blob_itself_) {
       return about_repair::Plain::cut_back;
     }
@@ -206,7 +206,7 @@ Digest LocalFiles::content_of(const Path& path, const Digest& likely) {
   if (outcome.is_sound()) {
     content = likely;
   } else if (outcome.evidence) {
-    content = outcome.evidence->actual;
+    content = outcome.evidence->actual.value();
   }
   return content;
 }

@@ -58,9 +58,11 @@ class Copies {
     return is_filled || reads_.size() > 1;
   }
 
-  [[nodiscard]] parity::Damage locate() const {
-    engine_.context().meter.begin(Activity::reading, parity_.plan().blob_size);
-    return parity_.locate(std::bind_front(&Copies::read, this), parity_threads(engine_.context()));
+  [[nodiscard]] parity::Damage locate(const Ranges* suspect) const {
+    engine_.context().meter.begin(
+        Activity::reading, suspect != nullptr ? total_length(*suspect) : parity_.plan().blob_size);
+    return parity_.locate(std::bind_front(&Copies::read, this), parity_threads(engine_.context()),
+                          suspect);
   }
 
  private:
@@ -81,14 +83,38 @@ class ParityOffer final : public Offer {
   [[nodiscard]] const parity::Damage& damage() const { return damage_; }
 
   // With the copies added so far.
-  void locate() {
-    damage_ = copies_.locate();
+  void locate(const Ranges* suspect = nullptr) {
+    damage_ = copies_.locate(suspect);
     wrong_in_first_ = copies_.count() == 1 ? damage_.wrong : wrong_in_first_;
+    is_located_by_checkpoints_ = suspect != nullptr;
+  }
+
+  // For the blob's own file. False unless parity can heal what it finds in the bad segments.
+  bool locate_by_checkpoints() {
+    if (!survey_from(wanted_.judged, plan().blob_size)) {
+      return false;
+    }
+    locate(&wanted_.judged.evidence->bad_segments);
+    return !damage_.wrong.empty() && damage_.beyond_parity.empty();
   }
 
   Message describe() override { return told(true); }
 
   Message supply(Draft& copy) override {
+    bool is_right = fill(copy);
+    if (!is_right && is_located_by_checkpoints_) {
+      locate();
+      is_right = damage_.beyond_parity.empty() && fill(copy);
+    }
+    if (!is_right) {
+      copy.discard();
+      throw net::SourceFailed(about_healing::Plain::parity_gave_wrong_bytes);
+    }
+    return told(false);
+  }
+
+ private:
+  bool fill(Draft& copy) {
     // A reflink would share a bad sector.
     copy.copy_from(copies_.first(), plan().blob_size,
                    wanted_.judged.status != engine::Outcome::Status::unreadable);
@@ -97,17 +123,17 @@ class ParityOffer final : public Offer {
     if (!damage_.beyond_parity.empty()) {
       network_->fetch(wanted_, damage_.beyond_parity, plan().blob_size, copy);
     }
-    const bool is_rebuilt = parity_.rebuild(without(damage_.wrong, damage_.beyond_parity),
-                                            read_for_parity(copy.open(), engine_), write,
-                                            parity_threads(engine_.context()));
-    if (!is_rebuilt || !copy.is_right()) {
-      copy.discard();
-      throw net::SourceFailed(about_healing::Plain::parity_gave_wrong_bytes);
-    }
-    return told(false);
+    // The rest of a stripe lies all over the file, which the check has just read through the cache.
+    const engine::Context& context = engine_.context();
+    auto rest = is_located_by_checkpoints_ && !context.settings.from_disk
+                    ? open_same_file(copies_.first(), platform::ReadMode::cached, context.disk)
+                    : copy.open();
+    return parity_.rebuild(without(damage_.wrong, damage_.beyond_parity),
+                           read_for_parity(std::move(rest), engine_), write,
+                           parity_threads(context)) &&
+           copy.is_right();
   }
 
- private:
   void take_from_other_copies(const parity::Write& write) const {
     platform::PageBuffer memory;
     for (const ByteRange& range : without(wrong_in_first_, damage_.wrong)) {
@@ -133,6 +159,7 @@ class ParityOffer final : public Offer {
   Copies copies_{parity_, engine_};
   Ranges wrong_in_first_;
   parity::Damage damage_;
+  bool is_located_by_checkpoints_ = false;
 };
 
 }  // namespace
@@ -172,6 +199,9 @@ std::unique_ptr<Offer> Parity::offer_with(const Path& parity_file, const WantedB
   const auto own = damaged_file_with_most_to_save(wanted);
   if (auto base = own ? open(*own) : std::nullopt) {
     copies.add(std::move(*base));
+    if (*own == wanted.path() && offer->locate_by_checkpoints()) {
+      return offer;
+    }
     offer->locate();
     if (offer->damage().beyond_parity.empty()) {
       return offer;
