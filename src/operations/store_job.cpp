@@ -13,7 +13,8 @@ engine::Settings settings_for(const ReadOptions& reading) {
       .kernel = reading.kernel != nullptr ? reading.kernel : &hash::preferred_kernel(),
       .jobs = reading.jobs > 0 ? reading.jobs : platform::usable_cpus(),
       .quick = reading.quick,
-      .from_disk = reading.from_disk};
+      .from_disk = reading.from_disk,
+      .needs_actual_digest = reading.needs_actual_digest};
   settings.max_age = reading.max_age.value_or(settings.max_age);
   return settings;
 }
