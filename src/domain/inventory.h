@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -100,6 +101,11 @@ struct Blob {
   bool is_absent_part = false;
   // Where the owner keeps the bytes, if `path` should be no more than a link to them.
   std::optional<StorePath> home;
+
+  [[nodiscard]] bool is_needed_by_no_answer() const {
+    return !uses.empty() &&
+           std::ranges::all_of(uses, [](const Use& use) { return use.need == Use::Need::none; });
+  }
 };
 
 // A model file, or a part of a set, of which nothing gives the digest.

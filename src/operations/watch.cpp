@@ -63,8 +63,8 @@ void watch(const Runtime& runtime, const WatchRequest& request, const std::stop_
     options.keep_report = report_keeper(request, options.reading);
   }
   const Runtime::Parts& parts = runtime.parts();
-  watch::run(std::make_shared<watch::Workshop>(std::move(options), parts.state_folder, parts.disk,
-                                               parts.workers, StopCondition(stop, std::nullopt)),
+  watch::run(std::make_shared<watch::Resources>(std::move(options), parts.state_folder, parts.disk,
+                                                parts.workers, StopCondition(stop, std::nullopt)),
              stores::plan_lookups(check.stores), listener);
 }
 

@@ -17,8 +17,9 @@ struct Change {
   enum class Kind : std::uint8_t {
     written,
     closed,  // By a writer.
-    other,   // It came, went, or got other times or rights.
-    lost,    // Anything may have changed: the queue overflowed, or a mount came or went.
+    new_folder,
+    other,  // It came, went, or got other times or rights.
+    lost,   // Anything may have changed: the queue overflowed, or a mount came or went.
   };
 
   Kind kind = Kind::other;

@@ -17,6 +17,8 @@ struct WaitingOpen {
 
   [[nodiscard]] bool is_by_this_process() const;
   [[nodiscard]] bool is_by_blobcheck() const;
+  // It leads to the file whatever becomes of its names, until the open is answered.
+  [[nodiscard]] Path lasting_path() const;
   // The last part of the path by which the file was reached, with links resolved.
   [[nodiscard]] std::string name() const;
   // Whether nothing has happened to the file since it was made, less than that long ago.

@@ -21,7 +21,7 @@ const Action* failure_in(const Finding& finding) {
 
 }  // namespace
 
-void Concerns::raise(const std::string& path, Finding finding, bool is_from_judgement) {
+Concern& Concerns::raise(const std::string& path, Finding finding, bool is_from_judgement) {
   Concern& concern = by_path_[path];
   if (concern.since == kLongAgo || concern.is_mended || concern.finding.kind != finding.kind) {
     concern.since = Clock::now();
@@ -34,6 +34,8 @@ void Concerns::raise(const std::string& path, Finding finding, bool is_from_judg
   }
   concern.finding = std::move(finding);
   concern.is_from_judgement = is_from_judgement;
+  concern.looks_edited &= is_from_judgement;
+  return concern;
 }
 
 void Concerns::take_review(const StoreReport& report, Moment began,
@@ -59,6 +61,7 @@ void Concerns::take_mending(const MendOrder& order, const StoreReport& report) {
   for (const std::string& path : order.paths) {
     if (Concern* const concern = find(path)) {
       concern->is_being_mended = false;
+      ++concern->passing_failures;
       concern->last_try_ended = Clock::now();
       concern->pauses.begin_next(concern->last_try_ended);
     }
@@ -70,6 +73,7 @@ void Concerns::take_mending(const MendOrder& order, const StoreReport& report) {
     }
     if (concern != nullptr && finding.repaired) {
       concern->is_mended = true;
+      concern->passing_failures = 0;
       concern->as_left.reset();
     } else if (concern != nullptr && finding.severity() != Severity::notice &&
                finding.kind != FindingKind::not_reached) {
@@ -80,7 +84,7 @@ void Concerns::take_mending(const MendOrder& order, const StoreReport& report) {
     }
   }
   for (const Message& error : report.errors) {
-    errands_.warn(error);
+    tasks_.warn(error);
   }
 }
 
@@ -88,13 +92,16 @@ void Concerns::note_failure(Concern& concern, const Finding& left) {
   const Action* const failure = failure_in(left);
   const Action* const earlier = concern.as_left ? failure_in(*concern.as_left) : nullptr;
   if (failure != nullptr && (earlier == nullptr || earlier->setback != failure->setback)) {
-    errands_.tell({.kind = Event::Kind::warning,
-                   .store = root_,
-                   .path = left.path,
-                   .message = about_watching::WillTryAgain{failure->kind, failure->detail}});
+    tasks_.tell({.kind = Event::Kind::warning,
+                 .store = root_,
+                 .path = left.path,
+                 .message = about_watching::WillTryAgain{failure->kind, failure->detail}});
   }
   concern.was_quarantined |= left.quarantined_to.has_value();
   concern.as_left = left;
+  if (failure != nullptr && failure->setback != Setback::passing) {
+    concern.passing_failures = 0;
+  }
 }
 
 void Concerns::tell_once(Concern& concern) {
@@ -107,7 +114,7 @@ void Concerns::tell_once(Concern& concern) {
 }
 
 void Concerns::tell(Event::Kind kind, const Finding& finding) {
-  errands_.tell({kind, root_, finding.path, finding.digest, finding});
+  tasks_.tell({kind, root_, finding.path, finding.digest, finding});
 }
 
 Concern* Concerns::find(const std::string& path) {
@@ -127,8 +134,11 @@ std::map<std::string, Finding> Concerns::tried() const {
 
 bool Concerns::calls_for_action(const Concern& concern) const {
   const Finding& finding = concern.finding;
-  if (!errands_.options().repair) {
-    return errands_.options().quarantine && concern.is_from_judgement &&
+  if (concern.looks_edited) {
+    return false;
+  }
+  if (!tasks_.options().repair) {
+    return tasks_.options().quarantine && !concern.is_spared && concern.is_from_judgement &&
            finding.severity() == Severity::damage;
   }
   return concern.is_from_judgement ? repair::calls_for_repair(finding)

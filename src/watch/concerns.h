@@ -5,7 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "watch/chores.h"
+#include "watch/background_tasks.h"
+#include "watch/store_tasks.h"
 
 namespace blobcheck::watch {
 
@@ -13,6 +14,8 @@ namespace blobcheck::watch {
 struct Concern {
   Finding finding;
   bool is_from_judgement = false;  // Or else a review found it.
+  bool is_spared = false;          // It must stay within its owner's reach, though it is damaged.
+  bool looks_edited = false;
   Moment since = kLongAgo;
   std::optional<FindingKind> told;
   bool is_being_mended = false;
@@ -20,16 +23,17 @@ struct Concern {
   bool was_quarantined = false;
   std::optional<Finding> as_left;  // By the last try, if that failed.
   Moment last_try_ended = kLongAgo;
+  std::size_t passing_failures = 0;  // In a row, such as a lock that another holds.
   Pauses pauses;
 };
 
 // Tells of each concern once, and of what is done about it.
 class Concerns {
  public:
-  Concerns(Errands& errands, Path root) : errands_(errands), root_(std::move(root)) {}
+  Concerns(BackgroundTasks& tasks, Path root) : tasks_(tasks), root_(std::move(root)) {}
 
   // `path` is the finding's, or that of the blob which it is in the way of.
-  void raise(const std::string& path, Finding finding, bool is_from_judgement);
+  Concern& raise(const std::string& path, Finding finding, bool is_from_judgement);
   void drop(const std::string& path) { by_path_.erase(path); }
   // `has_own_verdict` says which paths the review has no say on.
   void take_review(const StoreReport& report, Moment began,
@@ -48,7 +52,7 @@ class Concerns {
   void tell(Event::Kind kind, const Finding& finding);
   void note_failure(Concern& concern, const Finding& left);
 
-  Errands& errands_;
+  BackgroundTasks& tasks_;
   Path root_;
   std::map<std::string, Concern> by_path_;
 };

@@ -117,7 +117,7 @@ void Guard::take_in(platform::WaitingOpen open) {
     gate_.answer(open, true);
     return;
   }
-  const HeldOpen told{++last_id_, *file, open.name(), open.pid, Clock::now()};
+  const HeldOpen told{++last_id_, *file, open.name(), open.pid, Clock::now(), open.lasting_path()};
   waiting_.emplace(told.id, Waiting{std::move(open), told});
   post({News::Kind::held, told});
 }

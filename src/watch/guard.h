@@ -26,6 +26,7 @@ struct HeldOpen {
   std::string name;
   std::int64_t pid = 0;
   Moment since;
+  Path lasting_path;
 };
 
 // Answers opens, on a thread that waits for nothing else. It lets through the files that were

@@ -1,11 +1,13 @@
 #include "watch/held_opens.h"
 
+#include "domain/messages/watching.h"
+
 namespace blobcheck::watch {
 
 using Word = Guard::Word;
 
 void HeldOpens::tend() {
-  Guard* const guard = errands_.guard();
+  Guard* const guard = tasks_.guard();
   if (guard == nullptr) {
     return;
   }
@@ -50,7 +52,7 @@ void HeldOpens::tell_of_end(PendingOpen& open, const Guard::News& news) {
                      .message = news.why_no_verdict,
                      .digest = event.digest};
   }
-  errands_.tell(std::move(event));
+  tasks_.tell(std::move(event));
 }
 
 std::optional<Word> HeldOpens::decide(PendingOpen& open) {
@@ -68,17 +70,53 @@ std::optional<Word> HeldOpens::decide(PendingOpen& open) {
       case Ruling::damaged:
         return Word::refuse;
       case Ruling::no_verdict:
-        open.has_no_verdict = true;
-        return errands_.options().guard->is_strict ? Word::refuse : Word::let_through;
+        return without_verdict(open);
     }
   }
   return decide_for_unknown_file(open);
+}
+
+Word HeldOpens::without_verdict(PendingOpen& open) const {
+  open.has_no_verdict = true;
+  return tasks_.options().guard->is_strict ? Word::refuse : Word::let_through;
+}
+
+void HeldOpens::probe(PendingOpen& open) {
+  tasks_.send(
+      [path = open.held.lasting_path, digest = open.subject.digest.value()](Resources& resources) {
+        return engine::Engine({}, resources.context(resources.options.reading, nullptr))
+            .probe(path, digest);
+      },
+      [this, id = open.held.id](const std::optional<engine::Outcome>& outcome) {
+        const auto found = opens_.find(id);
+        if (found == opens_.end()) {
+          return;
+        }
+        PendingOpen& waiting = found->second;
+        if (outcome && outcome->is_sound()) {
+          waiting.word_of_probe = Word::let_through;
+          return;
+        }
+        const bool is_wrong = outcome && outcome->status == engine::Outcome::Status::wrong;
+        waiting.word_of_probe = is_wrong ? Word::refuse : without_verdict(waiting);
+        waiting.subject.finding = {
+            .kind = is_wrong ? FindingKind::digest_mismatch : FindingKind::unstable,
+            .path = waiting.subject.path,
+            .message = about_watching::Plain::replaced_while_open_waited,
+            .digest = waiting.subject.digest};
+      });
 }
 
 std::optional<Word> HeldOpens::decide_for_unknown_file(PendingOpen& open) {
   // It has lost its name to a good copy or to quarantine, but the open has found it already.
   if (open.is_damaged) {
     return Word::refuse;
+  }
+  if (open.needs_own_verdict && open.subject.digest) {
+    if (!std::exchange(open.is_being_probed, true)) {
+      probe(open);
+    }
+    return open.word_of_probe;
   }
   const auto is_near = [&](const WatchedPlace& place) {
     return place.last_look().devices.contains(open.held.file.device);

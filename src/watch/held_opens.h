@@ -11,8 +11,8 @@ namespace blobcheck::watch {
 // the guard the ruling.
 class HeldOpens {
  public:
-  HeldOpens(Errands& errands, Stores& stores, std::list<WatchedPlace>& places)
-      : errands_(errands), stores_(stores), places_(places) {}
+  HeldOpens(BackgroundTasks& tasks, Stores& stores, std::list<WatchedPlace>& places)
+      : tasks_(tasks), stores_(stores), places_(places) {}
 
   void tend();
   [[nodiscard]] bool empty() const { return opens_.empty(); }
@@ -22,8 +22,10 @@ class HeldOpens {
   void tell_of_end(PendingOpen& open, const Guard::News& news);
   std::optional<Guard::Word> decide(PendingOpen& open);
   std::optional<Guard::Word> decide_for_unknown_file(PendingOpen& open);
+  void probe(PendingOpen& open);
+  Guard::Word without_verdict(PendingOpen& open) const;
 
-  Errands& errands_;
+  BackgroundTasks& tasks_;
   Stores& stores_;
   std::list<WatchedPlace>& places_;
   std::map<std::uint64_t, PendingOpen> opens_;

@@ -6,7 +6,7 @@
 #include "platform/folder.h"
 #include "platform/process.h"
 #include "platform/writers.h"
-#include "repair/quarantine/set_aside.h"
+#include "repair/quarantine/restored.h"
 
 namespace blobcheck::watch {
 namespace {
@@ -36,14 +36,14 @@ void sync_folders(const std::set<Path>& folders) {
 
 class Inspector {
  public:
-  Inspector(Workshop& workshop, const Inventory& inventory, const std::vector<Inquiry>& inquiries,
+  Inspector(Resources& resources, const Inventory& inventory, const std::vector<Inquiry>& inquiries,
             bool is_batch)
-      : workshop_(workshop),
+      : resources_(resources),
         inventory_(inventory),
         inquiries_(inquiries),
         is_batch_(is_batch),
         result_{Clock::now(), std::vector<Answer>(inquiries.size())},
-        settings_(workshop.options.reading) {
+        settings_(resources.options.reading) {
     settings_.syncs_all = true;
   }
 
@@ -60,10 +60,11 @@ class Inspector {
       return std::move(result_);
     }
     std::optional<state::StoreState> state;
-    if (workshop_.state_folder) {
-      state.emplace(*workshop_.state_folder, inventory_.root);
+    if (resources_.state_folder) {
+      state.emplace(*resources_.state_folder, inventory_.root);
     }
-    engine::Engine engine(inventory_.root, workshop_.context(settings_, state ? &*state : nullptr));
+    engine::Engine engine(inventory_.root,
+                          resources_.context(settings_, state ? &*state : nullptr));
     std::vector<engine::Outcome> outcomes =
         engine.inspect(targets, {.share = {.only_small_files = is_batch_}});
     for (std::size_t i = 0; i < places.size(); ++i) {
@@ -78,7 +79,7 @@ class Inspector {
  private:
   std::optional<platform::FileInfo> look_at(const Blob& blob) {
     try {
-      return workshop_.disk->look_at(inventory_.path_to(blob.path));
+      return resources_.disk->look_at(inventory_.path_to(blob.path));
     } catch (const platform::Error&) {
       return platform::FileInfo();
     }
@@ -91,11 +92,11 @@ class Inspector {
       return false;
     }
     const Stillness still =
-        stillness_of(workshop_, inventory_.path_to(blob.path), *answer.file, inquiry.hearsay);
+        stillness_of(resources_, inventory_.path_to(blob.path), *answer.file, inquiry.history);
     const bool is_known =
         inquiry.earlier && answer.file->is_unchanged(inquiry.earlier->outcome.info);
     const Moment now = Clock::now();
-    const Moment ready = still.is_being_written && !inquiry.hearsay.is_awaited
+    const Moment ready = still.is_being_written && !inquiry.history.is_awaited
                              ? still.quiet_since + kStalledWriter
                              : still.settled_at;
     if (!is_known && now < ready) {
@@ -123,19 +124,19 @@ class Inspector {
     if (has_changed || is_unread) {
       answer = {.file = now,
                 .not_before = has_changed ? Clock::now() + kFineSettling : kLongAgo,
-                .needs_own_errand = !has_changed};
+                .needs_own_task = !has_changed};
       return;
     }
     if (outcome.status == engine::Outcome::Status::verified) {
       folders_.insert(inventory_.path_to(blob.path).parent_path());
     }
     answer.is_new = true;
-    answer.judgement->is_spared =
-        !outcome.is_sound() && !repair::why_spared(inventory_, blob, outcome.info).empty();
+    answer.judgement->was_restored =
+        !outcome.is_sound() && repair::was_restored(inventory_, blob, outcome.info);
     answer.judgement->outcome = std::move(outcome);
   }
 
-  Workshop& workshop_;
+  Resources& resources_;
   const Inventory& inventory_;
   const std::vector<Inquiry>& inquiries_;
   const bool is_batch_;
@@ -146,34 +147,39 @@ class Inspector {
 
 }  // namespace
 
-Stillness stillness_of(Workshop& workshop, const Path& path, const platform::FileInfo& file,
-                       const Hearsay& hearsay) {
+LastWrite last_write_to(const std::string& name, const RecentWrites& writes) {
+  const auto found = writes.find(name);
+  return found == writes.end() ? LastWrite::unknown : found->second.state;
+}
+
+Stillness stillness_of(Resources& resources, const Path& path, const platform::FileInfo& file,
+                       const FileHistory& history) {
   using platform::Writers;
   if (file.type != FileType::regular) {
     const Moment earlier = Clock::now() - kQuietTime;
     return {earlier, earlier};
   }
-  const bool is_remote = workshop.disk->device_of(path, file).is_remote;
+  const bool is_remote = resources.disk->device_of(path, file).is_remote;
   const Writers writers = is_remote ? Writers::unknown : platform::writers_of(path);
   const Moment now = Clock::now();
-  Stillness still{hearsay.file && hearsay.file->is_unchanged(file) ? hearsay.seen_since : now};
+  Stillness still{history.file && history.file->is_unchanged(file) ? history.seen_since : now};
   if (!is_remote) {  // A server's clock is not ours.
     const std::chrono::nanoseconds age(platform::nanoseconds_since_1970() - file.identity.ctime_ns);
     still.quiet_since = std::min(still.quiet_since, now - std::min<Clock::duration>(age, 1h));
   }
   // A held open counts among the writers if it is for writing, and would then wait for itself.
-  still.is_being_written = writers == Writers::some && !hearsay.is_awaited
-                               ? true
-                               : writers != Writers::none && hearsay.has_unclosed_write;
+  const bool is_held_open = history.is_awaited && history.last_write == LastWrite::closed;
+  still.is_being_written = writers == Writers::unknown ? history.last_write == LastWrite::not_closed
+                                                       : writers == Writers::some && !is_held_open;
   // One write moves the times as it begins, and may go on for long.
   const bool settles_at_once = writers == Writers::none && has_fine_times(file) && file.size() > 0;
   still.settled_at = still.quiet_since + (settles_at_once ? kFineSettling : kQuietTime);
   return still;
 }
 
-Inspection inspect(Workshop& workshop, const Inventory& inventory,
+Inspection inspect(Resources& resources, const Inventory& inventory,
                    const std::vector<Inquiry>& inquiries, bool is_batch) {
-  return Inspector(workshop, inventory, inquiries, is_batch).run();
+  return Inspector(resources, inventory, inquiries, is_batch).run();
 }
 
 std::vector<StorePath> sync_finished_files(const Path& root, const std::vector<StorePath>& paths) {

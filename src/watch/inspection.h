@@ -1,10 +1,11 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "watch/workshop.h"
+#include "watch/resources.h"
 
 // Syncing and hashing blobs, once nobody writes to them. Nothing else gives a watch a verdict.
 namespace blobcheck::watch {
@@ -15,14 +16,25 @@ struct Judgement {
   std::int64_t read_ns = 0;  // When the read began, in nanoseconds since 1970.
   Moment quiet_since;
   bool is_being_written = false;
-  bool is_spared = false;  // It is damaged, and must stay within its owner's reach all the same.
+  bool was_restored = false;
 };
 
+// What the latest change under a name was, within the last minute.
+enum class LastWrite : std::uint8_t { unknown, not_closed, closed };
+
+struct NotedWrite {
+  LastWrite state = LastWrite::unknown;
+  Moment at;
+};
+using RecentWrites = std::map<std::string, NotedWrite>;
+
+LastWrite last_write_to(const std::string& name, const RecentWrites& writes);
+
 // What the loop knows of a file, for telling whether it is finished.
-struct Hearsay {
+struct FileHistory {
   std::optional<platform::FileInfo> file;
   Moment seen_since;
-  bool has_unclosed_write = false;
+  LastWrite last_write = LastWrite::unknown;
   bool is_awaited = false;
 };
 
@@ -32,12 +44,12 @@ struct Stillness {
   bool is_being_written = false;
 };
 
-Stillness stillness_of(Workshop& workshop, const Path& path, const platform::FileInfo& file,
-                       const Hearsay& hearsay);
+Stillness stillness_of(Resources& resources, const Path& path, const platform::FileInfo& file,
+                       const FileHistory& history);
 
 struct Inquiry {
   std::size_t blob = 0;  // In the inventory.
-  Hearsay hearsay;
+  FileHistory history;
   std::optional<Judgement> earlier;
 };
 
@@ -47,7 +59,7 @@ struct Answer {
   bool is_new = false;  // Or else it is the earlier judgement.
   // Without a judgement, one of these says why.
   Moment not_before = kLongAgo;
-  bool needs_own_errand = false;
+  bool needs_own_task = false;
 };
 
 struct Inspection {
@@ -57,7 +69,7 @@ struct Inspection {
 };
 
 // In a batch, a large blob is only looked up among the stamps.
-Inspection inspect(Workshop& workshop, const Inventory& inventory,
+Inspection inspect(Resources& resources, const Inventory& inventory,
                    const std::vector<Inquiry>& inquiries, bool is_batch);
 
 // For files that have no digest. Gives those that are on the disk now.

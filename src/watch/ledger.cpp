@@ -38,6 +38,7 @@ bool Ledger::take(const StoreView& view, Moment seen_at, std::int64_t oldest_ns)
         blob.is_sound() && (since_ns != 0 ? since_ns : blob.judgement->read_ns) <
                                std::max(oldest_ns, view.blobs[i].doubted_ns);
     if (blob.digest != listed.digest || is_outdated) {
+      blob.last_sound = blob.digest == listed.digest ? blob.last_sound : std::nullopt;
       blob.digest = listed.digest;
       doubt(listed.path);
       has_changed = true;
@@ -72,7 +73,7 @@ bool Ledger::note(const StorePath& path, const std::optional<platform::FileInfo>
       blob.file = file;
       blob.seen_since = Clock::now();
       blob.next_reading = kLongAgo;
-      blob.needs_own_errand = false;
+      blob.needs_own_task = false;
     }
   });
   return !is_same;
@@ -81,6 +82,9 @@ bool Ledger::note(const StorePath& path, const std::optional<platform::FileInfo>
 void Ledger::judge(const StorePath& path, Judgement judgement) {
   TrackedBlob& blob = blobs_.at(path);
   change(path, blob, [&] { blob.judgement = std::move(judgement); });
+  if (blob.is_sound()) {
+    blob.last_sound = blob.file->identity;
+  }
 }
 
 void Ledger::doubt(const StorePath& path) {

@@ -21,8 +21,9 @@ struct TrackedBlob {
   Moment seen_last = kLongAgo;
   std::optional<Judgement> judgement;  // Perhaps of an earlier state of the file.
   Moment judged_at = kLongAgo;
+  std::optional<FileIdentity> last_sound;
   bool needs_look = false;  // We may have changed it ourselves.
-  bool needs_own_errand = false;
+  bool needs_own_task = false;
   Reading reading = Reading::no;
   Moment next_reading = kLongAgo;
   Pauses pauses;  // Between reads that prove nothing.

@@ -2,6 +2,7 @@
 
 #include "domain/messages/watching.h"
 #include "platform/error.h"
+#include "platform/folder.h"
 #include "platform/paths.h"
 #include "repair/quarantine/earlier_moves.h"
 
@@ -25,13 +26,13 @@ Inventory without_partials(Inventory inventory) {
 
 class Looker {
  public:
-  Looker(Workshop& workshop, const stores::Lookup& lookup, bool reads_stamps)
-      : workshop_(workshop), lookup_(lookup), reads_stamps_(reads_stamps) {}
+  Looker(Resources& resources, const stores::Lookup& lookup, bool reads_stamps)
+      : resources_(resources), lookup_(lookup), reads_stamps_(reads_stamps) {}
 
   Look run() && {
     look_.began = Clock::now();
     watch_way_to(platform::absolute_path(lookup_.place), &Interest::names);
-    for (stores::Store& store : lookup_.find(workshop_.stop)) {
+    for (stores::Store& store : lookup_.find(resources_.stop)) {
       add(std::move(store));
     }
     for (const std::string& name : blob_names_) {
@@ -50,7 +51,7 @@ class Looker {
   // Null if it cannot be watched. What cannot be read is told as a finding.
   Interest* watch(const Path& path, Detail detail) {
     try {
-      return &look_.interests[workshop_.feed.add(path, detail)];
+      return &look_.interests[resources_.feed.add(path, detail)];
     } catch (const platform::Error& error) {
       if (error.kind() == ErrorKind::no_space) {
         poll(lookup_.place, true);
@@ -77,7 +78,7 @@ class Looker {
 
   void guard(const Path& path) {
     try {
-      workshop_.guard->cover(path);
+      resources_.guard->cover(path);
       look_.devices.insert(platform::info_of(path).value_or(platform::FileInfo()).device);
     } catch (const platform::Error& error) {
       if (error.kind() != ErrorKind::absent && !std::exchange(is_unguarded_, true)) {
@@ -96,8 +97,9 @@ class Looker {
     }
     if (Interest* const interest = watch(folder, Detail::content)) {
       interest->is_in_all = true;
+      interest->folder = folder;
     }
-    if (workshop_.guard) {
+    if (resources_.guard) {
       guard(folder);
     }
   }
@@ -110,7 +112,7 @@ class Looker {
       interest->file_name = path.filename().string();
     }
     watch_way_to(real, &Interest::names);
-    if (workshop_.guard) {
+    if (resources_.guard) {
       guard(path);
       blob_names_.insert(real.filename().string());
     }
@@ -118,7 +120,7 @@ class Looker {
 
   void note_device(StoreView& view, const Path& path, const platform::FileInfo& file) {
     if (devices_.emplace(view.store.root.string(), file.device).second) {
-      const platform::Device device = workshop_.disk->device_of(path, file);
+      const platform::Device device = resources_.disk->device_of(path, file);
       view.hides_changes |= device.hides_changes;
       if (device.is_remote) {
         poll(view.store.root, false);
@@ -134,7 +136,7 @@ class Looker {
       auto file = platform::link_info_of(path);
       if (file && (file->type == FileType::link || file->hard_links > 1)) {
         watch_file(path);
-        file = workshop_.disk->look_at(path);
+        file = resources_.disk->look_at(path);
       }
       if (file) {
         note_device(view, path, *file);
@@ -146,7 +148,7 @@ class Looker {
   }
 
   void take_in_stamps(StoreView& view) {
-    state::StoreState state(*workshop_.state_folder, view.store.root);
+    state::StoreState state(*resources_.state_folder, view.store.root);
     const Path folder = platform::absolute_path(state.stamps_folder());
     watch_way_to(folder, &Interest::stamp_names);
     if (Interest* const interest = watch(folder, Detail::names)) {
@@ -163,15 +165,15 @@ class Looker {
   }
 
   Inventory read(const stores::Store& store) {
-    stores::Reading reading(workshop_.stop);
+    stores::Reading reading(resources_.stop);
     reading.on_listed = [&](const Path& folder, const std::vector<std::string>& names) {
       watch_folder(store.root, folder);
-      if (workshop_.guard) {
+      if (resources_.guard) {
         look_.names_of_no_blob.insert(names.begin(), names.end());
       }
     };
     Inventory inventory = store.read(reading);
-    verify::narrow(store, inventory, workshop_.options.scope);
+    verify::narrow(store, inventory, resources_.options.scope);
     return inventory;
   }
 
@@ -190,7 +192,7 @@ class Looker {
     }
     for (const Blob& blob : view.inventory->blobs) {
       view.blobs.push_back({see(view, blob.path)});
-      if (workshop_.guard) {
+      if (resources_.guard) {
         blob_names_.insert(blob.path.name());
       }
     }
@@ -199,13 +201,13 @@ class Looker {
     };
     std::ranges::for_each(view.inventory->metadata, add_other);
     std::ranges::for_each(view.inventory->undigested, add_other);
-    if (workshop_.state_folder) {
+    if (resources_.state_folder) {
       take_in_stamps(view);
     }
     look_.stores.push_back(std::move(view));
   }
 
-  Workshop& workshop_;
+  Resources& resources_;
   const stores::Lookup& lookup_;
   const bool reads_stamps_;
   Look look_;
@@ -218,8 +220,24 @@ class Looker {
 
 }  // namespace
 
-Look look_at_place(Workshop& workshop, const stores::Lookup& lookup, bool reads_stamps) {
-  return Looker(workshop, lookup, reads_stamps).run();
+Look look_at_place(Resources& resources, const stores::Lookup& lookup, bool reads_stamps) {
+  return Looker(resources, lookup, reads_stamps).run();
+}
+
+void guard_new_folders(Resources& resources, std::vector<Path> folders) {
+  constexpr std::size_t kMostNewFolders = 2000;
+  for (std::size_t i = 0; i < std::min(folders.size(), kMostNewFolders); ++i) {
+    try {
+      resources.guard->cover(folders[i]);
+      for (const platform::Entry& entry : platform::Folder::open(folders[i]).list()) {
+        if (entry.type == FileType::folder && entry.name != kOwnFolder) {
+          folders.push_back(folders[i] / entry.name);
+        }
+      }
+    } catch (const platform::Error&) {
+      continue;  // The look tells of that.
+    }
+  }
 }
 
 }  // namespace blobcheck::watch

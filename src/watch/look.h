@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "stores/catalogue.h"
-#include "watch/workshop.h"
+#include "watch/resources.h"
 
 // Finding and listing the stores of one place, and setting the watches that tell when to do so
 // again.
@@ -35,6 +35,7 @@ struct Interest {
   bool is_in_stamps = false;
   std::set<std::string> names;        // Those on the way to the place.
   std::set<std::string> stamp_names;  // Those on the way to its stamps.
+  Path folder;                        // If it is in all.
   std::string file_name;              // If it is a file that is watched.
 
   bool operator==(const Interest&) const = default;
@@ -51,6 +52,10 @@ struct Look {
   std::vector<Message> warnings;
 };
 
-Look look_at_place(Workshop& workshop, const stores::Lookup& lookup, bool reads_stamps);
+Look look_at_place(Resources& resources, const stores::Lookup& lookup, bool reads_stamps);
+
+// A look at a large store takes long, and no open in these folders, or below, may slip by
+// meanwhile.
+void guard_new_folders(Resources& resources, std::vector<Path> folders);
 
 }  // namespace blobcheck::watch

@@ -24,8 +24,8 @@ bool has_download_of(const Inventory& inventory, const Digest& digest) {
 
 // A store that is being copied or deleted lacks blobs for a while, and a file may be written in
 // several goes.
-bool WatchedStore::is_ripe(const std::string& path, const Concern& concern, Turn& turn,
-                           const Bustle& bustle) {
+bool WatchedStore::is_ripe(const std::string& path, const Concern& concern, LoopTime& time,
+                           const RecentChanges& recent) {
   if (concern.is_mended || concern.is_being_mended) {
     return false;
   }
@@ -35,33 +35,33 @@ bool WatchedStore::is_ripe(const std::string& path, const Concern& concern, Turn
     return blob != nullptr && blob->is_judged() &&
            (concern.finding.kind != FindingKind::no_digest || !has_unread_) &&
            (awaited_.contains(as_store_path(path)) ||
-            turn.has_reached(blob->judgement->quiet_since + kQuietTime));
+            time.has_reached(blob->judgement->quiet_since + kQuietTime));
   }
   if (concern.finding.kind != FindingKind::missing) {
     return true;
   }
   const bool is_up_to_date =
-      bustle.last_look > bustle.last_change && reviewed_view_ == views_changed_;
+      recent.last_look > recent.last_change && reviewed_view_ == views_changed_;
   if (blob != nullptr && blob->file) {
     return false;
   }
-  if (turn.has_reached(bustle.last_change + kQuietTime) && is_up_to_date) {
+  if (time.has_reached(recent.last_change + kQuietTime) && is_up_to_date) {
     return true;
   }
-  return turn.has_reached(concern.since + kLongestWaitForQuiet) &&
+  return time.has_reached(concern.since + kLongestWaitForQuiet) &&
          !(concern.finding.digest && has_download_of(*view_.inventory, *concern.finding.digest));
 }
 
-void WatchedStore::tend_concerns(Turn& turn, const Bustle& bustle) {
+void WatchedStore::tend_concerns(LoopTime& time, const RecentChanges& recent) {
   std::vector<std::pair<std::int64_t, std::string>> due;
   for (auto& [path, concern] : concerns_.all()) {
-    if (!is_ripe(path, concern, turn, bustle)) {
+    if (!is_ripe(path, concern, time, recent)) {
       continue;
     }
     concerns_.tell_once(concern);
     const bool is_awaited = awaited_.contains(as_store_path(path));
     if (concerns_.calls_for_action(concern) &&
-        (is_awaited || turn.has_reached(concern.pauses.end()))) {
+        (is_awaited || time.has_reached(concern.pauses.end()))) {
       due.emplace_back(
           is_awaited ? -1 : std::max<std::int64_t>(concern.finding.declared_size.value_or(0), 0),
           path);
@@ -70,7 +70,7 @@ void WatchedStore::tend_concerns(Turn& turn, const Bustle& bustle) {
   std::ranges::sort(due);
   for (const auto& [size, path] : due) {
     if (size < 0 || mendings_ < kMostMendings) {
-      start_mending(path, bustle);
+      start_mending(path, recent);
     }
   }
   tell_advice();
@@ -91,7 +91,7 @@ MendOrder WatchedStore::order_for(const std::string& path) {
   return order;
 }
 
-void WatchedStore::start_mending(const std::string& path, const Bustle& bustle) {
+void WatchedStore::start_mending(const std::string& path, const RecentChanges& recent) {
   const MendOrder order = order_for(path);
   std::set<std::string> claims;
   for (const std::string& one : order.paths) {
@@ -107,8 +107,8 @@ void WatchedStore::start_mending(const std::string& path, const Bustle& bustle) 
     concerns_.find(one)->is_being_mended = true;
   }
   ++mendings_;
-  send([order, known = briefing(bustle),
-        share = lock_share_](Workshop& workshop) { return mend(workshop, known, order, share); },
+  send([order, known = knowledge(recent),
+        share = lock_share_](Resources& resources) { return mend(resources, known, order, share); },
        [this, order, claims](const std::optional<StoreReport>& report) {
          --mendings_;
          std::erase_if(being_mended_, [&](const auto& claim) { return claims.contains(claim); });

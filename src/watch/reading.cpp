@@ -22,6 +22,20 @@ bool proves_nothing(const engine::Outcome& outcome) {
   return outcome.status == Status::unreadable || outcome.status == Status::unstable;
 }
 
+// Users replace and edit their own files, and then renew the list. Damage leaves a file its
+// number and its size, or zeros, and spares most of it.
+bool looks_edited(const TrackedBlob& blob, const Finding& finding) {
+  const engine::Outcome& outcome = blob.judgement->outcome;
+  const bool has_lost_bytes = finding.kind == FindingKind::zero_filled || outcome.info.size() == 0;
+  if (!blob.last_sound || !outcome.evidence || has_lost_bytes) {
+    return false;
+  }
+  return outcome.info.identity.inode != blob.last_sound->inode ||
+         outcome.info.size() != blob.last_sound->size ||
+         (finding.kind != FindingKind::zero_ranges &&
+          total_length(outcome.evidence->bad_segments) == outcome.info.size());
+}
+
 }  // namespace
 
 WatchedStore::Queue WatchedStore::queue_for(const StorePath& path, const TrackedBlob& blob) const {
@@ -32,10 +46,10 @@ WatchedStore::Queue WatchedStore::queue_for(const StorePath& path, const Tracked
     const bool is_large = blob.file->size() > options().reading.largest_small_blob;
     return is_large ? Queue::new_large : Queue::new_small;
   }
-  return blob.needs_own_errand ? Queue::old_large : Queue::old_small;
+  return blob.needs_own_task ? Queue::old_large : Queue::old_small;
 }
 
-void WatchedStore::start_readings(Turn& turn, const Bustle& bustle) {
+void WatchedStore::start_readings(LoopTime& time, const RecentChanges& recent) {
   std::map<Queue, std::vector<StorePath>> due;
   has_unread_ = false;
   for (const StorePath& path : ledger_.unsettled()) {
@@ -49,7 +63,7 @@ void WatchedStore::start_readings(Turn& turn, const Bustle& bustle) {
         (blob.reading == TrackedBlob::Reading::in_batch && queue == Queue::awaited);
     has_unread_ |= !blob.is_judged();
     if (!is_final && is_free && !being_mended_.contains(blob.digest.hex) &&
-        turn.has_reached(blob.next_reading) && due[queue].size() < kLargestBatch) {
+        time.has_reached(blob.next_reading) && due[queue].size() < kLargestBatch) {
       due[queue].push_back(path);
     }
   }
@@ -57,13 +71,13 @@ void WatchedStore::start_readings(Turn& turn, const Bustle& bustle) {
     const auto lane = static_cast<std::size_t>(queue);
     const bool is_batch = queue == Queue::new_small || queue == Queue::old_small;
     for (std::size_t i = 0; i < paths.size() && readings_.at(lane) < kMostReadings.at(lane); ++i) {
-      start_reading(queue, is_batch ? paths : std::vector{paths[i]}, bustle);
+      start_reading(queue, is_batch ? paths : std::vector{paths[i]}, recent);
     }
   }
 }
 
 void WatchedStore::start_reading(Queue queue, const std::vector<StorePath>& paths,
-                                 const Bustle& bustle) {
+                                 const RecentChanges& recent) {
   const bool is_batch = queue == Queue::new_small || queue == Queue::old_small;
   const auto reading = is_batch ? TrackedBlob::Reading::in_batch : TrackedBlob::Reading::alone;
   std::vector<Inquiry> inquiries;
@@ -71,14 +85,17 @@ void WatchedStore::start_reading(Queue queue, const std::vector<StorePath>& path
     TrackedBlob& blob = *ledger_.find(path);
     blob.reading = reading;
     const bool is_of_use = blob.judgement && !proves_nothing(blob.judgement->outcome);
-    inquiries.push_back({blob.index,
-                         {blob.file, blob.seen_since, bustle.unclosed_names.contains(path.name()),
-                          queue == Queue::awaited},
-                         is_of_use ? blob.judgement : std::nullopt});
+    const bool had_no_writer = blob.is_judged() && !blob.judgement->is_being_written;
+    inquiries.push_back(
+        {blob.index,
+         {blob.file, blob.seen_since,
+          had_no_writer ? LastWrite::closed : last_write_to(path.name(), recent.writes),
+          queue == Queue::awaited},
+         is_of_use ? blob.judgement : std::nullopt});
   }
   ++readings_.at(static_cast<std::size_t>(queue));
   const std::shared_ptr<const Inventory> inventory = view_.inventory;
-  send([=](Workshop& workshop) { return inspect(workshop, *inventory, inquiries, is_batch); },
+  send([=](Resources& resources) { return inspect(resources, *inventory, inquiries, is_batch); },
        [=, this](const std::optional<Inspection>& inspection) {
          --readings_.at(static_cast<std::size_t>(queue));
          for (std::size_t i = 0; i < paths.size(); ++i) {
@@ -98,7 +115,7 @@ void WatchedStore::start_reading(Queue queue, const std::vector<StorePath>& path
          if (inspection && !inspection->state_problem.empty() &&
              state_problem_told_ < now - std::chrono::hours(1)) {
            state_problem_told_ = now;
-           errands_.warn(about_calls::StateProblem{inspection->state_problem});
+           tasks_.warn(about_calls::StateProblem{inspection->state_problem});
          }
        });
 }
@@ -110,7 +127,7 @@ void WatchedStore::take_answer(const StorePath& path, const Answer& answer, Mome
   }
   if (!answer.judgement) {
     blob.next_reading = answer.not_before;
-    blob.needs_own_errand = answer.needs_own_errand;
+    blob.needs_own_task = answer.needs_own_task;
     return;
   }
   const engine::Outcome& outcome = answer.judgement->outcome;
@@ -132,7 +149,7 @@ void WatchedStore::take_answer(const StorePath& path, const Answer& answer, Mome
     protection_wanted_since_ = std::min(protection_wanted_since_, Clock::now());
   }
   if (answer.is_new && outcome.status == engine::Outcome::Status::verified) {
-    errands_.tell({Event::Kind::verified, view_.store.root, path.text(), blob.digest});
+    tasks_.tell({Event::Kind::verified, view_.store.root, path.text(), blob.digest});
   }
   weigh(path);
   // The first name that is a digest shows that the others are meant to be.
@@ -165,7 +182,10 @@ void WatchedStore::weigh(const StorePath& path) {
         verify::diagnose(inventory, listed, outcome, inventory.is_guessed && !has_sound_name_);
   }
   if (finding) {
-    concerns_.raise(path.text(), std::move(*finding), true);
+    const bool is_edit = listed.is_listed && looks_edited(blob, *finding);
+    Concern& concern = concerns_.raise(path.text(), std::move(*finding), true);
+    concern.is_spared = blob.judgement->was_restored || listed.is_needed_by_no_answer();
+    concern.looks_edited = is_edit;
   }
 }
 
@@ -189,7 +209,7 @@ void WatchedStore::start_syncing() {
     return;
   }
   is_syncing_ = true;
-  send([root = view_.store.root, due](Workshop&) { return sync_finished_files(root, due); },
+  send([root = view_.store.root, due](Resources&) { return sync_finished_files(root, due); },
        [this, recent](const std::optional<std::vector<StorePath>>& synced) {
          is_syncing_ = false;
          for (const StorePath& path : synced.value_or(std::vector<StorePath>())) {

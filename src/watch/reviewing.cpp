@@ -14,16 +14,16 @@ constexpr std::size_t kMostStepsTold = 10;
 
 }  // namespace
 
-void WatchedStore::start_review(Turn& turn, const Bustle& bustle) {
-  if (is_reviewing_ || review_wanted_since_ == kNever || !turn.has_reached(next_review_) ||
-      (has_unread_ && !turn.has_reached(review_wanted_since_ + kLongestWaitForReview))) {
+void WatchedStore::start_review(LoopTime& time, const RecentChanges& recent) {
+  if (is_reviewing_ || review_wanted_since_ == kNever || !time.has_reached(next_review_) ||
+      (has_unread_ && !time.has_reached(review_wanted_since_ + kLongestWaitForReview))) {
     return;
   }
   is_reviewing_ = true;
   review_wanted_since_ = kNever;
-  send([known = briefing(bustle),
-        tried = concerns_.tried()](Workshop& workshop) { return review(workshop, known, tried); },
-       [this, began = turn.now(), view = views_changed_](std::optional<Review> result) {
+  send([known = knowledge(recent), tried = concerns_.tried()](
+           Resources& resources) { return review(resources, known, tried); },
+       [this, began = time.now(), view = views_changed_](std::optional<Review> result) {
          is_reviewing_ = false;
          const Moment now = Clock::now();
          next_review_ = now + std::clamp<Clock::duration>(3 * (now - began), 100ms, 10s);
@@ -67,17 +67,17 @@ void WatchedStore::tell_advice() {
     return;
   }
   for (const Step& step : steps) {
-    errands_.tell({.kind = Event::Kind::warning,
-                   .store = view_.store.root,
-                   .message = about_watching::Advice{step}});
+    tasks_.tell({.kind = Event::Kind::warning,
+                 .store = view_.store.root,
+                 .message = about_watching::Advice{step}});
   }
   advice_told_ = std::move(steps);
 }
 
-void WatchedStore::start_protecting(Turn& turn, const Bustle& bustle) {
+void WatchedStore::start_protecting(LoopTime& time, const RecentChanges& recent) {
   if (!options().protect || is_protecting_ || protection_wanted_since_ == kNever || !exists() ||
-      !turn.has_reached(protection_pauses_.end()) ||
-      (has_unread_ && !turn.has_reached(protection_wanted_since_ + kLongestWaitForProtection))) {
+      !time.has_reached(protection_pauses_.end()) ||
+      (has_unread_ && !time.has_reached(protection_wanted_since_ + kLongestWaitForProtection))) {
     return;
   }
   is_protecting_ = true;
@@ -86,8 +86,8 @@ void WatchedStore::start_protecting(Turn& turn, const Bustle& bustle) {
   repair::ProtectOptions chosen = *options().protect;
   chosen.lock_share = lock_share_;
   chosen.known_intact = protected_;
-  send([known = briefing(bustle),
-        chosen](Workshop& workshop) { return protect(workshop, known, chosen); },
+  send([known = knowledge(recent),
+        chosen](Resources& resources) { return protect(resources, known, chosen); },
        [this](const std::optional<Protection>& protection) {
          is_protecting_ = false;
          if (protection) {
@@ -108,11 +108,12 @@ void WatchedStore::take_protection(const Protection& protection) {
       protected_.insert(file.path);
     }
     if (file.is_new) {
-      errands_.tell({Event::Kind::made_safe, view_.store.root, file.path.text(), file.digest});
+      tasks_.tell({Event::Kind::made_safe, view_.store.root, file.path.text(), file.digest});
     }
   }
-  if (!protection.errors.empty() && !protection_pauses_.has_begun()) {
-    errands_.warn(protection.errors.front());
+  // One failure may only mean that a file was removed meanwhile.
+  if (!protection.errors.empty() && protection_pauses_.count() == 1) {
+    tasks_.warn(protection.errors.front());
   }
 }
 

@@ -17,7 +17,7 @@ constexpr Moment kNever = Moment::max();
 constexpr std::chrono::seconds kQuietTime{2};
 
 // One turn of the loop. It remembers the first moment that anyone asked about in vain.
-class Turn {
+class LoopTime {
  public:
   [[nodiscard]] Moment now() const { return now_; }
   [[nodiscard]] Moment next() const { return next_; }
@@ -36,14 +36,16 @@ class Turn {
 class Pauses {
  public:
   [[nodiscard]] Moment end() const { return end_; }
-  [[nodiscard]] bool has_begun() const { return end_ != kLongAgo; }
+  [[nodiscard]] std::size_t count() const { return count_; }
 
   void begin_next(Moment now) {
+    ++count_;
     end_ = now + length_;
     length_ = std::min<std::chrono::seconds>(2 * length_, std::chrono::minutes(30));
   }
 
  private:
+  std::size_t count_ = 0;
   Moment end_ = kLongAgo;
   std::chrono::seconds length_{1};
 };

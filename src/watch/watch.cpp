@@ -17,37 +17,37 @@ constexpr auto kAfterWrites = 5ms;
 
 class Loop {
  public:
-  Loop(const std::shared_ptr<Workshop>& workshop, const stores::Lookups& lookups,
+  Loop(const std::shared_ptr<Resources>& resources, const stores::Lookups& lookups,
        Listener& listener)
-      : workshop_(*workshop), listener_(listener), errands_(workshop, listener) {
+      : resources_(*resources), listener_(listener), tasks_(resources, listener) {
     for (const stores::Lookup& lookup : lookups.each) {
-      places_.emplace_back(errands_, stores_, lookup, false);
+      places_.emplace_back(tasks_, stores_, lookup, false);
     }
     if (lookups.if_none_is_found) {
-      places_.emplace_back(errands_, stores_, *lookups.if_none_is_found, true);
+      places_.emplace_back(tasks_, stores_, *lookups.if_none_is_found, true);
     }
   }
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
 
   ~Loop() {
-    if (workshop_.guard) {
-      workshop_.guard->lift();
+    if (resources_.guard) {
+      resources_.guard->lift();
     }
   }
 
   void run() {
-    for (Moment next = kLongAgo; !workshop_.stop.is_met();) {
+    for (Moment next = kLongAgo; !resources_.stop.is_met();) {
       take_changes(next);
-      errands_.take_results();
-      Turn turn;
+      tasks_.take_results();
+      LoopTime time;
       opens_.tend();
-      tend_places(turn);
-      keep_report(turn);
-      if (!workshop_.guard || workshop_.guard->is_answering()) {
+      tend_places(time);
+      keep_report(time);
+      if (!resources_.guard || resources_.guard->is_answering()) {
         listener_.on_pulse();
       }
-      next = turn.next();
+      next = time.next();
     }
     finish();
   }
@@ -56,7 +56,8 @@ class Loop {
   void take_changes(Moment until) {
     const Moment now = Clock::now();
     const auto longest = std::clamp(until, now, now + kLongestLoopSleep) - now;
-    const auto changes = workshop_.feed.wait(std::chrono::ceil<std::chrono::milliseconds>(longest));
+    const auto changes =
+        resources_.feed.wait(std::chrono::ceil<std::chrono::milliseconds>(longest));
     for (const platform::Change& change : changes) {
       for (WatchedPlace& place : places_) {
         place.hear(change);
@@ -76,7 +77,7 @@ class Loop {
                                [](const auto& one) { return one.second.place->is_last_resort(); });
   }
 
-  void tend_places(Turn& turn) {
+  void tend_places(LoopTime& time) {
     const bool is_last_resort_awake = needs_last_resort();
     const auto is_awake = [&](const WatchedPlace& place) {
       return !place.is_last_resort() || is_last_resort_awake;
@@ -86,19 +87,19 @@ class Loop {
     };
     if (!is_ready_ && std::ranges::all_of(places_, is_settled)) {
       is_ready_ = true;
-      errands_.tell({Event::Kind::ready});
+      tasks_.tell({Event::Kind::ready});
       for (const Message& absent : absent_models()) {
-        errands_.warn(absent);
+        tasks_.warn(absent);
       }
     }
     for (WatchedPlace& place : places_) {
-      is_awake(place) ? place.tend(turn) : place.let_go_of_stores();
+      is_awake(place) ? place.tend(time) : place.let_go_of_stores();
       for (const platform::WatchId watch : place.take_dropped_watches()) {
         const auto wants = [&](const WatchedPlace& one) {
           return one.last_look().interests.contains(watch);
         };
         if (std::ranges::none_of(places_, wants)) {
-          workshop_.feed.remove(watch);
+          resources_.feed.remove(watch);
         }
       }
     }
@@ -106,7 +107,7 @@ class Loop {
 
   [[nodiscard]] std::vector<Message> absent_models() const {
     std::vector<Message> messages;
-    for (const std::string& name : workshop_.options.scope.models) {
+    for (const std::string& name : resources_.options.scope.models) {
       if (std::ranges::none_of(stores_, [&](const auto& one) {
             const StoreView& view = one.second.store->view();
             return verify::has_model(view.store, *view.inventory, name);
@@ -117,25 +118,25 @@ class Loop {
     return messages;
   }
 
-  void keep_report(Turn& turn) {
+  void keep_report(LoopTime& time) {
     bool has_all = is_ready_ && !stores_.empty();
     for (const auto& [key, owned] : stores_) {
       is_report_due_ |= owned.store->take_news_of_report();
       has_all &= owned.store->report().has_value();
     }
     is_report_due_ |= std::exchange(store_count_, stores_.size()) != stores_.size();
-    if (!workshop_.options.keep_report || !is_report_due_ || is_writing_report_ ||
-        !turn.has_reached(report_pauses_.end())) {
+    if (!resources_.options.keep_report || !is_report_due_ || is_writing_report_ ||
+        !time.has_reached(report_pauses_.end())) {
       return;
     }
     // A place that hangs must not leave the last run's report standing.
-    if (!has_all && !turn.has_reached(began_ + 10s)) {
+    if (!has_all && !time.has_reached(began_ + 10s)) {
       return;
     }
     is_report_due_ = false;
     is_writing_report_ = true;
-    errands_.send(
-        [report = report()](Workshop& workshop) { return workshop.options.keep_report(report); },
+    tasks_.send(
+        [report = report()](Resources& resources) { return resources.options.keep_report(report); },
         [this](const std::optional<std::vector<Message>>& failures) {
           take_report_result(failures);
         });
@@ -170,7 +171,7 @@ class Loop {
       return;
     }
     for (const Message& failure : failures.value_or(std::vector<Message>())) {
-      errands_.warn(failure);
+      tasks_.warn(failure);
     }
     report_pauses_.begin_next(Clock::now());
     is_report_due_ = true;
@@ -178,21 +179,21 @@ class Loop {
 
   // A repair gets the time to end in good order, and to be told.
   void finish() {
-    if (workshop_.guard) {
-      workshop_.guard->lift();
+    if (resources_.guard) {
+      resources_.guard->lift();
     }
-    while (!errands_.are_all_back() && !workshop_.stop.is_given_up()) {
-      workshop_.feed.wait(20ms);
-      errands_.take_results();
+    while (!tasks_.are_all_back() && !resources_.stop.is_given_up()) {
+      resources_.feed.wait(20ms);
+      tasks_.take_results();
     }
   }
 
-  Workshop& workshop_;
+  Resources& resources_;
   Listener& listener_;
-  Errands errands_;
+  BackgroundTasks tasks_;
   Stores stores_;
   std::list<WatchedPlace> places_;
-  HeldOpens opens_{errands_, stores_, places_};
+  HeldOpens opens_{tasks_, stores_, places_};
   const Moment began_ = Clock::now();
   bool is_ready_ = false;
   std::size_t store_count_ = 0;
@@ -203,9 +204,9 @@ class Loop {
 
 }  // namespace
 
-void run(const std::shared_ptr<Workshop>& workshop, const stores::Lookups& lookups,
+void run(const std::shared_ptr<Resources>& resources, const stores::Lookups& lookups,
          Listener& listener) {
-  Loop(workshop, lookups, listener).run();
+  Loop(resources, lookups, listener).run();
 }
 
 }  // namespace blobcheck::watch

@@ -29,7 +29,8 @@ void WatchedPlace::hear(const Change& change) {
   const Moment now = Clock::now();
   if (change.kind == Change::Kind::lost) {
     have_stamps_changed_ = true;
-    bustle_.unclosed_names.clear();
+    recent_.writes.clear();
+    is_hurried_ |= tasks_.guard() != nullptr && !has_store();
     look_wanted_ = std::min(look_wanted_, now);
     return;
   }
@@ -47,12 +48,18 @@ void WatchedPlace::hear(const Change& change) {
   }
   const std::string& name = change.name.empty() ? interest.file_name : change.name;
   const bool is_write = change.kind == Change::Kind::written;
-  bustle_.last_change = now;
+  recent_.last_change = now;
   look_wanted_ = std::min(look_wanted_, now + (is_write ? kAfterWrite : kAfterChange));
-  if (is_write) {
-    bustle_.unclosed_names[name] = now;
+  if (change.kind == Change::Kind::new_folder && tasks_.guard() != nullptr) {
+    if (interest.is_in_all) {
+      new_folders_.push_back(interest.folder / name);
+    } else {
+      is_hurried_ = true;
+    }
+  } else if (is_write) {
+    recent_.writes[name] = {LastWrite::not_closed, now};
   } else if (change.kind == Change::Kind::closed) {
-    bustle_.unclosed_names.erase(name);
+    recent_.writes[name] = {LastWrite::closed, now};
     for (const auto& [key, owned] : stores_) {
       if (owned.place == this) {
         owned.store->note_closed(name);
@@ -61,23 +68,40 @@ void WatchedPlace::hear(const Change& change) {
   }
 }
 
+bool WatchedPlace::has_store() const {
+  return std::ranges::any_of(stores_, [&](const auto& one) {
+    return one.second.place == this && one.second.store->exists();
+  });
+}
+
 bool WatchedPlace::hurry_for(const HeldOpen& open) {
-  const bool is_due = bustle_.last_look < open.since;
+  const bool is_due = recent_.last_look < open.since;
   is_hurried_ |= is_due && !is_looking_;
   return is_due;
 }
 
-void WatchedPlace::tend(Turn& turn) {
+void WatchedPlace::tend(LoopTime& time) {
   is_dormant_ = false;
-  std::erase_if(bustle_.unclosed_names,
-                [&](const auto& one) { return turn.now() - one.second > kLongestUnclosed; });
+  if (time.now() >= next_forgetting_) {
+    next_forgetting_ = time.now() + 1s;
+    std::erase_if(recent_.writes,
+                  [&](const auto& one) { return time.now() - one.second.at > kLongestUnclosed; });
+  }
+  if (!new_folders_.empty() && !std::exchange(is_guarding_new_folders_, true)) {
+    tasks_.send(
+        [folders = std::exchange(new_folders_, {})](Resources& resources) {
+          guard_new_folders(resources, folders);
+          return true;
+        },
+        [this](std::optional<bool>) { is_guarding_new_folders_ = false; });
+  }
   const Moment due = std::max(end_of_rest_, std::min(look_wanted_, next_routine_look_));
-  if (!is_looking_ && (is_hurried_ || turn.has_reached(due))) {
-    start_look(turn.now());
+  if (!is_looking_ && (is_hurried_ || time.has_reached(due))) {
+    start_look(time.now());
   }
   for (const auto& [key, owned] : stores_) {
     if (owned.place == this && is_steady_) {
-      owned.store->tend(turn, bustle_);
+      owned.store->tend(time, recent_);
     }
   }
 }
@@ -88,30 +112,28 @@ void WatchedPlace::start_look(Moment now) {
   is_looking_ = true;
   is_hurried_ = false;
   look_wanted_ = kNever;
-  errands_.send(
-      [lookup = lookup_, reads_stamps](Workshop& workshop) {
-        return look_at_place(workshop, lookup, reads_stamps);
-      },
-      [this, now, is_routine](std::optional<Look> look) {
-        is_looking_ = false;
-        // The pauses grow with the store, so that looking takes a small share of one core.
-        const Moment end = Clock::now();
-        const auto took = end - now;
-        end_of_rest_ = end + std::min<Clock::duration>(4 * took, 10s);
-        if (!look) {
-          look_wanted_ = end + kBetweenPolls;
-          return;
-        }
-        take(std::move(*look), is_routine);
-        if (look_.must_be_polled) {
-          look_wanted_ = std::min(
-              look_wanted_, end + std::clamp<Clock::duration>(20 * took, kBetweenPolls, 10min));
-        }
-        if (is_routine || next_routine_look_ == kNever) {
-          next_routine_look_ =
-              end + std::clamp<Clock::duration>(5000 * took, kBetweenRoutineLooks, 1h);
-        }
-      });
+  tasks_.send([lookup = lookup_, reads_stamps](
+                  Resources& resources) { return look_at_place(resources, lookup, reads_stamps); },
+              [this, now, is_routine](std::optional<Look> look) {
+                is_looking_ = false;
+                // The pauses grow with the store, so that looking takes a small share of one core.
+                const Moment end = Clock::now();
+                const auto took = end - now;
+                end_of_rest_ = end + std::min<Clock::duration>(4 * took, 10s);
+                if (!look) {
+                  look_wanted_ = end + kBetweenPolls;
+                  return;
+                }
+                take(std::move(*look), is_routine);
+                if (look_.must_be_polled) {
+                  look_wanted_ = std::min(look_wanted_, end + std::clamp<Clock::duration>(
+                                                                  20 * took, kBetweenPolls, 10min));
+                }
+                if (is_routine || next_routine_look_ == kNever) {
+                  next_routine_look_ =
+                      end + std::clamp<Clock::duration>(5000 * took, kBetweenRoutineLooks, 1h);
+                }
+              });
 }
 
 void WatchedPlace::take(Look look, bool is_routine) {
@@ -127,12 +149,12 @@ void WatchedPlace::take(Look look, bool is_routine) {
   }
   for (const Message& warning : look.warnings) {
     if (std::ranges::count(look_.warnings, warning) == 0) {
-      errands_.warn(warning);
+      tasks_.warn(warning);
     }
   }
   std::vector<StoreView> views = std::exchange(look.stores, {});
   look_ = std::move(look);
-  bustle_.last_look = look_.began;
+  recent_.last_look = look_.began;
   std::set<std::string> keys;
   for (StoreView& view : views) {
     if (const auto [key, is_first] = keys.insert(identity_of(view.store)); is_first) {
@@ -152,7 +174,7 @@ void WatchedPlace::take(Look look, bool is_routine) {
 void WatchedPlace::take(StoreView view, const std::string& key, bool is_routine) {
   OwnedStore& owned = stores_[key];
   if (!owned.store) {
-    owned.store = std::make_shared<WatchedStore>(errands_, view.store.root);
+    owned.store = std::make_shared<WatchedStore>(tasks_, view.store.root);
   }
   if (owned.place == nullptr || owned.place->is_last_resort()) {
     owned.place = this;
@@ -163,7 +185,7 @@ void WatchedPlace::take(StoreView view, const std::string& key, bool is_routine)
   const bool did_exist = owned.store->exists();
   owned.store->take(std::move(view), look_.began, is_routine);
   if (is_steady_ && !did_exist && owned.store->exists()) {
-    errands_.tell(
+    tasks_.tell(
         {.store = owned.store->view().store.root, .message = about_watching::Plain::store_is_here});
   }
 }
@@ -177,7 +199,7 @@ void WatchedPlace::drop_stores_but(const std::set<std::string>& keys) {
     if (const stores::Store& store = owned.store->view().store;
         owned.store->exists() && !store.is_optional) {
       const Finding gone{FindingKind::no_store, ".", about_watching::Plain::store_is_gone};
-      errands_.tell({Event::Kind::unverified, store.root, gone.path, std::nullopt, gone});
+      tasks_.tell({Event::Kind::unverified, store.root, gone.path, std::nullopt, gone});
     }
     owned.store->abandon();
     return true;

@@ -20,8 +20,8 @@ using Stores = std::map<std::string, OwnedStore>;
 // A path that the user named, or a usual place. It decides when to look at it again.
 class WatchedPlace {
  public:
-  WatchedPlace(Errands& errands, Stores& stores, stores::Lookup lookup, bool is_last_resort)
-      : errands_(errands),
+  WatchedPlace(BackgroundTasks& tasks, Stores& stores, stores::Lookup lookup, bool is_last_resort)
+      : tasks_(tasks),
         stores_(stores),
         lookup_(std::move(lookup)),
         is_last_resort_(is_last_resort) {}
@@ -29,7 +29,7 @@ class WatchedPlace {
   void hear(const platform::Change& change);
   // For an open of a file that no store knows. False once a look has begun since then, and is back.
   bool hurry_for(const HeldOpen& open);
-  void tend(Turn& turn);
+  void tend(LoopTime& time);
   // Until `tend` is called again.
   void let_go_of_stores();
 
@@ -42,18 +42,22 @@ class WatchedPlace {
   std::vector<platform::WatchId> take_dropped_watches() { return std::exchange(dropped_, {}); }
 
  private:
+  [[nodiscard]] bool has_store() const;
   void start_look(Moment now);
   void take(Look look, bool is_routine);
   void take(StoreView view, const std::string& key, bool is_routine);
   void drop_stores_but(const std::set<std::string>& keys);
 
-  Errands& errands_;
+  BackgroundTasks& tasks_;
   Stores& stores_;
   const stores::Lookup lookup_;
   const bool is_last_resort_;
   Look look_;  // Without its stores.
-  Bustle bustle_;
+  RecentChanges recent_;
+  Moment next_forgetting_ = kLongAgo;
   std::vector<platform::WatchId> dropped_;
+  std::vector<Path> new_folders_;
+  bool is_guarding_new_folders_ = false;
 
   Moment look_wanted_ = kLongAgo;
   Moment end_of_rest_ = kLongAgo;

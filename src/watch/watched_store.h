@@ -10,10 +10,10 @@
 namespace blobcheck::watch {
 
 // What the changes in a place have shown, beyond what a look does.
-struct Bustle {
+struct RecentChanges {
   Moment last_change = kLongAgo;
   Moment last_look = kLongAgo;  // When the latest one that is back began.
-  std::map<std::string, Moment> unclosed_names;
+  RecentWrites writes;
 };
 
 // An open that the loop has to decide.
@@ -21,6 +21,9 @@ struct PendingOpen {
   HeldOpen held;
   Event subject;  // What to tell if it is refused or goes ahead unverified.
   bool is_noted = false;
+  bool needs_own_verdict = false;  // Should the file lose its name.
+  bool is_being_probed = false;
+  std::optional<Guard::Word> word_of_probe;
   bool has_waited = false;
   bool is_damaged = false;
   bool has_no_verdict = false;
@@ -28,13 +31,13 @@ struct PendingOpen {
 };
 
 // Decides what is to be read, mended and protected in one store, and when. It lives on the loop's
-// thread, and touches no file. Its parts are in reading.cpp, mending.cpp and reviewing.cpp.
+// thread, and touches no file. Its parts are in reading, ruling, mending and reviewing.cpp.
 class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
  public:
   enum class Ruling : std::uint8_t { not_here, wait, sound, harmless, damaged, no_verdict };
 
-  WatchedStore(Errands& errands, const Path& root)
-      : errands_(errands), ledger_(errands.guard()), concerns_(errands, root) {}
+  WatchedStore(BackgroundTasks& tasks, const Path& root)
+      : tasks_(tasks), ledger_(tasks.guard()), concerns_(tasks, root) {}
 
   void take(StoreView view, Moment seen_at, bool is_routine);
   void note_closed(const std::string& name);
@@ -42,7 +45,7 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
 
   // In each turn, this comes before `tend`, which then gives the file precedence.
   Ruling rule_on(PendingOpen& open);
-  void tend(Turn& turn, const Bustle& bustle);
+  void tend(LoopTime& time, const RecentChanges& recent);
 
   [[nodiscard]] const StoreView& view() const { return view_; }
   [[nodiscard]] bool exists() const { return view_.inventory && !view_.inventory->kind.empty(); }
@@ -51,41 +54,44 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
   bool take_news_of_report() { return std::exchange(has_new_report_, false); }
 
  private:
-  // Each has errands of its own, so that none waits for another.
+  // Each has tasks of its own, so that none waits for another.
   enum class Queue : std::uint8_t { awaited, new_small, new_large, old_small, old_large };
 
   // A result that comes back after the store was abandoned finds nobody.
   template <typename Work, typename Then>
   void send(Work work, Then then) {
-    errands_.send(std::move(work), [self = weak_from_this(), then = std::move(then)](auto result) {
+    tasks_.send(std::move(work), [self = weak_from_this(), then = std::move(then)](auto result) {
       if (const auto store = self.lock()) {
         then(std::move(result));
       }
     });
   }
-  [[nodiscard]] const Options& options() const { return errands_.options(); }
-  [[nodiscard]] Briefing briefing(const Bustle& bustle) const;
+  [[nodiscard]] const Options& options() const { return tasks_.options(); }
+  [[nodiscard]] StoreKnowledge knowledge(const RecentChanges& recent) const;
   void want_review();
 
-  void start_readings(Turn& turn, const Bustle& bustle);
+  Ruling wait_for(const StorePath& path, PendingOpen& open);
+
+  void start_readings(LoopTime& time, const RecentChanges& recent);
   [[nodiscard]] Queue queue_for(const StorePath& path, const TrackedBlob& blob) const;
-  void start_reading(Queue queue, const std::vector<StorePath>& paths, const Bustle& bustle);
+  void start_reading(Queue queue, const std::vector<StorePath>& paths, const RecentChanges& recent);
   void take_answer(const StorePath& path, const Answer& answer, Moment began);
   void weigh(const StorePath& path);
   void start_syncing();
 
-  void tend_concerns(Turn& turn, const Bustle& bustle);
-  bool is_ripe(const std::string& path, const Concern& concern, Turn& turn, const Bustle& bustle);
+  void tend_concerns(LoopTime& time, const RecentChanges& recent);
+  bool is_ripe(const std::string& path, const Concern& concern, LoopTime& time,
+               const RecentChanges& recent);
   MendOrder order_for(const std::string& path);
-  void start_mending(const std::string& path, const Bustle& bustle);
+  void start_mending(const std::string& path, const RecentChanges& recent);
 
-  void start_review(Turn& turn, const Bustle& bustle);
+  void start_review(LoopTime& time, const RecentChanges& recent);
   void take_review(Review review, Moment began);
   void tell_advice();
-  void start_protecting(Turn& turn, const Bustle& bustle);
+  void start_protecting(LoopTime& time, const RecentChanges& recent);
   void take_protection(const Protection& protection);
 
-  Errands& errands_;
+  BackgroundTasks& tasks_;
   StoreView view_;
   Ledger ledger_;
   Concerns concerns_;

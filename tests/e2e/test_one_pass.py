@@ -69,7 +69,9 @@ def test_checkpoints_that_hide_half_of_the_damage_cost_only_time(blobcheck, stor
     # The first four fit the damaged file, so that its first segment seems sound.
     seam = len(right) - 64 - 5 * 32
     forged = fitting[:seam] + right[seam:-64]
-    checkpoints_in(blobcheck.state, blob).write_bytes(forged + hashlib.sha256(forged).hexdigest().encode())
+    checkpoints_in(blobcheck.state, blob).write_bytes(
+        forged + hashlib.sha256(forged).hexdigest().encode()
+    )
     write_at(blob.path, 4 * STRIDE + 70_000, b"wrong")
     report = blobcheck.report("repair", store, "--in-place", *source)
     assert report.finding("digest-mismatch")["ranges"] == [{"offset": 4 * STRIDE, "length": STRIDE}]
@@ -100,4 +102,6 @@ def test_a_check_by_hand_borrows_the_checkpoints_of_the_service(blobcheck, scrat
     subprocess.run(["chmod", "777", scratch], check=True)
     invert_byte(blob.path, 100)
     script = 'mount --bind "$0" /var/lib && exec setpriv --reuid=65534 "$@"'
-    assert is_located(blobcheck, store, wrapper=["unshare", "-m", "sh", "-c", script, scratch / "lib"])
+    assert is_located(
+        blobcheck, store, wrapper=["unshare", "-m", "sh", "-c", script, scratch / "lib"]
+    )

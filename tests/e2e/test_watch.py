@@ -10,7 +10,7 @@ import pytest
 
 from support.every_store import GENERATORS, generate
 from support.files import KIB, MIB, contents_of, give_to, invert_byte, random_bytes, write_at, zero
-from support.model_files import gguf
+from support.model_files import gguf, make_folder
 from support.ollama_store import Store
 from support.program import NOBODY, PATIENCE, finish
 from support.registry import Registry
@@ -254,3 +254,19 @@ def test_an_option_that_would_do_nothing_is_refused(blobcheck, store, words, cau
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
     assert contents_of(store.path) == before
+
+
+def test_in_a_sealed_folder_damage_is_mended_and_an_edit_is_only_told(blobcheck, scratch):
+    folder = make_folder(scratch / "plain", {"m.gguf": gguf(), "config.json": b"{}"})
+    assert blobcheck.run("seal", folder).returncode == 0
+    with Watch(blobcheck, folder, "--protect", "--repair", "--offline") as watch:
+        watch.wait_for("protected", folder / "config.json")
+        watch.wait_for("protected", folder / "m.gguf")
+        (folder / "config.json").write_text('{"edited": true}')
+        invert_byte(folder / "m.gguf", KIB)
+        watch.wait_for("repaired", folder / "m.gguf")
+        watch.wait_for("damaged", folder / "config.json")
+        assert blobcheck.run("seal", folder, "--update").returncode == 0
+        watch.wait_for("protected", folder / "config.json")
+    assert len(watch.told("damaged", folder / "config.json")) == 1
+    assert (folder / "config.json").read_text() == '{"edited": true}'

@@ -1,11 +1,13 @@
 """No damaged blob is opened under the guard, and no sound one is refused or held for long."""
 
+import fcntl
 import json
 import os
 import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -153,16 +155,20 @@ def test_a_licence_and_a_blob_that_the_user_restored_open_though_they_are_damage
     manifest = json.loads(model.manifest.read_text())
     layer = {"digest": licence.digest, "size": len(licence.data)}
     manifest["layers"].append(layer | {"mediaType": "application/vnd.ollama.image.license"})
-    model.manifest.write_text(json.dumps(manifest))
     zero(model.template.path)
     blobcheck.run(store, "--quarantine")
-    with Watch(blobcheck, store, "--guard", "--quarantine") as watch:
+    zero(licence.path)
+    with Watch(blobcheck, store, "--guard") as watch:
         assert blobcheck.run("quarantine", "restore", store).returncode == 0
-        zero(licence.path)
+        assert load(licence.path) is None  # No manifest calls it a licence yet.
+        model.manifest.write_text(json.dumps(manifest))
+        wait_until(lambda: load(licence.path))
         for blob in (licence, model.template):
             assert load(blob.path) == bytes(len(blob.data))
             watch.wait_for("damaged", blob.path)
-    assert watch.told("quarantined") == []
+    with Watch(blobcheck, store, "--quarantine") as watch:
+        watch.wait_for_remark("what to do")
+    assert watch.told("quarantined") == watch.said("not moved") == []
 
 
 def test_wrong_bytes_are_refused_and_left_alone_while_their_writer_has_the_file_open(
@@ -202,3 +208,55 @@ def test_a_real_ollama_answers_rightly_after_its_weights_are_zeroed_under_it(
         assert ollama.generate(tiny_registry.model) == right
         watch.wait_for("repaired", weights)
     assert watch.told("refused") == []
+
+
+def test_a_waiting_open_does_not_get_a_file_moved_from_under_an_earlier_writer(blobcheck, store):
+    blob = store.add_model().weights
+    with blob.path.open("wb", 0) as file:
+        file.write(blob.data[:KIB])
+        with Watch(blobcheck, store, "--guard", "--quarantine") as watch:
+            assert load(blob.path) is None
+            file.write(blob.data[KIB:])
+            file.close()
+            assert load(blob.path) == blob.data
+    assert watch.told("damaged") == watch.told("quarantined") == []
+
+
+@pytest.mark.parametrize("was_damaged", [False, True])
+def test_a_file_that_is_replaced_while_its_open_waits_is_judged_all_the_same(
+    blobcheck, scratch, store, was_damaged
+):
+    blob = store.add_model(size=2 * MIB).weights
+    (scratch / "good").write_bytes(blob.data)
+    if was_damaged:
+        invert_byte(blob.path, MIB)
+    with Watch(blobcheck, store, "--guard", "--rate-limit", "1500K"):
+        reader = start_load(blob.path)
+        wait_until(lambda: "fanotify" in Path(f"/proc/{reader.pid}/wchan").read_text())
+        time.sleep(0.1)
+        (scratch / "good").rename(blob.path)
+        assert end_load(reader) == (None if was_damaged else blob.data)
+
+
+def test_a_good_file_is_not_refused_for_the_damage_of_the_one_before(blobcheck, scratch, store):
+    blob = store.add_model(size=16 * MIB).weights
+    os.truncate(blob.path, 100)
+    with Watch(blobcheck, store, "--guard", "--rate-limit", "100K", "--deadline", "1s") as watch:
+        watch.wait_for("damaged", blob.path)
+        (scratch / "good").write_bytes(blob.data)
+        (scratch / "good").rename(blob.path)
+        assert load(blob.path) == blob.data
+        watch.wait_for("unverified", blob.path)
+
+
+def test_an_open_outwaits_another_program_that_has_locked_the_store(blobcheck, scratch, store):
+    blob = store.add_model().weights
+    backup = shutil.copytree(store.path, scratch / "backup")
+    lock = os.open(store.path, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    with Watch(blobcheck, store, "--guard", "--repair", "--offline", "--from", backup) as watch:
+        zero(blob.path)
+        reader = start_load(blob.path)
+        watch.wait_for_remark("not repaired")
+        os.close(lock)
+        assert end_load(reader) == blob.data

@@ -4,7 +4,7 @@
 
 namespace blobcheck::test {
 
-Rig::Rig() : settings{.settling_time = {, .stride = kStride, .largest_small_blob = kStride}} {}
+Rig::Rig() : settings{.settling_time = {}, .stride = kStride, .largest_small_blob = kStride} {}
 
 engine::Context Rig::begin_run() {
   stop_ = {};

@@ -20,10 +20,11 @@ enum class Plain : std::uint8_t {
   wrong_but_being_written,
   no_verdict_in_time,
   too_many_opens,
+  replaced_while_open_waited,
   store_is_here,
   store_is_gone,
   log_is_not_read,
-  errand_failed,
+  task_failed,
 };
 
 struct CannotGuard {

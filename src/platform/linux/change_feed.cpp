@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "base/units.h"
-#include "platform/linux/alarm_bell.h"
+#include "platform/linux/wakeup_event.h"
 
 namespace blobcheck::platform {
 namespace {
@@ -21,6 +21,9 @@ constexpr std::size_t kMostChangesAtOnce = 20'000;
 Change::Kind kind_of_change(std::uint32_t mask) {
   if ((mask & (IN_Q_OVERFLOW | IN_UNMOUNT)) != 0) {
     return Change::Kind::lost;
+  }
+  if ((mask & IN_ISDIR) != 0 && (mask & (IN_CREATE | IN_MOVED_TO)) != 0) {
+    return Change::Kind::new_folder;
   }
   if ((mask & IN_MODIFY) != 0) {
     return Change::Kind::written;
@@ -48,7 +51,7 @@ void read_changes(int queue, std::vector<Change>& changes) {
 
 // poll(2) passes over a descriptor that could not be had.
 struct ChangeFeed::Handles {
-  AlarmBell bell;
+  WakeupEvent wakeup;
   File queue = adopt(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), {});
   File mounts = adopt(open("/proc/self/mounts", O_RDONLY | O_CLOEXEC), {});
 };
@@ -73,11 +76,11 @@ void ChangeFeed::remove(WatchId watch) {
 
 std::vector<Change> ChangeFeed::wait(std::chrono::milliseconds longest) {
   const int queue = descriptor_of(handles_->queue);
-  std::array<pollfd, 3> sources{handles_->bell.to_poll(), pollfd{queue, POLLIN, 0},
+  std::array<pollfd, 3> sources{handles_->wakeup.to_poll(), pollfd{queue, POLLIN, 0},
                                 pollfd{descriptor_of(handles_->mounts), POLLPRI, 0}};
   std::vector<Change> changes;
   if (poll(sources.data(), sources.size(), static_cast<int>(longest.count())) > 0) {
-    handles_->bell.silence();
+    handles_->wakeup.clear();
     read_changes(queue, changes);
     if (sources[2].revents != 0) {
       changes.push_back({Change::Kind::lost});
@@ -87,7 +90,7 @@ std::vector<Change> ChangeFeed::wait(std::chrono::milliseconds longest) {
 }
 
 void ChangeFeed::wake() {
-  handles_->bell.ring();
+  handles_->wakeup.signal();
 }
 
 }  // namespace blobcheck::platform

@@ -14,7 +14,7 @@
 
 #include "base/units.h"
 #include "domain/messages/watching.h"
-#include "platform/linux/alarm_bell.h"
+#include "platform/linux/wakeup_event.h"
 #include "platform/process.h"
 
 namespace blobcheck::platform {
@@ -73,8 +73,12 @@ bool WaitingOpen::is_by_blobcheck() const {
          std::string_view(text.data(), static_cast<std::size_t>(count) - 1) == kProcessName;
 }
 
+Path WaitingOpen::lasting_path() const {
+  return fmt::format("/proc/self/fd/{}", descriptor_of(file));
+}
+
 std::string WaitingOpen::name() const {
-  const auto path = link_target(fmt::format("/proc/self/fd/{}", descriptor_of(file)));
+  const auto path = link_target(lasting_path());
   return path ? path->filename().string() : "";
 }
 
@@ -92,7 +96,7 @@ bool WaitingOpen::is_newer_than(std::chrono::nanoseconds age) const {
 
 struct OpenGate::Handles {
   File group = open_fanotify();
-  AlarmBell bell;
+  WakeupEvent wakeup;
 };
 
 OpenGate::OpenGate() : handles_(std::make_unique<Handles>()) {
@@ -112,12 +116,12 @@ void OpenGate::cover(const Path& path) {
 
 std::optional<WaitingOpen> OpenGate::next(std::chrono::milliseconds longest) {
   const int group = descriptor_of(handles_->group);
-  std::array<pollfd, 2> sources{handles_->bell.to_poll(), pollfd{group, POLLIN, 0}};
+  std::array<pollfd, 2> sources{handles_->wakeup.to_poll(), pollfd{group, POLLIN, 0}};
   if (poll(sources.data(), sources.size(), static_cast<int>(longest.count())) <= 0) {
     return std::nullopt;
   }
   if (sources[0].revents != 0) {
-    handles_->bell.silence();
+    handles_->wakeup.clear();
   }
   fanotify_event_metadata event{};
   if (read(group, &event, sizeof event) != sizeof event || event.fd < 0) {
@@ -134,12 +138,12 @@ void OpenGate::answer(const WaitingOpen& open, bool may_go_ahead) {
 }
 
 void OpenGate::wake() {
-  handles_->bell.ring();
+  handles_->wakeup.signal();
 }
 
 // This closes the group, and leaves its number taken for threads that still use it.
 void OpenGate::lift() {
-  dup3(handles_->bell.to_poll().fd, descriptor_of(handles_->group), O_CLOEXEC);
+  dup3(handles_->wakeup.to_poll().fd, descriptor_of(handles_->group), O_CLOEXEC);
 }
 
 void name_process_blobcheck() {

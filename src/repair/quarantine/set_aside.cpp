@@ -31,20 +31,15 @@ void require_movable(const Inventory& store, const Blob& blob) {
 }
 
 void require_harmless(const Inventory& store, const Blob& blob, const platform::FileInfo& file) {
-  if (const Message why = why_spared(store, blob, file); !why.empty()) {
-    throw Refusal(why);
+  if (blob.is_needed_by_no_answer()) {
+    throw Refusal(about_healing::Plain::needed_by_no_answer);
+  }
+  if (was_restored(store, blob, file)) {
+    throw Refusal(about_healing::Plain::was_restored);
   }
 }
 
 }  // namespace
-
-Message why_spared(const Inventory& store, const Blob& blob, const platform::FileInfo& file) {
-  const auto is_never_needed = [](const Use& use) { return use.need == Use::Need::none; };
-  if (!blob.uses.empty() && std::ranges::all_of(blob.uses, is_never_needed)) {
-    return about_healing::Plain::needed_by_no_answer;
-  }
-  return was_restored(store, blob, file) ? about_healing::Plain::was_restored : Message();
-}
 
 void set_damage_aside(StoreReport& report, verify::Checker& checker, Unmended unmended,
                       Wording wording, StoreLock* lock) {

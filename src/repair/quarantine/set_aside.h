@@ -13,7 +13,4 @@ class StoreLock;
 void set_damage_aside(StoreReport& report, verify::Checker& checker, Unmended unmended,
                       Wording wording, StoreLock* lock = nullptr);
 
-// Why what runs unattended must leave this damaged file where the owner can open it. Mostly empty.
-Message why_spared(const Inventory& store, const Blob& blob, const platform::FileInfo& file);
-
 }  // namespace blobcheck::repair

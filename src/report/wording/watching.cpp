@@ -21,11 +21,13 @@ std::string words(Plain fact) {
       return "there was no verdict within the --deadline";
     case Plain::too_many_opens:
       return "too many opens were waiting to hold one more";
+    case Plain::replaced_while_open_waited:
+      return "the file that the open found did not verify, and has since been moved or replaced";
     case Plain::store_is_here:
       return "the store is there now, and is being checked";
     case Plain::store_is_gone:
       return "the store is gone; it is watched again once it comes back";
-    case Plain::errand_failed:
+    case Plain::task_failed:
       return "a piece of work failed for a reason that blobcheck did not foresee; it is tried "
              "again";
     case Plain::log_is_not_read:

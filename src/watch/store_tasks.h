@@ -11,12 +11,12 @@
 // What a check, a repair and `protect` do for a store, with the watch's verdicts in place of reads.
 namespace blobcheck::watch {
 
-// All that a chore is told of a store.
-struct Briefing {
+// All that a task is told of a store.
+struct StoreKnowledge {
   stores::Store store;
   // For each blob that the watch tracks. One that has no verdict yet is `not_reached`.
   std::unordered_map<StorePath, engine::Outcome> outcomes;
-  std::set<std::string> unclosed_names;
+  RecentWrites writes;
 };
 
 struct Review {
@@ -25,7 +25,7 @@ struct Review {
 };
 
 // `tried` has, by path, the findings that a repair or a move has left standing.
-Review review(Workshop& workshop, const Briefing& briefing,
+Review review(Resources& resources, const StoreKnowledge& knowledge,
               const std::map<std::string, Finding>& tried);
 
 struct MendOrder {
@@ -34,7 +34,7 @@ struct MendOrder {
   bool is_awaited = false;
 };
 
-StoreReport mend(Workshop& workshop, const Briefing& briefing, const MendOrder& order,
+StoreReport mend(Resources& resources, const StoreKnowledge& knowledge, const MendOrder& order,
                  const std::shared_ptr<repair::LockShare>& lock_share);
 
 struct Protection {
@@ -42,7 +42,7 @@ struct Protection {
   std::vector<Message> errors;
 };
 
-Protection protect(Workshop& workshop, const Briefing& briefing,
+Protection protect(Resources& resources, const StoreKnowledge& knowledge,
                    const repair::ProtectOptions& options);
 
 }  // namespace blobcheck::watch

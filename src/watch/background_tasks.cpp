@@ -1,4 +1,4 @@
-#include "watch/workshop.h"
+#include "watch/background_tasks.h"
 
 #include <utility>
 
@@ -8,46 +8,28 @@
 
 namespace blobcheck::watch {
 
-Workshop::Workshop(Options given, std::optional<Path> state,
-                   std::shared_ptr<platform::Disk> disk_given,
-                   std::shared_ptr<engine::Workers> workers_given, StopCondition until)
-    : options(std::move(given)),
-      state_folder(std::move(state)),
-      disk(std::move(disk_given)),
-      workers(std::move(workers_given)),
-      stop(std::move(until)),
-      rate(options.rate_limit) {
-  if (options.guard) {
-    guard = std::make_unique<Guard>(*options.guard, [this] { feed.wake(); });
-  }
-}
-
-engine::Context Workshop::context(const engine::Settings& settings, state::StoreState* state) {
-  return {settings, stop, *workers, *disk, rate, meter, state};
-}
-
-void Errands::start(std::function<void(Workshop&)> work, std::function<void()> then) {
+void BackgroundTasks::start(std::function<void(Resources&)> work, std::function<void()> then) {
   ++away_;
-  workshop_->workers->pool().start_elsewhere([workshop = workshop_, inbox = inbox_,
-                                              work = std::move(work),
-                                              then = std::move(then)]() mutable {
+  resources_->workers->pool().start_elsewhere([resources = resources_, inbox = inbox_,
+                                               work = std::move(work),
+                                               then = std::move(then)]() mutable {
     Result result{std::exchange(then, nullptr)};
     try {
-      work(*workshop);
+      work(*resources);
     } catch (const Failure& failure) {
       result.failure = failure.message();
     } catch (const std::bad_alloc&) {
       result.failure = about_calls::Plain::out_of_memory;
     } catch (const std::exception&) {
-      result.failure = workshop->stop.is_met() ? Message() : about_watching::Plain::errand_failed;
+      result.failure = resources->stop.is_met() ? Message() : about_watching::Plain::task_failed;
     }
     const std::lock_guard lock(inbox->mutex);
     inbox->results.push_back(std::move(result));
-    workshop->feed.wake();
+    resources->feed.wake();
   });
 }
 
-void Errands::take_results() {
+void BackgroundTasks::take_results() {
   std::unique_lock lock(inbox_->mutex);
   const std::vector<Result> results = std::exchange(inbox_->results, {});
   lock.unlock();
@@ -60,12 +42,12 @@ void Errands::take_results() {
   }
 }
 
-void Errands::tell(Event event) {
+void BackgroundTasks::tell(Event event) {
   event.time = platform::nanoseconds_since_1970() / kNanosPerSecond;
   listener_.on_event(event);
 }
 
-void Errands::warn(const Message& message) {
+void BackgroundTasks::warn(const Message& message) {
   constexpr std::size_t kMostWarningsAnHour = 100;
   const Moment now = Clock::now();
   std::erase_if(warnings_,

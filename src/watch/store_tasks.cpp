@@ -1,4 +1,4 @@
-#include "watch/chores.h"
+#include "watch/store_tasks.h"
 
 #include "domain/messages/blobs.h"
 #include "domain/messages/watching.h"
@@ -18,10 +18,10 @@ Outcome left_unread() {
 }
 
 // Nothing for an absent file, which takes no read to judge.
-std::optional<Outcome> recall_outcome(const Briefing& briefing, const Blob& blob) {
-  const auto file = platform::info_if_known(blob.path.under(briefing.store.root));
-  const auto known = briefing.outcomes.find(blob.path);
-  if (known == briefing.outcomes.end()) {
+std::optional<Outcome> recall_outcome(const StoreKnowledge& knowledge, const Blob& blob) {
+  const auto file = platform::info_if_known(blob.path.under(knowledge.store.root));
+  const auto known = knowledge.outcomes.find(blob.path);
+  if (known == knowledge.outcomes.end()) {
     return file ? std::optional(left_unread()) : std::nullopt;
   }
   const Outcome& outcome = known->second;
@@ -31,21 +31,24 @@ std::optional<Outcome> recall_outcome(const Briefing& briefing, const Blob& blob
   return file->is_unchanged(outcome.info) ? outcome : left_unread();
 }
 
-Stillness stillness_in(Workshop& workshop, const Briefing& briefing, const std::string& inner,
-                       bool is_awaited = false) {
-  const Path path = StorePath::parse(inner).value_or(StorePath()).under(briefing.store.root);
+Stillness stillness_in(Resources& resources, const StoreKnowledge& knowledge,
+                       const std::string& inner, bool is_awaited = false) {
+  const Path path = StorePath::parse(inner).value_or(StorePath()).under(knowledge.store.root);
   const platform::FileInfo file = platform::info_if_known(path).value_or(platform::FileInfo());
-  Hearsay hearsay{.has_unclosed_write = briefing.unclosed_names.contains(path.filename().string()),
-                  .is_awaited = is_awaited};
+  // A blob is only ordered for an open once it was seen to have no writer.
+  FileHistory history{.last_write = is_awaited
+                                        ? LastWrite::closed
+                                        : last_write_to(path.filename().string(), knowledge.writes),
+                      .is_awaited = is_awaited};
   // Nobody has followed this file, so its own time must tell, even if a server gave it.
   const std::chrono::nanoseconds age(platform::nanoseconds_since_1970() - file.identity.ctime_ns);
-  hearsay.file = file;
-  hearsay.seen_since = Clock::now() - std::min<Clock::duration>(std::chrono::abs(age), kQuietTime);
-  return stillness_of(workshop, path, file, hearsay);
+  history.file = file;
+  history.seen_since = Clock::now() - std::min<Clock::duration>(std::chrono::abs(age), kQuietTime);
+  return stillness_of(resources, path, file, history);
 }
 
-bool is_unfinished(Workshop& workshop, const Briefing& briefing, const Finding& finding) {
-  const Stillness still = stillness_in(workshop, briefing, finding.path);
+bool is_unfinished(Resources& resources, const StoreKnowledge& knowledge, const Finding& finding) {
+  const Stillness still = stillness_in(resources, knowledge, finding.path);
   return still.is_being_written || Clock::now() < still.quiet_since + kQuietTime;
 }
 
@@ -54,15 +57,15 @@ Finding as_being_written(const Finding& finding) {
 }
 
 // A Checker on a fresh reading of the store, and what it needs to last.
-class BriefedChecker {
+class InformedChecker {
  public:
-  BriefedChecker(Workshop& workshop, const stores::Store& store, bool keeps_state,
-                 verify::Checker::Informant informant)
-      : state_(keeps_state && workshop.state_folder
-                   ? std::make_unique<state::StoreState>(*workshop.state_folder, store.root)
+  InformedChecker(Resources& resources, const stores::Store& store, bool keeps_state,
+                  verify::Checker::Informant informant)
+      : state_(keeps_state && resources.state_folder
+                   ? std::make_unique<state::StoreState>(*resources.state_folder, store.root)
                    : nullptr),
-        checker_(store, store.read(workshop.stop), workshop.options.scope,
-                 workshop.context(workshop.options.reading, state_.get())) {
+        checker_(store, store.read(resources.stop), resources.options.scope,
+                 resources.context(resources.options.reading, state_.get())) {
     checker_.rely_on(std::move(informant));
   }
 
@@ -75,14 +78,15 @@ class BriefedChecker {
 };
 
 // So that a repair leaves alone the manifests and parts that are not its business.
-stores::Store as_ordered(Workshop& workshop, const Briefing& briefing, const MendOrder& order) {
-  stores::Store store = briefing.store;
+stores::Store as_ordered(Resources& resources, const StoreKnowledge& knowledge,
+                         const MendOrder& order) {
+  stores::Store store = knowledge.store;
   store.read = [&](const stores::Reading& reading) {
-    Inventory inventory = briefing.store.read(reading);
+    Inventory inventory = knowledge.store.read(reading);
     for (Finding& finding : inventory.findings) {
       if (finding.kind == FindingKind::manifest_invalid &&
           !reading.substitutes.contains(StorePath::parse(finding.path).value_or(StorePath())) &&
-          (!order.paths.contains(finding.path) || is_unfinished(workshop, briefing, finding))) {
+          (!order.paths.contains(finding.path) || is_unfinished(resources, knowledge, finding))) {
         finding = as_being_written(finding);
       }
     }
@@ -94,21 +98,21 @@ stores::Store as_ordered(Workshop& workshop, const Briefing& briefing, const Men
   return store;
 }
 
-std::optional<Outcome> outcome_for_order(Workshop& workshop, const Briefing& briefing,
+std::optional<Outcome> outcome_for_order(Resources& resources, const StoreKnowledge& knowledge,
                                          const MendOrder& order, const Blob& blob) {
   const bool is_ordered = order.paths.contains(blob.path.text());
-  const auto known = briefing.outcomes.find(blob.path);
+  const auto known = knowledge.outcomes.find(blob.path);
   // A manifest that comes back is judged by its blobs, which nothing may have named so far.
-  if (order.covers_manifests && known == briefing.outcomes.end()) {
-    const bool is_finished = !is_unfinished(workshop, briefing, {.path = blob.path.text()});
+  if (order.covers_manifests && known == knowledge.outcomes.end()) {
+    const bool is_finished = !is_unfinished(resources, knowledge, {.path = blob.path.text()});
     return is_finished ? std::nullopt : std::optional(left_unread());
   }
-  std::optional<Outcome> outcome = recall_outcome(briefing, blob);
+  std::optional<Outcome> outcome = recall_outcome(knowledge, blob);
   if (outcome && outcome->is_sound()) {
     return outcome;
   }
   if (!is_ordered ||
-      stillness_in(workshop, briefing, blob.path.text(), order.is_awaited).is_being_written) {
+      stillness_in(resources, knowledge, blob.path.text(), order.is_awaited).is_being_written) {
     return left_unread();
   }
   return outcome;
@@ -116,20 +120,20 @@ std::optional<Outcome> outcome_for_order(Workshop& workshop, const Briefing& bri
 
 }  // namespace
 
-Review review(Workshop& workshop, const Briefing& briefing,
+Review review(Resources& resources, const StoreKnowledge& knowledge,
               const std::map<std::string, Finding>& tried) {
-  BriefedChecker checker(workshop, briefing.store, false,
-                         std::bind_front(recall_outcome, std::cref(briefing)));
+  InformedChecker checker(resources, knowledge.store, false,
+                          std::bind_front(recall_outcome, std::cref(knowledge)));
   Review result{checker->check()};
   StoreReport& report = result.report;
   repair::point_out_quarantined(report, checker->inventory());
   for (Finding& finding : report.findings) {
     const bool is_of_blob =
-        briefing.outcomes.contains(StorePath::parse(finding.path).value_or(StorePath()));
+        knowledge.outcomes.contains(StorePath::parse(finding.path).value_or(StorePath()));
     if (const auto* const unread = finding.message.as<about_blobs::NotReached>()) {
       finding.message = Message(unread->known.empty() ? Plain::not_read_yet : unread->known);
     } else if (!is_of_blob && finding.severity() == Severity::damage &&
-               is_unfinished(workshop, briefing, finding)) {
+               is_unfinished(resources, knowledge, finding)) {
       finding = as_being_written(finding);
       result.saw_writing = true;
     } else if (const auto earlier = tried.find(finding.path); earlier != tried.end()) {
@@ -138,22 +142,22 @@ Review review(Workshop& workshop, const Briefing& briefing,
   }
   sort_findings(report.findings);
   report.grade_models();
-  repair::Invocation invocation = workshop.options.invocation;
-  invocation.has_run_repair = workshop.options.repair && !tried.empty();
-  repair::advise(report, briefing.store, checker->inventory(), invocation);
+  repair::Invocation invocation = resources.options.invocation;
+  invocation.has_run_repair = resources.options.repair && !tried.empty();
+  repair::advise(report, knowledge.store, checker->inventory(), invocation);
   return result;
 }
 
-StoreReport mend(Workshop& workshop, const Briefing& briefing, const MendOrder& order,
+StoreReport mend(Resources& resources, const StoreKnowledge& knowledge, const MendOrder& order,
                  const std::shared_ptr<repair::LockShare>& lock_share) {
-  const Options& options = workshop.options;
+  const Options& options = resources.options;
   const auto fate = options.quarantine ? repair::Unmended::go_if_harmless : repair::Unmended::stay;
-  BriefedChecker checker(
-      workshop, as_ordered(workshop, briefing, order), true,
-      [&](const Blob& blob) { return outcome_for_order(workshop, briefing, order, blob); });
+  InformedChecker checker(
+      resources, as_ordered(resources, knowledge, order), true,
+      [&](const Blob& blob) { return outcome_for_order(resources, knowledge, order, blob); });
   if (!options.repair) {
     StoreReport report = checker->check();
-    repair::StoreLock lock(checker->inventory(), workshop.stop, lock_share);
+    repair::StoreLock lock(checker->inventory(), resources.stop, lock_share);
     repair::set_damage_aside(report, *checker, fate, options.wording, &lock);
     return report;
   }
@@ -164,10 +168,10 @@ StoreReport mend(Workshop& workshop, const Briefing& briefing, const MendOrder& 
   return repair::repair_store(*checker, repair, fate, options.wording);
 }
 
-Protection protect(Workshop& workshop, const Briefing& briefing,
+Protection protect(Resources& resources, const StoreKnowledge& knowledge,
                    const repair::ProtectOptions& options) {
-  BriefedChecker checker(workshop, briefing.store, true,
-                         std::bind_front(recall_outcome, std::cref(briefing)));
+  InformedChecker checker(resources, knowledge.store, true,
+                          std::bind_front(recall_outcome, std::cref(knowledge)));
   StoreReport report = checker->check();
   auto files = repair::protect_store(report, *checker, options);
   return {std::move(files), std::move(report.errors)};

@@ -8,18 +8,18 @@
 namespace blobcheck::platform {
 
 // Lets one thread end another's poll(2).
-class AlarmBell {
+class WakeupEvent {
  public:
-  AlarmBell()
+  WakeupEvent()
       : file_(adopt(checked(Operation::create, kName,
                             [] { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }),
                     kName)) {}
 
   [[nodiscard]] pollfd to_poll() const { return {descriptor_of(file_), POLLIN, 0}; }
-  void ring() const { eventfd_write(descriptor_of(file_), 1); }
-  void silence() const {
-    eventfd_t rings = 0;
-    eventfd_read(descriptor_of(file_), &rings);
+  void signal() const { eventfd_write(descriptor_of(file_), 1); }
+  void clear() const {
+    eventfd_t count = 0;
+    eventfd_read(descriptor_of(file_), &count);
   }
 
  private:
