@@ -11,6 +11,7 @@
 #include "platform/process.h"
 #include "stores/generic/generic.h"
 #include "stores/locate.h"
+#include "stores/service_lookups.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -99,6 +100,33 @@ Lookups plan_usual_places(const Selection& selection) {
   return lookups;
 }
 
+// Null unless its service has the say. Our own environment goes before the service's.
+const StoreKind* kind_of_service(const Selection& selection) {
+  const StoreKind* const kind = kind_named(selection.kind.empty() ? kDefaultKind : selection.kind);
+  if (!selection.of_service || selection.all || kind == nullptr || !kind->setting_of_service) {
+    return nullptr;
+  }
+  return std::ranges::any_of(places_in_environment(*kind), &Place::is_the_only_one) ? nullptr
+                                                                                    : kind;
+}
+
+Lookups plan_place_of_service(const Selection& selection, const StoreKind& kind) {
+  const ServiceSetting setting = kind.setting_of_service();
+  Lookups lookups;
+  if (std::optional<Place> place = setting.place) {
+    place->path = unresolved(place->path);
+    place->kind = kind.name;
+    name_other_usual_places(lookups.each.emplace_back(lookup_of_place(*place, false)), selection);
+  } else {
+    lookups = plan_usual_places(selection);
+  }
+  if (!lookups.each.empty()) {
+    follow_service(lookups.each.front(), kind, setting);
+  }
+  doubt_empty_stores(lookups, kind, setting);
+  return lookups;
+}
+
 Search one_after_another(std::vector<Search> searches) {
   return [searches = std::move(searches)](const StopCondition& stop) {
     Sightings seen;
@@ -130,7 +158,8 @@ std::vector<std::string> kind_names() {
 
 Lookups plan_lookups(const Selection& selection) {
   if (selection.paths.empty()) {
-    return plan_usual_places(selection);
+    const StoreKind* const kind = kind_of_service(selection);
+    return kind != nullptr ? plan_place_of_service(selection, *kind) : plan_usual_places(selection);
   }
   const auto places = std::make_shared<PlacesBelow>(selection.kind);
   Lookups lookups;

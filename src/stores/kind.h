@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "domain/messages/stores.h"
 #include "stores/store.h"
 
 namespace blobcheck::stores {
@@ -19,6 +21,14 @@ struct Place {
   // The owner uses no other, so even a folder that holds no store is a fault.
   bool is_the_only_one = false;
   std::string kind;  // Left to usual_places.h.
+};
+
+// Where the owner's system service is set to keep its store.
+struct ServiceSetting {
+  std::optional<Place> place;  // Nothing if it leaves that to the owner's defaults.
+  std::optional<about_stores::ServiceDoubt> doubt;
+  std::string service;
+  std::string variable;  // By which the user can say it in the service's stead.
 };
 
 // One kind of store. To add one, write its reader and list it in kind.cpp. In the lists of names
@@ -50,7 +60,9 @@ struct StoreKind {
   // By the owner's files of settings: the system's, and those in a user's home.
   std::function<std::vector<Path>()> places_in_system_settings;
   std::function<std::vector<Path>(const Path& home)> places_in_user_settings;
-  // The places that running owners were told to use. Slow, so asked only when a store is empty.
+  // This touches neither the place nor the user's home.
+  std::function<ServiceSetting()> setting_of_service;
+  // The places that running owners were told to use. Slow: it looks at every process.
   std::function<std::vector<Path>(const StopCondition& stop)> places_in_use;
   // Whether blobs lie where this kind keeps them, for a user who names the kind.
   OfFolder<bool> has_blobs;

@@ -128,9 +128,27 @@ struct UnfinishedSearch {
   bool operator==(const UnfinishedSearch&) const = default;
 };
 
-using Topic = std::variant<Plain, DanglingLink, LinkLeadsOut, NotAFile, TooLarge, NestedTooDeeply,
-                           NoJsonObject, ZerosInJson, InvalidJson, WrongType, NotADigest,
-                           UnknownAlgorithm, NoStore, PassedOver, PlaceIsAbsent, UnfinishedSearch>;
+// Why a service may use another store than its settings seem to give.
+struct ServiceDoubt {
+  enum class Cause : std::uint8_t { closed_file, wrapper, unknown_setting, running_server };
+
+  Cause cause;
+  Path subject;  // The file, the program, the setting as it is written, or the server's store.
+  bool operator==(const ServiceDoubt&) const = default;
+};
+
+struct StoreOfServiceUnknown {
+  Path checked;
+  std::string service;
+  std::string variable;
+  ServiceDoubt doubt;
+  bool operator==(const StoreOfServiceUnknown&) const = default;
+};
+
+using Topic =
+    std::variant<Plain, DanglingLink, LinkLeadsOut, NotAFile, TooLarge, NestedTooDeeply,
+                 NoJsonObject, ZerosInJson, InvalidJson, WrongType, NotADigest, UnknownAlgorithm,
+                 NoStore, PassedOver, PlaceIsAbsent, UnfinishedSearch, StoreOfServiceUnknown>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_stores

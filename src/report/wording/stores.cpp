@@ -163,6 +163,27 @@ std::string words(const UnfinishedSearch& fact) {
   return cause + ": name any that you know of";
 }
 
+std::string reason_for(const ServiceDoubt& doubt) {
+  switch (doubt.cause) {
+    case ServiceDoubt::Cause::closed_file:
+      return fmt::format("this user cannot read its settings in {}", doubt.subject);
+    case ServiceDoubt::Cause::wrapper:
+      return fmt::format("it starts through {}", doubt.subject);
+    case ServiceDoubt::Cause::unknown_setting:
+      return fmt::format("blobcheck cannot follow its setting {}", doubt.subject);
+    case ServiceDoubt::Cause::running_server:
+      return fmt::format("a running server uses {}", doubt.subject);
+  }
+  return {};
+}
+
+std::string words(const StoreOfServiceUnknown& fact) {
+  return fmt::format(
+      "there is no model in {}, and {} may use another store, since {}; set {} to the server's "
+      "store, in /etc/default/blobcheck for blobcheck's own units",
+      fact.checked, fact.service, reason_for(fact.doubt), fact.variable);
+}
+
 std::string words(const Topic& topic) {
   return std::visit([](const auto& fact) { return words(fact); }, topic);
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "stores/ollama/blob_folder.h"
 #include "stores/ollama/places.h"
+#include "stores/ollama/service.h"
 #include "stores/ollama/tag_reader.h"
 #include "stores/ollama/uses.h"
 
@@ -96,9 +97,9 @@ StoreKind kind() {
           .places = usual_places,
           .places_in_system_settings = places_of_system_service,
           .places_in_user_settings = places_of_user_service,
-          .places_in_use = [](const StopCondition& stop) {
-            return places_of_running_servers("/proc", stop);
-          }};
+          .setting_of_service = [] { return setting_of_service(system_unit_folders()); },
+          .places_in_use =
+              [](const StopCondition& stop) { return places_of_running_servers("/proc", stop); }};
 }
 
 }  // namespace blobcheck::stores::ollama

@@ -14,11 +14,6 @@ namespace {
 
 constexpr std::string_view kAssignment = "OLLAMA_MODELS=";
 
-// Ollama drops the blanks around the variable, and then the quotes.
-std::string as_ollama_reads(std::string_view value) {
-  return boost::trim_copy_if(std::string(trimmed(value)), boost::is_any_of("\"'"));
-}
-
 void add_if_assigned(std::string_view assignment, std::vector<Path>& places) {
   if (assignment.starts_with(kAssignment)) {
     if (Path place = as_ollama_reads(assignment.substr(kAssignment.size())); place.is_absolute()) {
@@ -56,6 +51,10 @@ void read_unit(const Path& path, std::vector<Path>& places) {
 }
 
 }  // namespace
+
+std::string as_ollama_reads(std::string_view value) {
+  return boost::trim_copy_if(std::string(trimmed(value)), boost::is_any_of("\"'"));
+}
 
 std::vector<Path> places_of_service(const std::vector<Path>& unit_folders) {
   std::vector<Path> places;
@@ -97,7 +96,6 @@ std::vector<Path> places_of_user_service(const Path& home) {
 }
 
 std::vector<Place> usual_places() {
-  constexpr const char* kVariable = "OLLAMA_MODELS";
   const std::string chosen = as_ollama_reads(platform::environment(kVariable).value_or(""));
   std::vector<Place> places;
   if (!chosen.empty()) {

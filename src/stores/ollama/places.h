@@ -8,6 +8,10 @@
 namespace blobcheck::stores::ollama {
 
 constexpr std::string_view kHomePlace = ".ollama/models";
+constexpr const char* kVariable = "OLLAMA_MODELS";
+
+// Ollama drops the blanks around the variable, and then the quotes.
+std::string as_ollama_reads(std::string_view value);
 
 std::vector<Place> usual_places();
 std::vector<Path> places_of_system_service();
