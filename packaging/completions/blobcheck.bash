@@ -1,10 +1,11 @@
 # shellcheck shell=bash
 _blobcheck() {
   local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-  local commands='check repair protect prestart quarantine seal merge selftest'
+  local commands='check repair protect prestart watch quarantine seal merge selftest'
   local output='--format --report --quiet' engine='--jobs --kernel'
-  local check="--model --all --quarantine --kind --host --from-disk --quick --max-age --state-dir
-    --no-state --deadline --rate-limit --shard --loadable --ignore-missing $output $engine"
+  local reading="--model --all --service --quarantine --kind --host --from-disk --max-age
+    --state-dir --no-state --deadline --rate-limit --ignore-missing $output $engine"
+  local check="$reading --quick --shard --loadable"
   local sources='--from --offline --insecure'
   local word command='' words=''
   COMPREPLY=()
@@ -28,7 +29,9 @@ _blobcheck() {
           --first-byte-timeout" ;;
         protect:-*) words="--help $check --to --parity" ;;
         prestart:-*) words="--help $check $sources --repair --strict" ;;
-        quarantine:-*) words='--help --all --kind --yes' ;;
+        watch:-*) words="--help $reading $sources --guard --strict --repair --in-place --protect
+          --to --parity" ;;
+        quarantine:-*) words='--help --all --service --kind --yes' ;;
         seal:-*) words="--help --update --quiet --state-dir --no-state $engine" ;;
         merge:-*) words="--help $output" ;;
         selftest:-*) words="--help $engine" ;;
