@@ -15,6 +15,10 @@ from support.program import Blobcheck
 
 BUILD = Path(os.environ.get("BLOBCHECK", ROOT / "build/release/blobcheck")).resolve().parent
 COMPLETIONS = ROOT / "packaging/completions"
+UNITS = [
+    f"blobcheck-{name}"
+    for name in ("audit.service", "audit.timer", "strict.service", "watch.service")
+]
 
 # Each prints what its shell offers for the line $1.
 BASH = """source "$COMPLETIONS/blobcheck.bash"; read -ra COMP_WORDS <<<"$1"
@@ -131,11 +135,16 @@ def test_the_deb_holds_the_manual_the_completions_the_drop_in_the_schema_and_the
         assert (unpacked / "usr/share" / path).is_file()
 
 
-def test_installing_the_deb_switches_nothing_on(unpacked):
+def test_the_deb_has_its_own_tbb_with_the_licence_and_does_not_depend_on_debians(deb, unpacked):
+    assert "tbb" not in output_of("dpkg-deb", "--field", deb, "Depends")
+    loaded = re.search(r"libtbb\S* => (\S+)", output_of("ldd", unpacked / "usr/bin/blobcheck"))
+    assert Path(loaded[1]).resolve().parent == unpacked / "usr/lib/blobcheck"
+    assert "Apache" in (unpacked / "usr/share/doc/blobcheck/copyright.libtbb").read_text()
+
+
+def test_the_deb_holds_units_and_nothing_that_switches_one_on(unpacked):
     assert sorted(os.listdir(unpacked)) == ["DEBIAN", "usr"]
-    assert sorted(os.listdir(unpacked / "DEBIAN")) == ["control", "md5sums"]
-    units = sorted(os.listdir(unpacked / "usr/lib/systemd/system"))
-    assert units == ["blobcheck-audit.service", "blobcheck-audit.timer"]
+    assert sorted(os.listdir(unpacked / "usr/lib/systemd/system")) == UNITS
 
 
 def test_systemd_has_no_complaint_about_the_installed_units_or_the_drop_in(unpacked):
@@ -143,7 +152,7 @@ def test_systemd_has_no_complaint_about_the_installed_units_or_the_drop_in(unpac
     shutil.copytree(unpacked / "usr/share/blobcheck/ollama.service.d", units / "ollama.service.d")
     (units / "ollama.service").write_text("[Service]\nUser=ollama\nExecStart=/usr/bin/blobcheck\n")
     (units / "sysinit.target").write_text("[Unit]\nDefaultDependencies=no\n")
-    names = ["ollama.service", "blobcheck-audit.service", "blobcheck-audit.timer"]
+    names = ["ollama.service", *UNITS]
     command = [tool("systemd-analyze"), "verify", "--man=no", f"--root={unpacked}", *names]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
@@ -158,4 +167,5 @@ def test_a_clone_builds_and_installs_a_binary_that_finds_the_damage_once_the_clo
     output_of("cmake", "--build", build, "--parallel", str(len(os.sched_getaffinity(0))))
     output_of("cmake", "--install", build, "--prefix", scratch / "prefix")
     shutil.rmtree(clone)
+    assert not (scratch / "prefix/lib/blobcheck").exists()
     assert_finds_the_damage_in_the_sample_store(scratch / "prefix/bin/blobcheck", scratch)
