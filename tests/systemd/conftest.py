@@ -1,0 +1,83 @@
+"""Fixtures for the tests that scripts/try-systemd runs. Each test has a machine of its own."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("container", "manual", "ollama_service", "support")
+
+from container import Container  # noqa: E402
+from ollama_service import OllamaService  # noqa: E402
+from support.files import unpack_store  # noqa: E402
+from support.needs import tool  # noqa: E402
+from support.ollama_server import TinyRegistry  # noqa: E402
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """No test may be skipped, and one that fails shows the machine's log."""
+    report = (yield).get_result()
+    if report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"could not run: {report.longrepr}"
+    if report.failed and (machine := item.funcargs.get("machine")):
+        log = machine.attempt("journalctl -n 60 -t systemd -t blobcheck").stdout
+        report.sections.append(("journal", log))
+
+
+def given_folder(variable):
+    assert variable in os.environ, "run these tests with scripts/try-systemd"
+    return Path(os.environ[variable])
+
+
+@pytest.fixture(scope="session")
+def scratch():
+    os.umask(0o022)
+    return given_folder("BLOBCHECK_SYSTEMD_SCRATCH")
+
+
+@pytest.fixture(scope="session")
+def installed(scratch):
+    """A machine, halted, on which the .deb was installed with all that it recommends."""
+    first = Container(scratch / "installed")
+    subprocess.run(["cp", "-a", given_folder("BLOBCHECK_SYSTEMD_ROOT"), first.root], check=True)
+    first.write("/etc/hosts", "127.0.0.1 localhost machine\n")
+    first.write("/etc/hostname", "machine\n")
+    shutil.copy(scratch / "blobcheck.deb", first.path("/opt"))
+    try:
+        first.boot()
+        first.run("apt-get install -y --install-recommends /opt/blobcheck.deb; apt-get clean")
+    finally:
+        first.halt()
+    return first
+
+
+@pytest.fixture
+def machine(installed, scratch):
+    """A running copy of that machine, which has no Ollama."""
+    programs = Path(tool("ollama")).resolve().parents[1]
+    copy = Container(scratch / "machine", [f"{programs}:/opt/ollama"])
+    subprocess.run(["cp", "-a", installed.root, copy.root], check=True)
+    try:
+        copy.boot()
+        yield copy
+    finally:
+        copy.halt()
+        shutil.rmtree(copy.root)
+
+
+@pytest.fixture(scope="session")
+def registry(scratch):
+    with TinyRegistry(unpack_store("ollama", scratch)) as running:
+        yield running
+
+
+@pytest.fixture
+def ollama(machine, registry):
+    """Ollama runs on the machine, and has pulled nothing."""
+    service = OllamaService(machine, registry)
+    service.install()
+    return service
