@@ -1,5 +1,6 @@
 """--service: the store that systemd would give ollama.service."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 from support.files import zero
 from support.needs import tool
 from support.ollama_store import Store
-from support.program import NOBODY
+from support.program import NOBODY, PATIENCE
 
 SERVER = "[Service]\nExecStart=/opt/absent/ollama serve\n"
 UNIT = "lib/ollama.service"
@@ -30,6 +31,7 @@ class Service:
     def __init__(self, blobcheck, scratch):
         self.blobcheck = blobcheck
         self.top = scratch
+        self.env = {"OLLAMA_MODELS": None, "SYSTEMD_UNIT_PATH": f"{scratch}/etc:{scratch}/lib"}
         self.usual = Store(blobcheck.home / ".ollama/models")
         self.write({UNIT: SERVER})
 
@@ -44,8 +46,7 @@ class Service:
 
     def report(self, *args, **env):
         """As a user who can see neither root's files nor root's servers."""
-        units = f"{self.top}/etc:{self.top}/lib"
-        env = {"OLLAMA_MODELS": None, "SYSTEMD_UNIT_PATH": units} | env
+        env = self.env | env
         return self.blobcheck.report("--service", "--no-state", *args, env=env, unprivileged=True)
 
     def stores(self, *args, **env):
@@ -194,3 +195,24 @@ def test_a_running_server_with_another_store_fails_an_empty_one_and_is_named_by_
 
         service.write({A: sets(store.path.name)})
         assert service.report().verdict == "clean"
+
+
+def test_a_watch_keeps_the_old_store_and_takes_up_the_one_that_the_service_is_set_to_later(
+    blobcheck, service, store
+):
+    store.add_model()
+    command = ["watch", "--service", "--format", "json"]
+    with blobcheck.start(*command, env=service.env, wrapper=["timeout", str(PATIENCE)]) as watch:
+        events = map(json.loads, watch.stdout)
+        try:
+            assert any(event["event"] == "ready" for event in events)
+            service.write({A: sets(store.path.name)})
+            service.usual.add_model()  # So that it looks now, and not in a minute.
+            unseen = {str(store.path), str(service.usual.path)}
+            for event in events:
+                unseen -= {event["store"]} if event["event"] == "verified" else set()
+                if not unseen:
+                    break
+        finally:
+            watch.terminate()
+    assert unseen == set()

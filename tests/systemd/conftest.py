@@ -24,7 +24,7 @@ def pytest_runtest_makereport(item):
         report.outcome = "failed"
         report.longrepr = f"could not run: {report.longrepr}"
     if report.failed and (machine := item.funcargs.get("machine")):
-        log = machine.attempt("journalctl -n 60 -t systemd -t blobcheck").stdout
+        log = machine.attempt("journalctl -b -n 30 -t systemd -t blobcheck").stdout
         report.sections.append(("journal", log))
 
 
@@ -47,6 +47,8 @@ def installed(scratch):
     first.write("/etc/hosts", "127.0.0.1 localhost machine\n")
     first.write("/etc/hostname", "machine\n")
     shutil.copy(scratch / "blobcheck.deb", first.path("/opt"))
+    for timer in ("apt-daily", "apt-daily-upgrade"):  # They would take apt's lock.
+        first.path(f"/etc/systemd/system/{timer}.timer").symlink_to("/dev/null")
     try:
         first.boot()
         first.run("apt-get install -y --install-recommends /opt/blobcheck.deb; apt-get clean")

@@ -27,6 +27,7 @@ class Container:
     def boot(self):
         command = ["systemd-nspawn", "--quiet", "--directory", self.root, "--boot", "--keep-unit"]
         command += ["--register=no", "--link-journal=no", "--console=passive", "--resolv-conf=off"]
+        command += ["--system-call-filter=fanotify_init fanotify_mark"]  # Not in nspawn's default.
         command += [f"--bind-ro={bind}" for bind in self._binds]
         self._nspawn = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
@@ -31,6 +32,7 @@ class OllamaService(OllamaServer):
     def __init__(self, machine, registry):
         super().__init__(STORE, "/usr/share/ollama")
         self.machine = machine
+        self.registry = registry
         self.model = registry.model
         self.digest = json.loads(registry.manifest)["layers"][0]["digest"]
 
@@ -65,6 +67,16 @@ class OllamaService(OllamaServer):
         self.machine.run(f"install -d -o ollama -g ollama '{store}'")
         self.path = store
         self.restart()
+
+    def add_model(self):
+        """Leaves what a pull does, which takes Ollama a second for each blob."""
+        store, manifest = self.machine.path(self.path), json.loads(self.registry.manifest)
+        for layer in [manifest["config"], *manifest["layers"]]:
+            name = layer["digest"].replace(":", "-")
+            shutil.copy(self.registry.source / "blobs" / name, store / "blobs")
+        tag = Path(self.path, "manifests", *self.model.rsplit(":", 1))
+        self.machine.write(tag, self.registry.manifest.decode())
+        self.machine.run(f"chown -R ollama: '{self.path}'")
 
     @property
     def weights(self):

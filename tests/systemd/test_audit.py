@@ -37,7 +37,7 @@ def test_it_finds_damage_where_the_server_is_set_to_and_says_how_to_clear_the_fa
     machine.write("/etc/default/ollama", 'OLLAMA_MODELS="/srv/my models"\n')
     machine.drop_in("ollama", "EnvironmentFile=/etc/default/ollama\nEnvironment=OLLAMA_MODELS=/no")
     ollama.move_to("/srv/my models")
-    ollama.pull(ollama.model)
+    ollama.add_model()
     zero(ollama.weights)
     assert audit(machine) == 1
     assert (audited_stores(machine), damage_metric(machine)) == (["/srv/my models"], ["1"])

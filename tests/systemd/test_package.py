@@ -16,7 +16,7 @@ def test_installing_switches_nothing_on_and_brings_no_x11(machine):
 
 
 def test_an_upgrade_keeps_all_on_and_a_removal_leaves_nothing_failed_or_dangling(machine, ollama):
-    ollama.pull(ollama.model)
+    ollama.add_model()
     machine.run("mkdir -p /etc/cron.d /var/lib/prometheus/node-exporter")
     for commands in (
         manual.switch_on_hook(),

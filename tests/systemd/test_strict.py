@@ -26,7 +26,7 @@ def repair_and_start_as_the_log_says(machine, ollama):
 
 
 def test_damage_fails_it_once_at_a_start_an_automatic_restart_and_a_boot(machine, ollama):
-    ollama.pull(ollama.model)
+    ollama.add_model()
     machine.run(manual.switch_on_strict())
     ollama.restart()
 
@@ -43,7 +43,7 @@ def test_damage_fails_it_once_at_a_start_an_automatic_restart_and_a_boot(machine
 
 
 def test_an_upgrade_warns_of_a_strict_hook_and_the_manuals_step_replaces_it(machine, ollama):
-    ollama.pull(ollama.model)
+    ollama.add_model()
     machine.write(HOOK, "[Service]\nExecStartPre=blobcheck prestart --strict\n")
     assert "blobcheck-strict.service" in machine.run("dpkg -i /opt/blobcheck.deb")
 

@@ -48,7 +48,7 @@ def test_ollama_answers_rightly_after_its_weights_were_zeroed_and_again_after_a_
 def test_it_keeps_no_capability_and_refuses_by_name_what_it_cannot_mend(machine, ollama):
     machine.drop_in("ollama", "Environment=OLLAMA_MODELS=/home/models")
     ollama.move_to("/home/models")
-    ollama.pull(ollama.model)
+    ollama.add_model()
     machine.run(manual.switch_on_watch())
     threads = machine.run(f"cat /proc/{machine.show(WATCH, 'MainPID')}/task/*/status")
     assert set(re.findall(r"Cap(?:Prm|Eff|Amb):\s+(\w+)", threads)) == {"0" * 16}
@@ -61,7 +61,7 @@ def test_it_keeps_no_capability_and_refuses_by_name_what_it_cannot_mend(machine,
 
 
 def test_the_watchdog_frees_the_server_from_a_guard_that_has_stopped(machine, ollama):
-    ollama.pull(ollama.model)
+    ollama.add_model()
     right = ollama.answer()
     unit = machine.run(f"systemctl cat {WATCH}")
     assert re.search(r"^WatchdogSec=[1-9]", unit, re.M)
@@ -76,6 +76,7 @@ def test_the_watchdog_frees_the_server_from_a_guard_that_has_stopped(machine, ol
 
 
 def test_without_the_capability_it_fails_once_and_runs_with_the_guard_left_out(machine, ollama):
+    ollama.add_model()
     machine.drop_in(WATCH, "CapabilityBoundingSet=")
     assert machine.attempt(manual.switch_on_watch()).returncode != 0
     assert (machine.show(WATCH, "SubState"), machine.show(WATCH, "ExecMainStatus")) == (
@@ -86,7 +87,6 @@ def test_without_the_capability_it_fails_once_and_runs_with_the_guard_left_out(m
 
     machine.write(SETTINGS, "BLOBCHECK_WATCH_OPTIONS=--repair --insecure\n")
     machine.run(f"systemctl start {WATCH}")
-    ollama.pull(ollama.model)
     zero(ollama.weights)
     wait_for_line(machine, "^repaired")
     assert digest_of(ollama.weights.read_bytes()) == ollama.digest
