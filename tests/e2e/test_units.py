@@ -43,6 +43,7 @@ def run_unit(run_as_owner, scratch):
             (scratch / name).mkdir(exist_ok=True)
             give_to(NOBODY, scratch / name)
         line = setting(unit, key).removeprefix("-").replace("%S", str(scratch))
+        line = line.replace("%t", str(scratch)).replace("$$", "$")
         line = line.replace("$BLOBCHECK_AUDIT_OPTIONS", options)
         words = shlex.split(line.replace("$BLOBCHECK_STORES", ""))
         return run_as_owner(words, OLLAMA_MODELS=store)

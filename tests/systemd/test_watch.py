@@ -45,7 +45,8 @@ def test_ollama_answers_rightly_after_its_weights_were_zeroed_and_again_after_a_
     )
 
 
-def test_it_keeps_no_capability_and_refuses_by_name_what_it_cannot_mend(machine, ollama):
+def test_it_keeps_no_capability_and_refuses_damage_to_all_but_blobcheck(machine, ollama):
+    machine.write(SETTINGS, "BLOBCHECK_WATCH_OPTIONS=--guard\n")
     machine.drop_in("ollama", "Environment=OLLAMA_MODELS=/home/models")
     ollama.move_to("/home/models")
     ollama.add_model()
@@ -53,9 +54,10 @@ def test_it_keeps_no_capability_and_refuses_by_name_what_it_cannot_mend(machine,
     threads = machine.run(f"cat /proc/{machine.show(WATCH, 'MainPID')}/task/*/status")
     assert set(re.findall(r"Cap(?:Prm|Eff|Amb):\s+(\w+)", threads)) == {"0" * 16}
 
-    zero(ollama.weights)  # Without --insecure, no repair will ask this registry.
+    zero(ollama.weights)
     assert machine.attempt(f"cksum /home/models/blobs/{ollama.weights.name}").returncode != 0
-    wait_for_line(machine, "^refused.*cksum", WARNING)
+    wait_for_line(machine, "^refused", WARNING)
+    assert "zero-filled" in machine.attempt("blobcheck /home/models").stdout
     machine.run(f"systemctl stop {WATCH}")
     assert machine.show(WATCH, "Result") == "success"
 
@@ -90,3 +92,16 @@ def test_without_the_capability_it_fails_once_and_runs_with_the_guard_left_out(m
     zero(ollama.weights)
     wait_for_line(machine, "^repaired")
     assert digest_of(ollama.weights.read_bytes()) == ollama.digest
+
+
+def test_the_hook_moves_damage_aside_unless_the_guard_is_on(machine, ollama):
+    ollama.add_model()
+    zero(ollama.weights)
+    machine.write(SETTINGS, "BLOBCHECK_WATCH_OPTIONS=--guard\n")
+    machine.run(manual.switch_on_watch() + manual.switch_on_hook())
+    assert "DAMAGED" in machine.log("ollama", WARNING)
+    assert ollama.weights.exists()
+
+    machine.write(SETTINGS, "BLOBCHECK_WATCH_OPTIONS=\n")
+    machine.run(f"systemctl restart {WATCH} ollama")
+    assert not ollama.weights.exists()
