@@ -24,13 +24,21 @@ def pytest_runtest_makereport(item):
         report.outcome = "failed"
         report.longrepr = f"could not run: {report.longrepr}"
     if report.failed and (machine := item.funcargs.get("machine")):
-        log = machine.attempt("journalctl -b -n 30 -t systemd -t blobcheck").stdout
+        log = machine.attempt("journalctl -b -n 60 -u ollama -u 'blobcheck-*'").stdout
         report.sections.append(("journal", log))
 
 
 def given_folder(variable):
     assert variable in os.environ, "run these tests with scripts/try-systemd"
     return Path(os.environ[variable])
+
+
+def copy_machine(source, target):
+    """Nothing changes a file of /usr in place, so links to those do, and are far quicker."""
+    target.mkdir()
+    subprocess.run(["cp", "-al", source / "usr", target], check=True)
+    rest = [path for path in source.iterdir() if path.name != "usr"]
+    subprocess.run(["cp", "-a", *rest, target], check=True)
 
 
 @pytest.fixture(scope="session")
@@ -43,7 +51,7 @@ def scratch():
 def installed(scratch):
     """A machine, halted, on which the .deb was installed with all that it recommends."""
     first = Container(scratch / "installed")
-    subprocess.run(["cp", "-a", given_folder("BLOBCHECK_SYSTEMD_ROOT"), first.root], check=True)
+    copy_machine(given_folder("BLOBCHECK_SYSTEMD_ROOT"), first.root)
     first.write("/etc/hosts", "127.0.0.1 localhost machine\n")
     first.write("/etc/hostname", "machine\n")
     shutil.copy(scratch / "blobcheck.deb", first.path("/opt"))
@@ -51,7 +59,8 @@ def installed(scratch):
         first.path(f"/etc/systemd/system/{timer}.timer").symlink_to("/dev/null")
     try:
         first.boot()
-        first.run("apt-get install -y --install-recommends /opt/blobcheck.deb; apt-get clean")
+        first.run("apt-get install -y --install-recommends /opt/blobcheck.deb")
+        first.run("apt-get clean; rm -r /var/lib/apt/lists/* /var/log/journal")
     finally:
         first.halt()
     return first
@@ -62,7 +71,7 @@ def machine(installed, scratch):
     """A running copy of that machine, which has no Ollama."""
     programs = Path(tool("ollama")).resolve().parents[1]
     copy = Container(scratch / "machine", [f"{programs}:/opt/ollama"])
-    subprocess.run(["cp", "-a", installed.root, copy.root], check=True)
+    copy_machine(installed.root, copy.root)
     try:
         copy.boot()
         yield copy
