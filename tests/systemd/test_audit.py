@@ -63,6 +63,10 @@ def test_it_fails_on_an_empty_store_until_it_is_told_the_one_that_it_cannot_lear
     machine.write("/etc/default/blobcheck", "OLLAMA_MODELS=/srv/models\n")
     assert (audit(machine), audited_stores(machine)) == (0, ["/srv/models"])
 
+    machine.run("cp -a /srv/models '/srv/my models'")
+    machine.write("/etc/default/blobcheck", "BLOBCHECK_STORES=\"/srv/models '/srv/my models'\"\n")
+    assert (audit(machine), audited_stores(machine)) == (0, ["/srv/models", "/srv/my models"])
+
 
 def test_without_ollama_the_audit_and_the_watch_run_for_the_user_and_store_of_the_manual(machine):
     assert audit(machine) == 217
