@@ -17,7 +17,7 @@ _blobcheck() {
     --format) words='text json prometheus monitoring' ;;
     --kind) words='ollama generic huggingface oci registry git-lfs npm bazel restic containerd
       docker-model-runner ramalama files' ;;
-    --kernel) words='shani-x2 shani-sse-x2 avx2-x8 libcrypto' ;;
+    --kernel) words='shani-x2 shani-sse-x2 avx512-x16 avx2-x8 armsha-x2 libcrypto' ;;
     --report | --state-dir | --from | --to) return ;;
     --model | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --parity | --*-timeout)
       compopt +o default 2>/dev/null

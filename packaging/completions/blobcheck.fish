@@ -33,7 +33,7 @@ complete -c blobcheck -n $output -l format -x -a 'text json prometheus monitorin
 complete -c blobcheck -n $output -l report -r -d 'Also write a report'
 complete -c blobcheck -n $output -l quiet -d 'Print no text if the verdict is clean'
 complete -c blobcheck -n $engine -l jobs -x -d Threads
-complete -c blobcheck -n $engine -l kernel -x -a 'shani-x2 shani-sse-x2 avx2-x8 libcrypto' -d 'The SHA-256 kernel'
+complete -c blobcheck -n $engine -l kernel -x -a 'shani-x2 shani-sse-x2 avx512-x16 avx2-x8 armsha-x2 libcrypto' -d 'The SHA-256 kernel'
 complete -c blobcheck -n $check -l model -x -d 'Only the blobs of this model'
 complete -c blobcheck -n $kind -l all -d 'Every store in a usual place'
 complete -c blobcheck -n $kind -l service -d 'The store that ollama.service uses'
