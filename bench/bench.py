@@ -48,7 +48,9 @@ class Bench:
 
     def kernels(self) -> list[str]:
         text = subprocess.check_output([self.build / "blobcheck", "--version"], text=True)
-        return text.split("can run ")[1].strip().rstrip(")").split(", ")
+        chosen = text.split("kernel: ")[1].split()[0]
+        names = text.split("can run ")[1].strip().rstrip(")").split(", ")
+        return sorted(names, key=lambda name: name != chosen)
 
 
 def openssl(path: Path) -> Runner:

@@ -45,18 +45,24 @@ def one(bench: Bench) -> None:
 
     title = "one blob of 1 GiB, cached, never seen"
     bench.race(title, peers(), never_seen(bench, blobs))
-    limits = [
-        bench.limit(f"{kernel} alone, on every core", "hash", kernel, str(GIB)),
-        bench.limit("reading alone", "read", blob),
-    ]
     title = "one blob of 1 GiB, cached, verified once before"
-    bench.race(title, [*peers(), *other_kernels(bench), *limits], lambda: cache(blobs))
-    cold = [
-        bench.blobcheck(bench.store, "--from-disk", name="blobcheck --from-disk"),
-        bench.limit("reading alone", "read", blob),
-    ]
+    bench.race(title, [*peers(), *other_kernels(bench)], lambda: cache(blobs))
+    alone = bench.limit(f"{kernel} alone, on every core", "hash", kernel, str(GIB))
+    bench.race(title, [alone, bench.blobcheck(bench.store)], lambda: None)
+
+
+def disk(bench: Bench) -> None:
+    blobs = add_model(bench.store, "m", [GIB])
+    settle()
+    bench.blobcheck(bench.store).run()
     title = "one blob of 1 GiB, not cached, verified once before"
-    bench.race(title, [*peers(), *cold], lambda: evict(blobs))
+    runners = [Runner("cat", ["cat", *blobs]), bench.blobcheck(bench.store)]
+    bench.race(title, runners, lambda: evict(blobs))
+    runners = [
+        bench.limit("direct reads, 16 in flight", "direct", blobs[0]),
+        bench.blobcheck(bench.store, "--from-disk", name="blobcheck --from-disk"),
+    ]
+    bench.race(title, runners, lambda: evict(blobs))
 
 
 def tiny(bench: Bench) -> None:

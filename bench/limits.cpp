@@ -2,6 +2,7 @@
 //
 //   blobcheck_limits hash KERNEL BYTES
 //   blobcheck_limits read FILE
+//   blobcheck_limits direct FILE    past the page cache, with 16 reads in flight
 
 #include <fmt/core.h>
 
@@ -34,15 +35,15 @@ void hash_only(const hash::Kernel& kernel, std::uint64_t bytes) {
   });
 }
 
-void read_only(const std::string& path) {
-  constexpr std::size_t kChunk = 128 * kKiB;
-  const auto reader = platform::Disk().open(path, platform::ReadMode::cached);
+void read_only(const std::string& path, platform::ReadMode mode, std::size_t threads,
+               std::size_t chunk) {
+  const auto reader = platform::Disk().open(path, mode);
   const std::uint64_t size = reader->info().size();
   std::atomic<std::uint64_t> next{0};
-  engine::Workers().on_each(platform::usable_cpus(), [&] {
+  engine::Workers().on_each(threads, [&] {
     platform::PageBuffer buffer;
-    for (std::uint64_t offset = 0; (offset = next.fetch_add(kChunk)) < size;) {
-      reader->read(buffer.with_room_for(kChunk), kChunk, offset);
+    for (std::uint64_t offset = 0; (offset = next.fetch_add(chunk)) < size;) {
+      reader->read(buffer.with_room_for(chunk), chunk, offset);
     }
   });
 }
@@ -52,11 +53,13 @@ void read_only(const std::string& path) {
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (words.size() == 2 && words[0] == "read") {
-    read_only(words[1]);
+    read_only(words[1], platform::ReadMode::cached, platform::usable_cpus(), 128 * kKiB);
+  } else if (words.size() == 2 && words[0] == "direct") {
+    read_only(words[1], platform::ReadMode::direct, 16, kMiB);
   } else if (words.size() == 3 && words[0] == "hash" && hash::find_kernel(words[1]) != nullptr) {
     hash_only(*hash::find_kernel(words[1]), parse_size(words[2]).value());
   } else {
-    throw std::runtime_error("usage: blobcheck_limits hash KERNEL BYTES | read FILE");
+    throw std::runtime_error("usage: blobcheck_limits hash KERNEL BYTES | read FILE | direct FILE");
   }
   return 0;
 } catch (const std::exception& error) {

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import checking
+import damage
 import hook
 import model_files
 import protecting
@@ -20,6 +21,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     for function in (
         checking.sixteen,
         checking.one,
+        checking.disk,
+        damage.damage,
         checking.tiny,
         checking.quick,
         hook.hook,

@@ -50,6 +50,7 @@ void ChunkReader::count(std::uint64_t bytes) {
 void ChunkReader::fill(Slot& slot, ByteRange range, bool tries_mapping) {
   slot.mapping.reset();
   if (tries_mapping && (slot.mapping = reader_->map(range))) {
+    slot.mapping->prepare();
     slot.bytes = slot.mapping->bytes();
   } else {
     std::byte* const buffer = slot.buffer.with_room_for(range.length);
@@ -61,8 +62,12 @@ void ChunkReader::fill(Slot& slot, ByteRange range, bool tries_mapping) {
   }
 }
 
-void ChunkReader::vouch_for_last() const {
+void ChunkReader::vouch_for_last(std::uint64_t offset) const {
   if (last_mapping_ != nullptr && last_mapping_->was_lost()) {
+    // A bad sector loses a mapping too, and only a read tells of that.
+    const std::size_t length = last_mapping_->bytes().size();
+    platform::PageBuffer buffer;
+    reader_->read(buffer.with_room_for(length), length, offset);
     throw FileChanged();
   }
 }

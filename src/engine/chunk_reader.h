@@ -33,8 +33,8 @@ class ChunkReader {
   void read_ahead();
   // Valid until the next call, and empty if the run is over. Throws platform::Error or FileChanged.
   std::span<const std::byte> next();
-  // Throws FileChanged if the last chunk was mapped, and the file lost it while it was in use.
-  void vouch_for_last() const;
+  // Throws as `next` does if the last chunk, which began at `offset`, was mapped and got lost.
+  void vouch_for_last(std::uint64_t offset) const;
   // Waits for the reads in flight, after which the reader may go.
   void stop();
 

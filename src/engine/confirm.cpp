@@ -57,12 +57,12 @@ class Sha256Confirmer {
 
 // Gives `take` the file up to `end`, until that refuses a chunk or time is up.
 template <typename Take>
-Confirmation::Result read_up_to(std::uint64_t end, Job& job, ReadPass& pass, const Take& take) {
-  const auto reader = pass.context.disk.open(job.path, platform::ReadMode::direct);
+Confirmation::Result read_up_to(std::uint64_t end, platform::Reader& reader, Job& job,
+                                ReadPass& pass, const Take& take) {
   SecondRead& read = job.second;
   pass.context.meter.total += end - read.offset;
   ChunkReader chunks(pass);
-  chunks.start(*reader, {read.offset, end - read.offset});
+  chunks.start(reader, {read.offset, end - read.offset});
   do {
     const Bytes chunk = end == 0 ? Bytes() : chunks.next();
     if (chunk.empty() && end > 0) {
@@ -77,9 +77,9 @@ Confirmation::Result read_up_to(std::uint64_t end, Job& job, ReadPass& pass, con
   return Confirmation::Result::agreed;
 }
 
-Confirmation confirm_other_algorithm(Job& job, ReadPass& pass) {
+Confirmation confirm_other_algorithm(platform::Reader& reader, Job& job, ReadPass& pass) {
   hash::Hasher hasher(job.digest().algorithm, job.task.size());
-  const auto result = read_up_to(job.task.size(), job, pass, [&](Bytes chunk) {
+  const auto result = read_up_to(job.task.size(), reader, job, pass, [&](Bytes chunk) {
     hasher.update(chunk);
     return true;
   });
@@ -93,8 +93,9 @@ Confirmation confirm_other_algorithm(Job& job, ReadPass& pass) {
 }  // namespace
 
 Confirmation confirm(Job& job, ReadPass& pass) {
+  const auto reader = pass.context.disk.open(job.path, platform::ReadMode::direct);
   if (!job.is_sha256()) {
-    return confirm_other_algorithm(job, pass);
+    return confirm_other_algorithm(*reader, job, pass);
   }
   using Result = Confirmation::Result;
   const std::uint64_t size = job.task.size();
@@ -110,7 +111,7 @@ Confirmation confirm(Job& job, ReadPass& pass) {
   }
   Sha256Confirmer confirmer(job, pass.context.workers.pool());
   const auto take = [&](Bytes chunk) { return confirmer.take(chunk); };
-  Result result = read_up_to(span.end(), job, pass, take);
+  Result result = read_up_to(span.end(), *reader, job, pass, take);
   if (result == Result::agreed && span.end() < size) {
     // The rest chains into the digest from its checkpoint. From any other value it could do so only
     // by a collision.
@@ -121,7 +122,7 @@ Confirmation confirm(Job& job, ReadPass& pass) {
       job.zeros->add_to(read.zeros, {span.end(), size - span.end()}, kMaxListedRanges);
       return {result};
     }
-    result = read_up_to(size, job, pass, take);
+    result = read_up_to(size, *reader, job, pass, take);
   }
   if (result != Result::agreed) {
     return {result};

@@ -95,6 +95,18 @@ class StreamQueue {
     return true;
   }
 
+  // Reads ahead stop at the end of a stream, and the disk would idle until the next has begun. The
+  // last ones are short, so that all end together.
+  [[nodiscard]] std::uint64_t segments_for_next() const {
+    constexpr std::uint64_t kMostSegmentsInStream = 16;
+    if (current_->mode != platform::ReadMode::direct || pass_.context.stop.deadline()) {
+      return 1;
+    }
+    const std::uint64_t left = (current_->task.size() - next_offset_) / current_->chain.stride();
+    return std::clamp<std::uint64_t>(left / (2 * pass_.plan.workers * pass_.plan.lanes), 1,
+                                     kMostSegmentsInStream);
+  }
+
   void start_next(Stream& stream) {
     if (!current_) {
       current_ = hooks_.begin(*tasks_[next_task_++]);
@@ -105,7 +117,7 @@ class StreamQueue {
     const bool is_split = current_->chain.has_checkpoints() && !pass_.plan.sequential;
     const std::uint64_t size = current_->task.size();
     const std::uint64_t end =
-        is_split ? std::min(size, (next_offset_ / stride + 1) * stride) : size;
+        is_split ? std::min(size, (next_offset_ / stride + segments_for_next()) * stride) : size;
     const ByteRange range{next_offset_, end - next_offset_};
     next_offset_ = end;
     if (end == size) {

@@ -12,6 +12,8 @@ constexpr std::size_t kMostWorkersFromDisk = 16;
 constexpr std::size_t kReservedDescriptors = 24;
 // One lane keeps up with this, and then a deadline leaves no gaps in what was read.
 constexpr std::uint64_t kSingleLaneRate = 128 * kMiB;
+// With less, the calls into the system cost more than another thread gains.
+constexpr std::size_t kLeastBytesPerStream = 128 * kKiB;
 // What one worker reads in one round should stay in its core's cache.
 constexpr std::size_t kBytesPerRound = 256 * kKiB;
 
@@ -27,7 +29,8 @@ ReadPlan plan_reads(const Settings& settings, const Demands& demands) {
     const std::size_t files =
         std::max(demands.open_file_limit, kReservedDescriptors + 1) - kReservedDescriptors;
     plan.workers =
-        std::min({settings.jobs, settings.from_disk ? kMostWorkersFromDisk : kMostWorkers, files});
+        std::min({settings.jobs, settings.from_disk ? kMostWorkersFromDisk : kMostWorkers, files,
+                  kBufferBudget / kLeastBytesPerStream / (settings.kernel->lanes + 1)});
     plan.lanes = std::min(settings.kernel->lanes, files / plan.workers);
   }
 

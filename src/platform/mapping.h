@@ -25,6 +25,8 @@ class Mapping {
 
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
   [[nodiscard]] bool was_lost() const;
+  // Has the system map every page now. That costs more than it saves, unless another core does it.
+  void prepare() const;
 
  private:
   Mapping(std::span<std::byte> bytes, std::size_t watch) : bytes_(bytes), watch_(watch) {}

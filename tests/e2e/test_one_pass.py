@@ -42,7 +42,7 @@ def checkpoints_in(state, blob):
 def test_only_json_pays_for_the_digest_of_a_damaged_blob(blobcheck, store, blob):
     blobcheck.run(store)
     invert_byte(blob.path, STRIDE + 1)
-    assert "read 44.0 MiB" in blobcheck.run(store).stdout
+    assert "Read 44.0 MiB" in blobcheck.run(store).stdout
     actual = digest_of(blob.path.read_bytes())
     assert blobcheck.report(store).finding("digest-mismatch")["actual_digest"] == actual
     blobcheck.run("prestart", store, "--report", "r.JSON")

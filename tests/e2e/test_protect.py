@@ -50,7 +50,7 @@ def test_it_keeps_copies_and_parity_and_says_what_that_costs_and_heals(blobcheck
     store.add_model(size=LARGE)
     said = blobcheck.run("protect", store).stdout
     kinds = sorted(path.suffix for path in protection_of(store))
-    assert kinds == [".copy", ".copy", ".manifest", ".parity"]
+    assert kinds == [".checkpoints", ".copy", ".copy", ".manifest", ".parity"]
     assert 0.02 * LARGE <= parity_of(store).stat().st_size < 0.04 * LARGE
     assert "a copy of 3 small files, and parity for 1 blob" in " ".join(said.split())
     assert "a hole of" in " ".join(said.split())
@@ -157,7 +157,8 @@ def test_damage_never_replaces_or_drops_good_protection(blobcheck, store, model,
 
 def test_a_damaged_blob_stays_unprotected(blobcheck, store):
     invert_byte(store.add_model(size=LARGE).weights.path)
-    assert blobcheck.report("protect", store).verdict == "damaged"
+    report = blobcheck.report("protect", store)
+    assert (report.verdict, report.json.get("errors")) == ("damaged", None)
     assert ".parity" not in [path.suffix for path in protection_of(store)]
 
 
@@ -172,7 +173,7 @@ def test_a_removed_model_stays_removed_and_its_protection_is_dropped(blobcheck, 
     assert heal(blobcheck, store).findings == []
     assert not model.manifest.exists() and not model.config.path.exists()
     blobcheck.run("protect", store, "--model", other.name)
-    assert len(protection_of(store)) == 8
+    assert len(protection_of(store)) == 9
     blobcheck.run("protect", store)
     assert len(protection_of(store)) == 4
 

@@ -78,6 +78,8 @@ def test_a_file_with_another_name_is_copied_instead(blobcheck, scratch, store, n
         weights.path.unlink()
         weights.path.symlink_to(scratch / "mine")
     damaged = weights.path.read_bytes()
+    plan = blobcheck.report(*repair, "--in-place", "--dry-run").finding("digest-mismatch")
+    assert "in place" not in plan["action"]
     assert blobcheck.report(*repair, "--in-place").verdict == "clean"
     assert (scratch / "mine").read_bytes() == damaged
 

@@ -130,14 +130,16 @@ int on_renameat2(int from, const char* name, int to, const char* as, int flags) 
   return pass_on<int>(effect, "renameat2", from, name, to, as, flags);
 }
 
-// Told afterwards, when the pages are in place and about to be hashed. It knows of no path.
-int on_madvise(void* start, size_t length, int advice) asm("madvise");
-int on_madvise(void* start, size_t length, int advice) {
-  const int status = pass_on<int>({}, "madvise", start, length, advice);
-  if (status == 0 && advice == MADV_POPULATE_READ) {
+// Told afterwards, when the bytes are about to be hashed.
+void* on_mmap(void* start, size_t length, int rights, int flags, int file,
+              off_t offset) asm("mmap64");
+void* on_mmap(void* start, size_t length, int rights, int flags, int file, off_t offset) {
+  const auto real = reinterpret_cast<decltype(&on_mmap)>(dlsym(RTLD_NEXT, "mmap64"));
+  void* const mapping = real(start, length, rights, flags, file, offset);
+  if (mapping != MAP_FAILED && file >= 0) {
     announce("mapped", watched_folder());
   }
-  return status;
+  return mapping;
 }
 
 }  // namespace blobcheck::shim

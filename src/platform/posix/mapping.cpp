@@ -86,14 +86,12 @@ std::unique_ptr<Mapping> Mapping::of(const File& file, ByteRange range) {
     return nullptr;
   }
   const std::span bytes(static_cast<std::byte*>(start), range.length);
-  if (populate(bytes)) {
-    for (std::size_t i = 0; i < watches.size(); ++i) {
-      if (!watches[i].is_taken.exchange(true)) {
-        watches[i].was_lost = false;
-        watches[i].length = bytes.size();
-        watches[i].start = bytes.data();
-        return std::unique_ptr<Mapping>(new Mapping(bytes, i));
-      }
+  for (std::size_t i = 0; i < watches.size(); ++i) {
+    if (!watches[i].is_taken.exchange(true)) {
+      watches[i].was_lost = false;
+      watches[i].length = bytes.size();
+      watches[i].start = bytes.data();
+      return std::unique_ptr<Mapping>(new Mapping(bytes, i));
     }
   }
   munmap(start, range.length);
@@ -104,6 +102,10 @@ Mapping::~Mapping() {
   watches[watch_].start = nullptr;
   watches[watch_].is_taken = false;
   munmap(bytes_.data(), bytes_.size());
+}
+
+void Mapping::prepare() const {
+  (void)populate(bytes_);  // Touching a page that fails will tell.
 }
 
 bool Mapping::was_lost() const {
