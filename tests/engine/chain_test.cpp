@@ -319,7 +319,8 @@ TEST_CASE("no checkpoints get a wrong patch accepted, and the right ones prove a
       }
     }
     rig.state_folder.write("patched", patched);
- const auto reader = rig.disk.open(rig.state_folder.path() + "/patched", platform::ReadMode::cached);
+    const auto reader =
+        rig.disk.open(rig.state_folder.path() + "/patched", platform::ReadMode::cached);
     Engine engine(rig.store.path(), rig.begin_run());
     const bool is_proven = links_prove_patch(*judged.evidence, on_disk.size(), changes, *reader,
                                              test::reference_digest(blob), engine);
