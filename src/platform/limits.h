@@ -13,4 +13,7 @@ std::size_t open_file_limit();
 // number if there is no limit.
 std::size_t threads_that_fit();
 
+// The allocator keeps what each thread has freed, which adds up in a process that runs for months.
+void return_free_memory();
+
 }  // namespace blobcheck::platform

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "domain/messages/watching.h"
+#include "platform/limits.h"
 #include "watch/held_opens.h"
 
 namespace blobcheck::watch {
@@ -44,6 +45,7 @@ class Loop {
       opens_.tend();
       tend_places(time);
       keep_report(time);
+      tidy_memory(time);
       if (!resources_.guard || resources_.guard->is_answering()) {
         listener_.on_pulse();
       }
@@ -177,6 +179,15 @@ class Loop {
     is_report_due_ = true;
   }
 
+  void tidy_memory(LoopTime& time) {
+    has_worked_ |= !tasks_.are_all_back();
+    if (has_worked_ && tasks_.are_all_back() && time.has_reached(next_tidying_)) {
+      platform::return_free_memory();
+      has_worked_ = false;
+      next_tidying_ = time.now() + 2s;
+    }
+  }
+
   // A repair gets the time to end in good order, and to be told.
   void finish() {
     if (resources_.guard) {
@@ -200,6 +211,8 @@ class Loop {
   bool is_report_due_ = true;
   bool is_writing_report_ = false;
   Pauses report_pauses_;
+  bool has_worked_ = false;
+  Moment next_tidying_ = kLongAgo;
 };
 
 }  // namespace

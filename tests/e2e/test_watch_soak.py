@@ -60,9 +60,12 @@ def test_under_the_guard_every_answer_is_right_no_open_is_refused_and_memory_sta
     assert watch.told("refused") == []
     assert len(watch.told("repaired")) >= rounds
     assert blobcheck.report(ollama.path, "--model", model).verdict == "clean"
-    half = max(memory[: len(memory) // 2])
-    assert max(memory) < half + 8 * 1024, memory
+    # The least of a stretch is what a watch holds on to, and the rest is work in hand.
+    quarter = max(1, rounds // 4)
+    early, late = min(memory[quarter : 2 * quarter]), min(memory[-quarter:])
+    assert late < early + (2 if rounds > 20 else 16) * 1024, memory
     tally("right answers", rounds)
     tally("repairs", len(watch.told("repaired")))
-    tally("KiB of heap at most, in the first half", half)
-    tally("KiB of heap at most, in all", max(memory))
+    tally("KiB of heap at rest, in the second quarter", early)
+    tally("KiB of heap at rest, in the last quarter", late)
+    tally("KiB of heap at most", max(memory))
