@@ -11,6 +11,7 @@ import model_files
 import protecting
 import repairing
 import scale
+import small_files
 import stores
 import watching
 from bench import Bench
@@ -29,6 +30,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         protecting.scattered,
         stores.huggingface,
         stores.thousand,
+        small_files.repos,
         model_files.seal,
         model_files.digestless,
         model_files.headers,
