@@ -49,14 +49,21 @@ bool is_plain_name(std::string_view name, NameRules rules) {
           !name.ends_with(' ') && !is_device_name(name));
 }
 
-StorePath::StorePath(std::string_view text) : text_(text) {
+StorePath::StorePath(std::string_view text) : StorePath(unchecked(std::string(text))) {
   require_plain_names(text);
 }
 
 StorePath StorePath::unchecked(std::string text) {
   StorePath path;
-  path.text_ = std::move(text);
+  if (!text.empty()) {
+    path.text_ = std::make_shared<const std::string>(std::move(text));
+  }
   return path;
+}
+
+const std::string& StorePath::text_of_top() {
+  static const std::string kEmpty;
+  return kEmpty;
 }
 
 std::optional<StorePath> StorePath::parse(std::string_view text, NameRules rules) {
@@ -86,34 +93,41 @@ std::optional<StorePath> StorePath::within(const Path& root, const Path& path) {
 
 StorePath StorePath::operator/(std::string_view names) const {
   require_plain_names(names);
-  std::string text;
-  text.reserve(text_.size() + 1 + names.size());
-  text.append(text_).append(is_top() || names.empty() ? "" : "/").append(names);
-  return unchecked(std::move(text));
+  std::string whole;
+  whole.reserve(text().size() + 1 + names.size());
+  whole.append(text()).append(is_top() || names.empty() ? "" : "/").append(names);
+  return unchecked(std::move(whole));
 }
 
 std::vector<std::string_view> StorePath::names() const {
-  return is_top() ? std::vector<std::string_view>() : split(text_, '/');
+  return is_top() ? std::vector<std::string_view>() : split(text(), '/');
 }
 
 StorePath StorePath::parent() const {
-  const std::size_t slash = text_.rfind('/');
-  return unchecked(text_.substr(0, slash == std::string::npos ? 0 : slash));
+  const std::size_t slash = text().rfind('/');
+  return unchecked(text().substr(0, slash == std::string::npos ? 0 : slash));
 }
 
 std::optional<StorePath> StorePath::within(const StorePath& folder) const {
-  const std::size_t length = folder.text_.size();
+  const std::size_t length = folder.text().size();
   if (folder.is_top() || folder == *this) {
-    return unchecked(text_.substr(length));
+    return unchecked(text().substr(length));
   }
-  if (!text_.starts_with(folder.text_) || text_[length] != '/') {
+  if (!text().starts_with(folder.text()) || text()[length] != '/') {
     return std::nullopt;
   }
-  return unchecked(text_.substr(length + 1));
+  return unchecked(text().substr(length + 1));
 }
 
 Path StorePath::under(const Path& root) const {
-  return root / Path(text_).make_preferred();
+  if (Path::preferred_separator != '/' || is_top() || root.empty()) {
+    return root / Path(text()).make_preferred();
+  }
+  // Boost's operator would allocate three times, and every call on a blob comes through here.
+  std::string whole;
+  whole.reserve(root.size() + 1 + text().size());
+  whole.append(root.string()).append(root.string().ends_with('/') ? "" : "/").append(text());
+  return Path() += whole;
 }
 
 }  // namespace blobcheck

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,7 @@ enum class NameRules : std::uint8_t {
 bool is_plain_name(std::string_view name, NameRules rules = NameRules::native);
 
 // A path inside a store. It is made of plain names, so only a link can lead it out of the store.
+// Copies share their text, since a check keeps the path of each blob in several places.
 class StorePath {
  public:
   StorePath() = default;  // The store's top.
@@ -42,11 +44,11 @@ class StorePath {
   // For names from a listing. Throws as the constructor does.
   StorePath operator/(std::string_view names) const;
 
-  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] const std::string& text() const { return is_top() ? text_of_top() : *text_; }
   // As reports spell it: "." for the top.
-  [[nodiscard]] std::string shown() const { return is_top() ? "." : text_; }
-  [[nodiscard]] bool is_top() const { return text_.empty(); }
-  [[nodiscard]] std::string name() const { return text_.substr(text_.rfind('/') + 1); }
+  [[nodiscard]] std::string shown() const { return is_top() ? "." : *text_; }
+  [[nodiscard]] bool is_top() const { return text_ == nullptr; }
+  [[nodiscard]] std::string name() const { return text().substr(text().rfind('/') + 1); }
   [[nodiscard]] std::vector<std::string_view> names() const;
   // The top is its own parent.
   [[nodiscard]] StorePath parent() const;
@@ -54,13 +56,14 @@ class StorePath {
   [[nodiscard]] std::optional<StorePath> within(const StorePath& folder) const;
   [[nodiscard]] Path under(const Path& root) const;
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm of clang-tidy 14.
-  auto operator<=>(const StorePath&) const = default;
+  bool operator==(const StorePath& other) const { return text() == other.text(); }
+  std::strong_ordering operator<=>(const StorePath& other) const { return text() <=> other.text(); }
 
  private:
   static StorePath unchecked(std::string text);
+  static const std::string& text_of_top();
 
-  std::string text_;
+  std::shared_ptr<const std::string> text_;  // Null for the top.
 };
 
 }  // namespace blobcheck

@@ -1,8 +1,31 @@
 #include "domain/inventory.h"
 
+#include "base/escape.h"
 #include "base/text.h"
 
 namespace blobcheck {
+
+std::optional<Origin> Referrer::origin() const {
+  std::optional<Origin> whole = recovery ? recovery->origin : std::nullopt;
+  if (whole && recovery->place_of_file_name) {
+    whole->address += percent_encoded(file.value().name);
+  }
+  return whole;
+}
+
+std::vector<Step> Referrer::refetch() const {
+  std::vector<Step> steps = recovery ? recovery->refetch : std::vector<Step>();
+  for (Step& step : steps) {
+    if (recovery->place_of_file_name) {
+      step.command.at(*recovery->place_of_file_name) = file.value().name;
+    }
+  }
+  return steps;
+}
+
+std::optional<Step> Referrer::rescue() const {
+  return recovery ? recovery->rescue : std::nullopt;
+}
 
 bool Inventory::is_empty() const {
   return !kind.empty() && blobs.empty() && undigested.empty() && models.empty() &&

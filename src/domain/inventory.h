@@ -40,16 +40,32 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
+// How the blobs of a referrer can be got again.
+struct Recovery {
+  std::optional<Origin> origin;
+  std::vector<Step> refetch;  // How the owner gets the blobs again, once they are out of the way.
+  // How to make a model anew from its weights, if it has lost only what it needs to load.
+  std::optional<Step> rescue;
+  // Set if the files of a revision share this. The name of each then ends the origin's address, and
+  // is this word of each command in `refetch`.
+  std::optional<std::size_t> place_of_file_name;
+};
+
 // Something that names blobs on a model's behalf: a manifest, or a file of a snapshot.
 struct Referrer {
   std::string model;
   StorePath path;  // The file that holds the digests and sizes.
   std::optional<FileName> file;
-  std::optional<Origin> origin;
-  std::vector<Step> refetch;  // How the owner gets the blobs again, once they are out of the way.
-  // How to make a model anew from its weights, if it has lost only what it needs to load.
-  std::optional<Step> rescue;
+  std::shared_ptr<const Recovery> recovery;  // May be null.
+
+  [[nodiscard]] std::optional<Origin> origin() const;
+  [[nodiscard]] std::vector<Step> refetch() const;
+  [[nodiscard]] std::optional<Step> rescue() const;
 };
+
+inline std::shared_ptr<const Recovery> recovery_by(Recovery recovery) {
+  return std::make_shared<const Recovery>(std::move(recovery));
+}
 
 struct Use {
   std::size_t referrer = 0;  // An index into Inventory::referrers.

@@ -56,7 +56,7 @@ std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
     }
   };
   for (const Use& use : blob.uses) {
-    const std::optional<Origin>& origin = store.referrers[use.referrer].origin;
+    const std::optional<Origin> origin = store.referrers[use.referrer].origin();
     if (!origin) {
       continue;
     }

@@ -185,7 +185,7 @@ class Adviser {
   [[nodiscard]] bool lacks_plain_http() const {
     return !invocation_.allows_plain_http &&
            std::ranges::any_of(inventory_.referrers, [](const Referrer& referrer) {
-             return referrer.origin && referrer.origin->address.starts_with("http://");
+             return referrer.origin() && referrer.origin()->address.starts_with("http://");
            });
   }
 
@@ -289,11 +289,11 @@ class Adviser {
     }
     for (const auto& [index, is_possible] : can_be_rescued) {
       const Referrer& referrer = inventory_.referrers[index];
-      if (is_possible && referrer.rescue && !report_.has_open(Severity::unverified) &&
+      if (is_possible && referrer.rescue() && !report_.has_open(Severity::unverified) &&
           std::ranges::count(inventory_.models, referrer.model, &Model::name) > 0) {
         add_quarantine(Words{"--model", referrer.model},
                        about_healing::Plain::move_aside_to_rescue);
-        report_.advice.push_back(*referrer.rescue);
+        report_.advice.push_back(*referrer.rescue());
       }
     }
   }
@@ -369,7 +369,7 @@ class Adviser {
       const Referrer& referrer = inventory_.referrers[i];
       if ((referrers.contains(i) || manifests.contains(referrer.path.text())) &&
           models.contains(referrer.model)) {
-        add(referrer.refetch);
+        add(referrer.refetch());
       }
     }
     add(inventory_.refetch);

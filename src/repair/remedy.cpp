@@ -46,8 +46,9 @@ Remedy remedy_for(const DamagedBlob& damaged, const Inventory& store, const Invo
                   NextRepair next) {
   const Finding& finding = *damaged.finding;
   const Blob& blob = store.blobs[damaged.blob];
-  const bool has_origin = std::ranges::any_of(
-      blob.uses, [&](const Use& use) { return store.referrers[use.referrer].origin.has_value(); });
+  const bool has_origin = std::ranges::any_of(blob.uses, [&](const Use& use) {
+    return store.referrers[use.referrer].origin().has_value();
+  });
   const auto setback = setback_of(finding);
   if (!store.why_frozen(blob).empty()) {
     return Remedy::refetch;

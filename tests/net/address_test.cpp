@@ -10,7 +10,7 @@ std::vector<Address> addresses_at(const std::vector<Origin>& origins, bool is_ma
   Blob blob{.digest = {Algorithm::sha256, "ab"}, .is_manifest = is_manifest};
   for (const Origin& origin : origins) {
     blob.uses.push_back({.referrer = store.referrers.size()});
-    store.referrers.push_back({.origin = origin});
+    store.referrers.push_back({.recovery = recovery_by({origin})});
   }
   return addresses_of(store, blob, "secret");
 }

@@ -88,24 +88,26 @@ Hub::Hub()
   }
 }
 
-Referrer Hub::referrer(const Repo& repo, const std::string& commit, const std::string& file,
+Recovery Hub::recovery(const Repo& repo, const std::string& commit, bool has_dash,
                        const Path& root) const {
   const bool is_model = repo.type == "model";
   const std::string route =
-      fmt::format("{}{}/resolve/{}/{}", is_model ? "" : repo.type + "s/", repo.name, commit, file);
+      fmt::format("{}{}/resolve/{}/", is_model ? "" : repo.type + "s/", repo.name, commit);
   std::vector<std::string> options{"--revision", commit, "--cache-dir", root.string()};
   if (!is_model) {
     options.insert(options.end(), {"--repo-type", repo.type});
   }
+  const std::string stand_in =
+      has_dash ? std::string("-\0", 2) : "";  // No other word can be either.
+  const std::vector<std::string> command =
+      download_command(repo.name, stand_in, std::move(options));
   return {
-      .model = repo.name,
-      .file = FileName{file, commit},
       .origin = Origin{.protocol = Origin::Protocol::file_url,
                        .address = endpoint_ + percent_encoded(route),
                        .takes_token = true,
                        .ruled_out_by = ruled_out_by_},
-      .refetch = {{Step::Purpose::refetch, download_command(repo.name, file, std::move(options)),
-                   Verbatim{"Download the same revision again:"}}}};
+      .refetch = {{Step::Purpose::refetch, command, Verbatim{"Download the same revision again:"}}},
+      .place_of_file_name = std::ranges::find(command, stand_in) - command.begin()};
 }
 
 }  // namespace blobcheck::stores::huggingface

@@ -38,9 +38,10 @@ class Hub {
   // Reads the endpoint, and whether it may be asked, from the environment.
   Hub();
 
-  // For one file of one revision in the cache at `root`. Its `path` is left to the caller.
-  [[nodiscard]] Referrer referrer(const Repo& repo, const std::string& commit,
-                                  const std::string& file, const Path& root) const;
+  // For the files of one revision in the cache at `root`: those whose names begin with a dash, or
+  // else all the others.
+  [[nodiscard]] Recovery recovery(const Repo& repo, const std::string& commit, bool has_dash,
+                                  const Path& root) const;
 
  private:
   std::string endpoint_;

@@ -103,7 +103,8 @@ class LocalDirReader {
     }
     Referrer referrer{.path = part, .file = FileName{part.text(), commit}};
     if (!commit.empty() && is_published) {
-      referrer.refetch = steps_to_refetch(part.text(), commit, builder_.root());
+      referrer.recovery =
+          recovery_by({.refetch = steps_to_refetch(part.text(), commit, builder_.root())});
     }
     UndigestedFile file{.path = part,
                         .uses = {{builder_.add_referrer(std::move(referrer)), part.text()}}};
@@ -151,10 +152,11 @@ class LocalDirReader {
       return false;
     }
     const auto size = digest == listed.digest ? listed.size : std::nullopt;
-    const std::size_t referrer =
-        builder_.add_referrer({.path = size ? trees_.path_of(commit) : record,
-                               .file = FileName{file.text(), commit},
-                               .refetch = steps_to_refetch(file.text(), commit, builder_.root())});
+    const std::size_t referrer = builder_.add_referrer(
+        {.path = size ? trees_.path_of(commit) : record,
+         .file = FileName{file.text(), commit},
+         .recovery =
+             recovery_by({.refetch = steps_to_refetch(file.text(), commit, builder_.root())})});
     builder_.note_if_it_leads_out(file);
     Blob& blob = builder_.blob(file, *digest);
     files_.insert_or_assign(file, digest);

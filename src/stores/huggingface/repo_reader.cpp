@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -158,9 +159,18 @@ class RepoReader {
     return blob;
   }
 
+  std::shared_ptr<const Recovery> recovery_for(const SnapshotFile& file) {
+    const bool has_dash = file.name.starts_with('-');
+    auto& recovery = recoveries_[file.commit].at(has_dash ? 1 : 0);
+    if (!recovery) {
+      recovery = recovery_by(hub_.recovery(repo_, file.commit, has_dash, builder_.root()));
+    }
+    return recovery;
+  }
+
   Use use_by(const SnapshotFile& file) {
-    Referrer referrer = hub_.referrer(repo_, file.commit, file.name, builder_.root());
-    referrer.path = file.entry != nullptr ? trees_.path_of(file.commit) : file.path;
+    Referrer referrer{repo_.name, file.entry != nullptr ? trees_.path_of(file.commit) : file.path,
+                      FileName{file.name, file.commit}, recovery_for(file)};
     return {builder_.add_referrer(std::move(referrer)), file.name,
             file.entry != nullptr ? file.entry->size : std::nullopt};
   }
@@ -239,7 +249,9 @@ class RepoReader {
     }
     UndigestedFile part{.path = file.path, .uses = {use_by(file)}};
     if (tree != nullptr && file.entry == nullptr) {
-      builder_.inventory().referrers.back().refetch.clear();
+      auto& recovery = builder_.inventory().referrers.back().recovery;
+      recovery = recovery_by(
+          {.origin = recovery->origin, .place_of_file_name = recovery->place_of_file_name});
       mark_as_absent_part(part, set, State::never_published);
     } else if (is_downloading_) {
       mark_as_absent_part(part, set, State::may_be_arriving);
@@ -331,6 +343,7 @@ class RepoReader {
   const Path resolved_shared_folder_ = platform::resolved_path(builder_.path_to("blobs"));
   const bool has_quarantine_;
   TreeFolder trees_{builder_, repo_.folder / "trees", repo_.name};
+  std::map<std::string, std::array<std::shared_ptr<const Recovery>, 2>> recoveries_;  // By commit.
   std::set<std::string> linked_blobs_;
   std::map<StorePath, std::size_t> undigested_;  // Places in the inventory's list.
   bool keeps_blobs_ = false;                     // False in a cache without links.

@@ -61,8 +61,12 @@ std::optional<Tree> parse_tree(std::string bytes) {
   }
 }
 
-StorePath TreeFolder::path_of(const std::string& commit) const {
-  return folder_ / (commit + ".json");
+const StorePath& TreeFolder::path_of(const std::string& commit) {
+  StorePath& path = paths_[commit];
+  if (path.is_top()) {
+    path = folder_ / (commit + ".json");
+  }
+  return path;
 }
 
 const Tree* TreeFolder::read(const std::string& commit) {
@@ -70,7 +74,7 @@ const Tree* TreeFolder::read(const std::string& commit) {
 }
 
 std::optional<Tree> TreeFolder::load(Builder& builder, const std::string& commit) {
-  const StorePath path = path_of(commit);
+  const StorePath& path = path_of(commit);
   try {
     if (auto bytes = builder.read_metadata_or_throw(path)) {
       if (auto tree = parse_tree(std::move(*bytes))) {

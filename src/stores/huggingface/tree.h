@@ -36,7 +36,7 @@ class TreeFolder {
   TreeFolder(Builder& builder, StorePath folder, std::string model)
       : builder_(builder), folder_(std::move(folder)), model_(std::move(model)) {}
 
-  [[nodiscard]] StorePath path_of(const std::string& commit) const;
+  const StorePath& path_of(const std::string& commit);
   // Null if there is none, it is closed, or it got a finding. Each is read once.
   const Tree* read(const std::string& commit);
   // Reads the trees of revisions that are not here, and finds no fault with them.
@@ -64,6 +64,7 @@ class TreeFolder {
   Builder& builder_;
   const StorePath folder_;
   const std::string model_;
+  std::map<std::string, StorePath> paths_;  // So that all the files of a tree share one.
   std::map<std::string, std::optional<Tree>> trees_;
   std::map<std::string, ClosedTree> closed_;
   std::map<std::string, Digest> large_files_;

@@ -43,13 +43,13 @@ Referrer owner_of(const Descriptor& image, const Path& root) {
   if (image.media_type.starts_with("application/vnd.docker.")) {
     command.insert(command.begin() + 3, "--preserve-digests");
   }
+  const Step copy{
+      Step::Purpose::refetch, std::move(command),
+      Verbatim{"Copy the image again. A layout does not record where it came from, so put that "
+               "for SOURCE, as in docker://example.org/name:tag:"}};
   return {.model = image.ref_name,
           .path = StorePath(kIndex),
-          .refetch = {
-              {Step::Purpose::refetch, std::move(command),
-               Verbatim{
-                   "Copy the image again. A layout does not record where it came from, so put that "
-                   "for SOURCE, as in docker://example.org/name:tag:"}}}};
+          .recovery = recovery_by({.refetch = {copy}})};
 }
 
 Inventory read_layout(const Path& root, const Reading& reading) {

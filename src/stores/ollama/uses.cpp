@@ -98,14 +98,12 @@ Use::Need need_for(std::string_view role) {
   return role == "config" || role == "params" ? Use::Need::to_load : Use::Need::to_run;
 }
 
-Referrer referrer_for(const Tag& tag) {
+Recovery recovery_for(const Tag& tag) {
   const ModelName& name = tag.name;
   if (only_keeps_a_copy(name)) {
-    return {.model = tag.model, .path = tag.path};
+    return {};
   }
   return {
-      .model = tag.model,
-      .path = tag.path,
       .origin = Origin{.protocol = Origin::Protocol::oci_registry,
                        .address = fmt::format("{}/{}/{}", name.host, name.name_space, name.model),
                        .tag = name.tag},
@@ -118,14 +116,15 @@ UseReader::UseReader(Builder& builder, const BlobFolder& blobs, const Tag& tag)
     : builder_(builder),
       has_old_names_(blobs.has_old_names),
       tag_(tag),
-      referrer_(builder.add_referrer(referrer_for(tag))) {}
+      recovery_(std::make_shared<Recovery>(recovery_for(tag))),
+      referrer_(
+          builder.add_referrer({.model = tag.model, .path = tag.path, .recovery = recovery_})) {}
 
 void UseReader::read_bytes(std::string bytes) {
   read_document(std::move(bytes), tag_.path);
   note_converted_weights();
   if (weights_.size() == 1) {
-    builder_.inventory().referrers[referrer_].rescue =
-        rescue_of(tag_, builder_.path_to(weights_[0].path));
+    recovery_->rescue = rescue_of(tag_, builder_.path_to(weights_[0].path));
   }
 }
 

@@ -43,6 +43,7 @@ class UseReader {
   Builder& builder_;
   const bool has_old_names_;
   const Tag& tag_;
+  const std::shared_ptr<Recovery> recovery_;
   std::size_t referrer_;
   std::set<StorePath> visited_;
   int depth_ = 0;

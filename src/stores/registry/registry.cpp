@@ -118,7 +118,7 @@ class LinkReader {
         Verbatim{
             "Restart the registry, or it will claim to have the blob still. Then push again, "
             "with another copy of the image for SOURCE and this registry's host for REGISTRY:"}};
-    const Referrer owner{.model = name, .path = link, .refetch = {push}};
+    const Referrer owner{.model = name, .path = link, .recovery = recovery_by({.refetch = {push}})};
     builder_.add_model(name);
     if (const auto digest = digest_in(link, name)) {
       walker_.add_image({.digest = digest}, owner, true);
