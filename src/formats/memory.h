@@ -9,7 +9,9 @@ namespace blobcheck::formats {
 // For a file that is in memory, and stays there.
 inline Bytes bytes_in(std::span<const std::byte> content) {
   return {content.size(), [content](std::span<std::byte> buffer, std::uint64_t offset) {
-            std::ranges::copy(content.subspan(offset, buffer.size()), buffer.begin());
+            // GCC 12 makes a loop over single bytes of std::ranges::copy.
+            std::copy_n(content.subspan(offset, buffer.size()).data(), buffer.size(),
+                        buffer.data());
           }};
 }
 
