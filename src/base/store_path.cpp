@@ -124,10 +124,14 @@ Path StorePath::under(const Path& root) const {
     return root / Path(text()).make_preferred();
   }
   // Boost's operator would allocate three times, and every call on a blob comes through here.
-  std::string whole;
-  whole.reserve(root.size() + 1 + text().size());
-  whole.append(root.string()).append(root.string().ends_with('/') ? "" : "/").append(text());
-  return Path() += whole;
+  fmt::memory_buffer whole;
+  whole.append(root.string());
+  if (!root.string().ends_with('/')) {
+    whole.push_back('/');
+  }
+  whole.append(text());
+  whole.push_back('\0');
+  return {static_cast<const char*>(whole.data())};
 }
 
 }  // namespace blobcheck
