@@ -32,6 +32,8 @@ class Folder {
   [[nodiscard]] Path path_to(std::string_view name) const;
   [[nodiscard]] FileInfo info() const { return file_.info(); }
   [[nodiscard]] std::optional<FileInfo> info(const std::string& name) const;
+  // Nothing if it is no link.
+  [[nodiscard]] std::optional<Path> link_target(const std::string& name) const;
   // Sorted by name.
   [[nodiscard]] std::vector<Entry> list() const;
   [[nodiscard]] std::uint64_t free_bytes() const;

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <limits>
 
 #include "platform/posix/accounts.h"
@@ -53,6 +55,16 @@ Folder Folder::open(const Path& path) {
 
 std::optional<FileInfo> Folder::info(const std::string& name) const {
   return info_at(descriptor_of(file_), path(), name, AT_SYMLINK_NOFOLLOW);
+}
+
+std::optional<Path> Folder::link_target(const std::string& name) const {
+  std::array<char, PATH_MAX> target;
+  const ssize_t length = uninterrupted(
+      [&] { return readlinkat(descriptor_of(file_), name.c_str(), target.data(), target.size()); });
+  if (length < 0) {
+    return std::nullopt;
+  }
+  return Path(target.data(), target.data() + length);
 }
 
 std::vector<Entry> Folder::list() const {
