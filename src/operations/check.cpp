@@ -20,7 +20,7 @@ Report check(const Runtime& runtime, const CheckRequest& request, const Call& ca
     return report;
   };
   Supervisor supervisor(runtime, call);
-  return run_on_stores(runtime, supervisor, request, {run, advise});
+  return run_on_stores(runtime, supervisor, request, {run, advise, !request.quarantine});
 }
 
 }  // namespace blobcheck::operations

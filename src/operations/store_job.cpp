@@ -1,5 +1,8 @@
 #include "operations/store_job.h"
 
+#include <algorithm>
+#include <set>
+
 #include "domain/messages/calls.h"
 #include "platform/limits.h"
 #include "repair/quarantine/earlier_moves.h"
@@ -7,6 +10,28 @@
 namespace blobcheck::operations {
 
 using about_calls::Plain;
+
+namespace {
+
+// Each holds a few files open, and what they gather is put together by one at a time.
+constexpr std::size_t kMostListingThreads = 8;
+
+// Unset if the whole store is to be read.
+decltype(stores::Reading::is_wanted) wanted_models(const stores::Store& store,
+                                                   const CallState& call) {
+  std::set<std::string> keys;
+  for (const std::string& name : store.parts.empty() ? call.scope.models : store.models_named()) {
+    keys.insert(store.rules.model_key(name));
+  }
+  if (keys.empty() || !call.work.only_looks) {
+    return nullptr;
+  }
+  return [keys, key_of = store.rules.model_key](const std::string& model) {
+    return keys.contains(key_of(model));
+  };
+}
+
+}  // namespace
 
 engine::Settings settings_for(const ReadOptions& reading) {
   engine::Settings settings{.jobs = reading.jobs > 0 ? reading.jobs : platform::usable_cpus(),
@@ -40,7 +65,16 @@ StoreJob::StoreJob(std::shared_ptr<CallState> call, stores::Store store)
     : store_(std::move(store)), shared_(std::make_shared<Shared>()) {
   shared_->call = std::move(call);
   shared_->store = store_;
-  shared_->store.read = [read = store_.read](const stores::Reading& reading) {
+  shared_->store.read = [read = store_.read, call = shared_->call,
+                         is_wanted =
+                             wanted_models(store_, *shared_->call)](stores::Reading reading) {
+    reading.is_wanted = is_wanted;
+    if (call->settings.jobs > 1) {
+      reading.on_threads = [&](std::size_t threads, const std::function<void()>& work) {
+        call->parts.workers->on_each(std::min({threads, call->settings.jobs, kMostListingThreads}),
+                                     work);
+      };
+    }
     return repair::with_quarantined_files(read(reading));
   };
 }

@@ -16,6 +16,8 @@ struct StoreWork {
   std::function<StoreReport(verify::Checker&)> run;
   // For a report on a store that `run` never came back from.
   std::function<void(StoreReport&, const stores::Store&, const Inventory&)> advise;
+  // It changes no store, so it can do without the models that were not asked for.
+  bool only_looks = false;
 };
 
 engine::Settings settings_for(const ReadOptions& reading);

@@ -8,12 +8,17 @@
 #include "platform/route.h"
 
 namespace blobcheck::stores {
+namespace {
+
+template <typename Element>
+void move_to_end_of(std::vector<Element>& all, std::vector<Element>& more) {
+  all.insert(all.end(), std::move_iterator(more.begin()), std::move_iterator(more.end()));
+}
+
+}  // namespace
 
 Builder::Builder(Path root, std::string kind, Reading reading)
-    : inventory_{.root = std::move(root), .kind = std::move(kind)},
-      stop_(std::move(reading.stop)),
-      substitutes_(std::move(reading.substitutes)),
-      on_listed_(std::move(reading.on_listed)) {}
+    : inventory_{.root = std::move(root), .kind = std::move(kind)}, reading_(std::move(reading)) {}
 
 Builder::Listing Builder::listing_of(const StorePath& folder, const std::string& model) {
   stop_if_overdue();
@@ -22,10 +27,10 @@ Builder::Listing Builder::listing_of(const StorePath& folder, const std::string&
     listing.entries = platform::Folder::open(path_to(folder)).list();
     std::erase_if(listing.entries,
                   [](const platform::Entry& entry) { return entry.name == kOwnFolder; });
-    if (on_listed_) {
+    if (reading_.on_listed) {
       std::vector<std::string> names(listing.entries.size());
       std::ranges::transform(listing.entries, names.begin(), &platform::Entry::name);
-      on_listed_(path_to(folder), names);
+      reading_.on_listed(path_to(folder), names);
     }
   } catch (const platform::Error& error) {
     const bool is_absent = error.kind() == ErrorKind::absent;
@@ -91,7 +96,8 @@ StorePath Builder::obstacle_on(const StorePath& path) const {
 
 std::optional<std::string> Builder::read_metadata_or_throw(const StorePath& path) {
   stop_if_overdue();
-  if (const auto substitute = substitutes_.find(path); substitute != substitutes_.end()) {
+  if (const auto substitute = reading_.substitutes.find(path);
+      substitute != reading_.substitutes.end()) {
     return substitute->second;
   }
   const Path whole = path_to(path);
@@ -133,6 +139,7 @@ std::optional<std::string> Builder::read_metadata(const StorePath& path, const s
 std::optional<std::string> Builder::read_manifest_blob(const StorePath& path,
                                                        const std::string& model) {
   stop_if_overdue();
+  index_appended_blobs();
   Blob& manifest = inventory_.blobs.at(blob_at_.at(path));
   manifest.is_manifest = true;
   std::optional<std::string> bytes;
@@ -164,15 +171,24 @@ void Builder::reserve_blobs(std::size_t count) {
   blob_at_.reserve(count);
 }
 
+void Builder::index_appended_blobs() {
+  for (; indexed_blobs_ < inventory_.blobs.size(); ++indexed_blobs_) {
+    blob_at_.emplace(inventory_.blobs[indexed_blobs_].path, indexed_blobs_);
+  }
+}
+
 Blob& Builder::blob(const StorePath& path, const Digest& digest) {
+  index_appended_blobs();
   const auto [place, is_new] = blob_at_.try_emplace(path, inventory_.blobs.size());
   if (is_new) {
     inventory_.blobs.push_back({digest, path});
+    ++indexed_blobs_;
   }
   return inventory_.blobs[place->second];
 }
 
 Blob* Builder::find_blob(const StorePath& path) {
+  index_appended_blobs();
   const auto place = blob_at_.find(path);
   return place == blob_at_.end() ? nullptr : &inventory_.blobs[place->second];
 }
@@ -241,6 +257,36 @@ Finding& Builder::note_unreadable(const StorePath& path, const platform::Error& 
   noted.error = error.cause();
   leave_uses_unknown();
   return noted;
+}
+
+void Builder::append(Builder part) {
+  Inventory& more = part.inventory_;
+  const auto renumber_uses = [first = inventory_.referrers.size()](auto& file) {
+    for (Use& use : file.uses) {
+      use.referrer += first;
+    }
+  };
+  std::ranges::for_each(more.blobs, renumber_uses);
+  std::ranges::for_each(more.never_fetched, renumber_uses);
+  for (UndigestedFile& file : more.undigested) {
+    renumber_uses(file);
+    if (file.once_known) {
+      Blob blob = *file.once_known;
+      renumber_uses(blob);
+      file.once_known = std::make_shared<const Blob>(std::move(blob));
+    }
+  }
+  for (Model& model : more.models) {
+    move_to_end_of(add_model(model.name).revisions, model.revisions);
+  }
+  move_to_end_of(inventory_.referrers, more.referrers);
+  move_to_end_of(inventory_.blobs, more.blobs);
+  move_to_end_of(inventory_.never_fetched, more.never_fetched);
+  move_to_end_of(inventory_.undigested, more.undigested);
+  move_to_end_of(inventory_.findings, more.findings);
+  move_to_end_of(inventory_.metadata, more.metadata);
+  move_to_end_of(inventory_.loose_files, more.loose_files);
+  missed_some_uses_ |= part.missed_some_uses_;
 }
 
 Inventory Builder::finish(bool has_manifests) && {

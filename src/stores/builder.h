@@ -39,9 +39,10 @@ class Builder {
   Inventory& inventory() { return inventory_; }
   [[nodiscard]] const Path& root() const { return inventory_.root; }
   [[nodiscard]] Path path_to(const StorePath& path) const { return inventory_.path_to(path); }
-  [[nodiscard]] const StopCondition& stop() const { return stop_; }
+  [[nodiscard]] const StopCondition& stop() const { return reading_.stop; }
+  [[nodiscard]] const Reading& reading() const { return reading_; }
   // For a reader's own loops.
-  void stop_if_overdue() const { stores::stop_if_overdue(stop_); }
+  void stop_if_overdue() const { stores::stop_if_overdue(stop()); }
 
   // Without blobcheck's own folder, and empty for an absent one.
   Listing listing_of(const StorePath& folder, const std::string& model = {});
@@ -90,16 +91,21 @@ class Builder {
   Finding& note_unreadable(const StorePath& path, const platform::Error& error,
                            const std::string& model);
 
+  // Adds the models, referrers, blobs, files and findings that another builder has gathered in the
+  // same store. None of its blobs may be here already.
+  void append(Builder part);
+
   // `has_manifests` says whether this kind of store tells which blobs are in use.
   Inventory finish(bool has_manifests) &&;
 
  private:
+  void index_appended_blobs();
+
   Inventory inventory_;
-  StopCondition stop_;
-  Substitutes substitutes_;
-  decltype(Reading::on_listed) on_listed_;
+  Reading reading_;
   std::optional<Path> real_root_;
   std::unordered_map<StorePath, std::size_t> blob_at_;
+  std::size_t indexed_blobs_ = 0;  // Most that are appended are never looked for.
   std::unordered_map<std::string, std::size_t> model_named_;
   bool missed_some_uses_ = false;
 };

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <unordered_set>
+#include <utility>
 
 #include "domain/failure.h"
 #include "platform/paths.h"
@@ -24,9 +25,15 @@ std::shared_ptr<const Outline> outline_of(const Inventory& inventory) {
   for (const UndigestedFile& file : inventory.undigested) {
     outline->model_files.insert(file.path);
   }
+  std::optional<std::string_view> last_way;  // Most blobs lie beside the one before.
   for (const Blob& blob : inventory.blobs) {
     if (blob.format && blob.format != ModelFormat::unnamed) {
       outline->model_files.insert(blob.path);
+    }
+    const std::string_view text = blob.path.text();
+    const std::string_view way = text.substr(0, text.rfind('/') + 1);
+    if (way == std::exchange(last_way, way)) {
+      continue;
     }
     for (StorePath folder = blob.path.parent();
          outline->folders_with_blobs.insert(folder).second;) {
@@ -49,6 +56,9 @@ class KnownStore {
 
   Inventory read(const Reading& reading) {
     Inventory inventory = store_.read(reading);
+    if (reading.is_wanted) {
+      return inventory;  // An outline must be of the whole store.
+    }
     auto outline = outline_of(inventory);
     const std::lock_guard lock(mutex_);
     last_outline_ = std::move(outline);

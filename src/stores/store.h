@@ -69,8 +69,16 @@ struct Reading {
 
   StopCondition stop;
   Substitutes substitutes;
-  // May be unset. It hears of each folder that is listed, and of the names in it.
+
+  // The rest may be unset.
+
+  // It hears of each folder that is listed, and of the names in it, from one thread at a time.
   std::function<void(const Path& folder, const std::vector<std::string>& names)> on_listed;
+  // Calls `work` on up to that many threads, the caller's among them, and returns when all have.
+  std::function<void(std::size_t threads, const std::function<void()>& work)> on_threads;
+  // Of any other model a reader may give only the name, if it shares no blob with these. It then
+  // does not know every use.
+  std::function<bool(const std::string& model)> is_wanted;
 };
 
 // One store, or a path that holds none. This is all of stores/ that verify/ and repair/ see. Its

@@ -1,7 +1,10 @@
 #include "stores/huggingface/cache.h"
 
+#include <algorithm>
+
 #include "stores/huggingface/local_dir.h"
 #include "stores/huggingface/repo_reader.h"
+#include "stores/parts.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -17,6 +20,57 @@ void note_unlinked_payloads(Builder& builder) {
   });
 }
 
+// An entry at the top of the cache.
+struct TopEntry {
+  StorePath path;
+  std::optional<Repo> repo;  // Nothing for a stray.
+};
+
+void read_entry(Builder& builder, const Hub& hub, const TopEntry& entry) {
+  if (!entry.repo) {
+    builder.note_stray(entry.path);
+    return;
+  }
+  builder.note_if_it_leads_out(entry.path);
+  (void)builder.list(entry.path, entry.repo->name);  // Tells of one that is closed, or a dead link.
+  read_repo(builder, hub, *entry.repo);
+}
+
+void read_entries(Builder& builder, const Hub& hub, const std::vector<TopEntry>& entries) {
+  read_in_parts(builder, entries.size(), "blobs",
+                [&](Builder& part, std::size_t index) { read_entry(part, hub, entries[index]); });
+}
+
+// False, with no effect, if the other repos must be read too. Repos share only what is in blobs/.
+bool read_only_wanted_repos(Builder& builder, const Hub& hub,
+                            const std::vector<TopEntry>& entries) {
+  const auto& is_wanted = builder.reading().is_wanted;
+  if (!is_wanted || !builder.is_absent("blobs")) {
+    return false;
+  }
+  Builder part(builder.root(), {}, builder.reading());
+  std::vector<TopEntry> wanted;
+  for (const TopEntry& entry : entries) {
+    if (entry.repo) {
+      part.add_model(entry.repo->name);
+    }
+    if (!entry.repo || is_wanted(entry.repo->name)) {
+      wanted.push_back(entry);
+    } else {
+      part.leave_uses_unknown();
+    }
+  }
+  read_entries(part, hub, wanted);
+  // Links may still lead there, and a lost payload is told with all its users.
+  if (std::ranges::any_of(part.inventory().blobs, [](const Blob& blob) {
+        return blob.path.text().starts_with("blobs/");
+      })) {
+    return false;
+  }
+  builder.append(std::move(part));
+  return true;
+}
+
 }  // namespace
 
 void read_cache(Builder& builder) {
@@ -26,16 +80,24 @@ void read_cache(Builder& builder) {
   inventory.bad_manifest_help = Verbatim{
       "The cache's own records have no digest to be repaired by. `hf download` of that repo writes "
       "them again; move a bad one out of the cache first if it does not."};
+  std::vector<TopEntry> entries;
   for (const platform::Entry& entry : builder.list({})) {
     const auto repo = repo_in_folder(entry.name);
     if (repo && (entry.type == FileType::link || builder.is_folder({}, entry))) {
-      builder.note_if_it_leads_out(repo->folder);
       inventory.quarantine_parents.push_back(repo->folder);
-      (void)builder.list(repo->folder, repo->name);  // Tells of one that is closed, or a dead link.
-      read_repo(builder, hub, *repo);
+      entries.push_back({repo->folder, repo});
     } else if (!has_downloads && !belongs_to_cache(entry.name)) {
-      builder.note_stray(StorePath(entry.name));
+      entries.push_back({StorePath(entry.name)});
     }
+  }
+  if (has_downloads) {
+    for (const TopEntry& entry : entries) {
+      read_entry(builder, hub, entry);  // A download's record may name a file of any repo.
+    }
+  } else if (read_only_wanted_repos(builder, hub, entries)) {
+    return;
+  } else {
+    read_entries(builder, hub, entries);
   }
   note_unlinked_payloads(builder);
 }

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <set>
 
+#include "platform/link_reader.h"
 #include "platform/paths.h"
 #include "stores/huggingface/refs.h"
 #include "stores/huggingface/tree.h"
@@ -18,10 +18,22 @@ namespace {
 
 // One file of one snapshot.
 struct SnapshotFile {
-  std::string commit;
+  const std::string& commit;
   std::string name;  // Within the snapshot.
   StorePath path;
   const TreeEntry* entry = nullptr;
+};
+
+const TreeEntry* entry_in(const Tree* tree, const std::string& name) {
+  if (tree == nullptr) {
+    return nullptr;
+  }
+  const auto found = tree->find(name);
+  return found == tree->end() ? nullptr : &found->second;
+}
+
+struct ListedBlob : platform::Entry {
+  bool is_linked = false;
 };
 
 class RepoReader {
@@ -50,20 +62,20 @@ class RepoReader {
     // Revisions share blobs, so any tree may be the one that explains a blob's name.
     trees_.read_the_rest();
     read_refs(builder_, repo_, commits);
-    const std::vector<platform::Entry> blobs = builder_.list(blob_folder_, repo_.name);
-    for (const platform::Entry& entry : blobs) {
+    for (platform::Entry& entry : builder_.list(blob_folder_, repo_.name)) {
       const bool is_partial = is_partial_download(entry.name);
       is_downloading_ |=
           is_partial && is_being_written(builder_.path_to(blob_folder_ / entry.name));
       keeps_blobs_ |= !is_partial && !is_litter(entry.name);
+      listed_blobs_.push_back({std::move(entry)});
     }
     for (const std::string& commit : commits) {
       read_snapshot(snapshots / commit, commit);
     }
-    for (const platform::Entry& entry : blobs) {
+    for (const ListedBlob& blob : listed_blobs_) {
       builder_.stop_if_overdue();
-      if (!linked_blobs_.contains(entry.name)) {
-        add_unlinked_blob(entry.name);
+      if (!blob.is_linked) {
+        add_unlinked_blob(blob);
       }
     }
     add_unlinked_payloads();
@@ -75,12 +87,13 @@ class RepoReader {
     bool has_links = false;
     KnownFiles known;
     builder_.walk(folder, repo_.name, [&](const StorePath& path, const platform::Entry& entry) {
-      SnapshotFile file{commit, path.within(folder).value().text(), path};
-      file.entry = tree != nullptr && tree->contains(file.name) ? &tree->at(file.name) : nullptr;
+      SnapshotFile file{commit, path.text().substr(folder.text().size() + 1), path};
+      file.entry = entry_in(tree, file.name);
       keeps_blobs_ |= entry.type == FileType::link;
-      if (const auto target = entry.type == FileType::link ? blob_linked_by(path) : std::nullopt) {
+      if (const auto target =
+              entry.type == FileType::link ? blob_linked_by(path, entry.name) : std::nullopt) {
         has_links = true;
-        known.emplace(path, add_linked_file(file, *target));
+        known.emplace(path, add_linked_file(std::move(file), *target));
       } else if (file.entry == nullptr && entry.type != FileType::link &&
                  (tree != nullptr || is_litter(entry.name))) {
         add_stray(file);
@@ -130,17 +143,31 @@ class RepoReader {
   }
 
   // The name in this repo's blobs/ that a link leads to, whether or not that is there.
-  [[nodiscard]] std::optional<std::string> blob_linked_by(const StorePath& path) const {
-    const auto target = platform::link_destination(builder_.path_to(path));
-    if (target && target->parent_path().native() == resolved_blob_folder_.native()) {
-      return target->filename().string();
+  std::optional<std::string> blob_linked_by(const StorePath& path, const std::string& name) {
+    const std::string_view folder(path.text().data(), path.text().size() - name.size());
+    if (!links_ || folder != folder_of_links_) {
+      links_.emplace(builder_.path_to(path.parent()));
+      folder_of_links_ = folder;
+    }
+    const auto* const target = links_->destination_of(name);
+    if (target != nullptr && target->folder.native() == resolved_blob_folder_.native()) {
+      return target->name;
     }
     return std::nullopt;
   }
 
+  // Null if the listing of blobs/ lacked it.
+  ListedBlob* listed_blob(const std::string& name) {
+    const auto found = std::ranges::lower_bound(listed_blobs_, name, {}, &ListedBlob::name);
+    return found != listed_blobs_.end() && found->name == name ? &*found : nullptr;
+  }
+
   // Moving only a link into the shared store would leave the bad bytes to be linked again.
-  Blob& blob_named(const std::string& name, const Digest& digest) {
+  Blob& blob_named(const std::string& name, const Digest& digest, const ListedBlob* listed) {
     StorePath path = blob_folder_ / name;
+    if (listed != nullptr && listed->type != FileType::link) {
+      return blob_at(path, digest);
+    }
     const auto target = platform::link_destination(builder_.path_to(path));
     const auto shared = target ? StorePath::within(resolved_shared_folder_, *target) : std::nullopt;
     if (shared && !shared->is_top()) {
@@ -182,7 +209,10 @@ class RepoReader {
 
   // These two give the file's digest, if it has one.
   std::optional<Digest> add_linked_file(SnapshotFile file, const std::string& blob_name) {
-    linked_blobs_.insert(blob_name);
+    ListedBlob* const in_folder = listed_blob(blob_name);
+    if (in_folder != nullptr) {
+      in_folder->is_linked = true;
+    }
     std::optional<Digest> digest = digest_of_blob(blob_name);
     if (const auto listed = file.entry != nullptr ? file.entry->digest : std::nullopt) {
       if (!digest || file.entry->goes_by(blob_name)) {
@@ -200,7 +230,7 @@ class RepoReader {
       note_undigested(file, blob_folder_ / blob_name);
       return std::nullopt;
     }
-    Blob& blob = blob_named(blob_name, *digest);
+    Blob& blob = blob_named(blob_name, *digest, in_folder);
     add_use(blob, file);
     if (file.entry == nullptr) {
       doubt_name(blob, blob_name, file.commit);
@@ -239,7 +269,7 @@ class RepoReader {
 
   void add_absent_part(const FileSet& set, SnapshotFile file, const Tree* tree) {
     using State = about_models::PartIsAbsent::State;
-    file.entry = tree != nullptr && tree->contains(file.name) ? &tree->at(file.name) : nullptr;
+    file.entry = entry_in(tree, file.name);
     if (!is_downloading_ && file.entry != nullptr && file.entry->digest) {
       Blob& blob = blob_at(file.path, *file.entry->digest);
       add_use(blob, file);
@@ -299,10 +329,11 @@ class RepoReader {
     }
   }
 
-  void add_unlinked_blob(const std::string& name) {
+  void add_unlinked_blob(const ListedBlob& listed) {
+    const std::string& name = listed.name;
     const StorePath path = blob_folder_ / name;
     if (const auto digest = digest_of_blob(name)) {
-      doubt_name(blob_named(name, *digest), name, {});
+      doubt_name(blob_named(name, *digest, &listed), name, {});
       return;
     }
     builder_.inventory().loose_files.push_back(path);
@@ -344,7 +375,9 @@ class RepoReader {
   const bool has_quarantine_;
   TreeFolder trees_{builder_, repo_.folder / "trees", repo_.name};
   std::map<std::string, std::array<std::shared_ptr<const Recovery>, 2>> recoveries_;  // By commit.
-  std::set<std::string> linked_blobs_;
+  std::vector<ListedBlob> listed_blobs_;  // Sorted by name.
+  std::optional<platform::LinkReader> links_;
+  std::string folder_of_links_;
   std::map<StorePath, std::size_t> undigested_;  // Places in the inventory's list.
   bool keeps_blobs_ = false;                     // False in a cache without links.
   bool is_downloading_ = false;

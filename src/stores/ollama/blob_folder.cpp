@@ -52,9 +52,7 @@ void note_download(Builder& builder, const std::string& hex, const std::vector<S
   }
 }
 
-}  // namespace
-
-BlobFolder read_blob_folder(Builder& builder) {
+BlobFolder list_blobs(Builder& builder) {
   const StorePath folder = "blobs";
   const Builder::Listing listing = builder.listing_of(folder);
   BlobFolder found{
@@ -80,6 +78,15 @@ BlobFolder read_blob_folder(Builder& builder) {
   for (const auto& [hex, paths] : downloads) {
     note_download(builder, hex, paths);
   }
+  return found;
+}
+
+}  // namespace
+
+BlobFolder read_blob_folder(Builder& builder) {
+  BlobFolder found;
+  auto parsed = std::make_unique<ParsedAhead>(builder, [&] { found = list_blobs(builder); });
+  found.parsed_meanwhile = std::move(parsed);
   return found;
 }
 

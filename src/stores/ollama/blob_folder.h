@@ -1,6 +1,9 @@
 #pragma once
 
+#include <memory>
+
 #include "stores/builder.h"
+#include "stores/ollama/parsed_ahead.h"
 
 namespace blobcheck::stores::ollama {
 
@@ -10,6 +13,7 @@ struct BlobFolder {
   bool is_here = true;
   std::optional<std::size_t> fault;  // For Builder::finding, if it could not be listed.
   bool has_old_names = false;        // Any blob is called "sha256:<hex>".
+  std::unique_ptr<ParsedAhead> parsed_meanwhile;
 };
 
 // Adds each blob in blobs/, and a notice for everything else there.

@@ -13,11 +13,13 @@ namespace {
 
 constexpr std::string_view kListType = "application/vnd.ollama.manifest.list.v2+json";
 
-std::string role_of(const Descriptor& layer) {
+std::string_view role_of(const Descriptor& layer) {
   if (layer.media_type.find(".manifest.") != std::string::npos) {
     return "manifest";  // An old-style manifest lists the manifest blobs among its layers.
   }
-  return layer.media_type.substr(layer.media_type.find_last_of("./") + 1);
+  const auto last_mark = std::find_if(layer.media_type.rbegin(), layer.media_type.rend(),
+                                      [](char letter) { return letter == '.' || letter == '/'; });
+  return {last_mark.base(), layer.media_type.end()};
 }
 
 // Ollama keeps the letter case of a digest in the file's name.
@@ -43,8 +45,7 @@ void require_sha256(const Descriptor& entry) {
   std::for_each(entry.manifests.begin(), entry.manifests.end(), require_sha256);
 }
 
-Manifest parse_as_ollama_does(std::string bytes, bool is_v2) {
-  Manifest manifest = parse_manifest(std::move(bytes));
+Manifest as_ollama_takes_it(Manifest manifest, bool is_v2) {
   if (manifest.media_type != kListType && !(manifest.config.empty() && manifest.layers.empty())) {
     manifest.manifests.clear();
   }
@@ -115,6 +116,7 @@ Recovery recovery_for(const Tag& tag) {
 UseReader::UseReader(Builder& builder, const BlobFolder& blobs, const Tag& tag)
     : builder_(builder),
       has_old_names_(blobs.has_old_names),
+      parsed_(*blobs.parsed_meanwhile),
       tag_(tag),
       recovery_(std::make_shared<Recovery>(recovery_for(tag))),
       referrer_(
@@ -161,7 +163,7 @@ void UseReader::read_document(std::string bytes, const StorePath& path) {
       throw InvalidMetadata(Verbatim{
           fmt::format("its lists are nested deeper than the limit of {} levels", kMaxJsonDepth)});
     }
-    const Manifest manifest = parse_as_ollama_does(std::move(bytes), tag_.is_v2);
+    const Manifest manifest = as_ollama_takes_it(parsed_.parse(std::move(bytes)), tag_.is_v2);
     if (manifest.has_trailing_bytes) {
       builder_.note(
           FindingKind::manifest_quirk, path,
@@ -182,8 +184,9 @@ void UseReader::add_manifest(const Descriptor& manifest, const StorePath& path) 
     add_use(config, "config", path);
   }
   for (const Descriptor& layer : manifest.layers) {
-    const StorePath blob = add_use(layer, role_of(layer), path);
-    if (role_of(layer) == "model") {
+    const std::string_view role = role_of(layer);
+    const StorePath blob = add_use(layer, role, path);
+    if (role == "model") {
       weights_.push_back({blob, *layer.digest, runner_});
     }
   }
@@ -243,7 +246,8 @@ void UseReader::add_child(const Descriptor& child, const StorePath& path) {
   }
 }
 
-StorePath UseReader::add_use(const Descriptor& entry, std::string role, const StorePath& path) {
+StorePath UseReader::add_use(const Descriptor& entry, std::string_view role,
+                             const StorePath& path) {
   builder_.stop_if_overdue();
   const bool keeps_blob = !entry.odd_spelling.starts_with("sha256-");
   if (!keeps_blob) {
@@ -255,14 +259,14 @@ StorePath UseReader::add_use(const Descriptor& entry, std::string role, const St
         tag_.model);
   }
   const Use::Need need = need_for(role);
-  const Use use{referrer_, std::move(role), entry.size, keeps_blob, need};
+  const Use use{referrer_, std::string(role), entry.size, keeps_blob, need};
   const auto add_to = [&](Blob& blob) {
     blob.uses.push_back(use);
     if (use.role == "model") {
       blob.format = ModelFormat::unnamed;
     }
   };
-  StorePath usual_path = blob_path(entry);
+  const StorePath usual_path = blob_path(entry);
   // The server gives a blob with the old spelling the usual name when it starts.
   if (Blob* const old =
           has_old_names_ ? builder_.find_blob(blob_path(entry, "blobs/sha256:")) : nullptr) {
@@ -271,13 +275,14 @@ StorePath UseReader::add_use(const Descriptor& entry, std::string role, const St
       return old->path;
     }
   }
-  add_to(builder_.blob(usual_path, *entry.digest));
-  return usual_path;
+  Blob& blob = builder_.blob(usual_path, *entry.digest);
+  add_to(blob);
+  return blob.path;
 }
 
 bool reads_as_manifest(std::string_view bytes) {
   try {
-    parse_as_ollama_does(std::string(bytes), true);
+    as_ollama_takes_it(parse_manifest(std::string(bytes)), true);
     return true;
   } catch (const InvalidMetadata&) {
     return false;

@@ -38,10 +38,11 @@ class UseReader {
   [[nodiscard]] bool is_here(const Descriptor& child,
                              const std::vector<Descriptor>& siblings) const;
   // Gives the path of the blob.
-  StorePath add_use(const Descriptor& entry, std::string role, const StorePath& path);
+  StorePath add_use(const Descriptor& entry, std::string_view role, const StorePath& path);
 
   Builder& builder_;
   const bool has_old_names_;
+  ParsedAhead& parsed_;
   const Tag& tag_;
   const std::shared_ptr<Recovery> recovery_;
   std::size_t referrer_;

@@ -1,0 +1,65 @@
+#include "stores/parts.h"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
+
+namespace blobcheck::stores {
+namespace {
+
+bool has_a_blob_of(Builder& whole, const Inventory& part, const StorePath& shared_folder) {
+  return std::ranges::any_of(part.blobs, [&](const Blob& blob) {
+    return blob.path.within(shared_folder) && whole.find_blob(blob.path) != nullptr;
+  });
+}
+
+}  // namespace
+
+void for_each_index(const Reading& reading, std::size_t count,
+                    const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next{0};
+  const auto work_through = [&] {
+    for (std::size_t index = next++; index < count; index = next++) {
+      work(index);
+    }
+  };
+  reading.on_threads&& count > 1 ? reading.on_threads(count, work_through) : work_through();
+}
+
+void read_in_parts(Builder& builder, std::size_t count, const StorePath& shared_folder,
+                   const std::function<void(Builder&, std::size_t)>& read) {
+  if (!builder.reading().on_threads || count == 1) {
+    for (std::size_t index = 0; index < count; ++index) {
+      read(builder, index);
+    }
+    return;
+  }
+  std::mutex mutex;                        // For `builder`, and the two below.
+  std::map<std::size_t, Builder> waiting;  // Parts that ended before an earlier one.
+  std::size_t next = 0;
+  Reading reading = builder.reading();
+  if (reading.on_listed) {
+    reading.on_listed = [&](const Path& folder, const std::vector<std::string>& names) {
+      const std::lock_guard lock(mutex);
+      builder.reading().on_listed(folder, names);
+    };
+  }
+  const Path root = builder.root();
+  for_each_index(reading, count, [&](std::size_t index) {
+    Builder part(root, {}, reading);
+    read(part, index);
+    const std::lock_guard lock(mutex);
+    waiting.emplace(index, std::move(part));
+    while (auto ready = waiting.extract(next)) {
+      if (has_a_blob_of(builder, ready.mapped().inventory(), shared_folder)) {
+        read(builder, next);  // What is made of a shared blob depends on its earlier users.
+      } else {
+        builder.append(std::move(ready.mapped()));
+      }
+      ++next;
+    }
+  });
+}
+
+}  // namespace blobcheck::stores
