@@ -15,6 +15,8 @@ namespace {
 
 // Each holds a few files open, and what they gather is put together by one at a time.
 constexpr std::size_t kMostListingThreads = 8;
+// Freeing so many takes a tenth as long as checking them, and the report need not wait for that.
+constexpr std::size_t kBlobsSlowToFree = 5000;
 
 // Unset if the whole store is to be read.
 decltype(stores::Reading::is_wanted) wanted_models(const stores::Store& store,
@@ -152,7 +154,12 @@ const std::future<void>* StoreJob::running_stage() {
   }
   if (shared_->result) {
     result_ = std::move(shared_->result);
-    shared_.reset();  // A call may have a thousand stores, and each holds folders open.
+    // A call may have a thousand stores, and each holds folders open.
+    if (shared_->checker->outcomes().size() >= kBlobsSlowToFree) {
+      engine::ThreadPool& pool = shared_->call->parts.workers->pool();
+      (void)pool.start_or_run([last_owner = std::move(shared_)] {});
+    }
+    shared_.reset();
   }
   return nullptr;
 }
