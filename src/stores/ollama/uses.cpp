@@ -125,21 +125,22 @@ UseReader::UseReader(Builder& builder, const BlobFolder& blobs, const Tag& tag)
 void UseReader::read_bytes(std::string bytes) {
   read_document(std::move(bytes), tag_.path);
   note_converted_weights();
-  if (weights_.size() == 1) {
-    recovery_->rescue = rescue_of(tag_, builder_.path_to(weights_[0].path));
+  if (weights_count_ == 1) {
+    recovery_->rescue = rescue_of(tag_, builder_.path_to(weights_.begin()->second.path));
   }
 }
 
 // A first load may rewrite weights unchecked, which gives their damage a right digest.
 void UseReader::note_converted_weights() {
-  const auto source = std::ranges::find(weights_, "ggml", &Weights::runner);
-  const auto copy = std::ranges::find(weights_, "llamacpp", &Weights::runner);
-  if (source != weights_.end() && copy != weights_.end() && source->digest != copy->digest) {
-    builder_.inventory().consequences[source->digest.hex] = Verbatim{fmt::format(
+  const auto source = weights_.find("ggml");
+  const auto copy = weights_.find("llamacpp");
+  if (source != weights_.end() && copy != weights_.end() &&
+      source->second.digest != copy->second.digest) {
+    builder_.inventory().consequences[source->second.digest.hex] = Verbatim{fmt::format(
         "Ollama loads {} from a copy that it made of the damaged weights, perhaps after they were "
         "damaged. No digest can tell. Once they are mended, move {} out of the store, and Ollama "
         "makes it again.",
-        tag_.model, builder_.path_to(copy->path))};
+        tag_.model, builder_.path_to(copy->second.path))};
   }
 }
 
@@ -187,7 +188,10 @@ void UseReader::add_manifest(const Descriptor& manifest, const StorePath& path) 
     const std::string_view role = role_of(layer);
     const StorePath blob = add_use(layer, role, path);
     if (role == "model") {
-      weights_.push_back({blob, *layer.digest, runner_});
+      ++weights_count_;
+      if (!weights_.contains(runner_)) {
+        weights_.emplace(runner_, Weights{blob, *layer.digest});
+      }
     }
   }
   add_children(manifest.manifests, path);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -27,7 +28,6 @@ class UseReader {
   struct Weights {
     StorePath path;
     Digest digest;
-    std::string runner;
   };
 
   void note_converted_weights();
@@ -48,8 +48,9 @@ class UseReader {
   std::size_t referrer_;
   std::set<StorePath> visited_;
   int depth_ = 0;
-  std::string runner_;  // Of the child that is being read.
-  std::vector<Weights> weights_;
+  std::string runner_;                      // Of the child that is being read.
+  std::map<std::string, Weights> weights_;  // The first of each runner.
+  std::size_t weights_count_ = 0;
 };
 
 bool reads_as_manifest(std::string_view bytes);
