@@ -1,10 +1,11 @@
 # shellcheck shell=bash
 _blobcheck() {
   local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-  local commands='check repair protect prestart quarantine seal merge selftest'
+  local commands='check repair protect prestart watch quarantine seal merge selftest'
   local output='--format --report --quiet' engine='--jobs --kernel'
-  local check="--model --all --quarantine --kind --host --from-disk --quick --max-age --state-dir
-    --no-state --deadline --rate-limit --shard --loadable --ignore-missing $output $engine"
+  local reading="--model --all --service --quarantine --kind --host --from-disk --max-age
+    --state-dir --no-state --deadline --rate-limit --ignore-missing $output $engine"
+  local check="$reading --quick --shard --loadable"
   local sources='--from --offline --insecure'
   local word command='' words=''
   COMPREPLY=()
@@ -16,7 +17,7 @@ _blobcheck() {
     --format) words='text json prometheus monitoring' ;;
     --kind) words='ollama generic huggingface oci registry git-lfs npm bazel restic containerd
       docker-model-runner ramalama files' ;;
-    --kernel) words='shani-x2 shani-sse-x2 avx2-x8 libcrypto' ;;
+    --kernel) words='shani-x2 shani-sse-x2 avx512-x16 avx2-x8 armsha-x2 libcrypto' ;;
     --report | --state-dir | --from | --to) return ;;
     --model | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --parity | --*-timeout)
       compopt +o default 2>/dev/null
@@ -28,7 +29,9 @@ _blobcheck() {
           --first-byte-timeout" ;;
         protect:-*) words="--help $check --to --parity" ;;
         prestart:-*) words="--help $check $sources --repair --strict" ;;
-        quarantine:-*) words='--help --all --kind --yes' ;;
+        watch:-*) words="--help $reading $sources --guard --strict --repair --in-place --protect
+          --to --parity" ;;
+        quarantine:-*) words='--help --all --service --kind --yes' ;;
         seal:-*) words="--help --update --quiet --state-dir --no-state $engine" ;;
         merge:-*) words="--help $output" ;;
         selftest:-*) words="--help $engine" ;;

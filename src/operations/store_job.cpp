@@ -36,11 +36,12 @@ decltype(stores::Reading::is_wanted) wanted_models(const stores::Store& store,
 }  // namespace
 
 engine::Settings settings_for(const ReadOptions& reading) {
-  engine::Settings settings{.jobs = reading.jobs > 0 ? reading.jobs : platform::usable_cpus(),
-                            .quick = reading.quick,
-                            .from_disk = reading.from_disk,
-                            .needs_actual_digest = reading.needs_actual_digest};
-  settings.kernel = reading.kernel != nullptr ? reading.kernel : settings.kernel;
+  engine::Settings settings{
+      .kernel = reading.kernel != nullptr ? reading.kernel : &hash::preferred_kernel(),
+      .jobs = reading.jobs > 0 ? reading.jobs : platform::usable_cpus(),
+      .quick = reading.quick,
+      .from_disk = reading.from_disk,
+      .needs_actual_digest = reading.needs_actual_digest};
   settings.max_age = reading.max_age.value_or(settings.max_age);
   return settings;
 }
