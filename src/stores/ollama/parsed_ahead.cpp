@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/units.h"
+#include "hash/sha256.h"
 #include "stores/ollama/tags.h"
 #include "stores/parts.h"
 
@@ -29,8 +30,8 @@ ParsedAhead::ParsedAhead(const Builder& builder, const std::function<void()>& li
     for (const Tag& tag : find_tags(unheard)) {
       try {
         if (auto bytes = is_listed ? std::nullopt : unheard.read_metadata(tag.path, tag.model)) {
-          Manifest manifest = parse_manifest(*bytes);
-          manifests_.emplace(std::move(*bytes), std::move(manifest));
+          std::string key = hash::sha256(*bytes).hex;
+          manifests_.emplace(std::move(key), parse_manifest(std::move(*bytes)));
         }
       } catch (const InvalidMetadata&) {
         // It is told when the tag's turn comes.
@@ -48,7 +49,10 @@ ParsedAhead::ParsedAhead(const Builder& builder, const std::function<void()>& li
 }
 
 Manifest ParsedAhead::parse(std::string bytes) {
-  auto known = manifests_.extract(bytes);
+  if (manifests_.empty()) {
+    return parse_manifest(std::move(bytes));
+  }
+  auto known = manifests_.extract(hash::sha256(bytes).hex);
   return known ? std::move(known.mapped()) : parse_manifest(std::move(bytes));
 }
 

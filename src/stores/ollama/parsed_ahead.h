@@ -20,7 +20,7 @@ class ParsedAhead {
   Manifest parse(std::string bytes);
 
  private:
-  std::map<std::string, Manifest> manifests_;  // By their bytes.
+  std::map<std::string, Manifest> manifests_;  // By the SHA-256 of their bytes.
 };
 
 }  // namespace blobcheck::stores::ollama
