@@ -160,11 +160,25 @@ TEST_CASE("a manifest that was parsed ahead does not stand for one that has chan
   for (int i = 0; i < 4000; ++i) {
     store.add_blob(std::to_string(i));
   }
-  store.add_model("kept:latest", {"0"});
-  store.add_model("changed:latest", {"1"});
-  store.write(test::OllamaStore::tag_path("dead:latest"), "{");
-  Reading reading = on_four_threads();
-  reading.substitutes[StorePath(test::OllamaStore::tag_path("changed:latest"))] =
+  store.add_model("kept", {"0"});
+  store.add_model("changed", {"1"});
+  store.write(test::OllamaStore::tag_path("dead"), "{");
+  // The listing of the blobs lasts until the other thread has parsed all.
+  std::atomic<int> at_work{0};
+  Reading reading;
+  reading.on_threads = [&](std::size_t, const std::function<void()>& work) {
+    const auto work_and_tell = [&] {
+      work();
+      --at_work;
+      at_work.notify_all();
+    };
+    at_work = 2;
+    auto other = std::async(std::launch::async, work_and_tell);
+    work_and_tell();
+    other.get();
+  };
+  reading.on_listed = [&](const Path&, const std::vector<std::string>&) { at_work.wait(2); };
+  reading.substitutes[StorePath(test::OllamaStore::tag_path("changed"))] =
       test::OllamaStore::manifest({"2"});
   CHECK(lines_of(store.as_store().read(reading)) ==
         lines_of(store.as_store().read({{}, reading.substitutes})));
