@@ -12,6 +12,7 @@ import model_files
 import protecting
 import repairing
 import scale
+import small_files
 import stores
 import watching
 from bench import Bench
@@ -32,6 +33,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         protecting.scattered,
         stores.huggingface,
         stores.thousand,
+        small_files.repos,
         model_files.seal,
         model_files.digestless,
         model_files.headers,

@@ -1,5 +1,8 @@
 #include "operations/store_job.h"
 
+#include <algorithm>
+#include <set>
+
 #include "domain/messages/calls.h"
 #include "platform/limits.h"
 #include "repair/quarantine/earlier_moves.h"
@@ -7,6 +10,30 @@
 namespace blobcheck::operations {
 
 using about_calls::Plain;
+
+namespace {
+
+// Each holds a few files open, and what they gather is put together by one at a time.
+constexpr std::size_t kMostListingThreads = 8;
+// Freeing so many takes a tenth as long as checking them, and the report need not wait for that.
+constexpr std::size_t kBlobsSlowToFree = 5000;
+
+// Unset if the whole store is to be read.
+decltype(stores::Reading::is_wanted) wanted_models(const stores::Store& store,
+                                                   const CallState& call) {
+  std::set<std::string> keys;
+  for (const std::string& name : store.parts.empty() ? call.scope.models : store.models_named()) {
+    keys.insert(store.rules.model_key(name));
+  }
+  if (keys.empty() || !call.work.only_looks) {
+    return nullptr;
+  }
+  return [keys, key_of = store.rules.model_key](const std::string& model) {
+    return keys.contains(key_of(model));
+  };
+}
+
+}  // namespace
 
 engine::Settings settings_for(const ReadOptions& reading) {
   engine::Settings settings{
@@ -42,7 +69,16 @@ StoreJob::StoreJob(std::shared_ptr<CallState> call, stores::Store store)
     : store_(std::move(store)), shared_(std::make_shared<Shared>()) {
   shared_->call = std::move(call);
   shared_->store = store_;
-  shared_->store.read = [read = store_.read](const stores::Reading& reading) {
+  shared_->store.read = [read = store_.read, call = shared_->call,
+                         is_wanted =
+                             wanted_models(store_, *shared_->call)](stores::Reading reading) {
+    reading.is_wanted = is_wanted;
+    if (call->settings.jobs > 1) {
+      reading.on_threads = [&](std::size_t threads, const std::function<void()>& work) {
+        call->parts.workers->on_each(std::min({threads, call->settings.jobs, kMostListingThreads}),
+                                     work);
+      };
+    }
     return repair::with_quarantined_files(read(reading));
   };
 }
@@ -119,7 +155,12 @@ const std::future<void>* StoreJob::running_stage() {
   }
   if (shared_->result) {
     result_ = std::move(shared_->result);
-    shared_.reset();  // A call may have a thousand stores, and each holds folders open.
+    // A call may have a thousand stores, and each holds folders open.
+    if (shared_->checker->outcomes().size() >= kBlobsSlowToFree) {
+      engine::ThreadPool& pool = shared_->call->parts.workers->pool();
+      (void)pool.start_or_run([last_owner = std::move(shared_)] {});
+    }
+    shared_.reset();
   }
   return nullptr;
 }
