@@ -6,7 +6,7 @@
 #include "cli/repeated_options.h"
 #include "cli/reported_call.h"
 #include "domain/messages/watching.h"
-#include "platform/process.h"
+#include "platform/limits.h"
 #include "platform/service.h"
 #include "report/event_text.h"
 #include "report/json.h"
@@ -120,6 +120,7 @@ operations::WatchRequest request_of(const WatchCommand& command) {
 }  // namespace
 
 int run(const WatchCommand& command, Session& session) {
+  platform::prefer_less_memory();
   EventLog log(command.check.output);
   operations::watch(make_runtime(command.check.run, session), request_of(command), session.stop,
                     log);

@@ -15,5 +15,7 @@ std::size_t threads_that_fit();
 
 // The allocator keeps what each thread has freed, which adds up in a process that runs for months.
 void return_free_memory();
+// Has it keep less from now on, at some cost in speed. Only a program's own code should ask.
+void prefer_less_memory();
 
 }  // namespace blobcheck::platform
