@@ -69,6 +69,7 @@ struct Job {
   std::optional<Digest> other_digest;  // For other algorithms, once read to the end.
   std::optional<ZeroBlocks> zeros;     // If this run hashes all of it, from checkpoints.
   bool has_borrowed_checkpoints = false;
+  bool may_keep_links = false;  // If the sync succeeds, any later write moves the file's times.
   // Known damage, which the cache may hide. It is read past that, though the rest is not.
   Ranges suspect;
   SecondRead second;

@@ -27,7 +27,7 @@ void mark_sound(Job& job) {
 
 void mark_wrong(Job& job, std::optional<Digest> actual) {
   Evidence evidence{std::move(actual), job.second.zeros, job.chain.bad_segments(job.digest())};
-  if (job.zeros && job.task.can_be_stamped && !job.task.is_probe()) {
+  if (job.may_keep_links && !job.sync_error) {
     evidence.links = job.chain.links();
     evidence.stride = job.chain.stride();
   }

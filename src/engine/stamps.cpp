@@ -114,8 +114,9 @@ void note_damage(Stamp& stamp, const Job& job, const Context& context) {
   stamp.damaged_ns = stamp.tried_ns;
   if (job.task.can_be_stamped && had_settled(stamp.identity, job.began_ns, context.settings)) {
     stamp.damage = *job.task.outcome->evidence;
-    stamp.damage->bad_segments.resize(
-        std::min<std::size_t>(stamp.damage->bad_segments.size(), kMostStampedSegments));
+    // After a lost write the cache may hide damage anywhere.
+    stamp.damage->bad_segments.resize(std::min<std::size_t>(
+        stamp.damage->bad_segments.size(), job.has_lost_a_write() ? 0 : kMostStampedSegments));
   }
 }
 
@@ -192,6 +193,9 @@ std::shared_ptr<Job> begin_job(Task& task, const Path& root, const Context& cont
   }
   if (job->chain.has_checkpoints() && job->resumed_at == 0) {
     job->zeros.emplace(task.size(), stride);
+    job->may_keep_links = job->may_earn_stamp || (task.can_be_stamped && !task.is_probe() &&
+                                                  task.outcome->info.has_fine_times());
+    job->is_synced_first |= job->may_keep_links;
   }
   if (!context.settings.from_disk && is_all_located(task) && job->chain.has_checkpoints()) {
     job->mode = platform::ReadMode::cached;

@@ -19,6 +19,8 @@ struct FileInfo {
   Ownership ownership;
 
   [[nodiscard]] std::uint64_t size() const { return identity.size; }
+  // FAT, exFAT and old ext keep hundredths of a second at best.
+  [[nodiscard]] bool has_fine_times() const { return identity.ctime_ns % 10'000'000 != 0; }
   [[nodiscard]] bool is_same_file(const FileInfo& other) const {
     return device == other.device && identity.inode == other.identity.inode;
   }

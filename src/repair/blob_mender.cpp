@@ -273,10 +273,7 @@ bool BlobMender::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding&
     }
     require_right(*overlay);
     apply_overlay(wanted, *overlay, finding, checker_.context(), wording_);
-    // The patch was read back, and the rest was hashed by the check.
-    if (overlay->is_proven_by_links()) {
-      verified = {.status = engine::Outcome::Status::verified, .info = overlay->target().info()};
-    }
+    verified = overlay->prove_target();
   } catch (const Failure& failure) {
     if (is_lack_of_room(failure)) {
       throw Refusal(no_room_for_patch(wanted, failure.message()));

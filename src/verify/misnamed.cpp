@@ -20,14 +20,20 @@ void note_content(PathByHex& contents, const StorePath& path, const Digest& name
 }
 
 // Only files of a size that some missing blob has are worth reading.
-std::vector<engine::Target> likely_files(const Inventory& inventory,
+std::vector<engine::Target> likely_files(const Inventory& inventory, const Outcomes& outcomes,
                                          const std::vector<Finding*>& missing) {
   std::map<std::int64_t, Algorithm> wanted_sizes;
   for (const Finding* finding : missing) {
     wanted_sizes.emplace(finding->declared_size.value_or(-1), finding->digest->algorithm);
   }
   std::vector<engine::Target> targets;
-  for (const StorePath& path : inventory.loose_files) {
+  std::vector<StorePath> paths = inventory.loose_files;
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    if (outcomes[i] && outcomes[i]->evidence && !outcomes[i]->evidence->actual) {
+      paths.push_back(inventory.blobs[i].path);
+    }
+  }
+  for (const StorePath& path : paths) {
     const auto info = platform::info_if_known(inventory.path_to(path));
     if (!info) {
       continue;
@@ -63,7 +69,7 @@ void point_out_misnamed(StoreReport& report, const Inventory& inventory, const O
       note_content(contents, inventory.blobs[i].path, inventory.blobs[i].digest, *outcomes[i]);
     }
   }
-  const std::vector<engine::Target> targets = likely_files(inventory, missing);
+  const std::vector<engine::Target> targets = likely_files(inventory, outcomes, missing);
   const std::vector<engine::Outcome> probed = engine.inspect(targets);
   for (std::size_t i = 0; i < targets.size(); ++i) {
     note_content(contents, targets[i].path, targets[i].digest, probed[i]);

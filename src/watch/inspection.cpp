@@ -18,11 +18,6 @@ constexpr auto kFineSettling = 20ms;
 // A download that stalls is not worth a read at each pause.
 constexpr auto kStalledWriter = 10s;
 
-// FAT, exFAT and old ext keep hundredths of a second at best.
-bool has_fine_times(const platform::FileInfo& file) {
-  return file.identity.ctime_ns % 10'000'000 != 0;
-}
-
 // The file has its name only once its folder is on the disk too. Some systems sync no folder.
 void sync_folders(const std::set<Path>& folders) {
   for (const Path& folder : folders) {
@@ -172,7 +167,7 @@ Stillness stillness_of(Resources& resources, const Path& path, const platform::F
   still.is_being_written = writers == Writers::unknown ? history.last_write == LastWrite::not_closed
                                                        : writers == Writers::some && !is_held_open;
   // One write moves the times as it begins, and may go on for long.
-  const bool settles_at_once = writers == Writers::none && has_fine_times(file) && file.size() > 0;
+  const bool settles_at_once = writers == Writers::none && file.has_fine_times() && file.size() > 0;
   still.settled_at = still.quiet_since + (settles_at_once ? kFineSettling : kQuietTime);
   return still;
 }

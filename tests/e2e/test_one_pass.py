@@ -1,6 +1,7 @@
 """Checkpoints find and prove damage in one pass, travel with a store, and are never trusted."""
 
 import hashlib
+import itertools
 import json
 import shutil
 import subprocess
@@ -9,7 +10,9 @@ import pytest
 
 from support.files import MIB, digest_of, invert_byte, write_at
 from support.needs import needs_root
+from support.program import Report
 from support.registry import Registry
+from support.shim import Shim
 
 SIZE = 40 * MIB
 STRIDE = 4 * MIB
@@ -56,7 +59,7 @@ def test_a_repair_in_place_reads_the_blob_once(blobcheck, store, blob, source):
     assert (report.verdict, blob.path.read_bytes() == blob.data) == ("clean", True)
     # A backup is verified whole, and parity reads one of this small blob's three stripes.
     more = SIZE if "--from" in source else SIZE // 3 if "--offline" in source else 0
-    assert report.store["bytes_read"] < SIZE + more + 4 * STRIDE
+    assert report.store["bytes_read"] < SIZE + more + 5 * STRIDE
 
 
 def test_checkpoints_that_hide_half_of_the_damage_cost_only_time(blobcheck, store, blob, source):
@@ -76,6 +79,36 @@ def test_checkpoints_that_hide_half_of_the_damage_cost_only_time(blobcheck, stor
     report = blobcheck.report("repair", store, "--in-place", *source)
     assert report.finding("digest-mismatch")["ranges"] == [{"offset": 4 * STRIDE, "length": STRIDE}]
     assert (report.verdict, blob.path.read_bytes() == blob.data) == ("clean", True)
+
+
+def test_a_backup_that_changes_after_the_proof_is_not_called_a_repair(blobcheck, store, blob):
+    blobcheck.run(store)
+    backup = shutil.copytree(store.path, blobcheck.scratch / "backup")
+    args = ["repair", store, "--in-place", "--offline", "--from", backup, "--format", "json"]
+    shim = Shim(blobcheck)
+
+    def start_afresh():
+        shutil.rmtree(store.path / ".blobcheck", ignore_errors=True)
+        shutil.rmtree(blobcheck.state / "stamps", ignore_errors=True)
+        invert_byte(blob.path, 100)
+
+    start_afresh()
+    shim.run(args)
+    # Between the proof and the move of the old bytes to quarantine, the blob is opened once more.
+    earlier = itertools.takewhile(
+        lambda c: (c[0], c[2].name) != ("mkdir", "quarantine"), shim.calls
+    )
+    *_, place = (place for call, place, path in earlier if (call, path) == ("open", blob.path))
+    start_afresh()
+    done = shim.pause_at(args, "open", place, lambda: invert_byte(backup / blob.name, 200))
+    assert (Report(done).verdict, blob.path.read_bytes() == blob.data) == ("damaged", False)
+
+
+def test_a_blob_under_the_name_of_a_like_one_is_found_in_a_text_report_too(blobcheck, store, blob):
+    other = store.add_model("other", weights=b"other" + blob.data[5:]).weights
+    blobcheck.run(store)
+    other.path.rename(blob.path)
+    assert f"bytes lie in {blob.name}" in blobcheck.run(store).stdout
 
 
 def is_located(blobcheck, store, *options, **how):

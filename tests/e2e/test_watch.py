@@ -257,7 +257,7 @@ def test_an_option_that_would_do_nothing_is_refused(blobcheck, store, words, cau
 
 
 def test_in_a_sealed_folder_damage_is_mended_and_an_edit_is_only_told(blobcheck, scratch):
-    folder = make_folder(scratch / "plain", {"m.gguf": gguf(), "config.json": b"{}"})
+    folder = make_folder(scratch / "plain", {"m.gguf": gguf(), "config.json": b'{"edited": null}'})
     assert blobcheck.run("seal", folder).returncode == 0
     with Watch(blobcheck, folder, "--protect", "--repair", "--offline") as watch:
         watch.wait_for("protected", folder / "config.json")

@@ -279,6 +279,21 @@ const engine::Outcome& Overlay::outcome() {
   return outcome_.emplace(hash_whole());
 }
 
+// A local source is read again for the write, and may have changed since the proof.
+std::optional<engine::Outcome> Overlay::prove_target() try {
+  const platform::FileInfo info = target_.info();
+  if (!is_proven_by_links_ ||
+      !engine::links_prove_patch(*judged_.evidence, judged_.info.size(), changes(), *target_reader_,
+                                 digest_, engine_)) {
+    return std::nullopt;
+  }
+  return engine::Outcome{.status = engine::Outcome::Status::verified, .info = info};
+} catch (const platform::Error&) {
+  return std::nullopt;
+} catch (const Stopped&) {
+  return std::nullopt;
+}
+
 engine::Outcome Overlay::hash_whole() {
   using Status = engine::Outcome::Status;
   const engine::Context& outer = engine_.context();

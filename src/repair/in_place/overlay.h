@@ -42,8 +42,8 @@ class Overlay final : public Draft {
   // Only within `changes`.
   void read_changes(std::span<std::byte> buffer, std::uint64_t offset);
 
-  // Whether `outcome` rests on the links of the check, for all that is not changed.
-  [[nodiscard]] bool is_proven_by_links() const { return is_proven_by_links_; }
+  // Once the changes are written: the file's own outcome, if the links of the check prove it.
+  std::optional<engine::Outcome> prove_target();
 
   // Empty unless a read of the file failed.
   [[nodiscard]] const Message& read_fault() const { return read_fault_; }
