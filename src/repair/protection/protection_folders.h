@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "platform/folder.h"
 #include "repair/store_lock.h"
 
 namespace blobcheck::repair {
