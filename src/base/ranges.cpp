@@ -39,6 +39,15 @@ Ranges without(const Ranges& ranges, const Ranges& removed) {
   return result;
 }
 
+Ranges common(const Ranges& ranges, const Ranges& others) {
+  return without(ranges, without(ranges, others));
+}
+
+bool overlaps(const Ranges& ranges, ByteRange range) {
+  const auto next = std::ranges::upper_bound(ranges, range.offset, {}, &ByteRange::end);
+  return next != ranges.end() && next->offset < range.end();
+}
+
 std::uint64_t total_length(const Ranges& ranges) {
   std::uint64_t total = 0;
   for (const ByteRange& range : ranges) {

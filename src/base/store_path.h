@@ -38,6 +38,8 @@ class StorePath {
 
   // For what a file says: names with "/" between them. The empty text is the top.
   static std::optional<StorePath> parse(std::string_view text, NameRules rules = NameRules::native);
+  // For the path of a finding, which is "." or lies outside where it is of the whole store.
+  static StorePath parse_or_top(std::string_view text) { return parse(text).value_or(StorePath()); }
   // Where `path` lies in `root`, if it is that or below it. No link is resolved.
   static std::optional<StorePath> within(const Path& root, const Path& path);
 

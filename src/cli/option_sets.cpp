@@ -120,6 +120,12 @@ void add_parity_options(CLI::App& app, repair::ProtectOptions& options) {
              "Parity for each blob over 1 MiB, in percent of its size (default 2)");
 }
 
+void only_with(CLI::App& app, const char* flag, std::initializer_list<const char*> options) {
+  for (const char* const option : options) {
+    app.get_option(option)->needs(flag);
+  }
+}
+
 }  // namespace
 
 std::string kernel_names() {
@@ -213,18 +219,11 @@ void add_prestart_options(CLI::App& app, PrestartCommand& command) {
   app.add_flag("--strict", command.strict, "Exit as check does; no deadline unless one is given");
   app.add_flag("--repair", command.repairs, "Mend what is found, before any --quarantine");
   add_source_options(app, command.repair);
-  for (const char* const option : {"--from", "--offline", "--insecure"}) {
-    app.get_option(option)->needs("--repair");
-  }
+  only_with(app, "--repair", {"--from", "--offline", "--insecure"});
   add_check_options(app, command.check.request, command.check.run, command.check.output);
 }
 
 void add_watch_options(CLI::App& app, WatchCommand& command) {
-  const auto only_with = [&](const char* flag, std::initializer_list<const char*> options) {
-    for (const char* const option : options) {
-      app.get_option(option)->needs(flag);
-    }
-  };
   app.add_flag("--guard", command.guards,
                "Hold each open of a blob until it has a verdict; needs CAP_SYS_ADMIN");
   app.add_flag("--strict", command.strict, "Fail an open that gets no verdict in time");
@@ -244,9 +243,9 @@ void add_watch_options(CLI::App& app, WatchCommand& command) {
   app.get_option("--max-age")
       ->description("Read again what was verified longer ago than D (default 30d)");
   app.get_option("--quiet")->description("Print no text for what is sound");
-  only_with("--guard", {"--strict", "--deadline"});
-  only_with("--repair", {"--from", "--offline", "--insecure", "--in-place"});
-  only_with("--protect", {"--to", "--parity"});
+  only_with(app, "--guard", {"--strict", "--deadline"});
+  only_with(app, "--repair", {"--from", "--offline", "--insecure", "--in-place"});
+  only_with(app, "--protect", {"--to", "--parity"});
 }
 
 void add_seal_options(CLI::App& app, SealCommand& command) {

@@ -55,7 +55,7 @@ std::optional<std::int64_t> Inventory::declared_size(const Blob& blob) {
 
 bool Inventory::may_hide_a_model(const Finding& finding) const {
   return finding.models.empty() && finding.severity() != Severity::notice &&
-         !misplaced_files.contains(StorePath::parse(finding.path).value_or(StorePath()));
+         !misplaced_files.contains(StorePath::parse_or_top(finding.path));
 }
 
 Finding Inventory::finding_for(const Blob& blob, FindingKind finding_kind, Message message) const {

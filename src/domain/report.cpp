@@ -67,6 +67,10 @@ Verdict Report::verdict() const {
   return complete() ? Verdict::clean : Verdict::incomplete;
 }
 
+StoreReport unchecked_store(const Path& root, const Message& why) {
+  return {.path = root.string(), .findings = {{FindingKind::not_reached, ".", why}}};
+}
+
 std::string_view name_of(Verdict verdict) {
   constexpr std::array<std::string_view, 3> kNames{"clean", "damaged", "incomplete"};
   return kNames.at(static_cast<std::size_t>(verdict));

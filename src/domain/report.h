@@ -100,6 +100,9 @@ struct Report {
   [[nodiscard]] Verdict verdict() const;
 };
 
+// Says only that nothing of the store was checked, and why.
+StoreReport unchecked_store(const Path& root, const Message& why);
+
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(ModelStatus status);
 

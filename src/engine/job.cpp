@@ -1,7 +1,5 @@
 #include "engine/job.h"
 
-#include <algorithm>
-
 #include "engine/chunk_reader.h"
 #include "platform/error.h"
 
@@ -28,8 +26,7 @@ platform::Reader& Job::open(platform::Disk& disk) {
 
 platform::Reader& Job::open_for(ByteRange range, platform::Disk& disk) {
   platform::Reader& usual = open(disk);
-  const auto next = std::ranges::upper_bound(suspect, range.offset, {}, &ByteRange::end);
-  if (next == suspect.end() || next->offset >= range.end()) {
+  if (!overlaps(suspect, range)) {
     return usual;
   }
   const std::lock_guard lock(mutex);

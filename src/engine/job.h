@@ -59,9 +59,9 @@ struct Job {
   std::int64_t began_ns = 0;  // When its first byte was read, in this run or an earlier one.
   std::uint64_t resumed_at = 0;
   bool earlier_runs_were_direct = true;
-  // It may earn a stamp, so it is synced as it is opened. A sync after the read would be too late:
-  // until then, a page that is already dirty can be written through a mapping and move no time.
   bool may_earn_stamp = false;
+  // A stamp or kept links need this. A sync after the read would be too late: until then, a page
+  // that is already dirty can be written through a mapping and move no time.
   bool is_synced_first = false;
   std::optional<ErrorKind> sync_error;
 

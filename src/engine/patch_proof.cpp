@@ -38,9 +38,8 @@ bool links_prove_patch(const Evidence& damage, std::uint64_t old_size, const Ran
   for (std::uint64_t index = 0; index * damage.stride < size; ++index) {
     const ByteRange segment{index * damage.stride,
                             std::min(damage.stride, size - index * damage.stride)};
-    const auto change = std::ranges::upper_bound(changes, segment.offset, {}, &ByteRange::end);
     // A last link has taken in the padding for its file's length.
-    const bool is_as_before = (change == changes.end() || change->offset >= segment.end()) &&
+    const bool is_as_before = !overlaps(changes, segment) &&
                               (size == old_size || segment.end() < std::min(size, old_size));
     if (!is_as_before) {
       if (!hash_segment(value, segment, size, patched, engine)) {

@@ -11,6 +11,7 @@
 #include <oneapi/tbb/task_group.h>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -106,6 +107,16 @@ void Workers::for_each_index(std::size_t count, std::size_t indices,
   arena_->slots.execute([&] { group.run(loop); });
   on_each(threads, [&] { arena_->slots.execute([&] { group.wait(); }); });
   failure.rethrow();
+}
+
+void Workers::for_each_long_piece(std::size_t count, std::size_t pieces,
+                                  const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next{0};
+  on_each(std::min(count, pieces), [&] {
+    for (std::size_t piece = next++; piece < pieces; piece = next++) {
+      work(piece);
+    }
+  });
 }
 
 }  // namespace blobcheck::engine

@@ -8,7 +8,7 @@
 
 namespace blobcheck::engine {
 
-// All the threads of a process, and the two ways of spreading work over them. Where threads cannot
+// All the threads of a process, and the ways of spreading work over them. Where threads cannot
 // start, the work is done by fewer. Safe to share between threads.
 class Workers {
  public:
@@ -27,6 +27,9 @@ class Workers {
   // Calls `work` with each index below `indices`, on up to `count` threads.
   void for_each_index(std::size_t count, std::size_t indices,
                       const std::function<void(std::size_t)>& work);
+  // The same for work that is long, of which even two pieces are worth two threads.
+  void for_each_long_piece(std::size_t count, std::size_t pieces,
+                           const std::function<void(std::size_t)>& work);
 
  private:
   struct Arena;

@@ -22,7 +22,6 @@ bool is_all_zero(std::span<const std::byte> bytes);
 // the same time.
 class ZeroBlocks {
  public:
-  ZeroBlocks() = default;
   ZeroBlocks(std::uint64_t size, std::uint64_t stride);
 
   // These lie within one segment, at a multiple of the block size.

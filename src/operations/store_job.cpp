@@ -205,8 +205,4 @@ StoreJob::Result StoreJob::take_result(const Runtime& runtime) {
   return {std::move(report)};
 }
 
-StoreReport unchecked_store(const Path& root, const Message& why) {
-  return {.path = root.string(), .findings = {{FindingKind::not_reached, ".", why}}};
-}
-
 }  // namespace blobcheck::operations

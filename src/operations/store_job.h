@@ -83,7 +83,4 @@ class StoreJob {
   std::optional<Result> result_;
 };
 
-// Says only that nothing of the store was checked, and why.
-StoreReport unchecked_store(const Path& root, const Message& why);
-
 }  // namespace blobcheck::operations

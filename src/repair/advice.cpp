@@ -380,7 +380,7 @@ class Adviser {
     bool is_unstable = false;
     for (const Finding& finding : report_.findings) {
       if (finding.has_error(ErrorKind::denied) && !platform::is_administrator()) {
-        const StorePath path = StorePath::parse(finding.path).value_or(StorePath());
+        const StorePath path = StorePath::parse_or_top(finding.path);
         readers.insert(platform::command_prefix_as_owner_of(inventory_.path_to(path)));
       }
       is_unstable |= finding.kind == FindingKind::unstable;

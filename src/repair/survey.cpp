@@ -26,7 +26,7 @@ class Surveyor {
 
   Survey run(const Ranges& ranges, std::uint64_t size) && {
     const std::uint64_t present = std::min(size, reader_->info().size());
-    const Ranges wanted = without(ranges, without(ranges, {{0, present}}));
+    const Ranges wanted = common(ranges, {{0, present}});
     engine_.context().meter.begin(Activity::reading, total_length(wanted));
     for (const ByteRange& range : wanted) {
       for (std::uint64_t offset = range.offset; offset < range.end(); offset += kSurveyChunk) {

@@ -43,7 +43,7 @@ std::shared_ptr<const Outline> outline_of(const Inventory& inventory) {
   for (const Finding& finding : inventory.findings) {
     // A link that leads out of the store has a remark, and was followed.
     if (finding.kind == FindingKind::stray && !finding.has_action(Action::Kind::remark)) {
-      outline->strays.push_back(StorePath::parse(finding.path).value_or(StorePath()));
+      outline->strays.push_back(StorePath::parse_or_top(finding.path));
     }
   }
   return outline;

@@ -81,7 +81,7 @@ bool add_plain_files_of(Builder& builder, const files::FolderContents& contents,
                          return finding.severity() != Severity::notice;
                        });
   std::erase_if(earlier, [&](const Finding& finding) {
-    const StorePath place = StorePath::parse(finding.path).value_or(StorePath());
+    const StorePath place = StorePath::parse_or_top(finding.path);
     if (has_digest_names || !has_any) {
       return has_any && finding.kind == FindingKind::stray &&
              (contents.files.contains(place) || listed.files.contains(place));

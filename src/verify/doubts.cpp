@@ -14,7 +14,7 @@ std::optional<Doubt> doubt_behind(const Finding& finding) {
   if (finding.kind != FindingKind::manifest_invalid && finding.kind != FindingKind::manifest_size) {
     return std::nullopt;
   }
-  return Doubt(StorePath::parse(finding.path).value_or(StorePath()), finding.kind);
+  return Doubt(StorePath::parse_or_top(finding.path), finding.kind);
 }
 
 std::optional<Doubt> doubt_behind(const Inventory& inventory, const Outcomes& outcomes,

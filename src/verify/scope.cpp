@@ -42,7 +42,7 @@ class WantedRevisions {
   }
 
   [[nodiscard]] bool include(const Finding& finding, const Model& model) const {
-    const StorePath path = StorePath::parse(finding.path).value_or(StorePath());
+    const StorePath path = StorePath::parse_or_top(finding.path);
     const auto is_of_another = [&](const Revision& revision) {
       return (revision.name.empty() || !names_.contains(revision.name)) &&
              std::ranges::any_of(revision.paths, [&](const StorePath& own) {

@@ -9,10 +9,6 @@ constexpr std::size_t kMostMendings = 3;
 // A store that never stands still must not hide a missing blob for good.
 constexpr std::chrono::seconds kLongestWaitForQuiet{60};
 
-StorePath as_store_path(const std::string& text) {
-  return StorePath::parse(text).value_or(StorePath());
-}
-
 bool has_download_of(const Inventory& inventory, const Digest& digest) {
   return std::ranges::any_of(inventory.findings, [&](const Finding& finding) {
     return finding.kind == FindingKind::partial &&
@@ -29,12 +25,12 @@ bool WatchedStore::is_ripe(const std::string& path, const Concern& concern, Loop
   if (concern.is_mended || concern.is_being_mended) {
     return false;
   }
-  const TrackedBlob* const blob = ledger_.find(as_store_path(path));
+  const TrackedBlob* const blob = ledger_.find(StorePath::parse_or_top(path));
   if (concern.is_from_judgement) {
     // In a folder that may be no store, the other files have their say first.
     return blob != nullptr && blob->is_judged() &&
            (concern.finding.kind != FindingKind::no_digest || !has_unread_) &&
-           (awaited_.contains(as_store_path(path)) ||
+           (awaited_.contains(StorePath::parse_or_top(path)) ||
             time.has_reached(blob->judgement->quiet_since + kQuietTime));
   }
   if (concern.finding.kind != FindingKind::missing) {
@@ -59,7 +55,7 @@ void WatchedStore::tend_concerns(LoopTime& time, const RecentChanges& recent) {
       continue;
     }
     concerns_.tell_once(concern);
-    const bool is_awaited = awaited_.contains(as_store_path(path));
+    const bool is_awaited = awaited_.contains(StorePath::parse_or_top(path));
     if (concerns_.calls_for_action(concern) &&
         (is_awaited || time.has_reached(concern.pauses.end()))) {
       due.emplace_back(
@@ -77,10 +73,10 @@ void WatchedStore::tend_concerns(LoopTime& time, const RecentChanges& recent) {
 }
 
 MendOrder WatchedStore::order_for(const std::string& path) {
-  const TrackedBlob* const blob = ledger_.find(as_store_path(path));
+  const TrackedBlob* const blob = ledger_.find(StorePath::parse_or_top(path));
   MendOrder order{.paths = {path},
                   .covers_manifests = blob == nullptr,
-                  .is_awaited = awaited_.contains(as_store_path(path))};
+                  .is_awaited = awaited_.contains(StorePath::parse_or_top(path))};
   // A manifest that comes back may say where such a blob is to be had.
   for (const auto& [other, concern] : concerns_.all()) {
     if (order.covers_manifests && concern.is_from_judgement && concern.told &&
@@ -95,7 +91,7 @@ void WatchedStore::start_mending(const std::string& path, const RecentChanges& r
   const MendOrder order = order_for(path);
   std::set<std::string> claims;
   for (const std::string& one : order.paths) {
-    const TrackedBlob* const blob = ledger_.find(as_store_path(one));
+    const TrackedBlob* const blob = ledger_.find(StorePath::parse_or_top(one));
     claims.insert(blob != nullptr ? blob->digest.hex : "");
   }
   if (std::ranges::any_of(claims,
@@ -114,7 +110,7 @@ void WatchedStore::start_mending(const std::string& path, const RecentChanges& r
          std::erase_if(being_mended_, [&](const auto& claim) { return claims.contains(claim); });
          concerns_.take_mending(order, report.value_or(StoreReport()));
          for (const std::string& one : order.paths) {
-           ledger_.look_again(as_store_path(one));
+           ledger_.look_again(StorePath::parse_or_top(one));
          }
          want_review();
        });

@@ -40,7 +40,7 @@ void WatchedStore::start_review(LoopTime& time, const RecentChanges& recent) {
 
 void WatchedStore::take_review(Review review, Moment began) {
   concerns_.take_review(review.report, began, [&](const std::string& path) {
-    const TrackedBlob* const blob = ledger_.find(StorePath::parse(path).value_or(StorePath()));
+    const TrackedBlob* const blob = ledger_.find(StorePath::parse_or_top(path));
     return blob != nullptr && blob->file;
   });
   report_ = std::move(review.report);

@@ -33,7 +33,7 @@ std::optional<Outcome> recall_outcome(const StoreKnowledge& knowledge, const Blo
 
 Stillness stillness_in(Resources& resources, const StoreKnowledge& knowledge,
                        const std::string& inner, bool is_awaited = false) {
-  const Path path = StorePath::parse(inner).value_or(StorePath()).under(knowledge.store.root);
+  const Path path = StorePath::parse_or_top(inner).under(knowledge.store.root);
   const platform::FileInfo file = platform::info_if_known(path).value_or(platform::FileInfo());
   // A blob is only ordered for an open once it was seen to have no writer.
   FileHistory history{.last_write = is_awaited
@@ -85,7 +85,7 @@ stores::Store as_ordered(Resources& resources, const StoreKnowledge& knowledge,
     Inventory inventory = knowledge.store.read(reading);
     for (Finding& finding : inventory.findings) {
       if (finding.kind == FindingKind::manifest_invalid &&
-          !reading.substitutes.contains(StorePath::parse(finding.path).value_or(StorePath())) &&
+          !reading.substitutes.contains(StorePath::parse_or_top(finding.path)) &&
           (!order.paths.contains(finding.path) || is_unfinished(resources, knowledge, finding))) {
         finding = as_being_written(finding);
       }
@@ -128,8 +128,7 @@ Review review(Resources& resources, const StoreKnowledge& knowledge,
   StoreReport& report = result.report;
   repair::point_out_quarantined(report, checker->inventory());
   for (Finding& finding : report.findings) {
-    const bool is_of_blob =
-        knowledge.outcomes.contains(StorePath::parse(finding.path).value_or(StorePath()));
+    const bool is_of_blob = knowledge.outcomes.contains(StorePath::parse_or_top(finding.path));
     if (const auto* const unread = finding.message.as<about_blobs::NotReached>()) {
       finding.message = Message(unread->known.empty() ? Plain::not_read_yet : unread->known);
     } else if (!is_of_blob && finding.severity() == Severity::damage &&

@@ -147,9 +147,7 @@ class Loop {
   [[nodiscard]] Report report() const {
     Report whole{.errors = absent_models()};
     const auto add_unread = [&](const Path& root) {
-      whole.stores.push_back(
-          {.path = root.string(),
-           .findings = {{FindingKind::not_reached, ".", about_watching::Plain::not_read_yet}}});
+      whole.stores.push_back(unchecked_store(root, about_watching::Plain::not_read_yet));
     };
     for (const auto& [key, owned] : stores_) {
       if (const auto& report = owned.store->report()) {

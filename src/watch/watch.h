@@ -7,7 +7,7 @@
 
 namespace blobcheck::watch {
 
-// Returns within a few seconds of the resources's stop, even if a store hangs.
+// Returns within a few seconds of a stop, even if a store hangs.
 void run(const std::shared_ptr<Resources>& resources, const stores::Lookups& lookups,
          Listener& listener);
 

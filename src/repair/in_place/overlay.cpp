@@ -190,7 +190,7 @@ Ranges Overlay::differences(std::span<const std::byte> bytes, std::uint64_t offs
   platform::PageBuffer memory;
   const std::span pages(memory.with_room_for(length), length);
   const Ranges bad = read_pages(pages, offset - before);
-  Ranges changed = without(bad, without(bad, {{offset, bytes.size()}}));
+  Ranges changed = common(bad, {{offset, bytes.size()}});
   for (std::size_t at = 0, step = 0; at < bytes.size(); at += step) {
     step = std::min(kPageBytes - (before + at) % kPageBytes, bytes.size() - at);
     if (!std::ranges::equal(bytes.subspan(at, step), pages.subspan(before + at, step))) {

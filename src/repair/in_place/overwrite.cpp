@@ -31,7 +31,7 @@ void for_each_piece(const Ranges& ranges, std::uint64_t length, const Visit& vis
 }
 
 Ranges below(const Ranges& ranges, std::uint64_t size) {
-  return without(ranges, without(ranges, {{0, size}}));
+  return common(ranges, {{0, size}});
 }
 
 void append(Ranges& ranges, ByteRange range) {

@@ -25,13 +25,7 @@ bool fills_unless_sector_is_bad(std::span<std::byte> buffer, const Read& read) {
 parity::Threads parity_threads(const engine::Context& context) {
   const std::size_t jobs = context.settings.jobs;
   return {jobs, [&workers = context.workers, jobs](std::size_t indices, const auto& work) {
-            // These are few and long, and a plain loop would give so few to one thread.
-            std::atomic<std::size_t> next{0};
-            workers.on_each(std::min(jobs, indices), [&] {
-              for (std::size_t index = 0; (index = next++) < indices;) {
-                work(index);
-              }
-            });
+            workers.for_each_long_piece(jobs, indices, work);
           }};
 }
 

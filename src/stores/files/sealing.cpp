@@ -42,7 +42,7 @@ void take_findings(SealPlan& plan, bool updates) {
     throw Failure(plan.listed.fault_above);
   }
   for (const Finding& finding : plan.inventory.findings) {
-    const StorePath path = StorePath::parse(finding.path).value_or(StorePath());
+    const StorePath path = StorePath::parse_or_top(finding.path);
     if (finding.severity() == Severity::notice) {
       continue;
     }
