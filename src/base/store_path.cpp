@@ -103,9 +103,14 @@ std::vector<std::string_view> StorePath::names() const {
   return is_top() ? std::vector<std::string_view>() : split(text(), '/');
 }
 
+std::pair<std::string_view, std::string_view> StorePath::split_at_name() const {
+  const std::string_view whole = text();
+  const std::size_t slash = whole.rfind('/');
+  return {whole.substr(0, slash == std::string_view::npos ? 0 : slash), whole.substr(slash + 1)};
+}
+
 StorePath StorePath::parent() const {
-  const std::size_t slash = text().rfind('/');
-  return unchecked(text().substr(0, slash == std::string::npos ? 0 : slash));
+  return unchecked(std::string(split_at_name().first));
 }
 
 std::optional<StorePath> StorePath::within(const StorePath& folder) const {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/path.h"
@@ -51,6 +52,8 @@ class StorePath {
   [[nodiscard]] std::string shown() const { return is_top() ? "." : *text_; }
   [[nodiscard]] bool is_top() const { return text_ == nullptr; }
   [[nodiscard]] std::string name() const { return text().substr(text().rfind('/') + 1); }
+  // The texts of the parent and the name, with nothing copied.
+  [[nodiscard]] std::pair<std::string_view, std::string_view> split_at_name() const;
   [[nodiscard]] std::vector<std::string_view> names() const;
   // The top is its own parent.
   [[nodiscard]] StorePath parent() const;

@@ -40,6 +40,8 @@ class Engine {
   // Reads any one file once.
   Outcome probe(const Path& path, const Digest& digest);
 
+  platform::Device device_of(const Path& path, const platform::FileInfo& info);
+
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
   void count_read(std::uint64_t bytes) { bytes_read_ += bytes; }
@@ -51,7 +53,6 @@ class Engine {
 
   std::vector<Outcome> inspect_under(const Path& root, const std::vector<Target>& targets,
                                      const Hooks& hooks);
-  platform::Device device_of(const Path& path, const platform::FileInfo& info);
   // Settles what needs no reading, and then answers false.
   bool needs_reading(Task& task, const Path& path);
   void read_in_order(const Path& root, std::vector<Task*> tasks, const Hooks& hooks,

@@ -128,6 +128,9 @@ void judge(Job& job, ReadPass& pass) {
     checkpoints = judge_bytes(job, pass);
   });
   noting_failure(job, [&] { look_again(job, pass.context.disk); });
+  if (outcome.is_sound() && job.task.target->is_suspect) {
+    mark_unstable(outcome, about_blobs::Plain::reads_disagree);
+  }
   if (pass.context.settings.syncs_all && outcome.is_sound() && job.has_lost_a_write()) {
     mark_unreadable(outcome, job.path, platform::usual_error(*job.sync_error));
   }

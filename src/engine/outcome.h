@@ -28,6 +28,8 @@ struct Target {
   ContentTest content_test = nullptr;
   // May be null. The folder in whose .blobcheck/ `protect` may have kept checkpoints for it.
   const StorePath* own_parent = nullptr;
+  // A read of it has just failed or given other bytes, so a right one means that reads disagree.
+  bool is_suspect = false;
 };
 
 // What kept a file from being read.

@@ -33,6 +33,11 @@ decltype(stores::Reading::is_wanted) wanted_models(const stores::Store& store,
   };
 }
 
+bool only_looks_at_all_of(const stores::Store& store, const CallState& call) {
+  return call.work.only_looks && store.parts.empty() && call.scope.models.empty() &&
+         !call.scope.shard;
+}
+
 }  // namespace
 
 engine::Settings settings_for(const ReadOptions& reading) {
@@ -57,10 +62,16 @@ CallState::CallState(const Runtime& runtime, const Supervisor& supervisor,
       rate(request.reading.rate_limit) {}
 
 struct StoreJob::Shared {
+  engine::Context context() {
+    return {call->settings, call->stop,   *call->parts.workers,     *call->parts.disk,
+            call->rate,     *call->meter, state ? &*state : nullptr};
+  }
+
   std::shared_ptr<CallState> call;
   stores::Store store;
   std::optional<state::StoreState> state;
   std::optional<Inventory> listing;
+  std::unique_ptr<verify::HeadStart> head_start;
   std::optional<verify::Checker> checker;  // Made by the call's thread, which may then ask it.
   std::optional<Result> result;
 };
@@ -92,23 +103,28 @@ const std::future<void>& StoreJob::start(Supervisor& supervisor,
 
 const std::future<void>& StoreJob::start_listing(Supervisor& supervisor) {
   return start(supervisor, [](Shared& job) {
-    job.listing = job.store.read(job.call->stop);
-    verify::narrow_to_models(job.store, *job.listing, job.store.models_named());
     if (const auto& folder = job.call->parts.state_folder) {
       job.state.emplace(*folder, job.store.root);
     }
+    stores::Reading reading(job.call->stop);
+    auto head_start = std::make_unique<verify::HeadStart>(job.store.root, job.context());
+    if (only_looks_at_all_of(job.store, *job.call)) {
+      reading.on_listed = std::bind_front(&verify::HeadStart::hear_of, head_start.get());
+    }
+    job.listing = job.store.read(reading);
+    head_start->end();
+    job.head_start = std::move(head_start);
+    verify::narrow_to_models(job.store, *job.listing, job.store.models_named());
     return false;
   });
 }
 
 void StoreJob::make_checker() {
   Shared& job = *shared_;
-  CallState& call = *job.call;
   if (!job.checker) {
-    job.checker.emplace(
-        job.store, *std::exchange(job.listing, std::nullopt), call.scope,
-        engine::Context{call.settings, call.stop, *call.parts.workers, *call.parts.disk, call.rate,
-                        *call.meter, job.state ? &*job.state : nullptr});
+    job.checker.emplace(job.store, *std::exchange(job.listing, std::nullopt), job.call->scope,
+                        job.context());
+    job.checker->take_over(std::move(job.head_start));
   }
 }
 

@@ -90,7 +90,9 @@ void set_digest(Descriptor& descriptor, const std::string& text) {
 // Builds descriptors as the parser goes, so that memory follows the entries and not the JSON.
 class ManifestReader final : public json::json_sax_t {
  public:
-  explicit ManifestReader(Descriptor& top) : top_(top) {}
+  ManifestReader(Descriptor& top, std::size_t likely_layers) : top_(top) {
+    top.layers.reserve(likely_layers);
+  }
 
   bool null() override {
     if (!is_skipping() && frames_.back().list != nullptr) {
@@ -248,7 +250,8 @@ Manifest parse_manifest(std::string bytes) {
   const JsonText text = first_json_object(std::move(bytes));
   Manifest manifest;
   manifest.has_trailing_bytes = text.has_trailing_bytes;
-  ManifestReader reader(manifest);
+  constexpr std::size_t kUsualBytesOfLayer = 128;
+  ManifestReader reader(manifest, text.object.size() / kUsualBytesOfLayer);
   json::sax_parse(text.object, &reader);
   return manifest;
 }

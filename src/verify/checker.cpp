@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "domain/messages/blobs.h"
+#include "engine/skimmer.h"
 #include "platform/error.h"
 #include "verify/guess.h"
 #include "verify/misnamed.h"
@@ -35,6 +36,10 @@ bool is_unread(const Outcome& outcome) {
          (outcome.status == Outcome::Status::wrong && outcome.since_ns != 0);
 }
 
+std::uint64_t expected_size(const Blob& blob) {
+  return static_cast<std::uint64_t>(Inventory::declared_size(blob).value_or(platform::kPageBytes));
+}
+
 }  // namespace
 
 Target target_for(const Blob& blob) {
@@ -59,6 +64,11 @@ Checker::Checker(stores::Store store, Inventory inventory, Scope scope,
 void Checker::set_outcome(std::size_t blob, std::optional<Outcome> outcome) {
   const std::lock_guard lock(mutex_);
   outcomes_.at(blob) = std::move(outcome);
+}
+
+void Checker::take_over(std::unique_ptr<const HeadStart> head_start) {
+  engine_.count_read(head_start->bytes_read());
+  head_start_ = std::move(head_start);
 }
 
 void Checker::note_renamed(const platform::FileInfo& file) {
@@ -130,18 +140,58 @@ bool Checker::refresh() {
   return true;
 }
 
+// Gives the blobs that are suspect.
+std::set<std::size_t> Checker::skim(const std::vector<std::size_t>& places) {
+  constexpr std::size_t kBlobsInBatch = 128;
+  std::uint64_t bytes = 0;
+  for (const std::size_t place : places) {
+    bytes += expected_size(inventory_.blobs[place]);
+  }
+  context().meter.begin(Activity::checking, bytes);
+  std::set<std::size_t> suspects;
+  const std::size_t batches = (places.size() + kBlobsInBatch - 1) / kBlobsInBatch;
+  context().workers.for_each_long_piece(context().settings.jobs, batches, [&](std::size_t batch) {
+    const auto rest = std::span(places).subspan(batch * kBlobsInBatch);
+    engine::Skimmer skimmer(inventory_.root, engine_);
+    for (const std::size_t place : rest.first(std::min(kBlobsInBatch, rest.size()))) {
+      const Blob& blob = inventory_.blobs[place];
+      const auto* const early = head_start_ ? head_start_->result_for(blob) : nullptr;
+      auto [sound, is_suspect] = early != nullptr ? *early : skimmer.skim(target_for(blob));
+      const std::lock_guard lock(mutex_);
+      outcomes_[place] = std::move(sound);
+      if (is_suspect) {
+        suspects.insert(place);
+      }
+    }
+  });
+  return suspects;
+}
+
 void Checker::inspect_the_rest(const engine::Share& share, const std::function<bool()>& may_read) {
   std::vector<std::size_t> places;
-  std::vector<Target> targets;
-  targets.reserve(inventory_.blobs.size());
+  std::vector<std::size_t> tiny;
   for (std::size_t i = 0; i < inventory_.blobs.size(); ++i) {
+    const Blob& blob = inventory_.blobs[i];
     if (!outcomes_[i] && informant_) {
-      set_outcome(i, informant_(inventory_.blobs[i]));
+      set_outcome(i, informant_(blob));
     }
-    if (!outcomes_[i] && is_in_scope(inventory_.blobs[i])) {
+    if (!outcomes_[i] && is_in_scope(blob)) {
       places.push_back(i);
-      targets.push_back(target_for(inventory_.blobs[i]));
+      if (expected_size(blob) <= engine::Skimmer::kLargestFile) {
+        tiny.push_back(i);
+      }
     }
+  }
+  const bool has_begun = head_start_ && head_start_->bytes_read() > 0;
+  const auto suspects = has_begun || engine::Skimmer::suits(context(), tiny.size())
+                            ? skim(tiny)
+                            : std::set<std::size_t>();
+  head_start_.reset();
+  std::erase_if(places, [&](std::size_t place) { return outcomes_[place].has_value(); });
+  std::vector<Target> targets;
+  targets.reserve(places.size());
+  for (const std::size_t place : places) {
+    targets.emplace_back(target_for(inventory_.blobs[place])).is_suspect = suspects.contains(place);
   }
   const auto take = [&](std::size_t i, const Outcome& outcome) { set_outcome(places[i], outcome); };
   std::vector<Outcome> found = engine_.inspect(targets, {take, share, may_read});

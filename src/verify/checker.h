@@ -3,12 +3,14 @@
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "domain/report.h"
 #include "engine/engine.h"
 #include "stores/store.h"
 #include "verify/assessment.h"
 #include "verify/doubts.h"
+#include "verify/head_start.h"
 #include "verify/scope.h"
 #include "verify/structure.h"
 
@@ -38,6 +40,8 @@ class Checker {
   // It is asked before any blob is read, and what it gives is taken in place of that.
   using Informant = std::function<std::optional<engine::Outcome>(const Blob&)>;
   void rely_on(Informant informant) { informant_ = std::move(informant); }
+  // It must have ended, and counts only for the first reading.
+  void take_over(std::unique_ptr<const HeadStart> head_start);
   // From the next `refresh` on.
   void read_with(stores::Substitutes substitutes) { substitutes_ = std::move(substitutes); }
   // Giving a file a name or taking one moves its change time, also under its other names.
@@ -59,6 +63,7 @@ class Checker {
 
  private:
   [[nodiscard]] bool is_in_scope(const Blob& blob) const;
+  std::set<std::size_t> skim(const std::vector<std::size_t>& places);
   void inspect_the_rest(const engine::Share& share, const std::function<bool()>& may_read = {});
   void inspect_doubts_first(const engine::Share& share);
   bool forget_unread();
@@ -74,6 +79,7 @@ class Checker {
   engine::Engine engine_;
   stores::Substitutes substitutes_;
   Informant informant_;
+  std::unique_ptr<const HeadStart> head_start_;
   bool has_inspected_ = false;
   mutable std::mutex mutex_;  // Held to change those below, and by a snapshot.
   Inventory inventory_;

@@ -73,6 +73,21 @@ std::unique_ptr<platform::Reader> FaultyDisk::open(const Path& path, platform::R
                                         Read{path.string(), ++openings_[path.string()], mode});
 }
 
+std::optional<platform::FileInfo> FaultyDisk::read_into(const platform::Folder& folder,
+                                                        const std::string& name,
+                                                        std::span<std::byte> buffer) {
+  const auto info = platform::Disk::read_into(folder, name, buffer);
+  if (!info) {
+    return std::nullopt;
+  }
+  const std::lock_guard lock(mutex_);
+  reads.push_back({.path = folder.path_to(name).string(), .range = {0, info->size()}});
+  if (after_read) {
+    after_read(reads.back(), buffer.first(info->size()));
+  }
+  return aged(*info);
+}
+
 void FaultyDisk::clear_record() {
   reads.clear();
   openings_.clear();

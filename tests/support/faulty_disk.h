@@ -13,7 +13,7 @@ namespace blobcheck::test {
 
 struct Read {
   std::string path;
-  int opening = 0;  // 1 for the first time that this disk opened the path.
+  int opening = 0;  // 1 for the first time that this disk opened the path, and 0 for a skim.
   platform::ReadMode mode = platform::ReadMode::cached;
   ByteRange range;
 };
@@ -27,6 +27,9 @@ class FaultyDisk : public platform::Disk {
  public:
   std::optional<platform::FileInfo> look_at(const Path& path) override;
   std::unique_ptr<platform::Reader> open(const Path& path, platform::ReadMode mode) override;
+  std::optional<platform::FileInfo> read_into(const platform::Folder& folder,
+                                              const std::string& name,
+                                              std::span<std::byte> buffer) override;
   platform::Device device_of(const Path& /*path*/, const platform::FileInfo& /*info*/) override {
     return device;
   }

@@ -168,6 +168,19 @@ std::optional<File> Folder::open_regular(const std::string& name) const {
   return adopt(checked(Operation::open, path_to(name), open), path_to(name));
 }
 
+std::optional<FileInfo> Folder::read_into(const std::string& name,
+                                          std::span<std::byte> buffer) const {
+  const int descriptor = openat(descriptor_of(file_), name.c_str(), O_RDONLY | kEntryFlags);
+  if (descriptor < 0) {
+    return std::nullopt;
+  }
+  const File file = adopt(descriptor, {});
+  const FileInfo found = file.info();
+  const bool fits = found.type == FileType::regular && found.size() <= buffer.size();
+  return fits && file.read(buffer.first(found.size()), 0) == found.size() ? std::optional(found)
+                                                                          : std::nullopt;
+}
+
 File Folder::create(const std::string& name, Privacy privacy) const {
   const mode_t mode = privacy == Privacy::owner_only ? 0600 : 0666;
   const auto open = [&] {

@@ -93,7 +93,7 @@ class RepoReader {
       if (const auto target =
               entry.type == FileType::link ? blob_linked_by(path, entry.name) : std::nullopt) {
         has_links = true;
-        known.emplace(path, add_linked_file(std::move(file), *target));
+        known.emplace_hint(known.end(), path, add_linked_file(std::move(file), *target));
       } else if (file.entry == nullptr && entry.type != FileType::link &&
                  (tree != nullptr || is_litter(entry.name))) {
         add_stray(file);

@@ -13,22 +13,25 @@ namespace blobcheck::stores::huggingface {
 namespace {
 
 TreeEntry tree_entry(const std::string& file, const nlohmann::json& fields) {
-  const auto is_set = [&](const char* key) {
-    return fields.contains(key) && !fields.at(key).is_null();
+  const auto field = [&](std::string_view key) {
+    const auto found = fields.find(key);
+    return found == fields.end() || found->is_null() ? nullptr : &*found;
   };
-  const bool is_large = is_set("lfs_sha256");
-  TreeEntry entry{.blob_id = is_set("blob_id") ? fields.at("blob_id").get<std::string>() : ""};
-  entry.digest =
-      is_large ? Digest::from_hex(Algorithm::sha256, fields.at("lfs_sha256").get<std::string>())
-               : Digest::from_hex(Algorithm::git_sha1, entry.blob_id);
-  if (is_large && is_set("xet_hash") && fields.at("xet_hash").is_string()) {
-    entry.xet_hash = fields.at("xet_hash").get<std::string>();
+  const auto* const blob_id = field("blob_id");
+  const auto* const large = field("lfs_sha256");
+  TreeEntry entry{.blob_id = blob_id != nullptr ? blob_id->get<std::string>() : ""};
+  entry.digest = large != nullptr ? Digest::from_hex(Algorithm::sha256, large->get<std::string>())
+                                  : Digest::from_hex(Algorithm::git_sha1, entry.blob_id);
+  if (const auto* const xet = large != nullptr ? field("xet_hash") : nullptr;
+      xet != nullptr && xet->is_string()) {
+    entry.xet_hash = xet->get<std::string>();
   }
-  if (const char* const key = is_large && is_set("lfs_size") ? "lfs_size" : "size"; is_set(key)) {
-    if (!fields.at(key).is_number_integer()) {
+  const auto* const large_size = large != nullptr ? field("lfs_size") : nullptr;
+  if (const auto* const size = large_size != nullptr ? large_size : field("size")) {
+    if (!size->is_number_integer()) {
       throw InvalidMetadata(Verbatim{fmt::format("the size of {} is not a whole number", file)});
     }
-    entry.size = fields.at(key).get<std::int64_t>();
+    entry.size = size->get<std::int64_t>();
   }
   if (file.empty() || !StorePath::parse(file)) {
     throw InvalidMetadata(Verbatim{fmt::format("it names a file outside its revision: {}", file)});
@@ -51,7 +54,7 @@ std::optional<Tree> parse_tree(std::string bytes) {
     Tree tree;
     for (const auto& [file, fields] :
          object.at("files").get_ref<const nlohmann::json::object_t&>()) {
-      tree.emplace(file, tree_entry(file, fields));
+      tree.emplace_hint(tree.end(), file, tree_entry(file, fields));
     }
     return tree;
   } catch (const nlohmann::json::parse_error& error) {

@@ -1,0 +1,84 @@
+#include <algorithm>
+
+#include "support/rig.h"
+#include "support/testing.h"
+
+namespace blobcheck::engine {
+namespace {
+
+struct TinyBlobs : test::Rig {
+  TinyBlobs() {
+    settings.fewest_skimmed_files = 1;
+    store.add_model("m", {"first", "second", ""});
+  }
+
+  [[nodiscard]] std::ptrdiff_t skims() const {
+    return std::ranges::count(disk.reads, 0, &test::Read::opening);
+  }
+};
+
+TEST_CASE_FIXTURE(TinyBlobs, "tiny sound blobs are read once, and a larger one goes the long way") {
+  store.add_blob(std::string(test::kStride + 1, 'x'));
+  const StoreReport report = check();
+  CHECK(report.blobs == BlobCounts{.verified = 4});
+  CHECK(report.bytes_read == 11 + test::kStride + 1);
+  CHECK(skims() == 3);
+}
+
+TEST_CASE_FIXTURE(TinyBlobs, "a skim changes no finding, whatever happened to a blob") {
+  keeps_state = false;
+  for (const std::string& bytes :
+       std::vector<std::string>{"firsT", "firs", "first!", "", std::string(5, '\0')}) {
+    overwrite("first", bytes);
+    settings.fewest_skimmed_files = 1;
+    const StoreReport skimmed = check();
+    CHECK(skims() == 3);
+    settings.fewest_skimmed_files = 4;
+    CHECK(skimmed.findings == check().findings);
+    CHECK(skims() == 0);
+    CHECK(skimmed.blobs == BlobCounts{.verified = 2, .damaged = 1});
+  }
+}
+
+TEST_CASE_FIXTURE(TinyBlobs,
+                  "a blob whose skim went wrong is unstable, though it then reads well") {
+  for (const bool throws : {false, true}) {
+    keeps_state = false;
+    disk.after_read = [&](const test::Read& read, std::span<std::byte> bytes) {
+      if (read.opening == 0 && bytes.size() == 5) {
+        bytes[0] = throws ? throw test::device_fault(read.path) : std::byte{0};
+      }
+    };
+    CHECK(test::kinds_of(check().findings) == "unstable");
+  }
+}
+
+TEST_CASE_FIXTURE(TinyBlobs, "a tiny blob that was damaged is not skimmed from the cache") {
+  overwrite("first", "firsT");
+  REQUIRE(check().blobs.damaged == 1);
+  check();
+  CHECK(skims() == 2);
+}
+
+TEST_CASE_FIXTURE(TinyBlobs, "nothing is skimmed where the run or the disk has a rule on reading") {
+  SUBCASE("from the disk") {
+    settings.from_disk = true;
+  }
+  SUBCASE("all synced") {
+    settings.syncs_all = true;
+  }
+  SUBCASE("a deadline") {
+    deadline = std::chrono::hours(1);
+  }
+  SUBCASE("a rotating disk") {
+    disk.device.rotates = true;
+  }
+  SUBCASE("a file system in memory") {
+    disk.device.hides_changes = true;
+  }
+  CHECK(check().blobs == BlobCounts{.verified = 3});
+  CHECK(skims() == 0);
+}
+
+}  // namespace
+}  // namespace blobcheck::engine
