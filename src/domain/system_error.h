@@ -14,6 +14,7 @@ enum class ErrorKind : std::uint8_t {
   device_fault,  // The disk failed, as at a bad sector.
   no_space,      // Or no quota.
   exists,
+  in_use,  // Another program has the file open, mapped or locked, and Windows lets that forbid it.
   other,
 };
 

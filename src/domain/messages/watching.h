@@ -25,6 +25,7 @@ enum class Plain : std::uint8_t {
   store_is_gone,
   log_is_not_read,
   task_failed,
+  guard_needs_linux,
 };
 
 struct CannotGuard {

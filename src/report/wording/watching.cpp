@@ -30,6 +30,9 @@ std::string words(Plain fact) {
     case Plain::task_failed:
       return "a piece of work failed for a reason that blobcheck did not foresee; it is tried "
              "again";
+    case Plain::guard_needs_linux:
+      return "--guard needs Linux, where a program can hold another's opens; leave it out, and the "
+             "watch still checks each blob as it arrives";
     case Plain::log_is_not_read:
       return "nothing reads the watch's output, so lines are being dropped; the watch goes on";
   }
