@@ -1,7 +1,16 @@
+# The folders of platform/ that this system does not use.
+if(WIN32)
+  set(other_systems posix|linux|macos)
+elseif(APPLE)
+  set(other_systems linux|windows)
+else()
+  set(other_systems macos|windows)
+endif()
+
 # One library for each folder. tests/e2e/test_architecture.py holds every #include against the same graph.
 function(blobcheck_library folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|^platform/(${other_systems})/")
   add_library(blobcheck_${folder} STATIC ${sources})
   target_include_directories(blobcheck_${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(blobcheck_${folder} ${ARGN})
@@ -26,6 +35,11 @@ blobcheck_library(watch PUBLIC blobcheck_stores blobcheck_repair)
 blobcheck_library(operations PUBLIC blobcheck_watch blobcheck_report)
 blobcheck_library(selftest PUBLIC blobcheck_operations)
 blobcheck_library(cli PUBLIC blobcheck_selftest PRIVATE CLI11::CLI11)
+
+if(WIN32)
+  target_link_libraries(blobcheck_base PUBLIC advapi32 bcrypt crypt32 mswsock ntdll ole32 shell32
+                                              uuid ws2_32)
+endif()
 
 target_compile_definitions(blobcheck_base PUBLIC BLOBCHECK_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(blobcheck_hash PRIVATE OPENSSL_API_COMPAT=10101)
