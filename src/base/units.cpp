@@ -6,6 +6,7 @@
 #include <charconv>
 #include <ctime>
 #include <initializer_list>
+#include <sstream>
 
 #include "base/text.h"
 
@@ -22,11 +23,14 @@ struct Unit {
 std::optional<double> parse_scaled(std::string_view text, std::initializer_list<Unit> units) {
   // Leaves room to add a clock's reading in nanoseconds.
   constexpr double kLargest = 4e18;
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+  // Apple's library has no from_chars for fractions before macOS 26.
+  std::istringstream stream{std::string(digits)};
+  stream.imbue(std::locale::classic());
   double number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+  const bool is_number = stream >> number && stream.eof();
   for (const Unit& unit : units) {
-    if (error == std::errc() && unit.suffix == std::string_view(rest, end) && number >= 0 &&
+    if (is_number && unit.suffix == text.substr(digits.size()) &&
         number * unit.factor <= kLargest) {
       return number * unit.factor;
     }

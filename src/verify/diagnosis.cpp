@@ -9,7 +9,6 @@ namespace {
 
 using about_blobs::Plain;
 using engine::Outcome;
-using Status = Outcome::Status;
 
 // The declared size, unless some manifest agrees with the file.
 std::optional<std::uint64_t> contradicted_size(const Blob& blob, std::uint64_t size) {
@@ -121,19 +120,19 @@ Finding describe_obstacle(const Inventory& inventory, const Blob& blob,
 }  // namespace
 
 bool only_differs_from_its_name(const Outcome& outcome) {
-  return outcome.status == Status::wrong && outcome.info.size() > 0 &&
+  return outcome.status == Outcome::Status::wrong && outcome.info.size() > 0 &&
          !outcome.evidence->zeros.all_zero;
 }
 
 std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
                                 const Outcome& outcome, bool is_guessed) {
   switch (outcome.status) {
-    case Status::absent:
+    case Outcome::Status::absent:
       return describe_absence(inventory, blob, outcome);
-    case Status::not_a_file:
+    case Outcome::Status::not_a_file:
       return inventory.finding_for(blob, FindingKind::not_a_file,
                                    about_blobs::NotAFile{outcome.info.type});
-    case Status::unreadable:
+    case Outcome::Status::unreadable:
       return describe_obstacle(inventory, blob, *outcome.obstacle);
     default:
       break;
@@ -142,10 +141,10 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
   if (outcome.info.type == FileType::regular) {
     finding.size = outcome.info.size();
   }
-  if (outcome.status == Status::not_reached) {
+  if (outcome.status == Outcome::Status::not_reached) {
     finding.kind = FindingKind::not_reached;
     finding.message = about_blobs::NotReached{outcome.detail};
-  } else if (outcome.status == Status::wrong && !blob.name_is_certain) {
+  } else if (outcome.status == Outcome::Status::wrong && !blob.name_is_certain) {
     finding.kind = FindingKind::no_digest;
     finding.digest.reset();
     finding.message = Plain::name_need_not_be_digest;
@@ -155,7 +154,7 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
     finding.message = Plain::no_name_matches;
   } else if (blob.closed_record && only_differs_from_its_name(outcome)) {
     return describe_closed_record(inventory, blob);
-  } else if (outcome.status == Status::wrong) {
+  } else if (outcome.status == Outcome::Status::wrong) {
     describe_wrong_bytes(finding, blob, outcome);
   }
   return finding;

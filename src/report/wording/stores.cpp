@@ -1,5 +1,7 @@
 #include "domain/messages/stores.h"
 
+#include <fmt/ranges.h>
+
 #include "base/escape.h"
 #include "base/units.h"
 #include "report/wording/wording.h"
