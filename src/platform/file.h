@@ -37,8 +37,6 @@ class File {
 
   void write(std::span<const std::byte> bytes, std::uint64_t offset) const;
   void resize(std::uint64_t size) const;
-  // Shares the other file's blocks. False where the file system cannot.
-  [[nodiscard]] bool reflink_from(const File& source) const;
   void sync() const;
 
  private:

@@ -57,6 +57,9 @@ class Folder {
                                                   std::span<std::byte> buffer) const;
   // Fails if the name is taken.
   [[nodiscard]] File create(const std::string& name, Privacy privacy = Privacy::usual) const;
+  // Has a private file that was just created here share the blocks of `source`. False where that
+  // cannot be done. Either way, `created` may afterwards be another file of the same name.
+  [[nodiscard]] bool reflink(const File& source, File& created) const;
   // Nothing unless it is a regular file with no other name.
   [[nodiscard]] std::optional<File> open_to_update(const std::string& name) const;
   // Readers see the old content or the new, never a part.

@@ -77,9 +77,9 @@ Survey StagedCopy::copy_from(const platform::File& source, std::uint64_t size,
   refuse_if_given_up(engine_.context().stop);
   discard();
   // Half a copy must not pass for one that lacks its second half, so it gets its name when whole.
-  const platform::File draft = folder_.create(draft_name(), kCopyPrivacy);
+  platform::File draft = folder_.create(draft_name(), kCopyPrivacy);
   ByteSink write;
-  if (!may_share_blocks || !draft.reflink_from(source)) {
+  if (!may_share_blocks || !folder_.reflink(source, draft)) {
     require_room(size);
     write = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
       if (!engine::is_all_zero(bytes)) {

@@ -73,8 +73,14 @@ struct FolderOnOtherBranch {
   bool operator==(const FolderOnOtherBranch&) const = default;
 };
 
-using Topic =
-    std::variant<CallFailed, OutputFailed, ForeignLink, PlantedHardLink, FolderOnOtherBranch>;
+// The file system has no way to have the drive write out its own cache.
+struct SyncNotTrusted {
+  Path path;
+  bool operator==(const SyncNotTrusted&) const = default;
+};
+
+using Topic = std::variant<CallFailed, OutputFailed, ForeignLink, PlantedHardLink,
+                           FolderOnOtherBranch, SyncNotTrusted>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_files

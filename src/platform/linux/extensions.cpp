@@ -17,32 +17,10 @@
 #include <cstring>
 #include <tuple>
 
-#include "base/units.h"
 #include "platform/posix/calls.h"
+#include "platform/process.h"
 
 namespace blobcheck::platform {
-namespace {
-
-// Wraps around for times that 64 bits of nanoseconds cannot hold, which still tells them apart.
-std::int64_t nanoseconds_of(const timespec& time) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * kNanosPerSecond +
-                                   static_cast<std::uint64_t>(time.tv_nsec));
-}
-
-FileType type_of_entry(const dirent64& entry) {
-  switch (entry.d_type) {
-    case DT_REG:
-      return FileType::regular;
-    case DT_DIR:
-      return FileType::folder;
-    case DT_LNK:
-      return FileType::link;
-    default:
-      return FileType::special;
-  }
-}
-
-}  // namespace
 
 const char* errno_name(int code) {
   return strerrorname_np(code);
@@ -65,6 +43,14 @@ std::string library_file_name(std::string_view name, int version) {
   return fmt::format("lib{}.so.{}", name, version);
 }
 
+Path usual_state_folder_in(const Path& home) {
+  return home / ".local" / "state";
+}
+
+Path system_state_folder() {
+  return "/var/lib";
+}
+
 std::vector<Entry> read_entries(const File& folder) {
   const int descriptor = descriptor_of(folder);
   std::vector<Entry> entries;
@@ -80,7 +66,7 @@ std::vector<Entry> read_entries(const File& folder) {
       at += entry.d_reclen;
       const std::string_view name = static_cast<const char*>(entry.d_name);
       if (name != "." && name != "..") {
-        entries.push_back({std::string(name), type_of_entry(entry)});
+        entries.push_back({std::string(name), type_of_entry(entry.d_type)});
       }
     }
   }
@@ -121,8 +107,12 @@ int lock_whole_file(int descriptor) {
   return fcntl(descriptor, F_OFD_SETLK, &whole);
 }
 
-bool clone_file(int to, int from) {
-  return ioctl(to, FICLONE, from) == 0;
+bool Folder::reflink(const File& source, File& created) const {
+  return ioctl(descriptor_of(created), FICLONE, descriptor_of(source)) == 0;
+}
+
+void sync_to_medium(const File& file) {
+  checked(Operation::sync, file.path(), [&] { return fsync(descriptor_of(file)); });
 }
 
 int sync_data(int descriptor) {
@@ -131,6 +121,10 @@ int sync_data(int descriptor) {
 
 bool set_direct_reads(int descriptor, bool wanted) {
   return fcntl(descriptor, F_SETFL, wanted ? O_DIRECT : 0) == 0;
+}
+
+bool clear_way_to_disk(int /*descriptor*/, ByteRange /*range*/) {
+  return true;
 }
 
 void drop_cached_pages(int descriptor) {

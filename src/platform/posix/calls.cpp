@@ -33,6 +33,10 @@ SystemError error_of(int code) {
           .text = std::generic_category().message(code)};
 }
 
+bool is_unsupported(int code) {
+  return std::ranges::count(std::array{ENOTSUP, EOPNOTSUPP}, code) > 0;
+}
+
 SystemError usual_error(ErrorKind kind) {
   const auto* const known = std::ranges::find(kMeanings, kind, &Meaning::kind);
   return error_of(known != kMeanings.end() ? known->code : EINVAL);

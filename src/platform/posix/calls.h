@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cerrno>
+#include <ctime>
 #include <optional>
 #include <string>
 
+#include "base/units.h"
 #include "platform/error.h"
 #include "platform/file.h"
 
@@ -15,6 +17,8 @@ namespace blobcheck::platform {
 using about_files::Operation;
 
 SystemError error_of(int code);
+// macOS has two codes for it.
+bool is_unsupported(int code);
 
 // For the few places that must tell apart errors of one ErrorKind.
 class ErrnoError : public Error {
@@ -67,6 +71,14 @@ inline Path folder_above(const Path& real_path) {
   return real_path.has_relative_path() ? real_path.parent_path() : real_path;
 }
 
+// Wraps around for times that 64 bits of nanoseconds cannot hold, which still tells them apart.
+inline std::int64_t nanoseconds_of(const timespec& time) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * kNanosPerSecond +
+                                   static_cast<std::uint64_t>(time.tv_nsec));
+}
+
+// From a d_type of readdir(3). An unknown one is `special`.
+FileType type_of_entry(unsigned char type);
 FileInfo info_from(const struct stat& status);
 // fstatat(2), with nothing for an absent file. Errors name it as an entry of `folder_path`.
 std::optional<FileInfo> info_at(int folder, const Path& folder_path, const std::string& name,

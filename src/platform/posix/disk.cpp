@@ -29,6 +29,9 @@ class FileReader final : public Reader {
   }
 
   std::size_t read_some(std::span<std::byte> buffer, std::uint64_t offset) override {
+    if (direct_ && !clear_way_to_disk(descriptor_of(file_), {offset, buffer.size()})) {
+      give_up_direct_reads();
+    }
     const bool was_direct = direct_;
     try {
       return file_.read_some(buffer, offset);
@@ -38,9 +41,7 @@ class FileReader final : public Reader {
       }
     }
     // Some file systems accept the flag and refuse the read.
-    set_direct_reads(descriptor_of(file_), false);
-    direct_ = false;
-    drop_cached_pages(descriptor_of(file_));
+    give_up_direct_reads();
     return file_.read_some(buffer, offset);
   }
 
@@ -57,6 +58,12 @@ class FileReader final : public Reader {
   }
 
  private:
+  void give_up_direct_reads() {
+    set_direct_reads(descriptor_of(file_), false);
+    direct_ = false;
+    drop_cached_pages(descriptor_of(file_));
+  }
+
   File file_;
   ReadMode mode_;
   std::atomic<bool> direct_{false};

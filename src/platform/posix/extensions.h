@@ -7,11 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/ranges.h"
 #include "platform/folder.h"
 
 struct stat;
 
-// What posix/ needs and POSIX lacks. Each system that builds on posix/ has an extensions.cpp.
+// What posix/ needs and POSIX lacks. Each system that builds on posix/ defines them.
 // Those that give an int answer as a system call does, with -1 and errno.
 namespace blobcheck::platform {
 
@@ -21,6 +22,7 @@ FileIdentity identity_from(const struct stat& status);
 // Nothing while the system has no entropy.
 std::optional<std::uint64_t> random_bits();
 std::string library_file_name(std::string_view name, int version);
+Path usual_state_folder_in(const Path& home);
 
 // In any order, without "." and "..". An entry of unknown type is given as `special`.
 std::vector<Entry> read_entries(const File& folder);
@@ -36,11 +38,14 @@ std::uint64_t mount_id_of(const Path& folder);
 // A write lock of the open file and not of the process, which a network file system passes on.
 // It never waits.
 int lock_whole_file(int descriptor);
-bool clone_file(int to, int from);
+// Past the drive's cache too. Throws Error, with EINVAL for a folder that cannot be synced.
+void sync_to_medium(const File& file);
 int sync_data(int descriptor);
 
 // False if the file system refuses.
 bool set_direct_reads(int descriptor, bool wanted);
+// Comes before each direct read. False if the cache would answer that all the same.
+bool clear_way_to_disk(int descriptor, ByteRange range);
 // Pages that are dirty or mapped elsewhere stay.
 void drop_cached_pages(int descriptor);
 bool is_cached(int descriptor, std::uint64_t offset);

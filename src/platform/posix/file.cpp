@@ -53,12 +53,8 @@ void File::resize(std::uint64_t size) const {
           [&] { return ftruncate(descriptor_of(*this), static_cast<off_t>(size)); });
 }
 
-bool File::reflink_from(const File& source) const {
-  return clone_file(descriptor_of(*this), descriptor_of(source));
-}
-
 void File::sync() const {
-  checked(Operation::sync, path_, [&] { return fsync(descriptor_of(*this)); });
+  sync_to_medium(*this);
 }
 
 std::optional<std::string> read_file_or_pipe(const Path& path, std::uint64_t limit) {

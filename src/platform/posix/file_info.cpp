@@ -1,5 +1,6 @@
 #include "platform/file_info.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,11 +29,24 @@ FileType type_of_mode(mode_t mode) {
 
 }  // namespace
 
+FileType type_of_entry(unsigned char type) {
+  switch (type) {
+    case DT_REG:
+      return FileType::regular;
+    case DT_DIR:
+      return FileType::folder;
+    case DT_LNK:
+      return FileType::link;
+    default:
+      return FileType::special;
+  }
+}
+
 FileInfo info_from(const struct stat& status) {
   const OwnerAndMode ownership{{status.st_uid, status.st_gid}, status.st_mode & 07777U};
   return {.type = type_of_mode(status.st_mode),
           .identity = identity_from(status),
-          .device = status.st_dev,
+          .device = static_cast<std::make_unsigned_t<dev_t>>(status.st_dev),
           .hard_links = status.st_nlink,
           .ownership = std::bit_cast<Ownership>(ownership)};
 }

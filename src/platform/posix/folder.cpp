@@ -264,7 +264,7 @@ bool Folder::link(const std::string& name, const Folder& to, const std::string& 
     return true;
   }
   const int code = errno;
-  if (code == EPERM || code == EOPNOTSUPP || code == ENOSYS || code == EMLINK) {
+  if (code == EPERM || is_unsupported(code) || code == ENOSYS || code == EMLINK) {
     return false;
   }
   throw ErrnoError(Operation::link, path_to(name), code);
@@ -312,6 +312,9 @@ bool Folder::try_lock() const {
   }
   if (errno == EWOULDBLOCK) {
     return false;
+  }
+  if (errno == EISDIR) {
+    return true;  // macOS locks no folder on an SMB share, where only a LockFile counts.
   }
   throw ErrnoError(Operation::lock, path(), errno);
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "platform/posix/calls.h"
 #include "platform/posix/extensions.h"
+#include "platform/posix/walking.h"
 
 namespace blobcheck::platform {
 namespace {
@@ -34,7 +35,7 @@ Path absolute_path(const Path& path) {
 Path resolved_path(const Path& path) {
   boost::system::error_code error;
   const Path resolved = boost::filesystem::weakly_canonical(path, error);
-  return error ? path : resolved;
+  return error ? path : as_stored(resolved);
 }
 
 std::optional<Path> link_destination(const Path& path) {

@@ -41,7 +41,7 @@ bool unless_refused(Operation operation, const File& file, const Call& call) {
   if (uninterrupted(call) == 0) {
     return true;
   }
-  if (errno != EPERM && errno != EINVAL && errno != EOPNOTSUPP) {
+  if (errno != EPERM && errno != EINVAL && !is_unsupported(errno)) {
     throw ErrnoError(operation, file.path(), errno);
   }
   return false;
@@ -56,7 +56,7 @@ bool try_set_owner(const File& file, Owner owner) {
 
 bool try_set_mode(const File& file, std::uint32_t mode) {
   return unless_refused(Operation::set_mode, file,
-                        [&] { return fchmod(descriptor_of(file), mode); });
+                        [&] { return fchmod(descriptor_of(file), static_cast<mode_t>(mode)); });
 }
 
 bool may(Owner who, Access access, const FileInfo& file) {

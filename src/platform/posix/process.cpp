@@ -24,11 +24,7 @@ std::optional<Path> user_state_folder() {
     return *folder;
   }
   const auto home = home_folder();
-  return home ? std::optional(*home / ".local" / "state") : std::nullopt;
-}
-
-Path system_state_folder() {
-  return "/var/lib";
+  return home ? std::optional(usual_state_folder_in(*home)) : std::nullopt;
 }
 
 Path temporary_folder() {

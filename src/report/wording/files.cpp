@@ -90,6 +90,13 @@ std::string words(const FolderOnOtherBranch& fact) {
       fact.file, fact.folder);
 }
 
+std::string words(const SyncNotTrusted& fact) {
+  return fmt::format(
+      "cannot sync {}: its file system does not flush the drive's cache (F_FULLFSYNC), so a power "
+      "cut could lose it; use an APFS or HFS+ volume",
+      fact.path);
+}
+
 std::string words(const Topic& topic) {
   return std::visit([](const auto& fact) { return words(fact); }, topic);
 }

@@ -1,74 +1,22 @@
 #include "platform/route.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 
 #include "base/text.h"
 #include "platform/paths.h"
 #include "platform/posix/accounts.h"
 #include "platform/posix/calls.h"
 #include "platform/posix/permission_bits.h"
+#include "platform/posix/walking.h"
 
 namespace blobcheck::platform {
 namespace {
 
-constexpr std::size_t kMostLinks = 40;  // As in the kernel.
-constexpr std::uint64_t kInodeOfProc = 1;
+constexpr std::size_t kMostLinks = 40;  // As in Linux.
 constexpr int kReadFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-
-Path target_of(const File& link) {
-  std::array<char, PATH_MAX> target;
-  const ssize_t length = checked(Operation::open, link.path(), [&] {
-    return readlinkat(descriptor_of(link), "", target.data(), target.size());
-  });
-  return std::string(target.data(), static_cast<std::size_t>(length));
-}
-
-bool is_in_proc(const File& file) {
-  struct statfs system {};
-  return fstatfs(descriptor_of(file), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
-}
-
-// Nothing if there is a link on the way, or the kernel or a sandbox lacks the call.
-std::optional<File> open_without_links(const Path& path) {
-  open_how how{.flags = kReadFlags, .resolve = RESOLVE_NO_SYMLINKS};
-  const auto descriptor =
-      uninterrupted([&] { return syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how); });
-  if (descriptor >= 0) {
-    return adopt(static_cast<int>(descriptor), path);
-  }
-  if (errno != ELOOP && errno != ENOSYS && errno != EPERM && errno != EINVAL) {
-    throw ErrnoError(Operation::open, path, errno);
-  }
-  return std::nullopt;
-}
-
-// Opens an entry only to look at it or walk on from it. Nothing if it is absent. Its errors name
-// the whole route, as the folder's do.
-std::optional<File> look_up(const File& folder, const std::string& name, int flags) {
-  const auto attempt = [&](int kind) {
-    return uninterrupted([&] {
-      return openat(descriptor_of(folder), name.c_str(), O_PATH | O_CLOEXEC | flags | kind);
-    });
-  };
-  int descriptor = attempt(O_DIRECTORY);  // Only this sets off an automount.
-  if (descriptor < 0 && errno == ENOTDIR) {
-    descriptor = attempt(0);
-  }
-  if (descriptor < 0 && errno != ENOENT) {
-    throw ErrnoError(Operation::open, folder.path(), errno);
-  }
-  return descriptor < 0 ? std::nullopt : std::optional(adopt(descriptor, folder.path()));
-}
 
 File open_in(const File& folder, const std::string& name, int flags, const Path& shown) {
   const auto open = [&] { return openat(descriptor_of(folder), name.c_str(), flags | O_CLOEXEC); };
@@ -99,7 +47,7 @@ Route::Route(Path path, Missing missing)
 
 void Route::plan(const Path& path, bool is_from_link) {
   if (const bool is_absolute = starts_at_root(path); is_absolute || !is_from_link) {
-    const auto start = [&] { return open(is_absolute ? "/" : ".", O_PATH | O_CLOEXEC); };
+    const auto start = [&] { return open(is_absolute ? "/" : ".", walking_flags() | O_CLOEXEC); };
     folder_ = adopt(checked(Operation::open, path_, start), path_);
     folder_info_ = folder_.info();
     real_folder_ = is_absolute ? "/" : absolute_path(".");
@@ -115,25 +63,28 @@ void Route::take(const Step& step, Missing missing) {
     if (link.is_foreign && !may(owner_of(link.info), Access::enter, folder_info_)) {
       refuse(link, Operation::enter, real_folder_);
     }
+    if (link.is_foreign && shows_own_open_files(folder_info_)) {
+      refuse(link, Operation::follow, real_folder_ / step.name);
+    }
   }
-  std::optional<File> entry = look_up(folder_, step.name, O_NOFOLLOW);
+  std::optional<Reached> entry = look_up(folder_, step.name, Links::stay);
   // A link that leads nowhere may be waiting for a drive.
   if (!entry && missing == Missing::becomes_folder && !step.is_from_link) {
     require(Access::change, folder_info_);
-    Folder above(open_in(folder_, ".", O_PATH, real_folder_));
+    Folder above(open_in(folder_, ".", walking_flags(), real_folder_));
     above.keep_unshared();
     (void)above.make_child(step.name, Durability::cached);
-    entry = look_up(folder_, step.name, O_NOFOLLOW);
+    entry = look_up(folder_, step.name, Links::stay);
   }
   if (!entry && !steps_.empty()) {
     throw ErrnoError(Operation::open, path_, ENOENT);
   }
   if (!entry) {
     last_name_ = step.name;
-  } else if (const FileInfo info = entry->info(); info.type == FileType::link) {
-    follow(*entry, info, step.name);
+  } else if (entry->info.type == FileType::link) {
+    follow(entry->file, entry->info, step.name);
   } else {
-    arrive(std::move(*entry), info, step.name);
+    arrive(std::move(entry->file), entry->info, step.name);
   }
 }
 
@@ -142,24 +93,23 @@ void Route::follow(const File& link, const FileInfo& info, const std::string& na
     throw ErrnoError(Operation::open, path_, ELOOP);
   }
   if (!is_root() && (mode_of(folder_info_) & S_ISVTX) != 0) {
-    (void)look_up(folder_, name, 0);  // Lets the kernel refuse a stranger's link in /tmp.
+    (void)look_up(folder_, name, Links::are_followed);  // The kernel may refuse a link in /tmp.
   }
-  const bool is_kernels = is_in_proc(link);
-  // Such as /proc/1/root or /proc/self/fd/0, which stand for an open file and not for a path.
-  const bool is_descriptor = is_kernels && folder_info_.identity.inode != kInodeOfProc;
+  const LinkKind kind = kind_of_link(link, folder_info_);
+  const bool is_descriptor = kind == LinkKind::open_file;
   for (const Link& earlier : links_) {
     if (is_descriptor && earlier.is_foreign && owner_of(earlier.info).user != owner_of(info).user) {
       refuse(earlier, Operation::follow, real_folder_ / name);
     }
   }
   links_.push_back(
-      {real_folder_ / name, info,
-       is_root() && owner_of(info).user != kRootUser && (is_descriptor || !is_kernels)});
+      {as_stored(real_folder_) / name, info,
+       is_root() && owner_of(info).user != kRootUser && kind != LinkKind::kernels_own});
   const Path target = target_of(link);
-  if (auto entry = is_descriptor ? look_up(folder_, name, 0) : std::nullopt) {
-    const FileInfo reached = entry->info();
+  if (auto entry = is_descriptor ? look_up(folder_, name, Links::are_followed) : std::nullopt) {
+    const FileInfo reached = entry->info;
     if (const auto named = info_if_known(target); !named || !named->is_same_file(reached)) {
-      arrive(std::move(*entry), reached, name);
+      arrive(std::move(entry->file), reached, name);
       ends_in_open_file_ = reached.type != FileType::folder;
       real_folder_ = ends_in_open_file_ ? real_folder_ : target;
       return;
@@ -182,7 +132,7 @@ void Route::arrive(File entry, const FileInfo& info, const std::string& name) {
 }
 
 Path Route::real_path() const {
-  return real_folder_ / last_name_;
+  return as_stored(real_folder_) / last_name_;
 }
 
 File Route::open_to_read() const {
@@ -232,7 +182,7 @@ File open_guarded(const Path& path) {
   if (!is_root()) {
     return File::open_to_read(path);
   }
-  if (auto file = open_without_links(path)) {
+  if (auto file = open_without_links(path, kReadFlags)) {
     if (const FileInfo info = file->info();
         info.hard_links == 1 || (mode_of(info) & S_IROTH) != 0) {
       return std::move(*file);

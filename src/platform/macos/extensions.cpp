@@ -1,0 +1,87 @@
+#include "platform/posix/extensions.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/acl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <tuple>
+
+#include "platform/posix/calls.h"
+#include "platform/posix/folder_stream.h"
+#include "platform/process.h"
+
+namespace blobcheck::platform {
+
+FileIdentity identity_from(const struct stat& status) {
+  return {status.st_ino, static_cast<std::uint64_t>(status.st_size),
+          nanoseconds_of(status.st_mtimespec), nanoseconds_of(status.st_ctimespec)};
+}
+
+std::optional<std::uint64_t> random_bits() {
+  std::uint64_t bits = 0;
+  arc4random_buf(&bits, sizeof bits);
+  return bits;
+}
+
+// For a bare name, dlopen would also look in the current folder.
+std::string library_file_name(std::string_view name, int version) {
+  return fmt::format("/usr/lib/lib{}.{}.dylib", name, version);
+}
+
+Path usual_state_folder_in(const Path& home) {
+  return home / "Library" / "Application Support";
+}
+
+Path system_state_folder() {
+  return usual_state_folder_in("/");
+}
+
+std::vector<Entry> read_entries(const File& folder) {
+  std::vector<Entry> entries;
+  for (NumberedEntry& numbered : read_numbered_entries(folder)) {
+    entries.push_back(std::move(numbered.entry));
+  }
+  return entries;
+}
+
+int rename_unless_taken(int folder, const char* name, int new_folder, const char* new_name) {
+  const int status = renameatx_np(folder, name, new_folder, new_name, RENAME_EXCL);
+  if (status != 0 && is_unsupported(errno)) {
+    errno = EINVAL;
+  }
+  return status;
+}
+
+void set_owner_of_link(int folder, const char* name, std::uint32_t user, std::uint32_t group) {
+  const File link =
+      adopt(openat(folder, name, O_RDONLY | O_SYMLINK | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), {});
+  if (struct stat status{};
+      fstat(descriptor_of(link), &status) == 0 && S_ISLNK(status.st_mode) && status.st_nlink == 1) {
+    std::ignore = fchown(descriptor_of(link), user, group);
+  }
+}
+
+bool has_access_list(int descriptor) {
+  const acl_t list = acl_get_fd_np(descriptor, ACL_TYPE_EXTENDED);
+  if (list == nullptr) {
+    return false;
+  }
+  acl_free(list);
+  return true;
+}
+
+std::uint64_t mount_id_of(const Path& /*folder*/) {
+  return 0;
+}
+
+// Here it is one kind of lock with those of fcntl(2), and goes to a file server as they do.
+int lock_whole_file(int descriptor) {
+  return flock(descriptor, LOCK_EX | LOCK_NB);
+}
+
+}  // namespace blobcheck::platform
