@@ -1,55 +1,59 @@
 #include "hash/hasher.h"
 
-#include <openssl/evp.h>
+#include <openssl/sha.h>
 
-#include <stdexcept>
+#include <array>
 #include <string>
 
-#include "hash/sha256.h"
-
 namespace blobcheck::hash {
-namespace {
 
-const EVP_MD* method_for(Algorithm algorithm) {
-  if (algorithm == Algorithm::git_sha1) {
-    return EVP_sha1();
-  }
-  return algorithm == Algorithm::sha512 ? EVP_sha512() : EVP_sha256();
-}
-
-void require_success(int status, Algorithm algorithm) {
-  if (status != 1) {
-    throw std::runtime_error("libcrypto cannot compute " + std::string(name_of(algorithm)));
-  }
-}
-
-}  // namespace
+// libcrypto's older interface, which cannot fail. EVP would read the host's openssl.cnf and load
+// the modules that it names, which a static program cannot do.
+union Hasher::Context {
+  SHA_CTX sha1;
+  SHA256_CTX sha256;
+  SHA512_CTX sha512;
+};
 
 Hasher::Hasher(Algorithm algorithm, std::uint64_t length)
-    : algorithm_(algorithm), context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  require_success(context_ ? EVP_DigestInit_ex(context_.get(), method_for(algorithm), nullptr) : 0,
-                  algorithm);
+    : algorithm_(algorithm), context_(new Context, [](const Context* context) { delete context; }) {
   if (algorithm == Algorithm::git_sha1) {
+    SHA1_Init(&context_->sha1);
     const std::string header = "blob " + std::to_string(length) + '\0';
     update(std::as_bytes(std::span(header)));
+  } else if (algorithm == Algorithm::sha512) {
+    SHA512_Init(&context_->sha512);
+  } else {
+    SHA256_Init(&context_->sha256);
   }
 }
 
 void Hasher::update(std::span<const std::byte> bytes) {
-  require_success(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()), algorithm_);
+  if (algorithm_ == Algorithm::git_sha1) {
+    SHA1_Update(&context_->sha1, bytes.data(), bytes.size());
+  } else if (algorithm_ == Algorithm::sha512) {
+    SHA512_Update(&context_->sha512, bytes.data(), bytes.size());
+  } else {
+    SHA256_Update(&context_->sha256, bytes.data(), bytes.size());
+  }
 }
 
 Digest Hasher::finish() {
-  std::array<unsigned char, EVP_MAX_MD_SIZE> bytes{};
-  unsigned length = 0;
-  require_success(EVP_DigestFinal_ex(context_.get(), bytes.data(), &length), algorithm_);
+  std::array<unsigned char, SHA512_DIGEST_LENGTH> bytes{};
+  std::size_t length = bytes.size();
+  if (algorithm_ == Algorithm::git_sha1) {
+    SHA1_Final(bytes.data(), &context_->sha1);
+    length = SHA_DIGEST_LENGTH;
+  } else if (algorithm_ == Algorithm::sha512) {
+    SHA512_Final(bytes.data(), &context_->sha512);
+  } else {
+    SHA256_Final(bytes.data(), &context_->sha256);
+    length = SHA256_DIGEST_LENGTH;
+  }
   return Digest::from_bytes(algorithm_, std::span(bytes).first(length));
 }
 
 Digest digest_of(Algorithm algorithm, std::string_view bytes) {
-  if (algorithm == Algorithm::sha256) {
-    return sha256(bytes);  // Spares most runs the milliseconds that EVP takes to start.
-  }
   Hasher hasher(algorithm, bytes.size());
   hasher.update(std::as_bytes(std::span(bytes)));
   return hasher.finish();

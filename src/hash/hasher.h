@@ -7,8 +7,6 @@
 
 #include "domain/digest.h"
 
-struct evp_md_ctx_st;
-
 namespace blobcheck::hash {
 
 // One stream of any algorithm, from its first byte to its last.
@@ -21,8 +19,10 @@ class Hasher {
   Digest finish();
 
  private:
+  union Context;
+
   Algorithm algorithm_;
-  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+  std::unique_ptr<Context, void (*)(const Context*)> context_;
 };
 
 Digest digest_of(Algorithm algorithm, std::string_view bytes);
