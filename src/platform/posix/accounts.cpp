@@ -6,10 +6,17 @@
 #include <unistd.h>
 
 #include <array>
-#include <climits>
 
 namespace blobcheck::platform {
 namespace {
+
+// Linux's limit. macOS puts its own at 16, and has accounts with more.
+constexpr int kMostGroups = 65536;
+#ifdef __APPLE__
+using GroupId = int;
+#else
+using GroupId = gid_t;
+#endif
 
 struct Account {
   std::string name;
@@ -48,9 +55,10 @@ std::vector<std::uint32_t> groups_of(std::uint32_t user) {
   if (!account) {
     return {};
   }
-  int count = NGROUPS_MAX;
-  std::vector<std::uint32_t> groups(NGROUPS_MAX);
-  if (getgrouplist(account->name.c_str(), account->group, groups.data(), &count) < 0) {
+  int count = kMostGroups;
+  std::vector<GroupId> groups(kMostGroups);
+  if (getgrouplist(account->name.c_str(), static_cast<GroupId>(account->group), groups.data(),
+                   &count) < 0) {
     return {account->group};
   }
   return {groups.begin(), groups.begin() + count};
