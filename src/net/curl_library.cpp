@@ -7,6 +7,31 @@
 namespace blobcheck::net {
 namespace {
 
+#ifdef BLOBCHECK_LINKS_CURL
+
+CurlLibrary load_curl() {
+  if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+    throw HttpError(HttpError::Cause::other, about_network::Plain::libcurl_did_not_start);
+  }
+  return {.easy_init = curl_easy_init,
+          .easy_cleanup = curl_easy_cleanup,
+          .easy_reset = curl_easy_reset,
+          .set = curl_easy_setopt,
+          .info = curl_easy_getinfo,
+          .easy_perform = curl_easy_perform,
+          .easy_header = curl_easy_header,
+          .easy_strerror = curl_easy_strerror,
+          .slist_append = curl_slist_append,
+          .slist_free_all = curl_slist_free_all,
+          .url = curl_url,
+          .url_cleanup = curl_url_cleanup,
+          .url_set = curl_url_set,
+          .url_get = curl_url_get,
+          .free = curl_free};
+}
+
+#else
+
 CurlLibrary load_curl() {
   const auto library = platform::SharedLibrary::load("curl", 4);
   if (!library) {
@@ -36,6 +61,8 @@ CurlLibrary load_curl() {
   bind(curl.free, "curl_free");
   return curl;
 }
+
+#endif
 
 }  // namespace
 

@@ -4,9 +4,16 @@
 
 namespace blobcheck::net {
 
-// libcurl, loaded when it is first needed. Linking it would load some thirty libraries into every
-// check, and take longer than a quick one does. Throws HttpError if it is absent or too old.
+// libcurl, started when it is first needed. The system's is also loaded only then: linking it would
+// load some thirty libraries into every check, and take longer than a quick one does.
+// Throws HttpError if it is absent or too old.
 struct CurlLibrary {
+#ifdef BLOBCHECK_LINKS_CURL
+  static constexpr bool kIsLinkedIn = true;
+#else
+  static constexpr bool kIsLinkedIn = false;
+#endif
+
   static const CurlLibrary& get();
 
   decltype(&curl_easy_init) easy_init;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "domain/messages/network.h"
+#include "net/certificates.h"
 #include "net/curl_library.h"
 #include "net/url.h"
 #include "platform/process.h"
@@ -139,18 +140,23 @@ Cause cause_of(CURLcode code, bool has_answered) {
   }
 }
 
-// The curl tool, Go and Python read these variables, and libcurl does not.
-void apply_environment(CURL* handle, const Site& site) {
+void trust(CURL* handle, const TrustedCertificates& certificates) {
+  const CurlLibrary& curl = CurlLibrary::get();
+  if (certificates.bundle) {
+    curl.set(handle, CURLOPT_CAINFO, certificates.bundle->c_str());
+  }
+  if (certificates.folder) {
+    curl.set(handle, CURLOPT_CAPATH, certificates.folder->c_str());
+  }
+  if (certificates.uses_windows_store) {
+    curl.set(handle, CURLOPT_SSL_OPTIONS, long{CURLSSLOPT_NATIVE_CA});
+  }
+}
+
+// Go and Python read this variable in upper case too, and libcurl does not.
+void apply_plain_proxy(CURL* handle, const Site& site) {
   using platform::environment;
   const CurlLibrary& curl = CurlLibrary::get();
-  for (const char* const name : {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
-    if (const auto file = environment(name)) {
-      curl.set(handle, CURLOPT_CAINFO, file->c_str());
-    }
-  }
-  if (const auto folder = environment("SSL_CERT_DIR")) {
-    curl.set(handle, CURLOPT_CAPATH, folder->c_str());
-  }
   if (const auto proxy = environment("HTTP_PROXY");
       proxy && !environment("http_proxy") && site.is_plain_http) {
     curl.set(handle, CURLOPT_PROXY, proxy->c_str());
@@ -195,7 +201,9 @@ HttpHead HttpClient::get(const std::string& url, const std::vector<std::string>&
   Exchange exchange{handle_.get(), sink, stop_, policy_};
   std::array<char, CURL_ERROR_SIZE> detail{};
   prepare(handle_.get(), url, exchange);
-  apply_environment(handle_.get(), site);
+  const TrustedCertificates certificates = trusted_certificates();
+  trust(handle_.get(), certificates);
+  apply_plain_proxy(handle_.get(), site);
   curl.set(handle_.get(), CURLOPT_HTTPHEADER, header_list.get());
   curl.set(handle_.get(), CURLOPT_ERRORBUFFER, detail.data());
   const CURLcode code = curl.easy_perform(handle_.get());
@@ -204,6 +212,9 @@ HttpHead HttpClient::get(const std::string& url, const std::vector<std::string>&
   curl.easy_reset(handle_.get());  // It points at this frame.
   if (exchange.failure) {
     std::rethrow_exception(exchange.failure);
+  }
+  if (code == CURLE_PEER_FAILED_VERIFICATION && certificates.lacks_bundle) {
+    throw HttpError(Cause::certificate, about_network::Plain::no_certificates);
   }
   if (code != CURLE_OK && !exchange.has_hung_up) {
     throw HttpError(cause_of(code, head.status != 0),

@@ -14,6 +14,7 @@ enum class Plain : std::uint8_t {
   libcurl_absent,
   libcurl_too_old,
   libcurl_did_not_start,
+  no_certificates,
   invalid_url,
   sent_web_page,
   sent_too_little,

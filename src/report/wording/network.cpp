@@ -16,6 +16,8 @@ std::string words(Plain fact) {
       return "libcurl.so.4 is too old: install version 7.88 or later";
     case Plain::libcurl_did_not_start:
       return "cannot start libcurl";
+    case Plain::no_certificates:
+      return "this system has no trusted certificates: install ca-certificates";
     case Plain::invalid_url:
       return "the address is not a valid HTTP or HTTPS URL";
     case Plain::sent_web_page:
