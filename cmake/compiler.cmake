@@ -18,7 +18,9 @@ endif()
 
 add_compile_options(-fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_compile_definitions(_FILE_OFFSET_BITS=64)
-add_link_options(LINKER:--as-needed)
+if(NOT APPLE)
+  add_link_options(LINKER:--as-needed)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)

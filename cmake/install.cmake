@@ -1,58 +1,37 @@
-# What `cmake --install` and the .deb hold. Nothing here switches a unit on.
+# What `cmake --install`, the .deb and a release's archives hold. Nothing here switches a unit on.
 include(GNUInstallDirs)
 
 set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 set(shared ${CMAKE_INSTALL_DATADIR}/blobcheck)
 
-install(TARGETS blobcheck)
-install(FILES ${packaging}/blobcheck.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES ${packaging}/completions/blobcheck.bash
-        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME blobcheck)
-install(FILES ${packaging}/completions/blobcheck.fish
-        DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
-# Debian's zsh looks in vendor-completions under /usr, and in site-functions under /usr/local.
-foreach(folder vendor-completions site-functions)
-  install(FILES ${packaging}/completions/_blobcheck DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
-endforeach()
-
-foreach(unit audit.service audit.timer strict.service watch.service)
-  install(FILES ${packaging}/systemd/blobcheck-${unit} DESTINATION lib/systemd/system)
-endforeach()
-# A drop-in is active wherever systemd finds it, so it goes where systemd does not look.
-install(DIRECTORY ${packaging}/systemd/ollama.service.d DESTINATION ${shared})
-install(DIRECTORY ${packaging}/examples DESTINATION ${shared} USE_SOURCE_PERMISSIONS)
+if(BLOBCHECK_TARGET)
+  install(TARGETS blobcheck DESTINATION .)
+else()
+  install(TARGETS blobcheck)
+endif()
 install(FILES ${packaging}/report.schema.json DESTINATION ${shared})
 install(FILES ${packaging}/prometheus/blobcheck.rules.yml DESTINATION ${shared}/prometheus)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
-set(CPACK_GENERATOR DEB)
-set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The blobcheck project" CACHE STRING "The .deb's Maintainer field")
-set(CPACK_PACKAGE_DESCRIPTION
-    "Compares each file of a model store with the digest that names it,\nand puts the right bytes back.")
-set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_SECTION admin)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# libcurl is loaded with dlopen, which dpkg-shlibdeps cannot see.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 | libcurl4t64")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${packaging}/debian/postinst ${packaging}/debian/prerm
-                                       ${packaging}/debian/postrm)
-set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
-
-# Debian's libtbb12 depends on hwloc, which recommends its plug-ins, which depend on X11. TBB runs
-# without all that, so the .deb, and only the .deb, has a copy of the one library.
-get_target_property(tbb TBB::tbb LOCATION)
-get_filename_component(tbb ${tbb} REALPATH)
-string(REGEX MATCH "libtbb\\.so\\.([0-9]+)" tbb_name ${tbb})
-set(tbb_licence /usr/share/doc/libtbb${CMAKE_MATCH_1}/copyright)
-if(tbb MATCHES "^/usr/lib/" AND EXISTS ${tbb_licence})
-  set(deb_only COMPONENT deb EXCLUDE_FROM_ALL)
-  install(FILES ${tbb} DESTINATION lib/blobcheck RENAME ${tbb_name} ${deb_only})
-  install(FILES ${tbb_licence} DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright.libtbb ${deb_only})
-  set_target_properties(blobcheck PROPERTIES INSTALL_RPATH $ORIGIN/../lib/blobcheck)
-  set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} blobcheck ALL /
-                                   ${PROJECT_BINARY_DIR} blobcheck deb /)
+if(NOT WIN32)
+  install(DIRECTORY ${packaging}/examples DESTINATION ${shared} USE_SOURCE_PERMISSIONS)
+  install(FILES ${packaging}/blobcheck.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${packaging}/completions/blobcheck.bash
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME blobcheck)
+  install(FILES ${packaging}/completions/blobcheck.fish
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+  # Debian's zsh looks in vendor-completions under /usr, and in site-functions under /usr/local.
+  foreach(folder vendor-completions site-functions)
+    install(FILES ${packaging}/completions/_blobcheck
+            DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
+  endforeach()
 endif()
-include(CPack)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  foreach(unit audit.service audit.timer strict.service watch.service)
+    install(FILES ${packaging}/systemd/blobcheck-${unit} DESTINATION lib/systemd/system)
+  endforeach()
+  # A drop-in is active wherever systemd finds it, so it goes where systemd does not look.
+  install(DIRECTORY ${packaging}/systemd/ollama.service.d DESTINATION ${shared})
+endif()

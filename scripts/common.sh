@@ -4,9 +4,19 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=${BLOBCHECK_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/blobcheck/tools}
 [[ $tools == /* ]] || tools=$PWD/$tools
+# shellcheck disable=SC2034 # Other scripts use it.
+release_targets=(linux-x86_64 linux-aarch64 windows macos)
 
 say() {
   printf '%s\n' "$*" >&2
+}
+
+# usage: require_among "TARGETS" WORD...
+require_among() {
+  local word
+  for word in "${@:2}"; do
+    [[ " $1 " == *" $word "* ]] || { say "There is no target $word. There are: $1" && exit 2; }
+  done
 }
 
 # Prints the lines of files, less comments and blank lines.
@@ -28,12 +38,34 @@ update_package_lists() {
   as_root apt-get update -qq || true
 }
 
+has_apt() {
+  command -v apt-get >/dev/null && command -v dpkg-query >/dev/null
+}
+
+# usage: name_packages_without_apt LIST...
+name_packages_without_apt() {
+  local manager rest list
+  while read -r manager rest; do
+    if [[ $1 == build ]] && command -v "$manager" >/dev/null; then
+      [[ $manager == brew ]] || ((EUID == 0)) || manager="sudo $manager"
+      # Once CMake has found them, there is no need to name them at every run.
+      [[ -e $root/build/release/build.ninja ]] ||
+        say "There is no apt here, so nothing is installed. The build needs:"$'\n'"    $manager $rest"
+      shift
+      break
+    fi
+  done < <(entries_of "$root/scripts/packages/without-apt.txt")
+  for list in "$@"; do
+    say "There is no apt here: install the like of what $root/scripts/packages/$list.txt lists."
+  done
+}
+
 # usage: install_packages LIST...
 # Installs those Debian packages of scripts/packages/LIST.txt that are missing.
 install_packages() {
   local list package missing=() installer=$root/scripts/install-without-services
-  if ! command -v dpkg-query >/dev/null; then
-    say "This is not Debian or Ubuntu: install the like of what $root/scripts/packages/ lists."
+  if ! has_apt; then
+    name_packages_without_apt "$@"
     return
   fi
   for list in "$@"; do
@@ -69,7 +101,7 @@ unpack_package() (
 # Puts the files of each package of scripts/packages/unpacked.txt in $tools/debian/PACKAGE.
 unpack_servers() {
   local package
-  command -v dpkg-query >/dev/null || return 0
+  has_apt || return 0
   for package in $(entries_of "$root/scripts/packages/unpacked.txt"); do
     [[ ! -d $tools/debian/$package ]] || continue
     say "Unpacking $package into $tools/debian, without installing it."

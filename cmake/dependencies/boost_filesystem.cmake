@@ -1,0 +1,5 @@
+file(GLOB sources ${SOURCES}/boost1.74/libs/filesystem/src/*.cpp)
+add_library(boost_filesystem STATIC ${sources})
+target_compile_definitions(boost_filesystem PRIVATE BOOST_FILESYSTEM_STATIC_LINK)
+set_target_properties(boost_filesystem PROPERTIES UNITY_BUILD ON)
+install(TARGETS boost_filesystem DESTINATION lib)
