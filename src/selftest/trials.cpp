@@ -154,6 +154,9 @@ void direct_reads_see_damage(Stage& stage) {
 }
 
 void quarantine_and_repair_mend(Stage& stage) {
+  // On a file system that cannot sync, this says why nothing would be moved.
+  stage.store.root().publish("synced", "", platform::Durability::synced);
+  stage.store.root().remove("synced");
   stage.store.resize_weights(kSmallWeights + 1);
   stage.request.quarantine = true;
   stage.expect(Verdict::damaged, {Kind::oversized});
