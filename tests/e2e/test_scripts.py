@@ -163,3 +163,53 @@ def test_no_list_installs_a_server_that_is_meant_to_be_unpacked(machine):
 
 def test_the_fuzz_script_refuses_a_target_that_is_a_path(machine):
     assert "There is no target" in machine.run("scripts/fuzz --keep 1 ../../elsewhere", 2)
+
+
+def without_apt(machine, *programs):
+    """A PATH with these programs, and with no more of this machine's than the scripts need."""
+    folder = machine.scratch / "elsewhere"
+    folder.mkdir()
+    for name in ("bash", "dirname", "sed"):
+        (folder / name).symlink_to(shutil.which(name))
+    for name in programs:
+        (folder / name).write_text('#!/bin/sh\necho "ran $0" >&2; exit 9\n')
+        (folder / name).chmod(0o755)
+    return str(folder)
+
+
+@pytest.mark.parametrize(
+    ("manager", "command"),
+    [
+        ("dnf", "sudo dnf install"),
+        ("pacman", "sudo pacman -S"),
+        ("apk", "sudo apk add"),
+        ("zypper", "sudo zypper install"),
+        ("brew", "brew install"),
+    ],
+)
+def test_without_apt_a_run_names_every_library_to_install_and_goes_on_to_build(
+    machine, manager, command
+):
+    path = without_apt(machine, manager, "cmake", "sudo")
+    _, advice, last = machine.run("scripts/run", 9, PATH=path).splitlines()
+    assert advice.strip().startswith(command)
+    for library in ("cmake", "boost", "cli11", "fmt", "isal", "json", "openssl", "tbb"):
+        assert library in advice.replace("isa-l", "isal")
+    assert last == f"ran {path}/cmake"
+
+
+def test_with_an_unknown_package_manager_the_list_for_debian_is_named(machine):
+    said = machine.run("install_packages build", PATH=without_apt(machine, "dpkg-query"))
+    assert "scripts/packages/build.txt" in said
+
+
+def test_without_apt_nothing_is_named_once_the_libraries_were_found(machine):
+    (machine.scratch / "build/release").mkdir(parents=True)
+    (machine.scratch / "build/release/build.ninja").touch()
+    assert machine.run("install_packages build", PATH=without_apt(machine, "dnf")) == ""
+
+
+@pytest.mark.parametrize("script", ["dependencies", "release", "try-release"])
+def test_an_unknown_target_is_refused_before_anything_is_installed(machine, script):
+    said = machine.run(f"scripts/{script} windows amiga", 2, ABSENT="cmake")
+    assert said.startswith("There is no target amiga") and "apt-get" not in said

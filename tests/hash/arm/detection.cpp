@@ -1,5 +1,5 @@
-// Only scripts/arm-kernel builds this. Without it, the tests of "every kernel" would also pass if
-// the ARM kernel were left out.
+// Only arm_kernel_tests has this. Without it, the tests of "every kernel" would also pass if the
+// ARM kernel were left out.
 
 #include "hash/kernel.h"
 

@@ -1,0 +1,38 @@
+"""The files of a release, which scripts/try-release names in the environment."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from support.program import NOBODY
+
+DIST = Path(os.environ["BLOBCHECK_DIST"])
+TARGETS = os.environ["BLOBCHECK_TARGETS"].split()
+PATTERNS = {
+    "linux-x86_64": "blobcheck-*-linux-x86_64.tar.gz",
+    "linux-aarch64": "blobcheck-*-linux-aarch64.tar.gz",
+    "windows": "blobcheck-*-windows-x86_64.zip",
+    "macos": "blobcheck-*-macos-arm64.tar.gz",
+    "deb": "blobcheck_*.deb",
+}
+
+
+def archive_of(target):
+    (archive,) = DIST.glob(PATTERNS[target])
+    return archive
+
+
+def unpack(target, folder):
+    """As an ordinary user, into a new folder. Gives the one folder at the top of the archive."""
+    user = NOBODY if os.geteuid() == 0 else None
+    folder.mkdir()
+    if user:
+        os.chown(folder, user, user)
+    command = {
+        "deb": "dpkg-deb --fsys-tarfile /dev/stdin | tar -x",
+        "windows": "cat >.zip && unzip -q .zip && rm .zip",
+    }.get(target, "tar -xz")
+    data = archive_of(target).read_bytes()
+    subprocess.run(command, shell=True, input=data, cwd=folder, user=user, group=user, check=True)
+    (top,) = folder.iterdir()
+    return top
