@@ -4,7 +4,7 @@ if(WIN32)
 elseif(APPLE)
   set(other_systems linux|windows)
 else()
-  set(other_systems macos|windows)
+  set(other_systems macos|not_linux|windows)
 endif()
 
 # One library for each folder. tests/e2e/test_architecture.py holds every #include against the same graph.
@@ -58,6 +58,14 @@ target_compile_options(blobcheck_hash PRIVATE -O2)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   # The SHA instructions have no VEX form, and on Intel they stall after a 256-bit register is used.
   target_compile_options(blobcheck_hash PRIVATE -mprefer-vector-width=128)
+endif()
+if(MINGW)
+  # GCC spills wide vectors with aligned moves, to a stack that it cannot align on Windows.
+  target_compile_options(blobcheck_hash PRIVATE -Wa,-muse-unaligned-vector-move)
+  # Asio includes windows.h, and this keeps most of its macros out.
+  target_compile_definitions(blobcheck_engine PRIVATE NOGDI NOUSER WIN32_LEAN_AND_MEAN)
+  # As much stack as Linux gives each thread.
+  target_link_options(blobcheck_base PUBLIC LINKER:--stack,8388608)
 endif()
 if(BLOBCHECK_SANITIZE STREQUAL "thread")
   set_source_files_properties(engine/workers.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

@@ -30,6 +30,12 @@ bool has_only_plain_names(std::string_view text, NameRules rules) {
   return is_plain_name(text, rules);
 }
 
+// A resolved path has each name as its folder lists it, which settles letters beyond ASCII too.
+bool is_same_name(const Path& one, const Path& other) {
+  return one == other || (NameRules::native == NameRules::windows &&
+                          lower_case(one.generic_string()) == lower_case(other.generic_string()));
+}
+
 void require_plain_names(std::string_view text) {
   if (!text.empty() && !has_only_plain_names(text, NameRules::native)) {
     throw std::invalid_argument(fmt::format("{} is no path inside a store", text));
@@ -43,10 +49,12 @@ bool is_plain_name(std::string_view name, NameRules rules) {
       name.find('\0') != std::string_view::npos) {
     return false;
   }
-  // Windows drops dots and spaces at the end, so ".. " would lead up.
+  // Windows drops dots and spaces at the end, so ".. " would lead up. U+FFFD is what is left of a
+  // name that is no Unicode, and would not find its file again.
   return rules == NameRules::posix ||
          (name.find_first_of("\\:") == std::string_view::npos && !name.ends_with('.') &&
-          !name.ends_with(' ') && !is_device_name(name));
+          !name.ends_with(' ') && name.find("\uFFFD") == std::string_view::npos &&
+          !is_device_name(name));
 }
 
 StorePath::StorePath(std::string_view text) : StorePath(unchecked(std::string(text))) {
@@ -74,7 +82,8 @@ std::optional<StorePath> StorePath::parse(std::string_view text, NameRules rules
 }
 
 std::optional<StorePath> StorePath::within(const Path& root, const Path& path) {
-  auto [in_root, rest] = std::mismatch(root.begin(), root.end(), path.begin(), path.end());
+  auto [in_root, rest] =
+      std::mismatch(root.begin(), root.end(), path.begin(), path.end(), is_same_name);
   // Boost gives a "." for a slash at the end.
   const auto is_dot = [](const Path& name) { return name.filename_is_dot(); };
   if (!std::all_of(in_root, root.end(), is_dot)) {

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <charconv>
-#include <ctime>
 #include <initializer_list>
 #include <sstream>
 
@@ -12,8 +11,6 @@
 
 namespace blobcheck {
 namespace {
-
-constexpr const char* kTimeFormat = "%Y-%m-%dT%H:%M:%SZ";
 
 struct Unit {
   std::string_view suffix;
@@ -69,21 +66,27 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 }
 
 std::string format_time(std::int64_t seconds) {
-  const std::time_t time = seconds;
-  std::tm parts{};
-  gmtime_r(&time, &parts);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), kTimeFormat, &parts)};
+  using namespace std::chrono;
+  const sys_seconds time{std::chrono::seconds(seconds)};
+  const year_month_day date(floor<days>(time));
+  const hh_mm_ss clock(time - floor<days>(time));
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", int{date.year()},
+                     unsigned{date.month()}, unsigned{date.day()}, clock.hours().count(),
+                     clock.minutes().count(), clock.seconds().count());
 }
 
 std::optional<std::int64_t> parse_time(std::string_view text) {
-  const std::string terminated(text);
-  std::tm parts{};
-  const char* const rest = strptime(terminated.c_str(), kTimeFormat, &parts);
-  if (rest == nullptr || *rest != '\0') {
+  using namespace std::chrono;
+  if (text.size() != format_time(0).size()) {
     return std::nullopt;
   }
-  return timegm(&parts);
+  const auto field = [&](std::size_t start, std::size_t digits) {
+    return static_cast<int>(parse_count(text.substr(start, digits)).value_or(0));
+  };
+  const sys_seconds time = sys_days(year(field(0, 4)) / field(5, 2) / field(8, 2)) +
+                           hours(field(11, 2)) + minutes(field(14, 2)) + seconds(field(17, 2));
+  const std::int64_t count = time.time_since_epoch().count();
+  return format_time(count) == text ? std::optional(count) : std::nullopt;
 }
 
 std::optional<std::chrono::nanoseconds> parse_duration(std::string_view text) {

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <boost/nowide/args.hpp>
 #include <cstdlib>
 #include <exception>
 #include <new>
@@ -89,6 +90,7 @@ int parse_and_run(Arguments arguments, Session& session) {
 
 int main(int argc, char** argv) {
   using namespace blobcheck;
+  const boost::nowide::args as_utf8(argc, argv);  // Only on Windows does it change them.
   platform::name_process_blobcheck();
   platform::ignore_write_signals();
   platform::catch_mapping_faults();

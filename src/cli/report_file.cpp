@@ -26,7 +26,8 @@ bool starts_as_report(std::string_view start) {
   const std::string_view line = start.substr(0, start.find('\n'));
   const std::string_view word = line.substr(0, line.find(' '));
   const bool tells_verdict = (word == "CLEAN" || word == "DAMAGED" || word == "INCOMPLETE") &&
-                             line.find('/') < line.rfind(": ") && line.rfind(": ") != line.npos;
+                             line.find_first_of("/\\") < line.rfind(": ") &&
+                             line.rfind(": ") != line.npos;
   return tells_verdict || word == "ERROR:" || start.starts_with("# HELP blobcheck_") ||
          (start.starts_with(R"({"schema":)") && has(R"("verdict":)")) ||
          (start.starts_with("<!doctype html>") && has(" - blobcheck</title>"));

@@ -72,6 +72,9 @@ void Engine::read(const Path& root, const std::vector<Task*>& tasks, const Hooks
     if (context_.settings.from_disk && job.reader && !job.reads_the_disk()) {
       direct_reads_were_refused_ = true;
     }
+    if (job.sync_error == ErrorKind::denied || job.sync_error == ErrorKind::in_use) {
+      sync_was_refused_ = true;
+    }
   };
   run_in_lanes(tasks, pass, {may_begin, begin, ends_slowly, end});
 }

@@ -47,6 +47,7 @@ class Engine {
   void count_read(std::uint64_t bytes) { bytes_read_ += bytes; }
   // Whether --from-disk may have read a cache after all.
   [[nodiscard]] bool direct_reads_were_refused() const { return direct_reads_were_refused_; }
+  [[nodiscard]] bool sync_was_refused() const { return sync_was_refused_; }
 
  private:
   using TaskHook = std::function<void(const Task&)>;
@@ -67,6 +68,7 @@ class Engine {
   std::atomic<std::size_t> files_begun_{0};
   std::atomic<std::uint64_t> bytes_read_{0};
   std::atomic<bool> direct_reads_were_refused_{false};
+  std::atomic<bool> sync_was_refused_{false};
   std::mutex mutex_;
   std::map<std::uint64_t, platform::Device> devices_;
 };

@@ -62,6 +62,7 @@ class StoreJob {
     StoreReport report;
     bool is_empty = false;
     bool direct_reads_were_refused = false;
+    bool sync_was_refused = false;
     Message state_problem;
   };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "domain/messages/calls.h"
+#include "domain/messages/files.h"
 #include "hash/sha256.h"
 #include "operations/store_finder.h"
 #include "operations/time_sharing.h"
@@ -168,6 +169,9 @@ class StoreRun {
       }
       if (result.direct_reads_were_refused) {
         report_.warnings.emplace_back(about_calls::DirectReadsRefused{jobs_[i].store().root});
+      }
+      if (result.sync_was_refused) {
+        report_.warnings.emplace_back(about_files::SyncRefused{jobs_[i].store().root});
       }
       std::ranges::move(std::exchange(result.report.errors, {}),
                         std::back_inserter(report_.errors));

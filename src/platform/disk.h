@@ -27,7 +27,8 @@ class Reader {
   // May give fewer bytes than there are, and gives 0 at the end.
   virtual std::size_t read_some(std::span<std::byte> buffer, std::uint64_t offset) = 0;
   [[nodiscard]] virtual FileInfo info() const = 0;
-  // Puts the file on the disk. The next write through any mapping then moves its times.
+  // Puts the file on the disk. On Linux, the next write through any mapping then moves its times.
+  // Windows asks for the right to write to the file.
   virtual void sync() = 0;
   // False once the file system has refused direct reads.
   [[nodiscard]] virtual bool is_direct() const = 0;

@@ -16,6 +16,10 @@ File& File::operator=(File&& other) noexcept {
   return *this;
 }
 
+File File::shown_as(Path path) && {
+  return {std::exchange(handle_, Handle::none), std::move(path)};
+}
+
 std::size_t File::read(std::span<std::byte> buffer, std::uint64_t offset) const {
   std::size_t filled = 0;
   for (std::size_t count = 1; count > 0 && filled < buffer.size(); filled += count) {

@@ -27,6 +27,8 @@ class File {
   [[nodiscard]] Handle handle() const { return handle_; }
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] FileInfo info() const;
+  // The same file, whose errors name another path.
+  [[nodiscard]] File shown_as(Path path) &&;
 
   // One system call: it may give fewer bytes than there are, and gives 0 at the end.
   [[nodiscard]] std::size_t read_some(std::span<std::byte> buffer, std::uint64_t offset) const;

@@ -109,6 +109,7 @@ class Folder {
   void discard(const std::string& name) const;
 
   File file_;
+  mutable File lock_{File::Handle::none, {}};  // Where a folder itself cannot be locked.
   bool gives_files_away_ = true;
   bool shares_files_ = true;
 };

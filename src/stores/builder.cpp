@@ -27,6 +27,14 @@ Builder::Listing Builder::listing_of(const StorePath& folder, const std::string&
     listing.entries = platform::Folder::open(path_to(folder)).list();
     std::erase_if(listing.entries,
                   [](const platform::Entry& entry) { return entry.name == kOwnFolder; });
+    std::erase_if(listing.entries, [&](const platform::Entry& entry) {
+      const bool is_usable = is_plain_name(entry.name);
+      if (!is_usable) {
+        const about_files::NameNotUsable fact{path_to(folder) / entry.name};
+        note_unreadable(folder, {fact, platform::usual_error(ErrorKind::other)}, model);
+      }
+      return !is_usable;
+    });
     if (reading_.on_listed) {
       std::vector<std::string> names(listing.entries.size());
       std::ranges::transform(listing.entries, names.begin(), &platform::Entry::name);

@@ -128,7 +128,9 @@ class FolderSearch {
 
   std::vector<platform::Entry> list(const Visit& here, const Path& path) {
     try {
-      return platform::Folder::open(path).list();
+      auto entries = platform::Folder::open(path).list();
+      std::erase_if(entries, [](const auto& entry) { return !is_plain_name(entry.name); });
+      return entries;
     } catch (const platform::Error& error) {
       // The store's reader tells of its own closed folders.
       if (error.kind() != ErrorKind::absent && !here.folder.is_top() &&

@@ -130,7 +130,7 @@ std::vector<Place> PlacesBelow::in(const Path& folder) {
     }
     for (const auto* const list : lists) {
       std::ranges::copy_if(*list, std::back_inserter(below), [&](const Place& place) {
-        return place.kind == known.name && place.path.native().starts_with(folder.native()) &&
+        return place.kind == known.name && place.path.size() > folder.size() &&
                !StorePath::within(folder, place.path).value_or(StorePath()).is_top();
       });
     }

@@ -68,6 +68,9 @@ class Inspector {
     }
     sync_folders(folders_);
     result_.state_problem = state ? state->first_problem() : Message();
+    if (engine.sync_was_refused() && result_.state_problem.empty()) {
+      result_.state_problem = about_files::SyncRefused{inventory_.root};
+    }
     return std::move(result_);
   }
 

@@ -79,8 +79,20 @@ struct SyncNotTrusted {
   bool operator==(const SyncNotTrusted&) const = default;
 };
 
+// Such as "aux.txt" on Windows, which takes it for a device.
+struct NameNotUsable {
+  Path path;
+  bool operator==(const NameNotUsable&) const = default;
+};
+
+// Some blobs of this store could not be synced, for want of the right or because they were in use.
+struct SyncRefused {
+  Path store;
+  bool operator==(const SyncRefused&) const = default;
+};
+
 using Topic = std::variant<CallFailed, OutputFailed, ForeignLink, PlantedHardLink,
-                           FolderOnOtherBranch, SyncNotTrusted>;
+                           FolderOnOtherBranch, NameNotUsable, SyncRefused, SyncNotTrusted>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_files

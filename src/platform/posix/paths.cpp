@@ -38,6 +38,12 @@ Path resolved_path(const Path& path) {
   return error ? path : as_stored(resolved);
 }
 
+std::optional<Path> link_target(const Path& path) {
+  boost::system::error_code error;
+  Path target = boost::filesystem::read_symlink(path, error);
+  return error ? std::nullopt : std::optional(std::move(target));
+}
+
 std::optional<Path> link_destination(const Path& path) {
   const auto target = link_target(path);
   if (!target) {

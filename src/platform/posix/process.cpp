@@ -4,12 +4,21 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "platform/posix/accounts.h"
 #include "platform/posix/calls.h"
 #include "platform/posix/extensions.h"
 
 namespace blobcheck::platform {
+
+std::optional<std::string> environment(const char* name) {
+  const char* const value = std::getenv(name);
+  if (value == nullptr || *value == '\0') {
+    return std::nullopt;
+  }
+  return value;
+}
 
 std::optional<Path> home_folder() {
   if (const auto home = environment("HOME")) {

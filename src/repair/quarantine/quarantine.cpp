@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "domain/messages/healing.h"
 #include "platform/error.h"
+#include "platform/holders.h"
 #include "platform/process.h"
 #include "repair/own_folders.h"
 #include "repair/quarantine/record.h"
@@ -216,6 +217,7 @@ void Quarantine::take_by_product(const Blob& blob, const Finding& finding, Wordi
   }
   const StorePath path = *store_.header_cache / (blob.digest.file_name() + ".json");
   if (const auto cached = platform::info_of(store_.path_to(path))) {
+    platform::require_not_held(store_.path_to(blob.path));  // Or only this half would be done.
     QuarantineRecord record = record_for(blob, path, finding, wording);
     record.message = wording(about_healing::Plain::made_from_damaged_blob);
     record.is_by_product = true;

@@ -97,6 +97,18 @@ std::string words(const SyncNotTrusted& fact) {
       fact.path);
 }
 
+std::string words(const NameNotUsable& fact) {
+  return fmt::format("cannot open {}: Windows does not take that for a file's name; rename it",
+                     fact.path);
+}
+
+std::string words(const SyncRefused& fact) {
+  return fmt::format(
+      "some blobs in {} were not synced to the disk, since that takes opening them for writing; "
+      "they were checked, but earn no stamp",
+      fact.store);
+}
+
 std::string words(const Topic& topic) {
   return std::visit([](const auto& fact) { return words(fact); }, topic);
 }

@@ -17,7 +17,7 @@ using about_models::ListPassedOver;
 
 // Nothing if it leads out of `folder`.
 std::optional<StorePath> path_in(const Path& folder, const std::string& name) {
-  if (!name.starts_with('/')) {
+  if (!name.starts_with('/') && !Path(name).is_absolute()) {
     return path_below(name);
   }
   const auto inner = StorePath::within(folder, name);

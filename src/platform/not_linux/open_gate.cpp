@@ -1,0 +1,42 @@
+#include "platform/open_gate.h"
+
+#include "domain/failure.h"
+#include "domain/messages/watching.h"
+
+namespace blobcheck::platform {
+
+struct OpenGate::Handles {};
+
+// Holding an open takes an entitlement from Apple, or a driver that Microsoft has signed.
+OpenGate::OpenGate() {
+  throw Failure(about_watching::Plain::guard_needs_linux);
+}
+
+// With no gate, none of these is reached.
+OpenGate::~OpenGate() = default;
+void OpenGate::cover(const Path& /*path*/) {}
+std::optional<WaitingOpen> OpenGate::next(std::chrono::milliseconds /*longest*/) {
+  return std::nullopt;
+}
+void OpenGate::answer(const WaitingOpen& /*open*/, bool /*may_go_ahead*/) {}
+void OpenGate::wake() {}
+void OpenGate::lift() {}
+bool WaitingOpen::is_by_this_process() const {
+  return false;
+}
+bool WaitingOpen::is_by_blobcheck() const {
+  return false;
+}
+Path WaitingOpen::lasting_path() const {
+  return file.path();
+}
+std::string WaitingOpen::name() const {
+  return file.path().filename().string();
+}
+bool WaitingOpen::is_newer_than(std::chrono::nanoseconds /*age*/) const {
+  return false;
+}
+
+void name_process_blobcheck() {}
+
+}  // namespace blobcheck::platform

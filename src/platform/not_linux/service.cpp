@@ -1,0 +1,16 @@
+#include "platform/service.h"
+
+namespace blobcheck::platform {
+
+// launchd and Task Scheduler ask only that the process lives.
+void tell_service_manager(ServiceState /*state*/) {}
+
+std::optional<std::chrono::microseconds> watchdog_time() {
+  return std::nullopt;
+}
+
+std::string with_priority(std::string_view lines, Priority /*priority*/, Channel /*channel*/) {
+  return std::string(lines);
+}
+
+}  // namespace blobcheck::platform

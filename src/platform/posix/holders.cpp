@@ -1,0 +1,7 @@
+#include "platform/holders.h"
+
+namespace blobcheck::platform {
+
+void require_not_held(const Path& /*path*/) {}
+
+}  // namespace blobcheck::platform

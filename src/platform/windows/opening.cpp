@@ -1,0 +1,83 @@
+#include "platform/windows/opening.h"
+
+#include <limits>
+
+#include "base/store_path.h"
+#include "platform/windows/file_facts.h"
+#include "platform/windows/spelling.h"
+
+namespace blobcheck::platform {
+namespace {
+
+Opened not_opened(Path path, Code code) {
+  return {File(File::Handle::none, std::move(path)), code};
+}
+
+Opened open_from(HANDLE start, std::wstring name, const How& how, Path shown) {
+  const std::size_t bytes = name.size() * sizeof(wchar_t);
+  if (bytes > std::numeric_limits<USHORT>::max()) {
+    return not_opened(std::move(shown), ERROR_FILENAME_EXCED_RANGE);
+  }
+  UNICODE_STRING text{static_cast<USHORT>(bytes), static_cast<USHORT>(bytes), name.data()};
+  // If the path leads to a pipe, its server must not get to act as this user.
+  SECURITY_QUALITY_OF_SERVICE trust{sizeof trust, SecurityIdentification};
+  OBJECT_ATTRIBUTES object{sizeof object, start, &text, OBJ_CASE_INSENSITIVE, how.security, &trust};
+  IO_STATUS_BLOCK outcome{};
+  HANDLE handle = nullptr;
+  const Code code = code_of_status(
+      NtCreateFile(&handle, how.access | FILE_READ_ATTRIBUTES | SYNCHRONIZE, &object, &outcome,
+                   nullptr, FILE_ATTRIBUTE_NORMAL, how.sharing, how.disposition,
+                   how.options | FILE_SYNCHRONOUS_IO_NONALERT, nullptr, 0));
+  return {adopt(code == ERROR_SUCCESS ? handle : nullptr, std::move(shown)), code};
+}
+
+Opened if_same_as(const File& file, Opened again) {
+  if (again && number_of(again.file) != number_of(file)) {
+    return not_opened(file.path(), ERROR_FILE_NOT_FOUND);
+  }
+  return again;
+}
+
+}  // namespace
+
+Opened open_path(const Path& path, const How& how) {
+  if (path.empty()) {
+    return not_opened(path, ERROR_PATH_NOT_FOUND);
+  }
+  std::wstring name = long_spelling(path);
+  name[1] = L'?';  // The kernel spells the prefix `\??\`.
+  return open_from(nullptr, std::move(name), how, path);
+}
+
+Opened open_below(const File& folder, const std::wstring& names, const How& how) {
+  return open_from(handle_of(folder), names, how, folder.path() / names);
+}
+
+Opened open_entry(const File& folder, const std::string& name, const How& how) {
+  if (!is_plain_name(name)) {
+    return not_opened(folder.path() / name, ERROR_INVALID_NAME);
+  }
+  How unfollowed = how;
+  unfollowed.options |= FILE_OPEN_REPARSE_POINT;
+  Opened entry = open_below(folder, widen(name), unfollowed);
+  if (!entry || (how.access & FILE_READ_DATA) == 0) {
+    return entry;
+  }
+  // Opened so, a cloud placeholder or a deduplicated file would read as zeros.
+  if (const DWORD tag = reparse_tag_of(entry.file); tag != 0 && !is_link_tag(tag)) {
+    return if_same_as(entry.file, open_below(folder, widen(name), how));
+  }
+  return entry;
+}
+
+Opened reopen(const File& file, const How& how) {
+  Opened again = open_from(handle_of(file), {}, how, file.path());
+  // Some file systems, and Wine, open nothing relative to a file.
+  if (means_unsupported(again.code) || again.code == ERROR_BAD_DEV_TYPE ||
+      again.code == ERROR_INVALID_NAME || again.code == ERROR_PATH_NOT_FOUND) {
+    return if_same_as(file, open_path(file.path(), how));
+  }
+  return again;
+}
+
+}  // namespace blobcheck::platform

@@ -1,0 +1,54 @@
+#include "platform/process.h"
+
+#include <array>
+#include <random>
+
+#include "platform/paths.h"
+#include "platform/windows/calls.h"
+
+namespace blobcheck::platform {
+
+std::optional<std::string> environment(const char* name) {
+  const std::wstring wide_name = widen(name);
+  const std::wstring value = text_from([&](wchar_t* room, DWORD size) {
+    return GetEnvironmentVariableW(wide_name.c_str(), room, size);
+  });
+  return value.empty() ? std::nullopt : std::optional(narrow(value));
+}
+
+// Ollama and Python go by this too, and not by HOME.
+std::optional<Path> home_folder() {
+  return environment("USERPROFILE");
+}
+
+std::optional<Path> user_state_folder() {
+  if (const auto folder = environment("LOCALAPPDATA"); folder && Path(*folder).is_absolute()) {
+    return *folder;
+  }
+  const auto home = home_folder();
+  return home ? std::optional(*home / "AppData" / "Local") : std::nullopt;
+}
+
+Path system_state_folder() {
+  return environment("ProgramData").value_or(R"(C:\ProgramData)");
+}
+
+Path temporary_folder() {
+  return absolute_path(
+      text_from([](wchar_t* room, DWORD size) { return GetTempPathW(size, room); }));
+}
+
+std::string host_name() {
+  std::array<wchar_t, 256> name{};
+  DWORD size = name.size();
+  const bool is_known = GetComputerNameExW(ComputerNameDnsHostname, name.data(), &size) != FALSE;
+  return is_known ? narrow(name.data()) : "localhost";
+}
+
+// The default source is the CPU's, which some CPUs get wrong.
+std::string random_name() {
+  std::random_device source("rand_s");
+  return fmt::format("{:08x}{:08x}", source(), source());
+}
+
+}  // namespace blobcheck::platform
