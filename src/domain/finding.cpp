@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/apply_permutation.hpp>
 #include <numeric>
 #include <tuple>
 
@@ -59,19 +60,14 @@ std::optional<FindingKind> finding_kind_named(std::string_view name) {
 }
 
 void sort_findings(std::vector<Finding>& findings) {
-  // Findings are large, so sort their places and move each one once.
+  // Findings are large, so sort their places, and make no second list of them.
   std::vector<std::size_t> places(findings.size());
   std::iota(places.begin(), places.end(), 0);
   std::sort(places.begin(), places.end(), [&](std::size_t a, std::size_t b) {
     return std::tie(findings[a].kind, findings[a].path, a) <
            std::tie(findings[b].kind, findings[b].path, b);
   });
-  std::vector<Finding> sorted;
-  sorted.reserve(findings.size());
-  for (const std::size_t place : places) {
-    sorted.push_back(std::move(findings[place]));
-  }
-  findings = std::move(sorted);
+  boost::algorithm::apply_permutation(findings, places);
 }
 
 }  // namespace blobcheck

@@ -128,7 +128,8 @@ void judge(Job& job, ReadPass& pass) {
     checkpoints = judge_bytes(job, pass);
   });
   noting_failure(job, [&] { look_again(job, pass.context.disk); });
-  if (outcome.is_sound() && job.task.target->is_suspect) {
+  if (const Suspicion* const suspicion = job.task.target->suspicion;
+      outcome.is_sound() && suspicion != nullptr && suspicion->falls_on(outcome.info)) {
     mark_unstable(outcome, about_blobs::Plain::reads_disagree);
   }
   if (pass.context.settings.syncs_all && outcome.is_sound() && job.has_lost_a_write()) {

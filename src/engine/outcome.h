@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "base/store_path.h"
@@ -10,6 +11,15 @@
 #include "platform/file_info.h"
 
 namespace blobcheck::engine {
+
+// A read has just failed or given other bytes, so a right one means that reads disagree.
+struct Suspicion {
+  std::optional<platform::FileInfo> misread;  // Nothing if the read failed.
+
+  [[nodiscard]] bool falls_on(const platform::FileInfo& file) const {
+    return !misread || file.is_unchanged(*misread);
+  }
+};
 
 // One file, and the digest that it should have.
 struct Target {
@@ -28,8 +38,7 @@ struct Target {
   ContentTest content_test = nullptr;
   // May be null. The folder in whose .blobcheck/ `protect` may have kept checkpoints for it.
   const StorePath* own_parent = nullptr;
-  // A read of it has just failed or given other bytes, so a right one means that reads disagree.
-  bool is_suspect = false;
+  const Suspicion* suspicion = nullptr;  // May be null.
 };
 
 // What kept a file from being read.

@@ -57,7 +57,7 @@ Skimmer::Result Skimmer::skim(const Target& target) {
   try {
     info = context.disk.read_into(*folder, name_, buffer_);
   } catch (const platform::Error&) {
-    return {.is_suspect = true};
+    return {.suspicion = Suspicion{}};
   }
   if (!info) {
     return {};
@@ -66,7 +66,7 @@ Skimmer::Result Skimmer::skim(const Target& target) {
   bytes_read_ += bytes.size();
   if (hash::digest_of(target.digest.algorithm, {reinterpret_cast<const char*>(bytes.data()),
                                                 bytes.size()}) != target.digest) {
-    return {.is_suspect = true};
+    return {.suspicion = Suspicion{info}};
   }
   return {
       Outcome{.status = Outcome::Status::verified,

@@ -8,7 +8,7 @@
 
 namespace blobcheck::engine {
 
-// The short way for a tiny file that is sound: four system calls, and no task, job or lane. All
+// The short way for a tiny file that is sound: five system calls, and no task, job or lane. All
 // else, and so every finding, is left to Engine::inspect. For one thread.
 class Skimmer {
  public:
@@ -16,7 +16,7 @@ class Skimmer {
 
   struct Result {
     std::optional<Outcome> sound;
-    bool is_suspect = false;  // The read failed, or gave other bytes.
+    std::optional<Suspicion> suspicion;
   };
 
   // Whether it is worth it for so many files, and the run has no rule on how they are read.

@@ -47,8 +47,9 @@ void count_sound(const Inventory& inventory, const Blob& blob, const engine::Out
   }
   blame_wrong_sizes(inventory, blob, outcome.info.size(), report.findings);
   if (blob.uses.empty() && inventory.knows_every_use) {
-    Finding& orphan = report.findings.emplace_back(
-        inventory.finding_for(blob, FindingKind::orphan, about_blobs::Plain::orphan));
+    static const Message kOrphan = about_blobs::Plain::orphan;  // Its copies share their memory.
+    Finding& orphan =
+        report.findings.emplace_back(inventory.finding_for(blob, FindingKind::orphan, kOrphan));
     orphan.size = outcome.info.size();
   }
 }

@@ -8,6 +8,7 @@
 #include "domain/messages/blobs.h"
 #include "engine/skimmer.h"
 #include "platform/error.h"
+#include "platform/limits.h"
 #include "verify/guess.h"
 #include "verify/misnamed.h"
 
@@ -140,15 +141,14 @@ bool Checker::refresh() {
   return true;
 }
 
-// Gives the blobs that are suspect.
-std::set<std::size_t> Checker::skim(const std::vector<std::size_t>& places) {
+Checker::Suspicions Checker::skim(const std::vector<std::size_t>& places) {
   constexpr std::size_t kBlobsInBatch = 128;
   std::uint64_t bytes = 0;
   for (const std::size_t place : places) {
     bytes += expected_size(inventory_.blobs[place]);
   }
   context().meter.begin(Activity::checking, bytes);
-  std::set<std::size_t> suspects;
+  Suspicions suspicions;
   const std::size_t batches = (places.size() + kBlobsInBatch - 1) / kBlobsInBatch;
   context().workers.for_each_long_piece(context().settings.jobs, batches, [&](std::size_t batch) {
     const auto rest = std::span(places).subspan(batch * kBlobsInBatch);
@@ -156,15 +156,15 @@ std::set<std::size_t> Checker::skim(const std::vector<std::size_t>& places) {
     for (const std::size_t place : rest.first(std::min(kBlobsInBatch, rest.size()))) {
       const Blob& blob = inventory_.blobs[place];
       const auto* const early = head_start_ ? head_start_->result_for(blob) : nullptr;
-      auto [sound, is_suspect] = early != nullptr ? *early : skimmer.skim(target_for(blob));
+      auto [sound, suspicion] = early != nullptr ? *early : skimmer.skim(target_for(blob));
       const std::lock_guard lock(mutex_);
       outcomes_[place] = std::move(sound);
-      if (is_suspect) {
-        suspects.insert(place);
+      if (suspicion) {
+        suspicions.emplace(place, *suspicion);
       }
     }
   });
-  return suspects;
+  return suspicions;
 }
 
 void Checker::inspect_the_rest(const engine::Share& share, const std::function<bool()>& may_read) {
@@ -183,15 +183,16 @@ void Checker::inspect_the_rest(const engine::Share& share, const std::function<b
     }
   }
   const bool has_begun = head_start_ && head_start_->bytes_read() > 0;
-  const auto suspects = has_begun || engine::Skimmer::suits(context(), tiny.size())
-                            ? skim(tiny)
-                            : std::set<std::size_t>();
+  const auto suspicions =
+      has_begun || engine::Skimmer::suits(context(), tiny.size()) ? skim(tiny) : Suspicions();
   head_start_.reset();
   std::erase_if(places, [&](std::size_t place) { return outcomes_[place].has_value(); });
   std::vector<Target> targets;
   targets.reserve(places.size());
   for (const std::size_t place : places) {
-    targets.emplace_back(target_for(inventory_.blobs[place])).is_suspect = suspects.contains(place);
+    const auto found = suspicions.find(place);
+    targets.emplace_back(target_for(inventory_.blobs[place])).suspicion =
+        found != suspicions.end() ? &found->second : nullptr;
   }
   const auto take = [&](std::size_t i, const Outcome& outcome) { set_outcome(places[i], outcome); };
   std::vector<Outcome> found = engine_.inspect(targets, {take, share, may_read});
@@ -267,6 +268,11 @@ StoreReport Checker::assess_now() {
     inventory_.is_guessed = is_guessed;
     drop_needless_closed_records(inventory_, outcomes_);
     distrust_unread_manifests(inventory_, outcomes_);
+  }
+  // What the reader's threads freed is of no use to this one, and each blob may get a finding.
+  constexpr std::size_t kVeryManyBlobs = 50'000;
+  if (outcomes_.size() >= kVeryManyBlobs) {
+    platform::return_free_memory();
   }
   return assess(inventory_, outcomes_);
 }

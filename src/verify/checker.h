@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -63,7 +64,8 @@ class Checker {
 
  private:
   [[nodiscard]] bool is_in_scope(const Blob& blob) const;
-  std::set<std::size_t> skim(const std::vector<std::size_t>& places);
+  using Suspicions = std::map<std::size_t, engine::Suspicion>;  // By a blob's place.
+  Suspicions skim(const std::vector<std::size_t>& places);
   void inspect_the_rest(const engine::Share& share, const std::function<bool()>& may_read = {});
   void inspect_doubts_first(const engine::Share& share);
   bool forget_unread();

@@ -63,8 +63,7 @@ void HeadStart::end() {
 const engine::Skimmer::Result* HeadStart::result_for(const Blob& blob) const {
   const auto [way, name] = blob.path.split_at_name();
   if (way != folder_.text() || blob.digest.algorithm != Algorithm::sha256 ||
-      blob.digest.hex != last_digits_of(name) ||
-      blob.format.value_or(ModelFormat::unnamed) != ModelFormat::unnamed) {
+      blob.digest.hex != last_digits_of(name)) {
     return nullptr;
   }
   const auto found = std::lower_bound(names_.begin(), names_.end(), name);
@@ -72,7 +71,8 @@ const engine::Skimmer::Result* HeadStart::result_for(const Blob& blob) const {
     return nullptr;
   }
   const auto& result = results_[static_cast<std::size_t>(found - names_.begin())];
-  return result.sound || result.is_suspect ? &result : nullptr;
+  const bool had_its_test = blob.format.value_or(ModelFormat::unnamed) == ModelFormat::unnamed;
+  return (result.sound && had_its_test) || result.suspicion ? &result : nullptr;
 }
 
 }  // namespace blobcheck::verify

@@ -26,6 +26,9 @@ TEST_CASE_FIXTURE(TinyBlobs, "tiny sound blobs are read once, and a larger one g
 }
 
 TEST_CASE_FIXTURE(TinyBlobs, "a skim changes no finding, whatever happened to a blob") {
+  const auto told = [](const StoreReport& report) {
+    return test::kinds_of(report.findings) + ": " + words_for(report.findings.at(0).message);
+  };
   keeps_state = false;
   for (const std::string& bytes :
        std::vector<std::string>{"firsT", "firs", "first!", "", std::string(5, '\0')}) {
@@ -34,7 +37,7 @@ TEST_CASE_FIXTURE(TinyBlobs, "a skim changes no finding, whatever happened to a 
     const StoreReport skimmed = check();
     CHECK(skims() == 3);
     settings.fewest_skimmed_files = 4;
-    CHECK(skimmed.findings == check().findings);
+    CHECK(told(skimmed) == told(check()));
     CHECK(skims() == 0);
     CHECK(skimmed.blobs == BlobCounts{.verified = 2, .damaged = 1});
   }

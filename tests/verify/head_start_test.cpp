@@ -49,11 +49,27 @@ TEST_CASE_FIXTURE(ListedBlobs, "what was skimmed beside the listing is not read 
 
 TEST_CASE_FIXTURE(ListedBlobs, "damage that a head start meets is told as ever") {
   overwrite("first", "firsT");
-  CHECK(test::kinds_of(check_after_head_start().findings) == "digest_mismatch");
+  CHECK(test::kinds_of(check_after_head_start().findings) == "digest-mismatch");
 }
 
 TEST_CASE_FIXTURE(ListedBlobs, "a head start's wrong read is not forgotten") {
   CHECK(test::kinds_of(check_after_head_start(true).findings) == "unstable");
+}
+
+TEST_CASE_FIXTURE(ListedBlobs,
+                  "a head start's wrong read counts for a blob of a named format too") {
+  change_inventory = [&] {
+    for (Blob& blob : inventory.blobs) {
+      blob.format = ModelFormat::gguf;
+    }
+  };
+  CHECK(check_after_head_start(true).blobs.verified == 1);
+}
+
+TEST_CASE_FIXTURE(ListedBlobs, "a blob that was mended after the head start is sound") {
+  overwrite("first", "firs");
+  change_inventory = [&] { overwrite("first", "first"); };
+  CHECK(check_after_head_start().blobs == BlobCounts{.verified = 2});
 }
 
 TEST_CASE_FIXTURE(ListedBlobs, "a head start vouches for no other digest than the name's") {
