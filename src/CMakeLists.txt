@@ -64,8 +64,12 @@ if(MINGW)
   target_compile_options(blobcheck_hash PRIVATE -Wa,-muse-unaligned-vector-move)
   # Asio includes windows.h, and this keeps most of its macros out.
   target_compile_definitions(blobcheck_engine PRIVATE NOGDI NOUSER WIN32_LEAN_AND_MEAN)
-  # As much stack as Linux gives each thread.
-  target_link_options(blobcheck_base PUBLIC LINKER:--stack,8388608)
+  # As much stack as Linux gives each thread, and the library of its guards, which libc has there.
+  target_link_options(blobcheck_base PUBLIC LINKER:--stack,8388608 -fstack-protector-strong)
+endif()
+if(APPLE)
+  # An old Asio does not know that libc++ has dropped std::result_of.
+  target_compile_definitions(blobcheck_engine PRIVATE BOOST_ASIO_HAS_STD_INVOKE_RESULT=1)
 endif()
 if(BLOBCHECK_SANITIZE STREQUAL "thread")
   set_source_files_properties(engine/workers.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

@@ -37,31 +37,6 @@ std::string with_escapes(std::string_view text, bool also_controls) {
   return result;
 }
 
-bool is_alphanumeric_or(char letter, std::string_view others) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-         (letter >= '0' && letter <= '9') || others.find(letter) != std::string_view::npos;
-}
-
-std::string shell_word(const std::string& word) {
-  if (!word.empty() && std::all_of(word.begin(), word.end(), [](char letter) {
-        return is_alphanumeric_or(letter, "_-./:,@%+");
-      })) {
-    return word;
-  }
-  const bool needs_escapes = printable(word) != word;
-  std::string inner;
-  for (const char letter : word) {
-    if (letter == '\'') {
-      inner += needs_escapes ? "\\'" : "'\\''";
-    } else if (letter == '\\' && needs_escapes) {
-      inner += "\\\\";
-    } else {
-      inner += letter;
-    }
-  }
-  return fmt::format("{}'{}'", needs_escapes ? "$" : "", printable(inner));
-}
-
 }  // namespace
 
 std::string valid_utf8(std::string_view text) {
@@ -72,12 +47,9 @@ std::string printable(std::string_view text) {
   return with_escapes(text, true);
 }
 
-std::string shell_line(const std::vector<std::string>& words) {
-  std::string line;
-  for (const std::string& word : words) {
-    line.append(line.empty() ? "" : " ").append(shell_word(word));
-  }
-  return line;
+bool is_alphanumeric_or(char letter, std::string_view others) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         (letter >= '0' && letter <= '9') || others.find(letter) != std::string_view::npos;
 }
 
 std::string percent_encoded(std::string_view text) {

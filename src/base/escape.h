@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 // Names in a store are arbitrary bytes. These keep them text, wherever they are shown.
 namespace blobcheck {
@@ -13,8 +12,8 @@ std::string valid_utf8(std::string_view text);
 // The same, and also for characters that would steer a terminal or reorder a line.
 std::string printable(std::string_view text);
 
-// One line that a shell reads back as exactly these words.
-std::string shell_line(const std::vector<std::string>& words);
+// In ASCII, whatever the locale.
+bool is_alphanumeric_or(char letter, std::string_view others);
 
 // For the path of a URL: everything but unreserved characters and "/" as %NN.
 std::string percent_encoded(std::string_view text);

@@ -32,8 +32,8 @@ bool has_only_plain_names(std::string_view text, NameRules rules) {
 
 // A resolved path has each name as its folder lists it, which settles letters beyond ASCII too.
 bool is_same_name(const Path& one, const Path& other) {
-  return one == other || (NameRules::native == NameRules::windows &&
-                          lower_case(one.generic_string()) == lower_case(other.generic_string()));
+  return one == other ||
+         (kIsWindows && lower_case(one.generic_string()) == lower_case(other.generic_string()));
 }
 
 void require_plain_names(std::string_view text) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/path.h"
+#include "base/system.h"
 
 namespace blobcheck {
 
@@ -17,11 +18,7 @@ namespace blobcheck {
 enum class NameRules : std::uint8_t {
   posix,
   windows,
-#ifdef _WIN32
-  native = windows,
-#else
-  native = posix,
-#endif
+  native = kIsWindows ? windows : posix,
 };
 
 // False for a name that means a way up, another folder, a drive, a stream or a device.

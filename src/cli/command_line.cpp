@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
+#include "base/system.h"
 #include "cli/option_sets.h"
 #include "cli/output.h"
 #include "cli/suggestions.h"
@@ -31,7 +33,24 @@ constexpr const char* kExamples = R"(Examples:
 Exit status: 0 clean, 1 damaged, 2 wrong command line, 3 not everything was checked.)";
 
 constexpr const char* kDefaultStores =
-    "Default: $OLLAMA_MODELS, or each of Ollama's usual places that exists";
+    kIsWindows ? "Default: %OLLAMA_MODELS%, or each of Ollama's usual places that exists"
+               : "Default: $OLLAMA_MODELS, or each of Ollama's usual places that exists";
+
+// Windows PowerShell passes a "~" on as it is, and only Linux has the guard.
+std::string examples() {
+  std::string text = kExamples;
+  if (!kIsLinux) {
+    boost::replace_first(
+        text, "sudo blobcheck watch STORE --guard --repair never let a damaged model load",
+        "blobcheck watch --repair                    check each blob as it arrives, and mend it");
+  }
+  if (kIsWindows) {
+    boost::replace_all(text, "~/.ollama/models", R"(D:\Ollama\models)");
+    boost::replace_all(text, "~/ComfyUI/models", R"(D:\Comfy\weights)");
+    boost::replace_all(text, "/backup", R"(E:\copy)");
+  }
+  return text;
+}
 
 std::string version_text(const hash::Kernel* forced) {
   return fmt::format("blobcheck {}\nkernel: {} (this CPU can run {})\n", BLOBCHECK_VERSION,
@@ -83,7 +102,10 @@ void add_checking_commands(CLI::App& app, Command& chosen) {
   add_prestart_options(prestart.app, prestart.options);
 
   const auto watch = add_command<WatchCommand>(
-      app, "watch", "Keep running: verify each blob as it arrives, and guard every load", chosen);
+      app, "watch",
+      kIsLinux ? "Keep running: verify each blob as it arrives, and guard every load"
+               : "Keep running: verify each blob as it arrives",
+      chosen);
   add_paths(watch.app, "STORE", watch.options.check.request.stores.paths, kDefaultStores);
   add_watch_options(watch.app, watch.options);
 }
@@ -125,7 +147,9 @@ void describe_commands(CLI::App& app, Command& chosen) {
 
   const auto selftest = add_command<SelftestCommand>(
       app, "selftest", "Break a scratch store on purpose, and watch each check fail", chosen);
-  add_one_path(selftest.app, "DIR", "A folder on the file system to try; default: $TMPDIR or /tmp",
+  add_one_path(selftest.app, "DIR",
+               kIsWindows ? "A folder on the file system to try; default: %TEMP%"
+                          : "A folder on the file system to try; default: $TMPDIR or /tmp",
                selftest.options.folder);
   add_engine_options(selftest.app, selftest.options.reading);
 }
@@ -137,7 +161,7 @@ std::string overview(const CLI::App& app, const CLI::App& check) {
                      app.get_description(),
                      formatter.make_subcommands(&app, CLI::AppFormatMode::Normal),
                      formatter.make_positionals(&check),
-                     formatter.make_groups(&check, CLI::AppFormatMode::Normal), kExamples);
+                     formatter.make_groups(&check, CLI::AppFormatMode::Normal), examples());
 }
 
 // Puts the command first: `check` if there is none, and one that follows options in front of them.
@@ -200,6 +224,16 @@ void point_out_mistyped_command(const CLI::App& app, const CheckCommand& check) 
   }
 }
 
+// Windows' shells make one argument of `"D:\My Models\" --dry-run`, and the flag would be lost.
+void refuse_swallowed_quote(const std::vector<std::string>& given) {
+  for (const std::string& word : given) {
+    if (kIsWindows && word.find('"') != std::string::npos) {
+      throw UsageError(fmt::format(
+          "the argument {} has a quote in it: leave out the backslash at the end of a path", word));
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Command> parse_command_line(std::span<const char* const> arguments) {
@@ -223,6 +257,7 @@ std::optional<Command> parse_command_line(std::span<const char* const> arguments
   if (std::find(given.begin(), given.end(), "") != given.end()) {
     throw UsageError("an argument is empty; is a variable in your script unset?");
   }
+  refuse_swallowed_quote(given);
   try {
     std::vector<std::string> words = with_command_first(app, given);
     std::reverse(words.begin(), words.end());

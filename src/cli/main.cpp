@@ -4,10 +4,12 @@
 #include <exception>
 #include <new>
 
+#include "base/shell.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "platform/open_gate.h"
+#include "platform/process.h"
 #include "platform/signals.h"
 #include "platform/terminal.h"
 #include "report/wording/wording.h"
@@ -98,6 +100,9 @@ int main(int argc, char** argv) {
   cli::Session session;
   int status = cli::kExitIncomplete;
   try {
+    if (const auto path = platform::own_path_if_not_on_path(argc > 0 ? argv[0] : "")) {
+      start_blobcheck_as(path->string());
+    }
     status = cli::parse_and_run({argv + std::min(argc, 1), argv + argc}, session);
   } catch (const std::exception&) {
     cli::complain_of_current_exception();

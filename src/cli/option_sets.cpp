@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/system.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/output.h"
@@ -144,7 +145,8 @@ CLI::Option& add_paths(CLI::App& app, const std::string& name, std::vector<Path>
 void add_selection_options(CLI::App& app, stores::Selection& selection) {
   app.add_flag("--all", selection.all, "With no STORE: every store of every kind in a usual place");
   app.add_flag("--service", selection.of_service,
-               "With no STORE: the store that ollama.service is set to use");
+               "With no STORE: the store that ollama.service is set to use; needs systemd")
+      ->check([](const std::string&) { return kIsLinux ? "" : "it needs systemd, and so Linux"; });
   add_choice(app, "--kind", "KIND", selection.kind, stores::kind_names(),
              "The kind of store, found by itself if left out");
 }
@@ -203,7 +205,9 @@ void add_check_options(CLI::App& app, operations::CheckRequest& request, RunOpti
                  "The host that reports name; shards of one store need the same")
       ->type_name("NAME");
   app.add_flag("--from-disk", request.reading.from_disk,
-               "Read past the page cache, and leave the cache as it was");
+               kThisSystem == System::macos
+                   ? "Read past the page cache, and drop the files from it"
+                   : "Read past the page cache, and leave the cache as it was");
   add_stamp_options(app, request.reading);
   add_state_options(app, run);
   add_bounds(app, request, run);
@@ -225,7 +229,7 @@ void add_prestart_options(CLI::App& app, PrestartCommand& command) {
 
 void add_watch_options(CLI::App& app, WatchCommand& command) {
   app.add_flag("--guard", command.guards,
-               "Hold each open of a blob until it has a verdict; needs CAP_SYS_ADMIN");
+               "Hold each open of a blob until it has a verdict; needs Linux, and CAP_SYS_ADMIN");
   app.add_flag("--strict", command.strict, "Fail an open that gets no verdict in time");
   app.add_flag("--repair", command.repairs, "Mend what is found, before any --quarantine");
   add_source_options(app, command.repair);

@@ -48,7 +48,7 @@ constexpr std::size_t kMaxListedTensors = 20;
 // What kept a repair from mending a blob.
 enum class Setback : std::uint8_t {
   none,
-  passing,  // A stop, a lock, or a file that changed: the same command may work next time.
+  passing,  // A stop, a lock, a file in use or changed: the same command may work next time.
   denied,
   no_room_for_copy,
   origin_unreachable,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/system.h"
+
 namespace blobcheck::engine {
 namespace {
 
@@ -14,8 +16,9 @@ constexpr std::size_t kReservedDescriptors = 24;
 constexpr std::uint64_t kSingleLaneRate = 128 * kMiB;
 // With less, the calls into the system cost more than another thread gains.
 constexpr std::size_t kLeastBytesPerStream = 128 * kKiB;
-// What one worker reads in one round should stay in its core's cache.
-constexpr std::size_t kBytesPerRound = 256 * kKiB;
+// What one worker reads in one round should stay in its core's cache. Windows reads all that
+// Linux would map, and there fewer calls gain more.
+constexpr std::size_t kBytesPerRound = kIsWindows ? kMiB : 256 * kKiB;
 
 }  // namespace
 

@@ -144,12 +144,15 @@ void trust(CURL* handle, const TrustedCertificates& certificates) {
   const CurlLibrary& curl = CurlLibrary::get();
   if (certificates.bundle) {
     curl.set(handle, CURLOPT_CAINFO, certificates.bundle->c_str());
+    curl.set(handle, CURLOPT_PROXY_CAINFO, certificates.bundle->c_str());
   }
   if (certificates.folder) {
     curl.set(handle, CURLOPT_CAPATH, certificates.folder->c_str());
+    curl.set(handle, CURLOPT_PROXY_CAPATH, certificates.folder->c_str());
   }
   if (certificates.uses_windows_store) {
     curl.set(handle, CURLOPT_SSL_OPTIONS, long{CURLSSLOPT_NATIVE_CA});
+    curl.set(handle, CURLOPT_PROXY_SSL_OPTIONS, long{CURLSSLOPT_NATIVE_CA});
   }
 }
 

@@ -20,6 +20,15 @@ File File::shown_as(Path path) && {
   return {std::exchange(handle_, Handle::none), std::move(path)};
 }
 
+std::optional<FileInfo> File::read_into(std::span<std::byte> buffer) const {
+  const FileInfo found = info();
+  const bool fits = found.type == FileType::regular && found.size() <= buffer.size();
+  if (fits && read(buffer.first(found.size()), 0) == found.size() && info().is_unchanged(found)) {
+    return found;
+  }
+  return std::nullopt;
+}
+
 std::size_t File::read(std::span<std::byte> buffer, std::uint64_t offset) const {
   std::size_t filled = 0;
   for (std::size_t count = 1; count > 0 && filled < buffer.size(); filled += count) {

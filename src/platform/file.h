@@ -30,6 +30,8 @@ class File {
   // The same file, whose errors name another path.
   [[nodiscard]] File shown_as(Path path) &&;
 
+  // All of a regular file, and how it stands. Nothing if it is none, changed, or does not fit.
+  [[nodiscard]] std::optional<FileInfo> read_into(std::span<std::byte> buffer) const;
   // One system call: it may give fewer bytes than there are, and gives 0 at the end.
   [[nodiscard]] std::size_t read_some(std::span<std::byte> buffer, std::uint64_t offset) const;
   // Fewer only at the end of the file.

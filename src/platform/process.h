@@ -18,6 +18,8 @@ std::optional<Path> user_state_folder();
 Path system_state_folder();
 Path temporary_folder();
 std::string host_name();
+// How to start this program, if the shell is not likely to find it as "blobcheck".
+std::optional<Path> own_path_if_not_on_path(const Path& started_as);
 
 std::int64_t nanoseconds_since_1970();
 // Sixteen hex digits that no other run will choose.

@@ -6,6 +6,7 @@
 
 #include "domain/messages/healing.h"
 #include "domain/messages/models.h"
+#include "platform/holders.h"
 #include "repair/damaged_blob.h"
 #include "repair/in_place/overwrite.h"
 #include "repair/install.h"
@@ -31,6 +32,7 @@ Setback setback_behind(const Failure& failure) {
     return Setback::denied;
   }
   const bool may_pass =
+      (error != nullptr && error->kind() == ErrorKind::in_use) ||
       cause.as<about_repair::StoreIsLocked>() != nullptr ||
       cause.as<about_healing::HalfPatched>() != nullptr || cause == Message(Plain::stopped) ||
       cause == Message(Plain::changed_after_check) || cause == Message(Plain::file_appeared) ||
@@ -113,6 +115,9 @@ bool BlobMender::try_one(const Finding& finding, std::size_t index) {
       actions_.erase(finding.path);
       checker_.set_outcome(index, std::nullopt);
       return true;
+    }
+    if (!options_.dry_run) {
+      platform::require_not_held(store().path_to(blob.path));  // Or the fetch would be in vain.
     }
     Finding tried = finding;
     std::optional<engine::Outcome> verified;

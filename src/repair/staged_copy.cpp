@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/system.h"
 #include "engine/zeros.h"
 #include "platform/route.h"
 #include "repair/own_folders.h"
@@ -118,6 +119,9 @@ void StagedCopy::sync() {
 
 const engine::Outcome& StagedCopy::outcome() {
   if (!outcome_) {
+    if (kIsWindows) {
+      sync();  // A share's delayed writes would move the file's times while it is read.
+    }
     outcome_ = read_back(file(), digest_, engine_);
   }
   return *outcome_;

@@ -309,6 +309,9 @@ Parsed parse_report_text(std::string_view text) {
   if (trimmed(text).empty()) {
     throw NotAReport("it is empty");
   }
+  if (text.starts_with("\xFF\xFE")) {
+    throw NotAReport("it is in UTF-16, as PowerShell's > saves text: write it with --report");
+  }
   try {
     return Parsed::parse(text);
   } catch (const Parsed::parse_error& error) {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/escape.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/overview.h"

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "domain/messages/calls.h"
 #include "hash/hasher.h"
 #include "hash/known_answer.h"
 #include "hash/rate.h"
@@ -151,6 +152,11 @@ void direct_reads_see_damage(Stage& stage) {
   sound_store_passes(stage);
   stage.store.flip_bit(kSmallWeights - 1);
   stage.expect(Verdict::damaged, {Kind::digest_mismatch});
+  for (const Message& warning : stage.check(stage.runtime, stage.request, stage.call).warnings) {
+    if (warning.as<about_calls::DirectReadsRefused>() != nullptr) {
+      throw TrialSkipped("there are no direct reads here, so --from-disk may read a cache");
+    }
+  }
 }
 
 void quarantine_and_repair_mend(Stage& stage) {

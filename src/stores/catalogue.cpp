@@ -29,11 +29,11 @@ Lookup lookup_of_place(const Place& place, bool all) {
 }
 
 // To learn these places is to touch the home, which may hang as any place may.
-Lookup lookup_by_user_settings(const StoreKind& kind, const Path& home) {
-  return {unresolved(home), [&kind](const StopCondition& stop) {
+Lookup lookup_by_user_settings(const StoreKind& kind, const Path& home, bool all) {
+  return {unresolved(home), [&kind, all](const StopCondition& stop) {
             std::vector<Store> stores;
             for (const Place& place : places_in_user_settings(kind)) {
-              std::ranges::move(locate_in_place(place, true, stop), std::back_inserter(stores));
+              std::ranges::move(locate_in_place(place, all, stop), std::back_inserter(stores));
             }
             return stores;
           }};
@@ -52,8 +52,10 @@ void add_lookups_of_kind(const StoreKind& kind, bool all, std::vector<Lookup>& l
       lookups.push_back(lookup_of_place(place, all));
     }
   }
-  if (const auto home = platform::home_folder(); all && home && kind.places_in_user_settings) {
-    lookups.push_back(lookup_by_user_settings(kind, *home));
+  const bool wants_settings = all || !kind.user_setting_in_force.empty();
+  if (const auto home = platform::home_folder();
+      wants_settings && home && kind.places_in_user_settings) {
+    lookups.push_back(lookup_by_user_settings(kind, *home, all));
   }
 }
 

@@ -16,7 +16,7 @@ struct Place {
   Path path;
   // False for what the owner uses only under other settings, or for another user.
   bool is_default = true;
-  // The variable that names this very folder, if one does. The folder should exist then.
+  // The variable or setting that names this very folder, if one does. The folder should exist then.
   std::string variable;
   // The owner uses no other, so even a folder that holds no store is a fault.
   bool is_the_only_one = false;
@@ -60,6 +60,8 @@ struct StoreKind {
   // By the owner's files of settings: the system's, and those in a user's home.
   std::function<std::vector<Path>()> places_in_system_settings;
   std::function<std::vector<Path>(const Path& home)> places_in_user_settings;
+  // What users call the setting in the home, if it goes before all else. A check reads it unasked.
+  std::string user_setting_in_force;
   // This touches neither the place nor the user's home.
   std::function<ServiceSetting()> setting_of_service;
   // The places that running owners were told to use. Slow: it looks at every process.

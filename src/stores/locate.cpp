@@ -34,7 +34,7 @@ Store unknown_folder_store(const Path& path, const std::string& kind, Inventory 
   const auto first = std::make_shared<FirstReading>();
   first->inventory = std::move(walked);
   return {path, platform::resolved_path(path), [=](const Reading& reading) {
-            if (auto inventory = first->take(); inventory && !reading.on_listed) {
+            if (auto inventory = first->take(); inventory && !reading.must_list_anew) {
               return std::move(*inventory);
             }
             generic::LeftOut left_out{in_places};

@@ -190,7 +190,7 @@ class FolderSearch {
   void consider(Visit next, FileType type) {
     const Ownership ownership = next.around->ownership_of(next.folder);
     const std::string name = next.folder.name();
-    if (ownership == Ownership::own || name == kOwnFolder || name == "lost+found") {
+    if (ownership == Ownership::own || name == kOwnFolder || files::is_file_systems_own(name)) {
       return;
     }
     if (type == FileType::folder) {

@@ -74,6 +74,7 @@ struct Reading {
 
   // It hears of each folder that is listed, and of the names in it, from one thread at a time.
   std::function<void(const Path& folder, const std::vector<std::string>& names)> on_listed;
+  bool must_list_anew = false;  // Though the search for the store has just listed it.
   // Calls `work` on up to that many threads, the caller's among them, and returns when all have.
   std::function<void(std::size_t threads, const std::function<void()>& work)> on_threads;
   // Of any other model a reader may give only the name, if it shares no blob with these. It then

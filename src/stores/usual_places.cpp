@@ -81,7 +81,11 @@ std::vector<Place> places_in_user_settings(const StoreKind& kind) {
   if (!kind.places_in_user_settings || !home) {
     return {};
   }
-  return places_from_settings(kind.places_in_user_settings(*home), kind);
+  std::vector<Place> places = places_from_settings(kind.places_in_user_settings(*home), kind);
+  for (Place& place : places) {
+    place.variable = kind.user_setting_in_force;
+  }
+  return places;
 }
 
 std::vector<Path> default_places(std::string_view kind) {

@@ -166,6 +166,7 @@ class Looker {
 
   Inventory read(const stores::Store& store) {
     stores::Reading reading(resources_.stop);
+    reading.must_list_anew = true;
     reading.on_listed = [&](const Path& folder, const std::vector<std::string>& names) {
       watch_folder(store.root, folder);
       if (resources_.guard) {

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -79,6 +80,14 @@ int rename_unless_taken(int folder, const char* name, int new_folder, const char
 
 bool has_access_list(int descriptor) {
   return fgetxattr(descriptor, "system.posix_acl_access", nullptr, 0) > 0;
+}
+
+std::optional<std::uint64_t> free_space_of(int descriptor) {
+  struct statvfs space {};
+  if (fstatvfs(descriptor, &space) != 0 || space.f_blocks == 0) {
+    return std::nullopt;
+  }
+  return std::uint64_t{space.f_bavail} * space.f_frsize;
 }
 
 std::uint64_t mount_id_of(const Path& folder) {

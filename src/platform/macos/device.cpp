@@ -18,10 +18,11 @@ Device device_under(const Path& path, std::uint64_t /*device_number*/) {
   // FUSE mounts may claim to be local.
   const bool is_remote = (system.f_flags & MNT_LOCAL) == 0 ||
                          type.find("fuse") != std::string_view::npos || type == "AppleVirtIOFS";
+  // Any other may have no true ctime, as FAT, or a cache of its own, as ZFS.
+  const bool is_apples_own = type == "apfs" || type == "hfs";
   return {.is_remote = is_remote,
-          .hides_changes = (system.f_flags & MNT_RDONLY) != 0 || type == "tmpfs",
-          // Any other may keep a cache of its own, as ZFS and drivers outside the kernel do.
-          .caches_direct_reads = type != "apfs" && type != "hfs"};
+          .hides_changes = (system.f_flags & MNT_RDONLY) != 0 || !is_apples_own,
+          .caches_direct_reads = !is_apples_own};
 }
 
 bool file_hides_changes(const Path& /*path*/) {

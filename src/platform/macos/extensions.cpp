@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sys/acl.h>
 #include <sys/file.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -73,6 +74,15 @@ bool has_access_list(int descriptor) {
   }
   acl_free(list);
   return true;
+}
+
+// fstatvfs counts blocks in 32 bits here.
+std::optional<std::uint64_t> free_space_of(int descriptor) {
+  struct statfs space {};
+  if (fstatfs(descriptor, &space) != 0 || space.f_blocks == 0) {
+    return std::nullopt;
+  }
+  return space.f_bavail * space.f_bsize;
 }
 
 std::uint64_t mount_id_of(const Path& /*folder*/) {

@@ -34,6 +34,7 @@ void set_owner_of_link(int folder, const char* name, std::uint32_t user, std::ui
 bool has_access_list(int descriptor);
 // Tells apart mounts of one device. 0 where the system cannot.
 std::uint64_t mount_id_of(const Path& folder);
+std::optional<std::uint64_t> free_space_of(int descriptor);
 
 // A write lock of the open file and not of the process, which a network file system passes on.
 // It never waits.

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -86,11 +85,8 @@ std::vector<Entry> Folder::list() const {
 }
 
 std::uint64_t Folder::free_bytes() const {
-  struct statvfs space {};
-  if (fstatvfs(descriptor_of(file_), &space) != 0 || space.f_blocks == 0) {
-    return std::numeric_limits<std::uint64_t>::max();  // It does not say, so let the write tell.
-  }
-  return std::uint64_t{space.f_bavail} * space.f_frsize;
+  // Where the file system does not say, let the write tell.
+  return free_space_of(descriptor_of(file_)).value_or(std::numeric_limits<std::uint64_t>::max());
 }
 
 std::optional<Folder> Folder::child(const std::string& name) const {
@@ -171,14 +167,7 @@ std::optional<File> Folder::open_regular(const std::string& name) const {
 std::optional<FileInfo> Folder::read_into(const std::string& name,
                                           std::span<std::byte> buffer) const {
   const int descriptor = openat(descriptor_of(file_), name.c_str(), O_RDONLY | kEntryFlags);
-  if (descriptor < 0) {
-    return std::nullopt;
-  }
-  const File file = adopt(descriptor, {});
-  const FileInfo found = file.info();
-  const bool fits = found.type == FileType::regular && found.size() <= buffer.size();
-  return fits && file.read(buffer.first(found.size()), 0) == found.size() ? std::optional(found)
-                                                                          : std::nullopt;
+  return descriptor >= 0 ? adopt(descriptor, {}).read_into(buffer) : std::nullopt;
 }
 
 File Folder::create(const std::string& name, Privacy privacy) const {

@@ -20,6 +20,12 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+// Services give the whole path of an installed program, so only one such as ./blobcheck counts.
+std::optional<Path> own_path_if_not_on_path(const Path& started_as) {
+  const bool is_nearby = started_as.is_relative() && started_as.has_parent_path();
+  return is_nearby ? std::optional(started_as) : std::nullopt;
+}
+
 std::optional<Path> home_folder() {
   if (const auto home = environment("HOME")) {
     return *home;

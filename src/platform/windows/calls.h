@@ -16,6 +16,14 @@
 #include "platform/error.h"
 #include "platform/file.h"
 
+// MinGW's headers lack these.
+#ifndef ERROR_DIRECTORY_NOT_SUPPORTED
+#define ERROR_DATA_CHECKSUM_ERROR 323L
+#define ERROR_DIRECTORY_NOT_SUPPORTED 336L
+#define ERROR_DEVICE_HARDWARE_ERROR 483L
+#define ERROR_DISK_QUOTA_EXCEEDED 1295L
+#endif
+
 // How the files of this folder make system calls.
 namespace blobcheck::platform {
 

@@ -26,6 +26,14 @@ constexpr DWORD kContentChanges = kNameChanges | FILE_NOTIFY_CHANGE_SIZE |
                                   FILE_NOTIFY_CHANGE_SECURITY;
 constexpr std::size_t kMostChangesAtOnce = 20'000;
 
+// What paths are compared by. It ends in a slash.
+std::wstring key_of(const Path& real_path) {
+  const std::wstring key = folded(real_path.native());
+  return key.ends_with(L'\\') ? key : key + L'\\';
+}
+
+}  // namespace
+
 // Each hears all that the one before it does.
 enum class Reach : std::uint8_t { names, entries, tree };
 
@@ -54,14 +62,6 @@ struct Watch {
   ChangeFeed::Detail detail = ChangeFeed::Detail::names;
   std::shared_ptr<Listener> listener;
 };
-
-// What paths are compared by. It ends in a slash.
-std::wstring key_of(const Path& real_path) {
-  const std::wstring key = folded(real_path.native());
-  return key.ends_with(L'\\') ? key : key + L'\\';
-}
-
-}  // namespace
 
 struct ChangeFeed::Handles {
   File port = adopt(CreateIoCompletionPort(INVALID_HANDLE_VALUE, nullptr, 0, 1), {});

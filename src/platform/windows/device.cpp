@@ -24,22 +24,30 @@ Descriptor property_of(const File& volume, STORAGE_PROPERTY_ID property) {
 }
 
 bool lies_on_rotating_disk(const File& file) {
-  const std::wstring path = text_from([&](wchar_t* room, DWORD size) {
-    return GetFinalPathNameByHandleW(handle_of(file), room, size, VOLUME_NAME_GUID);
-  });
-  const Opened volume = open_path(path.substr(0, path.find(L'}') + 1), {});
+  const Opened volume = open_path(name_of_volume_under(file), {});
   if (!volume) {
     return false;
   }
   // Virtual disks claim to rotate too, and sit on a SCSI or SAS bus.
   const auto bus =
       property_of<STORAGE_DEVICE_DESCRIPTOR>(volume.file, StorageDeviceProperty).BusType;
+  const auto seeks =
+      property_of<DEVICE_SEEK_PENALTY_DESCRIPTOR>(volume.file, StorageDeviceSeekPenaltyProperty);
+  if (seeks.Size == 0) {
+    return bus == BusTypeUsb;  // Many a bridge does not say, and one reader fills that bus anyway.
+  }
   return (bus == BusTypeAta || bus == BusTypeSata || bus == BusTypeUsb || bus == BusTypeRAID) &&
-         property_of<DEVICE_SEEK_PENALTY_DESCRIPTOR>(volume.file, StorageDeviceSeekPenaltyProperty)
-                 .IncursSeekPenalty != FALSE;
+         seeks.IncursSeekPenalty != FALSE;
 }
 
 }  // namespace
+
+std::wstring name_of_volume_under(const File& file) {
+  const std::wstring path = text_from([&](wchar_t* room, DWORD size) {
+    return GetFinalPathNameByHandleW(handle_of(file), room, size, VOLUME_NAME_GUID);
+  });
+  return path.substr(0, path.find(L'}') + 1);
+}
 
 Volume volume_of(const File& file) {
   Volume volume;
@@ -55,6 +63,7 @@ Volume volume_of(const File& file) {
                                     format.data(), format.size()) != FALSE) {
     const std::wstring_view name = format.data();
     volume.tracks_files = name == L"NTFS" || name == L"ReFS";
+    volume.is_fat = name.starts_with(L"FAT") || name == L"exFAT";
     volume.has_posix_renames = (flags & kSupportsPosixUnlinkRename) != 0;
   }
   return volume;

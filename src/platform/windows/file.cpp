@@ -1,10 +1,16 @@
 #include "platform/file.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/units.h"
 #include "platform/route.h"
 #include "platform/windows/opening.h"
+
+// MinGW declares it only for drivers.
+extern "C" NTSTATUS NTAPI NtReadFile(HANDLE file, HANDLE event, PIO_APC_ROUTINE routine,
+                                     void* context, IO_STATUS_BLOCK* outcome, void* buffer,
+                                     ULONG length, LARGE_INTEGER* offset, ULONG* key);
 
 namespace blobcheck::platform {
 namespace {
@@ -21,6 +27,15 @@ OVERLAPPED position_at(std::uint64_t offset) {
   return position;
 }
 
+// As by `compact /exe`. To open such a file for writing would unpack it, so it holds no new bytes.
+bool is_packed(const File& file) {
+  constexpr DWORD kGetExternalBacking = 0x90310;  // MinGW lacks FSCTL_GET_EXTERNAL_BACKING.
+  std::array<DWORD, 16> backing{};
+  DWORD size = 0;
+  return DeviceIoControl(handle_of(file), kGetExternalBacking, nullptr, 0, backing.data(),
+                         sizeof backing, &size, nullptr) != FALSE;
+}
+
 }  // namespace
 
 File::~File() {
@@ -34,15 +49,18 @@ File File::open_to_read(const Path& path) {
 }
 
 std::size_t File::read_some(std::span<std::byte> buffer, std::uint64_t offset) const {
-  OVERLAPPED position = position_at(offset);
-  DWORD count = 0;
-  const Code code = code_of_call(ReadFile(handle_of(*this), buffer.data(),
-                                          bytes_for_one_call(buffer.size()), &count, &position));
+  // ReadFile would also ask for a notice of completion, which costs Wine a call to its server.
+  LARGE_INTEGER position{};
+  position.QuadPart = static_cast<LONGLONG>(offset);
+  IO_STATUS_BLOCK outcome{};
+  const Code code = code_of_status(NtReadFile(handle_of(*this), nullptr, nullptr, nullptr, &outcome,
+                                              buffer.data(), bytes_for_one_call(buffer.size()),
+                                              &position, nullptr));
   if (code == ERROR_HANDLE_EOF || code == ERROR_BROKEN_PIPE) {
     return 0;
   }
   check(Operation::read, path_, code);
-  return count;
+  return outcome.Information;
 }
 
 void File::write(std::span<const std::byte> bytes, std::uint64_t offset) const {
@@ -71,6 +89,9 @@ void File::resize(std::uint64_t size) const {
 void File::sync() const {
   Code code = code_of_call(FlushFileBuffers(handle_of(*this)));
   if (code == ERROR_ACCESS_DENIED) {
+    if (is_packed(*this)) {
+      return;
+    }
     // Only a writer may flush. The right to append will do, and can overwrite nothing.
     const File writer = reopen(*this, {FILE_APPEND_DATA}).or_throw(Operation::sync);
     code = code_of_call(FlushFileBuffers(handle_of(writer)));

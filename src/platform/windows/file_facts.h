@@ -11,6 +11,7 @@ struct FileNumber {
   std::uint64_t volume = 0;
   std::uint64_t file = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang 14 sees one in the default.
   auto operator<=>(const FileNumber&) const = default;
 };
 

@@ -16,7 +16,6 @@
 namespace blobcheck::platform {
 namespace {
 
-constexpr ACCESS_MASK kReadAndWrite = FILE_GENERIC_READ | FILE_GENERIC_WRITE;
 constexpr How kAsFolder{FILE_GENERIC_READ, FILE_DIRECTORY_FILE};
 
 void add_entries(const std::byte* batch, std::vector<Entry>& entries) {
@@ -47,6 +46,15 @@ File create_private(const File& folder, const std::string& name) {
   return file;
 }
 
+// Only one who may add to the folder can.
+Code flush_folder(const File& folder) {
+  Opened writer = reopen(folder, {FILE_ADD_FILE, FILE_DIRECTORY_FILE});
+  if (writer.code == ERROR_ACCESS_DENIED) {
+    writer = reopen(folder, {FILE_ADD_SUBDIRECTORY, FILE_DIRECTORY_FILE});
+  }
+  return writer ? code_of_call(FlushFileBuffers(handle_of(writer.file))) : writer.code;
+}
+
 }  // namespace
 
 Folder Folder::open(const Path& path) {
@@ -65,7 +73,7 @@ std::optional<Path> Folder::link_target(const std::string& name) const {
 std::vector<Entry> Folder::list() const {
   // A handle that has listed before may go on showing what it saw then.
   Opened fresh = reopen(file_, kAsFolder);
-  if (means_absent(fresh.code)) {
+  if (means_absent(fresh.code) && means_absent(open_path(path(), {}).code)) {
     return {};  // Removed since it was opened.
   }
   const File folder = std::move(fresh).or_throw(Operation::list);
@@ -137,6 +145,12 @@ std::optional<File> Folder::open_regular(const std::string& name) const {
   }
   File file = std::move(entry).or_throw(Operation::open);
   return file.info().type == FileType::regular ? std::optional(std::move(file)) : std::nullopt;
+}
+
+std::optional<FileInfo> Folder::read_into(const std::string& name,
+                                          std::span<std::byte> buffer) const {
+  const Opened entry = open_entry(file_, name, {FILE_GENERIC_READ, FILE_NON_DIRECTORY_FILE});
+  return entry ? entry.file.read_into(buffer) : std::nullopt;
 }
 
 File Folder::create(const std::string& name, Privacy privacy) const {
@@ -238,15 +252,16 @@ void Folder::remove_if_empty(const std::string& name) const {
 }
 
 void Folder::sync() const {
-  // Only one who may add to the folder can flush it.
-  Opened writer = reopen(file_, {FILE_ADD_FILE, FILE_DIRECTORY_FILE});
-  if (writer.code == ERROR_ACCESS_DENIED) {
-    writer = reopen(file_, {FILE_ADD_SUBDIRECTORY, FILE_DIRECTORY_FILE});
-  }
-  const Code code = writer ? code_of_call(FlushFileBuffers(handle_of(writer.file))) : writer.code;
+  const Volume volume = volume_of(file_);
+  const Code code = flush_folder(file_);
   // A file server changes its folders itself, and may take no such request.
-  if (!means_unsupported(code) || !volume_of(file_).is_remote) {
+  if (!means_unsupported(code) || !volume.is_remote) {
     check(Operation::sync, path(), code);
+  }
+  // FAT's driver heeds the request only for the top folder, and then flushes them all.
+  if (const std::wstring name = volume.is_fat ? name_of_volume_under(file_) : L""; !name.empty()) {
+    const Opened top = open_path(name + L'\\', kAsFolder);
+    check(Operation::sync, path(), top ? flush_folder(top.file) : top.code);
   }
 }
 

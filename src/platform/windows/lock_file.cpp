@@ -30,8 +30,7 @@ std::optional<LockFile> LockFile::try_lock(const Folder& folder, const std::stri
       reopen(folder.file_, {FILE_GENERIC_READ, FILE_DIRECTORY_FILE}).or_throw(Operation::open));
   for (int tries = 0; tries < kMostLockTries; ++tries) {
     Opened opened =
-        open_entry(folder.file_, name,
-                   {FILE_GENERIC_READ | FILE_GENERIC_WRITE, FILE_NON_DIRECTORY_FILE, FILE_OPEN_IF});
+        open_entry(folder.file_, name, {kReadAndWrite, FILE_NON_DIRECTORY_FILE, FILE_OPEN_IF});
     if (opened.code == ERROR_DELETE_PENDING || means_in_use(opened.code)) {
       return std::nullopt;  // Its holder is letting go.
     }

@@ -21,7 +21,12 @@ Opened open_from(HANDLE start, std::wstring name, const How& how, Path shown) {
   UNICODE_STRING text{static_cast<USHORT>(bytes), static_cast<USHORT>(bytes), name.data()};
   // If the path leads to a pipe, its server must not get to act as this user.
   SECURITY_QUALITY_OF_SERVICE trust{sizeof trust, SecurityIdentification};
-  OBJECT_ATTRIBUTES object{sizeof object, start, &text, OBJ_CASE_INSENSITIVE, how.security, &trust};
+  OBJECT_ATTRIBUTES object{.Length = sizeof(OBJECT_ATTRIBUTES),
+                           .RootDirectory = start,
+                           .ObjectName = &text,
+                           .Attributes = OBJ_CASE_INSENSITIVE,
+                           .SecurityDescriptor = how.security,
+                           .SecurityQualityOfService = &trust};
   IO_STATUS_BLOCK outcome{};
   HANDLE handle = nullptr;
   const Code code = code_of_status(

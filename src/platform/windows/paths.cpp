@@ -22,7 +22,7 @@ Path absolute_path(const Path& path) {
 }
 
 Path resolved_path(const Path& path) {
-  const Path whole = absolute_path(path);
+  Path whole = absolute_path(path);
   if (const Opened opened = open_path(whole, {})) {
     return true_path_of(opened.file).value_or(whole);
   }

@@ -45,6 +45,19 @@ std::string host_name() {
   return is_known ? narrow(name.data()) : "localhost";
 }
 
+std::optional<Path> own_path_if_not_on_path(const Path& /*started_as*/) {
+  const std::wstring folders = widen(environment("PATH").value_or(""));
+  const Path found = text_from([&](wchar_t* room, DWORD size) {
+    return SearchPathW(folders.c_str(), L"blobcheck.exe", nullptr, size, room, nullptr);
+  });
+  const Path own =
+      text_from([](wchar_t* room, DWORD size) { return GetModuleFileNameW(nullptr, room, size); });
+  if (own.empty() || (!found.empty() && resolved_path(found) == resolved_path(own))) {
+    return std::nullopt;
+  }
+  return absolute_path(own);
+}
+
 // The default source is the CPU's, which some CPUs get wrong.
 std::string random_name() {
   std::random_device source("rand_s");

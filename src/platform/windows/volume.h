@@ -10,9 +10,13 @@ struct Volume {
   bool tracks_files = false;
   // A file can be replaced or deleted while others have it open.
   bool has_posix_renames = false;
+  bool is_fat = false;
 };
 
 // What it cannot find out keeps the default, which promises least.
 Volume volume_of(const File& file);
+
+// `\\?\Volume{...}`, or nothing if it has no such name.
+std::wstring name_of_volume_under(const File& file);
 
 }  // namespace blobcheck::platform

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/escape.h"
+#include "base/shell.h"
 #include "base/units.h"
 #include "report/html/finding.h"
 #include "report/html/markup.h"

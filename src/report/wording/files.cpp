@@ -1,5 +1,6 @@
 #include "domain/messages/files.h"
 
+#include "base/system.h"
 #include "report/wording/wording.h"
 
 namespace blobcheck::about_files {
@@ -62,7 +63,11 @@ std::string_view verb_for(Operation operation) {
 }
 
 std::string words(const CallFailed& fact) {
-  return fmt::format("cannot {} {}: {}", verb_for(fact.operation), fact.path, fact.error.text);
+  return fmt::format(
+      "cannot {} {}: {}", verb_for(fact.operation), fact.path,
+      fact.error.kind == ErrorKind::in_use
+          ? "another program holds it open; if that is the server, stop Ollama, then run this again"
+          : fact.error.text);
 }
 
 std::string words(const OutputFailed& fact) {
@@ -71,9 +76,10 @@ std::string words(const OutputFailed& fact) {
 
 std::string words(const ForeignLink& fact) {
   return fmt::format(
-      "root does not follow the link {}: it belongs to {}, who may not {} {}; if you mean that "
+      "{} does not follow the link {}: it belongs to {}, who may not {} {}; if you mean that "
       "place, name its real path",
-      fact.link, fact.owner_name, verb_for(fact.forbidden), fact.place);
+      kIsWindows ? "an administrator" : "root", fact.link, fact.owner_name,
+      verb_for(fact.forbidden), fact.place);
 }
 
 std::string words(const PlantedHardLink& fact) {

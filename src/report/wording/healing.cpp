@@ -1,6 +1,6 @@
 #include "domain/messages/healing.h"
 
-#include "base/escape.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/wording/wording.h"

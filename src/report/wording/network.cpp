@@ -1,4 +1,5 @@
 #include "domain/messages/network.h"
+#include "base/system.h"
 
 #include "base/units.h"
 #include "report/wording/wording.h"
@@ -9,11 +10,13 @@ namespace {
 using report::words_for;
 
 std::string words(Plain fact) {
+  constexpr const char* kOnAMac =
+      "this macOS has no libcurl that will do: update it, or use --from";
   switch (fact) {
     case Plain::libcurl_absent:
-      return "cannot load libcurl.so.4: install libcurl4";
+      return kIsLinux ? "cannot load libcurl.so.4: install libcurl4" : kOnAMac;
     case Plain::libcurl_too_old:
-      return "libcurl.so.4 is too old: install version 7.88 or later";
+      return kIsLinux ? "libcurl.so.4 is too old: install version 7.88 or later" : kOnAMac;
     case Plain::libcurl_did_not_start:
       return "cannot start libcurl";
     case Plain::no_certificates:
@@ -55,7 +58,11 @@ std::string words(const RuledOut& fact) {
 }
 
 std::string words(const CertificateRefused& fact) {
-  return words_for(fact.cause) + " (SSL_CERT_FILE names the certificates to trust)";
+  // Windows fetches most of its trusted roots only when a program of its own needs one.
+  return fmt::format("{} ({}SSL_CERT_FILE names the certificates to trust)", words_for(fact.cause),
+                     kIsWindows ? "open that server once with curl.exe, so that Windows fetches "
+                                  "its root certificate; or "
+                                : "");
 }
 
 std::string words(const MaySpeakPlainHttp& fact) {

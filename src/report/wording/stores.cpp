@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "base/escape.h"
+#include "base/shell.h"
 #include "base/units.h"
 #include "report/wording/wording.h"
 
@@ -144,9 +144,10 @@ std::string what_was_passed_over(const PassedOver& fact) {
 }
 
 std::string words(const PassedOver& fact) {
+  const std::string_view with_more_rights = kIsWindows ? "as an administrator: " : "sudo ";
   return fmt::format("{}: {}run {}{}", what_was_passed_over(fact),
                      fact.checking_all_would_help ? "add --all, or " : "",
-                     fact.what == PassedOver::What::closed_folder ? "sudo " : "",
+                     fact.what == PassedOver::What::closed_folder ? with_more_rights : "",
                      shell_line({"blobcheck", fact.path.string()}));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/text.h"
 #include "stores/files/checksum_list.h"
 #include "stores/search.h"
 #include "stores/sets/sets.h"
@@ -31,9 +32,14 @@ void add_stores_with_pointers(const Builder& builder, const StorePath& folder,
 
 }  // namespace
 
+bool is_file_systems_own(std::string_view folder_name) {
+  const std::string name = lower_case(folder_name);
+  return name == "lost+found" || name == "$recycle.bin" || name == "system volume information";
+}
+
 bool is_hidden(const StorePath& path) {
   return path.text().starts_with('.') || path.text().find("/.") != std::string::npos ||
-         path.within("lost+found");
+         is_file_systems_own(path.text().substr(0, path.text().find('/')));
 }
 
 void FolderContents::add_listing(const Builder& builder, const StorePath& folder,

@@ -29,6 +29,8 @@ struct FolderContents {
   [[nodiscard]] bool may_be_lfs_pointer(const StorePath& path) const;
 };
 
+// One that a file system keeps for itself at the top of a drive.
+bool is_file_systems_own(std::string_view folder_name);
 bool is_hidden(const StorePath& path);
 
 enum class Reach : std::uint8_t {

@@ -2,16 +2,37 @@
 
 #include <algorithm>
 
+#include "base/system.h"
 #include "platform/process.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
 
+// Windows' own "%NAME%".
+std::string with_percents_expanded(std::string path) {
+  for (std::size_t at = path.find('%'); at != std::string::npos; at = path.find('%', at)) {
+    const std::size_t end = path.find('%', at + 1);
+    if (end == std::string::npos) {
+      break;
+    }
+    const std::string name = path.substr(at + 1, end - at - 1);
+    const auto value = name.empty() ? "%" : platform::environment(name.c_str());
+    if (value) {
+      path.replace(at, end + 1 - at, *value);
+    }
+    at = value ? at + value->size() : end + 1;
+  }
+  return path;
+}
+
 // As Python's expanduser and expandvars do it: a variable that is not set stays as it is.
 std::string expanded(std::string path) {
   constexpr std::string_view kNameLetters =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
-  if (path == "~" || path.starts_with("~/")) {
+  if (kIsWindows) {
+    path = with_percents_expanded(std::move(path));
+  }
+  if (path == "~" || path.starts_with("~/") || (kIsWindows && path.starts_with("~\\"))) {
     path.replace(0, 1, platform::home_folder().value_or("~").string());
   }
   for (std::size_t at = path.find('$'); at != std::string::npos; at = path.find('$', at)) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/escape.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "stores/huggingface/repo_reader.h"
 #include "stores/plain_text.h"
@@ -92,12 +92,11 @@ class RefReader {
     const bool has_snapshot = !lacks("snapshots", ref.commit);
     if (ref.bytes != ref.commit) {
       return fmt::format(
-          "it has {}, and hf takes a ref letter for letter, so it finds no files offline. {}: "
-          "printf %s {} > {}",
+          "it has {}, and hf takes a ref letter for letter, so it finds no files offline. {}: {}",
           misspelling_of(ref),
           has_snapshot ? "Write the bare hash"
                        : "That commit has no snapshot either, so download it after this",
-          ref.commit, shell_line({builder_.path_to(ref.path).string()}));
+          line_to_write(ref.commit, builder_.path_to(ref.path).string()));
     }
     // hf writes a ref when it only learns that a file does not exist. That does harm only if the
     // ref thereby left a snapshot behind.

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "stores/ollama/names.h"
@@ -30,12 +31,10 @@ bool is_dead_record(const Builder& builder, const StorePath& path) {
 }
 
 void note_download(Builder& builder, const std::string& hex, const std::vector<StorePath>& paths) {
-  Step removal{Step::Purpose::prepare,
-               {"rm", "-f", "--"},
-               Verbatim{"Clear away the broken download, all of it, or the pull will fail:"}};
+  std::vector<std::string> files;
   bool is_stuck = false;
   for (const StorePath& path : paths) {
-    removal.command.push_back(builder.path_to(path).string());
+    files.push_back(builder.path_to(path).string());
     builder.stop_if_overdue();
     Finding& finding = builder.note_partial(path);
     if (is_dead_record(builder, path)) {
@@ -48,7 +47,9 @@ void note_download(Builder& builder, const std::string& hex, const std::vector<S
     }
   }
   if (is_stuck) {
-    builder.inventory().before_refetch.emplace(hex, std::move(removal));
+    builder.inventory().before_refetch.emplace(
+        hex, Step{Step::Purpose::prepare, command_to_remove(files),
+                  Verbatim{"Clear away the broken download, all of it, or the pull will fail:"}});
   }
 }
 

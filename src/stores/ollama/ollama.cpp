@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "stores/ollama/blob_folder.h"
+#include "stores/ollama/desktop_app.h"
 #include "stores/ollama/places.h"
 #include "stores/ollama/service.h"
 #include "stores/ollama/tag_reader.h"
@@ -85,21 +86,29 @@ Inventory read_store(const Path& root, const Reading& reading) {
 }  // namespace
 
 StoreKind kind() {
-  return {.name = "ollama",
-          .signs = {"blobs", "manifests", "manifests-v2"},
-          .is_root = is_store,
-          .read = read_store,
-          .rules = {.model_key = [](std::string_view name) { return ModelName::parse(name).key(); },
-                    .reads_as_manifest = reads_as_manifest},
-          .own_folders = {"blobs", "manifests", "manifests-v2"},
-          .usual_names = {"models", StorePath(kHomePlace)},
-          .home_place = StorePath(kHomePlace),
-          .places = usual_places,
-          .places_in_system_settings = places_of_system_service,
-          .places_in_user_settings = places_of_user_service,
-          .setting_of_service = [] { return setting_of_service(system_unit_folders()); },
-          .places_in_use =
-              [](const StopCondition& stop) { return places_of_running_servers("/proc", stop); }};
+  StoreKind ollama{
+      .name = "ollama",
+      .signs = {"blobs", "manifests", "manifests-v2"},
+      .is_root = is_store,
+      .read = read_store,
+      .rules = {.model_key = [](std::string_view name) { return ModelName::parse(name).key(); },
+                .reads_as_manifest = reads_as_manifest},
+      .own_folders = {"blobs", "manifests", "manifests-v2"},
+      .usual_names = {"models", StorePath(kHomePlace)},
+      .home_place = StorePath(kHomePlace),
+      .places = usual_places};
+  if (kIsLinux) {
+    ollama.places_in_system_settings = places_of_system_service;
+    ollama.places_in_user_settings = places_of_user_service;
+    ollama.setting_of_service = [] { return setting_of_service(system_unit_folders()); };
+    ollama.places_in_use = [](const StopCondition& stop) {
+      return places_of_running_servers("/proc", stop);
+    };
+  } else {
+    ollama.places_in_user_settings = places_of_desktop_app;
+    ollama.user_setting_in_force = "the Ollama app's Model location";
+  }
+  return ollama;
 }
 
 }  // namespace blobcheck::stores::ollama

@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/tokenizer.hpp>
 
+#include "base/system.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "platform/file.h"
@@ -103,6 +104,9 @@ std::vector<Place> usual_places() {
   }
   if (const auto home = platform::home_folder()) {
     places.push_back({.path = StorePath(kHomePlace).under(*home), .is_default = chosen.empty()});
+  }
+  if (!kIsLinux) {
+    return places;
   }
   // Those of the install script, the snap, and distributions' packages.
   for (const char* const path :

@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "stores/plain_text.h"
 
@@ -147,8 +148,8 @@ void note_text_files(Builder& builder, const std::vector<const Tag*>& files) {
     std::optional<Step>& move = inventory.misplaced_files[tag->path];
     if (reason.empty()) {
       move = Step{Step::Purpose::tidy,
-                  {"mv", "-n", "--", inventory.path_to(tag->path).string(),
-                   free_place_for(*tag, inventory, places).string()},
+                  command_to_move(inventory.path_to(tag->path).string(),
+                                  free_place_for(*tag, inventory, places).string()),
                   Verbatim{"Move the text file out from among the tags:"}};
     }
   }

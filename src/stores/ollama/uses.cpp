@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <span>
+
+#include "base/shell.h"
 #include "domain/messages/stores.h"
 #include "stores/json_text.h"
 
@@ -83,11 +84,23 @@ bool only_keeps_a_copy(const ModelName& name) {
          Digest::from_hex(Algorithm::sha256, name.tag).has_value();
 }
 
+std::vector<std::string> command_to_create(const std::string& model, const std::string& weights) {
+  if (kIsWindows) {
+    return in_powershell(
+        fmt::format("$f = [IO.Path]::GetTempFileName(); [IO.File]::WriteAllText($f, {}); ollama "
+                    "create {} -f $f; Remove-Item -LiteralPath $f",
+                    powershell_text("FROM " + weights), powershell_text(model)));
+  }
+  return {"sh",
+          "-c",
+          R"(f=$(mktemp) && echo "FROM $1" >"$f" && ollama create "$2" -f "$f" && rm "$f")",
+          "sh",
+          weights,
+          model};
+}
+
 Step rescue_of(const Tag& tag, const Path& weights) {
-  return {Step::Purpose::refetch,
-          {"sh", "-c",
-           R"(f=$(mktemp) && echo "FROM $1" >"$f" && ollama create "$2" -f "$f" && rm "$f")", "sh",
-           weights.string(), tag.model + "-saved"},
+  return {Step::Purpose::refetch, command_to_create(tag.model + "-saved", weights.string()),
           Verbatim{"Its weights are sound. With the server running, save them as a new model. That "
                    "has the template of the weights themselves, and default parameters:"}};
 }

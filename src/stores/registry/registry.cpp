@@ -22,7 +22,10 @@ bool is_storage(const Path& folder, const StopCondition& /*stop*/) {
 
 std::vector<Place> usual_places() {
   constexpr const char* kVariable = "REGISTRY_STORAGE_FILESYSTEM_ROOTDIRECTORY";
-  std::vector<Place> places{{"/var/lib/registry"}, {"/var/lib/docker-registry"}};
+  std::vector<Place> places;
+  if (!kIsWindows) {
+    places = {{"/var/lib/registry"}, {"/var/lib/docker-registry"}};
+  }
   if (const auto chosen = platform::environment(kVariable)) {
     places.insert(places.begin(), {.path = *chosen, .variable = kVariable});
   }

@@ -44,7 +44,7 @@ Row npm() {
             Verbatim{
                 "Drop the entries that lost their content; the next install fetches them again:"}}},
       .home_place = ".npm",
-      .places = {"$npm_config_cache", "$NPM_CONFIG_CACHE"},
+      .places = {"$npm_config_cache", "$NPM_CONFIG_CACHE", "$LOCALAPPDATA/npm-cache"},
       .other_folders = {"_npx"},
   };
 }

@@ -37,7 +37,9 @@ std::vector<Place> places_in(const Row& row) {
   }
   for (const std::string_view place : row.places) {
     if (!place.starts_with('$')) {
-      places.push_back({std::string(place)});
+      if (!kIsWindows) {
+        places.push_back({std::string(place)});
+      }
       continue;
     }
     const StorePath spelled(place.substr(1));

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/system.h"
+
+// Commands for the user to paste.
+namespace blobcheck {
+
+enum class Shell : std::uint8_t { posix, powershell, native = kIsWindows ? powershell : posix };
+
+// One line that the shell reads back as exactly these words.
+std::string shell_line(std::vector<std::string> words, Shell shell = Shell::native);
+
+// No shell looks for a program in the working folder. After this, a line that would start
+// "blobcheck" has `path` instead. Call it before any thread starts.
+void start_blobcheck_as(std::string path);
+
+// A command that any program can run, and that `shell_line` gives to PowerShell as the bare script.
+std::vector<std::string> in_powershell(std::string script);
+// A literal of PowerShell's, also where it would take a bare word for a command.
+std::string powershell_text(const std::string& text);
+
+std::vector<std::string> command_to_remove(const std::vector<std::string>& files,
+                                           Shell shell = Shell::native);
+// It replaces nothing.
+std::vector<std::string> command_to_move(const std::string& file, const std::string& new_path,
+                                         Shell shell = Shell::native);
+// With no line end, and no mark of an encoding.
+std::string line_to_write(const std::string& text, const std::string& file,
+                          Shell shell = Shell::native);
+
+}  // namespace blobcheck
