@@ -8,12 +8,21 @@ target_include_directories(test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_settings INTERFACE blobcheck_cli doctest::doctest OpenSSL::Crypto
                                               nlohmann_json::nlohmann_json)
 target_compile_definitions(test_settings INTERFACE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
-                                                   DOCTEST_CONFIG_USE_STD_HEADERS)
+                                                   DOCTEST_CONFIG_USE_STD_HEADERS
+                                                   BOOST_ASIO_DISABLE_FENCED_BLOCK)
 
-file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+if(WIN32)
+  set(other_system /posix/)
+else()
+  set(other_system /windows/)
+endif()
+
+file(GLOB_RECURSE support CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} support/*.cpp)
+list(FILTER support EXCLUDE REGEX ${other_system})
 add_executable(unit_tests ${support})
 target_link_libraries(unit_tests PRIVATE test_settings)
-set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(support/main.cpp support/one_range_registry.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Only this file knows where the sources are, so that ccache can share the others between clones.
 set_source_files_properties(support/fixtures.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
@@ -21,6 +30,7 @@ set_source_files_properties(support/fixtures.cpp PROPERTIES
 
 # One library for each folder, so that a unity build joins only the tests of one folder.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(FILTER tests EXCLUDE REGEX ${other_system})
 foreach(test IN LISTS tests)
   string(REGEX MATCH "^[^/]+" folder ${test})
   if(NOT TARGET tests_${folder})
@@ -37,6 +47,9 @@ target_sources(tests_hash PRIVATE hash/kernels_to_test.cpp)
 add_subdirectory(fuzz)
 
 add_test(NAME unit_tests COMMAND unit_tests --test-suite-exclude=long)
+if(WIN32)
+  return()
+endif()
 add_test(NAME long_life COMMAND unit_tests --test-suite=long)
 # glibc counts what its per-thread caches hold as in use, which would look like a leak.
 set_tests_properties(long_life PROPERTIES ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)

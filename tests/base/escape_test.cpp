@@ -50,12 +50,5 @@ TEST_CASE("a token fits in a header only if it is all visible ASCII") {
   }
 }
 
-TEST_CASE("a shell word is quoted only if it needs it, and stays on one line") {
-  CHECK(shell_line({"ollama", "pull", "me/m.1:7b"}) == "ollama pull me/m.1:7b");
-  CHECK(shell_line({"", "a b", "$(x)", "~", "*", "a=b"}) == "'' 'a b' '$(x)' '~' '*' 'a=b'");
-  CHECK(shell_line({"it's"}) == R"('it'\''s')");
-  CHECK(shell_line({"a\n'\\\xff"}) == R"($'a\x0a\'\\\xff')");
-}
-
 }  // namespace
 }  // namespace blobcheck

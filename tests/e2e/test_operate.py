@@ -126,6 +126,14 @@ def test_selftest_passes_and_leaves_its_folder_as_it_was(blobcheck, store):
     assert contents_of(store.path) == before
 
 
+@pytest.mark.parametrize("kind", ["disk", "ramfs"])
+def test_selftest_claims_direct_reads_only_where_there_are_some(blobcheck, scratch, mount, kind):
+    folder = scratch if kind == "disk" else mount(scratch / "memory", "rw", kind)
+    done = blobcheck.run("selftest", folder, "--kernel", "libcrypto")
+    assert done.returncode == 0
+    assert ("no direct reads here" in done.stdout) == (kind == "ramfs")
+
+
 def test_selftest_fails_in_a_folder_that_it_cannot_write_and_names_it(blobcheck, scratch):
     folder = scratch / "closed"
     folder.mkdir(mode=0o555)

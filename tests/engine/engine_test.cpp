@@ -97,7 +97,7 @@ TEST_CASE("an I/O error anywhere makes that blob unreadable, and the others are 
     for (std::size_t i = 0; i < blobs.size(); ++i) {
       CHECK(outcomes[i].status == (i == victim ? Status::unreadable : Status::verified));
     }
-    CHECK(outcomes[victim].obstacle->error.name == "EIO");
+    CHECK(outcomes[victim].obstacle->error.kind == ErrorKind::device_fault);
   }
 }
 
@@ -114,7 +114,7 @@ TEST_CASE_FIXTURE(OneBlob, "a blob that cannot be looked at, opened or read agai
   }
   const Outcome outcome = inspect(blob);
   CHECK(outcome.status == Status::unreadable);
-  CHECK(outcome.obstacle->error.name == "EIO");
+  CHECK(outcome.obstacle->error.kind == ErrorKind::device_fault);
 }
 
 TEST_CASE_FIXTURE(OneBlob, "damage is confirmed by a whole second read, past the page cache") {
@@ -162,6 +162,9 @@ TEST_CASE("a file that changes in either read is unstable, and one that goes is 
     CHECK(status_after([](OneBlob& rig) { rig.overwrite(rig.blob, "cut"); }) == Status::unstable);
     CHECK(status_after([](OneBlob& rig) { rig.overwrite(rig.blob, rig.blob + "more"); }) ==
           Status::unstable);
+    if (kIsWindows) {
+      continue;  // Under Wine, a removed file keeps its name until it is closed.
+    }
     CHECK(status_after([&](OneBlob& rig) {
             remove(rig);
             rig.store.add_blob(rig.blob);

@@ -23,7 +23,7 @@ struct OrderRig : test::Rig {
     std::vector<std::size_t> order;
     for (const std::string& path : disk.paths_read()) {
       for (std::size_t i = 0; i < blobs.size(); ++i) {
-        if (path.ends_with(test::OllamaStore::blob_path(blobs[i]))) {
+        if (path == store.path(test::OllamaStore::blob_path(blobs[i]))) {
           order.push_back(i);
         }
       }

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/escape.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "fuzz/targets.h"
@@ -61,7 +62,7 @@ bool escaping(std::string_view input) {
 
   const auto parts = split(text, '\0');
   const std::vector<std::string> words(parts.begin(), parts.end());
-  const std::string line = shell_line(words);
+  const std::string line = shell_line(words, Shell::posix);
   require(printable(line) == line, "a command is printable");
   require(words_for_shell(line) == words, "a shell reads a command back word for word");
   return shown == text;

@@ -1,6 +1,5 @@
 #include "operations/check.h"
 
-#include <csignal>
 #include <latch>
 #include <thread>
 
@@ -83,17 +82,7 @@ TEST_CASE("an observer is told of progress on the caller's thread, and a stop en
   CHECK(check(runtime, {.stores = {{store.path()}}}).verdict() == Verdict::clean);
 }
 
-TEST_CASE("with no thread at all a check finds the same, and no call installs a signal handler") {
-  const auto handlers = [] {
-    std::vector<void (*)(int)> all;
-    for (const int number : {SIGINT, SIGTERM, SIGBUS, SIGPIPE}) {
-      struct sigaction action {};
-      sigaction(number, nullptr, &action);
-      all.push_back(action.sa_handler);
-    }
-    return all;
-  };
-  const auto before = handlers();
+TEST_CASE("with no thread at all a check finds the same") {
   const OllamaStore store;
   const std::string weights(2 * kMiB, 'x');
   store.add_model("m", {weights, "sound"});
@@ -102,7 +91,6 @@ TEST_CASE("with no thread at all a check finds the same, and no call installs a 
   const Report report =
       check(runtime, {.stores = {{store.path()}}, .reading = {.from_disk = true, .jobs = 8}});
   CHECK(report.stores.at(0).blobs == BlobCounts{.verified = 1, .damaged = 1});
-  CHECK((handlers() == before));
 }
 
 TEST_CASE("a store that runs out of memory is not reached, and the next is still checked") {

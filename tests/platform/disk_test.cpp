@@ -26,16 +26,21 @@ TEST_CASE("cached and direct reads give a file's bytes, and stop at its end") {
 
 TEST_CASE("an absent file is nothing to look at, and opening it names the file and the cause") {
   const test::Scratch folder;
-  folder.link("loop", "loop");
   CHECK_FALSE(Disk().look_at(folder.path("absent")));
-  CHECK_FALSE(Disk().look_at(folder.path("loop")));
   const auto open = [&] { return Disk().open(folder.path("absent"), ReadMode::cached); };
   CHECK_THROWS_AS(open(), Error);
   CHECK(failure_of(open) ==
-        fmt::format("cannot open {}: No such file or directory", folder.path("absent")));
+        fmt::format("cannot open {}: {}", folder.path("absent"),
+                    kIsWindows ? "File not found" : "No such file or directory"));
 }
 
-TEST_CASE("opening a pipe does not wait for a writer") {
+TEST_CASE("a loop of links is nothing to look at" * needs_posix()) {
+  const test::Scratch folder;
+  folder.link("loop", "loop");
+  CHECK_FALSE(Disk().look_at(folder.path("loop")));
+}
+
+TEST_CASE("opening a pipe does not wait for a writer" * needs_posix()) {
   const test::Scratch folder;
   folder.make_pipe("pipe");
   CHECK(Disk().open(folder.path("pipe"), ReadMode::cached)->info().type == FileType::pipe);

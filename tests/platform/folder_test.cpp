@@ -10,13 +10,19 @@ namespace {
 struct OpenFolder : test::Scratch {
   OpenFolder() {
     write("outside/file", "precious");
-    link("inside/to-file", "../outside/file");
-    link("inside/to-folder", "../outside");
+    make_folder("inside");
   }
   [[nodiscard]] Folder inside() const { return Folder::open(path("inside")); }
 };
 
-TEST_CASE_FIXTURE(OpenFolder, "nothing done through a folder follows a link") {
+struct FolderOfLinks : OpenFolder {
+  FolderOfLinks() {
+    link("inside/to-file", "../outside/file");
+    link("inside/to-folder", "../outside");
+  }
+};
+
+TEST_CASE_FIXTURE(FolderOfLinks, "nothing done through a folder follows a link" * needs_posix()) {
   CHECK(inside().info("to-file").value().type == FileType::link);
   CHECK_FALSE(inside().read("to-file", 100));
   CHECK_FALSE(inside().open_to_update("to-file"));
@@ -28,7 +34,7 @@ TEST_CASE_FIXTURE(OpenFolder, "nothing done through a folder follows a link") {
   CHECK(read("outside/file") == "precious");
 }
 
-TEST_CASE_FIXTURE(OpenFolder, "removing takes one entry, and never a folder") {
+TEST_CASE_FIXTURE(FolderOfLinks, "removing takes one entry, and never a folder" * needs_posix()) {
   CHECK_THROWS_AS(Folder::open(path()).remove("outside"), Error);
   inside().remove("to-folder");
   inside().remove("absent");

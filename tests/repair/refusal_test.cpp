@@ -69,7 +69,7 @@ TEST_CASE_FIXTURE(Mendable, "a mended blob is not read again under its final nam
   CHECK(report.blobs.verified == 1);
   REQUIRE(disk.reads.size() > 1);
   disk.reads.pop_back();  // Its header's.
-  CHECK(test::contains(disk.reads.back().path, ".blobcheck/work"));
+  CHECK(disk.reads.back().path.starts_with(store.path(".blobcheck/work")));
 }
 
 TEST_CASE_FIXTURE(Mendable, "what was mended is told even with no time to list the store again") {

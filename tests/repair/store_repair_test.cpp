@@ -1,60 +1,11 @@
 #include "repair/store_repair.h"
 
-#include <arpa/inet.h>
-#include <fmt/core.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include <array>
-#include <thread>
-
+#include "support/one_range_registry.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
 namespace blobcheck::repair {
 namespace {
-
-// Answers every request on loopback with one range of one blob.
-class OneRangeRegistry {
- public:
-  OneRangeRegistry(const std::string& blob, ByteRange range)
-      : answer_(fmt::format("HTTP/1.1 206 OK\r\nConnection: close\r\nContent-Length: {}\r\n"
-                            "Content-Range: bytes {}-{}/{}\r\n\r\n{}",
-                            range.length, range.offset, range.end() - 1, blob.size(),
-                            blob.substr(range.offset, range.length))) {
-    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    auto* const generic = reinterpret_cast<sockaddr*>(&address);
-    REQUIRE(bind(listener_, generic, size) == 0);
-    REQUIRE(listen(listener_, 1) == 0);
-    REQUIRE(getsockname(listener_, generic, &size) == 0);
-    host_ = fmt::format("127.0.0.1:{}", ntohs(address.sin_port));
-    thread_ = std::thread([this] { serve(); });
-  }
-  OneRangeRegistry(const OneRangeRegistry&) = delete;
-  OneRangeRegistry& operator=(const OneRangeRegistry&) = delete;
-  ~OneRangeRegistry() {
-    shutdown(listener_, SHUT_RDWR);
-    thread_.join();
-    close(listener_);
-  }
-
-  [[nodiscard]] const std::string& host() const { return host_; }
-
- private:
-  void serve() const {
-    for (int client = 0; (client = accept(listener_, nullptr, nullptr)) >= 0; close(client)) {
-      std::array<char, 4096> request{};
-      recv(client, request.data(), request.size(), 0);
-      send(client, answer_.data(), answer_.size(), MSG_NOSIGNAL);
-    }
-  }
-
-  std::string answer_;
-  std::string host_;
-  int listener_ = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  std::thread thread_;
-};
 
 // A sound blob on a disk that fails to read one of its sectors.
 struct BadSector {
@@ -62,7 +13,7 @@ struct BadSector {
 
   BadSector() {
     rig.store.add_blob(content);
-    rig.store.write("manifests/" + registry.host() + "/test/m/latest",
+    rig.store.write(fmt::format("manifests-v2/127.0.0.1%3A{}/test/m/latest", registry.port()),
                     test::OllamaStore::manifest({content}));
     original = platform::info_of(path).value();
   }
@@ -97,7 +48,7 @@ struct BadSector {
   test::Rig rig;
   std::string content = test::Random(3).bytes(50'000);
   std::string path = rig.store.path(test::OllamaStore::blob_path(content));
-  OneRangeRegistry registry{content, kSector};
+  test::OneRangeRegistry registry{content, kSector};
   platform::FileInfo original;
   int tries = 0;
 };

@@ -15,7 +15,7 @@ constexpr std::uint64_t kPlannedSize = 16 * kMiB;
 constexpr ByteRange kNoTail{kPlannedSize, 0};
 constexpr ByteRange kSecondSegment{4 * kMiB, 4 * kMiB};
 
-TEST_CASE("a file is surveyed only while its path still leads to it") {
+TEST_CASE("a file is surveyed only while its path still leads to it" * needs_posix()) {
   test::Rig rig;
   const test::Scratch scratch;
   scratch.write("source", "judged");

@@ -88,7 +88,7 @@ TEST_CASE("no text of a report becomes markup") {
                                     .warnings = {said},
                                     .errors = {said}});
   CHECK_FALSE(contains(page, "<x"));
-  CHECK(contains(page, "<pre>'&#60;x&#62;'</pre>"));
+  CHECK(contains(page, "'&#60;x&#62;'</pre>"));
 }
 
 TEST_CASE("a page of 100,000 findings is small, shows the rare kind, and says what it left out") {

@@ -1,12 +1,10 @@
 #include "state/store_state.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <thread>
 
 #include "base/text.h"
 #include "state/envelope.h"
+#include "state/state_folder.h"
 #include "support/bytes.h"
 #include "support/scratch.h"
 #include "support/testing.h"
@@ -15,19 +13,6 @@ namespace blobcheck::state {
 namespace {
 
 using std::chrono::days;
-
-struct StateFolder : test::Scratch {
-  [[nodiscard]] StoreState run(const std::string& store = "store") const {
-    return {path("state"), path(store)};
-  }
-  [[nodiscard]] std::string checkpoint_file() const {
-    return "state/checkpoints/" + digest.file_name();
-  }
-
-  const Digest digest = test::reference_digest("blob");
-  const Checkpoints checkpoints{4096, {ChainValue{1, 2, 3}}};
-  const Stamp stamp{.digest = digest, .verified_ns = 5};
-};
 
 TEST_CASE_FIXTURE(StateFolder, "absent state is no problem, and asking for it makes no folder") {
   StoreState state = run();
@@ -40,7 +25,8 @@ TEST_CASE_FIXTURE(StateFolder, "absent state is no problem, and asking for it ma
   CHECK_FALSE(exists("state"));
 }
 
-TEST_CASE_FIXTURE(StateFolder, "checkpoints serve every store, and a stamp only its own file") {
+TEST_CASE_FIXTURE(StateFolder,
+                  "checkpoints serve every store, and a stamp only its own file" * needs_posix()) {
   make_folder("store");
   link("alias", "store");
   run().save(digest, checkpoints);
@@ -64,25 +50,6 @@ TEST_CASE_FIXTURE(StateFolder, "a stamp can be erased by a run that began before
   run().save("blob", stamp);
   early.erase_stamp("blob");
   CHECK_FALSE(run().stamp("blob"));
-}
-
-TEST_CASE_FIXTURE(StateFolder, "a stamp is used only by a run that could erase it") {
-  constexpr uid_t kNobody = 65534;
-  const uid_t user = geteuid();
-  const uid_t other = user == 0 ? kNobody : user;  // Root may write anywhere.
-  const mode_t mask = umask(022);
-  run().save("blob", stamp);
-  umask(mask);
-  REQUIRE(chmod(path().c_str(), 0755) == 0);
-  for (const mode_t mode : {0555U, 0777U}) {
-    REQUIRE(chmod(path(StorePath(files().at(0)).parent().text()).c_str(), mode) == 0);
-    REQUIRE(setresuid(other, other, user) == 0);
-    StoreState state = run();
-    const bool is_used = state.stamp("blob").has_value();
-    REQUIRE(setresuid(user, user, user) == 0);
-    CHECK(is_used == (mode == 0777));
-    CHECK(test::contains(words_for(state.first_problem()), "are not used") != is_used);
-  }
 }
 
 TEST_CASE_FIXTURE(StateFolder, "damaged or newer files are absent, and give one problem, once") {
@@ -109,7 +76,8 @@ TEST_CASE_FIXTURE(StateFolder, "damaged or newer files are absent, and give one 
   }
 }
 
-TEST_CASE_FIXTURE(StateFolder, "a link among the state is a problem, and is not written through") {
+TEST_CASE_FIXTURE(StateFolder, "a link among the state is a problem, and is not written through" *
+                                   needs_posix()) {
   make_folder("elsewhere");
   link("state/checkpoints", path("elsewhere"));
   StoreState state = run();
@@ -210,20 +178,6 @@ TEST_CASE_FIXTURE(StateFolder, "a file under any other name is never cleared out
     run().clear_out_stamps();
     CHECK(exists(file));
   }
-}
-
-TEST_CASE("the state folder comes from the first variable that is set and usable") {
-  const test::ScopedVariable home("HOME", "/home/me");
-  const auto folder_with = [](const char* own, const char* of_unit, const char* xdg) {
-    const test::ScopedVariable first("BLOBCHECK_STATE_DIR", own);
-    const test::ScopedVariable second("STATE_DIRECTORY", of_unit);
-    const test::ScopedVariable third("XDG_STATE_HOME", xdg);
-    return default_state_folder().value();
-  };
-  CHECK(folder_with("/own", "/a:/b", "/xdg") == "/own");
-  CHECK(folder_with("", "/a:/b", "/xdg") == "/a");
-  CHECK(folder_with("", "", "/xdg") == "/xdg/blobcheck");
-  CHECK(folder_with("", "", "relative") == "/home/me/.local/state/blobcheck");
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ StopCondition overdue_condition() {
   return {{}, -2 * StopCondition::kUntilOverdue};
 }
 
-TEST_CASE("a store, the folders above it and a link to it all mean that one store") {
+TEST_CASE("a store, the folders above it and a link to it all mean that one store" *
+          needs_posix()) {
   const test::Scratch home;
   home.make_folder(".ollama/models/blobs");
   home.make_folder(".ollama/models/manifests");
@@ -71,7 +72,8 @@ TEST_CASE("a plain folder says that it was read as one, but only if it has blobs
   CHECK(test::contains(words_for(test::inventory_of(folder.path()).notes.at(0)), "plain folder"));
 }
 
-TEST_CASE("each named path has a look-up of its own, and only that resolves a way up") {
+TEST_CASE("each named path has a look-up of its own, and only that resolves a way up" *
+          needs_posix()) {
   const test::Scratch top;
   top.write("disk/image/oci-layout", "{}");
   top.make_folder("disk/inner");

@@ -83,7 +83,8 @@ TEST_CASE("parts are joined in their order, though the first ends last") {
   CHECK(std::ranges::is_sorted(builder.inventory().models, {}, &Model::name));
 }
 
-TEST_CASE("repos that are read at once give the inventory and the listings of reading in turn") {
+TEST_CASE("repos that are read at once give the inventory and the listings of reading in turn" *
+          needs_posix()) {
   const HubCache cache;
   cache.write("blobs/ab/payload", "shared");
   for (int i = 0; i < 24; ++i) {
@@ -109,8 +110,8 @@ TEST_CASE("repos that are read at once give the inventory and the listings of re
   CHECK(lines_with(on_four_threads()) == lines_with({}));
 }
 
-TEST_CASE(
-    "repos that are not wanted keep their names and quarantines, and their uses are unknown") {
+TEST_CASE("repos that are not wanted keep their names and quarantines, and their uses are unknown" *
+          needs_posix()) {
   const HubCache cache;
   cache.add_file("models--a--one", "f", "one");
   cache.add_file("datasets--a--one", "f", "data");
@@ -122,7 +123,8 @@ TEST_CASE(
   CHECK_FALSE(inventory.knows_every_use);
 }
 
-TEST_CASE("a wanted repo's shared blob has all its users, even if the shared folder is gone") {
+TEST_CASE("a wanted repo's shared blob has all its users, even if the shared folder is gone" *
+          needs_posix()) {
   const HubCache cache;
   cache.add_file("models--a--one", "f", "shared", "blobs/ab/payload");
   cache.add_file("models--a--two", "f", "shared", "blobs/ab/payload");
@@ -135,7 +137,7 @@ TEST_CASE("a wanted repo's shared blob has all its users, even if the shared fol
   CHECK(users() == "a/one a/two");
 }
 
-TEST_CASE("the files of one revision each have their own address and command") {
+TEST_CASE("the files of one revision each have their own address and command" * needs_posix()) {
   const HubCache cache;
   const test::ScopedVariable endpoint("HF_ENDPOINT", "http://127.0.0.1:1");
   for (const char* const name : {"-rf", "a b", "c"}) {
@@ -155,7 +157,9 @@ TEST_CASE("the files of one revision each have their own address and command") {
         "http://127.0.0.1:1/a/one/resolve/" + commit + "/a%20b");
 }
 
-TEST_CASE("a manifest that was parsed ahead does not stand for one that has changed since") {
+// Wine lists the folder for each new file, which takes half a minute here.
+TEST_CASE("a manifest that was parsed ahead does not stand for one that has changed since" *
+          doctest::skip(kIsWindows)) {
   const test::OllamaStore store;
   for (int i = 0; i < 4000; ++i) {
     store.add_blob(std::to_string(i));

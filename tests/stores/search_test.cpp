@@ -23,7 +23,8 @@ TEST_CASE("a search finds the nearest stores first, and says so if a limit ends 
         Sighting::What::unfinished_search);
 }
 
-TEST_CASE("the service's store is read from its unit, its drop-ins and its environment files") {
+TEST_CASE("the service's store is read from its unit, its drop-ins and its environment files" *
+          needs_posix()) {
   const test::Scratch units;
   units.write("ollama.service", "[Service]\r\nEnvironment=A=1 OLLAMA_MODELS=/plain\r\n");
   units.write("ollama.service.d/a.conf", "Environment = 'OLLAMA_MODELS=/with space' B=2\n");

@@ -1,31 +1,22 @@
 #include "support/scratch.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
 
-namespace blobcheck::test {
-namespace {
+#include "platform/paths.h"
+#include "platform/process.h"
+#include "support/system_calls.h"
 
+namespace blobcheck::test {
+
+// With GCC, its narrow text is UTF-8 on Windows too.
 namespace fs = std::filesystem;
 
-void set_variable(const char* name, const std::optional<std::string>& value) {
-  if (value) {
-    setenv(name, value->c_str(), 1);
-  } else {
-    unsetenv(name);
-  }
-}
-
-}  // namespace
-
 std::string read_file(const std::string& path) {
-  const std::ifstream file(path, std::ios::binary);
+  const std::ifstream file(fs::path(path), std::ios::binary);
   if (!file) {
     throw std::runtime_error("cannot read " + path);
   }
@@ -34,10 +25,12 @@ std::string read_file(const std::string& path) {
   return bytes.str();
 }
 
-Scratch::Scratch() : root_(fs::canonical(fs::temp_directory_path()) / "blobcheck-test-XXXXXX") {
-  if (mkdtemp(root_.data()) == nullptr) {
-    throw std::runtime_error("cannot make " + root_);
-  }
+Scratch::Scratch()
+    : root_((platform::resolved_path(platform::temporary_folder()) /
+             ("blobcheck-test-" + platform::random_name()))
+                .string()) {
+  fs::create_directory(root_);
+  fs::permissions(root_, fs::perms::owner_all);
 }
 
 Scratch::~Scratch() {
@@ -46,7 +39,7 @@ Scratch::~Scratch() {
 }
 
 std::string Scratch::path(const std::string& relative) const {
-  return relative.empty() ? root_ : root_ + '/' + relative;
+  return relative.empty() ? root_ : (Path(root_) / relative).make_preferred().string();
 }
 
 std::string Scratch::place_for(const std::string& relative) const {
@@ -67,7 +60,7 @@ std::vector<std::string> Scratch::files(const std::string& folder) const {
   if (exists(folder)) {
     for (const auto& entry : fs::recursive_directory_iterator(path(folder))) {
       if (!fs::is_directory(entry.symlink_status())) {
-        found.push_back(entry.path().string().substr(root_.size() + 1));
+        found.push_back(entry.path().generic_string().substr(root_.size() + 1));
       }
     }
   }
@@ -78,10 +71,11 @@ std::vector<std::string> Scratch::files(const std::string& folder) const {
 void Scratch::write(const std::string& relative, std::string_view bytes) const {
   // Emptying the file first would make ext4 flush it, which is slow.
   const auto mode = exists(relative) ? std::ios::in | std::ios::out : std::ios::out;
-  std::ofstream file(place_for(relative), mode | std::ios::binary);
+  std::ofstream file(fs::path(place_for(relative)), mode | std::ios::binary);
   if (!(file << bytes << std::flush)) {
     throw std::runtime_error("cannot write " + path(relative));
   }
+  file.close();
   fs::resize_file(path(relative), bytes.size());
 }
 
@@ -90,9 +84,7 @@ void Scratch::make_folder(const std::string& relative) const {
 }
 
 void Scratch::make_pipe(const std::string& relative) const {
-  if (mkfifo(place_for(relative).c_str(), 0600) != 0) {
-    throw std::runtime_error("cannot make " + path(relative));
-  }
+  make_named_pipe(place_for(relative));
 }
 
 void Scratch::link(const std::string& relative, const std::string& target) const {
@@ -112,10 +104,7 @@ void Scratch::backdate(const std::string& relative, std::chrono::seconds age) co
 }
 
 ScopedVariable::ScopedVariable(const char* name, const std::optional<std::string>& value)
-    : name_(name) {
-  if (const char* const earlier = std::getenv(name)) {
-    earlier_ = earlier;
-  }
+    : name_(name), earlier_(platform::environment(name)) {
   set_variable(name, value);
 }
 

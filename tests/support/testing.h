@@ -44,6 +44,18 @@ std::string failure_of(const Work& work) {
   return {};
 }
 
+// For a test of links, pipes or names that Windows, or Wine, cannot make, or of removing a file
+// that is open. scripts/try-windows says how many these are.
+inline doctest::skip needs_posix() {
+  return {kIsWindows};
+}
+
+#ifdef _WIN32
+#define POSIX_SUBCASE(name) if constexpr (false)
+#else
+#define POSIX_SUBCASE(name) SUBCASE(name)
+#endif
+
 using Texts = std::vector<std::string>;
 
 }  // namespace blobcheck

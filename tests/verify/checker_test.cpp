@@ -87,7 +87,8 @@ TEST_CASE_FIXTURE(TwoModels, "a manifest that never holds still is unstable, and
   CHECK(test::kinds_of(report.findings) == "unstable");
 }
 
-TEST_CASE_FIXTURE(TwoModels, "a manifest blob that is sound only when read again passes no model") {
+TEST_CASE_FIXTURE(TwoModels, "a manifest blob that is sound only when read again passes no model" *
+                                 needs_posix()) {
   const std::string manifest = OllamaStore::manifest({"never looked at"});
   store.link(OllamaStore::v2_tag_path("c"), store.path(OllamaStore::blob_path(manifest)));
   overwrite(manifest, "misread");
@@ -138,7 +139,7 @@ TEST_CASE_FIXTURE(TwoModels,
   }
 }
 
-TEST_CASE_FIXTURE(TwoModels, "what a damaged manifest blob names is not believed") {
+TEST_CASE_FIXTURE(TwoModels, "what a damaged manifest blob names is not believed" * needs_posix()) {
   const std::string manifest = OllamaStore::manifest({"shared"});
   store.link(OllamaStore::v2_tag_path("c"), store.path(OllamaStore::blob_path(manifest)));
   overwrite(manifest, OllamaStore::manifest({"absent"}));

@@ -72,9 +72,11 @@ TEST_CASE_FIXTURE(OneModel, "a mismatch has ranges only if checkpoints can tell"
 TEST_CASE_FIXTURE(OneModel, "an absent blob or a dangling link is missing") {
   store.remove(path);
   CHECK(only_finding().kind == FindingKind::missing);
-  store.link(path, "nowhere");
-  CHECK(only_finding().kind == FindingKind::missing);
-  CHECK(test::contains(words_for(only_finding().message), "nowhere"));
+  POSIX_SUBCASE("link") {
+    store.link(path, "nowhere");
+    CHECK(only_finding().kind == FindingKind::missing);
+    CHECK(test::contains(words_for(only_finding().message), "nowhere"));
+  }
 }
 
 TEST_CASE_FIXTURE(OneModel,
@@ -83,7 +85,7 @@ TEST_CASE_FIXTURE(OneModel,
   SUBCASE("folder") {
     store.make_folder(path);
   }
-  SUBCASE("pipe") {
+  POSIX_SUBCASE("pipe") {
     store.make_pipe(path);
   }
   CHECK(only_finding().kind == FindingKind::not_a_file);
@@ -128,7 +130,7 @@ TEST_CASE_FIXTURE(OneModel, "what could not be checked leaves its model unverifi
   SUBCASE("unreadable") {
     kind = "unreadable";
     disk.fails_to_open = true;
-    CHECK(only_finding().error.value().name == "EIO");
+    CHECK(only_finding().error.value().name == (kIsWindows ? "ERROR_IO_DEVICE" : "EIO"));
   }
   SUBCASE("not reached") {
     kind = "not-reached";

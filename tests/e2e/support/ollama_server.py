@@ -8,7 +8,7 @@ import subprocess
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 from support.needs import tool
 from support.program import PATIENCE
@@ -54,7 +54,7 @@ class OllamaServer:
         self._process.wait(PATIENCE)
 
     def post(self, route, **fields):
-        assert fields["model"].startswith("127.0.0.1:"), "that name means the public registry"
+        assert fields["model"].startswith("127.0.0."), "that name means the public registry"
         url = f"http://{self.env['OLLAMA_HOST']}/api/{route}"
         request = json.dumps(fields | {"stream": False}).encode()
         with build_opener(ProxyHandler({})).open(url, request, PATIENCE) as response:
@@ -62,6 +62,15 @@ class OllamaServer:
 
     def pull(self, model):
         assert self.post("pull", model=model, insecure=True)["status"] == "success"
+
+    def rename(self, model, name):
+        for method, route, fields in (
+            ("POST", "copy", {"source": model, "destination": name}),
+            ("DELETE", "delete", {"model": model}),
+        ):
+            url = f"http://{self.env['OLLAMA_HOST']}/api/{route}"
+            request = Request(url, json.dumps(fields).encode(), method=method)
+            build_opener(ProxyHandler({})).open(request, timeout=PATIENCE).close()
 
     def generate(self, model):
         """The same text every time, for the same weights."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 
 NOBODY = 65534
@@ -50,6 +51,8 @@ class Report:
 
 class Blobcheck:
     """The binary, with a home, a state folder and an environment that are the test's own."""
+
+    stop_signal = signal.SIGTERM
 
     def __init__(self, binary, scratch):
         self.binary = binary

@@ -38,10 +38,10 @@ def make_certificate(folder, names="IP:127.0.0.1,DNS:localhost"):
 class Server(ThreadingHTTPServer):
     """Gives each request to `answer`, which a test may replace, while it is entered."""
 
-    def __init__(self, answer, certificate=None):
-        super().__init__(("127.0.0.1", 0), Request)
+    def __init__(self, answer, certificate=None, address=("127.0.0.1", 0)):
+        super().__init__(address, Request)
         self.answer = answer
-        self.host = f"127.0.0.1:{self.server_port}"
+        self.host = f"{address[0]}:{self.server_port}"
         self.url = f"{'https' if certificate else 'http'}://{self.host}"
         self.requests = []
         self.bytes_sent = 0
@@ -64,8 +64,8 @@ class Server(ThreadingHTTPServer):
 class Registry(Server):
     """Serves what was published. `answer` starts as `serve`."""
 
-    def __init__(self, certificate=None):
-        super().__init__(self.serve, certificate)
+    def __init__(self, certificate=None, **options):
+        super().__init__(self.serve, certificate, **options)
         self.files = {}
 
     def publish(self, model, *more_blobs):

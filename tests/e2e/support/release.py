@@ -29,7 +29,7 @@ def unpack(target, folder):
     if user:
         os.chown(folder, user, user)
     command = {
-        "deb": "dpkg-deb --fsys-tarfile /dev/stdin | tar -x",
+        "deb": "dpkg-deb --fsys-tarfile - | tar -x",
         "windows": "cat >.zip && unzip -q .zip && rm .zip",
     }.get(target, "tar -xz")
     data = archive_of(target).read_bytes()

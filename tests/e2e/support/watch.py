@@ -23,10 +23,11 @@ def wait_until(condition, describe=lambda: ""):
 
 
 class Watch:
-    """Is ready once it is entered. Leaving it asserts that SIGTERM ends it with status 0."""
+    """Is ready once it is entered. Leaving it asserts that a signal ends it with status 0."""
 
     def __init__(self, blobcheck, *args, **options):
         self.process = blobcheck.start("watch", *args, "--format", "json", **options)
+        self._stop_signal = blobcheck.stop_signal
         self.events, self.remarks, self._taken = [], [], set()
         self._readers = [
             threading.Thread(
@@ -46,7 +47,7 @@ class Watch:
         return self
 
     def __exit__(self, failure, *_):
-        self.process.terminate()
+        self.process.send_signal(self._stop_signal)
         try:
             assert self.process.wait(PATIENCE) == 0 or failure, self.remarks
         finally:

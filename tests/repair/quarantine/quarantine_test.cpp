@@ -75,7 +75,7 @@ TEST_CASE_FIXTURE(JudgedStore, "a blob that changed since it was judged is left"
   CHECK_FALSE(store.exists(".blobcheck"));
 }
 
-TEST_CASE_FIXTURE(JudgedStore, "a damaged manifest blob is left") {
+TEST_CASE_FIXTURE(JudgedStore, "a damaged manifest blob is left" * needs_posix()) {
   store.link(OllamaStore::v2_tag_path("v2"), store.path(path));
   judge();
   check_it_is_left("it is a manifest");
@@ -105,7 +105,8 @@ TEST_CASE_FIXTURE(JudgedStore, "a blob that is unreadable or unstable is not mov
   CHECK_FALSE(store.exists(".blobcheck"));
 }
 
-TEST_CASE_FIXTURE(JudgedStore, "a link in the place of blobcheck's own folders is not followed") {
+TEST_CASE_FIXTURE(JudgedStore, "a link in the place of blobcheck's own folders is not followed" *
+                                   needs_posix()) {
   SUBCASE("the outer") {
     store.link(".blobcheck", outside.path());
   }
@@ -116,7 +117,8 @@ TEST_CASE_FIXTURE(JudgedStore, "a link in the place of blobcheck's own folders i
   CHECK(platform::Folder::open(outside.path()).list().empty());
 }
 
-TEST_CASE_FIXTURE(JudgedStore, "of a blob that is a link, only the link is moved and purged") {
+TEST_CASE_FIXTURE(JudgedStore,
+                  "of a blob that is a link, only the link is moved and purged" * needs_posix()) {
   outside.write("target", "wrong");
   store.remove(path);
   store.link(path, outside.path("target"));
@@ -157,8 +159,8 @@ TEST_CASE_FIXTURE(JudgedStore, "restoring never replaces a file") {
   CHECK(store.read(one.path().text()) == "wrong");
 }
 
-TEST_CASE_FIXTURE(JudgedStore,
-                  "a file whose record is lost or leads outside is listed, and stays") {
+TEST_CASE_FIXTURE(JudgedStore, "a file whose record is lost or leads outside is listed, and stays" *
+                                   needs_posix()) {
   const QuarantinedFile one = moved();
   const std::string record_path = ".blobcheck/quarantine/" + one.name + ".json";
   store.link("door", outside.path());

@@ -44,7 +44,7 @@ TEST_CASE("a record that names a place outside the store is refused") {
     CHECK_THROWS_AS(decode_record(test::forged_record(digest, "blob", place)), Refusal);
   }
   CHECK_THROWS_AS(decode_record(test::forged_record(digest, "", "")), Refusal);
-  CHECK(decode_record(test::forged_record(digest, "..a/b..", "")).path.text() == "..a/b..");
+  CHECK(decode_record(test::forged_record(digest, "..a/b..c", "")).path.text() == "..a/b..c");
 }
 
 TEST_CASE("a damaged record and a newer one are refused, each with its cause") {

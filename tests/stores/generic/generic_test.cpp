@@ -13,17 +13,19 @@ std::optional<Digest> digest_in(const StorePath& path) {
 TEST_CASE("a path names a digest in just the four known ways") {
   const Digest digest = test::reference_digest("blob");
   const std::string& hex = digest.hex;
-  for (const std::string& path : {hex, "a/b/sha256-" + hex, "sha256:" + hex,
-                                  "objects/" + hex.substr(0, 2) + "/" + hex.substr(2)}) {
+  for (const std::string& path :
+       {hex, "a/b/sha256-" + hex, "objects/" + hex.substr(0, 2) + "/" + hex.substr(2)}) {
     CHECK(digest_in(StorePath(path)) == digest);
   }
+  CHECK(digest_in_name("", "sha256:" + hex) == digest);
   for (const std::string& path :
        {hex + ".tmp", hex.substr(1), "md5-" + hex, hex + "/data", "abc/" + hex.substr(2)}) {
     CHECK_FALSE(digest_in(StorePath(path)));
   }
 }
 
-TEST_CASE("blobs are found at any depth, but not in quarantine or through a link to a folder") {
+TEST_CASE("blobs are found at any depth, but not in quarantine or through a link to a folder" *
+          needs_posix()) {
   const test::Scratch folder;
   const std::string hex = test::reference_digest("blob").hex;
   folder.write("a/b/c/" + hex, "blob");

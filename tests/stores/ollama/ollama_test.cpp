@@ -59,7 +59,7 @@ TEST_CASE_FIXTURE(StoreOfOne, "a name in both trees is one model, with the blobs
   CHECK(users_of("newer") == just_m);
 }
 
-TEST_CASE_FIXTURE(StoreOfOne, "a host with a port is read as each tree spells it") {
+TEST_CASE_FIXTURE(StoreOfOne, "a host with a port is read as each tree spells it" * needs_posix()) {
   write("manifests/127.0.0.1:5000/me/a/v1", text);
   write("manifests-v2/127.0.0.1%3A5000/me/b/v1", text);
   CHECK(users_of("weights") == Texts{"127.0.0.1:5000/me/a:v1", "127.0.0.1:5000/me/b:v1"});
@@ -69,7 +69,7 @@ TEST_CASE_FIXTURE(StoreOfOne,
                   "a v2 tag may be a link to its manifest blob, a hard link or a copy") {
   add_blob(text);
   std::vector<StorePath> manifest_aliases{StorePath(v2_tag)};
-  SUBCASE("link") {
+  POSIX_SUBCASE("link") {
     link(v2_tag, "../../../../" + blob_path(text));
     manifest_aliases = {};
   }
@@ -91,7 +91,7 @@ TEST_CASE_FIXTURE(StoreOfOne,
                   "a dead manifest blob still belongs to its v2 tag, and hides its uses") {
   const std::string zeros(text.size(), '\0');
   write(blob_path(text), zeros);
-  SUBCASE("link") {
+  POSIX_SUBCASE("link") {
     link(v2_tag, "../../../../" + blob_path(text));
   }
   SUBCASE("hard link") {
@@ -138,10 +138,10 @@ TEST_CASE_FIXTURE(StoreOfOne,
   SUBCASE("no blob") {
     write(tag, "{}");
   }
-  SUBCASE("pipe") {
+  POSIX_SUBCASE("pipe") {
     make_pipe(tag);
   }
-  SUBCASE("dangling link") {
+  POSIX_SUBCASE("dangling link") {
     link(tag, "nowhere");
   }
   SUBCASE("other algorithm") {
@@ -202,8 +202,8 @@ TEST_CASE_FIXTURE(StoreOfOne, "a download must be cleared away only if its recor
         Step::Purpose::prepare);
 }
 
-TEST_CASE_FIXTURE(StoreOfOne,
-                  "a blob folder on a drive that is not mounted makes no blob missing") {
+TEST_CASE_FIXTURE(StoreOfOne, "a blob folder on a drive that is not mounted makes no blob missing" *
+                                  needs_posix()) {
   write(tag, text);
   remove("blobs");
   link("blobs", path("not-mounted"));

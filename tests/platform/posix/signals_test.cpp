@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "platform/child_process.h"
+#include "platform/posix/child_process.h"
 #include "support/testing.h"
 
 namespace blobcheck::platform {

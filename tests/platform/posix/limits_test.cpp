@@ -1,8 +1,8 @@
 #include "platform/limits.h"
 
 #include "base/units.h"
-#include "platform/child_process.h"
 #include "platform/linux/cgroups.h"
+#include "platform/posix/child_process.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "platform/child_process.h"
 #include "platform/posix/calls.h"
+#include "platform/posix/child_process.h"
 #include "platform/signals.h"
 #include "support/scratch.h"
 #include "support/testing.h"

@@ -1,0 +1,122 @@
+#include "platform/folder.h"
+
+#include "platform/change_feed.h"
+#include "platform/holders.h"
+#include "platform/route.h"
+#include "platform/windows/file_facts.h"
+#include "platform/writers.h"
+#include "support/scratch.h"
+#include "support/testing.h"
+
+namespace blobcheck::platform {
+namespace {
+
+struct WindowsFolder : test::Scratch {
+  WindowsFolder() {
+    write("outside", "precious");
+    write("inside/blob", "bytes");
+  }
+  [[nodiscard]] Folder inside() const { return Folder::open(path("inside")); }
+  // As Go and the C library open a file: others may read and write, but not move or delete it.
+  [[nodiscard]] File hold(ACCESS_MASK access = FILE_GENERIC_READ) const {
+    return open_path(path("inside/blob"),
+                     {.access = access, .sharing = FILE_SHARE_READ | FILE_SHARE_WRITE})
+        .or_throw(Operation::open);
+  }
+};
+
+template <typename Work>
+bool is_refused_as_in_use(const Work& work) {
+  return failure_of(work).ends_with("stop Ollama, then run this again");
+}
+
+TEST_CASE_FIXTURE(WindowsFolder, "no name leads to another folder, a drive, a stream or a device") {
+  for (const std::string& name :
+       Texts{R"(..\outside)", "../outside", ".. ", path("outside"), "C:", "blob:stream",
+             "blob::$DATA", "blob.", "NUL", "con.txt", "COM1"}) {
+    INFO(name);
+    CHECK_THROWS_AS((void)inside().read(name, 100), Error);
+    CHECK_THROWS_AS((void)inside().create(name), Error);
+    CHECK_THROWS_AS(inside().remove(name), Error);
+    CHECK_THROWS_AS(inside().move_over("blob", inside(), name), Error);
+  }
+  CHECK(files() == Texts{"inside/blob", "outside"});
+  CHECK(read("outside") == "precious");
+}
+
+TEST_CASE("a junction or a symbolic link is a link, and a cloud or deduplicated file is a file") {
+  constexpr DWORD kPoint = FILE_ATTRIBUTE_REPARSE_POINT;
+  CHECK(type_of(kPoint | FILE_ATTRIBUTE_DIRECTORY, IO_REPARSE_TAG_MOUNT_POINT) == FileType::link);
+  CHECK(type_of(kPoint, IO_REPARSE_TAG_SYMLINK) == FileType::link);
+  CHECK(type_of(kPoint, IO_REPARSE_TAG_DEDUP) == FileType::regular);
+  CHECK(type_of(kPoint, IO_REPARSE_TAG_CLOUD) == FileType::regular);
+}
+
+TEST_CASE_FIXTURE(WindowsFolder, "a file that a server holds is read, but not moved or changed") {
+  write("inside/new", "other");
+  std::optional<File> held = hold();
+  CHECK(inside().read("blob", 100) == "bytes");
+  CHECK(is_refused_as_in_use([&] { require_not_held(path("inside/blob")); }));
+  CHECK(is_refused_as_in_use([&] { inside().move("blob", inside(), "moved"); }));
+  CHECK(is_refused_as_in_use([&] { inside().move_over("new", inside(), "blob"); }));
+  CHECK(is_refused_as_in_use([&] { (void)inside().link("blob", inside(), "second"); }));
+  CHECK(is_refused_as_in_use([&] { (void)inside().open_to_update("blob"); }));
+  CHECK(files("inside") == Texts{"inside/blob", "inside/new"});
+  CHECK(read("inside/blob") == "bytes");
+  held.reset();
+  inside().move_over("new", inside(), "blob");
+  CHECK(read("inside/blob") == "other");
+}
+
+TEST_CASE_FIXTURE(WindowsFolder,
+                  "a writer shows while it has the file open, and a reader does not") {
+  CHECK(writers_of(hold()) == Writers::none);
+  const File writer = hold(FILE_GENERIC_WRITE);
+  CHECK(writers_of(Path(path("inside/blob"))) == Writers::some);
+}
+
+TEST_CASE_FIXTURE(WindowsFolder, "a file that is marked read-only can be replaced and removed") {
+  const auto mark = [&] {
+    REQUIRE(set_read_only(hold(FILE_WRITE_ATTRIBUTES), true) == ERROR_SUCCESS);
+  };
+  mark();
+  inside().publish("blob", "new", Durability::synced);
+  CHECK(read("inside/blob") == "new");
+  mark();
+  inside().remove("blob");
+  CHECK_FALSE(exists("inside/blob"));
+}
+
+TEST_CASE_FIXTURE(WindowsFolder, "a path of 600 letters in any script is made, read and removed") {
+  const std::string name = "\u6a21\u578b\U0001F600" + std::string(196, 'x');
+  const Path deep = Path(path("long")) / name / name / name;
+  Route(deep, Route::Missing::becomes_folder)
+      .open_folder(Access::change)
+      .publish("file", "bytes", Durability::synced);
+  CHECK(File::open_to_read(deep / "file").read_all(100) == "bytes");
+  CHECK(Folder::open(path("long")).list().at(0).name == name);
+  Folder::open(path()).remove_tree("long");
+  CHECK_FALSE(exists("long"));
+}
+
+TEST_CASE_FIXTURE(WindowsFolder,
+                  "a folder's lock keeps out any spelling of it, until it is closed") {
+  std::optional<Folder> first = inside();
+  CHECK(first->try_lock());
+  CHECK_FALSE(Folder::open(path("INSIDE")).try_lock());
+  first.reset();
+  CHECK(inside().try_lock());
+}
+
+TEST_CASE_FIXTURE(WindowsFolder, "a watch hears of a new name in its folder") {
+  ChangeFeed feed;
+  const WatchId watch = feed.add(path("inside"), ChangeFeed::Detail::content);
+  write("inside/New", "");
+  const std::vector<Change> changes = feed.wait(std::chrono::seconds(20));
+  REQUIRE_FALSE(changes.empty());
+  CHECK(changes.front().watch == watch);
+  CHECK(changes.front().name == "New");
+}
+
+}  // namespace
+}  // namespace blobcheck::platform
