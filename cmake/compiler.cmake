@@ -7,6 +7,8 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 sees overlapping copies in std::string's operator+ where there are none.
   add_compile_options(-Wno-restrict)
+  # It builds a tenth faster if it collects its garbage later.
+  add_compile_options(--param=ggc-min-heapsize=1000000)
 endif()
 
 if(BLOBCHECK_SANITIZE)
@@ -24,8 +26,9 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # With relative paths, clones share what they compile.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  # With relative paths and in any locale, clones and presets share what they compile.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_SLOPPINESS=locale
+                                  ${CCACHE})
 endif()
 
 # File by file, these headers would take most of the time. The first target compiles them for all.

@@ -28,7 +28,7 @@ update_own_apt() {
   fi
   mkdir -p "$state"/{lists,archives}/partial
   touch "$state/status"
-  sed 's/.*/deb-src &\ndeb &/' <<<"$mirrors" >"$state/sources.list"
+  awk '{print "deb-src", $0; print "deb", $0}' <<<"$mirrors" >"$state/sources.list"
   # The machine's hooks would act on its own state.
   cat >"$state/apt.conf" <<EOF
 #clear APT::Update::Pre-Invoke;
