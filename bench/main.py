@@ -15,6 +15,7 @@ import scale
 import small_files
 import stores
 import watching
+import windows
 from bench import Bench
 
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
@@ -41,6 +42,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         watching.idle,
         scale.many,
         scale.huge,
+        windows.windows,
     )
 }
 
