@@ -6,9 +6,9 @@
 
 namespace blobcheck::platform {
 
-// Our handles forbid a store's owner nothing.
 // NOLINTNEXTLINE(misc-redundant-expression): the two masks overlap.
 constexpr ACCESS_MASK kReadAndWrite = FILE_GENERIC_READ | FILE_GENERIC_WRITE;
+// Our handles forbid a store's owner nothing.
 constexpr ULONG kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 
 // The terms of NtCreateFile. Every handle is synchronous, and may read the file's attributes.
