@@ -55,14 +55,14 @@ std::string powershell_line(std::vector<std::string> words) {
   return (needs_call ? "& " : "") + join(words, " ");
 }
 
-std::size_t place_of_program(const std::vector<std::string>& words) {
+}  // namespace
+
+std::size_t place_of_program(std::span<const std::string> words) {
   if (words.size() < 2 || words[0] != "sudo") {
     return 0;
   }
-  return words[1] == "-u" ? 3 : 1;
+  return words.size() > 3 && words[1] == "-u" ? 3 : 1;
 }
-
-}  // namespace
 
 std::string shell_line(std::vector<std::string> words, Shell shell) {
   if (const std::size_t at = place_of_program(words);

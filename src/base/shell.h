@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,9 @@
 namespace blobcheck {
 
 enum class Shell : std::uint8_t { posix, powershell, native = kIsWindows ? powershell : posix };
+
+// The index of the word that names the program, after any `sudo` or `sudo -u USER`.
+std::size_t place_of_program(std::span<const std::string> words);
 
 // One line that the shell reads back as exactly these words.
 std::string shell_line(std::vector<std::string> words, Shell shell = Shell::native);

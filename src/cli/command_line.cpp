@@ -1,8 +1,7 @@
 #include "cli/command_line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <boost/algorithm/string/replace.hpp>
 #include "base/system.h"
 #include "cli/option_sets.h"
 #include "cli/output.h"
@@ -16,15 +15,15 @@ namespace {
 
 constexpr const char* kExamples = R"(Examples:
   blobcheck                                   check Ollama's store, wherever it is
-  blobcheck ~/.ollama/models --model llama3.2 check one model before loading it
+  blobcheck {ollama} --model llama3.2 check one model before loading it
   blobcheck --all                             check every store in a usual place, Hugging Face's too
-  blobcheck ~/ComfyUI/models                  check a folder of .gguf, .safetensors and .pt files
-  blobcheck seal ~/ComfyUI/models             record their digests, so that checks see any change
+  blobcheck {folder}                  check a folder of .gguf, .safetensors and .pt files
+  blobcheck seal {folder}             record their digests, so that checks see any change
   blobcheck --quick                           read only what changed since the last check
   blobcheck repair                            put the right bytes back
-  blobcheck repair --from /backup --offline   the same, from a backup
+  blobcheck repair --from {backup} --offline   the same, from a backup
   blobcheck protect                           keep 2% of parity, so that repair needs no source
-  sudo blobcheck watch STORE --guard --repair never let a damaged model load
+  {watch}
   blobcheck --quarantine                      move damaged blobs aside, so that a pull fetches them
   blobcheck quarantine list                   see what was moved
   blobcheck --quiet --report audit.html       say nothing unless something is wrong, and write a page
@@ -38,18 +37,15 @@ constexpr const char* kDefaultStores =
 
 // Windows PowerShell passes a "~" on as it is, and only Linux has the guard.
 std::string examples() {
-  std::string text = kExamples;
-  if (!kIsLinux) {
-    boost::replace_first(
-        text, "sudo blobcheck watch STORE --guard --repair never let a damaged model load",
-        "blobcheck watch --repair                    check each blob as it arrives, and mend it");
-  }
-  if (kIsWindows) {
-    boost::replace_all(text, "~/.ollama/models", R"(D:\Ollama\models)");
-    boost::replace_all(text, "~/ComfyUI/models", R"(D:\Comfy\weights)");
-    boost::replace_all(text, "/backup", R"(E:\copy)");
-  }
-  return text;
+  return fmt::format(
+      kExamples, fmt::arg("ollama", kIsWindows ? R"(D:\Ollama\models)" : "~/.ollama/models"),
+      fmt::arg("folder", kIsWindows ? R"(D:\Comfy\weights)" : "~/ComfyUI/models"),
+      fmt::arg("backup", kIsWindows ? R"(E:\copy)" : "/backup"),
+      fmt::arg("watch",
+               kIsLinux
+                   ? "sudo blobcheck watch STORE --guard --repair never let a damaged model load"
+                   : "blobcheck watch --repair                    check each blob as it arrives, "
+                     "and mend it"));
 }
 
 std::string version_text(const hash::Kernel* forced) {

@@ -22,6 +22,13 @@ class LockFile {
   ~LockFile();
 
  private:
+  // Each further try means that another has just had the lock.
+  static constexpr int kMostTries = 8;
+
+  static bool is_name_of(const Folder& folder, const std::string& name, const FileInfo& file);
+  static void remove_if_unused(const Folder& folder, const std::string& name,
+                               const File& file) noexcept;
+
   LockFile(Folder folder, std::string name, File file)
       : folder_(std::move(folder)), name_(std::move(name)), file_(std::move(file)) {}
 

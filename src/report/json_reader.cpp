@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/json.h"
@@ -166,9 +167,7 @@ ModelReport model_from(const Parsed& object) {
 // Earlier releases wrote no purpose, so it is told from the commands that they could advise.
 Step::Purpose purpose_of_old_step(std::span<const std::string> words) {
   using Purpose = Step::Purpose;
-  if (words.size() > 1 && words[0] == "sudo") {
-    words = words.subspan(words.size() > 3 && words[1] == "-u" ? 3 : 1);
-  }
+  words = words.subspan(place_of_program(words));
   const auto has = [&](std::string_view word) {
     return std::find(words.begin(), words.end(), word) != words.end();
   };

@@ -152,7 +152,7 @@ void direct_reads_see_damage(Stage& stage) {
   sound_store_passes(stage);
   stage.store.flip_bit(kSmallWeights - 1);
   stage.expect(Verdict::damaged, {Kind::digest_mismatch});
-  for (const Message& warning : stage.check(stage.runtime, stage.request, stage.call).warnings) {
+  for (const Message& warning : stage.warnings) {
     if (warning.as<about_calls::DirectReadsRefused>() != nullptr) {
       throw TrialSkipped("there are no direct reads here, so --from-disk may read a cache");
     }
@@ -251,8 +251,9 @@ std::vector<Trial> trials_of_files() {
 
 }  // namespace
 
-StoreReport Stage::expect(Verdict verdict, const std::vector<FindingKind>& kinds) const {
+StoreReport Stage::expect(Verdict verdict, const std::vector<FindingKind>& kinds) {
   Report report = check(runtime, request, call);
+  warnings = report.warnings;
   std::vector<FindingKind> found;
   for (const Finding& finding : report.stores.at(0).findings) {
     found.push_back(finding.kind);

@@ -26,10 +26,11 @@ struct Stage {
   operations::CheckRequest request;
   operations::Call call;
   const CheckFunction& check;
-  std::string measured;  // What the trial has to add to its line, if it passes.
+  std::string measured;           // What the trial has to add to its line, if it passes.
+  std::vector<Message> warnings;  // Of the last check.
 
   // Checks the store, and throws unless that gives this verdict and findings of just these kinds.
-  StoreReport expect(Verdict verdict, const std::vector<FindingKind>& kinds) const;
+  StoreReport expect(Verdict verdict, const std::vector<FindingKind>& kinds);
 };
 
 struct Trial {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/system.h"
 #include "platform/error.h"
 #include "support/rig.h"
 #include "support/testing.h"
@@ -10,6 +11,8 @@ namespace blobcheck::engine {
 namespace {
 
 using test::kStride;
+
+constexpr std::string_view kDeviceFaultName = kIsWindows ? "ERROR_IO_DEVICE" : "EIO";
 using Status = Outcome::Status;
 
 Texts add_mixed_blobs(test::Rig& rig, test::Random& random, std::size_t count) {
@@ -98,6 +101,7 @@ TEST_CASE("an I/O error anywhere makes that blob unreadable, and the others are 
       CHECK(outcomes[i].status == (i == victim ? Status::unreadable : Status::verified));
     }
     CHECK(outcomes[victim].obstacle->error.kind == ErrorKind::device_fault);
+    CHECK(outcomes[victim].obstacle->error.name == kDeviceFaultName);
   }
 }
 
@@ -115,6 +119,7 @@ TEST_CASE_FIXTURE(OneBlob, "a blob that cannot be looked at, opened or read agai
   const Outcome outcome = inspect(blob);
   CHECK(outcome.status == Status::unreadable);
   CHECK(outcome.obstacle->error.kind == ErrorKind::device_fault);
+  CHECK(outcome.obstacle->error.name == kDeviceFaultName);
 }
 
 TEST_CASE_FIXTURE(OneBlob, "damage is confirmed by a whole second read, past the page cache") {

@@ -12,9 +12,6 @@
 namespace blobcheck::platform {
 namespace {
 
-// Each further try means that another has just had the lock.
-constexpr int kMostLockTries = 8;
-
 // Nothing if the name is taken.
 std::optional<File> create_lock(const Folder& folder, const std::string& name) {
   try {
@@ -51,34 +48,6 @@ std::optional<File> open_lock(const File& folder, const std::string& name, const
   return std::nullopt;
 }
 
-bool is_name_of(const Folder& folder, const std::string& name, const FileInfo& file) {
-  const auto named = folder.info(name);
-  return named && named->type == FileType::regular && named->is_same_file(file);
-}
-
-// A file with content is someone else's. One that stays behind keeps nobody out.
-void remove_if_unused(const Folder& folder, const std::string& name, const File& file) noexcept {
-  try {
-    if (const FileInfo info = file.info(); info.size() == 0 && is_name_of(folder, name, info)) {
-      folder.remove(name);
-    }
-  } catch (const std::exception&) {
-    return;
-  }
-}
-
-// Another NFS client may have removed the file, which makes its descriptor stale.
-bool is_still_named(const Folder& folder, const std::string& name, const File& file) {
-  try {
-    return is_name_of(folder, name, file.info());
-  } catch (const ErrnoError& error) {
-    if (error.code() != ESTALE) {
-      throw;
-    }
-    return false;
-  }
-}
-
 }  // namespace
 
 std::optional<LockFile> LockFile::try_lock(const Folder& folder, const std::string& name) {
@@ -87,7 +56,18 @@ std::optional<LockFile> LockFile::try_lock(const Folder& folder, const std::stri
     return openat(descriptor_of(folder.file_), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   };
   Folder home(adopt(checked(Operation::open, folder.path(), reopen), folder.path()));
-  for (int tries = 0; tries < kMostLockTries; ++tries) {
+  // Another NFS client may have removed the file, which makes its descriptor stale.
+  const auto is_still_named = [&](const File& file) {
+    try {
+      return is_name_of(folder, name, file.info());
+    } catch (const ErrnoError& error) {
+      if (error.code() != ESTALE) {
+        throw;
+      }
+      return false;
+    }
+  };
+  for (int tries = 0; tries < kMostTries; ++tries) {
     const auto found = folder.info(name);
     auto file = found ? open_lock(folder.file_, name, *found) : create_lock(folder, name);
     if (!file) {
@@ -95,7 +75,7 @@ std::optional<LockFile> LockFile::try_lock(const Folder& folder, const std::stri
     }
     if (uninterrupted([&] { return lock_whole_file(descriptor_of(*file)); }) == 0) {
       // The last holder removes the file before letting go, so this lock may be on a dead one.
-      if (is_still_named(folder, name, *file)) {
+      if (is_still_named(*file)) {
         return LockFile(std::move(home), name, std::move(*file));
       }
     } else if (const int code = errno; code == EAGAIN || code == EACCES) {
@@ -108,19 +88,6 @@ std::optional<LockFile> LockFile::try_lock(const Folder& folder, const std::stri
     }
   }
   return std::nullopt;
-}
-
-LockFile& LockFile::operator=(LockFile&& other) noexcept {
-  std::swap(folder_, other.folder_);
-  std::swap(name_, other.name_);
-  std::swap(file_, other.file_);
-  return *this;
-}
-
-LockFile::~LockFile() {
-  if (file_.handle() != File::Handle::none) {
-    remove_if_unused(folder_, name_, file_);
-  }
 }
 
 }  // namespace blobcheck::platform

@@ -1,6 +1,6 @@
 #include "domain/messages/network.h"
-#include "base/system.h"
 
+#include "base/system.h"
 #include "base/units.h"
 #include "report/wording/wording.h"
 

@@ -38,8 +38,9 @@ bool is_file_systems_own(std::string_view folder_name) {
 }
 
 bool is_hidden(const StorePath& path) {
-  return path.text().starts_with('.') || path.text().find("/.") != std::string::npos ||
-         is_file_systems_own(path.text().substr(0, path.text().find('/')));
+  const std::string_view text = path.text();
+  return text.starts_with('.') || text.find("/.") != std::string_view::npos ||
+         is_file_systems_own(text.substr(0, text.find('/')));
 }
 
 void FolderContents::add_listing(const Builder& builder, const StorePath& folder,

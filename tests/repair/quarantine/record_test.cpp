@@ -1,5 +1,6 @@
 #include "repair/quarantine/record.h"
 
+#include "base/system.h"
 #include "repair/quarantine/forged_record.h"
 #include "repair/refusal.h"
 #include "support/bytes.h"
@@ -44,7 +45,8 @@ TEST_CASE("a record that names a place outside the store is refused") {
     CHECK_THROWS_AS(decode_record(test::forged_record(digest, "blob", place)), Refusal);
   }
   CHECK_THROWS_AS(decode_record(test::forged_record(digest, "", "")), Refusal);
-  CHECK(decode_record(test::forged_record(digest, "..a/b..c", "")).path.text() == "..a/b..c");
+  const std::string dotted = kIsWindows ? "..a/b..c" : "..a/b..";  // Windows drops a last dot.
+  CHECK(decode_record(test::forged_record(digest, dotted, "")).path.text() == dotted);
 }
 
 TEST_CASE("a damaged record and a newer one are refused, each with its cause") {
