@@ -60,15 +60,13 @@ def costs_for(bench: Bench, count: int) -> dict[str, Cost]:
 
 def many(bench: Bench) -> None:
     few, lots = costs_for(bench, 20_000), costs_for(bench, 200_000)
-    print("\n20,000 and 200,000 blobs (at most 13x as long, in at most 256 MiB;")
-    print("  320 MiB as orphans in JSON, since that report of 52 MiB is held whole)")
+    print("\n20,000 and 200,000 blobs (at most 13x as long, in at most 256 MiB)")
     results = [
         judge(
             f"{case:24}{few[case].seconds:7.3f} s{cost.seconds:7.3f} s"
             f"{cost.seconds / few[case].seconds:6.1f}x"
             f" (CPU {cost.cpu_seconds / few[case].cpu_seconds:4.1f}x){cost.mib:7.1f} MiB",
-            cost.seconds <= 13 * few[case].seconds
-            and cost.mib <= (320 if case == "as orphans, json" else 256),
+            cost.seconds <= 13 * few[case].seconds and cost.mib <= 256,
         )
         for case, cost in lots.items()
     ]

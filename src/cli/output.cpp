@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/report_file.h"
 #include "domain/failure.h"
 #include "platform/service.h"
@@ -76,8 +77,23 @@ platform::Priority priority_of(const Report& report) {
              : platform::Priority::info;
 }
 
+// Only JSON lists every finding, which can take more memory than the check did.
+void print_json(const Report& report) {
+  std::string pending;
+  report::write_json(report, [&](std::string_view piece) {
+    if (pending.size() >= kMiB) {
+      platform::print(pending);
+      pending.clear();
+    }
+    pending += piece;
+  });
+  platform::print(pending);
+}
+
 void print_in_format(const Report& report, const OutputOptions& options) {
-  if (options.format != "text") {
+  if (options.format == "json") {
+    print_json(report);
+  } else if (options.format != "text") {
     platform::print(std::find_if(kFormats.begin(), kFormats.end(), [&](const Format& format) {
                       return format.name == options.format;
                     })->render(report));

@@ -124,19 +124,21 @@ OrderedJson json_of(const ReplacedPart& part) {
 }
 
 // Leaves the object open, so that lists can follow.
-void open_object(std::string& out, const OrderedJson& members) {
-  out += members.dump();
-  out.pop_back();
+void open_object(const TakePiece& out, const OrderedJson& members) {
+  std::string text = members.dump();
+  text.pop_back();
+  out(text);
 }
 
 // One element a line. Only one is held as a tree at a time, since there may be 100,000.
 template <typename Element>
-void append_list(std::string& out, const char* key, const std::vector<Element>& elements) {
-  out.append(",\n \"").append(key).append("\":[");
+void append_list(const TakePiece& out, const char* key, const std::vector<Element>& elements) {
+  out(std::string(",\n \"") + key + "\":[");
   for (const Element& element : elements) {
-    out.append(&element == elements.data() ? "\n  " : ",\n  ").append(json_of(element).dump());
+    out(&element == elements.data() ? "\n  " : ",\n  ");
+    out(json_of(element).dump());
   }
-  out += ']';
+  out("]");
 }
 
 // What a store and each of its shards have alike, but for the lists.
@@ -158,12 +160,12 @@ void put_totals(OrderedJson& head, const StoreReport& store) {
 }
 
 // A shard's finding is given by its place in the store's list, unless joining changed it.
-void append_shards(std::string& out, const StoreReport& store) {
+void append_shards(const TakePiece& out, const StoreReport& store) {
   std::map<std::string, std::size_t> place_of;
   for (std::size_t place = 0; place < store.findings.size(); ++place) {
     place_of.emplace(json_of(store.findings[place]).dump(), place);
   }
-  out += ",\n \"shards\":[";
+  out(",\n \"shards\":[");
   for (const StoreReport& shard : store.shards) {
     OrderedJson object = OrderedJson::object();
     put(object, "shard", shard.shard);
@@ -179,12 +181,13 @@ void append_shards(std::string& out, const StoreReport& store) {
     for (const Step& step : shard.advice) {
       object["advice"].push_back(json_of(step));
     }
-    out.append(&shard == store.shards.data() ? "\n  " : ",\n  ").append(object.dump());
+    out(&shard == store.shards.data() ? "\n  " : ",\n  ");
+    out(object.dump());
   }
-  out += ']';
+  out("]");
 }
 
-void append_store(std::string& out, const StoreReport& store) {
+void append_store(const TakePiece& out, const StoreReport& store) {
   OrderedJson head{{"host", valid_utf8(store.host)}, {"path", valid_utf8(store.path)}};
   put_totals(head, store);
   put(head, "only_models", store.only_models);
@@ -195,7 +198,7 @@ void append_store(std::string& out, const StoreReport& store) {
   if (!store.shards.empty()) {
     append_shards(out, store);
   }
-  out += '}';
+  out("}");
 }
 
 }  // namespace
@@ -212,7 +215,7 @@ std::string to_json_line(const Event& event) {
   return object.dump() + '\n';
 }
 
-std::string to_json(const Report& report) {
+void write_json(const Report& report, const TakePiece& out) {
   OrderedJson head{{"schema", kSchemaVersion},
                    {"verdict", name_of(report.verdict())},
                    {"complete", report.complete()},
@@ -226,18 +229,22 @@ std::string to_json(const Report& report) {
   put(head, "only_models", report.only_models);
   put(head, "warnings", report.warnings);
   put(head, "errors", report.errors);
-  std::string out;
   open_object(out, head);
   if (!report.replaced.empty()) {
     append_list(out, "replaced", report.replaced);
   }
-  out += ",\n\"stores\":[";
+  out(",\n\"stores\":[");
   for (const StoreReport& store : report.stores) {
-    out += &store == report.stores.data() ? "\n" : ",\n";
+    out(&store == report.stores.data() ? "\n" : ",\n");
     append_store(out, store);
   }
-  out += "]}\n";
-  return out;
+  out("]}\n");
+}
+
+std::string to_json(const Report& report) {
+  std::string whole;
+  write_json(report, [&](std::string_view piece) { whole += piece; });
+  return whole;
 }
 
 }  // namespace blobcheck::report

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,10 @@ constexpr std::array<std::string_view, 6> kPurposeNames{"repair",  "quarantine",
                                                         "refetch", "tidy",       "recheck"};
 static_assert(kPurposeNames.size() == static_cast<std::size_t>(Step::Purpose::recheck) + 1);
 
+using TakePiece = std::function<void(std::string_view)>;
+
+// Hands the text over in pieces, none of which ends within a character.
+void write_json(const Report& report, const TakePiece& out);
 std::string to_json(const Report& report);
 std::string to_json_line(const Event& event);
 

@@ -48,3 +48,14 @@ def test_many_identical_failures_are_summed_up_in_text_and_a_few_are_all_named(
     assert len(text.splitlines()) < 100
     assert named == 3 if count == 3 else f"{count - named} more findings" in text
     assert blobcheck.report(store).faults == ["zero-filled"] * count
+
+
+def test_a_json_report_of_several_megabytes_is_printed_as_it_is_saved(blobcheck, scratch, store):
+    count = 10_000
+    for number in range(count):
+        store.add_blob(f"orphan {number}".encode())
+    saved = scratch / "report.json"
+    printed = blobcheck.run(store, "--format", "json", "--report", saved).stdout
+    assert len(printed) > 2 * MIB
+    assert printed == saved.read_text()
+    assert len(json.loads(printed)["stores"][0]["findings"]) == count
