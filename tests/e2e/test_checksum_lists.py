@@ -122,10 +122,9 @@ def test_of_two_lists_that_disagree_the_nearer_counts_and_the_other_is_named(blo
     assert "m.gguf.sha256" in report.finding("manifest-invalid")["message"]
 
 
-def test_a_list_above_the_folder_speaks_only_for_what_lies_in_it(blobcheck, folder):
-    make_folder(
-        folder, {"a/m.gguf": DATA, "SHA256SUMS": list_of({"a/m.gguf": DATA, "b/gone": b""})}
-    )
+@pytest.mark.parametrize("name", ["a/m.gguf", r".\a\m.gguf"])
+def test_a_list_above_the_folder_speaks_only_for_what_lies_in_it(blobcheck, folder, name):
+    make_folder(folder, {"a/m.gguf": DATA, "SHA256SUMS": list_of({name: DATA, "b/gone": b""})})
     report = blobcheck.report(folder / "a")
     assert (report.verdict, report.blobs["verified"]) == ("clean", 1)
 

@@ -1,6 +1,7 @@
 #include "stores/files/listed_files.h"
 
 #include <algorithm>
+#include <map>
 #include <variant>
 
 #include "base/escape.h"
@@ -15,10 +16,18 @@ namespace {
 using about_models::BadLine;
 using about_models::ListPassedOver;
 
+// Without the spelling of a hand, or of Windows.
+std::string tidied(const std::string& name) {
+  std::string tidy(trimmed(name));
+  std::ranges::replace(tidy, '\\', '/');
+  return tidy;
+}
+
 // Nothing if it leads out of `folder`.
 std::optional<StorePath> path_in(const Path& folder, const std::string& name) {
   if (!name.starts_with('/') && !Path(name).is_absolute()) {
-    return path_below(name);
+    const auto exact = path_below(name);
+    return exact ? exact : path_below(tidied(name));
   }
   const auto inner = StorePath::within(folder, name);
   return inner && !inner->is_top() ? inner : std::nullopt;
@@ -110,17 +119,36 @@ class ListReader {
         beside && beside->name() == exact->name() && builder_.is_absent(folder / exact->text())) {
       return *beside;
     }
-    std::string tidy(trimmed(name));
-    std::ranges::replace(tidy, '\\', '/');
+    const std::string tidy = tidied(name);
     const bool is_utf8 = valid_utf8(name) == name;
     if ((tidy == name && is_utf8) || !builder_.is_absent(folder / exact->text())) {
       return folder / exact->text();
     }
-    const auto other = path_below(tidy);
+    const auto other = path_in(builder_.path_to(folder), tidy);
     if (!other || !is_utf8) {
       return is_utf8 ? BadLine::Cause::leads_out : BadLine::Cause::not_utf8;
     }
     return folder / other->text();
+  }
+
+  // Where letter case does not count, a list may spell a file otherwise than its folder does.
+  [[nodiscard]] StorePath as_its_folder_spells(const StorePath& file) {
+    if (contents_.files.contains(file)) {
+      return file;
+    }
+    if (by_lower_case_.empty()) {
+      for (const auto& [path, type] : contents_.files) {
+        by_lower_case_.emplace(lower_case(path.text()), path);
+      }
+    }
+    const auto like = by_lower_case_.find(lower_case(file.text()));
+    if (like == by_lower_case_.end()) {
+      return file;
+    }
+    const auto ours = platform::info_if_known(builder_.path_to(file));
+    const auto theirs = platform::info_if_known(builder_.path_to(like->second));
+    const bool is_one_name = ours && theirs && ours->is_same_file(*theirs) && ours->hard_links == 1;
+    return is_one_name ? like->second : file;
   }
 
   void take_line(const StorePath& path, ChecksumList& list, const ListLine& line,
@@ -159,7 +187,7 @@ class ListReader {
       } else if (is_beside_store_ && !path.parent().is_top() && builder_.is_absent(*file)) {
         names_absent_files = true;  // A publisher's list has every quantization.
       } else if (*file != path) {   // `sha256sum * > SHA256SUMS` may list the list.
-        take_line(path, list, line, *file);
+        take_line(path, list, line, as_its_folder_spells(*file));
       }
     }
     if (names_absent_files) {
@@ -235,9 +263,15 @@ class ListReader {
                              ? platform::open_guarded(list).read_all(kMaxManifestBytes)
                              : std::nullopt;
       for (const ListLine& line : parse_checksum_list(bytes.value_or("#")).lines) {
-        const auto file = path_in(folder, line.name).value_or(StorePath()).within(way_down);
+        auto named = path_in(folder, line.name);
+        if (const std::string tidy = tidied(line.name);
+            tidy != line.name && named && !platform::info_if_known(named->under(folder))) {
+          named = path_in(folder, tidy);
+        }
+        const auto file = named.value_or(StorePath()).within(way_down);
         if (file && !file->is_top() && is_plain_file(*file)) {
-          listed_.files.try_emplace(*file, ListedFile{line.digest, {}, builder_.is_absent(*file)});
+          listed_.files.try_emplace(as_its_folder_spells(*file),
+                                    ListedFile{line.digest, {}, builder_.is_absent(*file)});
         }
       }
     } catch (const Failure& fault) {
@@ -250,6 +284,7 @@ class ListReader {
   const bool is_beside_store_;
   ListedFiles listed_;
   std::vector<std::pair<StorePath, Digest>> guesses_;
+  std::map<std::string, StorePath> by_lower_case_;  // Filled when first needed.
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "base/system.h"
 #include "platform/link_reader.h"
 #include "platform/paths.h"
 #include "stores/huggingface/refs.h"
@@ -162,6 +163,14 @@ class RepoReader {
     return found != listed_blobs_.end() && found->name == name ? &*found : nullptr;
   }
 
+  // Most caches have none, and a look costs a call for each folder above.
+  const Path& resolved_shared_folder() {
+    if (!resolved_shared_folder_) {
+      resolved_shared_folder_ = platform::resolved_path(builder_.path_to("blobs"));
+    }
+    return *resolved_shared_folder_;
+  }
+
   // Moving only a link into the shared store would leave the bad bytes to be linked again.
   Blob& blob_named(const std::string& name, const Digest& digest, const ListedBlob* listed) {
     StorePath path = blob_folder_ / name;
@@ -169,7 +178,8 @@ class RepoReader {
       return blob_at(path, digest);
     }
     const auto target = platform::link_destination(builder_.path_to(path));
-    const auto shared = target ? StorePath::within(resolved_shared_folder_, *target) : std::nullopt;
+    const auto shared =
+        target ? StorePath::within(resolved_shared_folder(), *target) : std::nullopt;
     if (shared && !shared->is_top()) {
       const StorePath payload = StorePath("blobs") / shared->text();
       const Blob* const known = builder_.find_blob(payload);
@@ -249,7 +259,7 @@ class RepoReader {
     }
     Blob& blob = blob_at(file.path, *digest);
     add_use(blob, file);
-    blob.home = home_of(*digest);
+    blob.home = home_of(file.path, *digest);
     return digest;
   }
 
@@ -263,8 +273,12 @@ class RepoReader {
     return digest_of_blob(target->filename().string());
   }
 
-  [[nodiscard]] std::optional<StorePath> home_of(const Digest& digest) const {
-    return keeps_blobs_ ? std::optional(blob_folder_ / digest.hex) : std::nullopt;
+  // Few users of Windows may make a link, so there only a link is replaced by one.
+  [[nodiscard]] std::optional<StorePath> home_of(const StorePath& file,
+                                                 const Digest& digest) const {
+    const bool is_for_link =
+        keeps_blobs_ && (!kIsWindows || platform::link_target(builder_.path_to(file)));
+    return is_for_link ? std::optional(blob_folder_ / digest.hex) : std::nullopt;
   }
 
   void add_absent_part(const FileSet& set, SnapshotFile file, const Tree* tree) {
@@ -273,7 +287,7 @@ class RepoReader {
     if (!is_downloading_ && file.entry != nullptr && file.entry->digest) {
       Blob& blob = blob_at(file.path, *file.entry->digest);
       add_use(blob, file);
-      blob.home = home_of(blob.digest);
+      blob.home = home_of(file.path, blob.digest);
       blob.is_absent_part = true;
       return;
     }
@@ -324,7 +338,7 @@ class RepoReader {
                                                       .path = file.path,
                                                       .uses = {use_by(file)},
                                                       .quarantine_parent = repo_.folder,
-                                                      .home = home_of(*entry.digest)});
+                                                      .home = home_of(file.path, *entry.digest)});
       }
     }
   }
@@ -371,7 +385,7 @@ class RepoReader {
   const Repo& repo_;
   const StorePath blob_folder_;
   const Path resolved_blob_folder_ = platform::resolved_path(builder_.path_to(blob_folder_));
-  const Path resolved_shared_folder_ = platform::resolved_path(builder_.path_to("blobs"));
+  std::optional<Path> resolved_shared_folder_;
   const bool has_quarantine_;
   TreeFolder trees_{builder_, repo_.folder / "trees", repo_.name};
   std::map<std::string, std::array<std::shared_ptr<const Recovery>, 2>> recoveries_;  // By commit.

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/system.h"
 #include "base/units.h"
 #include "domain/messages/stores.h"
 #include "stores/huggingface/hub.h"
@@ -33,7 +34,7 @@ TreeEntry tree_entry(const std::string& file, const nlohmann::json& fields) {
     }
     entry.size = size->get<std::int64_t>();
   }
-  if (file.empty() || !StorePath::parse(file)) {
+  if (file.empty() || !StorePath::parse(file, NameRules::posix)) {
     throw InvalidMetadata(Verbatim{fmt::format("it names a file outside its revision: {}", file)});
   }
   return entry;
@@ -54,7 +55,11 @@ std::optional<Tree> parse_tree(std::string bytes) {
     Tree tree;
     for (const auto& [file, fields] :
          object.at("files").get_ref<const nlohmann::json::object_t&>()) {
-      tree.emplace_hint(tree.end(), file, tree_entry(file, fields));
+      TreeEntry entry = tree_entry(file, fields);
+      // A revision may have files that Windows cannot hold, and so never fetched.
+      if (!kIsWindows || StorePath::parse(file)) {
+        tree.emplace_hint(tree.end(), file, std::move(entry));
+      }
     }
     return tree;
   } catch (const nlohmann::json::parse_error& error) {

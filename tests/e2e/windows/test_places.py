@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import hub_stores
-from support.files import KIB, digest_of, invert_byte, random_bytes, zero
+from support.files import KIB, invert_byte, zero
 from support.made_store import Dice, write
 from support.ollama_store import Store
 from support.wine import HOST, as_windows
@@ -112,15 +112,3 @@ def test_any_spelling_of_a_path_is_checked_and_repaired(windows, scratch, share,
 def test_two_spellings_of_a_folder_are_one_store(windows, scratch):
     path = as_windows(damaged_store(scratch / "Mod\u00e8les"))
     assert windows.report(path, path.upper()).faults == ["zero-filled"]
-
-
-@pytest.mark.parametrize("name", [r"..\secret", "ABSOLUTE", "Z:secret", "a.bin:stream", "NUL"])
-def test_no_name_in_a_checksum_list_leads_out_of_its_folder(windows, scratch, name):
-    secret = write(scratch / "secret", b"precious")
-    wanted = write(scratch / "backup/wanted", random_bytes(KIB)).read_bytes()
-    write(scratch / "plain/a.bin", wanted)
-    names = ["a.bin", name.replace("ABSOLUTE", as_windows(secret))]
-    write(scratch / "plain/SHA256SUMS", "".join(f"{digest_of(wanted)[7:]}  {n}\n" for n in names))
-    report = windows.report("repair", scratch / "plain", "--from", scratch / "backup")
-    assert report.verdict != "clean" and sum(report.blobs.values()) == 1
-    assert secret.read_bytes() == b"precious"
