@@ -137,7 +137,28 @@ StorePath Quarantine::take(const Blob& blob, const Finding& finding,
 
 StorePath Quarantine::keep(const Blob& blob, const StorePath& path, const Finding& finding,
                            const platform::FileInfo& judged, Wording wording) const {
+  if (const auto earlier = kept_before(blob, path, judged)) {
+    return *earlier;
+  }
   return admit(blob, record_for(blob, path, finding, wording), judged, Way::link);
+}
+
+// A repair may fail after the link, as each does on Windows while the file is mapped.
+std::optional<StorePath> Quarantine::kept_before(const Blob& blob, const StorePath& path,
+                                                 const platform::FileInfo& judged) const {
+  if (judged.hard_links < 2) {
+    return std::nullopt;
+  }
+  for (const QuarantinedFile& item : quarantined_files_if_known(store_)) {
+    if (item.digest == blob.digest && item.record && item.record->path == path && item.file &&
+        item.file->is_same_file(judged)) {
+      require_unchanged(folder_holding(store_, path), path.name(), judged);
+      make_own_folder(store_, item.parent, kQuarantineFolder).sync();
+      forget_restore(store_, blob, judged);
+      return item.path();
+    }
+  }
+  return std::nullopt;
 }
 
 StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,

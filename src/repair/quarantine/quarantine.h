@@ -85,6 +85,8 @@ class Quarantine {
   enum class Way : std::uint8_t { move, link };
   StorePath admit(const Blob& blob, QuarantineRecord record, const platform::FileInfo& judged,
                   Way way) const;
+  [[nodiscard]] std::optional<StorePath> kept_before(const Blob& blob, const StorePath& path,
+                                                     const platform::FileInfo& judged) const;
   void forget(const QuarantinedFile& item) const;
 
   const Inventory& store_;

@@ -15,9 +15,17 @@ from support.wine import HOST, as_linux, as_windows
 
 AWKWARD = "it's $HOME; \u2019(a)\u2019 [b] `c & @d, %e%"
 HOLDER = """
+#include <io.h>
 #include <stdio.h>
+#include <windows.h>
 int main(int count, char** words) {
-  if (!fopen(words[1], "rb")) return 1;
+  FILE* file = fopen(words[1], "rb");
+  if (!file) return 1;
+  if (count > 2) {
+    HANDLE map = CreateFileMapping((HANDLE)_get_osfhandle(fileno(file)), 0, PAGE_READONLY, 0, 0, 0);
+    if (!MapViewOfFile(map, FILE_MAP_READ, 0, 0, 0)) return 1;
+    CloseHandle(map), fclose(file);
+  }
   puts("held"), fflush(stdout), getchar();
   return 0;
 }
@@ -43,10 +51,10 @@ def holder(public_folder):
 
 
 @contextlib.contextmanager
-def held(path, holder, windows):
-    """Open, as llama.cpp has the weights of a loaded model."""
+def held(path, holder, windows, *, only_mapped=False):
+    """Open, as llama.cpp has the weights while it loads them, or mapped, as it may keep them."""
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
-    command = [tool("wine"), holder, as_windows(path)]
+    command = [tool("wine"), holder, as_windows(path), *["mapped"] * only_mapped]
     with subprocess.Popen(command, env=windows.env, **pipes) as process:
         assert process.stdout.readline().strip() == b"held"
         yield
@@ -89,6 +97,21 @@ def test_a_blob_that_the_server_holds_stays_whole_until_the_server_is_stopped(
     windows.report(*command.split(), store)
     is_moved = command == "--quarantine"
     assert not weights.path.exists() if is_moved else weights.path.read_bytes() == weights.data
+
+
+def test_repairs_that_cannot_replace_a_mapped_blob_keep_it_in_quarantine_once(
+    windows, store, holder
+):
+    weights = store.add_model(host=HOST).weights
+    assert windows.run("protect", store).returncode == 0
+    zero(weights.path)
+    with held(weights.path, holder, windows, only_mapped=True):
+        for _ in range(2):
+            action = windows.report("repair", store).finding("zero-filled")["action"]
+            assert "stop Ollama, then run this again" in action
+    assert windows.report("repair", store).verdict == "clean"
+    (kept,) = store.path.glob(".blobcheck/quarantine/*.blob")
+    assert kept.read_bytes() == bytes(len(weights.data))
 
 
 def test_a_flag_that_the_shell_joined_to_a_path_stops_the_run(windows, store):
