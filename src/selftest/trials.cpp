@@ -13,6 +13,7 @@
 #include "hash/hasher.h"
 #include "hash/known_answer.h"
 #include "hash/rate.h"
+#include "operations/protect.h"
 #include "operations/repair.h"
 #include "platform/error.h"
 #include "report/wording/wording.h"
@@ -159,19 +160,38 @@ void direct_reads_see_damage(Stage& stage) {
   }
 }
 
-void quarantine_and_repair_mend(Stage& stage) {
-  // On a file system that cannot sync, this says why nothing would be moved.
+// On a file system that cannot sync, this says why nothing would be changed.
+void require_syncs(Stage& stage) {
   stage.store.root().publish("synced", "", platform::Durability::synced);
   stage.store.root().remove("synced");
+}
+
+void repair_mends(Stage& stage, bool in_place) {
+  const operations::RepairRequest offline{.check = stage.request,
+                                          .options = {.offline = true, .in_place = in_place}};
+  require(operations::repair(stage.runtime, offline, stage.call).verdict() == Verdict::clean,
+          "the repair failed");
+  sound_store_passes(stage);
+}
+
+void parity_mends(Stage& stage, bool in_place) {
+  require_syncs(stage);
+  require(
+      operations::protect(stage.runtime, {stage.request}, stage.call).verdict() == Verdict::clean,
+      "no parity could be kept");
+  stage.store.flip_bit(9 * kMiB);
+  stage.expect(Verdict::damaged, {Kind::digest_mismatch});
+  repair_mends(stage, in_place);
+}
+
+void quarantine_and_repair_mend(Stage& stage) {
+  require_syncs(stage);
   stage.store.resize_weights(kSmallWeights + 1);
   stage.request.quarantine = true;
   stage.expect(Verdict::damaged, {Kind::oversized});
   stage.request.quarantine = false;
   stage.expect(Verdict::damaged, {Kind::missing});
-  const operations::RepairRequest offline{.check = stage.request, .options = {.offline = true}};
-  require(operations::repair(stage.runtime, offline, stage.call).verdict() == Verdict::clean,
-          "the repair failed");
-  sound_store_passes(stage);
+  repair_mends(stage, false);
 }
 
 std::vector<Trial> trials_of_bytes() {
@@ -246,6 +266,10 @@ std::vector<Trial> trials_of_files() {
       {"--quick", "a write after a stamp is seen", false, 2 * kMiB, quick_sees_a_write},
       {"repair", "a blob is moved aside, and mended from there", false, kSmallWeights,
        quarantine_and_repair_mend},
+      {"protect", "a copy that parity mended replaces a blob", false, kSegmentedWeights,
+       [](Stage& s) { parity_mends(s, false); }},
+      {"--in-place", "parity mends a blob where it lies", false, kSegmentedWeights,
+       [](Stage& s) { parity_mends(s, true); }},
   };
 }
 
