@@ -141,6 +141,18 @@ class FolderSearch {
     }
   }
 
+  // A store's own folders are no sign of another, or the blobs of every repo would be listed again.
+  [[nodiscard]] std::optional<Recognised> other_store_at(
+      const Visit& here, const Path& path, const std::vector<platform::Entry>& entries) const {
+    const auto is_own = [&](const platform::Entry& entry) {
+      return here.around->ownership_of(here.folder / entry.name) == Ownership::own;
+    };
+    if (here.folder.is_top() || std::ranges::all_of(entries, is_own)) {
+      return std::nullopt;
+    }
+    return store_at(path, stop_, &entries);
+  }
+
   void visit(Visit here) {
     stop_if_late();
     const Path path = here.around->path_to(here.folder);
@@ -148,7 +160,7 @@ class FolderSearch {
       return;
     }
     const std::vector<platform::Entry> entries = list(here, path);
-    if (const auto store = here.folder.is_top() ? std::nullopt : store_at(path, stop_, &entries)) {
+    if (const auto store = other_store_at(here, path, entries)) {
       add_stores({*store}, sightings_);
       here = {&surroundings_.emplace_back(*store), {}};
     }
