@@ -15,7 +15,7 @@ namespace {
 
 constexpr const char* kExamples = R"(Examples:
   blobcheck                                   check Ollama's store, wherever it is
-  blobcheck {ollama} --model llama3.2 check one model before loading it
+  blobcheck {store} --model llama3.2 check one model before loading it
   blobcheck --all                             check every store in a usual place, Hugging Face's too
   blobcheck {folder}                  check a folder of .gguf, .safetensors and .pt files
   blobcheck seal {folder}             record their digests, so that checks see any change
@@ -38,7 +38,7 @@ constexpr const char* kDefaultStores =
 // Windows PowerShell passes a "~" on as it is, and only Linux has the guard.
 std::string examples() {
   return fmt::format(
-      kExamples, fmt::arg("ollama", kIsWindows ? R"(D:\Ollama\models)" : "~/.ollama/models"),
+      kExamples, fmt::arg("store", kIsWindows ? R"(D:\Ollama\models)" : "~/.ollama/models"),
       fmt::arg("folder", kIsWindows ? R"(D:\Comfy\weights)" : "~/ComfyUI/models"),
       fmt::arg("backup", kIsWindows ? R"(E:\copy)" : "/backup"),
       fmt::arg("watch",
