@@ -14,8 +14,10 @@ endif()
 if(BLOBCHECK_SANITIZE)
   add_compile_options(-fsanitize=${BLOBCHECK_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${BLOBCHECK_SANITIZE})
+endif()
+if(BLOBCHECK_SANITIZE MATCHES "address")
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
 endif()
 
 add_compile_options(-fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)

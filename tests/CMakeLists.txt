@@ -2,6 +2,10 @@ find_package(doctest CONFIG REQUIRED)
 
 # Tests take longer to optimise than to run.
 add_compile_options(-O0)
+if(BLOBCHECK_SANITIZE STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Tracing each unoptimised call takes a fifth of the run. A race's stacks keep the frames of src/.
+  add_compile_options(--param=tsan-instrument-func-entry-exit=0)
+endif()
 
 add_library(test_settings INTERFACE)
 target_include_directories(test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -31,6 +35,9 @@ set_source_files_properties(support/fixtures.cpp PROPERTIES
 # One library for each folder, so that a unity build joins only the tests of one folder.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(FILTER tests EXCLUDE REGEX ${other_system})
+if(BLOBCHECK_SANITIZE STREQUAL "thread")
+  list(FILTER tests EXCLUDE REGEX "^(domain|formats|report)/") # They start no thread.
+endif()
 foreach(test IN LISTS tests)
   string(REGEX MATCH "^[^/]+" folder ${test})
   if(NOT TARGET tests_${folder})
