@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from support.files import KIB, MIB, zero
+from support.files import KIB, MIB, digest_of, zero
 from support.torture import LONG, tally
 
 
@@ -57,5 +57,5 @@ def test_a_json_report_of_several_megabytes_is_printed_as_it_is_saved(blobcheck,
     saved = scratch / "report.json"
     printed = blobcheck.run(store, "--format", "json", "--report", saved).stdout
     assert len(printed) > 2 * MIB
-    assert printed == saved.read_text()
+    assert digest_of(printed.encode()) == digest_of(saved.read_bytes())
     assert len(json.loads(printed)["stores"][0]["findings"]) == count
