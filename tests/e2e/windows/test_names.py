@@ -5,14 +5,14 @@ import json
 import pytest
 
 from support import hub_stores
-from support.files import KIB, digest_of, invert_byte, random_bytes
-from support.made_store import Dice, write
+from support.files import KIB, invert_byte, random_bytes
+from support.made_store import Dice, hex_of, write
+from support.model_files import list_of
 from support.wine import as_windows
 
 
 def write_list(folder, data, *names):
-    lines = (f"{digest_of(data)[7:]}  {name}\n" for name in names)
-    return write(folder / "SHA256SUMS", "".join(lines))
+    return write(folder / "SHA256SUMS", list_of(dict.fromkeys(names, data)))
 
 
 @pytest.mark.parametrize("name", [r"..\secret", "ABSOLUTE", "Z:secret", "a.bin:stream", "NUL"])
@@ -65,7 +65,7 @@ def test_a_plain_file_of_a_cache_that_also_has_blobs_is_mended_without_a_link(
     cache = hub_stores.cache_without_links(scratch / "hub", Dice(1))
     hurt = max(cache.blobs, key=lambda path: len(cache.blobs[path]))
     repo = cache.path / hurt.relative_to(cache.path).parts[0]
-    write(repo / "blobs" / digest_of(b"kept")[7:], b"kept")
+    write(repo / "blobs" / hex_of(b"kept"), b"kept")
     write(scratch / "backup/copy", cache.blobs[hurt])
     invert_byte(hurt)
     if is_moved_first:
