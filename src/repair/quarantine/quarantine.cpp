@@ -153,6 +153,7 @@ std::optional<StorePath> Quarantine::kept_before(const Blob& blob, const StorePa
     if (item.digest == blob.digest && item.record && item.record->path == path && item.file &&
         item.file->is_same_file(judged)) {
       require_unchanged(folder_holding(store_, path), path.name(), judged);
+      refuse_if_given_up(stop_);
       make_own_folder(store_, item.parent, kQuarantineFolder).sync();
       forget_restore(store_, blob, judged);
       return item.path();
