@@ -12,6 +12,14 @@ std::optional<FileInfo> info_if_known(const Path& path) {
   }
 }
 
+bool is_absent(const Path& path) {
+  try {
+    return !link_info_of(path);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 bool is_folder(const Path& path) {
   const auto info = info_if_known(path);
   return info && info->type == FileType::folder;

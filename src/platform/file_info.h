@@ -33,6 +33,9 @@ struct FileInfo {
 std::optional<FileInfo> info_of(const Path& path);
 std::optional<FileInfo> link_info_of(const Path& path);
 
+// Not even a link has that name. No where it cannot tell.
+bool is_absent(const Path& path);
+
 // These follow links, and answer no where they cannot tell.
 std::optional<FileInfo> info_if_known(const Path& path);
 bool is_folder(const Path& path);

@@ -91,11 +91,7 @@ std::optional<platform::FileInfo> Builder::look_at(const StorePath& path,
 
 bool Builder::is_absent(const StorePath& path) const {
   stop_if_overdue();
-  try {
-    return !platform::link_info_of(path_to(path));
-  } catch (const platform::Error&) {
-    return false;
-  }
+  return platform::is_absent(path_to(path));
 }
 
 StorePath Builder::obstacle_on(const StorePath& path) const {

@@ -58,6 +58,7 @@ def test_what_a_real_program_writes_verifies_every_file(blobcheck, folder, comma
         ("sub/m.gguf.sha256", f"{HEX} \r\n"),
         ("sub/m.gguf.sha256", f"{HEX}  -\n"),
         ("sub/m.gguf.sha256", f"{HEX}  sub/m.gguf\n"),
+        ("sub/m.gguf.sha256", f"{HEX}  sub\\m.gguf\n"),
         ("sub/m.sha256", HEX),
         ("all.sha256", f"{HEX}  sub/m.gguf\n"),
     ],

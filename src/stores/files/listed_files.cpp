@@ -26,11 +26,18 @@ std::string tidied(const std::string& name) {
 // Nothing if it leads out of `folder`.
 std::optional<StorePath> path_in(const Path& folder, const std::string& name) {
   if (!name.starts_with('/') && !Path(name).is_absolute()) {
-    const auto exact = path_below(name);
-    return exact ? exact : path_below(tidied(name));
+    return path_below(name);
   }
   const auto inner = StorePath::within(folder, name);
   return inner && !inner->is_top() ? inner : std::nullopt;
+}
+
+// As it stands, unless only the spelling of a hand or of Windows names a file that is there.
+std::optional<StorePath> file_named(const Path& folder, const std::string& name) {
+  const auto exact = path_in(folder, name);
+  const std::string tidy = tidied(name);
+  const bool stands = tidy == name || (exact && !platform::is_absent(exact->under(folder)));
+  return stands ? exact : path_in(folder, tidy);
 }
 
 bool names_a_model(const ListLine& line) {
@@ -102,7 +109,6 @@ class ListReader {
     }
   }
 
-  // As it stands, unless only the spelling of a hand or of Windows names a file that is there.
   [[nodiscard]] std::variant<StorePath, BadLine::Cause> file_meant_by(
       const StorePath& list, const std::string& name) const {
     if (name.empty() || name == "-") {
@@ -110,25 +116,20 @@ class ListReader {
       return beside ? std::variant<StorePath, BadLine::Cause>(*beside) : BadLine::Cause::no_name;
     }
     const StorePath folder = list.parent();
-    const auto exact = path_in(builder_.path_to(folder), name);
-    if (!exact) {
+    const auto named = file_named(builder_.path_to(folder), name);
+    if (!named) {
       return BadLine::Cause::leads_out;
     }
+    const StorePath file = folder / named->text();
     // `sha256sum a/m.gguf > a/m.gguf.sha256` names it from the folder above.
     if (const auto beside = file_beside(list);
-        beside && beside->name() == exact->name() && builder_.is_absent(folder / exact->text())) {
+        beside && beside->name() == file.name() && builder_.is_absent(file)) {
       return *beside;
     }
-    const std::string tidy = tidied(name);
-    const bool is_utf8 = valid_utf8(name) == name;
-    if ((tidy == name && is_utf8) || !builder_.is_absent(folder / exact->text())) {
-      return folder / exact->text();
+    if (valid_utf8(name) != name && builder_.is_absent(file)) {
+      return BadLine::Cause::not_utf8;
     }
-    const auto other = path_in(builder_.path_to(folder), tidy);
-    if (!other || !is_utf8) {
-      return is_utf8 ? BadLine::Cause::leads_out : BadLine::Cause::not_utf8;
-    }
-    return folder / other->text();
+    return file;
   }
 
   // Where letter case does not count, a list may spell a file otherwise than its folder does.
@@ -263,12 +264,7 @@ class ListReader {
                              ? platform::open_guarded(list).read_all(kMaxManifestBytes)
                              : std::nullopt;
       for (const ListLine& line : parse_checksum_list(bytes.value_or("#")).lines) {
-        auto named = path_in(folder, line.name);
-        if (const std::string tidy = tidied(line.name);
-            tidy != line.name && named && !platform::info_if_known(named->under(folder))) {
-          named = path_in(folder, tidy);
-        }
-        const auto file = named.value_or(StorePath()).within(way_down);
+        const auto file = file_named(folder, line.name).value_or(StorePath()).within(way_down);
         if (file && !file->is_top() && is_plain_file(*file)) {
           listed_.files.try_emplace(as_its_folder_spells(*file),
                                     ListedFile{line.digest, {}, builder_.is_absent(*file)});
