@@ -142,6 +142,11 @@ def test_the_deb_has_its_own_tbb_with_the_licence_and_does_not_depend_on_debians
     assert "Apache" in (unpacked / "usr/share/doc/blobcheck/copyright.libtbb").read_text()
 
 
+def test_the_built_program_loads_no_library_from_the_folder_that_it_is_run_in(blobcheck, scratch):
+    (scratch / "libc.so.6").write_text("a download of that name")
+    assert blobcheck.run("--version").stdout.startswith("blobcheck ")
+
+
 def test_the_deb_holds_units_and_nothing_that_switches_one_on(unpacked):
     assert sorted(os.listdir(unpacked)) == ["DEBIAN", "usr"]
     assert sorted(os.listdir(unpacked / "usr/lib/systemd/system")) == UNITS
