@@ -46,7 +46,8 @@ ReadPlan plan_reads(const Settings& settings, const Demands& demands) {
   };
   plan.chunk_bytes = fitted(std::min(per_stream / 2, kBytesPerRound / plan.lanes));
   plan.ahead_chunk_bytes = fitted(std::min<std::size_t>(per_stream / 8, kMiB));
-  plan.mapped_chunk_bytes = fitted(per_stream / 2);
+  // A stream that maps needs no buffer, and each unmapping interrupts every other worker.
+  plan.mapped_chunk_bytes = fitted(per_stream);
   return plan;
 }
 
