@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hash/hasher.h"
+#include "hash/in_step.h"
 #include "platform/error.h"
 
 namespace blobcheck::engine {
@@ -16,7 +17,8 @@ bool Skimmer::suits(const Context& context, std::size_t files) {
 Skimmer::Skimmer(const Path& root, Engine& engine)
     : root_(root),
       engine_(engine),
-      buffer_(std::min(kLargestFile, engine.context().settings.largest_small_blob)) {}
+      room_for_file_(std::min(kLargestFile, engine.context().settings.largest_small_blob) + 1),
+      buffer_(2 * room_for_file_) {}
 
 Skimmer::~Skimmer() {
   engine_.count_read(bytes_read_);
@@ -41,37 +43,73 @@ const platform::Folder* Skimmer::folder_named(std::string_view way) {
   return folder_ ? &*folder_ : nullptr;
 }
 
-Skimmer::Result Skimmer::skim(const Target& target) {
+std::optional<Skimmer::ReadFile> Skimmer::read(const Target& target, Result& result) {
   const Context& context = engine_.context();
   if (context.stop.is_met()) {
-    return {};
+    return std::nullopt;
   }
   const auto [way, name] = target.path.split_at_name();
   name_ = name;
   const auto* const folder = folder_named(way);
   // A small file has a stamp only after some trouble.
   if (folder == nullptr || (context.state != nullptr && context.state->stamp(target.path))) {
-    return {};
+    return std::nullopt;
   }
-  std::optional<platform::FileInfo> info;
   try {
-    info = context.disk.read_into(*folder, name_, buffer_);
+    const auto room = std::span(buffer_).subspan(buffer_used_, room_for_file_);
+    if (const auto info = context.disk.read_into(*folder, name_, room)) {
+      bytes_read_ += info->size();
+      return ReadFile{&target, &result, *info, room.first(info->size())};
+    }
   } catch (const platform::Error&) {
-    return {.suspicion = Suspicion{}};
+    result.suspicion = Suspicion{};
   }
-  if (!info) {
-    return {};
+  return std::nullopt;
+}
+
+void Skimmer::ReadFile::judge(const Digest& actual) const {
+  if (actual != target->digest) {
+    result->suspicion = Suspicion{info};
+    return;
   }
-  const auto bytes = std::span(buffer_).first(info->size());
-  bytes_read_ += bytes.size();
-  if (hash::digest_of(target.digest.algorithm, {reinterpret_cast<const char*>(bytes.data()),
-                                                bytes.size()}) != target.digest) {
-    return {.suspicion = Suspicion{info}};
+  result->sound = {
+      .status = Outcome::Status::verified,
+      .passed_content_test = target->content_test != nullptr && target->content_test(bytes),
+      .info = info};
+}
+
+void Skimmer::hash_waiting() {
+  std::vector<std::span<const std::byte>> messages(waiting_.size());
+  std::ranges::transform(waiting_, messages.begin(), &ReadFile::bytes);
+  const auto digests = hash::sha256_in_step(*engine_.context().settings.kernel, messages);
+  for (std::size_t i = 0; i < waiting_.size(); ++i) {
+    waiting_[i].judge(digests[i]);
   }
-  return {
-      Outcome{.status = Outcome::Status::verified,
-              .passed_content_test = target.content_test != nullptr && target.content_test(bytes),
-              .info = *info}};
+  waiting_.clear();
+  buffer_used_ = 0;
+}
+
+std::vector<Skimmer::Result> Skimmer::skim(std::span<const Target> targets) {
+  std::vector<Result> results(targets.size());
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const std::optional<ReadFile> file = read(targets[i], results[i]);
+    if (!file) {
+      continue;
+    }
+    if (const Algorithm algorithm = targets[i].digest.algorithm; algorithm != Algorithm::sha256) {
+      file->judge(hash::digest_of(
+          algorithm, {reinterpret_cast<const char*>(file->bytes.data()), file->bytes.size()}));
+      continue;
+    }
+    waiting_.push_back(*file);
+    buffer_used_ += file->bytes.size();
+    if (waiting_.size() == engine_.context().settings.kernel->lanes ||
+        buffer_.size() - buffer_used_ < room_for_file_) {
+      hash_waiting();
+    }
+  }
+  hash_waiting();
+  return results;
 }
 
 }  // namespace blobcheck::engine

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,7 +9,7 @@
 
 namespace blobcheck::engine {
 
-// The short way for a tiny file that is sound: five system calls, and no task, job or lane. All
+// The short way for a tiny file that is sound: four system calls, and no task or job. All
 // else, and so every finding, is left to Engine::inspect. For one thread.
 class Skimmer {
  public:
@@ -27,9 +28,22 @@ class Skimmer {
   Skimmer& operator=(const Skimmer&) = delete;
   ~Skimmer();
 
-  Result skim(const Target& target);
+  // One result for each.
+  std::vector<Result> skim(std::span<const Target> targets);
 
  private:
+  struct ReadFile {
+    const Target* target;
+    Result* result;
+    platform::FileInfo info;
+    std::span<const std::byte> bytes;
+
+    void judge(const Digest& actual) const;
+  };
+
+  // Nothing if it must go the long way.
+  std::optional<ReadFile> read(const Target& target, Result& result);
+  void hash_waiting();
   // Null if its files must go the long way.
   const platform::Folder* folder_named(std::string_view way);
 
@@ -38,7 +52,10 @@ class Skimmer {
   std::optional<std::string> way_;  // To the last folder that was asked for.
   std::optional<platform::Folder> folder_;
   std::string name_;
+  const std::size_t room_for_file_;
   std::vector<std::byte> buffer_;
+  std::size_t buffer_used_ = 0;
+  std::vector<ReadFile> waiting_;  // Until there is one for each lane of the kernel.
   std::uint64_t bytes_read_ = 0;
 };
 

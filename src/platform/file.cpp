@@ -22,8 +22,8 @@ File File::shown_as(Path path) && {
 
 std::optional<FileInfo> File::read_into(std::span<std::byte> buffer) const {
   const FileInfo found = info();
-  const bool fits = found.type == FileType::regular && found.size() <= buffer.size();
-  if (fits && read(buffer.first(found.size()), 0) == found.size() && info().is_unchanged(found)) {
+  const bool fits = found.type == FileType::regular && found.size() < buffer.size();
+  if (fits && read_some(buffer.first(found.size() + 1), 0) == found.size()) {
     return found;
   }
   return std::nullopt;

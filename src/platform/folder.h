@@ -50,9 +50,8 @@ class Folder {
   // Up to that many bytes. Nothing if it is absent or no regular file.
   [[nodiscard]] std::optional<std::string> read_start(const std::string& name,
                                                       std::size_t bytes) const;
-  // Reads a regular file at one go, and tells how it stands. Nothing if it cannot be opened,
-  // is a link, changed, or does not fit. It opens without a look, so use it in no folder that may
-  // hold devices.
+  // As File::read_into, and nothing if it cannot be opened or is a link. It opens without a look,
+  // so use it in no folder that may hold devices.
   [[nodiscard]] std::optional<FileInfo> read_into(const std::string& name,
                                                   std::span<std::byte> buffer) const;
   // Fails if the name is taken.

@@ -149,19 +149,30 @@ Checker::Suspicions Checker::skim(const std::vector<std::size_t>& places) {
   }
   context().meter.begin(Activity::checking, bytes);
   Suspicions suspicions;
+  const auto take = [&](std::size_t place, const engine::Skimmer::Result& result) {
+    const std::lock_guard lock(mutex_);
+    outcomes_[place] = result.sound;
+    if (result.suspicion) {
+      suspicions.emplace(place, *result.suspicion);
+    }
+  };
   const std::size_t batches = (places.size() + kBlobsInBatch - 1) / kBlobsInBatch;
   context().workers.for_each_long_piece(context().settings.jobs, batches, [&](std::size_t batch) {
     const auto rest = std::span(places).subspan(batch * kBlobsInBatch);
-    engine::Skimmer skimmer(inventory_.root, engine_);
+    std::vector<std::size_t> unread;
+    std::vector<Target> targets;
     for (const std::size_t place : rest.first(std::min(kBlobsInBatch, rest.size()))) {
       const Blob& blob = inventory_.blobs[place];
-      const auto* const early = head_start_ ? head_start_->result_for(blob) : nullptr;
-      auto [sound, suspicion] = early != nullptr ? *early : skimmer.skim(target_for(blob));
-      const std::lock_guard lock(mutex_);
-      outcomes_[place] = std::move(sound);
-      if (suspicion) {
-        suspicions.emplace(place, *suspicion);
+      if (const auto* const early = head_start_ ? head_start_->result_for(blob) : nullptr) {
+        take(place, *early);
+      } else {
+        unread.push_back(place);
+        targets.push_back(target_for(blob));
       }
+    }
+    const auto results = engine::Skimmer(inventory_.root, engine_).skim(targets);
+    for (std::size_t i = 0; i < unread.size(); ++i) {
+      take(unread[i], results[i]);
     }
   });
   return suspicions;

@@ -9,6 +9,7 @@ namespace {
 
 // They are held while the reader needs the most memory.
 constexpr std::size_t kMostNames = 32768;
+constexpr std::size_t kNamesInBatch = 32;
 constexpr std::size_t kHexDigits = 64;
 
 std::string_view last_digits_of(std::string_view name) {
@@ -44,11 +45,21 @@ void HeadStart::hear_of(const Path& folder, const std::vector<std::string>& sort
 
 void HeadStart::work() {
   engine::Skimmer skimmer(root_, engine_);
-  for (std::size_t i = 0; !is_over_ && (i = next_++) < names_.size();) {
-    if (auto digest = Digest::from_hex(Algorithm::sha256, last_digits_of(names_[i]))) {
-      results_[i] = skimmer.skim({.path = folder_ / names_[i],
-                                  .digest = std::move(*digest),
-                                  .content_test = test_for_loadable(ModelFormat::unnamed)});
+  for (std::size_t first = 0;
+       !is_over_ && (first = next_.fetch_add(kNamesInBatch)) < names_.size();) {
+    std::vector<std::size_t> places;
+    std::vector<engine::Target> targets;
+    for (std::size_t i = first; i < std::min(first + kNamesInBatch, names_.size()); ++i) {
+      if (auto digest = Digest::from_hex(Algorithm::sha256, last_digits_of(names_[i]))) {
+        places.push_back(i);
+        targets.push_back({.path = folder_ / names_[i],
+                           .digest = std::move(*digest),
+                           .content_test = test_for_loadable(ModelFormat::unnamed)});
+      }
+    }
+    auto results = skimmer.skim(targets);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      results_[places[i]] = std::move(results[i]);
     }
   }
 }
@@ -58,6 +69,7 @@ void HeadStart::end() {
   for (const std::future<void>& thread : threads_) {
     thread.wait();
   }
+  names_.resize(std::min<std::size_t>(next_, names_.size()));
 }
 
 const engine::Skimmer::Result* HeadStart::result_for(const Blob& blob) const {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "support/rig.h"
 #include "support/testing.h"
@@ -53,6 +54,41 @@ TEST_CASE_FIXTURE(TinyBlobs,
       }
     };
     CHECK(test::kinds_of(check().findings) == "unstable");
+  }
+}
+
+TEST_CASE_FIXTURE(TinyBlobs,
+                  "among tiny blobs of any sizes, only the damaged ones are read again") {
+  test::Random random(4);
+  keeps_state = false;
+  std::set<std::string> damaged;
+  constexpr std::size_t kAdded = 60;
+  for (std::size_t i = 0; i < kAdded; ++i) {
+    const std::size_t largest = i % 2 == 0 ? 200 : test::kStride;
+    const std::string bytes = random.bytes(i % 7 == 0 ? largest : random.between(8, largest));
+    store.add_model(fmt::format("m{}", i), {bytes});
+    if (i % 5 == 0) {
+      overwrite(bytes, test::with_bit_flipped(bytes, random.below(bytes.size())));
+      damaged.insert(test::reference_digest(bytes).hex);
+    }
+  }
+  for (const hash::Kernel& kernel : hash::available_kernels()) {
+    INFO(kernel.name);
+    settings.kernel = &kernel;
+    const StoreReport report = check();
+    std::set<std::string> found;
+    std::set<std::string> read_again;
+    for (const Finding& finding : report.findings) {
+      found.insert(finding.digest.value().hex);
+    }
+    for (const test::Read& read : disk.reads) {
+      if (read.opening > 0) {
+        read_again.insert(read.path.substr(read.path.rfind('-') + 1));
+      }
+    }
+    CHECK(found == damaged);
+    CHECK(read_again == damaged);
+    CHECK(report.blobs.verified == 3 + kAdded - damaged.size());
   }
 }
 
