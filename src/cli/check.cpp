@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/repeated_options.h"
 #include "cli/reported_call.h"
+#include "platform/limits.h"
 
 namespace blobcheck::cli {
 
@@ -18,6 +19,7 @@ Report check_and_write_reports(const CheckCommand& command, Session& session) {
 }
 
 int run(const CheckCommand& command, Session& session) {
+  platform::prefer_fewer_requests_for_memory();
   return print_report(check_and_write_reports(command, session), command.output);
 }
 

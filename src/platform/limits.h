@@ -17,5 +17,7 @@ std::size_t threads_that_fit();
 void return_free_memory();
 // Has it keep less from now on, at some cost in speed. Only a program's own code should ask.
 void prefer_less_memory();
+// Has it ask the system for room in large steps, unless this process's room is limited. Likewise.
+void prefer_fewer_requests_for_memory();
 
 }  // namespace blobcheck::platform

@@ -13,4 +13,12 @@ void prefer_less_memory() {
   mallopt(M_MMAP_THRESHOLD, 128 << 10);  // NOLINT(concurrency-mt-unsafe)
 }
 
+// A thread's heap starts with this much, and from there grows by one system call for each page.
+void prefer_fewer_requests_for_memory() {
+  constexpr std::size_t kAmpleThreads = 1024;
+  if (threads_that_fit() >= kAmpleThreads) {
+    mallopt(M_TOP_PAD, 16 << 20);  // NOLINT(concurrency-mt-unsafe): no thread has started.
+  }
+}
+
 }  // namespace blobcheck::platform

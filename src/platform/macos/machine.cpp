@@ -34,4 +34,6 @@ void return_free_memory() {
 // This allocator takes its settings only from the environment, as the process starts.
 void prefer_less_memory() {}
 
+void prefer_fewer_requests_for_memory() {}
+
 }  // namespace blobcheck::platform

@@ -35,4 +35,6 @@ void return_free_memory() {
 // All threads share one heap already.
 void prefer_less_memory() {}
 
+void prefer_fewer_requests_for_memory() {}
+
 }  // namespace blobcheck::platform
