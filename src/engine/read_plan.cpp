@@ -46,8 +46,9 @@ ReadPlan plan_reads(const Settings& settings, const Demands& demands) {
   };
   plan.chunk_bytes = fitted(std::min(per_stream / 2, kBytesPerRound / plan.lanes));
   plan.ahead_chunk_bytes = fitted(std::min<std::size_t>(per_stream / 8, kMiB));
-  // A stream that maps needs no buffer, and each unmapping interrupts every other worker.
-  plan.mapped_chunk_bytes = fitted(per_stream);
+  // A stream that maps needs no buffer, a confirmation maps nothing, and each unmapping interrupts
+  // every other worker.
+  plan.mapped_chunk_bytes = fitted(kBufferBudget / (plan.workers * plan.lanes));
   return plan;
 }
 

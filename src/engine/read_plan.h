@@ -26,7 +26,7 @@ struct Demands {
   std::size_t open_file_limit = 1024;
 };
 
-// Whatever the machine, all buffers together stay within this.
+// Whatever the machine, all buffers together stay within this, and so do all mappings.
 constexpr std::size_t kBufferBudget = 32 * kMiB;
 
 ReadPlan plan_reads(const Settings& settings, const Demands& demands);

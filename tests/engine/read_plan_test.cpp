@@ -23,7 +23,7 @@ TEST_CASE("any plan keeps within the buffer budget, the jobs and the limit on op
     CHECK((plan.workers >= 1 && plan.workers <= settings.jobs));
     CHECK((plan.lanes >= 1 && plan.lanes <= kernel.lanes));
     CHECK((plan.mapped_chunk_bytes >= 128 * kKiB || demands.rate_limit != 0));
-    CHECK(plan.workers * (plan.lanes + 1) * plan.mapped_chunk_bytes <= kBufferBudget);
+    CHECK(plan.workers * plan.lanes * plan.mapped_chunk_bytes <= kBufferBudget);
     CHECK(plan.workers * plan.lanes < demands.open_file_limit);
     for (const std::size_t chunk : {plan.chunk_bytes, plan.ahead_chunk_bytes}) {
       CHECK((chunk % platform::kPageBytes == 0 && settings.stride % chunk == 0));
