@@ -45,9 +45,14 @@ def costs_for(bench: Bench, count: int) -> dict[str, Cost]:
     add_model(bench.store, "m", [64] * count)
     settle()
     costs = {}
+    forms = {
+        "text": ("--format", "text"),
+        "json": ("--format", "json"),
+        "json file": ("--report", str(bench.folder / "report.json")),
+    }
     for shape in ("with a manifest", "as orphans"):
-        for form in ("text", "json"):
-            rounds = [cost_of(bench, "--format", form, seconds=60) for _ in range(bench.rounds)]
+        for form, options in forms.items():
+            rounds = [cost_of(bench, *options, seconds=60) for _ in range(bench.rounds)]
             costs[f"{shape}, {form}"] = Cost(
                 min(cost.seconds for cost in rounds),
                 min(cost.cpu_seconds for cost in rounds),
@@ -63,7 +68,7 @@ def many(bench: Bench) -> None:
     print("\n20,000 and 200,000 blobs (at most 13x as long, in at most 256 MiB)")
     results = [
         judge(
-            f"{case:24}{few[case].seconds:7.3f} s{cost.seconds:7.3f} s"
+            f"{case:28}{few[case].seconds:7.3f} s{cost.seconds:7.3f} s"
             f"{cost.seconds / few[case].seconds:6.1f}x"
             f" (CPU {cost.cpu_seconds / few[case].cpu_seconds:4.1f}x){cost.mib:7.1f} MiB",
             cost.seconds <= 13 * few[case].seconds and cost.mib <= 256,

@@ -242,7 +242,11 @@ void write_json(const Report& report, const TakePiece& out) {
 }
 
 std::string to_json(const Report& report) {
+  // A string that grows is held twice for a moment, and this one can be the largest thing in a run.
+  std::size_t size = 0;
+  write_json(report, [&](std::string_view piece) { size += piece.size(); });
   std::string whole;
+  whole.reserve(size);
   write_json(report, [&](std::string_view piece) { whole += piece; });
   return whole;
 }
