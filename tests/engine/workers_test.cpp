@@ -1,7 +1,7 @@
 #include "engine/workers.h"
 
 #include <atomic>
-#include <latch>
+#include <future>
 #include <set>
 #include <thread>
 
@@ -36,8 +36,8 @@ TEST_CASE("what a thread throws reaches the caller, and the workers serve again"
 
 TEST_CASE("a thread serves one task after another, and a task that hangs holds up no other") {
   ThreadPool pool(2);
-  std::latch released(1);
-  const std::future<void> hanging = pool.start_or_run([&] { released.wait(); });
+  std::promise<void> released;
+  const std::future<void> hanging = pool.start_or_run([&] { released.get_future().wait(); });
   std::set<std::thread::id> threads;
   for (int i = 0; i < 20; ++i) {
     pool.start_or_run([&] { threads.insert(std::this_thread::get_id()); }).get();
@@ -45,21 +45,21 @@ TEST_CASE("a thread serves one task after another, and a task that hangs holds u
   CHECK(threads.size() == 1);
   CHECK_FALSE(threads.contains(std::this_thread::get_id()));
   CHECK(pool.busy_threads() == 1);
-  released.count_down();
+  released.set_value();
   hanging.wait();
 }
 
 TEST_CASE("work that must not hang its caller gets a thread though hung tasks fill the pool") {
   ThreadPool pool(1);
-  std::latch released(1);
-  const std::future<void> hanging = pool.start_or_run([&] { released.wait(); });
+  std::promise<void> released;
+  const std::future<void> hanging = pool.start_or_run([&] { released.get_future().wait(); });
   std::thread::id thread;
   const auto note_thread = [&] { thread = std::this_thread::get_id(); };
   pool.start_or_run(note_thread).get();
   CHECK(thread == std::this_thread::get_id());
   pool.start_elsewhere(note_thread).get();
   CHECK(thread != std::this_thread::get_id());
-  released.count_down();
+  released.set_value();
   hanging.wait();
 }
 

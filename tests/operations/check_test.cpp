@@ -1,6 +1,6 @@
 #include "operations/check.h"
 
-#include <latch>
+#include <future>
 #include <thread>
 
 #include "support/rig.h"
@@ -22,7 +22,8 @@ struct HangingDisk : platform::Disk {
   }
 
   Path victim;
-  std::latch released{1};
+  std::promise<void> release;
+  const std::shared_future<void> released = release.get_future();
 };
 
 void wait_until_idle(const Runtime& runtime) {
@@ -52,7 +53,7 @@ TEST_CASE("a call that hangs ends with the damage so far, and changes nothing wh
   CHECK(runtime.has_stuck_work());
   CHECK(check(runtime, {.stores = {{other.path()}}}).verdict() == Verdict::clean);
 
-  disk->released.count_down();
+  disk->release.set_value();
   wait_until_idle(runtime);
   CHECK(hanging.exists(OllamaStore::blob_path("small")));
 }

@@ -1,6 +1,7 @@
 #include "verify/head_start.h"
 
-#include <latch>
+#include <atomic>
+#include <future>
 
 #include "support/rig.h"
 #include "support/testing.h"
@@ -19,15 +20,18 @@ struct ListedBlobs : test::Rig {
   StoreReport check_after_head_start(bool misreads = false) {
     const engine::Context context = begin_run();
     auto head_start = std::make_unique<HeadStart>(store.path(), context);
-    std::latch both_read(2);
+    std::atomic<int> reads = 0;
+    std::promise<void> both_read;
     disk.after_read = [&](const test::Read& /*read*/, std::span<std::byte> bytes) {
       bytes[0] = misreads && bytes.size() == 5 ? std::byte{0} : bytes[0];
-      both_read.count_down();
+      if (++reads == 2) {
+        both_read.set_value();
+      }
     };
     stores::Reading reading;
     reading.on_listed = std::bind_front(&HeadStart::hear_of, head_start.get());
     inventory = store.as_store().read(reading);
-    both_read.wait();
+    both_read.get_future().wait();
     head_start->end();
     disk.after_read = nullptr;
     change_inventory();
