@@ -14,6 +14,7 @@ def test_quarantine_and_a_pull_bring_back_a_model_that_a_pull_alone_leaves_zeroe
     with ollama:
         ollama.pull(model)
         answer = ollama.generate(model)
+        ollama.wait_until_unloaded()
         assert blobcheck.report(ollama.path).models == {model: "ok"}
 
         zero(weights)

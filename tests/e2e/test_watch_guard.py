@@ -203,6 +203,7 @@ def test_a_real_ollama_answers_rightly_after_its_weights_are_zeroed_under_it(
     with ollama, Watch(blobcheck, ollama.path, "--guard", "--repair", "--insecure") as watch:
         ollama.pull(tiny_registry.model)
         right = ollama.generate(tiny_registry.model)
+        ollama.wait_until_unloaded()
         weights = max((ollama.path / "blobs").iterdir(), key=lambda path: path.stat().st_size)
         zero(weights)
         assert ollama.generate(tiny_registry.model) == right

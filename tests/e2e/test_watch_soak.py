@@ -3,17 +3,15 @@
 scripts/soak runs it for as long as $BLOBCHECK_SOAK_SECONDS says.
 """
 
-import contextlib
 import os
 import random
 import time
-from pathlib import Path
 
 from support.busy_owner import MADE, Owner
 from support.files import invert_byte, write_at, zero
 from support.needs import needs_root
 from support.torture import tally
-from support.watch import Watch, wait_until
+from support.watch import Watch
 
 SECONDS = float(os.environ.get("BLOBCHECK_SOAK_SECONDS", 5))
 HARMS = [
@@ -22,14 +20,6 @@ HARMS = [
     lambda path, dice: write_at(path, dice.randrange(path.stat().st_size), b"\xff" * 4096),
     lambda path, dice: os.truncate(path, dice.randrange(path.stat().st_size)),
 ]
-
-
-def has_runner(ollama):
-    for status in Path("/proc").glob("[0-9]*/status"):
-        with contextlib.suppress(OSError):
-            if f"PPid:\t{ollama.pid}\n" in status.read_text():
-                return True
-    return False
 
 
 @needs_root
@@ -50,7 +40,7 @@ def test_under_the_guard_every_answer_is_right_no_open_is_refused_and_memory_sta
                 owner.remove(model)
                 owner.pull()
             # The guard answers for loads, and a model that is loaded has its weights mapped.
-            wait_until(lambda: not has_runner(ollama))
+            ollama.wait_until_unloaded()
             for path in dice.sample(pulled, dice.randint(1, 2)):
                 dice.choice(HARMS)(path, dice)
                 tally("blobs damaged under the guard")

@@ -70,6 +70,11 @@ class Container:
         assert done.returncode == 0, f"{script}\n{done.stdout}"
         return done.stdout.strip()
 
+    @property
+    def proc(self):
+        """Its own /proc, which has its own numbers for processes."""
+        return Path(f"/proc/{self._init}/root/proc")
+
     def path(self, inside):
         return self.root / str(inside).lstrip("/")
 

@@ -44,19 +44,23 @@ class OllamaService(OllamaServer):
         self.machine.run("systemctl enable --now ollama")
         self.wait_until_up()
 
+    @property
+    def pid(self):
+        return int(self.machine.show("ollama", "MainPID"))
+
+    @property
+    def proc(self):
+        return self.machine.proc
+
     def wait_until_up(self):
         wait_until(self._answers, "Ollama answers")
 
     def _answers(self):
+        url = f"http://{self.env['OLLAMA_HOST']}/"
         with contextlib.suppress(OSError):
-            self._get("")
+            build_opener(ProxyHandler({})).open(url, timeout=PATIENCE).close()
             return True
         return False
-
-    def _get(self, route):
-        url = f"http://{self.env['OLLAMA_HOST']}/{route}"
-        with build_opener(ProxyHandler({})).open(url, timeout=PATIENCE) as response:
-            return response.read()
 
     def restart(self):
         self.machine.run("systemctl restart ollama")
@@ -86,5 +90,5 @@ class OllamaService(OllamaServer):
         """The model is unloaded afterwards, so the next answer comes from its file again."""
         self.wait_until_up()
         text = self.generate(self.model)
-        wait_until(lambda: not json.loads(self._get("api/ps"))["models"], "the model is unloaded")
+        self.wait_until_unloaded()
         return text

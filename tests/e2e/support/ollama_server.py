@@ -8,14 +8,18 @@ import subprocess
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
 from support.needs import tool
 from support.program import PATIENCE
+from support.watch import wait_until
 
 
 class OllamaServer:
     """Serves the store at `path` while it is entered; may be entered again."""
+
+    proc = Path("/proc")
 
     def __init__(self, path, home):
         self.path = path
@@ -76,6 +80,18 @@ class OllamaServer:
         """The same text every time, for the same weights."""
         greedy = {"temperature": 0, "seed": 7, "num_predict": 8, "num_ctx": 256, "num_thread": 1}
         return self.post("generate", model=model, prompt="Once", options=greedy)["response"]
+
+    def wait_until_unloaded(self):
+        """Not by api/ps, which takes no lock in 0.24.0 and can panic while a model is unloaded."""
+        wait_until(lambda: not self._has_runner(), lambda: "Ollama did not unload the model")
+
+    def _has_runner(self):
+        is_child = f"PPid:\t{self.pid}\n".encode()
+        for process in filter(lambda path: path.name.isdigit(), self.proc.iterdir()):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                if is_child in (process / "status").read_bytes():
+                    return True
+        return False
 
 
 class TinyRegistry(ThreadingHTTPServer):
