@@ -1,14 +1,11 @@
 """A real Ollama in the container, set up as its install script does it."""
 
-import contextlib
 import json
 import shutil
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 from container import wait_until
 from support.ollama_server import OllamaServer
-from support.program import PATIENCE
 
 STORE = "/usr/share/ollama/.ollama/models"
 UNIT = """[Unit]
@@ -54,13 +51,6 @@ class OllamaService(OllamaServer):
 
     def wait_until_up(self):
         wait_until(self._answers, "Ollama answers")
-
-    def _answers(self):
-        url = f"http://{self.env['OLLAMA_HOST']}/"
-        with contextlib.suppress(OSError):
-            build_opener(ProxyHandler({})).open(url, timeout=PATIENCE).close()
-            return True
-        return False
 
     def restart(self):
         self.machine.run("systemctl restart ollama")

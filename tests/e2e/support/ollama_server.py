@@ -40,14 +40,19 @@ class OllamaServer:
         self._process = subprocess.Popen([self.program, "serve"], env=self.env)
         give_up = time.monotonic() + PATIENCE
         while self._process.poll() is None and time.monotonic() < give_up:
-            # It listens before its sweep, and answers only after.
-            with contextlib.suppress(OSError):
-                url = f"http://{self.env['OLLAMA_HOST']}/"
-                build_opener(ProxyHandler({})).open(url, timeout=PATIENCE).close()
+            if self._answers():
                 return self
             time.sleep(0.02)
         self.__exit__()
         raise AssertionError("Ollama did not start")
+
+    def _answers(self):
+        """It listens before its sweep, and answers only after."""
+        url = f"http://{self.env['OLLAMA_HOST']}/"
+        with contextlib.suppress(OSError):
+            build_opener(ProxyHandler({})).open(url, timeout=PATIENCE).close()
+            return True
+        return False
 
     @property
     def pid(self):
