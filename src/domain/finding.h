@@ -52,6 +52,7 @@ enum class Setback : std::uint8_t {
   denied,
   no_room_for_copy,
   origin_unreachable,
+  origin_needs_plain_http,
   origin_wants_login,
   origin_lacks_blob,
   origin_has_bad_copy,
@@ -104,6 +105,7 @@ struct Finding {
   std::vector<std::string> tensors;  // The first of those that the damage touches.
   bool counts_as_damage = false;     // Whatever its kind, since the user asked for that.
   bool has_wrong_digest = false;     // Though `actual_digest` may not be known.
+  bool modified = false;  // A plain file that was written to: an edit, and not corruption.
 
   [[nodiscard]] bool has_error(ErrorKind wanted) const { return error && error->kind == wanted; }
   [[nodiscard]] bool has_action(Action::Kind wanted) const;

@@ -44,6 +44,8 @@ struct Origin {
   std::string tag;
   // The variable by which the user has ruled this origin out, if any.
   std::string ruled_out_by;
+  // The model was created in this store, so its name is private and the address only a guess.
+  bool is_created_here = false;
 
   bool operator==(const Origin&) const = default;
 };
@@ -94,6 +96,14 @@ struct ClosedFile {
   SystemError error;
 };
 
+// What tells an edit of a plain file from corruption.
+struct PlainFile {
+  std::optional<std::int64_t> recorded_mtime_ns;  // When it last matched its digest.
+  std::optional<std::uint64_t> recorded_size;
+  std::int64_t list_mtime_ns = 0;  // Of the file that gives its digest.
+  bool is_sealed = false;          // `seal` took the digest from the file itself.
+};
+
 struct Blob {
   Digest digest;
   StorePath path;  // The file may be absent.
@@ -117,6 +127,10 @@ struct Blob {
   bool is_absent_part = false;
   // Where the owner keeps the bytes, if `path` should be no more than a link to them.
   std::optional<StorePath> home;
+  // Hard links to it that the application loads. A repair must reach them too.
+  std::vector<StorePath> loaded_as;
+  // Null for a content-addressed blob, which nobody edits.
+  std::shared_ptr<const PlainFile> plain;
 
   [[nodiscard]] bool is_needed_by_no_answer() const {
     return !uses.empty() &&

@@ -8,8 +8,7 @@
 
 namespace blobcheck {
 
-// Words that blobcheck passes on as they are: what an earlier report said, or what a kind of store
-// has to say of its own files and their owner.
+// Text that is formatted where it arises, and printed as it is. No code may inspect it.
 struct Verbatim {
   std::string text;
   bool operator==(const Verbatim&) const = default;

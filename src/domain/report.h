@@ -47,6 +47,7 @@ struct StoreReport {
   std::string path;
   std::string kind;
   BlobCounts blobs;
+  std::uint64_t sealed = 0;  // Verified files whose digest `seal` took from the file itself.
   std::uint64_t bytes_read = 0;
   std::optional<std::uint64_t> bytes_fetched;
   // When the stalest of the unchanged blobs was verified, in seconds since 1970.

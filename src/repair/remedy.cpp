@@ -13,6 +13,7 @@ Remedy remedy_after(Setback setback, bool has_origin, NextRepair next) {
   switch (setback) {
     case Setback::none:
     case Setback::passing:
+    case Setback::origin_needs_plain_http:
       return Remedy::repair;
     case Setback::denied:
       return next.has_more_rights ? Remedy::repair : Remedy::wait;

@@ -52,6 +52,8 @@ struct OwnerRules {
   };
   // The user's secret for origins that take one. Empty if there is none.
   std::function<std::string()> token = [] { return std::string(); };
+  // HTTPS_PROXY, HTTP_PROXY and NO_PROXY, by those names, as the application's service has them.
+  std::map<std::string, std::string> proxy_variables;
 };
 
 // A path that the user named for a store, and that means one model of it.

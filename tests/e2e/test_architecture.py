@@ -40,7 +40,6 @@ ONLY_USER = {
 ONLY_IN = {
     r"\berrno\b(?!\")|\bE(ACCES|IO|NOENT|EXIST|NOSPC|INVAL|PERM)\b": {"platform"},
     r"\.(owner|mode)\.|[.>]owner\b|\b(uid|gid|mode)_t\b|\b0[0-7]{3}U?\b": {"platform"},
-    r"\bVerbatim\b": {"domain", "stores", "report", "cli"},
     r"(?i)\"(ollama|huggingface|generic|oci)\"": {"stores"},
 }
 
@@ -91,7 +90,6 @@ def test_a_folder_uses_only_what_its_layer_may(folder, rule):
         ("#include <unistd.h>", "platform", "verify"),
         ("if (error.code() == EIO) {", "platform", "repair"),
         ("info.owner.user == 0", "platform", "repair"),
-        ('Verbatim{"it broke"}', "stores", "verify"),
         ('store.kind == "generic"', "stores", "report"),
     ],
 )

@@ -9,6 +9,8 @@ namespace {
 
 Setback setback_at(SourceSetback origin) {
   switch (origin) {
+    case SourceSetback::needs_plain_http:
+      return Setback::origin_needs_plain_http;
     case SourceSetback::wants_login:
       return Setback::origin_wants_login;
     case SourceSetback::lacks_blob:
