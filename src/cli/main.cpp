@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 #include <boost/nowide/args.hpp>
 #include <cstdlib>
@@ -11,6 +12,7 @@
 #include "platform/open_gate.h"
 #include "platform/process.h"
 #include "platform/signals.h"
+#include "platform/syncing.h"
 #include "platform/terminal.h"
 #include "report/wording/wording.h"
 
@@ -87,6 +89,16 @@ int parse_and_run(Arguments arguments, Session& session) {
   }
 }
 
+// A double-click passes no argument, and dropping directories on the program passes their paths.
+// A scheduled task has a window of its own too, but names a command or an option, and must end.
+void keep_own_window_open(Arguments arguments) {
+  const auto is_dropped = [](const char* argument) { return Path(argument).is_absolute(); };
+  if (platform::terminal_closes_on_exit() && std::ranges::all_of(arguments, is_dropped)) {
+    platform::print_aside("\nPress Enter to close this window.\n");
+    platform::read_line();
+  }
+}
+
 }  // namespace
 }  // namespace blobcheck::cli
 
@@ -96,17 +108,22 @@ int main(int argc, char** argv) {
   platform::name_process_blobcheck();
   platform::ignore_write_signals();
   platform::catch_mapping_faults();
+  platform::forbid_downloads_of_placeholders();
   cli::exit_if_memory_runs_out(cli::kExitIncomplete);
   cli::Session session;
   int status = cli::kExitIncomplete;
+  const cli::Arguments arguments(argv + std::min(argc, 1), argv + argc);
   try {
+    platform::on_first_incomplete_sync(
+        [](const Message& warning) { cli::complain("warning: " + report::words_for(warning)); });
     if (const auto path = platform::own_path_if_not_on_path(argc > 0 ? argv[0] : "")) {
       start_blobcheck_as(path->string());
     }
-    status = cli::parse_and_run({argv + std::min(argc, 1), argv + argc}, session);
+    status = cli::parse_and_run(arguments, session);
   } catch (const std::exception&) {
     cli::complain_of_current_exception();
   }
+  cli::keep_own_window_open(arguments);
   // Work that returned from its hang would find the static objects destroyed.
   if (session.runtime && session.runtime->has_stuck_work()) {
     std::_Exit(status);

@@ -10,9 +10,11 @@ enum class FileType : std::uint8_t { regular, folder, link, pipe, special };
 // What a failed call on a file means, on any system.
 enum class ErrorKind : std::uint8_t {
   absent,
-  denied,        // This user lacks the permission.
-  device_fault,  // The disk failed, as at a bad sector.
-  no_space,      // Or no quota.
+  denied,         // This user lacks the permission.
+  not_permitted,  // Refused for any user, as by macOS's privacy protection, so sudo does not help.
+  placeholder,    // Its bytes are in cloud storage, and reading it would download them.
+  device_fault,   // The disk failed, as at a bad sector.
+  no_space,       // Or no quota.
   exists,
   in_use,  // Another program has the file open, mapped or locked, and Windows lets that forbid it.
   other,
@@ -20,7 +22,7 @@ enum class ErrorKind : std::uint8_t {
 
 struct SystemError {
   ErrorKind kind = ErrorKind::other;
-  // The system's own name and words for it, which are only shown: "EIO", "Input/output error".
+  // The system's own name for it, and words, which are only shown: "EIO", "Input/output error".
   std::string name;
   std::string text;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/system.h"
 #include "domain/failure.h"
 #include "domain/messages/files.h"
 
@@ -22,5 +23,8 @@ class Error : public Failure {
 
 // The error that this system usually gives for that kind. For `other`, an invalid argument.
 SystemError usual_error(ErrorKind kind);
+
+// The system's words for an error, or better ones where those would send the user the wrong way.
+std::string explain_error(ErrorKind kind, std::string system_text, System system = kThisSystem);
 
 }  // namespace blobcheck::platform

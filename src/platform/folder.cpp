@@ -53,9 +53,6 @@ void Folder::publish(const std::string& name, std::string_view bytes, Durability
     move_over(draft, *this, name);
   } catch (const Error& error) {
     discard(draft);
-    if (error.message().as<about_files::SyncNotTrusted>() != nullptr) {
-      throw Error(about_files::SyncNotTrusted{path_to(name)}, error.cause());
-    }
     throw Error(about_files::Operation::write, path_to(name), error.cause());
   }
   if (durability == Durability::synced) {

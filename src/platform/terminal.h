@@ -14,6 +14,10 @@ bool is_terminal(Channel channel);
 bool wants_colour(Channel channel);
 std::size_t terminal_width(Channel channel);
 
+// Whether the terminal's window was opened for this process alone, as Windows does at a
+// double-click, and so closes when it ends.
+bool terminal_closes_on_exit();
+
 // Throws if standard output cannot take it all.
 void print(std::string_view text);
 // To standard error. There is nowhere to tell of a failure, so it tells of none.

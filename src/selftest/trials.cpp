@@ -41,6 +41,12 @@ std::string outcome_text(Verdict verdict, const std::vector<Kind>& kinds) {
   return text;
 }
 
+// On exFAT or a share, macOS keeps the extended attributes of each NAME in a ._NAME beside it.
+bool is_about_macos_metadata(const Finding& finding) {
+  return finding.kind == Kind::stray &&
+         StorePath::parse_or_top(finding.path).name().starts_with("._");
+}
+
 // A trial that passes if `harm` leads to one finding, of this kind.
 Trial finds(Kind kind, std::string description, bool is_for_each_kernel,
             std::function<void(Stage&)> harm) {
@@ -278,8 +284,9 @@ std::vector<Trial> trials_of_files() {
 StoreReport Stage::expect(Verdict verdict, const std::vector<FindingKind>& kinds) {
   Report report = check(runtime, request, call);
   warnings = report.warnings;
+  std::erase_if(report.stores.at(0).findings, is_about_macos_metadata);
   std::vector<FindingKind> found;
-  for (const Finding& finding : report.stores.at(0).findings) {
+  for (const Finding& finding : report.stores[0].findings) {
     found.push_back(finding.kind);
   }
   if (report.verdict() != verdict || found != kinds) {

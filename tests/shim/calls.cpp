@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstdint>
 
+#include "apple_fat.h"
 #include "plan.h"
 
 namespace blobcheck::shim {
@@ -42,7 +43,11 @@ int on_open(const char* path, int flags, mode_t mode) {
 int on_openat(int folder, const char* name, int flags, mode_t mode) asm("openat64");
 int on_openat(int folder, const char* name, int flags, mode_t mode) {
   const Effect effect = announce(kind_of_open(flags), path_of(folder, name));
-  return pass_on<int>(effect, "openat64", folder, name, flags, mode);
+  const int file = pass_on<int>(effect, "openat64", folder, name, flags, mode);
+  if (file >= 0 && (flags & O_CREAT) != 0) {
+    apple_fat::add_companion(path_of(folder, name));
+  }
+  return file;
 }
 
 // The library has no function for openat2.
@@ -54,13 +59,21 @@ long on_syscall(long number, long a, const char* b, long c, long d, long e, long
 
 int on_fstat(int file, void* status) asm("fstat64");
 int on_fstat(int file, void* status) {
-  return pass_on<int>(announce("stat", path_of(file)), "fstat64", file, status);
+  const int result = pass_on<int>(announce("stat", path_of(file)), "fstat64", file, status);
+  if (result == 0) {
+    apple_fat::adjust_status(path_of(file), status);
+  }
+  return result;
 }
 
 int on_fstatat(int folder, const char* name, void* status, int flags) asm("fstatat64");
 int on_fstatat(int folder, const char* name, void* status, int flags) {
   const Effect effect = announce("stat", path_of(folder, name));
-  return pass_on<int>(effect, "fstatat64", folder, name, status, flags);
+  const int result = pass_on<int>(effect, "fstatat64", folder, name, status, flags);
+  if (result == 0) {
+    apple_fat::adjust_status(path_of(folder, name), status);
+  }
+  return result;
 }
 
 ssize_t on_getdents(int folder, void* buffer, size_t count) asm("getdents64");
@@ -106,34 +119,61 @@ int on_fdatasync(int file) {
 
 int on_mkdirat(int folder, const char* name, mode_t mode) asm("mkdirat");
 int on_mkdirat(int folder, const char* name, mode_t mode) {
-  return pass_on<int>(announce("mkdir", path_of(folder, name)), "mkdirat", folder, name, mode);
+  const std::string path = path_of(folder, name);
+  const int result = pass_on<int>(announce("mkdir", path), "mkdirat", folder, name, mode);
+  if (result == 0) {
+    apple_fat::add_companion(path);
+  }
+  return result;
 }
 
 int on_unlinkat(int folder, const char* name, int flags) asm("unlinkat");
 int on_unlinkat(int folder, const char* name, int flags) {
-  return pass_on<int>(announce("unlink", path_of(folder, name)), "unlinkat", folder, name, flags);
+  const std::string path = path_of(folder, name);
+  const int result = pass_on<int>(announce("unlink", path), "unlinkat", folder, name, flags);
+  if (result == 0) {
+    apple_fat::remove_companion(path);
+  }
+  return result;
 }
 
 int on_linkat(int from, const char* name, int to, const char* as, int flags) asm("linkat");
 int on_linkat(int from, const char* name, int to, const char* as, int flags) {
-  return pass_on<int>(announce("link", path_of(from, name)), "linkat", from, name, to, as, flags);
+  Effect effect = announce("link", path_of(from, name));
+  if (apple_fat::holds(path_of(from, name))) {
+    effect.error = ENOTSUP;
+  }
+  return pass_on<int>(effect, "linkat", from, name, to, as, flags);
 }
 
 int on_renameat(int from, const char* name, int to, const char* as) asm("renameat");
 int on_renameat(int from, const char* name, int to, const char* as) {
-  return pass_on<int>(announce("rename", path_of(to, as)), "renameat", from, name, to, as);
+  const int result =
+      pass_on<int>(announce("rename", path_of(to, as)), "renameat", from, name, to, as);
+  if (result == 0) {
+    apple_fat::move_companion(path_of(from, name), path_of(to, as));
+  }
+  return result;
 }
 
 int on_renameat2(int from, const char* name, int to, const char* as, int flags) asm("renameat2");
 int on_renameat2(int from, const char* name, int to, const char* as, int flags) {
   const Effect effect = announce("rename", path_of(from, name));
-  return pass_on<int>(effect, "renameat2", from, name, to, as, flags);
+  const int result = pass_on<int>(effect, "renameat2", from, name, to, as, flags);
+  if (result == 0) {
+    apple_fat::move_companion(path_of(from, name), path_of(to, as));
+  }
+  return result;
 }
 
 // Told afterwards, when the bytes are about to be hashed.
 void* on_mmap(void* start, size_t length, int rights, int flags, int file,
               off_t offset) asm("mmap64");
 void* on_mmap(void* start, size_t length, int rights, int flags, int file, off_t offset) {
+  if (file >= 0 && is_evicted(path_of(file))) {
+    errno = EDEADLK;
+    return MAP_FAILED;
+  }
   const auto real = reinterpret_cast<decltype(&on_mmap)>(dlsym(RTLD_NEXT, "mmap64"));
   void* const mapping = real(start, length, rights, flags, file, offset);
   if (mapping != MAP_FAILED && file >= 0) {

@@ -6,17 +6,13 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <climits>
 #include <csignal>
 #include <cstdlib>
 
 namespace blobcheck::shim {
 namespace {
-
-std::string_view setting(const char* name) {
-  const char* const value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
 
 int number(const char* name) {
   return std::stoi(std::string(setting(name)));
@@ -42,6 +38,15 @@ void append_to_log(const std::string& line) {
 
 }  // namespace
 
+std::string_view setting(const char* name) {
+  const char* const value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool is_evicted(const std::string& path) {
+  return !path.empty() && path == setting("SHIM_EVICTED");
+}
+
 std::string watched_folder() {
   return std::string(setting("SHIM_FOLDER"));
 }
@@ -59,6 +64,9 @@ std::string path_of(int folder, const char* name) {
 Effect announce(std::string_view call, const std::string& path) {
   if (!path.starts_with(watched_folder())) {
     return {};
+  }
+  if (call == "read" && is_evicted(path)) {
+    return {.error = EDEADLK};
   }
   const bool is_spoilt = is_chosen(call);
   append_to_log(std::string(call) + (is_spoilt ? "\t1\t" : "\t0\t") + path + '\n');

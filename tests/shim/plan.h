@@ -6,6 +6,8 @@
 //   SHIM_CALL    the kind of call to spoil, such as `read`
 //   SHIM_FIRST, SHIM_LAST  which calls of that kind, counted from 0
 //   SHIM_EFFECT  an errno's number, `short`, `garble`, `kill` or `pause`
+//   SHIM_APPLE_FAT  if set, the files behave as on a FAT volume under macOS (apple_fat.h)
+//   SHIM_EVICTED    a file whose reads fail, as those of a cloud placeholder do under macOS
 
 #pragma once
 
@@ -20,7 +22,9 @@ struct Effect {
   bool garbles = false;
 };
 
+std::string_view setting(const char* name);
 std::string watched_folder();
+bool is_evicted(const std::string& path);
 std::string path_of(int descriptor);
 std::string path_of(int folder, const char* name);
 

@@ -73,12 +73,6 @@ struct FolderOnOtherBranch {
   bool operator==(const FolderOnOtherBranch&) const = default;
 };
 
-// The file system has no way to have the drive write out its own cache.
-struct SyncNotTrusted {
-  Path path;
-  bool operator==(const SyncNotTrusted&) const = default;
-};
-
 // Such as "aux.txt" on Windows, which takes it for a device.
 struct NameNotUsable {
   Path path;
@@ -92,7 +86,7 @@ struct SyncRefused {
 };
 
 using Topic = std::variant<CallFailed, OutputFailed, ForeignLink, PlantedHardLink,
-                           FolderOnOtherBranch, NameNotUsable, SyncRefused, SyncNotTrusted>;
+                           FolderOnOtherBranch, NameNotUsable, SyncRefused>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_files

@@ -52,6 +52,9 @@ Path system_state_folder() {
   return "/var/lib";
 }
 
+// Linux has no mark for them.
+void forbid_downloads_of_placeholders() {}
+
 std::vector<Entry> read_entries(const File& folder) {
   const int descriptor = descriptor_of(folder);
   std::vector<Entry> entries;

@@ -5,6 +5,7 @@
 #include <sys/acl.h>
 #include <sys/file.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,6 +41,13 @@ Path usual_state_folder_in(const Path& home) {
 
 Path system_state_folder() {
   return usual_state_folder_in("/");
+}
+
+// Whatever would fill a file or a directory that has SF_DATALESS then fails with EDEADLK. Unlike a
+// look at that flag, this covers lookups, mappings, clones, and a file evicted while it is open.
+void forbid_downloads_of_placeholders() {
+  setiopolicy_np(IOPOL_TYPE_VFS_MATERIALIZE_DATALESS_FILES, IOPOL_SCOPE_PROCESS,
+                 IOPOL_MATERIALIZE_DATALESS_FILES_OFF);
 }
 
 std::vector<Entry> read_entries(const File& folder) {

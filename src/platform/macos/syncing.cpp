@@ -1,54 +1,47 @@
-// fsync(2) only hands the bytes to the drive, which may keep them in its cache and write them in
-// any order. F_FULLFSYNC waits for the drive too, and not every file system has it.
+#include "platform/syncing.h"
 
 #include <fcntl.h>
 #include <sys/mount.h>
-#include <unistd.h>
 
 #include "platform/posix/calls.h"
+#include "platform/posix/drive_flush.h"
 #include "platform/posix/extensions.h"
 
 namespace blobcheck::platform {
 namespace {
 
+// There, fsync asks the server to commit, which is all that any client can do.
 bool is_on_server(int descriptor) {
   struct statfs system {};
   return fstatfs(descriptor, &system) == 0 && (system.f_flags & MNT_LOCAL) == 0;
 }
 
+int full_fsync(int descriptor) {
+  return fcntl(descriptor, F_FULLFSYNC);
+}
+
 }  // namespace
 
-// Fails with ENOTSUP where only the drive's cache can be reached.
+// This syncs what others wrote, so a check has nothing to warn of.
 int sync_data(int descriptor) {
-  if (fcntl(descriptor, F_FULLFSYNC) == 0) {
-    return 0;
-  }
-  if (!is_unsupported(errno) && errno != ENOTTY && errno != EINVAL) {
-    return -1;  // A second try could hide a lost write.
-  }
-  if (fsync(descriptor) != 0) {
-    return -1;
-  }
-  // There, fsync asks the server to commit, which is all that any client can do.
-  if (is_on_server(descriptor)) {
-    return 0;
-  }
-  errno = ENOTSUP;
-  return -1;
+  return flush_drive_or_fsync(descriptor, full_fsync) == Synced::failed ? -1 : 0;
 }
 
 void sync_to_medium(const File& file) {
-  if (uninterrupted([&] { return sync_data(descriptor_of(file)); }) == 0) {
+  const Synced synced = flush_drive_or_fsync(descriptor_of(file), full_fsync);
+  const int code = errno;
+  if (synced == Synced::to_medium) {
     return;
   }
-  const int code = errno;
-  if (!is_unsupported(code)) {
-    throw ErrnoError(Operation::sync, file.path(), code);
+  const bool is_directory = file.info().type == FileType::folder;
+  if (synced == Synced::failed) {
+    throw ErrnoError(Operation::sync, file.path(),
+                     is_directory && is_unsupported(code) ? EINVAL : code);
   }
-  if (file.info().type == FileType::folder) {
-    throw ErrnoError(Operation::sync, file.path(), EINVAL);
+  // Some volumes flush for files only, and each change that we make syncs a file.
+  if (!is_directory && !is_on_server(descriptor_of(file))) {
+    note_incomplete_sync(file.path());
   }
-  throw Error(about_files::SyncNotTrusted{file.path()}, error_of(code));
 }
 
 }  // namespace blobcheck::platform

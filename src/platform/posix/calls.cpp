@@ -15,22 +15,29 @@ struct Meaning {
 };
 
 // The first of each kind is its usual error.
-constexpr std::array<Meaning, 7> kMeanings{{{ENOENT, ErrorKind::absent},
-                                            {EACCES, ErrorKind::denied},
-                                            {EIO, ErrorKind::device_fault},
-                                            {ENOSPC, ErrorKind::no_space},
-                                            {EDQUOT, ErrorKind::no_space},
-                                            {EEXIST, ErrorKind::exists},
-                                            {EINVAL, ErrorKind::other}}};
+constexpr auto kMeanings = std::to_array<Meaning>({
+    {ENOENT, ErrorKind::absent},
+    {EACCES, ErrorKind::denied},
+    {EPERM, ErrorKind::not_permitted},
+    // We wait for no lock, so it is macOS's answer for an evicted file, or a guest's that shares
+    // one.
+    {EDEADLK, ErrorKind::placeholder},
+    {EIO, ErrorKind::device_fault},
+    {ENOSPC, ErrorKind::no_space},
+    {EDQUOT, ErrorKind::no_space},
+    {EEXIST, ErrorKind::exists},
+    {EINVAL, ErrorKind::other},
+});
 
 }  // namespace
 
 SystemError error_of(int code) {
   const auto* const known = std::ranges::find(kMeanings, code, &Meaning::code);
   const char* const name = errno_name(code);
-  return {.kind = known != kMeanings.end() ? known->kind : ErrorKind::other,
+  const ErrorKind kind = known != kMeanings.end() ? known->kind : ErrorKind::other;
+  return {.kind = kind,
           .name = name != nullptr ? name : std::to_string(code),
-          .text = std::generic_category().message(code)};
+          .text = explain_error(kind, std::generic_category().message(code))};
 }
 
 bool is_unsupported(int code) {

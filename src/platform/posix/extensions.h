@@ -39,7 +39,8 @@ std::optional<std::uint64_t> free_space_of(int descriptor);
 // A write lock of the open file and not of the process, which a network file system passes on.
 // It never waits.
 int lock_whole_file(int descriptor);
-// Past the drive's cache too. Throws Error, with EINVAL for a folder that cannot be synced.
+// Past the drive's cache too, or else it calls `note_incomplete_sync`. Throws Error, with EINVAL
+// for a directory that cannot be synced.
 void sync_to_medium(const File& file);
 int sync_data(int descriptor);
 

@@ -27,6 +27,17 @@ FileType type_of_mode(mode_t mode) {
   }
 }
 
+// FAT and exFAT have no inodes, so Apple's driver numbers a file by its first cluster. An empty
+// file has none, and gets a new number at each look, counted down from the largest. A lock file, or
+// a blob that a crash emptied, would never seem to be the same file twice, so its mtime stands in.
+void give_stable_number_if_empty(FileInfo& file) {
+  constexpr std::uint64_t kLowestMadeUpNumber = 0xffff'ffff'0000'0000;
+  if (file.type == FileType::regular && file.size() == 0 &&
+      file.identity.inode >= kLowestMadeUpNumber) {
+    file.identity.inode = ~static_cast<std::uint64_t>(file.identity.mtime_ns);
+  }
+}
+
 }  // namespace
 
 FileType type_of_entry(unsigned char type) {
@@ -44,11 +55,13 @@ FileType type_of_entry(unsigned char type) {
 
 FileInfo info_from(const struct stat& status) {
   const OwnerAndMode ownership{{status.st_uid, status.st_gid}, status.st_mode & 07777U};
-  return {.type = type_of_mode(status.st_mode),
-          .identity = identity_from(status),
-          .device = static_cast<std::make_unsigned_t<dev_t>>(status.st_dev),
-          .hard_links = status.st_nlink,
-          .ownership = std::bit_cast<Ownership>(ownership)};
+  FileInfo info{.type = type_of_mode(status.st_mode),
+                .identity = identity_from(status),
+                .device = static_cast<std::make_unsigned_t<dev_t>>(status.st_dev),
+                .hard_links = status.st_nlink,
+                .ownership = std::bit_cast<Ownership>(ownership)};
+  give_stable_number_if_empty(info);
+  return info;
 }
 
 std::optional<FileInfo> info_at(int folder, const Path& folder_path, const std::string& name,

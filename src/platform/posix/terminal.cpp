@@ -41,6 +41,10 @@ std::size_t terminal_width(Channel channel) {
   return known ? size.ws_col : 80;
 }
 
+bool terminal_closes_on_exit() {
+  return false;
+}
+
 void print(std::string_view text) {
   if (!write_fully(STDOUT_FILENO, text)) {
     const SystemError error = error_of(errno);

@@ -22,6 +22,7 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {ERROR_ACCESS_DENIED, "ERROR_ACCESS_DENIED", ErrorKind::denied},
     {ERROR_NETWORK_ACCESS_DENIED, "ERROR_NETWORK_ACCESS_DENIED", ErrorKind::denied},
     {ERROR_PRIVILEGE_NOT_HELD, "ERROR_PRIVILEGE_NOT_HELD", ErrorKind::denied},
+    {ERROR_FILE_OFFLINE, "ERROR_FILE_OFFLINE", ErrorKind::placeholder},
     {ERROR_IO_DEVICE, "ERROR_IO_DEVICE", ErrorKind::device_fault},
     {ERROR_CRC, "ERROR_CRC", ErrorKind::device_fault},
     {ERROR_SECTOR_NOT_FOUND, "ERROR_SECTOR_NOT_FOUND", ErrorKind::device_fault},
@@ -69,7 +70,7 @@ SystemError error_of(Code code) {
   const auto* const known = std::ranges::find(kMeanings, code, &Meaning::code);
   return {.kind = kind_of_code(code),
           .name = known != kMeanings.end() ? known->name : std::to_string(code),
-          .text = words_of_code(code)};
+          .text = explain_error(kind_of_code(code), words_of_code(code))};
 }
 
 SystemError usual_error(ErrorKind kind) {

@@ -25,6 +25,15 @@ inline bool is_link_tag(DWORD tag) {
   return IsReparseTagNameSurrogate(tag) != 0;
 }
 
+// Whether a file's bytes are in cloud or remote storage. A directory's placeholder has only names
+// to fetch. FILE_ATTRIBUTE_RECALL_ON_OPEN is for listings: on a handle, that bit means another
+// thing.
+inline bool is_placeholder(DWORD attributes) {
+  constexpr DWORD kRecallOnDataAccess = 0x400000;  // MinGW's headers lack it.
+  return (attributes & (kRecallOnDataAccess | FILE_ATTRIBUTE_OFFLINE)) != 0 &&
+         (attributes & FILE_ATTRIBUTE_DIRECTORY) == 0;
+}
+
 FileType type_of(DWORD attributes, DWORD tag);
 FileType type_of(const File& file);
 DWORD attributes_of(const File& file);

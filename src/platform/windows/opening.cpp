@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/store_path.h"
+#include "platform/process.h"
 #include "platform/windows/file_facts.h"
 #include "platform/windows/spelling.h"
 
@@ -11,6 +12,17 @@ namespace {
 
 Opened not_opened(Path path, Code code) {
   return {File(File::Handle::none, std::move(path)), code};
+}
+
+bool is_for_bytes(const How& how) {
+  return (how.access & (FILE_READ_DATA | FILE_WRITE_DATA | FILE_APPEND_DATA)) != 0 &&
+         (how.options & FILE_DIRECTORY_FILE) == 0 && how.disposition == FILE_OPEN;
+}
+
+// A pipe or a device may have no attributes.
+bool is_open_placeholder(const File& file) {
+  FILE_BASIC_INFO facts{};
+  return query(file, FileBasicInfo, facts) == ERROR_SUCCESS && is_placeholder(facts.FileAttributes);
 }
 
 Opened open_from(HANDLE start, std::wstring name, const How& how, Path shown) {
@@ -29,11 +41,17 @@ Opened open_from(HANDLE start, std::wstring name, const How& how, Path shown) {
                            .SecurityQualityOfService = &trust};
   IO_STATUS_BLOCK outcome{};
   HANDLE handle = nullptr;
+  // Some providers would download a placeholder at the open, and not at the first read.
+  const ULONG recall = is_for_bytes(how) ? FILE_OPEN_NO_RECALL : 0;
   const Code code = code_of_status(
       NtCreateFile(&handle, how.access | FILE_READ_ATTRIBUTES | SYNCHRONIZE, &object, &outcome,
                    nullptr, FILE_ATTRIBUTE_NORMAL, how.sharing, how.disposition,
-                   how.options | FILE_SYNCHRONOUS_IO_NONALERT, nullptr, 0));
-  return {adopt(code == ERROR_SUCCESS ? handle : nullptr, std::move(shown)), code};
+                   how.options | recall | FILE_SYNCHRONOUS_IO_NONALERT, nullptr, 0));
+  Opened opened{adopt(code == ERROR_SUCCESS ? handle : nullptr, std::move(shown)), code};
+  if (opened && is_for_bytes(how) && is_open_placeholder(opened.file)) {
+    return not_opened(opened.file.path(), ERROR_FILE_OFFLINE);
+  }
+  return opened;
 }
 
 Opened if_same_as(const File& file, Opened again) {
@@ -44,6 +62,9 @@ Opened if_same_as(const File& file, Opened again) {
 }
 
 }  // namespace
+
+// Windows has no such switch. Every open for a file's bytes refuses a placeholder instead.
+void forbid_downloads_of_placeholders() {}
 
 Opened open_path(const Path& path, const How& how) {
   if (path.empty()) {
@@ -68,7 +89,7 @@ Opened open_entry(const File& folder, const std::string& name, const How& how) {
   if (!entry || (how.access & FILE_READ_DATA) == 0) {
     return entry;
   }
-  // Opened so, a cloud placeholder or a deduplicated file would read as zeros.
+  // Opened so, a file that a filter keeps, as deduplication does, would read as zeros.
   if (const DWORD tag = reparse_tag_of(entry.file); tag != 0 && !is_link_tag(tag)) {
     return if_same_as(entry.file, open_below(folder, widen(name), how));
   }

@@ -44,10 +44,15 @@ void inherit_from_folder(const File& file, PSECURITY_DESCRIPTOR folder) {
   const File token = adopt(handle, {});
   GENERIC_MAPPING rights{FILE_GENERIC_READ, FILE_GENERIC_WRITE, FILE_GENERIC_EXECUTE,
                          FILE_ALL_ACCESS};
+  // CREATOR OWNER must become the owner that the file has: a server may not know the token's SID.
+  SECURITY_DESCRIPTOR creator{};
+  InitializeSecurityDescriptor(&creator, SECURITY_DESCRIPTOR_REVISION);
+  SetSecurityDescriptorOwner(&creator, owner_of(file.info()), FALSE);
+  constexpr ULONG kFlags = SEF_DACL_AUTO_INHERIT | SEF_AVOID_OWNER_CHECK;
   PSECURITY_DESCRIPTOR inherited = nullptr;
   check(Operation::set_mode, file.path(),
-        code_of_call(CreatePrivateObjectSecurityEx(folder, nullptr, &inherited, nullptr, FALSE,
-                                                   SEF_DACL_AUTO_INHERIT, handle, &rights)));
+        code_of_call(CreatePrivateObjectSecurityEx(folder, &creator, &inherited, nullptr, FALSE,
+                                                   kFlags, handle, &rights)));
   const std::unique_ptr<PSECURITY_DESCRIPTOR, decltype(&DestroyPrivateObjectSecurity)> owned(
       &inherited, DestroyPrivateObjectSecurity);
   copy_access_list(file, inherited, Inheritance::as_in_source);

@@ -17,13 +17,15 @@ constexpr int kDispositionEx = 64;           // FileDispositionInformationEx
 constexpr int kRenameEx = 65;                // FileRenameInformationEx
 constexpr DWORD kRenameOverReadOnly = 0x40;  // FILE_RENAME_IGNORE_READONLY_ATTRIBUTE
 
-constexpr int kMostTriesWhileHeld = 10;
+// A virus scanner holds a new file for seconds.
+constexpr ULONGLONG kMillisecondsOfPatience = 2200;
 constexpr DWORD kMillisecondsBetweenTries = 30;
 
 template <typename Attempt>
 Code patiently(const Attempt& attempt) {
   Code code = attempt();
-  for (int tries = 1; means_in_use(code) && tries < kMostTriesWhileHeld; ++tries) {
+  const ULONGLONG end = GetTickCount64() + kMillisecondsOfPatience;
+  while (means_in_use(code) && GetTickCount64() < end) {
     Sleep(kMillisecondsBetweenTries);
     code = attempt();
   }

@@ -5,7 +5,7 @@
 #include "platform/windows/calls.h"
 
 // Giving and taking the names of a folder's entries. Each uses POSIX's semantics where the file
-// system has them, and waits a little for a scanner or an indexer to let go of the file.
+// system has them, and waits two seconds for a scanner or an indexer to let go of the file.
 namespace blobcheck::platform {
 
 enum class IfTaken : std::uint8_t { fail, replace };

@@ -175,8 +175,9 @@ bool may_owner_of(const FileInfo& theirs, Access access, const FileInfo& file) {
 
 PSECURITY_DESCRIPTOR owner_only_security() {
   static PSECURITY_DESCRIPTOR only = [] {
-    const std::wstring rules =
-        widen(fmt::format("D:P(A;;FA;;;{})(A;;FA;;;BA)(A;;FA;;;SY)", text_of_account(this_user())));
+    // A server outside a domain does not know this user's SID, but honours Owner Rights (OW).
+    const std::wstring rules = widen(fmt::format(
+        "D:P(A;;FA;;;{})(A;;FA;;;OW)(A;;FA;;;BA)(A;;FA;;;SY)", text_of_account(this_user())));
     PSECURITY_DESCRIPTOR made = nullptr;
     check(Operation::set_mode, {},
           code_of_call(ConvertStringSecurityDescriptorToSecurityDescriptorW(

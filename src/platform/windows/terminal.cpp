@@ -69,6 +69,14 @@ std::size_t terminal_width(Channel channel) {
   return static_cast<std::size_t>(screen.srWindow.Right - screen.srWindow.Left) + 1;
 }
 
+bool terminal_closes_on_exit() {
+  std::array<DWORD, 2> processes{};
+  DWORD session = 0;  // That of services and unattended tasks, whose consoles nobody sees.
+  ProcessIdToSessionId(GetCurrentProcessId(), &session);
+  return session != 0 && console_mode_of(Channel::input) && console_mode_of(Channel::output) &&
+         GetConsoleProcessList(processes.data(), processes.size()) == 1;
+}
+
 void print(std::string_view text) {
   if (const Code code = write_to(Channel::output, text); code != ERROR_SUCCESS) {
     const SystemError error = error_of(code);

@@ -63,11 +63,11 @@ std::string_view verb_for(Operation operation) {
 }
 
 std::string words(const CallFailed& fact) {
-  return fmt::format(
-      "cannot {} {}: {}", verb_for(fact.operation), fact.path,
-      fact.error.kind == ErrorKind::in_use
-          ? "another program holds it open; if that is the server, stop Ollama, then run this again"
-          : fact.error.text);
+  return fmt::format("cannot {} {}: {}", verb_for(fact.operation), fact.path,
+                     fact.error.kind == ErrorKind::in_use
+                         ? "another program has it open, such as a virus scanner or Ollama; wait "
+                           "for the scan or stop Ollama, then run this again"
+                         : fact.error.text);
 }
 
 std::string words(const OutputFailed& fact) {
@@ -94,13 +94,6 @@ std::string words(const FolderOnOtherBranch& fact) {
       "mergerfs does not move {} to {}, and its branches cannot be changed from here; run "
       "blobcheck where they can, or mount the pool with ignorepponrename=true",
       fact.file, fact.folder);
-}
-
-std::string words(const SyncNotTrusted& fact) {
-  return fmt::format(
-      "cannot sync {}: its file system does not flush the drive's cache (F_FULLFSYNC), so a power "
-      "cut could lose it; use an APFS or HFS+ volume",
-      fact.path);
 }
 
 std::string words(const NameNotUsable& fact) {

@@ -31,6 +31,7 @@ class Shim:
             pytest.skip(f"needs {self.library}: build with -DBLOBCHECK_TESTS=ON")
         self.blobcheck = blobcheck
         self.log = blobcheck.scratch / "calls"
+        self.settings = {}  # Further variables of tests/shim/plan.h.
 
     def start(self, args, fault=None):
         self.log.write_text("")
@@ -38,6 +39,7 @@ class Shim:
             "LD_PRELOAD": self.library,
             "SHIM_FOLDER": self.blobcheck.scratch,
             "SHIM_LOG": self.log,
+            **self.settings,
         }
         if fault:
             env |= {

@@ -159,6 +159,17 @@ def test_every_report_is_written_to_a_file_and_written_over(windows, store, scra
     assert windows.run(store, "--format", "monitoring").returncode == 2
 
 
+def test_a_window_of_its_own_stays_open_until_enter_unless_a_command_was_named(windows, store):
+    zero(store.add_model(host=HOST).weights.path)
+    with Terminal(windows, store) as terminal:
+        terminal.wait_for("Enter")
+        assert "DAMAGED" in terminal.screen and terminal.process.poll() is None
+        terminal.type("\r")
+        assert terminal.wait() == 1
+    with Terminal(windows, "check", store) as terminal:
+        assert terminal.wait() == 1 and "Enter" not in terminal.screen
+
+
 def test_a_console_gets_colour_progress_and_any_script(windows, scratch):
     store = Store(scratch / "mod\u00e8les")
     zero(store.add_model(host=HOST, size=2 << 20).weights.path)

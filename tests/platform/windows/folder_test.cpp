@@ -1,9 +1,15 @@
 #include "platform/folder.h"
 
+#include <sddl.h>
+
+#include <future>
+#include <thread>
+
 #include "platform/change_feed.h"
 #include "platform/holders.h"
 #include "platform/route.h"
 #include "platform/windows/file_facts.h"
+#include "platform/windows/security.h"
 #include "platform/writers.h"
 #include "support/scratch.h"
 #include "support/testing.h"
@@ -66,6 +72,57 @@ TEST_CASE_FIXTURE(WindowsFolder, "a file that a server holds is read, but not mo
   held.reset();
   inside().move_over("new", inside(), "blob");
   CHECK(read("inside/blob") == "other");
+}
+
+TEST_CASE_FIXTURE(WindowsFolder, "a move waits for a scanner that holds the file for 1.5 s") {
+  std::optional<File> held = hold();
+  const auto scanner = std::async(std::launch::async, [&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+    held.reset();
+  });
+  inside().move("blob", inside(), "moved");
+  CHECK(read("inside/moved") == "bytes");
+}
+
+TEST_CASE("an evicted file is a placeholder, and a downloaded one or a directory is not") {
+  constexpr DWORD kRecallOnDataAccess = 0x400000;
+  constexpr DWORD kPinned = 0x80000;
+  CHECK(is_placeholder(FILE_ATTRIBUTE_ARCHIVE | kRecallOnDataAccess));
+  CHECK(is_placeholder(FILE_ATTRIBUTE_OFFLINE));
+  CHECK_FALSE(is_placeholder(FILE_ATTRIBUTE_REPARSE_POINT | FILE_ATTRIBUTE_SPARSE_FILE | kPinned));
+  CHECK_FALSE(is_placeholder(FILE_ATTRIBUTE_DIRECTORY | kRecallOnDataAccess));
+}
+
+TEST_CASE_FIXTURE(WindowsFolder, "a placeholder can be looked at, but not opened for its bytes") {
+  const Path blob = path("inside/blob");
+  SetFileAttributesW(blob.c_str(), FILE_ATTRIBUTE_OFFLINE);
+  if ((GetFileAttributesW(blob.c_str()) & FILE_ATTRIBUTE_OFFLINE) == 0) {
+    MESSAGE("NOT RUN: this system, like Wine, does not keep FILE_ATTRIBUTE_OFFLINE");
+    return;
+  }
+  const auto is_refused = [](const auto& work) {
+    return failure_of(work).find("it is a cloud placeholder") != std::string::npos;
+  };
+  CHECK(info_of(blob).value().size() == 5);
+  CHECK(is_refused([&] { File::open_to_read(blob); }));
+  CHECK(is_refused([&] { (void)Route(blob).open_to_read(); }));
+  CHECK(is_refused([&] { (void)inside().read("blob", 100); }));
+  CHECK(is_refused([&] { (void)inside().open_to_update("blob"); }));
+}
+
+TEST_CASE(
+    "a private file is open to its owner, whoever a server takes that to be, and not to all") {
+  wchar_t* text = nullptr;
+  REQUIRE(ConvertSecurityDescriptorToStringSecurityDescriptorW(
+      owner_only_security(), SDDL_REVISION_1, DACL_SECURITY_INFORMATION, &text, nullptr));
+  const std::string rules = narrow(text);
+  LocalFree(text);
+  INFO(rules);
+  const auto grants = [&](const char* account) {
+    return rules.find(fmt::format("(A;;FA;;;{})", account)) != std::string::npos;
+  };
+  CHECK((grants("OW") || grants("S-1-3-4")));
+  CHECK_FALSE(grants("WD"));
 }
 
 TEST_CASE_FIXTURE(WindowsFolder,
