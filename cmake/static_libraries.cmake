@@ -29,10 +29,10 @@ foreach(headers CLI11::CLI11 nlohmann_json::nlohmann_json)
   add_library(${headers} INTERFACE IMPORTED)
 endforeach()
 
-if(APPLE)
+if(BLOBCHECK_USES_ZIG)
   # Debian's Boost does not know that this libc++ has dropped std::unary_function.
   add_compile_definitions(BOOST_NO_CXX98_FUNCTION_BASE)
-else() # macOS has a libcurl of its own.
+else() # Zig's programs load the system's libcurl.
   import_archive(OpenSSL::SSL ssl OpenSSL::Crypto)
   import_archive(CURL::libcurl curl OpenSSL::SSL)
   set(BLOBCHECK_LINKS_CURL ON)

@@ -5,7 +5,9 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=${BLOBCHECK_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/blobcheck/tools}
 [[ $tools == /* ]] || tools=$PWD/$tools
 # shellcheck disable=SC2034 # Other scripts use it.
-release_targets=(linux-x86_64 linux-aarch64 windows macos)
+acceptance_suite=$root/../shared/acceptance
+# shellcheck disable=SC2034 # Other scripts use it.
+release_targets=(linux-x86_64 linux-aarch64 windows macos macos-x86_64)
 
 say() {
   printf '%s\n' "$*" >&2

@@ -67,7 +67,7 @@ if(MINGW)
   # As much stack as Linux gives each thread, and the library of its guards, which libc has there.
   target_link_options(blobcheck_base PUBLIC LINKER:--stack,8388608 -fstack-protector-strong)
 endif()
-if(APPLE)
+if(APPLE OR BLOBCHECK_USES_ZIG)
   # An old Asio does not know that libc++ has dropped std::result_of.
   target_compile_definitions(blobcheck_engine PRIVATE BOOST_ASIO_HAS_STD_INVOKE_RESULT=1)
 endif()

@@ -17,9 +17,10 @@ install(TARGETS fmt DESTINATION lib)
 
 include(isal.cmake)
 include(tbb.cmake)
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+# Debian's archive of it is for Linux with libstdc++.
+if(BLOBCHECK_USES_ZIG OR WIN32)
   include(boost_filesystem.cmake)
 endif()
-if(NOT APPLE)
+if(NOT BLOBCHECK_USES_ZIG)
   include(curl.cmake)
 endif()

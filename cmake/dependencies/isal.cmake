@@ -6,8 +6,8 @@ target_include_directories(isal PRIVATE ${isal}/include ${isal}/erasure_code ${i
 # libcrypto has a function of that name too.
 target_compile_definitions(isal PRIVATE gf_mul=isal_gf_mul)
 
-if(APPLE)
-  # Its assembly for ARM is written for ELF, so macOS gets the plain C.
+if(BLOBCHECK_USES_ZIG)
+  # Its assembly for ARM is written for ELF, so macOS gets the plain C, which libcxx tests.
   set(variants ${isal}/erasure_code/ec_base_aliases.c ${isal}/crc/crc_base_aliases.c)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   enable_language(ASM)

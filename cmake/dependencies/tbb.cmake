@@ -7,7 +7,7 @@ target_compile_definitions(tbb PRIVATE __TBB_BUILD __TBB_DYNAMIC_LOAD_ENABLED=0
 set_target_properties(tbb PROPERTIES UNITY_BUILD ON CXX_STANDARD 17)
 if(APPLE)
   target_compile_definitions(tbb PRIVATE _XOPEN_SOURCE _DARWIN_C_SOURCE)
-else()
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   target_compile_options(tbb PRIVATE -flifetime-dse=1)
 endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

@@ -26,15 +26,17 @@ WITH_GCC = STATIC | {
     "GPL-3": "GNU GENERAL PUBLIC LICENSE",
 }
 LINUX = WITH_GCC | {"glibc": "GNU C Library", "LGPL-2.1": "LESSER GENERAL PUBLIC LICENSE"}
+MACOS = STATIC | {"zig-compiler-rt": "Zig contributors"}
+MACOS |= dict.fromkeys(("libcxx", "libcxxabi", "libunwind"), "LLVM")
 LICENCES = {
     "deb": EVERYWHERE,
     "linux-x86_64": LINUX,
     "linux-aarch64": LINUX,
     "windows": WITH_GCC | {"mingw-w64-and-winpthreads": "winpthreads"},
-    "macos": STATIC
-    | dict.fromkeys(("libcxx", "libcxxabi", "libunwind"), "LLVM")
-    | {"zig-compiler-rt": "Zig contributors"},
+    "macos": MACOS,
+    "macos-x86_64": MACOS,
 }
+MACH_O_X86_64, MACH_O_ARM64 = 0x01000007, 0x0100000C
 PARTS_OF_WINDOWS = {"advapi32", "bcrypt", "crypt32", "kernel32", "msvcrt", "mswsock", "ntdll"}
 PARTS_OF_WINDOWS |= {"ole32", "shell32", "user32", "ws2_32"}
 
@@ -58,11 +60,11 @@ def assert_imports_only_from_windows(program):
     assert "pei-x86-64" in headers and "dynamic_base" in headers and "nx_compat" in headers
 
 
-def assert_loads_only_libsystem_and_is_signed(program):
+def assert_loads_only_libsystem(program, machine):
     library_commands, build_version, signature = {0xC, 0x20, 0x80000018, 0x8000001F}, 0x32, 0x1D
     data = program.read_bytes()
     magic, cpu, _, kind, count = struct.unpack_from("<5I", data)
-    assert (magic, cpu, kind) == (0xFEEDFACF, 0x0100000C, 2), "it is no program for arm64"
+    assert (magic, cpu, kind) == (0xFEEDFACF, machine, 2), "it is no program for that Mac"
     commands, at = [], 32
     for _ in range(count):
         command, size = struct.unpack_from("<2I", data, at)
@@ -71,8 +73,8 @@ def assert_loads_only_libsystem_and_is_signed(program):
     libraries = [body[24:].rstrip(b"\0") for key, body in commands if key in library_commands]
     assert libraries == [b"/usr/lib/libSystem.B.dylib"]
     assert struct.unpack_from("<2I", dict(commands)[build_version], 8) == (1, 13 << 16)
-    # An arm64 Mac kills a program that has no signature.
-    assert sum(struct.unpack_from("<2I", dict(commands)[signature], 8)) == len(data)
+    if machine == MACH_O_ARM64:  # Such a Mac kills a program that has no signature.
+        assert sum(struct.unpack_from("<2I", dict(commands)[signature], 8)) == len(data)
 
 
 def assert_names_its_dependencies(_):
@@ -125,6 +127,7 @@ def test_the_program_needs_only_what_its_system_has(target, program):
         "linux-x86_64": lambda program: assert_is_static(program, "X86-64"),
         "linux-aarch64": lambda program: assert_is_static(program, "AArch64"),
         "windows": assert_imports_only_from_windows,
-        "macos": assert_loads_only_libsystem_and_is_signed,
+        "macos": lambda program: assert_loads_only_libsystem(program, MACH_O_ARM64),
+        "macos-x86_64": lambda program: assert_loads_only_libsystem(program, MACH_O_X86_64),
         "deb": assert_names_its_dependencies,
     }[target](program)

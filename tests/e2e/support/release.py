@@ -13,6 +13,7 @@ PATTERNS = {
     "linux-aarch64": "blobcheck-*-linux-aarch64.tar.gz",
     "windows": "blobcheck-*-windows-x86_64.zip",
     "macos": "blobcheck-*-macos-arm64.tar.gz",
+    "macos-x86_64": "blobcheck-*-macos-x86_64.tar.gz",
     "deb": "blobcheck_*.deb",
 }
 

@@ -1,0 +1,5 @@
+set(CMAKE_SYSTEM_NAME Darwin)
+set(CMAKE_SYSTEM_VERSION 22)
+set(CMAKE_SYSTEM_PROCESSOR x86_64)
+set(zig_target macos-x86_64)
+include(${CMAKE_CURRENT_LIST_DIR}/zig.cmake)

@@ -1,0 +1,11 @@
+# conda-forge's Zig, through the wrappers that scripts/dependencies writes for ${zig_target}.
+include(${CMAKE_CURRENT_LIST_DIR}/../tools_folder.cmake)
+set(BLOBCHECK_USES_ZIG ON)
+set(CMAKE_C_COMPILER ${tools}/targets/${zig_target}/bin/cc)
+set(CMAKE_CXX_COMPILER ${tools}/targets/${zig_target}/bin/c++)
+set(CMAKE_AR ${tools}/targets/${zig_target}/bin/ar CACHE FILEPATH "")
+set(CMAKE_RANLIB ${tools}/targets/${zig_target}/bin/ranlib CACHE FILEPATH "")
+# Zig's linker strips, and then signs. CMake would pick a strip for another system.
+set(CMAKE_STRIP /bin/true CACHE FILEPATH "")
+# Zig has a cache of its own.
+set(CCACHE OFF CACHE FILEPATH "")
