@@ -4,6 +4,7 @@
 // No fault is reported that rests on a doubtful type which the file does not confirm.
 #include "formats/gguf.h"
 
+#include <algorithm>
 #include <bitset>
 
 #include "formats/gguf_header.h"
@@ -90,13 +91,30 @@ Structure judge_length(const Bytes& file, const GgufHeader& header, Doubt doubt)
   return lacks_last_tensor ? cut_short(file.size, std::nullopt) : unknown();
 }
 
-Structure judge_gguf(const Bytes& file, const GgufHeader& header, GgufReader& reader) {
-  if (!header.is_understood) {
+// Where the size of some tensor is unknown, the offsets still give a length that the file must
+// have under every reading of its types and its alignment.
+Structure judge_least_length(const Bytes& file, const GgufHeader& header) {
+  if (header.tensors.empty()) {
     return unknown();
   }
-  const std::optional<Doubt> doubt = doubt_about_last_tensor(header);
+  const Tensor& last = header.tensors.back();
+  const bool has_least_size = last.end != kOpenEnd && doubt_about(last) != Doubt::any_length;
+  const std::uint64_t least_data = has_least_size ? last.end : capped_sum(last.begin, 1);
+  const std::uint64_t least_offset =
+      header.has_stray_offsets || !header.has_known_alignment
+          ? header.length
+          : std::min(data_offset_of(header), rounded_up(header.length, kUsualAlignment));
+  if (file.size < capped_sum(least_offset, least_data)) {
+    return cut_short(file.size, std::nullopt);
+  }
+  return unknown();
+}
+
+Structure judge_gguf(const Bytes& file, const GgufHeader& header, GgufReader& reader) {
+  const std::optional<Doubt> doubt =
+      header.is_understood ? doubt_about_last_tensor(header) : std::nullopt;
   if (!doubt) {
-    return unknown();
+    return judge_least_length(file, header);
   }
   if (const auto pair = first_overlap(header.tensors)) {
     return malformed(

@@ -24,9 +24,6 @@ constexpr std::array<std::uint64_t, 13> kValueBytes{1, 1, 2, 2, 4, 4, 4, 1, 0, 0
 // A number below this could be a type added later. One above it is damage.
 constexpr std::uint32_t kPlausibleValueTypes = 32;
 
-// Marks a tensor of unknown size until its neighbour is known.
-constexpr std::uint64_t kOpenEnd = kEndless;
-
 void close_open_ends(Tensors& tensors) {
   for (std::size_t i = 1; i < tensors.size(); ++i) {
     if (tensors[i - 1].end == kOpenEnd) {
@@ -92,6 +89,7 @@ void GgufReader::read_metadata(GgufHeader& header) {
   }
   if (is_alignment) {
     header.is_understood = false;  // Some loaders heed one of another type, and some do not.
+    header.has_known_alignment = false;
   }
   if (kValueBytes.at(type) != 0) {
     take(kValueBytes.at(type));
@@ -124,7 +122,7 @@ void GgufReader::read_tensor(GgufHeader& header) {
           name_of(tensor), about_formats::BadTensor::Why::impossible_extent})};
     }
   } else {
-    tensor.end = kOpenEnd;
+    tensor.end = row == 0 || rows == 0 ? tensor.begin : kOpenEnd;
     header.is_understood = false;
   }
   if (tensor.begin % header.alignment != 0) {

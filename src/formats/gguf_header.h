@@ -6,12 +6,15 @@
 
 #include "domain/messages/formats.h"
 #include "formats/cursor.h"
+#include "formats/numbers.h"
 #include "formats/tensors.h"
 
 namespace blobcheck::formats {
 
 constexpr std::string_view kGgufMagic = "GGUF";
 constexpr std::uint64_t kUsualAlignment = 32;
+// The end of a tensor of unknown size, unless another follows it.
+constexpr std::uint64_t kOpenEnd = kEndless;
 
 struct GgufHeader {
   std::uint64_t length = 0;  // Without the padding after it.
@@ -20,6 +23,7 @@ struct GgufHeader {
   Tensors tensors;
   // False if the size of a tensor, or the alignment, cannot be told.
   bool is_understood = true;
+  bool has_known_alignment = true;
   bool has_stray_offsets = false;  // Some are no multiple of the alignment.
 };
 

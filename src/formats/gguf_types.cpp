@@ -54,6 +54,7 @@ constexpr auto kTensorTypes = std::to_array<TensorType>({
     {35, 256, 66, kAnyLength},  // TQ2_0
     {40, 64, 36, kAnyLength},   // NVFP4
     {41, 128, 18, kAnyLength},  // Q1_0
+    {42, 64, 18, kAnyLength},   // Q2_0
 });
 
 static_assert(std::all_of(kTensorTypes.begin(), kTensorTypes.end(),

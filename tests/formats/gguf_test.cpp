@@ -18,7 +18,7 @@ constexpr auto kRowBytes = std::to_array<std::pair<std::uint32_t, std::uint64_t>
      {10, 84},   {11, 110},  {12, 144},  {13, 176}, {14, 210}, {15, 292}, {16, 66},  {17, 74},
      {18, 98},   {19, 50},   {20, 144},  {21, 110}, {22, 82},  {23, 136}, {24, 256}, {25, 512},
      {26, 1024}, {27, 2048}, {28, 2048}, {29, 56},  {30, 512}, {31, 144}, {32, 144}, {33, 144},
-     {34, 54},   {35, 66},   {39, 136},  {40, 144}, {41, 36}});
+     {34, 54},   {35, 66},   {39, 136},  {40, 144}, {41, 36},  {42, 72}});
 
 void add_random_metadata(MadeGguf& made, test::Random& random) {
   constexpr std::array<std::size_t, 13> kWidths{1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8};
@@ -116,7 +116,7 @@ TEST_CASE("a later version, tensor type or value type of GGUF is unknown, whatev
   MadeGguf new_value;
   new_value.add("key", 13, "??");
   std::vector<MadeGguf> files{{.version = 4}, {.version = 4, .is_big_endian = true}, new_value};
-  for (const std::uint32_t type : {4U, 5U, 36U, 38U, 42U, 151U, 0xFFFFFFFFU}) {
+  for (const std::uint32_t type : {4U, 5U, 36U, 38U, 43U, 151U, 0xFFFFFFFFU}) {
     files.push_back({{{"first"}, {"second", type}}});
   }
   files.push_back({{{"rows of no whole number of blocks", 12, {64, 4}, 152}}});
@@ -126,6 +126,27 @@ TEST_CASE("a later version, tensor type or value type of GGUF is unknown, whatev
     CHECK(as_gguf(bytes + std::string(99, 'x')).shape == Shape::unknown);
     CHECK(as_gguf(bytes.substr(0, bytes.size() - 33)).shape == Shape::unknown);
   }
+}
+
+TEST_CASE("a GGUF that ends before its last tensor starts is truncated, whatever the types") {
+  for (const std::uint32_t type : {4U, 40U, 139U}) {
+    const std::string bytes =
+        MadeGguf{{{"a", type, {1024}, 192}, {"b", type, {1024}, 192}}}.bytes();
+    CHECK(as_gguf(bytes.substr(0, bytes.size() - 191)).shape == Shape::unknown);
+    CHECK(as_gguf(bytes.substr(0, bytes.size() - 192)).shape == Shape::truncated);
+    CHECK(as_gguf(bytes.substr(0, bytes.size() - 300)).shape == Shape::truncated);
+  }
+}
+
+TEST_CASE("an unknown tensor type does not hide a cut in a last tensor of a known type") {
+  const std::string bytes = MadeGguf{{{"a", 139, {64}, 64}, {"b", 24, {64}, 64}}}.bytes();
+  CHECK(as_gguf(bytes).shape == Shape::unknown);
+  CHECK(as_gguf(bytes.substr(0, bytes.size() - 1)).shape == Shape::truncated);
+}
+
+TEST_CASE("an empty tensor of an unknown type may start where the GGUF ends") {
+  CHECK(as_gguf(MadeGguf{{{"a", 24, {64}, 64}, {"b", 139, {0}, 0}}}.bytes()).shape ==
+        Shape::unknown);
 }
 
 TEST_CASE("a type number that means something else to the writer raises no alarm") {
