@@ -1,5 +1,6 @@
 #include "stores/manifest.h"
 
+#include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -19,7 +20,8 @@ enum class Field : std::uint8_t {
   media_type,
   digest,
   runner,
-  other_text,
+  from,
+  name,
   config,
   layers,
   manifests,
@@ -34,8 +36,8 @@ Field field_named(const std::string& key, bool is_top) {
       {"mediatype", Field::media_type},
       {"digest", Field::digest},
       {"size", Field::size},
-      {"from", Field::other_text},
-      {"name", Field::other_text},
+      {"from", Field::from},
+      {"name", Field::name},
       {"urls", Field::urls},
       {"annotations", Field::annotations},
       {"data", Field::data},
@@ -50,11 +52,30 @@ Field field_named(const std::string& key, bool is_top) {
   for (const auto& [name, field] : kFields) {
     if (name == lower) {
       const bool is_for_entries = field == Field::digest || field == Field::size ||
-                                  field == Field::other_text || field == Field::runner;
+                                  field == Field::from || field == Field::name ||
+                                  field == Field::runner;
       return is_top && is_for_entries ? Field::unknown : field;
     }
   }
   return Field::unknown;
+}
+
+struct NeededKey {
+  std::string_view name;
+  Field field;
+  bool is_at_top;
+};
+
+// A decoder skips a key that it does not know, so a misspelt one of these drops its value unseen.
+constexpr auto kNeededKeys = std::to_array<NeededKey>({{"config", Field::config, true},
+                                                       {"layers", Field::layers, true},
+                                                       {"mediaType", Field::media_type, false},
+                                                       {"digest", Field::digest, false},
+                                                       {"size", Field::size, false},
+                                                       {"name", Field::name, false}});
+
+constexpr unsigned bit_of(Field field) {
+  return 1U << static_cast<unsigned>(field);
 }
 
 // OCI lets a digest be in any algorithm.
@@ -90,7 +111,7 @@ void set_digest(Descriptor& descriptor, const std::string& text) {
 // Builds descriptors as the parser goes, so that memory follows the entries and not the JSON.
 class ManifestReader final : public json::json_sax_t {
  public:
-  ManifestReader(Descriptor& top, std::size_t likely_layers) : top_(top) {
+  ManifestReader(Manifest& top, std::size_t likely_layers) : top_(top) {
     top.layers.reserve(likely_layers);
   }
 
@@ -134,7 +155,12 @@ class ManifestReader final : public json::json_sax_t {
     } else if (skipped_depth_ == 1 && field_ == Field::annotations &&
                key_ == "org.opencontainers.image.ref.name") {
       object.ref_name = value;
-    } else if (!is_at(Field::other_text)) {
+    } else if (skipped_depth_ == 1 && field_ == Field::annotations &&
+               key_ == "org.cncf.model.filepath") {
+      object.file_path = value;
+    } else if (is_at(Field::from)) {
+      top_.layer_sources.insert(value);
+    } else if (!is_at(Field::name)) {
       return unexpected_value();
     }
     return true;
@@ -144,6 +170,10 @@ class ManifestReader final : public json::json_sax_t {
     key_ = name;
     if (!is_skipping()) {
       field_ = field_named(name, frames_.size() == 1);
+      frames_.back().fields |= bit_of(field_);
+      if (field_ == Field::unknown) {
+        note_if_nearly_known(name);
+      }
     }
     return true;
   }
@@ -169,6 +199,7 @@ class ManifestReader final : public json::json_sax_t {
     }
     Descriptor& object = *frames_.back().object;
     std::erase_if(object.config, [](const Descriptor& config) { return !names_a_blob(config); });
+    note_keys_of(frames_.back());
     frames_.pop_back();
     if (!frames_.empty() && frames_.back().list != nullptr && !names_a_blob(object)) {
       const bool is_inline_manifest = frames_.back().list == &frames_.back().object->manifests &&
@@ -212,7 +243,29 @@ class ManifestReader final : public json::json_sax_t {
   struct Frame {
     Descriptor* object;
     std::vector<Descriptor>* list = nullptr;  // Set while inside one of the object's lists.
+    unsigned fields = 0;                      // Those whose keys it has, by `bit_of`.
+    std::string odd_key;
+    const NeededKey* key_like_it = nullptr;
   };
+
+  void note_if_nearly_known(const std::string& name) {
+    for (const NeededKey& needed : kNeededKeys) {
+      if (needed.is_at_top == (frames_.size() == 1) &&
+          differ_in_one_byte(lower_case(name), lower_case(needed.name))) {
+        frames_.back().odd_key = name;
+        frames_.back().key_like_it = &needed;
+      }
+    }
+  }
+
+  void note_keys_of(const Frame& frame) {
+    if (frame.key_like_it != nullptr && (frame.fields & bit_of(frame.key_like_it->field)) == 0) {
+      top_.misspelt_key = {frame.odd_key, frame.key_like_it->name};
+    }
+    if (frame.object == &top_) {
+      top_.has_layers_key = (frame.fields & bit_of(Field::layers)) != 0;
+    }
+  }
 
   [[nodiscard]] bool is_skipping() const { return skipped_depth_ > 0; }
   [[nodiscard]] bool is_at(Field field) const {
@@ -237,7 +290,7 @@ class ManifestReader final : public json::json_sax_t {
     return may_be_skipped;
   }
 
-  Descriptor& top_;
+  Manifest& top_;
   std::vector<Frame> frames_;
   std::string key_;
   Field field_ = Field::unknown;
@@ -245,6 +298,14 @@ class ManifestReader final : public json::json_sax_t {
 };
 
 }  // namespace
+
+bool differ_in_one_byte(std::string_view a, std::string_view b) {
+  if (a.size() != b.size()) {
+    return false;
+  }
+  const auto same = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+  return same < a.size() && a.substr(same + 1) == b.substr(same + 1);
+}
 
 Manifest parse_manifest(std::string bytes) {
   const JsonText text = first_json_object(std::move(bytes));

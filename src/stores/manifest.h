@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "domain/digest.h"
@@ -17,7 +19,8 @@ struct Descriptor {
   std::string odd_spelling;    // The digest as written, if that is not "<algorithm>:<lower case>".
   std::string foreign_digest;  // In place of `digest`, for an algorithm that blobcheck lacks.
   std::optional<std::int64_t> size;
-  std::string ref_name;  // The annotation org.opencontainers.image.ref.name.
+  std::string ref_name;   // The annotation org.opencontainers.image.ref.name.
+  std::string file_path;  // The annotation org.cncf.model.filepath.
   std::string runner;
   bool may_be_elsewhere = false;  // It has `urls`, or its `data` inline.
   bool has_platform = false;
@@ -27,9 +30,21 @@ struct Descriptor {
   std::vector<Descriptor> manifests;
 };
 
+// An unknown key that differs in one character from a known one which its object lacks.
+struct MisspeltKey {
+  std::string found;
+  std::string_view meant;
+};
+
 struct Manifest : Descriptor {
   bool has_trailing_bytes = false;
+  bool has_layers_key = false;  // Even if it is null.
+  std::optional<MisspeltKey> misspelt_key;
+  std::set<std::string> layer_sources;  // The values of Ollama's `from`.
 };
+
+// What one flipped bit, or one wrong byte, makes of a text.
+bool differ_in_one_byte(std::string_view a, std::string_view b);
 
 // Reads it as Go's JSON decoder would, since that is what its owners use: keys match in any letter
 // case, the last of two wins, unknown ones and nulls are passed over, and a known one of the wrong

@@ -76,6 +76,7 @@ BlobFolder list_blobs(Builder& builder) {
       builder.note_stray(path);
     }
   }
+  found.count = builder.inventory().blobs.size();
   for (const auto& [hex, paths] : downloads) {
     note_download(builder, hex, paths);
   }

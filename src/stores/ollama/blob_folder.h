@@ -13,6 +13,7 @@ struct BlobFolder {
   bool is_here = true;
   std::optional<std::size_t> fault;  // For Builder::finding, if it could not be listed.
   bool has_old_names = false;        // Any blob is called "sha256:<hex>".
+  std::size_t count = 0;  // The inventory's first so many blobs are those that were listed.
   std::unique_ptr<ParsedAhead> parsed_meanwhile;
 };
 

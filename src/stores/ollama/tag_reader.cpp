@@ -12,7 +12,8 @@ namespace {
 
 class TagReader {
  public:
-  TagReader(Builder& builder, const BlobFolder& blobs) : builder_(builder), blob_folder_(blobs) {}
+  TagReader(Builder& builder, const BlobFolder& blobs, Provenance& provenance)
+      : builder_(builder), blob_folder_(blobs), provenance_(provenance) {}
 
   void read(const Tag& tag) {
     builder_.stop_if_overdue();
@@ -57,7 +58,7 @@ class TagReader {
     for (std::size_t i = 0; i < dead_copies_.size(); ++i) {
       builder_.stop_if_overdue();
       auto& [tag, bytes] = dead_copies_[i];
-      UseReader reader(builder_, blob_folder_, *tag);
+      UseReader reader(builder_, blob_folder_, provenance_, *tag);
       const bool is_sure = originals[i].size() == 1 &&
                            std::count(originals.begin(), originals.end(), originals[i]) == 1;
       const Blob original = is_sure ? builder_.inventory().blobs[originals[i][0]] : Blob();
@@ -77,7 +78,7 @@ class TagReader {
       dead_copies_.emplace_back(&tag, std::move(*bytes));
       return;
     }
-    UseReader reader(builder_, blob_folder_, tag);
+    UseReader reader(builder_, blob_folder_, provenance_, tag);
     if (!bytes) {
       return;
     }
@@ -103,7 +104,7 @@ class TagReader {
     if (!reached || !blobs || !reached->is_same_file(*blobs)) {
       return false;
     }
-    UseReader(builder_, blob_folder_, tag)
+    UseReader(builder_, blob_folder_, provenance_, tag)
         .read_blob(StorePath("blobs") / target->filename().string(), *digest);
     return true;
   }
@@ -117,7 +118,7 @@ class TagReader {
     for (auto found = first; found != last; ++found) {
       if (found->second.second.is_same_file(*info)) {
         const Blob blob = builder_.inventory().blobs[found->second.first];
-        UseReader(builder_, blob_folder_, tag).read_blob(blob.path, blob.digest);
+        UseReader(builder_, blob_folder_, provenance_, tag).read_blob(blob.path, blob.digest);
         builder_.find_blob(blob.path)->manifest_aliases.push_back(tag.path);
         return true;
       }
@@ -154,6 +155,7 @@ class TagReader {
 
   Builder& builder_;
   const BlobFolder& blob_folder_;
+  Provenance& provenance_;
   std::optional<BlobsBySize> blobs_by_size_;
   std::vector<std::pair<const Tag*, std::string>> dead_copies_;
   std::vector<std::pair<const Tag*, std::string>> texts_;
@@ -162,12 +164,14 @@ class TagReader {
 }  // namespace
 
 void read_tags(Builder& builder, const BlobFolder& blobs, const std::vector<Tag>& tags) {
-  TagReader reader(builder, blobs);
+  Provenance provenance(builder.root(), tags);
+  TagReader reader(builder, blobs, provenance);
   for (const Tag& tag : tags) {
     reader.read(tag);
   }
   const std::vector<const Tag*> text_files = reader.sort_out_texts(tags);
   reader.read_dead_copies();
+  provenance.mark_created_models(builder.stop());
   note_text_files(builder, text_files);
 }
 

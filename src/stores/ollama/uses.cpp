@@ -12,17 +12,6 @@
 namespace blobcheck::stores::ollama {
 namespace {
 
-constexpr std::string_view kListType = "application/vnd.ollama.manifest.list.v2+json";
-
-std::string_view role_of(const Descriptor& layer) {
-  if (layer.media_type.find(".manifest.") != std::string::npos) {
-    return "manifest";  // An old-style manifest lists the manifest blobs among its layers.
-  }
-  const auto last_mark = std::find_if(layer.media_type.rbegin(), layer.media_type.rend(),
-                                      [](char letter) { return letter == '.' || letter == '/'; });
-  return {last_mark.base(), layer.media_type.end()};
-}
-
 // Ollama keeps the letter case of a digest in the file's name.
 StorePath blob_path(const Descriptor& entry, std::string_view prefix = "blobs/sha256-") {
   const std::string_view hex = entry.odd_spelling.empty()
@@ -37,30 +26,14 @@ void for_each_blob_of(const Descriptor& manifest, const Visit& visit) {
   std::for_each(manifest.layers.begin(), manifest.layers.end(), visit);
 }
 
-void require_sha256(const Descriptor& entry) {
-  if (entry.digest ? entry.digest->algorithm != Algorithm::sha256 : !entry.foreign_digest.empty()) {
-    throw InvalidMetadata(Verbatim{fmt::format(
-        "{} is not a SHA-256 digest", entry.digest ? entry.digest->text() : entry.foreign_digest)});
+// None if the list is damaged, which the check of its blob reports.
+std::vector<Descriptor> children_in(const Path& list) {
+  try {
+    std::string bytes = platform::read_if_possible(list, kMaxManifestBytes).value_or("");
+    return as_ollama_takes_it(parse_manifest(std::move(bytes)), true).manifests;
+  } catch (const InvalidMetadata&) {
+    return {};
   }
-  for_each_blob_of(entry, require_sha256);
-  std::for_each(entry.manifests.begin(), entry.manifests.end(), require_sha256);
-}
-
-Manifest as_ollama_takes_it(Manifest manifest, bool is_v2) {
-  if (manifest.media_type != kListType && !(manifest.config.empty() && manifest.layers.empty())) {
-    manifest.manifests.clear();
-  }
-  if (manifest.config.empty() && manifest.layers.empty() && manifest.manifests.empty()) {
-    throw InvalidMetadata(Verbatim{"it names no blob at all"});
-  }
-  require_sha256(manifest);
-  const bool has_tensors =
-      std::any_of(manifest.layers.begin(), manifest.layers.end(),
-                  [](const Descriptor& layer) { return role_of(layer) == "tensor"; });
-  if (manifest.has_trailing_bytes && (is_v2 || has_tensors)) {
-    throw InvalidMetadata(about_stores::Plain::bytes_after_object);
-  }
-  return manifest;
 }
 
 Step pull_of(const Tag& tag) {
@@ -126,16 +99,18 @@ Recovery recovery_for(const Tag& tag) {
 
 }  // namespace
 
-UseReader::UseReader(Builder& builder, const BlobFolder& blobs, const Tag& tag)
+UseReader::UseReader(Builder& builder, const BlobFolder& blobs, Provenance& provenance,
+                     const Tag& tag)
     : builder_(builder),
-      has_old_names_(blobs.has_old_names),
-      parsed_(*blobs.parsed_meanwhile),
+      blobs_(blobs),
+      provenance_(provenance),
       tag_(tag),
       recovery_(std::make_shared<Recovery>(recovery_for(tag))),
       referrer_(
           builder.add_referrer({.model = tag.model, .path = tag.path, .recovery = recovery_})) {}
 
 void UseReader::read_bytes(std::string bytes) {
+  provenance_.add_tag(tag_, bytes, recovery_);
   read_document(std::move(bytes), tag_.path);
   note_converted_weights();
   if (weights_count_ == 1) {
@@ -147,14 +122,30 @@ void UseReader::read_bytes(std::string bytes) {
 void UseReader::note_converted_weights() {
   const auto source = weights_.find("ggml");
   const auto copy = weights_.find("llamacpp");
-  if (source != weights_.end() && copy != weights_.end() &&
-      source->second.digest != copy->second.digest) {
-    builder_.inventory().consequences[source->second.digest.hex] = Verbatim{fmt::format(
-        "Ollama loads {} from a copy that it made of the damaged weights, perhaps after they were "
-        "damaged. No digest can tell. Once they are mended, move {} out of the store, and Ollama "
-        "makes it again.",
-        tag_.model, builder_.path_to(copy->second.path))};
+  if (source == weights_.end() || copy == weights_.end() ||
+      source->second.digest == copy->second.digest) {
+    return;
   }
+  // Ollama picks the copy for as long as its manifest blob exists, and is down without its weights.
+  std::string files = builder_.path_to(copy->second.path).string();
+  if (copy->second.manifest != tag_.path) {
+    files =
+        fmt::format("both {} and its manifest {}", files, builder_.path_to(copy->second.manifest));
+  }
+  auto& consequences = builder_.inventory().consequences;
+  consequences[source->second.digest.hex] = Verbatim{fmt::format(
+      "Ollama loads {} from a converted copy of the corrupt weights, which may have the same "
+      "damage "
+      "under a valid digest. Once the weights are repaired, stop Ollama and move {} out of the "
+      "store; the next load converts them again.",
+      tag_.model, files)};
+  consequences[copy->second.digest.hex] =
+      Verbatim{fmt::format("The corrupt weights of {} are a copy that Ollama converted, so no "
+                           "registry has them. If they "
+                           "cannot be repaired and {} is intact, stop Ollama and move {} out of "
+                           "the store; the next load "
+                           "converts that file again.",
+                           tag_.model, builder_.path_to(source->second.path), files)};
 }
 
 Blob& UseReader::claim(const StorePath& path, const Digest& digest) {
@@ -177,7 +168,8 @@ void UseReader::read_document(std::string bytes, const StorePath& path) {
       throw InvalidMetadata(Verbatim{
           fmt::format("its lists are nested deeper than the limit of {} levels", kMaxJsonDepth)});
     }
-    const Manifest manifest = as_ollama_takes_it(parsed_.parse(std::move(bytes)), tag_.is_v2);
+    const Manifest manifest =
+        as_ollama_takes_it(blobs_.parsed_meanwhile->parse(std::move(bytes)), tag_.is_v2);
     if (manifest.has_trailing_bytes) {
       builder_.note(
           FindingKind::manifest_quirk, path,
@@ -185,6 +177,7 @@ void UseReader::read_document(std::string bytes, const StorePath& path) {
                    "newer readers do not"},
           tag_.model);
     }
+    provenance_.add_sources(tag_, manifest.layer_sources);
     ++depth_;
     add_manifest(manifest, path);
     --depth_;
@@ -195,15 +188,20 @@ void UseReader::read_document(std::string bytes, const StorePath& path) {
 
 void UseReader::add_manifest(const Descriptor& manifest, const StorePath& path) {
   for (const Descriptor& config : manifest.config) {
-    add_use(config, "config", path);
+    if (!is_of_removed_copy(config, manifest)) {
+      add_use(config, "config", path);
+    }
   }
   for (const Descriptor& layer : manifest.layers) {
+    if (is_of_removed_copy(layer, manifest)) {
+      continue;
+    }
     const std::string_view role = role_of(layer);
     const StorePath blob = add_use(layer, role, path);
     if (role == "model") {
       ++weights_count_;
       if (!weights_.contains(runner_)) {
-        weights_.emplace(runner_, Weights{blob, *layer.digest});
+        weights_.emplace(runner_, Weights{blob, *layer.digest, path});
       }
     }
   }
@@ -227,10 +225,34 @@ void UseReader::add_children(const std::vector<Descriptor>& children, const Stor
   }
 }
 
+bool UseReader::is_listed(const Descriptor& entry) const {
+  const Blob* const blob = builder_.find_blob(blob_path(entry));
+  return blob != nullptr && blob < builder_.inventory().blobs.data() + blobs_.count;
+}
+
+// Once the manifest blob of a converted copy is gone, Ollama converts the source again. The copy's
+// own tag and the model's old-style manifest still list the copy's files, only to keep them.
+bool UseReader::is_of_removed_copy(const Descriptor& entry, const Descriptor& manifest) const {
+  if (only_keeps_a_copy(tag_.name)) {
+    return !is_listed(entry) &&
+           !is_listed({.digest = Digest::from_hex(Algorithm::sha256, tag_.name.tag)});
+  }
+  if (role_of(entry) != "manifest" || is_listed(entry)) {
+    return false;
+  }
+  return std::ranges::any_of(manifest.layers, [&](const Descriptor& layer) {
+    if (layer.media_type != kListType) {
+      return false;
+    }
+    const std::vector<Descriptor> children = children_in(builder_.path_to(blob_path(layer)));
+    const auto source = std::ranges::find(children, "ggml", &Descriptor::runner);
+    const auto copy = std::ranges::find(children, "llamacpp", &Descriptor::runner);
+    return source != children.end() && copy != children.end() && copy->digest == entry.digest &&
+           is_here(*source, children);
+  });
+}
+
 bool UseReader::is_here(const Descriptor& child, const std::vector<Descriptor>& siblings) const {
-  const auto is_listed = [&](const Descriptor& entry) {
-    return builder_.find_blob(blob_path(entry)) != nullptr;
-  };
   if (child.config.empty() && child.layers.empty()) {
     return is_listed(child);
   }
@@ -286,7 +308,7 @@ StorePath UseReader::add_use(const Descriptor& entry, std::string_view role,
   const StorePath usual_path = blob_path(entry);
   // The server gives a blob with the old spelling the usual name when it starts.
   if (Blob* const old =
-          has_old_names_ ? builder_.find_blob(blob_path(entry, "blobs/sha256:")) : nullptr) {
+          blobs_.has_old_names ? builder_.find_blob(blob_path(entry, "blobs/sha256:")) : nullptr) {
     add_to(*old);
     if (builder_.find_blob(usual_path) == nullptr) {
       return old->path;
@@ -295,15 +317,6 @@ StorePath UseReader::add_use(const Descriptor& entry, std::string_view role,
   Blob& blob = builder_.blob(usual_path, *entry.digest);
   add_to(blob);
   return blob.path;
-}
-
-bool reads_as_manifest(std::string_view bytes) {
-  try {
-    as_ollama_takes_it(parse_manifest(std::string(bytes)), true);
-    return true;
-  } catch (const InvalidMetadata&) {
-    return false;
-  }
 }
 
 }  // namespace blobcheck::stores::ollama

@@ -8,14 +8,16 @@
 #include "stores/builder.h"
 #include "stores/manifest.h"
 #include "stores/ollama/blob_folder.h"
+#include "stores/ollama/provenance.h"
 #include "stores/ollama/tags.h"
+#include "stores/ollama/validity.h"
 
 namespace blobcheck::stores::ollama {
 
 // Adds the uses that one tag's manifest makes of blobs, through a manifest list if it is one.
 class UseReader {
  public:
-  UseReader(Builder& builder, const BlobFolder& blobs, const Tag& tag);
+  UseReader(Builder& builder, const BlobFolder& blobs, Provenance& provenance, const Tag& tag);
 
   // The tag holds these bytes. If they are no manifest, that is a finding.
   void read_bytes(std::string bytes);
@@ -28,6 +30,7 @@ class UseReader {
   struct Weights {
     StorePath path;
     Digest digest;
+    StorePath manifest;  // The file that lists them.
   };
 
   void note_converted_weights();
@@ -37,12 +40,14 @@ class UseReader {
   void add_child(const Descriptor& child, const StorePath& path);
   [[nodiscard]] bool is_here(const Descriptor& child,
                              const std::vector<Descriptor>& siblings) const;
+  [[nodiscard]] bool is_listed(const Descriptor& entry) const;
+  [[nodiscard]] bool is_of_removed_copy(const Descriptor& entry, const Descriptor& manifest) const;
   // Gives the path of the blob.
   StorePath add_use(const Descriptor& entry, std::string_view role, const StorePath& path);
 
   Builder& builder_;
-  const bool has_old_names_;
-  ParsedAhead& parsed_;
+  const BlobFolder& blobs_;
+  Provenance& provenance_;
   const Tag& tag_;
   const std::shared_ptr<Recovery> recovery_;
   std::size_t referrer_;
@@ -52,7 +57,5 @@ class UseReader {
   std::map<std::string, Weights> weights_;  // The first of each runner.
   std::size_t weights_count_ = 0;
 };
-
-bool reads_as_manifest(std::string_view bytes);
 
 }  // namespace blobcheck::stores::ollama

@@ -51,6 +51,59 @@ TEST_CASE_FIXTURE(StoreOfOne, "a manifest gives each blob its role and size, be 
   CHECK(findings().empty());
 }
 
+struct StoreWithOrigins : StoreOfOne {
+  [[nodiscard]] Texts created_models() const {
+    Texts models;
+    for (const Referrer& referrer : inventory().referrers) {
+      if (referrer.origin().value().is_created_here) {
+        models.push_back(referrer.model);
+      }
+    }
+    return models;
+  }
+  void write_from(const std::string& name, const Path& source) const {
+    std::string entry = layer("weights");
+    entry.insert(1, fmt::format(R"("from":"{}",)", source.generic_string()));
+    write(tag_path(name), R"({"layers":[)" + entry + "]}");
+  }
+  void make_older(const std::string& name, int hours) const {
+    const auto time = std::filesystem::file_time_type::clock::now() - std::chrono::hours(hours);
+    std::filesystem::last_write_time(path(name), time);
+  }
+};
+
+TEST_CASE_FIXTURE(StoreWithOrigins,
+                  "only a `from` that leads into this store marks a created model") {
+  write(tag, text);
+  write_from("blob", Path(path(blob_path("weights"))));
+  write_from("derived", "m");
+  write_from("publishers-blob", "/Users/publisher/.ollama/models/" + blob_path("weights"));
+  write_from("publishers-base", "absent:7b");
+  CHECK(created_models() == Texts{"blob:latest", "derived:latest"});
+}
+
+TEST_CASE_FIXTURE(StoreWithOrigins,
+                  "a manifest that ends as `ollama create` ends it is of a created model") {
+  const std::string compact = R"({"schemaVersion":2,"layers":[)" + layer("weights") + "]}";
+  write(tag, compact);
+  write(tag_path("quantized"), compact + '\n');
+  CHECK(created_models() == Texts{"quantized:latest"});
+}
+
+TEST_CASE_FIXTURE(StoreWithOrigins,
+                  "of equal manifests only the clearly oldest is no copy" * needs_posix()) {
+  write(tag, text);
+  write(tag + "-alias", text);
+  CHECK(created_models().empty());
+  write(tag_path("copy"), text);
+  for (const std::string& name : {tag, tag + "-alias", StorePath(tag).parent().text()}) {
+    make_older(name, 2);
+  }
+  CHECK(created_models() == Texts{"copy:latest"});
+  make_older(StorePath(tag_path("copy")).parent().text(), 3);
+  CHECK(created_models().size() == 3);
+}
+
 TEST_CASE_FIXTURE(StoreOfOne, "a name in both trees is one model, with the blobs of both") {
   write(tag, text);
   write(v2_tag, manifest({"newer"}));
