@@ -19,8 +19,11 @@ struct WaitingOpen {
   [[nodiscard]] bool is_by_blobcheck() const;
   // It leads to the file whatever becomes of its names, until the open is answered.
   [[nodiscard]] Path lasting_path() const;
-  // The last part of the path by which the file was reached, with links resolved.
-  [[nodiscard]] std::string name() const;
+  // The path by which the file was reached, with symlinks resolved, as the opener's mounts spell
+  // it.
+  [[nodiscard]] Path path() const;
+  // When the file was created, in nanoseconds since 1970. 0 if the file system does not record it.
+  [[nodiscard]] std::int64_t birth_ns() const;
   // Whether nothing has happened to the file since it was made, less than that long ago.
   [[nodiscard]] bool is_newer_than(std::chrono::nanoseconds age) const;
 };

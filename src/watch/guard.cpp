@@ -1,5 +1,6 @@
 #include "watch/guard.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "domain/messages/watching.h"
@@ -44,23 +45,31 @@ void Guard::lift() {
   gate_.wake();
 }
 
-void Guard::vouch_for(const platform::FileInfo& file) {
+void Guard::vouch_for(const platform::FileInfo& file, const std::string& path_end) {
   const std::lock_guard lock(mutex_);
-  vouched_[key_of(file)] = file.identity;
+  Vouched& known = vouched_[key_of(file)];
+  if (known.identity != file.identity) {
+    known = {file.identity};
+  }
+  known.path_ends.insert(path_end);
 }
 
 void Guard::forget(const platform::FileInfo& file) {
   const std::lock_guard lock(mutex_);
   if (const auto known = vouched_.find(key_of(file));
-      known != vouched_.end() && known->second == file.identity) {
+      known != vouched_.end() && known->second.identity == file.identity) {
     vouched_.erase(known);
   }
 }
 
-bool Guard::is_vouched_for(const platform::FileInfo& file) {
+bool Guard::is_vouched_for(const platform::FileInfo& file, const Path& path) {
   const std::lock_guard lock(mutex_);
   const auto known = vouched_.find(key_of(file));
-  return known != vouched_.end() && known->second == file.identity;
+  if (known == vouched_.end() || known->second.identity != file.identity) {
+    return false;
+  }
+  return std::ranges::any_of(known->second.path_ends,
+                             [&](const std::string& end) { return path.string().ends_with(end); });
 }
 
 std::vector<Guard::News> Guard::take_news() {
@@ -112,12 +121,14 @@ void Guard::run(const std::stop_token& stop) {
 
 void Guard::take_in(platform::WaitingOpen open) {
   const auto file = open.is_by_this_process() ? std::nullopt : info_behind(open);
-  if (!file || file->type != FileType::regular || is_vouched_for(*file) || open.is_by_blobcheck() ||
-      is_about_to_be_filled(open, *file)) {
+  const Path path = file ? open.path() : Path();
+  if (!file || file->type != FileType::regular || is_vouched_for(*file, path) ||
+      open.is_by_blobcheck() || is_about_to_be_filled(open, *file)) {
     gate_.answer(open, true);
     return;
   }
-  const HeldOpen told{++last_id_, *file, open.name(), open.pid, Clock::now(), open.lasting_path()};
+  const HeldOpen told{++last_id_,          *file,          path, open.pid, Clock::now(),
+                      open.lasting_path(), open.birth_ns()};
   waiting_.emplace(told.id, Waiting{std::move(open), told});
   post({News::Kind::held, told});
 }
@@ -128,7 +139,7 @@ void Guard::obey(Queue::iterator waiting, Word word) {
     return;
   }
   const auto file = word == Word::ask_again ? info_behind(waiting->second.open) : std::nullopt;
-  if (file && !is_vouched_for(*file)) {
+  if (file && !is_vouched_for(*file, waiting->second.told.path)) {
     waiting->second.told.file = *file;
     post({News::Kind::held, waiting->second.told});
   } else {

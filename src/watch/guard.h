@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -23,10 +24,13 @@ inline FileKey key_of(const platform::FileInfo& file) {
 struct HeldOpen {
   std::uint64_t id = 0;
   platform::FileInfo file;
-  std::string name;
+  Path path;  // In a container, only its end is the same as ours.
   std::int64_t pid = 0;
   Moment since;
   Path lasting_path;
+  std::int64_t birth_ns = 0;  // Of the file. 0 if it is unknown.
+
+  [[nodiscard]] std::string name() const { return path.filename().string(); }
 };
 
 // Answers opens, on a thread that waits for nothing else. It lets through the files that were
@@ -55,7 +59,8 @@ class Guard {
   ~Guard();
 
   void cover(const Path& path) { gate_.cover(path); }
-  void vouch_for(const platform::FileInfo& file);
+  // Only for opens whose path ends so. The same bytes are wrong under another blob's name.
+  void vouch_for(const platform::FileInfo& file, const std::string& path_end);
   void forget(const platform::FileInfo& file);
 
   std::vector<News> take_news();
@@ -70,11 +75,15 @@ class Guard {
     HeldOpen told;
     bool is_damaged = false;
   };
+  struct Vouched {
+    FileIdentity identity;
+    std::set<std::string> path_ends;
+  };
   using Queue = std::map<std::uint64_t, Waiting>;  // Oldest first.
 
   void run(const std::stop_token& stop);
   void take_in(platform::WaitingOpen open);
-  [[nodiscard]] bool is_vouched_for(const platform::FileInfo& file);
+  [[nodiscard]] bool is_vouched_for(const platform::FileInfo& file, const Path& path);
   void obey(Queue::iterator waiting, Word word);
   void end(Queue::iterator waiting, bool may_go_ahead, Message why_no_verdict = {});
   void give_up_on_overdue();
@@ -89,7 +98,7 @@ class Guard {
   std::atomic<Moment> last_turn_{Clock::now()};
 
   std::mutex mutex_;  // For the three below. Nobody makes a system call with it.
-  std::map<FileKey, FileIdentity> vouched_;
+  std::map<FileKey, Vouched> vouched_;
   std::vector<News> news_;
   std::vector<std::pair<std::uint64_t, Word>> words_;
 

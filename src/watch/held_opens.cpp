@@ -4,6 +4,8 @@
 
 namespace blobcheck::watch {
 
+using Match = WatchedStore::Match;
+using Ruling = WatchedStore::Ruling;
 using Word = Guard::Word;
 
 void HeldOpens::tend() {
@@ -18,10 +20,10 @@ void HeldOpens::tend() {
     if (open.is_answered) {
       continue;
     }
-    const bool was_damaged = open.is_damaged;
+    const bool was_suspect = open.is_suspect();
     const std::optional<Word> word = decide(open);
     open.is_answered = word.has_value();
-    if (word || open.is_damaged != was_damaged) {
+    if (word || (open.is_suspect() && !was_suspect)) {
       guard->say(id, word.value_or(Word::refuse_at_deadline));
     }
   }
@@ -45,35 +47,47 @@ void HeldOpens::tell_of_end(PendingOpen& open, const Guard::News& news) {
   Event& event = open.subject;
   event.kind = was_refused ? Event::Kind::refused : Event::Kind::unverified;
   event.pid = news.open.pid;
-  event.path = event.path.empty() ? news.open.name : event.path;
+  event.path = event.path.empty() ? news.open.name() : event.path;
   if (!event.finding) {
+    const bool is_for_evidence = was_refused && !open.evidence_of_damage.empty();
     event.finding = {.kind = FindingKind::not_reached,
                      .path = event.path,
-                     .message = news.why_no_verdict,
+                     .message = is_for_evidence ? open.evidence_of_damage : news.why_no_verdict,
                      .digest = event.digest};
   }
   tasks_.tell(std::move(event));
 }
 
-std::optional<Word> HeldOpens::decide(PendingOpen& open) {
-  using Ruling = WatchedStore::Ruling;
+Ruling HeldOpens::ask_stores(PendingOpen& open, Match match) {
   for (const auto& [key, owned] : stores_) {
-    switch (owned.store->rule_on(open)) {
-      case Ruling::not_here:
-        continue;
-      case Ruling::wait:
-        return std::nullopt;
-      case Ruling::sound:
-        return Word::ask_again;
-      case Ruling::harmless:
-        return Word::let_through;
-      case Ruling::damaged:
-        return Word::refuse;
-      case Ruling::no_verdict:
-        return without_verdict(open);
+    if (const Ruling ruling = owned.store->rule_on(open, match); ruling != Ruling::not_here) {
+      return ruling;
     }
   }
-  return decide_for_unknown_file(open);
+  return Ruling::not_here;
+}
+
+std::optional<Word> HeldOpens::decide(PendingOpen& open) {
+  Ruling ruling = ask_stores(open, Match::by_name);
+  // An open that used a blob's name is judged as that blob, wherever its file has gone since.
+  if (ruling == Ruling::not_here && !open.needs_own_verdict) {
+    ruling = waits_for_look(open.held) ? Ruling::wait : ask_stores(open, Match::by_inode);
+  }
+  switch (ruling) {
+    case Ruling::not_here:
+      return decide_for_unknown_file(open);
+    case Ruling::wait:
+      break;
+    case Ruling::sound:
+      return Word::ask_again;
+    case Ruling::harmless:
+      return Word::let_through;
+    case Ruling::damaged:
+      return Word::refuse;
+    case Ruling::no_verdict:
+      return without_verdict(open);
+  }
+  return std::nullopt;
 }
 
 Word HeldOpens::without_verdict(PendingOpen& open) const {
@@ -112,25 +126,35 @@ std::optional<Word> HeldOpens::decide_for_unknown_file(PendingOpen& open) {
   if (open.is_damaged) {
     return Word::refuse;
   }
+  for (const auto& [key, owned] : stores_) {
+    if (!open.is_noted && !open.needs_own_verdict &&
+        !owned.place->last_look().names_of_no_blob.contains(open.held.name())) {
+      owned.store->identify_by_name(open);
+    }
+  }
   if (open.needs_own_verdict && open.subject.digest) {
     if (!std::exchange(open.is_being_probed, true)) {
       probe(open);
     }
     return open.word_of_probe;
   }
+  return Word::let_through;
+}
+
+bool HeldOpens::waits_for_look(const HeldOpen& open) {
   const auto is_near = [&](const WatchedPlace& place) {
-    return place.last_look().devices.contains(open.held.file.device);
+    return place.last_look().devices.contains(open.file.device);
   };
   const bool is_near_any = std::ranges::any_of(places_, is_near);
   bool must_wait = false;
   for (WatchedPlace& place : places_) {
     // A place on another disk may hang.
     if (!place.is_dormant() && (!is_near_any || is_near(place) || !place.is_steady()) &&
-        !place.last_look().names_of_no_blob.contains(open.held.name)) {
-      must_wait |= place.hurry_for(open.held);
+        !place.last_look().names_of_no_blob.contains(open.name())) {
+      must_wait |= place.hurry_for(open);
     }
   }
-  return must_wait ? std::nullopt : std::optional(Word::let_through);
+  return must_wait;
 }
 
 }  // namespace blobcheck::watch

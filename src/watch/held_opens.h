@@ -21,6 +21,8 @@ class HeldOpens {
   void take(const Guard::News& news);
   void tell_of_end(PendingOpen& open, const Guard::News& news);
   std::optional<Guard::Word> decide(PendingOpen& open);
+  WatchedStore::Ruling ask_stores(PendingOpen& open, WatchedStore::Match match);
+  bool waits_for_look(const HeldOpen& open);
   std::optional<Guard::Word> decide_for_unknown_file(PendingOpen& open);
   void probe(PendingOpen& open);
   Guard::Word without_verdict(PendingOpen& open) const;

@@ -22,6 +22,10 @@ struct TrackedBlob {
   std::optional<Judgement> judgement;  // Perhaps of an earlier state of the file.
   Moment judged_at = kLongAgo;
   std::optional<FileIdentity> last_sound;
+  // For the guard, as in SeenBlob.
+  std::string path_end;
+  std::optional<FailedRead> failure;
+  bool was_restored = false;
   bool needs_look = false;  // We may have changed it ourselves.
   bool needs_own_task = false;
   Reading reading = Reading::no;
@@ -48,6 +52,7 @@ class Ledger {
   bool note(const StorePath& path, const std::optional<platform::FileInfo>& file, Moment seen_at);
   void judge(const StorePath& path, Judgement judgement);
   void doubt(const StorePath& path);
+  void note_repair(const StorePath& path);
   void look_again(const StorePath& path);
   void doubt_those_named(const std::string& name);
   void clear();
@@ -63,6 +68,7 @@ class Ledger {
  private:
   template <typename Change>
   void change(const StorePath& path, TrackedBlob& blob, const Change& apply);
+  void suspect_renamed_files(const StoreView& view);
 
   Guard* guard_;
   std::map<StorePath, TrackedBlob> blobs_;

@@ -5,6 +5,7 @@
 #include "platform/folder.h"
 #include "platform/paths.h"
 #include "repair/quarantine/earlier_moves.h"
+#include "repair/quarantine/restored.h"
 
 namespace blobcheck::watch {
 namespace {
@@ -22,6 +23,27 @@ Inventory without_partials(Inventory inventory) {
   std::erase_if(inventory.loose_files,
                 [&](const StorePath& path) { return partials.contains(path.text()); });
   return inventory;
+}
+
+// A file name that holds the digest means the same bytes in every directory.
+std::string path_end_of(const Blob& blob, const Path& symlink_target) {
+  const bool is_symlink = !symlink_target.empty();
+  const std::string name = is_symlink ? symlink_target.filename().string() : blob.path.name();
+  if (name.find(blob.digest.hex) != std::string::npos) {
+    return '/' + name;
+  }
+  return is_symlink ? symlink_target.string() : '/' + blob.path.text();
+}
+
+std::optional<FailedRead> failure_in_stamp(const state::Stamp& stamp, const Blob& blob,
+                                           const platform::FileInfo& file) {
+  // A file that changed while it was read was most likely still being written.
+  const bool was_being_written =
+      stamp.trouble == state::Trouble::unstable && stamp.identity != file.identity;
+  if (stamp.trouble == state::Trouble::none || stamp.digest != blob.digest || was_being_written) {
+    return std::nullopt;
+  }
+  return FailedRead{stamp.identity, stamp.trouble == state::Trouble::damaged};
 }
 
 class Looker {
@@ -105,8 +127,7 @@ class Looker {
   }
 
   // What is done to a file under another of its names does not show in its folder.
-  void watch_file(const Path& path) {
-    const Path real = platform::resolved_path(path);
+  void watch_file(const Path& path, const Path& real) {
     if (Interest* const interest = watch(path, Detail::content)) {
       interest->is_in_all = true;
       interest->file_name = path.filename().string();
@@ -129,13 +150,18 @@ class Looker {
   }
 
   // A file that cannot be looked at is there, for all we know, and reading it will tell why.
-  std::optional<platform::FileInfo> see(StoreView& view, const StorePath& inner) {
+  std::optional<platform::FileInfo> see(StoreView& view, const StorePath& inner,
+                                        Path* symlink_target = nullptr) {
     const Path path = view.inventory->path_to(inner);
     watch_folder(view.store.root, path.parent_path());
     try {
       auto file = platform::link_info_of(path);
       if (file && (file->type == FileType::link || file->hard_links > 1)) {
-        watch_file(path);
+        const Path real = platform::resolved_path(path);
+        watch_file(path, real);
+        if (symlink_target != nullptr && file->type == FileType::link) {
+          *symlink_target = real;
+        }
         file = resources_.disk->look_at(path);
       }
       if (file) {
@@ -147,6 +173,17 @@ class Looker {
     }
   }
 
+  SeenBlob see_blob(StoreView& view, const Blob& blob) {
+    Path symlink_target;
+    SeenBlob seen{see(view, blob.path, &symlink_target)};
+    if (resources_.guard) {
+      blob_names_.insert(blob.path.name());
+      seen.path_end = path_end_of(blob, symlink_target);
+      seen.was_restored = seen.file && repair::was_restored(*view.inventory, blob, *seen.file);
+    }
+    return seen;
+  }
+
   void take_in_stamps(StoreView& view) {
     state::StoreState state(*resources_.state_folder, view.store.root);
     const Path folder = platform::absolute_path(state.stamps_folder());
@@ -156,9 +193,13 @@ class Looker {
     }
     for (std::size_t i = 0; reads_stamps_ && i < view.blobs.size(); ++i) {
       SeenBlob& seen = view.blobs[i];
-      const auto stamp = seen.file ? state.stamp(view.inventory->blobs[i].path) : std::nullopt;
-      if (stamp && stamp->trouble != state::Trouble::none &&
-          stamp->identity == seen.file->identity) {
+      const Blob& blob = view.inventory->blobs[i];
+      const auto stamp = seen.file ? state.stamp(blob.path) : std::nullopt;
+      if (!stamp) {
+        continue;
+      }
+      seen.recorded_failure = failure_in_stamp(*stamp, blob, *seen.file);
+      if (stamp->trouble != state::Trouble::none && stamp->identity == seen.file->identity) {
         seen.doubted_ns = stamp->tried_ns;
       }
     }
@@ -192,10 +233,7 @@ class Looker {
       note_device(view, store.root, *root);
     }
     for (const Blob& blob : view.inventory->blobs) {
-      view.blobs.push_back({see(view, blob.path)});
-      if (resources_.guard) {
-        blob_names_.insert(blob.path.name());
-      }
+      view.blobs.push_back(see_blob(view, blob));
     }
     const auto add_other = [&](const auto& other) {
       view.other_files[other.path] = see(view, other.path).value_or(platform::FileInfo()).identity;

@@ -15,10 +15,21 @@
 // again.
 namespace blobcheck::watch {
 
+// A read of a blob that failed. It counts against the file until a read verifies that, whatever
+// happens to its times.
+struct FailedRead {
+  FileIdentity file;
+  bool had_wrong_bytes = false;
+};
+
 struct SeenBlob {
   std::optional<platform::FileInfo> file;  // Nothing if it is absent.
   // When another check last had trouble with this very file, in nanoseconds since 1970.
   std::int64_t doubted_ns = 0;
+  // The rest is only for the guard.
+  std::string path_end;  // How the path of an open of it ends.
+  std::optional<FailedRead> recorded_failure;
+  bool was_restored = false;
 };
 
 struct StoreView {

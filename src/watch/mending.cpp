@@ -110,6 +110,10 @@ void WatchedStore::start_mending(const std::string& path, const RecentChanges& r
          std::erase_if(being_mended_, [&](const auto& claim) { return claims.contains(claim); });
          concerns_.take_mending(order, report.value_or(StoreReport()));
          for (const std::string& one : order.paths) {
+           if (const Concern* const concern = concerns_.find(one);
+               concern != nullptr && concern->is_mended) {
+             ledger_.note_repair(StorePath::parse_or_top(one));
+           }
            ledger_.look_again(StorePath::parse_or_top(one));
          }
          want_review();

@@ -34,7 +34,58 @@ bool deserves_a_try(const Concern& concern, const HeldOpen& open) {
          (concern.passing_failures > 0 && concern.passing_failures < kMostPassingFailures);
 }
 
+// A file system soon gives the inode number of a deleted file to a new one.
+bool has_failed_before(const TrackedBlob& blob, const HeldOpen& open) {
+  return blob.failure && blob.failure->file.inode == open.file.identity.inode &&
+         open.birth_ns <= blob.failure->file.ctime_ns;
+}
+
+std::optional<std::uint64_t> size_it_lacks(const Blob& listed, const TrackedBlob& blob,
+                                           std::uint64_t size) {
+  std::set<std::uint64_t> right;
+  if (blob.last_sound) {
+    right.insert(blob.last_sound->size);  // A manifest may be wrong, and this cannot.
+  }
+  for (const Use& use : listed.uses) {
+    if (!blob.last_sound && use.declared_size >= 0) {
+      right.insert(static_cast<std::uint64_t>(*use.declared_size));
+    }
+  }
+  return right.empty() || right.contains(size) ? std::nullopt : std::optional(*right.begin());
+}
+
+Message evidence_against(const Blob& listed, const TrackedBlob& blob, const HeldOpen& open) {
+  if (const auto right = size_it_lacks(listed, blob, open.file.size())) {
+    return Verbatim{fmt::format("it has {} bytes and should have {}", open.file.size(), *right)};
+  }
+  if (has_failed_before(blob, open)) {
+    return Verbatim{
+        blob.failure->had_wrong_bytes
+            ? "it had the wrong content when it was last read, and has not verified since"
+            : "its last check failed, and it has not verified since"};
+  }
+  return {};
+}
+
 }  // namespace
+
+bool WatchedStore::may_refuse(const TrackedBlob& blob) const {
+  const Blob& listed = view_.inventory->blobs[blob.index];
+  return listed.name_is_certain && !listed.is_needed_by_no_answer() && !blob.was_restored &&
+         (listed.is_listed || has_sound_name_ || !view_.inventory->is_guessed);
+}
+
+void WatchedStore::identify_by_name(PendingOpen& open) const {
+  const std::string path_end = '/' + open.held.name();
+  for (const auto& [path, blob] : ledger_.all()) {
+    if (blob.path_end == path_end && path_end.find(blob.digest.hex) != std::string::npos &&
+        may_refuse(blob)) {
+      open.subject = {.store = view_.store.root, .path = path.text(), .digest = blob.digest};
+      open.needs_own_verdict = true;
+      return;
+    }
+  }
+}
 
 WatchedStore::Ruling WatchedStore::wait_for(const StorePath& path, PendingOpen& open) {
   const bool is_first = !std::exchange(open.has_waited, true);
@@ -44,23 +95,23 @@ WatchedStore::Ruling WatchedStore::wait_for(const StorePath& path, PendingOpen& 
   return Ruling::wait;
 }
 
-WatchedStore::Ruling WatchedStore::rule_on(PendingOpen& open) {
+WatchedStore::Ruling WatchedStore::rule_on(PendingOpen& open, Match match) {
   const std::optional<StorePath> path = ledger_.path_of(open.held);
   if (!path) {
     return Ruling::not_here;
   }
   TrackedBlob& blob = *ledger_.find(*path);
+  const bool has_its_name = open.held.path.string().ends_with(blob.path_end);
+  if (!has_its_name && match == Match::by_name) {
+    return Ruling::not_here;
+  }
   if (!std::exchange(open.is_noted, true)) {
-    // The number of a deleted blob may have gone to another file.
-    const bool has_changed = ledger_.note(*path, open.held.file, Clock::now());
-    const Blob& listed = view_.inventory->blobs[blob.index];
-    open.needs_own_verdict = (!has_changed || path->name() == open.held.name) &&
-                             listed.name_is_certain && !listed.is_needed_by_no_answer() &&
-                             (has_sound_name_ || !view_.inventory->is_guessed);
+    ledger_.note(*path, open.held.file, Clock::now());
+    open.needs_own_verdict = has_its_name && may_refuse(blob);
   }
   if (blob.is_sound()) {
     // Another store that has this file may have taken its word back.
-    tasks_.guard()->vouch_for(*blob.file);
+    tasks_.guard()->vouch_for(*blob.file, has_its_name ? blob.path_end : open.held.path.string());
     return Ruling::sound;
   }
   Concern* const concern = concerns_.find(path->text());
@@ -69,6 +120,9 @@ WatchedStore::Ruling WatchedStore::rule_on(PendingOpen& open) {
     open.subject.finding = concern->finding;
     open.is_damaged |= !concern->is_spared && shows_wrong_bytes(concern->finding);
   }
+  const Blob& listed = view_.inventory->blobs[blob.index];
+  open.evidence_of_damage =
+      may_refuse(blob) ? evidence_against(listed, blob, open.held) : Message();
   if (!blob.is_judged()) {
     return wait_for(*path, open);
   }
@@ -88,7 +142,12 @@ WatchedStore::Ruling WatchedStore::rule_on(PendingOpen& open) {
   if (concern->is_spared) {
     return Ruling::harmless;
   }
-  return open.is_damaged ? Ruling::damaged : Ruling::no_verdict;
+  // A read that fails, perhaps only for lack of permission, neither proves damage nor clears it.
+  const bool was_wrong =
+      may_refuse(blob) && has_failed_before(blob, open.held) && blob.failure->had_wrong_bytes;
+  const bool has_wrong_size =
+      may_refuse(blob) && size_it_lacks(listed, blob, open.held.file.size());
+  return open.is_damaged || was_wrong || has_wrong_size ? Ruling::damaged : Ruling::no_verdict;
 }
 
 }  // namespace blobcheck::watch

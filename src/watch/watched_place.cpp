@@ -108,7 +108,9 @@ void WatchedPlace::tend(LoopTime& time) {
 
 void WatchedPlace::start_look(Moment now) {
   const bool is_routine = now >= next_routine_look_;
-  const bool reads_stamps = std::exchange(have_stamps_changed_, false) || is_routine;
+  // The guard must know what earlier checks found before it answers its first open.
+  const bool reads_stamps = std::exchange(have_stamps_changed_, false) || is_routine ||
+                            (!is_steady_ && tasks_.guard() != nullptr);
   is_looking_ = true;
   is_hurried_ = false;
   look_wanted_ = kNever;

@@ -26,8 +26,11 @@ struct PendingOpen {
   std::optional<Guard::Word> word_of_probe;
   bool has_waited = false;
   bool is_damaged = false;
+  Message evidence_of_damage;  // Short of a verdict. It decides if none comes in time.
   bool has_no_verdict = false;
   bool is_answered = false;
+
+  [[nodiscard]] bool is_suspect() const { return is_damaged || !evidence_of_damage.empty(); }
 };
 
 // Decides what is to be read, mended and protected in one store, and when. It lives on the loop's
@@ -35,6 +38,7 @@ struct PendingOpen {
 class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
  public:
   enum class Ruling : std::uint8_t { not_here, wait, sound, harmless, damaged, no_verdict };
+  enum class Match : std::uint8_t { by_name, by_inode };
 
   WatchedStore(BackgroundTasks& tasks, const Path& root)
       : tasks_(tasks), ledger_(tasks.guard()), concerns_(tasks, root) {}
@@ -43,8 +47,12 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
   void note_closed(const std::string& name);
   void abandon();
 
-  // In each turn, this comes before `tend`, which then gives the file precedence.
-  Ruling rule_on(PendingOpen& open);
+  // In each turn, this comes before `tend`, which then gives the file precedence. A file may have
+  // been renamed since the last look, so a match by inode alone holds only after a new one.
+  Ruling rule_on(PendingOpen& open, Match match);
+  // For an open whose file was replaced before any look saw it. It does nothing unless the name is
+  // that of a content-addressed blob.
+  void identify_by_name(PendingOpen& open) const;
   void tend(LoopTime& time, const RecentChanges& recent);
 
   [[nodiscard]] const StoreView& view() const { return view_; }
@@ -71,6 +79,7 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
   void want_review();
 
   Ruling wait_for(const StorePath& path, PendingOpen& open);
+  [[nodiscard]] bool may_refuse(const TrackedBlob& blob) const;
 
   void start_readings(LoopTime& time, const RecentChanges& recent);
   [[nodiscard]] Queue queue_for(const StorePath& path, const TrackedBlob& blob) const;

@@ -77,9 +77,20 @@ Path WaitingOpen::lasting_path() const {
   return fmt::format("/proc/self/fd/{}", descriptor_of(file));
 }
 
-std::string WaitingOpen::name() const {
-  const auto path = link_target(lasting_path());
-  return path ? path->filename().string() : "";
+Path WaitingOpen::path() const {
+  constexpr std::string_view kUnlinkedMark = " (deleted)";
+  std::string path = link_target(lasting_path()).value_or(Path()).string();
+  if (path.ends_with(kUnlinkedMark)) {
+    path.resize(path.size() - kUnlinkedMark.size());
+  }
+  return path;
+}
+
+std::int64_t WaitingOpen::birth_ns() const {
+  struct statx status {};
+  const bool is_known = statx(descriptor_of(file), "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
+                        (status.stx_mask & STATX_BTIME) != 0;
+  return is_known ? nanoseconds_of(status.stx_btime) : 0;
 }
 
 bool WaitingOpen::is_newer_than(std::chrono::nanoseconds age) const {

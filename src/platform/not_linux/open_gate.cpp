@@ -31,8 +31,11 @@ bool WaitingOpen::is_by_blobcheck() const {
 Path WaitingOpen::lasting_path() const {
   return file.path();
 }
-std::string WaitingOpen::name() const {
-  return file.path().filename().string();
+Path WaitingOpen::path() const {
+  return file.path();
+}
+std::int64_t WaitingOpen::birth_ns() const {
+  return 0;
 }
 bool WaitingOpen::is_newer_than(std::chrono::nanoseconds /*age*/) const {
   return false;
