@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/escape.h"
 #include "base/units.h"
 #include "platform/process.h"
 #include "platform/terminal.h"
@@ -48,10 +49,10 @@ std::string progress_line(Activity activity, std::uint64_t done, std::uint64_t t
 
 }  // namespace
 
-bool ProgressBar::can_be_shown() {
-  return platform::is_terminal(platform::Channel::errors) &&
-         platform::environment("TERM") != "dumb";
-}
+ProgressBar::ProgressBar()
+    : can_draw_(platform::is_terminal(platform::Channel::errors) &&
+                platform::environment("TERM") != "dumb"),
+      notices_(platform::print_aside) {}
 
 ProgressBar::~ProgressBar() {
   if (has_drawn_) {
@@ -59,7 +60,15 @@ ProgressBar::~ProgressBar() {
   }
 }
 
+void ProgressBar::on_notice(const std::string& notice) {
+  notices_.push(fmt::format("{}blobcheck: {}\n", can_draw_ ? kClearLine : "", printable(notice)),
+                false);
+}
+
 void ProgressBar::on_progress(const operations::Progress& progress) {
+  if (!can_draw_) {
+    return;
+  }
   if (progress.done < last_done_) {
     began_ = last_drawn_;  // Another piece of work has begun.
   }

@@ -27,8 +27,7 @@ void call_with_progress(
   const operations::Runtime& runtime = make_runtime(run, session);
   {
     ProgressBar bar;
-    const bool shows_bar = !quiet && ProgressBar::can_be_shown();
-    call(runtime, {session.stop, run.deadline, shows_bar ? &bar : nullptr});
+    call(runtime, {session.stop, run.deadline, quiet ? nullptr : &bar});
   }
   // A signal must either end a write that hangs, or have come in time to put a limit on it.
   platform::end_on_interrupts();

@@ -46,7 +46,7 @@ Address address_in_registry(const Origin& origin, const std::string& reference, 
 }  // namespace
 
 std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
-                                  const std::string& token) {
+                                  const std::string& token, const NetworkPolicy& policy) {
   std::vector<Address> addresses;
   const auto add = [&](Address address) {
     address.blob = blob.path.text();
@@ -57,7 +57,7 @@ std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
   };
   for (const Use& use : blob.uses) {
     const std::optional<Origin> origin = store.referrers[use.referrer].origin();
-    if (!origin) {
+    if (!origin || (origin->is_created_here && !policy.may_name_local_models)) {
       continue;
     }
     if (origin->protocol == Origin::Protocol::file_url) {

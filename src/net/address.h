@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "domain/inventory.h"
+#include "net/policy.h"
 
 namespace blobcheck::net {
 
@@ -27,7 +28,7 @@ struct Address {
 // In the order in which to try them. `token` is the user's, for the origins that take it.
 // A check calls this to advise a repair, so it does not load libcurl.
 std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
-                                  const std::string& token);
+                                  const std::string& token, const NetworkPolicy& policy = {});
 
 // Throws SourceFailed, which names the origin and the variable, if the user has ruled it out.
 void require_allowed(const Address& address);

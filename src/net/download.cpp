@@ -1,5 +1,7 @@
 #include "net/download.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -17,19 +19,43 @@ using HttpCause = HttpError::Cause;
 constexpr int kMostFruitlessTries = 5;
 constexpr int kTriesThatAStallCosts = 3;
 constexpr std::uint64_t kFruitfulBytes = 16 * kKiB;
-constexpr auto kLongestRetryAfter = 120s;
+// In all, with no progress in between. The hub renews its quotas every five minutes.
+constexpr auto kLongestAskedWait = 305s;
 // A cache in front of a storage host may refuse a longer range, or fetch all of it first.
 constexpr std::uint64_t kMostBytesInRange = kGiB;
 constexpr int kRangeNotSatisfiable = 416;
 
+Message gated_repository(const HttpHead& head, const Address& address) {
+  std::string_view remedy = "request access on its page on the hub";
+  if (!address.bearer_token.empty()) {
+    remedy =
+        "your token has no access to it. Request access on its page on the hub, or renew the "
+        "token if your account has access";
+  } else if (address.repository.empty()) {
+    remedy =
+        "no token was sent. Request access on its page on the hub, and then run `hf auth login` "
+        "or set HF_TOKEN";
+  }
+  return Verbatim{fmt::format("the repository is gated (HTTP {}): {}", head.status, remedy)};
+}
+
 // Gives the cause if another try may help, and throws it if not.
-Message judge_status(const HttpHead& head) {
+Message judge_status(const HttpHead& head, const Address& address) {
   const int status = head.status;
   if (status == 200 && head.is_web_page) {
     throw SourceFailed(about_network::Plain::sent_web_page);
   }
   if (head.is_success()) {
     return about_network::Plain::sent_too_little;
+  }
+  if (head.is_gated) {
+    throw SourceFailed(gated_repository(head, address), SourceSetback::wants_login);
+  }
+  // The origin has let us in. Its signed addresses expire, and its CDN refuses valid ones at times.
+  if (status == 403 && !head.other_site.empty()) {
+    return Verbatim{fmt::format(
+        "its storage host {} kept refusing the download (HTTP 403), which usually passes",
+        head.other_site)};
   }
   if (status == 401 || status == 403) {
     throw SourceFailed(about_network::WantsLogin{status});
@@ -93,7 +119,15 @@ class Wanted {
 
 }  // namespace
 
+// A wait that would outlast the deadline only takes time from the other blobs.
+bool Download::can_wait(std::chrono::seconds asked, std::chrono::seconds waited) const {
+  const auto& deadline = stop_.deadline();
+  return asked <= 0s || (asked <= kLongestAskedWait - waited &&
+                         (!deadline || StopCondition::Clock::now() + asked < *deadline));
+}
+
 void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::uint64_t& progress) {
+  std::chrono::seconds asked_wait{0};
   for (int fruitless = 0;;) {
     const std::uint64_t before = progress;
     const std::uint64_t sent_before = remote_.requests_sent();
@@ -104,7 +138,7 @@ void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::u
       if (attempt(head)) {
         return;
       }
-      cause = judge_status(head);
+      cause = judge_status(head, address_);
     } catch (const HttpError& error) {
       cause = error.message();
       if (error.cause() == HttpCause::certificate) {
@@ -117,7 +151,8 @@ void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::u
       fruitless += error.cause() == HttpCause::stalled ? kTriesThatAStallCosts - 1 : 0;
     }
     fruitless = progress - before >= kFruitfulBytes ? 0 : fruitless + 1;
-    if (fruitless >= kMostFruitlessTries || head.retry_after > kLongestRetryAfter) {
+    asked_wait = fruitless == 0 ? 0s : asked_wait;
+    if (fruitless >= kMostFruitlessTries || !can_wait(head.retry_after, asked_wait)) {
       const bool is_host_down = is_host_silent && remote_.requests_sent() == sent_before;
       // To ask for the next blob at once would not honour Retry-After.
       if (is_host_down || head.status == 429 || head.retry_after > 0s) {
@@ -126,6 +161,11 @@ void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::u
         remote_.note_silence(address_, cause);
       }
       throw SourceFailed(cause);
+    }
+    if (head.retry_after > 0s) {
+      asked_wait += head.retry_after;
+      meter_.announce(fmt::format("waiting {} s, as {} asks (HTTP {})", head.retry_after.count(),
+                                  address_.shown, head.status));
     }
     const auto pause = std::max<std::chrono::milliseconds>(
         head.retry_after, fruitless == 0 ? 0ms : 100ms * (1 << fruitless));

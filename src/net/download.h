@@ -37,6 +37,7 @@ class Download {
   void fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink);
 
  private:
+  [[nodiscard]] bool can_wait(std::chrono::seconds asked, std::chrono::seconds waited) const;
   // Calls `attempt` until it answers true. Tries are counted anew whenever `progress` grows.
   void retry(const std::function<bool(HttpHead&)>& attempt, const std::uint64_t& progress);
 

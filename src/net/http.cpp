@@ -4,13 +4,14 @@
 #include <array>
 #include <exception>
 
+#include "base/system.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "domain/messages/network.h"
 #include "net/certificates.h"
 #include "net/curl_library.h"
+#include "net/proxy.h"
 #include "net/url.h"
-#include "platform/process.h"
 
 namespace blobcheck::net {
 namespace {
@@ -67,6 +68,8 @@ HttpHead head_of(CURL* handle) {
   curl.info(handle, CURLINFO_RESPONSE_CODE, &status);
   curl.info(handle, CURLINFO_REDIRECT_URL, &redirect);
   curl.info(handle, CURLINFO_RETRY_AFTER, &retry_after);
+  // The hub sends RateLimit with every answer, and only a 429 says that the quota is spent.
+  const auto until_renewal = parse_rate_limit(status == 429 ? field_of(handle, "RateLimit") : "");
   return {.status = static_cast<int>(status),
           .is_web_page = field_of(handle, "Content-Type").starts_with("text/html"),
           .content_length = parse_count(field_of(handle, "Content-Length")),
@@ -74,8 +77,9 @@ HttpHead head_of(CURL* handle) {
           .unsatisfied_size = parse_unsatisfied_range(field_of(handle, "Content-Range")),
           .challenge = parse_bearer_challenge(field_of(handle, "WWW-Authenticate")),
           .redirect_url = redirect != nullptr ? redirect : field_of(handle, "Location"),
-          .retry_after = std::chrono::seconds(retry_after),
-          .etag = etag_of(handle)};
+          .retry_after = std::max(std::chrono::seconds(retry_after), until_renewal),
+          .etag = etag_of(handle),
+          .is_gated = field_of(handle, "X-Error-Code") == "GatedRepo"};
 }
 
 int on_connected(void* opaque, char* /*far_address*/, char* /*near_address*/, int /*far_port*/,
@@ -128,8 +132,21 @@ int on_tick(void* opaque, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off
   return exchange.failure ? 1 : 0;
 }
 
-Cause cause_of(CURLcode code, bool has_answered) {
+// libcurl has one code for every failed handshake, so only the TLS library's words tell a server
+// without TLS from one that hung up. The phrases are those of OpenSSL, of GnuTLS and of LibreSSL.
+bool tells_of_no_tls(std::string_view detail) {
+  const auto has = [&](std::string_view phrase) {
+    return detail.find(phrase) != std::string_view::npos;
+  };
+  return has("wrong version number") || has("packet length too long") ||
+         has("record layer failure") || has("unexpected TLS packet") ||
+         (kThisSystem == System::macos && has("alert protocol version"));
+}
+
+Cause cause_of(CURLcode code, std::string_view detail, bool has_answered) {
   switch (code) {
+    case CURLE_SSL_CONNECT_ERROR:
+      return tells_of_no_tls(detail) ? Cause::not_tls : Cause::no_answer;
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE:
       return Cause::certificate;
@@ -156,13 +173,13 @@ void trust(CURL* handle, const TrustedCertificates& certificates) {
   }
 }
 
-// Go and Python read this variable in upper case too, and libcurl does not.
-void apply_plain_proxy(CURL* handle, const Site& site) {
-  using platform::environment;
+void use_proxy(CURL* handle, const ProxySettings& settings) {
   const CurlLibrary& curl = CurlLibrary::get();
-  if (const auto proxy = environment("HTTP_PROXY");
-      proxy && !environment("http_proxy") && site.is_plain_http) {
-    curl.set(handle, CURLOPT_PROXY, proxy->c_str());
+  if (settings.proxy) {
+    curl.set(handle, CURLOPT_PROXY, settings.proxy->c_str());
+  }
+  if (settings.exempt_hosts) {
+    curl.set(handle, CURLOPT_NOPROXY, settings.exempt_hosts->c_str());
   }
 }
 
@@ -206,7 +223,7 @@ HttpHead HttpClient::get(const std::string& url, const std::vector<std::string>&
   prepare(handle_.get(), url, exchange);
   const TrustedCertificates certificates = trusted_certificates();
   trust(handle_.get(), certificates);
-  apply_plain_proxy(handle_.get(), site);
+  use_proxy(handle_.get(), proxy_settings_for(site, policy_));
   curl.set(handle_.get(), CURLOPT_HTTPHEADER, header_list.get());
   curl.set(handle_.get(), CURLOPT_ERRORBUFFER, detail.data());
   const CURLcode code = curl.easy_perform(handle_.get());
@@ -220,7 +237,7 @@ HttpHead HttpClient::get(const std::string& url, const std::vector<std::string>&
     throw HttpError(Cause::certificate, about_network::Plain::no_certificates);
   }
   if (code != CURLE_OK && !exchange.has_hung_up) {
-    throw HttpError(cause_of(code, head.status != 0),
+    throw HttpError(cause_of(code, detail.data(), head.status != 0),
                     about_network::TransferFailed{detail[0] != '\0' ? detail.data()
                                                                     : curl.easy_strerror(code)});
   }

@@ -20,6 +20,7 @@ class HttpError : public Failure {
  public:
   enum class Cause : std::uint8_t {
     no_answer,  // No connection, or one that gave no HTTP response.
+    not_tls,    // The server answered the handshake with something else, as plain HTTP does.
     dropped,    // In the middle of a response.
     stalled,
     certificate,
@@ -41,9 +42,11 @@ struct HttpHead {
   std::optional<ContentRange> content_range;
   std::optional<std::uint64_t> unsatisfied_size;  // What a 416 tells of the whole file.
   std::optional<BearerChallenge> challenge;
-  std::string redirect_url;  // Known only once the response has ended.
-  std::chrono::seconds retry_after{0};
-  std::string etag;  // Without its quotes.
+  std::string redirect_url;             // Known only once the response has ended.
+  std::chrono::seconds retry_after{0};  // For a 429, the longer of Retry-After and RateLimit.
+  std::string etag;                     // Without its quotes.
+  bool is_gated = false;   // The hub serves the repository only to accounts that it has admitted.
+  std::string other_site;  // Set if a redirect led away from the origin, to this.
 
   [[nodiscard]] bool is_success() const { return status == 200 || status == 206; }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/escape.h"
@@ -69,6 +70,27 @@ std::optional<std::string> parse_token(std::string_view body) {
     }
   }
   return std::nullopt;
+}
+
+std::chrono::seconds parse_rate_limit(std::string_view header) {
+  constexpr std::uint64_t kMostSeconds = std::numeric_limits<std::int32_t>::max();
+  std::uint64_t least_remaining = std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t seconds = 0;
+  for (const std::string_view quota : split(header, ',')) {
+    std::map<std::string_view, std::optional<std::uint64_t>> parameters;
+    for (const std::string_view parameter : split(quota, ';')) {
+      if (const auto sides = split(parameter, '='); sides.size() == 2) {
+        parameters[trimmed(sides[0])] = parse_count(trimmed(sides[1]));
+      }
+    }
+    // The quota that is nearest its end is the one that refused us.
+    const std::uint64_t remaining = parameters["r"].value_or(0);
+    if (const auto reset = parameters["t"]; reset && remaining <= least_remaining) {
+      seconds = remaining < least_remaining ? *reset : std::max(seconds, *reset);
+      least_remaining = remaining;
+    }
+  }
+  return std::chrono::seconds(std::min(seconds, kMostSeconds));
 }
 
 std::optional<ContentRange> parse_content_range(std::string_view header) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -21,6 +22,10 @@ std::optional<BearerChallenge> parse_bearer_challenge(std::string_view header);
 
 // From a token server's JSON. Nothing unless it is fit to stand in a header.
 std::optional<std::string> parse_token(std::string_view body);
+
+// How long until requests are let in again, from a RateLimit field such as `"api";r=0;t=55`: `r` is
+// what remains of a quota, and `t` the seconds until it is renewed. 0 if it does not say.
+std::chrono::seconds parse_rate_limit(std::string_view header);
 
 struct ContentRange {
   ByteRange range;

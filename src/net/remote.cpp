@@ -90,6 +90,7 @@ HttpHead Remote::get_by_any_scheme(const Address& address, const Headers& header
   const std::string& host = address.authority;
   std::optional<HttpError> first_failure;
   for (const std::string& scheme : schemes_for(host)) {
+    const std::uint64_t sent_before = requests_sent();
     try {
       HttpHead head = get_with_token(scheme + address.url, address, headers, sink);
       // This is how a server that expects TLS answers plain HTTP.
@@ -99,17 +100,19 @@ HttpHead Remote::get_by_any_scheme(const Address& address, const Headers& header
       }
       first_failure.emplace(HttpError::Cause::other, about_network::BadStatus{head.status});
     } catch (const HttpError& error) {
-      if (error.cause() != HttpError::Cause::no_answer) {
+      const bool lacks_tls = error.cause() == HttpError::Cause::not_tls;
+      // After a request was answered, the server without TLS is another that it pointed to.
+      if (lacks_tls && !policy_.allows_plain_http && requests_sent() == sent_before) {
+        throw SourceFailed(Verbatim{"it speaks plain HTTP and not TLS, which needs --insecure"},
+                           SourceSetback::needs_plain_http);
+      }
+      if (!lacks_tls && error.cause() != HttpError::Cause::no_answer) {
         throw;
       }
       first_failure = first_failure.value_or(error);
     }
   }
-  Message cause = first_failure->message();
-  if (!policy_.allows_plain_http && may_lack_tls(host)) {
-    cause = about_network::MaySpeakPlainHttp{cause};
-  }
-  throw HttpError(first_failure->cause(), cause);
+  throw HttpError(*first_failure);
 }
 
 HttpHead Remote::get_with_token(const std::string& url, const Address& address,
@@ -142,13 +145,17 @@ HttpHead Remote::get_with_users_token(const std::string& url, const Address& add
     return follow(reached, {}, headers, sink);
   }
   HttpHead with = follow(reached, address.bearer_token, headers, sink);
-  if (!is_refusal(with) || site_of(reached) != site_of(url)) {
+  if (!is_refusal(with) || !with.other_site.empty()) {
     return with;
   }
   reached = url;
   HttpHead without = follow(reached, {}, headers, sink);
+  if (!without.is_success() && with.is_gated) {
+    return with;
+  }
   // A server may hide a private file behind a 404.
-  if (is_refusal(without) || without.status == 404) {
+  if ((is_refusal(without) && without.other_site.empty() && !without.is_gated) ||
+      without.status == 404) {
     throw SourceFailed(about_network::TokenRefused{with.status, without.status});
   }
   if (without.is_success()) {
@@ -179,6 +186,7 @@ HttpHead Remote::follow(std::string& url, const std::string& token, const Header
     });
     etag = site == trusted_site && etag.empty() ? head.etag : etag;
     head.etag = etag;
+    head.other_site = site == trusted_site ? "" : site.text;
     if (!is_redirect(head) || head.redirect_url.empty()) {
       return head;
     }

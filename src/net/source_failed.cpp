@@ -9,23 +9,10 @@
 namespace blobcheck::net {
 namespace {
 
-SourceSetback setback_of(const Message& cause);
-
-SourceSetback weightiest_setback(const about_repair::OriginsFailed& failures) {
-  using enum SourceSetback;
-  for (const SourceSetback setback : {wants_login, has_bad_copy, unreachable}) {
-    if (std::any_of(failures.attempts.begin(), failures.attempts.end(),
-                    [&](const auto& attempt) { return setback_of(attempt.cause) == setback; })) {
-      return setback;
-    }
-  }
-  return lacks_blob;
-}
-
 SourceSetback setback_of(const Message& cause) {
   using enum SourceSetback;
-  if (const auto* const failures = cause.as<about_repair::OriginsFailed>()) {
-    return weightiest_setback(*failures);
+  if (cause.as<about_network::PlainHttpRefused>() != nullptr) {
+    return needs_plain_http;
   }
   if (const auto* const none = cause.as<about_repair::NoSource>()) {
     return none->origin_ruled_out ? unreachable : lacks_blob;
@@ -52,8 +39,22 @@ SourceSetback setback_of(const Message& cause) {
 
 }  // namespace
 
-SourceSetback SourceFailed::setback() const {
-  return setback_of(message());
+SourceFailed::SourceFailed(Message fact)
+    : Failure(std::move(fact)), setback_(setback_of(message())) {}
+
+SourceFailed SourceFailed::at_every_origin(const Attempts& attempts) {
+  using enum SourceSetback;
+  about_repair::OriginsFailed failures;
+  for (const auto& [origin, failure] : attempts) {
+    failures.attempts.push_back({origin, failure.message()});
+  }
+  for (const SourceSetback setback : {needs_plain_http, wants_login, has_bad_copy, unreachable}) {
+    if (std::ranges::any_of(attempts,
+                            [&](const auto& one) { return one.second.setback() == setback; })) {
+      return {failures, setback};
+    }
+  }
+  return {failures, lacks_blob};
 }
 
 }  // namespace blobcheck::net

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "domain/failure.h"
 #include "domain/source_setback.h"
 
@@ -8,10 +12,22 @@ namespace blobcheck::net {
 // Says why one source did not give the bytes. Another may.
 class SourceFailed : public Failure {
  public:
-  using Failure::Failure;
+  // Each origin as it is shown, and its failure.
+  using Attempts = std::vector<std::pair<std::string, SourceFailed>>;
 
-  // Of several origins' setbacks, the first of: wants_login, has_bad_copy, unreachable, lacks_blob.
-  [[nodiscard]] SourceSetback setback() const;
+  // For a fact of domain/messages/, which implies its setback.
+  explicit SourceFailed(Message fact);
+  SourceFailed(Message message, SourceSetback setback)
+      : Failure(std::move(message)), setback_(setback) {}
+
+  // Its setback is the first that any has of: needs_plain_http, wants_login, has_bad_copy,
+  // unreachable, lacks_blob.
+  static SourceFailed at_every_origin(const Attempts& attempts);
+
+  [[nodiscard]] SourceSetback setback() const { return setback_; }
+
+ private:
+  SourceSetback setback_;
 };
 
 }  // namespace blobcheck::net

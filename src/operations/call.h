@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <stop_token>
+#include <string>
 
 #include "base/meter.h"
 #include "domain/failure.h"
@@ -22,6 +23,8 @@ class Observer {
   virtual ~Observer() = default;
   // About five times a second.
   virtual void on_progress(const Progress& progress) = 0;
+  // Why the work pauses. It must not block.
+  virtual void on_notice(const std::string& notice) = 0;
 };
 
 // What every operation takes. It returns within a few seconds of a stop or its deadline, even if a

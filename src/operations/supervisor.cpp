@@ -25,6 +25,9 @@ bool Supervisor::wait_unless(const std::future<void>& done,
     }
     if (observer_ != nullptr && Clock::now() - last_told_ >= kBetweenTellings) {
       last_told_ = Clock::now();
+      for (const std::string& notice : meter_->take_notices()) {
+        observer_->on_notice(notice);
+      }
       observer_->on_progress({meter_->activity, meter_->done, meter_->total});
     }
   }

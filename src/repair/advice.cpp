@@ -134,7 +134,8 @@ class Adviser {
 
   [[nodiscard]] bool has_other_file_to_repair() const {
     return std::ranges::any_of(report_.findings, [&](const Finding& finding) {
-      if (setback_of(finding).value_or(Setback::passing) != Setback::passing) {
+      if (const Setback setback = setback_of(finding).value_or(Setback::passing);
+          setback != Setback::passing && setback != Setback::origin_needs_plain_http) {
         return false;
       }
       if (const auto dead = inventory_.frozen_because.empty()
@@ -183,10 +184,15 @@ class Adviser {
   }
 
   [[nodiscard]] bool lacks_plain_http() const {
+    const auto is_plain_http = [](const Referrer& referrer) {
+      return referrer.origin() && referrer.origin()->address.starts_with("http://");
+    };
+    const auto met_plain_http = [](const Finding& finding) {
+      return setback_of(finding) == Setback::origin_needs_plain_http;
+    };
     return !invocation_.allows_plain_http &&
-           std::ranges::any_of(inventory_.referrers, [](const Referrer& referrer) {
-             return referrer.origin() && referrer.origin()->address.starts_with("http://");
-           });
+           (std::ranges::any_of(inventory_.referrers, is_plain_http) ||
+            std::ranges::any_of(report_.findings, met_plain_http));
   }
 
   void advise_repair() {
@@ -230,6 +236,14 @@ class Adviser {
     report_.notes.emplace_back(is_any_spared ? Plain::repair_when_mended : Plain::repair_again);
     if (std::ranges::any_of(in_need_, needs_restore)) {
       report_.notes.emplace_back(Plain::restore_to_patch);
+    }
+    if (std::ranges::any_of(in_need_, [&](const Case& one) {
+          return stays(one) && setback_of(*one.finding) == Setback::origin_wants_login;
+        })) {
+      report_.notes.emplace_back(Verbatim{
+          "If the application can log in where blobcheck cannot, repeat the repair with "
+          "--quarantine, which prints the command to download the model again. The model is down "
+          "until that succeeds."});
     }
     const auto has_no_source = [](const Case& one) {
       return setback_of(*one.finding) == Setback::origin_lacks_blob ||
@@ -299,10 +313,7 @@ class Adviser {
   }
 
   [[nodiscard]] bool is_in_the_way(const DamagedBlob& damaged) const {
-    const Finding& finding = *damaged.finding;
-    return finding.severity() == Severity::damage && finding.kind != FindingKind::missing &&
-           !finding.quarantined_to && !inventory_.blobs[damaged.blob].is_manifest &&
-           !inventory_.blobs[damaged.blob].is_listed;
+    return blocks_a_download(*damaged.finding, inventory_.blobs[damaged.blob]);
   }
 
   // Null if the finding is about no misplaced file.

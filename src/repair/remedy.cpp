@@ -9,7 +9,7 @@
 namespace blobcheck::repair {
 namespace {
 
-Remedy remedy_after(Setback setback, bool has_origin, NextRepair next) {
+Remedy remedy_after(Setback setback, bool has_origin, bool may_still_run, NextRepair next) {
   switch (setback) {
     case Setback::none:
     case Setback::passing:
@@ -20,7 +20,8 @@ Remedy remedy_after(Setback setback, bool has_origin, NextRepair next) {
     case Setback::no_room_for_copy:
       return Remedy::repair_in_place;
     case Setback::origin_wants_login:
-      return Remedy::refetch;
+      // The application may have a login, but a registry also gives 401 for a model that it lacks.
+      return may_still_run ? Remedy::wait : Remedy::refetch;
     case Setback::origin_unreachable:
       if (has_origin && next.reaches_further) {
         return Remedy::repair;
@@ -36,6 +37,11 @@ Remedy remedy_after(Setback setback, bool has_origin, NextRepair next) {
 }
 
 }  // namespace
+
+bool blocks_a_download(const Finding& finding, const Blob& blob) {
+  return finding.severity() == Severity::damage && finding.kind != FindingKind::missing &&
+         !finding.quarantined_to && !blob.is_manifest && !blob.is_listed;
+}
 
 std::optional<Setback> setback_of(const Finding& finding) {
   const auto failure =
@@ -59,7 +65,10 @@ Remedy remedy_for(const DamagedBlob& damaged, const Inventory& store, const Invo
       !has_protection(store, blob)) {
     return Remedy::refetch;
   }
-  const Remedy remedy = remedy_after(setback.value_or(Setback::none), has_origin, next);
+  const bool may_still_run =
+      blocks_a_download(finding, blob) && finding.kind != FindingKind::not_a_file;
+  const Remedy remedy =
+      remedy_after(setback.value_or(Setback::none), has_origin, may_still_run, next);
   const bool can_turn_to_patching = !invocation.is_in_place && can_be_patched(store, blob);
   if (remedy == Remedy::repair_in_place) {
     return can_turn_to_patching ? remedy : Remedy::wait;

@@ -24,6 +24,9 @@ struct NextRepair {
 Remedy remedy_for(const DamagedBlob& damaged, const Inventory& store, const Invocation& invocation,
                   NextRepair next);
 
+// Whether the application would download it again only after it was moved to quarantine.
+bool blocks_a_download(const Finding& finding, const Blob& blob);
+
 // Nothing unless a repair was tried and failed.
 std::optional<Setback> setback_of(const Finding& finding);
 

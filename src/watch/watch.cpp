@@ -41,6 +41,9 @@ class Loop {
     for (Moment next = kLongAgo; !resources_.stop.is_met();) {
       take_changes(next);
       tasks_.take_results();
+      for (std::string& notice : resources_.meter.take_notices()) {
+        tasks_.tell({.message = Verbatim{std::move(notice)}});
+      }
       LoopTime time;
       opens_.tend();
       tend_places(time);

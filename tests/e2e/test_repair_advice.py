@@ -127,8 +127,11 @@ class Scene:
         (self.store.path / "manifests" / host / name / tag).write_bytes(manifest)
         self.hand_over()
 
-    def follow_advice(self, blobcheck, env, pull):
-        """Checks, follows each step and the advice that it prints, and gives a last check."""
+    def follow_advice(self, blobcheck, env, pull, *, has_login=False):
+        """Checks, follows each step and the advice that it prints, and gives a last check.
+
+        A user whose Ollama `has_login` also follows the note for that case.
+        """
 
         def run(words):
             if words[0] == "ollama":
@@ -137,7 +140,11 @@ class Scene:
                 return []
             unprivileged = self.is_unprivileged and words[0] != "sudo"
             arguments = words[words.index("blobcheck") + 1 :]
-            return blobcheck.report(*arguments, env=env, unprivileged=unprivileged).commands
+            report = blobcheck.report(*arguments, env=env, unprivileged=unprivileged)
+            notes = " ".join(report.store.get("notes", []))
+            if has_login and "repeat the repair with --quarantine" in notes:
+                return [[*words, "--quarantine"]]
+            return report.commands
 
         files = [path for path in self.store.path.rglob("*") if path.is_file()]
         blobs = {digest_of(path.read_bytes()) for path in files if path.parent.name == "blobs"}
@@ -180,7 +187,8 @@ def test_advice_loses_no_file_and_ends_in_a_whole_store_if_the_registry_serves(
 ):
     scene = Scene(scratch / "models", registry, faults)
     admit(registry, clients)
-    report = scene.follow_advice(blobcheck, certificate.trusted, scene.pull_as_ollama_does)
+    pull = scene.pull_as_ollama_does
+    report = scene.follow_advice(blobcheck, certificate.trusted, pull, has_login=True)
     scene.assert_whole(report)
 
 
@@ -193,13 +201,7 @@ def test_each_fault_gives_its_finding_and_advice_loses_no_file_or_model_when_no_
     admit(registry, clients)
     loading = scene.models_that_load()
     blobcheck.report(scene.store, unprivileged=scene.is_unprivileged).finding(faults[0].split()[0])
-    failed_pulls = []
-    scene.follow_advice(blobcheck, certificate.trusted, failed_pulls.append)
-    # Only a pull can show whether Ollama's login is let in.
-    if clients == "no one" and failed_pulls and scene.models_that_load() != loading:
-        refused = blobcheck.report("repair", scene.store, env=certificate.trusted)
-        assert "quarantine restore" in refused.store["advice"][-1]["note"]
-        blobcheck.run("quarantine", "restore", scene.store)
+    scene.follow_advice(blobcheck, certificate.trusted, lambda _: None)
     assert scene.models_that_load() >= loading
 
 
@@ -217,4 +219,5 @@ def test_advice_ends_in_a_whole_store_with_the_real_ollama_pulling_a_private_mod
             shutil.rmtree(ollama.path, ignore_errors=True)
             scene = Scene(ollama.path, registry, (fault,))
             admit(registry, "ollama")
-            scene.assert_whole(scene.follow_advice(blobcheck, certificate.trusted, pull))
+            report = scene.follow_advice(blobcheck, certificate.trusted, pull, has_login=True)
+            scene.assert_whole(report)

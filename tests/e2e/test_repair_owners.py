@@ -146,10 +146,11 @@ def test_a_refusal_with_the_token_and_without_it_is_told_as_both(repair, hub, ca
     assert "token" not in action(repair(cache))
 
 
-def test_a_refusal_by_the_hubs_storage_is_not_blamed_on_the_token(repair, hub, cache):
+def test_a_refusal_by_the_hubs_storage_is_retried_and_not_blamed_on_the_token(repair, hub, cache):
     with Server(lambda request: request.reply(403)) as hub.storage:
-        assert "token" not in action(repair(cache, env={"HF_TOKEN": "made-up"}))
-    assert tokens_seen_by(hub) == ["Bearer made-up"]
+        said = action(repair(cache, env={"HF_TOKEN": "made-up"}))
+    assert hub.storage.host in said and "token" not in said and "private" not in said
+    assert tokens_seen_by(hub) == ["Bearer made-up"] * 5
 
 
 @pytest.mark.parametrize(("value", "sent"), [("1", None), ("Yes", None), ("0", "Bearer made-up")])

@@ -104,10 +104,11 @@ def test_the_download_that_a_failed_repair_advises_mends_a_cache(user, served, s
     assert weights_in(cache).is_symlink() == has_links
     zero(weights_in(cache))
     served.answer = lambda request: request.reply(403)
-    report = user.blobcheck.report("repair", cache, "--insecure")
+    assert user.blobcheck.report("repair", cache, "--insecure").commands == []
+    report = user.blobcheck.report("repair", cache, "--insecure", "--quarantine")
     served.answer = served.serve
 
-    assert [command[0] for command in report.commands] == ["blobcheck", "hf"]
+    assert [command[0] for command in report.commands] == ["hf"]
     user.follow(report)
     assert weights_in(cache).read_bytes() == hub.FILES[hub.WEIGHTS]
     assert user.sees_no_finding(cache)

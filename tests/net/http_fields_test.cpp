@@ -42,6 +42,21 @@ TEST_CASE("a reply gives no token unless it holds one that can stand in a header
   }
 }
 
+TEST_CASE("a RateLimit field gives the time until the spent quota is renewed") {
+  CHECK(parse_rate_limit(R"("resolvers";r=0;t=55)").count() == 55);
+  CHECK(parse_rate_limit(R"("api"; t = 7; r = 0; pk=:YQ==:)").count() == 7);
+  CHECK(parse_rate_limit(R"("day";r=90;t=8000, "a";r=0;t=3, "b";r=0;t=9, "c";r=0;t=4)").count() ==
+        9);
+}
+
+TEST_CASE("a RateLimit field that is malformed asks for no wait, and a huge one does not wrap") {
+  for (const char* const header : {"", ";,=", R"("api";r=0)", R"("api";r=0;t=-5)", "t=soon"}) {
+    CAPTURE(header);
+    CHECK(parse_rate_limit(header).count() == 0);
+  }
+  CHECK(parse_rate_limit(R"("api";r=0;t=9000000000000000000)").count() > 86'400);
+}
+
 TEST_CASE("a Content-Range gives its range, and its total if it has one") {
   const ContentRange known = parse_content_range("bytes 5-9999999999/10000000000").value();
   CHECK(known.range == ByteRange{5, 9'999'999'995});

@@ -8,19 +8,20 @@ namespace blobcheck::net {
 namespace {
 
 SourceSetback setback_after(const std::vector<Message>& causes) {
-  about_repair::OriginsFailed failures;
+  SourceFailed::Attempts failures;
   for (const Message& cause : causes) {
-    failures.attempts.push_back({"localhost", cause});
+    failures.emplace_back("localhost", SourceFailed(cause));
   }
-  return SourceFailed(failures).setback();
+  return SourceFailed::at_every_origin(failures).setback();
 }
 
-TEST_CASE("a login outweighs a bad copy, that an origin out of reach, and that a lack") {
+TEST_CASE("plain HTTP outweighs a login, that a bad copy, that no connection, and that a lack") {
   const std::vector<std::pair<Message, SourceSetback>> lightest_first{
       {about_network::LacksBlob{404}, SourceSetback::lacks_blob},
       {about_network::BadStatus{503}, SourceSetback::unreachable},
       {about_network::OffersOtherSize{1, 2, false}, SourceSetback::has_bad_copy},
-      {about_network::WantsLogin{401}, SourceSetback::wants_login}};
+      {about_network::WantsLogin{401}, SourceSetback::wants_login},
+      {about_network::PlainHttpRefused{"http://localhost:80"}, SourceSetback::needs_plain_http}};
   std::vector<Message> causes;
   for (const auto& [cause, setback] : lightest_first) {
     causes.push_back(cause);

@@ -50,11 +50,6 @@ struct CertificateRefused {
   bool operator==(const CertificateRefused&) const = default;
 };
 
-struct MaySpeakPlainHttp {
-  Message cause;
-  bool operator==(const MaySpeakPlainHttp&) const = default;
-};
-
 struct PlainHttpRefused {
   std::string site;
   bool operator==(const PlainHttpRefused&) const = default;
@@ -96,8 +91,8 @@ struct OffersOtherSize {
 };
 
 using Topic = std::variant<Plain, TransferFailed, Stalled, NeverBegan, RuledOut, CertificateRefused,
-                           MaySpeakPlainHttp, PlainHttpRefused, TooManyRedirects, WantsLogin,
-                           TokenRefused, LacksBlob, BadStatus, OffersOtherSize>;
+                           PlainHttpRefused, TooManyRedirects, WantsLogin, TokenRefused, LacksBlob,
+                           BadStatus, OffersOtherSize>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_network

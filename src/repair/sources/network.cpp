@@ -5,7 +5,6 @@
 #include "domain/messages/models.h"
 #include "domain/messages/network.h"
 #include "domain/messages/repair.h"
-#include "net/download.h"
 #include "repair/sources/patch.h"
 
 namespace blobcheck::repair {
@@ -35,26 +34,25 @@ class Network::DownloadOffer final : public Offer {
   }
 
   Message supply(Draft& copy) override {
-    about_repair::OriginsFailed failures;
+    net::SourceFailed::Attempts failures;
     for (const net::Address& address : addresses_) {
       try {
         return supply_from(address, copy);
       } catch (const net::SourceFailed& failure) {
         const bool has_moved =
             address.is_by_tag && failure.setback() == SourceSetback::has_bad_copy;
-        failures.attempts.push_back(
-            {address.shown,
-             has_moved ? about_network::Plain::tag_names_other_manifest : failure.message()});
+        failures.emplace_back(
+            address.shown, has_moved
+                               ? net::SourceFailed(about_network::Plain::tag_names_other_manifest)
+                               : failure);
       }
     }
-    throw net::SourceFailed(std::move(failures));
+    throw net::SourceFailed::at_every_origin(failures);
   }
 
  private:
   Message supply_from(const net::Address& address, Draft& copy) {
-    const engine::Context& context = network_.engine_.context();
-    net::Download download(network_.remote_, address, context.stop, context.rate, context.meter,
-                           network_.bytes_fetched_);
+    net::Download download = network_.download_from(address, wanted_.rules);
     const auto known_size = wanted_.size();
     const std::uint64_t size = known_size ? *known_size : download.ask_size();
     const std::uint64_t fetched_before = network_.bytes_fetched_;
@@ -102,23 +100,34 @@ class Network::DownloadOffer final : public Offer {
   PatchPlanner planner_;
 };
 
+std::vector<net::Address> Network::addresses_of(const WantedBlob& wanted) const {
+  return net::addresses_of(wanted.store, wanted.blob, wanted.rules.token(), policy_);
+}
+
+net::Download Network::download_from(const net::Address& address, const stores::OwnerRules& rules) {
+  const engine::Context& context = engine_.context();
+  if (!remote_) {
+    policy_.proxy_variables = rules.proxy_variables;
+    remote_.emplace(policy_, context.stop);
+  }
+  return {*remote_, address, context.stop, context.rate, context.meter, bytes_fetched_};
+}
+
 Digest Network::ask_digest(const net::Address& address, const stores::OwnerRules& rules) {
   net::require_allowed(address);
-  const engine::Context& context = engine_.context();
-  net::Download download(remote_, address, context.stop, context.rate, context.meter,
-                         bytes_fetched_);
+  net::Download download = download_from(address, rules);
   try {
     if (auto digest = rules.digest_of_etag(download.ask_etag())) {
       return std::move(*digest);
     }
     throw net::SourceFailed(about_models::Plain::origin_tells_no_digest);
   } catch (const net::SourceFailed& failure) {
-    throw net::SourceFailed(about_repair::OriginsFailed{{{address.shown, failure.message()}}});
+    throw net::SourceFailed::at_every_origin({{address.shown, failure}});
   }
 }
 
 std::unique_ptr<Offer> Network::offer(const WantedBlob& wanted) {
-  auto addresses = net::addresses_of(wanted.store, wanted.blob, wanted.rules.token());
+  auto addresses = addresses_of(wanted);
   if (addresses.empty()) {
     return nullptr;
   }
@@ -130,27 +139,25 @@ std::unique_ptr<Offer> Network::offer(const WantedBlob& wanted) {
   return std::make_unique<DownloadOffer>(*this, wanted, std::move(addresses));
 }
 
-bool Network::has_origin(const WantedBlob& wanted) {
-  return std::ranges::any_of(net::addresses_of(wanted.store, wanted.blob, {}),
+bool Network::has_origin(const WantedBlob& wanted) const {
+  return std::ranges::any_of(addresses_of(wanted),
                              [](const net::Address& each) { return each.ruled_out_by.empty(); });
 }
 
 void Network::fetch(const WantedBlob& wanted, const Ranges& ranges, std::uint64_t size,
                     Draft& copy) {
-  const engine::Context& context = engine_.context();
-  about_repair::OriginsFailed failures;
-  for (const net::Address& address :
-       net::addresses_of(wanted.store, wanted.blob, wanted.rules.token())) {
+  net::SourceFailed::Attempts failures;
+  for (const net::Address& address : addresses_of(wanted)) {
     try {
       net::require_allowed(address);
-      net::Download(remote_, address, context.stop, context.rate, context.meter, bytes_fetched_)
+      download_from(address, wanted.rules)
           .fetch(ranges, size, std::bind_front(&Draft::write_fetched, &copy));
       return;
     } catch (const net::SourceFailed& failure) {
-      failures.attempts.push_back({address.shown, failure.message()});
+      failures.emplace_back(address.shown, failure);
     }
   }
-  throw net::SourceFailed(std::move(failures));
+  throw net::SourceFailed::at_every_origin(failures);
 }
 
 }  // namespace blobcheck::repair

@@ -227,7 +227,8 @@ std::unique_ptr<Offer> Parity::offer_with(const Path& parity_file, const WantedB
   // Most of a blob is better fetched as any download is, which can be resumed.
   const std::uint64_t lacking =
       copies.count() == 0 ? size : total_length(offer->damage().beyond_parity);
-  if (lacking == 0 || (lacking <= size / 2 && network_ != nullptr && Network::has_origin(wanted))) {
+  if (lacking == 0 ||
+      (lacking <= size / 2 && network_ != nullptr && network_->has_origin(wanted))) {
     return offer;
   }
   shortfall_ = {copies.count() == 0 ? size : total_length(offer->damage().wrong),

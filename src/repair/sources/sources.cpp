@@ -91,6 +91,16 @@ void Sources::try_offers(WantedBlob wanted, Reach reach, const Take& take) {
 net::SourceFailed Sources::nothing_has(const WantedBlob& wanted) const {
   about_repair::NoSource none{.searched_other_places = !options_.from.empty()};
   if (const auto unused = net::addresses_of(wanted.store, wanted.blob, {}); !unused.empty()) {
+    if (!options_.offline &&
+        net::addresses_of(wanted.store, wanted.blob, {}, options_.network).empty()) {
+      return {
+          Verbatim{fmt::format(
+              "no local source has its bytes, and {} was not asked, since the model was created "
+              "in this store and its name is private. If you pushed it there, run `blobcheck "
+              "repair` yourself",
+              unused.front().shown)},
+          SourceSetback::lacks_blob};
+    }
     none.origin_ruled_out = unused.front().shown;
   }
   return net::SourceFailed(std::move(none));

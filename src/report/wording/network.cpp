@@ -65,10 +65,6 @@ std::string words(const CertificateRefused& fact) {
                                 : "");
 }
 
-std::string words(const MaySpeakPlainHttp& fact) {
-  return words_for(fact.cause) + " (if it speaks plain HTTP, say --insecure)";
-}
-
 std::string words(const PlainHttpRefused& fact) {
   return fact.site + " is plain HTTP, which needs --insecure";
 }
