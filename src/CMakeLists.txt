@@ -25,7 +25,7 @@ blobcheck_library(hash PUBLIC blobcheck_domain PRIVATE blobcheck_platform OpenSS
 blobcheck_library(formats PUBLIC blobcheck_domain PRIVATE ${json})
 blobcheck_library(parity PUBLIC blobcheck_domain PRIVATE ${ISAL_LIBRARY})
 blobcheck_library(net PUBLIC blobcheck_platform PRIVATE ${json})
-blobcheck_library(stores PUBLIC blobcheck_platform blobcheck_hash blobcheck_formats PRIVATE ${json})
+blobcheck_library(stores PUBLIC blobcheck_state blobcheck_formats PRIVATE ${json})
 blobcheck_library(state PUBLIC blobcheck_platform blobcheck_hash)
 blobcheck_library(engine PUBLIC blobcheck_state PRIVATE TBB::tbb)
 blobcheck_library(verify PUBLIC blobcheck_engine blobcheck_formats)

@@ -25,7 +25,7 @@ _blobcheck() {
       ;;
     *)
       case $command:$current in
-        repair:-*) words="--help $check $sources --in-place --dry-run --stall-timeout
+        repair:-*) words="--help $check $sources --in-place --revert --dry-run --stall-timeout
           --first-byte-timeout" ;;
         protect:-*) words="--help $check --to --parity" ;;
         prestart:-*) words="--help $check $sources --repair --strict" ;;

@@ -270,6 +270,7 @@ void add_repair_options(CLI::App& app, RepairCommand& command) {
   add_source_options(app, options);
   app.add_flag("--in-place", options.in_place,
                "Patch the file itself, with no room needed for a copy");
+  app.add_flag("--revert", options.revert, "Also undo your own edits and moves of plain files");
   app.add_flag("--dry-run", options.dry_run, "Only tell the plan");
   add_duration(app, "--stall-timeout", options.network.stall_timeout,
                "Give up on a transfer that is silent for D (default 15s)");

@@ -41,6 +41,9 @@ std::vector<std::string> options_to_repeat(const repair::RepairOptions& options)
   if (options.in_place) {
     words.emplace_back("--in-place");
   }
+  if (options.revert) {
+    words.emplace_back("--revert");
+  }
   if (options.network.allows_plain_http) {
     words.emplace_back("--insecure");
   }

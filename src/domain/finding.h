@@ -105,9 +105,12 @@ struct Finding {
   std::vector<std::string> tensors;  // The first of those that the damage touches.
   bool counts_as_damage = false;     // Whatever its kind, since the user asked for that.
   bool has_wrong_digest = false;     // Though `actual_digest` may not be known.
-  bool modified = false;  // A plain file that was written to: an edit, and not corruption.
+  bool modified = false;   // A plain file that was written to: an edit, and not corruption.
+  bool was_moved = false;  // A plain file that is now at `found_at`.
 
   [[nodiscard]] bool has_error(ErrorKind wanted) const { return error && error->kind == wanted; }
+  // Only `repair --revert` undoes it.
+  [[nodiscard]] bool is_users_change() const { return modified || was_moved; }
   [[nodiscard]] bool has_action(Action::Kind wanted) const;
   [[nodiscard]] Severity severity() const;
   // Whether it still stands and has this severity.

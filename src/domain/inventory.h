@@ -12,6 +12,7 @@
 #include "domain/digest.h"
 #include "domain/finding.h"
 #include "domain/model_format.h"
+#include "domain/plain_file.h"
 #include "domain/reading.h"
 #include "domain/step.h"
 
@@ -96,14 +97,6 @@ struct ClosedFile {
   SystemError error;
 };
 
-// What tells an edit of a plain file from corruption.
-struct PlainFile {
-  std::optional<std::int64_t> recorded_mtime_ns;  // When it last matched its digest.
-  std::optional<std::uint64_t> recorded_size;
-  std::int64_t list_mtime_ns = 0;  // Of the file that gives its digest.
-  bool is_sealed = false;          // `seal` took the digest from the file itself.
-};
-
 struct Blob {
   Digest digest;
   StorePath path;  // The file may be absent.
@@ -159,6 +152,8 @@ struct UndigestedFile {
 struct MetadataFile {
   StorePath path;
   FileIdentity identity;
+  // Set if it is corrupt, and nothing has written to it since it had this SHA-256.
+  std::optional<Digest> recorded_digest;
 };
 
 // One state of a model, under one of its names.

@@ -17,6 +17,7 @@ Report protect(const Runtime& runtime, const ProtectRequest& request, const Call
   };
   const auto run = [advise, options = request.options,
                     fate = fate_of_damage(request.check)](verify::Checker& checker) {
+    repair::use_records_of_protection(checker, options);
     StoreReport report = checker.check();
     repair::point_out_quarantined(report, checker.inventory());
     repair::protect_store(report, checker, options);

@@ -15,8 +15,7 @@ repair::RepairOptions settled(repair::RepairOptions options, bool is_unattended)
   std::erase_if(options.from, [&](const Path& source) {
     return is_unattended && !platform::info_if_known(source);
   });
-  // Nobody would read the advice to try that, and the blob would go to quarantine.
-  options.in_place_if_short_of_room = is_unattended;
+  options.is_unattended = is_unattended;
   for (Path& source : options.from) {
     try {
       if (!platform::info_of(source)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/shell.h"
 #include "domain/messages/blobs.h"
 #include "domain/messages/calls.h"
 #include "domain/messages/sealing.h"
@@ -9,6 +10,7 @@
 #include "platform/paths.h"
 #include "platform/route.h"
 #include "repair/list_file.h"
+#include "repair/protection/record_files.h"
 #include "stores/files/sealing.h"
 #include "verify/diagnosis.h"
 #include "verify/undigested.h"
@@ -17,6 +19,7 @@ namespace blobcheck::operations {
 namespace {
 
 using stores::files::SealCandidate;
+using Role = state::FileRecord::Role;
 
 // A download that sets a file's size first leaves at least this when it stops early.
 constexpr std::uint64_t kSuspectZeros = 64 * kKiB;
@@ -37,6 +40,7 @@ class Sealer {
     SealReport report{.list = plan_.inventory.path_to(list),
                       .entries = plan_.left_out,
                       .has_checked_them = updates_};
+    record_by_list_mtime();
     report.files_with_digests = std::erase_if(
         plan_.candidates,
         [&](const SealCandidate& candidate) { return candidate.listed_digest && !updates_; });
@@ -52,8 +56,9 @@ class Sealer {
     }
     std::ranges::stable_sort(report.entries, {}, &SealEntry::path);
     const std::string after = stores::files::list_after(plan_.listed, report.entries);
-    if (after != plan_.listed.own_list) {
-      repair::replace_list(plan_.inventory, list, plan_.listed.own_list, after, context().stop);
+    if (after != plan_.listed.own_list || has_verified_a_file_) {
+      repair::replace_list(plan_.inventory, list, plan_.listed.own_list, after, context().stop,
+                           [&](state::FileRecords& records) { add_records_to(records); });
     }
     return report;
   }
@@ -67,7 +72,57 @@ class Sealer {
 
   [[nodiscard]] const engine::Context& context() const { return engine_.context(); }
 
+  // A file with no record is judged by its list's mtime, which is about to change.
+  void record_by_list_mtime() {
+    for (const SealCandidate& candidate : plan_.candidates) {
+      const StorePath& path = candidate.file.path;
+      if (candidate.is_in_own_list && candidate.plain->recorded.empty()) {
+        FileIdentity file = platform::info_if_known(plan_.inventory.path_to(path))
+                                .value_or(platform::FileInfo())
+                                .identity;
+        file.mtime_ns = std::min(file.mtime_ns, candidate.plain->list_mtime_ns);
+        repair::set_record(records_, path, Role::plain_file, *candidate.listed_digest, file);
+      }
+    }
+  }
+
+  void record(const SealCandidate& candidate, const std::optional<SealEntry>& entry,
+              const engine::Outcome& outcome) {
+    const StorePath& path = candidate.file.path;
+    if (!entry) {
+      has_verified_a_file_ = true;
+      repair::set_record(records_, path,
+                         candidate.plain->is_sealed ? Role::sealed_file : Role::plain_file,
+                         *candidate.listed_digest, outcome.info.identity);
+    } else if (entry->digest) {
+      const FileIdentity& file = outcome.info.identity;
+      records_.files.emplace(path, state::FileRecord{Role::sealed_file, *entry->digest, file.inode,
+                                                     file.size, file.mtime_ns});
+    }
+  }
+
+  // Those for the list as it was stay, in case the new one is never written.
+  void add_records_to(state::FileRecords& records) const {
+    std::erase_if(records.files, [&](const auto& old) {
+      const auto& [path, file] = old;
+      const auto [first, last] = records_.files.equal_range(path);
+      const auto listed = plan_.listed.files.find(path);
+      if (listed == plan_.listed.files.end()) {
+        return file.is_plain() &&
+               (first != last || platform::is_absent(plan_.inventory.path_to(path)));
+      }
+      return file.digest != listed->second.digest ||
+             std::any_of(first, last, [&](const auto& fresh) {
+               return fresh.second.digest == old.second.digest;
+             });
+    });
+    records.files.insert(records_.files.begin(), records_.files.end());
+  }
+
   [[nodiscard]] Screening screen(const SealCandidate& candidate) const {
+    if (const auto info = platform::info_if_known(plan_.inventory.path_to(candidate.file.path))) {
+      repair::wait_for_later_mtime(info->identity.mtime_ns, context().stop);
+    }
     Screening screening;
     if (candidate.file.format) {
       const verify::Examination seen =
@@ -98,7 +153,7 @@ class Sealer {
     std::vector<engine::Target> targets;
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       const SealCandidate& candidate = candidates[i];
-      if (!candidate.listed_digest && !screenings[i].fault.empty()) {
+      if (!candidate.listed_digest && !candidate.earlier_record && !screenings[i].fault.empty()) {
         entries[i] = {candidate.file.path, SealEntry::Fate::refused, screenings[i].fault};
         continue;
       }
@@ -113,6 +168,9 @@ class Sealer {
         entries[places[i]] = entry_for(candidates[places[i]], screenings[places[i]], outcomes[i]);
       }
     });
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      record(candidates[places[i]], entries[places[i]], outcomes[i]);
+    }
     return entries;
   }
 
@@ -120,6 +178,20 @@ class Sealer {
     const Path folder = plan_.inventory.path_to(path.parent());
     return !path.parent().is_top() && !platform::is_folder(folder) &&
            (platform::link_target(folder) || lies_behind_dead_link(path.parent()));
+  }
+
+  [[nodiscard]] Message why_not_renewed(bool is_blank) const {
+    const std::string repair = shell_line({"blobcheck", "repair", plan_.inventory.root.string()});
+    if (is_blank) {
+      return Verbatim{fmt::format(
+          "it is empty or all zeros, as after a power cut, so it keeps its digest. If you emptied "
+          "it, delete its line from {}; otherwise run {}",
+          stores::files::kListName, repair)};
+    }
+    return Verbatim{fmt::format(
+        "it is corrupt: its content has changed and its mtime has not, so it keeps its digest. If "
+        "you changed it, `touch` it; otherwise run {}",
+        repair)};
   }
 
   [[nodiscard]] SealEntry entry_for(const SealCandidate& candidate, const Screening& screening,
@@ -141,15 +213,26 @@ class Sealer {
     if (is_gone) {
       return {.path = path, .fate = Fate::dropped, .earlier_digest = candidate.listed_digest};
     }
+    const std::uint64_t size = outcome.info.size();
+    const std::uint64_t zeros =
+        size < kSuspectZeros && !candidate.listed_digest
+            ? 0
+            : verify::trailing_zeros(plan_.inventory.path_to(path), context());
+    if (candidate.listed_digest &&
+        !candidate.plain->is_modified(outcome.info.identity, zeros == size)) {
+      return {path, Fate::refused, why_not_renewed(zeros == size)};
+    }
+    if (const auto& earlier = candidate.earlier_record;
+        earlier && earlier->digest.algorithm == Algorithm::sha256 &&
+        earlier->digest != outcome.evidence->actual) {
+      return {path, Fate::refused, why_not_renewed(false), earlier->digest};
+    }
     if (!screening.fault.empty()) {
       return {path, Fate::refused, screening.fault};
     }
     if (screening.info && !screening.info->is_unchanged(outcome.info)) {
       return {path, Fate::refused, about_blobs::Plain::changed_while_read};
     }
-    const std::uint64_t size = outcome.info.size();
-    const std::uint64_t zeros =
-        size < kSuspectZeros ? 0 : verify::trailing_zeros(plan_.inventory.path_to(path), context());
     return {.path = path,
             .fate = candidate.listed_digest ? Fate::renewed : Fate::sealed,
             .digest = outcome.evidence->actual.value(),
@@ -162,6 +245,8 @@ class Sealer {
   stores::files::SealPlan plan_;
   std::unique_ptr<state::StoreState> state_;
   engine::Engine engine_;
+  state::FileRecords records_;  // What this run has learned.
+  bool has_verified_a_file_ = false;
 };
 
 }  // namespace

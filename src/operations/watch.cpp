@@ -26,7 +26,7 @@ void settle_repair(watch::Options& options) {
   repair::RepairOptions& repair = *options.repair;
   // An open that waits has found its file already, so a new one under that name would not help it.
   repair.in_place |= options.guard.has_value();
-  repair.in_place_if_short_of_room = true;
+  repair.is_unattended = true;
   for (Path& source : repair.from) {
     source = platform::absolute_path(source);
   }

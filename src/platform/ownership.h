@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "platform/file.h"
+#include "platform/folder.h"
 
 // Whose files are whose, put as the questions that the rest of the program has.
 namespace blobcheck::platform {
@@ -19,6 +20,12 @@ void inherit_access(const File& file, const FileInfo& folder,
 
 // Takes from a copy the rights of those who cannot get at its original.
 void keep_as_private_as(const File& copy, const File& original);
+
+// Takes from a file that comes to lie in `destination` the rights of those who could not enter
+// `origin`, or a directory on the way to it. False if it could not.
+bool keep_private_outside(const File& file, const Path& origin, const Path& destination);
+// The same for an entry of `origin`, which is opened only if it needs a change.
+bool keep_private_outside(const Folder& origin, const std::string& name, const Path& destination);
 
 // False if an administrator's copy of the file in that folder would show its owner what they may
 // not read.

@@ -9,6 +9,7 @@
 #include <span>
 #include <unordered_map>
 
+#include "base/shell.h"
 #include "domain/messages/healing.h"
 #include "domain/messages/models.h"
 #include "domain/messages/repair.h"
@@ -37,7 +38,12 @@ class Adviser {
           const Invocation& invocation)
       : report_(report), store_(store), inventory_(inventory), invocation_(invocation) {
     for (const DamagedBlob& damaged : damaged_blobs_in(report, inventory)) {
-      if (calls_for_repair(*damaged.finding)) {
+      const Finding& finding = *damaged.finding;
+      const bool is_being_reverted =
+          finding.has_action(Action::Kind::planned) || setback_of(finding).has_value();
+      if (finding.is_users_change() && !is_being_reverted) {
+        users_changes_.push_back(damaged);
+      } else if (calls_for_repair(finding)) {
         in_need_.push_back({damaged});
       }
     }
@@ -67,6 +73,7 @@ class Adviser {
     } else {
       advise_on_doubt();
     }
+    advise_on_users_changes();
     explain_plain_files();
     tell_consequences();
     point_out_recurring_damage(report_, inventory_);
@@ -164,6 +171,37 @@ class Adviser {
     }
   }
 
+  void advise_on_users_changes() {
+    if (users_changes_.empty()) {
+      return;
+    }
+    std::set<Path> lists;
+    for (const DamagedBlob& change : users_changes_) {
+      lists.insert(inventory_.blobs[change.blob].plain->list);
+    }
+    std::vector<std::string> other_lists;
+    for (const Path& list : lists) {
+      if (list.filename() == std::string(kSealedListName)) {
+        report_.advice.push_back(
+            {Step::Purpose::tidy,
+             as_a_writer() + Words{"blobcheck", "seal", list.parent_path().string(), "--update"},
+             Verbatim{"If you made these changes, record them:"}});
+      } else {
+        other_lists.push_back(list.string());
+      }
+    }
+    if (!other_lists.empty()) {
+      report_.notes.emplace_back(Verbatim{fmt::format(
+          "To keep a changed file, delete the file that records its old digest: {}{}",
+          other_lists.front(), other_lists.size() > 1 ? ", and likewise for the others" : "")});
+    }
+    const Words revert = blobcheck({"repair"}, root_to_change(), invocation_.repair_options);
+    report_.notes.emplace_back(Verbatim{
+        fmt::format("blobcheck leaves a modified or moved file as it is. To get the recorded "
+                    "version back instead, run: {}",
+                    shell_line(as_a_writer() + revert + Words{"--revert"}))});
+  }
+
   void explain_plain_files() {
     const bool is_needed =
         std::ranges::any_of(
@@ -176,8 +214,10 @@ class Adviser {
     if (is_needed && !inventory_.plain_file_help.empty()) {
       Message& help = report_.notes.emplace_back(inventory_.plain_file_help);
       const auto* const mending = help.as<about_models::MendPlainFiles>();
-      if (mending != nullptr &&
-          (!model_options_.empty() || !store_.parts.empty() || invocation_.is_of_one_shard)) {
+      const bool is_any_missing = std::ranges::any_of(
+          in_need_, [](const Case& one) { return one.finding->kind == FindingKind::missing; });
+      if (mending != nullptr && (!is_any_missing || !model_options_.empty() ||
+                                 !store_.parts.empty() || invocation_.is_of_one_shard)) {
         help = about_models::MendPlainFiles{mending->folder, mending->has_digests, false};
       }
     }
@@ -420,6 +460,7 @@ class Adviser {
   const Inventory& inventory_;
   const Invocation& invocation_;
   std::vector<Case> in_need_;  // Those that call for a repair.
+  std::vector<DamagedBlob> users_changes_;
   std::unordered_map<std::string_view, const UndigestedFile*> undigested_;
   Words model_options_;
 };

@@ -7,10 +7,12 @@
 #include "domain/messages/healing.h"
 #include "domain/messages/models.h"
 #include "platform/holders.h"
+#include "platform/paths.h"
 #include "repair/damaged_blob.h"
 #include "repair/in_place/overwrite.h"
 #include "repair/install.h"
 #include "repair/own_folders.h"
+#include "verify/diagnosis.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -57,13 +59,54 @@ std::optional<engine::Outcome> under_final_name(const WantedBlob& wanted,
 
 // If only an old copy of a list says that it is wrong.
 bool may_be_an_edit(const Blob& blob, const Finding& finding) {
-  return blob.is_listed && finding.kind != FindingKind::zero_filled &&
+  const bool is_decay =
+      blob.plain && !blob.plain->recorded.empty() && finding.has_wrong_digest && !finding.modified;
+  return blob.is_listed && !is_decay && finding.kind != FindingKind::zero_filled &&
          finding.kind != FindingKind::zero_ranges;
+}
+
+// Whether a repair would undo what somebody did on purpose.
+bool is_left_to_user(const Blob& blob, const Finding& finding, const RepairOptions& options) {
+  if (finding.is_users_change()) {
+    return !options.revert;
+  }
+  return blob.plain && options.is_unattended &&
+         (finding.kind == FindingKind::missing || finding.kind == FindingKind::not_a_file);
 }
 
 Message no_room_for_patch(const WantedBlob& wanted, Message cause) {
   return about_healing::NoRoomForPatch{std::move(cause), wanted.path(), wanted.store.root,
                                        wanted.store.is_swept || wanted.blob.is_listed};
+}
+
+// Repairing that one repairs this one too.
+const Blob* blob_behind_symlink(const Inventory& store, const Blob& blob) {
+  const auto destination =
+      blob.home ? std::nullopt : platform::link_destination(store.path_to(blob.path));
+  const auto path = destination ? StorePath::within(platform::resolved_path(store.root),
+                                                    platform::resolved_path(*destination))
+                                : std::nullopt;
+  if (!path) {
+    return nullptr;
+  }
+  const auto target = std::ranges::find_if(store.blobs, [&](const Blob& other) {
+    return other.path == path && other.path != blob.path && other.digest == blob.digest;
+  });
+  return target == store.blobs.end() ? nullptr : &*target;
+}
+
+// A copy in its place would leave the damaged file to all its other users.
+void require_no_symlink(const Path& path) {
+  if (const auto target = platform::link_destination(path)) {
+    throw Refusal(Verbatim{fmt::format(
+        "it is a symlink to {}, which was not changed. Repair or replace that file, or delete the "
+        "symlink and repair again to get a copy here",
+        *target)});
+  }
+}
+
+bool is_half_patched(const std::vector<Action>& actions) {
+  return !actions.empty() && actions.front().detail.as<about_healing::HalfPatched>() != nullptr;
 }
 
 void require_right(Draft& draft) {
@@ -90,10 +133,18 @@ StoreReport BlobMender::mend_all(StoreReport report, Sources::Reach for_missing)
 
 bool BlobMender::try_all(StoreReport& report, Pass pass) {
   bool has_changed = false;
+  // One blob may have been renamed over another.
+  for (std::size_t i = 0; i < store().blobs.size(); ++i) {
+    if (const auto& outcome = checker_.outcomes()[i];
+        outcome && verify::only_differs_from_its_name(*outcome)) {
+      sources_.local_files().add_damaged(store().path_to(store().blobs[i].path), *outcome);
+    }
+  }
   for (const auto& [finding, index] : damaged_blobs_in(report, store())) {
     const bool is_in_pass = store().blobs[index].is_manifest == (pass == Pass::manifests);
-    if (for_missing_ == Sources::Reach::this_machine &&
-        may_be_an_edit(store().blobs[index], *finding)) {
+    if (is_left_to_user(store().blobs[index], *finding, options_) ||
+        (for_missing_ == Sources::Reach::this_machine &&
+         may_be_an_edit(store().blobs[index], *finding))) {
       continue;
     }
     if (calls_for_repair(*finding) && is_in_pass && !actions_.contains(finding->path)) {
@@ -106,6 +157,10 @@ bool BlobMender::try_all(StoreReport& report, Pass pass) {
 bool BlobMender::try_one(const Finding& finding, std::size_t index) {
   const Blob& blob = store().blobs[index];
   const engine::Outcome judged = checker_.outcomes()[index].value_or(engine::Outcome());
+  if (const Blob* const target = blob_behind_symlink(store(), blob)) {
+    symlinks_[finding.path] = target->path.text();
+    return false;
+  }
   if (blob.uses.empty()) {
     tried_without_use_.push_back(finding.path);
   }
@@ -118,6 +173,10 @@ bool BlobMender::try_one(const Finding& finding, std::size_t index) {
     }
     if (!options_.dry_run) {
       platform::require_not_held(store().path_to(blob.path));  // Or the fetch would be in vain.
+    }
+    if (blob.plain) {
+      require_no_symlink(store().path_to(blob.path));
+      require_no_writer(store().path_to(blob.path));
     }
     Finding tried = finding;
     std::optional<engine::Outcome> verified;
@@ -166,7 +225,9 @@ bool BlobMender::fetch_part(Blob blob, Finding finding) {
                 {Action::Kind::planned, about_models::WouldAskForDigest{origin.shown}});
     return false;
   }
+  lock_.release();
   finding.digest = blob.digest = sources_.network().ask_digest(origin, rules);
+  lock_.take();
   blob.home = blob.home.value() / blob.digest.hex;
   put_link_back(want(blob, {.status = engine::Outcome::Status::absent}, finding), finding);
   conclude(std::move(finding));
@@ -238,6 +299,7 @@ std::optional<engine::Outcome> BlobMender::put_bytes_back(const WantedBlob& want
           return;
         }
         refuse_if_given_up(stop());
+        lock_.take();
         if (!prefers_patch(sized) || !patch_in_place(sized, offer, finding, verified)) {
           verified = replace_with_copy(sized, offer, finding);
         }
@@ -246,8 +308,9 @@ std::optional<engine::Outcome> BlobMender::put_bytes_back(const WantedBlob& want
 }
 
 bool BlobMender::prefers_patch(const WantedBlob& wanted) const {
+  // Nobody would read the advice to try that, and the blob would go to quarantine.
   return options_.in_place ||
-         (options_.in_place_if_short_of_room &&
+         (options_.is_unattended &&
           lack_of_room_for_copy(store(), wanted.blob,
                                 wanted.size().value_or(wanted.judged.info.size())));
 }
@@ -272,11 +335,15 @@ bool BlobMender::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding&
     return false;
   }
   try {
+    if (offer.may_wait_for_server()) {
+      lock_.release();
+    }
     finding.actions = {{Action::Kind::repaired, about_healing::InPlace{offer.supply(*overlay)}}};
     if (!overlay->is_right() && !overlay->read_fault().empty()) {
       throw Refusal(overlay->read_fault());
     }
     require_right(*overlay);
+    lock_.take();
     apply_overlay(wanted, *overlay, finding, checker_.context(), wording_);
     verified = overlay->prove_target();
   } catch (const Failure& failure) {
@@ -291,8 +358,12 @@ bool BlobMender::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding&
 std::optional<engine::Outcome> BlobMender::replace_with_copy(const WantedBlob& wanted, Offer& offer,
                                                              Finding& finding) {
   StagedCopy copy(store(), wanted.blob, checker_.engine());
+  if (offer.may_wait_for_server() && copy.reserve()) {
+    lock_.release();
+  }
   finding.actions = {{Action::Kind::repaired, offer.supply(copy)}};
   require_right(copy);
+  lock_.take();
   engine::Outcome verified = copy.outcome();
   install(wanted, copy, finding, stop(), wording_);
   return under_final_name(wanted, std::move(verified));
@@ -303,7 +374,13 @@ void BlobMender::put_link_back(const WantedBlob& link, Finding& finding) {
   Blob stored = link.blob;
   stored.path = std::exchange(stored.home, std::nullopt).value();
   require_inside(store(), stored.path.parent());
-  const engine::Outcome there = checker_.engine().inspect({{stored.path, stored.digest}}).front();
+  // Nothing is written to it, so the page cache alone must not vouch for it.
+  engine::Context context = checker_.context();
+  context.settings.from_disk = true;
+  context.settings.quick = false;
+  engine::Engine reader(store().root, context);
+  const engine::Outcome there = reader.inspect({{stored.path, stored.digest}}).front();
+  checker_.engine().count_read(reader.bytes_read());
   if (there.status == Status::not_reached || there.status == Status::unstable) {
     throw Stopped();
   }
@@ -328,6 +405,10 @@ void BlobMender::conclude(Finding finding) {
 }
 
 void BlobMender::note_mended(Finding finding) {
+  if (finding.quarantined_to) {
+    sources_.local_files().note_moved(store().path_to(StorePath::parse_or_top(finding.path)),
+                                      store().path_to(*finding.quarantined_to));
+  }
   checker_.note_change(finding);
   mended_.push_back(std::move(finding));
 }
@@ -343,15 +424,36 @@ void BlobMender::add_actions(StoreReport& report) const {
     const bool is_of_file = calls_for_repair(finding) &&
                             finding.kind != FindingKind::manifest_size &&
                             finding.kind != FindingKind::unloadable;
-    if (const auto tried = actions_.find(finding.path); is_of_file && tried != actions_.end()) {
+    const auto symlink = symlinks_.find(finding.path);
+    if (const auto tried =
+            actions_.find(symlink == symlinks_.end() ? finding.path : symlink->second);
+        is_of_file && tried != actions_.end()) {
       finding.actions = tried->second;
     }
   }
 }
 
+std::set<std::string> BlobMender::written_paths() const {
+  std::set<std::string> paths;
+  for (const Finding& finding : mended_) {
+    paths.insert(finding.path);
+  }
+  for (const auto& [path, actions] : actions_) {
+    if (is_half_patched(actions)) {
+      paths.insert(path);
+    }
+  }
+  for (const auto& [symlink, target] : symlinks_) {
+    if (paths.contains(target)) {
+      paths.insert(symlink);
+    }
+  }
+  return paths;
+}
+
 void BlobMender::add_unsynced_patches(StoreReport& report) const {
   for (const auto& [path, actions] : actions_) {
-    if (!actions.empty() && actions.front().detail.as<about_healing::HalfPatched>() != nullptr &&
+    if (is_half_patched(actions) &&
         std::ranges::count(report.findings, path, &Finding::path) == 0) {
       report.errors.push_back(actions.front().detail);
     }

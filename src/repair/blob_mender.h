@@ -39,6 +39,8 @@ class BlobMender {
   // A patch that did not reach the disk may still verify from the cache, and so have no finding.
   void add_unsynced_patches(StoreReport& report) const;
   [[nodiscard]] const std::vector<Finding>& mended() const { return mended_; }
+  // Those that were repaired, half patched, or are symlinks to such a one.
+  [[nodiscard]] std::set<std::string> written_paths() const;
   Sources& sources() { return sources_; }
 
  private:
@@ -80,6 +82,7 @@ class BlobMender {
   std::optional<std::map<std::string, std::vector<QuarantinedFile>>> quarantined_;
   std::vector<Finding> mended_;
   std::map<std::string, std::vector<Action>> actions_;  // By path, for each file that was tried.
+  std::map<std::string, std::string> symlinks_;         // To the blobs that they lead to.
   std::set<StorePath> looked_again_;
   std::vector<std::string> tried_without_use_;
 };

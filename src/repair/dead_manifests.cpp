@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/shell.h"
 #include "domain/messages/healing.h"
 #include "domain/messages/models.h"
+#include "hash/sha256.h"
 #include "platform/ownership.h"
 #include "repair/install.h"
 #include "repair/protection/manifest_copy.h"
 #include "repair/protection/places.h"
+#include "repair/quarantine/unreferenced.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -19,6 +22,7 @@ namespace {
 struct ManifestCopy {
   Path from;  // Empty for what the manifest's place implies.
   std::string bytes;
+  bool is_exact = false;  // The record shows that it is what the file held.
 };
 
 struct Revival {
@@ -44,23 +48,28 @@ class Reviver {
       }
     }
     remember(report);
+    std::vector<Revival> exact;
     std::vector<Revival> without_choice;
     for (const Revival& revival : wanted) {
       std::vector<ManifestCopy> copies;
       mender_.attempt(revival.finding.path, [&] {
         unread_copy_ = {};
-        copies = copies_of(revival.dead.path);
+        require_no_writer(store().path_to(revival.dead.path));
+        copies = copies_of(revival.dead);
         if (copies.empty() && !unread_copy_.empty()) {
           throw Refusal(unread_copy_);
         }
         return true;
       });
-      if (copies.size() == 1) {
+      if (copies.size() == 1 && copies.front().is_exact) {
+        exact.emplace_back(revival).copy = copies.front();
+      } else if (copies.size() == 1) {
         without_choice.emplace_back(revival).copy = copies.front();
       } else if (!copies.empty()) {
         try_in_turn(revival, copies);
       }
     }
+    try_together(exact);
     try_together(without_choice);
     if (!has_substituted_) {
       return;
@@ -113,7 +122,8 @@ class Reviver {
   }
 
   // Likeliest first, and each content once.
-  std::vector<ManifestCopy> copies_of(const StorePath& place) {
+  std::vector<ManifestCopy> copies_of(const MetadataFile& dead) {
+    const StorePath& place = dead.path;
     std::vector<ManifestCopy> copies;
     const auto add = [&](const Path& from, const std::optional<std::string>& bytes) {
       if (bytes && std::ranges::find(copies, *bytes, &ManifestCopy::bytes) == copies.end()) {
@@ -121,7 +131,17 @@ class Reviver {
       }
     };
     const auto add_protected = [&](const Path& from) {
-      add(from, decode_manifest_copy(read_copy(from, place).value_or(""), place));
+      const auto read = [&](const Path& file) {
+        return decode_manifest_copy(read_copy(file, place).value_or(""), place);
+      };
+      const auto bytes = read(from);
+      // `protect` may have copied the damage. Otherwise the previous copy is just an older model.
+      if (bytes && bytes == platform::read_if_possible(store().path_to(place), kMaxManifestBytes)) {
+        const Path previous = from.parent_path() / name_of_previous_copy(place);
+        add(previous, read(previous));
+      } else {
+        add(from, bytes);
+      }
     };
     if (const auto implied = store().implied_metadata.find(place);
         implied != store().implied_metadata.end()) {
@@ -135,13 +155,34 @@ class Reviver {
     std::stable_partition(kept.begin(), kept.end(), [&](const SizedFile& file) {
       return file.path.parent_path().filename() == own_folder;
     });
-    std::ranges::for_each(kept, add_protected, &SizedFile::path);
+    for (const SizedFile& file : kept) {
+      if (is_for_this_store(file.path.parent_path())) {
+        add_protected(file.path);
+      } else if (unread_copy_.empty()) {
+        unread_copy_ = Verbatim{fmt::format(
+            "the only copy was made for another store, which may have another model under this "
+            "name. If that was this store before it moved, repair with {}",
+            shell_line({"--from", file.path.parent_path().string()}))};
+      }
+    }
     for (const SizedFile& file : foreign.called(place.name())) {
       if (file.path.generic_string().ends_with('/' + place.text())) {
         add(file.path, read_copy(file.path, place));
       }
     }
+    for (ManifestCopy& copy : copies) {
+      if (hash::sha256(copy.bytes) == dead.recorded_digest) {
+        copy.is_exact = true;
+        return {copy};
+      }
+    }
     return copies;
+  }
+
+  // Whoever names that very directory says that it is this store's.
+  [[nodiscard]] bool is_for_this_store(const Path& directory) const {
+    return std::ranges::count(options_.from, directory) > 0 ||
+           is_protection_for(store(), checker_.store().real_root, directory);
   }
 
   [[nodiscard]] stores::Substitutes accepted_substitutes() const {
@@ -167,14 +208,16 @@ class Reviver {
     if (!checker_.refresh()) {
       throw Stopped();
     }
+    const bool is_exact = revivals.front().copy.is_exact;
     StoreReport trial = checker_.check();
     if (may_mend) {
       mender_.forget_failures_without_origin();
       // Blobs that are gone show that the copy is out of date, and are not worth a download.
-      trial = mender_.mend_all(std::move(trial), Sources::Reach::this_machine);
+      trial = mender_.mend_all(std::move(trial),
+                               is_exact ? Sources::Reach::anywhere : Sources::Reach::this_machine);
       mender_.add_actions(trial);
     }
-    auto fault = first_fault(trial, places);
+    auto fault = is_exact ? std::nullopt : first_fault(trial, places);
     if (!fault) {
       remember(trial);
       accepted_.insert(accepted_.end(), revivals.begin(), revivals.end());
@@ -254,37 +297,13 @@ class Reviver {
                    : checker_.engine().inspect({{blob.path, blob.digest}}).front().is_sound();
   }
 
-  // With every manifest readable again, the owner deletes what none of them names.
-  void keep_unnamed_blobs(std::vector<Message>& notes) {
-    const Inventory whole = checker_.store().read({stop(), accepted_substitutes()});
-    // What could not be listed may hold such a blob.
+  // What could not be listed may hold an unreferenced blob.
+  void require_all_listed(const Inventory& whole) const {
     for (const Finding& finding : whole.findings) {
       if (finding.kind == FindingKind::unreadable &&
           !known_faults_.contains({finding.path, finding.kind})) {
         throw Refusal(about_healing::NotKeptFromSweep{finding.path, finding.message});
       }
-    }
-    std::set<std::uint64_t> held;
-    for (const QuarantinedFile& item : quarantined_files(whole)) {
-      held.insert(item.file.value_or(platform::FileInfo()).identity.inode);
-    }
-    about_healing::KeptFromSweep kept{options_.dry_run};
-    for (const Blob& blob : whole.blobs) {
-      const auto file = std::ranges::any_of(blob.uses, &Use::keeps_blob)
-                            ? std::nullopt
-                            : platform::info_of(whole.path_to(blob.path));
-      if (!file) {
-        continue;
-      }
-      kept.first = kept.count++ == 0 ? blob.path : kept.first;
-      if (!options_.dry_run && !held.contains(file->identity.inode)) {
-        const Finding why =
-            whole.finding_for(blob, FindingKind::orphan, about_healing::Plain::left_unnamed);
-        Quarantine(whole, stop()).keep(blob, blob.path, why, *file, wording_);
-      }
-    }
-    if (kept.count > 0) {
-      notes.emplace_back(kept);
     }
   }
 
@@ -293,7 +312,15 @@ class Reviver {
     for (Revival& revival : accepted_) {
       mender_.attempt(revival.finding.path, [&] {
         if (!is_safe_from_sweep) {
-          keep_unnamed_blobs(notes);
+          // With every manifest readable again, Ollama deletes what none of them names.
+          const Inventory whole = checker_.store().read({stop(), accepted_substitutes()});
+          require_all_listed(whole);
+          if (const auto kept = keep_unreferenced_blobs(
+                  whole, [](const platform::FileInfo&) { return true; },
+                  about_healing::Plain::left_unnamed, options_.dry_run, stop(), wording_);
+              kept.count > 0) {
+            notes.emplace_back(kept);
+          }
           is_safe_from_sweep = true;
         }
         const about_healing::ManifestBack told{options_.dry_run, revival.copy.from};

@@ -33,7 +33,7 @@ void replace_alias(const WantedBlob& wanted, const StorePath& alias, const Stage
   }
   const platform::Folder work =
       make_own_folder(store, parent_near(store, StorePath(), alias), kWorkFolder);
-  const std::string draft = copy.name() + kAliasSuffix;
+  const std::string draft = wanted.blob.digest.file_name() + kAliasSuffix;
   clear_work_name(work, draft);
   if (!is_hard_link || !copy.folder().link(copy.name(), work, draft)) {
     const platform::File file = work.create(draft);
@@ -43,6 +43,25 @@ void replace_alias(const WantedBlob& wanted, const StorePath& alias, const Stage
   }
   refuse_if_given_up(stop);
   work.move_over(draft, home, alias.name());
+  home.sync();
+}
+
+// The old file is in quarantine by now, so nothing is lost with this name.
+void relink(const WantedBlob& wanted, const StorePath& loaded, const StagedCopy& copy,
+            const StopCondition& stop) {
+  const auto old = platform::link_info_of(wanted.store.path_to(loaded));
+  if (!old || !old->is_same_file(wanted.judged.info)) {
+    return;
+  }
+  const platform::Folder home = folder_holding(wanted.store, loaded);
+  const std::string draft = wanted.blob.digest.file_name() + kAliasSuffix;
+  clear_work_name(copy.folder(), draft);
+  if (!copy.folder().link(copy.name(), copy.folder(), draft)) {
+    throw Refusal(Verbatim{fmt::format(
+        "the application loads it as {}, and a new hard link could not be made there", loaded)});
+  }
+  refuse_if_given_up(stop);
+  copy.folder().move_over(draft, home, loaded.name());
   home.sync();
 }
 
@@ -97,6 +116,9 @@ void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
 
   Quarantine(wanted.store, stop).take_by_product(blob, finding, wording);
   const bool had_file = keep_in_quarantine(wanted, home, finding, stop, wording);
+  for (const StorePath& loaded : blob.loaded_as) {
+    relink(wanted, loaded, copy, stop);
+  }
   for (const StorePath& alias : blob.manifest_aliases) {
     replace_alias(wanted, alias, copy, finding, stop, wording);
   }
@@ -111,6 +133,7 @@ void install_manifest(const Inventory& store, const MetadataFile& dead, const st
   if (!old || old->identity != dead.identity) {
     throw Refusal(about_repair::Plain::changed_after_check);
   }
+  require_no_writer(store.path_to(dead.path));
   const Blob as_blob{.digest = hash::sha256(bytes),
                      .path = dead.path,
                      .quarantine_parent = own_parent_of(store, dead.path)};

@@ -4,6 +4,7 @@
 #include "domain/messages/stores.h"
 #include "platform/error.h"
 #include "repair/own_folders.h"
+#include "repair/protection/record_files.h"
 #include "repair/refusal.h"
 #include "repair/store_lock.h"
 
@@ -18,7 +19,8 @@ void require_writable(const Inventory& store, const StorePath& list) {
 }
 
 void replace_list(const Inventory& store, const StorePath& list, std::string_view before,
-                  std::string_view after, const StopCondition& stop) {
+                  std::string_view after, const StopCondition& stop,
+                  const std::function<void(state::FileRecords&)>& record) {
   if (after.size() > kMaxManifestBytes) {
     throw Refusal(about_sealing::UnusableList{list, about_stores::TooLarge{kMaxManifestBytes}});
   }
@@ -29,8 +31,15 @@ void replace_list(const Inventory& store, const StorePath& list, std::string_vie
   if (folder.info(name) && folder.read(name, kMaxManifestBytes) != before) {
     throw Refusal(about_sealing::UnusableList{list, about_sealing::Plain::list_changed_meanwhile});
   }
+  if (after != before) {
+    require_no_writer(store.path_to(list));
+  }
+  // The records come first, since the list's new mtime would hide the edits before it.
+  update_file_records(store, list.parent(), stop, record);
   refuse_if_given_up(stop);
-  folder.publish(name, after, platform::Durability::synced, platform::Replacement::keeps_access);
+  if (after != before) {
+    folder.publish(name, after, platform::Durability::synced, platform::Replacement::keeps_access);
+  }
 }
 
 }  // namespace blobcheck::repair

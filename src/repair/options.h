@@ -18,7 +18,9 @@ struct RepairOptions {
   bool offline = false;
   bool dry_run = false;
   bool in_place = false;
-  bool in_place_if_short_of_room = false;
+  bool revert = false;  // Also undoes edits and moves of plain files.
+  // Nobody reads the advice, and nobody has asked for this repair.
+  bool is_unattended = false;
   net::NetworkPolicy network;
   std::shared_ptr<LockShare> lock_share;  // May be null.
 };

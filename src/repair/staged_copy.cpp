@@ -27,7 +27,24 @@ StagedCopy::StagedCopy(const Inventory& store, const Blob& blob, engine::Engine&
       digest_(blob.digest),
       parent_(staging_parent(store, blob)),
       folder_(make_own_folder(store, parent_, kWorkFolder)),
-      name_(blob.digest.file_name()) {}
+      name_(blob.digest.file_name()) {
+  // A watch may be waiting for a server, and must not keep a repair by hand from its backup.
+  if (is_being_filled(folder_, name_)) {
+    name_ += kSecondSuffix;
+    if (is_being_filled(folder_, name_)) {
+      throw Refusal(about_repair::StoreIsLocked{store.root});
+    }
+  }
+}
+
+bool StagedCopy::reserve() {
+  try {
+    reservation_ = platform::LockFile::try_lock(folder_, name_ + kLockSuffix);
+  } catch (const platform::Error&) {
+    // As on a full disk. The store's lock then has to do.
+  }
+  return reservation_.has_value();
+}
 
 StagedCopy::~StagedCopy() {
   try {
@@ -35,6 +52,7 @@ StagedCopy::~StagedCopy() {
     if (!is_worth_keeping_) {
       clear_work_name(folder_, name_);
     }
+    reservation_.reset();
     remove_work_folder_if_empty(store_, parent_);
   } catch (const std::exception&) {
     // What stays is a leftover, which the next repair or purge finds.
@@ -48,11 +66,12 @@ std::string StagedCopy::draft_name() const {
 const platform::File* StagedCopy::adopt(std::uint64_t size) {
   outcome_.reset();
   file_ = folder_.open_to_update(name_);
+  is_from_earlier_run_ = true;
   return file_ && file_->info().size() == size ? &*file_ : nullptr;
 }
 
 void StagedCopy::discard() {
-  is_worth_keeping_ = false;
+  is_worth_keeping_ = is_from_earlier_run_ = false;
   outcome_.reset();
   file_.reset();
   clear_work_name(folder_, name_);
@@ -95,6 +114,7 @@ Survey StagedCopy::copy_from(const platform::File& source, std::uint64_t size,
     throw Refusal(
         about_repair::Unsteady{folder_.path_to(name_), about_repair::Unsteady::While::written});
   }
+  is_from_earlier_run_ = false;
   return found;
 }
 
@@ -122,7 +142,12 @@ const engine::Outcome& StagedCopy::outcome() {
     if (kIsWindows) {
       sync();  // A share's delayed writes would move the file's times while it is read.
     }
-    outcome_ = read_back(file(), digest_, engine_);
+    // Bytes that this run did not write may be right only in the page cache.
+    engine::Context context = engine_.context();
+    context.settings.from_disk |= is_from_earlier_run_;
+    engine::Engine reader(store_.root, context);
+    outcome_ = read_back(file(), digest_, reader);
+    engine_.count_read(reader.bytes_read());
   }
   return *outcome_;
 }

@@ -8,6 +8,7 @@
 #include "domain/inventory.h"
 #include "domain/messages/repair.h"
 #include "platform/folder.h"
+#include "platform/lock_file.h"
 #include "repair/draft.h"
 
 namespace blobcheck::repair {
@@ -34,6 +35,8 @@ class StagedCopy final : public Draft {
   [[nodiscard]] platform::FileInfo folder_info() const override { return folder_.info(); }
 
   void sync();
+  // Keeps other repairs off this copy while the store is not locked. False where that cannot be.
+  bool reserve();
 
   [[nodiscard]] const platform::Folder& folder() const { return folder_; }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -48,9 +51,11 @@ class StagedCopy final : public Draft {
   StorePath parent_;
   platform::Folder folder_;
   std::string name_;
+  std::optional<platform::LockFile> reservation_;
   std::optional<platform::File> file_;
   std::optional<engine::Outcome> outcome_;
   bool is_worth_keeping_ = true;
+  bool is_from_earlier_run_ = false;
   std::mutex mutex_;
 };
 

@@ -18,7 +18,7 @@ struct LockShare {
   std::weak_ptr<HeldLocks> held;
 };
 
-// Keeps a second blobcheck from changing a store, from `take` until this object ends.
+// Keeps a second blobcheck from changing a store, from `take` until `release` or its own end.
 //
 // It is two locks. The one on the store's folder is all that earlier releases know, and the one on
 // a file is all that other clients of a network file system see. Where the file cannot be had, as
@@ -37,6 +37,9 @@ class StoreLock {
   // The first call waits a few seconds, but not past the stop. Later ones end as it did, at once.
   // Throws Failure.
   void take();
+  // For a wait that may be long. Whatever was seen of the store may have changed by the next
+  // `take`.
+  void release() { held_.reset(); }
 
  private:
   const Inventory& store_;

@@ -1,5 +1,6 @@
 #include "repair/work_folder.h"
 
+#include "platform/lock_file.h"
 #include "repair/own_folders.h"
 #include "repair/refusal.h"
 #include "state/digest_name.h"
@@ -9,7 +10,10 @@ namespace {
 
 bool is_work_name(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find('.'));
-  const std::string_view suffix = name.substr(stem.size());
+  std::string_view suffix = name.substr(stem.size());
+  if (suffix.starts_with(kSecondSuffix)) {
+    suffix.remove_prefix(std::string_view(kSecondSuffix).size());
+  }
   return state::is_digest_name(stem) &&
          (suffix.empty() || suffix == kCopyingSuffix || suffix == kAliasSuffix ||
           suffix == kPatchSuffix || suffix == kSavingSuffix);
@@ -24,6 +28,16 @@ void clear_work_name(const platform::Folder& work, const std::string& name) {
   }
   if (found) {
     work.remove(name);
+  }
+}
+
+bool is_being_filled(const platform::Folder& work, const std::string& name) {
+  const std::string lock = name + kLockSuffix;
+  try {
+    // One that a killed repair left goes with this look.
+    return work.info(lock) && !platform::LockFile::try_lock(work, lock);
+  } catch (const platform::Error&) {
+    return true;
   }
 }
 
@@ -59,6 +73,10 @@ void delete_leftover(const Inventory& store, const Leftover& leftover, const Sto
   if (const auto folder =
           find_own_folder(store, leftover.parent, kWorkFolder, platform::Access::change)) {
     refuse_if_given_up(stop);
+    const std::string copy = leftover.digest_name();
+    if (is_being_filled(*folder, copy) || is_being_filled(*folder, copy + kSecondSuffix)) {
+      throw Refusal(about_repair::StoreIsLocked{store.root});
+    }
     clear_work_name(*folder, leftover.name);
     remove_work_folder_if_empty(store, leftover.parent);
   }

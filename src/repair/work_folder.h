@@ -18,11 +18,17 @@ constexpr const char* kAliasSuffix = ".tag";
 // These for a patch that is being gathered, and for the bytes that it will overwrite.
 constexpr const char* kPatchSuffix = ".patch";
 constexpr const char* kSavingSuffix = ".saving";
+// This for the lock on a copy that is being filled, and this for a second copy beside such a one.
+constexpr const char* kLockSuffix = ".lock";
+constexpr const char* kSecondSuffix = ".second";
 // And this for the draft of a link to the blob.
 constexpr const char* kLinkSuffix = ".link";
 
 // Frees one of our names in the work folder. Refuses if what has it is no regular file.
 void clear_work_name(const platform::Folder& work, const std::string& name);
+
+// Whether a running repair is filling the copy of this name, without the store's lock.
+bool is_being_filled(const platform::Folder& work, const std::string& name);
 
 void remove_work_folder_if_empty(const Inventory& store, const StorePath& parent);
 

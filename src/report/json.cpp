@@ -91,6 +91,9 @@ OrderedJson json_of(const Finding& finding) {
   put(object, "found_at", finding.found_at);
   put(object, "quarantined_to", finding.quarantined_to);
   put(object, "action", words_for(finding.actions));
+  if (finding.modified) {
+    object["modified"] = true;
+  }
   if (finding.repaired) {
     object["repaired"] = true;
   }
@@ -153,6 +156,7 @@ void put_totals(OrderedJson& head, const StoreReport& store) {
                    {"unchanged", store.blobs.unchanged},
                    {"damaged", store.blobs.damaged},
                    {"unverified", store.blobs.unverified}};
+  head["sealed"] = store.sealed;
   head["bytes_read"] = store.bytes_read;
   put(head, "bytes_fetched", store.bytes_fetched);
   put_time(head, "unchanged_since", store.unchanged_since);

@@ -121,6 +121,7 @@ Finding finding_from(const Parsed& object) {
   }
   const Parsed* const declared = field(object, "declared_size", &Parsed::is_number_integer);
   const Parsed* const repaired = field(object, "repaired", &Parsed::is_boolean);
+  const Parsed* const modified = field(object, "modified", &Parsed::is_boolean);
   const std::string error_name = text_at(object, "errno");
   const Message action = message_at(object, "action");
   return {
@@ -149,7 +150,8 @@ Finding finding_from(const Parsed& object) {
       .repaired = repaired != nullptr && repaired->get<bool>(),
       .tensors = texts_at(object, "tensors"),
       .counts_as_damage = kind == FindingKind::unloadable &&
-                          text_at(object, "severity") == name_of(Severity::damage)};
+                          text_at(object, "severity") == name_of(Severity::damage),
+      .modified = modified != nullptr && modified->get<bool>()};
 }
 
 ModelReport model_from(const Parsed& object) {
@@ -223,6 +225,7 @@ StoreReport contents_from(const Parsed& object, const ReadFinding& read_finding)
       .kind = text_at(object, "kind"),
       .blobs = {required_count(blobs, "verified"), required_count(blobs, "unchanged"),
                 required_count(blobs, "damaged"), required_count(blobs, "unverified")},
+      .sealed = count_at(object, "sealed").value_or(0),
       .bytes_read = count_at(object, "bytes_read").value_or(0),
       .bytes_fetched = count_at(object, "bytes_fetched"),
       .unchanged_since = parsed_at(object, "unchanged_since", parse_time),

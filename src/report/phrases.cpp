@@ -22,7 +22,20 @@ const char* is_or_are(std::uint64_t count) {
   return count == 1 ? "is" : "are";
 }
 
+std::uint64_t count_users_changes(const StoreReport& store) {
+  return static_cast<std::uint64_t>(std::ranges::count_if(store.findings, [](const Finding& one) {
+    return one.is_users_change() && one.is_open(Severity::damage);
+  }));
+}
+
 std::string damage_headline(const StoreReport& store) {
+  if (std::ranges::all_of(store.findings, [](const Finding& finding) {
+        return finding.is_users_change() || !finding.is_open(Severity::damage);
+      })) {
+    const std::uint64_t changed = count_users_changes(store);
+    return fmt::format("{} {} modified or moved", counted(changed, "file"),
+                       changed == 1 ? "was" : "were");
+  }
   if (const std::size_t hurt = models_that_are(store, ModelStatus::damaged); hurt > 0) {
     return fmt::format("{} of {} {} damaged", hurt, counted(store.models.size(), "model"),
                        is_or_are(hurt));
@@ -115,13 +128,20 @@ std::string hurt_tensors(const Finding& finding) {
 
 std::string blob_summary(const StoreReport& store) {
   std::vector<std::string> parts{fmt::format("{} verified now", store.blobs.verified)};
+  if (store.sealed > 0) {
+    parts.front() += fmt::format(" ({} only as unchanged since sealing)", store.sealed);
+  }
   if (store.blobs.unchanged > 0) {
     parts.push_back(fmt::format(
         "{} unchanged since {}", store.blobs.unchanged,
         store.unchanged_since ? format_time(*store.unchanged_since) : "an earlier check"));
   }
-  if (store.blobs.damaged > 0) {
-    parts.push_back(fmt::format("{} damaged", store.blobs.damaged));
+  const std::uint64_t changed = count_users_changes(store);
+  if (store.blobs.damaged > changed) {
+    parts.push_back(fmt::format("{} damaged", store.blobs.damaged - changed));
+  }
+  if (changed > 0) {
+    parts.push_back(fmt::format("{} modified or moved", changed));
   }
   if (store.blobs.unverified > 0) {
     parts.push_back(fmt::format("{} not checked", store.blobs.unverified));

@@ -4,6 +4,7 @@
 
 #include "domain/messages/stores.h"
 #include "hash/hasher.h"
+#include "hash/sha256.h"
 #include "platform/paths.h"
 #include "platform/route.h"
 
@@ -98,6 +99,26 @@ StorePath Builder::obstacle_on(const StorePath& path) const {
   return StorePath::within(root(), platform::obstacle_on(path_to(path))).value_or(StorePath());
 }
 
+void Builder::note_metadata(const StorePath& path, const FileIdentity& file,
+                            std::string_view bytes) {
+  MetadataFile& noted = inventory_.metadata.emplace_back(MetadataFile{path, file});
+  const auto recorded = recorded_.metadata_digest(path, file.mtime_ns);
+  if (!recorded || hash::sha256(bytes) == *recorded) {
+    return;
+  }
+  // The application may have written it between our look and our read.
+  if (const auto now = platform::info_if_known(path_to(path)); !now || now->identity != file) {
+    return;
+  }
+  noted.recorded_digest = recorded;
+  // Of an empty or zero-filled file, its reader says more.
+  if (bytes.find_first_not_of('\0') != std::string_view::npos) {
+    throw InvalidMetadata(
+        Verbatim{"it is corrupt: its content has changed since `blobcheck protect` copied it, "
+                 "though nothing has written to it"});
+  }
+}
+
 std::optional<std::string> Builder::read_metadata_or_throw(const StorePath& path) {
   stop_if_overdue();
   if (const auto substitute = reading_.substitutes.find(path);
@@ -117,7 +138,7 @@ std::optional<std::string> Builder::read_metadata_or_throw(const StorePath& path
   }
   try {
     if (auto bytes = platform::open_guarded(whole).read_all(kMaxManifestBytes)) {
-      inventory_.metadata.push_back({path, info->identity});
+      note_metadata(path, info->identity, *bytes);
       return bytes;
     }
   } catch (const platform::Error& error) {

@@ -11,6 +11,7 @@
 #include "platform/error.h"
 #include "platform/folder.h"
 #include "stores/invalid_metadata.h"
+#include "stores/recorded_files.h"
 #include "stores/store.h"
 
 namespace blobcheck::stores {
@@ -41,6 +42,7 @@ class Builder {
   [[nodiscard]] Path path_to(const StorePath& path) const { return inventory_.path_to(path); }
   [[nodiscard]] const StopCondition& stop() const { return reading_.stop; }
   [[nodiscard]] const Reading& reading() const { return reading_; }
+  RecordedFiles& recorded() { return recorded_; }
   // For a reader's own loops.
   void stop_if_overdue() const { stores::stop_if_overdue(stop()); }
 
@@ -100,9 +102,12 @@ class Builder {
 
  private:
   void index_appended_blobs();
+  // Throws InvalidMetadata if the file has changed, though nothing has written to it.
+  void note_metadata(const StorePath& path, const FileIdentity& file, std::string_view bytes);
 
   Inventory inventory_;
   Reading reading_;
+  RecordedFiles recorded_{inventory_.root, reading_.records_elsewhere};
   std::optional<Path> real_root_;
   std::unordered_map<StorePath, std::size_t> blob_at_;
   std::size_t indexed_blobs_ = 0;  // Most that are appended are never looked for.

@@ -73,6 +73,7 @@ struct Reading {
   Substitutes substitutes;
 
   // The rest may be unset.
+  std::vector<Path> records_elsewhere;  // The file records that `protect --to` kept.
 
   // It hears of each folder that is listed, and of the names in it, from one thread at a time.
   std::function<void(const Path& folder, const std::vector<std::string>& names)> on_listed;

@@ -40,6 +40,7 @@ void count_sound(const Inventory& inventory, const Blob& blob, const engine::Out
                  StoreReport& report) {
   if (outcome.status == engine::Outcome::Status::verified) {
     ++report.blobs.verified;
+    report.sealed += blob.plain && blob.plain->is_sealed ? 1U : 0U;
   } else {
     ++report.blobs.unchanged;
     const std::int64_t since = outcome.since_ns / kNanosPerSecond;

@@ -104,10 +104,19 @@ bool Checker::still_holds(const Blob& blob, const Outcome& outcome) const {
   }
 }
 
+void Checker::use_records(std::vector<Path> files) {
+  records_elsewhere_ = std::move(files);
+  if (!records_elsewhere_.empty()) {
+    refresh();
+  }
+}
+
 bool Checker::refresh() {
   Inventory fresh;
   try {
-    fresh = store_.read({context().stop, substitutes_});
+    stores::Reading reading(context().stop, substitutes_);
+    reading.records_elsewhere = records_elsewhere_;
+    fresh = store_.read(reading);
   } catch (const Stopped&) {
     return false;
   }

@@ -45,6 +45,8 @@ class Checker {
   void take_over(std::unique_ptr<const HeadStart> head_start);
   // From the next `refresh` on.
   void read_with(stores::Substitutes substitutes) { substitutes_ = std::move(substitutes); }
+  // The file records that `protect --to` kept. It reads the inventory again if there are any.
+  void use_records(std::vector<Path> files);
   // Giving a file a name or taking one moves its change time, also under its other names.
   void note_renamed(const platform::FileInfo& file);
   // What is known so far. It touches no file, and blames nothing that needs a second look.
@@ -80,6 +82,7 @@ class Checker {
   Scope scope_;
   engine::Engine engine_;
   stores::Substitutes substitutes_;
+  std::vector<Path> records_elsewhere_;
   Informant informant_;
   std::unique_ptr<const HeadStart> head_start_;
   bool has_inspected_ = false;

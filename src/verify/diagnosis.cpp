@@ -75,6 +75,11 @@ void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& out
   } else {
     describe_mismatch(finding, evidence);
   }
+  if (blob.plain && blob.plain->is_modified(outcome.info.identity, evidence.zeros.all_zero)) {
+    finding.modified = true;
+    finding.message =
+        Verbatim{"it was written to after its digest was recorded, and no longer matches it"};
+  }
   if (outcome.since_ns != 0) {
     finding.message =
         about_blobs::FoundEarlier{finding.message, outcome.since_ns / kNanosPerSecond};

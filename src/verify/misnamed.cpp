@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <set>
 #include "domain/messages/blobs.h"
 
 namespace blobcheck::verify {
@@ -50,6 +51,52 @@ std::vector<engine::Target> likely_files(const Inventory& inventory, const Outco
   return targets;
 }
 
+// A listed file with the same bytes is a duplicate, and does not show that this one was moved.
+void point_out_moved(const std::vector<Finding*>& missing, const Inventory& inventory,
+                     const Outcomes& outcomes, engine::Engine& engine) {
+  std::map<std::string_view, const PlainFile*> absent;
+  std::set<StorePath> candidates;
+  PathByHex contents;
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    const Blob& blob = inventory.blobs[i];
+    if (!blob.is_listed || !outcomes[i] || outcomes[i]->is_sound()) {
+      continue;
+    }
+    if (outcomes[i]->status == engine::Outcome::Status::absent) {
+      absent.emplace(blob.path.text(), blob.plain.get());
+      candidates.insert(blob.plain->maybe_moved_to.begin(), blob.plain->maybe_moved_to.end());
+    } else if (outcomes[i]->evidence && !outcomes[i]->evidence->actual) {
+      candidates.insert(blob.path);
+    } else {
+      note_content(contents, blob.path, blob.digest, *outcomes[i]);
+    }
+  }
+  if (absent.empty()) {
+    return;
+  }
+  std::vector<engine::Target> targets;
+  targets.reserve(candidates.size());
+  for (const StorePath& path : candidates) {
+    targets.push_back({path, Digest{Algorithm::sha256, "unknown"}, engine::Target::Purpose::probe});
+  }
+  const std::vector<engine::Outcome> probed = engine.inspect(targets);
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    note_content(contents, targets[i].path, targets[i].digest, probed[i]);
+  }
+  for (Finding* finding : missing) {
+    const auto file = absent.find(finding->path);
+    if (file == absent.end()) {
+      continue;
+    }
+    const auto found = contents.find(finding->digest->hex);
+    finding->found_at = found != contents.end() ? found->second : file->second->moved_to;
+    if (finding->found_at) {
+      finding->was_moved = true;
+      finding->message = Verbatim{fmt::format("it was moved to {}", *finding->found_at)};
+    }
+  }
+}
+
 }  // namespace
 
 void point_out_misnamed(StoreReport& report, const Inventory& inventory, const Outcomes& outcomes,
@@ -59,6 +106,10 @@ void point_out_misnamed(StoreReport& report, const Inventory& inventory, const O
     if (finding.kind == FindingKind::missing) {
       missing.push_back(&finding);
     }
+  }
+  if (!missing.empty()) {
+    point_out_moved(missing, inventory, outcomes, engine);
+    std::erase_if(missing, [](const Finding* finding) { return finding->was_moved; });
   }
   if (missing.empty()) {
     return;

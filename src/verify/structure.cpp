@@ -45,7 +45,9 @@ std::optional<Question> question_for_blob(const Inventory& inventory, const Blob
 
 void describe_with_header(Finding& finding, const formats::Structure& structure) {
   using Shape = formats::Structure::Shape;
-  finding.tensors = structure.hurt_tensors;
+  if (!finding.modified) {
+    finding.tensors = structure.hurt_tensors;
+  }
   if (finding.declared_size) {
     return;
   }
@@ -60,7 +62,11 @@ void describe_with_header(Finding& finding, const formats::Structure& structure)
   if (has_wrong_length) {
     finding.kind =
         structure.shape == Shape::truncated ? FindingKind::truncated : FindingKind::oversized;
-    finding.message = structure.fault;
+    if (finding.modified) {
+      finding.actions.push_back({Action::Kind::remark, structure.fault});
+    } else {
+      finding.message = structure.fault;
+    }
     finding.ranges.clear();
     finding.ranges_omitted = 0;
   } else if (structure.is_unloadable && finding.kind == FindingKind::digest_mismatch) {
@@ -134,8 +140,9 @@ class StructureTeller {
     finding.size = outcome.info.size();
     finding.counts_as_damage = scope_.must_load;
     if (scope_.must_load) {
-      --(outcome.status == engine::Outcome::Status::verified ? report_.blobs.verified
-                                                             : report_.blobs.unchanged);
+      const bool is_verified = outcome.status == engine::Outcome::Status::verified;
+      --(is_verified ? report_.blobs.verified : report_.blobs.unchanged);
+      report_.sealed -= is_verified && blob.plain && blob.plain->is_sealed ? 1U : 0U;
       count(finding);
     }
     add(std::move(finding));

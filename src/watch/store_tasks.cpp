@@ -171,6 +171,7 @@ Protection protect(Resources& resources, const StoreKnowledge& knowledge,
                    const repair::ProtectOptions& options) {
   InformedChecker checker(resources, knowledge.store, true,
                           std::bind_front(recall_outcome, std::cref(knowledge)));
+  repair::use_records_of_protection(*checker, options);
   StoreReport report = checker->check();
   auto files = repair::protect_store(report, *checker, options);
   return {std::move(files), std::move(report.errors)};

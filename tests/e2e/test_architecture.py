@@ -17,7 +17,7 @@ MAY_INCLUDE = {
     "formats": LOW,
     "parity": LOW,
     "net": LOW | {"platform"},
-    "stores": FILES | {"formats"},
+    "stores": FILES | {"formats", "state/file_records.h"},
     "state": FILES,
     "engine": FILES | {"state"},
     "verify": CHECKING,

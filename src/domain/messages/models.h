@@ -49,12 +49,7 @@ struct PointerPassedOver {
 };
 
 struct ListPassedOver {
-  enum class Cause : std::uint8_t {
-    names_no_model,
-    names_absent_files,
-    names_files_of_store,
-    fits_no_one_file
-  };
+  enum class Cause : std::uint8_t { names_no_model, names_files_of_store, fits_no_one_file };
 
   Cause cause;
   Path path;

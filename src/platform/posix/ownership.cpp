@@ -2,10 +2,12 @@
 
 #include <sys/stat.h>
 
+#include "base/store_path.h"
 #include "platform/paths.h"
 #include "platform/posix/accounts.h"
 #include "platform/posix/permission_bits.h"
 #include "platform/posix/sharing.h"
+#include "platform/route.h"
 
 namespace blobcheck::platform {
 
@@ -47,6 +49,48 @@ void keep_as_private_as(const File& copy, const File& original) {
   }
   try_set_mode(copy, mode_of(copy.info()) &
                          (0600U | (is_for_group ? 0060U : 0U) | (is_for_all ? 0004U : 0U)));
+}
+
+namespace {
+
+constexpr std::uint32_t kAllRights = 07777U;
+
+std::uint32_t mode_outside(const FileInfo& info, const Path& origin, const Path& destination) {
+  const Path real_destination = resolved_path(destination);
+  std::uint32_t mode = mode_of(info) & kAllRights;
+  for (Path place = resolved_path(origin);
+       place.has_relative_path() && !StorePath::within(place, real_destination);
+       place = place.parent_path()) {
+    const auto directory = info_if_known(place);
+    if (!directory) {
+      continue;
+    }
+    const bool has_same_group = owner_of(*directory).group == owner_of(info).group;
+    if ((mode_of(*directory) & S_IXOTH) == 0) {
+      mode &= ~std::uint32_t{S_IRWXO};
+    }
+    if ((mode_of(*directory) & (has_same_group ? S_IXGRP : S_IXOTH)) == 0) {
+      mode &= ~std::uint32_t{S_IRWXG};
+    }
+  }
+  return mode;
+}
+
+}  // namespace
+
+bool keep_private_outside(const File& file, const Path& origin, const Path& destination) {
+  const FileInfo info = file.info();
+  const std::uint32_t mode = mode_outside(info, origin, destination);
+  return mode == (mode_of(info) & kAllRights) || try_set_mode(file, mode);
+}
+
+bool keep_private_outside(const Folder& origin, const std::string& name, const Path& destination) {
+  const auto info = origin.info(name);
+  if (!info || mode_outside(*info, origin.path(), destination) == (mode_of(*info) & kAllRights)) {
+    return true;
+  }
+  const File file = open_guarded(origin.path_to(name));
+  return file.info().is_same_file(*info) && keep_private_outside(file, origin.path(), destination);
 }
 
 bool may_copy_into(const FileInfo& folder, const FileInfo& file) {

@@ -84,6 +84,17 @@ void keep_as_private_as(const File& copy, const File& original) {
   }
 }
 
+// A file keeps its own access list when it is moved, and users may pass through any directory.
+bool keep_private_outside(const File& /*file*/, const Path& /*origin*/,
+                          const Path& /*destination*/) {
+  return true;
+}
+
+bool keep_private_outside(const Folder& /*origin*/, const std::string& /*name*/,
+                          const Path& /*destination*/) {
+  return true;
+}
+
 bool may_copy_into(const FileInfo& folder, const FileInfo& file) {
   return !is_administrator() || !is_another_users(folder) ||
          may_owner_of(folder, Access::read, file);

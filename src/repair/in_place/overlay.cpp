@@ -268,9 +268,19 @@ const engine::Outcome& Overlay::outcome() {
   is_proven_by_links_ =
       damage != nullptr && !damage->links.empty() &&
       engine::links_prove_patch(*damage, judged_.info.size(), changes(), view, digest_, engine_);
-  if (is_proven_by_links_) {
+  // The links are of what the check read, and the page cache may have hidden more damage from it.
+  if (is_proven_by_links_ && engine_.context().settings.from_disk) {
     return outcome_.emplace(
         engine::Outcome{.status = engine::Outcome::Status::verified, .info = view.info()});
+  }
+  if (is_proven_by_links_) {
+    if (outcome_.emplace(hash_whole()).is_sound()) {
+      return *outcome_;
+    }
+    is_proven_by_links_ = false;
+    if (!is_source_partly_compared_) {
+      return *outcome_;
+    }
   }
   // The checkpoints may have led astray.
   if (std::exchange(is_source_partly_compared_, false)) {

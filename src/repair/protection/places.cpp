@@ -6,23 +6,58 @@
 #include "platform/file_info.h"
 #include "platform/machine.h"
 #include "platform/process.h"
+#include "repair/protection/record_files.h"
 #include "state/checkpoints.h"
 #include "state/digest_name.h"
 
 namespace blobcheck::repair {
 namespace {
 
+constexpr const char* kFolderPrefix = "blobcheck-";
 constexpr std::string_view kCopyEnding = ".copy";
 constexpr std::string_view kParityEnding = ".parity";
 constexpr std::string_view kManifestEnding = ".manifest";
+constexpr std::string_view kPreviousEnding = ".previous";
 
 }  // namespace
 
 std::string protection_folder_of(const Path& real_root) {
   constexpr std::size_t kDigits = 16;
   const std::string machine = platform::machine_id().value_or(platform::host_name());
-  return "blobcheck-" + hash::sha256("blobcheck protection " + machine + real_root.string())
-                            .hex.substr(0, kDigits);
+  return kFolderPrefix + hash::sha256("blobcheck protection " + machine + real_root.string())
+                             .hex.substr(0, kDigits);
+}
+
+bool is_protection_for(const Inventory& store, const Path& real_root, const Path& directory) {
+  // A backup of the store has its records beside its protection.
+  const Path holder =
+      directory.filename() == kProtectionFolder ? directory.parent_path() : directory;
+  return directory.filename() == protection_folder_of(real_root) ||
+         are_records_of(store, state::load_file_records(holder / state::kFileRecordsName).records);
+}
+
+std::vector<Path> file_records_in(const std::vector<Path>& directories, const Inventory& store,
+                                  const Path& real_root) {
+  std::vector<Path> files;
+  const auto add = [&](const Path& directory) {
+    if (platform::is_regular_file(directory / state::kFileRecordsName)) {
+      files.push_back(directory / state::kFileRecordsName);
+    }
+  };
+  for (const Path& directory : directories) {
+    add(directory);  // Whoever names that very directory says that it is this store's.
+    try {
+      for (const platform::Entry& entry : platform::Folder::open(directory).list()) {
+        if (entry.name.starts_with(kFolderPrefix) &&
+            is_protection_for(store, real_root, directory / entry.name)) {
+          add(directory / entry.name);
+        }
+      }
+    } catch (const platform::Error&) {
+      // It may be a file, or not be there yet. Whatever needs it will report that.
+    }
+  }
+  return files;
 }
 
 StorePath own_parent_of(const Inventory& store, const StorePath& metadata) {
@@ -47,12 +82,17 @@ std::string name_of_manifest_copy(const StorePath& manifest) {
   return hash::sha256(manifest.text()).file_name().append(kManifestEnding);
 }
 
+std::string name_of_previous_copy(const StorePath& manifest) {
+  return hash::sha256(manifest.text()).file_name().append(kPreviousEnding);
+}
+
 bool is_protection_name(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find('.'));
   const std::string_view ending = name.substr(stem.size());
   return state::is_digest_name(stem) &&
          (ending == kCopyEnding || ending == kParityEnding || ending == kManifestEnding ||
-          ending == state::kKeptCheckpointsEnding || ending == kProtectionDraftSuffix);
+          ending == kPreviousEnding || ending == state::kKeptCheckpointsEnding ||
+          ending == kProtectionDraftSuffix);
 }
 
 bool has_protection(const Inventory& store, const Blob& blob) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "domain/inventory.h"
 
@@ -12,12 +13,20 @@ constexpr const char* kProtectionDraftSuffix = ".draft";
 
 // The folder in --to, which several stores and machines may share. It must never change.
 std::string protection_folder_of(const Path& real_root);
+// Whether a directory of protection outside the store was made for this store.
+bool is_protection_for(const Inventory& store, const Path& real_root, const Path& directory);
+// The file records that `protect --to` kept for this store in or below these directories.
+std::vector<Path> file_records_in(const std::vector<Path>& directories, const Inventory& store,
+                                  const Path& real_root);
+
 // The one whose .blobcheck/ is for this file of metadata.
 StorePath own_parent_of(const Inventory& store, const StorePath& metadata);
 
 std::string name_of_copy(const Digest& digest);
 std::string name_of_parity(const Digest& digest);
 std::string name_of_manifest_copy(const StorePath& manifest);
+// The copy that the present one replaced.
+std::string name_of_previous_copy(const StorePath& manifest);
 bool is_protection_name(std::string_view name);
 
 // Whether the store itself has a copy or parity, sound or not.

@@ -12,6 +12,8 @@
 #include "repair/protection/parity_access.h"
 #include "repair/protection/places.h"
 #include "repair/protection/protection_folders.h"
+#include "repair/protection/record_files.h"
+#include "repair/protection/retention.h"
 #include "repair/quarantine/quarantine.h"
 #include "repair/survey.h"
 
@@ -29,7 +31,7 @@ struct KeptFile {
   FileIdentity identity;  // Of the original, when it was found sound.
   StorePath parent;
   std::string name;
-  Digest digest;
+  Digest digest;             // Of a manifest, once it was read.
   bool is_verified = false;  // In this run, and not by a stamp.
   bool may_replace = true;
   bool is_kept = false;
@@ -37,6 +39,7 @@ struct KeptFile {
   bool is_written = false;
   std::optional<parity::Plan> plan;
   Message failure;
+  std::optional<std::string> previous_copy;  // Of a manifest: the one that this replaces.
 
   [[nodiscard]] std::uint64_t size() const { return plan ? plan->file_size() : identity.size; }
 };
@@ -54,6 +57,7 @@ class Protector {
   std::vector<ProtectedFile> run() {
     list_manifests();
     list_blobs();
+    wait_for_distinct_mtimes();
     for_each_in_parallel([](const KeptFile& one) { return !one.plan; }, &Protector::see_if_current);
     for_each_in_turn([](const KeptFile& one) { return one.plan.has_value(); },
                      &Protector::see_if_current);
@@ -74,6 +78,7 @@ class Protector {
       }
     }
     folders_.sync();
+    record_files();
     tell(dropped);
     std::vector<ProtectedFile> kept;
     for (const KeptFile& one : files_) {
@@ -122,7 +127,6 @@ class Protector {
     const bool has_missing_blob =
         std::ranges::count(report_.findings, FindingKind::missing, &Finding::kind) > 0;
     for (const MetadataFile& file : store_.metadata) {
-      needed_.insert(name_of_manifest_copy(file.path));
       if (is_in_scope(file.path) && skipped.insert(file.path.text()).second &&
           !platform::link_target(store_.path_to(file.path))) {
         files_.push_back({.kind = KeptFile::Kind::manifest_copy,
@@ -169,7 +173,6 @@ class Protector {
     for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
       const Blob& blob = store_.blobs[i];
       const auto& outcome = checker_.outcomes()[i];
-      note_as_needed(blob.digest);
       left_out_ += outcome && !outcome->is_sound() ? 1U : 0U;
       if (!outcome || !outcome->is_sound() || outcome->info.size() == 0 ||
           !listed.emplace(options_.to ? StorePath() : blob.quarantine_parent, blob.digest.hex)
@@ -191,9 +194,62 @@ class Protector {
     }
   }
 
-  void note_as_needed(const Digest& digest) {
-    needed_.insert(
-        {name_of_copy(digest), name_of_parity(digest), state::name_of_kept_checkpoints(digest)});
+  // Or a write just after this run could leave the mtime that is recorded.
+  void wait_for_distinct_mtimes() const {
+    for (const MetadataFile& file : store_.metadata) {
+      wait_for_later_mtime(file.identity.mtime_ns, context().stop);
+    }
+    for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
+      if (const auto& outcome = checker_.outcomes()[i]; outcome && store_.blobs[i].plain) {
+        wait_for_later_mtime(outcome->info.identity.mtime_ns, context().stop);
+      }
+    }
+  }
+
+  [[nodiscard]] StorePath holder_of(const StorePath& parent) const {
+    return options_.to ? StorePath() : parent;
+  }
+
+  void record_files() {
+    using Role = state::FileRecord::Role;
+    std::map<StorePath, state::FileRecords> seen;
+    for (const KeptFile& one : files_) {
+      if (one.kind == KeptFile::Kind::manifest_copy && one.is_kept && !one.is_other_than_original &&
+          !one.digest.hex.empty()) {
+        set_record(seen[holder_of(one.parent)], one.original, Role::metadata, one.digest,
+                   one.identity);
+      }
+    }
+    for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
+      const Blob& blob = store_.blobs[i];
+      if (const auto& outcome = checker_.outcomes()[i];
+          blob.plain && outcome && outcome->is_sound()) {
+        set_record(seen[holder_of(blob.quarantine_parent)], blob, outcome->info.identity);
+      }
+    }
+    for (const auto& [directory, blob] : blobs_by_revision(store_)) {
+      seen[holder_of(blob->quarantine_parent)].files.emplace(
+          directory, state::FileRecord{Role::revision, blob->digest});
+    }
+    for (const auto& [parent, fresh] : seen) {
+      folders_.update_records(parent, std::bind_front(&Protector::merge_records, this, fresh));
+    }
+  }
+
+  void merge_records(const state::FileRecords& fresh, state::FileRecords& records) const {
+    std::set<std::pair<StorePath, std::string>> in_revisions;
+    for (const auto& [path, record] : fresh.files) {
+      if (record.role != state::FileRecord::Role::revision) {
+        records.files.erase(path);
+      }
+    }
+    records.files.insert(fresh.files.begin(), fresh.files.end());
+    std::erase_if(records.files, [&](const auto& entry) {
+      const auto& [path, record] = entry;
+      return (record.role == state::FileRecord::Role::revision &&
+              !in_revisions.emplace(path, record.digest.hex).second) ||
+             (retention_ && !retention_->needs(path, record));
+    });
   }
 
   void attempt(KeptFile& one, Work work) {
@@ -240,11 +296,11 @@ class Protector {
     }
   }
 
-  [[nodiscard]] static std::string content_of_copy(const KeptFile& one,
-                                                   const platform::File& original) {
+  [[nodiscard]] static std::string content_of_copy(KeptFile& one, const platform::File& original) {
     std::string bytes = original.read_all(kMaxManifestBytes).value_or("");
     require_unchanged(one, original);
     if (one.kind == KeptFile::Kind::manifest_copy) {
+      one.digest = hash::sha256(bytes);
       return encode_manifest_copy(one.original, bytes);
     }
     if (hash::digest_of(one.digest.algorithm, bytes) != one.digest) {
@@ -276,8 +332,10 @@ class Protector {
       }
       const std::string bytes = kept.read_all(2 * kMaxManifestBytes).value_or("");
       const bool is_same = bytes == content_of_copy(one, open_original(one));
-      one.is_other_than_original =
-          !is_same && !one.may_replace && decode_manifest_copy(bytes, one.original);
+      if (!is_same && decode_manifest_copy(bytes, one.original)) {
+        one.previous_copy = bytes;
+      }
+      one.is_other_than_original = one.previous_copy && !one.may_replace;
       one.is_kept = is_same || one.is_other_than_original;
     } catch (const platform::Error& error) {
       // What cannot be read heals nothing, but a passing fault must not cost an older manifest.
@@ -301,6 +359,15 @@ class Protector {
   void write_copy(KeptFile& one) {
     const platform::File original = open_original(one);
     const std::string bytes = content_of_copy(one, original);
+    // No digest says which of the two is right.
+    if (one.previous_copy) {
+      KeptFile previous{.parent = one.parent, .name = name_of_previous_copy(one.original)};
+      publish_bytes(previous, original, *one.previous_copy);
+    }
+    publish_bytes(one, original, bytes);
+  }
+
+  void publish_bytes(KeptFile& one, const platform::File& original, std::string_view bytes) {
     publish(one, original,
             [&](const platform::File& file) { file.write(std::as_bytes(std::span(bytes)), 0); });
   }
@@ -339,8 +406,7 @@ class Protector {
     const std::string bytes = state::encode(*checkpoints);
     if (platform::read_if_possible(folders_.path_of(one.parent) / name, bytes.size()) != bytes) {
       KeptFile beside{.parent = one.parent, .name = name};
-      publish(beside, open_original(one),
-              [&](const platform::File& file) { file.write(std::as_bytes(std::span(bytes)), 0); });
+      publish_bytes(beside, open_original(one), bytes);
     }
   } catch (const Failure&) {
     return;
@@ -388,13 +454,27 @@ class Protector {
       report_.notes.emplace_back(about_healing::Plain::empty_store_drops_nothing);
       return 0;
     }
+    if (report_.verdict() != Verdict::clean) {
+      return 0;
+    }
+    Retention& retention = retention_.emplace(store_);
+    for (const StorePath& parent :
+         options_.to ? std::vector{StorePath()} : store_.quarantine_parents) {
+      retention.keep_for(folders_.records(parent));
+    }
+    if (!retention.unlisted().empty()) {
+      report_.notes.emplace_back(Verbatim{fmt::format(
+          "{} had a digest that the store no longer lists, so it was not fully checked. Its "
+          "recovery data is kept for as long as it exists.",
+          *retention.unlisted().begin())});
+    }
     // Where no manifest names the blobs, only the quarantine tells that one is still wanted.
     for (const QuarantinedFile& item : quarantined_files(store_)) {
       if (!store_.knows_every_use) {
-        note_as_needed(item.digest);
+        retention.keep(item.digest);
       }
     }
-    return folders_.drop_all_but([&](const std::string& name) { return needed_.contains(name); });
+    return folders_.drop_all_but([&](const std::string& name) { return retention.needs(name); });
   }
 
   void tell(std::uint64_t dropped) {
@@ -435,13 +515,20 @@ class Protector {
   const ProtectOptions& options_;
   ProtectionFolders folders_;
   std::vector<KeptFile> files_;
-  std::set<std::string> needed_;
+  std::optional<Retention> retention_;  // Only in a run that may delete.
   std::set<StorePath> referrers_;
   std::set<StorePath> in_scope_;
   std::uint64_t left_out_ = 0;
 };
 
 }  // namespace
+
+void use_records_of_protection(verify::Checker& checker, const ProtectOptions& options) {
+  if (options.to) {
+    checker.use_records(
+        file_records_in({*options.to}, checker.inventory(), checker.store().real_root));
+  }
+}
 
 std::vector<ProtectedFile> protect_store(StoreReport& report, verify::Checker& checker,
                                          const ProtectOptions& options) {

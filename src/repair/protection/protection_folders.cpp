@@ -6,6 +6,7 @@
 #include "platform/route.h"
 #include "repair/own_folders.h"
 #include "repair/protection/places.h"
+#include "repair/protection/record_files.h"
 #include "repair/refusal.h"
 #include "repair/work_folder.h"
 
@@ -109,6 +110,30 @@ std::uint64_t ProtectionFolders::drop_all_but(
     }
   }
   return dropped;
+}
+
+state::FileRecords ProtectionFolders::records(const StorePath& parent) const {
+  return state::load_file_records(elsewhere_ ? *elsewhere_ / state::kFileRecordsName
+                                             : file_records_path(store_, parent))
+      .records;
+}
+
+void ProtectionFolders::update_records(const StorePath& parent,
+                                       const std::function<void(state::FileRecords&)>& change) {
+  const state::FileRecords before = records(parent);
+  state::FileRecords after = before;
+  change(after);
+  if (after.files == before.files) {
+    return;  // So a run with nothing to write takes no lock.
+  }
+  const platform::Folder& folder = make(parent);
+  if (elsewhere_) {
+    mark_as_records_of(store_, after);
+    refuse_if_given_up(stop_);
+    write_file_records(folder, store_, after);
+  } else {
+    update_file_records(store_, parent, stop_, change);
+  }
 }
 
 void ProtectionFolders::sync() {

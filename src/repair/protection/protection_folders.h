@@ -8,6 +8,7 @@
 
 #include "platform/folder.h"
 #include "repair/store_lock.h"
+#include "state/file_records.h"
 
 namespace blobcheck::repair {
 
@@ -33,6 +34,11 @@ class ProtectionFolders {
   // Of the files with our names, deletes those that are not needed, and gives their number.
   std::uint64_t drop_all_but(const std::function<bool(const std::string& name)>& is_needed);
   void sync();
+
+  // With --to, one file has those of all the parents.
+  [[nodiscard]] state::FileRecords records(const StorePath& parent) const;
+  void update_records(const StorePath& parent,
+                      const std::function<void(state::FileRecords&)>& change);
 
  private:
   const Inventory& store_;

@@ -55,7 +55,7 @@ void point_out_quarantined(StoreReport& report, const Inventory& inventory) {
 void point_out_recurring_damage(StoreReport& report, const Inventory& inventory) {
   constexpr std::uint64_t kTooOften = 3;
   const auto is_wrong = [](const Finding& finding) {
-    return finding.digest && finding.has_wrong_digest;
+    return finding.digest && finding.has_wrong_digest && !finding.modified;
   };
   if (std::ranges::none_of(report.findings, is_wrong)) {
     return;

@@ -11,6 +11,7 @@
 #include "domain/messages/healing.h"
 #include "platform/error.h"
 #include "platform/holders.h"
+#include "platform/ownership.h"
 #include "platform/process.h"
 #include "repair/own_folders.h"
 #include "repair/quarantine/record.h"
@@ -83,13 +84,23 @@ platform::FileInfo require_unchanged(const platform::Folder& home, const std::st
   return *entry;
 }
 
+// Its directory may be all that keeps others from reading it.
+void require_private(const platform::Folder& home, const std::string& name,
+                     const platform::Folder& quarantine) {
+  if (!platform::keep_private_outside(home, name, quarantine.path())) {
+    throw Refusal(Verbatim{fmt::format(
+        "other users could read it in quarantine, though not in {}. Run blobcheck as its owner",
+        home.path())});
+  }
+}
+
 }  // namespace
 
 QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Finding& finding,
                             Wording wording) {
   return {.digest = blob.digest,
           .path = path,
-          .kind = std::string(name_of(finding.kind)),
+          .kind = std::string(finding.modified ? "modified" : name_of(finding.kind)),
           .message = wording(finding.message),
           .models = finding.models};
 }
@@ -180,6 +191,9 @@ StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
     records.publish(record_name_of(item), encode(record), platform::Durability::synced);
     const platform::FileInfo entry = require_unchanged(home, name, judged);
     refuse_if_given_up(stop_);
+    if (entry.type == FileType::regular || entry.type == FileType::folder) {
+      require_private(home, name, files);
+    }
     const bool is_linked = way == Way::link && home.link(name, files, new_name);
     if (!is_linked) {
       home.move(name, files, new_name);
@@ -221,6 +235,7 @@ StorePath Quarantine::keep_bytes(
   try {
     const platform::File file = work.create(draft, platform::Privacy::owner_only);
     fill(file, record);
+    platform::keep_private_outside(file, store_.path_to(record.path.parent()), folder.path());
     file.sync();
     folder.publish(record_name_of(item), encode(record), platform::Durability::synced);
     work.move(draft, folder, file_name_of(item));

@@ -13,7 +13,7 @@ namespace blobcheck::repair {
 namespace {
 
 bool is_there_and_damaged(const engine::Outcome& outcome, const Finding& finding) {
-  return finding.severity() == Severity::damage &&
+  return finding.severity() == Severity::damage && !finding.modified &&
          (outcome.status == engine::Outcome::Status::wrong ||
           outcome.status == engine::Outcome::Status::not_a_file);
 }
@@ -36,6 +36,19 @@ void require_harmless(const Inventory& store, const Blob& blob, const platform::
   }
   if (was_restored(store, blob, file)) {
     throw Refusal(about_healing::Plain::was_restored);
+  }
+}
+
+// Or the application would go on loading the damaged bytes.
+void take_loaded_names(const Inventory& store, const Quarantine& quarantine, const Blob& blob,
+                       const Finding& finding, const platform::FileInfo& judged, Wording wording) {
+  for (const StorePath& path : blob.loaded_as) {
+    if (const auto file = platform::link_info_of(store.path_to(path));
+        file && file->is_same_file(judged)) {
+      quarantine.take(
+          {.digest = blob.digest, .path = path, .quarantine_parent = blob.quarantine_parent},
+          finding, *file, wording);
+    }
   }
 }
 
@@ -65,6 +78,7 @@ void set_damage_aside(StoreReport& report, verify::Checker& checker, Unmended un
       store_lock.take();
       quarantine.take_by_product(blob, *finding, wording);
       finding->quarantined_to = quarantine.take(blob, *finding, outcome->info, wording);
+      take_loaded_names(store, quarantine, blob, *finding, outcome->info, wording);
       checker.note_renamed(platform::FileInfo(outcome->info));
     } catch (const UnfinishedMove& move) {
       finding->quarantined_to = move.new_path();

@@ -7,6 +7,8 @@ namespace {
 
 class EmptyFileOffer final : public Offer {
  public:
+  [[nodiscard]] bool may_wait_for_server() const override { return false; }
+
   Message describe() override { return about_repair::Plain::would_write_empty_file; }
 
   Message supply(Draft& copy) override {

@@ -15,6 +15,8 @@ class LocalFileOffer final : public Offer {
   LocalFileOffer(Path path, std::uint64_t length, bool is_blob_itself)
       : path_(std::move(path)), length_(length), is_blob_itself_(is_blob_itself) {}
 
+  [[nodiscard]] bool may_wait_for_server() const override { return false; }
+
   Message describe() override {
     if (is_blob_itself_) {
       return about_repair::Plain::would_cut_back;
@@ -43,6 +45,20 @@ void LocalFiles::add_quarantine(const Inventory& store, const std::vector<Quaran
     if (item->may_be_copy()) {
       quarantined_.push_back({store.path_to(item->path()), item->file->size()});
     }
+  }
+}
+
+void LocalFiles::add_damaged(const Path& path, const engine::Outcome& judged) {
+  // If some of its own checkpoints hold, it is not another blob.
+  const Ranges& bad = judged.evidence->bad_segments;
+  if (bad.empty() || total_length(bad) >= judged.info.size()) {
+    damaged_.try_emplace(path, DamagedFile{{path, judged.info.size()}, judged.evidence->actual});
+  }
+}
+
+void LocalFiles::note_moved(const Path& path, const Path& new_path) {
+  if (const auto damaged = damaged_.find(path); damaged != damaged_.end()) {
+    damaged->second.file.path = new_path;
   }
 }
 
@@ -104,6 +120,12 @@ std::optional<SizedFile> LocalFiles::find_in_store(const WantedBlob& wanted) {
     }
     if (SizedFile candidate{path, size.value_or(info->size())}; provides(candidate, digest)) {
       return candidate;
+    }
+  }
+  for (const auto& [path, other] : damaged_) {
+    const bool may_be_it = other.content ? other.content == digest : other.file.size == size;
+    if (may_be_it && path != wanted.path() && provides(other.file, digest)) {
+      return other.file;
     }
   }
   if (size) {

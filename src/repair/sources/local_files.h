@@ -20,6 +20,10 @@ class LocalFiles final : public Source {
 
   // A file in quarantine may hold another blob's bytes than those that it was named for.
   void add_quarantine(const Inventory& store, const std::vector<QuarantinedFile>& files);
+  // So may a damaged blob, also after its repair has moved it.
+  void add_damaged(const Path& path, const engine::Outcome& judged);
+  void note_moved(const Path& path, const Path& new_path);
+
   std::unique_ptr<Offer> offer(const WantedBlob& wanted) override;
 
  private:
@@ -27,6 +31,10 @@ class LocalFiles final : public Source {
   struct Heap {
     std::multimap<std::uint64_t, Path> unread;
     std::map<std::string, SizedFile> by_content;
+  };
+  struct DamagedFile {
+    SizedFile file;
+    std::optional<Digest> content;
   };
   // Device, inode and change time.
   using FileKey = std::tuple<std::uint64_t, std::uint64_t, std::int64_t>;
@@ -48,6 +56,7 @@ class LocalFiles final : public Source {
   ForeignFiles& foreign_;
   SourceOpener& opener_;
   engine::Engine& engine_;
+  std::map<Path, DamagedFile> damaged_;  // By the blob's path.
   std::vector<SizedFile> quarantined_;
   std::map<Algorithm, Heap> quarantine_heaps_;
   std::map<Algorithm, Heap> foreign_heaps_;

@@ -99,6 +99,7 @@ class ParityOffer final : public Offer {
   }
 
   Message describe() override { return told(true); }
+  [[nodiscard]] bool may_wait_for_server() const override { return !damage_.beyond_parity.empty(); }
 
   Message supply(Draft& copy) override {
     bool is_right = fill(copy);

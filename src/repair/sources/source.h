@@ -20,6 +20,8 @@ class Offer {
   virtual Message describe() = 0;
   // Fills the copy, and tells how.
   virtual Message supply(Draft& copy) = 0;
+  // If so, the store is not locked during `supply`.
+  [[nodiscard]] virtual bool may_wait_for_server() const { return true; }
 };
 
 class Source {

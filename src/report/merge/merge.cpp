@@ -153,6 +153,7 @@ StoreReport join_shards(Parts parts, const std::vector<ReplacedPart>& replaced) 
     store.machine = store.machine.empty() ? shard.machine : store.machine;
     store.started = std::min(store.started, shard.started);
     store.blobs += shard.blobs;
+    store.sealed += shard.sealed;
     store.bytes_read += shard.bytes_read;
     if (shard.bytes_fetched) {
       store.bytes_fetched = store.bytes_fetched.value_or(0) + *shard.bytes_fetched;

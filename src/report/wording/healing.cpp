@@ -111,9 +111,9 @@ std::string words(const CopyDoesNotFit& fact) {
 
 std::string words(const KeptFromSweep& fact) {
   return fmt::format(
-      "With the older manifest, nothing names {}{} {}, and the store's owner deletes what nothing "
-      "names. "
-      "So each {} a second name in quarantine, which takes no room while both are there.",
+      "No manifest names {}{} {}. A damaged manifest may have needed them, and Ollama deletes "
+      "unreferenced blobs when it starts. So each {} a hard link in quarantine, which takes no "
+      "room until then.",
       counted(fact.count, "blob"), fact.count > 1 ? ", such as" : ":", fact.first,
       fact.is_planned ? "would get" : "has");
 }

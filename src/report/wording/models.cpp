@@ -71,10 +71,7 @@ std::string words(const ListPassedOver& fact) {
   if (fact.cause == ListPassedOver::Cause::fits_no_one_file) {
     return fmt::format("{} was not used, since no file or more than one fits its name", fact.path);
   }
-  return fmt::format("{} names {}: run {}", fact.path,
-                     fact.cause == ListPassedOver::Cause::names_no_model
-                         ? "no model file, and was not checked"
-                         : "files that are not there",
+  return fmt::format("{} names no model file, and was not checked: run {}", fact.path,
                      shell_line({"blobcheck", fact.path.parent_path().string()}));
 }
 
@@ -147,7 +144,7 @@ std::string words(const MendPlainFiles& fact) {
       "--ignore-missing.",
       shell_line({"blobcheck", "repair", fact.folder.string()}));
   if (fact.may_be_updated) {
-    text += fmt::format(" Only if every change above is your own, record them all: {}",
+    text += fmt::format(" If you deleted it on purpose, drop its line: {}",
                         shell_line({"blobcheck", "seal", fact.folder.string(), "--update"}));
   }
   return text;

@@ -9,11 +9,12 @@
 #include "base/store_path.h"
 #include "domain/digest.h"
 #include "domain/messages/models.h"
+#include "domain/plain_file.h"
 
 // The text of SHA256SUMS and NAME.sha256, as sha256sum, shasum and openssl write it.
 namespace blobcheck::stores::files {
 
-constexpr std::string_view kListName = "SHA256SUMS";
+constexpr std::string_view kListName = kSealedListName;
 constexpr std::string_view kSidecarEnding = ".sha256";
 
 bool is_checksum_list(std::string_view file_name);

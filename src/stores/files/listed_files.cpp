@@ -171,7 +171,6 @@ class ListReader {
 
   void take_lines(const StorePath& path, ChecksumList& list) {
     bool names_files_of_store = false;
-    bool names_absent_files = false;
     for (const ListLine& line : list.lines) {
       builder_.stop_if_overdue();
       if (const auto beside = file_beside(path);
@@ -185,14 +184,9 @@ class ListReader {
         list.add_fault(std::get<BadLine::Cause>(meant), line.number, line.name);
       } else if (!is_plain_file(*file)) {
         names_files_of_store = true;
-      } else if (is_beside_store_ && !path.parent().is_top() && builder_.is_absent(*file)) {
-        names_absent_files = true;  // A publisher's list has every quantization.
-      } else if (*file != path) {   // `sha256sum * > SHA256SUMS` may list the list.
+      } else if (*file != path) {  // `sha256sum * > SHA256SUMS` may list the list.
         take_line(path, list, line, as_its_folder_spells(*file));
       }
-    }
-    if (names_absent_files) {
-      pass_over(path, ListPassedOver::Cause::names_absent_files);
     }
     if (names_files_of_store) {
       pass_over(path, ListPassedOver::Cause::names_files_of_store);
@@ -222,8 +216,9 @@ class ListReader {
 
   void read_list(const StorePath& path) {
     // Whoever names a home for its stores does not ask about the lists of every download in it.
-    const bool is_asked_for =
-        !is_beside_store_ || path.parent().is_top() || lies_near_a_model(path);
+    const bool is_asked_for = !is_beside_store_ || path.parent().is_top() ||
+                              lies_near_a_model(path) ||
+                              builder_.recorded().has_records_in(path.parent());
     const auto beside = file_beside(path);
     const std::string model = beside && format_promised_by(beside->name()) ? beside->text() : "";
     try {
@@ -267,7 +262,7 @@ class ListReader {
         const auto file = file_named(folder, line.name).value_or(StorePath()).within(way_down);
         if (file && !file->is_top() && is_plain_file(*file)) {
           listed_.files.try_emplace(as_its_folder_spells(*file),
-                                    ListedFile{line.digest, {}, builder_.is_absent(*file)});
+                                    ListedFile{line.digest, {}, builder_.is_absent(*file), list});
         }
       }
     } catch (const Failure& fault) {

@@ -13,6 +13,7 @@ struct ListedFile {
   Digest digest;
   std::optional<StorePath> list;  // Nothing for one in a folder above the store.
   bool is_absent = false;
+  Path list_above;
 };
 
 struct ListedFiles {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "domain/messages/stores.h"
+#include "stores/files/moved_files.h"
 #include "stores/generic/generic.h"
 #include "stores/model_files.h"
 #include "stores/sets/sets.h"
@@ -90,6 +91,12 @@ class PlainFileReader {
     blob.format = format;
     blob.is_listed = true;
     blob.is_absent_part = file.is_absent;
+    PlainFile plain = builder_.recorded().plain_file(
+        path, file.digest, file.list ? builder_.path_to(*file.list) : file.list_above);
+    if (file.is_absent) {
+      moved_.look_for(path, plain);
+    }
+    blob.plain = std::make_shared<const PlainFile>(std::move(plain));
   }
 
   void add_unlisted(const StorePath& path) {
@@ -185,6 +192,7 @@ class PlainFileReader {
   const FolderContents& contents_;
   const Purpose purpose_;
   ListedFiles listed_;
+  MovedFiles moved_{builder_, listed_};
   std::map<StorePath, std::string> set_of_;
   std::set<StorePath> undigested_;
   std::optional<std::set<StorePath>> busy_folders_;

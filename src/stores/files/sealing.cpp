@@ -109,20 +109,39 @@ SealPlan plan_sealing(const Path& folder, bool updates, const StopCondition& sto
   FolderContents contents{.keeps_every_file = true};
   walk_plain_folders(builder, Reach::everywhere, contents);
   SealPlan plan{.listed = add_plain_files(builder, contents, {})};
+  RecordedFiles recorded = builder.recorded();
   plan.inventory = std::move(builder).finish(false);
   take_findings(plan, updates);
   add_unlisted_files(plan, contents);
+  for (SealCandidate& candidate : plan.candidates) {
+    if (const auto info = platform::info_if_known(plan.inventory.path_to(candidate.file.path))) {
+      candidate.earlier_record = recorded.record_of(candidate.file.path, info->identity);
+    }
+  }
+  std::map<StorePath, const Blob*> blob_at;
+  for (const Blob& blob : plan.inventory.blobs) {
+    blob_at.emplace(blob.path, &blob);
+  }
 
   for (const auto& [path, file] : plan.listed.files) {
+    const Blob& blob = *blob_at.at(path);
+    const std::string& model = plan.inventory.referrers[blob.uses.front().referrer].model;
+    if (file.is_absent && !model.empty() && model != path.text()) {
+      plan.left_out.push_back(
+          {path, Fate::refused,
+           Verbatim{fmt::format("it is not there, and {} cannot load without it", model)}});
+      continue;
+    }
     SealCandidate& candidate = plan.candidates.emplace_back(
         candidate_at(plan.inventory, path, is_named_as_weights(path.name())));
     candidate.listed_digest = file.digest;
+    candidate.plain = blob.plain;
     // A nearer list that agrees with ours would not agree with a renewed line.
     candidate.is_in_own_list = file.list == StorePath(kListName);
   }
   for (const UndigestedFile& file : plan.inventory.undigested) {
     if (file.is_absent_part) {
-      plan.left_out.push_back({file.path, Fate::passed_over, file.message});
+      plan.left_out.push_back({file.path, Fate::refused, file.message});
     }
   }
   for (const StorePath& store : contents.stores) {
@@ -140,7 +159,7 @@ std::string list_after(const ListedFiles& listed, const std::vector<SealEntry>& 
   std::map<StorePath, const SealEntry*> changed;
   std::string added;
   for (const SealEntry& entry : entries) {
-    if (entry.fate == Fate::sealed) {
+    if (entry.fate == Fate::sealed || (entry.fate == Fate::refused && entry.digest)) {
       added += checksum_line(entry.digest.value(), entry.path);
     } else if (entry.fate == Fate::renewed || entry.fate == Fate::dropped) {
       changed.emplace(entry.path, &entry);

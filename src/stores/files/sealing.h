@@ -13,6 +13,9 @@ struct SealCandidate {
   UndigestedFile file;  // With a format if its structure can be checked.
   std::optional<Digest> listed_digest;
   bool is_in_own_list = false;
+  std::shared_ptr<const PlainFile> plain;  // Of a listed file.
+  // Of one that is not: what was recorded before it was moved, or before its line was lost.
+  std::optional<state::FileRecord> earlier_record;
 };
 
 struct SealPlan {

@@ -162,6 +162,8 @@ class LocalDirReader {
     files_.insert_or_assign(file, digest);
     blob.format = format_promised_by(file.name());
     blob.quarantine_parent = StorePath(kRecordsParent);
+    blob.plain = std::make_shared<const PlainFile>(builder_.recorded().plain_file(
+        file, *digest, builder_.path_to(record), blob.quarantine_parent));
     if (trees_.is_closed(commit) && may_be_another_hash(*digest, builder_.path_to(file))) {
       blob.closed_record = trees_.closed_file(commit);
     }
@@ -187,9 +189,6 @@ void read_local_dir(Builder& builder) {
   Inventory& inventory = builder.inventory();
   inventory.quarantine_parents.emplace_back(kRecordsParent);
   inventory.lock_folder = StorePath(kRecordsParent) / kOwnFolder;
-  inventory.quarantine_warning = Verbatim{
-      "A file that you edited here on purpose counts as damaged; `blobcheck quarantine restore` "
-      "brings it back."};
   inventory.bad_manifest_help = Verbatim{
       "A download's record has no digest to be repaired by. Move a bad one out of the folder, and "
       "`hf download` with this --local-dir writes it again."};

@@ -1,5 +1,6 @@
 """Makes, damages and compares files."""
 
+import contextlib
 import errno
 import hashlib
 import os
@@ -35,6 +36,19 @@ def zero(path):
 
 def invert_byte(path, offset=0):
     write_at(path, offset, bytes([path.read_bytes()[offset] ^ 0xFF]))
+
+
+@contextlib.contextmanager
+def unnoticed(path):
+    """What is done to the file meanwhile leaves its mtime, as the damage of a failing disk does."""
+    before = path.stat()
+    yield path
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def decay(path, offset=0):
+    with unnoticed(path):
+        invert_byte(path, offset)
 
 
 def fill_disk(folder):

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include <string_view>
+#include "base/path.h"
+#include "base/store_path.h"
+#include "domain/reading.h"
+
+namespace blobcheck {
+
+// The checksum list that `seal` writes.
+constexpr std::string_view kSealedListName = "SHA256SUMS";
+
+// A file that people edit, replace and move, unlike a content-addressed blob. This is the evidence
+// that tells such a change from corruption.
+struct PlainFile {
+  using InodesAndTimes = std::set<std::pair<std::uint64_t, std::int64_t>>;
+
+  Path list;  // The file that gives its digest.
+  std::int64_t list_mtime_ns = 0;
+  std::vector<FileIdentity> recorded;  // Each time that it was recorded with this digest.
+  // Of all the files that were recorded with it. May be null.
+  std::shared_ptr<const InodesAndTimes> neighbours;
+  bool is_sealed = false;  // `seal` took the digest from the file itself.
+
+  // Only for an absent file: the same file under another path, or else those that may be it.
+  std::optional<StorePath> moved_to;
+  std::vector<StorePath> maybe_moved_to;
+
+  // Whether a file that no longer has its digest was written to, and is not corrupt.
+  [[nodiscard]] bool is_modified(const FileIdentity& file, bool is_all_zero) const;
+  [[nodiscard]] bool is_recorded_at(std::int64_t mtime_ns) const;
+};
+
+}  // namespace blobcheck

@@ -1,0 +1,100 @@
+#include "repair/protection/record_files.h"
+
+#include <set>
+
+#include "base/units.h"
+#include "hash/sha256.h"
+#include "platform/machine.h"
+#include "platform/ownership.h"
+#include "platform/process.h"
+#include "platform/route.h"
+#include "repair/own_folders.h"
+#include "repair/refusal.h"
+#include "repair/work_folder.h"
+
+namespace blobcheck::repair {
+
+using state::FileRecord;
+
+void set_record(state::FileRecords& records, const StorePath& path, FileRecord::Role role,
+                const Digest& digest, const FileIdentity& file) {
+  records.files.erase(path);
+  records.files.emplace(path, FileRecord{role, digest, file.inode, file.size, file.mtime_ns});
+}
+
+void set_record(state::FileRecords& records, const Blob& plain_blob, const FileIdentity& file) {
+  set_record(
+      records, plain_blob.path,
+      plain_blob.plain->is_sealed ? FileRecord::Role::sealed_file : FileRecord::Role::plain_file,
+      plain_blob.digest, file);
+}
+
+void wait_for_later_mtime(std::int64_t mtime_ns, const StopCondition& stop) {
+  using namespace std::chrono_literals;
+  // FAT counts in steps of two seconds. Others follow a clock that ticks every few milliseconds.
+  const std::chrono::nanoseconds step = mtime_ns % kNanosPerSecond == 0 ? 2020ms : 20ms;
+  const std::chrono::nanoseconds age(platform::nanoseconds_since_1970() - mtime_ns);
+  if (age >= 0ns && age < step) {
+    (void)stop.sleep_until(StopCondition::Clock::now() + (step - age));
+  }
+}
+
+Path file_records_path(const Inventory& store, const StorePath& parent) {
+  return store.path_to(parent / kOwnFolder / state::kFileRecordsName);
+}
+
+void mark_as_records_of(const Inventory& store, state::FileRecords& records) {
+  records.machine = hash::sha256("blobcheck file records " +
+                                 platform::machine_id().value_or(platform::host_name()))
+                        .hex;
+  records.root_inode =
+      platform::info_if_known(store.root).value_or(platform::FileInfo()).identity.inode;
+}
+
+bool are_records_of(const Inventory& store, const state::FileRecords& records) {
+  state::FileRecords ours;
+  mark_as_records_of(store, ours);
+  return records.machine == ours.machine && records.root_inode == ours.root_inode;
+}
+
+void write_file_records(const platform::Folder& folder, const Inventory& store,
+                        const state::FileRecords& records) {
+  const std::string draft = std::string(state::kFileRecordsName) + ".draft";
+  clear_work_name(folder, draft);
+  try {
+    const platform::File file = folder.create(draft, platform::Privacy::owner_only);
+    const std::string bytes = state::encode(records);
+    file.write(std::as_bytes(std::span(bytes)), 0);
+    platform::inherit_access(file, folder.info(), std::nullopt);
+    std::set<StorePath> directories;
+    for (const auto& [path, record] : records.files) {
+      if (directories.insert(path.parent()).second) {
+        platform::keep_private_outside(file, store.path_to(path.parent()), folder.path());
+      }
+    }
+    file.sync();
+    folder.move_over(draft, folder, state::kFileRecordsName);
+  } catch (const std::exception&) {
+    folder.remove(draft);
+    throw;
+  }
+  folder.sync();
+}
+
+void update_file_records(const Inventory& store, const StorePath& parent, const StopCondition& stop,
+                         const std::function<void(state::FileRecords&)>& change) {
+  const state::FileRecords before =
+      state::load_file_records(file_records_path(store, parent)).records;
+  state::FileRecords after = before;
+  change(after);
+  if (after.files == before.files) {
+    return;
+  }
+  mark_as_records_of(store, after);
+  refuse_if_given_up(stop);
+  write_file_records(
+      open_inside(store, parent, platform::Access::change).make_own_child(std::string(kOwnFolder)),
+      store, after);
+}
+
+}  // namespace blobcheck::repair

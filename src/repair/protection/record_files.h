@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "base/stop_condition.h"
+#include "domain/inventory.h"
+#include "platform/folder.h"
+#include "state/file_records.h"
+
+namespace blobcheck::repair {
+
+// Writes the file records, which tell an edit from corruption. All of it throws Failure.
+
+// These replace what the path had.
+void set_record(state::FileRecords& records, const StorePath& path, state::FileRecord::Role role,
+                const Digest& digest, const FileIdentity& file);
+void set_record(state::FileRecords& records, const Blob& plain_blob, const FileIdentity& file);
+
+// Waits until a write to a file with this mtime would give it another.
+void wait_for_later_mtime(std::int64_t mtime_ns, const StopCondition& stop);
+
+Path file_records_path(const Inventory& store, const StorePath& parent);
+// Says that they are this store's.
+void mark_as_records_of(const Inventory& store, state::FileRecords& records);
+// Whether they were made on this machine, for the directory that is now the store.
+bool are_records_of(const Inventory& store, const state::FileRecords& records);
+
+// They name files, so they are as private as the directories of those.
+void write_file_records(const platform::Folder& folder, const Inventory& store,
+                        const state::FileRecords& records);
+
+// Changes those in the store's own .blobcheck/ below `parent`, for a caller that has the lock.
+void update_file_records(const Inventory& store, const StorePath& parent, const StopCondition& stop,
+                         const std::function<void(state::FileRecords&)>& change);
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,85 @@
+#include "repair/protection/retention.h"
+
+#include "platform/file_info.h"
+#include "repair/protection/places.h"
+#include "state/checkpoints.h"
+
+namespace blobcheck::repair {
+
+using state::FileRecord;
+
+Retention::Retention(const Inventory& store) : store_(store) {
+  for (const Blob& blob : store.blobs) {
+    keep(blob.digest);
+    blobs_.emplace(blob.path, blob.digest);
+  }
+  for (const MetadataFile& file : store.metadata) {
+    keep_copies_of(file.path);
+  }
+}
+
+void Retention::keep(const Digest& digest) {
+  names_.insert(
+      {name_of_copy(digest), name_of_parity(digest), state::name_of_kept_checkpoints(digest)});
+}
+
+void Retention::keep_copies_of(const StorePath& metadata) {
+  names_.insert({name_of_manifest_copy(metadata), name_of_previous_copy(metadata)});
+}
+
+bool Retention::needs(const StorePath& path, const FileRecord& record) const {
+  if (record.role == FileRecord::Role::metadata) {
+    return needs(name_of_manifest_copy(path));
+  }
+  if (const auto blob = blobs_.find(path); blob != blobs_.end()) {
+    return blob->second == record.digest;
+  }
+  return !platform::is_absent(store_.path_to(path));
+}
+
+void Retention::keep_for(const state::FileRecords& records) {
+  bool has_lost_one = false;
+  for (const auto& [path, record] : records.files) {
+    if (record.role == FileRecord::Role::metadata || blobs_.contains(path) ||
+        !needs(path, record)) {
+      continue;
+    }
+    if (!needs(name_of_copy(record.digest))) {
+      keep(record.digest);
+      unlisted_.insert(path);
+      has_lost_one = true;
+    }
+  }
+  // The list or the tree that named it may have vanished too.
+  for (const auto& [path, record] : records.files) {
+    if (has_lost_one && record.role == FileRecord::Role::metadata) {
+      keep_copies_of(path);
+    }
+  }
+}
+
+std::multimap<StorePath, const Blob*> blobs_by_revision(const Inventory& store) {
+  std::map<std::pair<std::string_view, std::string_view>, StorePath> directories;
+  for (const Model& model : store.models) {
+    for (const Revision& revision : model.revisions) {
+      if (!revision.commit.empty() && revision.name == revision.commit) {
+        directories.try_emplace({model.name, revision.commit}, revision.paths.front());
+      }
+    }
+  }
+  std::multimap<StorePath, const Blob*> blobs;
+  for (const Blob& blob : store.blobs) {
+    for (const Use& use : blob.uses) {
+      const Referrer& referrer = store.referrers[use.referrer];
+      const auto directory = referrer.file
+                                 ? directories.find({referrer.model, referrer.file->revision})
+                                 : directories.end();
+      if (directory != directories.end()) {
+        blobs.emplace(directory->second, &blob);
+      }
+    }
+  }
+  return blobs;
+}
+
+}  // namespace blobcheck::repair

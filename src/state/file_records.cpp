@@ -1,0 +1,68 @@
+#include "state/file_records.h"
+
+#include "base/units.h"
+#include "platform/error.h"
+#include "platform/file_info.h"
+#include "platform/route.h"
+#include "state/envelope.h"
+
+namespace blobcheck::state {
+namespace {
+
+constexpr std::string_view kFileRecordsKind = "file-records";
+constexpr unsigned kFileRecordsVersion = 1;
+constexpr std::uint64_t kLargestFileRecords = 1024 * kMiB;
+
+}  // namespace
+
+std::string encode(const FileRecords& records) {
+  Encoder encoder(kFileRecordsKind, kFileRecordsVersion);
+  encoder.text(records.machine);
+  encoder.number(records.root_inode);
+  encoder.number(records.files.size());
+  for (const auto& [path, file] : records.files) {
+    encoder.text(path.text());
+    encoder.number(static_cast<std::uint64_t>(file.role));
+    encoder.text(file.digest.text());
+    encoder.number(file.inode);
+    encoder.number(file.size);
+    encoder.time(file.mtime_ns);
+  }
+  return std::move(encoder).sealed();
+}
+
+FileRecords decode_file_records(std::string_view file) {
+  constexpr std::size_t kSmallestRecord = 48;
+  Decoder decoder(file, kFileRecordsKind, kFileRecordsVersion);
+  FileRecords records{.machine = decoder.text(), .root_inode = decoder.number()};
+  for (std::size_t left = decoder.count(kSmallestRecord); left > 0; --left) {
+    const auto path = StorePath::parse(decoder.text());
+    const std::uint64_t role = decoder.number();
+    if (role > static_cast<std::uint64_t>(FileRecord::Role::revision)) {
+      throw FormatError();
+    }
+    const FileRecord record{static_cast<FileRecord::Role>(role), decoder.digest(), decoder.number(),
+                            decoder.number(), decoder.time()};
+    // Another system may allow names that this one does not.
+    if (path) {
+      records.files.emplace_hint(records.files.end(), *path, record);
+    }
+  }
+  return records;
+}
+
+LoadedRecords load_file_records(const Path& file) {
+  if (!platform::is_regular_file(file)) {
+    return {};
+  }
+  try {
+    const auto bytes = platform::open_guarded(file).read_all(kLargestFileRecords);
+    return {decode_file_records(bytes.value_or(""))};
+  } catch (const FormatError&) {
+    return {.is_damaged = true};
+  } catch (const platform::Error& error) {
+    return {.is_damaged = error.kind() != ErrorKind::absent};
+  }
+}
+
+}  // namespace blobcheck::state

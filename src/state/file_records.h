@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/path.h"
+#include "base/store_path.h"
+#include "domain/digest.h"
+
+namespace blobcheck::state {
+
+// What `seal` and `protect` saw of a store's files. A write moves a file's mtime and a failing disk
+// does not, so this tells an edit from corruption. It lies in the store, and is a stored format.
+
+constexpr const char* kFileRecordsName = "file-records";
+
+struct FileRecord {
+  enum class Role : std::uint8_t {
+    plain_file,
+    sealed_file,  // A plain file whose digest `seal` took from the file itself.
+    metadata,     // A manifest, a ref or a list. The digest is the SHA-256 of its content.
+    revision,     // The directory of a revision that has a file with this digest.
+  };
+
+  Role role = Role::plain_file;
+  Digest digest;
+  std::uint64_t inode = 0;
+  std::uint64_t size = 0;
+  std::int64_t mtime_ns = 0;
+
+  [[nodiscard]] bool is_plain() const {
+    return role == Role::plain_file || role == Role::sealed_file;
+  }
+  bool operator==(const FileRecord&) const = default;
+};
+
+struct FileRecords {
+  // These two recognise the store after it was renamed, or mounted elsewhere.
+  std::string machine;
+  std::uint64_t root_inode = 0;
+  std::multimap<StorePath, FileRecord> files;
+
+  bool operator==(const FileRecords&) const = default;
+};
+
+std::string encode(const FileRecords& records);
+// Throws FormatError.
+FileRecords decode_file_records(std::string_view file);
+
+struct LoadedRecords {
+  FileRecords records;      // Empty if the file is absent or cannot be used.
+  bool is_damaged = false;  // Or in a later version.
+};
+
+LoadedRecords load_file_records(const Path& file);
+
+}  // namespace blobcheck::state
