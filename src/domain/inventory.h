@@ -192,6 +192,8 @@ struct Inventory {
   bool is_guessed = false;
   // Whether a blob without uses is known to be unused.
   bool knows_every_use = false;
+  // Nothing lists its blobs, so only the quarantine can show that one is missing.
+  bool knows_blobs_only_by_name = false;
   // Files among the blobs that might be a blob under a wrong name.
   std::vector<StorePath> loose_files;
   // Files that the owner takes for bad manifests, though they never were manifests. Each has the
@@ -230,6 +232,7 @@ struct Inventory {
 
   // What every report on this store should say.
   std::vector<Message> notes;
+  std::vector<Message> warnings;
 
   [[nodiscard]] Path path_to(const StorePath& relative) const { return relative.under(root); }
   // Whether it is a store, was read whole, and holds neither a blob nor a model.
