@@ -58,6 +58,10 @@ target_compile_options(blobcheck_hash PRIVATE -O2)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   # The SHA instructions have no VEX form, and on Intel they stall after a 256-bit register is used.
   target_compile_options(blobcheck_hash PRIVATE -mprefer-vector-width=128)
+  if(BLOBCHECK_USES_ZIG)
+    # Zig forbids 512-bit vectors even to a function that asks for them. This enables no instruction.
+    target_compile_options(blobcheck_hash PRIVATE -mcpu=baseline+evex512)
+  endif()
 endif()
 if(MINGW)
   # GCC spills wide vectors with aligned moves, to a stack that it cannot align on Windows.

@@ -27,6 +27,10 @@ add_executable(unit_tests ${support})
 target_link_libraries(unit_tests PRIVATE test_settings)
 set_source_files_properties(support/main.cpp support/one_range_registry.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(BLOBCHECK_USES_ZIG) # As for the engine.
+  set_source_files_properties(support/one_range_registry.cpp PROPERTIES
+    COMPILE_DEFINITIONS BOOST_ASIO_HAS_STD_INVOKE_RESULT=1)
+endif()
 # Only this file knows where the sources are, so that ccache can share the others between clones.
 set_source_files_properties(support/fixtures.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "base/store_path.h"
 #include "base/text.h"
@@ -90,7 +91,8 @@ Path sysfs_folder_of_mount(const Path& path) {
 bool has_extent_map(const Path& path) {
   try {
     const File file = File::open_to_read(path);
-    fiemap request{};  // With no room for extents, it only counts them.
+    fiemap request;                            // With no room for extents, it only counts them.
+    std::memset(&request, 0, sizeof request);  // Clang refuses to initialise its empty array.
     request.fm_length = 1;
     fiemap* const answer = &request;  // Its flexible array keeps it out of a lambda.
     return uninterrupted([&] { return ioctl(descriptor_of(file), FS_IOC_FIEMAP, answer); }) == 0;

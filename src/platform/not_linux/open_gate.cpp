@@ -7,8 +7,8 @@ namespace blobcheck::platform {
 
 struct OpenGate::Handles {};
 
-// On macOS, holding an open takes an entitlement from Apple. On Windows an oplock could, but a guard
-// that has never run there could stop every model from loading.
+// On macOS, holding an open takes an entitlement from Apple. On Windows an oplock could, but a
+// guard that has never run there could stop every model from loading.
 OpenGate::OpenGate() {
   throw Failure(about_watching::Plain::guard_needs_linux);
 }
