@@ -67,6 +67,7 @@ TEST_CASE("an observer is told of progress on the caller's thread, and a stop en
         stop.request_stop();
       }
     }
+    void on_notice(const std::string& /*notice*/) override {}
     std::stop_source stop;
     std::uint64_t total = 0;
     std::thread::id thread;
