@@ -259,7 +259,7 @@ void add_seal_options(CLI::App& app, SealCommand& command) {
       ->type_name("")
       ->required();
   app.add_flag("--update", command.request.update,
-               "Also renew the lines of changed files, and drop those of absent ones");
+               "Also renew the lines of modified files, and drop those of absent ones");
   app.add_flag("--quiet", command.quiet, "Print only warnings and errors");
   add_state_options(app, command.run);
   add_engine_options(app, command.request.reading);
