@@ -37,7 +37,6 @@ int run(const PrestartCommand& command, Session& session) {
   CheckCommand& check = hook.check;
   check.request.is_unattended = true;
   check.request.reading.quick = true;
-  hook.repair.network.may_name_local_models = false;
   if (command.strict) {
     return run_strictly(hook, session);
   }

@@ -100,7 +100,6 @@ operations::WatchRequest request_of(const WatchCommand& command) {
   request.repeated_options = options_to_repeat(advised);
   if (command.repairs) {
     request.repair = command.repair;
-    request.repair->network.may_name_local_models = false;
   }
   if (command.protects) {
     request.protect = command.protect;

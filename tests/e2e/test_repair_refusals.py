@@ -9,7 +9,7 @@ import pytest
 from support.files import KIB, MIB, contents_of, invert_byte, random_bytes, zero
 from support.hub import Hub
 from support.model_files import Cache
-from support.registry import Registry, Server
+from support.registry import Registry
 from support.watch import Watch
 
 FILES = {"weights.bin": random_bytes(MIB)}
@@ -151,3 +151,30 @@ def test_insecure_is_not_advised_for_a_server_that_hangs_up_in_the_handshake(blo
         report = blobcheck.report("repair", store)
         listener.shutdown(socket.SHUT_RDWR)
     assert "--insecure" not in action(report) and report.commands == []
+
+
+def mark_as_created(model):
+    manifest = json.loads(model.manifest.read_text())
+    manifest["layers"][0]["from"] = str(model.weights.path)
+    model.manifest.write_text(json.dumps(manifest))
+
+
+def test_only_a_repair_by_hand_asks_for_a_model_that_was_created_here(
+    blobcheck, store, registry, model
+):
+    mark_as_created(model)
+    with Watch(blobcheck, store, "--repair", "--insecure") as watch:
+        watch.wait_for_remark("created in this store")
+    hook = blobcheck.report("prestart", store, "--strict", "--repair", "--insecure")
+    assert "created in this store" in action(hook) and registry.requests == []
+    assert blobcheck.report("repair", store, "--insecure").verdict == "clean"
+
+
+def test_a_blob_that_a_created_model_shares_is_fetched_by_the_pulled_models_name(
+    blobcheck, store, registry, model
+):
+    mark_as_created(store.add_model("a-secret", host=registry.host, weights=model.weights.data))
+    invert_byte(model.weights.path)
+    hook = blobcheck.report("prestart", store, "--strict", "--repair", "--insecure")
+    assert hook.verdict == "clean"
+    assert [seen.path for seen in registry.requests if "secret" in seen.path] == []

@@ -23,6 +23,12 @@ Setback setback_at(SourceSetback origin) {
   return Setback::origin_unreachable;
 }
 
+net::NetworkPolicy policy_of(const RepairOptions& options) {
+  net::NetworkPolicy policy = options.network;
+  policy.may_name_local_models = !options.is_unattended;
+  return policy;
+}
+
 // A file that is too short or too long may be a download that an origin's own bad copy gave.
 bool is_worth_a_download(const WantedBlob& wanted) {
   const auto is_declared = [&](const Use& use) {
@@ -42,7 +48,7 @@ Sources::Sources(const RepairOptions& options, engine::Engine& engine)
       foreign_files_(options.from, opener_, engine.context().stop),
       parity_(foreign_files_, opener_, engine),
       local_files_(foreign_files_, opener_, engine),
-      network_(options.network, opener_, engine) {}
+      network_(policy_of(options), opener_, engine) {}
 
 void Sources::try_offers(WantedBlob wanted, Reach reach, const Take& take) {
   const bool is_online = reach == Reach::anywhere && !options_.offline;
@@ -92,7 +98,7 @@ net::SourceFailed Sources::nothing_has(const WantedBlob& wanted) const {
   about_repair::NoSource none{.searched_other_places = !options_.from.empty()};
   if (const auto unused = net::addresses_of(wanted.store, wanted.blob, {}); !unused.empty()) {
     if (!options_.offline &&
-        net::addresses_of(wanted.store, wanted.blob, {}, options_.network).empty()) {
+        net::addresses_of(wanted.store, wanted.blob, {}, policy_of(options_)).empty()) {
       return {
           Verbatim{fmt::format(
               "no local source has its bytes, and {} was not asked, since the model was created "
