@@ -32,9 +32,12 @@ Concern& Concerns::raise(const std::string& path, Finding finding, bool is_from_
   if (is_from_judgement && std::exchange(concern.was_quarantined, false)) {
     concern.told.reset();  // It is another file.
   }
+  if (concern.finding.modified != finding.modified) {
+    concern.told.reset();
+    concern.as_left.reset();
+  }
   concern.finding = std::move(finding);
   concern.is_from_judgement = is_from_judgement;
-  concern.looks_edited &= is_from_judgement;
   return concern;
 }
 
@@ -134,7 +137,10 @@ std::map<std::string, Finding> Concerns::tried() const {
 
 bool Concerns::calls_for_action(const Concern& concern) const {
   const Finding& finding = concern.finding;
-  if (concern.looks_edited) {
+  // People edit, move and delete plain files on purpose, and nobody is there to ask.
+  const bool was_removed = concern.is_of_plain_file && (finding.kind == FindingKind::missing ||
+                                                        finding.kind == FindingKind::not_a_file);
+  if (finding.is_users_change() || was_removed) {
     return false;
   }
   if (!tasks_.options().repair) {

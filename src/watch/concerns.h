@@ -15,7 +15,7 @@ struct Concern {
   Finding finding;
   bool is_from_judgement = false;  // Or else a review found it.
   bool is_spared = false;          // It must stay within its owner's reach, though it is damaged.
-  bool looks_edited = false;
+  bool is_of_plain_file = false;
   Moment since = kLongAgo;
   std::optional<FindingKind> told;
   bool is_being_mended = false;

@@ -82,10 +82,29 @@ std::optional<Word> HeldOpens::decide(PendingOpen& open) {
       return Word::ask_again;
     case Ruling::harmless:
       return Word::let_through;
+    case Ruling::modified:
+      return decide_for_modified_file(open);
     case Ruling::damaged:
       return Word::refuse;
     case Ruling::no_verdict:
       return without_verdict(open);
+  }
+  return std::nullopt;
+}
+
+// A power cut also leaves a new mtime, with only zeros behind it. The store then rules again.
+std::optional<Word> HeldOpens::decide_for_modified_file(PendingOpen& open) {
+  if (open.is_all_zero.has_value()) {
+    return Word::let_through;
+  }
+  if (!std::exchange(open.is_being_searched_for_data, true)) {
+    tasks_.send([path = open.held.lasting_path](
+                    Resources& resources) { return holds_only_zeros(path, resources.stop); },
+                [this, id = open.held.id](std::optional<bool> is_all_zero) {
+                  if (const auto found = opens_.find(id); found != opens_.end()) {
+                    found->second.is_all_zero = is_all_zero.value_or(false);
+                  }
+                });
   }
   return std::nullopt;
 }

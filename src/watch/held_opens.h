@@ -24,6 +24,7 @@ class HeldOpens {
   WatchedStore::Ruling ask_stores(PendingOpen& open, WatchedStore::Match match);
   bool waits_for_look(const HeldOpen& open);
   std::optional<Guard::Word> decide_for_unknown_file(PendingOpen& open);
+  std::optional<Guard::Word> decide_for_modified_file(PendingOpen& open);
   void probe(PendingOpen& open);
   Guard::Word without_verdict(PendingOpen& open) const;
 

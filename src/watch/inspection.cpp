@@ -1,7 +1,9 @@
 #include "watch/inspection.h"
 
+#include <cstring>
 #include <set>
 
+#include "base/units.h"
 #include "platform/error.h"
 #include "platform/folder.h"
 #include "platform/process.h"
@@ -178,6 +180,27 @@ Stillness stillness_of(Resources& resources, const Path& path, const platform::F
 Inspection inspect(Resources& resources, const Inventory& inventory,
                    const std::vector<Inquiry>& inquiries, bool is_batch) {
   return Inspector(resources, inventory, inquiries, is_batch).run();
+}
+
+bool holds_only_zeros(const Path& path, const StopCondition& stop) {
+  const std::vector<std::byte> zeros(64 * kKiB);
+  std::vector<std::byte> buffer(zeros.size());
+  try {
+    const platform::File file = platform::File::open_to_read(path);
+    for (std::uint64_t offset = 0; !stop.is_met();) {
+      const std::size_t count = file.read(buffer, offset);
+      if (count == 0) {
+        return offset > 0;
+      }
+      if (std::memcmp(buffer.data(), zeros.data(), count) != 0) {
+        break;
+      }
+      offset += count;
+    }
+  } catch (const platform::Error&) {
+    // The open will meet the same fault, or may read what we may not.
+  }
+  return false;
 }
 
 std::vector<StorePath> sync_finished_files(const Path& root, const std::vector<StorePath>& paths) {

@@ -72,6 +72,9 @@ struct Inspection {
 Inspection inspect(Resources& resources, const Inventory& inventory,
                    const std::vector<Inquiry>& inquiries, bool is_batch);
 
+// It stops at the first other byte. False for a file that is empty or cannot be read.
+bool holds_only_zeros(const Path& path, const StopCondition& stop);
+
 // For files that have no digest. Gives those that are on the disk now.
 std::vector<StorePath> sync_finished_files(const Path& root, const std::vector<StorePath>& paths);
 

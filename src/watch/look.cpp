@@ -4,6 +4,7 @@
 #include "platform/error.h"
 #include "platform/folder.h"
 #include "platform/paths.h"
+#include "repair/protection/places.h"
 #include "repair/quarantine/earlier_moves.h"
 #include "repair/quarantine/restored.h"
 
@@ -219,6 +220,30 @@ class Looker {
     return inventory;
   }
 
+  // So that the watch tells an edit from corruption as its repair does. A backup drive may hang, so
+  // only a store of plain files waits for it.
+  void use_records_elsewhere(StoreView& view) {
+    const Options& options = resources_.options;
+    std::vector<Path> directories = options.repair ? options.repair->from : std::vector<Path>();
+    if (!options.repair && options.protect && options.protect->to) {
+      directories.push_back(*options.protect->to);
+    }
+    const auto is_plain = [](const Blob& blob) { return blob.plain != nullptr; };
+    if (std::ranges::none_of(view.inventory->blobs, is_plain)) {
+      return;
+    }
+    const auto records =
+        repair::file_records_in(directories, *view.inventory, view.store.real_root);
+    if (records.empty()) {
+      return;
+    }
+    view.store.read = [records, read = std::move(view.store.read)](stores::Reading reading) {
+      reading.records_elsewhere = records;
+      return read(reading);
+    };
+    view.inventory = std::make_shared<Inventory>(read(view.store));
+  }
+
   void add(stores::Store store) {
     store.read = [read = std::move(store.read)](const stores::Reading& reading) {
       return without_partials(repair::with_quarantined_files(read(reading)));
@@ -229,6 +254,7 @@ class Looker {
     if (store.is_optional && view.inventory->is_empty()) {
       return;
     }
+    use_records_elsewhere(view);
     if (const auto root = platform::info_if_known(store.root)) {
       note_device(view, store.root, *root);
     }

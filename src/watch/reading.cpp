@@ -22,20 +22,6 @@ bool proves_nothing(const engine::Outcome& outcome) {
   return outcome.status == Status::unreadable || outcome.status == Status::unstable;
 }
 
-// Users replace and edit their own files, and then renew the list. Damage leaves a file its
-// number and its size, or zeros, and spares most of a model file.
-bool looks_edited(const Blob& listed, const TrackedBlob& blob, const Finding& finding) {
-  const engine::Outcome& outcome = blob.judgement->outcome;
-  const bool has_lost_bytes = finding.kind == FindingKind::zero_filled || outcome.info.size() == 0;
-  if (!blob.last_sound || !outcome.evidence || has_lost_bytes) {
-    return false;
-  }
-  return outcome.info.identity.inode != blob.last_sound->inode ||
-         outcome.info.size() != blob.last_sound->size ||
-         (finding.kind != FindingKind::zero_ranges &&
-          (!listed.format || total_length(outcome.evidence->bad_segments) == outcome.info.size()));
-}
-
 }  // namespace
 
 WatchedStore::Queue WatchedStore::queue_for(const StorePath& path, const TrackedBlob& blob) const {
@@ -182,10 +168,9 @@ void WatchedStore::weigh(const StorePath& path) {
         verify::diagnose(inventory, listed, outcome, inventory.is_guessed && !has_sound_name_);
   }
   if (finding) {
-    const bool is_edit = listed.is_listed && looks_edited(listed, blob, *finding);
     Concern& concern = concerns_.raise(path.text(), std::move(*finding), true);
     concern.is_spared = blob.judgement->was_restored || listed.is_needed_by_no_answer();
-    concern.looks_edited = is_edit;
+    concern.is_of_plain_file = listed.plain != nullptr;
   }
 }
 

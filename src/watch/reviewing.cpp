@@ -43,6 +43,10 @@ void WatchedStore::take_review(Review review, Moment began) {
     const TrackedBlob* const blob = ledger_.find(StorePath::parse_or_top(path));
     return blob != nullptr && blob->file;
   });
+  for (auto& [path, concern] : concerns_.all()) {
+    const TrackedBlob* const blob = ledger_.find(StorePath::parse_or_top(path));
+    concern.is_of_plain_file = blob != nullptr && view_.inventory->blobs[blob->index].plain;
+  }
   report_ = std::move(review.report);
   has_new_report_ = true;
 }

@@ -42,19 +42,28 @@ bool has_failed_before(const TrackedBlob& blob, const HeldOpen& open) {
 
 std::optional<std::uint64_t> size_it_lacks(const Blob& listed, const TrackedBlob& blob,
                                            std::uint64_t size) {
-  std::set<std::uint64_t> right;
-  if (blob.last_sound) {
-    right.insert(blob.last_sound->size);  // A manifest may be wrong, and this cannot.
+  // A manifest may be wrong, and the size of a file that verified cannot.
+  std::optional<FileIdentity> verified = blob.last_sound;
+  if (listed.plain && !listed.plain->recorded.empty()) {
+    verified = listed.plain->recorded.front();
   }
+  if (verified) {
+    return verified->size == size ? std::nullopt : std::optional(verified->size);
+  }
+  std::set<std::uint64_t> right;
   for (const Use& use : listed.uses) {
-    if (!blob.last_sound && use.declared_size >= 0) {
+    if (use.declared_size >= 0) {
       right.insert(static_cast<std::uint64_t>(*use.declared_size));
     }
   }
   return right.empty() || right.contains(size) ? std::nullopt : std::optional(*right.begin());
 }
 
-Message evidence_against(const Blob& listed, const TrackedBlob& blob, const HeldOpen& open) {
+Message evidence_against(const Blob& listed, const TrackedBlob& blob, const PendingOpen& pending) {
+  const HeldOpen& open = pending.held;
+  if (pending.is_all_zero == true) {
+    return Verbatim{"it holds only zeros"};
+  }
   if (const auto right = size_it_lacks(listed, blob, open.file.size())) {
     return Verbatim{fmt::format("it has {} bytes and should have {}", open.file.size(), *right)};
   }
@@ -79,7 +88,7 @@ void WatchedStore::identify_by_name(PendingOpen& open) const {
   const std::string path_end = '/' + open.held.name();
   for (const auto& [path, blob] : ledger_.all()) {
     if (blob.path_end == path_end && path_end.find(blob.digest.hex) != std::string::npos &&
-        may_refuse(blob)) {
+        !view_.inventory->blobs[blob.index].plain && may_refuse(blob)) {
       open.subject = {.store = view_.store.root, .path = path.text(), .digest = blob.digest};
       open.needs_own_verdict = true;
       return;
@@ -102,13 +111,17 @@ WatchedStore::Ruling WatchedStore::rule_on(PendingOpen& open, Match match) {
   }
   TrackedBlob& blob = *ledger_.find(*path);
   const bool has_its_name = open.held.path.string().ends_with(blob.path_end);
-  if (!has_its_name && match == Match::by_name) {
+  const Blob& listed = view_.inventory->blobs[blob.index];
+  // What tells an edit of a plain file from corruption may have changed with it.
+  const bool needs_look =
+      listed.plain && !open.is_noted && !blob.file->is_unchanged(open.held.file);
+  if ((!has_its_name || needs_look) && match == Match::by_name) {
     return Ruling::not_here;
   }
   if (!std::exchange(open.is_noted, true)) {
     ledger_.note(*path, open.held.file, Clock::now());
-    open.needs_own_verdict = has_its_name && may_refuse(blob);
   }
+  open.needs_own_verdict = has_its_name && may_refuse(blob);
   if (blob.is_sound()) {
     // Another store that has this file may have taken its word back.
     tasks_.guard()->vouch_for(*blob.file, has_its_name ? blob.path_end : open.held.path.string());
@@ -116,13 +129,18 @@ WatchedStore::Ruling WatchedStore::rule_on(PendingOpen& open, Match match) {
   }
   Concern* const concern = concerns_.find(path->text());
   open.subject = {.store = view_.store.root, .path = path->text(), .digest = blob.digest};
+  // Edited or only touched, it opens, so it need not wait for a hash. A patch of ours is no edit.
+  if (listed.plain && (concern == nullptr || !concern->is_being_mended) &&
+      listed.plain->is_modified(open.held.file.identity, open.is_all_zero.value_or(false))) {
+    open.needs_own_verdict = false;
+    return Ruling::modified;
+  }
   if (concern != nullptr && still_concerns(*concern, blob)) {
     open.subject.finding = concern->finding;
-    open.is_damaged |= !concern->is_spared && shows_wrong_bytes(concern->finding);
+    open.is_damaged |=
+        !concern->is_spared && !concern->finding.modified && shows_wrong_bytes(concern->finding);
   }
-  const Blob& listed = view_.inventory->blobs[blob.index];
-  open.evidence_of_damage =
-      may_refuse(blob) ? evidence_against(listed, blob, open.held) : Message();
+  open.evidence_of_damage = may_refuse(blob) ? evidence_against(listed, blob, open) : Message();
   if (!blob.is_judged()) {
     return wait_for(*path, open);
   }
@@ -139,7 +157,7 @@ WatchedStore::Ruling WatchedStore::rule_on(PendingOpen& open, Match match) {
     return wait_for(*path, open);
   }
   concerns_.tell_once(*concern);
-  if (concern->is_spared) {
+  if (concern->is_spared || concern->finding.modified) {
     return Ruling::harmless;
   }
   // A read that fails, perhaps only for lack of permission, neither proves damage nor clears it.

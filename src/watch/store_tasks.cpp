@@ -13,8 +13,9 @@ namespace {
 using about_watching::Plain;
 using engine::Outcome;
 
-Outcome left_unread() {
-  return {.detail = Plain::not_read_yet};
+// A repair records the mtime of a file that it has patched, so that is given even without a read.
+Outcome left_unread(const platform::FileInfo& file = {}) {
+  return {.info = file, .detail = Plain::not_read_yet};
 }
 
 // Nothing for an absent file, which takes no read to judge.
@@ -28,7 +29,7 @@ std::optional<Outcome> recall_outcome(const StoreKnowledge& knowledge, const Blo
   if (!file) {
     return outcome.status == Outcome::Status::unreadable ? std::optional(outcome) : std::nullopt;
   }
-  return file->is_unchanged(outcome.info) ? outcome : left_unread();
+  return file->is_unchanged(outcome.info) ? outcome : left_unread(*file);
 }
 
 Stillness stillness_in(Resources& resources, const StoreKnowledge& knowledge,
@@ -113,7 +114,7 @@ std::optional<Outcome> outcome_for_order(Resources& resources, const StoreKnowle
   }
   if (!is_ordered ||
       stillness_in(resources, knowledge, blob.path.text(), order.is_awaited).is_being_written) {
-    return left_unread();
+    return left_unread(outcome ? outcome->info : platform::FileInfo());
   }
   return outcome;
 }
@@ -124,6 +125,9 @@ Review review(Resources& resources, const StoreKnowledge& knowledge,
               const std::map<std::string, Finding>& tried) {
   InformedChecker checker(resources, knowledge.store, false,
                           std::bind_front(recall_outcome, std::cref(knowledge)));
+  if (resources.options.protect) {
+    repair::use_records_of_protection(*checker, *resources.options.protect);
+  }
   Review result{checker->check()};
   StoreReport& report = result.report;
   repair::point_out_quarantined(report, checker->inventory());

@@ -24,6 +24,8 @@ struct PendingOpen {
   bool needs_own_verdict = false;  // Should the file lose its name.
   bool is_being_probed = false;
   std::optional<Guard::Word> word_of_probe;
+  bool is_being_searched_for_data = false;
+  std::optional<bool> is_all_zero;  // Only asked of a plain file that was written to.
   bool has_waited = false;
   bool is_damaged = false;
   Message evidence_of_damage;  // Short of a verdict. It decides if none comes in time.
@@ -37,7 +39,15 @@ struct PendingOpen {
 // thread, and touches no file. Its parts are in reading, ruling, mending and reviewing.cpp.
 class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
  public:
-  enum class Ruling : std::uint8_t { not_here, wait, sound, harmless, damaged, no_verdict };
+  enum class Ruling : std::uint8_t {
+    not_here,
+    wait,
+    sound,
+    harmless,
+    modified,
+    damaged,
+    no_verdict
+  };
   enum class Match : std::uint8_t { by_name, by_inode };
 
   WatchedStore(BackgroundTasks& tasks, const Path& root)

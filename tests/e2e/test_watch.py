@@ -9,7 +9,17 @@ from contextlib import ExitStack
 import pytest
 
 from support.every_store import GENERATORS, generate
-from support.files import KIB, MIB, contents_of, give_to, invert_byte, random_bytes, write_at, zero
+from support.files import (
+    KIB,
+    MIB,
+    contents_of,
+    decay,
+    give_to,
+    invert_byte,
+    random_bytes,
+    write_at,
+    zero,
+)
 from support.model_files import gguf, make_folder
 from support.ollama_store import Store
 from support.program import NOBODY, PATIENCE, finish
@@ -263,7 +273,7 @@ def test_in_a_sealed_folder_damage_is_mended_and_an_edit_is_only_told(blobcheck,
         watch.wait_for("protected", folder / "config.json")
         watch.wait_for("protected", folder / "m.gguf")
         (folder / "config.json").write_text('{"edited": true}')
-        invert_byte(folder / "m.gguf", KIB)
+        decay(folder / "m.gguf", KIB)
         watch.wait_for("repaired", folder / "m.gguf")
         watch.wait_for("damaged", folder / "config.json")
         assert blobcheck.run("seal", folder, "--update").returncode == 0
