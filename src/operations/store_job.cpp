@@ -148,6 +148,7 @@ const std::future<void>& StoreJob::start_finishing(Supervisor& supervisor) {
         .is_empty = job.checker->inventory().is_empty() && job.checker->inventory().notes.empty(),
         .direct_reads_were_refused = job.checker->engine().direct_reads_were_refused(),
         .sync_was_refused = job.checker->engine().sync_was_refused()};
+    result.warnings = job.checker->inventory().warnings;
     if (job.state) {
       job.state->clear_out_stamps();
       result.state_problem = job.state->first_problem();

@@ -64,6 +64,7 @@ class StoreJob {
     bool direct_reads_were_refused = false;
     bool sync_was_refused = false;
     Message state_problem;
+    std::vector<Message> warnings;
   };
 
   // With a stage still under way, or failed, this is what is known so far.

@@ -167,6 +167,7 @@ class StoreRun {
       if (result.is_empty && request_.models.empty()) {
         result.report.notes.emplace_back(about_calls::Plain::store_is_empty);
       }
+      std::ranges::move(result.warnings, std::back_inserter(report_.warnings));
       if (result.direct_reads_were_refused) {
         report_.warnings.emplace_back(about_calls::DirectReadsRefused{jobs_[i].store().root});
       }

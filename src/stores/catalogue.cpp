@@ -52,7 +52,7 @@ void add_lookups_of_kind(const StoreKind& kind, bool all, std::vector<Lookup>& l
       lookups.push_back(lookup_of_place(place, all));
     }
   }
-  const bool wants_settings = all || !kind.user_setting_in_force.empty();
+  const bool wants_settings = all || kind.is_user_setting_in_force;
   if (const auto home = platform::home_folder();
       wants_settings && home && kind.places_in_user_settings) {
     lookups.push_back(lookup_by_user_settings(kind, *home, all));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,19 +17,21 @@ struct Place {
   Path path;
   // False for what the owner uses only under other settings, or for another user.
   bool is_default = true;
-  // The variable or setting that names this very folder, if one does. The folder should exist then.
+  // The variable or setting that names this folder, if one does. What it names should exist.
   std::string variable;
+  Path named_parent;  // What that names, if the store is only made below it on first use.
   // The owner uses no other, so even a folder that holds no store is a fault.
   bool is_the_only_one = false;
   std::string kind;  // Left to usual_places.h.
 };
 
-// Where the owner's system service is set to keep its store.
+// Where the owner's service is set to keep its store.
 struct ServiceSetting {
   std::optional<Place> place;  // Nothing if it leaves that to the owner's defaults.
   std::optional<about_stores::ServiceDoubt> doubt;
   std::string service;
   std::string variable;  // By which the user can say it in the service's stead.
+  std::map<std::string, std::string> proxy_variables;
 };
 
 // One kind of store. To add one, write its reader and list it in kind.cpp. In the lists of names
@@ -58,12 +61,14 @@ struct StoreKind {
   // By the environment alone, most likely first. This touches no file.
   std::function<std::vector<Place>()> places;
   // By the owner's files of settings: the system's, and those in a user's home.
-  std::function<std::vector<Path>()> places_in_system_settings;
-  std::function<std::vector<Path>(const Path& home)> places_in_user_settings;
-  // What users call the setting in the home, if it goes before all else. A check reads it unasked.
-  std::string user_setting_in_force;
-  // This touches neither the place nor the user's home.
+  std::function<std::vector<Place>()> places_in_system_settings;
+  std::function<std::vector<Place>(const Path& home)> places_in_user_settings;
+  // The setting in the home goes before all else, so a check reads it unasked.
+  bool is_user_setting_in_force = false;
+  // This does not touch the place.
   std::function<ServiceSetting()> setting_of_service;
+  // Those of the system's service, for every store of this kind. This does not touch the home.
+  std::function<std::map<std::string, std::string>()> proxy_variables;
   // The places that running owners were told to use. Slow: it looks at every process.
   std::function<std::vector<Path>(const StopCondition& stop)> places_in_use;
   // Whether blobs lie where this kind keeps them, for a user who names the kind.

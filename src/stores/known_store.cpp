@@ -125,10 +125,14 @@ class KnownStore {
 
 Store known_store(const Recognised& store, std::set<std::string> searched_apart) {
   const auto known = std::make_shared<KnownStore>(store, std::move(searched_apart));
+  OwnerRules rules = store.kind->rules;
+  if (store.kind->proxy_variables) {
+    rules.proxy_variables = store.kind->proxy_variables();
+  }
   return {.root = store.root,
           .real_root = platform::resolved_path(store.root),
           .read = [known](const Reading& reading) { return known->read(reading); },
-          .rules = store.kind->rules,
+          .rules = std::move(rules),
           .look_around = [known](const StopCondition& stop) { return known->look_around(stop); }};
 }
 

@@ -91,9 +91,13 @@ void follow_service(Lookup& lookup, const StoreKind& kind, const ServiceSetting&
   const Path planned = setting.place ? setting.place->path : Path();
   lookup.find = [&kind, planned, find = std::move(lookup.find)](const StopCondition& stop) {
     std::vector<Store> stores = find(stop);
-    if (auto place = kind.setting_of_service().place; place && place->path != planned) {
+    const ServiceSetting now = kind.setting_of_service();
+    if (auto place = now.place; place && place->path != planned) {
       place->kind = kind.name;
       std::ranges::move(locate_in_place(*place, false, stop), std::back_inserter(stores));
+    }
+    for (Store& store : stores) {
+      store.rules.proxy_variables = now.proxy_variables;
     }
     if (!stores.empty()) {
       add_search(stores.front(), std::bind_front(look_in_places_in_use, std::cref(kind)));

@@ -11,11 +11,11 @@
 namespace blobcheck::stores {
 namespace {
 
-std::vector<Place> places_from_settings(const std::vector<Path>& paths, const StoreKind& kind) {
-  std::vector<Place> places;
-  places.reserve(paths.size());
-  for (const Path& path : paths) {
-    places.push_back({.path = unresolved(path), .is_default = false, .kind = kind.name});
+std::vector<Place> places_from_settings(std::vector<Place> places, const StoreKind& kind) {
+  for (Place& place : places) {
+    place.path = unresolved(place.path);
+    place.is_default = false;
+    place.kind = kind.name;
   }
   return places;
 }
@@ -81,11 +81,7 @@ std::vector<Place> places_in_user_settings(const StoreKind& kind) {
   if (!kind.places_in_user_settings || !home) {
     return {};
   }
-  std::vector<Place> places = places_from_settings(kind.places_in_user_settings(*home), kind);
-  for (Place& place : places) {
-    place.variable = kind.user_setting_in_force;
-  }
-  return places;
+  return places_from_settings(kind.places_in_user_settings(*home), kind);
 }
 
 std::vector<Path> default_places(std::string_view kind) {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -105,6 +106,89 @@ def test_the_store_is_the_one_that_systemds_rules_give(service, scratch, files):
     assert (report.store["path"], report.faults) == (str(scratch / "right"), ["zero-filled"])
 
 
+# Each follows a line that sets the store to @/first.
+LINES = [
+    'Environment="OLLAMA_HOST=127.0.0.1" # don\'t expose\nEnvironment="OLLAMA_MODELS=@/second"',
+    'Environment="OLLAMA_MODELS=@/second',
+    'Environment=OLLAMA_MODELS=@/second"',
+    'Environment=OLLAMA_MODELS=@/second "A=1',
+    'Environment=A="1 OLLAMA_MODELS=@/second',
+    'Environment="A=1\nEnvironment=B=2" OLLAMA_MODELS=@/second',
+    "Environment=OLLAMA_MODELS=\"@/two \"'words' # a comment",
+    "Environment=OLLAMA_MODELS=@/two words",
+    "Environment=OLLAMA_MODELS=@/two\\ words",
+    "Environment=OLLAMA_MODELS=@/two\\swords",
+    "Environment='OLLAMA_MODELS=@/it\\'s'",
+    "Environment=A=\\q OLLAMA_MODELS=@/second",
+    "Environment=OLLAMA_MODELS=@/\\x00",
+    "Environment=OLLAMA_MODELS=@/\\xff",
+    "Environment=OLLAMA_MODELS=@/\\400",
+    "Environment=OLLAMA_MODELS=@/caf\\u00e9",
+    "Environment=OLLAMA_MODELS=@/100%%/%/%N/%u",
+    "Environment=OLLAMA_MODELS=@/%h",
+    "Environment=OLLAMA_MODELS=@/two%20words",
+    "Environment=A=%z OLLAMA_MODELS=@/second",
+    'Environment="OLLAMA_MODELS=@/two\\\n  words"',
+    "Environment=A=1 \\ \nEnvironment=OLLAMA_MODELS=@/second",
+    "Environment=A=1\\\nEnvironment=OLLAMA_MODELS=@/second",
+    'Environment=""',
+    "Environment=OLLAMA_MODELS = @/second",
+    "environment=OLLAMA_MODELS=@/second",
+    "Environment=\u201cOLLAMA_MODELS=@/second\u201d",
+]
+
+
+def store_by_systemd(unit, env, *options):
+    """At this log level, `verify` prints each setting of the unit as systemd has read it."""
+    dump = subprocess.run(
+        [tool("systemd-analyze"), *options, "verify", unit],
+        env=env | {"SYSTEMD_LOG_LEVEL": "debug"},
+        capture_output=True,
+        timeout=PATIENCE,
+    )
+    values = re.findall(rb"^\s+Environment: OLLAMA_MODELS=(.*)$", dump.stdout, re.MULTILINE)
+    assert values, dump.stderr[-2000:]
+    return Path(os.fsdecode(values[-1]))
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_the_store_is_the_one_that_systemd_analyze_reads_from_the_unit(service, scratch, line):
+    service.write({UNIT: SERVER + sets("first"), A: f"[Service]\n{line}\n"})
+    env = {"SYSTEMD_UNIT_PATH": service.env["SYSTEMD_UNIT_PATH"], "HOME": "/root"}
+    assert service.stores() == [store_by_systemd("ollama.service", env)]
+
+
+USER_UNIT = "home/.config/systemd/user/ollama.service"
+
+
+@pytest.mark.parametrize("value", ["%h/big", "%E/big", "%C/big"])
+def test_with_no_system_unit_the_store_is_the_one_that_systemd_reads_from_the_users(
+    blobcheck, service, scratch, value
+):
+    (scratch / UNIT).unlink()
+    service.write({USER_UNIT: f"{SERVER}Environment=OLLAMA_MODELS={value}\n"})
+    env = {"HOME": str(blobcheck.home), "XDG_RUNTIME_DIR": str(scratch)}
+    expected = store_by_systemd("ollama.service", env, "--user")
+    Store(expected).add_model()
+    assert service.stores() == [expected]
+    assert expected in service.stores("--all")
+
+
+def test_the_users_unit_goes_before_the_systems_only_if_it_alone_is_enabled(service, scratch):
+    service.write({A: sets("of-system"), USER_UNIT: SERVER + sets("of-user")})
+    assert service.stores() == [scratch / "of-system"]
+    service.write({"home/.config/systemd/user/default.target.wants/ollama.service": None})
+    assert service.stores() == [scratch / "of-user"]
+    service.write({"etc/multi-user.target.wants/ollama.service": None})
+    assert service.stores() == [scratch / "of-system"]
+
+
+def test_all_also_checks_a_store_whose_setting_was_overridden(service, scratch):
+    old, new = Store(scratch / "old"), Store(scratch / "new")
+    service.write({UNIT: SERVER + sets("old"), A: sets("new")})
+    assert {old.path, new.path} <= set(service.stores("--all"))
+
+
 NO_SETTING = {
     "none": {},
     "a reset": {A: sets("x"), B: "[Service]\nEnvironment=\n"},
@@ -140,7 +224,7 @@ def test_our_own_variable_a_named_store_and_all_go_before_the_service(service, s
     assert service.stores(OLLAMA_MODELS=store.path) == [store.path]
     assert service.report(OLLAMA_MODELS=store.path).verdict == "clean"
     assert service.stores(store.path) == [store.path]
-    assert service.stores("--all") == [service.usual.path]
+    assert service.stores("--all") == [service.usual.path, service.top / "absent"]
 
 
 DOUBTS = {

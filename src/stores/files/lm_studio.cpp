@@ -19,15 +19,16 @@ std::vector<Place> usual_places_of_lm_studio() {
   return {{StorePath(kLmStudioPlace).under(home)}, {StorePath(kOlderLmStudioPlace).under(home)}};
 }
 
-std::vector<Path> places_in_lm_studio_settings(const Path& home) {
-  std::vector<Path> places;
+std::vector<Place> places_in_lm_studio_settings(const Path& home) {
+  std::vector<Place> places;
   std::vector<Path> folders{StorePath(kLmStudioPlace).parent().under(home),
                             StorePath(kOlderLmStudioPlace).parent().under(home)};
   const std::string pointer =
       platform::read_if_possible(home / ".lmstudio-home-pointer", 4 * kKiB).value_or("");
   if (const Path moved(std::string{trimmed(pointer)}); moved.is_absolute()) {
     folders.push_back(moved);
-    places.push_back(moved / "models");
+    places.push_back(
+        {.path = moved / "models", .variable = "LM Studio's home pointer", .named_parent = moved});
   }
   for (const Path& folder : folders) {
     const auto text = platform::read_if_possible(folder / "settings.json", kMiB);
@@ -35,7 +36,8 @@ std::vector<Path> places_in_lm_studio_settings(const Path& home) {
     if (const auto chosen = settings.find("downloadsFolder");
         chosen != settings.end() && chosen->is_string()) {
       if (Path path(chosen->get<std::string>()); path.is_absolute()) {
-        places.push_back(std::move(path));
+        places.push_back(
+            {.path = std::move(path), .variable = "LM Studio's models directory setting"});
       }
     }
   }

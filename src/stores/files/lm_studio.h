@@ -11,6 +11,6 @@ namespace blobcheck::stores::files {
 constexpr std::string_view kLmStudioPlace = ".lmstudio/models";
 
 std::vector<Place> usual_places_of_lm_studio();
-std::vector<Path> places_in_lm_studio_settings(const Path& home);
+std::vector<Place> places_in_lm_studio_settings(const Path& home);
 
 }  // namespace blobcheck::stores::files

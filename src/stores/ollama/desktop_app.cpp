@@ -45,9 +45,12 @@ std::optional<std::string> place_in_server_log(std::string_view log) {
   return std::nullopt;
 }
 
-std::vector<Path> places_of_desktop_app(const Path& home) {
+std::vector<Place> places_of_desktop_app(const Path& home) {
   const Path place = place_in_server_log(start_of_server_log(home)).value_or("");
-  return place.is_absolute() ? std::vector{place} : std::vector<Path>();
+  if (!place.is_absolute()) {
+    return {};
+  }
+  return {{.path = place, .variable = "the Ollama app's Model location"}};
 }
 
 }  // namespace blobcheck::stores::ollama

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/path.h"
+#include "stores/kind.h"
 
 // Ollama's app for Windows and macOS keeps its "Model location" in a database, and hands it to the
 // server. So it is taken from the log that the app begins anew at each start.
@@ -14,6 +14,6 @@ namespace blobcheck::stores::ollama {
 // OLLAMA_MODELS in the first "server config" line.
 std::optional<std::string> place_in_server_log(std::string_view log);
 
-std::vector<Path> places_of_desktop_app(const Path& home);
+std::vector<Place> places_of_desktop_app(const Path& home);
 
 }  // namespace blobcheck::stores::ollama

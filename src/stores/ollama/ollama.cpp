@@ -1,5 +1,7 @@
 #include "stores/ollama/ollama.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -30,18 +32,32 @@ bool has_a_model(const Path& folder, const StopCondition& stop) {
   });
 }
 
-// What a server leaves that has started and never pulled.
-bool has_only_empty_blobs(const Path& folder, const StopCondition& stop) {
+// What a server leaves that has started and never pulled, or a copy that left out the manifests.
+bool has_only_blobs(const Path& folder, const StopCondition& stop) {
+  if (!has_entry(folder, "blobs")) {
+    return false;
+  }
   Builder scratch(folder, stop);
-  return has_entry(folder, "blobs") && scratch.list({}).size() == 1 &&
-         scratch.list("blobs").empty() && scratch.inventory().findings.empty();
+  const std::vector<platform::Entry> entries = scratch.list({});
+  if (!std::ranges::all_of(entries, [](const platform::Entry& entry) {
+        return entry.name == "blobs" || entry.name == "metadata" || entry.name.starts_with('.');
+      })) {
+    return false;
+  }
+  const std::vector<platform::Entry> blobs = scratch.list("blobs");
+  if (blobs.empty()) {
+    return entries.size() == 1 && scratch.inventory().findings.empty();
+  }
+  return std::ranges::any_of(blobs, [](const platform::Entry& entry) {
+    return digest_of_blob_name(entry.name).has_value();
+  });
 }
 
 bool is_store(const Path& folder, const StopCondition& stop) {
   if (has_entry(folder, "manifests") || has_entry(folder, "manifests-v2")) {
     return has_entry(folder, "blobs") || has_a_model(folder, stop);
   }
-  return has_only_empty_blobs(folder, stop);
+  return has_only_blobs(folder, stop);
 }
 
 void describe_owner(Inventory& inventory) {
@@ -74,6 +90,9 @@ Inventory read_store(const Path& root, const Reading& reading) {
   if (blobs.is_here) {
     read_tags(builder, blobs, tags);
   }
+  if (blobs.count > 0 && builder.is_absent("manifests") && builder.is_absent("manifests-v2")) {
+    builder.inventory().warnings.push_back(warning_of_pruning(builder.path_to("blobs")));
+  }
   if (blobs.fault) {
     // The listing decides which children of a list are here, so no model is known in full.
     std::vector<std::string>& affected = builder.finding(*blobs.fault).models;
@@ -84,6 +103,13 @@ Inventory read_store(const Path& root, const Reading& reading) {
 }
 
 }  // namespace
+
+Message warning_of_pruning(const Path& blobs) {
+  return Verbatim{fmt::format(
+      "{} has no manifests/ directory beside it, so no model references these blobs and Ollama's "
+      "next start deletes them. Copy manifests/ from the original store before you start Ollama.",
+      blobs)};
+}
 
 StoreKind kind() {
   StoreKind ollama{
@@ -100,13 +126,14 @@ StoreKind kind() {
   if (kIsLinux) {
     ollama.places_in_system_settings = places_of_system_service;
     ollama.places_in_user_settings = places_of_user_service;
-    ollama.setting_of_service = [] { return setting_of_service(system_unit_folders()); };
+    ollama.setting_of_service = setting_of_service;
+    ollama.proxy_variables = [] { return setting_of_system_service().proxy_variables; };
     ollama.places_in_use = [](const StopCondition& stop) {
       return places_of_running_servers("/proc", stop);
     };
   } else {
     ollama.places_in_user_settings = places_of_desktop_app;
-    ollama.user_setting_in_force = "the Ollama app's Model location";
+    ollama.is_user_setting_in_force = true;
   }
   return ollama;
 }

@@ -1,7 +1,6 @@
 #include "stores/ollama/places.h"
 
 #include <boost/algorithm/string/trim.hpp>
-#include <boost/tokenizer.hpp>
 
 #include "base/system.h"
 #include "base/text.h"
@@ -27,48 +26,10 @@ std::string settings_in(const Path& path) {
   return platform::read_if_possible(path, kMiB).value_or("");
 }
 
-void read_environment_line(const std::string& words, std::vector<Path>& places) {
-  const boost::escaped_list_separator<char> no_escapes("", " \t", "\"'");
-  for (const std::string& assignment : boost::tokenizer(words, no_escapes)) {
-    add_if_assigned(assignment, places);
-  }
-}
-
-void read_unit(const Path& path, std::vector<Path>& places) {
-  const std::string unit = settings_in(path);
-  for (const std::string_view line : split(unit, '\n')) {
-    const std::size_t equals = line.find('=');
-    const std::string_view key = trimmed(line.substr(0, equals));
-    const std::string value(trimmed(line.substr(equals + 1)));
-    if (key == "Environment") {
-      read_environment_line(value, places);
-    } else if (key == "EnvironmentFile") {
-      const std::string file = settings_in(value.substr(value.starts_with('-') ? 1 : 0));
-      for (const std::string_view assignment : split(file, '\n')) {
-        add_if_assigned(trimmed(assignment), places);
-      }
-    }
-  }
-}
-
 }  // namespace
 
 std::string as_ollama_reads(std::string_view value) {
   return boost::trim_copy_if(std::string(trimmed(value)), boost::is_any_of("\"'"));
-}
-
-std::vector<Path> places_of_service(const std::vector<Path>& unit_folders) {
-  std::vector<Path> places;
-  for (const Path& folder : unit_folders) {
-    read_unit(folder / "ollama.service", places);
-    Builder drop_ins(folder / "ollama.service.d", {});
-    for (const platform::Entry& entry : drop_ins.list({})) {
-      if (entry.name.ends_with(".conf")) {
-        read_unit(drop_ins.root() / entry.name, places);
-      }
-    }
-  }
-  return places;
 }
 
 std::vector<Path> places_of_running_servers(const Path& proc_folder, const StopCondition& stop) {
@@ -85,15 +46,6 @@ std::vector<Path> places_of_running_servers(const Path& proc_folder, const StopC
     }
   }
   return places;
-}
-
-std::vector<Path> places_of_system_service() {
-  return places_of_service({"/etc/systemd/system", "/run/systemd/system",
-                            "/usr/local/lib/systemd/system", "/usr/lib/systemd/system"});
-}
-
-std::vector<Path> places_of_user_service(const Path& home) {
-  return places_of_service({home / ".config/systemd/user"});
 }
 
 std::vector<Place> usual_places() {

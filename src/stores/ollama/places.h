@@ -14,12 +14,6 @@ constexpr const char* kVariable = "OLLAMA_MODELS";
 std::string as_ollama_reads(std::string_view value);
 
 std::vector<Place> usual_places();
-std::vector<Path> places_of_system_service();
-std::vector<Path> places_of_user_service(const Path& home);
-
-// What the unit files in these folders, their drop-ins and their environment files give
-// ollama.service for OLLAMA_MODELS. Overridden values too, since a store may have stayed there.
-std::vector<Path> places_of_service(const std::vector<Path>& unit_folders);
 
 // OLLAMA_MODELS of each `ollama` process whose environment this user may read.
 std::vector<Path> places_of_running_servers(const Path& proc_folder, const StopCondition& stop);

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "base/escape.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "platform/file.h"
@@ -37,10 +38,78 @@ bool is_script(const Path& program) {
   }
 }
 
+// One instance of systemd: the system's, or a user's.
+struct ServiceManager {
+  std::vector<Path> unit_folders;  // The first has the last word.
+  Specifiers specifiers;
+  std::string working_directory;
+};
+
+ServiceManager system_manager() {
+  // %h is the manager's home, whatever User= says.
+  ServiceManager manager{.specifiers = {{'C', "/var/cache"},
+                                        {'E', "/etc"},
+                                        {'L', "/var/log"},
+                                        {'S', "/var/lib"},
+                                        {'h', "/root"},
+                                        {'t', "/run"},
+                                        {'u', "root"},
+                                        {'U', "0"}},
+                         .working_directory = "/"};
+  // As for systemd's own tools, a colon at its end keeps the usual folders.
+  const std::string chosen = platform::environment("SYSTEMD_UNIT_PATH").value_or(":");
+  for (const std::string_view folder : split(chosen, ':')) {
+    if (!folder.empty()) {
+      manager.unit_folders.emplace_back(std::string(folder));
+    }
+  }
+  if (chosen.ends_with(':')) {
+    manager.unit_folders.insert(
+        manager.unit_folders.end(),
+        {"/etc/systemd/system.control", "/run/systemd/system.control", "/run/systemd/transient",
+         "/run/systemd/generator.early", "/etc/systemd/system", "/run/systemd/system",
+         "/run/systemd/generator", "/usr/local/lib/systemd/system", "/lib/systemd/system",
+         "/usr/lib/systemd/system", "/run/systemd/generator.late"});
+  }
+  return manager;
+}
+
+// %S is left out, since systemd 254 moved it.
+ServiceManager user_manager(const Path& home) {
+  const auto xdg = [&](const char* variable, const char* usual) {
+    return Path(platform::environment(variable).value_or((home / usual).string()));
+  };
+  const Path config = xdg("XDG_CONFIG_HOME", ".config");
+  ServiceManager manager{
+      .unit_folders = {config / "systemd/user.control", config / "systemd/user",
+                       "/etc/xdg/systemd/user", "/etc/systemd/user", "/run/systemd/user",
+                       xdg("XDG_DATA_HOME", ".local/share") / "systemd/user",
+                       "/usr/local/share/systemd/user", "/usr/share/systemd/user",
+                       "/usr/local/lib/systemd/user", "/usr/lib/systemd/user"},
+      .specifiers = {{'C', xdg("XDG_CACHE_HOME", ".cache").string()},
+                     {'E', config.string()},
+                     {'h', home.string()}},
+      .working_directory = home.string()};
+  for (const auto& [letter, variable] : {std::pair('t', "XDG_RUNTIME_DIR"), {'u', "USER"}}) {
+    if (const auto value = platform::environment(variable)) {
+      manager.specifiers.emplace(letter, *value);
+    }
+  }
+  return manager;
+}
+
+bool is_enabled(const ServiceManager& manager) {
+  return std::ranges::any_of(manager.unit_folders, [](const Path& folder) {
+    return platform::link_target(folder / "default.target.wants" / kUnit) ||
+           platform::link_target(folder / "multi-user.target.wants" / kUnit);
+  });
+}
+
 class ServiceReader {
  public:
-  ServiceSetting read(const std::vector<Path>& unit_folders) && {
-    for (const Path& file : files_of_unit(unit_folders)) {
+  explicit ServiceReader(ServiceManager manager) : manager_(std::move(manager)) {
+    manager_.specifiers.insert({{'n', kUnit}, {'N', "ollama"}, {'p', "ollama"}});
+    for (const Path& file : files_of_unit(manager_.unit_folders)) {
       const std::optional<std::string> text = text_of(file);
       unit_doubt_ = text ? unit_doubt_ : Doubt{Doubt::Cause::closed_file, file};
       for (Assignment& setting : service_settings_in(text.value_or(""))) {
@@ -56,8 +125,29 @@ class ServiceReader {
     read_environment_files();
     unset_variables();
     doubt_what_may_override();
-    const std::optional<Place> place = place_of_store();
-    return {place, unit_doubt_ ? unit_doubt_ : value_doubt_, kUnit, kVariable};
+    place_ = place_of_store();
+  }
+
+  [[nodiscard]] bool has_unit() const { return has_unit_; }
+
+  [[nodiscard]] ServiceSetting setting() const {
+    if (!has_unit_) {
+      return {.service = kUnit, .variable = kVariable};
+    }
+    return {place_, unit_doubt_ ? unit_doubt_ : value_doubt_, kUnit, kVariable, proxy_variables()};
+  }
+
+  [[nodiscard]] std::vector<Place> places() const {
+    std::vector<Place> places;
+    if (has_unit_ && place_) {
+      places.push_back({.path = place_->path, .variable = unit_doubt_ ? "" : place_->variable});
+    }
+    for (const Path& path : paths_ever_set_) {
+      if (path.is_absolute() && std::ranges::count(places, path, &Place::path) == 0) {
+        places.push_back({.path = path});
+      }
+    }
+    return places;
   }
 
  private:
@@ -91,9 +181,7 @@ class ServiceReader {
   std::vector<Path> files_of_unit(const std::vector<Path>& folders) {
     const auto home = std::ranges::find_if(
         folders, [](const Path& folder) { return may_be_there(folder / kUnit); });
-    if (home == folders.end() || text_of(*home / kUnit) == "") {
-      return {};
-    }
+    has_unit_ = home != folders.end() && text_of(*home / kUnit) != "";
     std::map<std::string, Path> drop_ins;
     for (const char* const name : {"ollama.service.d", "service.d"}) {
       for (const Path& folder : folders) {
@@ -102,7 +190,10 @@ class ServiceReader {
         }
       }
     }
-    std::vector<Path> files{*home / kUnit};
+    std::vector<Path> files;
+    if (has_unit_) {
+      files.push_back(*home / kUnit);
+    }
     for (const auto& [name, file] : drop_ins) {
       files.push_back(file);
     }
@@ -110,33 +201,56 @@ class ServiceReader {
   }
 
   std::vector<std::string> words_of(const std::string& setting) {
-    return words_of_setting(join(settings_[setting], " "));
+    std::vector<std::string> words;
+    for (const std::string& line : settings_[setting]) {
+      std::ranges::move(words_of_setting(line), std::back_inserter(words));
+    }
+    return words;
+  }
+
+  [[nodiscard]] FilledText filled(std::string_view text) const {
+    return with_specifiers_filled(text, manager_.specifiers);
+  }
+
+  // Go takes the name in upper case, and else the one in lower case.
+  [[nodiscard]] std::map<std::string, std::string> proxy_variables() const {
+    std::map<std::string, std::string> proxies;
+    for (const std::string name : {"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"}) {
+      for (const std::string& spelling : {name, lower_case(name)}) {
+        if (const auto set = variables_.find(spelling);
+            set != variables_.end() && !set->second.empty()) {
+          proxies.try_emplace(name, set->second);
+        }
+      }
+    }
+    return proxies;
   }
 
   void set(const std::string& name, const std::string& value) {
     variables_[name] = value;
     if (name == kVariable && !value.empty()) {
       value_doubt_.reset();
+      paths_ever_set_.emplace_back(as_ollama_reads(value));
     }
   }
 
   void read_environment() {
     for (const std::string& word : words_of("Environment")) {
       const std::string name = word.substr(0, word.find('='));
-      if (name == word || (name != kVariable && name != "HOME")) {
+      const FilledText value = filled(word.substr(std::min(name.size() + 1, word.size())));
+      if (name == word || value.is_refused || valid_utf8(word) != word) {
         continue;
       }
-      const auto value = with_specifiers_filled(word.substr(name.size() + 1));
-      set(name, value.value_or(""));
-      if (!value && variables_[kVariable].empty()) {
+      set(name, value.text);
+      if (!value.is_known && (name == kVariable || name == "HOME") &&
+          variables_[kVariable].empty()) {
         value_doubt_ = {Doubt::Cause::unknown_setting, word};
       }
     }
   }
 
   std::vector<Path> files_matching(const std::string& setting) {
-    const Path pattern =
-        with_specifiers_filled(setting.substr(setting.starts_with('-') ? 1 : 0)).value_or("");
+    const Path pattern = filled(setting.substr(setting.starts_with('-') ? 1 : 0)).text;
     const std::string name = pattern.filename().string();
     const auto wildcards = std::ranges::count_if(pattern.string(), [](char letter) {
       return letter == '*' || letter == '?' || letter == '[';
@@ -200,17 +314,20 @@ class ServiceReader {
     Path path = chosen.empty() ? StorePath(kHomePlace).under(home) : Path(chosen);
     if (!path.is_absolute()) {
       const std::vector<std::string>& folders = settings_["WorkingDirectory"];
-      const std::string folder = folders.empty() ? "/" : folders.back();
-      path = with_specifiers_filled(folder.substr(folder.starts_with('-') ? 1 : 0)).value_or("") /
-             path;
+      const std::string folder = folders.empty() ? manager_.working_directory : folders.back();
+      path = filled(folder.substr(folder.starts_with('-') ? 1 : 0)).text / path;
       if (!path.is_absolute()) {
         value_doubt_ = {Doubt::Cause::unknown_setting, "WorkingDirectory=" + folder};
         return std::nullopt;
       }
     }
-    return Place{.path = path, .is_the_only_one = true};
+    return Place{.path = path, .variable = chosen.empty() ? "" : kUnit, .is_the_only_one = true};
   }
 
+  ServiceManager manager_;
+  bool has_unit_ = false;  // Drop-ins without one set nothing.
+  std::optional<Place> place_;
+  std::vector<Path> paths_ever_set_;
   std::map<std::string, std::vector<std::string>> settings_;
   std::map<std::string, std::string> variables_;
   std::optional<Doubt> unit_doubt_;
@@ -219,28 +336,27 @@ class ServiceReader {
 
 }  // namespace
 
-std::vector<Path> system_unit_folders() {
-  // As for systemd's own tools, a colon at its end keeps the usual folders.
-  const std::string chosen = platform::environment("SYSTEMD_UNIT_PATH").value_or(":");
-  std::vector<Path> folders;
-  for (const std::string_view folder : split(chosen, ':')) {
-    if (!folder.empty()) {
-      folders.emplace_back(std::string(folder));
-    }
-  }
-  if (chosen.ends_with(':')) {
-    folders.insert(
-        folders.end(),
-        {"/etc/systemd/system.control", "/run/systemd/system.control", "/run/systemd/transient",
-         "/run/systemd/generator.early", "/etc/systemd/system", "/run/systemd/system",
-         "/run/systemd/generator", "/usr/local/lib/systemd/system", "/lib/systemd/system",
-         "/usr/lib/systemd/system", "/run/systemd/generator.late"});
-  }
-  return folders;
+ServiceSetting setting_of_system_service() {
+  return ServiceReader(system_manager()).setting();
 }
 
-ServiceSetting setting_of_service(const std::vector<Path>& unit_folders) {
-  return ServiceReader().read(unit_folders);
+ServiceSetting setting_of_service() {
+  const ServiceReader system(system_manager());
+  const auto home = platform::home_folder();
+  if (!home || (system.has_unit() && is_enabled(system_manager()))) {
+    return system.setting();
+  }
+  const ServiceReader user(user_manager(*home));
+  const bool is_users = user.has_unit() && (!system.has_unit() || is_enabled(user_manager(*home)));
+  return is_users ? user.setting() : system.setting();
+}
+
+std::vector<Place> places_of_system_service() {
+  return ServiceReader(system_manager()).places();
+}
+
+std::vector<Place> places_of_user_service(const Path& home) {
+  return ServiceReader(user_manager(home)).places();
 }
 
 }  // namespace blobcheck::stores::ollama

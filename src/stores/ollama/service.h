@@ -4,12 +4,16 @@
 
 #include "stores/kind.h"
 
-// The store that systemd gives ollama.service.
+// What systemd gives ollama.service, as a unit of the system or of the user.
 namespace blobcheck::stores::ollama {
 
-// Where systemd looks for the system's units; the first has the last word.
-std::vector<Path> system_unit_folders();
+// Neither this nor `places_of_system_service` touches the user's home.
+ServiceSetting setting_of_system_service();
+// The user's unit if the system has none, or if only the user's is enabled. Else the system's.
+ServiceSetting setting_of_service();
 
-ServiceSetting setting_of_service(const std::vector<Path>& unit_folders);
+// The store that is set, and those of overridden values, since models may have stayed there.
+std::vector<Place> places_of_system_service();
+std::vector<Place> places_of_user_service(const Path& home);
 
 }  // namespace blobcheck::stores::ollama

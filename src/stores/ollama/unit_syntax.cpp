@@ -1,9 +1,9 @@
 #include "stores/ollama/unit_syntax.h"
 
 #include <algorithm>
-#include <array>
+#include <boost/locale/encoding_utf.hpp>
 #include <charconv>
-#include <utility>
+#include <cstdint>
 
 #include "base/text.h"
 
@@ -26,12 +26,15 @@ bool is_comment(std::string_view line) {
 
 // Without comments, and with continued lines joined.
 std::vector<std::string> whole_lines(std::string_view unit) {
+  if (unit.starts_with("\xEF\xBB\xBF")) {
+    unit.remove_prefix(3);
+  }
   std::vector<std::string> lines(1);
-  for (const std::string_view raw : split(unit, '\n')) {
-    const std::string_view line = trimmed(raw);
-    if (is_comment(line)) {
+  for (std::string_view line : split(unit, '\n')) {
+    if (is_comment(trimmed(line))) {
       continue;
     }
+    line.remove_suffix(line.ends_with('\r') ? 1 : 0);
     lines.back() += line;
     const std::size_t backslashes = line.size() - (line.find_last_not_of('\\') + 1);
     if (backslashes % 2 == 1) {
@@ -43,19 +46,65 @@ std::vector<std::string> whole_lines(std::string_view unit) {
   return lines;
 }
 
-// `text` follows a backslash, and is not empty.
-char take_escaped(std::string_view& text) {
-  const bool is_hex = text.starts_with('x');
-  if (unsigned char byte = 0; text.size() >= 3) {
-    const char* const end = text.data() + 3;
-    if (std::from_chars(text.data() + (is_hex ? 1 : 0), end, byte, is_hex ? 16 : 8).ptr == end) {
-      text.remove_prefix(3);
-      return static_cast<char>(byte);
+// Nothing unless there are that many digits, and their value is from 1 to `most`.
+std::optional<std::uint32_t> take_number(std::string_view& text, std::size_t digits, int base,
+                                         std::uint32_t most) {
+  std::uint32_t number = 0;
+  if (text.size() < digits ||
+      std::from_chars(text.data(), text.data() + digits, number, base).ptr !=
+          text.data() + digits ||
+      number == 0 || number > most) {
+    return std::nullopt;
+  }
+  text.remove_prefix(digits);
+  return number;
+}
+
+// `text` follows a backslash. Nothing for an escape that systemd refuses.
+std::optional<std::string> take_escaped(std::string_view& text) {
+  if (const auto byte = take_number(text, 3, 8, 0xFF)) {
+    return std::string(1, static_cast<char>(*byte));
+  }
+  const char letter = text.empty() ? '\0' : take_char(text);
+  if (const auto byte = letter == 'x' ? take_number(text, 2, 16, 0xFF) : std::nullopt) {
+    return std::string(1, static_cast<char>(*byte));
+  }
+  if (letter == 'u' || letter == 'U') {
+    const auto point = take_number(text, letter == 'u' ? 4 : 8, 16, 0x10FFFF);
+    if (!point) {
+      return std::nullopt;
+    }
+    const std::u32string wide(1, *point);
+    return boost::locale::conv::utf_to_utf<char>(wide);
+  }
+  const std::size_t known = std::string_view("abfnrstv\\\"'").find(letter);
+  if (known == std::string_view::npos) {
+    return std::nullopt;
+  }
+  return std::string(1, std::string_view("\a\b\f\n\r \t\v\\\"'")[known]);
+}
+
+// Nothing at a bad escape, or a quote that is not closed.
+std::optional<std::string> take_word(std::string_view& text) {
+  std::string word;
+  std::optional<char> quote;
+  while (!text.empty() && (quote || (text.front() != ' ' && text.front() != '\t'))) {
+    const char next = take_char(text);
+    if (next == '\\') {
+      const auto meant = take_escaped(text);
+      if (!meant) {
+        return std::nullopt;
+      }
+      word += *meant;
+    } else if (next == quote) {
+      quote.reset();
+    } else if (!quote && (next == '"' || next == '\'')) {
+      quote = next;
+    } else {
+      word += next;
     }
   }
-  const char letter = take_char(text);
-  const std::size_t known = std::string_view("abfnrstv").find(letter);
-  return known == std::string_view::npos ? letter : std::string_view("\a\b\f\n\r \t\v")[known];
+  return quote ? std::nullopt : std::optional(word);
 }
 
 // `text` follows the opening quote.
@@ -98,7 +147,8 @@ std::string take_value(std::string_view& text) {
 std::vector<Assignment> service_settings_in(std::string_view unit) {
   std::vector<Assignment> settings;
   bool is_in_service = false;
-  for (const std::string_view line : whole_lines(unit)) {
+  for (const std::string& whole : whole_lines(unit)) {
+    const std::string_view line = trimmed(whole);
     const std::size_t equals = line.find('=');
     if (line.starts_with('[')) {
       is_in_service = line == "[Service]";
@@ -113,49 +163,36 @@ std::vector<Assignment> service_settings_in(std::string_view unit) {
 std::vector<std::string> words_of_setting(std::string_view value) {
   std::vector<std::string> words;
   for (skip_any_of(" \t", value); !value.empty(); skip_any_of(" \t", value)) {
-    std::string& word = words.emplace_back();
-    std::optional<char> quote;
-    while (!value.empty() && (quote || (value.front() != ' ' && value.front() != '\t'))) {
-      const char next = take_char(value);
-      if (next == '\\' && !value.empty()) {
-        word += take_escaped(value);
-      } else if (next == quote) {
-        quote.reset();
-      } else if (!quote && (next == '"' || next == '\'')) {
-        quote = next;
-      } else {
-        word += next;
-      }
+    auto word = take_word(value);
+    if (!word) {
+      break;
     }
+    words.push_back(std::move(*word));
   }
   return words;
 }
 
-std::optional<std::string> with_specifiers_filled(std::string_view text) {
-  using Specifier = std::pair<char, std::string_view>;
-  // %h is the manager's home, whatever User= says.
-  constexpr std::array<Specifier, 9> kSpecifiers{{{'%', "%"},
-                                                  {'C', "/var/cache"},
-                                                  {'E', "/etc"},
-                                                  {'S', "/var/lib"},
-                                                  {'h', "/root"},
-                                                  {'t', "/run"},
-                                                  {'n', "ollama.service"},
-                                                  {'N', "ollama"},
-                                                  {'p', "ollama"}}};
-  std::string filled;
+FilledText with_specifiers_filled(std::string_view text, const Specifiers& specifiers) {
+  constexpr std::string_view kNeverDefined = "0123456789eFkKOQxXzZ";
+  FilledText filled;
   while (!text.empty()) {
     if (const char next = take_char(text); next != '%' || text.empty()) {
-      filled += next;
+      filled.text += next;
       continue;
     }
-    const auto* const known = std::ranges::find(kSpecifiers, take_char(text), &Specifier::first);
-    if (known == kSpecifiers.end()) {
-      return std::nullopt;
+    const char letter = take_char(text);
+    if (kNeverDefined.find(letter) != std::string_view::npos) {
+      return {.is_refused = true};
     }
-    filled += known->second;
+    if (const auto known = specifiers.find(letter); known != specifiers.end()) {
+      filled.text += known->second;
+    } else if ((letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z')) {
+      filled.is_known = false;
+    } else {
+      filled.text += letter == '%' ? std::string("%") : std::string{'%', letter};
+    }
   }
-  return filled;
+  return filled.is_known ? filled : FilledText{.is_known = false};
 }
 
 std::vector<Assignment> variables_in(std::string_view file) {
