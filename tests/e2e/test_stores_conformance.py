@@ -134,11 +134,28 @@ def test_a_quarantined_blob_is_listed_and_can_be_restored(blobcheck, made):
     assert contents_of(made.path).items() >= before.items()
 
 
-@only([layout for layout in GENERATORS if layout.startswith("hf-")] + ["oci", "registry"])
-def test_a_store_that_lists_its_blobs_stays_damaged_while_one_is_in_quarantine(blobcheck, made):
+@only([layout for layout in MOVABLE if layout not in ("ollama", "files")])
+def test_a_store_is_damaged_while_a_blob_is_in_quarantine_and_not_replaced(blobcheck, made):
     zero(made.victim)
     blobcheck.run(*made.args, "--quarantine")
     assert blobcheck.report(*made.args).finding("missing")["path"] == made.name_of(made.victim)
+    made.victim.write_bytes(made.blobs[made.victim])
+    assert blobcheck.report(*made.args).verdict == "clean"
+
+
+@only(["git-lfs"])
+def test_a_purge_ends_what_a_store_without_manifests_misses(blobcheck, made):
+    zero(made.victim)
+    blobcheck.run(made.path, "--quarantine")
+    blobcheck.run("quarantine", "purge", "--yes", made.path)
+    assert blobcheck.report(made.path).verdict == "clean"
+
+
+def test_an_unreferenced_blob_in_quarantine_is_not_missing_from_ollama(blobcheck, store):
+    store.add_model()
+    zero(store.add_blob(b"unreferenced").path)
+    assert "quarantined_to" in blobcheck.report(store, "--quarantine").finding("zero-filled")
+    assert blobcheck.report(store).verdict == "clean"
 
 
 @only(FROZEN)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -13,18 +12,30 @@
 namespace blobcheck::repair {
 
 Inventory with_quarantined_files(Inventory inventory) {
-  if (inventory.never_fetched.empty()) {
+  if (inventory.never_fetched.empty() && !inventory.knows_blobs_only_by_name) {
     return inventory;
   }
-  std::set<StorePath> moved;
+  std::map<StorePath, Digest> moved;
   for (const QuarantinedFile& item : quarantined_files_if_known(inventory)) {
     if (item.file && item.record && item.record->is_whole_blob()) {
-      moved.insert(item.record->path);
+      moved.insert_or_assign(item.record->path, item.digest);
     }
   }
   for (Blob& blob : std::exchange(inventory.never_fetched, {})) {
     if (moved.contains(blob.path)) {
       inventory.blobs.push_back(std::move(blob));
+    }
+  }
+  if (inventory.knows_blobs_only_by_name && !moved.empty()) {
+    for (const Blob& blob : inventory.blobs) {
+      moved.erase(blob.path);
+    }
+    for (const auto& [path, digest] : moved) {
+      // A plain file beside such blobs is missing only if a checksum list says so.
+      if (digest.hex.ends_with(path.name()) || path.name().ends_with(digest.hex)) {
+        inventory.referrers.push_back({.path = path});
+        inventory.blobs.push_back({digest, path, {{inventory.referrers.size() - 1}}});
+      }
     }
   }
   return inventory;

@@ -1,5 +1,7 @@
 #include "stores/table/rows.h"
 
+#include "stores/model_runner/model_runner.h"
+
 namespace blobcheck::stores::table {
 namespace {
 
@@ -101,7 +103,7 @@ Row containerd() {
   };
 }
 
-Row model_runner() {
+Row docker_model_runner() {
   return {
       .kind = "docker-model-runner",
       .markers = {"layout.json", "models.json"},
@@ -116,6 +118,9 @@ Row model_runner() {
            {Step::Purpose::refetch, {"docker", "model", "pull", "MODEL"}}},
       .home_place = ".docker/models",
       .places = {"$MODELS_PATH"},
+      .other_folders = {"bundles"},
+      .read_models = model_runner::read_models,
+      .model_key = model_runner::model_key,
   };
 }
 
@@ -147,7 +152,7 @@ std::vector<Row> make_rows() {
       restic(),
       containerd(),
       seen_from_inside(containerd(), {"blobs/sha256", "ingest"}, {{"blobs/sha256/#", kSha256}}),
-      model_runner(),
+      docker_model_runner(),
       ramalama(),
       seen_from_inside(ramalama(), {"refs", "blobs/sha256-*"}, {{"blobs/sha256-#", kSha256}}),
   };

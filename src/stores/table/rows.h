@@ -8,7 +8,7 @@
 
 namespace blobcheck::stores::table {
 
-// A kind of store that its paths alone describe.
+// A kind of store whose blobs its paths alone describe.
 struct Row {
   std::string_view kind;
   // Patterns that must all match for a folder to be such a store.
@@ -31,6 +31,9 @@ struct Row {
   // Folders of the owner's that hold neither blobs nor other stores, and may be huge.
   std::vector<StorePath> other_folders;
   bool leaves_pointers = false;
+  // Adds the models and their uses, if the store has manifests, once its blobs are added.
+  void (*read_models)(Builder&) = nullptr;
+  std::string (*model_key)(std::string_view name) = nullptr;
 };
 
 const std::vector<Row>& rows();

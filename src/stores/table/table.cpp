@@ -27,7 +27,11 @@ Inventory read_row(const Row& row, const Path& root, const Reading& reading) {
   for (Step& step : inventory.refetch) {
     std::replace(step.command.begin(), step.command.end(), std::string("{}"), root.string());
   }
-  return std::move(builder).finish(false);
+  inventory.knows_blobs_only_by_name = row.read_models == nullptr;
+  if (row.read_models != nullptr) {
+    row.read_models(builder);
+  }
+  return std::move(builder).finish(row.read_models != nullptr);
 }
 
 std::vector<Place> places_in(const Row& row) {
@@ -46,8 +50,9 @@ std::vector<Place> places_in(const Row& row) {
     const std::string variable(spelled.names().front());
     const StorePath rest = spelled.within(StorePath(variable)).value();
     if (const auto value = platform::environment(variable.c_str())) {
-      places.insert(places.begin(),
-                    {.path = rest.under(*value), .variable = rest.is_top() ? variable : ""});
+      places.insert(places.begin(), {.path = rest.under(*value),
+                                     .variable = variable,
+                                     .named_parent = rest.is_top() ? "" : *value});
     }
   }
   return places;
@@ -73,6 +78,9 @@ StoreKind kind_of(const Row& row) {
                      },
                  .leaves_pointers = row.leaves_pointers};
   std::ranges::transform(row.blobs, std::back_inserter(kind.own_folders), folder_of);
+  if (row.model_key != nullptr) {
+    kind.rules.model_key = row.model_key;
+  }
   if (!row.nested_in_folder.is_top()) {
     kind.usual_names.push_back(row.nested_in_folder);
   }

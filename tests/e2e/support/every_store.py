@@ -15,8 +15,7 @@ def known_by_paths(kind, blobs, others=(), algorithm="sha256", **traits):
         store = MadeStore(path, kind, **traits)
         for form in blobs:
             for data in dice.contents() if form == blobs[0] else [dice.content()]:
-                is_manifest = form.startswith("manifests/")
-                store.add_blob(spell(form, hex_of(data, algorithm)), data, is_manifest)
+                store.add_blob(spell(form, hex_of(data, algorithm)), data)
         for form in others:
             store.add_file(spell(form, dice.hex()))
         return store
@@ -69,11 +68,7 @@ GENERATORS = {
         [CONTENT + "/ingest/{hex}/data"],
         is_frozen=True,
     ),
-    "docker-model-runner": known_by_paths(
-        "docker-model-runner",
-        ["blobs/sha256/{hex}", "manifests/sha256/{hex}"],
-        ["layout.json", "models.json", "blobs/sha256/{hex}.incomplete"],
-    ),
+    "docker-model-runner": image_stores.model_runner_store,
     "ramalama": known_by_paths(
         "ramalama",
         ["store/ollama/library/tiny/blobs/sha256-{hex}"],

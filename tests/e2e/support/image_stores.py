@@ -103,3 +103,26 @@ def ollama_store(path, dice):
         store.add_blob(f"blobs/sha256-{hex_of(b'orphan')}", b"orphan")
         store.add_file(f"blobs/sha256-{dice.hex()}-partial")
     return store
+
+
+def model_runner_store(path, dice):
+    store = MadeStore(path, "docker-model-runner")
+
+    def add(data, kind):
+        store.add_blob(f"blobs/sha256/{hex_of(data)}", data)
+        media_type = f"application/vnd.docker.ai.{kind}"
+        return {"mediaType": media_type, "digest": f"sha256:{hex_of(data)}", "size": len(data)}
+
+    models = []
+    for number in dice.some():
+        config = add(dice.content(), "model.config.v0.1+json")
+        layers = [add(data, "model.file") for data in dice.contents()]
+        manifest = dice.json({"schemaVersion": 2, "config": config, "layers": layers})
+        store.add_blob(f"manifests/sha256/{hex_of(manifest)}", manifest, is_manifest=True)
+        tags = [f"127.0.0.1:1/ai/m{number}:latest"] if dice.maybe() else None
+        files = [entry["digest"] for entry in (*layers, config)]
+        models.append({"id": f"sha256:{hex_of(manifest)}", "tags": tags, "files": files})
+    store.add_file("models.json", dice.json({"models": models}))
+    store.add_file("layout.json", '{"version": "1.0.0"}')
+    store.add_file(f"blobs/sha256/{dice.hex()}.incomplete")
+    return store
