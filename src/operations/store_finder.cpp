@@ -25,7 +25,15 @@ void StoreFinder::start(const stores::Lookup& lookup, std::size_t shares) {
   }
   const auto find = [find = lookup.find, stop = supervisor_.stop()] { return find(stop); };
   waiting_.push_back({lookup.place, supervisor_.start(find)});
-  supervisor_.wait_for_turn(waiting_.back().answer.done, supervisor_.end_of_share(shares));
+  if (supervisor_.wait_for_turn(waiting_.back().answer.done, supervisor_.end_of_share(shares)) ||
+      !lookup.find_nearest || supervisor_.stop().is_met()) {
+    return;
+  }
+  const auto find_nearest = [find = lookup.find_nearest, stop = supervisor_.stop()] {
+    return find(stop);
+  };
+  waiting_.push_back({lookup.place, supervisor_.start(find_nearest), true});
+  supervisor_.wait_for_turn(waiting_.back().answer.done, Supervisor::Clock::now());
 }
 
 void StoreFinder::take_answers(std::size_t given) {
@@ -37,7 +45,9 @@ void StoreFinder::take_answers(std::size_t given) {
       const std::vector<stores::Store> stores = lookup.answer.take();
       found_.insert(found_.end(), stores.begin(), stores.end());
     } catch (const Stopped&) {
-      unchecked_.push_back(unchecked_store(lookup.place, about_calls::Plain::store_not_listed));
+      if (!lookup.is_spare) {
+        unchecked_.push_back(unchecked_store(lookup.place, about_calls::Plain::store_not_listed));
+      }
     } catch (const std::bad_alloc&) {
       unchecked_.push_back(unchecked_store(lookup.place, about_calls::Plain::out_of_memory));
     }
@@ -63,7 +73,9 @@ std::vector<stores::Store> StoreFinder::next() {
 std::vector<StoreReport> StoreFinder::unchecked() const {
   std::vector<StoreReport> reports = unchecked_;
   for (const Waiting& lookup : waiting_) {
-    reports.push_back(unchecked_store(lookup.place, about_calls::Plain::store_hangs));
+    if (!lookup.is_spare) {
+      reports.push_back(unchecked_store(lookup.place, about_calls::Plain::store_hangs));
+    }
   }
   return reports;
 }

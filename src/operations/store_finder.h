@@ -28,6 +28,7 @@ class StoreFinder {
   struct Waiting {
     Path place;
     Pending<std::vector<stores::Store>> answer;
+    bool is_spare = false;  // Another look-up answers for the place.
   };
 
   void start(const stores::Lookup& lookup, std::size_t shares);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "platform/paths.h"
 #include "platform/process.h"
+#include "stores/directory_search.h"
 #include "stores/generic/generic.h"
 #include "stores/locate.h"
 #include "stores/service_lookups.h"
@@ -19,8 +20,12 @@ namespace {
 Lookup lookup_of_path(const Path& path, const std::string& kind,
                       const std::shared_ptr<PlacesBelow>& places) {
   const Path place = unresolved(path);
-  return {place, [=](const StopCondition& stop) {
+  return {place,
+          [=](const StopCondition& stop) {
             return locate(platform::absolute_path(place), kind, *places, stop);
+          },
+          [=](const StopCondition& stop) {
+            return usual_stores_in(platform::absolute_path(place), kind, *places, stop);
           }};
 }
 

@@ -25,6 +25,8 @@ struct Lookup {
   // A path that the user named and that holds no store gives a Store whose inventory says so.
   // Throws Stopped once the condition is overdue.
   std::function<std::vector<Store>(const StopCondition&)> find;
+  // May be unset. Some of the same stores, for a run that cannot wait for `find` to walk a disk.
+  std::function<std::vector<Store>(const StopCondition&)> find_nearest;
 };
 
 struct Lookups {

@@ -8,7 +8,7 @@
 #include "stores/usual_places.h"
 
 // Which stores one folder means. Nothing here searches around them: that is left to
-// Store::look_around. Both functions throw Stopped once the condition is overdue.
+// Store::look_around. These throw Stopped once the condition is overdue.
 namespace blobcheck::stores {
 
 // Never empty: a path with no store gives one whose inventory says so. `kind` is empty unless the
@@ -19,6 +19,14 @@ std::vector<Store> locate(const Path& path, const std::string& kind, PlacesBelow
 // Empty if no store is there, and nothing suggests that one should be. `all` adds the stores that
 // lie beside the owner's only one.
 std::vector<Store> locate_in_place(const Place& place, bool all, const StopCondition& stop);
+
+// A store whose inventory says why the path holds none.
+Store nothing_at(const Path& path, const std::string& kind);
+// The store that the folder is a part of, or that the user says it is.
+std::optional<Recognised> store_meant_by(const Path& folder, const std::string& kind,
+                                         const StopCondition& stop);
+// All of the store, unless `path`, which lies in `folder` or is that, means one model of it.
+Store part_of(const Recognised& around, const Path& folder, const Path& path);
 
 using Search = std::function<Sightings(const StopCondition&)>;
 

@@ -68,6 +68,15 @@ void add_stores(const std::vector<Recognised>& stores, Sightings& sightings) {
   }
 }
 
+bool may_show_a_store(const std::string& name) {
+  return std::ranges::any_of(known_kinds(), [&](const StoreKind& kind) {
+    return std::ranges::any_of(kind.signs,
+                               [&](const std::string& sign) { return name_matches(name, sign); }) ||
+           std::ranges::any_of(kind.usual_names,
+                               [&](const StorePath& path) { return path.names().front() == name; });
+  });
+}
+
 class FolderSearch {
  public:
   FolderSearch(const Recognised& top, const SearchPlan& plan, const StopCondition& stop)
@@ -214,7 +223,7 @@ class FolderSearch {
 
   void consider_link(const Path& link) {
     stop_if_late();
-    if (platform::is_folder(link) &&
+    if (!plan_.searched_apart.contains(link.string()) && platform::is_folder(link) &&
         !StorePath::within(platform::resolved_path(top_), platform::resolved_path(link))) {
       std::ranges::move(look_through_link(link, stop_), std::back_inserter(sightings_));
     }
@@ -265,30 +274,64 @@ Sightings look_in_place(const Place& place, const StopCondition& stop) {
   if (platform::is_folder(place.path)) {
     add_stores(recognise(platform::absolute_path(place.path), place.kind, stop), sightings);
   }
-  if (auto obstacle = sightings.empty() ? what_hides(place) : std::nullopt) {
+  if (auto obstacle = sightings.empty() ? what_hides(place, stop) : std::nullopt;
+      obstacle && (obstacle->what != What::closed_folder || !place.variable.empty() ||
+                   platform::is_folder(place.path))) {
     sightings.push_back(std::move(*obstacle));
   }
   return sightings;
 }
 
-std::optional<Sighting> what_hides(const Place& place) {
-  if (platform::is_folder(place.path)) {
-    if (platform::is_closed(place.path)) {
-      return Sighting{What::closed_folder, platform::absolute_path(place.path)};
+std::optional<std::pair<StorePath, platform::Error>> fault_at(const Path& folder,
+                                                              const StopCondition& stop) {
+  stop_if_overdue(stop);
+  StorePath part;
+  try {
+    const auto info = platform::info_of(folder);
+    if (!info || info->type != FileType::folder) {
+      return std::nullopt;
     }
-    return std::nullopt;
-  }
-  for (Path path = place.path; path.has_relative_path() && !platform::is_folder(path);
-       path = path.parent_path()) {
-    if (platform::link_target(path)) {
-      return Sighting{What::link, platform::absolute_path(path)};
+    for (const platform::Entry& entry : platform::Folder::open(folder).list()) {
+      if (is_plain_name(entry.name) && may_show_a_store(entry.name)) {
+        stop_if_overdue(stop);
+        part = StorePath(entry.name);
+        if (const auto inner = platform::info_of(part.under(folder));
+            inner && inner->type == FileType::folder) {
+          (void)platform::Folder::open(part.under(folder));
+        }
+      }
+    }
+  } catch (const platform::Error& error) {
+    if (error.kind() != ErrorKind::absent) {
+      return std::pair(part, error);
     }
   }
-  if (!place.variable.empty() && !platform::info_if_known(place.path)) {
-    return Sighting{
-        .what = platform::is_closed(place.path) ? What::closed_folder : What::absent_place,
-        .path = platform::absolute_path(place.path),
-        .variable = place.variable};
+  return std::nullopt;
+}
+
+std::optional<Path> dangling_link_on(const Path& path) {
+  for (Path part = path; part.has_relative_path() && !platform::info_if_known(part);
+       part = part.parent_path()) {
+    if (platform::link_target(part)) {
+      return part;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Sighting> what_hides(const Place& place, const StopCondition& stop) {
+  const bool has_fault = fault_at(place.path, stop).has_value();
+  if (const auto link = has_fault ? std::nullopt : dangling_link_on(place.path)) {
+    return Sighting{What::link, platform::absolute_path(*link)};
+  }
+  if (has_fault || platform::is_closed(place.path)) {
+    return Sighting{What::closed_folder, platform::absolute_path(place.path)};
+  }
+  const Path& named = place.named_parent.empty() ? place.path : place.named_parent;
+  if (!place.variable.empty() && !platform::info_if_known(named)) {
+    return Sighting{.what = What::absent_place,
+                    .path = platform::absolute_path(named),
+                    .variable = place.variable};
   }
   return std::nullopt;
 }

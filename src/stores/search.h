@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "platform/error.h"
 #include "stores/recognition.h"
 
 // Looks for what a run might pass over, so that its report can name that.
@@ -17,7 +18,7 @@ struct SearchPlan {
   // that.
   std::size_t most_folders = 10'000;
   std::chrono::nanoseconds most_time = std::chrono::seconds(2);
-  // The roots of stores that have a search of their own.
+  // The roots of stores, and the followed symlinks, that have a search of their own.
   std::set<std::string> searched_apart;
   // What a reading found that is no part of the top store, and the folders that hold such things
   // and no blob. Nothing else in that store's own folders is looked at.
@@ -38,8 +39,14 @@ Sightings search_around(const Path& root, const StopCondition& stop);
 // The stores in a place, or what may hide one that should be there.
 Sightings look_in_place(const Place& place, const StopCondition& stop);
 
-// Why a store could be in this place unseen: it lies behind a link that leads nowhere, it is
-// closed, or a variable names it and it is absent.
-std::optional<Sighting> what_hides(const Place& place);
+// Why a store could be in this place unseen: it lies behind a link that leads nowhere, it cannot
+// be read, or a variable names it and it is absent.
+std::optional<Sighting> what_hides(const Place& place, const StopCondition& stop);
+// The first error, other than absence, on the way to what would show a store in this folder.
+std::optional<std::pair<StorePath, platform::Error>> fault_at(const Path& folder,
+                                                              const StopCondition& stop);
+
+// The symlink that is this path, or lies on the way to it, and leads to no folder.
+std::optional<Path> dangling_link_on(const Path& path);
 
 }  // namespace blobcheck::stores

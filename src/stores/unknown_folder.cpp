@@ -1,6 +1,9 @@
 #include "stores/unknown_folder.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -9,6 +12,8 @@
 #include "stores/builder.h"
 #include "stores/files/files.h"
 #include "stores/files/plain_files.h"
+#include "stores/ollama/ollama.h"
+#include "stores/search.h"
 #include "stores/usual_places.h"
 
 namespace blobcheck::stores {
@@ -68,6 +73,23 @@ void keep_rules_of(const Recognised& store, Inventory& inventory, const StopCond
   }
 }
 
+// Among other files they are not recognised as a store, but Ollama would take them for one.
+void warn_of_ollama_blobs(Inventory& inventory) {
+  std::set<StorePath> folders;
+  for (const Blob& blob : inventory.blobs) {
+    if (blob.path.name().starts_with("sha256-")) {
+      folders.insert(blob.path.parent());
+    }
+  }
+  for (const StorePath& folder : folders) {
+    if (const Path path = inventory.path_to(folder);
+        path.filename() == "blobs" && platform::is_absent(path.parent_path() / "manifests") &&
+        platform::is_absent(path.parent_path() / "refs")) {
+      inventory.warnings.push_back(ollama::warning_of_pruning(path));
+    }
+  }
+}
+
 // False if there are none. What the search for digest-named files said of them is taken back.
 bool add_plain_files_of(Builder& builder, const files::FolderContents& contents,
                         bool has_digest_names) {
@@ -100,9 +122,18 @@ bool add_plain_files_of(Builder& builder, const files::FolderContents& contents,
 
 Inventory no_store_at(const Path& path, const std::string& kind, const StopCondition& stop) {
   Builder builder(path, stop);
-  const auto info = builder.look_at({}, {});
-  if (builder.inventory().findings.empty()) {
-    builder.note(FindingKind::no_store, {}, describe_no_store(path, kind, info));
+  const auto link = dangling_link_on(path);
+  if (const auto fault = fault_at(path, stop)) {
+    builder.note_unreadable(fault->first, fault->second, {});
+  } else if (link) {
+    builder.note(
+        FindingKind::no_store, {},
+        Verbatim{fmt::format("{} is a symlink to {}, which does not exist; mount its disk, "
+                             "or remove the symlink if it is no longer used",
+                             *link, platform::link_target(*link).value_or(""))});
+  } else {
+    builder.note(FindingKind::no_store, {},
+                 describe_no_store(path, kind, platform::info_if_known(path)));
   }
   return std::move(builder).finish(false);
 }
@@ -112,9 +143,6 @@ Inventory read_unknown_folder(const Path& path, const std::string& kind, generic
   const StopCondition& stop = reading.stop;
   Builder builder(path, std::string(generic::kKind), reading);
   files::FolderContents contents;
-  for (const Recognised& store : left_out.stores) {
-    contents.add_store(builder, store);
-  }
   generic::add_blobs(builder, left_out, contents);
   const bool has_digest_names = !builder.inventory().blobs.empty();
   const bool has_plain_files =
@@ -132,6 +160,8 @@ Inventory read_unknown_folder(const Path& path, const std::string& kind, generic
   }
   if (has_digest_names) {
     inventory.notes.emplace_back(about_stores::Plain::read_as_plain_folder);
+    inventory.knows_blobs_only_by_name = true;
+    warn_of_ollama_blobs(inventory);
     return inventory;
   }
   const bool saw_everything =

@@ -220,7 +220,7 @@ def test_a_revision_with_nothing_to_check_does_not_pass(blobcheck, two_revisions
     empty = make_folder(two_revisions.repo / "snapshots" / ("ab" * 20), {})
     write(two_revisions.repo / "refs/new", empty.name)
     for args in ([empty], [two_revisions, "--model", f"{REPO}@new"]):
-        assert blobcheck.report(*args).verdict == "incomplete"
+        assert blobcheck.report(*args).faults == ["missing"]
     assert blobcheck.run(two_revisions.snapshot, "--model", f"{REPO}@refs/pr/1").returncode == 2
 
 

@@ -120,11 +120,11 @@ def test_a_store_in_a_store_and_one_behind_a_link_are_named_with_a_command_that_
         assert blobcheck.report(*words).verdict == "damaged"
 
 
-def test_a_usual_place_on_a_drive_that_is_not_mounted_is_named(blobcheck, scratch):
+def test_a_usual_place_on_a_drive_that_is_not_mounted_is_no_store(blobcheck, scratch):
     Store(blobcheck.home / ".ollama/models").add_model()
     (blobcheck.home / "models").symlink_to(scratch / "unmounted/models")
-    text = blobcheck.run(blobcheck.home).stdout
-    assert f"the link {blobcheck.home}/models, to {scratch}/unmounted/models" in text
+    message = blobcheck.report(blobcheck.home).finding("no-store")["message"]
+    assert f"{blobcheck.home}/models is a symlink to {scratch}/unmounted/models" in message
 
 
 @pytest.mark.parametrize("link", [".cache", ".cache/huggingface", ".ollama"])
@@ -137,7 +137,7 @@ def test_a_link_to_nowhere_on_the_way_to_a_usual_place_is_named_and_all_does_not
     (blobcheck.home / link).parent.mkdir(exist_ok=True)
     (blobcheck.home / link).symlink_to(gone)
     assert set(notices(blobcheck.report(env=env), scratch)) == {gone}
-    assert set(notices(blobcheck.report(blobcheck.home, env=env), scratch)) == {gone}
+    assert "no-store" in blobcheck.report(blobcheck.home, env=env).faults
     assert "no-store" in blobcheck.report("--all", env=env).faults
 
 
@@ -156,11 +156,13 @@ def test_an_absent_place_that_a_variable_names_is_named_and_all_does_not_pass(
 
 
 @pytest.mark.parametrize("variable", ["HF_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"])
-def test_a_variable_that_only_leads_towards_a_place_may_have_no_store_yet(
+def test_a_variable_that_only_leads_towards_a_place_must_exist_but_may_have_no_store_yet(
     blobcheck, scratch, variable
 ):
     Store(blobcheck.home / ".ollama/models").add_model()
     env = NO_VARIABLE | {variable: str(blobcheck.home / "new")}
+    assert blobcheck.report("--all", env=env).faults == ["no-store"]
+    (blobcheck.home / "new").mkdir()
     for args in ([], [blobcheck.home], ["--all"]):
         report = blobcheck.report(*args, env=env)
         assert (report.verdict, notices(report, scratch)) == ("clean", {})
@@ -170,7 +172,7 @@ def test_a_variable_that_only_leads_towards_a_place_may_have_no_store_yet(
     ("layout", "link", "rest"),
     [("hf-cache", ".cache/huggingface", "hub"), ("ollama", ".ollama", "models")],
 )
-def test_a_home_is_checked_through_a_link_and_only_what_else_lies_behind_it_is_named(
+def test_a_home_is_checked_through_a_link_with_what_else_lies_behind_it(
     blobcheck, scratch, layout, link, rest
 ):
     zero(generate(layout, scratch / "big" / rest).victim)
@@ -179,8 +181,10 @@ def test_a_home_is_checked_through_a_link_and_only_what_else_lies_behind_it_is_n
     report = blobcheck.report(blobcheck.home)
     assert (report.verdict, notices(report, scratch)) == ("damaged", {})
     assert checked(report, scratch) == {blobcheck.home / link / rest}
-    other = generate("oci", scratch / "big/old/images").path
-    assert set(notices(blobcheck.report(blobcheck.home), scratch)) == {other}
+    generate("oci", scratch / "big/old/images")
+    assert blobcheck.home / link / "old/images" in checked(
+        blobcheck.report(blobcheck.home), scratch
+    )
 
 
 @pytest.mark.parametrize("layout", ["ollama", "oci"])
@@ -288,11 +292,19 @@ def scatter(scratch, dice):
     return tree, stores
 
 
+def ways_to(path, tree):
+    return [
+        path,
+        *(link for link in tree.rglob("*") if link.is_symlink() and link.readlink() == path),
+    ]
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_scattered_stores_are_all_checked_or_named_and_no_foreign_file_changes(
     blobcheck, scratch, seed
 ):
     tree, stores = scatter(scratch, Dice(seed))
+    roots = {store.path for store in stores}
     before = contents_of(scratch)
     env = NO_VARIABLE | {"HOME": str(tree)}
     for command in (["check"], ["prestart", "--strict"], ["repair", "--dry-run", "--offline"]):
@@ -312,7 +324,8 @@ def test_scattered_stores_are_all_checked_or_named_and_no_foreign_file_changes(
                 around = {store.path, *store.path.parents}
                 assert store.path in seen or around & (set(named) | walked), store.path
             elif store.kind != "generic":
-                assert store.path in seen or store.path in named, (command, store.path)
+                is_nested = any(set(way.parents) & roots for way in ways_to(store.path, tree))
+                assert store.path in seen or (is_nested and store.path in named), store.path
             elif not (is_walked and store.path.is_relative_to(tree)):
                 assert all(set(blob.parents) & (seen | set(named)) for blob in store.blobs)
     write(scratch / "report.json", blobcheck.run(tree, "--format", "json").stdout)

@@ -258,9 +258,12 @@ def test_a_publishers_list_beside_a_store_may_name_absent_files(blobcheck, folde
     assert blobcheck.report(folder).faults == ["zero-filled"]
 
 
-def test_a_link_to_a_folder_on_a_drive_that_is_away_is_named(blobcheck, folder):
-    (make_folder(folder, WHOLE) / "loras").symlink_to("/mnt/unplugged")
-    assert notices(blobcheck.report(folder), "not-checked") == ["loras"]
+def test_a_link_to_a_folder_on_a_drive_that_is_away_is_named_even_far_from_models(
+    blobcheck, folder
+):
+    (make_folder(folder, WHOLE) / "far").mkdir()
+    (folder / "far/loras").symlink_to("/mnt/unplugged")
+    assert notices(blobcheck.report(folder), "not-checked") == ["far/loras"]
 
 
 def test_a_name_that_calls_for_99999_parts_gets_a_thousand_findings(blobcheck, folder):

@@ -17,8 +17,9 @@ Inventory read_folder(const Path& root, Reach reach, const std::vector<Recognise
     contents.add_store(builder, store);
   }
   walk_plain_folders(builder, reach, contents);
+  (void)contents.take_unplugged_links();
   add_plain_files(builder, contents,
-                  {.is_beside_store = reach == Reach::within_limits || !contents.stores.empty(),
+                  {.is_beside_store = !stores.empty() || !contents.stores.empty(),
                    .every_file_is_a_model = reach == Reach::this_folder});
   return std::move(builder).finish(false);
 }
@@ -58,7 +59,7 @@ Store store_beside(const Path& folder, std::vector<Recognised> stores) {
           .real_root = platform::resolved_path(folder),
           .read =
               [folder, stores = std::move(stores)](const Reading& reading) {
-                return read_folder(folder, Reach::within_limits, stores, reading);
+                return read_folder(folder, Reach::everywhere, stores, reading);
               },
           .is_optional = true};
 }

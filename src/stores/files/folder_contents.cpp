@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "stores/files/checksum_list.h"
+#include "stores/generic/generic.h"
+#include "stores/model_files.h"
 #include "stores/search.h"
 #include "stores/sets/sets.h"
 #include "stores/sets/weight_index.h"
@@ -15,6 +17,19 @@ namespace {
 bool matters_to_a_check(const std::string& name) {
   return format_promised_by(name) || is_checksum_list(name) || model_indexed_by(name) ||
          is_partial_download(name);
+}
+
+// Directories have dots too, as "sd1.5" and "FLUX.1-dev" do, but seldom a file's ending.
+bool could_name_a_folder(std::string_view name) {
+  const std::size_t dot = name.rfind('.');
+  if (dot == std::string_view::npos) {
+    return true;
+  }
+  const std::string ending = lower_case(name.substr(dot + 1));
+  const bool is_word =
+      ending.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") == std::string::npos &&
+      ending.find_first_of("abcdefghijklmnopqrstuvwxyz") == 0;
+  return dot != 0 && !is_word && name.find(".so.") == std::string_view::npos;
 }
 
 // Such a store lies in a hidden folder, which a walk does not enter.
@@ -40,7 +55,7 @@ bool is_file_systems_own(std::string_view folder_name) {
 bool is_hidden(const StorePath& path) {
   const std::string_view text = path.text();
   return text.starts_with('.') || text.find("/.") != std::string_view::npos ||
-         is_file_systems_own(text.substr(0, text.find('/')));
+         std::ranges::any_of(path.names(), is_file_systems_own);
 }
 
 void FolderContents::add_listing(const Builder& builder, const StorePath& folder,
@@ -51,7 +66,7 @@ void FolderContents::add_listing(const Builder& builder, const StorePath& folder
   for (const platform::Entry& entry : entries) {
     const bool is_wanted =
         !entry.name.starts_with('.') && (keeps_every_file || matters_to_a_check(entry.name));
-    if (entry.type == FileType::link && entry.name.find('.') == std::string::npos &&
+    if (entry.type == FileType::link && could_name_a_folder(entry.name) &&
         !platform::info_if_known(builder.path_to(folder / entry.name))) {
       dead_links.push_back(folder / entry.name);
     }
@@ -63,6 +78,10 @@ void FolderContents::add_listing(const Builder& builder, const StorePath& folder
       links_to_folders.push_back(folder / entry.name);
     } else {
       files.emplace(folder / entry.name, entry.type);
+      if (!folders_with_models.contains(folder) && format_promised_by(entry.name) &&
+          is_model_file(builder, folder / entry.name)) {
+        add_model_at(folder / entry.name);
+      }
     }
   }
 }
@@ -72,6 +91,31 @@ void FolderContents::add_store(const Builder& builder, const Recognised& store) 
   if (root && stores.insert(*root).second && store.kind->leaves_pointers) {
     folders_with_pointers.push_back(root->parent());
   }
+  if (root && !is_hidden(*root)) {
+    add_model_at(*root);
+  }
+}
+
+void FolderContents::add_model_at(const StorePath& path) {
+  for (StorePath folder = path.parent(); folders_with_models.insert(folder).second;) {
+    folder = folder.parent();
+  }
+}
+
+bool FolderContents::is_beside_models(const StorePath& path) const {
+  return !is_hidden(path) && folders_with_models.contains(path.parent());
+}
+
+std::vector<StorePath> FolderContents::take_unplugged_links() {
+  std::vector<StorePath> unplugged;
+  std::erase_if(dead_links, [&](const StorePath& link) {
+    if (!is_beside_models(link) || generic::digest_in_name(link.parent().name(), link.name())) {
+      return false;
+    }
+    unplugged.push_back(link);
+    return true;
+  });
+  return unplugged;
 }
 
 bool FolderContents::lies_in_store(const StorePath& path) const {
@@ -93,7 +137,6 @@ void walk_plain_folders(Builder& builder, Reach reach, FolderContents& contents)
   for (std::size_t visited = 0; !waiting.empty(); ++visited, waiting.pop_front()) {
     if (reach == Reach::within_limits &&
         (visited == limits.most_folders || StopCondition::Clock::now() > end)) {
-      contents.is_cut_short = true;
       return;
     }
     const StorePath& folder = waiting.front();

@@ -18,13 +18,19 @@ struct FolderContents {
   std::vector<StorePath> dead_links;        // Those whose names could be a folder's.
   std::set<StorePath> stores;
   std::vector<StorePath> folders_with_pointers;
-  bool is_cut_short = false;
+  // The directories that have a model file or a store in them, at any depth, outside hidden ones.
+  std::set<StorePath> folders_with_models;
 
   void add_listing(const Builder& builder, const StorePath& folder,
                    const std::vector<platform::Entry>& entries);
   // Before any of its folders is listed.
   void add_store(const Builder& builder, const Recognised& store);
 
+  void add_model_at(const StorePath& path);
+  // Takes the dangling symlinks beside models out of `dead_links`. Each is a store that is absent.
+  std::vector<StorePath> take_unplugged_links();
+
+  [[nodiscard]] bool is_beside_models(const StorePath& path) const;
   [[nodiscard]] bool lies_in_store(const StorePath& path) const;
   [[nodiscard]] bool may_be_lfs_pointer(const StorePath& path) const;
 };
@@ -36,7 +42,7 @@ bool is_hidden(const StorePath& path);
 enum class Reach : std::uint8_t {
   this_folder,
   everywhere,
-  // As far as a search for stores goes, and with no finding for a folder that is closed.
+  // As far as a search for what is passed over goes, and with no finding for a closed folder.
   within_limits,
 };
 

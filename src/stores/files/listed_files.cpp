@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <variant>
 
 #include "base/escape.h"
@@ -9,6 +10,7 @@
 #include "platform/paths.h"
 #include "platform/route.h"
 #include "stores/plain_text.h"
+#include "stores/search.h"
 
 namespace blobcheck::stores::files {
 namespace {
@@ -69,6 +71,7 @@ class ListReader {
       read_list_above(folder, StorePath::within(folder, root).value_or(StorePath()));
     }
     take_guesses();
+    leave_out_unplugged_files();
     return std::move(listed_);
   }
 
@@ -95,6 +98,25 @@ class ListReader {
       }
     }
     return models;
+  }
+
+  // They were not deleted, so they are not missing, and `seal --update` must keep their lines.
+  void leave_out_unplugged_files() {
+    std::set<StorePath> links;
+    std::erase_if(listed_.files, [&](const auto& file) {
+      const auto link = file.second.is_absent
+                            ? dangling_link_on(builder_.path_to(file.first.parent()))
+                            : std::nullopt;
+      if (link) {
+        links.insert(StorePath::within(builder_.root(), *link).value_or(StorePath()));
+      }
+      return link.has_value();
+    });
+    for (const StorePath& link : links) {
+      builder_.note(FindingKind::no_store, link,
+                    Verbatim{"a checksum list names files behind this symlink, whose target does "
+                             "not exist; mount its disk, or remove the symlink if they are gone"});
+    }
   }
 
   // A guess must not contradict a list that names its file.

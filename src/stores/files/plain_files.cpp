@@ -150,11 +150,6 @@ class PlainFileReader {
 
   void describe_store() {
     Inventory& inventory = builder_.inventory();
-    if (contents_.is_cut_short) {
-      using about_stores::UnfinishedSearch;
-      builder_.note(FindingKind::not_checked, {},
-                    UnfinishedSearch{UnfinishedSearch::Cause::too_many_folders, inventory.root});
-    }
     const bool has_one_list = std::ranges::all_of(
         listed_.files, [](const auto& file) { return file.second.list == StorePath(kListName); });
     inventory.plain_file_help = about_models::MendPlainFiles{

@@ -1,21 +1,38 @@
 #include "stores/generic/generic.h"
 
+#include <algorithm>
+
 #include "domain/messages/stores.h"
 #include "stores/builder.h"
+#include "stores/model_files.h"
 
 namespace blobcheck::stores::generic {
+namespace {
 
-std::optional<Digest> digest_in_name(std::string_view folder_name, std::string_view name) {
-  if (name.starts_with("sha256-") || name.starts_with("sha256:")) {
-    return Digest::from_hex(Algorithm::sha256, name.substr(7));
+// A symlink that leads to model files is a directory of them too.
+void sort_out_links(const Builder& builder, LeftOut& left_out, files::FolderContents& contents) {
+  Builder unheard(builder.root(), builder.stop());
+  for (const StorePath& link : left_out.links) {
+    if (files::is_hidden(link) || contents.lies_in_store(link) || contents.is_beside_models(link)) {
+      continue;
+    }
+    if (std::ranges::any_of(unheard.list(link), [&](const platform::Entry& entry) {
+          return !entry.name.starts_with('.') && is_model_file(unheard, link / entry.name);
+        })) {
+      contents.add_model_at(link);
+    }
   }
-  if (name.size() == 62) {
-    return Digest::from_hex(Algorithm::sha256, std::string(folder_name).append(name));
-  }
-  return Digest::from_hex(Algorithm::sha256, name);
+  std::ranges::copy_if(left_out.links, std::back_inserter(left_out.links_beside_models),
+                       [&](const StorePath& link) { return contents.is_beside_models(link); });
+  left_out.unplugged_links = contents.take_unplugged_links();
 }
 
-void add_blobs(Builder& builder, LeftOut& left_out, files::FolderContents& contents) {
+template <typename VisitFile>
+void walk_outside_stores(Builder& builder, LeftOut& left_out, files::FolderContents& contents,
+                         const VisitFile& visit_file) {
+  for (const Recognised& store : left_out.stores) {
+    contents.add_store(builder, store);
+  }
   std::vector<StorePath> folders{StorePath()};
   while (!folders.empty()) {
     const StorePath folder = std::move(folders.back());
@@ -29,7 +46,6 @@ void add_blobs(Builder& builder, LeftOut& left_out, files::FolderContents& conte
       continue;
     }
     contents.add_listing(builder, folder, entries);
-    const std::string folder_name = folder.name();
     for (const platform::Entry& entry : entries) {
       builder.stop_if_overdue();
       StorePath path = folder / entry.name;
@@ -37,12 +53,45 @@ void add_blobs(Builder& builder, LeftOut& left_out, files::FolderContents& conte
         folders.push_back(std::move(path));
       } else if (builder.is_folder(folder, entry)) {
         builder.note(FindingKind::stray, path, about_stores::Plain::link_to_folder);
-        left_out.links.push_back(builder.path_to(path));
-      } else if (const auto digest = digest_in_name(folder_name, entry.name)) {
-        builder.blob(path, *digest);
+        left_out.links.push_back(std::move(path));
       } else {
-        builder.note(FindingKind::stray, path, about_stores::Plain::name_is_no_digest);
+        visit_file(path);
       }
+    }
+  }
+  sort_out_links(builder, left_out, contents);
+}
+
+}  // namespace
+
+std::optional<Digest> digest_in_name(std::string_view folder_name, std::string_view name) {
+  if (name.starts_with("sha256-") || name.starts_with("sha256:")) {
+    return Digest::from_hex(Algorithm::sha256, name.substr(7));
+  }
+  if (name.size() == 62) {
+    return Digest::from_hex(Algorithm::sha256, std::string(folder_name).append(name));
+  }
+  return Digest::from_hex(Algorithm::sha256, name);
+}
+
+void add_blobs(Builder& builder, LeftOut& left_out, files::FolderContents& contents) {
+  walk_outside_stores(builder, left_out, contents, [&](const StorePath& path) {
+    if (const auto digest = digest_in_name(path.parent().name(), path.name())) {
+      builder.blob(path, *digest);
+    } else {
+      builder.note(FindingKind::stray, path, about_stores::Plain::name_is_no_digest);
+    }
+  });
+}
+
+void find_left_out(const Path& folder, LeftOut& left_out, const StopCondition& stop) {
+  Builder unheard(folder, stop);
+  files::FolderContents contents;
+  walk_outside_stores(unheard, left_out, contents, [](const StorePath& /*file*/) {});
+  for (const Finding& finding : unheard.inventory().findings) {
+    if (const StorePath path = StorePath::parse_or_top(finding.path);
+        finding.kind == FindingKind::unreadable && !files::is_hidden(path)) {
+      left_out.unreadable.push_back(path);
     }
   }
 }

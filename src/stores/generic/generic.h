@@ -17,9 +17,15 @@ std::optional<Digest> digest_in_name(std::string_view folder_name, std::string_v
 
 // What a reading leaves to others.
 struct LeftOut {
-  std::vector<Recognised> stores;  // Known ones, which it does not enter.
-  std::vector<Path> links;         // To folders.
+  std::vector<Recognised> stores;              // Known ones, which it does not enter.
+  std::vector<StorePath> links;                // To folders.
+  std::vector<StorePath> links_beside_models;  // Those of them that sit beside a model or a store.
+  std::vector<StorePath> unplugged_links;      // Dangling ones that do.
+  std::vector<StorePath> unreadable;           // Directories that are not hidden.
 };
+
+// Walks as `add_blobs` does, and only fills `left_out`.
+void find_left_out(const Path& folder, LeftOut& left_out, const StopCondition& stop);
 
 // On its way, it notes the plain files in `contents`.
 void add_blobs(Builder& builder, LeftOut& left_out, files::FolderContents& contents);

@@ -80,10 +80,17 @@ std::vector<Place> usual_places() {
   for (const char* const variable : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
     add_named(variable, places.empty());
   }
-  for (const Path& path : {hub_home() / "hub", cache_home() / "huggingface" / "hub",
-                           StorePath(kHomePlace).under(users_home())}) {
-    places.push_back({.path = path, .is_default = places.empty()});
+  for (const auto& [variable, below] :
+       {std::pair("HF_HOME", StorePath("hub")), {"XDG_CACHE_HOME", "huggingface/hub"}}) {
+    if (const auto parent = path_variable(variable)) {
+      places.push_back({.path = below.under(*parent),
+                        .is_default = places.empty(),
+                        .variable = variable,
+                        .named_parent = *parent});
+    }
   }
+  places.push_back(
+      {.path = StorePath(kHomePlace).under(users_home()), .is_default = places.empty()});
   add_named("LLAMA_CACHE", true);
   add_named("TRANSFORMERS_CACHE", false);
   add_named("SENTENCE_TRANSFORMERS_HOME", false);

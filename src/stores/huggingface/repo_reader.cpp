@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 
 #include "base/system.h"
 #include "platform/link_reader.h"
@@ -86,10 +87,13 @@ class RepoReader {
   void read_snapshot(const StorePath& folder, const std::string& commit) {
     const Tree* const tree = trees_.read(commit);
     bool has_links = false;
+    bool has_files = false;
+    const std::size_t earlier_findings = builder_.inventory().findings.size();
     KnownFiles known;
     builder_.walk(folder, repo_.name, [&](const StorePath& path, const platform::Entry& entry) {
       SnapshotFile file{commit, path.text().substr(folder.text().size() + 1), path};
       file.entry = entry_in(tree, file.name);
+      has_files |= !is_litter(entry.name) || file.entry != nullptr;
       keeps_blobs_ |= entry.type == FileType::link;
       if (const auto target =
               entry.type == FileType::link ? blob_linked_by(path, entry.name) : std::nullopt) {
@@ -102,6 +106,10 @@ class RepoReader {
         known.emplace(path, add_plain_file(file));
       }
     });
+    const auto news = std::span(builder_.inventory().findings).subspan(earlier_findings);
+    if (!has_files && std::ranges::count(news, FindingKind::unreadable, &Finding::kind) == 0) {
+      note_empty_snapshot(folder, commit);
+    }
     for (const FileSet& set : find_sets(builder_, known, repo_.name)) {
       for (const StorePath& part : set.absent) {
         add_absent_part(set, {commit, part.within(folder).value().text(), part}, tree);
@@ -112,6 +120,25 @@ class RepoReader {
     } else if (has_quarantine_ && !has_links) {
       trees_.note_if_closed(commit);  // A plain file that was moved aside leaves no other trace.
     }
+  }
+
+  // `hf` makes a snapshot's directory only for a file that it is about to put there.
+  void note_empty_snapshot(const StorePath& folder, const std::string& commit) {
+    builder_.leave_uses_unknown();
+    if (is_downloading_) {
+      builder_.note(FindingKind::unstable, folder,
+                    Verbatim{"this snapshot has no files yet, and a download is in progress; "
+                             "check again when it has finished"},
+                    repo_.name);
+      return;
+    }
+    builder_.note(
+        FindingKind::missing, folder,
+        Verbatim{fmt::format("this snapshot has no files, as after a copy that dropped symlinks or "
+                             "an interrupted download; download revision {} of {} again, which "
+                             "reuses the blobs that are here",
+                             commit, repo_.name)},
+        repo_.name);
   }
 
   // People quantize a model where it lies.

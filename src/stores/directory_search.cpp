@@ -1,0 +1,381 @@
+// A directory covers three things: the stores that a walk recognises at any depth, the plain files
+// between them, and what its directory symlinks lead to. Each followed symlink is searched as a
+// directory of its own, so that its files are sealed, protected and repaired where they really are.
+#include "stores/directory_search.h"
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "platform/paths.h"
+#include "stores/builder.h"
+#include "stores/files/files.h"
+#include "stores/known_store.h"
+#include "stores/locate.h"
+#include "stores/unknown_folder.h"
+
+namespace blobcheck::stores {
+namespace {
+
+// The walk that looked for stores in the folder serves as its first reading.
+Store unknown_folder_store(const Path& path, const std::string& kind, Inventory walked,
+                           const std::vector<Recognised>& in_places) {
+  struct FirstReading {
+    std::mutex mutex;
+    std::optional<Inventory> inventory;
+
+    std::optional<Inventory> take() {
+      const std::lock_guard lock(mutex);
+      return std::exchange(inventory, std::nullopt);
+    }
+  };
+  const auto first = std::make_shared<FirstReading>();
+  first->inventory = std::move(walked);
+  return {path, platform::resolved_path(path), [=](const Reading& reading) {
+            if (auto inventory = first->take(); inventory && !reading.must_list_anew) {
+              return std::move(*inventory);
+            }
+            generic::LeftOut left_out{in_places};
+            return read_unknown_folder(path, kind, left_out, reading);
+          }};
+}
+
+// Adds those that are not in `found` yet. A place may lie behind a link.
+void add_stores_in(const std::vector<Place>& places, std::vector<Recognised>& found,
+                   const StopCondition& stop) {
+  for (const Place& place : places) {
+    if (!platform::is_folder(place.path)) {
+      continue;
+    }
+    for (Recognised& store : recognise(place.path, place.kind, stop)) {
+      if (std::none_of(found.begin(), found.end(), [&](const Recognised& other) {
+            return other.root.native() == store.root.native();
+          })) {
+        found.push_back(std::move(store));
+      }
+    }
+  }
+}
+
+// A checksum list may name files through a symlink, and then the list's own store checks them.
+void leave_out_listed(Store& store, std::set<std::string> real_paths) {
+  store.is_optional = true;
+  store.read = [listed = std::move(real_paths), root = store.real_root,
+                read = std::move(store.read)](const Reading& reading) {
+    Inventory inventory = read(reading);
+    std::set<std::string> models;
+    std::erase_if(inventory.undigested, [&](const UndigestedFile& file) {
+      const bool is_listed = listed.contains(file.path.under(root).string());
+      if (!is_listed) {
+        models.insert(inventory.referrers[file.uses.front().referrer].model);
+      }
+      return is_listed;
+    });
+    for (const Blob& blob : inventory.blobs) {
+      const std::vector<std::string> users = inventory.models_of(blob);
+      models.insert(users.begin(), users.end());
+    }
+    std::erase_if(inventory.models, [&](const Model& one) { return !models.contains(one.name); });
+    return inventory;
+  };
+}
+
+// Whether a walk of `top` sees the plain files of `folder`.
+bool walk_reaches(const Path& top, const Path& folder) {
+  const auto inner = StorePath::within(top, folder);
+  return inner && !files::is_hidden(*inner);
+}
+
+class DirectorySearch {
+ public:
+  DirectorySearch(const Path& top, const std::string& kind, PlacesBelow& places,
+                  const StopCondition& stop)
+      : top_(top), kind_(kind), places_(places), stop_(stop) {}
+
+  std::vector<Store> run() && {
+    for (visit(top_); !links_.empty(); links_.pop_front()) {
+      follow(links_.front());
+    }
+    if (std::ranges::all_of(stores_, &Store::is_optional)) {
+      stores_.insert(stores_.begin(), nothing_at(top_, kind_));
+    }
+    std::ranges::move(absent_, std::back_inserter(stores_));
+    add_search(stores_.front(), search_for_the_rest());
+    return std::move(stores_);
+  }
+
+ private:
+  void visit(const Path& folder) {
+    if (kind_ == generic::kKind) {
+      walk_unknown(folder, {});
+      return;
+    }
+    std::vector<Recognised> found = recognise(folder, kind_, stop_);
+    if (const auto around = found.empty() ? store_meant_by(folder, kind_, stop_) : std::nullopt) {
+      stores_.push_back(part_of(*around, folder, folder));
+      return;
+    }
+    const bool is_store = !found.empty() && found.front().root == folder;
+    if (!is_store && folder == top_) {
+      usual_ = found;
+    }
+    const std::vector<Place> places = places_.in(folder);
+    add_stores_in(places, found, stop_);
+    look_for_hidden_places(folder, places, found, is_store);
+    if (is_store) {
+      add_known(found);
+    } else if (usual_.empty() && kind_.empty()) {
+      walk_unknown(folder, found);
+    } else {
+      walk_for_stores(folder, found);
+    }
+    for (const Recognised& store : found) {
+      if (store.kind->is_unmarked) {
+        walk_plain_store(store);
+      }
+    }
+  }
+
+  void add_known(const std::vector<Recognised>& stores) {
+    for (const Recognised& store : stores) {
+      plan_.searched_apart.insert(store.root.string());
+    }
+    for (const Recognised& store : stores) {
+      if (!known_.insert(store.root.string()).second) {
+        continue;
+      }
+      if (Store known = known_store(store, roots_within(store.root)); store.kind->is_unmarked) {
+        add_plain(std::move(known));
+      } else {
+        stores_.push_back(std::move(known));
+      }
+    }
+  }
+
+  [[nodiscard]] std::set<std::string> roots_within(const Path& root) const {
+    std::set<std::string> roots;
+    for (auto other = plan_.searched_apart.upper_bound(root.string());
+         other != plan_.searched_apart.end() && other->starts_with(root.string()); ++other) {
+      roots.insert(*other);
+    }
+    return roots;
+  }
+
+  // A usual place that cannot be read, or is on a disk that is not mounted, must not pass.
+  void look_for_hidden_places(const Path& folder, const std::vector<Place>& places,
+                              const std::vector<Recognised>& found, bool is_in_store) {
+    for (const Place& place : places) {
+      const bool has_store = std::ranges::any_of(found, [&](const Recognised& store) {
+        return StorePath::within(place.path, store.root).has_value();
+      });
+      const auto obstacle = has_store ? std::nullopt : what_hides(place, stop_);
+      if (!obstacle) {
+        continue;
+      }
+      if (is_in_store || obstacle->what == Sighting::What::absent_place) {
+        seen_.push_back(*obstacle);
+      } else if (const Path path = platform::obstacle_on(obstacle->path);
+                 obstacle->what == Sighting::What::link ||
+                 (StorePath::within(folder, path) && !walk_reaches(folder, path))) {
+        add_absent(path);
+      }
+    }
+  }
+
+  void add_absent(const Path& path) {
+    plan_.searched_apart.insert(path.string());
+    if (path != top_) {
+      absent_.emplace_back(nothing_at(path, kind_)).is_optional = true;
+    }
+  }
+
+  void walk_unknown(const Path& folder, const std::vector<Recognised>& in_places) {
+    generic::LeftOut left_out{in_places};
+    Inventory walked = read_unknown_folder(folder, kind_, left_out, stop_);
+    note_listed(walked, left_out);
+    if (!walked.kind.empty()) {
+      add_plain(unknown_folder_store(folder, kind_, std::move(walked), in_places));
+    }
+    take(folder, left_out, true);
+  }
+
+  void walk_for_stores(const Path& folder, std::vector<Recognised> found) {
+    generic::LeftOut left_out{found};
+    generic::find_left_out(folder, left_out, stop_);
+    add_known(found);
+    take(folder, left_out, false);
+    searched_.push_back(folder);
+    if (kind_.empty()) {
+      found.insert(found.end(), usual_.begin(), usual_.end());
+      Store beside = files::store_beside(folder, std::move(found));
+      if (!left_out.links_beside_models.empty()) {
+        note_listed(beside.read(stop_), left_out);
+      }
+      add_plain(std::move(beside));
+      return;
+    }
+    for (const StorePath& path : left_out.unreadable) {
+      add_absent(path.under(folder));
+    }
+  }
+
+  // Its reader follows no symlink, and enters no other store.
+  void walk_plain_store(const Recognised& store) {
+    if (plain_stores_.insert(store.root.string()).second) {
+      generic::LeftOut left_out;
+      generic::find_left_out(store.root, left_out, stop_);
+      if (!left_out.links_beside_models.empty()) {
+        note_listed(store.read(stop_), left_out);
+      }
+      take(store.root, left_out, false);
+    }
+  }
+
+  void add_plain(Store store) {
+    if (store.root != top_) {
+      // One symlink may lead to a directory above that of an earlier one.
+      std::erase_if(stores_, [&](const Store& other) {
+        return linked_plain_.contains(other.root.string()) &&
+               walk_reaches(store.real_root, other.real_root);
+      });
+      linked_plain_.insert(store.root.string());
+      if (std::ranges::any_of(listed_, [&](const std::string& path) {
+            return StorePath::within(store.real_root, path).has_value();
+          })) {
+        leave_out_listed(store, listed_);
+      }
+    }
+    stores_.push_back(std::move(store));
+  }
+
+  void note_listed(const Inventory& inventory, const generic::LeftOut& left_out) {
+    for (const Blob& blob : inventory.blobs) {
+      if (std::ranges::any_of(left_out.links_beside_models, [&](const StorePath& link) {
+            return blob.path.within(link).has_value();
+          })) {
+        const Path folder = platform::resolved_path(inventory.path_to(blob.path.parent()));
+        listed_.insert((folder / blob.path.name()).string());
+      }
+    }
+  }
+
+  void take(const Path& folder, generic::LeftOut& left_out, bool names_other_links) {
+    walked_.push_back(platform::resolved_path(folder));
+    std::erase_if(left_out.stores, [&](const Recognised& store) {
+      const bool is_wanted = kind_.empty() || kind_ == generic::kKind || store.kind->name == kind_;
+      if (!is_wanted) {
+        seen_.push_back({Sighting::What::store, store.root, store.kind->name});
+      }
+      return !is_wanted;
+    });
+    std::ranges::stable_sort(left_out.stores, {},
+                             [](const auto& one) { return one.root.native(); });
+    add_known(left_out.stores);
+    std::ranges::sort(left_out.links);
+    std::ranges::sort(left_out.links_beside_models);
+    for (const StorePath& link : left_out.links) {
+      links_.push_back({link.under(folder),
+                        std::ranges::binary_search(left_out.links_beside_models, link),
+                        names_other_links});
+    }
+    for (const StorePath& link : left_out.unplugged_links) {
+      add_absent(link.under(folder));
+    }
+  }
+
+  struct Link {
+    Path path;
+    bool is_beside_models = false;
+    bool needs_notice = false;  // No later search comes by it.
+  };
+
+  // A symlink may lead anywhere, even to "/", so it is followed only with a reason.
+  void follow(const Link& link) {
+    stop_if_overdue(stop_);
+    const Path real = platform::resolved_path(link.path);
+    if (std::ranges::any_of(walked_, [&](const Path& top) { return walk_reaches(top, real); })) {
+      return;
+    }
+    const bool leads_up = StorePath::within(real, platform::resolved_path(top_)).has_value();
+    const bool is_walked = std::ranges::any_of(
+        walked_, [&](const Path& top) { return StorePath::within(top, real).has_value(); });
+    if (kind_ != generic::kKind && !leads_up &&
+        (link.is_beside_models || (!is_walked && leads_to_store(link.path)))) {
+      plan_.searched_apart.insert(link.path.string());
+      visit(link.path);
+    } else if (link.needs_notice && !is_walked) {
+      unfollowed_.push_back(link.path);
+    }
+  }
+
+  [[nodiscard]] bool leads_to_store(const Path& link) const {
+    return std::ranges::any_of(roots_within(link),
+                               [&](const std::string& root) {
+                                 return known_.contains(root) && StorePath::within(link, root);
+                               }) ||
+           !recognise(link, kind_, stop_).empty();
+  }
+
+  // What is passed over is only named, so that can wait until the stores are checked.
+  Search search_for_the_rest() {
+    return [seen = std::move(seen_), searched = std::move(searched_), plan = std::move(plan_),
+            links = std::move(unfollowed_)](const StopCondition& stop) {
+      Sightings all = seen;
+      for (const Path& folder : searched) {
+        std::ranges::move(search_below({folder}, plan, stop), std::back_inserter(all));
+      }
+      for (const Path& link : links) {
+        std::ranges::move(look_through_link(link, stop), std::back_inserter(all));
+      }
+      return all;
+    };
+  }
+
+  const Path& top_;
+  const std::string& kind_;
+  PlacesBelow& places_;
+  const StopCondition& stop_;
+
+  std::vector<Store> stores_;
+  std::vector<Store> absent_;
+  // Those that the top holds under their usual names. The user then named it for these, so its
+  // other files need no digest, and are not guessed to be a store.
+  std::vector<Recognised> usual_;
+  std::deque<Link> links_;
+  std::vector<Path> walked_;  // Real paths.
+  // Roots, as they are spelled.
+  std::set<std::string> known_;
+  std::set<std::string> plain_stores_;
+  std::set<std::string> linked_plain_;
+  std::set<std::string> listed_;  // Real paths of the files that lists name through symlinks.
+
+  Sightings seen_;
+  SearchPlan plan_;
+  std::vector<Path> searched_;
+  std::vector<Path> unfollowed_;
+};
+
+}  // namespace
+
+std::vector<Store> stores_in_directory(const Path& folder, const std::string& kind,
+                                       PlacesBelow& places, const StopCondition& stop) {
+  return DirectorySearch(folder, kind, places, stop).run();
+}
+
+std::vector<Store> usual_stores_in(const Path& folder, const std::string& kind, PlacesBelow& places,
+                                   const StopCondition& stop) {
+  std::vector<Store> stores;
+  if (kind == generic::kKind || !platform::is_folder(folder)) {
+    return stores;
+  }
+  std::vector<Recognised> found = recognise(folder, kind, stop);
+  add_stores_in(places.in(folder), found, stop);
+  for (const Recognised& store : found) {
+    stores.emplace_back(known_store(store)).look_around = nullptr;
+  }
+  return stores;
+}
+
+}  // namespace blobcheck::stores
