@@ -181,13 +181,19 @@ class Adviser {
     }
     std::vector<std::string> other_lists;
     for (const Path& list : lists) {
-      if (list.filename() == std::string(kSealedListName)) {
-        report_.advice.push_back(
-            {Step::Purpose::tidy,
-             as_a_writer() + Words{"blobcheck", "seal", list.parent_path().string(), "--update"},
-             Verbatim{"If you made these changes, record them:"}});
-      } else {
+      const std::string directory = list.parent_path().string();
+      if (list.filename() != std::string(kSealedListName)) {
         other_lists.push_back(list.string());
+      } else if (model_options_.empty() && store_.parts.empty() &&
+                 StorePath::within(inventory_.root, list)) {
+        report_.advice.push_back({Step::Purpose::tidy,
+                                  as_a_writer() + Words{"blobcheck", "seal", directory, "--update"},
+                                  Verbatim{"If all the changes above are your own, record them:"}});
+      } else {
+        report_.advice.push_back(
+            {Step::Purpose::tidy, Words{"blobcheck", directory},
+             Verbatim{"`blobcheck seal` records all the changes in a directory at once, so see "
+                      "them all first:"}});
       }
     }
     if (!other_lists.empty()) {

@@ -16,7 +16,7 @@ bool is_work_name(std::string_view name) {
   }
   return state::is_digest_name(stem) &&
          (suffix.empty() || suffix == kCopyingSuffix || suffix == kAliasSuffix ||
-          suffix == kPatchSuffix || suffix == kSavingSuffix);
+          suffix == kPatchSuffix || suffix == kSavingSuffix || suffix == kLockSuffix);
 }
 
 }  // namespace

@@ -122,7 +122,8 @@ std::string headline(const StoreReport& store) {
 std::string hurt_tensors(const Finding& finding) {
   return finding.tensors.empty()
              ? ""
-             : "hurt tensors: " + join(finding.tensors, ", ") +
+             : (finding.modified ? "changed tensors: " : "hurt tensors: ") +
+                   join(finding.tensors, ", ") +
                    (finding.tensors.size() < kMaxListedTensors ? "" : ", and perhaps more");
 }
 

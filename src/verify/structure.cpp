@@ -45,9 +45,7 @@ std::optional<Question> question_for_blob(const Inventory& inventory, const Blob
 
 void describe_with_header(Finding& finding, const formats::Structure& structure) {
   using Shape = formats::Structure::Shape;
-  if (!finding.modified) {
-    finding.tensors = structure.hurt_tensors;
-  }
+  finding.tensors = structure.hurt_tensors;
   if (finding.declared_size) {
     return;
   }

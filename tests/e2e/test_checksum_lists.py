@@ -9,7 +9,7 @@ import pytest
 
 from support.files import KIB, MIB, contents_of, invert_byte, zero
 from support.made_store import hex_of, write
-from support.model_files import gguf, kinds_by_path, list_of, make_folder, safetensors
+from support.model_files import gguf, kinds_by_path, list_of, make_folder, make_old, safetensors
 from support.needs import tool
 from support.ollama_store import Store
 
@@ -150,6 +150,7 @@ def test_a_damaged_list_above_is_named_and_nothing_below_it_is_sealed(blobcheck,
 
 def test_only_a_check_of_the_whole_folder_speaks_of_updating_its_list(blobcheck, folder):
     make_folder(folder, {"m.gguf": gguf(2), "SHA256SUMS": list_of({"m.gguf": DATA})})
+    make_old(folder / "SHA256SUMS")
     assert "--update" in blobcheck.run(folder).stdout
     for args in ([folder / "m.gguf"], [folder, "--model", "m.gguf"]):
         assert "--update" not in blobcheck.run(*args).stdout

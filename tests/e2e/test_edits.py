@@ -107,9 +107,12 @@ def test_with_a_damaged_record_no_edit_passes_for_decay(blobcheck, folder):
 
 
 @pytest.mark.parametrize("part", ["a", "a/m.gguf"])
-def test_a_check_of_a_part_of_the_directory_finds_the_record(blobcheck, folder, part):
+def test_a_check_of_a_part_of_the_directory_finds_the_record_and_advises_a_check_of_all_of_it(
+    blobcheck, folder, part
+):
     make_old(write(folder / "a/m.gguf", gguf(seed=1)))
-    assert modified(blobcheck.report(folder / part)) == ["m.gguf"]
+    report = blobcheck.report(folder / part)
+    assert (modified(report), report.commands) == (["m.gguf"], [["blobcheck", str(folder)]])
 
 
 def test_protection_elsewhere_records_the_files_of_a_publishers_list(blobcheck, scratch):

@@ -53,13 +53,16 @@ def test_only_json_pays_for_the_digest_of_a_damaged_blob(blobcheck, store, blob)
     assert told["actual_digest"] == actual
 
 
-def test_a_repair_in_place_reads_the_blob_once(blobcheck, store, blob, source):
+@pytest.mark.parametrize(("options", "passes"), [(["--from-disk"], 1), ([], 2)])
+def test_a_repair_in_place_reads_the_blob_once_from_the_disk_and_at_most_once_from_the_cache(
+    blobcheck, store, blob, source, options, passes
+):
     invert_byte(blob.path, STRIDE + 1)
-    report = blobcheck.report("repair", store, "--in-place", *source)
+    report = blobcheck.report("repair", store, "--in-place", *source, *options)
     assert (report.verdict, blob.path.read_bytes() == blob.data) == ("clean", True)
     # A backup is verified whole, and parity reads one of this small blob's three stripes.
     more = SIZE if "--from" in source else SIZE // 3 if "--offline" in source else 0
-    assert report.store["bytes_read"] < SIZE + more + 5 * STRIDE
+    assert passes * SIZE <= report.store["bytes_read"] < passes * SIZE + more + 6 * STRIDE
 
 
 def test_checkpoints_that_hide_half_of_the_damage_cost_only_time(blobcheck, store, blob, source):

@@ -246,16 +246,19 @@ def test_the_list_of_another_download_beside_a_store_is_only_named(blobcheck, fo
     assert blobcheck.report(folder / "Downloads").faults == ["missing"]
 
 
-def test_a_publishers_list_beside_a_store_may_name_absent_files(blobcheck, folder):
+def test_what_a_publishers_list_beside_a_store_names_is_missing_unless_that_is_allowed(
+    blobcheck, folder
+):
     Store(folder / "models").add_model()
     lists = {
         "SHA256SUMS": list_of({"q8.gguf": gguf(), "q4.gguf": b""}),
         "a.iso.sha256": hex_of(b""),
     }
     make_folder(folder / "Downloads", lists | {"q8.gguf": gguf()})
-    assert blobcheck.report(folder).verdict == "clean"
+    assert blobcheck.report(folder).faults == ["missing", "missing"]
+    assert blobcheck.report(folder, "--ignore-missing").verdict == "clean"
     zero(folder / "Downloads/q8.gguf")
-    assert blobcheck.report(folder).faults == ["zero-filled"]
+    assert blobcheck.report(folder, "--ignore-missing").faults == ["zero-filled"]
 
 
 def test_a_link_to_a_folder_on_a_drive_that_is_away_is_named_even_far_from_models(

@@ -10,6 +10,7 @@ from support.files import (
     KIB,
     MIB,
     contents_of,
+    decay,
     fill_disk,
     invert_byte,
     random_bytes,
@@ -238,9 +239,9 @@ def test_a_sealed_folder_is_protected_and_healed(blobcheck, scratch):
     (folder / "weights.onnx").write_bytes(random_bytes(LARGE))
     (folder / "small.onnx").write_bytes(random_bytes(KIB))
     assert blobcheck.run("seal", folder).returncode == 0
-    whole = contents_of(folder)
+    whole = {name: what for name, what in contents_of(folder).items() if name[0] != "."}
     assert blobcheck.report("protect", folder).verdict == "clean"
-    invert_byte(folder / "weights.onnx", MIB)
+    decay(folder / "weights.onnx", MIB)
     zero(folder / "small.onnx")
     assert heal(blobcheck, folder).verdict == "clean"
     assert whole.items() <= contents_of(folder).items()

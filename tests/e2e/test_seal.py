@@ -55,12 +55,16 @@ def test_real_programs_accept_the_list_whatever_the_names(blobcheck, folder, che
     )
 
 
-def test_it_writes_the_list_and_nothing_else_and_a_second_run_nothing(blobcheck, folder):
+def test_it_writes_only_the_list_and_the_file_records_and_a_second_run_nothing(blobcheck, folder):
     before = contents_of(folder)
     done = blobcheck.run("seal", folder)
     assert (done.returncode, done.stderr, "4 files sealed" in done.stdout) == (0, "", True)
     assert listed(folder) == list_of(FILES)
-    assert contents_of(folder).keys() - before.keys() == {"SHA256SUMS"}
+    assert contents_of(folder).keys() - before.keys() == {
+        "SHA256SUMS",
+        ".blobcheck",
+        ".blobcheck/file-records",
+    }
     written = (folder / "SHA256SUMS").stat().st_ino
     assert blobcheck.run("seal", folder, "--quiet").stdout == ""
     assert (folder / "SHA256SUMS").stat().st_ino == written

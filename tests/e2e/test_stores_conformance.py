@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.every_store import GENERATORS, generate
-from support.files import contents_of, invert_byte, unpack_store, zero
+from support.files import contents_of, decay, invert_byte, unpack_store, zero
 from support.made_store import write
 
 FROZEN = ["restic", "containerd", "ramalama", "guessed"]
@@ -111,7 +111,7 @@ def test_repair_from_a_copy_mends_a_store_whose_every_blob_is_damaged(blobcheck,
     copy = shutil.copytree(made.path, scratch / "copy", symlinks=True)
     for path, data in made.blobs.items():
         if data:
-            invert_byte(path)
+            decay(path)
     report = blobcheck.report("repair", *made.args, "--from", copy, "--offline")
     assert report.verdict == "clean"
     assert contents_of(made.path).items() >= contents_of(copy).items()
@@ -120,7 +120,7 @@ def test_repair_from_a_copy_mends_a_store_whose_every_blob_is_damaged(blobcheck,
 
 @only([layout for layout in MOVABLE if layout != "files"])
 def test_a_quarantined_blob_is_listed_and_can_be_restored(blobcheck, made):
-    invert_byte(made.victim)
+    decay(made.victim)
     before = contents_of(made.path)
     (finding,) = (
         f for f in blobcheck.report(*made.args, "--quarantine").findings if "quarantined_to" in f
