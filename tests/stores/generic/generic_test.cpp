@@ -37,7 +37,7 @@ TEST_CASE("blobs are found at any depth, but not in quarantine or through a link
   files::FolderContents contents;
   add_blobs(builder, left_out, contents);
   const Inventory inventory = std::move(builder).finish(false);
-  CHECK(left_out.links == std::vector<Path>{folder.path("loop")});
+  CHECK(left_out.links == std::vector<StorePath>{"loop"});
   REQUIRE(inventory.blobs.size() == 1);
   CHECK(inventory.blobs[0].path.text() == "a/b/c/" + hex);
   CHECK(test::kinds_of(inventory.findings) == "stray stray");
