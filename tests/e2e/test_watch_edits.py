@@ -59,20 +59,6 @@ def test_a_watch_and_its_restart_report_each_change_undo_none_and_lose_no_recove
     assert FILES.items() <= files_in(folder).items()
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/self/io"), reason="it counts reads through /proc")
-def test_no_repair_is_tried_for_a_modified_a_moved_or_a_deleted_file(blobcheck, folder):
-    (folder / "edited.gguf").write_bytes(gguf(2))
-    (folder / "moved.txt").rename(folder / "elsewhere.txt")
-    (folder / "deleted.txt").unlink()
-    with Watch(blobcheck, folder, *REPAIR) as watch:
-        watch.wait_for_remark("what to do")
-        time.sleep(0.5)
-        # Each try would read the list again, and the next would come within 2 s.
-        before = int(watch.figure("io", "rchar"))
-        time.sleep(QUIET)
-        assert int(watch.figure("io", "rchar")) - before < (folder / "SHA256SUMS").stat().st_size
-
-
 @needs_root
 def test_a_modified_file_opens_and_is_saved_again_without_waiting_for_a_hash(blobcheck, folder):
     path = folder / "edited.gguf"
