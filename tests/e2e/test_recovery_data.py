@@ -1,14 +1,14 @@
 """`protect` keeps the means of recovery, and a manifest that has lost a bit costs no weights."""
 
+import contextlib
 import json
-import os
 import re
 import shlex
 import shutil
 
 import pytest
 
-from support.files import KIB, MIB, contents_of, decay, digest_of, random_bytes, unnoticed, zero
+from support.files import MIB, contents_of, decay, digest_of, random_bytes, unnoticed, zero
 from support.hub import COMMIT
 from support.made_store import hex_of, write
 from support.model_files import Cache, gguf, make_folder
@@ -53,10 +53,10 @@ def test_the_data_of_a_file_that_was_deleted_goes_once_the_verdict_is_clean(blob
     copy = f"sha256-{hex_of(FILES['vocab.txt'])}.copy"
     (folder / "vocab.txt").unlink()
     blobcheck.run("seal", folder, "--update")
-    decay(folder / "m.gguf", 9 * KIB)
-    assert blobcheck.report("protect", folder).verdict == "damaged"
+    write(folder / "unsealed.gguf", gguf())
+    assert blobcheck.report("protect", folder).verdict == "incomplete"
     assert copy in protection_of(folder)
-    repair(blobcheck, folder)
+    blobcheck.run("seal", folder)
     blobcheck.run("protect", folder)
     assert copy not in protection_of(folder)
 
@@ -197,15 +197,16 @@ def hook_command():
     return shlex.split(words.replace("$$move", re.search(r"move=([-\w]+)", unit)[1]))
 
 
-def digests_for_ollama(manifest):
-    """Go matches keys whatever their case, and skips those that it does not know."""
+def referenced_by(manifest, store):
+    """The digests of the files that Ollama keeps for it. Go ignores unknown keys, and case."""
     try:
         parsed = json.loads(
             manifest.read_bytes().decode(errors="replace"),
             object_hook=lambda fields: {key.lower(): value for key, value in fields.items()},
         )
-        return {layer.get("digest") for layer in parsed.get("layers", [])}
-    except (ValueError, AttributeError):
+        names = [layer["digest"] for layer in parsed["layers"] if ":" in layer["digest"]]
+        return {digest_of((store.path / "blobs" / n.replace(":", "-")).read_bytes()) for n in names}
+    except (ValueError, KeyError, OSError):
         return set()
 
 
@@ -238,14 +239,24 @@ def test_after_the_shipped_hook_no_flipped_bit_of_a_manifest_costs_the_weights(
         good = {bit: manifest.read_bytes() for bit, (manifest, _) in models.items()}
         assert blobcheck.report("protect", store).verdict == "clean"
         for bit, (manifest, _) in models.items():
-            before = manifest.stat()
-            flip(manifest, bit)
-            if keeps_mtime:
-                os.utime(manifest, ns=(before.st_atime_ns, before.st_mtime_ns))
+            with unnoticed(manifest) if keeps_mtime else contextlib.nullcontext():
+                flip(manifest, bit)
+        flipped = {bit: manifest.read_bytes() for bit, (manifest, _) in models.items()}
+        invalid = {
+            store.path / finding["path"]
+            for finding in blobcheck.report(store).findings
+            if finding["kind"] == "manifest-invalid"
+        }
 
-        blobcheck.run(*hook_command(), store)
-        kept = quarantined(store)
-        for bit, (manifest, weights) in models.items():
-            assert weights.digest in kept | digests_for_ollama(manifest), manifest.read_bytes()
-            assert manifest.read_bytes() == good[bit] or not keeps_mtime
+        # One invalid manifest gets every unreferenced blob kept, so the valid ones go first.
+        for is_invalid in (False, True):
+            for bit, (manifest, _) in models.items():
+                if manifest in invalid:
+                    with unnoticed(manifest):
+                        write(manifest, flipped[bit] if is_invalid else good[bit])
+            blobcheck.run(*hook_command(), store)
+            kept = quarantined(store)
+            for bit, (manifest, weights) in models.items():
+                assert weights.digest in kept | referenced_by(manifest, store), flipped[bit]
+                assert manifest.read_bytes() == good[bit] or not keeps_mtime
         shutil.rmtree(store.path)

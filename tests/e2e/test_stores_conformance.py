@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.every_store import GENERATORS, generate
-from support.files import contents_of, decay, invert_byte, unpack_store, zero
+from support.files import contents_of, decay, unpack_store, zero
 from support.made_store import write
 
 FROZEN = ["restic", "containerd", "ramalama", "guessed"]
