@@ -207,10 +207,10 @@ class TextWriter {
         line(inner + printable(words_for(finding->actions)));
       }
       if (finding->quarantined_to) {
-        line(
-            inner +
-            (was_patched(*finding) ? "the overwritten bytes are in " : "the damaged file is now ") +
-            printable(finding->quarantined_to->text()));
+        const char* const whole =
+            finding->modified ? "your version is now " : "the damaged file is now ";
+        line(inner + (was_patched(*finding) ? "the overwritten bytes are in " : whole) +
+             printable(finding->quarantined_to->text()));
       }
     }
   }

@@ -77,6 +77,10 @@ void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& out
   }
   if (blob.plain && blob.plain->is_modified(outcome.info.identity, evidence.zeros.all_zero)) {
     finding.modified = true;
+    // A save that was cut short leaves these, and the user is about to vouch for the file.
+    if (finding.kind == FindingKind::zero_ranges) {
+      finding.actions.push_back({Action::Kind::remark, finding.message});
+    }
     finding.message =
         Verbatim{"it was written to after its digest was recorded, and no longer matches it"};
   }

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from support.files import KIB, MIB, decay, random_bytes, unnoticed, zero
+from support.files import KIB, MIB, decay, random_bytes, unnoticed, write_at, zero
 from support.hub_stores import local_dir
 from support.made_store import Dice, write
 from support.model_files import SHARDS, gguf, kinds_by_path, list_of, make_folder, make_old, sharded
@@ -62,6 +62,12 @@ def test_revert_undoes_an_edit_keeps_it_in_quarantine_and_never_blames_the_memor
         assert (folder / "notes.txt").read_bytes() == FILES["notes.txt"]
         assert (folder / report.finding("digest-mismatch")["quarantined_to"]).read_bytes() == draft
         assert report.verdict == "clean" and "memtest" not in str(report.json)
+
+
+def test_the_report_shows_a_run_of_zeros_in_a_modified_file(blobcheck, folder):
+    write_at(folder / "a/m.gguf", 64 * KIB, bytes(64 * KIB))
+    finding = blobcheck.report(folder).finding("zero-ranges")
+    assert finding["modified"] and "zero" in finding["action"]
 
 
 def test_a_good_download_with_an_older_mtime_than_the_bad_one_is_modified(blobcheck, folder):
