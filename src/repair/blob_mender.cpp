@@ -7,11 +7,11 @@
 #include "domain/messages/healing.h"
 #include "domain/messages/models.h"
 #include "platform/holders.h"
-#include "platform/paths.h"
 #include "repair/damaged_blob.h"
 #include "repair/in_place/overwrite.h"
 #include "repair/install.h"
 #include "repair/own_folders.h"
+#include "repair/users_files.h"
 #include "verify/diagnosis.h"
 
 namespace blobcheck::repair {
@@ -57,52 +57,9 @@ std::optional<engine::Outcome> under_final_name(const WantedBlob& wanted,
   return verified;
 }
 
-// If only an old copy of a list says that it is wrong.
-bool may_be_an_edit(const Blob& blob, const Finding& finding) {
-  const bool is_decay =
-      blob.plain && !blob.plain->recorded.empty() && finding.has_wrong_digest && !finding.modified;
-  return blob.is_listed && !is_decay && finding.kind != FindingKind::zero_filled &&
-         finding.kind != FindingKind::zero_ranges;
-}
-
-// Whether a repair would undo what somebody did on purpose.
-bool is_left_to_user(const Blob& blob, const Finding& finding, const RepairOptions& options) {
-  if (finding.is_users_change()) {
-    return !options.revert;
-  }
-  return blob.plain && options.is_unattended &&
-         (finding.kind == FindingKind::missing || finding.kind == FindingKind::not_a_file);
-}
-
 Message no_room_for_patch(const WantedBlob& wanted, Message cause) {
   return about_healing::NoRoomForPatch{std::move(cause), wanted.path(), wanted.store.root,
                                        wanted.store.is_swept || wanted.blob.is_listed};
-}
-
-// Repairing that one repairs this one too.
-const Blob* blob_behind_symlink(const Inventory& store, const Blob& blob) {
-  const auto destination =
-      blob.home ? std::nullopt : platform::link_destination(store.path_to(blob.path));
-  const auto path = destination ? StorePath::within(platform::resolved_path(store.root),
-                                                    platform::resolved_path(*destination))
-                                : std::nullopt;
-  if (!path) {
-    return nullptr;
-  }
-  const auto target = std::ranges::find_if(store.blobs, [&](const Blob& other) {
-    return other.path == path && other.path != blob.path && other.digest == blob.digest;
-  });
-  return target == store.blobs.end() ? nullptr : &*target;
-}
-
-// A copy in its place would leave the damaged file to all its other users.
-void require_no_symlink(const Path& path) {
-  if (const auto target = platform::link_destination(path)) {
-    throw Refusal(Verbatim{fmt::format(
-        "it is a symlink to {}, which was not changed. Repair or replace that file, or delete the "
-        "symlink and repair again to get a copy here",
-        *target)});
-  }
 }
 
 bool is_half_patched(const std::vector<Action>& actions) {

@@ -2,11 +2,10 @@
 
 #include <set>
 
-#include "hash/sha256.h"
 #include "repair/blob_mender.h"
 #include "repair/dead_manifests.h"
 #include "repair/protection/places.h"
-#include "repair/protection/record_files.h"
+#include "repair/protection/recording.h"
 #include "repair/quarantine/set_aside.h"
 #include "repair/quarantine/unreferenced.h"
 #include "repair/work_folder.h"
@@ -35,49 +34,6 @@ void clear_needless_leftovers(const verify::Checker& checker, StoreLock& lock) {
   }
 }
 
-// A repair moves a file's mtime, so its next corruption would otherwise pass for an edit.
-void record_repaired_files(StoreReport& report, const verify::Checker& checker,
-                           const BlobMender& mender, StoreLock& lock, Wording wording) {
-  const Inventory& store = checker.inventory();
-  const std::set<std::string> written = mender.written_paths();
-  std::map<StorePath, state::FileRecords> fresh;
-  for (std::size_t i = 0; !written.empty() && i < store.blobs.size(); ++i) {
-    const Blob& blob = store.blobs[i];
-    if (const auto& outcome = checker.outcomes()[i]; blob.plain && outcome &&
-                                                     outcome->info.type == FileType::regular &&
-                                                     written.contains(blob.path.text())) {
-      set_record(fresh[blob.quarantine_parent], blob, outcome->info.identity);
-    }
-  }
-  for (const MetadataFile& file : store.metadata) {
-    if (const auto bytes =
-            written.contains(file.path.text()) && has_protection(store, file.path)
-                ? platform::read_if_possible(store.path_to(file.path), kMaxManifestBytes)
-                : std::nullopt) {
-      set_record(fresh[own_parent_of(store, file.path)], file.path,
-                 state::FileRecord::Role::metadata, hash::sha256(*bytes), file.identity);
-    }
-  }
-  try {
-    for (const auto& [parent, seen] : fresh) {
-      lock.take();
-      update_file_records(store, parent, checker.context().stop,
-                          [&files = seen.files](state::FileRecords& records) {
-                            for (const auto& [path, record] : files) {
-                              records.files.erase(path);
-                              records.files.emplace(path, record);
-                              wait_for_later_mtime(record.mtime_ns, {});
-                            }
-                          });
-    }
-  } catch (const Failure& failure) {
-    report.notes.emplace_back(Verbatim{fmt::format(
-        "The repaired files' new mtimes could not be recorded: {}. Run `blobcheck protect`, or "
-        "their next corruption will be taken for an edit.",
-        wording(failure.message()))});
-  }
-}
-
 }  // namespace
 
 StoreReport repair_store(verify::Checker& checker, const RepairOptions& options, Unmended unmended,
@@ -94,7 +50,7 @@ StoreReport repair_store(verify::Checker& checker, const RepairOptions& options,
   if (options.dry_run) {
     report.notes.emplace_back(about_repair::Plain::was_dry_run);
   } else {
-    record_repaired_files(report, checker, mender, lock, wording);
+    record_repaired_files(report, checker, mender.written_paths(), lock, wording);
     set_damage_aside(report, checker, unmended, wording, &lock);
     clear_needless_leftovers(checker, lock);
   }

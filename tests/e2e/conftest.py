@@ -15,6 +15,7 @@ from support.needs import ROOT  # noqa: E402
 from support.ollama_server import OllamaServer, TinyRegistry  # noqa: E402
 from support.ollama_store import Store  # noqa: E402
 from support.program import Blobcheck  # noqa: E402
+from support.registry import Registry  # noqa: E402
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -84,6 +85,12 @@ def mount(scratch):
 def ollama(scratch, blobcheck):
     """A real Ollama with an empty store at `ollama.path`; it runs inside `with ollama:`."""
     return OllamaServer(scratch / "served", blobcheck.home)
+
+
+@pytest.fixture
+def registry():
+    with Registry() as server:
+        yield server
 
 
 @pytest.fixture

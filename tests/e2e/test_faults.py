@@ -9,7 +9,6 @@ import pytest
 
 from support.files import contents_of
 from support.program import Report
-from support.registry import Registry
 from support.scenes import SCENES, Quarantine, RepairFromRegistry, RepairInPlace
 from support.shim import Fault, Shim
 from support.torture import some, tally
@@ -29,12 +28,6 @@ EFFECTS = {
 @pytest.fixture
 def shim(blobcheck):
     return Shim(blobcheck)
-
-
-@pytest.fixture
-def registry():
-    with Registry() as server:
-        yield server
 
 
 def faults_for(calls):

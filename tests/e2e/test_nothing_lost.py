@@ -9,16 +9,9 @@ from support.files import KIB, MIB, contents_of, give_to, random_bytes, unpack_s
 from support.needs import needs_root
 from support.ollama_store import Store
 from support.program import NOBODY, Report
-from support.registry import Registry
 from support.shim import Shim
 
 SECRET = b"precious"
-
-
-@pytest.fixture
-def registry():
-    with Registry() as server:
-        yield server
 
 
 def put(path, data=SECRET, mode=0o600):

@@ -11,17 +11,10 @@ import pytest
 from support.files import MIB, digest_of, invert_byte, write_at
 from support.needs import needs_root
 from support.program import Report
-from support.registry import Registry
 from support.shim import Shim
 
 SIZE = 40 * MIB
 STRIDE = 4 * MIB
-
-
-@pytest.fixture
-def registry():
-    with Registry() as running:
-        yield running
 
 
 @pytest.fixture

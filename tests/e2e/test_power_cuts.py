@@ -9,7 +9,6 @@ import pytest
 from support.disk_image import FILE_SYSTEMS, DiskImage
 from support.files import KIB, MIB, write_at
 from support.ollama_store import Store
-from support.registry import Registry
 from support.scenes import SCENES
 from support.shim import CHANGES, Fault, Shim
 from support.torture import some, tally
@@ -19,12 +18,6 @@ from support.torture import some, tally
 def disk(request, scratch, mount):
     with DiskImage(mount(scratch / "images", "size=400m"), request.param) as image:
         yield image
-
-
-@pytest.fixture
-def registry():
-    with Registry() as server:
-        yield server
 
 
 def download_again(blob):

@@ -22,14 +22,7 @@ from support.files import (
 from support.needs import needs_root, tool
 from support.ollama_store import Store
 from support.program import NOBODY, PATIENCE
-from support.registry import Registry
 from support.terminal import Terminal
-
-
-@pytest.fixture
-def registry():
-    with Registry() as server:
-        yield server
 
 
 @pytest.fixture

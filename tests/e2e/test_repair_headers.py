@@ -5,13 +5,7 @@ import json
 import pytest
 
 from support.files import KIB, MIB, write_at
-from support.registry import Registry, Server
-
-
-@pytest.fixture
-def registry():
-    with Registry() as server:
-        yield server
+from support.registry import Server
 
 
 @pytest.fixture

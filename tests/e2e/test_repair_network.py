@@ -13,12 +13,6 @@ PAGE = b"<html>Sign in to use this network</html>"
 HTML = {"Content-Type": "text/html"}
 
 
-@pytest.fixture
-def registry():
-    with Registry() as server:
-        yield server
-
-
 def with_a_hole(store, registry):
     model = registry.publish(store.add_model(host=registry.host, size=MIB))
     write_at(model.weights.path, 512 * KIB, bytes(HOLE))

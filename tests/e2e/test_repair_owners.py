@@ -15,17 +15,11 @@ from support.model_files import SHARDS, Cache, sharded
 from support.needs import needs_root, tool
 from support.ollama_store import Store
 from support.program import NOBODY
-from support.registry import Registry, Server
+from support.registry import Server
 
 WEIGHTS = "weights.bin"
 FILES = {WEIGHTS: random_bytes(MIB)}
 MANIFEST_TYPE = "application/vnd.docker.distribution.manifest.v2+json"
-
-
-@pytest.fixture
-def registry():
-    with Registry() as server:
-        yield server
 
 
 @pytest.fixture

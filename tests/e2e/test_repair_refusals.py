@@ -16,12 +16,6 @@ FILES = {"weights.bin": random_bytes(MIB)}
 
 
 @pytest.fixture
-def registry():
-    with Registry() as server:
-        yield server
-
-
-@pytest.fixture
 def model(store, registry):
     made = registry.publish(store.add_model(host=registry.host))
     invert_byte(made.weights.path, 9 * KIB)

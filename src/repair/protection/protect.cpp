@@ -12,7 +12,7 @@
 #include "repair/protection/parity_access.h"
 #include "repair/protection/places.h"
 #include "repair/protection/protection_folders.h"
-#include "repair/protection/record_files.h"
+#include "repair/protection/recording.h"
 #include "repair/protection/retention.h"
 #include "repair/quarantine/quarantine.h"
 #include "repair/survey.h"
@@ -57,7 +57,7 @@ class Protector {
   std::vector<ProtectedFile> run() {
     list_manifests();
     list_blobs();
-    wait_for_distinct_mtimes();
+    wait_for_distinct_mtimes(checker_);
     for_each_in_parallel([](const KeptFile& one) { return !one.plan; }, &Protector::see_if_current);
     for_each_in_turn([](const KeptFile& one) { return one.plan.has_value(); },
                      &Protector::see_if_current);
@@ -78,7 +78,7 @@ class Protector {
       }
     }
     folders_.sync();
-    record_files();
+    record_protected_files(checker_, copied_manifests(), folders_, retention_);
     tell(dropped);
     std::vector<ProtectedFile> kept;
     for (const KeptFile& one : files_) {
@@ -194,62 +194,15 @@ class Protector {
     }
   }
 
-  // Or a write just after this run could leave the mtime that is recorded.
-  void wait_for_distinct_mtimes() const {
-    for (const MetadataFile& file : store_.metadata) {
-      wait_for_later_mtime(file.identity.mtime_ns, context().stop);
-    }
-    for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
-      if (const auto& outcome = checker_.outcomes()[i]; outcome && store_.blobs[i].plain) {
-        wait_for_later_mtime(outcome->info.identity.mtime_ns, context().stop);
-      }
-    }
-  }
-
-  [[nodiscard]] StorePath holder_of(const StorePath& parent) const {
-    return options_.to ? StorePath() : parent;
-  }
-
-  void record_files() {
-    using Role = state::FileRecord::Role;
-    std::map<StorePath, state::FileRecords> seen;
+  [[nodiscard]] std::vector<MetadataFile> copied_manifests() const {
+    std::vector<MetadataFile> manifests;
     for (const KeptFile& one : files_) {
       if (one.kind == KeptFile::Kind::manifest_copy && one.is_kept && !one.is_other_than_original &&
           !one.digest.hex.empty()) {
-        set_record(seen[holder_of(one.parent)], one.original, Role::metadata, one.digest,
-                   one.identity);
+        manifests.push_back({one.original, one.identity, one.digest});
       }
     }
-    for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
-      const Blob& blob = store_.blobs[i];
-      if (const auto& outcome = checker_.outcomes()[i];
-          blob.plain && outcome && outcome->is_sound()) {
-        set_record(seen[holder_of(blob.quarantine_parent)], blob, outcome->info.identity);
-      }
-    }
-    for (const auto& [directory, blob] : blobs_by_revision(store_)) {
-      seen[holder_of(blob->quarantine_parent)].files.emplace(
-          directory, state::FileRecord{Role::revision, blob->digest});
-    }
-    for (const auto& [parent, fresh] : seen) {
-      folders_.update_records(parent, std::bind_front(&Protector::merge_records, this, fresh));
-    }
-  }
-
-  void merge_records(const state::FileRecords& fresh, state::FileRecords& records) const {
-    std::set<std::pair<StorePath, std::string>> in_revisions;
-    for (const auto& [path, record] : fresh.files) {
-      if (record.role != state::FileRecord::Role::revision) {
-        records.files.erase(path);
-      }
-    }
-    records.files.insert(fresh.files.begin(), fresh.files.end());
-    std::erase_if(records.files, [&](const auto& entry) {
-      const auto& [path, record] = entry;
-      return (record.role == state::FileRecord::Role::revision &&
-              !in_revisions.emplace(path, record.digest.hex).second) ||
-             (retention_ && !retention_->needs(path, record));
-    });
+    return manifests;
   }
 
   void attempt(KeptFile& one, Work work) {

@@ -36,6 +36,9 @@ class ProtectionFolders {
   void sync();
 
   // With --to, one file has those of all the parents.
+  [[nodiscard]] StorePath holder_of(const StorePath& parent) const {
+    return elsewhere_ ? StorePath() : parent;
+  }
   [[nodiscard]] state::FileRecords records(const StorePath& parent) const;
   void update_records(const StorePath& parent,
                       const std::function<void(state::FileRecords&)>& change);

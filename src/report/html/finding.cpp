@@ -129,6 +129,7 @@ std::string finding_card(const Finding& finding) {
                      element("p", "", words_for(finding.actions)),
                      labelled_path("Its bytes are at", finding.found_at),
                      labelled_path(was_patched(finding) ? "The overwritten bytes are in"
+                                   : finding.modified   ? "Your version is now"
                                                         : "The damaged file is now",
                                    finding.quarantined_to));
 }
