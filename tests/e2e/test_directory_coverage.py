@@ -11,6 +11,7 @@ from support.every_store import GENERATORS, generate
 from support.files import zero
 from support.made_store import write
 from support.model_files import list_of, safetensors
+from support.needs import tool
 from support.ollama_store import Store
 from support.shim import Fault, Shim
 
@@ -64,6 +65,26 @@ def test_no_number_of_directories_hides_a_store_or_a_sealed_directory(blobcheck,
     zero(Store(scratch / "usb/z/z/ollama").add_model().weights.path)
     zero(sealed(scratch / "usb/z/z/plain") / "a.safetensors")
     assert blobcheck.report(scratch / "usb").faults == ["zero-filled", "zero-filled"]
+
+
+def test_a_walk_that_outlasts_the_deadline_does_not_keep_a_usual_store_from_its_check(
+    blobcheck, scratch
+):
+    zero(Store(scratch / "usb/models").add_model().weights.path)
+    for number in range(3000):
+        (scratch / f"usb/{number}").mkdir()
+    slow = [
+        tool("strace"),
+        "-f",
+        "-o",
+        "/dev/null",
+        "-e",
+        "trace=getdents64",
+        "-e",
+        "inject=getdents64:delay_enter=2000",
+    ]
+    report = blobcheck.report(scratch / "usb", "--deadline", "4s", wrapper=slow)
+    assert report.faults == ["not-reached", "zero-filled"]
 
 
 @pytest.mark.parametrize("options", [[], ["--kind", "ollama"]])
@@ -196,6 +217,7 @@ def test_an_error_at_a_default_location_makes_all_incomplete(
     """The shim spoils only the calls on this test's scratch directory, where the home is."""
     generate(layout, blobcheck.home / {"npm": ".npm"}.get(layout, ".cache/huggingface/hub"))
     blobcheck.env["OLLAMA_MODELS"] = str(Store(tmp_path / "models").path)
+    assert blobcheck.report("--all").verdict == "clean"
     done = Shim(blobcheck).run(["--all", "--no-state"], Fault(call, 0, error, lasts=True))
     assert done.returncode == 3, done.stdout
 

@@ -22,7 +22,7 @@ TEST_CASE("an Ollama store has the proxy variables of the service, by their uppe
   CHECK(proxies().empty());
   units.write("ollama.service", "[Service]\n");
   CHECK(proxies() ==
-        Variables{{"HTTPS_PROXY", "http://a@b@127.0.0.1:1"}, {"NO_PROXY", "localhost"}});
+        Variables{{"HTTPS_PROXY", "http://a%40b@127.0.0.1:1"}, {"NO_PROXY", "localhost"}});
 }
 
 }  // namespace
