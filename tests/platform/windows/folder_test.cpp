@@ -1,7 +1,5 @@
 #include "platform/folder.h"
 
-#include <sddl.h>
-
 #include <future>
 #include <thread>
 
@@ -13,6 +11,9 @@
 #include "platform/writers.h"
 #include "support/scratch.h"
 #include "support/testing.h"
+
+// It needs windows.h first.
+#include <sddl.h>
 
 namespace blobcheck::platform {
 namespace {
