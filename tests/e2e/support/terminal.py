@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import termios
 
 from support.program import PATIENCE
 
@@ -44,6 +45,13 @@ class Terminal:
 
     def type(self, text):
         os.write(self._ours, text.encode())
+
+    def press_enter_for_windows(self):
+        """Wine wants a carriage return, which a terminal in its usual mode makes a newline."""
+        settings = termios.tcgetattr(self._ours)
+        settings[0] &= ~termios.ICRNL
+        termios.tcsetattr(self._ours, termios.TCSANOW, settings)
+        self.type("\r")
 
     def wait(self):
         """Reads to the end, and gives the exit status."""

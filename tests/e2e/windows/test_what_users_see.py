@@ -164,7 +164,7 @@ def test_a_window_of_its_own_stays_open_until_enter_unless_a_command_was_named(w
     with Terminal(windows, store) as terminal:
         terminal.wait_for("Enter")
         assert "DAMAGED" in terminal.screen and terminal.process.poll() is None
-        terminal.type("\r")
+        terminal.press_enter_for_windows()
         assert terminal.wait() == 1
     with Terminal(windows, "check", store) as terminal:
         assert terminal.wait() == 1 and "Enter" not in terminal.screen
