@@ -22,7 +22,7 @@ endif()
 
 add_compile_options(-fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_compile_definitions(_FILE_OFFSET_BITS=64)
-if(NOT APPLE)
+if(NOT APPLE AND NOT BLOBCHECK_USES_ZIG)
   add_link_options(LINKER:--as-needed)
 endif()
 
