@@ -27,6 +27,9 @@ struct PlainFile {
   std::vector<FileIdentity> recorded;  // Each time that it was recorded with this digest.
   // Of all the files that were recorded with it. May be null.
   std::shared_ptr<const InodesAndTimes> neighbours;
+  // The .blobcheck/ directories that have a record of it, and so may have its protection.
+  std::vector<Path> recorded_in;
+  bool may_have_lost_record = false;
   bool is_sealed = false;  // `seal` took the digest from the file itself.
 
   // Only for an absent file: the same file under another path, or else those that may be it.
@@ -35,6 +38,8 @@ struct PlainFile {
 
   // Whether a file that no longer has its digest was written to, and is not corrupt.
   [[nodiscard]] bool is_modified(const FileIdentity& file, bool is_all_zero) const;
+  // Whether only a lost record could have told. It then counts as modified, and is not renewed.
+  [[nodiscard]] bool is_in_doubt(const FileIdentity& file) const;
   [[nodiscard]] bool is_recorded_at(std::int64_t mtime_ns) const;
 };
 

@@ -58,7 +58,7 @@ class Sealer {
     const std::string after = stores::files::list_after(plan_.listed, report.entries);
     if (after != plan_.listed.own_list || has_verified_a_file_) {
       repair::replace_list(plan_.inventory, list, plan_.listed.own_list, after, context().stop,
-                           [&](state::FileRecords& records) { add_records_to(records); });
+                           records_);
     }
     return report;
   }
@@ -76,7 +76,8 @@ class Sealer {
   void record_by_list_mtime() {
     for (const SealCandidate& candidate : plan_.candidates) {
       const StorePath& path = candidate.file.path;
-      if (candidate.is_in_own_list && candidate.plain->recorded.empty()) {
+      if (candidate.is_in_own_list && candidate.plain->recorded.empty() &&
+          !candidate.plain->may_have_lost_record) {
         FileIdentity file = platform::info_if_known(plan_.inventory.path_to(path))
                                 .value_or(platform::FileInfo())
                                 .identity;
@@ -95,28 +96,8 @@ class Sealer {
                          candidate.plain->is_sealed ? Role::sealed_file : Role::plain_file,
                          *candidate.listed_digest, outcome.info.identity);
     } else if (entry->digest) {
-      const FileIdentity& file = outcome.info.identity;
-      records_.files.emplace(path, state::FileRecord{Role::sealed_file, *entry->digest, file.inode,
-                                                     file.size, file.mtime_ns});
+      repair::set_record(records_, path, Role::sealed_file, *entry->digest, outcome.info.identity);
     }
-  }
-
-  // Those for the list as it was stay, in case the new one is never written.
-  void add_records_to(state::FileRecords& records) const {
-    std::erase_if(records.files, [&](const auto& old) {
-      const auto& [path, file] = old;
-      const auto [first, last] = records_.files.equal_range(path);
-      const auto listed = plan_.listed.files.find(path);
-      if (listed == plan_.listed.files.end()) {
-        return file.is_plain() &&
-               (first != last || platform::is_absent(plan_.inventory.path_to(path)));
-      }
-      return file.digest != listed->second.digest ||
-             std::any_of(first, last, [&](const auto& fresh) {
-               return fresh.second.digest == old.second.digest;
-             });
-    });
-    records.files.insert(records_.files.begin(), records_.files.end());
   }
 
   [[nodiscard]] Screening screen(const SealCandidate& candidate) const {
@@ -153,7 +134,8 @@ class Sealer {
     std::vector<engine::Target> targets;
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       const SealCandidate& candidate = candidates[i];
-      if (!candidate.listed_digest && !candidate.earlier_record && !screenings[i].fault.empty()) {
+      if (!candidate.listed_digest && candidate.earlier_records.empty() &&
+          !screenings[i].fault.empty()) {
         entries[i] = {candidate.file.path, SealEntry::Fate::refused, screenings[i].fault};
         continue;
       }
@@ -222,10 +204,15 @@ class Sealer {
         !candidate.plain->is_modified(outcome.info.identity, zeros == size)) {
       return {path, Fate::refused, why_not_renewed(zeros == size)};
     }
-    if (const auto& earlier = candidate.earlier_record;
-        earlier && earlier->digest.algorithm == Algorithm::sha256 &&
-        earlier->digest != outcome.evidence->actual) {
-      return {path, Fate::refused, why_not_renewed(false), earlier->digest};
+    if (candidate.listed_digest && candidate.plain->is_in_doubt(outcome.info.identity)) {
+      return {path, Fate::refused,
+              Verbatim{"its record is lost, so it may be edited or corrupt. If you changed it, "
+                       "`touch` it; otherwise run `blobcheck repair --revert`"}};
+    }
+    if (const auto& earlier = candidate.earlier_records;
+        !earlier.empty() && std::ranges::count(earlier, outcome.evidence->actual.value(),
+                                               &state::FileRecord::digest) == 0) {
+      return {path, Fate::refused, why_not_renewed(false), earlier.front().digest};
     }
     if (!screening.fault.empty()) {
       return {path, Fate::refused, screening.fault};

@@ -198,7 +198,8 @@ class Adviser {
     }
     if (!other_lists.empty()) {
       report_.notes.emplace_back(Verbatim{fmt::format(
-          "To keep a changed file, delete the file that records its old digest: {}{}",
+          "To keep a changed file, delete its old digest from {}, or that file if it is for no "
+          "other{}",
           other_lists.front(), other_lists.size() > 1 ? ", and likewise for the others" : "")});
     }
     const Words revert = blobcheck({"repair"}, root_to_change(), invocation_.repair_options);

@@ -2,6 +2,7 @@
 
 #include "domain/messages/sealing.h"
 #include "domain/messages/stores.h"
+#include "hash/sha256.h"
 #include "platform/error.h"
 #include "repair/own_folders.h"
 #include "repair/protection/record_files.h"
@@ -20,7 +21,7 @@ void require_writable(const Inventory& store, const StorePath& list) {
 
 void replace_list(const Inventory& store, const StorePath& list, std::string_view before,
                   std::string_view after, const StopCondition& stop,
-                  const std::function<void(state::FileRecords&)>& record) {
+                  const state::FileRecords& learned) {
   if (after.size() > kMaxManifestBytes) {
     throw Refusal(about_sealing::UnusableList{list, about_stores::TooLarge{kMaxManifestBytes}});
   }
@@ -35,10 +36,18 @@ void replace_list(const Inventory& store, const StorePath& list, std::string_vie
     require_no_writer(store.path_to(list));
   }
   // The records come first, since the list's new mtime would hide the edits before it.
-  update_file_records(store, list.parent(), stop, record);
+  update_file_records(store, list.parent(), stop, learned);
   refuse_if_given_up(stop);
   if (after != before) {
     folder.publish(name, after, platform::Durability::synced, platform::Replacement::keeps_access);
+    // Or a digit that decays in the list would be blamed on an intact file.
+    if (const auto written = folder.info(name)) {
+      state::FileRecords of_list;
+      set_record(of_list, list, state::FileRecord::Role::metadata, hash::sha256(after),
+                 written->identity);
+      wait_for_later_mtime(written->identity.mtime_ns, stop);
+      update_file_records(store, list.parent(), stop, of_list);
+    }
   }
 }
 

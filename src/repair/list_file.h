@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 
@@ -13,10 +12,10 @@ namespace blobcheck::repair {
 // Throws what `replace_list` would for want of permission, before hours of hashing.
 void require_writable(const Inventory& store, const StorePath& list);
 
-// Atomically, and only if the list still holds `before`, or is still absent. `record`
-// changes the file records beside it. Throws Failure.
+// Atomically, and only if the list still holds `before`, or is still absent. `learned`
+// is added to the file records beside it. Throws Failure.
 void replace_list(const Inventory& store, const StorePath& list, std::string_view before,
                   std::string_view after, const StopCondition& stop,
-                  const std::function<void(state::FileRecords&)>& record);
+                  const state::FileRecords& learned);
 
 }  // namespace blobcheck::repair

@@ -19,6 +19,7 @@ std::string encode(const FileRecords& records) {
   Encoder encoder(kFileRecordsKind, kFileRecordsVersion);
   encoder.text(records.machine);
   encoder.number(records.root_inode);
+  encoder.flag(records.has_lost_some);
   encoder.number(records.files.size());
   for (const auto& [path, file] : records.files) {
     encoder.text(path.text());
@@ -34,7 +35,8 @@ std::string encode(const FileRecords& records) {
 FileRecords decode_file_records(std::string_view file) {
   constexpr std::size_t kSmallestRecord = 48;
   Decoder decoder(file, kFileRecordsKind, kFileRecordsVersion);
-  FileRecords records{.machine = decoder.text(), .root_inode = decoder.number()};
+  FileRecords records{
+      .machine = decoder.text(), .root_inode = decoder.number(), .has_lost_some = decoder.flag()};
   for (std::size_t left = decoder.count(kSmallestRecord); left > 0; --left) {
     const auto path = StorePath::parse(decoder.text());
     const std::uint64_t role = decoder.number();
@@ -51,17 +53,17 @@ FileRecords decode_file_records(std::string_view file) {
   return records;
 }
 
-LoadedRecords load_file_records(const Path& file) {
+FileRecords load_file_records(const Path& file) {
   if (!platform::is_regular_file(file)) {
     return {};
   }
   try {
     const auto bytes = platform::open_guarded(file).read_all(kLargestFileRecords);
-    return {decode_file_records(bytes.value_or(""))};
+    return decode_file_records(bytes.value_or(""));
   } catch (const FormatError&) {
-    return {.is_damaged = true};
+    return {.has_lost_some = true};
   } catch (const platform::Error& error) {
-    return {.is_damaged = error.kind() != ErrorKind::absent};
+    return {.has_lost_some = error.kind() != ErrorKind::absent};
   }
 }
 

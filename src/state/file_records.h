@@ -40,6 +40,9 @@ struct FileRecords {
   // These two recognise the store after it was renamed, or mounted elsewhere.
   std::string machine;
   std::uint64_t root_inode = 0;
+  // A damaged file was found, so a file that has no record may have had one.
+  bool has_lost_some = false;
+  // A plain file keeps the records of its earlier digests, in case an older list is put back.
   std::multimap<StorePath, FileRecord> files;
 
   bool operator==(const FileRecords&) const = default;
@@ -49,11 +52,7 @@ std::string encode(const FileRecords& records);
 // Throws FormatError.
 FileRecords decode_file_records(std::string_view file);
 
-struct LoadedRecords {
-  FileRecords records;      // Empty if the file is absent or cannot be used.
-  bool is_damaged = false;  // Or in a later version.
-};
-
-LoadedRecords load_file_records(const Path& file);
+// Empty if the file is absent. If it cannot be used, they are empty and have lost some.
+FileRecords load_file_records(const Path& file);
 
 }  // namespace blobcheck::state

@@ -114,7 +114,7 @@ void Builder::note_metadata(const StorePath& path, const FileIdentity& file,
   // Of an empty or zero-filled file, its reader says more.
   if (bytes.find_first_not_of('\0') != std::string_view::npos) {
     throw InvalidMetadata(
-        Verbatim{"it is corrupt: its content has changed since `blobcheck protect` copied it, "
+        Verbatim{"it is corrupt: its content has changed since blobcheck recorded it, "
                  "though nothing has written to it"});
   }
 }

@@ -1,8 +1,9 @@
 #include "stores/recorded_files.h"
 
 #include <boost/range/iterator_range.hpp>
-#include <limits>
+#include <set>
 
+#include "base/units.h"
 #include "platform/file_info.h"
 #include "platform/paths.h"
 
@@ -11,25 +12,28 @@ namespace {
 
 using state::FileRecord;
 
-auto records_at(const state::LoadedRecords& loaded, const StorePath& path) {
-  return boost::make_iterator_range(loaded.records.files.equal_range(path));
+auto records_at(const state::FileRecords& records, const StorePath& path) {
+  return boost::make_iterator_range(records.files.equal_range(path));
 }
 
 }  // namespace
 
 const RecordedFiles::Table& RecordedFiles::table_at(const Path& file) {
-  const auto [table, is_new] = tables_.try_emplace(file.native());
+  const auto [known, is_new] = tables_.try_emplace(file.native());
+  Table& table = known->second;
   if (is_new) {
-    table->second.loaded = state::load_file_records(file);
+    table.directory = file.parent_path();
+    table.records = state::load_file_records(file);
     auto inodes = std::make_shared<PlainFile::InodesAndTimes>();
-    for (const auto& [path, record] : table->second.loaded.records.files) {
-      if (record.is_plain()) {
+    for (const auto& entry : table.records.files) {
+      if (const FileRecord& record = entry.second; record.is_plain()) {
         inodes->emplace(record.inode, record.mtime_ns);
+        table.plain_by_mtime.emplace(record.mtime_ns, entry);
       }
     }
-    table->second.inodes = std::move(inodes);
+    table.inodes = std::move(inodes);
   }
-  return table->second;
+  return table;
 }
 
 const RecordedFiles::Table& RecordedFiles::table_in(const Path& directory) {
@@ -37,28 +41,43 @@ const RecordedFiles::Table& RecordedFiles::table_in(const Path& directory) {
 }
 
 bool RecordedFiles::has_records_in(const StorePath& directory) {
-  return !table_in(directory.under(root_)).loaded.records.files.empty();
+  return !table_in(directory.under(root_)).records.files.empty();
 }
 
-std::vector<RecordedFiles::Lookup> RecordedFiles::lookups_for(const StorePath& path,
-                                                              const Path& list) {
+std::vector<RecordedFiles::Lookup> RecordedFiles::lookups_from_outside() {
   std::vector<Lookup> lookups;
-  for (StorePath directory = path; !directory.is_top();) {
-    directory = directory.parent();
-    lookups.emplace_back(&table_in(directory.under(root_)), path.within(directory).value());
-  }
   for (const Path& file : elsewhere_) {
-    lookups.emplace_back(&table_at(file), path);
+    lookups.push_back({&table_at(file)});
   }
-  if (!list.empty() && !StorePath::within(root_, list)) {
-    if (!real_root_) {
-      real_root_ = platform::resolved_path(root_);
-    }
-    if (const auto from_list = StorePath::within(list.parent_path(), path.under(*real_root_))) {
-      lookups.emplace_back(&table_in(list.parent_path()), *from_list);
+  for (const Path& root : std::set{root_, platform::resolved_path(root_)}) {
+    for (Path above = root; above.has_relative_path();) {
+      above = above.parent_path();
+      if (const auto way_down = StorePath::within(above, root)) {
+        lookups.push_back({&table_in(above), *way_down, true});
+      }
     }
   }
   return lookups;
+}
+
+const std::vector<RecordedFiles::Lookup>& RecordedFiles::lookups_in(const StorePath& directory) {
+  if (const auto known = lookups_.find(directory); known != lookups_.end()) {
+    return known->second;
+  }
+  std::vector<Lookup> lookups;
+  if (directory.is_top()) {
+    lookups = lookups_from_outside();
+  } else {
+    lookups = lookups_in(directory.parent());
+    for (Lookup& lookup : lookups) {
+      lookup.directory = lookup.directory / directory.name();
+    }
+  }
+  lookups.push_back({&table_in(directory.under(root_))});
+  std::erase_if(lookups, [](const Lookup& lookup) {
+    return lookup.table->records.files.empty() && !lookup.table->records.has_lost_some;
+  });
+  return lookups_.emplace(directory, std::move(lookups)).first->second;
 }
 
 PlainFile RecordedFiles::plain_file(const StorePath& path, const Digest& digest, const Path& list,
@@ -69,18 +88,19 @@ PlainFile RecordedFiles::plain_file(const StorePath& path, const Digest& digest,
         platform::info_if_known(list).value_or(platform::FileInfo()).identity.mtime_ns;
   }
   PlainFile file{.list = list, .list_mtime_ns = list_mtime->second};
-  std::vector<Lookup> lookups = lookups_for(path, list);
+  std::vector<Lookup> lookups = lookups_in(path.parent());
   if (!own_parent.is_top()) {
-    lookups.emplace_back(&table_in(own_parent.under(root_)), path);
+    lookups.push_back({&table_in(own_parent.under(root_)), path.parent()});
   }
-  for (const auto& [table, key] : lookups) {
-    // The list may have been rewritten after an edit that only the lost record would show.
-    if (table->loaded.is_damaged) {
-      file.list_mtime_ns = std::numeric_limits<std::int64_t>::min();
-    }
-    for (const auto& [unused, record] : records_at(table->loaded, key)) {
+  for (const auto& [table, directory, is_above_root] : lookups) {
+    // A directory above the list may be another user's, whose records we may not read.
+    file.may_have_lost_record |=
+        table->records.has_lost_some &&
+        (!is_above_root || table->directory.parent_path() == list.parent_path());
+    for (const auto& [unused, record] : records_at(table->records, directory / path.name())) {
       if (record.is_plain() && record.digest == digest) {
         file.recorded.push_back({record.inode, record.size, record.mtime_ns});
+        file.recorded_in.push_back(table->directory);
         file.neighbours = table->inodes;
         file.is_sealed |= record.role == FileRecord::Role::sealed_file;
       }
@@ -90,20 +110,23 @@ PlainFile RecordedFiles::plain_file(const StorePath& path, const Digest& digest,
 }
 
 std::optional<Digest> RecordedFiles::metadata_digest(const StorePath& path, std::int64_t mtime_ns) {
-  // No store has a .blobcheck/ for its metadata further down than this.
+  // Only a checksum list has records further down, and those are in its own directory.
   constexpr std::size_t kDeepest = 2;
-  std::vector<const Table*> tables{&table_in(root_)};
+  std::vector<std::pair<const Table*, StorePath>> lookups{{&table_in(root_), path}};
   const auto names = path.names();
   Path directory = root_;
   for (std::size_t depth = 0; depth < kDeepest && depth + 1 < names.size(); ++depth) {
     directory /= std::string(names[depth]);
-    tables.push_back(&table_in(directory));
+    lookups.emplace_back(&table_in(directory), path);
+  }
+  if (names.back() == kSealedListName) {
+    lookups.emplace_back(&table_in(path.parent().under(root_)), StorePath(kSealedListName));
   }
   for (const Path& file : elsewhere_) {
-    tables.push_back(&table_at(file));
+    lookups.emplace_back(&table_at(file), path);
   }
-  for (const Table* const table : tables) {
-    for (const auto& [unused, record] : records_at(table->loaded, path)) {
+  for (const auto& [table, key] : lookups) {
+    for (const auto& [unused, record] : records_at(table->records, key)) {
       if (record.role == FileRecord::Role::metadata && record.mtime_ns == mtime_ns) {
         return record.digest;
       }
@@ -112,23 +135,30 @@ std::optional<Digest> RecordedFiles::metadata_digest(const StorePath& path, std:
   return std::nullopt;
 }
 
-std::optional<FileRecord> RecordedFiles::record_of(const StorePath& path,
-                                                   const FileIdentity& file) {
-  const auto has_same_time = [&](const FileRecord& record) {
-    return record.is_plain() && record.mtime_ns == file.mtime_ns;
-  };
-  for (const auto& [table, key] : lookups_for(path, {})) {
-    const bool is_known_file = table->inodes->contains({file.inode, file.mtime_ns});
-    const auto& all = table->loaded.records.files;
-    for (const auto& [unused, record] :
-         is_known_file ? boost::make_iterator_range(all) : records_at(table->loaded, key)) {
-      if (has_same_time(record) && record.size == file.size &&
-          (!is_known_file || record.inode == file.inode)) {
-        return record;
+std::vector<FileRecord> RecordedFiles::earlier_records(const StorePath& path,
+                                                       const FileIdentity& file) {
+  // An archive gives many files one mtime, in whole seconds. A finer one is as good as an inode.
+  const bool has_fine_mtime = file.mtime_ns % kNanosPerSecond != 0;
+  std::vector<FileRecord> own;
+  std::vector<FileRecord> of_absent_files;
+  for (const Lookup& lookup : lookups_in(path.parent())) {
+    const Table& table = *lookup.table;
+    const StorePath key = lookup.directory / path.name();
+    for (const auto& [mtime, entry] :
+         boost::make_iterator_range(table.plain_by_mtime.equal_range(file.mtime_ns))) {
+      const auto& [recorded_path, record] = entry;
+      if (record.size != file.size || record.digest.algorithm != Algorithm::sha256) {
+        continue;
+      }
+      if (record.inode == file.inode || recorded_path == key) {
+        own.insert(record.inode == file.inode ? own.begin() : own.end(), record);
+      } else if (has_fine_mtime &&
+                 platform::is_absent(recorded_path.under(table.directory.parent_path()))) {
+        of_absent_files.push_back(record);
       }
     }
   }
-  return std::nullopt;
+  return own.empty() ? of_absent_files : own;
 }
 
 }  // namespace blobcheck::stores

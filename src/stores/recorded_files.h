@@ -22,26 +22,35 @@ class RecordedFiles {
                        const StorePath& own_parent = {});
   // What a file of metadata held when it last had this mtime.
   std::optional<Digest> metadata_digest(const StorePath& path, std::int64_t mtime_ns);
-  // The record of the plain file that had this mtime, and this path or else this inode.
-  std::optional<state::FileRecord> record_of(const StorePath& path, const FileIdentity& file);
+  // For a file that no list names: the records that may be its own, from before it was moved or
+  // its line was lost.
+  std::vector<state::FileRecord> earlier_records(const StorePath& path, const FileIdentity& file);
   bool has_records_in(const StorePath& directory);
 
  private:
   struct Table {
-    state::LoadedRecords loaded;
+    Path directory;  // Of the file, and not of the store.
+    state::FileRecords records;
     std::shared_ptr<const PlainFile::InodesAndTimes> inodes;
+    std::multimap<std::int64_t, std::pair<StorePath, state::FileRecord>> plain_by_mtime;
   };
-  // A table, and the path under which it would have the file.
-  using Lookup = std::pair<const Table*, StorePath>;
+  // A table, and the path under which it has a directory of this store.
+  struct Lookup {
+    const Table* table;
+    StorePath directory;
+    bool is_above_root = false;
+  };
 
   const Table& table_at(const Path& file);
   const Table& table_in(const Path& directory);
-  std::vector<Lookup> lookups_for(const StorePath& path, const Path& list);
+  // Only those with something in them.
+  const std::vector<Lookup>& lookups_in(const StorePath& directory);
+  std::vector<Lookup> lookups_from_outside();
 
   Path root_;
-  std::optional<Path> real_root_;
   std::vector<Path> elsewhere_;
   std::map<Path::string_type, Table> tables_;
+  std::map<StorePath, std::vector<Lookup>> lookups_;
   std::map<Path::string_type, std::int64_t> list_mtimes_;
 };
 

@@ -81,8 +81,11 @@ void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& out
     if (finding.kind == FindingKind::zero_ranges) {
       finding.actions.push_back({Action::Kind::remark, finding.message});
     }
-    finding.message =
-        Verbatim{"it was written to after its digest was recorded, and no longer matches it"};
+    finding.message = Verbatim{
+        blob.plain->is_in_doubt(outcome.info.identity)
+            ? "it no longer matches its digest. Its record in .blobcheck/file-records is lost, so "
+              "this may be an edit or corruption"
+            : "it was written to after its digest was recorded, and no longer matches it"};
   }
   if (outcome.since_ns != 0) {
     finding.message =

@@ -59,7 +59,7 @@ void point_out_moved(const std::vector<Finding*>& missing, const Inventory& inve
   PathByHex contents;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     const Blob& blob = inventory.blobs[i];
-    if (!blob.is_listed || !outcomes[i] || outcomes[i]->is_sound()) {
+    if (!blob.plain || !outcomes[i] || outcomes[i]->is_sound()) {
       continue;
     }
     if (outcomes[i]->status == engine::Outcome::Status::absent) {

@@ -109,7 +109,57 @@ def test_with_a_damaged_record_no_edit_passes_for_decay(blobcheck, folder):
     write(folder / "new.txt", b"this moves the mtime of the list")
     blobcheck.run("seal", folder)
     zero(folder / ".blobcheck/file-records")
+    for _ in range(2):
+        assert modified(repair(blobcheck, folder)) == ["notes.txt"]
+        blobcheck.run("protect", folder)
+
+
+def test_with_a_damaged_record_no_decay_is_renewed(blobcheck, folder):
+    decay(folder / "notes.txt")
+    zero(folder / ".blobcheck/file-records")
+    for _ in range(2):
+        done = blobcheck.run("seal", folder, "--update")
+        assert done.returncode == 1 and "record is lost" in done.stderr
+
+
+@pytest.mark.parametrize("place", ["..", "a"])
+def test_a_repair_from_above_or_below_uses_the_protection_and_keeps_the_record_current(
+    blobcheck, folder, place
+):
+    top = folder.parent / "top"
+    top.mkdir()
+    folder = folder.rename(top / "weights")
+    decay(folder / "a/m.gguf", 9 * KIB)
+    (command,) = blobcheck.report((folder / place).resolve()).commands
+    assert blobcheck.report(*command[1:], "--offline").verdict == "clean"
+    decay(folder / "a/m.gguf", 9 * KIB)
+    assert repair(blobcheck, folder).verdict == "clean"
+
+
+def test_putting_back_an_older_list_undoes_no_edit(blobcheck, folder):
+    older = (folder / "SHA256SUMS").read_bytes()
+    write(folder / "notes.txt", b"second draft")
+    for _ in range(2):
+        blobcheck.run("seal", folder, "--update")
+    write(folder / "SHA256SUMS", older)
     assert modified(repair(blobcheck, folder)) == ["notes.txt"]
+
+
+def test_a_digit_that_decays_in_a_sealed_list_is_not_blamed_on_its_file(blobcheck, scratch):
+    folder = make_folder(scratch / "sealed", FILES)
+    blobcheck.run("seal", folder)
+    listed = (folder / "SHA256SUMS").read_bytes()
+    with unnoticed(folder / "SHA256SUMS") as path:
+        write(path, (b"0" if listed[:1] != b"0" else b"1") + listed[1:])
+    assert kinds_by_path(blobcheck.report(folder))["SHA256SUMS"] == "manifest-invalid"
+
+
+def test_a_moved_file_of_a_local_dir_is_found_and_not_copied_back(blobcheck, scratch):
+    made = local_dir(scratch / "download", Dice(1))
+    blobcheck.run("protect", made.path)
+    made.victim.rename(made.path / "renamed")
+    assert repair(blobcheck, made.path).finding("missing")["found_at"] == "renamed"
+    assert not made.victim.exists()
 
 
 @pytest.mark.parametrize("part", ["a", "a/m.gguf"])
@@ -125,8 +175,8 @@ def test_protection_elsewhere_records_the_files_of_a_publishers_list(blobcheck, 
     folder = make_folder(scratch / "published", FILES | {"SHA256SUMS": list_of(FILES)})
     make_old(folder / "SHA256SUMS")
     blobcheck.run("protect", folder, "--to", scratch / "disk")
-    assert not (folder / ".blobcheck").exists()
     decay(folder / "config.json")
+    assert modified(blobcheck.report(folder)) == []
     assert repair(blobcheck, folder, "--from", scratch / "disk").verdict == "clean"
 
 
@@ -194,11 +244,16 @@ def move_it(folder):
     (folder / "a").rename(folder / "b")
 
 
+def move_it_by_copying(folder):
+    shutil.copytree(folder / "a", folder / "b")
+    shutil.rmtree(folder / "a")
+
+
 def lose_the_list(folder):
     (folder / "SHA256SUMS").unlink()
 
 
-@pytest.mark.parametrize("then", [lambda _: None, move_it, lose_the_list])
+@pytest.mark.parametrize("then", [lambda _: None, move_it, move_it_by_copying, lose_the_list])
 def test_seal_never_records_decay(blobcheck, folder, then):
     decay(folder / "a/m.gguf", 9 * KIB)
     then(folder)

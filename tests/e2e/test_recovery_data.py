@@ -49,6 +49,23 @@ def test_nothing_is_deleted_when_the_list_vanishes_or_is_cut_short(blobcheck, fo
     assert before.keys() <= protection_of(folder).keys() and holds(folder, listed)
 
 
+def test_data_that_no_record_explains_is_kept(blobcheck, folder):
+    (folder / ".blobcheck/file-records").unlink()
+    write(folder / "SHA256SUMS", (folder / "SHA256SUMS").read_text().splitlines(keepends=True)[0])
+    for _ in range(2):
+        assert blobcheck.report("protect", folder).verdict == "clean"
+    assert holds(folder, FILES["vocab.txt"])
+
+
+@pytest.mark.parametrize("lost", ["manifests", "manifests/127.0.0.1:1"])
+def test_the_copy_of_a_vanished_manifest_is_kept_while_its_blobs_are_there(blobcheck, store, lost):
+    manifest = store.add_model().manifest.read_bytes()
+    blobcheck.run("protect", store)
+    shutil.rmtree(store.path / lost)
+    blobcheck.run("protect", store)
+    assert holds(store.path, manifest)
+
+
 def test_the_data_of_a_file_that_was_deleted_goes_once_the_verdict_is_clean(blobcheck, folder):
     copy = f"sha256-{hex_of(FILES['vocab.txt'])}.copy"
     (folder / "vocab.txt").unlink()

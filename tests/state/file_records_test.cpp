@@ -13,6 +13,7 @@ FileRecords sample_records() {
   const Digest digest{Algorithm::sha256, std::string(64, 'a')};
   return {"machine",
           7,
+          true,
           {{"SHA256SUMS", {Role::metadata, digest, 11, 75, 1'700'000'000'000'000'001}},
            {"a/m.gguf", {Role::sealed_file, digest, 12, 1ULL << 40U, -5}},
            {"b.txt", {Role::plain_file, {Algorithm::git_sha1, std::string(40, 'b')}, 13, 0, 9}},

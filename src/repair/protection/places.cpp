@@ -33,7 +33,7 @@ bool is_protection_for(const Inventory& store, const Path& real_root, const Path
   const Path holder =
       directory.filename() == kProtectionFolder ? directory.parent_path() : directory;
   return directory.filename() == protection_folder_of(real_root) ||
-         are_records_of(store, state::load_file_records(holder / state::kFileRecordsName).records);
+         are_records_of(store, state::load_file_records(holder / state::kFileRecordsName));
 }
 
 std::vector<Path> file_records_in(const std::vector<Path>& directories, const Inventory& store,
@@ -86,6 +86,10 @@ std::string name_of_previous_copy(const StorePath& manifest) {
   return hash::sha256(manifest.text()).file_name().append(kPreviousEnding);
 }
 
+bool is_manifest_copy_name(std::string_view name) {
+  return name.ends_with(kManifestEnding) || name.ends_with(kPreviousEnding);
+}
+
 bool is_protection_name(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find('.'));
   const std::string_view ending = name.substr(stem.size());
@@ -95,10 +99,21 @@ bool is_protection_name(std::string_view name) {
           ending == kProtectionDraftSuffix);
 }
 
+std::vector<Path> protection_directories_of(const Inventory& store, const Blob& blob) {
+  std::vector<Path> directories{store.path_to(protection_in(blob.quarantine_parent))};
+  for (const Path& own : blob.plain ? blob.plain->recorded_in : std::vector<Path>()) {
+    if (std::ranges::count(directories, own / kProtectionFolder) == 0) {
+      directories.push_back(own / kProtectionFolder);
+    }
+  }
+  return directories;
+}
+
 bool has_protection(const Inventory& store, const Blob& blob) {
-  const Path folder = store.path_to(protection_in(blob.quarantine_parent));
-  return platform::is_regular_file(folder / name_of_copy(blob.digest)) ||
-         platform::is_regular_file(folder / name_of_parity(blob.digest));
+  return std::ranges::any_of(protection_directories_of(store, blob), [&](const Path& directory) {
+    return platform::is_regular_file(directory / name_of_copy(blob.digest)) ||
+           platform::is_regular_file(directory / name_of_parity(blob.digest));
+  });
 }
 
 bool has_protection(const Inventory& store, const StorePath& metadata) {

@@ -27,7 +27,11 @@ std::string name_of_parity(const Digest& digest);
 std::string name_of_manifest_copy(const StorePath& manifest);
 // The copy that the present one replaced.
 std::string name_of_previous_copy(const StorePath& manifest);
+bool is_manifest_copy_name(std::string_view name);
 bool is_protection_name(std::string_view name);
+
+// The store's own first. A plain file may have been protected from a directory above or below.
+std::vector<Path> protection_directories_of(const Inventory& store, const Blob& blob);
 
 // Whether the store itself has a copy or parity, sound or not.
 bool has_protection(const Inventory& store, const Blob& blob);

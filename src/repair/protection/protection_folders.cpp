@@ -114,8 +114,7 @@ std::uint64_t ProtectionFolders::drop_all_but(
 
 state::FileRecords ProtectionFolders::records(const StorePath& parent) const {
   return state::load_file_records(elsewhere_ ? *elsewhere_ / state::kFileRecordsName
-                                             : file_records_path(store_, parent))
-      .records;
+                                             : file_records_path(store_, parent));
 }
 
 void ProtectionFolders::update_records(const StorePath& parent,
@@ -127,12 +126,30 @@ void ProtectionFolders::update_records(const StorePath& parent,
     return;  // So a run with nothing to write takes no lock.
   }
   const platform::Folder& folder = make(parent);
+  // Another run may have written them while this one had no lock.
+  after = records(parent);
+  change(after);
+  mark_as_records_of(store_, after);
+  refuse_if_given_up(stop_);
   if (elsewhere_) {
-    mark_as_records_of(store_, after);
-    refuse_if_given_up(stop_);
     write_file_records(folder, store_, after);
   } else {
-    update_file_records(store_, parent, stop_, change);
+    write_file_records(open_inside(store_, parent, platform::Access::change)
+                           .make_own_child(std::string(kOwnFolder)),
+                       store_, after);
+  }
+}
+
+void ProtectionFolders::record_in_store_too(const StorePath& parent,
+                                            const state::FileRecords& fresh) {
+  if (!elsewhere_) {
+    return;
+  }
+  try {
+    lock_.take();
+    update_file_records(store_, parent, stop_, fresh);
+  } catch (const Failure&) {
+    // A store that we may not write to is one reason for --to.
   }
 }
 

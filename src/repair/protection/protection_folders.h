@@ -42,6 +42,8 @@ class ProtectionFolders {
   [[nodiscard]] state::FileRecords records(const StorePath& parent) const;
   void update_records(const StorePath& parent,
                       const std::function<void(state::FileRecords&)>& change);
+  // With --to, for plain files: a check or `seal` would otherwise take their decay for an edit.
+  void record_in_store_too(const StorePath& parent, const state::FileRecords& fresh);
 
  private:
   const Inventory& store_;

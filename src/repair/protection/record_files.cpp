@@ -16,10 +16,40 @@ namespace blobcheck::repair {
 
 using state::FileRecord;
 
+namespace {
+
+void put_record(state::FileRecords& records, const StorePath& path, const FileRecord& record) {
+  for (auto [old, end] = records.files.equal_range(path); old != end; ++old) {
+    if (record.role == FileRecord::Role::metadata || old->second.digest == record.digest) {
+      old->second = record;
+      return;
+    }
+  }
+  records.files.emplace(path, record);
+}
+
+}  // namespace
+
+void merge_records(const state::FileRecords& fresh, state::FileRecords& records) {
+  // A revision may have 100,000 files, so its records are not searched for each.
+  std::set<std::pair<StorePath, std::string>> in_revisions;
+  for (const auto& [path, record] : records.files) {
+    if (record.role == FileRecord::Role::revision) {
+      in_revisions.emplace(path, record.digest.hex);
+    }
+  }
+  for (const auto& [path, record] : fresh.files) {
+    if (record.role != FileRecord::Role::revision) {
+      put_record(records, path, record);
+    } else if (in_revisions.emplace(path, record.digest.hex).second) {
+      records.files.emplace(path, record);
+    }
+  }
+}
+
 void set_record(state::FileRecords& records, const StorePath& path, FileRecord::Role role,
                 const Digest& digest, const FileIdentity& file) {
-  records.files.erase(path);
-  records.files.emplace(path, FileRecord{role, digest, file.inode, file.size, file.mtime_ns});
+  put_record(records, path, {role, digest, file.inode, file.size, file.mtime_ns});
 }
 
 void set_record(state::FileRecords& records, const Blob& plain_blob, const FileIdentity& file) {
@@ -82,11 +112,10 @@ void write_file_records(const platform::Folder& folder, const Inventory& store,
 }
 
 void update_file_records(const Inventory& store, const StorePath& parent, const StopCondition& stop,
-                         const std::function<void(state::FileRecords&)>& change) {
-  const state::FileRecords before =
-      state::load_file_records(file_records_path(store, parent)).records;
+                         const state::FileRecords& fresh) {
+  const state::FileRecords before = state::load_file_records(file_records_path(store, parent));
   state::FileRecords after = before;
-  change(after);
+  merge_records(fresh, after);
   if (after.files == before.files) {
     return;
   }

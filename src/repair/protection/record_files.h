@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "base/stop_condition.h"
 #include "domain/inventory.h"
 #include "platform/folder.h"
@@ -11,10 +9,13 @@ namespace blobcheck::repair {
 
 // Writes the file records, which tell an edit from corruption. All of it throws Failure.
 
-// These replace what the path had.
+// These replace what the path had, but for a plain file's records of other digests.
 void set_record(state::FileRecords& records, const StorePath& path, state::FileRecord::Role role,
                 const Digest& digest, const FileIdentity& file);
 void set_record(state::FileRecords& records, const Blob& plain_blob, const FileIdentity& file);
+
+// Likewise, for each of the fresh ones.
+void merge_records(const state::FileRecords& fresh, state::FileRecords& records);
 
 // Waits until a write to a file with this mtime would give it another.
 void wait_for_later_mtime(std::int64_t mtime_ns, const StopCondition& stop);
@@ -29,8 +30,8 @@ bool are_records_of(const Inventory& store, const state::FileRecords& records);
 void write_file_records(const platform::Folder& folder, const Inventory& store,
                         const state::FileRecords& records);
 
-// Changes those in the store's own .blobcheck/ below `parent`, for a caller that has the lock.
+// Adds to those in the store's own .blobcheck/ below `parent`, for a caller that has the lock.
 void update_file_records(const Inventory& store, const StorePath& parent, const StopCondition& stop,
-                         const std::function<void(state::FileRecords&)>& change);
+                         const state::FileRecords& fresh);
 
 }  // namespace blobcheck::repair

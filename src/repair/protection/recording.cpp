@@ -9,21 +9,6 @@ namespace {
 
 using RecordRole = state::FileRecord::Role;
 
-// A revision's records add up. Any other replaces what its path had.
-void merge_records(const state::FileRecords& fresh, state::FileRecords& records) {
-  for (const auto& [path, record] : fresh.files) {
-    if (record.role != RecordRole::revision) {
-      records.files.erase(path);
-    }
-  }
-  records.files.insert(fresh.files.begin(), fresh.files.end());
-  std::set<std::pair<StorePath, std::string>> seen;
-  std::erase_if(records.files, [&](const auto& entry) {
-    return entry.second.role == RecordRole::revision &&
-           !seen.emplace(entry.first, entry.second.digest.hex).second;
-  });
-}
-
 }  // namespace
 
 void wait_for_distinct_mtimes(const verify::Checker& checker) {
@@ -43,6 +28,7 @@ void record_protected_files(const verify::Checker& checker,
                             const std::optional<Retention>& retention) {
   const Inventory& store = checker.inventory();
   std::map<StorePath, state::FileRecords> fresh;
+  std::map<StorePath, state::FileRecords> plain;
   for (const MetadataFile& file : manifests) {
     set_record(fresh[folders.holder_of(own_parent_of(store, file.path))], file.path,
                RecordRole::metadata, file.recorded_digest.value(), file.identity);
@@ -51,11 +37,15 @@ void record_protected_files(const verify::Checker& checker,
     const Blob& blob = store.blobs[i];
     if (const auto& outcome = checker.outcomes()[i]; blob.plain && outcome && outcome->is_sound()) {
       set_record(fresh[folders.holder_of(blob.quarantine_parent)], blob, outcome->info.identity);
+      set_record(plain[blob.quarantine_parent], blob, outcome->info.identity);
     }
   }
   for (const auto& [directory, blob] : blobs_by_revision(store)) {
     fresh[folders.holder_of(blob->quarantine_parent)].files.emplace(
         directory, state::FileRecord{RecordRole::revision, blob->digest});
+  }
+  for (const auto& [parent, records] : plain) {
+    folders.record_in_store_too(parent, records);
   }
   for (const auto& of_parent : fresh) {
     folders.update_records(of_parent.first, [&](state::FileRecords& records) {
@@ -81,7 +71,8 @@ void record_repaired_files(StoreReport& report, const verify::Checker& checker,
   }
   for (const MetadataFile& file : store.metadata) {
     if (const auto bytes =
-            written.contains(file.path.text()) && has_protection(store, file.path)
+            written.contains(file.path.text()) &&
+                    (file.path.name() == kSealedListName || has_protection(store, file.path))
                 ? platform::read_if_possible(store.path_to(file.path), kMaxManifestBytes)
                 : std::nullopt) {
       set_record(fresh[own_parent_of(store, file.path)], file.path, RecordRole::metadata,
@@ -92,7 +83,7 @@ void record_repaired_files(StoreReport& report, const verify::Checker& checker,
   try {
     for (const auto& [parent, seen] : fresh) {
       lock.take();
-      update_file_records(store, parent, stop, std::bind_front(merge_records, seen));
+      update_file_records(store, parent, stop, seen);
       for (const auto& [path, record] : seen.files) {
         wait_for_later_mtime(record.mtime_ns, stop);
       }

@@ -11,8 +11,11 @@ using state::FileRecord;
 Retention::Retention(const Inventory& store) : store_(store) {
   for (const Blob& blob : store.blobs) {
     keep(blob.digest);
-    blobs_.emplace(blob.path, blob.digest);
+    blobs_.insert(blob.path);
+    has_unreferenced_blob_ |= store.is_swept && blob.uses.empty();
   }
+  has_only_listed_files_ =
+      !store.blobs.empty() && std::ranges::all_of(store.blobs, &Blob::is_listed);
   for (const MetadataFile& file : store.metadata) {
     keep_copies_of(file.path);
   }
@@ -27,24 +30,35 @@ void Retention::keep_copies_of(const StorePath& metadata) {
   names_.insert({name_of_manifest_copy(metadata), name_of_previous_copy(metadata)});
 }
 
+bool Retention::needs(const std::string& name) const {
+  if (names_.contains(name)) {
+    return true;
+  }
+  // A manifest that was removed on purpose takes its blobs with it.
+  if (is_manifest_copy_name(name)) {
+    return has_unreferenced_blob_;
+  }
+  // Nothing says whose it is, so its file may have lost its line.
+  return has_only_listed_files_ && !name.ends_with(kProtectionDraftSuffix) &&
+         !recorded_digests_.contains(name.substr(0, name.find('.')));
+}
+
 bool Retention::needs(const StorePath& path, const FileRecord& record) const {
   if (record.role == FileRecord::Role::metadata) {
     return needs(name_of_manifest_copy(path));
   }
-  if (const auto blob = blobs_.find(path); blob != blobs_.end()) {
-    return blob->second == record.digest;
-  }
-  return !platform::is_absent(store_.path_to(path));
+  return blobs_.contains(path) || !platform::is_absent(store_.path_to(path));
 }
 
 void Retention::keep_for(const state::FileRecords& records) {
   bool has_lost_one = false;
   for (const auto& [path, record] : records.files) {
+    recorded_digests_.insert(record.digest.file_name());
     if (record.role == FileRecord::Role::metadata || blobs_.contains(path) ||
         !needs(path, record)) {
       continue;
     }
-    if (!needs(name_of_copy(record.digest))) {
+    if (!names_.contains(name_of_copy(record.digest))) {
       keep(record.digest);
       unlisted_.insert(path);
       has_lost_one = true;

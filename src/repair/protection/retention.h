@@ -21,7 +21,7 @@ class Retention {
   void keep_for(const state::FileRecords& records);
 
   // By the name of a file of protection.
-  [[nodiscard]] bool needs(const std::string& name) const { return names_.contains(name); }
+  [[nodiscard]] bool needs(const std::string& name) const;
   [[nodiscard]] bool needs(const StorePath& path, const state::FileRecord& record) const;
   // The files and revisions that lost something which was kept all the same.
   [[nodiscard]] const std::set<StorePath>& unlisted() const { return unlisted_; }
@@ -31,7 +31,10 @@ class Retention {
 
   const Inventory& store_;
   std::set<std::string> names_;
-  std::map<StorePath, Digest> blobs_;
+  std::set<StorePath> blobs_;
+  std::set<std::string> recorded_digests_;  // As file names spell them.
+  bool has_unreferenced_blob_ = false;
+  bool has_only_listed_files_ = false;
   std::set<StorePath> unlisted_;
 };
 

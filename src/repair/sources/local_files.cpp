@@ -76,7 +76,7 @@ std::vector<StorePath> LocalFiles::candidates_in_store(const WantedBlob& wanted)
   const Blob& blob = wanted.blob;
   const auto size = wanted.size();
   const std::uint64_t present_size = wanted.judged.info.size();
-  std::vector<StorePath> paths{protection_in(blob.quarantine_parent) / name_of_copy(blob.digest)};
+  std::vector<StorePath> paths;
   if (wanted.found_at) {
     paths.push_back(*wanted.found_at);
   }
@@ -112,8 +112,14 @@ std::vector<StorePath> LocalFiles::candidates_in_store(const WantedBlob& wanted)
 std::optional<SizedFile> LocalFiles::find_in_store(const WantedBlob& wanted) {
   const auto size = wanted.size();
   const Digest& digest = wanted.blob.digest;
+  std::vector<Path> paths = protection_directories_of(wanted.store, wanted.blob);
+  for (Path& directory : paths) {
+    directory /= name_of_copy(digest);
+  }
   for (const StorePath& relative : candidates_in_store(wanted)) {
-    const Path path = wanted.store.path_to(relative);
+    paths.push_back(wanted.store.path_to(relative));
+  }
+  for (const Path& path : paths) {
     const auto info = platform::info_if_known(path);
     if (!info || info->type != FileType::regular || info->size() < size.value_or(0)) {
       continue;

@@ -168,9 +168,11 @@ class ParityOffer final : public Offer {
 std::unique_ptr<Offer> Parity::offer(const WantedBlob& wanted) {
   shortfall_.reset();
   const std::string name = name_of_parity(wanted.blob.digest);
-  const Path own = wanted.store.path_to(protection_in(wanted.blob.quarantine_parent) / name);
-  if (auto offer = platform::is_regular_file(own) ? offer_with(own, wanted) : nullptr) {
-    return offer;
+  for (const Path& directory : protection_directories_of(wanted.store, wanted.blob)) {
+    const Path own = directory / name;
+    if (auto offer = platform::is_regular_file(own) ? offer_with(own, wanted) : nullptr) {
+      return offer;
+    }
   }
   for (const SizedFile& file : foreign_.called(name)) {
     if (auto offer = offer_with(file.path, wanted)) {

@@ -17,7 +17,7 @@ void MovedFiles::index_files() {
       by_inode_.emplace(std::pair(info->identity.inode, info->identity.mtime_ns), path);
     }
     // `seal` may have listed it under its new path. Any other listed file is a duplicate at most.
-    if (info && !listed_.files.contains(path)) {
+    if (info && !is_listed_(path)) {
       by_size_.emplace(info->size(), path);
       by_name_.emplace(path.name(), path);
       if (format_promised_by(path.name())) {

@@ -1,18 +1,21 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "stores/builder.h"
-#include "stores/files/listed_files.h"
 
 namespace blobcheck::stores::files {
 
 // Looks for a listed file that is absent. It reads no file's content.
 class MovedFiles {
  public:
-  MovedFiles(Builder& builder, const ListedFiles& listed) : builder_(builder), listed_(listed) {}
+  using IsListed = std::function<bool(const StorePath&)>;
+
+  MovedFiles(Builder& builder, IsListed is_listed)
+      : builder_(builder), is_listed_(std::move(is_listed)) {}
 
   // Sets `moved_to` or `maybe_moved_to`.
   void look_for(const StorePath& path, PlainFile& file);
@@ -21,7 +24,7 @@ class MovedFiles {
   void index_files();
 
   Builder& builder_;
-  const ListedFiles& listed_;
+  IsListed is_listed_;
   bool is_indexed_ = false;
   std::map<std::pair<std::uint64_t, std::int64_t>, StorePath> by_inode_;  // And by mtime.
   // These have only the unlisted files.

@@ -156,7 +156,8 @@ class PlainFileReader {
         inventory.root, !listed_.files.empty(), has_one_list && !purpose_.is_beside_store};
     inventory.bad_manifest_help = Verbatim{
         "A checksum list or an index has no digest to be repaired by. Put back a copy, or mend it "
-        "in an editor."};
+        "in an editor. If `blobcheck seal` wrote the list, delete it and seal again: a corrupt "
+        "file keeps its recorded digest."};
     inventory.after_repair =
         Verbatim{"After a repair, restart any program that has the model loaded."};
     if (!listed_.fault_above.empty() && !inventory.undigested.empty()) {
@@ -187,7 +188,8 @@ class PlainFileReader {
   const FolderContents& contents_;
   const Purpose purpose_;
   ListedFiles listed_;
-  MovedFiles moved_{builder_, listed_};
+  MovedFiles moved_{builder_,
+                    [this](const StorePath& path) { return listed_.files.contains(path); }};
   std::map<StorePath, std::string> set_of_;
   std::set<StorePath> undigested_;
   std::optional<std::set<StorePath>> busy_folders_;

@@ -115,7 +115,7 @@ SealPlan plan_sealing(const Path& folder, bool updates, const StopCondition& sto
   add_unlisted_files(plan, contents);
   for (SealCandidate& candidate : plan.candidates) {
     if (const auto info = platform::info_if_known(plan.inventory.path_to(candidate.file.path))) {
-      candidate.earlier_record = recorded.record_of(candidate.file.path, info->identity);
+      candidate.earlier_records = recorded.earlier_records(candidate.file.path, info->identity);
     }
   }
   std::map<StorePath, const Blob*> blob_at;

@@ -15,7 +15,7 @@ struct SealCandidate {
   bool is_in_own_list = false;
   std::shared_ptr<const PlainFile> plain;  // Of a listed file.
   // Of one that is not: what was recorded before it was moved, or before its line was lost.
-  std::optional<state::FileRecord> earlier_record;
+  std::vector<state::FileRecord> earlier_records;
 };
 
 struct SealPlan {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "stores/files/moved_files.h"
 #include "stores/huggingface/hub.h"
 #include "stores/huggingface/repo_reader.h"
 #include "stores/huggingface/tree.h"
@@ -59,6 +60,7 @@ class LocalDirReader {
                       read_record(path, *file);
                     }
                   });
+    look_for_moved_files();
     for (const StorePath& folder : folders_) {
       for (const platform::Entry& entry : builder_.list(folder)) {
         const StorePath path = folder / entry.name;
@@ -76,6 +78,17 @@ class LocalDirReader {
   }
 
  private:
+  void look_for_moved_files() {
+    files::MovedFiles moved(builder_, [&](const StorePath& path) { return files_.contains(path); });
+    for (Blob& blob : builder_.inventory().blobs) {
+      if (blob.plain && builder_.is_absent(blob.path)) {
+        PlainFile file = *blob.plain;
+        moved.look_for(blob.path, file);
+        blob.plain = std::make_shared<const PlainFile>(std::move(file));
+      }
+    }
+  }
+
   void add_unrecorded(const StorePath& path, const platform::Entry& entry) {
     if (!builder_.is_folder(path.parent(), entry) && is_model_file(builder_, path)) {
       files_.emplace(path, std::nullopt);
