@@ -136,6 +136,11 @@ class DirectorySearch {
         walk_plain_store(store);
       }
     }
+    for (const Place& place : places) {
+      if (place.kind == files::kKind && platform::is_folder(place.path)) {
+        walk_plain_store({place.path, kind_named(files::kKind)});
+      }
+    }
   }
 
   void add_known(const std::vector<Recognised>& stores) {
@@ -192,7 +197,7 @@ class DirectorySearch {
   }
 
   void walk_unknown(const Path& folder, const std::vector<Recognised>& in_places) {
-    generic::LeftOut left_out{in_places};
+    generic::LeftOut left_out{in_places, folder == top_};
     Inventory walked = read_unknown_folder(folder, kind_, left_out, stop_);
     note_listed(walked, left_out);
     if (!walked.kind.empty()) {
@@ -202,7 +207,7 @@ class DirectorySearch {
   }
 
   void walk_for_stores(const Path& folder, std::vector<Recognised> found) {
-    generic::LeftOut left_out{found};
+    generic::LeftOut left_out{found, folder == top_};
     generic::find_left_out(folder, left_out, stop_);
     add_known(found);
     take(folder, left_out, false);
@@ -210,7 +215,7 @@ class DirectorySearch {
     if (kind_.empty()) {
       found.insert(found.end(), usual_.begin(), usual_.end());
       Store beside = files::store_beside(folder, std::move(found));
-      if (!left_out.links_beside_models.empty()) {
+      if (left_out.has_links_beside_models()) {
         note_listed(beside.read(stop_), left_out);
       }
       add_plain(std::move(beside));
@@ -224,9 +229,9 @@ class DirectorySearch {
   // Its reader follows no symlink, and enters no other store.
   void walk_plain_store(const Recognised& store) {
     if (plain_stores_.insert(store.root.string()).second) {
-      generic::LeftOut left_out;
+      generic::LeftOut left_out{.expects_models = true};
       generic::find_left_out(store.root, left_out, stop_);
-      if (!left_out.links_beside_models.empty()) {
+      if (left_out.has_links_beside_models()) {
         note_listed(store.read(stop_), left_out);
       }
       take(store.root, left_out, false);
@@ -250,7 +255,13 @@ class DirectorySearch {
     stores_.push_back(std::move(store));
   }
 
-  void note_listed(const Inventory& inventory, const generic::LeftOut& left_out) {
+  // What a checksum list names behind a symlink is reported with that list, and only there.
+  void note_listed(const Inventory& inventory, generic::LeftOut& left_out) {
+    std::erase_if(left_out.unplugged_links, [&](const StorePath& link) {
+      return std::ranges::any_of(inventory.findings, [&](const Finding& finding) {
+        return finding.kind == FindingKind::no_store && finding.path == link.text();
+      });
+    });
     for (const Blob& blob : inventory.blobs) {
       if (std::ranges::any_of(left_out.links_beside_models, [&](const StorePath& link) {
             return blob.path.within(link).has_value();

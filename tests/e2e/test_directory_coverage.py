@@ -151,7 +151,7 @@ def test_a_symlink_to_a_store_is_followed_wherever_it_is(blobcheck, scratch, roo
 
 def test_a_directory_of_symlinks_alone_is_covered(blobcheck, scratch):
     (scratch / "root").mkdir()
-    (scratch / "root/loras").symlink_to(sealed(scratch / "disk"))
+    (scratch / "root/loras").symlink_to(sealed(scratch / "disk", "deep/a.safetensors"))
     report = blobcheck.report(scratch / "root")
     assert (report.verdict, verified(report)) == ("clean", 1)
     (scratch / "root/checkpoints").symlink_to(scratch / "unplugged")
@@ -177,8 +177,13 @@ def test_listed_files_on_an_unplugged_disk_are_not_missing_and_keep_their_lines(
     assert "loras/a.safetensors" in (root / "SHA256SUMS").read_text()
 
 
-def test_all_follows_the_symlinks_among_lm_studios_models(blobcheck, scratch):
-    models = sealed(blobcheck.home / ".lmstudio/models", "acme/tiny/a.safetensors")
+@pytest.mark.parametrize("has_own_models", [True, False])
+def test_all_follows_the_symlinks_among_lm_studios_models(blobcheck, scratch, has_own_models):
+    Store(blobcheck.home / ".ollama/models").add_model()
+    models = blobcheck.home / ".lmstudio/models"
+    models.mkdir(parents=True)
+    if has_own_models:
+        sealed(models, "acme/tiny/a.safetensors")
     (models / "other").symlink_to(scratch / "disk")
     for args in (["--all"], [blobcheck.home]):
         assert blobcheck.report(*args, env=NO_VARIABLE).faults == ["no-store"]

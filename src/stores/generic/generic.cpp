@@ -10,7 +10,7 @@ namespace blobcheck::stores::generic {
 namespace {
 
 // A symlink that leads to model files is a directory of them too.
-void sort_out_links(const Builder& builder, LeftOut& left_out, files::FolderContents& contents) {
+void sort_out_links(Builder& builder, LeftOut& left_out, files::FolderContents& contents) {
   Builder unheard(builder.root(), builder.stop());
   for (const StorePath& link : left_out.links) {
     if (files::is_hidden(link) || contents.lies_in_store(link) || contents.is_beside_models(link)) {
@@ -21,6 +21,9 @@ void sort_out_links(const Builder& builder, LeftOut& left_out, files::FolderCont
         })) {
       contents.add_model_at(link);
     }
+  }
+  if (left_out.expects_models && left_out.stores.empty() && builder.inventory().blobs.empty()) {
+    contents.folders_with_models.emplace();
   }
   std::ranges::copy_if(left_out.links, std::back_inserter(left_out.links_beside_models),
                        [&](const StorePath& link) { return contents.is_beside_models(link); });

@@ -17,11 +17,18 @@ std::optional<Digest> digest_in_name(std::string_view folder_name, std::string_v
 
 // What a reading leaves to others.
 struct LeftOut {
-  std::vector<Recognised> stores;              // Known ones, which it does not enter.
+  std::vector<Recognised> stores;  // Known ones, which it does not enter.
+  // Given: models are expected here, so if there is nothing else, the symlinks at its top hold
+  // them.
+  bool expects_models = false;
   std::vector<StorePath> links;                // To folders.
   std::vector<StorePath> links_beside_models;  // Those of them that sit beside a model or a store.
   std::vector<StorePath> unplugged_links;      // Dangling ones that do.
   std::vector<StorePath> unreadable;           // Directories that are not hidden.
+
+  [[nodiscard]] bool has_links_beside_models() const {
+    return !links_beside_models.empty() || !unplugged_links.empty();
+  }
 };
 
 // Walks as `add_blobs` does, and only fills `left_out`.

@@ -4,6 +4,7 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <charconv>
 #include <cstdint>
+#include <optional>
 
 #include "base/text.h"
 
