@@ -40,7 +40,7 @@ TEST_CASE("a JSON report has the contract's fields, and leaves out those that do
     "schema": 1, "verdict": "damaged", "complete": false, "version": "1.2", "kernel": "k",
     "started": "2026-12-25T03:00:00Z", "seconds": 0.61,
     "stores": [{
-      "host": "gpu-3", "path": "/models", "kind": "ollama", "bytes_read": 5000000000,
+      "host": "gpu-3", "path": "/models", "kind": "ollama", "sealed": 0, "bytes_read": 5000000000,
       "blobs": {"verified": 4, "unchanged": 3, "damaged": 2, "unverified": 1},
       "models": [{"name": "m:3b", "status": "damaged", "size": 7, "blobs": 6, "sound_blobs": 5}],
       "findings": [
