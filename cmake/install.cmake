@@ -12,6 +12,7 @@ endif()
 install(FILES ${packaging}/report.schema.json DESTINATION ${shared})
 install(FILES ${packaging}/prometheus/blobcheck.rules.yml DESTINATION ${shared}/prometheus)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 if(NOT WIN32)

@@ -122,7 +122,7 @@ def test_a_directory_symlink_is_followed_and_its_target_is_checked_once(blobchec
     assert faults_by_path(blobcheck.report(root)) == [(cut, "truncated")]
 
 
-@pytest.mark.parametrize("name", ["checkpoints", "sd1.5", "FLUX.1-dev"])
+@pytest.mark.parametrize("name", ["checkpoints", "sd1.5", "FLUX.1-dev", "flux.dev", "models.old"])
 def test_a_dangling_directory_symlink_is_no_store(blobcheck, scratch, root, name):
     (root / name).symlink_to(scratch / "unplugged/models")
     report = blobcheck.report(root)

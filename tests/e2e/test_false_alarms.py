@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support import hub
-from support.files import KIB, MIB, invert_byte, random_bytes, unpack_store, zero
+from support.files import KIB, MIB, decay, invert_byte, random_bytes, unpack_store, zero
 from support.made_store import hex_of, write
 from support.needs import needs_root
 
@@ -49,7 +49,7 @@ def test_a_blob_named_by_its_xet_hash_is_verified_and_can_be_repaired(blobcheck,
     report = blobcheck.report(made.root)
     assert (report.faults, report.blobs["verified"]) == ([], 1)
     copy = shutil.copytree(made.root, scratch / "copy", symlinks=True)
-    invert_byte(made.blob)
+    decay(made.blob)
     finding = blobcheck.report(made.root).finding("digest-mismatch")
     assert finding["digest"] == f"sha256:{hex_of(WEIGHTS)}"
     assert blobcheck.report("repair", made.root, "--offline", "--from", copy).verdict == "clean"

@@ -1,8 +1,11 @@
-"""The main job, beside a real Ollama that keeps running throughout."""
+"""The main job, beside a real Ollama."""
 
 import json
+import os
 
-from support.files import digest_of, zero
+import pytest
+
+from support.files import digest_of, write_at, zero
 
 
 def test_quarantine_and_a_pull_bring_back_a_model_that_a_pull_alone_leaves_zeroed(
@@ -50,3 +53,30 @@ def test_of_real_models_prestart_asks_the_registry_only_for_the_one_that_was_pul
     report = blobcheck.report(*hook)  # The registry would serve the blob under either name.
     assert report.verdict == "damaged"
     assert "created in this store" in report.finding("zero-filled")["action"]
+
+
+@pytest.mark.parametrize("keeps_mtime", [True, False])
+@pytest.mark.parametrize("place", ["key", "digest"])
+def test_a_flipped_bit_in_a_manifest_does_not_cost_the_weights_at_ollamas_next_start(
+    blobcheck, ollama, tiny_registry, place, keeps_mtime
+):
+    with ollama:
+        ollama.pull(tiny_registry.model)
+    (manifest,) = (path for path in (ollama.path / "manifests").rglob("*") if path.is_file())
+    good, before = manifest.read_bytes(), manifest.stat()
+    digest = json.loads(good)["layers"][0]["digest"]
+    digit = next(at for at, letter in enumerate(digest) if at > 6 and letter.isdigit())
+    at = good.index(b"layers") if place == "key" else good.index(digest.encode()) + digit
+    assert blobcheck.report("protect", ollama.path).verdict == "clean"
+    write_at(manifest, at, bytes([good[at] ^ 1]))
+    if keeps_mtime:
+        os.utime(manifest, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    blobcheck.run("prestart", ollama.path, "--repair", "--offline", "--quarantine")
+    with ollama:
+        pass
+    if place == "digest" and not keeps_mtime:
+        assert not (ollama.path / "blobs" / digest.replace(":", "-")).exists()
+        manifest.write_bytes(good)
+        blobcheck.run("repair", ollama.path, "--offline")
+    assert blobcheck.report(ollama.path).models == {tiny_registry.model: "ok"}

@@ -14,7 +14,7 @@ std::string words(Plain fact) {
     case Plain::is_named_by_digest:
       return "its name is its digest";
     case Plain::is_link_to_folder:
-      return "it is a link to a folder, which is not followed";
+      return "it is a symlink to a directory, so seal it by its own path";
     case Plain::changed_under_other_list:
       return "it is changed or absent, and another list than this SHA256SUMS has its digest";
     case Plain::list_is_link:

@@ -1,6 +1,7 @@
 #include "stores/files/folder_contents.h"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 
 #include "base/text.h"
@@ -19,17 +20,19 @@ bool matters_to_a_check(const std::string& name) {
          is_partial_download(name);
 }
 
-// Directories have dots too, as "sd1.5" and "FLUX.1-dev" do, but seldom a file's ending.
-bool could_name_a_folder(std::string_view name) {
+// Directories have dots too, as "sd1.5", "flux.dev" and "models.old" do. In doubt it is one, since
+// an unplugged disk must not pass for clean.
+bool could_name_a_folder(const std::string& name) {
+  constexpr std::array<std::string_view, 22> kFileExtensions{
+      "csv",  "html", "ini", "jinja", "jpeg", "jpg", "json", "lock", "log",  "md",   "model",
+      "onnx", "pdf",  "png", "py",    "sh",   "so",  "toml", "txt",  "webp", "yaml", "yml"};
   const std::size_t dot = name.rfind('.');
-  if (dot == std::string_view::npos) {
+  if (dot == std::string::npos) {
     return true;
   }
-  const std::string ending = lower_case(name.substr(dot + 1));
-  const bool is_word =
-      ending.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") == std::string::npos &&
-      ending.find_first_of("abcdefghijklmnopqrstuvwxyz") == 0;
-  return dot != 0 && !is_word && name.find(".so.") == std::string_view::npos;
+  return !name.starts_with('.') && !matters_to_a_check(name) &&
+         name.find(".so.") == std::string::npos &&
+         std::ranges::count(kFileExtensions, lower_case(name.substr(dot + 1))) == 0;
 }
 
 // Such a store lies in a hidden folder, which a walk does not enter.
