@@ -6,6 +6,7 @@ import os
 import pytest
 
 from support.files import digest_of, write_at, zero
+from support.model_files import make_old
 
 
 def test_quarantine_and_a_pull_bring_back_a_model_that_a_pull_alone_leaves_zeroed(
@@ -62,6 +63,8 @@ def test_a_flipped_bit_in_a_manifest_does_not_cost_the_weights_at_ollamas_next_s
 ):
     with ollama:
         ollama.pull(tiny_registry.model)
+    for blob in (ollama.path / "blobs").iterdir():
+        make_old(blob)  # Ollama prunes no blob that is less than an hour old.
     (manifest,) = (path for path in (ollama.path / "manifests").rglob("*") if path.is_file())
     good, before = manifest.read_bytes(), manifest.stat()
     digest = json.loads(good)["layers"][0]["digest"]
