@@ -68,6 +68,7 @@ def test_a_flipped_bit_in_a_manifest_does_not_cost_the_weights_at_ollamas_next_s
     (manifest,) = (path for path in (ollama.path / "manifests").rglob("*") if path.is_file())
     good, before = manifest.read_bytes(), manifest.stat()
     digest = json.loads(good)["layers"][0]["digest"]
+    weights = ollama.path / "blobs" / digest.replace(":", "-")
     digit = next(at for at, letter in enumerate(digest) if at > 6 and letter.isdigit())
     at = good.index(b"layers") if place == "key" else good.index(digest.encode()) + digit
     assert blobcheck.report("protect", ollama.path).verdict == "clean"
@@ -79,7 +80,7 @@ def test_a_flipped_bit_in_a_manifest_does_not_cost_the_weights_at_ollamas_next_s
     with ollama:
         pass
     if place == "digest" and not keeps_mtime:
-        assert not (ollama.path / "blobs" / digest.replace(":", "-")).exists()
+        assert not weights.exists()
         manifest.write_bytes(good)
         blobcheck.run("repair", ollama.path, "--offline")
-    assert blobcheck.report(ollama.path).models == {tiny_registry.model: "ok"}
+    assert (digest_of(weights.read_bytes()), manifest.read_bytes()) == (digest, good)
