@@ -33,11 +33,6 @@ decltype(stores::Reading::is_wanted) wanted_models(const stores::Store& store,
   };
 }
 
-bool only_looks_at_all_of(const stores::Store& store, const CallState& call) {
-  return call.work.only_looks && store.parts.empty() && call.scope.models.empty() &&
-         !call.scope.shard;
-}
-
 }  // namespace
 
 engine::Settings settings_for(const ReadOptions& reading) {
@@ -71,7 +66,6 @@ struct StoreJob::Shared {
   stores::Store store;
   std::optional<state::StoreState> state;
   std::optional<Inventory> listing;
-  std::unique_ptr<verify::HeadStart> head_start;
   std::optional<verify::Checker> checker;  // Made by the call's thread, which may then ask it.
   std::optional<Result> result;
 };
@@ -106,14 +100,7 @@ const std::future<void>& StoreJob::start_listing(Supervisor& supervisor) {
     if (const auto& folder = job.call->parts.state_folder) {
       job.state.emplace(*folder, job.store.root);
     }
-    stores::Reading reading(job.call->stop);
-    auto head_start = std::make_unique<verify::HeadStart>(job.store.root, job.context());
-    if (only_looks_at_all_of(job.store, *job.call)) {
-      reading.on_listed = std::bind_front(&verify::HeadStart::hear_of, head_start.get());
-    }
-    job.listing = job.store.read(reading);
-    head_start->end();
-    job.head_start = std::move(head_start);
+    job.listing = job.store.read(job.call->stop);
     verify::narrow_to_models(job.store, *job.listing, job.store.models_named());
     return false;
   });
@@ -124,7 +111,6 @@ void StoreJob::make_checker() {
   if (!job.checker) {
     job.checker.emplace(job.store, *std::exchange(job.listing, std::nullopt), job.call->scope,
                         job.context());
-    job.checker->take_over(std::move(job.head_start));
   }
 }
 

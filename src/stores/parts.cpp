@@ -14,8 +14,7 @@ bool has_a_blob_of(Builder& whole, const Inventory& part, const StorePath& share
   });
 }
 
-}  // namespace
-
+// Lowest first, on the threads that the reading has.
 void for_each_index(const Reading& reading, std::size_t count,
                     const std::function<void(std::size_t)>& work) {
   std::atomic<std::size_t> next{0};
@@ -24,12 +23,14 @@ void for_each_index(const Reading& reading, std::size_t count,
       work(index);
     }
   };
-  reading.on_threads&& count > 1 ? reading.on_threads(count, work_through) : work_through();
+  reading.on_threads(count, work_through);
 }
+
+}  // namespace
 
 void read_in_parts(Builder& builder, std::size_t count, const StorePath& shared_folder,
                    const std::function<void(Builder&, std::size_t)>& read) {
-  if (!builder.reading().on_threads || count == 1) {
+  if (!builder.reading().on_threads || count <= 1) {
     for (std::size_t index = 0; index < count; ++index) {
       read(builder, index);
     }

@@ -7,10 +7,6 @@
 
 namespace blobcheck::stores {
 
-// Calls `work` with each index below `count`, lowest first, on the threads that the reading has.
-void for_each_index(const Reading& reading, std::size_t count,
-                    const std::function<void(std::size_t index)>& work);
-
 // Gives what calling `read(builder, index)` for each index in turn would, but reads several parts
 // at once. `read` may add only what Builder::append takes, and look only for blobs that it then
 // adds. Only those in `shared_folder` may be another part's too.

@@ -67,11 +67,6 @@ void Checker::set_outcome(std::size_t blob, std::optional<Outcome> outcome) {
   outcomes_.at(blob) = std::move(outcome);
 }
 
-void Checker::take_over(std::unique_ptr<const HeadStart> head_start) {
-  engine_.count_read(head_start->bytes_read());
-  head_start_ = std::move(head_start);
-}
-
 void Checker::note_renamed(const platform::FileInfo& file) {
   for (std::size_t i = 0; file.hard_links > 1 && i < outcomes_.size(); ++i) {
     if (!outcomes_[i] || !outcomes_[i]->info.is_same_file(file)) {
@@ -168,20 +163,13 @@ Checker::Suspicions Checker::skim(const std::vector<std::size_t>& places) {
   const std::size_t batches = (places.size() + kBlobsInBatch - 1) / kBlobsInBatch;
   context().workers.for_each_long_piece(context().settings.jobs, batches, [&](std::size_t batch) {
     const auto rest = std::span(places).subspan(batch * kBlobsInBatch);
-    std::vector<std::size_t> unread;
     std::vector<Target> targets;
     for (const std::size_t place : rest.first(std::min(kBlobsInBatch, rest.size()))) {
-      const Blob& blob = inventory_.blobs[place];
-      if (const auto* const early = head_start_ ? head_start_->result_for(blob) : nullptr) {
-        take(place, *early);
-      } else {
-        unread.push_back(place);
-        targets.push_back(target_for(blob));
-      }
+      targets.push_back(target_for(inventory_.blobs[place]));
     }
     const auto results = engine::Skimmer(inventory_.root, engine_).skim(targets);
-    for (std::size_t i = 0; i < unread.size(); ++i) {
-      take(unread[i], results[i]);
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      take(rest[i], results[i]);
     }
   });
   return suspicions;
@@ -202,10 +190,8 @@ void Checker::inspect_the_rest(const engine::Share& share, const std::function<b
       }
     }
   }
-  const bool has_begun = head_start_ && head_start_->bytes_read() > 0;
   const auto suspicions =
-      has_begun || engine::Skimmer::suits(context(), tiny.size()) ? skim(tiny) : Suspicions();
-  head_start_.reset();
+      engine::Skimmer::suits(context(), tiny.size()) ? skim(tiny) : Suspicions();
   std::erase_if(places, [&](std::size_t place) { return outcomes_[place].has_value(); });
   std::vector<Target> targets;
   targets.reserve(places.size());

@@ -11,7 +11,6 @@
 #include "stores/store.h"
 #include "verify/assessment.h"
 #include "verify/doubts.h"
-#include "verify/head_start.h"
 #include "verify/scope.h"
 #include "verify/structure.h"
 
@@ -41,8 +40,6 @@ class Checker {
   // It is asked before any blob is read, and what it gives is taken in place of that.
   using Informant = std::function<std::optional<engine::Outcome>(const Blob&)>;
   void rely_on(Informant informant) { informant_ = std::move(informant); }
-  // It must have ended, and counts only for the first reading.
-  void take_over(std::unique_ptr<const HeadStart> head_start);
   // From the next `refresh` on.
   void read_with(stores::Substitutes substitutes) { substitutes_ = std::move(substitutes); }
   // The file records that `protect --to` kept. It reads the inventory again if there are any.
@@ -84,7 +81,6 @@ class Checker {
   stores::Substitutes substitutes_;
   std::vector<Path> records_elsewhere_;
   Informant informant_;
-  std::unique_ptr<const HeadStart> head_start_;
   bool has_inspected_ = false;
   mutable std::mutex mutex_;  // Held to change those below, and by a snapshot.
   Inventory inventory_;

@@ -53,7 +53,9 @@ void note_download(Builder& builder, const std::string& hex, const std::vector<S
   }
 }
 
-BlobFolder list_blobs(Builder& builder) {
+}  // namespace
+
+BlobFolder read_blob_folder(Builder& builder) {
   const StorePath folder = "blobs";
   const Builder::Listing listing = builder.listing_of(folder);
   BlobFolder found{
@@ -80,15 +82,6 @@ BlobFolder list_blobs(Builder& builder) {
   for (const auto& [hex, paths] : downloads) {
     note_download(builder, hex, paths);
   }
-  return found;
-}
-
-}  // namespace
-
-BlobFolder read_blob_folder(Builder& builder) {
-  BlobFolder found;
-  auto parsed = std::make_unique<ParsedAhead>(builder, [&] { found = list_blobs(builder); });
-  found.parsed_meanwhile = std::move(parsed);
   return found;
 }
 

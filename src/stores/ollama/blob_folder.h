@@ -1,9 +1,6 @@
 #pragma once
 
-#include <memory>
-
 #include "stores/builder.h"
-#include "stores/ollama/parsed_ahead.h"
 
 namespace blobcheck::stores::ollama {
 
@@ -14,7 +11,6 @@ struct BlobFolder {
   std::optional<std::size_t> fault;  // For Builder::finding, if it could not be listed.
   bool has_old_names = false;        // Any blob is called "sha256:<hex>".
   std::size_t count = 0;  // The inventory's first so many blobs are those that were listed.
-  std::unique_ptr<ParsedAhead> parsed_meanwhile;
 };
 
 // Adds each blob in blobs/, and a notice for everything else there.

@@ -168,8 +168,7 @@ void UseReader::read_document(std::string bytes, const StorePath& path) {
       throw InvalidMetadata(Verbatim{
           fmt::format("its lists are nested deeper than the limit of {} levels", kMaxJsonDepth)});
     }
-    const Manifest manifest =
-        as_ollama_takes_it(blobs_.parsed_meanwhile->parse(std::move(bytes)), tag_.is_v2);
+    const Manifest manifest = as_ollama_takes_it(parse_manifest(std::move(bytes)), tag_.is_v2);
     if (manifest.has_trailing_bytes) {
       builder_.note(
           FindingKind::manifest_quirk, path,
