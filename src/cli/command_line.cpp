@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
+#include "base/shell.h"
 #include "base/system.h"
 #include "cli/option_sets.h"
 #include "cli/output.h"
 #include "cli/suggestions.h"
+#include "domain/model_format.h"
 #include "hash/choice.h"
 #include "platform/file_info.h"
 #include "platform/terminal.h"
@@ -127,6 +131,23 @@ void add_quarantine_commands(CLI::App& app, Command& chosen) {
   purge.app.add_flag("--yes", purge.options.yes, "Delete without asking");
 }
 
+// --help lists the groups in the order of their first options, and the everyday ones come first.
+void group_options(CLI::App& command) {
+  const std::map<std::string, std::vector<std::string>> groups{
+      {"Choosing what to check", {"--service", "--kind", "--loadable", "--ignore-missing"}},
+      {"Reports", {"--format", "--report", "--quiet", "--host"}},
+      {"Speed, limits and saved state",
+       {"--from-disk", "--max-age", "--state-dir", "--no-state", "--deadline", "--rate-limit",
+        "--shard", "--jobs", "--kernel", "--stall-timeout", "--first-byte-timeout"}}};
+  for (const auto& [group, names] : groups) {
+    for (const std::string& name : names) {
+      if (CLI::Option* const option = command.get_option_no_throw(name)) {
+        option->group(group);
+      }
+    }
+  }
+}
+
 void describe_commands(CLI::App& app, Command& chosen) {
   app.require_subcommand(0, 1);
   add_checking_commands(app, chosen);
@@ -148,6 +169,9 @@ void describe_commands(CLI::App& app, Command& chosen) {
                           : "A folder on the file system to try; default: $TMPDIR or /tmp",
                selftest.options.folder);
   add_engine_options(selftest.app, selftest.options.reading);
+  for (CLI::App* const command : app.get_subcommands({})) {
+    group_options(*command);
+  }
 }
 
 // `check` is the default command, so the first page of help has its options.
@@ -208,15 +232,29 @@ std::string hint_on_command(const CLI::App& app, const std::vector<std::string>&
       "STORE --quarantine");
 }
 
+// As llama3.2, llama3.2:3b or org/name.
+bool could_be_model_name(const std::string& word) {
+  const Path path(word);
+  return !path.has_root_path() && !word.starts_with('.') && !word.starts_with('~') &&
+         !format_promised_by(path.filename().string()) &&
+         (!path.has_parent_path() || !platform::info_if_known(*path.begin()));
+}
+
 // The word is still taken for a store, since it may be one on a drive that is not mounted.
-void point_out_mistyped_command(const CLI::App& app, const CheckCommand& check) {
+void point_out_mistyped_word(const CLI::App& app, const CheckCommand& check) {
   if (check.request.stores.paths.empty()) {
     return;
   }
   const std::string word = check.request.stores.paths.front().string();
-  if (const auto command = similar_command(app, word); command && !platform::info_if_known(word)) {
-    complain(fmt::format("'{}' is no command and no folder; did you mean blobcheck {}?", word,
+  if (platform::info_if_known(word)) {
+    return;
+  }
+  if (const auto command = similar_command(app, word)) {
+    complain(fmt::format("'{}' is no command and no directory; did you mean blobcheck {}?", word,
                          *command));
+  } else if (could_be_model_name(word)) {
+    complain(fmt::format("if '{}' is the name of a model, run {}", word,
+                         shell_line({"blobcheck", "--model", word})));
   }
 }
 
@@ -265,7 +303,7 @@ std::optional<Command> parse_command_line(std::span<const char* const> arguments
     refuse(app, error, given);
   }
   if (const CheckCommand* const command = std::get_if<CheckCommand>(&chosen)) {
-    point_out_mistyped_command(app, *command);
+    point_out_mistyped_word(app, *command);
     if (wants_version) {
       platform::print(version_text(command->request.reading.kernel));
       return std::nullopt;

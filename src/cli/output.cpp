@@ -99,8 +99,11 @@ void print_in_format(const Report& report, const OutputOptions& options) {
                     })->render(report));
   } else if (!options.quiet || report.verdict() != Verdict::clean) {
     constexpr platform::Channel kOutput = platform::Channel::output;
-    platform::print(platform::with_priority(
-        report::to_text(report, platform::wants_colour(kOutput)), priority_of(report), kOutput));
+    const std::size_t width =
+        platform::is_terminal(kOutput) ? platform::terminal_width(kOutput) : report::kWidestProse;
+    platform::print(
+        platform::with_priority(report::to_text(report, platform::wants_colour(kOutput), width),
+                                priority_of(report), kOutput));
   }
 }
 

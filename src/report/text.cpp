@@ -21,7 +21,6 @@ using FindingList = std::vector<const Finding*>;
 constexpr std::size_t kMostOfOneKind = 10;
 constexpr std::size_t kMostModelsInHeading = 6;
 constexpr std::size_t kMostCommands = 50;
-constexpr std::size_t kProseWidth = 96;
 
 enum class Ink : std::uint8_t { bold = 1, faint = 2, red = 31, green = 32, yellow = 33, cyan = 36 };
 
@@ -40,8 +39,11 @@ std::string notice_summary(FindingKind kind, std::size_t count) {
 
 class TextWriter {
  public:
-  TextWriter(const Report& report, bool with_colour)
-      : report_(report), overview_(report), with_colour_(with_colour) {}
+  TextWriter(const Report& report, bool with_colour, std::size_t width)
+      : report_(report),
+        overview_(report),
+        with_colour_(with_colour),
+        width_(std::min(width, kWidestProse)) {}
 
   std::string write() && {
     for (const std::string& error : sentences_of(report_.errors)) {
@@ -81,7 +83,7 @@ class TextWriter {
     const std::string safe = printable(text);
     std::string current = indent;
     for (const std::string_view word : split(safe, ' ')) {
-      if (current.size() > indent.size() && current.size() + word.size() >= kProseWidth) {
+      if (current.size() > indent.size() && current.size() + word.size() >= width_) {
         line(current);
         current = indent;
       }
@@ -302,13 +304,14 @@ class TextWriter {
   const Report& report_;
   const Overview overview_;
   bool with_colour_;
+  std::size_t width_;
   std::string out_;
 };
 
 }  // namespace
 
-std::string to_text(const Report& report, bool with_colour) {
-  return TextWriter(report, with_colour).write();
+std::string to_text(const Report& report, bool with_colour, std::size_t width) {
+  return TextWriter(report, with_colour, width).write();
 }
 
 }  // namespace blobcheck::report

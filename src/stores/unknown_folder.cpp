@@ -28,6 +28,11 @@ bool may_exist(const Path& path) {
   }
 }
 
+bool is_default_location(const Path& path, const std::string& kind) {
+  return std::ranges::count(default_places(kind.empty() ? kDefaultKind : kind), path,
+                            platform::absolute_path) > 0;
+}
+
 about_stores::NoStore describe_no_store(const Path& path, const std::string& kind,
                                         const std::optional<platform::FileInfo>& info) {
   about_stores::NoStore fact{.path = path, .kind = kind};
@@ -131,6 +136,9 @@ Inventory no_store_at(const Path& path, const std::string& kind, const StopCondi
         Verbatim{fmt::format("{} is a symlink to {}, which does not exist; mount its disk, "
                              "or remove the symlink if it is no longer used",
                              *link, platform::link_target(*link).value_or(""))});
+  } else if (platform::is_absent(path) && !is_default_location(path, kind)) {
+    builder.note(FindingKind::no_store, {},
+                 Verbatim{fmt::format("{}: no such file or directory", path)});
   } else {
     builder.note(FindingKind::no_store, {},
                  describe_no_store(path, kind, platform::info_if_known(path)));

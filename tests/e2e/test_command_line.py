@@ -92,8 +92,40 @@ def test_the_worst_of_several_stores_gives_the_verdict(blobcheck, store, scratch
 
 def test_no_store_here_says_where_there_is_one(blobcheck):
     at_home = Store(blobcheck.home / ".ollama/models")
-    report = blobcheck.report("absent", env={"OLLAMA_MODELS": None})
+    (blobcheck.scratch / "empty").mkdir()
+    report = blobcheck.report("empty", env={"OLLAMA_MODELS": None})
     assert str(at_home.path) in report.finding("no-store")["message"]
+
+
+def test_a_mistyped_path_gets_no_such_file_and_nothing_about_other_stores(blobcheck, scratch):
+    Store(blobcheck.home / ".ollama/models")
+    report = blobcheck.report(scratch / "modles", env={"OLLAMA_MODELS": None})
+    assert report.finding("no-store")["message"] == f"{scratch}/modles: no such file or directory"
+    assert report.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("word", "gets_hint"),
+    [
+        ("llama3.2:3b", True),
+        ("org/name", True),
+        ("./x", False),
+        ("m.gguf", False),
+        ("home/x", False),
+    ],
+)
+def test_only_what_could_be_a_models_name_gets_a_hint_of_the_model_option(
+    blobcheck, word, gets_hint
+):
+    assert (f"--model {word}" in blobcheck.run(word).stderr) == gets_hint
+
+
+@pytest.mark.parametrize("command", ["check", "repair", "watch"])
+def test_help_lists_the_everyday_options_before_the_groups_of_rarer_ones(blobcheck, command):
+    text = blobcheck.run(command, "--help").stdout
+    order = ["  --model", "  --quarantine", "\nReports:", "  --format", "  --kernel"]
+    assert sorted(order, key=text.index)[:2] == order[:2]
+    assert text.index("\nSpeed, limits") < text.index("  --kernel")
 
 
 def test_a_report_that_cannot_be_written_is_not_a_pass(blobcheck, store):

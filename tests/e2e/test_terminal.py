@@ -104,3 +104,12 @@ def test_purge_shows_what_it_would_delete_and_deletes_it_on_a_yes(blobcheck, sto
 @pytest.mark.parametrize("answer", ["\n", "n\n", "yes?\n", "\x04"])
 def test_purge_deletes_nothing_on_any_other_answer(blobcheck, store, answer):
     assert answer_purge(blobcheck, store, answer) == (1, True)
+
+
+def test_prose_is_wrapped_to_a_narrow_terminal_and_a_command_is_not(blobcheck, store):
+    zero(store.add_model().weights.path)
+    with Terminal(blobcheck, store, env={"NO_COLOR": "1"}, columns=40) as terminal:
+        assert terminal.wait() == 1
+    *prose, command = terminal.screen.partition("What to do:")[2].strip().splitlines()
+    assert len(prose) > 1 and max(map(len, prose)) <= 40
+    assert command.strip() == f"blobcheck repair {store.path}"

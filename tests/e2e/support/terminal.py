@@ -11,8 +11,9 @@ from support.program import PATIENCE
 class Terminal:
     """A context manager. The terminal is all three standard streams, unless options say not."""
 
-    def __init__(self, blobcheck, *args, env=None, **options):
+    def __init__(self, blobcheck, *args, env=None, columns=0, **options):
         self._ours, theirs = os.openpty()
+        termios.tcsetwinsize(theirs, (0, columns))
         self._shown = b""
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         env = {"TERM": "xterm"} | (env or {})
