@@ -91,9 +91,13 @@ def test_a_link_to_itself_is_no_pass_and_a_link_to_sound_bytes_is(blobcheck, sto
     path = store.add_model().weights.path
     outside = path.rename(scratch / "model.gguf")
     path.symlink_to(outside)
-    assert blobcheck.report(store).verdict == "clean"
+    report = blobcheck.report(store)
+    assert (report.verdict, report.blobs["verified"]) == ("clean", 3)
     replaced(lambda link: link.symlink_to(link.name))(path)
-    assert blobcheck.report(store).verdict != "clean"
+    report = blobcheck.report(store)
+    finding = report.finding("unreadable")
+    assert (report.verdict, finding["errno"]) == ("incomplete", "ELOOP")
+    assert store.path / finding["path"] == path
 
 
 @pytest.mark.parametrize("part", ["blob", "manifest"])

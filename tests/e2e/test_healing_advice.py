@@ -38,10 +38,13 @@ def test_the_hook_mends_what_it_can_moves_what_harms_and_leaves_a_licence(blobch
 def test_the_hook_leaves_what_the_user_has_restored(blobcheck, store):
     weights = store.add_model().weights
     invert_byte(weights.path)
+    damaged = weights.path.read_bytes()
     blobcheck.run("prestart", store, *HOOK)
+    assert not weights.path.exists()
     assert blobcheck.run("quarantine", "restore", store).returncode == 0
-    blobcheck.run("prestart", store, *HOOK)
-    assert weights.path.exists()
+    finding = blobcheck.report("prestart", "--strict", store, *HOOK).finding("digest-mismatch")
+    assert "quarantined_to" not in finding and "restore" in finding["action"]
+    assert weights.path.read_bytes() == damaged
 
 
 @pytest.mark.parametrize("status", [None, 404])

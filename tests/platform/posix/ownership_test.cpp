@@ -47,13 +47,19 @@ TEST_CASE("a new file takes after the file that it replaces, or else after its f
   CHECK(inherited(std::nullopt) == UserAndMode{kServer, 0640});
 }
 
-TEST_CASE("a command runs as the owner of the nearest folder, or as root if that is this user") {
+TEST_CASE("a command runs as root if the nearest directory is this user's") {
   const test::Scratch scratch;
   CHECK(command_prefix_as_owner_of(scratch.path("absent/deeper")) == Texts{"sudo"});
-  if (try_set_owner(File::open_to_read(scratch.path()), {kServer, kServer})) {
-    CHECK(command_prefix_as_owner_of(scratch.path("absent/deeper")) ==
-          Texts{"sudo", "-u", "#54321"});
+}
+
+TEST_CASE("a command runs as the user who owns the nearest directory") {
+  if (!is_administrator()) {
+    WARN_MESSAGE(false, "NOT RUN: only root can give a directory away");
+    return;
   }
+  const test::Scratch scratch;
+  REQUIRE(try_set_owner(File::open_to_read(scratch.path()), {kServer, kServer}));
+  CHECK(command_prefix_as_owner_of(scratch.path("absent/deeper")) == Texts{"sudo", "-u", "#54321"});
 }
 
 }  // namespace
