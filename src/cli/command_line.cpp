@@ -21,7 +21,7 @@ constexpr const char* kExamples = R"(Examples:
   blobcheck                                   check Ollama's store, wherever it is
   blobcheck {store} --model llama3.2 check one model before loading it
   blobcheck --all                             check every store in a usual place, Hugging Face's too
-  blobcheck {folder}                  check a folder of .gguf, .safetensors and .pt files
+  blobcheck {folder}                  check a directory of .gguf, .safetensors and .pt files
   blobcheck seal {folder}             record their digests, so that checks see any change
   blobcheck --quick                           read only what changed since the last check
   blobcheck repair                            put the right bytes back
@@ -49,7 +49,7 @@ std::string examples() {
                kIsLinux
                    ? "sudo blobcheck watch STORE --guard --repair never let a damaged model load"
                    : "blobcheck watch --repair                    check each blob as it arrives, "
-                     "and mend it"));
+                     "and repair it"));
 }
 
 std::string version_text(const hash::Kernel* forced) {
@@ -165,8 +165,8 @@ void describe_commands(CLI::App& app, Command& chosen) {
   const auto selftest = add_command<SelftestCommand>(
       app, "selftest", "Break a scratch store on purpose, and watch each check fail", chosen);
   add_one_path(selftest.app, "DIR",
-               kIsWindows ? "A folder on the file system to try; default: %TEMP%"
-                          : "A folder on the file system to try; default: $TMPDIR or /tmp",
+               kIsWindows ? "A directory on the file system to try; default: %TEMP%"
+                          : "A directory on the file system to try; default: $TMPDIR or /tmp",
                selftest.options.folder);
   add_engine_options(selftest.app, selftest.options.reading);
   for (CLI::App* const command : app.get_subcommands({})) {

@@ -98,7 +98,7 @@ void add_bounds(CLI::App& app, operations::CheckRequest& request, RunOptions& ru
 
 void add_source_options(CLI::App& app, repair::RepairOptions& options) {
   add_repeatable(app, "--from", "DIR", options.from,
-                 "Another store or a folder of files to take good bytes from");
+                 "Another store or a directory of files to take good bytes from");
   app.add_flag("--offline", options.offline, "Open no connection");
   app.add_flag("--insecure", options.network.allows_plain_http,
                "Allow plain HTTP; certificates are still verified");
@@ -107,7 +107,7 @@ void add_source_options(CLI::App& app, repair::RepairOptions& options) {
 void add_parity_options(CLI::App& app, repair::ProtectOptions& options) {
   app.add_option_function<std::string>(
          "--to", [&options](const std::string& text) { options.to = text; },
-         "Keep it in this folder, best on another disk, and not in the store")
+         "Keep it in this directory, best on another disk, and not in the store")
       ->type_name("DIR");
   const auto parse_percent = [](std::string text) {
     text.resize(text.size() - (text.ends_with('%') ? 1 : 0));
@@ -221,7 +221,7 @@ void add_protect_options(CLI::App& app, ProtectCommand& command) {
 
 void add_prestart_options(CLI::App& app, PrestartCommand& command) {
   app.add_flag("--strict", command.strict, "Exit as check does; no deadline unless one is given");
-  app.add_flag("--repair", command.repairs, "Mend what is found, before any --quarantine");
+  app.add_flag("--repair", command.repairs, "Repair what is found, before any --quarantine");
   add_source_options(app, command.repair);
   only_with(app, "--repair", {"--from", "--offline", "--insecure"});
   add_check_options(app, command.check.request, command.check.run, command.check.output);
@@ -231,7 +231,7 @@ void add_watch_options(CLI::App& app, WatchCommand& command) {
   app.add_flag("--guard", command.guards,
                "Hold each open of a blob until it has a verdict; needs Linux, and CAP_SYS_ADMIN");
   app.add_flag("--strict", command.strict, "Fail an open that gets no verdict in time");
-  app.add_flag("--repair", command.repairs, "Mend what is found, before any --quarantine");
+  app.add_flag("--repair", command.repairs, "Repair what is found, before any --quarantine");
   add_source_options(app, command.repair);
   app.add_flag("--in-place", command.repair.in_place,
                "Patch the file itself, as --guard always does");
@@ -246,7 +246,7 @@ void add_watch_options(CLI::App& app, WatchCommand& command) {
   app.get_option("--deadline")->description("Hold an open for at most D (default 2m)");
   app.get_option("--max-age")
       ->description("Read again what was verified longer ago than D (default 30d)");
-  app.get_option("--quiet")->description("Print no text for what is sound");
+  app.get_option("--quiet")->description("Print no text for what is intact");
   only_with(app, "--guard", {"--strict", "--deadline"});
   only_with(app, "--repair", {"--from", "--offline", "--insecure", "--in-place"});
   only_with(app, "--protect", {"--to", "--parity"});
@@ -255,7 +255,7 @@ void add_watch_options(CLI::App& app, WatchCommand& command) {
 void add_seal_options(CLI::App& app, SealCommand& command) {
   const auto take = [&command](const std::string& text) { command.request.folder = text; };
   app.add_option_function<std::string>("DIR", take,
-                                       "A folder of files; its SHA256SUMS gets their digests")
+                                       "A directory of files; its SHA256SUMS gets their digests")
       ->type_name("")
       ->required();
   app.add_flag("--update", command.request.update,
@@ -277,7 +277,7 @@ void add_repair_options(CLI::App& app, RepairCommand& command) {
   add_duration(app, "--first-byte-timeout", options.network.first_byte_timeout,
                "Wait D for a transfer to begin (default 90s)");
   add_check_options(app, command.request.check, command.run, command.output);
-  app.get_option("--quarantine")->description("Move aside what cannot be mended");
+  app.get_option("--quarantine")->description("Move aside what cannot be repaired");
 }
 
 }  // namespace blobcheck::cli
