@@ -258,9 +258,10 @@ class DirectorySearch {
   // What a checksum list names behind a symlink is reported with that list, and only there.
   void note_listed(const Inventory& inventory, generic::LeftOut& left_out) {
     std::erase_if(left_out.unplugged_links, [&](const StorePath& link) {
-      return std::ranges::any_of(inventory.findings, [&](const Finding& finding) {
-        return finding.kind == FindingKind::no_store && finding.path == link.text();
-      });
+      return std::ranges::count(inventory.blobs, link, &Blob::path) > 0 ||
+             std::ranges::any_of(inventory.findings, [&](const Finding& finding) {
+               return finding.kind == FindingKind::no_store && finding.path == link.text();
+             });
     });
     for (const Blob& blob : inventory.blobs) {
       if (std::ranges::any_of(left_out.links_beside_models, [&](const StorePath& link) {

@@ -95,9 +95,7 @@ def test_a_link_to_itself_is_no_pass_and_a_link_to_sound_bytes_is(blobcheck, sto
     assert (report.verdict, report.blobs["verified"]) == ("clean", 3)
     replaced(lambda link: link.symlink_to(link.name))(path)
     report = blobcheck.report(store)
-    finding = report.finding("unreadable")
-    assert (report.verdict, finding["errno"]) == ("incomplete", "ELOOP")
-    assert store.path / finding["path"] == path
+    assert (report.verdict, store.path / report.finding("missing")["path"]) == ("damaged", path)
 
 
 @pytest.mark.parametrize("part", ["blob", "manifest"])
