@@ -167,7 +167,10 @@ def test_a_purge_leaves_a_download_that_is_under_way(blobcheck, store):
         waiting = blobcheck.start("repair", store, "--insecure")
         try:
             assert asked.wait(PATIENCE)
-            blobcheck.run("quarantine", "purge", store, "--all")
+            before = sorted(store.path.glob(".blobcheck/work/*"))
+            purge = blobcheck.run("quarantine", "purge", store, "--yes")
+            assert "another blobcheck" in purge.stdout + purge.stderr
+            assert sorted(store.path.glob(".blobcheck/work/*")) == before != []
         finally:
             released.set()
             done = finish(waiting)
