@@ -220,12 +220,12 @@ class Adviser {
         });
     if (is_needed && !inventory_.plain_file_help.empty()) {
       Message& help = report_.notes.emplace_back(inventory_.plain_file_help);
-      const auto* const mending = help.as<about_models::MendPlainFiles>();
+      const auto* const fact = help.as<about_models::MendPlainFiles>();
       const bool is_any_missing = std::ranges::any_of(
           in_need_, [](const Case& one) { return one.finding->kind == FindingKind::missing; });
-      if (mending != nullptr && (!is_any_missing || !model_options_.empty() ||
-                                 !store_.parts.empty() || invocation_.is_of_one_shard)) {
-        help = about_models::MendPlainFiles{mending->folder, mending->has_digests, false};
+      if (fact != nullptr && (!is_any_missing || !model_options_.empty() || !store_.parts.empty() ||
+                              invocation_.is_of_one_shard)) {
+        help = about_models::MendPlainFiles{fact->folder, fact->has_digests, false};
       }
     }
   }

@@ -9,7 +9,16 @@ import pytest
 from support.files import KIB, MIB, decay, random_bytes, unnoticed, write_at, zero
 from support.hub_stores import local_dir
 from support.made_store import Dice, write
-from support.model_files import SHARDS, gguf, kinds_by_path, list_of, make_folder, make_old, sharded
+from support.model_files import (
+    SHARDS,
+    gguf,
+    kinds_by_path,
+    list_of,
+    make_folder,
+    make_old,
+    seal_and_protect,
+    sharded,
+)
 from support.ollama_store import Store
 from support.watch import Watch
 
@@ -18,10 +27,7 @@ FILES = {"a/m.gguf": gguf(size=MIB // 2), "config.json": b'{"a": 1}', "notes.txt
 
 @pytest.fixture
 def folder(blobcheck, scratch):
-    folder = make_folder(scratch / "weights", FILES)
-    assert blobcheck.run("seal", folder).returncode == 0
-    assert blobcheck.report("protect", folder).verdict == "clean"
-    return folder
+    return seal_and_protect(blobcheck, make_folder(scratch / "weights", FILES))
 
 
 def repair(blobcheck, folder, *options):

@@ -11,7 +11,7 @@ import pytest
 from support.files import MIB, contents_of, decay, digest_of, random_bytes, unnoticed, zero
 from support.hub import COMMIT
 from support.made_store import hex_of, write
-from support.model_files import Cache, gguf, make_folder
+from support.model_files import Cache, gguf, make_folder, seal_and_protect
 from support.needs import ROOT
 from support.ollama_store import Store
 
@@ -20,10 +20,7 @@ FILES = {"m.gguf": gguf(size=MIB // 2), "tokenizer.json": b"{}", "vocab.txt": b"
 
 @pytest.fixture
 def folder(blobcheck, scratch):
-    folder = make_folder(scratch / "weights", FILES)
-    blobcheck.run("seal", folder)
-    assert blobcheck.report("protect", folder).verdict == "clean"
-    return folder
+    return seal_and_protect(blobcheck, make_folder(scratch / "weights", FILES))
 
 
 def repair(blobcheck, store, *options):

@@ -9,7 +9,7 @@ import pytest
 from support.disk_image import DiskImage
 from support.files import KIB, MIB, decay, invert_byte, random_bytes, write_at, zero
 from support.made_store import write
-from support.model_files import gguf, make_folder
+from support.model_files import gguf, make_folder, seal_and_protect
 from support.needs import needs_root
 from support.ollama_store import Store
 from support.program import NOBODY, PATIENCE, finish
@@ -20,11 +20,6 @@ WEIGHTS = gguf(size=MIB // 2)
 
 def repair(blobcheck, store, *options):
     return blobcheck.report("repair", store, "--offline", *options)
-
-
-def seal_and_protect(blobcheck, folder):
-    assert blobcheck.run("seal", folder).returncode == 0
-    assert blobcheck.report("protect", folder).verdict == "clean"
 
 
 @pytest.mark.parametrize("name", ["SHA256SUMS", "notes.txt", "manifest"])

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from support.files import KIB, MIB, contents_of, decay, zero
-from support.model_files import gguf, list_of, make_folder
+from support.model_files import gguf, list_of, make_folder, seal_and_protect
 from support.needs import needs_root
 from support.watch import QUIET, Watch, load
 
@@ -21,10 +21,7 @@ REPAIR = ("--repair", "--offline")
 
 @pytest.fixture
 def folder(blobcheck, scratch):
-    folder = make_folder(scratch / "weights", FILES)
-    assert blobcheck.run("seal", folder).returncode == 0
-    assert blobcheck.report("protect", folder).verdict == "clean"
-    return folder
+    return seal_and_protect(blobcheck, make_folder(scratch / "weights", FILES))
 
 
 def files_in(folder):

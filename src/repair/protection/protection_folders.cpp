@@ -134,9 +134,7 @@ void ProtectionFolders::update_records(const StorePath& parent,
   if (elsewhere_) {
     write_file_records(folder, store_, after);
   } else {
-    write_file_records(open_inside(store_, parent, platform::Access::change)
-                           .make_own_child(std::string(kOwnFolder)),
-                       store_, after);
+    write_file_records(file_records_directory(store_, parent), store_, after);
   }
 }
 

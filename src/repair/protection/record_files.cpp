@@ -111,6 +111,11 @@ void write_file_records(const platform::Folder& folder, const Inventory& store,
   folder.sync();
 }
 
+platform::Folder file_records_directory(const Inventory& store, const StorePath& parent) {
+  return open_inside(store, parent, platform::Access::change)
+      .make_own_child(std::string(kOwnFolder));
+}
+
 void update_file_records(const Inventory& store, const StorePath& parent, const StopCondition& stop,
                          const state::FileRecords& fresh) {
   const state::FileRecords before = state::load_file_records(file_records_path(store, parent));
@@ -121,9 +126,7 @@ void update_file_records(const Inventory& store, const StorePath& parent, const 
   }
   mark_as_records_of(store, after);
   refuse_if_given_up(stop);
-  write_file_records(
-      open_inside(store, parent, platform::Access::change).make_own_child(std::string(kOwnFolder)),
-      store, after);
+  write_file_records(file_records_directory(store, parent), store, after);
 }
 
 }  // namespace blobcheck::repair

@@ -30,6 +30,9 @@ bool are_records_of(const Inventory& store, const state::FileRecords& records);
 void write_file_records(const platform::Folder& folder, const Inventory& store,
                         const state::FileRecords& records);
 
+// Opens the store's own .blobcheck/ below `parent`, and makes it if it is absent.
+platform::Folder file_records_directory(const Inventory& store, const StorePath& parent);
+
 // Adds to those in the store's own .blobcheck/ below `parent`, for a caller that has the lock.
 void update_file_records(const Inventory& store, const StorePath& parent, const StopCondition& stop,
                          const state::FileRecords& fresh);

@@ -66,7 +66,8 @@ void keep_blobs_of_damaged_manifests(StoreReport& report, verify::Checker& check
   try {
     // With --model, the check's inventory has no unreferenced blobs.
     const bool is_narrowed = !checker.scope().models.empty() || !checker.store().parts.empty();
-    const Inventory whole = is_narrowed ? checker.store().read(stop) : store;
+    const auto reread = is_narrowed ? std::optional(checker.store().read(stop)) : std::nullopt;
+    const Inventory& whole = reread ? *reread : store;
     about_healing::KeptFromSweep kept = keep_in(whole, true);
     if (kept.count > 0 && !is_dry_run) {
       lock.take();

@@ -62,6 +62,12 @@ def make_folder(path, files):
     return path
 
 
+def seal_and_protect(blobcheck, folder):
+    assert blobcheck.run("seal", folder).returncode == 0
+    assert blobcheck.report("protect", folder).verdict == "clean"
+    return folder
+
+
 def list_of(files):
     return "".join(f"{hex_of(data)}  {name}\n" for name, data in files.items()).encode()
 
