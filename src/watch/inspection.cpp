@@ -1,9 +1,9 @@
 #include "watch/inspection.h"
 
-#include <cstring>
 #include <set>
 
 #include "base/units.h"
+#include "engine/zeros.h"
 #include "platform/error.h"
 #include "platform/folder.h"
 #include "platform/process.h"
@@ -183,8 +183,7 @@ Inspection inspect(Resources& resources, const Inventory& inventory,
 }
 
 bool holds_only_zeros(const Path& path, const StopCondition& stop) {
-  const std::vector<std::byte> zeros(64 * kKiB);
-  std::vector<std::byte> buffer(zeros.size());
+  std::vector<std::byte> buffer(64 * kKiB);
   try {
     const platform::File file = platform::File::open_to_read(path);
     for (std::uint64_t offset = 0; !stop.is_met();) {
@@ -192,7 +191,7 @@ bool holds_only_zeros(const Path& path, const StopCondition& stop) {
       if (count == 0) {
         return offset > 0;
       }
-      if (std::memcmp(buffer.data(), zeros.data(), count) != 0) {
+      if (!engine::is_all_zero(std::span(buffer).first(count))) {
         break;
       }
       offset += count;
