@@ -13,17 +13,17 @@ from race import Runner, race
 @dataclass(frozen=True)
 class Bench:
     build: Path
-    folder: Path
+    directory: Path
     rounds: int
     brief: bool
     before: Path | None
 
     @property
     def store(self) -> Path:
-        return self.folder / "models"
+        return self.directory / "models"
 
     def blobcheck(self, *args: str | Path, name: str = "blobcheck", status: int = 0) -> Runner:
-        command = [self.build / "blobcheck", *args, "--state-dir", self.folder / "state"]
+        command = [self.build / "blobcheck", *args, "--state-dir", self.directory / "state"]
         return Runner(name, command, status=status)
 
     def limit(self, name: str, *args: str | Path) -> Runner:
@@ -44,7 +44,7 @@ class Bench:
         race(title, entrants, prepare, self.rounds)
 
     def forget(self) -> None:
-        shutil.rmtree(self.folder / "state", ignore_errors=True)
+        shutil.rmtree(self.directory / "state", ignore_errors=True)
 
     def kernels(self) -> list[str]:
         text = subprocess.check_output([self.build / "blobcheck", "--version"], text=True)

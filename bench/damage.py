@@ -1,4 +1,4 @@
-"""How long it takes to find one bad byte, and to mend it, beside a check of the sound blob."""
+"""How long it takes to find one bad byte, and to repair it, beside a check of the intact blob."""
 
 import os
 import shutil
@@ -8,12 +8,12 @@ from data import GIB, MIB, add_model, cache, settle
 
 
 def damage(bench: Bench) -> None:
-    (sound,) = add_model(bench.folder / "sound", "m", [GIB])
+    (intact,) = add_model(bench.directory / "intact", "m", [GIB])
     (blob,) = add_model(bench.store, "m", [GIB])
     settle()
     bench.blobcheck("protect", bench.store).run()
     offset = 300 * MIB + 5
-    with sound.open("rb") as file:
+    with intact.open("rb") as file:
         wrong = bytes([os.pread(file.fileno(), 1, offset)[0] ^ 1])
 
     def prepare() -> None:
@@ -21,11 +21,11 @@ def damage(bench: Bench) -> None:
         with blob.open("r+b") as file:
             os.pwrite(file.fileno(), wrong, offset)
             os.fsync(file.fileno())
-        cache([sound, blob])
+        cache([intact, blob])
 
     repair = ("repair", bench.store, "--offline")
     runners = [
-        bench.blobcheck(bench.folder / "sound", name="blobcheck, on the sound blob"),
+        bench.blobcheck(bench.directory / "intact", name="blobcheck, on the intact blob"),
         bench.blobcheck(bench.store, status=1),
         bench.blobcheck(bench.store, "--format", "json", name="blobcheck --format json", status=1),
         bench.blobcheck(*repair, "--in-place", name="blobcheck repair --in-place"),

@@ -12,11 +12,11 @@ KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 
 def write_blob(
-    folder: Path, size: int, seed: str, prefix: str = "sha256-", head: bytes = b""
+    directory: Path, size: int, seed: str, prefix: str = "sha256-", head: bytes = b""
 ) -> Path:
     """Random bytes after `head`, under the name of their digest."""
-    folder.mkdir(parents=True, exist_ok=True)
-    generator, digest, draft = random.Random(seed), hashlib.sha256(), folder / "draft"
+    directory.mkdir(parents=True, exist_ok=True)
+    generator, digest, draft = random.Random(seed), hashlib.sha256(), directory / "draft"
     block = generator.randbytes(min(size, MIB))
     with draft.open("wb") as file:
         digest.update(head)
@@ -25,7 +25,7 @@ def write_blob(
             chunk = (generator.randbytes(16) + block[16:])[: size - offset]
             digest.update(chunk)
             file.write(chunk)
-    return draft.rename(folder / f"{prefix}{digest.hexdigest()}")
+    return draft.rename(directory / f"{prefix}{digest.hexdigest()}")
 
 
 def add_model(

@@ -30,7 +30,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         hook.hook,
         repairing.repair,
         protecting.protect,
-        protecting.heal,
+        protecting.parity_repair,
         protecting.scattered,
         stores.huggingface,
         stores.thousand,
@@ -59,8 +59,10 @@ def main() -> None:
     if unknown := set(args.names) - set(BENCHMARKS):
         parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
     for name in args.names or BENCHMARKS:
-        with tempfile.TemporaryDirectory(prefix="bench-", dir=args.dir or args.build) as folder:
-            BENCHMARKS[name](Bench(args.build, Path(folder), args.rounds, args.brief, args.before))
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=args.dir or args.build) as directory:
+            BENCHMARKS[name](
+                Bench(args.build, Path(directory), args.rounds, args.brief, args.before)
+            )
 
 
 if __name__ == "__main__":

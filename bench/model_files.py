@@ -26,21 +26,21 @@ def gguf_header(size: int, tensors: int = 1, words: int = 0) -> bytes:
 
 
 def seal(bench: Bench) -> None:
-    folder, files = bench.folder / "weights", []
+    directory, files = bench.directory / "weights", []
     for i in range(16):
         size = 64 * MIB + (i - 8) * 70_016
-        blob = write_blob(folder, size, str(i), head=gguf_header(size))
-        files.append(blob.rename(folder / f"{i}.gguf"))
+        blob = write_blob(directory, size, str(i), head=gguf_header(size))
+        files.append(blob.rename(directory / f"{i}.gguf"))
     settle()
 
     def prepare() -> None:
-        (folder / "SHA256SUMS").unlink(missing_ok=True)
+        (directory / "SHA256SUMS").unlink(missing_ok=True)
         bench.forget()
         cache(files)
 
     runners = [
         openssl_on_every_core(files, 1),
-        bench.blobcheck("seal", folder, name="blobcheck seal"),
+        bench.blobcheck("seal", directory, name="blobcheck seal"),
     ]
     race("sealing 16 files of about 64 MiB, cached", runners, prepare, bench.rounds)
 
@@ -48,12 +48,14 @@ def seal(bench: Bench) -> None:
 def digestless(bench: Bench) -> None:
     runners = []
     for name, size in (("of 64 KiB", 64 * KIB), ("of 64 GiB, sparse", 64 * GIB)):
-        folder, head = bench.folder / str(size), gguf_header(size, 8)
-        folder.mkdir()
+        directory, head = bench.directory / str(size), gguf_header(size, 8)
+        directory.mkdir()
         for i in range(10_000):
-            (folder / f"{i}.gguf").write_bytes(head)
-            os.truncate(folder / f"{i}.gguf", len(head) + size)
-        runners.append(bench.blobcheck(folder, name=f"blobcheck, files {name}", status=INCOMPLETE))
+            (directory / f"{i}.gguf").write_bytes(head)
+            os.truncate(directory / f"{i}.gguf", len(head) + size)
+        runners.append(
+            bench.blobcheck(directory, name=f"blobcheck, files {name}", status=INCOMPLETE)
+        )
         runners[-1].run()
     settle()
     race("10,000 model files with no digest, cached", runners, lambda: None, bench.rounds)

@@ -1,4 +1,4 @@
-"""What protection costs, and what it heals."""
+"""What protection costs, and what it repairs."""
 
 import os
 import random
@@ -27,7 +27,7 @@ def protect(bench: Bench) -> None:
 
     def prepare() -> None:
         shutil.rmtree(bench.store / ".blobcheck", ignore_errors=True)
-        for path in bench.folder.glob("*.par2"):
+        for path in bench.directory.glob("*.par2"):
             path.unlink()
         cache([blob])
 
@@ -46,8 +46,8 @@ def protect(bench: Bench) -> None:
             "-qq",
             "-r2",
             "-B",
-            bench.folder,
-            bench.folder / "m.par2",
+            bench.directory,
+            bench.directory / "m.par2",
             blob,
         ]
         runners = [
@@ -57,7 +57,7 @@ def protect(bench: Bench) -> None:
         race(title, runners, prepare, min(bench.rounds, 2))
 
 
-def heal(bench: Bench) -> None:
+def parity_repair(bench: Bench) -> None:
     (blob,) = add_model(bench.store, "m", [GIB])
     settle()
     bench.blobcheck("protect", bench.store).run()
@@ -82,16 +82,16 @@ def scattered(bench: Bench) -> None:
     (blob,) = add_model(bench.store, "m", [GIB])
     settle()
     bench.blobcheck("protect", bench.store).run()
-    sound = shutil.copy(blob, bench.folder / "sound")
+    intact = shutil.copy(blob, bench.directory / "intact")
     repair = bench.blobcheck("repair", bench.store, "--offline", "--in-place")
-    tries, healed = 20 * bench.rounds, 0
+    tries, repaired = 20 * bench.rounds, 0
     for seed in range(tries):
         sectors = random.Random(seed).sample(range(GIB // SECTOR), 50)
         spoil(blob, [(sector * SECTOR, SECTOR) for sector in sectors])
         try:
             repair.run()
-            healed += 1
+            repaired += 1
         except subprocess.CalledProcessError:
-            shutil.copy(sound, blob)
-    subprocess.run(["cmp", sound, blob], check=True)
-    print(f"\n50 scattered sectors in 1 GiB, 2% of parity: healed in {healed} of {tries} tries")
+            shutil.copy(intact, blob)
+    subprocess.run(["cmp", intact, blob], check=True)
+    print(f"\n50 scattered sectors in 1 GiB, 2% of parity: repaired in {repaired} of {tries} tries")

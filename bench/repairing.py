@@ -57,7 +57,7 @@ def measure(bench: Bench, registry: Registry, title: str, most_bytes: int) -> bo
 
 def repair(bench: Bench) -> None:
     os.environ["no_proxy"] = "127.0.0.1"
-    with Registry(bench.folder / "original") as registry:
+    with Registry(bench.directory / "original") as registry:
         threading.Thread(target=registry.serve_forever, daemon=True).start()
         (blob,) = add_model(bench.store, "m", [GIB], f"127.0.0.1:{registry.server_port}")
         shutil.copy(blob, registry.original)

@@ -48,7 +48,7 @@ def costs_for(bench: Bench, count: int) -> dict[str, Cost]:
     forms = {
         "text": ("--format", "text"),
         "json": ("--format", "json"),
-        "json file": ("--report", str(bench.folder / "report.json")),
+        "json file": ("--report", str(bench.directory / "report.json")),
     }
     for shape in ("with a manifest", "as orphans"):
         for form, options in forms.items():
@@ -81,8 +81,8 @@ def many(bench: Bench) -> None:
 
 def huge(bench: Bench) -> None:
     """Takes minutes, so it runs once whatever the rounds."""
-    for folder in ("blobs", "manifests"):
-        (bench.store / folder).mkdir(parents=True)
+    for directory in ("blobs", "manifests"):
+        (bench.store / directory).mkdir(parents=True)
     with (bench.store / f"blobs/sha256-{DIGEST_OF_100_GIB_OF_ZEROS}").open("wb") as file:
         file.truncate(100 * GIB)
     print("\na sparse blob of 100 GiB (in at most 64 MiB)")

@@ -15,8 +15,8 @@ def add_hub_repo(hub: Path, name: str, has_tree: bool) -> list[Path]:
     """One revision of files of 4 KiB, which the hub keeps in Git and so names by SHA-1."""
     generator = random.Random(name)
     repo, commit = hub / f"models--bench--{name}", generator.randbytes(20).hex()
-    for folder in ("blobs", "refs", f"snapshots/{commit}"):
-        (repo / folder).mkdir(parents=True)
+    for directory in ("blobs", "refs", f"snapshots/{commit}"):
+        (repo / directory).mkdir(parents=True)
     (repo / "refs/main").write_text(commit)
     blobs, files = [], {}
     for i in range(FILES_IN_REPO):
@@ -48,5 +48,5 @@ def race_on_cache(bench: Bench, hub: Path, has_trees: bool) -> None:
 
 
 def repos(bench: Bench) -> None:
-    race_on_cache(bench, bench.folder / "with-trees", has_trees=True)
-    race_on_cache(bench, bench.folder / "without-trees", has_trees=False)
+    race_on_cache(bench, bench.directory / "with-trees", has_trees=True)
+    race_on_cache(bench, bench.directory / "without-trees", has_trees=False)

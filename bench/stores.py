@@ -14,8 +14,8 @@ from race import Runner
 def add_hub_model(hub: Path, blobs: Sequence[Path]) -> None:
     """Hard links to an Ollama store's blobs, so that both stores read the very same pages."""
     repo, commit = hub / "models--bench--m", "c0" * 20
-    for folder in ("blobs", "trees", f"snapshots/{commit}"):
-        (repo / folder).mkdir(parents=True)
+    for directory in ("blobs", "trees", f"snapshots/{commit}"):
+        (repo / directory).mkdir(parents=True)
     files = {}
     for i, blob in enumerate(blobs):
         name, digits = f"model-{i}.safetensors", blob.name.removeprefix("sha256-")
@@ -28,7 +28,7 @@ def add_hub_model(hub: Path, blobs: Sequence[Path]) -> None:
 
 def huggingface(bench: Bench) -> None:
     blobs = add_model(bench.store, "m", [256 * MIB + i * 70_001 for i in range(4)])
-    hub = bench.folder / "hub"
+    hub = bench.directory / "hub"
     add_hub_model(hub, blobs)
     settle()
 
@@ -47,7 +47,7 @@ def huggingface(bench: Bench) -> None:
 
 
 def thousand(bench: Bench) -> None:
-    stores = [bench.folder / f"store-{i}" for i in range(1000)]
+    stores = [bench.directory / f"store-{i}" for i in range(1000)]
     for store in stores:
         add_model(store, store.name, [500])
     settle()

@@ -18,7 +18,7 @@ IDLE_SECONDS = 130  # Long enough for two routine looks.
 @contextlib.contextmanager
 def watching(bench: Bench, *options: str) -> Iterator[int]:
     """Gives the process's id, once it has found the store clean."""
-    report = bench.folder / "now.json"
+    report = bench.directory / "now.json"
     command = bench.blobcheck("watch", bench.store, "--report", report, *options).command
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         try:
@@ -49,7 +49,7 @@ def milliseconds_to_open(path: Path) -> float:
 
 def guard(bench: Bench) -> None:
     weights = add_models(bench)
-    peer = write_blob(bench.folder / "peer", 2 * MIB, "peer")
+    peer = write_blob(bench.directory / "peer", 2 * MIB, "peer")
     with watching(bench, "--guard"):
         times = [(milliseconds_to_open(peer), milliseconds_to_open(path)) for path in weights * 10]
     print("\nopening a verified blob among 200 models")

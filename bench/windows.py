@@ -26,7 +26,7 @@ def windows(bench: Bench) -> None:
     settle()
     linux = bench.blobcheck(bench.store, name="blobcheck for Linux")
     program = bench.build.parent / "windows/blobcheck.exe"
-    words = [f"Z:{bench.store}", "--state-dir", f"Z:{bench.folder}/state"]
+    words = [f"Z:{bench.store}", "--state-dir", f"Z:{bench.directory}/state"]
     linux.run()
     runners = [linux, UnderWine("for Windows, less Wine's start", ["wine", program, *words])]
     bench.race("one blob of 2 GiB, cached, verified once before", runners, lambda: cache(blobs))

@@ -24,7 +24,7 @@ if(tbb MATCHES "^/usr/lib/" AND EXISTS ${tbb_licence})
   set(deb_only COMPONENT deb EXCLUDE_FROM_ALL)
   install(FILES ${tbb} DESTINATION lib/blobcheck RENAME ${tbb_name} ${deb_only})
   install(FILES ${tbb_licence} DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright.libtbb ${deb_only})
-  # Or CMake keeps room for the path with empty entries, and each means the current folder.
+  # Or CMake keeps room for the path with empty entries, and each means the current directory.
   set_target_properties(blobcheck PROPERTIES INSTALL_RPATH $ORIGIN/../lib/blobcheck
                                              BUILD_WITH_INSTALL_RPATH ON)
   set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} blobcheck ALL /

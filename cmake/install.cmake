@@ -23,9 +23,9 @@ if(NOT WIN32)
   install(FILES ${packaging}/completions/blobcheck.fish
           DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
   # Debian's zsh looks in vendor-completions under /usr, and in site-functions under /usr/local.
-  foreach(folder vendor-completions site-functions)
+  foreach(directory vendor-completions site-functions)
     install(FILES ${packaging}/completions/_blobcheck
-            DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
+            DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${directory})
   endforeach()
 endif()
 

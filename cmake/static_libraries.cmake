@@ -1,6 +1,6 @@
 # The libraries as scripts/dependencies has built them for BLOBCHECK_TARGET, under the names that
 # system_libraries.cmake gives them.
-include(${CMAKE_CURRENT_LIST_DIR}/tools_folder.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/tools_directory.cmake)
 set(prefix ${tools}/targets/${BLOBCHECK_TARGET})
 if(NOT EXISTS ${prefix}/lib/libtbb.a)
   message(FATAL_ERROR "Run this first: scripts/dependencies ${BLOBCHECK_TARGET}")

@@ -89,7 +89,7 @@ install_packages() {
 }
 
 # usage: unpack_package PACKAGE
-# The folder gets its name only when it is whole.
+# The directory gets its name only when it is whole.
 unpack_package() (
   mkdir -p "$tools/debian"
   work=$(mktemp -d "$tools/debian/.unpacking.XXXXXX") || exit
@@ -118,7 +118,7 @@ install_tools() {
   install_from_conda_forge conda-forge-llama "$tools/llama"
 }
 
-# usage: install_from_conda_forge LIST FOLDER
+# usage: install_from_conda_forge LIST DIRECTORY
 install_from_conda_forge() {
   local wanted=$root/scripts/packages/$1.txt tools=$2 installed=$2/blobcheck-specs.txt
   local specs action=create
@@ -131,7 +131,7 @@ install_from_conda_forge() {
     return
   fi
   say "Installing from conda-forge into $tools: ${specs[*]}"
-  # micromamba creates nothing in a folder that unpack_servers has used, but it installs there.
+  # micromamba creates nothing in a directory that unpack_servers has used, but it installs there.
   if [[ $(ls -A "$tools" 2>/dev/null) == debian ]]; then
     mkdir "$tools/conda-meta"
     touch "$tools/conda-meta/history"

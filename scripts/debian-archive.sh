@@ -44,7 +44,7 @@ EOF
 }
 
 # usage: download_newest Sources|Packages NAME
-# Into the current folder. A mirror's index can name a version whose files it does not have yet.
+# Into the current directory. A mirror's index can name a version whose files it does not have yet.
 download_newest() {
   local command=(download) version
   [[ $1 != Sources ]] || command=(source --download-only --only-source)
@@ -59,14 +59,14 @@ download_newest() {
   return 1
 }
 
-# usage: unpack_source NAME FOLDER
+# usage: unpack_source NAME DIRECTORY
 # With Debian's patches, which hold its security fixes.
 unpack_source() {
   download_newest Sources "$1"
   dpkg-source -q --no-check --no-copy -x "$1"_*.dsc "$2" >/dev/null # Apt has checked it.
 }
 
-# usage: unpack_arm64_package NAME FOLDER
+# usage: unpack_arm64_package NAME DIRECTORY
 unpack_arm64_package() {
   download_newest Packages "$1"
   dpkg-deb -x "$1"_*.deb "$2"

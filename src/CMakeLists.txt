@@ -1,4 +1,4 @@
-# The folders of platform/ that this system does not use.
+# The directories of platform/ that this system does not use.
 if(WIN32)
   set(other_systems posix|linux|macos)
 elseif(APPLE)
@@ -7,14 +7,14 @@ else()
   set(other_systems macos|not_linux|windows)
 endif()
 
-# One library for each folder. tests/e2e/test_architecture.py holds every #include against the same graph.
-function(blobcheck_library folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+# One library for each directory. tests/e2e/test_architecture.py holds every #include against the same graph.
+function(blobcheck_library directory)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${directory}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|^platform/(${other_systems}|static_glibc)/")
-  add_library(blobcheck_${folder} STATIC ${sources})
-  target_include_directories(blobcheck_${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(blobcheck_${folder} ${ARGN})
-  blobcheck_precompile(blobcheck_${folder})
+  add_library(blobcheck_${directory} STATIC ${sources})
+  target_include_directories(blobcheck_${directory} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(blobcheck_${directory} ${ARGN})
+  blobcheck_precompile(blobcheck_${directory})
 endfunction()
 
 set(json nlohmann_json::nlohmann_json)

@@ -36,21 +36,21 @@ set_source_files_properties(support/fixtures.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_DEFINITIONS BLOBCHECK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
-# One library for each folder, so that a unity build joins only the tests of one folder.
+# One library for each directory, so that a unity build joins only the tests of one directory.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(FILTER tests EXCLUDE REGEX ${other_system})
 if(BLOBCHECK_SANITIZE STREQUAL "thread")
   list(FILTER tests EXCLUDE REGEX "^(domain|formats|report)/") # They start no thread.
 endif()
 foreach(test IN LISTS tests)
-  string(REGEX MATCH "^[^/]+" folder ${test})
-  if(NOT TARGET tests_${folder})
-    add_library(tests_${folder} OBJECT)
-    target_link_libraries(tests_${folder} PRIVATE test_settings)
-    blobcheck_precompile(tests_${folder})
-    target_link_libraries(unit_tests PRIVATE tests_${folder})
+  string(REGEX MATCH "^[^/]+" directory ${test})
+  if(NOT TARGET tests_${directory})
+    add_library(tests_${directory} OBJECT)
+    target_link_libraries(tests_${directory} PRIVATE test_settings)
+    blobcheck_precompile(tests_${directory})
+    target_link_libraries(unit_tests PRIVATE tests_${directory})
   endif()
-  target_sources(tests_${folder} PRIVATE ${test})
+  target_sources(tests_${directory} PRIVATE ${test})
 endforeach()
 
 target_sources(tests_hash PRIVATE hash/kernels_to_test.cpp)

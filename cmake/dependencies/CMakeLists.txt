@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(dependencies LANGUAGES C CXX)
 
-set(SOURCES "" CACHE PATH "Has a folder for each of Debian's source packages")
+set(SOURCES "" CACHE PATH "Has a directory for each of Debian's source packages")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)

@@ -1,5 +1,5 @@
 # conda-forge's Zig, through the wrappers that scripts/dependencies writes for ${zig_target}.
-include(${CMAKE_CURRENT_LIST_DIR}/../tools_folder.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/../tools_directory.cmake)
 set(BLOBCHECK_USES_ZIG ON)
 set(CMAKE_C_COMPILER ${tools}/targets/${zig_target}/bin/cc)
 set(CMAKE_CXX_COMPILER ${tools}/targets/${zig_target}/bin/c++)

@@ -2,7 +2,7 @@
 rule_files: [blobcheck.rules.yml]
 evaluation_interval: 5m
 tests:
-  - name: a sound store that is audited daily raises no alert
+  - name: an intact store that is audited daily raises no alert
     interval: 5m
     input_series:
       - {series: 'up{instance="a"}', values: 1x720}
@@ -25,7 +25,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, store: /s}
             exp_annotations:
-              summary: /s is damaged; blobcheck repair may mend it.
+              summary: /s is damaged; blobcheck repair may repair it.
               description: "The metric changes only with the next audit. After a repair, run: sudo systemctl start blobcheck-audit"
       - alertname: BlobcheckIncomplete
         eval_time: 27h

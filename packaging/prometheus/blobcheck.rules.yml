@@ -7,7 +7,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.store }} is damaged; blobcheck repair may mend it."
+          summary: "{{ $labels.store }} is damaged; blobcheck repair may repair it."
           description: "The metric changes only with the next audit. After a repair, run: sudo systemctl start blobcheck-audit"
 
       # One audit that meets its deadline is no cause for alarm, since the next one carries on.

@@ -18,7 +18,7 @@ std::size_t place_of_program(std::span<const std::string> words);
 // One line that the shell reads back as exactly these words.
 std::string shell_line(std::vector<std::string> words, Shell shell = Shell::native);
 
-// No shell looks for a program in the working folder. After this, a line that would start
+// No shell looks for a program in the working directory. After this, a line that would start
 // "blobcheck" has `path` instead. Call it before any thread starts.
 void start_blobcheck_as(std::string path);
 

@@ -8,7 +8,7 @@
 namespace blobcheck {
 namespace {
 
-// Windows takes these for devices in any folder, whatever follows a dot.
+// Windows takes these for devices in any directory, whatever follows a dot.
 bool is_device_name(std::string_view name) {
   const std::string stem = lower_case(trimmed(name.substr(0, name.find('.'))));
   const bool is_port = (stem.starts_with("com") || stem.starts_with("lpt")) &&
@@ -30,7 +30,7 @@ bool has_only_plain_names(std::string_view text, NameRules rules) {
   return is_plain_name(text, rules);
 }
 
-// A resolved path has each name as its folder lists it, which settles letters beyond ASCII too.
+// A resolved path has each name as its directory lists it, which settles letters beyond ASCII too.
 bool is_same_name(const Path& one, const Path& other) {
   return one == other ||
          (kIsWindows && lower_case(one.generic_string()) == lower_case(other.generic_string()));
@@ -122,12 +122,12 @@ StorePath StorePath::parent() const {
   return unchecked(std::string(split_at_name().first));
 }
 
-std::optional<StorePath> StorePath::within(const StorePath& folder) const {
-  const std::size_t length = folder.text().size();
-  if (folder.is_top() || folder == *this) {
+std::optional<StorePath> StorePath::within(const StorePath& directory) const {
+  const std::size_t length = directory.text().size();
+  if (directory.is_top() || directory == *this) {
     return unchecked(text().substr(length));
   }
-  if (!text().starts_with(folder.text()) || text()[length] != '/') {
+  if (!text().starts_with(directory.text()) || text()[length] != '/') {
     return std::nullopt;
   }
   return unchecked(text().substr(length + 1));

@@ -21,7 +21,7 @@ enum class NameRules : std::uint8_t {
   native = kIsWindows ? windows : posix,
 };
 
-// False for a name that means a way up, another folder, a drive, a stream or a device.
+// False for a name that means a way up, another directory, a drive, a stream or a device.
 bool is_plain_name(std::string_view name, NameRules rules = NameRules::native);
 
 // A path inside a store. It is made of plain names, so only a link can lead it out of the store.
@@ -54,8 +54,8 @@ class StorePath {
   [[nodiscard]] std::vector<std::string_view> names() const;
   // The top is its own parent.
   [[nodiscard]] StorePath parent() const;
-  // The rest of the way from `folder`, if this is that or below it.
-  [[nodiscard]] std::optional<StorePath> within(const StorePath& folder) const;
+  // The rest of the way from `directory`, if this is that or below it.
+  [[nodiscard]] std::optional<StorePath> within(const StorePath& directory) const;
   [[nodiscard]] Path under(const Path& root) const;
 
   bool operator==(const StorePath& other) const { return text() == other.text(); }

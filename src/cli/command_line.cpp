@@ -21,8 +21,8 @@ constexpr const char* kExamples = R"(Examples:
   blobcheck                                   check Ollama's store, wherever it is
   blobcheck {store} --model llama3.2 check one model before loading it
   blobcheck --all                             check every store in a usual place, Hugging Face's too
-  blobcheck {folder}                  check a directory of .gguf, .safetensors and .pt files
-  blobcheck seal {folder}             record their digests, so that checks see any change
+  blobcheck {directory}                  check a directory of .gguf, .safetensors and .pt files
+  blobcheck seal {directory}             record their digests, so that checks see any change
   blobcheck --quick                           read only what changed since the last check
   blobcheck repair                            put the right bytes back
   blobcheck repair --from {backup} --offline   the same, from a backup
@@ -43,7 +43,7 @@ constexpr const char* kDefaultStores =
 std::string examples() {
   return fmt::format(
       kExamples, fmt::arg("store", kIsWindows ? R"(D:\Ollama\models)" : "~/.ollama/models"),
-      fmt::arg("folder", kIsWindows ? R"(D:\Comfy\weights)" : "~/ComfyUI/models"),
+      fmt::arg("directory", kIsWindows ? R"(D:\Comfy\weights)" : "~/ComfyUI/models"),
       fmt::arg("backup", kIsWindows ? R"(E:\copy)" : "/backup"),
       fmt::arg("watch",
                kIsLinux
@@ -167,7 +167,7 @@ void describe_commands(CLI::App& app, Command& chosen) {
   add_one_path(selftest.app, "DIR",
                kIsWindows ? "A directory on the file system to try; default: %TEMP%"
                           : "A directory on the file system to try; default: $TMPDIR or /tmp",
-               selftest.options.folder);
+               selftest.options.directory);
   add_engine_options(selftest.app, selftest.options.reading);
   for (CLI::App* const command : app.get_subcommands({})) {
     group_options(*command);

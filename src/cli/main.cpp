@@ -9,12 +9,12 @@
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "domain/messages/wording.h"
 #include "platform/open_gate.h"
 #include "platform/process.h"
 #include "platform/signals.h"
 #include "platform/syncing.h"
 #include "platform/terminal.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::cli {
 namespace {

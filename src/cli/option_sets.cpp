@@ -253,7 +253,7 @@ void add_watch_options(CLI::App& app, WatchCommand& command) {
 }
 
 void add_seal_options(CLI::App& app, SealCommand& command) {
-  const auto take = [&command](const std::string& text) { command.request.folder = text; };
+  const auto take = [&command](const std::string& text) { command.request.directory = text; };
   app.add_option_function<std::string>("DIR", take,
                                        "A directory of files; its SHA256SUMS gets their digests")
       ->type_name("")

@@ -93,7 +93,7 @@ struct MergeCommand {
 };
 
 struct SelftestCommand {
-  std::optional<Path> folder;
+  std::optional<Path> directory;
   operations::ReadOptions reading;
 };
 

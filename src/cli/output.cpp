@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cli/report_file.h"
 #include "domain/failure.h"
+#include "domain/messages/wording.h"
 #include "platform/service.h"
 #include "platform/terminal.h"
 #include "report/html/page.h"
@@ -17,7 +18,6 @@
 #include "report/phrases.h"
 #include "report/prometheus.h"
 #include "report/text.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::cli {
 namespace {

@@ -12,7 +12,7 @@ int run(const ProtectCommand& command, Session& session) {
   prepare_for_advice(request.check, command.run);
   request.check.reading.needs_actual_digest = has_json(command.output);
   if (request.options.to) {
-    request.repeated_options = {"--from", from_working_folder(*request.options.to).string()};
+    request.repeated_options = {"--from", from_working_directory(*request.options.to).string()};
   }
   const auto protect = [&](const operations::Runtime& runtime, const operations::Call& call) {
     return operations::protect(runtime, request, call);

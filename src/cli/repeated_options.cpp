@@ -17,7 +17,7 @@ void prepare_for_advice(operations::CheckRequest& request, const RunOptions& run
     words.insert(words.end(), {"--kind", request.stores.kind});
   }
   if (!run.state_dir.empty()) {
-    words.insert(words.end(), {"--state-dir", from_working_folder(run.state_dir).string()});
+    words.insert(words.end(), {"--state-dir", from_working_directory(run.state_dir).string()});
   }
   if (run.no_state) {
     words.emplace_back("--no-state");
@@ -33,7 +33,7 @@ void prepare_for_advice(operations::CheckRequest& request, const RunOptions& run
 std::vector<std::string> options_to_repeat(const repair::RepairOptions& options) {
   std::vector<std::string> words;
   for (const Path& path : options.from) {
-    words.insert(words.end(), {"--from", from_working_folder(path).string()});
+    words.insert(words.end(), {"--from", from_working_directory(path).string()});
   }
   if (options.offline) {
     words.emplace_back("--offline");
@@ -50,7 +50,7 @@ std::vector<std::string> options_to_repeat(const repair::RepairOptions& options)
   return words;
 }
 
-Path from_working_folder(const Path& path) {
+Path from_working_directory(const Path& path) {
   Path whole = path.has_root_path() ? path.root_path() : platform::absolute_path(".");
   bool may_be_link = false;
   for (const Path& name : path.relative_path()) {

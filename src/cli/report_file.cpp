@@ -7,7 +7,7 @@
 #include "domain/messages/calls.h"
 #include "operations/supervisor.h"
 #include "platform/paths.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -33,17 +33,17 @@ bool starts_as_report(std::string_view start) {
          (start.starts_with("<!doctype html>") && has(" - blobcheck</title>"));
 }
 
-bool is_report(const platform::Folder& folder, const std::string& name) {
+bool is_report(const platform::Directory& directory, const std::string& name) {
   try {
-    return starts_as_report(folder.read_start(name, 4 * kKiB).value_or(""));
+    return starts_as_report(directory.read_start(name, 4 * kKiB).value_or(""));
   } catch (const platform::Error&) {
     return false;
   }
 }
 
-const Path* store_on(const platform::Route& route, const std::vector<Path>& stores) {
+const Path* store_on(const platform::SafePathWalk& route, const std::vector<Path>& stores) {
   std::vector<Path> places{route.real_path()};
-  for (const platform::Route::Link& link : route.links()) {
+  for (const platform::SafePathWalk::Link& link : route.links()) {
     places.push_back(link.real_path);
   }
   for (const Path& store : stores) {
@@ -58,14 +58,14 @@ const Path* store_on(const platform::Route& route, const std::vector<Path>& stor
   return nullptr;
 }
 
-void require_replaceable(const platform::Route& route, const platform::Folder& folder,
+void require_replaceable(const platform::SafePathWalk& route, const platform::Directory& directory,
                          const platform::FileInfo& old, const std::vector<Path>& stores) {
   if (old.type != FileType::regular) {
     throw NotOurReport(about_calls::WouldReplace{old.type});
   }
-  const bool was_report = is_report(folder, route.real_path().filename().string());
-  // Root's reports stay root's, also in a user's own folder.
-  if (!was_report || !route.allows(platform::Access::change, folder.info())) {
+  const bool was_report = is_report(directory, route.real_path().filename().string());
+  // Root's reports stay root's, also in a user's own directory.
+  if (!was_report || !route.allows(platform::Access::change, directory.info())) {
     route.require(platform::Access::write, old);
   }
   // Before any store is looked at, so that one that hangs does not cost its report.
@@ -85,16 +85,16 @@ Failure not_written(const Path& path, Message cause) {
 
 void publish_report(const ReportFile& file) {
   try {
-    const platform::Route route(file.path);
-    platform::Folder folder = route.open_parent();
+    const platform::SafePathWalk route(file.path);
+    platform::Directory directory = route.open_parent();
     const std::string name = route.real_path().filename().string();
-    if (const auto old = folder.info(name)) {
-      require_replaceable(route, folder, *old, file.stores);
+    if (const auto old = directory.info(name)) {
+      require_replaceable(route, directory, *old, file.stores);
     } else {
-      route.require(platform::Access::write, folder.info());
+      route.require(platform::Access::write, directory.info());
     }
-    folder.keep_own_files();
-    folder.publish(name, file.bytes, platform::Durability::synced);
+    directory.keep_own_files();
+    directory.publish(name, file.bytes, platform::Durability::synced);
   } catch (const platform::LinkRefused& refusal) {
     throw not_written(file.path, refusal.message());
   } catch (const NotOurReport& refusal) {

@@ -8,17 +8,18 @@
 namespace blobcheck::cli {
 namespace {
 
-std::optional<Path> state_folder_for(const RunOptions& run) {
+std::optional<Path> state_directory_for(const RunOptions& run) {
   if (run.no_state) {
     return std::nullopt;
   }
-  return run.state_dir.empty() ? state::default_state_folder() : Path(run.state_dir);
+  return run.state_dir.empty() ? state::default_state_directory() : Path(run.state_dir);
 }
 
 }  // namespace
 
 const operations::Runtime& make_runtime(const RunOptions& run, Session& session) {
-  return session.runtime.emplace(operations::Runtime::Parts{.state_folder = state_folder_for(run)});
+  return session.runtime.emplace(
+      operations::Runtime::Parts{.state_directory = state_directory_for(run)});
 }
 
 void call_with_progress(

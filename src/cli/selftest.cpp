@@ -12,11 +12,11 @@ namespace blobcheck::cli {
 int run(const SelftestCommand& command, Session& session) {
   const operations::Runtime& runtime = session.runtime.emplace(operations::Runtime::Parts());
   try {
-    const selftest::Setup setup{
-        .folder = platform::absolute_path(command.folder.value_or(platform::temporary_folder())),
-        .jobs = command.reading.jobs,
-        .kernel = command.reading.kernel,
-        .stop = session.stop};
+    const selftest::Setup setup{.directory = platform::absolute_path(
+                                    command.directory.value_or(platform::temporary_directory())),
+                                .jobs = command.reading.jobs,
+                                .kernel = command.reading.kernel,
+                                .stop = session.stop};
     const auto tell = [](const std::string& line) { platform::print(printable(line) + '\n'); };
     return selftest::run_trials(runtime, selftest::all_trials(), setup, tell) ? 0 : 1;
   } catch (const Stopped&) {

@@ -45,8 +45,8 @@ enum class FindingKind : std::uint8_t {
 constexpr std::size_t kMaxListedRanges = 1000;
 constexpr std::size_t kMaxListedTensors = 20;
 
-// What kept a repair from mending a blob.
-enum class Setback : std::uint8_t {
+// What kept a repair from repairing a blob.
+enum class RepairFailure : std::uint8_t {
   none,
   passing,  // A stop, a lock, a file in use or changed: the same command may work next time.
   denied,
@@ -71,7 +71,7 @@ struct Action {
 
   Kind kind = Kind::remark;
   Message detail;
-  Setback setback = Setback::none;
+  RepairFailure setback = RepairFailure::none;
 };
 
 // What users call a blob, where they know it by a name.

@@ -18,14 +18,14 @@
 
 namespace blobcheck {
 
-// The one folder name that blobcheck claims inside a store.
-constexpr std::string_view kOwnFolder = ".blobcheck";
+// The one directory name that blobcheck claims inside a store.
+constexpr std::string_view kOwnDirectory = ".blobcheck";
 
-constexpr const char* kProtectionFolder = "protection";
+constexpr const char* kProtectionDirectory = "protection";
 
 // `parent` is a blob's quarantine_parent.
 inline StorePath protection_in(const StorePath& parent) {
-  return parent / kOwnFolder / kProtectionFolder;
+  return parent / kOwnDirectory / kProtectionDirectory;
 }
 
 // A larger manifest is refused unread.
@@ -91,7 +91,7 @@ struct Use {
   } need = Need::to_run;
 };
 
-// A file that this user may not read, or the folder that is in the way of it.
+// A file that this user may not read, or the directory that is in the way of it.
 struct ClosedFile {
   StorePath path;
   SystemError error;
@@ -101,7 +101,7 @@ struct Blob {
   Digest digest;
   StorePath path;  // The file may be absent.
   std::vector<Use> uses;
-  // The folder whose .blobcheck/ takes this blob.
+  // The directory whose .blobcheck/ takes this blob.
   StorePath quarantine_parent;
   // Manifests are never moved aside, only replaced by their right bytes.
   bool is_manifest = false;
@@ -111,7 +111,7 @@ struct Blob {
   bool name_is_certain = true;
   // A record that may give another digest than the name does. Usually null.
   std::shared_ptr<const ClosedFile> closed_record;
-  // Hard links to this manifest and copies of it, which must be mended with it.
+  // Hard links to this manifest and copies of it, which must be repaired with it.
   std::vector<StorePath> manifest_aliases;
   std::optional<ModelFormat> format;  // Of a model file.
   // A checksum list gives its digest. Nothing would fetch it again, so it is never moved aside.
@@ -119,13 +119,13 @@ struct Blob {
   // It was not there, and only a checksum list or a set of files calls for it.
   bool is_absent_part = false;
   // Where the owner keeps the bytes, if `path` should be no more than a link to them.
-  std::optional<StorePath> home;
+  std::optional<StorePath> symlink_target;
   // Hard links to it that the application loads. A repair must reach them too.
   std::vector<StorePath> loaded_as;
   // Null for a content-addressed blob, which nobody edits.
   std::shared_ptr<const PlainFile> plain;
 
-  [[nodiscard]] bool is_needed_by_no_answer() const {
+  [[nodiscard]] bool is_licence_only() const {
     return !uses.empty() &&
            std::ranges::all_of(uses, [](const Use& use) { return use.need == Use::Need::none; });
   }
@@ -144,7 +144,7 @@ struct UndigestedFile {
   bool is_recorded = false;
   bool is_absent_part = false;
   bool may_be_lfs_pointer = false;
-  // If its origin can tell its digest: the Blob that it then is, whose `home` is still a folder.
+  // If its origin can tell its digest: the Blob that it then is, whose `home` is still a directory.
   std::shared_ptr<const Blob> once_known;
 };
 
@@ -160,7 +160,7 @@ struct MetadataFile {
 struct Revision {
   std::string name;              // Empty for what belongs to none.
   std::string commit;            // Empty if it could not be read.
-  std::vector<StorePath> paths;  // Files and folders that are its alone.
+  std::vector<StorePath> paths;  // Files and directories that are its alone.
 };
 
 struct Model {
@@ -187,7 +187,7 @@ struct Inventory {
   // Files that a manifest lists and that need not be here. One that is in quarantine is missing.
   std::vector<Blob> never_fetched;
 
-  // Only the names of its files suggest that this folder is a store. A check that needs to know
+  // Only the names of its files suggest that this directory is a store. A check that needs to know
   // clears this when it sees a file match its name.
   bool is_guessed = false;
   // Whether a blob without uses is known to be unused.
@@ -199,24 +199,24 @@ struct Inventory {
   // Files that the owner takes for bad manifests, though they never were manifests. Each has the
   // step that moves it away, if that is safe.
   std::map<StorePath, std::optional<Step>> misplaced_files;
-  // Every folder that may have a .blobcheck/ of its own.
+  // Every directory that may have a .blobcheck/ of its own.
   std::vector<StorePath> quarantine_parents{StorePath()};
   // The owner deletes blobs that no manifest names.
   bool is_swept = false;
   // Where the owner keeps what it read from a blob, as <digest>.json, for as long as the name
   // lasts.
   std::optional<StorePath> header_cache;
-  // Where the lock file goes while the store is changed: a folder that the owner leaves alone.
-  StorePath lock_folder{kOwnFolder};
+  // Where the lock file goes while the store is changed: a directory that the owner leaves alone.
+  StorePath lock_directory{kOwnDirectory};
 
-  // Folders that belong to the store even if they are links that lead out of it.
-  std::vector<StorePath> linkable_folders;
+  // Directories that belong to the store even if they are links that lead out of it.
+  std::vector<StorePath> linkable_directories;
 
   // Why nothing in this store may be moved or replaced; empty if it may.
   Message frozen_because;
   // What the owner needs before it fetches one digest again, by that digest's hex.
   std::map<std::string, Step> before_refetch;
-  // What the user must know if a blob was damaged, mended or not, by its digest's hex.
+  // What the user must know if a blob was damaged, repaired or not, by its digest's hex.
   std::map<std::string, Message> consequences;
   // How the owner fetches again, where no referrer says.
   std::vector<Step> refetch;

@@ -19,15 +19,22 @@ std::variant<Verbatim> topic_of(const Verbatim&);
 //
 // Any fact of domain/messages/ converts to one. Each file there lists its facts in a variant, its
 // Topic, and declares `topic_of` beside them, so that only those who use a topic compile it.
-class Message {
+class Message;
+namespace report {
+std::string words_for(const Message& message);
+}
+
+class Message : public std::string {
  public:
   Message() = default;  // It says nothing.
   template <typename Fact>
   requires(!std::same_as<Fact, Message>) && requires(Fact fact) { topic_of(fact); }
   Message(Fact fact)
-      : content_(std::make_shared<Holder<decltype(topic_of(fact))>>(std::move(fact))) {}
-
-  [[nodiscard]] bool empty() const { return content_ == nullptr; }
+      : content_(std::make_shared<Holder<decltype(topic_of(fact))>>(std::move(fact))) {
+    assign(report::words_for(*this));
+  }
+  Message(std::string text) : std::string(std::move(text)) {}
+  Message(const char* text) : std::string(text) {}
 
   // Null if it is of another topic.
   template <typename Topic>
@@ -42,23 +49,18 @@ class Message {
     return std::get_if<Fact>(about<decltype(topic_of(std::declval<Fact>()))>());
   }
 
-  bool operator==(const Message& other) const {
-    return content_ == other.content_ || (!empty() && content_->equals(other));
-  }
+  template <typename Fact>
+  requires std::is_enum_v<Fact>
+  bool operator==(Fact fact) const { return *this == Message(fact); }
 
  private:
   struct Content {
     virtual ~Content() = default;
-    [[nodiscard]] virtual bool equals(const Message& other) const = 0;
   };
 
   template <typename Topic>
   struct Holder final : Content {
     explicit Holder(Topic value) : topic(std::move(value)) {}
-    [[nodiscard]] bool equals(const Message& other) const override {
-      const Topic* const theirs = other.about<Topic>();
-      return theirs != nullptr && *theirs == topic;
-    }
     Topic topic;
   };
 

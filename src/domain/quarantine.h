@@ -26,7 +26,7 @@ struct Overwritten {
 struct QuarantineRecord {
   Digest digest;
   StorePath path;    // Where it was.
-  StorePath parent;  // The folder whose .blobcheck/quarantine/ holds it now.
+  StorePath parent;  // The directory whose .blobcheck/quarantine/ holds it now.
   std::string kind;  // The finding's kind and message, as the release that moved it put them.
   std::string message;
   std::vector<std::string> models;

@@ -39,7 +39,7 @@ void StoreReport::grade_models() {
   for (ModelReport& model : models) {
     if (damaged.contains(model.name)) {
       model.status = ModelStatus::damaged;
-    } else if (doubtful.contains(model.name) || model.sound_blobs < model.blobs) {
+    } else if (doubtful.contains(model.name) || model.intact_blobs < model.blobs) {
       model.status = ModelStatus::unverified;
     } else {
       model.status = ModelStatus::ok;

@@ -30,7 +30,7 @@ struct ModelReport {
   ModelStatus status = ModelStatus::unverified;
   std::uint64_t size = 0;
   std::uint64_t blobs = 0;
-  std::uint64_t sound_blobs = 0;  // Verified or unchanged in this report.
+  std::uint64_t intact_blobs = 0;  // Verified or unchanged in this report.
 };
 
 // Part `index` of `count`, counted from 0.
@@ -70,7 +70,7 @@ struct StoreReport {
 
   [[nodiscard]] bool has_open(Severity severity) const;
   [[nodiscard]] Verdict verdict() const;
-  // Sets each model's status from the findings and from how many of its blobs were sound.
+  // Sets each model's status from the findings and from how many of its blobs were intact.
   void grade_models();
 };
 

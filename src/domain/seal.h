@@ -9,7 +9,7 @@
 #include "domain/digest.h"
 #include "domain/message.h"
 
-// What `seal` did with a folder.
+// What `seal` did with a directory.
 namespace blobcheck {
 
 struct SealEntry {

@@ -5,7 +5,7 @@
 
 namespace blobcheck {
 
-void settle_course(std::vector<Step>& steps) {
+void order_advice(std::vector<Step>& steps) {
   using Purpose = Step::Purpose;
   const auto rank = [](const Step& step) { return std::tie(step.purpose, step.command); };
   std::stable_sort(steps.begin(), steps.end(),
@@ -17,7 +17,7 @@ void settle_course(std::vector<Step>& steps) {
     return;
   }
   const Purpose first = steps.front().purpose;
-  // A pull could swap the model that a repair has just mended, and damage comes before doubt.
+  // A pull could swap the model that a repair has just repaired, and damage comes before doubt.
   std::erase_if(steps, [&](const Step& step) {
     return step.purpose != first && (first == Purpose::repair || step.purpose == Purpose::recheck);
   });

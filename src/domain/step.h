@@ -12,7 +12,7 @@ namespace blobcheck {
 struct Step {
   // In the order in which steps are taken.
   enum class Purpose : std::uint8_t {
-    repair,      // It mends this store, and nothing may follow it.
+    repair,      // It repairs this store, and nothing may follow it.
     quarantine,  // It moves the damaged files aside.
     prepare,     // It clears away what would keep the owner from fetching.
     refetch,     // The owner gets the bytes again.
@@ -28,6 +28,6 @@ struct Step {
 };
 
 // Makes one course of action of steps from any parts of a store, whatever order they come in.
-void settle_course(std::vector<Step>& steps);
+void order_advice(std::vector<Step>& steps);
 
 }  // namespace blobcheck

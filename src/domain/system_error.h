@@ -5,7 +5,7 @@
 
 namespace blobcheck {
 
-enum class FileType : std::uint8_t { regular, folder, link, pipe, special };
+enum class FileType : std::uint8_t { regular, directory, symlink, pipe, special };
 
 // What a failed call on a file means, on any system.
 enum class ErrorKind : std::uint8_t {

@@ -13,7 +13,7 @@ struct Confirmation {
   Result result = Result::cut_short;
   // If the two reads agreed: the file's digest, or nothing if it is only known to be a wrong one.
   std::optional<Digest> actual;
-  // A sound file's true checkpoints, unless an earlier run began this read.
+  // An intact file's true checkpoints, unless an earlier run began this read.
   std::vector<ChainValue> checkpoints;
 };
 

@@ -20,7 +20,7 @@ struct Share {
   bool only_small_files = false;
 };
 
-// Compares files with digests. It knows nothing of stores but the folder that paths start from.
+// Compares files with digests. It knows nothing of stores but the directory that paths start from.
 class Engine {
  public:
   struct Hooks {

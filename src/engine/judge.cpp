@@ -18,7 +18,7 @@ bool gave_the_digest(const Job& job) {
   return job.is_sha256() ? job.chain.proves(job.digest()) : job.other_digest == job.digest();
 }
 
-void mark_sound(Job& job) {
+void mark_intact(Job& job) {
   // Bytes that an earlier run hashed were not verified by this one.
   const bool is_all_new = job.resumed_at == 0;
   job.task.outcome->status = is_all_new ? Status::verified : Status::unchanged;
@@ -39,13 +39,13 @@ void mark_unstable(Outcome& outcome, about_blobs::Plain why) {
   outcome = {.status = Status::unstable, .info = outcome.info, .detail = why};
 }
 
-// Gives the blob's checkpoints, if it is sound or its digest is being learned, and they are news.
+// Gives the blob's checkpoints, if it is intact or its digest is being learned, and they are news.
 std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
   if (!is_read_to_the_end(job)) {
     return {};
   }
   if (gave_the_digest(job)) {
-    mark_sound(job);
+    mark_intact(job);
     return job.chain.has_checkpoints() && !job.has_borrowed_checkpoints ? std::vector<ChainValue>()
                                                                         : job.chain.starts();
   }
@@ -62,7 +62,7 @@ std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
   } else if (second.result == Confirmation::Result::disagreed) {
     mark_unstable(*job.task.outcome, about_blobs::Plain::reads_disagree);
   } else if (second.actual == job.digest()) {
-    mark_sound(job);  // The checkpoints were wrong, and not the blob.
+    mark_intact(job);  // The checkpoints were wrong, and not the blob.
     return std::move(second.checkpoints);
   } else {
     mark_wrong(job, second.actual);
@@ -74,7 +74,7 @@ std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
 void look_again(Job& job, platform::Disk& disk) {
   Outcome& outcome = *job.task.outcome;
   // Asking the open file is quicker, and removing or replacing that changes its times too.
-  if (outcome.is_sound() && !job.task.is_large && job.reader &&
+  if (outcome.is_intact() && !job.task.is_large && job.reader &&
       job.reader->info().is_unchanged(outcome.info)) {
     return;
   }
@@ -129,14 +129,15 @@ void judge(Job& job, ReadPass& pass) {
   });
   noting_failure(job, [&] { look_again(job, pass.context.disk); });
   if (const Suspicion* const suspicion = job.task.target->suspicion;
-      outcome.is_sound() && suspicion != nullptr && suspicion->falls_on(outcome.info)) {
+      outcome.is_intact() && suspicion != nullptr && suspicion->falls_on(outcome.info)) {
     mark_unstable(outcome, about_blobs::Plain::reads_disagree);
   }
-  if (pass.context.settings.syncs_all && outcome.is_sound() && job.has_lost_a_write()) {
+  if (pass.context.settings.syncs_all && outcome.is_intact() && job.has_lost_a_write()) {
     mark_unreadable(outcome, job.path, platform::usual_error(*job.sync_error));
   }
   const bool is_learned = outcome.status == Status::wrong;
-  if (pass.context.state != nullptr && (outcome.is_sound() || is_learned) && !checkpoints.empty()) {
+  if (pass.context.state != nullptr && (outcome.is_intact() || is_learned) &&
+      !checkpoints.empty()) {
     pass.context.state->save(is_learned ? outcome.evidence->actual.value() : job.digest(),
                              {job.chain.stride(), std::move(checkpoints)});
   }

@@ -12,7 +12,7 @@ void mark_unreadable(Outcome& outcome, const Path& path, const SystemError& erro
 bool needs_confirming(const Job& job);
 
 // Sets the outcome of a job whose streams have all ended, after a second read if that is needed.
-// Saves the checkpoints of a blob that proved sound.
+// Saves the checkpoints of a blob that proved intact.
 void judge(Job& job, ReadPass& pass);
 
 }  // namespace blobcheck::engine

@@ -36,14 +36,14 @@ struct Target {
   Purpose purpose = Purpose::judge;
   // May be null. It gets a file that is read in one piece, which then need not be opened again.
   ContentTest content_test = nullptr;
-  // May be null. The folder in whose .blobcheck/ `protect` may have kept checkpoints for it.
+  // May be null. The directory in whose .blobcheck/ `protect` may have kept checkpoints for it.
   const StorePath* own_parent = nullptr;
   const Suspicion* suspicion = nullptr;  // May be null.
 };
 
 // What kept a file from being read.
 struct Obstacle {
-  Path path;  // A closed folder on the way, or else the file itself.
+  Path path;  // A closed directory on the way, or else the file itself.
   SystemError error;
 };
 
@@ -71,7 +71,7 @@ struct Outcome {
   std::shared_ptr<const Evidence> evidence;  // For what is wrong.
   std::shared_ptr<const Obstacle> obstacle;  // For what is unreadable.
 
-  [[nodiscard]] bool is_sound() const {
+  [[nodiscard]] bool is_intact() const {
     return status == Status::verified || status == Status::unchanged;
   }
 };

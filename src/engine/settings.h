@@ -21,7 +21,7 @@ struct Settings {
   // Of a damaged blob. It costs a serial read from the first damage on. A probe always gives it.
   bool needs_actual_digest = true;
   std::chrono::nanoseconds max_age = std::chrono::days(30);
-  bool syncs_all = false;  // No blob is sound unless it is on the disk.
+  bool syncs_all = false;  // No blob is intact unless it is on the disk.
   // A file that changed less long ago gets no stamp.
   std::chrono::nanoseconds settling_time = std::chrono::seconds(2);
 

@@ -83,7 +83,7 @@ bool was_read_from_disk(const Job& job) {
   return job.earlier_runs_were_direct && job.reads_the_disk();
 }
 
-void note_sound(Stamp& stamp, Job& job, const Context& context) {
+void note_intact(Stamp& stamp, Job& job, const Context& context) {
   stamp.trouble = Trouble::none;
   stamp.damage.reset();
   if (!may_vouch(job, context)) {
@@ -126,7 +126,7 @@ bool is_all_located(const Task& task) {
   return count > 0 && count < kMostStampedSegments;
 }
 
-std::optional<Path> kept_folder_of(const Task& task, const Path& root) {
+std::optional<Path> kept_directory_of(const Task& task, const Path& root) {
   const StorePath* const parent = task.target->own_parent;
   return parent != nullptr ? std::optional(protection_in(*parent).under(root)) : std::nullopt;
 }
@@ -180,7 +180,7 @@ std::shared_ptr<Job> begin_job(Task& task, const Path& root, const Context& cont
   if (context.state != nullptr && task.size() > stride) {
     auto saved = context.state->checkpoints(job->digest());
     if (!saved || saved->stride != stride) {
-      saved = state::borrowed_checkpoints(job->digest(), kept_folder_of(task, root));
+      saved = state::borrowed_checkpoints(job->digest(), kept_directory_of(task, root));
       job->has_borrowed_checkpoints = saved.has_value();
     }
     if (saved && saved->stride == stride) {
@@ -210,7 +210,7 @@ void remember(Job& job, const Context& context) {
   if (context.state == nullptr || task.is_probe()) {
     return;
   }
-  if (status == Outcome::Status::absent || (!task.is_large && task.outcome->is_sound())) {
+  if (status == Outcome::Status::absent || (!task.is_large && task.outcome->is_intact())) {
     if (task.stamp) {
       context.state->erase_stamp(task.target->path);
     }
@@ -218,8 +218,8 @@ void remember(Job& job, const Context& context) {
   }
   Stamp stamp = task.stamp ? *task.stamp : Stamp{job.digest(), task.outcome->info.identity};
   stamp.tried_ns = platform::nanoseconds_since_1970();
-  if (task.outcome->is_sound()) {
-    note_sound(stamp, job, context);
+  if (task.outcome->is_intact()) {
+    note_intact(stamp, job, context);
   } else if (status == Outcome::Status::wrong) {
     note_damage(stamp, job, context);
   } else if (status == Outcome::Status::not_reached) {

@@ -131,7 +131,7 @@ Structure examine_gguf(Cursor& cursor, const Ranges& damage) {
     const GgufHeader header = reader.read_header();
     Structure structure = judge_gguf(cursor.file(), header, reader);
     for (const Tensor& tensor : touched_by(damage, header.tensors, data_offset_of(header))) {
-      structure.hurt_tensors.push_back(reader.name_of(tensor));
+      structure.damaged_tensors.push_back(reader.name_of(tensor));
     }
     return structure;
   } catch (const EarlyAnswer& answer) {

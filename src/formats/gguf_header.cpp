@@ -213,7 +213,7 @@ std::string_view GgufReader::read_name() {
   if (claim.count > kMaxNameBytes) {
     throw EarlyAnswer{malformed(about_formats::ImpossibleClaim{claim})};
   }
-  // Zeros read as entries with no name. A sound file could have one such key and one such tensor.
+  // Zeros read as entries with no name. An intact file could have one such key and one such tensor.
   if (claim.count == 0 && ++blank_names_ > 2) {
     throw EarlyAnswer{malformed(about_formats::Plain::blank_entries)};
   }

@@ -82,7 +82,7 @@ Structure examine_misnamed(about_formats::WrongContent content, std::string_view
   // People rename a model so that a program lists it, and some programs go by the content.
   Structure actual = examine_as(content.found, cursor, damage);
   Structure structure = actual.fault.empty() ? unknown() : perhaps_loadable(malformed(content));
-  structure.hurt_tensors = std::move(actual.hurt_tensors);
+  structure.damaged_tensors = std::move(actual.damaged_tensors);
   return structure;
 }
 

@@ -44,7 +44,7 @@ struct Structure {
   // The length that the header calls for, if it tells. For a whole file, the file's own.
   std::optional<std::uint64_t> declared_size;
   // The first kMaxNamedTensors that `damage` touches, in the order of their bytes.
-  std::vector<std::string> hurt_tensors;
+  std::vector<std::string> damaged_tensors;
 };
 
 // `damage` is sorted. Time and memory follow the header's length, never the file's or a count in

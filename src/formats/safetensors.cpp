@@ -63,7 +63,7 @@ class SafetensorsFile {
     read_length();
     read_tensors();
     Structure structure = judge();
-    structure.hurt_tensors = names_of(touched_by(damage, tensors_, data_offset_));
+    structure.damaged_tensors = names_of(touched_by(damage, tensors_, data_offset_));
     return structure;
   }
 

@@ -9,7 +9,7 @@ namespace {
 
 // The curl tool, Go and Python read these variables, and libcurl does not.
 TrustedCertificates named_by_environment() {
-  TrustedCertificates named{.folder = platform::environment("SSL_CERT_DIR")};
+  TrustedCertificates named{.directory = platform::environment("SSL_CERT_DIR")};
   for (const char* const name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
     if (!named.bundle) {
       named.bundle = platform::environment(name);
@@ -22,7 +22,7 @@ TrustedCertificates named_by_environment() {
 
 // libcurl reads no bundle once it has read the store.
 void add_those_of_system(TrustedCertificates& trusted) {
-  trusted.uses_windows_store = !trusted.bundle && !trusted.folder;
+  trusted.uses_windows_store = !trusted.bundle && !trusted.directory;
 }
 
 #else
@@ -46,9 +46,9 @@ void add_those_of_system(TrustedCertificates& trusted) {
   if (!trusted.bundle) {
     trusted.bundle = bundle_of_distribution();
   }
-  trusted.lacks_bundle = !trusted.bundle && !trusted.folder;
-  if (!trusted.folder) {
-    trusted.folder = "/etc/ssl/certs";
+  trusted.lacks_bundle = !trusted.bundle && !trusted.directory;
+  if (!trusted.directory) {
+    trusted.directory = "/etc/ssl/certs";
   }
 }
 

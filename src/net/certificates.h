@@ -8,7 +8,7 @@ namespace blobcheck::net {
 // Whom TLS trusts. What is left out here is up to libcurl.
 struct TrustedCertificates {
   std::optional<std::string> bundle;
-  std::optional<std::string> folder;
+  std::optional<std::string> directory;
   bool uses_windows_store = false;
   bool lacks_bundle = false;  // Neither a variable nor this system gave one.
 };

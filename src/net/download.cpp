@@ -49,7 +49,7 @@ Message judge_status(const HttpHead& head, const Address& address) {
     return about_network::Plain::sent_too_little;
   }
   if (head.is_gated) {
-    throw SourceFailed(gated_repository(head, address), SourceSetback::wants_login);
+    throw SourceFailed(gated_repository(head, address), SourceFailure::wants_login);
   }
   // The origin has let us in. Its signed addresses expire, and its CDN refuses valid ones at times.
   if (status == 403 && !head.other_site.empty()) {

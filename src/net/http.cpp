@@ -163,9 +163,9 @@ void trust(CURL* handle, const TrustedCertificates& certificates) {
     curl.set(handle, CURLOPT_CAINFO, certificates.bundle->c_str());
     curl.set(handle, CURLOPT_PROXY_CAINFO, certificates.bundle->c_str());
   }
-  if (certificates.folder) {
-    curl.set(handle, CURLOPT_CAPATH, certificates.folder->c_str());
-    curl.set(handle, CURLOPT_PROXY_CAPATH, certificates.folder->c_str());
+  if (certificates.directory) {
+    curl.set(handle, CURLOPT_CAPATH, certificates.directory->c_str());
+    curl.set(handle, CURLOPT_PROXY_CAPATH, certificates.directory->c_str());
   }
   if (certificates.uses_windows_store) {
     curl.set(handle, CURLOPT_SSL_OPTIONS, long{CURLSSLOPT_NATIVE_CA});

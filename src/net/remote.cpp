@@ -104,7 +104,7 @@ HttpHead Remote::get_by_any_scheme(const Address& address, const Headers& header
       // After a request was answered, the server without TLS is another that it pointed to.
       if (lacks_tls && !policy_.allows_plain_http && requests_sent() == sent_before) {
         throw SourceFailed(Verbatim{"it speaks plain HTTP and not TLS, which needs --insecure"},
-                           SourceSetback::needs_plain_http);
+                           SourceFailure::needs_plain_http);
       }
       if (!lacks_tls && error.cause() != HttpError::Cause::no_answer) {
         throw;

@@ -9,8 +9,8 @@
 namespace blobcheck::net {
 namespace {
 
-SourceSetback setback_of(const Message& cause) {
-  using enum SourceSetback;
+SourceFailure setback_of(const Message& cause) {
+  using enum SourceFailure;
   if (cause.as<about_network::PlainHttpRefused>() != nullptr) {
     return needs_plain_http;
   }
@@ -43,12 +43,12 @@ SourceFailed::SourceFailed(Message fact)
     : Failure(std::move(fact)), setback_(setback_of(message())) {}
 
 SourceFailed SourceFailed::at_every_origin(const Attempts& attempts) {
-  using enum SourceSetback;
+  using enum SourceFailure;
   about_repair::OriginsFailed failures;
   for (const auto& [origin, failure] : attempts) {
     failures.attempts.push_back({origin, failure.message()});
   }
-  for (const SourceSetback setback : {needs_plain_http, wants_login, has_bad_copy, unreachable}) {
+  for (const SourceFailure setback : {needs_plain_http, wants_login, has_bad_copy, unreachable}) {
     if (std::ranges::any_of(attempts,
                             [&](const auto& one) { return one.second.setback() == setback; })) {
       return {failures, setback};

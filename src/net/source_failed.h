@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "domain/failure.h"
-#include "domain/source_setback.h"
+#include "domain/source_failure.h"
 
 namespace blobcheck::net {
 
@@ -17,17 +17,17 @@ class SourceFailed : public Failure {
 
   // For a fact of domain/messages/, which implies its setback.
   explicit SourceFailed(Message fact);
-  SourceFailed(Message message, SourceSetback setback)
+  SourceFailed(Message message, SourceFailure setback)
       : Failure(std::move(message)), setback_(setback) {}
 
   // Its setback is the first that any has of: needs_plain_http, wants_login, has_bad_copy,
   // unreachable, lacks_blob.
   static SourceFailed at_every_origin(const Attempts& attempts);
 
-  [[nodiscard]] SourceSetback setback() const { return setback_; }
+  [[nodiscard]] SourceFailure setback() const { return setback_; }
 
  private:
-  SourceSetback setback_;
+  SourceFailure setback_;
 };
 
 }  // namespace blobcheck::net

@@ -1,9 +1,9 @@
 #include "operations/check.h"
 
+#include "domain/messages/wording.h"
 #include "operations/store_run.h"
 #include "repair/quarantine/earlier_moves.h"
 #include "repair/quarantine/set_aside.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::operations {
 

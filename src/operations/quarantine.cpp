@@ -6,14 +6,14 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "domain/messages/healing.h"
+#include "domain/messages/wording.h"
 #include "operations/supervisor.h"
 #include "platform/error.h"
 #include "platform/paths.h"
 #include "repair/in_place/overwrite.h"
 #include "repair/quarantine/quarantine.h"
 #include "repair/store_lock.h"
-#include "repair/work_folder.h"
-#include "report/wording/wording.h"
+#include "repair/work_directory.h"
 
 namespace blobcheck::operations {
 namespace {
@@ -22,9 +22,9 @@ using repair::QuarantinedFile;
 
 enum class QuarantineVerb : std::uint8_t { list, restore, purge };
 
-// A folder whose only blob is in quarantine no longer looks like a store.
+// A directory whose only blob is in quarantine no longer looks like a store.
 bool may_have_quarantine(const Inventory& store) {
-  return !store.kind.empty() || platform::is_folder(store.path_to(StorePath(kOwnFolder)));
+  return !store.kind.empty() || platform::is_directory(store.path_to(StorePath(kOwnDirectory)));
 }
 
 // A path that is a store itself does not stand for the stores inside it.
@@ -37,7 +37,8 @@ std::vector<stores::Store> stores_meant_by(const stores::Selection& selection,
   for (const Path& path : selection.paths) {
     std::vector<stores::Store> found = stores::find_stores({{path}, selection.kind}, stop);
     std::erase_if(found, [](const stores::Store& store) {
-      return store.is_optional && !platform::is_folder(StorePath(kOwnFolder).under(store.root));
+      return store.is_optional &&
+             !platform::is_directory(StorePath(kOwnDirectory).under(store.root));
     });
     const Path named = platform::absolute_path(path);
     const auto itself = std::find_if(found.begin(), found.end(), [&](const stores::Store& store) {

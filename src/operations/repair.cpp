@@ -1,11 +1,11 @@
 #include "operations/repair.h"
 
 #include "domain/messages/calls.h"
+#include "domain/messages/wording.h"
 #include "operations/store_run.h"
 #include "platform/error.h"
 #include "platform/paths.h"
 #include "repair/store_repair.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::operations {
 namespace {

@@ -6,7 +6,7 @@
 namespace blobcheck::operations {
 
 struct RepairRequest {
-  CheckRequest check;  // Its `quarantine` moves aside what cannot be mended.
+  CheckRequest check;  // Its `quarantine` moves aside what cannot be repaired.
   repair::RepairOptions options;
   // As CheckRequest::repeated_options, for an advised repair alone.
   std::vector<std::string> repeated_options;

@@ -13,7 +13,7 @@ namespace blobcheck::operations {
 class Runtime {
  public:
   struct Parts {
-    std::optional<Path> state_folder;  // With none, no checkpoints or stamps are kept or used.
+    std::optional<Path> state_directory;  // With none, no checkpoints or stamps are kept or used.
     std::shared_ptr<platform::Disk> disk = std::make_shared<platform::Disk>();
     std::shared_ptr<engine::Workers> workers = std::make_shared<engine::Workers>();
   };

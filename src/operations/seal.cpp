@@ -8,7 +8,7 @@
 #include "domain/messages/sealing.h"
 #include "operations/store_job.h"
 #include "platform/paths.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 #include "repair/list_file.h"
 #include "repair/protection/record_files.h"
 #include "stores/files/sealing.h"
@@ -26,14 +26,14 @@ constexpr std::uint64_t kSuspectZeros = 64 * kKiB;
 
 class Sealer {
  public:
-  Sealer(const Path& folder, bool updates, CallState& call)
+  Sealer(const Path& directory, bool updates, CallState& call)
       : updates_(updates),
-        plan_(stores::files::plan_sealing(folder, updates, call.stop)),
-        state_(call.parts.state_folder
-                   ? std::make_unique<state::StoreState>(*call.parts.state_folder, folder)
+        plan_(stores::files::plan_sealing(directory, updates, call.stop)),
+        state_(call.parts.state_directory
+                   ? std::make_unique<state::StoreState>(*call.parts.state_directory, directory)
                    : nullptr),
-        engine_(folder, {call.settings, call.stop, *call.parts.workers, *call.parts.disk, call.rate,
-                         *call.meter, state_.get()}) {}
+        engine_(directory, {call.settings, call.stop, *call.parts.workers, *call.parts.disk,
+                            call.rate, *call.meter, state_.get()}) {}
 
   SealReport run() && {
     const StorePath list(stores::files::kListName);
@@ -146,7 +146,7 @@ class Sealer {
     }
     const std::vector<engine::Outcome> outcomes = engine_.inspect(targets);
     context().workers.for_each_index(context().settings.jobs, places.size(), [&](std::size_t i) {
-      if (!outcomes[i].is_sound()) {
+      if (!outcomes[i].is_intact()) {
         entries[places[i]] = entry_for(candidates[places[i]], screenings[places[i]], outcomes[i]);
       }
     });
@@ -157,9 +157,9 @@ class Sealer {
   }
 
   [[nodiscard]] bool lies_behind_dead_link(const StorePath& path) const {
-    const Path folder = plan_.inventory.path_to(path.parent());
-    return !path.parent().is_top() && !platform::is_folder(folder) &&
-           (platform::link_target(folder) || lies_behind_dead_link(path.parent()));
+    const Path directory = plan_.inventory.path_to(path.parent());
+    return !path.parent().is_top() && !platform::is_directory(directory) &&
+           (platform::link_target(directory) || lies_behind_dead_link(path.parent()));
   }
 
   [[nodiscard]] Message why_not_renewed(bool is_blank) const {
@@ -244,7 +244,7 @@ SealReport seal(const Runtime& runtime, const SealRequest& request, const Call& 
       runtime, supervisor, CheckRequest{.reading = request.reading}, StoreWork());
   const auto work = [state, request]() -> SealReport {
     try {
-      return Sealer(platform::absolute_path(request.folder), request.update, *state).run();
+      return Sealer(platform::absolute_path(request.directory), request.update, *state).run();
     } catch (const Failure& failure) {
       return {.error = failure.message()};
     } catch (const Stopped&) {

@@ -6,7 +6,7 @@
 namespace blobcheck::operations {
 
 struct SealRequest {
-  Path folder;
+  Path directory;
   bool update = false;  // Renews the lines of changed files, and drops those of absent ones.
   ReadOptions reading;
 };

@@ -97,8 +97,8 @@ const std::future<void>& StoreJob::start(Supervisor& supervisor,
 
 const std::future<void>& StoreJob::start_listing(Supervisor& supervisor) {
   return start(supervisor, [](Shared& job) {
-    if (const auto& folder = job.call->parts.state_folder) {
-      job.state.emplace(*folder, job.store.root);
+    if (const auto& directory = job.call->parts.state_directory) {
+      job.state.emplace(*directory, job.store.root);
     }
     job.listing = job.store.read(job.call->stop);
     verify::narrow_to_models(job.store, *job.listing, job.store.models_named());
@@ -159,7 +159,7 @@ const std::future<void>* StoreJob::running_stage() {
   }
   if (shared_->result) {
     result_ = std::move(shared_->result);
-    // A call may have a thousand stores, and each holds folders open.
+    // A call may have a thousand stores, and each holds directories open.
     if (shared_->checker->outcomes().size() >= kBlobsSlowToFree) {
       engine::ThreadPool& pool = shared_->call->parts.workers->pool();
       (void)pool.start_or_run([last_owner = std::move(shared_)] {});
@@ -183,7 +183,7 @@ StoreReport StoreJob::report_so_far(const Runtime& runtime) const {
   if (!known.report.has_open(Severity::damage)) {
     return std::move(known.report);
   }
-  // Advice looks at the store's folder, which may hang too.
+  // Advice looks at the store's directory, which may hang too.
   Supervisor briefly(runtime, {.deadline = std::chrono::seconds(0)});
   auto advised = briefly.start([shared = shared_, known] {
     StoreReport report = known.report;

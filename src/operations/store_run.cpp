@@ -232,11 +232,11 @@ class StoreRun {
   }
 
   Message clear_out_checkpoints(const Path& any_store) {
-    if (!call_->parts.state_folder || call_->stop.is_overdue()) {
+    if (!call_->parts.state_directory || call_->stop.is_overdue()) {
       return {};
     }
-    auto sweep = supervisor_.start([folder = *call_->parts.state_folder, any_store] {
-      state::StoreState state(folder, any_store);
+    auto sweep = supervisor_.start([directory = *call_->parts.state_directory, any_store] {
+      state::StoreState state(directory, any_store);
       state.clear_out_checkpoints();
       return state.first_problem();
     });
@@ -272,12 +272,12 @@ void name_this_machine(Report& report, const CheckRequest& request) {
   }
 }
 
-repair::Unmended fate_of_damage(const CheckRequest& request) {
+repair::Unrepaired fate_of_damage(const CheckRequest& request) {
   if (!request.quarantine) {
-    return repair::Unmended::stay;
+    return repair::Unrepaired::stay;
   }
-  return request.is_unattended ? repair::Unmended::go_if_harmless
-                               : repair::Unmended::go_to_quarantine;
+  return request.is_unattended ? repair::Unrepaired::go_if_harmless
+                               : repair::Unrepaired::go_to_quarantine;
 }
 
 repair::Invocation invocation_of(const CheckRequest& request) {

@@ -12,7 +12,7 @@ Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const Check
                      const StoreWork& work);
 
 void name_this_machine(Report& report, const CheckRequest& request);
-repair::Unmended fate_of_damage(const CheckRequest& request);
+repair::Unrepaired fate_of_damage(const CheckRequest& request);
 
 // What advised commands must repeat of the request.
 repair::Invocation invocation_of(const CheckRequest& request);

@@ -23,7 +23,7 @@ double likely_bytes(const Inventory& inventory) {
 class StartingStore {
  public:
   StartingStore(Supervisor& supervisor, const CallState& call, const std::vector<StoreJob*>& jobs)
-      : supervisor_(supervisor), state_folder_(call.parts.state_folder) {
+      : supervisor_(supervisor), state_directory_(call.parts.state_directory) {
     std::vector<std::string> roots;
     roots.reserve(jobs.size());
     for (const StoreJob* const job : jobs) {
@@ -48,18 +48,18 @@ class StartingStore {
 
  private:
   std::string with_state(const std::function<std::string(state::StoreState&)>& use) {
-    if (!state_folder_) {
+    if (!state_directory_) {
       return {};
     }
-    auto pending = supervisor_.start([folder = *state_folder_, keeper = keeper_, use] {
-      state::StoreState state(folder, keeper);
+    auto pending = supervisor_.start([directory = *state_directory_, keeper = keeper_, use] {
+      state::StoreState state(directory, keeper);
       return use(state);
     });
     return supervisor_.wait_for_turn(pending.done, Supervisor::Clock::now()) ? pending.take() : "";
   }
 
   Supervisor& supervisor_;
-  std::optional<Path> state_folder_;
+  std::optional<Path> state_directory_;
   Path keeper_;
   std::string part_;
 };

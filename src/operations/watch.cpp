@@ -1,9 +1,9 @@
 #include "operations/watch.h"
 
+#include "domain/messages/wording.h"
 #include "operations/store_run.h"
 #include "platform/paths.h"
 #include "platform/process.h"
-#include "report/wording/wording.h"
 #include "watch/watch.h"
 
 namespace blobcheck::operations {
@@ -63,9 +63,10 @@ void watch(const Runtime& runtime, const WatchRequest& request, const std::stop_
     options.keep_report = report_keeper(request, options.reading);
   }
   const Runtime::Parts& parts = runtime.parts();
-  watch::run(std::make_shared<watch::Resources>(std::move(options), parts.state_folder, parts.disk,
-                                                parts.workers, StopCondition(stop, std::nullopt)),
-             stores::plan_lookups(check.stores), listener);
+  watch::run(
+      std::make_shared<watch::Resources>(std::move(options), parts.state_directory, parts.disk,
+                                         parts.workers, StopCondition(stop, std::nullopt)),
+      stores::plan_lookups(check.stores), listener);
 }
 
 }  // namespace blobcheck::operations

@@ -56,7 +56,7 @@ struct ParityFile::Stripe {
   [[nodiscard]] bool matches(std::size_t index, const Slice* slice, std::uint32_t crc) const {
     return slice != nullptr && crcs && (*crcs)[index] == crc;
   }
-  [[nodiscard]] bool can_heal() const { return lost.count() <= usable.count(); }
+  [[nodiscard]] bool can_repair() const { return lost.count() <= usable.count(); }
 };
 
 ParityFile::ParityFile(Read file, std::uint64_t file_size, const Plan& plan, const Block& header)
@@ -206,7 +206,7 @@ bool ParityFile::is_right(std::span<const std::byte> slice, std::uint64_t offset
 }
 
 bool ParityFile::rebuild_band(Band band, const std::vector<bool>& is_wrong, const ReedSolomon& code,
-                              const Read& blob, const Write& mended) const {
+                              const Read& blob, const Write& repaired) const {
   const std::size_t rows = plan_.parity_slices;
   std::vector<Stripe> stripes = stripes_of(band);
   SliceBuffer all_sums(band.size() * rows);
@@ -235,11 +235,11 @@ bool ParityFile::rebuild_band(Band band, const std::vector<bool>& is_wrong, cons
     } else {
       stripe.lost.set(cell.row);
     }
-    return stripe.can_heal();
+    return stripe.can_repair();
   };
-  const auto is_sound = [&](Cell cell) { return !is_wrong[number(cell)]; };
-  if (!std::ranges::all_of(stripes, &Stripe::can_heal) ||
-      !Grid::of_blob(plan_, blob).read(band, take_out, is_sound)) {
+  const auto is_intact = [&](Cell cell) { return !is_wrong[number(cell)]; };
+  if (!std::ranges::all_of(stripes, &Stripe::can_repair) ||
+      !Grid::of_blob(plan_, blob).read(band, take_out, is_intact)) {
     return false;
   }
 
@@ -254,23 +254,24 @@ bool ParityFile::rebuild_band(Band band, const std::vector<bool>& is_wrong, cons
       if (crc_of(bytes) != (*stripe.crcs)[lost[i]]) {
         return false;
       }
-      if (!is_sound({column, lost[i]})) {
-        mended(bytes, range.offset);
+      if (!is_intact({column, lost[i]})) {
+        repaired(bytes, range.offset);
       }
     }
   }
   return true;
 }
 
-bool ParityFile::rebuild(const Ranges& wrong, const Read& blob, const Write& mended,
+bool ParityFile::rebuild(const Ranges& wrong, const Read& blob, const Write& repaired,
                          const Threads& threads) const {
   std::vector<bool> is_wrong = slice_flags(plan_);
   const auto touched = flag_slices(wrong, is_wrong);
 
   const ReedSolomon code(plan_);
   const std::size_t bytes_each = plan_.parity_slices * sizeof(Slice) + sizeof(Stripe);
-  return for_each_band(touched, bytes_each, threads,
-                       [&](Band band) { return rebuild_band(band, is_wrong, code, blob, mended); });
+  return for_each_band(touched, bytes_each, threads, [&](Band band) {
+    return rebuild_band(band, is_wrong, code, blob, repaired);
+  });
 }
 
 }  // namespace blobcheck::parity

@@ -37,9 +37,9 @@ class ParityFile {
   // Whether these are the right bytes for the slice that starts there, as far as its CRC tells.
   [[nodiscard]] bool is_right(std::span<const std::byte> slice, std::uint64_t offset) const;
   // Writes the right bytes for `wrong`, reading only the stripes that it touches. False if that is
-  // more than the parity heals; some may have been written by then. It writes whole slices, each
+  // more than the parity repairs; some may have been written by then. It writes whole slices, each
   // of which has matched its CRC, and reads none of those from `blob`.
-  [[nodiscard]] bool rebuild(const Ranges& wrong, const Read& blob, const Write& mended,
+  [[nodiscard]] bool rebuild(const Ranges& wrong, const Read& blob, const Write& repaired,
                              const Threads& threads) const;
 
  private:
@@ -56,7 +56,7 @@ class ParityFile {
                                                        std::vector<bool>& flags) const;
   [[nodiscard]] bool rebuild_band(Band band, const std::vector<bool>& is_wrong,
                                   const ReedSolomon& code, const Read& blob,
-                                  const Write& mended) const;
+                                  const Write& repaired) const;
 
   Read file_;
   std::uint64_t file_size_;

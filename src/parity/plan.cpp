@@ -29,7 +29,7 @@ Plan plan_for(std::uint64_t blob_size, double percent) {
   const std::uint64_t wanted =
       std::min(slices, std::max<std::uint64_t>(2, divided_up(bytes, kSliceBytes)));
 
-  // The longer the stripes, the more scattered damage the same parity heals.
+  // The longer the stripes, the more scattered damage the same parity repairs.
   const auto fitting = static_cast<std::uint32_t>(kMostSlices * percent / (100 + percent));
   const std::uint32_t most = std::clamp(fitting, 1U, kMostParitySlices);
   const std::uint64_t stripes =

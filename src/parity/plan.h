@@ -19,7 +19,7 @@ struct Plan {
 
   [[nodiscard]] std::uint64_t parity_bytes() const;
   [[nodiscard]] std::uint64_t file_size() const;
-  // Any one hole of this length heals, wherever it lies.
+  // Any one hole of this length repairs, wherever it lies.
   [[nodiscard]] std::uint64_t longest_hole() const;
   bool operator==(const Plan&) const = default;
 };

@@ -10,7 +10,7 @@ namespace blobcheck::parity {
 // The arithmetic of one stripe. Its rows of data and of parity are each counted from 0.
 //
 // Each parity slice is a weighted sum of the data slices, in a field where adding twice undoes
-// itself. So the same `add` that makes parity from zeros takes sound slices out of stored parity,
+// itself. So the same `add` that makes parity from zeros takes intact slices out of stored parity,
 // which leaves sums of the lost ones alone. Every square part of a Cauchy matrix has an inverse, so
 // any n of these sums give n lost slices.
 class ReedSolomon {

@@ -10,14 +10,14 @@
 
 namespace blobcheck::platform {
 
-// The same for every path that leads to one folder or file.
+// The same for every path that leads to one directory or file.
 enum class WatchId : std::int32_t { none = -1 };
 
 struct Change {
   enum class Kind : std::uint8_t {
     written,
     closed,  // By a writer.
-    new_folder,
+    new_directory,
     other,  // It came, went, or got other times or rights.
     lost,   // Anything may have changed: the queue overflowed, or a mount came or went.
   };
@@ -37,7 +37,7 @@ class ChangeFeed {
   ChangeFeed& operator=(const ChangeFeed&) = delete;
   ~ChangeFeed();
 
-  // A file, or the entries of a folder. Throws Error, which is `no_space` at the system's limit.
+  // A file, or the entries of a directory. Throws Error, which is `no_space` at the system's limit.
   WatchId add(const Path& path, Detail detail);
   void remove(WatchId watch);
 

@@ -29,9 +29,9 @@ std::optional<FileInfo> Disk::look_at(const Path& path) {
   return info_of(path);
 }
 
-std::optional<FileInfo> Disk::read_into(const Folder& folder, const std::string& name,
+std::optional<FileInfo> Disk::read_into(const Directory& directory, const std::string& name,
                                         std::span<std::byte> buffer) {
-  return folder.read_into(name, buffer);
+  return directory.read_into(name, buffer);
 }
 
 Device Disk::device_of(const Path& path, const FileInfo& info) {

@@ -7,8 +7,8 @@
 
 #include "base/path.h"
 #include "platform/device.h"
+#include "platform/directory.h"
 #include "platform/file_info.h"
-#include "platform/folder.h"
 #include "platform/mapping.h"
 
 // Every read of a blob goes through these two interfaces, which is where tests inject faults.
@@ -48,8 +48,8 @@ class Disk {
   // Follows links, and gives nothing for an absent file.
   virtual std::optional<FileInfo> look_at(const Path& path);
   virtual std::unique_ptr<Reader> open(const Path& path, ReadMode mode);
-  // As Folder::read_into.
-  virtual std::optional<FileInfo> read_into(const Folder& folder, const std::string& name,
+  // As Directory::read_into.
+  virtual std::optional<FileInfo> read_into(const Directory& directory, const std::string& name,
                                             std::span<std::byte> buffer);
   virtual Device device_of(const Path& path, const FileInfo& info);
   // Whether this file's bytes may change under the same times, though its device does not say so.

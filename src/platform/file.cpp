@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "platform/error.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 
 namespace blobcheck::platform {
 

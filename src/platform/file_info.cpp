@@ -20,9 +20,9 @@ bool is_absent(const Path& path) {
   }
 }
 
-bool is_folder(const Path& path) {
+bool is_directory(const Path& path) {
   const auto info = info_if_known(path);
-  return info && info->type == FileType::folder;
+  return info && info->type == FileType::directory;
 }
 
 bool is_regular_file(const Path& path) {

@@ -38,7 +38,7 @@ bool is_absent(const Path& path);
 
 // These follow links, and answer no where they cannot tell.
 std::optional<FileInfo> info_if_known(const Path& path);
-bool is_folder(const Path& path);
+bool is_directory(const Path& path);
 bool is_regular_file(const Path& path);
 bool is_writable(const Path& path);
 

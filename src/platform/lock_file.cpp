@@ -4,17 +4,18 @@
 
 namespace blobcheck::platform {
 
-bool LockFile::is_name_of(const Folder& folder, const std::string& name, const FileInfo& file) {
-  const auto named = folder.info(name);
+bool LockFile::is_name_of(const Directory& directory, const std::string& name,
+                          const FileInfo& file) {
+  const auto named = directory.info(name);
   return named && named->type == FileType::regular && named->is_same_file(file);
 }
 
 // A file with content is someone else's. One that stays behind keeps nobody out.
-void LockFile::remove_if_unused(const Folder& folder, const std::string& name,
+void LockFile::remove_if_unused(const Directory& directory, const std::string& name,
                                 const File& file) noexcept {
   try {
-    if (const FileInfo info = file.info(); info.size() == 0 && is_name_of(folder, name, info)) {
-      folder.remove(name);
+    if (const FileInfo info = file.info(); info.size() == 0 && is_name_of(directory, name, info)) {
+      directory.remove(name);
     }
   } catch (const std::exception&) {
     return;
@@ -22,7 +23,7 @@ void LockFile::remove_if_unused(const Folder& folder, const std::string& name,
 }
 
 LockFile& LockFile::operator=(LockFile&& other) noexcept {
-  std::swap(folder_, other.folder_);
+  std::swap(directory_, other.directory_);
   std::swap(name_, other.name_);
   std::swap(file_, other.file_);
   return *this;
@@ -30,7 +31,7 @@ LockFile& LockFile::operator=(LockFile&& other) noexcept {
 
 LockFile::~LockFile() {
   if (file_.handle() != File::Handle::none) {
-    remove_if_unused(folder_, name_, file_);
+    remove_if_unused(directory_, name_, file_);
   }
 }
 

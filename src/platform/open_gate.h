@@ -39,7 +39,7 @@ class OpenGate {
   OpenGate& operator=(const OpenGate&) = delete;
   ~OpenGate();
 
-  // A file, or the files in a folder. Throws Error.
+  // A file, or the files in a directory. Throws Error.
   void cover(const Path& path);
 
   // Nothing once that time has passed, or `wake` was called.

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "platform/directory.h"
 #include "platform/file.h"
-#include "platform/folder.h"
 
 // Whose files are whose, put as the questions that the rest of the program has.
 namespace blobcheck::platform {
@@ -14,8 +14,8 @@ namespace blobcheck::platform {
 bool is_administrator();
 
 // Gives a new file the owner and permissions of the one that it replaces, if that was one that a
-// server could use, or else those that suit its folder.
-void inherit_access(const File& file, const FileInfo& folder,
+// server could use, or else those that suit its directory.
+void inherit_access(const File& file, const FileInfo& directory,
                     const std::optional<FileInfo>& replaced);
 
 // Takes from a copy the rights of those who cannot get at its original.
@@ -25,15 +25,16 @@ void keep_as_private_as(const File& copy, const File& original);
 // `origin`, or a directory on the way to it. False if it could not.
 bool keep_private_outside(const File& file, const Path& origin, const Path& destination);
 // The same for an entry of `origin`, which is opened only if it needs a change.
-bool keep_private_outside(const Folder& origin, const std::string& name, const Path& destination);
+bool keep_private_outside(const Directory& origin, const std::string& name,
+                          const Path& destination);
 
-// False if an administrator's copy of the file in that folder would show its owner what they may
+// False if an administrator's copy of the file in that directory would show its owner what they may
 // not read.
-bool may_copy_into(const FileInfo& folder, const FileInfo& file);
+bool may_copy_into(const FileInfo& directory, const FileInfo& file);
 
-// False if an administrator would change `folder` on the word of another ordinary user, who owns
+// False if an administrator would change `directory` on the word of another ordinary user, who owns
 // `author`.
-bool may_change_on_word_of(const FileInfo& author, const FileInfo& folder);
+bool may_change_on_word_of(const FileInfo& author, const FileInfo& directory);
 
 // The words that run a command as whoever owns the nearest thing to `path` that can be seen.
 std::vector<std::string> command_prefix_as_owner_of(const Path& path);

@@ -13,15 +13,16 @@ Path absolute_path(const Path& path);
 // With links resolved as far as the path exists.
 Path resolved_path(const Path& path);
 
-// Where a link points, with the folder resolved but not the name. Nothing if the path is no link.
+// Where a link points, with the directory resolved but not the name. Nothing if the path is no
+// link.
 std::optional<Path> link_destination(const Path& path);
 
-// The first folder on the way to `path` that this user may not enter, or else `path` itself.
+// The first directory on the way to `path` that this user may not enter, or else `path` itself.
 Path obstacle_on(const Path& path);
-// Whether this user may not enter the folder, or one on the way to it.
-bool is_closed(const Path& folder);
+// Whether this user may not enter the directory, or one on the way to it.
+bool is_closed(const Path& directory);
 
-// A rename works only between folders for which this is equal.
-std::uint64_t mount_of(const Path& folder);
+// A rename works only between directories for which this is equal.
+std::uint64_t mount_of(const Path& directory);
 
 }  // namespace blobcheck::platform

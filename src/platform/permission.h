@@ -5,7 +5,7 @@
 
 namespace blobcheck::platform {
 
-// To `change` a folder is to add, rename and delete any entry of it.
+// To `change` a directory is to add, rename and delete any entry of it.
 enum class Access : std::uint8_t { enter, read, write, change };
 
 // Whose a file is and who may use it, in the system's own terms. ownership.h has what may be asked.

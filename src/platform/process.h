@@ -11,12 +11,12 @@ namespace blobcheck::platform {
 
 // Nothing if the variable is unset or empty.
 std::optional<std::string> environment(const char* name);
-std::optional<Path> home_folder();
+std::optional<Path> home_directory();
 // Where this system has a user's programs keep their state. Nothing if the user has no home.
-std::optional<Path> user_state_folder();
+std::optional<Path> user_state_directory();
 // Where it has its services keep theirs.
-Path system_state_folder();
-Path temporary_folder();
+Path system_state_directory();
+Path temporary_directory();
 std::string host_name();
 // How to start this program, if the shell is not likely to find it as "blobcheck".
 std::optional<Path> own_path_if_not_on_path(const Path& started_as);

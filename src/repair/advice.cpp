@@ -1,4 +1,4 @@
-// Each finding gives its steps whatever the others are, and settle_course chooses among them. So
+// Each finding gives its steps whatever the others are, and order_advice chooses among them. So
 // shards that are merged advise what one run does.
 
 #include "repair/advice.h"
@@ -14,9 +14,9 @@
 #include "domain/messages/models.h"
 #include "domain/messages/repair.h"
 #include "platform/ownership.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 #include "repair/dead_manifests.h"
-#include "repair/own_folders.h"
+#include "repair/own_directories.h"
 #include "repair/protection/places.h"
 #include "repair/quarantine/earlier_moves.h"
 #include "repair/remedy.h"
@@ -77,7 +77,7 @@ class Adviser {
     explain_plain_files();
     tell_consequences();
     point_out_recurring_damage(report_, inventory_);
-    settle_course(report_.advice);
+    order_advice(report_.advice);
   }
 
  private:
@@ -116,13 +116,13 @@ class Adviser {
     if (!platform::is_administrator() || store_.real_root == inventory_.root) {
       return inventory_.root;
     }
-    std::set<StorePath> folders{StorePath()};
+    std::set<StorePath> directories{StorePath()};
     for (const DamagedBlob& damaged : in_need_) {
-      folders.insert(inventory_.blobs[damaged.blob].path.parent());
+      directories.insert(inventory_.blobs[damaged.blob].path.parent());
     }
-    for (const StorePath& folder : folders) {
+    for (const StorePath& directory : directories) {
       try {
-        require_inside(inventory_, folder);
+        require_inside(inventory_, directory);
       } catch (const platform::LinkRefused&) {
         return store_.real_root;
       } catch (const Failure&) {
@@ -141,8 +141,8 @@ class Adviser {
 
   [[nodiscard]] bool has_other_file_to_repair() const {
     return std::ranges::any_of(report_.findings, [&](const Finding& finding) {
-      if (const Setback setback = setback_of(finding).value_or(Setback::passing);
-          setback != Setback::passing && setback != Setback::origin_needs_plain_http) {
+      if (const RepairFailure setback = setback_of(finding).value_or(RepairFailure::passing);
+          setback != RepairFailure::passing && setback != RepairFailure::origin_needs_plain_http) {
         return false;
       }
       if (const auto dead = inventory_.frozen_because.empty()
@@ -220,12 +220,12 @@ class Adviser {
         });
     if (is_needed && !inventory_.plain_file_help.empty()) {
       Message& help = report_.notes.emplace_back(inventory_.plain_file_help);
-      const auto* const fact = help.as<about_models::MendPlainFiles>();
+      const auto* const fact = help.as<about_models::RepairPlainFiles>();
       const bool is_any_missing = std::ranges::any_of(
           in_need_, [](const Case& one) { return one.finding->kind == FindingKind::missing; });
       if (fact != nullptr && (!is_any_missing || !model_options_.empty() || !store_.parts.empty() ||
                               invocation_.is_of_one_shard)) {
-        help = about_models::MendPlainFiles{fact->folder, fact->has_digests, false};
+        help = about_models::RepairPlainFiles{fact->directory, fact->has_digests, false};
       }
     }
   }
@@ -235,7 +235,7 @@ class Adviser {
       return referrer.origin() && referrer.origin()->address.starts_with("http://");
     };
     const auto met_plain_http = [](const Finding& finding) {
-      return setback_of(finding) == Setback::origin_needs_plain_http;
+      return setback_of(finding) == RepairFailure::origin_needs_plain_http;
     };
     return !invocation_.allows_plain_http &&
            (std::ranges::any_of(inventory_.referrers, is_plain_http) ||
@@ -276,16 +276,16 @@ class Adviser {
       return one.remedy == Remedy::wait && is_in_the_way(one);
     };
     const auto needs_restore = [](const Case& one) {
-      return setback_of(*one.finding) == Setback::no_room_for_copy &&
+      return setback_of(*one.finding) == RepairFailure::no_room_for_copy &&
              (one.finding->quarantined_to || one.finding->kind == FindingKind::missing);
     };
     const bool is_any_spared = report_.advice.empty() && std::ranges::any_of(in_need_, stays);
-    report_.notes.emplace_back(is_any_spared ? Plain::repair_when_mended : Plain::repair_again);
+    report_.notes.emplace_back(is_any_spared ? Plain::repair_when_repaired : Plain::repair_again);
     if (std::ranges::any_of(in_need_, needs_restore)) {
       report_.notes.emplace_back(Plain::restore_to_patch);
     }
     if (std::ranges::any_of(in_need_, [&](const Case& one) {
-          return stays(one) && setback_of(*one.finding) == Setback::origin_wants_login;
+          return stays(one) && setback_of(*one.finding) == RepairFailure::origin_wants_login;
         })) {
       report_.notes.emplace_back(Verbatim{
           "If the application can log in where blobcheck cannot, repeat the repair with "
@@ -293,8 +293,8 @@ class Adviser {
           "until that succeeds."});
     }
     const auto has_no_source = [](const Case& one) {
-      return setback_of(*one.finding) == Setback::origin_lacks_blob ||
-             setback_of(*one.finding) == Setback::origin_unreachable;
+      return setback_of(*one.finding) == RepairFailure::origin_lacks_blob ||
+             setback_of(*one.finding) == RepairFailure::origin_unreachable;
     };
     if (!inventory_.lost_blob_help.empty() && std::ranges::any_of(in_need_, has_no_source)) {
       report_.notes.push_back(inventory_.lost_blob_help);
@@ -339,10 +339,10 @@ class Adviser {
     for (const Case& one : in_need_) {
       const FindingKind kind = one.finding->kind;
       const auto setback = setback_of(*one.finding);
-      const bool is_lost =
-          (kind == FindingKind::missing || kind == FindingKind::zero_filled ||
-           kind == FindingKind::truncated) &&
-          (setback == Setback::origin_lacks_blob || setback == Setback::origin_unreachable);
+      const bool is_lost = (kind == FindingKind::missing || kind == FindingKind::zero_filled ||
+                            kind == FindingKind::truncated) &&
+                           (setback == RepairFailure::origin_lacks_blob ||
+                            setback == RepairFailure::origin_unreachable);
       for (const Use& use : inventory_.blobs[one.blob].uses) {
         can_be_rescued.try_emplace(use.referrer, true).first->second &=
             is_lost && use.need == Use::Need::to_load;
@@ -408,7 +408,7 @@ class Adviser {
       }
     }
     for (const Finding& finding : report_.findings) {
-      // A download would take a file that is there for sound, and no digest lets us move it.
+      // A download would take a file that is there for intact, and no digest lets us move it.
       if (const UndigestedFile* const file = undigested_behind(finding);
           file != nullptr && file->is_absent_part) {
         referrers.insert(file->uses.front().referrer);

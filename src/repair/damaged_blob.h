@@ -7,7 +7,7 @@
 
 namespace blobcheck::repair {
 
-// A blob that was not found sound, and the finding that says so.
+// A blob that was not found intact, and the finding that says so.
 struct DamagedBlob {
   Finding* finding = nullptr;
   std::size_t blob = 0;  // An index into Inventory::blobs.

@@ -1,5 +1,5 @@
 // A manifest has no digest, so a copy is judged by what it does. The store is read as if the copy
-// were in place, the blobs that it names are mended, and only then is it written.
+// were in place, the blobs that it names are repaired, and only then is it written.
 
 #include "repair/dead_manifests.h"
 
@@ -33,11 +33,11 @@ struct Revival {
 
 using UseCounts = std::unordered_map<StorePath, std::size_t>;
 
-class Reviver {
+class ManifestRestorer {
  public:
-  Reviver(verify::Checker& checker, BlobMender& mender, const RepairOptions& options,
-          Wording wording)
-      : checker_(checker), mender_(mender), options_(options), wording_(wording) {}
+  ManifestRestorer(verify::Checker& checker, BlobRepairer& repairer, const RepairOptions& options,
+                   Wording wording)
+      : checker_(checker), repairer_(repairer), options_(options), wording_(wording) {}
 
   void run(StoreReport& report) {
     std::vector<Revival> wanted;
@@ -52,7 +52,7 @@ class Reviver {
     std::vector<Revival> without_choice;
     for (const Revival& revival : wanted) {
       std::vector<ManifestCopy> copies;
-      mender_.attempt(revival.finding.path, [&] {
+      repairer_.attempt(revival.finding.path, [&] {
         unread_copy_ = {};
         require_no_writer(store().path_to(revival.dead.path));
         copies = copies_of(revival.dead);
@@ -105,13 +105,13 @@ class Reviver {
   }
 
   std::optional<std::string> read_copy(const Path& path, const StorePath& place) {
-    SourceOpener& opener = mender_.sources().opener();
+    SourceOpener& opener = repairer_.sources().opener();
     try {
       const auto info = platform::info_of(path);
       const auto file = info && info->type == FileType::regular ? opener.open(path) : std::nullopt;
-      const auto folder = platform::info_of(store().path_to(place.parent()));
+      const auto directory = platform::info_of(store().path_to(place.parent()));
       // No digest vouches for it, so it could be any file.
-      if (file && folder && platform::may_copy_into(*folder, file->info())) {
+      if (file && directory && platform::may_copy_into(*directory, file->info())) {
         return file->read_all(2 * kMaxManifestBytes);
       }
     } catch (const Failure& failure) {
@@ -149,11 +149,11 @@ class Reviver {
     }
     const std::string name = name_of_manifest_copy(place);
     add_protected(store().path_to(protection_in(own_parent_of(store(), place)) / name));
-    ForeignFiles& foreign = mender_.sources().foreign_files();
+    ForeignFiles& foreign = repairer_.sources().foreign_files();
     std::vector<SizedFile> kept = foreign.called(name);
-    const std::string own_folder = protection_folder_of(checker_.store().real_root);
+    const std::string own_directory = protection_directory_of(checker_.store().real_root);
     std::stable_partition(kept.begin(), kept.end(), [&](const SizedFile& file) {
-      return file.path.parent_path().filename() == own_folder;
+      return file.path.parent_path().filename() == own_directory;
     });
     for (const SizedFile& file : kept) {
       if (is_for_this_store(file.path.parent_path())) {
@@ -193,13 +193,13 @@ class Reviver {
     return substitutes;
   }
 
-  // Accepts them if, with their copies in place, all that they bring is sound. Else tells of
+  // Accepts them if, with their copies in place, all that they bring is intact. Else tells of
   // something that is not.
-  std::optional<Finding> try_copies(const std::vector<Revival>& revivals, bool may_mend) {
+  std::optional<Finding> try_copies(const std::vector<Revival>& revivals, bool may_repair) {
     stores::Substitutes substitutes = accepted_substitutes();
     std::set<std::string_view> places;
     for (const Revival& revival : revivals) {
-      mender_.prepare(revival.dead.path.parent(), store().frozen_because);
+      repairer_.prepare(revival.dead.path.parent(), store().frozen_because);
       substitutes.emplace(revival.dead.path, revival.copy.bytes);
       places.insert(revival.dead.path.text());
     }
@@ -210,12 +210,12 @@ class Reviver {
     }
     const bool is_exact = revivals.front().copy.is_exact;
     StoreReport trial = checker_.check();
-    if (may_mend) {
-      mender_.forget_failures_without_origin();
+    if (may_repair) {
+      repairer_.forget_failures_without_origin();
       // Blobs that are gone show that the copy is out of date, and are not worth a download.
-      trial = mender_.mend_all(std::move(trial),
-                               is_exact ? Sources::Reach::anywhere : Sources::Reach::this_machine);
-      mender_.add_actions(trial);
+      trial = repairer_.repair_all(
+          std::move(trial), is_exact ? Sources::Reach::anywhere : Sources::Reach::this_machine);
+      repairer_.add_actions(trial);
     }
     auto fault = is_exact ? std::nullopt : first_fault(trial, places);
     if (!fault) {
@@ -248,16 +248,16 @@ class Reviver {
 
   // A copy whose blobs are there comes first, since another may be of another store's model.
   void try_in_turn(Revival revival, const std::vector<ManifestCopy>& copies) {
-    mender_.attempt(revival.finding.path, [&] {
+    repairer_.attempt(revival.finding.path, [&] {
       Message refusal;
       for (std::size_t i = copies.size() > 1 ? 0 : 1; i < 2 * copies.size(); ++i) {
-        const bool may_mend = i >= copies.size();
+        const bool may_repair = i >= copies.size();
         revival.copy = copies[i % copies.size()];
-        const auto fault = try_copies({revival}, may_mend);
+        const auto fault = try_copies({revival}, may_repair);
         if (!fault) {
           return true;
         }
-        if (may_mend && refusal.empty()) {
+        if (may_repair && refusal.empty()) {
           refusal = about_healing::CopyDoesNotFit{revival.copy.from, fault->path, fault->message};
         }
       }
@@ -265,7 +265,7 @@ class Reviver {
     });
   }
 
-  // Something that the copies bring, and that is not sound.
+  // Something that the copies bring, and that is not intact.
   [[nodiscard]] std::optional<Finding> first_fault(const StoreReport& trial,
                                                    const std::set<std::string_view>& places) const {
     std::set<std::string_view> planned;
@@ -282,7 +282,7 @@ class Reviver {
       const Blob& blob = store().blobs[i];
       const auto before = uses_.find(blob.path);
       const bool is_named = blob.uses.size() > (before == uses_.end() ? 0 : before->second);
-      if (is_named && !planned.contains(blob.path.text()) && !is_sound(i)) {
+      if (is_named && !planned.contains(blob.path.text()) && !is_intact(i)) {
         return Finding{FindingKind::not_reached, blob.path.text()};
       }
     }
@@ -290,11 +290,11 @@ class Reviver {
   }
 
   // A blob of another shard has not been read yet.
-  [[nodiscard]] bool is_sound(std::size_t index) const {
+  [[nodiscard]] bool is_intact(std::size_t index) const {
     const Blob& blob = store().blobs[index];
     const auto& outcome = checker_.outcomes()[index];
-    return outcome ? outcome->is_sound()
-                   : checker_.engine().inspect({{blob.path, blob.digest}}).front().is_sound();
+    return outcome ? outcome->is_intact()
+                   : checker_.engine().inspect({{blob.path, blob.digest}}).front().is_intact();
   }
 
   // What could not be listed may hold an unreferenced blob.
@@ -310,7 +310,7 @@ class Reviver {
   void install_accepted(std::vector<Message>& notes) {
     bool is_safe_from_sweep = !store().is_swept;
     for (Revival& revival : accepted_) {
-      mender_.attempt(revival.finding.path, [&] {
+      repairer_.attempt(revival.finding.path, [&] {
         if (!is_safe_from_sweep) {
           // With every manifest readable again, Ollama deletes what none of them names.
           const Inventory whole = checker_.store().read({stop(), accepted_substitutes()});
@@ -325,21 +325,21 @@ class Reviver {
         }
         const about_healing::ManifestBack told{options_.dry_run, revival.copy.from};
         if (options_.dry_run) {
-          mender_.note_action(revival.finding.path, {Action::Kind::planned, told});
+          repairer_.note_action(revival.finding.path, {Action::Kind::planned, told});
           return false;
         }
         revival.finding.actions = {{Action::Kind::repaired, told}};
         install_manifest(store(), revival.dead, revival.copy.bytes, revival.finding, stop(),
                          wording_);
         installed_.insert(revival.dead.path);
-        mender_.note_mended(revival.finding);
+        repairer_.note_repaired(revival.finding);
         return true;
       });
     }
   }
 
   verify::Checker& checker_;
-  BlobMender& mender_;
+  BlobRepairer& repairer_;
   const RepairOptions& options_;
   Wording wording_;
   bool has_substituted_ = false;
@@ -366,10 +366,10 @@ std::optional<MetadataFile> dead_manifest_behind(const Finding& finding, const I
   return *file;
 }
 
-void revive_manifests(StoreReport& report, verify::Checker& checker, BlobMender& mender,
-                      const RepairOptions& options, Wording wording) {
+void restore_manifests(StoreReport& report, verify::Checker& checker, BlobRepairer& repairer,
+                       const RepairOptions& options, Wording wording) {
   if (std::ranges::count(report.findings, FindingKind::manifest_invalid, &Finding::kind) > 0) {
-    Reviver(checker, mender, options, wording).run(report);
+    ManifestRestorer(checker, repairer, options, wording).run(report);
   }
 }
 

@@ -22,7 +22,7 @@ class Draft {
   // These three start afresh, after looking for room.
   virtual Survey copy_from(const platform::File& source, std::uint64_t size,
                            bool may_share_blocks) = 0;
-  virtual void copy_from_sound(const platform::File& source, std::uint64_t size) {
+  virtual void copy_from_intact(const platform::File& source, std::uint64_t size) {
     copy_from(source, size, true);
   }
   virtual void start_empty(std::uint64_t size) = 0;
@@ -38,7 +38,7 @@ class Draft {
   bool is_right() { return outcome().status == engine::Outcome::Status::verified; }
 
   // Whose files it makes.
-  [[nodiscard]] virtual platform::FileInfo folder_info() const = 0;
+  [[nodiscard]] virtual platform::FileInfo directory_info() const = 0;
 };
 
 }  // namespace blobcheck::repair

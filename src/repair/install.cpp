@@ -4,10 +4,10 @@
 #include "platform/error.h"
 #include "platform/ownership.h"
 #include "platform/paths.h"
-#include "repair/own_folders.h"
+#include "repair/own_directories.h"
 #include "repair/protection/places.h"
 #include "repair/quarantine/quarantine.h"
-#include "repair/work_folder.h"
+#include "repair/work_directory.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -18,7 +18,7 @@ void replace_alias(const WantedBlob& wanted, const StorePath& alias, const Stage
                    const Finding& finding, const StopCondition& stop, Wording wording) {
   const Inventory& store = wanted.store;
   const std::string right = copy.file().read_all(kMaxManifestBytes).value_or("");
-  const platform::Folder home = folder_holding(store, alias);
+  const platform::Directory home = directory_holding(store, alias);
   const auto old = home.info(alias.name());
   const auto content = home.read(alias.name(), kMaxManifestBytes);
   if (!old || content == right || !wanted.rules.reads_as_manifest(right)) {
@@ -31,11 +31,11 @@ void replace_alias(const WantedBlob& wanted, const StorePath& alias, const Stage
     }
     Quarantine(store, stop).keep(wanted.blob, alias, finding, *old, wording);
   }
-  const platform::Folder work =
-      make_own_folder(store, parent_near(store, StorePath(), alias), kWorkFolder);
+  const platform::Directory work =
+      make_own_directory(store, parent_near(store, StorePath(), alias), kWorkDirectory);
   const std::string draft = wanted.blob.digest.file_name() + kAliasSuffix;
   clear_work_name(work, draft);
-  if (!is_hard_link || !copy.folder().link(copy.name(), work, draft)) {
+  if (!is_hard_link || !copy.directory().link(copy.name(), work, draft)) {
     const platform::File file = work.create(draft);
     file.write(std::as_bytes(std::span(right)), 0);
     platform::inherit_access(file, home.info(), old);
@@ -53,28 +53,28 @@ void relink(const WantedBlob& wanted, const StorePath& loaded, const StagedCopy&
   if (!old || !old->is_same_file(wanted.judged.info)) {
     return;
   }
-  const platform::Folder home = folder_holding(wanted.store, loaded);
+  const platform::Directory home = directory_holding(wanted.store, loaded);
   const std::string draft = wanted.blob.digest.file_name() + kAliasSuffix;
-  clear_work_name(copy.folder(), draft);
-  if (!copy.folder().link(copy.name(), copy.folder(), draft)) {
+  clear_work_name(copy.directory(), draft);
+  if (!copy.directory().link(copy.name(), copy.directory(), draft)) {
     throw Refusal(Verbatim{fmt::format(
         "the application loads it as {}, and a new hard link could not be made there", loaded)});
   }
   refuse_if_given_up(stop);
-  copy.folder().move_over(draft, home, loaded.name());
+  copy.directory().move_over(draft, home, loaded.name());
   home.sync();
 }
 
 // Gives whether something has the blob's name.
-bool keep_in_quarantine(const WantedBlob& wanted, const platform::Folder& folder, Finding& finding,
-                        const StopCondition& stop, Wording wording) {
-  const auto old = folder.info(wanted.blob.path.name());
+bool keep_in_quarantine(const WantedBlob& wanted, const platform::Directory& directory,
+                        Finding& finding, const StopCondition& stop, Wording wording) {
+  const auto old = directory.info(wanted.blob.path.name());
   if (!old) {
     return false;
   }
   // What was judged absent may be a link that leads nowhere.
   const bool was_absent = wanted.judged.status == engine::Outcome::Status::absent;
-  if (was_absent && old->type != FileType::link) {
+  if (was_absent && old->type != FileType::symlink) {
     throw Refusal(about_repair::Plain::file_appeared);
   }
   finding.quarantined_to = Quarantine(wanted.store, stop)
@@ -83,9 +83,9 @@ bool keep_in_quarantine(const WantedBlob& wanted, const platform::Folder& folder
   return true;
 }
 
-void give_name(const platform::Folder& work, const std::string& draft, const platform::Folder& home,
-               const std::string& name, bool had_file, Finding& finding,
-               const StopCondition& stop) {
+void give_name(const platform::Directory& work, const std::string& draft,
+               const platform::Directory& home, const std::string& name, bool had_file,
+               Finding& finding, const StopCondition& stop) {
   const bool is_name_taken = had_file && home.info(name);
   refuse_if_given_up(stop);
   if (is_name_taken) {
@@ -109,7 +109,7 @@ void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
              const StopCondition& stop, Wording wording) {
   const Blob& blob = wanted.blob;
   refuse_if_given_up(stop);
-  const platform::Folder home = folder_holding(wanted.store, blob.path);
+  const platform::Directory home = directory_holding(wanted.store, blob.path);
   const std::string name = blob.path.name();
   platform::inherit_access(copy.file(), home.info(), home.info(name));
   copy.sync();
@@ -122,13 +122,13 @@ void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
   for (const StorePath& alias : blob.manifest_aliases) {
     replace_alias(wanted, alias, copy, finding, stop, wording);
   }
-  give_name(copy.folder(), copy.name(), home, name, had_file, finding, stop);
+  give_name(copy.directory(), copy.name(), home, name, had_file, finding, stop);
 }
 
 void install_manifest(const Inventory& store, const MetadataFile& dead, const std::string& bytes,
                       Finding& finding, const StopCondition& stop, Wording wording) {
   refuse_if_given_up(stop);
-  const platform::Folder home = folder_holding(store, dead.path);
+  const platform::Directory home = directory_holding(store, dead.path);
   const auto old = home.info(dead.path.name());
   if (!old || old->identity != dead.identity) {
     throw Refusal(about_repair::Plain::changed_after_check);
@@ -138,7 +138,7 @@ void install_manifest(const Inventory& store, const MetadataFile& dead, const st
                      .path = dead.path,
                      .quarantine_parent = own_parent_of(store, dead.path)};
   const StorePath parent = parent_near(store, as_blob.quarantine_parent, dead.path);
-  const platform::Folder work = make_own_folder(store, parent, kWorkFolder);
+  const platform::Directory work = make_own_directory(store, parent, kWorkDirectory);
   const std::string draft = as_blob.digest.file_name() + kAliasSuffix;
   clear_work_name(work, draft);
   try {
@@ -153,33 +153,33 @@ void install_manifest(const Inventory& store, const MetadataFile& dead, const st
     work.remove(draft);
     throw;
   }
-  remove_work_folder_if_empty(store, parent);
+  remove_work_directory_if_empty(store, parent);
 }
 
 void install_link(const WantedBlob& wanted, Finding& finding, const StopCondition& stop,
                   Wording wording) {
   const Blob& blob = wanted.blob;
   refuse_if_given_up(stop);
-  const platform::Folder folder = folder_holding(wanted.store, blob.path);
+  const platform::Directory directory = directory_holding(wanted.store, blob.path);
   const StorePath parent = parent_near(wanted.store, blob.quarantine_parent, blob.path);
-  const platform::Folder work = make_own_folder(wanted.store, parent, kWorkFolder);
+  const platform::Directory work = make_own_directory(wanted.store, parent, kWorkDirectory);
   const std::string draft = blob.digest.file_name() + kLinkSuffix;
-  if (const auto left = work.info(draft); left && left->type == FileType::link) {
+  if (const auto left = work.info(draft); left && left->type == FileType::symlink) {
     work.remove(draft);
   }
-  // The system starts a relative link from where its folder really is.
-  const Path home = wanted.store.path_to(blob.home.value());
-  work.make_link(draft,
-                 (platform::resolved_path(home.parent_path()) / home.filename())
-                     .lexically_relative(platform::resolved_path(wanted.path().parent_path())));
+  // The system starts a relative link from where its directory really is.
+  const Path home = wanted.store.path_to(blob.symlink_target.value());
+  work.make_symlink(draft,
+                    (platform::resolved_path(home.parent_path()) / home.filename())
+                        .lexically_relative(platform::resolved_path(wanted.path().parent_path())));
   try {
-    const bool had_file = keep_in_quarantine(wanted, folder, finding, stop, wording);
-    give_name(work, draft, folder, blob.path.name(), had_file, finding, stop);
+    const bool had_file = keep_in_quarantine(wanted, directory, finding, stop, wording);
+    give_name(work, draft, directory, blob.path.name(), had_file, finding, stop);
   } catch (const Failure&) {
     work.remove(draft);
     throw;
   }
-  remove_work_folder_if_empty(wanted.store, parent);
+  remove_work_directory_if_empty(wanted.store, parent);
 }
 
 }  // namespace blobcheck::repair

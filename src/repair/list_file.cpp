@@ -4,7 +4,7 @@
 #include "domain/messages/stores.h"
 #include "hash/sha256.h"
 #include "platform/error.h"
-#include "repair/own_folders.h"
+#include "repair/own_directories.h"
 #include "repair/protection/record_files.h"
 #include "repair/refusal.h"
 #include "repair/store_lock.h"
@@ -27,9 +27,9 @@ void replace_list(const Inventory& store, const StorePath& list, std::string_vie
   }
   StoreLock lock(store, stop);
   lock.take();
-  const platform::Folder folder = folder_holding(store, list);
+  const platform::Directory directory = directory_holding(store, list);
   const std::string name = list.name();
-  if (folder.info(name) && folder.read(name, kMaxManifestBytes) != before) {
+  if (directory.info(name) && directory.read(name, kMaxManifestBytes) != before) {
     throw Refusal(about_sealing::UnusableList{list, about_sealing::Plain::list_changed_meanwhile});
   }
   if (after != before) {
@@ -39,9 +39,10 @@ void replace_list(const Inventory& store, const StorePath& list, std::string_vie
   update_file_records(store, list.parent(), stop, learned);
   refuse_if_given_up(stop);
   if (after != before) {
-    folder.publish(name, after, platform::Durability::synced, platform::Replacement::keeps_access);
+    directory.publish(name, after, platform::Durability::synced,
+                      platform::Replacement::keeps_access);
     // Or a digit that decays in the list would be blamed on an intact file.
-    if (const auto written = folder.info(name)) {
+    if (const auto written = directory.info(name)) {
       state::FileRecords of_list;
       set_record(of_list, list, state::FileRecord::Role::metadata, hash::sha256(after),
                  written->identity);

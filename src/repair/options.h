@@ -25,8 +25,8 @@ struct RepairOptions {
   std::shared_ptr<LockShare> lock_share;  // May be null.
 };
 
-// What becomes of damaged blobs that are not mended.
-enum class Unmended : std::uint8_t {
+// What becomes of damaged blobs that are not repaired.
+enum class Unrepaired : std::uint8_t {
   stay,
   go_to_quarantine,
   go_if_harmless,  // Nobody is there to ask, so a licence stays, and what a user restored.

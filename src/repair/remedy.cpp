@@ -9,28 +9,28 @@
 namespace blobcheck::repair {
 namespace {
 
-Remedy remedy_after(Setback setback, bool has_origin, bool may_still_run, NextRepair next) {
+Remedy remedy_after(RepairFailure setback, bool has_origin, bool may_still_run, NextRepair next) {
   switch (setback) {
-    case Setback::none:
-    case Setback::passing:
-    case Setback::origin_needs_plain_http:
+    case RepairFailure::none:
+    case RepairFailure::passing:
+    case RepairFailure::origin_needs_plain_http:
       return Remedy::repair;
-    case Setback::denied:
+    case RepairFailure::denied:
       return next.has_more_rights ? Remedy::repair : Remedy::wait;
-    case Setback::no_room_for_copy:
+    case RepairFailure::no_room_for_copy:
       return Remedy::repair_in_place;
-    case Setback::origin_wants_login:
+    case RepairFailure::origin_wants_login:
       // The application may have a login, but a registry also gives 401 for a model that it lacks.
       return may_still_run ? Remedy::wait : Remedy::refetch;
-    case Setback::origin_unreachable:
+    case RepairFailure::origin_unreachable:
       if (has_origin && next.reaches_further) {
         return Remedy::repair;
       }
       [[fallthrough]];
-    case Setback::origin_lacks_blob:
-    case Setback::origin_has_bad_copy:
+    case RepairFailure::origin_lacks_blob:
+    case RepairFailure::origin_has_bad_copy:
       return has_origin ? Remedy::wait : Remedy::refetch;
-    case Setback::other:
+    case RepairFailure::other:
       break;
   }
   return Remedy::wait;
@@ -43,7 +43,7 @@ bool blocks_a_download(const Finding& finding, const Blob& blob) {
          !finding.quarantined_to && !blob.is_manifest && !blob.is_listed;
 }
 
-std::optional<Setback> setback_of(const Finding& finding) {
+std::optional<RepairFailure> setback_of(const Finding& finding) {
   const auto failure =
       std::ranges::find(finding.actions, Action::Kind::not_repaired, &Action::kind);
   return failure == finding.actions.end() ? std::nullopt : std::optional(failure->setback);
@@ -68,7 +68,7 @@ Remedy remedy_for(const DamagedBlob& damaged, const Inventory& store, const Invo
   const bool may_still_run =
       blocks_a_download(finding, blob) && finding.kind != FindingKind::not_a_file;
   const Remedy remedy =
-      remedy_after(setback.value_or(Setback::none), has_origin, may_still_run, next);
+      remedy_after(setback.value_or(RepairFailure::none), has_origin, may_still_run, next);
   const bool can_turn_to_patching = !invocation.is_in_place && can_be_patched(store, blob);
   if (remedy == Remedy::repair_in_place) {
     return can_turn_to_patching ? remedy : Remedy::wait;

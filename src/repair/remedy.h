@@ -28,6 +28,6 @@ Remedy remedy_for(const DamagedBlob& damaged, const Inventory& store, const Invo
 bool blocks_a_download(const Finding& finding, const Blob& blob);
 
 // Nothing unless a repair was tried and failed.
-std::optional<Setback> setback_of(const Finding& finding);
+std::optional<RepairFailure> setback_of(const Finding& finding);
 
 }  // namespace blobcheck::repair

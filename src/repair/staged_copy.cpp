@@ -4,10 +4,10 @@
 
 #include "base/system.h"
 #include "engine/zeros.h"
-#include "platform/route.h"
-#include "repair/own_folders.h"
+#include "platform/safe_path_walk.h"
+#include "repair/own_directories.h"
 #include "repair/refusal.h"
-#include "repair/work_folder.h"
+#include "repair/work_directory.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -26,12 +26,12 @@ StagedCopy::StagedCopy(const Inventory& store, const Blob& blob, engine::Engine&
       engine_(engine),
       digest_(blob.digest),
       parent_(staging_parent(store, blob)),
-      folder_(make_own_folder(store, parent_, kWorkFolder)),
+      directory_(make_own_directory(store, parent_, kWorkDirectory)),
       name_(blob.digest.file_name()) {
   // A watch may be waiting for a server, and must not keep a repair by hand from its backup.
-  if (is_being_filled(folder_, name_)) {
+  if (is_being_filled(directory_, name_)) {
     name_ += kSecondSuffix;
-    if (is_being_filled(folder_, name_)) {
+    if (is_being_filled(directory_, name_)) {
       throw Refusal(about_repair::StoreIsLocked{store.root});
     }
   }
@@ -39,7 +39,7 @@ StagedCopy::StagedCopy(const Inventory& store, const Blob& blob, engine::Engine&
 
 bool StagedCopy::reserve() {
   try {
-    reservation_ = platform::LockFile::try_lock(folder_, name_ + kLockSuffix);
+    reservation_ = platform::LockFile::try_lock(directory_, name_ + kLockSuffix);
   } catch (const platform::Error&) {
     // As on a full disk. The store's lock then has to do.
   }
@@ -48,12 +48,12 @@ bool StagedCopy::reserve() {
 
 StagedCopy::~StagedCopy() {
   try {
-    clear_work_name(folder_, draft_name());
+    clear_work_name(directory_, draft_name());
     if (!is_worth_keeping_) {
-      clear_work_name(folder_, name_);
+      clear_work_name(directory_, name_);
     }
     reservation_.reset();
-    remove_work_folder_if_empty(store_, parent_);
+    remove_work_directory_if_empty(store_, parent_);
   } catch (const std::exception&) {
     // What stays is a leftover, which the next repair or purge finds.
   }
@@ -65,7 +65,7 @@ std::string StagedCopy::draft_name() const {
 
 const platform::File* StagedCopy::adopt(std::uint64_t size) {
   outcome_.reset();
-  file_ = folder_.open_to_update(name_);
+  file_ = directory_.open_to_update(name_);
   is_from_earlier_run_ = true;
   return file_ && file_->info().size() == size ? &*file_ : nullptr;
 }
@@ -74,12 +74,12 @@ void StagedCopy::discard() {
   is_worth_keeping_ = is_from_earlier_run_ = false;
   outcome_.reset();
   file_.reset();
-  clear_work_name(folder_, name_);
-  clear_work_name(folder_, draft_name());
+  clear_work_name(directory_, name_);
+  clear_work_name(directory_, draft_name());
 }
 
 void StagedCopy::require_room(std::uint64_t bytes) const {
-  if (const std::uint64_t room = folder_.free_bytes(); room < bytes) {
+  if (const std::uint64_t room = directory_.free_bytes(); room < bytes) {
     throw Refusal(about_repair::NotEnoughSpace{store_.path_to(parent_), bytes, room});
   }
 }
@@ -88,7 +88,7 @@ void StagedCopy::start_empty(std::uint64_t size) {
   refuse_if_given_up(engine_.context().stop);
   discard();
   require_room(size);
-  file_ = folder_.create(name_, kCopyPrivacy);
+  file_ = directory_.create(name_, kCopyPrivacy);
   file_->resize(size);
 }
 
@@ -97,9 +97,9 @@ Survey StagedCopy::copy_from(const platform::File& source, std::uint64_t size,
   refuse_if_given_up(engine_.context().stop);
   discard();
   // Half a copy must not pass for one that lacks its second half, so it gets its name when whole.
-  platform::File draft = folder_.create(draft_name(), kCopyPrivacy);
+  platform::File draft = directory_.create(draft_name(), kCopyPrivacy);
   ByteSink write;
-  if (!may_share_blocks || !folder_.reflink(source, draft)) {
+  if (!may_share_blocks || !directory_.reflink(source, draft)) {
     require_room(size);
     write = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
       if (!engine::is_all_zero(bytes)) {
@@ -109,10 +109,10 @@ Survey StagedCopy::copy_from(const platform::File& source, std::uint64_t size,
   }
   Survey found = survey(source, size, engine_, write);
   draft.resize(size);
-  folder_.move_over(draft_name(), folder_, name_);
+  directory_.move_over(draft_name(), directory_, name_);
   if (adopt(size) == nullptr) {
     throw Refusal(
-        about_repair::Unsteady{folder_.path_to(name_), about_repair::Unsteady::While::written});
+        about_repair::Unsteady{directory_.path_to(name_), about_repair::Unsteady::While::written});
   }
   is_from_earlier_run_ = false;
   return found;
@@ -156,9 +156,9 @@ std::optional<about_repair::NotEnoughSpace> lack_of_room_for_copy(const Inventor
                                                                   const Blob& blob,
                                                                   std::uint64_t size) {
   try {
-    const Path folder = store.path_to(staging_parent(store, blob));
-    const std::uint64_t room = platform::Folder::open(folder).free_bytes();
-    return room < size ? std::optional(about_repair::NotEnoughSpace{folder, size, room})
+    const Path directory = store.path_to(staging_parent(store, blob));
+    const std::uint64_t room = platform::Directory::open(directory).free_bytes();
+    return room < size ? std::optional(about_repair::NotEnoughSpace{directory, size, room})
                        : std::nullopt;
   } catch (const Failure&) {
     return std::nullopt;
@@ -169,8 +169,9 @@ StagingPreview preview_staging(const Inventory& store, const Blob& blob) {
   const StorePath parent = staging_parent(store, blob);
   StagingPreview preview{platform::info_of(store.path_to(parent)).value_or(platform::FileInfo())};
   try {
-    if (const auto work = find_own_folder(store, parent, kWorkFolder, platform::Access::read)) {
-      preview.folder = work->info();
+    if (const auto work =
+            find_own_directory(store, parent, kWorkDirectory, platform::Access::read)) {
+      preview.directory = work->info();
       const std::string name = blob.digest.file_name();
       const auto copy = work->info(name);
       if (copy && copy->type == FileType::regular && copy->hard_links == 1) {

@@ -7,13 +7,13 @@
 
 #include "domain/inventory.h"
 #include "domain/messages/repair.h"
-#include "platform/folder.h"
+#include "platform/directory.h"
 #include "platform/lock_file.h"
 #include "repair/draft.h"
 
 namespace blobcheck::repair {
 
-// The copy of a blob that is being mended, in .blobcheck/work/ on the blob's file system.
+// The copy of a blob that is being repaired, in .blobcheck/work/ on the blob's file system.
 //
 // What has not been fetched yet is still zeros or still fails its checkpoints, so a copy that an
 // interrupted repair left says by itself what it lacks, and there is no journal to trust.
@@ -32,13 +32,13 @@ class StagedCopy final : public Draft {
   void write_fetched(std::span<const std::byte> bytes, std::uint64_t offset) override;
   std::unique_ptr<platform::Reader> open() override;
   const engine::Outcome& outcome() override;
-  [[nodiscard]] platform::FileInfo folder_info() const override { return folder_.info(); }
+  [[nodiscard]] platform::FileInfo directory_info() const override { return directory_.info(); }
 
   void sync();
   // Keeps other repairs off this copy while the store is not locked. False where that cannot be.
   bool reserve();
 
-  [[nodiscard]] const platform::Folder& folder() const { return folder_; }
+  [[nodiscard]] const platform::Directory& directory() const { return directory_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const platform::File& file() const { return file_.value(); }
 
@@ -49,7 +49,7 @@ class StagedCopy final : public Draft {
   engine::Engine& engine_;
   Digest digest_;
   StorePath parent_;
-  platform::Folder folder_;
+  platform::Directory directory_;
   std::string name_;
   std::optional<platform::LockFile> reservation_;
   std::optional<platform::File> file_;
@@ -61,7 +61,7 @@ class StagedCopy final : public Draft {
 
 // What a StagedCopy would find, seen without a change.
 struct StagingPreview {
-  platform::FileInfo folder;  // The work folder, or else the one whose owner would get it.
+  platform::FileInfo directory;  // The work directory, or else the one whose owner would get it.
   std::optional<platform::File> half_done;
 };
 

@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "platform/folder.h"
+#include "platform/directory.h"
 #include "platform/lock_file.h"
-#include "platform/route.h"
-#include "repair/own_folders.h"
+#include "platform/safe_path_walk.h"
+#include "repair/own_directories.h"
 #include "repair/refusal.h"
 
 namespace blobcheck::repair {
@@ -16,7 +16,7 @@ namespace {
 constexpr const char* kLockFileName = "lock";
 constexpr std::chrono::seconds kLongestLockWait{5};
 constexpr std::chrono::milliseconds kBetweenLockTries{20};
-constexpr int kMostVanishedFolders = 5;
+constexpr int kMostVanishedDirectories = 5;
 
 }  // namespace
 
@@ -30,18 +30,18 @@ class HeldLocks {
   void wait_for_both(const Inventory& store, const StopCondition& stop);
 
  private:
-  // A folder on the way to the lock file, which goes with the lock if it is empty by then.
-  struct TemporaryFolder {
-    platform::Folder parent;
+  // A directory on the way to the lock file, which goes with the lock if it is empty by then.
+  struct TemporaryDirectory {
+    platform::Directory parent;
     std::string name;
   };
 
   // False if another has it.
   bool try_lock_file(const Inventory& store, const StopCondition& stop);
-  platform::Folder make_lock_folder(const Inventory& store);
+  platform::Directory make_lock_directory(const Inventory& store);
 
-  std::optional<platform::Folder> locked_root_;
-  std::vector<TemporaryFolder> temporary_folders_;  // Outermost first.
+  std::optional<platform::Directory> locked_root_;
+  std::vector<TemporaryDirectory> temporary_directories_;  // Outermost first.
   std::optional<platform::LockFile> file_;
 };
 
@@ -74,19 +74,19 @@ void HeldLocks::wait_for_both(const Inventory& store, const StopCondition& stop)
       }
     }
   };
-  locked_root_ = platform::Route(store.root).open_folder(platform::Access::read);
+  locked_root_ = platform::SafePathWalk(store.root).open_directory(platform::Access::read);
   wait_until([&] { return locked_root_->try_lock(); });
   wait_until([&] { return try_lock_file(store, stop); });
 }
 
 bool HeldLocks::try_lock_file(const Inventory& store, const StopCondition& stop) {
   refuse_if_given_up(stop);
-  for (int tries = 0; tries < kMostVanishedFolders; ++tries) {
+  for (int tries = 0; tries < kMostVanishedDirectories; ++tries) {
     try {
-      file_ = platform::LockFile::try_lock(make_lock_folder(store), kLockFileName);
+      file_ = platform::LockFile::try_lock(make_lock_directory(store), kLockFileName);
       return file_.has_value();
     } catch (const platform::Error& error) {
-      // Another machine that lets go of the lock removes the folder too.
+      // Another machine that lets go of the lock removes the directory too.
       if (error.kind() != ErrorKind::absent) {
         break;
       }
@@ -96,35 +96,35 @@ bool HeldLocks::try_lock_file(const Inventory& store, const StopCondition& stop)
 }
 
 // Nothing here is synced, since no lock outlasts a power cut.
-platform::Folder HeldLocks::make_lock_folder(const Inventory& store) {
-  platform::Folder folder = open_inside(store, StorePath(), platform::Access::change);
-  for (const std::string_view step : store.lock_folder.names()) {
+platform::Directory HeldLocks::make_lock_directory(const Inventory& store) {
+  platform::Directory directory = open_inside(store, StorePath(), platform::Access::change);
+  for (const std::string_view step : store.lock_directory.names()) {
     const std::string name(step);
-    const bool is_ours = name == kOwnFolder;
-    std::optional<platform::Folder> next = folder.child(name);
+    const bool is_ours = name == kOwnDirectory;
+    std::optional<platform::Directory> next = directory.child(name);
     // Ours may hold no more than what a killed run left, and that may go meanwhile.
     const bool is_temporary = !next || (is_ours && !next->list().empty());
     if (!next) {
-      next = folder.make_child(name, platform::Durability::cached);
+      next = directory.make_child(name, platform::Durability::cached);
     } else if (is_ours && !is_temporary) {
-      next = folder.make_own_child(name);  // Root gives it away only while it is empty.
+      next = directory.make_own_child(name);  // Root gives it away only while it is empty.
     }
-    const auto is_noted = [&](const TemporaryFolder& noted) {
-      return noted.name == name && noted.parent.path() == folder.path();
+    const auto is_noted = [&](const TemporaryDirectory& noted) {
+      return noted.name == name && noted.parent.path() == directory.path();
     };
     if (is_temporary &&
-        std::none_of(temporary_folders_.begin(), temporary_folders_.end(), is_noted)) {
-      temporary_folders_.push_back({std::move(folder), name});
+        std::none_of(temporary_directories_.begin(), temporary_directories_.end(), is_noted)) {
+      temporary_directories_.push_back({std::move(directory), name});
     }
-    folder = std::move(*next);
+    directory = std::move(*next);
   }
-  return folder;
+  return directory;
 }
 
 HeldLocks::~HeldLocks() {
   file_.reset();
-  for (; !temporary_folders_.empty(); temporary_folders_.pop_back()) {
-    temporary_folders_.back().parent.remove_if_empty(temporary_folders_.back().name);
+  for (; !temporary_directories_.empty(); temporary_directories_.pop_back()) {
+    temporary_directories_.back().parent.remove_if_empty(temporary_directories_.back().name);
   }
 }
 

@@ -20,9 +20,9 @@ struct LockShare {
 
 // Keeps a second blobcheck from changing a store, from `take` until `release` or its own end.
 //
-// It is two locks. The one on the store's folder is all that earlier releases know, and the one on
-// a file is all that other clients of a network file system see. Where the file cannot be had, as
-// on a full disk, the first must do. Neither leaves anything behind.
+// It is two locks. The one on the store's directory is all that earlier releases know, and the one
+// on a file is all that other clients of a network file system see. Where the file cannot be had,
+// as on a full disk, the first must do. Neither leaves anything behind.
 class StoreLock {
  public:
   // Touches no file.

@@ -6,9 +6,9 @@
 
 namespace blobcheck::repair {
 
-// Checks the store, and mends what can be mended. Gives the state left behind, with the findings
-// that were mended.
-StoreReport repair_store(verify::Checker& checker, const RepairOptions& options, Unmended unmended,
-                         Wording wording);
+// Checks the store, and repairs what can be repaired. Gives the state left behind, with the
+// findings that were repaired.
+StoreReport repair_store(verify::Checker& checker, const RepairOptions& options,
+                         Unrepaired unrepaired, Wording wording);
 
 }  // namespace blobcheck::repair

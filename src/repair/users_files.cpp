@@ -24,7 +24,7 @@ bool is_left_to_user(const Blob& blob, const Finding& finding, const RepairOptio
 
 const Blob* blob_behind_symlink(const Inventory& store, const Blob& blob) {
   const auto destination =
-      blob.home ? std::nullopt : platform::link_destination(store.path_to(blob.path));
+      blob.symlink_target ? std::nullopt : platform::link_destination(store.path_to(blob.path));
   const auto path = destination ? StorePath::within(platform::resolved_path(store.root),
                                                     platform::resolved_path(*destination))
                                 : std::nullopt;

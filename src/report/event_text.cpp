@@ -3,8 +3,8 @@
 #include <array>
 
 #include "base/escape.h"
+#include "domain/messages/wording.h"
 #include "report/phrases.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "domain/messages/wording.h"
 #include "report/event_text.h"
 #include "report/phrases.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -105,7 +105,7 @@ OrderedJson json_of(const ModelReport& model) {
           {"status", name_of(model.status)},
           {"size", model.size},
           {"blobs", model.blobs},
-          {"sound_blobs", model.sound_blobs}};
+          {"sound_blobs", model.intact_blobs}};
 }
 
 OrderedJson json_of(const Step& step) {

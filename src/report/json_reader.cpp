@@ -195,7 +195,7 @@ Step step_from(const Parsed& object) {
     step.purpose = purpose_of_old_step(step.command);
     return step;
   }
-  // A purpose that a later release adds stays `refetch`, which displaces no step that mends.
+  // A purpose that a later release adds stays `refetch`, which displaces no step that repairs.
   const std::string name = text_at(object, "purpose");
   const auto* const known = std::find(kPurposeNames.begin(), kPurposeNames.end(), name);
   if (known != kPurposeNames.end()) {

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/escape.h"
+#include "domain/messages/wording.h"
 #include "report/merge/latest.h"
 #include "report/overview.h"
 #include "report/phrases.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "report/wording/wording.h"
+#include "domain/messages/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -48,10 +48,10 @@ std::string damage_headline(const StoreReport& store) {
 }
 
 std::string clean_headline(const StoreReport& store) {
-  const auto mended = static_cast<std::uint64_t>(
+  const auto repaired = static_cast<std::uint64_t>(
       std::count_if(store.findings.begin(), store.findings.end(),
                     [](const Finding& finding) { return finding.repaired; }));
-  const std::string prefix = mended == 0 ? "" : counted(mended, "blob") + " repaired; ";
+  const std::string prefix = repaired == 0 ? "" : counted(repaired, "blob") + " repaired; ";
   if (store.models.empty() && store.blobs.total() == 0) {
     return prefix + "there is no blob to check";
   }
@@ -119,7 +119,7 @@ std::string headline(const StoreReport& store) {
                             unloadable == 1 ? "its digest is" : "their digests are"));
 }
 
-std::string hurt_tensors(const Finding& finding) {
+std::string damaged_tensors(const Finding& finding) {
   return finding.tensors.empty()
              ? ""
              : (finding.modified ? "changed tensors: " : "hurt tensors: ") +
@@ -148,14 +148,6 @@ std::string blob_summary(const StoreReport& store) {
     parts.push_back(fmt::format("{} not checked", store.blobs.unverified));
   }
   return join(parts, ", ");
-}
-
-std::string some_of(const std::vector<std::string>& names, std::size_t most) {
-  if (names.size() <= most) {
-    return join(names, ", ");
-  }
-  const std::vector first(names.begin(), names.begin() + static_cast<std::ptrdiff_t>(most));
-  return fmt::format("{} and {} more", join(first, ", "), names.size() - most);
 }
 
 std::string part_name(const Finding& finding) {

@@ -5,8 +5,8 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "domain/messages/wording.h"
 #include "report/phrases.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "report/wording/wording.h"
+#include "domain/messages/wording.h"
 
 namespace blobcheck::report {
 namespace {

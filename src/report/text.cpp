@@ -9,9 +9,9 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "domain/messages/wording.h"
 #include "report/overview.h"
 #include "report/phrases.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -27,7 +27,7 @@ enum class Ink : std::uint8_t { bold = 1, faint = 2, red = 31, green = 32, yello
 std::string notice_summary(FindingKind kind, std::size_t count) {
   switch (kind) {
     case FindingKind::orphan:
-      return counted(count, "sound blob") + " that no manifest names";
+      return counted(count, "intact blob") + " that no manifest names";
     case FindingKind::partial:
       return counted(count, "file") + " of unfinished downloads";
     case FindingKind::stray:
@@ -200,7 +200,7 @@ class TextWriter {
       line(fmt::format("{}{} {}", inner, printable(words_for(finding->message)),
                        paint(Ink::faint, fmt::format("[{}]", name_of(finding->kind)))));
       if (!finding->tensors.empty()) {
-        prose(hurt_tensors(*finding), inner);
+        prose(damaged_tensors(*finding), inner);
       }
       if (leads_with_name) {
         line(inner + paint(Ink::faint, "stored as " + printable(finding->path)));
@@ -224,7 +224,7 @@ class TextWriter {
         passed_over.push_back(&finding);
       }
     }
-    // No store goes unnamed, however many links and folders there are beside them.
+    // No store goes unnamed, however many links and directories there are beside them.
     const auto others = std::stable_partition(
         passed_over.begin(), passed_over.end(),
         [](const Finding* finding) { return names_unchecked_store(*finding); });

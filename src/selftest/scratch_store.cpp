@@ -21,7 +21,7 @@ std::string patterned_bytes(std::uint64_t size) {
   return bytes;
 }
 
-platform::Folder make_tag_folder(const platform::Folder& root) {
+platform::Directory make_tag_directory(const platform::Directory& root) {
   return root.make_child("manifests", kCached)
       .make_child("localhost", kCached)
       .make_child("selftest", kCached)
@@ -30,11 +30,11 @@ platform::Folder make_tag_folder(const platform::Folder& root) {
 
 }  // namespace
 
-ScratchStore::ScratchStore(const platform::Folder& parent, const std::string& name,
+ScratchStore::ScratchStore(const platform::Directory& parent, const std::string& name,
                            std::uint64_t weights_size)
     : root_(parent.make_child(name, kCached)),
       blobs_(root_.make_child("blobs", kCached)),
-      tags_(make_tag_folder(root_)),
+      tags_(make_tag_directory(root_)),
       weights_(patterned_bytes(weights_size)) {
   std::vector<std::string> layers;
   const auto add_layer = [&](const std::string& bytes) {

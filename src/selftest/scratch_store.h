@@ -5,19 +5,20 @@
 #include <vector>
 
 #include "domain/digest.h"
-#include "platform/folder.h"
+#include "platform/directory.h"
 
 namespace blobcheck::selftest {
 
-// A sound Ollama store of one model, for the selftest to break.
+// An intact Ollama store of one model, for the selftest to break.
 class ScratchStore {
  public:
   // Makes it, under `name` in `parent`.
-  ScratchStore(const platform::Folder& parent, const std::string& name, std::uint64_t weights_size);
+  ScratchStore(const platform::Directory& parent, const std::string& name,
+               std::uint64_t weights_size);
 
   [[nodiscard]] const Path& path() const { return root_.path(); }
-  [[nodiscard]] const platform::Folder& root() const { return root_; }
-  [[nodiscard]] const platform::Folder& blobs() const { return blobs_; }
+  [[nodiscard]] const platform::Directory& root() const { return root_; }
+  [[nodiscard]] const platform::Directory& blobs() const { return blobs_; }
   [[nodiscard]] std::uint64_t blob_count() const { return blob_count_; }
   [[nodiscard]] const std::string& weights_name() const { return weights_name_; }
   [[nodiscard]] const std::string& weights() const { return weights_; }
@@ -32,9 +33,9 @@ class ScratchStore {
   void write_manifest(std::string_view bytes) const;
 
  private:
-  platform::Folder root_;
-  platform::Folder blobs_;
-  platform::Folder tags_;
+  platform::Directory root_;
+  platform::Directory blobs_;
+  platform::Directory tags_;
   std::uint64_t blob_count_ = 0;
   std::string weights_;
   std::string weights_name_;

@@ -4,10 +4,10 @@
 
 #include <new>
 
+#include "domain/messages/wording.h"
 #include "hash/choice.h"
 #include "platform/process.h"
-#include "platform/route.h"
-#include "report/wording/wording.h"
+#include "platform/safe_path_walk.h"
 
 namespace blobcheck::selftest {
 namespace {
@@ -29,9 +29,9 @@ std::vector<const hash::Kernel*> kernels_for(const Trial& trial, const Setup& se
 class TrialRunner {
  public:
   TrialRunner(const operations::Runtime& runtime, const Setup& setup,
-              const platform::Folder& scratch)
+              const platform::Directory& scratch)
       : parts_(runtime.parts()), setup_(setup), scratch_(scratch) {
-    parts_.state_folder = scratch.path_to("state");
+    parts_.state_directory = scratch.path_to("state");
   }
 
   // Gives the line that tells how it went.
@@ -61,8 +61,8 @@ class TrialRunner {
 
   [[nodiscard]] bool has_passed() const { return failed_ == 0; }
   [[nodiscard]] std::string summary() const {
-    return fmt::format("selftest in {}: {} passed, {} failed, {} skipped", setup_.folder, passed_,
-                       failed_, skipped_);
+    return fmt::format("selftest in {}: {} passed, {} failed, {} skipped", setup_.directory,
+                       passed_, failed_, skipped_);
   }
 
  private:
@@ -81,7 +81,7 @@ class TrialRunner {
 
   operations::Runtime::Parts parts_;
   const Setup& setup_;
-  const platform::Folder& scratch_;
+  const platform::Directory& scratch_;
   int passed_ = 0;
   int failed_ = 0;
   int skipped_ = 0;
@@ -91,10 +91,10 @@ class TrialRunner {
 
 bool run_trials(const operations::Runtime& runtime, const std::vector<Trial>& trials,
                 const Setup& setup, const std::function<void(const std::string&)>& tell) {
-  const platform::Folder parent =
-      platform::Route(setup.folder).open_folder(platform::Access::write);
+  const platform::Directory parent =
+      platform::SafePathWalk(setup.directory).open_directory(platform::Access::write);
   const std::string name = "blobcheck-selftest-" + platform::random_name();
-  const platform::Folder scratch = parent.make_child(name, platform::Durability::cached);
+  const platform::Directory scratch = parent.make_child(name, platform::Durability::cached);
   TrialRunner runner(runtime, setup, scratch);
   try {
     for (const Trial& trial : trials) {

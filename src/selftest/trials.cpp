@@ -10,13 +10,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "domain/messages/calls.h"
+#include "domain/messages/wording.h"
 #include "hash/hasher.h"
 #include "hash/known_answer.h"
 #include "hash/rate.h"
 #include "operations/protect.h"
 #include "operations/repair.h"
 #include "platform/error.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::selftest {
 namespace {
@@ -66,7 +66,7 @@ void remove_weights(Stage& stage) {
 void make_weights_unreadable(Stage& stage) {
   remove_weights(stage);
   try {
-    stage.store.blobs().make_link(stage.store.weights_name(), std::string(1000, 'x'));
+    stage.store.blobs().make_symlink(stage.store.weights_name(), std::string(1000, 'x'));
   } catch (const platform::Error& error) {
     throw TrialSkipped(report::words_for(error.message()));
   }
@@ -74,7 +74,7 @@ void make_weights_unreadable(Stage& stage) {
 
 void use_a_cache_with_an_etag(Stage& stage) {
   const auto cached = platform::Durability::cached;
-  const platform::Folder cache = stage.store.root().make_child("hub", cached);
+  const platform::Directory cache = stage.store.root().make_child("hub", cached);
   cache.make_child("models--selftest", cached)
       .make_child("blobs", cached)
       .publish("etag", "x", cached);
@@ -86,18 +86,18 @@ std::string broken_model() {
   return std::string("\x08\0\0\0\0\0\0\0", 8) + R"({"w":{,}data)";
 }
 
-void use_a_folder_with_a_broken_model(Stage& stage) {
+void use_a_directory_with_a_broken_model(Stage& stage) {
   const auto cached = platform::Durability::cached;
-  const platform::Folder plain = stage.store.root().make_child("plain", cached);
+  const platform::Directory plain = stage.store.root().make_child("plain", cached);
   plain.publish("model.safetensors", broken_model(), cached);
   stage.request.stores.paths = {plain.path()};
 }
 
 void seal_a_broken_model(Stage& stage) {
-  use_a_folder_with_a_broken_model(stage);
+  use_a_directory_with_a_broken_model(stage);
   const std::string line =
       hash::digest_of(Algorithm::sha256, broken_model()).hex + "  model.safetensors\n";
-  platform::Folder::open(stage.request.stores.paths[0])
+  platform::Directory::open(stage.request.stores.paths[0])
       .publish("SHA256SUMS", line, platform::Durability::cached);
 }
 
@@ -112,14 +112,14 @@ void kernel_is_right(Stage& stage) {
       fmt::format(", at {}/s on one core", format_size(static_cast<std::uint64_t>(best)));
 }
 
-void sound_store_passes(Stage& stage) {
+void intact_store_passes(Stage& stage) {
   require(stage.expect(Verdict::clean, {}).blobs.verified == stage.store.blob_count(),
           "not every blob was verified");
 }
 
 void checkpoints_locate_damage(Stage& stage) {
-  sound_store_passes(stage);
-  sound_store_passes(stage);
+  intact_store_passes(stage);
+  intact_store_passes(stage);
   stage.store.flip_bit(9 * kMiB);
   require(stage.expect(Verdict::damaged, {Kind::digest_mismatch}).findings[0].ranges ==
               Ranges{{8 * kMiB, 4 * kMiB}},
@@ -145,7 +145,7 @@ void a_deadline_is_no_pass(Stage& stage) {
 
 void quick_sees_a_write(Stage& stage) {
   std::this_thread::sleep_for(2100ms);  // A younger file earns no stamp.
-  sound_store_passes(stage);
+  intact_store_passes(stage);
   stage.request.reading.quick = true;
   if (stage.expect(Verdict::clean, {}).blobs.unchanged == 0) {
     throw TrialSkipped("files earn no stamps here, so --quick reads them all");
@@ -156,7 +156,7 @@ void quick_sees_a_write(Stage& stage) {
 
 void direct_reads_see_damage(Stage& stage) {
   stage.request.reading.from_disk = true;
-  sound_store_passes(stage);
+  intact_store_passes(stage);
   stage.store.flip_bit(kSmallWeights - 1);
   stage.expect(Verdict::damaged, {Kind::digest_mismatch});
   for (const Message& warning : stage.warnings) {
@@ -172,38 +172,38 @@ void require_syncs(Stage& stage) {
   stage.store.root().remove("synced");
 }
 
-void repair_mends(Stage& stage, bool in_place) {
+void repair_repairs(Stage& stage, bool in_place) {
   const operations::RepairRequest offline{.check = stage.request,
                                           .options = {.offline = true, .in_place = in_place}};
   require(operations::repair(stage.runtime, offline, stage.call).verdict() == Verdict::clean,
           "the repair failed");
-  sound_store_passes(stage);
+  intact_store_passes(stage);
 }
 
-void parity_mends(Stage& stage, bool in_place) {
+void parity_repairs(Stage& stage, bool in_place) {
   require_syncs(stage);
   require(
       operations::protect(stage.runtime, {stage.request}, stage.call).verdict() == Verdict::clean,
       "no parity could be kept");
   stage.store.flip_bit(9 * kMiB);
   stage.expect(Verdict::damaged, {Kind::digest_mismatch});
-  repair_mends(stage, in_place);
+  repair_repairs(stage, in_place);
 }
 
-void quarantine_and_repair_mend(Stage& stage) {
+void quarantine_and_repair_repair(Stage& stage) {
   require_syncs(stage);
   stage.store.resize_weights(kSmallWeights + 1);
   stage.request.quarantine = true;
   stage.expect(Verdict::damaged, {Kind::oversized});
   stage.request.quarantine = false;
   stage.expect(Verdict::damaged, {Kind::missing});
-  repair_mends(stage, false);
+  repair_repairs(stage, false);
 }
 
 std::vector<Trial> trials_of_bytes() {
   return {
       {"kernel", "a known answer is right", true, kSmallWeights, kernel_is_right},
-      {"sound", "a sound store passes", true, kSmallWeights, sound_store_passes},
+      {"intact", "an intact store passes", true, kSmallWeights, intact_store_passes},
       finds(Kind::zero_filled, "a blob of nothing but zeros", true,
             [](Stage& s) { s.store.overwrite_weights(0, std::string(kSmallWeights, '\0')); }),
       finds(Kind::zero_ranges, "4 KiB of zeros in a blob", true,
@@ -233,7 +233,7 @@ std::vector<Trial> trials_of_files() {
   };
   return {
       finds(Kind::missing, "a blob that is gone", false, remove_weights),
-      finds(Kind::not_a_file, "a folder under a blob's name", false,
+      finds(Kind::not_a_file, "a directory under a blob's name", false,
             [](Stage& s) {
               remove_weights(s);
               (void)s.store.blobs().make_child(s.store.weights_name(),
@@ -244,7 +244,7 @@ std::vector<Trial> trials_of_files() {
       finds(Kind::manifest_size, "a wrong size in a manifest", false,
             edited("\"size\":55", "\"size\":54")),
       finds(Kind::malformed, "a model file with a broken header", false,
-            use_a_folder_with_a_broken_model),
+            use_a_directory_with_a_broken_model),
       finds(Kind::unloadable, "the same, with a right digest, is named", false,
             seal_a_broken_model),
       finds(Kind::unreadable, "a blob that cannot be opened", false, make_weights_unreadable),
@@ -270,12 +270,12 @@ std::vector<Trial> trials_of_files() {
       {"--from-disk", "direct reads find one wrong bit", false, kSmallWeights,
        direct_reads_see_damage},
       {"--quick", "a write after a stamp is seen", false, 2 * kMiB, quick_sees_a_write},
-      {"repair", "a blob is moved aside, and mended from there", false, kSmallWeights,
-       quarantine_and_repair_mend},
-      {"protect", "a copy that parity mended replaces a blob", false, kSegmentedWeights,
-       [](Stage& s) { parity_mends(s, false); }},
-      {"--in-place", "parity mends a blob where it lies", false, kSegmentedWeights,
-       [](Stage& s) { parity_mends(s, true); }},
+      {"repair", "a blob is moved aside, and repaired from there", false, kSmallWeights,
+       quarantine_and_repair_repair},
+      {"protect", "a copy that parity repaired replaces a blob", false, kSegmentedWeights,
+       [](Stage& s) { parity_repairs(s, false); }},
+      {"--in-place", "parity repairs a blob where it lies", false, kSegmentedWeights,
+       [](Stage& s) { parity_repairs(s, true); }},
   };
 }
 

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "platform/error.h"
 #include "platform/file_info.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 #include "state/envelope.h"
 
 namespace blobcheck::state {

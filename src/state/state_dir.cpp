@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "domain/messages/state.h"
 #include "platform/process.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 
 namespace blobcheck::state {
 namespace {
@@ -23,17 +23,18 @@ bool is_older_than(std::chrono::nanoseconds age, const std::optional<platform::F
 }  // namespace
 
 Path StateDir::path_to(std::string_view name) const {
-  return (inner_ / name).under(state_folder_);
+  return (inner_ / name).under(state_directory_);
 }
 
-const platform::Folder* StateDir::folder(IfAbsent if_absent) {
-  using platform::Route;
+const platform::Directory* StateDir::directory(IfAbsent if_absent) {
+  using platform::SafePathWalk;
   const std::lock_guard lock(mutex_);
   const bool makes = if_absent == IfAbsent::make;
-  if (!folder_ && (makes || platform::link_info_of(path_to("")))) {
-    std::optional<platform::Folder> reached =
-        Route(state_folder_, makes ? Route::Missing::becomes_folder : Route::Missing::stays_missing)
-            .open_folder(platform::Access::change);
+  if (!directory_ && (makes || platform::link_info_of(path_to("")))) {
+    std::optional<platform::Directory> reached =
+        SafePathWalk(state_directory_, makes ? SafePathWalk::Missing::becomes_directory
+                                             : SafePathWalk::Missing::stays_missing)
+            .open_directory(platform::Access::change);
     reached->keep_unshared();
     for (const std::string_view name : inner_.names()) {
       if (makes) {
@@ -42,18 +43,19 @@ const platform::Folder* StateDir::folder(IfAbsent if_absent) {
         reached = reached->child(std::string(name));
       }
     }
-    folder_ = std::move(reached);
+    directory_ = std::move(reached);
   }
-  return folder_ ? &*folder_ : nullptr;
+  return directory_ ? &*directory_ : nullptr;
 }
 
-StateDir::Author StateDir::author_of(const platform::Folder& here, const std::string& name) const {
+StateDir::Author StateDir::author_of(const platform::Directory& here,
+                                     const std::string& name) const {
   const auto info = here.info(name);
   if (!info) {
     return Author::unknown;
   }
   if (marks_.signature.empty()) {
-    return info->type == FileType::folder ? Author::another : Author::blobcheck;
+    return info->type == FileType::directory ? Author::another : Author::blobcheck;
   }
   if (info->type != FileType::regular) {
     return Author::another;
@@ -66,7 +68,7 @@ StateDir::Author StateDir::author_of(const platform::Folder& here, const std::st
   return whole && is_blank(*whole) ? Author::unknown : Author::another;
 }
 
-void StateDir::refuse_if_foreign(const platform::Folder& here, const std::string& name) const {
+void StateDir::refuse_if_foreign(const platform::Directory& here, const std::string& name) const {
   if (author_of(here, name) == Author::another) {
     throw Failure(about_state::Unusable{path_to(name), about_state::Flaw::not_ours});
   }
@@ -78,10 +80,10 @@ bool StateDir::is_writable() const {
 
 std::vector<std::string> StateDir::names() {
   std::vector<std::string> own;
-  if (const platform::Folder* const here = folder()) {
-    const std::lock_guard lock(mutex_);  // A listing moves the folder's one position.
+  if (const platform::Directory* const here = directory()) {
+    const std::lock_guard lock(mutex_);  // A listing moves the directory's one position.
     for (platform::Entry& entry : here->list()) {
-      if (marks_.is_own_name(entry.name) || platform::Folder::is_draft_name(entry.name)) {
+      if (marks_.is_own_name(entry.name) || platform::Directory::is_draft_name(entry.name)) {
         own.push_back(std::move(entry.name));
       }
     }
@@ -90,7 +92,7 @@ std::vector<std::string> StateDir::names() {
 }
 
 std::optional<std::string> StateDir::read(const std::string& name) {
-  const platform::Folder* const here = folder();
+  const platform::Directory* const here = directory();
   auto file = here != nullptr ? here->read(name, kLargestStateFile) : std::nullopt;
   if (file && !file->starts_with(marks_.signature)) {
     refuse_if_foreign(*here, name);
@@ -99,7 +101,7 @@ std::optional<std::string> StateDir::read(const std::string& name) {
 }
 
 void StateDir::keep(const std::string& name) {
-  const platform::Folder* const here = folder();
+  const platform::Directory* const here = directory();
   if (here != nullptr && is_older_than(std::chrono::days(1), here->info(name)) &&
       author_of(*here, name) == Author::blobcheck) {
     here->touch(name);
@@ -107,13 +109,13 @@ void StateDir::keep(const std::string& name) {
 }
 
 void StateDir::write(const std::string& name, std::string_view bytes) {
-  const platform::Folder& here = *folder(IfAbsent::make);
+  const platform::Directory& here = *directory(IfAbsent::make);
   refuse_if_foreign(here, name);
   here.publish(name, bytes, platform::Durability::cached);
 }
 
 void StateDir::erase(const std::string& name) {
-  const platform::Folder* const here = folder();
+  const platform::Directory* const here = directory();
   if (here != nullptr && here->info(name) && author_of(*here, name) != Author::another) {
     here->remove(name);
     here->sync();
@@ -122,7 +124,7 @@ void StateDir::erase(const std::string& name) {
 
 void StateDir::clear_out() {
   for (const std::string& name : names()) {
-    const platform::Folder& here = *folder();
+    const platform::Directory& here = *directory();
     if (is_older_than(kKeptUnwanted, here.info(name)) &&
         author_of(here, name) == Author::blobcheck) {
       here.remove(name);

@@ -7,15 +7,15 @@
 #include <vector>
 
 #include "base/store_path.h"
-#include "platform/folder.h"
+#include "platform/directory.h"
 
 namespace blobcheck::state {
 
-// One folder of state files, made when it is first written to. Safe to share between threads.
+// One directory of state files, made when it is first written to. Safe to share between threads.
 // Failures are thrown as Failure.
 //
-// The state folder may be one that the user also keeps files in, so nothing is deleted, replaced or
-// touched but a file that is recognisably ours.
+// The state directory may be one that the user also keeps files in, so nothing is deleted, replaced
+// or touched but a file that is recognisably ours.
 class StateDir {
  public:
   struct Marks {
@@ -24,8 +24,8 @@ class StateDir {
     std::string signature;
   };
 
-  StateDir(Path state_folder, StorePath inner, Marks marks)
-      : state_folder_(std::move(state_folder)),
+  StateDir(Path state_directory, StorePath inner, Marks marks)
+      : state_directory_(std::move(state_directory)),
         inner_(std::move(inner)),
         marks_(std::move(marks)) {}
 
@@ -44,7 +44,7 @@ class StateDir {
   // Deletes the files that no run has wanted for a long time.
   void clear_out();
   // No other thread may be using this.
-  void close() { folder_.reset(); }
+  void close() { directory_.reset(); }
 
  private:
   // A power cut may leave only the start of a file, or zeros. Nothing is lost with such a file, so
@@ -52,15 +52,15 @@ class StateDir {
   enum class Author : std::uint8_t { blobcheck, unknown, another };
   enum class IfAbsent : std::uint8_t { give_null, make };
 
-  const platform::Folder* folder(IfAbsent if_absent = IfAbsent::give_null);
-  [[nodiscard]] Author author_of(const platform::Folder& here, const std::string& name) const;
-  void refuse_if_foreign(const platform::Folder& here, const std::string& name) const;
+  const platform::Directory* directory(IfAbsent if_absent = IfAbsent::give_null);
+  [[nodiscard]] Author author_of(const platform::Directory& here, const std::string& name) const;
+  void refuse_if_foreign(const platform::Directory& here, const std::string& name) const;
 
-  Path state_folder_;
+  Path state_directory_;
   StorePath inner_;
   Marks marks_;
   std::mutex mutex_;
-  std::optional<platform::Folder> folder_;  // Stays as it is set until `close`.
+  std::optional<platform::Directory> directory_;  // Stays as it is set until `close`.
 };
 
 }  // namespace blobcheck::state

@@ -33,9 +33,10 @@ bool is_stamp_or_cursor_name(std::string_view name) {
 
 }  // namespace
 
-StoreState::StoreState(const Path& state_folder, const Path& store_root)
-    : checkpoints_(state_folder, "checkpoints", {is_digest_name, signature_of(kCheckpointsKind)}),
-      stamps_(state_folder,
+StoreState::StoreState(const Path& state_directory, const Path& store_root)
+    : checkpoints_(state_directory, "checkpoints",
+                   {is_digest_name, signature_of(kCheckpointsKind)}),
+      stamps_(state_directory,
               StorePath("stamps") / name_for(platform::resolved_path(store_root).string()),
               {is_stamp_or_cursor_name, ""}) {}
 
@@ -163,7 +164,7 @@ std::optional<Checkpoints> borrowed_checkpoints(const Digest& digest,
   if (kept_in) {
     places.push_back(*kept_in / name_of_kept_checkpoints(digest));
   }
-  places.push_back(platform::system_state_folder() / "blobcheck" / "checkpoints" /
+  places.push_back(platform::system_state_directory() / "blobcheck" / "checkpoints" /
                    digest.file_name());
   for (const Path& place : places) {
     try {
@@ -177,14 +178,14 @@ std::optional<Checkpoints> borrowed_checkpoints(const Digest& digest,
   return std::nullopt;
 }
 
-std::optional<Path> default_state_folder() {
-  if (const auto folder = platform::environment("BLOBCHECK_STATE_DIR")) {
-    return *folder;
+std::optional<Path> default_state_directory() {
+  if (const auto directory = platform::environment("BLOBCHECK_STATE_DIR")) {
+    return *directory;
   }
-  if (const auto folders = platform::environment("STATE_DIRECTORY")) {
-    return std::string(split(*folders, ':').front());
+  if (const auto directories = platform::environment("STATE_DIRECTORY")) {
+    return std::string(split(*directories, ':').front());
   }
-  const auto users = platform::user_state_folder();
+  const auto users = platform::user_state_directory();
   return users ? std::optional(*users / "blobcheck") : std::nullopt;
 }
 

@@ -12,12 +12,12 @@
 
 namespace blobcheck::state {
 
-// What the state folder knows that concerns one store, for the length of one call. Safe to share
+// What the state directory knows that concerns one store, for the length of one call. Safe to share
 // between threads. Nothing here fails: state that cannot be read is absent, and the first cause is
 // kept.
 class StoreState {
  public:
-  StoreState(const Path& state_folder, const Path& store_root);
+  StoreState(const Path& state_directory, const Path& store_root);
 
   std::optional<Checkpoints> checkpoints(const Digest& digest);
   // Saves them from being cleared out, without reading them.
@@ -29,7 +29,7 @@ class StoreState {
   void erase_stamp(const StorePath& blob);
 
   // Another run's stamps arrive there too.
-  [[nodiscard]] Path stamps_folder() const { return stamps_.path_to(""); }
+  [[nodiscard]] Path stamps_directory() const { return stamps_.path_to(""); }
 
   // `part` tells apart runs that cover different parts of the store.
   ResumeCursor cursor(const std::string& part);
@@ -39,7 +39,7 @@ class StoreState {
   // clears those out once.
   void clear_out_stamps();
   void clear_out_checkpoints();
-  // Lets go of its folders until they are next needed. No other thread may be using this.
+  // Lets go of its directories until they are next needed. No other thread may be using this.
   void close();
   // Empty if there was none.
   Message first_problem();
@@ -63,12 +63,12 @@ class StoreState {
   Message first_problem_;
 };
 
-// Those that `protect` kept in that folder, or else the system service's. Anyone's will do, since
-// none is trusted, and nothing is said of a file that is of no use.
+// Those that `protect` kept in that directory, or else the system service's. Anyone's will do,
+// since none is trusted, and nothing is said of a file that is of no use.
 std::optional<Checkpoints> borrowed_checkpoints(const Digest& digest,
                                                 const std::optional<Path>& kept_in);
 
 // From the environment. Nothing if that does not say, and the user has no home.
-std::optional<Path> default_state_folder();
+std::optional<Path> default_state_directory();
 
 }  // namespace blobcheck::state

@@ -6,7 +6,7 @@
 #include "hash/hasher.h"
 #include "hash/sha256.h"
 #include "platform/paths.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -21,59 +21,59 @@ void move_to_end_of(std::vector<Element>& all, std::vector<Element>& more) {
 Builder::Builder(Path root, std::string kind, Reading reading)
     : inventory_{.root = std::move(root), .kind = std::move(kind)}, reading_(std::move(reading)) {}
 
-Builder::Listing Builder::listing_of(const StorePath& folder, const std::string& model) {
+Builder::Listing Builder::listing_of(const StorePath& directory, const std::string& model) {
   stop_if_overdue();
   Listing listing;
   try {
-    listing.entries = platform::Folder::open(path_to(folder)).list();
+    listing.entries = platform::Directory::open(path_to(directory)).list();
     std::erase_if(listing.entries,
-                  [](const platform::Entry& entry) { return entry.name == kOwnFolder; });
+                  [](const platform::Entry& entry) { return entry.name == kOwnDirectory; });
     std::erase_if(listing.entries, [&](const platform::Entry& entry) {
       const bool is_usable = is_plain_name(entry.name);
       if (!is_usable) {
-        const about_files::NameNotUsable fact{path_to(folder) / entry.name};
-        note_unreadable(folder, {fact, platform::usual_error(ErrorKind::other)}, model);
+        const about_files::NameNotUsable fact{path_to(directory) / entry.name};
+        note_unreadable(directory, {fact, platform::usual_error(ErrorKind::other)}, model);
       }
       return !is_usable;
     });
     if (reading_.on_listed) {
       std::vector<std::string> names(listing.entries.size());
       std::ranges::transform(listing.entries, names.begin(), &platform::Entry::name);
-      reading_.on_listed(path_to(folder), names);
+      reading_.on_listed(path_to(directory), names);
     }
   } catch (const platform::Error& error) {
     const bool is_absent = error.kind() == ErrorKind::absent;
-    const auto target = is_absent ? platform::link_target(path_to(folder)) : std::nullopt;
+    const auto target = is_absent ? platform::link_target(path_to(directory)) : std::nullopt;
     if (!is_absent || target) {
       listing.fault = inventory_.findings.size();
-      Finding& fault = note_unreadable(folder, error, model);
+      Finding& fault = note_unreadable(directory, error, model);
       if (target) {
-        fault.message = about_stores::DanglingLink{*target, FileType::folder};
+        fault.message = about_stores::DanglingLink{*target, FileType::directory};
       }
     }
   }
   return listing;
 }
 
-void Builder::walk(const StorePath& folder, const std::string& model, const Visit& visit) {
-  for (const platform::Entry& entry : list(folder, model)) {
+void Builder::walk(const StorePath& directory, const std::string& model, const Visit& visit) {
+  for (const platform::Entry& entry : list(directory, model)) {
     stop_if_overdue();
-    if (entry.type == FileType::folder) {
-      walk(folder / entry.name, model, visit);
+    if (entry.type == FileType::directory) {
+      walk(directory / entry.name, model, visit);
     } else {
-      visit(folder / entry.name, entry);
+      visit(directory / entry.name, entry);
     }
   }
 }
 
-bool Builder::is_folder(const StorePath& folder, const platform::Entry& entry) const {
-  if (entry.type != FileType::link) {
-    return entry.type == FileType::folder;
+bool Builder::is_directory(const StorePath& directory, const platform::Entry& entry) const {
+  if (entry.type != FileType::symlink) {
+    return entry.type == FileType::directory;
   }
   stop_if_overdue();
   try {
-    const auto info = platform::info_of(path_to(folder / entry.name));
-    return info && info->type == FileType::folder;
+    const auto info = platform::info_of(path_to(directory / entry.name));
+    return info && info->type == FileType::directory;
   } catch (const platform::Error&) {
     return true;  // It may be one, and listing it will tell why that is unknown.
   }

@@ -8,8 +8,8 @@
 
 #include "base/stop_condition.h"
 #include "domain/inventory.h"
+#include "platform/directory.h"
 #include "platform/error.h"
-#include "platform/folder.h"
 #include "stores/invalid_metadata.h"
 #include "stores/recorded_files.h"
 #include "stores/store.h"
@@ -29,12 +29,12 @@ class Builder {
  public:
   struct Listing {
     std::vector<platform::Entry> entries;
-    std::optional<std::size_t> fault;  // For `finding`, if the folder could not be listed.
+    std::optional<std::size_t> fault;  // For `finding`, if the directory could not be listed.
   };
   using Visit = std::function<void(const StorePath& path, const platform::Entry& entry)>;
 
   Builder(Path root, std::string kind, Reading reading);
-  // For a look into a folder whose findings nobody hears of.
+  // For a look into a directory whose findings nobody hears of.
   Builder(Path root, StopCondition stop) : Builder(std::move(root), {}, std::move(stop)) {}
 
   Inventory& inventory() { return inventory_; }
@@ -46,20 +46,20 @@ class Builder {
   // For a reader's own loops.
   void stop_if_overdue() const { stores::stop_if_overdue(stop()); }
 
-  // Without blobcheck's own folder, and empty for an absent one.
-  Listing listing_of(const StorePath& folder, const std::string& model = {});
-  std::vector<platform::Entry> list(const StorePath& folder, const std::string& model = {}) {
-    return listing_of(folder, model).entries;
+  // Without blobcheck's own directory, and empty for an absent one.
+  Listing listing_of(const StorePath& directory, const std::string& model = {});
+  std::vector<platform::Entry> list(const StorePath& directory, const std::string& model = {}) {
+    return listing_of(directory, model).entries;
   }
-  // Visits all but the folders below `folder`, at any depth. No link is followed.
-  void walk(const StorePath& folder, const std::string& model, const Visit& visit);
-  // Whether the entry of `folder` is a folder, or a link to one.
-  [[nodiscard]] bool is_folder(const StorePath& folder, const platform::Entry& entry) const;
+  // Visits all but the directories below `directory`, at any depth. No link is followed.
+  void walk(const StorePath& directory, const std::string& model, const Visit& visit);
+  // Whether the entry of `directory` is a directory, or a link to one.
+  [[nodiscard]] bool is_directory(const StorePath& directory, const platform::Entry& entry) const;
   // Follows links. Nothing if it is absent or cannot be looked at.
   std::optional<platform::FileInfo> look_at(const StorePath& path, const std::string& model);
   // False also for a link that leads nowhere, and where this user cannot tell.
   [[nodiscard]] bool is_absent(const StorePath& path) const;
-  // The first folder on the way to `path` that this user may not enter, or else `path` itself.
+  // The first directory on the way to `path` that this user may not enter, or else `path` itself.
   [[nodiscard]] StorePath obstacle_on(const StorePath& path) const;
 
   // A file of metadata. Nothing if it is absent or got a finding.

@@ -58,7 +58,7 @@ void add_lookups_of_kind(const StoreKind& kind, bool all, std::vector<Lookup>& l
     }
   }
   const bool wants_settings = all || kind.is_user_setting_in_force;
-  if (const auto home = platform::home_folder();
+  if (const auto home = platform::home_directory();
       wants_settings && home && kind.places_in_user_settings) {
     lookups.push_back(lookup_by_user_settings(kind, *home, all));
   }
@@ -68,9 +68,9 @@ Sightings look_in_usual_places(const Selection& selection, const StopCondition& 
   Sightings seen;
   for (const Place& place : every_usual_place()) {
     const bool is_of_wanted_kind = selection.kind.empty() || selection.kind == place.kind;
-    for (Sighting& sighting : look_in_place(place, stop)) {
+    for (SkippedPath& sighting : look_in_place(place, stop)) {
       sighting.checking_all_would_help = is_of_wanted_kind && !selection.all;
-      if (is_of_wanted_kind || sighting.what != Sighting::What::absent_place) {
+      if (is_of_wanted_kind || sighting.what != SkippedPath::What::absent_place) {
         seen.push_back(std::move(sighting));
       }
     }

@@ -14,14 +14,14 @@
 #include "stores/files/files.h"
 #include "stores/known_store.h"
 #include "stores/locate.h"
-#include "stores/unknown_folder.h"
+#include "stores/unknown_directory.h"
 
 namespace blobcheck::stores {
 namespace {
 
-// The walk that looked for stores in the folder serves as its first reading.
-Store unknown_folder_store(const Path& path, const std::string& kind, Inventory walked,
-                           const std::vector<Recognised>& in_places) {
+// The walk that looked for stores in the directory serves as its first reading.
+Store unknown_directory_store(const Path& path, const std::string& kind, Inventory walked,
+                              const std::vector<Recognised>& in_places) {
   struct FirstReading {
     std::mutex mutex;
     std::optional<Inventory> inventory;
@@ -38,7 +38,7 @@ Store unknown_folder_store(const Path& path, const std::string& kind, Inventory 
               return std::move(*inventory);
             }
             generic::LeftOut left_out{in_places};
-            return read_unknown_folder(path, kind, left_out, reading);
+            return read_unknown_directory(path, kind, left_out, reading);
           }};
 }
 
@@ -46,7 +46,7 @@ Store unknown_folder_store(const Path& path, const std::string& kind, Inventory 
 void add_stores_in(const std::vector<Place>& places, std::vector<Recognised>& found,
                    const StopCondition& stop) {
   for (const Place& place : places) {
-    if (!platform::is_folder(place.path)) {
+    if (!platform::is_directory(place.path)) {
       continue;
     }
     for (Recognised& store : recognise(place.path, place.kind, stop)) {
@@ -82,9 +82,9 @@ void leave_out_listed(Store& store, std::set<std::string> real_paths) {
   };
 }
 
-// Whether a walk of `top` sees the plain files of `folder`.
-bool walk_reaches(const Path& top, const Path& folder) {
-  const auto inner = StorePath::within(top, folder);
+// Whether a walk of `top` sees the plain files of `directory`.
+bool walk_reaches(const Path& top, const Path& directory) {
+  const auto inner = StorePath::within(top, directory);
   return inner && !files::is_hidden(*inner);
 }
 
@@ -107,29 +107,30 @@ class DirectorySearch {
   }
 
  private:
-  void visit(const Path& folder) {
+  void visit(const Path& directory) {
     if (kind_ == generic::kKind) {
-      walk_unknown(folder, {});
+      walk_unknown(directory, {});
       return;
     }
-    std::vector<Recognised> found = recognise(folder, kind_, stop_);
-    if (const auto around = found.empty() ? store_meant_by(folder, kind_, stop_) : std::nullopt) {
-      stores_.push_back(part_of(*around, folder, folder));
+    std::vector<Recognised> found = recognise(directory, kind_, stop_);
+    if (const auto around =
+            found.empty() ? store_meant_by(directory, kind_, stop_) : std::nullopt) {
+      stores_.push_back(part_of(*around, directory, directory));
       return;
     }
-    const bool is_store = !found.empty() && found.front().root == folder;
-    if (!is_store && folder == top_) {
+    const bool is_store = !found.empty() && found.front().root == directory;
+    if (!is_store && directory == top_) {
       usual_ = found;
     }
-    const std::vector<Place> places = places_.in(folder);
+    const std::vector<Place> places = places_.in(directory);
     add_stores_in(places, found, stop_);
-    look_for_hidden_places(folder, places, found, is_store);
+    look_for_hidden_places(directory, places, found, is_store);
     if (is_store) {
       add_known(found);
     } else if (usual_.empty() && kind_.empty()) {
-      walk_unknown(folder, found);
+      walk_unknown(directory, found);
     } else {
-      walk_for_stores(folder, found);
+      walk_for_stores(directory, found);
     }
     for (const Recognised& store : found) {
       if (store.kind->is_unmarked) {
@@ -137,7 +138,7 @@ class DirectorySearch {
       }
     }
     for (const Place& place : places) {
-      if (place.kind == files::kKind && platform::is_folder(place.path)) {
+      if (place.kind == files::kKind && platform::is_directory(place.path)) {
         walk_plain_store({place.path, kind_named(files::kKind)});
       }
     }
@@ -169,7 +170,7 @@ class DirectorySearch {
   }
 
   // A usual place that cannot be read, or is on a disk that is not mounted, must not pass.
-  void look_for_hidden_places(const Path& folder, const std::vector<Place>& places,
+  void look_for_hidden_places(const Path& directory, const std::vector<Place>& places,
                               const std::vector<Recognised>& found, bool is_in_store) {
     for (const Place& place : places) {
       const bool has_store = std::ranges::any_of(found, [&](const Recognised& store) {
@@ -179,11 +180,11 @@ class DirectorySearch {
       if (!obstacle) {
         continue;
       }
-      if (is_in_store || obstacle->what == Sighting::What::absent_place) {
+      if (is_in_store || obstacle->what == SkippedPath::What::absent_place) {
         seen_.push_back(*obstacle);
       } else if (const Path path = platform::obstacle_on(obstacle->path);
-                 obstacle->what == Sighting::What::link ||
-                 (StorePath::within(folder, path) && !walk_reaches(folder, path))) {
+                 obstacle->what == SkippedPath::What::link ||
+                 (StorePath::within(directory, path) && !walk_reaches(directory, path))) {
         add_absent(path);
       }
     }
@@ -196,25 +197,25 @@ class DirectorySearch {
     }
   }
 
-  void walk_unknown(const Path& folder, const std::vector<Recognised>& in_places) {
-    generic::LeftOut left_out{in_places, folder == top_};
-    Inventory walked = read_unknown_folder(folder, kind_, left_out, stop_);
+  void walk_unknown(const Path& directory, const std::vector<Recognised>& in_places) {
+    generic::LeftOut left_out{in_places, directory == top_};
+    Inventory walked = read_unknown_directory(directory, kind_, left_out, stop_);
     note_listed(walked, left_out);
     if (!walked.kind.empty()) {
-      add_plain(unknown_folder_store(folder, kind_, std::move(walked), in_places));
+      add_plain(unknown_directory_store(directory, kind_, std::move(walked), in_places));
     }
-    take(folder, left_out, true);
+    take(directory, left_out, true);
   }
 
-  void walk_for_stores(const Path& folder, std::vector<Recognised> found) {
-    generic::LeftOut left_out{found, folder == top_};
-    generic::find_left_out(folder, left_out, stop_);
+  void walk_for_stores(const Path& directory, std::vector<Recognised> found) {
+    generic::LeftOut left_out{found, directory == top_};
+    generic::find_left_out(directory, left_out, stop_);
     add_known(found);
-    take(folder, left_out, false);
-    searched_.push_back(folder);
+    take(directory, left_out, false);
+    searched_.push_back(directory);
     if (kind_.empty()) {
       found.insert(found.end(), usual_.begin(), usual_.end());
-      Store beside = files::store_beside(folder, std::move(found));
+      Store beside = files::store_beside(directory, std::move(found));
       if (left_out.has_links_beside_models()) {
         note_listed(beside.read(stop_), left_out);
       }
@@ -222,7 +223,7 @@ class DirectorySearch {
       return;
     }
     for (const StorePath& path : left_out.unreadable) {
-      add_absent(path.under(folder));
+      add_absent(path.under(directory));
     }
   }
 
@@ -267,18 +268,18 @@ class DirectorySearch {
       if (std::ranges::any_of(left_out.links_beside_models, [&](const StorePath& link) {
             return blob.path.within(link).has_value();
           })) {
-        const Path folder = platform::resolved_path(inventory.path_to(blob.path.parent()));
-        listed_.insert((folder / blob.path.name()).string());
+        const Path directory = platform::resolved_path(inventory.path_to(blob.path.parent()));
+        listed_.insert((directory / blob.path.name()).string());
       }
     }
   }
 
-  void take(const Path& folder, generic::LeftOut& left_out, bool names_other_links) {
-    walked_.push_back(platform::resolved_path(folder));
+  void take(const Path& directory, generic::LeftOut& left_out, bool names_other_links) {
+    walked_.push_back(platform::resolved_path(directory));
     std::erase_if(left_out.stores, [&](const Recognised& store) {
       const bool is_wanted = kind_.empty() || kind_ == generic::kKind || store.kind->name == kind_;
       if (!is_wanted) {
-        seen_.push_back({Sighting::What::store, store.root, store.kind->name});
+        seen_.push_back({SkippedPath::What::store, store.root, store.kind->name});
       }
       return !is_wanted;
     });
@@ -288,12 +289,12 @@ class DirectorySearch {
     std::ranges::sort(left_out.links);
     std::ranges::sort(left_out.links_beside_models);
     for (const StorePath& link : left_out.links) {
-      links_.push_back({link.under(folder),
+      links_.push_back({link.under(directory),
                         std::ranges::binary_search(left_out.links_beside_models, link),
                         names_other_links});
     }
     for (const StorePath& link : left_out.unplugged_links) {
-      add_absent(link.under(folder));
+      add_absent(link.under(directory));
     }
   }
 
@@ -335,8 +336,8 @@ class DirectorySearch {
     return [seen = std::move(seen_), searched = std::move(searched_), plan = std::move(plan_),
             links = std::move(unfollowed_)](const StopCondition& stop) {
       Sightings all = seen;
-      for (const Path& folder : searched) {
-        std::ranges::move(search_below({folder}, plan, stop), std::back_inserter(all));
+      for (const Path& directory : searched) {
+        std::ranges::move(search_below({directory}, plan, stop), std::back_inserter(all));
       }
       for (const Path& link : links) {
         std::ranges::move(look_through_link(link, stop), std::back_inserter(all));
@@ -371,19 +372,19 @@ class DirectorySearch {
 
 }  // namespace
 
-std::vector<Store> stores_in_directory(const Path& folder, const std::string& kind,
+std::vector<Store> stores_in_directory(const Path& directory, const std::string& kind,
                                        PlacesBelow& places, const StopCondition& stop) {
-  return DirectorySearch(folder, kind, places, stop).run();
+  return DirectorySearch(directory, kind, places, stop).run();
 }
 
-std::vector<Store> usual_stores_in(const Path& folder, const std::string& kind, PlacesBelow& places,
-                                   const StopCondition& stop) {
+std::vector<Store> usual_stores_in(const Path& directory, const std::string& kind,
+                                   PlacesBelow& places, const StopCondition& stop) {
   std::vector<Store> stores;
-  if (kind == generic::kKind || !platform::is_folder(folder)) {
+  if (kind == generic::kKind || !platform::is_directory(directory)) {
     return stores;
   }
-  std::vector<Recognised> found = recognise(folder, kind, stop);
-  add_stores_in(places.in(folder), found, stop);
+  std::vector<Recognised> found = recognise(directory, kind, stop);
+  add_stores_in(places.in(directory), found, stop);
   for (const Recognised& store : found) {
     stores.emplace_back(known_store(store)).look_around = nullptr;
   }

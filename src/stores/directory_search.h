@@ -11,10 +11,10 @@
 namespace blobcheck::stores {
 
 // Never empty: a directory with no store gives one whose inventory says so.
-std::vector<Store> stores_in_directory(const Path& folder, const std::string& kind,
+std::vector<Store> stores_in_directory(const Path& directory, const std::string& kind,
                                        PlacesBelow& places, const StopCondition& stop);
 // Those of them that are found without a walk.
-std::vector<Store> usual_stores_in(const Path& folder, const std::string& kind, PlacesBelow& places,
-                                   const StopCondition& stop);
+std::vector<Store> usual_stores_in(const Path& directory, const std::string& kind,
+                                   PlacesBelow& places, const StopCondition& stop);
 
 }  // namespace blobcheck::stores

@@ -13,7 +13,7 @@ bool is_manifest_type(std::string_view type) {
          type.starts_with("application/vnd.docker.distribution.manifest.");
 }
 
-// A blob that was not listed may still lie in a folder that this user cannot read.
+// A blob that was not listed may still lie in a directory that this user cannot read.
 bool is_known_absent(Builder& builder, const StorePath& path) {
   try {
     return builder.find_blob(path) == nullptr && !platform::link_info_of(builder.path_to(path));

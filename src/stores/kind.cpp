@@ -13,7 +13,7 @@ namespace blobcheck::stores {
 
 const std::vector<StoreKind>& known_kinds() {
   static const std::vector<StoreKind> kinds = [] {
-    // Docker Model Runner's row must come before Ollama, which has the same two folders.
+    // Docker Model Runner's row must come before Ollama, which has the same two directories.
     std::vector<StoreKind> all{oci::kind()};
     const std::vector<StoreKind> rows = table::kinds();
     all.insert(all.end(), rows.begin(), rows.end());

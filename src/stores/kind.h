@@ -17,10 +17,10 @@ struct Place {
   Path path;
   // False for what the owner uses only under other settings, or for another user.
   bool is_default = true;
-  // The variable or setting that names this folder, if one does. What it names should exist.
+  // The variable or setting that names this directory, if one does. What it names should exist.
   std::string variable;
   Path named_parent;  // What that names, if the store is only made below it on first use.
-  // The owner uses no other, so even a folder that holds no store is a fault.
+  // The owner uses no other, so even a directory that holds no store is a fault.
   bool is_the_only_one = false;
   std::string kind;  // Left to usual_places.h.
 };
@@ -35,23 +35,23 @@ struct ServiceSetting {
 };
 
 // One kind of store. To add one, write its reader and list it in kind.cpp. In the lists of names
-// and folders, a name that ends in "*" stands for any that starts so.
+// and directories, a name that ends in "*" stands for any that starts so.
 struct StoreKind {
   template <typename Answer>
-  using OfFolder = std::function<Answer(const Path& folder, const StopCondition& stop)>;
+  using OfDirectory = std::function<Answer(const Path& directory, const StopCondition& stop)>;
 
   std::string name;
-  // The top folder of such a store has an entry with one of these names.
+  // The top directory of such a store has an entry with one of these names.
   std::vector<std::string> signs;
-  OfFolder<bool> is_root;
+  OfDirectory<bool> is_root;
   // It need not give its models their keys.
   std::function<Inventory(const Path& root, const Reading& reading)> read;
   OwnerRules rules;
-  // The folders that `read` goes through. Other stores are looked for only among their strays.
-  std::vector<StorePath> own_folders;
-  // Its folders whose files only look like blobs, and so must not be read as a generic store.
+  // The directories that `read` goes through. Other stores are looked for only among their strays.
+  std::vector<StorePath> own_directories;
+  // Its directories whose files only look like blobs, and so must not be read as a generic store.
   std::vector<StorePath> lookalikes;
-  // Where it lies within a folder that users would name for it.
+  // Where it lies within a directory that users would name for it.
   std::vector<StorePath> usual_names;
 
   // The rest may be unset.
@@ -72,16 +72,16 @@ struct StoreKind {
   // The places that running owners were told to use. Slow: it looks at every process.
   std::function<std::vector<Path>(const StopCondition& stop)> places_in_use;
   // Whether blobs lie where this kind keeps them, for a user who names the kind.
-  OfFolder<bool> has_blobs;
+  OfDirectory<bool> has_blobs;
   // The name of the one model that this path in the store means, if it means one.
   std::function<std::optional<std::string>(const StorePath& path)> model_at;
-  // It has no marks, so a folder is one only in a usual place, or if the user names the kind.
+  // It has no marks, so a directory is one only in a usual place, or if the user names the kind.
   bool is_unmarked = false;
-  // The folder above it may hold pointers to its blobs, under the names of model files.
+  // The directory above it may hold pointers to its blobs, under the names of model files.
   bool leaves_pointers = false;
 };
 
-// The first that recognises a folder takes it. Several may have one name.
+// The first that recognises a directory takes it. Several may have one name.
 const std::vector<StoreKind>& known_kinds();
 // The first of that name, or null.
 const StoreKind* kind_named(std::string_view name);

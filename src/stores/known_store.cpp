@@ -15,7 +15,7 @@ namespace {
 
 // What the search around a store needs to know of its inventory.
 struct Outline {
-  std::unordered_set<StorePath> folders_with_blobs;  // At any depth.
+  std::unordered_set<StorePath> directories_with_blobs;  // At any depth.
   std::unordered_set<StorePath> model_files;
   std::vector<StorePath> strays;
 };
@@ -35,9 +35,9 @@ std::shared_ptr<const Outline> outline_of(const Inventory& inventory) {
     if (way == std::exchange(last_way, way)) {
       continue;
     }
-    for (StorePath folder = blob.path.parent();
-         outline->folders_with_blobs.insert(folder).second;) {
-      folder = folder.parent();
+    for (StorePath directory = blob.path.parent();
+         outline->directories_with_blobs.insert(directory).second;) {
+      directory = directory.parent();
     }
   }
   for (const Finding& finding : inventory.findings) {
@@ -71,15 +71,15 @@ class KnownStore {
       drop_own_blobs(seen, stop);
     } catch (const Stopped&) {
       std::erase_if(seen, may_be_own_files);
-      seen.push_back({Sighting::What::unfinished_search, store_.root});
+      seen.push_back({SkippedPath::What::unfinished_search, store_.root});
     }
     return seen;
   }
 
  private:
-  static bool may_be_own_files(const Sighting& sighting) {
-    return sighting.what == Sighting::What::digest_named_files ||
-           sighting.what == Sighting::What::model_file;
+  static bool may_be_own_files(const SkippedPath& sighting) {
+    return sighting.what == SkippedPath::What::digest_named_files ||
+           sighting.what == SkippedPath::What::model_file;
   }
 
   // Null before the first reading.
@@ -93,24 +93,25 @@ class KnownStore {
     if (const auto outline = last_outline()) {
       plan.strays = outline->strays;
       for (const StorePath& stray : outline->strays) {
-        for (StorePath folder = stray.parent(); !outline->folders_with_blobs.contains(folder) &&
-                                                plan.folders_of_strays.insert(folder).second;) {
-          folder = folder.parent();
+        for (StorePath directory = stray.parent();
+             !outline->directories_with_blobs.contains(directory) &&
+             plan.directories_of_strays.insert(directory).second;) {
+          directory = directory.parent();
         }
       }
     }
     return plan;
   }
 
-  // A download's folder has such files among those that its records name.
+  // A download's directory has such files among those that its records name.
   void drop_own_blobs(Sightings& seen, const StopCondition& stop) {
     if (!last_outline() && std::any_of(seen.begin(), seen.end(), may_be_own_files)) {
       read(stop);
     }
-    std::erase_if(seen, [&](const Sighting& sighting) {
+    std::erase_if(seen, [&](const SkippedPath& sighting) {
       const StorePath path = StorePath::within(store_.root, sighting.path).value_or(StorePath());
       return may_be_own_files(sighting) && !path.is_top() &&
-             (last_outline()->folders_with_blobs.contains(path) ||
+             (last_outline()->directories_with_blobs.contains(path) ||
               last_outline()->model_files.contains(path));
     });
   }

@@ -7,7 +7,7 @@
 #include "stores/search.h"
 #include "stores/usual_places.h"
 
-// Which stores one folder means. Nothing here searches around them: that is left to
+// Which stores one directory means. Nothing here searches around them: that is left to
 // Store::look_around. These throw Stopped once the condition is overdue.
 namespace blobcheck::stores {
 
@@ -22,11 +22,11 @@ std::vector<Store> locate_in_place(const Place& place, bool all, const StopCondi
 
 // A store whose inventory says why the path holds none.
 Store nothing_at(const Path& path, const std::string& kind);
-// The store that the folder is a part of, or that the user says it is.
-std::optional<Recognised> store_meant_by(const Path& folder, const std::string& kind,
+// The store that the directory is a part of, or that the user says it is.
+std::optional<Recognised> store_meant_by(const Path& directory, const std::string& kind,
                                          const StopCondition& stop);
-// All of the store, unless `path`, which lies in `folder` or is that, means one model of it.
-Store part_of(const Recognised& around, const Path& folder, const Path& path);
+// All of the store, unless `path`, which lies in `directory` or is that, means one model of it.
+Store part_of(const Recognised& around, const Path& directory, const Path& path);
 
 using Search = std::function<Sightings(const StopCondition&)>;
 

@@ -8,9 +8,9 @@
 namespace blobcheck::stores {
 namespace {
 
-bool has_a_blob_of(Builder& whole, const Inventory& part, const StorePath& shared_folder) {
+bool has_a_blob_of(Builder& whole, const Inventory& part, const StorePath& shared_directory) {
   return std::ranges::any_of(part.blobs, [&](const Blob& blob) {
-    return blob.path.within(shared_folder) && whole.find_blob(blob.path) != nullptr;
+    return blob.path.within(shared_directory) && whole.find_blob(blob.path) != nullptr;
   });
 }
 
@@ -28,7 +28,7 @@ void for_each_index(const Reading& reading, std::size_t count,
 
 }  // namespace
 
-void read_in_parts(Builder& builder, std::size_t count, const StorePath& shared_folder,
+void read_in_parts(Builder& builder, std::size_t count, const StorePath& shared_directory,
                    const std::function<void(Builder&, std::size_t)>& read) {
   if (!builder.reading().on_threads || count <= 1) {
     for (std::size_t index = 0; index < count; ++index) {
@@ -41,9 +41,9 @@ void read_in_parts(Builder& builder, std::size_t count, const StorePath& shared_
   std::size_t next = 0;
   Reading reading = builder.reading();
   if (reading.on_listed) {
-    reading.on_listed = [&](const Path& folder, const std::vector<std::string>& names) {
+    reading.on_listed = [&](const Path& directory, const std::vector<std::string>& names) {
       const std::lock_guard lock(mutex);
-      builder.reading().on_listed(folder, names);
+      builder.reading().on_listed(directory, names);
     };
   }
   const Path root = builder.root();
@@ -53,7 +53,7 @@ void read_in_parts(Builder& builder, std::size_t count, const StorePath& shared_
     const std::lock_guard lock(mutex);
     waiting.emplace(index, std::move(part));
     while (auto ready = waiting.extract(next)) {
-      if (has_a_blob_of(builder, ready.mapped().inventory(), shared_folder)) {
+      if (has_a_blob_of(builder, ready.mapped().inventory(), shared_directory)) {
         read(builder, next);  // What is made of a shared blob depends on its earlier users.
       } else {
         builder.append(std::move(ready.mapped()));

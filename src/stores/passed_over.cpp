@@ -13,28 +13,28 @@
 namespace blobcheck::stores {
 namespace {
 
-Message message_about(const Sighting& seen, const StopCondition& stop) {
+Message message_about(const SkippedPath& seen, const StopCondition& stop) {
   using about_stores::PassedOver;
   using Cause = about_stores::UnfinishedSearch::Cause;
   const auto passed_over = [&](PassedOver::What what, std::optional<Path> target = {}) {
     return PassedOver{what, seen.path, seen.kind, std::move(target), seen.checking_all_would_help};
   };
   switch (seen.what) {
-    case Sighting::What::store:
+    case SkippedPath::What::store:
       return passed_over(PassedOver::What::store);
-    case Sighting::What::digest_named_files:
+    case SkippedPath::What::digest_named_files:
       return passed_over(PassedOver::What::digest_named_files);
-    case Sighting::What::model_file:
+    case SkippedPath::What::model_file:
       return about_models::FilePassedOver{seen.path, false};
-    case Sighting::What::link:
+    case SkippedPath::What::link:
       return passed_over(PassedOver::What::link, platform::link_target(seen.path));
-    case Sighting::What::closed_folder:
-      return passed_over(PassedOver::What::closed_folder);
-    case Sighting::What::absent_place:
+    case SkippedPath::What::closed_directory:
+      return passed_over(PassedOver::What::closed_directory);
+    case SkippedPath::What::absent_place:
       return about_stores::PlaceIsAbsent{seen.path, seen.variable};
-    case Sighting::What::unfinished_search:
+    case SkippedPath::What::unfinished_search:
       return about_stores::UnfinishedSearch{
-          stop.is_overdue() ? Cause::run_ended : Cause::too_many_folders, seen.path};
+          stop.is_overdue() ? Cause::run_ended : Cause::too_many_directories, seen.path};
   }
   return {};
 }
@@ -67,10 +67,10 @@ Sightings look_near_empty_store(const CheckedStore& empty, const StopCondition& 
     }
     std::ranges::move(search_around(empty.store.root, stop), std::back_inserter(seen));
   } catch (const Stopped&) {
-    seen.push_back({Sighting::What::unfinished_search, empty.store.root});
+    seen.push_back({SkippedPath::What::unfinished_search, empty.store.root});
   }
-  std::erase_if(seen, [&](const Sighting& sighting) {
-    return sighting.what == Sighting::What::absent_place ||
+  std::erase_if(seen, [&](const SkippedPath& sighting) {
+    return sighting.what == SkippedPath::What::absent_place ||
            (!sighting.kind.empty() && sighting.kind != empty.kind);
   });
   return seen;
@@ -89,35 +89,35 @@ class NoticeWriter {
   }
 
   void write(const Sightings& sightings, const Path& root, std::vector<Finding>& notices) {
-    for (const Sighting& seen : sightings) {
+    for (const SkippedPath& seen : sightings) {
       const Path real = platform::resolved_path(seen.path);
       if (is_covered(seen, real) || !named_.emplace(seen.what, real.string()).second) {
         continue;
       }
-      if (seen.what == Sighting::What::link && leads_to_checked_store(seen.path)) {
+      if (seen.what == SkippedPath::What::link && leads_to_checked_store(seen.path)) {
         write(search_below({seen.path}, behind_links_, stop_), root, notices);
       } else {
         notices.push_back({.kind = FindingKind::not_checked,
                            .path = seen_from(root, seen.path),
                            .message = message_about(seen, stop_),
-                           .role = seen.what == Sighting::What::store ? "store" : ""});
+                           .role = seen.what == SkippedPath::What::store ? "store" : ""});
       }
     }
   }
 
  private:
-  [[nodiscard]] bool is_covered(const Sighting& seen, const Path& real) const {
+  [[nodiscard]] bool is_covered(const SkippedPath& seen, const Path& real) const {
     switch (seen.what) {
-      case Sighting::What::store:
-      case Sighting::What::absent_place:
+      case SkippedPath::What::store:
+      case SkippedPath::What::absent_place:
         return covered_.contains(real.string());
-      case Sighting::What::link:
+      case SkippedPath::What::link:
         // One that leads nowhere resolves to itself.
-        return platform::is_folder(real)
+        return platform::is_directory(real)
                    ? is_or_lies_in(real,
                                    [&](const std::string& top) { return covered_.contains(top); })
                    : covered_.contains(real.string());
-      case Sighting::What::digest_named_files:
+      case SkippedPath::What::digest_named_files:
         return is_or_lies_in(real, [&](const std::string& top) {
           return named_.contains({seen.what, top});
         });
@@ -141,7 +141,7 @@ class NoticeWriter {
 
   const StopCondition& stop_;
   std::set<std::string> covered_;
-  std::set<std::pair<Sighting::What, std::string>> named_;
+  std::set<std::pair<SkippedPath::What, std::string>> named_;
   SearchPlan behind_links_;
 };
 

@@ -47,31 +47,32 @@ class PatternWalk {
   }
 
  private:
-  bool walk_entry(const StorePath& folder, const platform::Entry& entry, PatternParts parts,
+  bool walk_entry(const StorePath& directory, const platform::Entry& entry, PatternParts parts,
                   const std::string& digits) {
     const std::string_view prefix = parts.front().substr(0, parts.front().size() - 1);
     builder_.stop_if_overdue();
-    const StorePath path = folder / entry.name;
+    const StorePath path = directory / entry.name;
     if (!entry.name.starts_with(prefix) ||
-        (parts.size() > 1 && !builder_.is_folder(folder, entry))) {
+        (parts.size() > 1 && !builder_.is_directory(directory, entry))) {
       builder_.note_stray(path);
       return true;
     }
-    if (entry.type == FileType::link) {
+    if (entry.type == FileType::symlink) {
       builder_.note_if_it_leads_out(path);
     }
     return walk(path, parts.subspan(1),
                 parts.front().ends_with('#') ? digits + entry.name.substr(prefix.size()) : digits);
   }
 
-  bool walk_any_depth(const StorePath& folder, PatternParts parts, int depth) {
-    if (!walk(folder, parts.subspan(1), {})) {
+  bool walk_any_depth(const StorePath& directory, PatternParts parts, int depth) {
+    if (!walk(directory, parts.subspan(1), {})) {
       return false;
     }
     const auto entries =
-        depth < kDeepestDoubleStar ? builder_.list(folder) : std::vector<platform::Entry>();
+        depth < kDeepestDoubleStar ? builder_.list(directory) : std::vector<platform::Entry>();
     return std::all_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {
-      return entry.type != FileType::folder || walk(folder / entry.name, parts, {}, depth + 1);
+      return entry.type != FileType::directory ||
+             walk(directory / entry.name, parts, {}, depth + 1);
     });
   }
 

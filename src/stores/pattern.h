@@ -9,7 +9,7 @@
 
 // Paths with wildcards, part by part. A part is a plain name; or ends in "*" for any name that
 // starts so; or ends in "#" for the same, with the rest of the name being digits of the digest; or
-// is "**" for any number of folders; or is ".." for the folder above.
+// is "**" for any number of directories; or is ".." for the directory above.
 namespace blobcheck::stores {
 
 struct BlobPattern {
@@ -19,8 +19,8 @@ struct BlobPattern {
   bool is_manifest = false;
 };
 
-// Adds the files that match as blobs, and a notice for the other entries of the folders that hold
-// digest-named ones.
+// Adds the files that match as blobs, and a notice for the other entries of the directories that
+// hold digest-named ones.
 void add_blobs(Builder& builder, const std::vector<BlobPattern>& patterns);
 
 // Whether anything below `root` matches.

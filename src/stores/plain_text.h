@@ -16,7 +16,7 @@ std::string ascii_part(std::string_view bytes);
 bool is_plain_text(std::string_view text);
 
 // A relative path as people write it, with any "./" and "//". Nothing unless it stays below its
-// folder.
+// directory.
 std::optional<StorePath> path_below(std::string_view text);
 
 }  // namespace blobcheck::stores

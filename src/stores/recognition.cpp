@@ -7,8 +7,8 @@
 namespace blobcheck::stores {
 namespace {
 
-bool is_part_of(const Recognised& store, const Path& folder, const StopCondition& stop) {
-  const auto inner = StorePath::within(store.root, folder);
+bool is_part_of(const Recognised& store, const Path& directory, const StopCondition& stop) {
+  const auto inner = StorePath::within(store.root, directory);
   if (!inner) {
     return false;
   }
@@ -40,7 +40,7 @@ Inventory Recognised::read(const Reading& reading) const {
 
 bool Recognised::is_lookalike(const StorePath& path) const {
   return std::any_of(kind->lookalikes.begin(), kind->lookalikes.end(),
-                     [&](const StorePath& folder) { return path.within(folder); });
+                     [&](const StorePath& directory) { return path.within(directory); });
 }
 
 bool name_matches(std::string_view name, std::string_view pattern) {
@@ -48,7 +48,7 @@ bool name_matches(std::string_view name, std::string_view pattern) {
                                 : name == pattern;
 }
 
-std::vector<Recognised> recognise(const Path& folder, const std::string& kind,
+std::vector<Recognised> recognise(const Path& directory, const std::string& kind,
                                   const StopCondition& stop) {
   std::vector<Recognised> stores;
   const auto try_at = [&](const Path& root, const StoreKind& known) {
@@ -61,11 +61,11 @@ std::vector<Recognised> recognise(const Path& folder, const std::string& kind,
     }
   };
   for (const StoreKind& known : known_kinds()) {
-    try_at(folder, known);
+    try_at(directory, known);
   }
   for (const StoreKind& known : known_kinds()) {
     for (const StorePath& name : known.usual_names) {
-      if (const Path root = name.under(folder); platform::is_folder(root)) {
+      if (const Path root = name.under(directory); platform::is_directory(root)) {
         try_at(root, known);
       }
     }
@@ -73,19 +73,19 @@ std::vector<Recognised> recognise(const Path& folder, const std::string& kind,
   return stores;
 }
 
-std::optional<Recognised> store_at(const Path& folder, const StopCondition& stop,
+std::optional<Recognised> store_at(const Path& directory, const StopCondition& stop,
                                    const std::vector<platform::Entry>* listing) {
   for (const StoreKind& known : known_kinds()) {
     if (!known.is_unmarked && (listing == nullptr || has_a_sign(*listing, known)) &&
-        known.is_root(folder, stop)) {
-      return Recognised{folder, &known};
+        known.is_root(directory, stop)) {
+      return Recognised{directory, &known};
     }
   }
   return std::nullopt;
 }
 
-std::optional<Recognised> store_around(const Path& folder, const StopCondition& stop) {
-  const Path path = platform::resolved_path(folder);
+std::optional<Recognised> store_around(const Path& directory, const StopCondition& stop) {
+  const Path path = platform::resolved_path(directory);
   for (Path above = path; above.has_relative_path(); above = above.parent_path()) {
     auto store = store_at(above, stop);
     if (store && (above == path || is_part_of(*store, path, stop))) {
@@ -109,11 +109,11 @@ bool has_file(const Recognised& store, const Path& file, const StopCondition& st
   return std::ranges::find(inventory.blobs, *inner, &Blob::path) != inventory.blobs.end();
 }
 
-std::optional<Recognised> unmarked_store_at(const Path& folder, const std::string& kind,
+std::optional<Recognised> unmarked_store_at(const Path& directory, const std::string& kind,
                                             const StopCondition& stop) {
   for (const StoreKind& known : known_kinds()) {
-    if (known.name == kind && known.has_blobs && known.has_blobs(folder, stop)) {
-      return Recognised{folder, &known};
+    if (known.name == kind && known.has_blobs && known.has_blobs(directory, stop)) {
+      return Recognised{directory, &known};
     }
   }
   return std::nullopt;

@@ -37,7 +37,7 @@ const RecordedFiles::Table& RecordedFiles::table_at(const Path& file) {
 }
 
 const RecordedFiles::Table& RecordedFiles::table_in(const Path& directory) {
-  return table_at(directory / std::string(kOwnFolder) / state::kFileRecordsName);
+  return table_at(directory / std::string(kOwnDirectory) / state::kFileRecordsName);
 }
 
 bool RecordedFiles::has_records_in(const StorePath& directory) {

@@ -13,28 +13,30 @@
 namespace blobcheck::stores {
 namespace {
 
-using What = Sighting::What;
+using What = SkippedPath::What;
 
 enum class Ownership : std::uint8_t { foreign, leads_to_own, own };
 
-// The store that a search is in, or else the folder at which it began.
+// The store that a search is in, or else the directory at which it began.
 class Surroundings {
  public:
   explicit Surroundings(const Recognised& store) : root_(store.root) {
     if (store.kind != nullptr) {
-      for (const auto* const folders : {&store.kind->own_folders, &store.kind->lookalikes}) {
-        std::ranges::transform(*folders, std::back_inserter(own_folders_), &StorePath::names);
+      for (const auto* const directories :
+           {&store.kind->own_directories, &store.kind->lookalikes}) {
+        std::ranges::transform(*directories, std::back_inserter(own_directories_),
+                               &StorePath::names);
       }
     }
   }
 
   [[nodiscard]] Path path_to(const StorePath& path) const { return path.under(root_); }
 
-  // Whether the reader of the store goes through this folder.
-  [[nodiscard]] Ownership ownership_of(const StorePath& folder) const {
+  // Whether the reader of the store goes through this directory.
+  [[nodiscard]] Ownership ownership_of(const StorePath& directory) const {
     Ownership most = Ownership::foreign;
-    const auto names = folder.names();
-    for (const auto& own : own_folders_) {
+    const auto names = directory.names();
+    for (const auto& own : own_directories_) {
       if (names.size() <= own.size() &&
           std::equal(names.begin(), names.end(), own.begin(), name_matches)) {
         most =
@@ -44,22 +46,22 @@ class Surroundings {
     return most;
   }
 
-  [[nodiscard]] bool lies_in_own_folder(const StorePath& path) const {
+  [[nodiscard]] bool lies_in_own_directory(const StorePath& path) const {
     return !path.is_top() &&
-           (ownership_of(path.parent()) == Ownership::own || lies_in_own_folder(path.parent()));
+           (ownership_of(path.parent()) == Ownership::own || lies_in_own_directory(path.parent()));
   }
 
  private:
   Path root_;
-  std::vector<std::vector<std::string_view>> own_folders_;
+  std::vector<std::vector<std::string_view>> own_directories_;
 };
 
-// Leaves off the folders that only spread files out.
-StorePath top_of_digest_named_files(StorePath folder) {
-  while (folder.name().size() == 2 || folder.name() == "sha256") {
-    folder = folder.parent();
+// Leaves off the directories that only spread files out.
+StorePath top_of_digest_named_files(StorePath directory) {
+  while (directory.name().size() == 2 || directory.name() == "sha256") {
+    directory = directory.parent();
   }
-  return folder;
+  return directory;
 }
 
 void add_stores(const std::vector<Recognised>& stores, Sightings& sightings) {
@@ -77,9 +79,9 @@ bool may_show_a_store(const std::string& name) {
   });
 }
 
-class FolderSearch {
+class SkippedPathSearch {
  public:
-  FolderSearch(const Recognised& top, const SearchPlan& plan, const StopCondition& stop)
+  SkippedPathSearch(const Recognised& top, const SearchPlan& plan, const StopCondition& stop)
       : top_(top.root),
         names_model_files_(top.kind != nullptr && !top.kind->is_unmarked),
         plan_(plan),
@@ -91,7 +93,7 @@ class FolderSearch {
     try {
       start_at_strays();
       for (std::size_t visited = 0; !waiting_.empty(); ++visited, waiting_.pop_front()) {
-        if (visited == plan_.most_folders) {
+        if (visited == plan_.most_directories) {
           throw Stopped();
         }
         visit(waiting_.front());
@@ -105,7 +107,7 @@ class FolderSearch {
  private:
   struct Visit {
     const Surroundings* around;
-    StorePath folder;
+    StorePath directory;
   };
 
   void stop_if_late() const {
@@ -118,10 +120,10 @@ class FolderSearch {
   void start_at_strays() {
     const Surroundings& top = surroundings_.front();
     // A reader may go some way into another store before it meets the first stray.
-    for (const StorePath& folder : plan_.folders_of_strays) {
+    for (const StorePath& directory : plan_.directories_of_strays) {
       stop_if_late();
-      if (top.lies_in_own_folder(folder)) {
-        if (const auto store = store_at(top.path_to(folder), stop_)) {
+      if (top.lies_in_own_directory(directory)) {
+        if (const auto store = store_at(top.path_to(directory), stop_)) {
           add_stores({*store}, sightings_);
         }
       }
@@ -129,34 +131,36 @@ class FolderSearch {
     for (const StorePath& stray : plan_.strays) {
       stop_if_late();
       if (const Path path = top.path_to(stray);
-          top.lies_in_own_folder(stray) && platform::is_folder(path)) {
-        consider({&top, stray}, platform::link_target(path) ? FileType::link : FileType::folder);
+          top.lies_in_own_directory(stray) && platform::is_directory(path)) {
+        consider({&top, stray},
+                 platform::link_target(path) ? FileType::symlink : FileType::directory);
       }
     }
   }
 
   std::vector<platform::Entry> list(const Visit& here, const Path& path) {
     try {
-      auto entries = platform::Folder::open(path).list();
+      auto entries = platform::Directory::open(path).list();
       std::erase_if(entries, [](const auto& entry) { return !is_plain_name(entry.name); });
       return entries;
     } catch (const platform::Error& error) {
-      // The store's reader tells of its own closed folders.
-      if (error.kind() != ErrorKind::absent && !here.folder.is_top() &&
-          here.around->ownership_of(here.folder) == Ownership::foreign) {
-        sightings_.push_back({What::closed_folder, path});
+      // The store's reader tells of its own closed directories.
+      if (error.kind() != ErrorKind::absent && !here.directory.is_top() &&
+          here.around->ownership_of(here.directory) == Ownership::foreign) {
+        sightings_.push_back({What::closed_directory, path});
       }
       return {};
     }
   }
 
-  // A store's own folders are no sign of another, or the blobs of every repo would be listed again.
+  // A store's own directories are no sign of another, or the blobs of every repo would be listed
+  // again.
   [[nodiscard]] std::optional<Recognised> other_store_at(
       const Visit& here, const Path& path, const std::vector<platform::Entry>& entries) const {
     const auto is_own = [&](const platform::Entry& entry) {
-      return here.around->ownership_of(here.folder / entry.name) == Ownership::own;
+      return here.around->ownership_of(here.directory / entry.name) == Ownership::own;
     };
-    if (here.folder.is_top() || std::ranges::all_of(entries, is_own)) {
+    if (here.directory.is_top() || std::ranges::all_of(entries, is_own)) {
       return std::nullopt;
     }
     return store_at(path, stop_, &entries);
@@ -164,8 +168,8 @@ class FolderSearch {
 
   void visit(Visit here) {
     stop_if_late();
-    const Path path = here.around->path_to(here.folder);
-    if (!here.folder.is_top() && plan_.searched_apart.contains(path.string())) {
+    const Path path = here.around->path_to(here.directory);
+    if (!here.directory.is_top() && plan_.searched_apart.contains(path.string())) {
       return;
     }
     const std::vector<platform::Entry> entries = list(here, path);
@@ -176,8 +180,8 @@ class FolderSearch {
     const std::string name = path.filename().string();
     bool has_digest_names = false;
     for (const platform::Entry& entry : entries) {
-      if (entry.type == FileType::folder || entry.type == FileType::link) {
-        consider({here.around, here.folder / entry.name}, entry.type);
+      if (entry.type == FileType::directory || entry.type == FileType::symlink) {
+        consider({here.around, here.directory / entry.name}, entry.type);
       }
       if (entry.name == files::kListName && is_foreign_in_top_store(here)) {
         sightings_.push_back({What::store, path, std::string(files::kKind)});
@@ -185,45 +189,45 @@ class FolderSearch {
       if (is_model_file_in_top_store(here, entry)) {
         sightings_.push_back({What::model_file, path / entry.name});
       }
-      has_digest_names = has_digest_names || (entry.type != FileType::folder &&
+      has_digest_names = has_digest_names || (entry.type != FileType::directory &&
                                               generic::digest_in_name(name, entry.name));
     }
     if (has_digest_names) {
-      sightings_.push_back(
-          {What::digest_named_files, here.around->path_to(top_of_digest_named_files(here.folder))});
+      sightings_.push_back({What::digest_named_files,
+                            here.around->path_to(top_of_digest_named_files(here.directory))});
     }
   }
 
   [[nodiscard]] bool is_foreign_in_top_store(const Visit& here) const {
-    return names_model_files_ && here.around == &surroundings_.front() && !here.folder.is_top() &&
-           !files::is_hidden(here.folder);
+    return names_model_files_ && here.around == &surroundings_.front() &&
+           !here.directory.is_top() && !files::is_hidden(here.directory);
   }
 
-  // Outside a store, and in a folder of plain files, the run itself has looked at such a file.
+  // Outside a store, and in a directory of plain files, the run itself has looked at such a file.
   [[nodiscard]] bool is_model_file_in_top_store(const Visit& here,
                                                 const platform::Entry& entry) const {
     return names_model_files_ && here.around == &surroundings_.front() &&
-           entry.type != FileType::folder && format_promised_by(entry.name) &&
-           !files::is_hidden(here.folder) &&
-           is_model_file(Builder(here.around->path_to({}), stop_), here.folder / entry.name);
+           entry.type != FileType::directory && format_promised_by(entry.name) &&
+           !files::is_hidden(here.directory) &&
+           is_model_file(Builder(here.around->path_to({}), stop_), here.directory / entry.name);
   }
 
   void consider(Visit next, FileType type) {
-    const Ownership ownership = next.around->ownership_of(next.folder);
-    const std::string name = next.folder.name();
-    if (ownership == Ownership::own || name == kOwnFolder || files::is_file_systems_own(name)) {
+    const Ownership ownership = next.around->ownership_of(next.directory);
+    const std::string name = next.directory.name();
+    if (ownership == Ownership::own || name == kOwnDirectory || files::is_file_systems_own(name)) {
       return;
     }
-    if (type == FileType::folder) {
+    if (type == FileType::directory) {
       waiting_.push_back(std::move(next));
     } else if (ownership == Ownership::foreign) {
-      consider_link(next.around->path_to(next.folder));
+      consider_link(next.around->path_to(next.directory));
     }
   }
 
   void consider_link(const Path& link) {
     stop_if_late();
-    if (!plan_.searched_apart.contains(link.string()) && platform::is_folder(link) &&
+    if (!plan_.searched_apart.contains(link.string()) && platform::is_directory(link) &&
         !StorePath::within(platform::resolved_path(top_), platform::resolved_path(link))) {
       std::ranges::move(look_through_link(link, stop_), std::back_inserter(sightings_));
     }
@@ -242,7 +246,7 @@ class FolderSearch {
 }  // namespace
 
 Sightings search_below(const Recognised& top, const SearchPlan& plan, const StopCondition& stop) {
-  return FolderSearch(top, plan, stop).run();
+  return SkippedPathSearch(top, plan, stop).run();
 }
 
 Sightings look_through_link(const Path& link, const StopCondition& stop) {
@@ -261,7 +265,7 @@ Sightings search_around(const Path& root, const StopCondition& stop) {
   add_stores(recognise(above.root(), {}, stop), sightings);
   std::size_t neighbours = 0;
   for (const platform::Entry& entry : above.list({})) {
-    if (above.is_folder({}, entry) && ++neighbours <= kMostNeighbours) {
+    if (above.is_directory({}, entry) && ++neighbours <= kMostNeighbours) {
       add_stores(recognise(above.root() / entry.name, {}, stop), sightings);
     }
   }
@@ -271,33 +275,33 @@ Sightings search_around(const Path& root, const StopCondition& stop) {
 Sightings look_in_place(const Place& place, const StopCondition& stop) {
   stop_if_overdue(stop);
   Sightings sightings;
-  if (platform::is_folder(place.path)) {
+  if (platform::is_directory(place.path)) {
     add_stores(recognise(platform::absolute_path(place.path), place.kind, stop), sightings);
   }
   if (auto obstacle = sightings.empty() ? what_hides(place, stop) : std::nullopt;
-      obstacle && (obstacle->what != What::closed_folder || !place.variable.empty() ||
-                   platform::is_folder(place.path))) {
+      obstacle && (obstacle->what != What::closed_directory || !place.variable.empty() ||
+                   platform::is_directory(place.path))) {
     sightings.push_back(std::move(*obstacle));
   }
   return sightings;
 }
 
-std::optional<std::pair<StorePath, platform::Error>> fault_at(const Path& folder,
+std::optional<std::pair<StorePath, platform::Error>> fault_at(const Path& directory,
                                                               const StopCondition& stop) {
   stop_if_overdue(stop);
   StorePath part;
   try {
-    const auto info = platform::info_of(folder);
-    if (!info || info->type != FileType::folder) {
+    const auto info = platform::info_of(directory);
+    if (!info || info->type != FileType::directory) {
       return std::nullopt;
     }
-    for (const platform::Entry& entry : platform::Folder::open(folder).list()) {
+    for (const platform::Entry& entry : platform::Directory::open(directory).list()) {
       if (is_plain_name(entry.name) && may_show_a_store(entry.name)) {
         stop_if_overdue(stop);
         part = StorePath(entry.name);
-        if (const auto inner = platform::info_of(part.under(folder));
-            inner && inner->type == FileType::folder) {
-          (void)platform::Folder::open(part.under(folder));
+        if (const auto inner = platform::info_of(part.under(directory));
+            inner && inner->type == FileType::directory) {
+          (void)platform::Directory::open(part.under(directory));
         }
       }
     }
@@ -309,7 +313,7 @@ std::optional<std::pair<StorePath, platform::Error>> fault_at(const Path& folder
   return std::nullopt;
 }
 
-std::optional<Path> dangling_link_on(const Path& path) {
+std::optional<Path> dangling_symlink_on(const Path& path) {
   for (Path part = path; part.has_relative_path() && !platform::info_if_known(part);
        part = part.parent_path()) {
     if (platform::link_target(part)) {
@@ -319,19 +323,19 @@ std::optional<Path> dangling_link_on(const Path& path) {
   return std::nullopt;
 }
 
-std::optional<Sighting> what_hides(const Place& place, const StopCondition& stop) {
+std::optional<SkippedPath> what_hides(const Place& place, const StopCondition& stop) {
   const bool has_fault = fault_at(place.path, stop).has_value();
-  if (const auto link = has_fault ? std::nullopt : dangling_link_on(place.path)) {
-    return Sighting{What::link, platform::absolute_path(*link)};
+  if (const auto link = has_fault ? std::nullopt : dangling_symlink_on(place.path)) {
+    return SkippedPath{What::link, platform::absolute_path(*link)};
   }
   if (has_fault || platform::is_closed(place.path)) {
-    return Sighting{What::closed_folder, platform::absolute_path(place.path)};
+    return SkippedPath{What::closed_directory, platform::absolute_path(place.path)};
   }
   const Path& named = place.named_parent.empty() ? place.path : place.named_parent;
   if (!place.variable.empty() && !platform::info_if_known(named)) {
-    return Sighting{.what = What::absent_place,
-                    .path = platform::absolute_path(named),
-                    .variable = place.variable};
+    return SkippedPath{.what = What::absent_place,
+                       .path = platform::absolute_path(named),
+                       .variable = place.variable};
   }
   return std::nullopt;
 }

@@ -14,15 +14,15 @@
 namespace blobcheck::stores {
 
 // Something near a store that a run might pass over.
-struct Sighting {
+struct SkippedPath {
   enum class What : std::uint8_t {
     store,
-    digest_named_files,  // The folder that holds them.
+    digest_named_files,  // The directory that holds them.
     model_file,
-    link,  // To a folder, or to nothing where a store is expected.
-    closed_folder,
+    link,  // To a directory, or to nothing where a store is expected.
+    closed_directory,
     absent_place,       // One that a variable names.
-    unfinished_search,  // The folder at which it began.
+    unfinished_search,  // The directory at which it began.
   };
 
   What what = What::store;
@@ -75,8 +75,8 @@ struct Reading {
   // The rest may be unset.
   std::vector<Path> records_elsewhere;  // The file records that `protect --to` kept.
 
-  // It hears of each folder that is listed, and of the names in it, from one thread at a time.
-  std::function<void(const Path& folder, const std::vector<std::string>& names)> on_listed;
+  // It hears of each directory that is listed, and of the names in it, from one thread at a time.
+  std::function<void(const Path& directory, const std::vector<std::string>& names)> on_listed;
   bool must_list_anew = false;  // Though the search for the store has just listed it.
   // Calls `work` on up to that many threads, the caller's among them, and returns when all have.
   std::function<void(std::size_t threads, const std::function<void()>& work)> on_threads;
@@ -94,9 +94,9 @@ struct Store {
   std::function<Inventory(const Reading&)> read;
   OwnerRules rules;
   // May be unset. It ends with an unfinished search once the condition is overdue.
-  std::function<std::vector<Sighting>(const StopCondition&)> look_around;
+  std::function<std::vector<SkippedPath>(const StopCondition&)> look_around;
   std::vector<NamedPart> parts;  // None for the whole store.
-  // The user named the folder for other stores, so this one counts only if it holds something.
+  // The user named the directory for other stores, so this one counts only if it holds something.
   bool is_optional = false;
 
   [[nodiscard]] std::vector<std::string> models_named() const {

@@ -21,18 +21,18 @@ std::vector<Place> places_from_settings(std::vector<Place> places, const StoreKi
 }
 
 // Many stores may be named, and most hold nothing else, so one call must rule a place out.
-bool may_have_way_to(const Path& folder, const StorePath& place) {
+bool may_have_way_to(const Path& directory, const StorePath& place) {
   try {
-    return platform::link_info_of(folder / place.text().substr(0, place.text().find('/')))
+    return platform::link_info_of(directory / place.text().substr(0, place.text().find('/')))
         .has_value();
   } catch (const platform::Error&) {
     return true;
   }
 }
 
-bool shares_a_tree_with_home(const Path& folder) {
-  const auto home = platform::home_folder();
-  return home && (StorePath::within(folder, *home) || StorePath::within(*home, folder));
+bool shares_a_tree_with_home(const Path& directory) {
+  const auto home = platform::home_directory();
+  return home && (StorePath::within(directory, *home) || StorePath::within(*home, directory));
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ std::vector<Place> places_in_system_settings(const StoreKind& kind) {
 }
 
 std::vector<Place> places_in_user_settings(const StoreKind& kind) {
-  const auto home = platform::home_folder();
+  const auto home = platform::home_directory();
   if (!kind.places_in_user_settings || !home) {
     return {};
   }
@@ -118,9 +118,9 @@ const std::vector<Place>& PlacesBelow::Source::get() {
   return *places;
 }
 
-std::vector<Place> PlacesBelow::in(const Path& folder) {
+std::vector<Place> PlacesBelow::in(const Path& directory) {
   std::vector<const std::vector<Place>*> lists{&environment_.get(), &system_settings_.get()};
-  if (shares_a_tree_with_home(folder)) {
+  if (shares_a_tree_with_home(directory)) {
     lists.push_back(&user_settings_.get());
   }
   std::vector<Place> below;
@@ -130,13 +130,13 @@ std::vector<Place> PlacesBelow::in(const Path& folder) {
     }
     for (const auto* const list : lists) {
       std::ranges::copy_if(*list, std::back_inserter(below), [&](const Place& place) {
-        return place.kind == known.name && place.path.size() > folder.size() &&
-               !StorePath::within(folder, place.path).value_or(StorePath()).is_top();
+        return place.kind == known.name && place.path.size() > directory.size() &&
+               !StorePath::within(directory, place.path).value_or(StorePath()).is_top();
       });
     }
     const auto add = [&](const StorePath& name) {
-      if (!name.is_top() && may_have_way_to(folder, name)) {
-        below.push_back({.path = name.under(folder), .kind = known.name});
+      if (!name.is_top() && may_have_way_to(directory, name)) {
+        below.push_back({.path = name.under(directory), .kind = known.name});
       }
     };
     add(known.home_place);

@@ -26,17 +26,17 @@ std::vector<Place> places_in_user_settings(const StoreKind& kind);
 std::vector<Path> default_places(std::string_view kind);
 std::vector<Place> every_usual_place();
 
-// Answers for many folders, on any thread, and reads the owners' settings only once.
+// Answers for many directories, on any thread, and reads the owners' settings only once.
 class PlacesBelow {
  public:
   // `kind` is empty for all kinds.
   explicit PlacesBelow(std::string kind) : kind_(std::move(kind)) {}
 
-  // Any folder may be a home, or a copy of one.
-  std::vector<Place> in(const Path& folder);
+  // Any directory may be a home, or a copy of one.
+  std::vector<Place> in(const Path& directory);
 
  private:
-  // Each has its own lock, so that a home that hangs holds up no folder outside it.
+  // Each has its own lock, so that a home that hangs holds up no directory outside it.
   struct Source {
     std::vector<Place> (*ask)(const StoreKind&);
     std::mutex mutex;

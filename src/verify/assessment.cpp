@@ -36,8 +36,8 @@ void blame_wrong_sizes(const Inventory& inventory, const Blob& blob, std::uint64
   }
 }
 
-void count_sound(const Inventory& inventory, const Blob& blob, const engine::Outcome& outcome,
-                 StoreReport& report) {
+void count_intact(const Inventory& inventory, const Blob& blob, const engine::Outcome& outcome,
+                  StoreReport& report) {
   if (outcome.status == engine::Outcome::Status::verified) {
     ++report.blobs.verified;
     report.sealed += blob.plain && blob.plain->is_sealed ? 1U : 0U;
@@ -76,7 +76,7 @@ std::vector<ModelReport> tally_models(const Inventory& inventory, const Outcomes
   std::vector<const Blob*> last_counted(models.size());
   for (std::size_t i = 0; i < inventory.blobs.size(); ++i) {
     const Blob& blob = inventory.blobs[i];
-    const bool is_sound = outcomes[i] && outcomes[i]->is_sound();
+    const bool is_intact = outcomes[i] && outcomes[i]->is_intact();
     const std::uint64_t found_size = outcomes[i] ? outcomes[i]->info.size() : 0;
     for (const Use& use : blob.uses) {
       const auto found = index_of.find(inventory.referrers[use.referrer].model);
@@ -86,9 +86,9 @@ std::vector<ModelReport> tally_models(const Inventory& inventory, const Outcomes
       last_counted[found->second] = &blob;
       ModelReport& model = models[found->second];
       ++model.blobs;
-      model.sound_blobs += is_sound ? 1 : 0;
+      model.intact_blobs += is_intact ? 1 : 0;
       const std::int64_t declared = use.declared_size.value_or(-1);
-      model.size += is_sound || declared < 0 ? found_size : static_cast<std::uint64_t>(declared);
+      model.size += is_intact || declared < 0 ? found_size : static_cast<std::uint64_t>(declared);
     }
   }
   std::sort(models.begin(), models.end(),
@@ -96,7 +96,7 @@ std::vector<ModelReport> tally_models(const Inventory& inventory, const Outcomes
   return models;
 }
 
-// One closed folder stands in the way of many blobs, and one manifest may serve many names.
+// One closed directory stands in the way of many blobs, and one manifest may serve many names.
 void join_repeats(std::vector<Finding>& sorted) {
   std::size_t kept = 0;
   for (Finding& finding : sorted) {
@@ -121,8 +121,8 @@ StoreReport assess(const Inventory& inventory, const Outcomes& outcomes) {
   report.findings.reserve(inventory.findings.size() + inventory.blobs.size());
   report.findings.assign(inventory.findings.begin(), inventory.findings.end());
   for (std::size_t i = 0; i < inventory.blobs.size(); ++i) {
-    if (outcomes[i] && outcomes[i]->is_sound()) {
-      count_sound(inventory, inventory.blobs[i], *outcomes[i], report);
+    if (outcomes[i] && outcomes[i]->is_intact()) {
+      count_intact(inventory, inventory.blobs[i], *outcomes[i], report);
     } else if (outcomes[i]) {
       count_unsound(inventory, inventory.blobs[i], *outcomes[i], report);
     }

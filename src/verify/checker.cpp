@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "domain/messages/blobs.h"
-#include "engine/skimmer.h"
+#include "engine/small_file_hasher.h"
 #include "platform/error.h"
 #include "platform/limits.h"
 #include "verify/guess.h"
@@ -24,7 +24,7 @@ constexpr int kMostLooks = 5;
 // Otherwise the blobs that such a manifest names would pass for checked.
 void distrust_unread_manifests(const Inventory& inventory, Outcomes& outcomes) {
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    if (inventory.blobs[i].is_unread_manifest && outcomes[i] && outcomes[i]->is_sound()) {
+    if (inventory.blobs[i].is_unread_manifest && outcomes[i] && outcomes[i]->is_intact()) {
       outcomes[i]->status = Outcome::Status::unstable;
       outcomes[i]->detail = about_blobs::Plain::manifest_reads_disagree;
     }
@@ -87,7 +87,7 @@ bool Checker::is_in_scope(const Blob& blob) const {
 
 bool Checker::still_holds(const Blob& blob, const Outcome& outcome) const {
   using Status = Outcome::Status;
-  if (!outcome.is_sound() && outcome.status != Status::wrong &&
+  if (!outcome.is_intact() && outcome.status != Status::wrong &&
       outcome.status != Status::not_a_file) {
     return outcome.status != Status::absent;
   }
@@ -153,9 +153,9 @@ Checker::Suspicions Checker::skim(const std::vector<std::size_t>& places) {
   }
   context().meter.begin(Activity::checking, bytes);
   Suspicions suspicions;
-  const auto take = [&](std::size_t place, const engine::Skimmer::Result& result) {
+  const auto take = [&](std::size_t place, const engine::SmallFileHasher::Result& result) {
     const std::lock_guard lock(mutex_);
-    outcomes_[place] = result.sound;
+    outcomes_[place] = result.intact;
     if (result.suspicion) {
       suspicions.emplace(place, *result.suspicion);
     }
@@ -167,7 +167,7 @@ Checker::Suspicions Checker::skim(const std::vector<std::size_t>& places) {
     for (const std::size_t place : rest.first(std::min(kBlobsInBatch, rest.size()))) {
       targets.push_back(target_for(inventory_.blobs[place]));
     }
-    const auto results = engine::Skimmer(inventory_.root, engine_).skim(targets);
+    const auto results = engine::SmallFileHasher(inventory_.root, engine_).skim(targets);
     for (std::size_t i = 0; i < targets.size(); ++i) {
       take(rest[i], results[i]);
     }
@@ -185,13 +185,13 @@ void Checker::inspect_the_rest(const engine::Share& share, const std::function<b
     }
     if (!outcomes_[i] && is_in_scope(blob)) {
       places.push_back(i);
-      if (expected_size(blob) <= engine::Skimmer::kLargestFile) {
+      if (expected_size(blob) <= engine::SmallFileHasher::kLargestFile) {
         tiny.push_back(i);
       }
     }
   }
   const auto suspicions =
-      engine::Skimmer::suits(context(), tiny.size()) ? skim(tiny) : Suspicions();
+      engine::SmallFileHasher::suits(context(), tiny.size()) ? skim(tiny) : Suspicions();
   std::erase_if(places, [&](std::size_t place) { return outcomes_[place].has_value(); });
   std::vector<Target> targets;
   targets.reserve(places.size());

@@ -48,13 +48,13 @@ class Checker {
   void note_renamed(const platform::FileInfo& file);
   // What is known so far. It touches no file, and blames nothing that needs a second look.
   [[nodiscard]] Snapshot snapshot() const;
-  // For a blob that was moved or mended, so that a snapshot tells of it.
+  // For a blob that was moved or repaired, so that a snapshot tells of it.
   void note_change(const Finding& finding);
 
   [[nodiscard]] const stores::Store& store() const { return store_; }
   [[nodiscard]] const Inventory& inventory() const { return inventory_; }
   [[nodiscard]] const Outcomes& outcomes() const { return outcomes_; }
-  // For a blob that was mended; its `info` must be that of the file under its final name. With no
+  // For a blob that was repaired; its `info` must be that of the file under its final name. With no
   // outcome, it is read again.
   void set_outcome(std::size_t blob, std::optional<engine::Outcome> outcome);
   [[nodiscard]] const Scope& scope() const { return scope_; }

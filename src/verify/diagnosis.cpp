@@ -95,12 +95,12 @@ void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& out
 
 std::optional<Finding> describe_absence(const Inventory& inventory, const Blob& blob,
                                         const Outcome& outcome) {
-  const bool is_dangling_link = !outcome.detail.empty();
+  const bool is_dangling_symlink = !outcome.detail.empty();
   if (!blob.uses.empty()) {
     return inventory.finding_for(blob, FindingKind::missing,
-                                 is_dangling_link ? outcome.detail : Plain::absent);
+                                 is_dangling_symlink ? outcome.detail : Plain::absent);
   }
-  if (is_dangling_link) {
+  if (is_dangling_symlink) {
     return Finding{FindingKind::stray, blob.path.text(), outcome.detail};
   }
   return std::nullopt;

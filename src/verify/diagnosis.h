@@ -7,7 +7,7 @@
 
 namespace blobcheck::verify {
 
-// The one finding for a blob that is not sound: the first kind of the contract that fits.
+// The one finding for a blob that is not intact: the first kind of the contract that fits.
 // Nothing for a file that is gone and that nothing needs.
 std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
                                 const engine::Outcome& outcome, bool is_guessed);
@@ -16,7 +16,7 @@ inline std::optional<Finding> diagnose(const Inventory& inventory, const Blob& b
   return diagnose(inventory, blob, outcome, inventory.is_guessed);
 }
 
-// Whether a wrong file would look just the same if it were sound and named by some other hash.
+// Whether a wrong file would look just the same if it were intact and named by some other hash.
 // Runs of zeros prove nothing, since archives and weights have their own.
 bool only_differs_from_its_name(const engine::Outcome& outcome);
 

@@ -9,7 +9,7 @@
 #include "engine/zeros.h"
 #include "formats/memory.h"
 #include "platform/range_reader.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 
 namespace blobcheck::verify {
 namespace {
@@ -87,7 +87,7 @@ void read_structure(Examination& seen, const Question& question, const engine::C
   }
   seen.bytes_read = file.bytes_read();
   // These quote the file, so root must not have been led to it by a link of someone who may not.
-  const bool quotes = !seen.structure.fault.empty() || !seen.structure.hurt_tensors.empty();
+  const bool quotes = !seen.structure.fault.empty() || !seen.structure.damaged_tensors.empty();
   if (!file.info().is_unchanged(seen.info) ||
       (quotes && !platform::open_guarded(question.path).info().is_same_file(seen.info))) {
     throw engine::FileChanged();

@@ -35,8 +35,8 @@ bool some_name_is_a_digest(const Inventory& inventory, const Outcomes& outcomes,
     }
     return false;
   };
-  const auto is_sound = [](const engine::Outcome& outcome) { return outcome.is_sound(); };
-  if (any_outcome(is_sound)) {
+  const auto is_intact = [](const engine::Outcome& outcome) { return outcome.is_intact(); };
+  if (any_outcome(is_intact)) {
     return true;
   }
   if (!any_outcome(only_differs_from_its_name)) {
@@ -52,7 +52,7 @@ bool some_name_is_a_digest(const Inventory& inventory, const Outcomes& outcomes,
       batch.push_back({blob.path, blob.digest, engine::Target::Purpose::probe});
     }
     const std::vector<engine::Outcome> probed = engine.inspect(batch);
-    if (std::any_of(probed.begin(), probed.end(), is_sound)) {
+    if (std::any_of(probed.begin(), probed.end(), is_intact)) {
       return true;
     }
   }
@@ -63,7 +63,7 @@ void drop_needless_closed_records(Inventory& inventory, const Outcomes& outcomes
   std::set<std::pair<StorePath, Algorithm>> proven;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     const Blob& blob = inventory.blobs[i];
-    if (blob.closed_record && outcomes[i] && outcomes[i]->is_sound()) {
+    if (blob.closed_record && outcomes[i] && outcomes[i]->is_intact()) {
       proven.emplace(blob.closed_record->path, blob.digest.algorithm);
     }
   }

@@ -13,7 +13,7 @@ using PathByHex = std::map<std::string, StorePath>;
 
 void note_content(PathByHex& contents, const StorePath& path, const Digest& named,
                   const engine::Outcome& outcome) {
-  if (outcome.is_sound()) {
+  if (outcome.is_intact()) {
     contents.emplace(named.hex, path);
   } else if (outcome.status == engine::Outcome::Status::wrong && outcome.evidence->actual) {
     contents.emplace(outcome.evidence->actual->hex, path);
@@ -59,7 +59,7 @@ void point_out_moved(const std::vector<Finding*>& missing, const Inventory& inve
   PathByHex contents;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     const Blob& blob = inventory.blobs[i];
-    if (!blob.plain || !outcomes[i] || outcomes[i]->is_sound()) {
+    if (!blob.plain || !outcomes[i] || outcomes[i]->is_intact()) {
       continue;
     }
     if (outcomes[i]->status == engine::Outcome::Status::absent) {

@@ -114,7 +114,7 @@ void drop_absent_parts(Inventory& inventory) {
     return;
   }
   inventory.notes.emplace_back(about_models::PartsIgnored{absent.size(), absent.front()});
-  // A model of which nothing is left would pass for sound.
+  // A model of which nothing is left would pass for intact.
   std::set<std::string_view> left;
   const auto note_users = [&](const auto& file) {
     for (const Use& use : file.uses) {

@@ -10,7 +10,7 @@ namespace blobcheck::verify {
 namespace {
 
 bool may_not_load(const Blob& blob, const std::optional<engine::Outcome>& outcome) {
-  return blob.format && outcome && outcome->is_sound() && !outcome->passed_content_test;
+  return blob.format && outcome && outcome->is_intact() && !outcome->passed_content_test;
 }
 
 // Runs of zeros that checkpoints vouch for are the model's own.
@@ -45,7 +45,7 @@ std::optional<Question> question_for_blob(const Inventory& inventory, const Blob
 
 void describe_with_header(Finding& finding, const formats::Structure& structure) {
   using Shape = formats::Structure::Shape;
-  finding.tensors = structure.hurt_tensors;
+  finding.tensors = structure.damaged_tensors;
   if (finding.declared_size) {
     return;
   }
@@ -146,7 +146,7 @@ class StructureTeller {
     add(std::move(finding));
   }
 
-  // It has no digest, so that nothing takes the blob for one to be mended.
+  // It has no digest, so that nothing takes the blob for one to be repaired.
   void tell_of_unread_header(const Blob& blob, const Examination* seen) {
     const Examination changed{.failure =
                                   engine::Outcome{.status = engine::Outcome::Status::absent}};

@@ -11,7 +11,7 @@ namespace blobcheck::verify {
 
 using Examinations = std::unordered_map<StorePath, Examination>;
 
-// Looks at the undigested files, at damaged model files, and at sound ones that may not load.
+// Looks at the undigested files, at damaged model files, and at intact ones that may not load.
 Examinations examine_model_files(const Inventory& inventory, const Outcomes& outcomes,
                                  const Scope& scope, engine::Engine& engine);
 

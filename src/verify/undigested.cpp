@@ -53,7 +53,7 @@ Finding judge_by_structure(const Inventory& inventory, const UndigestedFile& fil
     finding =
         diagnose(inventory, stand_in, seen == nullptr ? engine::Outcome() : *seen->failure).value();
     if (finding.message ==
-        Message(about_blobs::Plain::absent)) {  // It was there when its folder was listed.
+        Message(about_blobs::Plain::absent)) {  // It was there when its directory was listed.
       finding.kind = FindingKind::unstable;
       finding.message = about_blobs::Plain::store_kept_changing;
     }
@@ -66,7 +66,7 @@ Finding judge_by_structure(const Inventory& inventory, const UndigestedFile& fil
     if (const auto declared = seen->structure.declared_size;
         declared && finding.severity() == Severity::damage) {
       finding.declared_size = static_cast<std::int64_t>(*declared);
-      finding.tensors = seen->structure.hurt_tensors;
+      finding.tensors = seen->structure.damaged_tensors;
     }
   }
   if (finding.message.empty()) {

@@ -23,10 +23,10 @@ const Action* failure_in(const Finding& finding) {
 
 Concern& Concerns::raise(const std::string& path, Finding finding, bool is_from_judgement) {
   Concern& concern = by_path_[path];
-  if (concern.since == kLongAgo || concern.is_mended || concern.finding.kind != finding.kind) {
+  if (concern.since == kLongAgo || concern.is_repaired || concern.finding.kind != finding.kind) {
     concern.since = Clock::now();
   }
-  if (std::exchange(concern.is_mended, false)) {
+  if (std::exchange(concern.is_repaired, false)) {
     concern.told.reset();
   }
   if (is_from_judgement && std::exchange(concern.was_quarantined, false)) {
@@ -46,7 +46,7 @@ void Concerns::take_review(const StoreReport& report, Moment began,
   const auto is_beyond_review = [&](const std::string& path) {
     const Concern* const concern = find(path);
     return has_own_verdict(path) ||
-           (concern != nullptr && (concern->is_being_mended || concern->last_try_ended > began));
+           (concern != nullptr && (concern->is_being_repaired || concern->last_try_ended > began));
   };
   std::set<std::string_view> standing;
   for (const Finding& finding : report.findings) {
@@ -60,10 +60,10 @@ void Concerns::take_review(const StoreReport& report, Moment began,
   });
 }
 
-void Concerns::take_mending(const MendOrder& order, const StoreReport& report) {
+void Concerns::take_repairing(const RepairOrder& order, const StoreReport& report) {
   for (const std::string& path : order.paths) {
     if (Concern* const concern = find(path)) {
-      concern->is_being_mended = false;
+      concern->is_being_repaired = false;
       ++concern->passing_failures;
       concern->last_try_ended = Clock::now();
       concern->pauses.begin_next(concern->last_try_ended);
@@ -75,7 +75,7 @@ void Concerns::take_mending(const MendOrder& order, const StoreReport& report) {
       tell(Event::Kind::repaired, finding);
     }
     if (concern != nullptr && finding.repaired) {
-      concern->is_mended = true;
+      concern->is_repaired = true;
       concern->passing_failures = 0;
       concern->as_left.reset();
     } else if (concern != nullptr && finding.severity() != Severity::notice &&
@@ -102,7 +102,7 @@ void Concerns::note_failure(Concern& concern, const Finding& left) {
   }
   concern.was_quarantined |= left.quarantined_to.has_value();
   concern.as_left = left;
-  if (failure != nullptr && failure->setback != Setback::passing) {
+  if (failure != nullptr && failure->setback != RepairFailure::passing) {
     concern.passing_failures = 0;
   }
 }

@@ -18,8 +18,8 @@ struct Concern {
   bool is_of_plain_file = false;
   Moment since = kLongAgo;
   std::optional<FindingKind> told;
-  bool is_being_mended = false;
-  bool is_mended = false;  // A look has yet to bear that out.
+  bool is_being_repaired = false;
+  bool is_repaired = false;  // A look has yet to bear that out.
   bool was_quarantined = false;
   std::optional<Finding> as_left;  // By the last try, if that failed.
   Moment last_try_ended = kLongAgo;
@@ -38,7 +38,7 @@ class Concerns {
   // `has_own_verdict` says which paths the review has no say on.
   void take_review(const StoreReport& report, Moment began,
                    const std::function<bool(const std::string&)>& has_own_verdict);
-  void take_mending(const MendOrder& order, const StoreReport& report);
+  void take_repairing(const RepairOrder& order, const StoreReport& report);
 
   void tell_once(Concern& concern);
   // Null if there is none.

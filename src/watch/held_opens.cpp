@@ -78,7 +78,7 @@ std::optional<Word> HeldOpens::decide(PendingOpen& open) {
       return decide_for_unknown_file(open);
     case Ruling::wait:
       break;
-    case Ruling::sound:
+    case Ruling::intact:
       return Word::ask_again;
     case Ruling::harmless:
       return Word::let_through;
@@ -126,7 +126,7 @@ void HeldOpens::probe(PendingOpen& open) {
           return;
         }
         PendingOpen& waiting = found->second;
-        if (outcome && outcome->is_sound()) {
+        if (outcome && outcome->is_intact()) {
           waiting.word_of_probe = Word::let_through;
           return;
         }

@@ -4,8 +4,8 @@
 
 #include "base/units.h"
 #include "engine/zeros.h"
+#include "platform/directory.h"
 #include "platform/error.h"
-#include "platform/folder.h"
 #include "platform/process.h"
 #include "platform/writers.h"
 #include "repair/quarantine/restored.h"
@@ -20,11 +20,11 @@ constexpr auto kFineSettling = 20ms;
 // A download that stalls is not worth a read at each pause.
 constexpr auto kStalledWriter = 10s;
 
-// The file has its name only once its folder is on the disk too. Some systems sync no folder.
-void sync_folders(const std::set<Path>& folders) {
-  for (const Path& folder : folders) {
+// The file has its name only once its directory is on the disk too. Some systems sync no directory.
+void sync_directories(const std::set<Path>& directories) {
+  for (const Path& directory : directories) {
     try {
-      platform::Folder::open(folder).sync();
+      platform::Directory::open(directory).sync();
     } catch (const platform::Error&) {
       continue;
     }
@@ -57,8 +57,8 @@ class Inspector {
       return std::move(result_);
     }
     std::optional<state::StoreState> state;
-    if (resources_.state_folder) {
-      state.emplace(*resources_.state_folder, inventory_.root);
+    if (resources_.state_directory) {
+      state.emplace(*resources_.state_directory, inventory_.root);
     }
     engine::Engine engine(inventory_.root,
                           resources_.context(settings_, state ? &*state : nullptr));
@@ -68,7 +68,7 @@ class Inspector {
       take(inventory_.blobs[inquiries_[places[i]].blob], std::move(outcomes[i]),
            result_.answers[places[i]]);
     }
-    sync_folders(folders_);
+    sync_directories(directories_);
     result_.state_problem = state ? state->first_problem() : Message();
     if (engine.sync_was_refused() && result_.state_problem.empty()) {
       result_.state_problem = about_files::SyncRefused{inventory_.root};
@@ -128,11 +128,11 @@ class Inspector {
       return;
     }
     if (outcome.status == engine::Outcome::Status::verified) {
-      folders_.insert(inventory_.path_to(blob.path).parent_path());
+      directories_.insert(inventory_.path_to(blob.path).parent_path());
     }
     answer.is_new = true;
     answer.judgement->was_restored =
-        !outcome.is_sound() && repair::was_restored(inventory_, blob, outcome.info);
+        !outcome.is_intact() && repair::was_restored(inventory_, blob, outcome.info);
     answer.judgement->outcome = std::move(outcome);
   }
 
@@ -142,7 +142,7 @@ class Inspector {
   const bool is_batch_;
   Inspection result_;
   engine::Settings settings_;
-  std::set<Path> folders_;
+  std::set<Path> directories_;
 };
 
 }  // namespace
@@ -204,7 +204,7 @@ bool holds_only_zeros(const Path& path, const StopCondition& stop) {
 
 std::vector<StorePath> sync_finished_files(const Path& root, const std::vector<StorePath>& paths) {
   std::vector<StorePath> synced;
-  std::set<Path> folders;
+  std::set<Path> directories;
   for (const StorePath& path : paths) {
     try {
       const platform::File file = platform::File::open_to_read(path.under(root));
@@ -212,7 +212,7 @@ std::vector<StorePath> sync_finished_files(const Path& root, const std::vector<S
         continue;
       }
       file.sync();
-      folders.insert(file.path().parent_path());
+      directories.insert(file.path().parent_path());
     } catch (const platform::Error& error) {
       if (error.kind() == ErrorKind::no_space || error.kind() == ErrorKind::device_fault) {
         throw;
@@ -220,7 +220,7 @@ std::vector<StorePath> sync_finished_files(const Path& root, const std::vector<S
     }
     synced.push_back(path);
   }
-  sync_folders(folders);
+  sync_directories(directories);
   return synced;
 }
 

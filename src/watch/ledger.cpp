@@ -21,11 +21,11 @@ void Ledger::change(const StorePath& path, TrackedBlob& blob, const Change& appl
   apply();
   if (guard_ != nullptr && blob.file) {
     by_file_.emplace(key_of(*blob.file), path);
-    if (blob.is_sound()) {
+    if (blob.is_intact()) {
       guard_->vouch_for(*blob.file, blob.path_end);
     }
   }
-  if (blob.file && !blob.is_sound()) {
+  if (blob.file && !blob.is_intact()) {
     unsettled_.insert(path);
   } else {
     unsettled_.erase(path);
@@ -43,8 +43,8 @@ void Ledger::suspect_renamed_files(const StoreView& view) {
     for (auto one = by_file_.lower_bound({key_of(*file), StorePath()});
          one != by_file_.end() && one->first == key_of(*file); ++one) {
       const TrackedBlob& other = blobs_.at(one->second);
-      const bool has_its_bytes = other.last_sound && other.last_sound->size == file->size() &&
-                                 other.last_sound->mtime_ns == file->identity.mtime_ns;
+      const bool has_its_bytes = other.last_intact && other.last_intact->size == file->size() &&
+                                 other.last_intact->mtime_ns == file->identity.mtime_ns;
       if (has_its_bytes && one->second != listed.path &&
           other.digest.algorithm == listed.digest.algorithm && other.digest != listed.digest) {
         blobs_.try_emplace(listed.path, TrackedBlob{.digest = listed.digest})
@@ -70,18 +70,18 @@ bool Ledger::take(const StoreView& view, Moment seen_at, std::int64_t oldest_ns)
     has_changed |= note(listed.path, view.blobs[i].file, seen_at);
     const std::int64_t since_ns = blob.judgement ? blob.judgement->outcome.since_ns : 0;
     const bool is_outdated =
-        blob.is_sound() && (since_ns != 0 ? since_ns : blob.judgement->read_ns) <
-                               std::max(oldest_ns, view.blobs[i].doubted_ns);
+        blob.is_intact() && (since_ns != 0 ? since_ns : blob.judgement->read_ns) <
+                                std::max(oldest_ns, view.blobs[i].doubted_ns);
     if (blob.digest != listed.digest || is_outdated) {
       if (std::exchange(blob.digest, listed.digest) != listed.digest) {
-        blob.last_sound.reset();
+        blob.last_intact.reset();
         blob.failure.reset();
       }
       doubt(listed.path);
       has_changed = true;
     }
     if (const auto& recorded = view.blobs[i].recorded_failure;
-        recorded && !blob.is_sound() &&
+        recorded && !blob.is_intact() &&
         recorded->file.inode == view.blobs[i].file->identity.inode) {
       record_failure(blob, *recorded);
     }
@@ -124,8 +124,8 @@ bool Ledger::note(const StorePath& path, const std::optional<platform::FileInfo>
 void Ledger::judge(const StorePath& path, Judgement judgement) {
   TrackedBlob& blob = blobs_.at(path);
   change(path, blob, [&] { blob.judgement = std::move(judgement); });
-  if (blob.is_sound()) {
-    blob.last_sound = blob.file->identity;
+  if (blob.is_intact()) {
+    blob.last_intact = blob.file->identity;
     blob.failure.reset();
   } else if (const engine::Outcome& outcome = blob.judgement->outcome;
              outcome.status == engine::Outcome::Status::wrong) {
@@ -157,7 +157,7 @@ void Ledger::look_again(const StorePath& path) {
 
 void Ledger::doubt_those_named(const std::string& name) {
   for (const auto& [path, blob] : blobs_) {
-    if (blob.is_sound() && path.text().ends_with(name)) {
+    if (blob.is_intact() && path.text().ends_with(name)) {
       doubt(path);
     }
   }

@@ -21,7 +21,7 @@ struct TrackedBlob {
   Moment seen_last = kLongAgo;
   std::optional<Judgement> judgement;  // Perhaps of an earlier state of the file.
   Moment judged_at = kLongAgo;
-  std::optional<FileIdentity> last_sound;
+  std::optional<FileIdentity> last_intact;
   // For the guard, as in SeenBlob.
   std::string path_end;
   std::optional<FailedRead> failure;
@@ -35,7 +35,7 @@ struct TrackedBlob {
   [[nodiscard]] bool is_judged() const {
     return !needs_look && file && judgement && file->is_unchanged(judgement->outcome.info);
   }
-  [[nodiscard]] bool is_sound() const { return is_judged() && judgement->outcome.is_sound(); }
+  [[nodiscard]] bool is_intact() const { return is_judged() && judgement->outcome.is_intact(); }
 };
 
 // The blobs of one store, and what is known of each. It keeps the guard's word in step with that.
@@ -62,7 +62,7 @@ class Ledger {
   // Of several names of one file, that of the open is preferred.
   [[nodiscard]] std::optional<StorePath> path_of(const HeldOpen& open) const;
   [[nodiscard]] const std::map<StorePath, TrackedBlob>& all() const { return blobs_; }
-  // Those that are there, and not known to be sound.
+  // Those that are there, and not known to be intact.
   [[nodiscard]] const std::set<StorePath>& unsettled() const { return unsettled_; }
 
  private:

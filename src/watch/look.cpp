@@ -1,8 +1,8 @@
 #include "watch/look.h"
 
 #include "domain/messages/watching.h"
+#include "platform/directory.h"
 #include "platform/error.h"
-#include "platform/folder.h"
 #include "platform/paths.h"
 #include "repair/protection/places.h"
 #include "repair/quarantine/earlier_moves.h"
@@ -83,7 +83,7 @@ class Looker {
     }
   }
 
-  // Any folder on the way may be made, moved or replaced, and so may those behind a link.
+  // Any directory on the way may be made, moved or replaced, and so may those behind a link.
   void watch_way_to(const Path& path, std::set<std::string> Interest::*names) {
     for (const Path& way :
          {path, platform::resolved_path(path), platform::link_destination(path).value_or(Path())}) {
@@ -111,23 +111,23 @@ class Looker {
   }
 
   // With those between it and the store's root, which a reader may pass without listing them.
-  void watch_folder(const Path& root, const Path& folder) {
-    if (!folders_.insert(folder.string()).second) {
+  void watch_directory(const Path& root, const Path& directory) {
+    if (!directories_.insert(directory.string()).second) {
       return;
     }
-    if (folder.size() > root.size() && folder.has_parent_path()) {
-      watch_folder(root, folder.parent_path());
+    if (directory.size() > root.size() && directory.has_parent_path()) {
+      watch_directory(root, directory.parent_path());
     }
-    if (Interest* const interest = watch(folder, Detail::content)) {
+    if (Interest* const interest = watch(directory, Detail::content)) {
       interest->is_in_all = true;
-      interest->folder = folder;
+      interest->directory = directory;
     }
     if (resources_.guard) {
-      guard(folder);
+      guard(directory);
     }
   }
 
-  // What is done to a file under another of its names does not show in its folder.
+  // What is done to a file under another of its names does not show in its directory.
   void watch_file(const Path& path, const Path& real) {
     if (Interest* const interest = watch(path, Detail::content)) {
       interest->is_in_all = true;
@@ -154,13 +154,13 @@ class Looker {
   std::optional<platform::FileInfo> see(StoreView& view, const StorePath& inner,
                                         Path* symlink_target = nullptr) {
     const Path path = view.inventory->path_to(inner);
-    watch_folder(view.store.root, path.parent_path());
+    watch_directory(view.store.root, path.parent_path());
     try {
       auto file = platform::link_info_of(path);
-      if (file && (file->type == FileType::link || file->hard_links > 1)) {
+      if (file && (file->type == FileType::symlink || file->hard_links > 1)) {
         const Path real = platform::resolved_path(path);
         watch_file(path, real);
-        if (symlink_target != nullptr && file->type == FileType::link) {
+        if (symlink_target != nullptr && file->type == FileType::symlink) {
           *symlink_target = real;
         }
         file = resources_.disk->look_at(path);
@@ -186,10 +186,10 @@ class Looker {
   }
 
   void take_in_stamps(StoreView& view) {
-    state::StoreState state(*resources_.state_folder, view.store.root);
-    const Path folder = platform::absolute_path(state.stamps_folder());
-    watch_way_to(folder, &Interest::stamp_names);
-    if (Interest* const interest = watch(folder, Detail::names)) {
+    state::StoreState state(*resources_.state_directory, view.store.root);
+    const Path directory = platform::absolute_path(state.stamps_directory());
+    watch_way_to(directory, &Interest::stamp_names);
+    if (Interest* const interest = watch(directory, Detail::names)) {
       interest->is_in_stamps = true;
     }
     for (std::size_t i = 0; reads_stamps_ && i < view.blobs.size(); ++i) {
@@ -209,8 +209,8 @@ class Looker {
   Inventory read(const stores::Store& store) {
     stores::Reading reading(resources_.stop);
     reading.must_list_anew = true;
-    reading.on_listed = [&](const Path& folder, const std::vector<std::string>& names) {
-      watch_folder(store.root, folder);
+    reading.on_listed = [&](const Path& directory, const std::vector<std::string>& names) {
+      watch_directory(store.root, directory);
       if (resources_.guard) {
         look_.names_of_no_blob.insert(names.begin(), names.end());
       }
@@ -249,7 +249,7 @@ class Looker {
       return without_partials(repair::with_quarantined_files(read(reading)));
     };
     watch_way_to(store.root, &Interest::names);
-    watch_folder(store.root, store.root);
+    watch_directory(store.root, store.root);
     StoreView view{store, std::make_shared<Inventory>(read(store))};
     if (store.is_optional && view.inventory->is_empty()) {
       return;
@@ -266,7 +266,7 @@ class Looker {
     };
     std::ranges::for_each(view.inventory->metadata, add_other);
     std::ranges::for_each(view.inventory->undigested, add_other);
-    if (resources_.state_folder) {
+    if (resources_.state_directory) {
       take_in_stamps(view);
     }
     look_.stores.push_back(std::move(view));
@@ -276,7 +276,7 @@ class Looker {
   const stores::Lookup& lookup_;
   const bool reads_stamps_;
   Look look_;
-  std::unordered_set<std::string> folders_;
+  std::unordered_set<std::string> directories_;
   std::unordered_set<std::string> blob_names_;
   std::set<std::pair<std::string, bool>> ways_;
   std::set<std::pair<std::string, std::uint64_t>> devices_;
@@ -289,14 +289,14 @@ Look look_at_place(Resources& resources, const stores::Lookup& lookup, bool read
   return Looker(resources, lookup, reads_stamps).run();
 }
 
-void guard_new_folders(Resources& resources, std::vector<Path> folders) {
-  constexpr std::size_t kMostNewFolders = 2000;
-  for (std::size_t i = 0; i < std::min(folders.size(), kMostNewFolders); ++i) {
+void guard_new_directories(Resources& resources, std::vector<Path> directories) {
+  constexpr std::size_t kMostNewDirectories = 2000;
+  for (std::size_t i = 0; i < std::min(directories.size(), kMostNewDirectories); ++i) {
     try {
-      resources.guard->cover(folders[i]);
-      for (const platform::Entry& entry : platform::Folder::open(folders[i]).list()) {
-        if (entry.type == FileType::folder && entry.name != kOwnFolder) {
-          folders.push_back(folders[i] / entry.name);
+      resources.guard->cover(directories[i]);
+      for (const platform::Entry& entry : platform::Directory::open(directories[i]).list()) {
+        if (entry.type == FileType::directory && entry.name != kOwnDirectory) {
+          directories.push_back(directories[i] / entry.name);
         }
       }
     } catch (const platform::Error&) {

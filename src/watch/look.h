@@ -46,7 +46,7 @@ struct Interest {
   bool is_in_stamps = false;
   std::set<std::string> names;        // Those on the way to the place.
   std::set<std::string> stamp_names;  // Those on the way to its stamps.
-  Path folder;                        // If it is in all.
+  Path directory;                     // If it is in all.
   std::string file_name;              // If it is a file that is watched.
 
   bool operator==(const Interest&) const = default;
@@ -65,8 +65,8 @@ struct Look {
 
 Look look_at_place(Resources& resources, const stores::Lookup& lookup, bool reads_stamps);
 
-// A look at a large store takes long, and no open in these folders, or below, may slip by
+// A look at a large store takes long, and no open in these directories, or below, may slip by
 // meanwhile.
-void guard_new_folders(Resources& resources, std::vector<Path> folders);
+void guard_new_directories(Resources& resources, std::vector<Path> directories);
 
 }  // namespace blobcheck::watch

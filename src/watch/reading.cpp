@@ -48,7 +48,7 @@ void WatchedStore::start_readings(LoopTime& time, const RecentChanges& recent) {
         blob.reading == TrackedBlob::Reading::no ||
         (blob.reading == TrackedBlob::Reading::in_batch && queue == Queue::awaited);
     has_unread_ |= !blob.is_judged();
-    if (!is_final && is_free && !being_mended_.contains(blob.digest.hex) &&
+    if (!is_final && is_free && !being_repaired_.contains(blob.digest.hex) &&
         time.has_reached(blob.next_reading) && due[queue].size() < kLargestBatch) {
       due[queue].push_back(path);
     }
@@ -122,7 +122,7 @@ void WatchedStore::take_answer(const StorePath& path, const Answer& answer, Mome
     want_review();
   }
   ledger_.judge(path, *answer.judgement);
-  blob.judged_at = answer.is_new || !outcome.is_sound() ? Clock::now() : blob.judged_at;
+  blob.judged_at = answer.is_new || !outcome.is_intact() ? Clock::now() : blob.judged_at;
   if (proves_nothing(outcome)) {
     blob.pauses.begin_next(Clock::now());
     blob.next_reading = blob.pauses.end();
@@ -130,7 +130,7 @@ void WatchedStore::take_answer(const StorePath& path, const Answer& answer, Mome
     blob.pauses = {};
     blob.next_reading = blob.is_judged() ? Clock::now() + kQuietTime : kLongAgo;
   }
-  if (answer.is_new && outcome.is_sound()) {
+  if (answer.is_new && outcome.is_intact()) {
     protected_.erase(path);
     protection_wanted_since_ = std::min(protection_wanted_since_, Clock::now());
   }
@@ -139,8 +139,8 @@ void WatchedStore::take_answer(const StorePath& path, const Answer& answer, Mome
   }
   weigh(path);
   // The first name that is a digest shows that the others are meant to be.
-  const bool is_proof = blob.is_sound() && !view_.inventory->blobs[blob.index].is_listed;
-  if (is_proof && !std::exchange(has_sound_name_, true) && view_.inventory->is_guessed) {
+  const bool is_proof = blob.is_intact() && !view_.inventory->blobs[blob.index].is_listed;
+  if (is_proof && !std::exchange(has_intact_name_, true) && view_.inventory->is_guessed) {
     for (const StorePath& other : ledger_.unsettled()) {
       weigh(other);
     }
@@ -152,7 +152,7 @@ void WatchedStore::weigh(const StorePath& path) {
   if (!blob.is_judged()) {
     return;
   }
-  if (blob.is_sound()) {
+  if (blob.is_intact()) {
     concerns_.drop(path.text());
     return;
   }
@@ -165,11 +165,11 @@ void WatchedStore::weigh(const StorePath& path) {
                                     about_watching::Plain::wrong_but_being_written);
   } else {
     finding =
-        verify::diagnose(inventory, listed, outcome, inventory.is_guessed && !has_sound_name_);
+        verify::diagnose(inventory, listed, outcome, inventory.is_guessed && !has_intact_name_);
   }
   if (finding) {
     Concern& concern = concerns_.raise(path.text(), std::move(*finding), true);
-    concern.is_spared = blob.judgement->was_restored || listed.is_needed_by_no_answer();
+    concern.is_spared = blob.judgement->was_restored || listed.is_licence_only();
     concern.is_of_plain_file = listed.plain != nullptr;
   }
 }

@@ -8,7 +8,7 @@ Resources::Resources(Options given, std::optional<Path> state,
                      std::shared_ptr<platform::Disk> disk_given,
                      std::shared_ptr<engine::Workers> workers_given, StopCondition until)
     : options(std::move(given)),
-      state_folder(std::move(state)),
+      state_directory(std::move(state)),
       disk(std::move(disk_given)),
       workers(std::move(workers_given)),
       stop(std::move(until)),

@@ -19,7 +19,7 @@ struct Resources {
   engine::Context context(const engine::Settings& settings, state::StoreState* state);
 
   const Options options;
-  const std::optional<Path> state_folder;
+  const std::optional<Path> state_directory;
   const std::shared_ptr<platform::Disk> disk;
   const std::shared_ptr<engine::Workers> workers;
   const StopCondition stop;

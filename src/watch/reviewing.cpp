@@ -58,7 +58,7 @@ void WatchedStore::tell_advice() {
   }
   bool has_damage = false;
   for (const auto& [path, concern] : concerns_.all()) {
-    if (!concern.told || concern.is_mended ||
+    if (!concern.told || concern.is_repaired ||
         (concerns_.calls_for_action(concern) && !concern.as_left)) {
       return;
     }

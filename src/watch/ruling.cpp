@@ -10,15 +10,15 @@ constexpr std::chrono::seconds kBetweenTriesForOpens{1};
 // A wait for the lock takes five seconds, so these last for the usual deadline.
 constexpr std::size_t kMostPassingFailures = 24;
 
-// A new name or new rights move only the change time. While we mend it, all else moves too.
+// A new name or new rights move only the change time. While we repair it, all else moves too.
 bool still_concerns(const Concern& concern, const TrackedBlob& blob) {
-  if (!concern.is_from_judgement || !blob.judgement || concern.is_mended) {
+  if (!concern.is_from_judgement || !blob.judgement || concern.is_repaired) {
     return false;
   }
   platform::FileInfo judged = blob.judgement->outcome.info;
   judged.identity.ctime_ns = blob.file->identity.ctime_ns;
   return blob.file->is_unchanged(judged) ||
-         (concern.is_being_mended && blob.file->is_same_file(judged));
+         (concern.is_being_repaired && blob.file->is_same_file(judged));
 }
 
 bool shows_wrong_bytes(const Finding& finding) {
@@ -30,7 +30,7 @@ bool deserves_a_try(const Concern& concern, const HeldOpen& open) {
   if (concern.is_spared && concern.as_left) {
     return false;
   }
-  return concern.is_being_mended || concern.last_try_ended < open.since - kBetweenTriesForOpens ||
+  return concern.is_being_repaired || concern.last_try_ended < open.since - kBetweenTriesForOpens ||
          (concern.passing_failures > 0 && concern.passing_failures < kMostPassingFailures);
 }
 
@@ -43,7 +43,7 @@ bool has_failed_before(const TrackedBlob& blob, const HeldOpen& open) {
 std::optional<std::uint64_t> size_it_lacks(const Blob& listed, const TrackedBlob& blob,
                                            std::uint64_t size) {
   // A manifest may be wrong, and the size of a file that verified cannot.
-  std::optional<FileIdentity> verified = blob.last_sound;
+  std::optional<FileIdentity> verified = blob.last_intact;
   if (listed.plain && !listed.plain->recorded.empty()) {
     verified = listed.plain->recorded.front();
   }
@@ -80,8 +80,8 @@ Message evidence_against(const Blob& listed, const TrackedBlob& blob, const Pend
 
 bool WatchedStore::may_refuse(const TrackedBlob& blob) const {
   const Blob& listed = view_.inventory->blobs[blob.index];
-  return listed.name_is_certain && !listed.is_needed_by_no_answer() && !blob.was_restored &&
-         (listed.is_listed || has_sound_name_ || !view_.inventory->is_guessed);
+  return listed.name_is_certain && !listed.is_licence_only() && !blob.was_restored &&
+         (listed.is_listed || has_intact_name_ || !view_.inventory->is_guessed);
 }
 
 void WatchedStore::identify_by_name(PendingOpen& open) const {
@@ -122,15 +122,15 @@ WatchedStore::Ruling WatchedStore::rule_on(PendingOpen& open, Match match) {
     ledger_.note(*path, open.held.file, Clock::now());
   }
   open.needs_own_verdict = has_its_name && may_refuse(blob);
-  if (blob.is_sound()) {
+  if (blob.is_intact()) {
     // Another store that has this file may have taken its word back.
     tasks_.guard()->vouch_for(*blob.file, has_its_name ? blob.path_end : open.held.path.string());
-    return Ruling::sound;
+    return Ruling::intact;
   }
   Concern* const concern = concerns_.find(path->text());
   open.subject = {.store = view_.store.root, .path = path->text(), .digest = blob.digest};
   // Edited or only touched, it opens, so it need not wait for a hash. A patch of ours is no edit.
-  if (listed.plain && (concern == nullptr || !concern->is_being_mended) &&
+  if (listed.plain && (concern == nullptr || !concern->is_being_repaired) &&
       listed.plain->is_modified(open.held.file.identity, open.is_all_zero.value_or(false))) {
     open.needs_own_verdict = false;
     return Ruling::modified;

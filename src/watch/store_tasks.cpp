@@ -62,8 +62,8 @@ class InformedChecker {
  public:
   InformedChecker(Resources& resources, const stores::Store& store, bool keeps_state,
                   verify::Checker::Informant informant)
-      : state_(keeps_state && resources.state_folder
-                   ? std::make_unique<state::StoreState>(*resources.state_folder, store.root)
+      : state_(keeps_state && resources.state_directory
+                   ? std::make_unique<state::StoreState>(*resources.state_directory, store.root)
                    : nullptr),
         checker_(store, store.read(resources.stop), resources.options.scope,
                  resources.context(resources.options.reading, state_.get())) {
@@ -80,7 +80,7 @@ class InformedChecker {
 
 // So that a repair leaves alone the manifests and parts that are not its business.
 stores::Store as_ordered(Resources& resources, const StoreKnowledge& knowledge,
-                         const MendOrder& order) {
+                         const RepairOrder& order) {
   stores::Store store = knowledge.store;
   store.read = [&](const stores::Reading& reading) {
     Inventory inventory = knowledge.store.read(reading);
@@ -100,7 +100,7 @@ stores::Store as_ordered(Resources& resources, const StoreKnowledge& knowledge,
 }
 
 std::optional<Outcome> outcome_for_order(Resources& resources, const StoreKnowledge& knowledge,
-                                         const MendOrder& order, const Blob& blob) {
+                                         const RepairOrder& order, const Blob& blob) {
   const bool is_ordered = order.paths.contains(blob.path.text());
   const auto known = knowledge.outcomes.find(blob.path);
   // A manifest that comes back is judged by its blobs, which nothing may have named so far.
@@ -109,7 +109,7 @@ std::optional<Outcome> outcome_for_order(Resources& resources, const StoreKnowle
     return is_finished ? std::nullopt : std::optional(left_unread());
   }
   std::optional<Outcome> outcome = recall_outcome(knowledge, blob);
-  if (outcome && outcome->is_sound()) {
+  if (outcome && outcome->is_intact()) {
     return outcome;
   }
   if (!is_ordered ||
@@ -151,10 +151,11 @@ Review review(Resources& resources, const StoreKnowledge& knowledge,
   return result;
 }
 
-StoreReport mend(Resources& resources, const StoreKnowledge& knowledge, const MendOrder& order,
-                 const std::shared_ptr<repair::LockShare>& lock_share) {
+StoreReport repair(Resources& resources, const StoreKnowledge& knowledge, const RepairOrder& order,
+                   const std::shared_ptr<repair::LockShare>& lock_share) {
   const Options& options = resources.options;
-  const auto fate = options.quarantine ? repair::Unmended::go_if_harmless : repair::Unmended::stay;
+  const auto fate =
+      options.quarantine ? repair::Unrepaired::go_if_harmless : repair::Unrepaired::stay;
   InformedChecker checker(
       resources, as_ordered(resources, knowledge, order), true,
       [&](const Blob& blob) { return outcome_for_order(resources, knowledge, order, blob); });

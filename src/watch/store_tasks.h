@@ -28,14 +28,14 @@ struct Review {
 Review review(Resources& resources, const StoreKnowledge& knowledge,
               const std::map<std::string, Finding>& tried);
 
-struct MendOrder {
+struct RepairOrder {
   std::set<std::string> paths;
   bool covers_manifests = false;  // And all else that is no blob.
   bool is_awaited = false;
 };
 
-StoreReport mend(Resources& resources, const StoreKnowledge& knowledge, const MendOrder& order,
-                 const std::shared_ptr<repair::LockShare>& lock_share);
+StoreReport repair(Resources& resources, const StoreKnowledge& knowledge, const RepairOrder& order,
+                   const std::shared_ptr<repair::LockShare>& lock_share);
 
 struct Protection {
   std::vector<repair::ProtectedFile> files;

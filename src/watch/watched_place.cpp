@@ -15,7 +15,7 @@ constexpr auto kBetweenPolls = 3s;
 constexpr auto kBetweenRoutineLooks = 60s;
 // A change of size by name is a write that no close follows.
 constexpr auto kLongestUnclosed = 60s;
-// New folders keep coming in a store that is being copied.
+// New directories keep coming in a store that is being copied.
 constexpr std::size_t kMostLooksUntilSteady = 4;
 
 std::string identity_of(const stores::Store& store) {
@@ -35,7 +35,7 @@ void WatchedPlace::hear(const Change& change) {
     return;
   }
   const auto found = look_.interests.find(change.watch);
-  if (found == look_.interests.end() || change.name == kOwnFolder) {
+  if (found == look_.interests.end() || change.name == kOwnDirectory) {
     return;
   }
   const Interest& interest = found->second;
@@ -50,9 +50,9 @@ void WatchedPlace::hear(const Change& change) {
   const bool is_write = change.kind == Change::Kind::written;
   recent_.last_change = now;
   look_wanted_ = std::min(look_wanted_, now + (is_write ? kAfterWrite : kAfterChange));
-  if (change.kind == Change::Kind::new_folder && tasks_.guard() != nullptr) {
+  if (change.kind == Change::Kind::new_directory && tasks_.guard() != nullptr) {
     if (interest.is_in_all) {
-      new_folders_.push_back(interest.folder / name);
+      new_directories_.push_back(interest.directory / name);
     } else {
       is_hurried_ = true;
     }
@@ -87,13 +87,13 @@ void WatchedPlace::tend(LoopTime& time) {
     std::erase_if(recent_.writes,
                   [&](const auto& one) { return time.now() - one.second.at > kLongestUnclosed; });
   }
-  if (!new_folders_.empty() && !std::exchange(is_guarding_new_folders_, true)) {
+  if (!new_directories_.empty() && !std::exchange(is_guarding_new_directories_, true)) {
     tasks_.send(
-        [folders = std::exchange(new_folders_, {})](Resources& resources) {
-          guard_new_folders(resources, folders);
+        [directories = std::exchange(new_directories_, {})](Resources& resources) {
+          guard_new_directories(resources, directories);
           return true;
         },
-        [this](std::optional<bool>) { is_guarding_new_folders_ = false; });
+        [this](std::optional<bool>) { is_guarding_new_directories_ = false; });
   }
   const Moment due = std::max(end_of_rest_, std::min(look_wanted_, next_routine_look_));
   if (!is_looking_ && (is_hurried_ || time.has_reached(due))) {

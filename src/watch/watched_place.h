@@ -56,8 +56,8 @@ class WatchedPlace {
   RecentChanges recent_;
   Moment next_forgetting_ = kLongAgo;
   std::vector<platform::WatchId> dropped_;
-  std::vector<Path> new_folders_;
-  bool is_guarding_new_folders_ = false;
+  std::vector<Path> new_directories_;
+  bool is_guarding_new_directories_ = false;
 
   Moment look_wanted_ = kLongAgo;
   Moment end_of_rest_ = kLongAgo;

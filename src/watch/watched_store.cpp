@@ -85,7 +85,7 @@ StoreKnowledge WatchedStore::knowledge(const RecentChanges& recent) const {
     if (outcome.status == Status::verified && blob.judged_at < lately) {
       outcome.status = Status::unchanged;
       outcome.since_ns = blob.judgement->read_ns;
-    } else if (!outcome.is_sound() && blob.judgement->is_being_written) {
+    } else if (!outcome.is_intact() && blob.judgement->is_being_written) {
       outcome = {.status = Status::unstable,
                  .info = outcome.info,
                  .detail = Plain::wrong_but_being_written};

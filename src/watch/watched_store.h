@@ -35,14 +35,14 @@ struct PendingOpen {
   [[nodiscard]] bool is_suspect() const { return is_damaged || !evidence_of_damage.empty(); }
 };
 
-// Decides what is to be read, mended and protected in one store, and when. It lives on the loop's
-// thread, and touches no file. Its parts are in reading, ruling, mending and reviewing.cpp.
+// Decides what is to be read, repaired and protected in one store, and when. It lives on the loop's
+// thread, and touches no file. Its parts are in reading, ruling, repairing and reviewing.cpp.
 class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
  public:
   enum class Ruling : std::uint8_t {
     not_here,
     wait,
-    sound,
+    intact,
     harmless,
     modified,
     damaged,
@@ -101,8 +101,8 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
   void tend_concerns(LoopTime& time, const RecentChanges& recent);
   bool is_ripe(const std::string& path, const Concern& concern, LoopTime& time,
                const RecentChanges& recent);
-  MendOrder order_for(const std::string& path);
-  void start_mending(const std::string& path, const RecentChanges& recent);
+  RepairOrder order_for(const std::string& path);
+  void start_repairing(const std::string& path, const RecentChanges& recent);
 
   void start_review(LoopTime& time, const RecentChanges& recent);
   void take_review(Review review, Moment began);
@@ -119,15 +119,15 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
 
   std::array<std::size_t, 5> readings_{};  // For each Queue.
   bool has_unread_ = false;
-  bool has_sound_name_ = false;
+  bool has_intact_name_ = false;
   Moment state_problem_told_ = kLongAgo;
   std::map<StorePath, FileIdentity> synced_;
   bool is_sync_due_ = false;
   bool is_syncing_ = false;
 
-  std::size_t mendings_ = 0;
+  std::size_t repairs_ = 0;
   // Digests, since they name the copies in the making. Empty stands for all that is no blob.
-  std::set<std::string> being_mended_;
+  std::set<std::string> being_repaired_;
 
   std::uint64_t views_changed_ = 0;
   std::uint64_t reviewed_view_ = 0;

@@ -57,7 +57,7 @@ TEST_CASE("a path is its parent and its name, and the top is its own parent") {
   CHECK(StorePath().names().empty());
 }
 
-TEST_CASE("a path lies within a folder only by whole names") {
+TEST_CASE("a path lies within a directory only by whole names") {
   const StorePath path("ab/c");
   CHECK(path.within(StorePath()) == path);
   CHECK(path.within(StorePath("ab")) == StorePath("c"));

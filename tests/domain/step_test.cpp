@@ -10,7 +10,7 @@ namespace {
 using Purpose = Step::Purpose;
 
 Texts programs_of(std::vector<Step> steps) {
-  settle_course(steps);
+  order_advice(steps);
   Texts programs;
   for (const Step& step : steps) {
     programs.push_back(step.command.at(0));

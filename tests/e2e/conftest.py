@@ -28,27 +28,27 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(scope="session")
-def public_folder():
-    """Unlike pytest's own folders, every user may enter this one."""
+def public_directory():
+    """Unlike pytest's own directories, every user may enter this one."""
     os.umask(0o022)
     kind = subprocess.check_output(["stat", "-f", "-c", "%T", tempfile.gettempdir()], text=True)
     parent = "/var/tmp" if kind.strip() in ("tmpfs", "ramfs") else None  # Memory earns no stamps.
-    with tempfile.TemporaryDirectory(prefix="blobcheck-e2e-", dir=parent) as folder:
-        os.chmod(folder, 0o755)
-        yield Path(folder).resolve()
+    with tempfile.TemporaryDirectory(prefix="blobcheck-e2e-", dir=parent) as directory:
+        os.chmod(directory, 0o755)
+        yield Path(directory).resolve()
 
 
 @pytest.fixture(scope="session")
-def binary(public_folder):
+def binary(public_directory):
     built = os.environ.get("BLOBCHECK", ROOT / "build/release/blobcheck")
-    return Path(shutil.copy(built, public_folder / "blobcheck"))
+    return Path(shutil.copy(built, public_directory / "blobcheck"))
 
 
 @pytest.fixture
-def scratch(public_folder):
-    with tempfile.TemporaryDirectory(dir=public_folder) as folder:
-        os.chmod(folder, 0o755)
-        yield Path(folder)
+def scratch(public_directory):
+    with tempfile.TemporaryDirectory(dir=public_directory) as directory:
+        os.chmod(directory, 0o755)
+        yield Path(directory)
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ ONLY_USER = {
     r"(sys|linux)/|(unistd|fcntl|dirent)\.h|cerrno|csignal|fstream|filesystem": "platform",
     r"boost/filesystem/(?!path\.hpp)": "platform",
 }
-# What only these folders may have in their code, comments aside.
+# What only these directories may have in their code, comments aside.
 ONLY_IN = {
     r"\berrno\b(?!\")|\bE(ACCES|IO|NOENT|EXIST|NOSPC|INVAL|PERM)\b": {"platform"},
     r"\.(owner|mode)\.|[.>]owner\b|\b(uid|gid|mode)_t\b|\b0[0-7]{3}U?\b": {"platform"},
@@ -44,37 +44,39 @@ ONLY_IN = {
 }
 
 
-def forbidden_includes(folder, source):
+def forbidden_includes(directory, source):
     def is_allowed(header, is_quoted):
         top = header.partition("/")[0]
         if is_quoted or top in MAY_INCLUDE:
-            is_private = re.match(r"platform/\w+/", header) and folder != "platform"
-            allowed = MAY_INCLUDE[folder] | {folder}
+            is_private = re.match(r"platform/\w+/", header) and directory != "platform"
+            allowed = MAY_INCLUDE[directory] | {directory}
             return ".." not in header and not is_private and bool({top, header} & allowed)
-        return all(user == folder for name, user in ONLY_USER.items() if re.match(name, header))
+        return all(user == directory for name, user in ONLY_USER.items() if re.match(name, header))
 
     includes = re.findall(r'^\s*#\s*include\s*(["<])([^">]+)', source, re.MULTILINE)
     return [header for mark, header in includes if not is_allowed(header, mark == '"')]
 
 
-def forbidden_words(folder, source):
+def forbidden_words(directory, source):
     code = re.sub(r"(^|\s)//.*", "", source)
-    patterns = [pattern for pattern, folders in ONLY_IN.items() if folder not in folders]
+    patterns = [pattern for pattern, directories in ONLY_IN.items() if directory not in directories]
     return [match[0] for pattern in patterns for match in re.finditer(pattern, code)]
 
 
-def test_the_tables_here_and_in_the_manual_name_exactly_the_folders_of_src():
-    folders = {path.name for path in (ROOT / "src").iterdir() if path.is_dir()}
+def test_the_tables_here_and_in_the_manual_name_exactly_the_directories_of_src():
+    directories = {path.name for path in (ROOT / "src").iterdir() if path.is_dir()}
     described = re.findall(r"^\| `(\w+)/` \|", (ROOT / "ARCHITECTURE.md").read_text(), re.M)
-    assert folders == set(MAY_INCLUDE) == set(described)
+    assert directories == set(MAY_INCLUDE) == set(described)
 
 
 @pytest.mark.parametrize("rule", [forbidden_includes, forbidden_words])
-@pytest.mark.parametrize("folder", MAY_INCLUDE)
-def test_a_folder_uses_only_what_its_layer_may(folder, rule):
-    files = [path for path in (ROOT / "src" / folder).rglob("*") if path.suffix in (".h", ".cpp")]
+@pytest.mark.parametrize("directory", MAY_INCLUDE)
+def test_a_directory_uses_only_what_its_layer_may(directory, rule):
+    files = [
+        path for path in (ROOT / "src" / directory).rglob("*") if path.suffix in (".h", ".cpp")
+    ]
     assert files
-    found = {path.name: rule(folder, path.read_text()) for path in files}
+    found = {path.name: rule(directory, path.read_text()) for path in files}
     assert {name: what for name, what in found.items() if what} == {}
 
 

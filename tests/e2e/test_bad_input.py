@@ -69,7 +69,7 @@ def test_a_manifest_may_be_nested_100_levels_deep_and_no_more(blobcheck, store, 
 
 NOT_BLOBS = {
     "pipe": (os.mkfifo, "not-a-file", "pipe"),
-    "folder": (os.mkdir, "not-a-file", "folder"),
+    "directory": (os.mkdir, "not-a-file", "directory"),
     "endless device": (lambda path: path.symlink_to("/dev/zero"), "not-a-file", "device"),
     "dangling link": (lambda path: path.symlink_to("/unplugged/model"), "missing", "/unplugged"),
 }
@@ -87,7 +87,7 @@ def test_what_stands_in_a_blobs_place_is_named_and_the_other_blobs_are_checked(
     assert report.blobs == {"verified": 2, "unchanged": 0, "damaged": 1, "unverified": 0}
 
 
-def test_a_link_to_itself_is_no_pass_and_a_link_to_sound_bytes_is(blobcheck, store, scratch):
+def test_a_link_to_itself_is_no_pass_and_a_link_to_intact_bytes_is(blobcheck, store, scratch):
     path = store.add_model().weights.path
     outside = path.rename(scratch / "model.gguf")
     path.symlink_to(outside)
@@ -100,14 +100,14 @@ def test_a_link_to_itself_is_no_pass_and_a_link_to_sound_bytes_is(blobcheck, sto
 
 @pytest.mark.parametrize("part", ["blob", "manifest"])
 def test_an_io_error_is_neither_a_pass_nor_damage_and_moves_nothing(blobcheck, store, part):
-    hurt, sound = store.add_model("hurt"), store.add_model("sound")
+    hurt, intact = store.add_model("hurt"), store.add_model("intact")
     path = hurt.weights.path if part == "blob" else hurt.manifest
     before = contents_of(store.path)
     report = blobcheck.report(store, "--quarantine", wrapper=failing(READS, "error=EIO", path=path))
     (finding,) = report.findings
     assert (finding["kind"], finding["errno"]) == ("unreadable", "EIO")
     assert store.path / finding["path"] == path
-    assert report.models == {hurt.name: "unverified", sound.name: "ok"}
+    assert report.models == {hurt.name: "unverified", intact.name: "ok"}
     assert contents_of(store.path) == before
 
 

@@ -16,16 +16,16 @@ from support.program import Report, finish
 
 
 @contextlib.contextmanager
-def opens_hang_in(folder, *, of_itself=False):
+def opens_hang_in(directory, *, of_itself=False):
     """As on a dead network mount: a fanotify listener that never answers."""
     libc = ctypes.CDLL(None)
     listener = libc.fanotify_init(0x4 | 0x1, os.O_RDONLY)  # FAN_CLASS_CONTENT, FAN_CLOEXEC
     if listener < 0:
         pytest.skip("needs fanotify")
     try:
-        open_perm, on_child, on_folder = 0x10000, 0x8000000, 0x40000000
-        mask = ctypes.c_uint64(open_perm | (on_folder if of_itself else on_child))
-        assert libc.fanotify_mark(listener, 0x1, mask, -100, bytes(folder)) == 0
+        open_perm, on_child, on_directory = 0x10000, 0x8000000, 0x40000000
+        mask = ctypes.c_uint64(open_perm | (on_directory if of_itself else on_child))
+        assert libc.fanotify_mark(listener, 0x1, mask, -100, bytes(directory)) == 0
         yield listener
     finally:
         os.close(listener)
@@ -74,7 +74,7 @@ def test_a_blob_that_hangs_hides_neither_a_missing_one_nor_a_dead_manifest(blobc
 
 
 @needs_root
-def test_a_repair_that_hangs_still_tells_what_it_had_mended(blobcheck, scratch, store):
+def test_a_repair_that_hangs_still_tells_what_it_had_repaired(blobcheck, scratch, store):
     blobs = sorted((store.add_model(name).weights.path for name in "ab"), key=lambda p: p.name)
     sources = [
         write(scratch / f"{i}/{blob.name}", blob.read_bytes()) for i, blob in enumerate(blobs)
@@ -85,13 +85,15 @@ def test_a_repair_that_hangs_still_tells_what_it_had_mended(blobcheck, scratch, 
     with opens_hang_in(sources[1].parent):
         report = blobcheck.report("repair", store, *options)
     assert blobs[0].read_bytes() == sources[0].read_bytes()
-    mended = [finding for finding in report.findings if finding.get("repaired")]
-    assert [finding["path"] for finding in mended] == [f"blobs/{blobs[0].name}"]
-    assert (store.path / mended[0]["quarantined_to"]).is_file()
+    repaired = [finding for finding in report.findings if finding.get("repaired")]
+    assert [finding["path"] for finding in repaired] == [f"blobs/{blobs[0].name}"]
+    assert (store.path / repaired[0]["quarantined_to"]).is_file()
 
 
 @needs_root
-def test_a_folder_that_hangs_beside_the_blobs_costs_a_notice_and_not_the_verdict(blobcheck, store):
+def test_a_directory_that_hangs_beside_the_blobs_costs_a_notice_and_not_the_verdict(
+    blobcheck, store
+):
     store.add_model()
     (store.path / "dead mount").mkdir()
     with opens_hang_in(store.path / "dead mount", of_itself=True):
@@ -111,7 +113,7 @@ def test_sigterm_ends_a_run_that_hangs_with_a_report(blobcheck, store):
 
 @needs_root
 @pytest.mark.parametrize("what", ["state", "report"])
-def test_the_hook_ends_though_its_state_or_report_folder_hangs(blobcheck, scratch, store, what):
+def test_the_hook_ends_though_its_state_or_report_directory_hangs(blobcheck, scratch, store, what):
     store.add_model(size=5 * MIB)
     (scratch / "report").mkdir()
     blobcheck.run(store)

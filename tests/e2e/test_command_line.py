@@ -139,12 +139,12 @@ def test_text_leads_with_the_model_then_gives_role_file_and_cause_and_ends_in_a_
     blobcheck, store
 ):
     model = store.add_model()
-    sound = store.add_model("sound")
+    intact = store.add_model("intact")
     zero(model.template.path)
     text = blobcheck.run(store).stdout
     parts = ["DAMAGED", model.name, "template", model.template.name, "every byte is zero"]
     assert re.match(".*".join(map(re.escape, parts)), text, re.DOTALL), text
-    assert sound.name not in text
+    assert intact.name not in text
     assert shlex.split(text.splitlines()[-1]) == blobcheck.report(store).commands[-1]
 
 
@@ -183,7 +183,7 @@ def test_a_mistyped_word_gets_a_suggestion(blobcheck, words, status, hint):
     assert (done.returncode, hint in done.stderr) == (status, True), done.stderr
 
 
-def test_a_word_that_is_a_folder_or_like_nothing_gets_no_suggestion(blobcheck, scratch):
+def test_a_word_that_is_a_directory_or_like_nothing_gets_no_suggestion(blobcheck, scratch):
     Store(scratch / "repairs")
     for word in ("repairs", "absent", "--frobnicate"):
         assert "?" not in blobcheck.run(word).stderr
@@ -201,7 +201,7 @@ def test_the_quarantine_commands_find_the_store_by_themselves(blobcheck, store):
     assert "Deleted 1 file" in blobcheck.run("quarantine", "purge", "--yes", env=env).stdout
 
 
-def test_a_folder_of_stores_is_listed_whole_and_purged_only_if_one_has_files(blobcheck, scratch):
+def test_a_directory_of_stores_is_listed_whole_and_purged_only_if_one_has_files(blobcheck, scratch):
     stores = [Store(scratch / "top" / name) for name in ("models", ".ollama/models")]
     for store in stores:
         zero(store.add_model().weights.path)

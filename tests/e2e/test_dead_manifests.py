@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 from support.files import contents_of, digest_of, invert_byte, unpack_store, zero
-from support.model_files import make_folder
+from support.model_files import make_directory
 from support.ollama_store import Store
 
 
-def heal(blobcheck, store, *options):
+def repair(blobcheck, store, *options):
     return blobcheck.report("repair", store, "--offline", *options)
 
 
@@ -28,11 +28,11 @@ def test_it_comes_back_with_its_blobs_and_the_dead_one_is_kept(
     model.manifest.write_bytes(remains)
     zero(model.config.path)
     before = contents_of(store.path)
-    planned = heal(blobcheck, store, "--dry-run", *options)
+    planned = repair(blobcheck, store, "--dry-run", *options)
     assert planned.finding("manifest-invalid")["action"].startswith("would")
     assert contents_of(store.path) == before
 
-    report = heal(blobcheck, store, *options)
+    report = repair(blobcheck, store, *options)
     assert report.models == {model.name: "ok"}
     assert whole.items() <= contents_of(store.path).items()
     kept = store.path / report.finding("manifest-invalid")["quarantined_to"]
@@ -54,7 +54,7 @@ def test_a_copy_that_names_a_lost_blob_is_not_used(blobcheck, scratch, store):
         (root / model.weights.name).unlink()
     zero(model.manifest)
     dead = model.manifest.read_bytes()
-    report = heal(blobcheck, store, "--from", backup)
+    report = repair(blobcheck, store, "--from", backup)
     assert model.weights.name in report.finding("manifest-invalid")["action"]
     assert model.manifest.read_bytes() == dead
 
@@ -65,7 +65,7 @@ def test_a_copy_that_has_rotted_is_not_used(blobcheck, store):
     (copy,) = store.path.glob(".blobcheck/protection/*.manifest")
     invert_byte(copy, copy.read_bytes().index(b"image.template"))
     zero(model.manifest)
-    assert heal(blobcheck, store).faults == ["manifest-invalid"]
+    assert repair(blobcheck, store).faults == ["manifest-invalid"]
     assert not model.manifest.read_bytes().strip(b"\0")
 
 
@@ -75,7 +75,7 @@ def test_newer_blobs_outlive_the_sweep_of_a_real_ollama(blobcheck, ollama):
     blobcheck.run("protect", store)
     newer = store.add_model(size=1000)
     zero(newer.manifest)
-    assert newer.weights.name in " ".join(heal(blobcheck, store).store["notes"])
+    assert newer.weights.name in " ".join(repair(blobcheck, store).store["notes"])
     os.utime(newer.weights.path, (1, 1))  # The sweep spares new files.
     with ollama:
         pass
@@ -92,12 +92,12 @@ def test_of_many_those_that_fit_come_back(blobcheck, store):
         zero(model.manifest)
     next(store.path.glob(f".blobcheck/protection/{models[4].weights.path.name}.copy")).unlink()
     models[4].weights.path.unlink()
-    statuses = heal(blobcheck, store).models
+    statuses = repair(blobcheck, store).models
     assert [name for name, status in statuses.items() if status != "ok"] == [models[4].name]
 
 
 @pytest.mark.parametrize("moved", [0, 1])
-def test_a_moved_store_gets_its_own_model_from_a_shared_folder(blobcheck, scratch, moved):
+def test_a_moved_store_gets_its_own_model_from_a_shared_directory(blobcheck, scratch, moved):
     stores = [Store(scratch / name) for name in "ab"]
     models = [store.add_model(size=100 + i) for i, store in enumerate(stores)]
     for store in stores:
@@ -105,7 +105,7 @@ def test_a_moved_store_gets_its_own_model_from_a_shared_folder(blobcheck, scratc
     whole = contents_of(stores[moved].path)
     zero(models[moved].manifest)
     path = stores[moved].path.rename(scratch / "moved")
-    assert heal(blobcheck, path, "--from", scratch / "kept").verdict == "clean"
+    assert repair(blobcheck, path, "--from", scratch / "kept").verdict == "clean"
     assert whole.items() <= contents_of(path).items()
 
 
@@ -130,17 +130,19 @@ def test_protect_advises_a_repair_from_where_it_keeps_things(blobcheck, scratch,
 
 
 def test_an_old_list_undoes_no_edit_and_no_removal(blobcheck, scratch):
-    folder = scratch / "plain"
-    make_folder(folder, {"config.json": b"first", "old.txt": b"old"})
+    directory = scratch / "plain"
+    make_directory(directory, {"config.json": b"first", "old.txt": b"old"})
     for command in ("seal", "protect"):
-        blobcheck.run(command, folder)
-    (folder / "config.json").write_text("edited")
-    (folder / "old.txt").unlink()
-    blobcheck.run("seal", folder, "--update")
-    zero(folder / "SHA256SUMS")
-    before = contents_of(folder)
-    assert "would not be sound" in heal(blobcheck, folder).finding("manifest-invalid")["action"]
-    assert contents_of(folder) == before
+        blobcheck.run(command, directory)
+    (directory / "config.json").write_text("edited")
+    (directory / "old.txt").unlink()
+    blobcheck.run("seal", directory, "--update")
+    zero(directory / "SHA256SUMS")
+    before = contents_of(directory)
+    assert (
+        "would not be intact" in repair(blobcheck, directory).finding("manifest-invalid")["action"]
+    )
+    assert contents_of(directory) == before
 
 
 def test_an_empty_link_of_a_registry_is_written_anew(blobcheck, scratch):

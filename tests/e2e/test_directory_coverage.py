@@ -29,10 +29,10 @@ def faults_by_path(report):
     )
 
 
-def sealed(folder, name="a.safetensors"):
-    write(folder / name, WEIGHTS)
-    write(folder / "SHA256SUMS", list_of({name: WEIGHTS}))
-    return folder
+def sealed(directory, name="a.safetensors"):
+    write(directory / name, WEIGHTS)
+    write(directory / "SHA256SUMS", list_of({name: WEIGHTS}))
+    return directory
 
 
 def verified(report):

@@ -1,4 +1,4 @@
-"""Sound stores whose names or modes mislead are not blamed, and damage in them is still found."""
+"""Intact stores whose names or modes mislead are not blamed, and damage in them is still found."""
 
 import json
 import shutil

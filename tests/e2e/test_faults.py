@@ -75,7 +75,7 @@ def test_whichever_call_fails_nothing_is_lost_the_truth_is_told_and_the_next_run
         scene.lay()
         done = shim.run(scene.args, fault)
         scene.assert_nothing_is_lost()
-        if done.returncode != 2:  # The folder of --from could not be looked at.
+        if done.returncode != 2:  # The directory of --from could not be looked at.
             scene.assert_is_truthful(done)
         if not scene.is_done or done.returncode != usual.returncode:
             assert fault.effect not in HARMLESS
@@ -101,7 +101,7 @@ def test_a_patch_that_could_not_be_synced_is_not_called_clean(blobcheck, scratch
     assert report.verdict == "incomplete" and "--from-disk" in report.json["errors"][0]
 
 
-def test_whichever_call_fails_a_sound_store_is_neither_called_damaged_nor_changed(store, shim):
+def test_whichever_call_fails_an_intact_store_is_neither_called_damaged_nor_changed(store, shim):
     store.add_model()
     before = contents_of(store.path)
     args = [store, "--quarantine", "--no-state", "--format", "json"]

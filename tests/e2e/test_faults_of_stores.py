@@ -41,7 +41,7 @@ def test_a_read_only_store_is_checked_and_each_change_is_refused_with_the_cause(
 
 
 @pytest.mark.parametrize("how", ["mounted", "linked"])
-def test_blobs_on_another_file_system_are_mended_there(blobcheck, scratch, mount, backup, how):
+def test_blobs_on_another_file_system_are_repaired_there(blobcheck, scratch, mount, backup, how):
     blobs = scratch / "models/blobs"
     if how == "linked":
         blobs.parent.mkdir()

@@ -1,4 +1,4 @@
-"""What macOS leaves in folders: .DS_Store, and on exFAT or a share a ._NAME beside each NAME."""
+"""What macOS leaves behind: .DS_Store, and on exFAT or a share a ._NAME beside each NAME."""
 
 import pytest
 
@@ -25,8 +25,8 @@ def test_litter_beside_every_file_changes_no_verdict_and_adds_no_model(blobcheck
     assert (after.blobs, after.models) == (before.blobs, before.models)
 
 
-def test_litter_in_blobchecks_own_folders_hinders_no_command(blobcheck, scratch, store):
-    moved, healed = (store.add_model(name, size=4 * MIB).weights for name in "ab")
+def test_litter_in_blobchecks_own_directories_hinders_no_command(blobcheck, scratch, store):
+    moved, repaired = (store.add_model(name, size=4 * MIB).weights for name in "ab")
     blobcheck.run("protect", store)
     zero(moved.path)
     blobcheck.run(store, "--quarantine")
@@ -41,9 +41,9 @@ def test_litter_in_blobchecks_own_folders_hinders_no_command(blobcheck, scratch,
     assert quietly("quarantine", "list", store) == listed
     quietly("quarantine", "restore", store, moved.digest)
     moved.path.write_bytes(moved.data)
-    invert_byte(healed.path)
+    invert_byte(repaired.path)
     quietly("repair", store, "--offline")
-    assert healed.path.read_bytes() == healed.data
+    assert repaired.path.read_bytes() == repaired.data
     litter(scratch)
     quietly("protect", store)
     quietly("quarantine", "purge", store, "--yes")
@@ -51,11 +51,11 @@ def test_litter_in_blobchecks_own_folders_hinders_no_command(blobcheck, scratch,
 
 
 def test_a_seal_lists_no_litter(blobcheck, scratch):
-    folder = scratch / "model"
-    (folder / "inner").mkdir(parents=True)
-    (folder / "inner/config.json").write_text("{}")
+    directory = scratch / "model"
+    (directory / "inner").mkdir(parents=True)
+    (directory / "inner/config.json").write_text("{}")
     litter(scratch)
-    assert blobcheck.run("seal", folder).returncode == 0
-    assert (folder / "SHA256SUMS").read_text().split()[1::2] == ["inner/config.json"]
+    assert blobcheck.run("seal", directory).returncode == 0
+    assert (directory / "SHA256SUMS").read_text().split()[1::2] == ["inner/config.json"]
     litter(scratch)
-    assert blobcheck.report(folder).faults == []
+    assert blobcheck.report(directory).faults == []

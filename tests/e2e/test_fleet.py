@@ -63,11 +63,11 @@ def test_shards_of_other_hosts_or_other_counts_fill_no_gap(blobcheck, models, sh
 
 
 def test_a_merge_keeps_each_hosts_damage_with_that_host(blobcheck, models, shards):
-    sound = shards(2, "sound")
+    intact = shards(2, "intact")
     zero(models[0].weights.path)
-    merged = blobcheck.report("merge", *sound, *shards(1, "broken"))
+    merged = blobcheck.report("merge", *intact, *shards(1, "broken"))
     damaged = {store["host"]: store["blobs"]["damaged"] for store in merged.json["stores"]}
-    assert (merged.verdict, damaged) == ("damaged", {"sound": 0, "broken": 1})
+    assert (merged.verdict, damaged) == ("damaged", {"intact": 0, "broken": 1})
 
 
 @pytest.mark.parametrize(
@@ -101,13 +101,13 @@ def test_shards_merged_one_at_a_time_give_the_report_of_all_at_once(blobcheck, m
 
 
 def test_a_quiet_merge_speaks_only_if_it_drops_damage(blobcheck, models, shards):
-    (sound,) = shards(1)
-    sound = sound.rename(sound.with_name("sound.json"))
+    (intact,) = shards(1)
+    intact = intact.rename(intact.with_name("intact.json"))
     zero(models[0].weights.path)
     (broken,) = shards(1)
     set_start(broken, 1)
-    assert blobcheck.run("merge", sound, sound, "--quiet").stderr == ""
-    for inputs in ([sound, broken], ["fleet.json"]):
+    assert blobcheck.run("merge", intact, intact, "--quiet").stderr == ""
+    for inputs in ([intact, broken], ["fleet.json"]):
         done = blobcheck.run("merge", *inputs, "--quiet", "--report", "fleet.json")
         assert (done.returncode, done.stdout) == (0, "")
         assert done.stderr.count("warning: damage in one:") == 1
@@ -124,13 +124,13 @@ def test_two_machines_with_one_name_both_stay_in_a_merge(blobcheck, store, model
         script = 'mount --bind id /etc/machine-id && exec "$@"'
         return blobcheck.report(store, *args, wrapper=["unshare", "-m", "sh", "-c", script, "-"])
 
-    sound = check_as("a" * 32, "--report", "sound.json")
+    intact = check_as("a" * 32, "--report", "intact.json")
     zero(models[0].weights.path)
     check_as("b" * 32, "--report", "broken.json")
     set_start(scratch / "broken.json", 1)
-    merged = blobcheck.report("merge", "sound.json", "broken.json")
+    merged = blobcheck.report("merge", "intact.json", "broken.json")
     assert (merged.verdict, len(merged.json["stores"])) == ("damaged", 2)
     digest = hashlib.sha256(b"blobcheck machine " + b"a" * 32).hexdigest()
-    assert sound.store["machine"] == digest[:12]
+    assert intact.store["machine"] == digest[:12]
     assert "machine" not in check_as("a" * 32, "--host", "cluster").store
     assert "machine" not in check_as("uninitialized").store

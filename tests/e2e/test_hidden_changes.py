@@ -37,11 +37,11 @@ def overlay(scratch, lower, writable):
     return mounted(scratch / "merged", "-t", "overlay", "overlay", "-o", layers)
 
 
-def pack(kind, folder, image):
+def pack(kind, directory, image):
     command = {
-        "squashfs": ["mksquashfs", folder, image, "-all-time", LONG_AGO, "-processors", "1"],
-        "erofs": ["mkfs.erofs", "-T", LONG_AGO, image, folder],
-        "ext4": ["mkfs.ext4", "-I", "256", "-d", folder, image, "16M"],
+        "squashfs": ["mksquashfs", directory, image, "-all-time", LONG_AGO, "-processors", "1"],
+        "erofs": ["mkfs.erofs", "-T", LONG_AGO, image, directory],
+        "ext4": ["mkfs.ext4", "-I", "256", "-d", directory, image, "16M"],
     }[kind]
     subprocess.run([tool(command[0]), *command[1:]], check=True, capture_output=True)
     return image
@@ -53,15 +53,15 @@ def test_quick_sees_another_image_with_the_same_times(
     blobcheck, scratch, store, mount, kind, is_under_overlay
 ):
     weights = store.add_model(size=2 * MIB).weights
-    sound = pack(kind, store.path, scratch / "sound.img")
+    intact = pack(kind, store.path, scratch / "intact.img")
     if kind == "ext4":  # Its builder copies the ctime, so the finished image is changed instead.
         changed = scratch / "changed.img"
-        changed.write_bytes(sound.read_bytes().replace(weights.data[:64], b"x" * 64))
+        changed.write_bytes(intact.read_bytes().replace(weights.data[:64], b"x" * 64))
         time.sleep(SETTLING)
     else:
         invert_byte(weights.path)
         changed = pack(kind, store.path, scratch / "changed.img")
-    for image, faults in ((sound, []), (changed, ["digest-mismatch"])):
+    for image, faults in ((intact, []), (changed, ["digest-mismatch"])):
         with contextlib.ExitStack() as stack:
             root = stack.enter_context(mounted(scratch / "image", "-o", "loop,ro", image))
             if is_under_overlay:

@@ -15,7 +15,7 @@ from support.model_files import (
     gguf,
     index_of,
     kinds_by_path,
-    make_folder,
+    make_directory,
     make_old,
     safetensors,
     sharded,
@@ -86,7 +86,7 @@ def test_a_part_is_unstable_only_while_a_download_in_its_repo_is_fresh(blobcheck
     assert blobcheck.report(cache).faults == ["missing"]
 
 
-def test_a_damaged_index_calls_for_nothing_until_it_is_mended(blobcheck, scratch, hub):
+def test_a_damaged_index_calls_for_nothing_until_it_is_repaired(blobcheck, scratch, hub):
     cache = Cache(scratch / "hub", hub.files)
     whole = contents_of(cache.path)
     cache.forget(SHARDS[0])
@@ -116,7 +116,7 @@ def relink(path, target):
     ],
     ids=["deleted", "dangling", "a file", "absolute, with no tree"],
 )
-def test_a_broken_link_is_mended_with_a_link_and_no_network(blobcheck, scratch, has_tree, harm):
+def test_a_broken_link_is_repaired_with_a_link_and_no_network(blobcheck, scratch, has_tree, harm):
     cache = Cache(scratch / "hub", sharded(), has_tree=has_tree)
     whole = contents_of(cache.path)
     harm(cache.snapshot / SHARDS[1])
@@ -154,16 +154,16 @@ def test_a_file_with_no_digest_in_a_cache_is_judged_by_its_structure(blobcheck, 
 
 
 def test_a_local_dir_has_whole_sets_and_its_own_model_files_are_looked_at(blobcheck, scratch):
-    folder = make_folder(scratch / "local", sharded())
+    directory = make_directory(scratch / "local", sharded())
     for name, data in sharded().items():
         record = f".cache/huggingface/download/{name}.metadata"
-        write(folder / record, f"{COMMIT}\n{etag_of(data)}\n1.0\n")
-    write(folder / "mine.gguf", gguf())
-    assert [f["kind"] for f in blobcheck.report(folder).findings] == ["not-checked"]
-    (folder / SHARDS[2]).unlink()
-    (folder / record).unlink()
-    zero(folder / "mine.gguf")
-    report = blobcheck.report(folder)
+        write(directory / record, f"{COMMIT}\n{etag_of(data)}\n1.0\n")
+    write(directory / "mine.gguf", gguf())
+    assert [f["kind"] for f in blobcheck.report(directory).findings] == ["not-checked"]
+    (directory / SHARDS[2]).unlink()
+    (directory / record).unlink()
+    zero(directory / "mine.gguf")
+    report = blobcheck.report(directory)
     assert kinds_by_path(report) == {SHARDS[2]: "missing", "mine.gguf": "zero-filled"}
     assert SHARDS[2] in report.commands[-1]
 
@@ -192,7 +192,7 @@ def ways_to_name(cache, ref, snapshot):
     )
 
 
-def test_a_sound_revision_passes_whatever_is_wrong_with_another(blobcheck, two_revisions):
+def test_an_intact_revision_passes_whatever_is_wrong_with_another(blobcheck, two_revisions):
     for args in ways_to_name(two_revisions, "main", two_revisions.snapshot):
         report = blobcheck.report(*args)
         assert (report.findings, report.blobs["verified"]) == ([], 4), args
@@ -217,7 +217,7 @@ def test_a_revision_that_the_cache_lacks_is_a_wrong_command_line(
 
 
 def test_a_revision_with_nothing_to_check_does_not_pass(blobcheck, two_revisions):
-    empty = make_folder(two_revisions.repo / "snapshots" / ("ab" * 20), {})
+    empty = make_directory(two_revisions.repo / "snapshots" / ("ab" * 20), {})
     write(two_revisions.repo / "refs/new", empty.name)
     for args in ([empty], [two_revisions, "--model", f"{REPO}@new"]):
         assert blobcheck.report(*args).faults == ["missing"]

@@ -20,9 +20,9 @@ def job_named(name):
 
 @pytest.fixture
 def logs(blobcheck):
-    folder = blobcheck.home / "Library/Logs"
-    folder.mkdir(parents=True)
-    return folder
+    directory = blobcheck.home / "Library/Logs"
+    directory.mkdir(parents=True)
+    return directory
 
 
 @pytest.fixture
@@ -53,15 +53,15 @@ def test_the_audit_logs_nothing_until_a_blob_is_damaged(blobcheck, logs, model):
         assert model.weights.path.name[:19] in (logs / told).read_text()
 
 
-def test_the_watch_heals_a_blob_and_stops_with_a_status_that_is_not_restarted(
+def test_the_watch_repairs_a_blob_and_stops_with_a_status_that_is_not_restarted(
     blobcheck, logs, model
 ):
-    sound = model.weights.path.read_bytes()
-    model.weights.path.with_name("copy").write_bytes(sound)
+    intact = model.weights.path.read_bytes()
+    model.weights.path.with_name("copy").write_bytes(intact)
     zero(model.weights.path)
     watch = start(blobcheck, "watch")
     try:
-        wait_until(lambda: model.weights.path.read_bytes() == sound)
+        wait_until(lambda: model.weights.path.read_bytes() == intact)
         wait_until((logs / "blobcheck-watch.html").exists)
     finally:
         watch.terminate()

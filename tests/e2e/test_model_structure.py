@@ -32,7 +32,7 @@ def test_zeros_over_the_end_of_a_zip_are_not_called_a_cut(blobcheck, scratch):
     assert blobcheck.report(cache).faults == ["zero-ranges"]
 
 
-def test_every_format_names_the_hurt_tensors_as_text(blobcheck, scratch, store):
+def test_every_format_names_the_damaged_tensors_as_text(blobcheck, scratch, store):
     name = "<b>\x1b[31m"
     weights = store.add_model(weights=gguf(names=["first", name, "third"])).weights
     write_at(weights.path, TENSOR + 8 * KIB, bytes(8 * KIB))
@@ -42,7 +42,7 @@ def test_every_format_names_the_hurt_tensors_as_text(blobcheck, scratch, store):
     assert blobcheck.report("merge", scratch / "r.json").finding("zero-ranges")["tensors"] == [name]
 
 
-def test_only_the_first_twenty_hurt_tensors_are_named(blobcheck, store):
+def test_only_the_first_twenty_damaged_tensors_are_named(blobcheck, store):
     names = [f"t{i}" for i in range(30)]
     os.truncate(store.add_model(weights=gguf(names=names, size=KIB)).weights.path, 2 * KIB)
     assert blobcheck.report(store).finding("truncated")["tensors"] == names[:20]
@@ -65,7 +65,7 @@ def test_a_right_digest_that_cannot_load_is_a_notice_beside_the_verdict(blobchec
     assert "cannot load" in blobcheck.run(store).stdout.splitlines()[0]
 
 
-def test_with_loadable_it_is_damage_that_nothing_moves_or_mends(blobcheck, scratch, store):
+def test_with_loadable_it_is_damage_that_nothing_moves_or_repairs(blobcheck, scratch, store):
     model = store.add_model(weights=BROKEN["cut"])
     before = contents_of(store.path)
     for command in (["check"], ["prestart", "--strict"], ["repair", "--offline"]):
@@ -92,7 +92,7 @@ def test_zeros_are_unloadable_only_where_a_name_promises_a_header(blobcheck, scr
     assert blobcheck.report(cache).finding("unloadable")["models"] == [REPO]
 
 
-def test_sound_model_files_of_any_size_get_no_finding(blobcheck, scratch):
+def test_intact_model_files_of_any_size_get_no_finding(blobcheck, scratch):
     large = {"l.gguf": gguf(size=2 * MIB), "l.safetensors": safetensors(size=2 * MIB)}
     cache = Cache(scratch / "hub", NAMED | large | {"m.pt": torch_zip()})
     assert blobcheck.report(cache, "--loadable").findings == []

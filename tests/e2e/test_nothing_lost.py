@@ -28,25 +28,25 @@ def link(path, target, owner=NOBODY):
     return path
 
 
-def own_folder(path):
+def own_directory(path):
     path.mkdir()
     give_to(NOBODY, path)
     return path
 
 
-def roots_in(folder):
-    return [path for path in folder.rglob("*") if path.lstat().st_uid == 0]
+def roots_in(directory):
+    return [path for path in directory.rglob("*") if path.lstat().st_uid == 0]
 
 
-def test_a_check_leaves_the_users_files_in_the_state_folder_as_they_are(blobcheck, store):
+def test_a_check_leaves_the_users_files_in_the_state_directory_as_they_are(blobcheck, store):
     weights = store.add_model(size=9 * MIB).weights
-    folder = blobcheck.state / "checkpoints"
+    directory = blobcheck.state / "checkpoints"
     for name in ("epoch-40.pt", weights.path.name, f"sha256-{'0' * 64}"):
-        os.utime(put(folder / name), (1e9, 1e9))
-    before = contents_of(folder)
+        os.utime(put(directory / name), (1e9, 1e9))
+    before = contents_of(directory)
     report = blobcheck.report(store)
     assert (report.verdict, len(report.json["warnings"])) == ("clean", 1)
-    assert contents_of(folder) == before
+    assert contents_of(directory) == before
 
 
 def test_only_files_with_a_copys_exact_name_are_leftovers(blobcheck, store):
@@ -62,7 +62,7 @@ def test_only_files_with_a_copys_exact_name_are_leftovers(blobcheck, store):
         assert contents_of(work) == before
 
 
-def test_a_folder_under_a_copys_name_stops_the_repair_and_stays(blobcheck, scratch, store):
+def test_a_directory_under_a_copys_name_stops_the_repair_and_stays(blobcheck, scratch, store):
     weights = store.add_model().weights
     source = put(scratch / "good", weights.data)
     zero(weights.path)
@@ -101,18 +101,20 @@ def test_a_report_in_a_store_replaces_an_empty_file_and_then_itself(blobcheck, s
 
 
 @needs_root
-@pytest.mark.parametrize("way", ["file", "new file", "folder", "closed folder", "sticky folder"])
+@pytest.mark.parametrize(
+    "way", ["file", "new file", "directory", "closed directory", "sticky directory"]
+)
 def test_root_writes_no_report_where_a_links_owner_could_not(blobcheck, scratch, store, way):
     place = put(scratch / "place/inner/r.json").parent
-    path = own_folder(scratch / "theirs") / "r.json"
-    if way == "folder":
+    path = own_directory(scratch / "theirs") / "r.json"
+    if way == "directory":
         path = link(path, place) / "r.json"
     else:
         link(path, place / ("new.json" if way == "new file" else "r.json"))
-    if way == "closed folder":
+    if way == "closed directory":
         give_to(NOBODY, place)
         place.parent.chmod(0o700)
-    elif way == "sticky folder":
+    elif way == "sticky directory":
         place.chmod(0o1777)
     before = contents_of(place)
     done = blobcheck.run(store, "--report", path)
@@ -143,18 +145,18 @@ def test_root_keeps_no_state_where_a_links_owner_could_not(blobcheck, scratch, s
 
 
 @needs_root
-def test_the_state_folders_that_root_makes_for_a_user_are_the_users(blobcheck, scratch, store):
+def test_the_state_directories_that_root_makes_for_a_user_are_the_users(blobcheck, scratch, store):
     store.add_model(size=9 * MIB)
-    home = own_folder(scratch / "disk")
+    home = own_directory(scratch / "disk")
     env = {"BLOBCHECK_STATE_DIR": None, "HOME": str(link(scratch / "l", home))}
     assert not blobcheck.report(store, env=env).stderr
     assert list(home.glob(".local/state/blobcheck/checkpoints/*")) and roots_in(home) == []
 
 
 @needs_root
-def test_a_folder_of_roots_in_the_state_folder_stays_roots(blobcheck, store):
+def test_a_directory_of_roots_in_the_state_directory_stays_roots(blobcheck, store):
     store.add_model(size=9 * MIB)
-    (own_folder(blobcheck.state) / "stamps").mkdir()
+    (own_directory(blobcheck.state) / "stamps").mkdir()
     blobcheck.report(store)
     assert (blobcheck.state / "stamps").stat().st_uid == 0
 
@@ -180,7 +182,7 @@ def test_a_link_that_is_swapped_in_at_any_moment_leads_no_move_astray(blobcheck,
         weights = store.add_model().weights
         zero(weights.path)
         give_to(NOBODY, store.path)
-        # The same file, so that only the folder can tell.
+        # The same file, so that only the directory can tell.
         (scratch / f"roots-{number}").mkdir()
         os.link(weights.path, scratch / f"roots-{number}" / weights.path.name)
         return store, scratch / f"roots-{number}"
@@ -224,7 +226,7 @@ def test_root_copies_a_root_only_source_only_by_a_link_of_its_own(
     weights = store.add_model().weights
     weights.path.unlink()
     give_to(NOBODY, store.path)
-    backup = own_folder(scratch / "backup")
+    backup = own_directory(scratch / "backup")
     tie(backup / "file", put(scratch / "target", weights.data))
     os.chown(backup, owner, owner)
     if tie is link:
@@ -246,7 +248,7 @@ def test_a_refused_name_of_a_source_does_not_hide_its_real_one(blobcheck, scratc
 @needs_root
 def test_a_source_that_is_swapped_after_it_was_judged_is_not_copied(blobcheck, scratch, store):
     weights = store.add_model().weights
-    theirs = put(own_folder(scratch / "backup") / "good", weights.data, 0o644)
+    theirs = put(own_directory(scratch / "backup") / "good", weights.data, 0o644)
     source = link(scratch / "backup/link", theirs)
     roots = put(scratch / "roots", random_bytes(len(weights.data)))
     args = ["repair", store, "--from", source, "--offline", "--no-state", "--format", "json"]

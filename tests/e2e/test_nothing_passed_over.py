@@ -217,7 +217,9 @@ def test_all_is_advised_only_where_it_would_check_the_store(blobcheck, scratch, 
     assert with_advice(store, env=env) == set()
 
 
-def test_a_closed_folder_in_a_store_is_named_and_lost_and_found_is_not(blobcheck, scratch, store):
+def test_a_closed_directory_in_a_store_is_named_and_lost_and_found_is_not(
+    blobcheck, scratch, store
+):
     store.add_model()
     for name in ("private", "lost+found"):
         (store.path / name).mkdir(mode=0)
@@ -266,11 +268,11 @@ def test_an_empty_store_names_the_one_that_a_running_server_uses(blobcheck, scra
 def scatter(scratch, dice):
     """Stores of every kind in, beside and behind each other, among links and foreign files."""
     tree, stores = scratch / "tree", []
-    folders = [tree, tree / "a/b", tree / "home"]
+    directories = [tree, tree / "a/b", tree / "home"]
     layouts = [layout for layout in GENERATORS if layout != "generic"]
     for number, layout in enumerate(dice.sample(layouts, dice.randint(3, len(layouts)))):
         name = dice.choice([f"s{number}x", HOME_PLACES.get(layout, f"s{number}x"), "models", "hub"])
-        parent = dice.choice(folders)
+        parent = dice.choice(directories)
         path = parent / name
         if os.path.lexists(parent / Path(name).parts[0]):
             path = parent / f"s{number}x"
@@ -279,13 +281,13 @@ def scatter(scratch, dice):
             path.symlink_to(scratch / f"disk/{number}")
             path = scratch / f"disk/{number}"
         elif layout != "guessed":
-            folders += [path, path / "inner"]
+            directories += [path, path / "inner"]
         stores.append(generate(layout, path, dice.random()))
-    for folder in [*folders, scratch / "state/checkpoints", scratch / "state/stamps"]:
+    for directory in [*directories, scratch / "state/checkpoints", scratch / "state/stamps"]:
         for name in ("notes.txt", "epoch-40.pt", f".draft-{dice.hex(16)}"):
-            os.utime(write(folder / name, dice.randbytes(99)), (1e9, 1e9))
+            os.utime(write(directory / name, dice.randbytes(99)), (1e9, 1e9))
         if dice.maybe():
-            (folder / "loop").symlink_to(dice.choice([tree, folder, "nowhere"]))
+            (directory / "loop").symlink_to(dice.choice([tree, directory, "nowhere"]))
     for store in stores:
         if dice.maybe():
             zero(store.victim)

@@ -65,7 +65,7 @@ def test_checkpoints_that_hide_half_of_the_damage_cost_only_time(blobcheck, stor
     blobcheck.run(store)
     fitting = checkpoints_in(blobcheck.state, half_damaged).read_bytes()
     half_damaged.path.unlink()
-    # The first four fit the damaged file, so that its first segment seems sound.
+    # The first four fit the damaged file, so that its first segment seems intact.
     seam = len(right) - 64 - 5 * 32
     forged = fitting[:seam] + right[seam:-64]
     checkpoints_in(blobcheck.state, blob).write_bytes(

@@ -97,9 +97,9 @@ def test_quiet_prints_nothing_unless_the_store_is_damaged_or_unchecked(blobcheck
     assert model.name in blobcheck.run(store, "--quiet").stdout
 
 
-@pytest.mark.parametrize("name", ["absent/report.html", "folder.html"])
+@pytest.mark.parametrize("name", ["absent/report.html", "directory.html"])
 def test_an_unwritable_report_is_named_and_no_other_says_clean(blobcheck, store, scratch, name):
-    (scratch / "folder.html").mkdir()
+    (scratch / "directory.html").mkdir()
     other = scratch / "other.json"
     done = blobcheck.run(store, "--quiet", "--report", other, "--report", scratch / name)
     assert done.returncode == 3
@@ -108,17 +108,17 @@ def test_an_unwritable_report_is_named_and_no_other_says_clean(blobcheck, store,
 
 
 def test_a_full_disk_leaves_the_earlier_report_whole(blobcheck, store, scratch, mount):
-    folder = mount(scratch / "reports")
-    assert blobcheck.run(store, "--report", folder / "report.json").returncode == 0
-    fill_disk(folder)
-    before = contents_of(folder)
-    done = blobcheck.run(store, "--report", folder / "report.json")
+    directory = mount(scratch / "reports")
+    assert blobcheck.run(store, "--report", directory / "report.json").returncode == 0
+    fill_disk(directory)
+    before = contents_of(directory)
+    done = blobcheck.run(store, "--report", directory / "report.json")
     assert done.returncode == 3
     assert "No space left" in done.stderr
-    assert contents_of(folder) == before
+    assert contents_of(directory) == before
 
 
-def test_selftest_passes_and_leaves_its_folder_as_it_was(blobcheck, store):
+def test_selftest_passes_and_leaves_its_directory_as_it_was(blobcheck, store):
     store.add_model()
     before = contents_of(store.path)
     done = blobcheck.run("selftest", store)
@@ -128,15 +128,15 @@ def test_selftest_passes_and_leaves_its_folder_as_it_was(blobcheck, store):
 
 @pytest.mark.parametrize("kind", ["disk", "ramfs"])
 def test_selftest_claims_direct_reads_only_where_there_are_some(blobcheck, scratch, mount, kind):
-    folder = scratch if kind == "disk" else mount(scratch / "memory", "rw", kind)
-    done = blobcheck.run("selftest", folder, "--kernel", "libcrypto")
+    directory = scratch if kind == "disk" else mount(scratch / "memory", "rw", kind)
+    done = blobcheck.run("selftest", directory, "--kernel", "libcrypto")
     assert done.returncode == 0
     assert ("no direct reads here" in done.stdout) == (kind == "ramfs")
 
 
-def test_selftest_fails_in_a_folder_that_it_cannot_write_and_names_it(blobcheck, scratch):
-    folder = scratch / "closed"
-    folder.mkdir(mode=0o555)
-    done = blobcheck.run("selftest", folder, unprivileged=True)
+def test_selftest_fails_in_a_directory_that_it_cannot_write_and_names_it(blobcheck, scratch):
+    directory = scratch / "closed"
+    directory.mkdir(mode=0o555)
+    done = blobcheck.run("selftest", directory, unprivileged=True)
     assert done.returncode == 1
-    assert str(folder) in done.stdout + done.stderr
+    assert str(directory) in done.stdout + done.stderr

@@ -99,9 +99,9 @@ def assert_finds_the_damage_in_the_sample_store(binary, scratch):
 
 @pytest.fixture(scope="module")
 def deb(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("deb")
-    output_of(tool("cpack"), "--config", BUILD / "CPackConfig.cmake", "-B", folder)
-    (package,) = folder.glob("*.deb")
+    directory = tmp_path_factory.mktemp("deb")
+    output_of(tool("cpack"), "--config", BUILD / "CPackConfig.cmake", "-B", directory)
+    (package,) = directory.glob("*.deb")
     return package
 
 
@@ -142,7 +142,9 @@ def test_the_deb_has_its_own_tbb_with_the_licence_and_does_not_depend_on_debians
     assert "Apache" in (unpacked / "usr/share/doc/blobcheck/copyright.libtbb").read_text()
 
 
-def test_the_built_program_loads_no_library_from_the_folder_that_it_is_run_in(blobcheck, scratch):
+def test_the_built_program_loads_no_library_from_the_directory_that_it_is_run_in(
+    blobcheck, scratch
+):
     (scratch / "libc.so.6").write_text("a download of that name")
     assert blobcheck.run("--version").stdout.startswith("blobcheck ")
 

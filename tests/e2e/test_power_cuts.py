@@ -30,7 +30,7 @@ def download_again(blob):
     partial.rename(blob.path)
 
 
-def test_a_download_cut_before_its_data_reached_the_disk_is_caught_and_mended(
+def test_a_download_cut_before_its_data_reached_the_disk_is_caught_and_repaired(
     blobcheck, disk, registry
 ):
     store = Store(disk.path / "models")
@@ -89,7 +89,7 @@ def test_a_cut_at_any_step_loses_nothing_and_after_the_last_it_undoes_nothing(
     tally("power cuts survived", len(cuts) + 2)
 
 
-def test_from_disk_catches_and_mends_decay_that_the_page_cache_hides(blobcheck, disk, registry):
+def test_from_disk_catches_and_repairs_decay_that_the_page_cache_hides(blobcheck, disk, registry):
     store = Store(disk.path / "models")
     weights = registry.publish(store.add_model(host=registry.host, size=2 * MIB)).weights
     assert blobcheck.report(store, "--from-disk").verdict == "clean"

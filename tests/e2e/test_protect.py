@@ -1,4 +1,4 @@
-"""What `protect` keeps, renews and drops, and what `repair` then heals with no network."""
+"""What `protect` keeps, renews and drops, and what `repair` then repairs with no network."""
 
 import os
 import random
@@ -43,11 +43,11 @@ def model(blobcheck, store):
     return model
 
 
-def heal(blobcheck, store, *options):
+def repair(blobcheck, store, *options):
     return blobcheck.report("repair", store, "--offline", *options)
 
 
-def test_it_keeps_copies_and_parity_and_says_what_that_costs_and_heals(blobcheck, store):
+def test_it_keeps_copies_and_parity_and_says_what_that_costs_and_repairs(blobcheck, store):
     store.add_model(size=LARGE)
     said = blobcheck.run("protect", store).stdout
     kinds = sorted(path.suffix for path in protection_of(store))
@@ -68,35 +68,35 @@ HURTS = {
 
 @pytest.mark.parametrize("options", [(), ("--in-place",)])
 @pytest.mark.parametrize("hurt", HURTS)
-def test_parity_heals_and_a_dry_run_foresees_it(blobcheck, store, model, hurt, options):
+def test_parity_repairs_and_a_dry_run_foresees_it(blobcheck, store, model, hurt, options):
     HURTS[hurt](model.weights.path)
     assert blobcheck.report(store).commands[0][1] == "repair"
     before = contents_of(store.path)
-    (planned,) = heal(blobcheck, store, "--dry-run", *options).findings
+    (planned,) = repair(blobcheck, store, "--dry-run", *options).findings
     assert planned["action"].startswith("would") and contents_of(store.path) == before
-    assert heal(blobcheck, store, *options).verdict == "clean"
+    assert repair(blobcheck, store, *options).verdict == "clean"
     assert model.weights.path.read_bytes() == model.weights.data
 
 
 @pytest.mark.parametrize("seed", some(range(40), 3))
-def test_random_damage_is_healed_or_left_exactly_as_it_was(blobcheck, store, model, seed):
+def test_random_damage_is_repaired_or_left_exactly_as_it_was(blobcheck, store, model, seed):
     chance = random.Random(seed)
     for length in (chance.randint(1, LARGE // 100), chance.randint(LARGE // 20, LARGE // 2)):
         write_at(model.weights.path, chance.randrange(LARGE - length), chance.randbytes(length))
         damaged = model.weights.path.read_bytes()
-        heal(blobcheck, store, *chance.choice([(), ("--in-place",)]))
+        repair(blobcheck, store, *chance.choice([(), ("--in-place",)]))
         wanted = model.weights.data if length <= LARGE // 100 else damaged
         assert model.weights.path.read_bytes() == wanted
 
 
-def test_parity_and_a_damaged_backup_heal_what_neither_could(blobcheck, scratch, store, model):
+def test_parity_and_a_damaged_backup_repair_what_neither_could(blobcheck, scratch, store, model):
     backup = scratch / "backup" / model.weights.path.name
     backup.parent.mkdir()
     backup.write_bytes(model.weights.data)
     write_at(backup, 2 * MIB, bytes(3 * MIB))
     write_at(model.weights.path, 0, bytes(2 * MIB + 20 * KIB))
-    assert "parity heals one hole" in heal(blobcheck, store).findings[0]["action"]
-    assert heal(blobcheck, store, "--from", backup.parent).verdict == "clean"
+    assert "parity repairs one hole" in repair(blobcheck, store).findings[0]["action"]
+    assert repair(blobcheck, store, "--from", backup.parent).verdict == "clean"
 
 
 def test_parity_comes_before_the_network_and_tells_it_what_to_fetch(blobcheck, store):
@@ -112,11 +112,11 @@ def test_parity_comes_before_the_network_and_tells_it_what_to_fetch(blobcheck, s
         assert 0 < registry.bytes_sent < 2 * MIB
 
 
-def test_parity_heals_a_blob_that_is_in_quarantine(blobcheck, store, model):
+def test_parity_repairs_a_blob_that_is_in_quarantine(blobcheck, store, model):
     invert_byte(model.weights.path)
     blobcheck.run(store, "--quarantine")
     blobcheck.run("protect", store)
-    assert heal(blobcheck, store).verdict == "clean"
+    assert repair(blobcheck, store).verdict == "clean"
 
 
 def test_rot_in_the_parity_costs_only_what_rotted_and_is_renewed(blobcheck, store, model):
@@ -125,7 +125,7 @@ def test_rot_in_the_parity_costs_only_what_rotted_and_is_renewed(blobcheck, stor
     for offset in (0, len(whole) // 2):
         invert_byte(parity, offset)
     invert_byte(model.weights.path)
-    assert heal(blobcheck, store).verdict == "clean"
+    assert repair(blobcheck, store).verdict == "clean"
     blobcheck.run("protect", store)
     assert parity.read_bytes() == whole
 
@@ -171,7 +171,7 @@ def remove(model):
 def test_a_removed_model_stays_removed_and_its_protection_is_dropped(blobcheck, store, model):
     other = store.add_model("other")
     remove(model)
-    assert heal(blobcheck, store).findings == []
+    assert repair(blobcheck, store).findings == []
     assert not model.manifest.exists() and not model.config.path.exists()
     blobcheck.run("protect", store, "--model", other.name)
     assert len(protection_of(store)) == 9
@@ -179,7 +179,7 @@ def test_a_removed_model_stays_removed_and_its_protection_is_dropped(blobcheck, 
     assert len(protection_of(store)) == 4
 
 
-def test_stores_share_a_folder_and_drop_only_their_own(blobcheck, scratch, store):
+def test_stores_share_a_directory_and_drop_only_their_own(blobcheck, scratch, store):
     other, elsewhere = Store(scratch / "other"), scratch / "elsewhere"
     gone, kept = store.add_model(), other.add_model(size=LARGE)
     store.add_model("stays")
@@ -192,7 +192,7 @@ def test_stores_share_a_folder_and_drop_only_their_own(blobcheck, scratch, store
     invert_byte(kept.weights.path)
     zero(kept.config.path)
     zero(kept.manifest)
-    assert heal(blobcheck, other, "--from", elsewhere).verdict == "clean"
+    assert repair(blobcheck, other, "--from", elsewhere).verdict == "clean"
 
 
 def test_a_store_whose_disk_is_not_mounted_keeps_its_protection(blobcheck, scratch, store):
@@ -233,18 +233,18 @@ def test_a_share_of_parity_that_makes_no_sense_is_refused(blobcheck, store, valu
     assert done.returncode == 2 and "--parity" in done.stderr
 
 
-def test_a_sealed_folder_is_protected_and_healed(blobcheck, scratch):
-    folder = scratch / "plain"
-    folder.mkdir()
-    (folder / "weights.onnx").write_bytes(random_bytes(LARGE))
-    (folder / "small.onnx").write_bytes(random_bytes(KIB))
-    assert blobcheck.run("seal", folder).returncode == 0
-    whole = {name: what for name, what in contents_of(folder).items() if name[0] != "."}
-    assert blobcheck.report("protect", folder).verdict == "clean"
-    decay(folder / "weights.onnx", MIB)
-    zero(folder / "small.onnx")
-    assert heal(blobcheck, folder).verdict == "clean"
-    assert whole.items() <= contents_of(folder).items()
+def test_a_sealed_directory_is_protected_and_repaired(blobcheck, scratch):
+    directory = scratch / "plain"
+    directory.mkdir()
+    (directory / "weights.onnx").write_bytes(random_bytes(LARGE))
+    (directory / "small.onnx").write_bytes(random_bytes(KIB))
+    assert blobcheck.run("seal", directory).returncode == 0
+    whole = {name: what for name, what in contents_of(directory).items() if name[0] != "."}
+    assert blobcheck.report("protect", directory).verdict == "clean"
+    decay(directory / "weights.onnx", MIB)
+    zero(directory / "small.onnx")
+    assert repair(blobcheck, directory).verdict == "clean"
+    assert whole.items() <= contents_of(directory).items()
 
 
 @pytest.mark.parametrize("name", ["hf-hub", "ollama", "oci-multiarch", "registry", "git-lfs"])
@@ -262,5 +262,5 @@ def test_every_blob_of_a_real_store_comes_back(blobcheck, scratch, name):
     assert blobs
     for blob in blobs:
         zero(blob)
-    assert heal(blobcheck, path).verdict == "clean"
+    assert repair(blobcheck, path).verdict == "clean"
     assert whole.items() <= contents_of(path).items()

@@ -184,7 +184,9 @@ def test_what_root_puts_in_quarantine_is_the_owners_whatever_the_umask(blobcheck
 
 @needs_root
 @pytest.mark.parametrize("planted", [".blobcheck", ".blobcheck/quarantine"])
-def test_root_follows_no_link_in_the_place_of_its_own_folders(blobcheck, store, scratch, planted):
+def test_root_follows_no_link_in_the_place_of_its_own_directories(
+    blobcheck, store, scratch, planted
+):
     weights = store.add_model().weights
     zero(weights.path)
     (scratch / "elsewhere").mkdir()

@@ -25,22 +25,22 @@ def findings_by_path(report):
     return {finding["path"]: finding for finding in faults}
 
 
-def assert_no_alarm(blobcheck, folder):
-    report = blobcheck.report(folder)
+def assert_no_alarm(blobcheck, directory):
+    report = blobcheck.report(directory)
     assert (report.store["kind"], report.verdict) == ("files", "incomplete")
     found = {path: (f["kind"], f["size"]) for path, f in findings_by_path(report).items()}
-    assert found == {path.name: ("no-digest", path.stat().st_size) for path in folder.iterdir()}
+    assert found == {path.name: ("no-digest", path.stat().st_size) for path in directory.iterdir()}
 
 
 def findings_for_cuts(blobcheck, cuts):
     """Each cut is a file and a length, and must be found truncated."""
-    folder = blobcheck.scratch / "cuts"
-    folder.mkdir()
+    directory = blobcheck.scratch / "cuts"
+    directory.mkdir()
     names = [f"{path.stem}.{length}{path.suffix}" for path, length in cuts]
     for name, (path, length) in zip(names, cuts, strict=True):
         with path.open("rb") as whole:
-            (folder / name).write_bytes(whole.read(length))
-    found = findings_by_path(blobcheck.report(folder))
+            (directory / name).write_bytes(whole.read(length))
+    found = findings_by_path(blobcheck.report(directory))
     assert {name: f["kind"] for name, f in found.items()} == dict.fromkeys(names, "truncated")
     return [found[name] for name in names]
 
@@ -57,12 +57,12 @@ def assert_cuts_are_caught(blobcheck, files, padding=0):
 
 
 @pytest.fixture(scope="module")
-def quantized(public_folder):
-    """A folder with a file for each quantization."""
-    folder = public_folder / "quantized"
-    folder.mkdir()
-    source = writers.write_llama(public_folder / "source.gguf")
-    importance = writers.write_importance_matrix(public_folder / "importance")
+def quantized(public_directory):
+    """A directory with a file for each quantization."""
+    directory = public_directory / "quantized"
+    directory.mkdir()
+    source = writers.write_llama(public_directory / "source.gguf")
+    importance = writers.write_importance_matrix(public_directory / "importance")
     runs = [
         ("IQ1", "IQ1_S", ["attn_q=iq1_m", "blk=iq1_s"]),
         ("IQ2", "IQ2_M", ["attn_k=iq2_xxs", "attn_q=iq2_xs", "blk=iq2_s"]),
@@ -72,17 +72,17 @@ def quantized(public_folder):
 
     def quantize(name, quantization, overrides):
         options = [word for override in overrides for word in ("--tensor-type", override)]
-        target = folder / f"{name}.gguf"
+        target = directory / f"{name}.gguf"
         writers.quantize(
             source, target, quantization, "--imatrix", importance, *options or ["--pure"]
         )
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda run: quantize(*run), runs))
-    with_vectors = writers.write_llama(public_folder / "vectors.gguf", COPIED_TYPES)
-    (copy,) = writers.split(with_vectors, public_folder / "copied")
-    copy.rename(folder / "copied.gguf")
-    return folder
+    with_vectors = writers.write_llama(public_directory / "vectors.gguf", COPIED_TYPES)
+    (copy,) = writers.split(with_vectors, public_directory / "copied")
+    copy.rename(directory / "copied.gguf")
+    return directory
 
 
 @pytest.fixture
@@ -126,13 +126,13 @@ def test_a_split_model_raises_no_alarm_until_a_part_is_cut_or_removed(
 
 
 def test_an_alignment_that_llama_cpp_copies_and_does_not_keep_raises_no_alarm(blobcheck, scratch):
-    folder = scratch / "weights"
-    folder.mkdir()
+    directory = scratch / "weights"
+    directory.mkdir()
     for alignment in (8, 64, 1024):
-        source = writers.write_llama(folder / f"{alignment}.gguf", alignment=alignment)
+        source = writers.write_llama(directory / f"{alignment}.gguf", alignment=alignment)
         for name in ("F32", "Q8_0"):
-            writers.quantize(source, folder / f"{alignment}-{name}.gguf", name)
-    assert_no_alarm(blobcheck, folder)
+            writers.quantize(source, directory / f"{alignment}-{name}.gguf", name)
+    assert_no_alarm(blobcheck, directory)
 
 
 def test_what_the_safetensors_package_writes_raises_no_alarm_until_it_is_cut(blobcheck, scratch):
@@ -149,14 +149,14 @@ def test_what_the_safetensors_package_writes_raises_no_alarm_until_it_is_cut(blo
         "empty": ("float16", [0, 9], 0),
         **{f"layers.{n}.weight": ("uint8", [n], n) for n in range(300)},
     }
-    folder = scratch / "weights"
-    folder.mkdir()
+    directory = scratch / "weights"
+    directory.mkdir()
     files = [
-        writers.save_safetensors(folder / "typed.safetensors", typed, {"format": "pt"}),
-        writers.save_safetensors(folder / "odd.safetensors", odd, {"picture": '"é' * 100_000}),
+        writers.save_safetensors(directory / "typed.safetensors", typed, {"format": "pt"}),
+        writers.save_safetensors(directory / "odd.safetensors", odd, {"picture": '"é' * 100_000}),
     ]
-    writers.save_safetensors(folder / "none.safetensors", {})
-    assert_no_alarm(blobcheck, folder)
+    writers.save_safetensors(directory / "none.safetensors", {})
+    assert_no_alarm(blobcheck, directory)
     assert_cuts_are_caught(blobcheck, files)
 
 
@@ -173,26 +173,26 @@ def write_zip(path, compression=zipfile.ZIP_STORED, comment=b"", members=3, offs
 
 def test_what_zipfile_writes_raises_no_alarm_until_it_is_cut(blobcheck, scratch, monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 10)  # With more members it writes ZIP64.
-    folder = scratch / "weights"
-    folder.mkdir()
+    directory = scratch / "weights"
+    directory.mkdir()
     files = [
-        write_zip(folder / "stored.pt"),
-        write_zip(folder / "deflated.ckpt", zipfile.ZIP_DEFLATED),
-        write_zip(folder / "comment.pth", comment=b"c" * 65535),
-        write_zip(folder / "pytorch_model.bin", members=10),
+        write_zip(directory / "stored.pt"),
+        write_zip(directory / "deflated.ckpt", zipfile.ZIP_DEFLATED),
+        write_zip(directory / "comment.pth", comment=b"c" * 65535),
+        write_zip(directory / "pytorch_model.bin", members=10),
     ]
     assert b"PK\6\6" in files[-1].read_bytes()[-100:], "not ZIP64"
-    assert_no_alarm(blobcheck, folder)
+    assert_no_alarm(blobcheck, directory)
     losses = (1, 22, 23, 42, 98, 99, 5 * KIB)  # In and around each of the end records.
     findings_for_cuts(blobcheck, [(p, p.stat().st_size - n) for p in files for n in losses])
 
 
 def test_a_zip_of_over_4_gib_raises_no_alarm_until_it_is_cut(blobcheck, scratch):
-    folder = scratch / "weights"
-    folder.mkdir()
-    path = write_zip(folder / "large.pt", offset=5 * GIB)
+    directory = scratch / "weights"
+    directory.mkdir()
+    path = write_zip(directory / "large.pt", offset=5 * GIB)
     assert zipfile.ZipFile(path).testzip() is None
-    assert_no_alarm(blobcheck, folder)
+    assert_no_alarm(blobcheck, directory)
     with path.open("r+b") as file:
         file.truncate(path.stat().st_size - 1)
-    assert blobcheck.report(folder).faults == ["truncated"]
+    assert blobcheck.report(directory).faults == ["truncated"]

@@ -11,7 +11,7 @@ import pytest
 from support.files import MIB, contents_of, decay, digest_of, random_bytes, unnoticed, zero
 from support.hub import COMMIT
 from support.made_store import hex_of, write
-from support.model_files import Cache, gguf, make_folder, seal_and_protect
+from support.model_files import Cache, gguf, make_directory, seal_and_protect
 from support.needs import ROOT
 from support.ollama_store import Store
 
@@ -19,8 +19,8 @@ FILES = {"m.gguf": gguf(size=MIB // 2), "tokenizer.json": b"{}", "vocab.txt": b"
 
 
 @pytest.fixture
-def folder(blobcheck, scratch):
-    return seal_and_protect(blobcheck, make_folder(scratch / "weights", FILES))
+def directory(blobcheck, scratch):
+    return seal_and_protect(blobcheck, make_directory(scratch / "weights", FILES))
 
 
 def repair(blobcheck, store, *options):
@@ -36,22 +36,27 @@ def holds(path, data):
 
 
 @pytest.mark.parametrize("lines_left", [None, 1, 2])
-def test_nothing_is_deleted_when_the_list_vanishes_or_is_cut_short(blobcheck, folder, lines_left):
-    before, listed = protection_of(folder), (folder / "SHA256SUMS").read_bytes()
-    (folder / "SHA256SUMS").unlink()
+def test_nothing_is_deleted_when_the_list_vanishes_or_is_cut_short(
+    blobcheck, directory, lines_left
+):
+    before, listed = protection_of(directory), (directory / "SHA256SUMS").read_bytes()
+    (directory / "SHA256SUMS").unlink()
     if lines_left:
-        write(folder / "SHA256SUMS", b"".join(listed.splitlines(keepends=True)[:lines_left]))
+        write(directory / "SHA256SUMS", b"".join(listed.splitlines(keepends=True)[:lines_left]))
     for _ in range(2):
-        blobcheck.run("protect", folder)
-    assert before.keys() <= protection_of(folder).keys() and holds(folder, listed)
+        blobcheck.run("protect", directory)
+    assert before.keys() <= protection_of(directory).keys() and holds(directory, listed)
 
 
-def test_data_that_no_record_explains_is_kept(blobcheck, folder):
-    (folder / ".blobcheck/file-records").unlink()
-    write(folder / "SHA256SUMS", (folder / "SHA256SUMS").read_text().splitlines(keepends=True)[0])
+def test_data_that_no_record_explains_is_kept(blobcheck, directory):
+    (directory / ".blobcheck/file-records").unlink()
+    write(
+        directory / "SHA256SUMS",
+        (directory / "SHA256SUMS").read_text().splitlines(keepends=True)[0],
+    )
     for _ in range(2):
-        assert blobcheck.report("protect", folder).verdict == "clean"
-    assert holds(folder, FILES["vocab.txt"])
+        assert blobcheck.report("protect", directory).verdict == "clean"
+    assert holds(directory, FILES["vocab.txt"])
 
 
 @pytest.mark.parametrize("lost", ["manifests", "manifests/127.0.0.1:1"])
@@ -63,16 +68,16 @@ def test_the_copy_of_a_vanished_manifest_is_kept_while_its_blobs_are_there(blobc
     assert holds(store.path, manifest)
 
 
-def test_the_data_of_a_file_that_was_deleted_goes_once_the_verdict_is_clean(blobcheck, folder):
+def test_the_data_of_a_file_that_was_deleted_goes_once_the_verdict_is_clean(blobcheck, directory):
     copy = f"sha256-{hex_of(FILES['vocab.txt'])}.copy"
-    (folder / "vocab.txt").unlink()
-    blobcheck.run("seal", folder, "--update")
-    write(folder / "unsealed.gguf", gguf())
-    assert blobcheck.report("protect", folder).verdict == "incomplete"
-    assert copy in protection_of(folder)
-    blobcheck.run("seal", folder)
-    blobcheck.run("protect", folder)
-    assert copy not in protection_of(folder)
+    (directory / "vocab.txt").unlink()
+    blobcheck.run("seal", directory, "--update")
+    write(directory / "unsealed.gguf", gguf())
+    assert blobcheck.report("protect", directory).verdict == "incomplete"
+    assert copy in protection_of(directory)
+    blobcheck.run("seal", directory)
+    blobcheck.run("protect", directory)
+    assert copy not in protection_of(directory)
 
 
 @pytest.mark.parametrize("has_tree", [False, True])
@@ -130,7 +135,7 @@ def test_metadata_that_lost_a_bit_and_still_parses_is_corrupt_and_comes_back_eac
     elif kind == "ref":
         file = Cache(root, {"a.json": b"[1]"}).repo / "refs/main"
     else:
-        blobcheck.run("seal", make_folder(root, FILES))
+        blobcheck.run("seal", make_directory(root, FILES))
         file = root / "SHA256SUMS"
     good = file.read_bytes()
     digit = re.search(rb"[0-9](?=[0-9a-f]{20})", good).start()
@@ -154,13 +159,13 @@ def test_a_manifest_that_was_written_again_is_left_alone(blobcheck, store):
     assert (repair(blobcheck, store).faults, model.manifest.read_bytes()) == ([], written)
 
 
-def test_a_decayed_list_comes_back_beside_an_edit_which_stays(blobcheck, folder):
-    listed = (folder / "SHA256SUMS").read_bytes()
-    write(folder / "vocab.txt", b"edited")
-    decay(folder / "SHA256SUMS", 3)
-    repair(blobcheck, folder)
-    assert (folder / "SHA256SUMS").read_bytes() == listed
-    assert (folder / "vocab.txt").read_bytes() == b"edited"
+def test_a_decayed_list_comes_back_beside_an_edit_which_stays(blobcheck, directory):
+    listed = (directory / "SHA256SUMS").read_bytes()
+    write(directory / "vocab.txt", b"edited")
+    decay(directory / "SHA256SUMS", 3)
+    repair(blobcheck, directory)
+    assert (directory / "SHA256SUMS").read_bytes() == listed
+    assert (directory / "vocab.txt").read_bytes() == b"edited"
 
 
 def test_another_stores_manifest_is_used_only_if_its_very_directory_is_named(blobcheck, scratch):

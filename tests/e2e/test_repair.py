@@ -30,7 +30,7 @@ def model(store, registry):
     return registry.publish(store.add_model(host=registry.host, size=MIB))
 
 
-def mend(blobcheck, store, model, *args, **options):
+def repair(blobcheck, store, model, *args, **options):
     report = blobcheck.report("repair", store, "--insecure", *args, **options)
     assert report.verdict == "clean", report.findings
     for blob in (model.config, model.weights, model.template):
@@ -44,7 +44,7 @@ def test_only_a_hole_is_asked_for_by_digest_and_the_original_ends_in_quarantine(
 ):
     write_at(model.weights.path, 5000, bytes(20_000))
     damaged = model.weights.path.read_bytes()
-    report = mend(blobcheck, store, model)
+    report = repair(blobcheck, store, model)
     assert [seen.path for seen in registry.requests] == [
         f"/v2/test/tiny/blobs/{model.weights.digest}"
     ]
@@ -75,7 +75,7 @@ def test_a_changed_byte_in_a_known_blob_costs_one_segment_even_beside_its_own_ze
     model = registry.publish(store.add_model(host=registry.host, weights=weights))
     blobcheck.run(store)
     invert_byte(model.weights.path, offset)
-    mend(blobcheck, store, model)
+    repair(blobcheck, store, model)
     assert registry.bytes_sent <= 4 * MIB
 
 
@@ -88,7 +88,7 @@ def test_an_older_copy_in_quarantine_is_patched_if_it_has_more_to_save(
     blobcheck.run(store, "--quarantine")
     model.weights.path.write_bytes(later)
     blobcheck.run(store, *options)
-    mend(blobcheck, store, model)
+    repair(blobcheck, store, model)
     assert registry.bytes_sent <= 16 * KIB
 
 
@@ -98,7 +98,7 @@ def test_a_short_copy_in_quarantine_is_not_preferred_to_a_blob_with_a_hole(
     os.truncate(model.weights.path, 5)
     blobcheck.run(store, "--quarantine")
     model.weights.path.write_bytes(bytes(8 * KIB) + model.weights.data[8 * KIB :])
-    mend(blobcheck, store, model)
+    repair(blobcheck, store, model)
     assert registry.bytes_sent <= 16 * KIB
 
 
@@ -123,7 +123,7 @@ def test_from_finds_the_right_file_under_any_name_before_the_network_and_leaves_
     os.mkfifo(backup / "pipe")
     before = contents_of(backup)
     zero(model.weights.path)
-    mend(blobcheck, store, model, "--from", backup)
+    repair(blobcheck, store, model, "--from", backup)
     assert (contents_of(backup), registry.requests) == (before, [])
     assert model.weights.path.stat().st_nlink == 1
 
@@ -134,19 +134,19 @@ def test_a_link_out_of_the_store_is_replaced_and_its_target_left_alone(
     outside = model.weights.path.rename(scratch / "outside")
     model.weights.path.symlink_to(outside)
     zero(outside)
-    mend(blobcheck, store, model)
+    repair(blobcheck, store, model)
     assert outside.read_bytes() == bytes(MIB)
 
 
 @needs_root
-def test_a_new_file_has_the_owner_and_mode_of_the_old_one_or_else_of_its_folder(
+def test_a_new_file_has_the_owner_and_mode_of_the_old_one_or_else_of_its_directory(
     blobcheck, store, model
 ):
     zero(model.weights.path)
     model.weights.path.chmod(0o640)
     model.template.path.unlink()
     give_to(NOBODY, store.path)
-    mend(blobcheck, store, model, umask=0o077)
+    repair(blobcheck, store, model, umask=0o077)
     assert {(p.stat().st_uid, p.stat().st_gid) for p in store.path.rglob("*")} == {(NOBODY, NOBODY)}
     modes = [blob.path.stat().st_mode & 0o777 for blob in (model.weights, model.template)]
     assert modes == [0o640, 0o644]
@@ -165,7 +165,7 @@ def test_a_full_disk_is_told_before_anything_is_fetched_and_room_lets_the_repair
     assert (contents_of(store.path), registry.requests) == (before, [])
     assert ["repair" in command for command in report.commands] == [True]
     filler.unlink()
-    mend(blobcheck, store, model)
+    repair(blobcheck, store, model)
 
 
 def test_a_disk_that_fills_during_the_download_is_told_and_changes_no_blob(
@@ -179,7 +179,7 @@ def test_a_disk_that_fills_during_the_download_is_told_and_changes_no_blob(
     assert "No space left" in report.finding("zero-filled")["action"]
     assert model.weights.path.read_bytes() == bytes(MIB)
     (store.path.parent / "filler").unlink()
-    mend(blobcheck, store, model)
+    repair(blobcheck, store, model)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=lambda stop: stop.name)
@@ -197,7 +197,7 @@ def test_a_repair_stopped_in_mid_download_changes_no_blob_and_the_next_fetches_o
         process.send_signal(stop)
         process.communicate(timeout=PATIENCE)
     assert model.weights.path.read_bytes() == bytes(MIB)
-    assert mend(blobcheck, store, model).store["bytes_fetched"] <= 260 * KIB
+    assert repair(blobcheck, store, model).store["bytes_fetched"] <= 260 * KIB
 
 
 def with_manifest_as_blob(store, model, tie):
@@ -219,23 +219,23 @@ TIES = {
 
 
 @pytest.mark.parametrize("tie", TIES)
-def test_a_dead_manifest_blob_is_mended_with_its_tag_and_then_the_blobs_that_it_names(
+def test_a_dead_manifest_blob_is_repaired_with_its_tag_and_then_the_blobs_that_it_names(
     blobcheck, store, model, tie
 ):
     tag, blob = with_manifest_as_blob(store, model, tie)
     for path in (tag, blob.path, model.weights.path):
         zero(path)
-    assert mend(blobcheck, store, model).models == {model.name: "ok"}
+    assert repair(blobcheck, store, model).models == {model.name: "ok"}
     assert tag.read_bytes() == blob.path.read_bytes() == blob.data
     assert (tag.is_symlink(), tag.samefile(blob.path)) == (tie == "link", tie != "copy")
 
 
-def test_a_damaged_manifest_blob_is_mended_from_the_sound_copy_that_is_its_tag(
+def test_a_damaged_manifest_blob_is_repaired_from_the_intact_copy_that_is_its_tag(
     blobcheck, store, model
 ):
     _, blob = with_manifest_as_blob(store, model, "copy")
     zero(blob.path)
-    mend(blobcheck, store, model, "--offline")
+    repair(blobcheck, store, model, "--offline")
     assert blob.path.read_bytes() == blob.data
 
 
@@ -267,7 +267,7 @@ def test_a_kill_at_any_step_leaves_every_name_with_its_old_or_right_bytes_and_th
         if process.returncode == 0:
             break
         assert {tag.read_bytes(), blob.path.read_bytes()} <= {blob.data, bytes(len(blob.data))}
-        mend(blobcheck, store, model)
+        repair(blobcheck, store, model)
         assert tag.read_bytes() == blob.path.read_bytes() == blob.data
     assert 1 < step < 99
 
@@ -299,4 +299,4 @@ def test_a_blob_that_two_models_share_comes_from_whichever_repository_has_it(
     copied = store.add_model("a-copy", host=model.name.partition("/")[0])
     copied.manifest.write_text(model.manifest.read_text())
     zero(model.weights.path)
-    assert set(mend(blobcheck, store, model).models.values()) == {"ok"}
+    assert set(repair(blobcheck, store, model).models.values()) == {"ok"}

@@ -25,7 +25,7 @@ def edit_manifest(scene, old, new):
     manifest.write_text(manifest.read_text().replace(old, new))
 
 
-def put_folder(_, blob):
+def put_directory(_, blob):
     blob.path.unlink()
     blob.path.mkdir()
 
@@ -43,7 +43,7 @@ def respell(scene, _):
 FAULTS = {
     "missing": lambda _, blob: blob.path.unlink(),
     "missing but misnamed": lambda _, blob: blob.path.rename(blob.path.with_name("data")),
-    "not-a-file": put_folder,
+    "not-a-file": put_directory,
     "zero-filled": lambda _, blob: zero(blob.path),
     "truncated": lambda _, blob: os.truncate(blob.path, 5000),
     "oversized": lambda _, blob: blob.path.write_bytes(blob.data * 2),
@@ -62,8 +62,8 @@ CASES = [(name,) for name in FAULTS] + list(itertools.combinations(FAULTS, 2))
 
 
 @pytest.fixture(scope="module")
-def certificate(public_folder):
-    return make_certificate(public_folder)
+def certificate(public_directory):
+    return make_certificate(public_directory)
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 from support.disk_image import DiskImage
 from support.files import KIB, MIB, decay, invert_byte, random_bytes, write_at, zero
 from support.made_store import write
-from support.model_files import gguf, make_folder, seal_and_protect
+from support.model_files import gguf, make_directory, seal_and_protect
 from support.needs import needs_root
 from support.ollama_store import Store
 from support.program import NOBODY, PATIENCE, finish
@@ -24,7 +24,9 @@ def repair(blobcheck, store, *options):
 
 @pytest.mark.parametrize("name", ["SHA256SUMS", "notes.txt", "manifest"])
 def test_a_file_that_a_writer_has_open_is_not_replaced(blobcheck, scratch, store, name):
-    root = store.path if name == "manifest" else make_folder(scratch / "plain", {"notes.txt": b"a"})
+    root = (
+        store.path if name == "manifest" else make_directory(scratch / "plain", {"notes.txt": b"a"})
+    )
     file = store.add_model().manifest if name == "manifest" else root / name
     blobcheck.run("seal", root)
     blobcheck.run("protect", root)
@@ -36,34 +38,37 @@ def test_a_file_that_a_writer_has_open_is_not_replaced(blobcheck, scratch, store
 
 
 def test_seal_does_not_replace_a_list_that_a_writer_has_open(blobcheck, scratch):
-    folder = make_folder(scratch / "plain", {"a.txt": b"a"})
-    blobcheck.run("seal", folder)
-    write(folder / "b.txt", b"b")
-    with open(folder / "SHA256SUMS", "ab"):
-        done = blobcheck.run("seal", folder)
+    directory = make_directory(scratch / "plain", {"a.txt": b"a"})
+    blobcheck.run("seal", directory)
+    write(directory / "b.txt", b"b")
+    with open(directory / "SHA256SUMS", "ab"):
+        done = blobcheck.run("seal", directory)
     assert done.returncode == 1 and "open for writing" in done.stderr
 
 
 @pytest.mark.parametrize("name", ["a-latest.gguf", "z-latest.gguf"])
 def test_a_symlink_stays_one_and_its_target_is_repaired(blobcheck, scratch, name):
-    folder = make_folder(scratch / "plain", {"m.gguf": WEIGHTS})
-    (folder / name).symlink_to("m.gguf")
-    seal_and_protect(blobcheck, folder)
+    directory = make_directory(scratch / "plain", {"m.gguf": WEIGHTS})
+    (directory / name).symlink_to("m.gguf")
+    seal_and_protect(blobcheck, directory)
     for _ in range(2):
-        decay(folder / "m.gguf", 9 * KIB)
-        assert repair(blobcheck, folder).verdict == "clean"
-        assert (folder / name).is_symlink() and (folder / name).read_bytes() == WEIGHTS
+        decay(directory / "m.gguf", 9 * KIB)
+        assert repair(blobcheck, directory).verdict == "clean"
+        assert (directory / name).is_symlink() and (directory / name).read_bytes() == WEIGHTS
 
 
 def test_a_plain_symlink_out_of_the_directory_stays_and_the_report_names_its_target(
     blobcheck, scratch
 ):
-    folder, outside = make_folder(scratch / "plain", {}), write(scratch / "outside.gguf", WEIGHTS)
-    (folder / "m.gguf").symlink_to(outside)
-    seal_and_protect(blobcheck, folder)
+    directory, outside = (
+        make_directory(scratch / "plain", {}),
+        write(scratch / "outside.gguf", WEIGHTS),
+    )
+    (directory / "m.gguf").symlink_to(outside)
+    seal_and_protect(blobcheck, directory)
     decay(outside, 9 * KIB)
-    finding = repair(blobcheck, folder).finding("digest-mismatch")
-    assert (folder / "m.gguf").is_symlink() and str(outside) in finding["action"]
+    finding = repair(blobcheck, directory).finding("digest-mismatch")
+    assert (directory / "m.gguf").is_symlink() and str(outside) in finding["action"]
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -82,8 +87,8 @@ def test_one_run_repairs_a_blob_that_was_renamed_over_another(
     assert [blob.path.read_bytes() == blob.data for blob in (a, b)] == [True, True]
 
 
-def readable_by_another_user(folder, words):
-    command = ["grep", "-rls", words, folder]
+def readable_by_another_user(directory, words):
+    command = ["grep", "-rls", words, directory]
     other = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
     return subprocess.run(command, capture_output=True, text=True, **other).stdout.split()
 
@@ -94,15 +99,15 @@ def readable_by_another_user(folder, words):
 def test_quarantine_is_exactly_as_private_as_where_a_file_came_from(
     blobcheck, scratch, options, mode
 ):
-    folder = make_folder(scratch / "plain", {"private/deep/prompt.txt": b"made-up secret"})
-    (folder / "private").chmod(mode)
-    seal_and_protect(blobcheck, folder)
-    decay(folder / "private/deep/prompt.txt")
-    assert repair(blobcheck, folder, *options).verdict == "clean"
-    assert bool(readable_by_another_user(folder / ".blobcheck/quarantine", "up secret")) == (
+    directory = make_directory(scratch / "plain", {"private/deep/prompt.txt": b"made-up secret"})
+    (directory / "private").chmod(mode)
+    seal_and_protect(blobcheck, directory)
+    decay(directory / "private/deep/prompt.txt")
+    assert repair(blobcheck, directory, *options).verdict == "clean"
+    assert bool(readable_by_another_user(directory / ".blobcheck/quarantine", "up secret")) == (
         mode == 0o755
     )
-    assert (folder / "private/deep/prompt.txt").stat().st_mode & 0o777 == 0o644
+    assert (directory / "private/deep/prompt.txt").stat().st_mode & 0o777 == 0o644
 
 
 @needs_root

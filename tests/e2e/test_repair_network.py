@@ -31,7 +31,7 @@ def repair(blobcheck, store):
     )
 
 
-def assert_mended(report, model):
+def assert_repaired(report, model):
     assert report.verdict == "clean", report.findings
     assert model.weights.path.read_bytes() == model.weights.data
 
@@ -78,7 +78,7 @@ def test_a_broken_registry_is_named_changes_no_blob_and_a_later_repair_succeeds(
     assert len(registry.requests) <= 11
 
     registry.answer = registry.serve
-    assert_mended(repair(), model)
+    assert_repaired(repair(), model)
     assert not list(store.path.glob(".blobcheck/work/*"))
 
 
@@ -95,27 +95,27 @@ def test_an_absent_registry_is_named_and_no_pull_is_advised(repair, store):
 def test_a_registry_that_ignores_range_serves_all_holes_in_one_answer(repair, registry, model):
     write_at(model.weights.path, 0, bytes(8 * KIB))
     registry.answer = lambda request: request.reply(200, model.weights.data)
-    assert_mended(repair(), model)
+    assert_repaired(repair(), model)
     assert len(registry.requests) == 1
 
 
 def test_after_each_dropped_connection_only_the_rest_is_fetched(repair, registry, model):
     registry.answer = lambda request: registry.serve(request, cut_at=32 * KIB)
     report = repair()
-    assert_mended(report, model)
+    assert_repaired(report, model)
     assert len(registry.requests) > 5
     assert report.store["bytes_fetched"] == registry.bytes_sent <= HOLE + 8 * KIB
 
 
 def test_a_connection_that_stalls_once_is_replaced(repair, registry, model):
     registry.answer_first(1, lambda request: registry.serve(request, cut_at=9, stall=True))
-    assert_mended(repair("--stall-timeout", "500ms"), model)
+    assert_repaired(repair("--stall-timeout", "500ms"), model)
 
 
 @pytest.mark.parametrize("status", [429, 503])
 def test_retry_after_is_waited_out(repair, registry, model, status):
     registry.answer_first(1, lambda request: request.reply(status, b"", {"Retry-After": 1}))
-    assert_mended(repair(), model)
+    assert_repaired(repair(), model)
     refused, served = registry.requests
     assert served.time - refused.time >= 1
 
@@ -156,7 +156,7 @@ def test_one_token_serves_every_blob_and_does_not_follow_a_redirect_to_another_h
     zero(model.template.path)
     with Server(grant) as tokens, Server(registry.serve) as mirror:
         guarded(registry, tokens, lambda r: r.reply(307, b"", {"Location": mirror.url + r.path}))
-        assert_mended(repair(), model)
+        assert_repaired(repair(), model)
     (asked,) = tokens.requests
     query = parse_qs(urlsplit(asked.path).query)
     assert query == {"service": ["a b"], "scope": ["repository:test/tiny:pull"]}
@@ -167,14 +167,14 @@ def test_one_token_serves_every_blob_and_does_not_follow_a_redirect_to_another_h
 def test_an_empty_answer_with_a_location_is_followed(repair, registry, model, status):
     with Server(registry.serve) as mirror:
         registry.answer = lambda r: r.reply(status, b"", {"Location": mirror.url + r.path})
-        assert_mended(repair(), model)
+        assert_repaired(repair(), model)
 
 
 def test_the_location_of_a_200_that_holds_the_blob_is_not_followed(repair, registry, model):
     registry.answer = lambda r: r.reply(
         200, model.weights.data, {"Location": registry.url + r.path}
     )
-    assert_mended(repair(), model)
+    assert_repaired(repair(), model)
     assert len(registry.requests) == 1
 
 
@@ -187,7 +187,7 @@ def test_a_token_follows_a_redirect_within_its_host(repair, registry, model):
 
     with Server(grant) as tokens:
         guarded(registry, tokens, moved)
-        assert_mended(repair(), model)
+        assert_repaired(repair(), model)
     assert len(tokens.requests) == 1
 
 
@@ -196,7 +196,7 @@ def test_a_token_servers_retry_after_is_waited_out(repair, registry, model):
         tokens.serve = grant
         tokens.answer_first(1, lambda request: request.reply(429, b"", {"Retry-After": 1}))
         guarded(registry, tokens, registry.serve)
-        assert_mended(repair(), model)
+        assert_repaired(repair(), model)
     refused, granted = tokens.requests
     assert granted.time - refused.time >= 1
 
@@ -211,13 +211,13 @@ def test_a_redirect_from_tls_to_plain_http_is_followed_only_with_insecure(
         assert "--insecure" in cause(blobcheck.report("repair", store, env=certificate.trusted))
         assert plain.requests == []
         allowed = blobcheck.report("repair", store, "--insecure", env=certificate.trusted)
-        assert_mended(allowed, model)
+        assert_repaired(allowed, model)
 
 
 @pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY", "ALL_PROXY"])
 def test_plain_http_goes_through_the_proxy(repair, registry, model, variable):
     with Server(registry.serve) as proxy:
-        assert_mended(repair(env={variable: proxy.url}), model)
+        assert_repaired(repair(env={variable: proxy.url}), model)
     assert registry.requests == []
     assert proxy.requests[0].path.startswith(f"{registry.url}/v2/")
 
@@ -225,7 +225,7 @@ def test_plain_http_goes_through_the_proxy(repair, registry, model, variable):
 @pytest.mark.parametrize("variable", ["no_proxy", "NO_PROXY"])
 def test_no_proxy_exempts_a_host(repair, registry, model, variable):
     with Server(registry.serve) as proxy:
-        assert_mended(repair(env={"HTTP_PROXY": proxy.url, variable: "127.0.0.1"}), model)
+        assert_repaired(repair(env={"HTTP_PROXY": proxy.url, variable: "127.0.0.1"}), model)
     assert proxy.requests == []
 
 
@@ -235,5 +235,5 @@ def test_tls_goes_through_the_proxy_in_a_tunnel(blobcheck, scratch, store, varia
     with Registry(certificate) as registry, Server(lambda r: r.tunnel_to(registry)) as proxy:
         model = with_a_hole(store, registry)
         env = certificate.trusted | {variable: proxy.url}
-        assert_mended(blobcheck.report("repair", store, env=env), model)
+        assert_repaired(blobcheck.report("repair", store, env=env), model)
     assert [(seen.method, seen.path) for seen in proxy.requests] == [("CONNECT", registry.host)]

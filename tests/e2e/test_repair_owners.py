@@ -280,15 +280,15 @@ ANN, BOB = ({"user": user, "group": user, "extra_groups": [TEAM]} for user in (6
 ROOT_USER = {}
 
 
-def hand_to_team(folder, mode):
-    for path in (folder, *folder.rglob("*")):
+def hand_to_team(directory, mode):
+    for path in (directory, *directory.rglob("*")):
         os.chown(path, ANN["user"], TEAM, follow_symlinks=False)
         if not path.is_symlink():
             path.chmod(mode if path.is_dir() else mode & 0o666)
 
 
-def own_entries(folder):
-    (own,) = folder.rglob(".blobcheck")
+def own_entries(directory):
+    (own,) = directory.rglob(".blobcheck")
     return [path for path in (own, *own.rglob("*")) if path.suffix != ".blob"]
 
 
@@ -312,7 +312,7 @@ def test_after_one_users_repair_another_can_check_repair_and_purge(
 
 
 @needs_root
-def test_a_folder_and_a_blob_that_were_missing_are_open_to_the_group(
+def test_a_directory_and_a_blob_that_were_missing_are_open_to_the_group(
     blobcheck, repair, store, model
 ):
     shutil.rmtree(store.path / "blobs")
@@ -325,7 +325,7 @@ def test_a_folder_and_a_blob_that_were_missing_are_open_to_the_group(
 
 @needs_root
 @pytest.mark.parametrize(("before", "after"), [(0o755, 0o775), (0o700, 0o700)], ids=oct)
-def test_a_folder_of_ours_that_is_in_use_is_opened_to_the_group_unless_it_is_private(
+def test_a_directory_of_ours_that_is_in_use_is_opened_to_the_group_unless_it_is_private(
     repair, hub, cache, before, after
 ):
     own = cache.repo / ".blobcheck"
@@ -344,11 +344,11 @@ def test_nothing_is_opened_up_in_a_store_that_no_group_shares(repair, hub, cache
     assert {path.stat().st_mode & 0o077 for path in own_entries(cache.path)} == {0}
 
 
-def test_state_and_reports_keep_to_the_umask_in_a_shared_folder(repair, scratch, hub, cache):
+def test_state_and_reports_keep_to_the_umask_in_a_shared_directory(repair, scratch, hub, cache):
     shared = scratch / "shared"
     (shared / "old-state").mkdir(parents=True)
-    for folder in (shared, shared / "old-state"):
-        folder.chmod(0o775)
+    for directory in (shared, shared / "old-state"):
+        directory.chmod(0o775)
     for state in ("old-state", "new/state"):
         options = ("--state-dir", shared / state, "--report", shared / "report.json")
         zero(cache.blob(WEIGHTS))
@@ -365,7 +365,7 @@ INODE_NUMBERS = ["use_ino", "cache.files=off", "use_ino,inodecalc=path-hash"]
 
 @pytest.fixture
 def pool(scratch, mount):
-    """pool(options) joins the branches `full` and `roomy`. New folders go to `roomy`."""
+    """pool(options) joins the branches `full` and `roomy`. New directories go to `roomy`."""
     path = scratch / "pool"
     branches = mount(scratch / "full", "size=4m"), mount(scratch / "roomy", "size=16m")
 
@@ -395,7 +395,7 @@ def pooled_model(scratch, registry, pool):
 
 @pytest.mark.parametrize("options", INODE_NUMBERS)
 @pytest.mark.parametrize("unprivileged", [False, True])
-def test_repair_on_a_pool_mends_the_blob_and_keeps_the_very_file_that_was_damaged(
+def test_repair_on_a_pool_repairs_the_blob_and_keeps_the_very_file_that_was_damaged(
     repair, scratch, pool, pooled_model, options, unprivileged
 ):
     inode = pooled_model.weights.path.stat().st_ino
@@ -405,8 +405,8 @@ def test_repair_on_a_pool_mends_the_blob_and_keeps_the_very_file_that_was_damage
     assert (store / pooled_model.weights.name).read_bytes() == pooled_model.weights.data
     (kept,) = scratch.glob("full/models/.blobcheck/quarantine/*.blob")
     assert kept.stat().st_ino == inode
-    for folder in (*scratch.glob("full/models/**"), *scratch.glob("roomy/models/**")):
-        assert (folder.stat().st_uid, stat.S_IMODE(folder.stat().st_mode)) == (NOBODY, 0o755)
+    for directory in (*scratch.glob("full/models/**"), *scratch.glob("roomy/models/**")):
+        assert (directory.stat().st_uid, stat.S_IMODE(directory.stat().st_mode)) == (NOBODY, 0o755)
 
 
 @pytest.mark.parametrize("options", INODE_NUMBERS)

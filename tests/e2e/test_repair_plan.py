@@ -44,7 +44,7 @@ def as_done(plan):
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize("history", ["never checked", "checked while sound", "quarantined"])
+@pytest.mark.parametrize("history", ["never checked", "checked while intact", "quarantined"])
 def test_a_dry_run_changes_and_fetches_nothing_and_tells_what_the_repair_then_does(
     blobcheck, store, damage, history
 ):
@@ -55,7 +55,7 @@ def test_a_dry_run_changes_and_fetches_nothing_and_tells_what_the_repair_then_do
 
     with Registry() as registry:
         blob = registry.publish(store.add_model(host=registry.host, size=9 * MIB)).weights
-        if history == "checked while sound":
+        if history == "checked while intact":
             blobcheck.run(store)
         DAMAGE[damage](store, blob)
         if history == "quarantined":

@@ -43,11 +43,11 @@ def promtool(*args, text=None):
 def wreck(scratch):
     """A store with a hostile name, and a finding of each kind that files alone can cause."""
     store = Store(scratch / HOSTILE)
-    names = ["gone", "folder", "zero", "short", "long", "holes", "flip", "dead", "size", "odd"]
-    gone, folder, blank, short, long, holes, flip, dead, size, odd = map(store.add_model, names)
+    names = ["gone", "directory", "zero", "short", "long", "holes", "flip", "dead", "size", "odd"]
+    gone, directory, blank, short, long, holes, flip, dead, size, odd = map(store.add_model, names)
     gone.weights.path.unlink()
-    folder.weights.path.unlink()
-    folder.weights.path.mkdir()
+    directory.weights.path.unlink()
+    directory.weights.path.mkdir()
     zero(blank.weights.path)
     os.truncate(short.weights.path, 100)
     long.weights.path.write_bytes(long.weights.data + b"more")
@@ -70,7 +70,7 @@ def test_the_schema_describes_every_field_of_checks_repairs_and_merges(blobcheck
     broken = model_files.safetensors().replace(b":", b",", 1)
     files = {"listed.safetensors": broken, "bare.safetensors": broken}
     files["SHA256SUMS"] = model_files.list_of({"listed.safetensors": broken})
-    model_files.make_folder(blobcheck.scratch / "plain", files)
+    model_files.make_directory(blobcheck.scratch / "plain", files)
     reports = [
         blobcheck.report("plain"),
         blobcheck.report(wreck),

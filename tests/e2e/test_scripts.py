@@ -35,7 +35,7 @@ ENABLE = f"""
 
 
 class Machine:
-    """Runs the scripts as a user other than root, with a folder in place of the system's root."""
+    """Runs the scripts as an ordinary user, with a directory in place of the system's root."""
 
     def __init__(self, scratch):
         self.scratch = scratch
@@ -44,8 +44,8 @@ class Machine:
         for name, script in STAND_INS.items():
             (scratch / name).write_text(f"#!/bin/sh\n{script}\n")
             (scratch / name).chmod(0o755)
-        for folder in (WANTS, "etc/systemd/user", "etc/rc2.d", "usr/sbin"):
-            (self.root / folder).mkdir(parents=True)
+        for directory in (WANTS, "etc/systemd/user", "etc/rc2.d", "usr/sbin"):
+            (self.root / directory).mkdir(parents=True)
         (self.root / WANTS / "old.service").symlink_to("/lib/old.service")
         (self.root / "etc/rc2.d/S01old").symlink_to("../init.d/old")
 
@@ -151,7 +151,7 @@ def test_servers_are_unpacked_once_where_the_tests_find_them(machine, monkeypatc
     assert tool("promtool").startswith(str(machine.root))
 
 
-def test_a_server_that_cannot_be_fetched_is_named_and_leaves_no_folder(machine):
+def test_a_server_that_cannot_be_fetched_is_named_and_leaves_no_directory(machine):
     assert "Could not unpack prometheus" in machine.run("unpack_servers", OFFLINE="1")
     assert os.listdir(machine.root / "tools/debian") == []
 
@@ -167,14 +167,14 @@ def test_the_fuzz_script_refuses_a_target_that_is_a_path(machine):
 
 def without_apt(machine, *programs):
     """A PATH with these programs, and with no more of this machine's than the scripts need."""
-    folder = machine.scratch / "elsewhere"
-    folder.mkdir()
+    directory = machine.scratch / "elsewhere"
+    directory.mkdir()
     for name in ("bash", "dirname", "sed"):
-        (folder / name).symlink_to(shutil.which(name))
+        (directory / name).symlink_to(shutil.which(name))
     for name in programs:
-        (folder / name).write_text('#!/bin/sh\necho "ran $0" >&2; exit 9\n')
-        (folder / name).chmod(0o755)
-    return str(folder)
+        (directory / name).write_text('#!/bin/sh\necho "ran $0" >&2; exit 9\n')
+        (directory / name).chmod(0o755)
+    return str(directory)
 
 
 @pytest.mark.parametrize(

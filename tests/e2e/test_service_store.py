@@ -18,8 +18,8 @@ UNIT = "lib/ollama.service"
 A, B = "etc/ollama.service.d/a.conf", "etc/ollama.service.d/b.conf"
 
 
-def sets(folder):
-    return f"[Service]\nEnvironment=OLLAMA_MODELS=@/{folder}\n"
+def sets(directory):
+    return f"[Service]\nEnvironment=OLLAMA_MODELS=@/{directory}\n"
 
 
 def from_file(text):
@@ -27,7 +27,7 @@ def from_file(text):
 
 
 class Service:
-    """Units in etc/ and lib/ of a folder, for which "@" stands in their text. None is a mask."""
+    """Units in etc/ and lib/ of a directory, for which "@" stands in their text. None is a mask."""
 
     def __init__(self, blobcheck, scratch):
         self.blobcheck = blobcheck

@@ -12,14 +12,14 @@ from support.program import Report, finish
 SIZE = 9 * MIB + 1  # Three segments.
 
 
-def state_files(folder):
-    return [path for path in folder.rglob("*") if path.is_file()]
+def state_files(directory):
+    return [path for path in directory.rglob("*") if path.is_file()]
 
 
 @pytest.fixture(scope="module")
-def settled(public_folder):
+def settled(public_directory):
     """A store whose files are old enough to earn stamps. No test may change it."""
-    store = Store(public_folder / "settled")
+    store = Store(public_directory / "settled")
     store.add_model(size=SIZE)
     time.sleep(2.1)
     return store
@@ -43,7 +43,7 @@ def test_state_goes_to_the_first_place_that_is_set(blobcheck, settled, scratch, 
     assert state_files(scratch) == state_files(scratch / PLACES[winner][1]) != []
 
 
-def test_the_option_for_the_state_folder_beats_the_environment(blobcheck, settled, scratch):
+def test_the_option_for_the_state_directory_beats_the_environment(blobcheck, settled, scratch):
     blobcheck.run(settled, "--state-dir", "chosen")
     assert state_files(scratch) == state_files(scratch / "chosen") != []
 
@@ -76,7 +76,7 @@ def test_quick_from_disk_trusts_only_reads_from_disk(blobcheck, settled):
     first = blobcheck.report(settled, "--quick", "--from-disk")
     assert first.blobs["unchanged"] == 0
     if "refuses direct reads" in first.stderr:
-        pytest.skip("needs a temporary folder that allows direct reads")
+        pytest.skip("needs a temporary directory that allows direct reads")
     assert blobcheck.report(settled, "--quick", "--from-disk").blobs["unchanged"] == 1
 
 

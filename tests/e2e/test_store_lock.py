@@ -14,14 +14,14 @@ REFUSAL = "another blobcheck is changing"
 
 
 @contextmanager
-def lock_on_folder(store):
+def lock_on_directory(store):
     """As the last release takes it."""
-    folder = os.open(store.path, os.O_RDONLY)
+    directory = os.open(store.path, os.O_RDONLY)
     try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
+        fcntl.flock(directory, fcntl.LOCK_EX)
         yield
     finally:
-        os.close(folder)
+        os.close(directory)
 
 
 @contextmanager
@@ -34,14 +34,14 @@ def lock_on_file(store):
 
 
 def damage(store, count):
-    """Gives blobs that a repair can mend with no source, by cutting them back."""
+    """Gives blobs that a repair can repair with no source, by cutting them back."""
     blobs = [store.add_model(f"m{i}").weights for i in range(count)]
     for blob in blobs:
         blob.path.write_bytes(blob.data + b"more")
     return blobs
 
 
-@pytest.mark.parametrize("lock", [lock_on_folder, lock_on_file])
+@pytest.mark.parametrize("lock", [lock_on_directory, lock_on_file])
 @pytest.mark.parametrize("command", [["--quarantine"], ["repair", "--quarantine"]])
 def test_either_lock_keeps_changes_out_for_no_longer_than_the_deadline_and_its_holder(
     blobcheck, store, lock, command
@@ -61,7 +61,7 @@ def test_either_lock_keeps_changes_out_for_no_longer_than_the_deadline_and_its_h
 
 def test_with_no_deadline_the_lock_is_waited_for_once_and_not_for_each_blob(blobcheck, store):
     damage(store, 5)
-    with lock_on_folder(store):
+    with lock_on_directory(store):
         began = time.monotonic()
         report = blobcheck.report("repair", store, "--quarantine")
         assert 5 <= time.monotonic() - began < 10
@@ -70,7 +70,7 @@ def test_with_no_deadline_the_lock_is_waited_for_once_and_not_for_each_blob(blob
 
 def test_a_check_a_dry_run_and_a_listing_need_no_lock(blobcheck, store):
     damage(store, 1)
-    with lock_on_folder(store):
+    with lock_on_directory(store):
         for command in ([], ["repair", "--dry-run"], ["quarantine", "list"]):
             done = blobcheck.run(*command, store)
             assert done.stdout and REFUSAL not in done.stdout + done.stderr

@@ -78,10 +78,10 @@ def test_damage_to_any_one_blob_is_found_there_and_nowhere_else(blobcheck, made)
         path.write_bytes(data)
 
 
-def test_litter_in_every_folder_raises_no_alarm(blobcheck, made):
-    for folder in [made.path, *(path for path in made.path.rglob("*") if path.is_dir())]:
+def test_litter_in_every_directory_raises_no_alarm(blobcheck, made):
+    for directory in [made.path, *(path for path in made.path.rglob("*") if path.is_dir())]:
         for name in (".DS_Store", "._latest", "._x.metadata"):
-            write(folder / name, b"\0\5\26\7")
+            write(directory / name, b"\0\5\26\7")
     (made.path / "lost+found").mkdir()
     report = blobcheck.report(*made.args)
     assert (report.faults, report.blobs["verified"]) == ([], len(made.blobs))
@@ -107,7 +107,7 @@ def test_shards_merge_to_the_report_of_the_whole(blobcheck, scratch, made):
 
 
 @only(MOVABLE)
-def test_repair_from_a_copy_mends_a_store_whose_every_blob_is_damaged(blobcheck, scratch, made):
+def test_repair_from_a_copy_repairs_a_store_whose_every_blob_is_damaged(blobcheck, scratch, made):
     copy = shutil.copytree(made.path, scratch / "copy", symlinks=True)
     for path, data in made.blobs.items():
         if data:
@@ -171,15 +171,15 @@ def test_no_command_changes_a_frozen_store_and_each_says_why(blobcheck, scratch,
 
 @only(FROZEN[:3])
 @pytest.mark.parametrize("name", ["backup", "db"])
-def test_no_kind_thaws_a_frozen_store_from_any_folder_above_or_in_it(blobcheck, made, name):
+def test_no_kind_thaws_a_frozen_store_from_any_directory_above_or_in_it(blobcheck, made, name):
     zero(made.victim)
     root = made.path.rename(made.path.with_name(name))
     before = contents_of(root)
     victim = root / made.name_of(made.victim)
-    for folder in (root.parent, *(f for f in victim.parents if f.is_relative_to(root))):
-        report = blobcheck.report(folder, "--kind", "generic", "--quarantine")
+    for directory in (root.parent, *(f for f in victim.parents if f.is_relative_to(root))):
+        report = blobcheck.report(directory, "--kind", "generic", "--quarantine")
         assert report.verdict == verdict_on_damage(made)
-        blobcheck.run(folder, "--kind", "docker-model-runner", "--quarantine")
+        blobcheck.run(directory, "--kind", "docker-model-runner", "--quarantine")
         assert contents_of(root) == before
 
 
@@ -195,9 +195,9 @@ def test_a_damaged_manifest_is_not_moved_even_as_a_generic_blob(blobcheck, scrat
 
 
 @only([layout for layout in GENERATORS if layout not in ("guessed", "generic", "files")])
-def test_a_folder_above_or_inside_a_store_means_that_store(blobcheck, made):
+def test_a_directory_above_or_inside_a_store_means_that_store(blobcheck, made):
     zero(made.victim)
-    # A folder in a snapshot means one revision.
+    # A directory in a snapshot means one revision.
     inside = next(p for p in made.victim.parents if "snapshots" not in p.parent.parts)
     for args in (
         [made.path.parent],
@@ -209,12 +209,12 @@ def test_a_folder_above_or_inside_a_store_means_that_store(blobcheck, made):
         assert [Path(report.store["path"], path) for path in faults_at(report)] == [made.victim]
 
 
-def test_a_closed_folder_on_the_way_to_a_blob_makes_the_check_incomplete(blobcheck, made):
-    for folder in (f for f in made.victim.parents if f.is_relative_to(made.path)):
-        folder.chmod(0)
+def test_a_closed_directory_on_the_way_to_a_blob_makes_the_check_incomplete(blobcheck, made):
+    for directory in (f for f in made.victim.parents if f.is_relative_to(made.path)):
+        directory.chmod(0)
         report = blobcheck.report(*made.args, "--no-state", unprivileged=True)
-        folder.chmod(0o755)
-        assert (report.verdict, set(report.faults)) == ("incomplete", {"unreadable"}), folder
+        directory.chmod(0o755)
+        assert (report.verdict, set(report.faults)) == ("incomplete", {"unreadable"}), directory
 
 
 @only(MOVABLE)
@@ -232,7 +232,9 @@ def test_a_file_outside_that_a_blob_links_to_is_checked_and_never_touched(blobch
 
 
 @only(["hf-cache", "oci", "registry", "git-lfs", "npm", "bazel", "docker-model-runner"])
-def test_nothing_is_moved_from_a_folder_outside_that_the_store_links_to(blobcheck, scratch, made):
+def test_nothing_is_moved_from_a_directory_outside_that_the_store_links_to(
+    blobcheck, scratch, made
+):
     zero(made.victim)
     outside = made.victim.parent.rename(scratch / "outside")
     made.victim.parent.symlink_to(outside)
@@ -251,8 +253,8 @@ def test_a_blob_that_is_a_link_to_itself_gets_a_finding(blobcheck, made):
     assert report.blobs["verified"] == len(made.blobs) - 1
 
 
-def test_links_back_to_the_top_in_every_folder_cause_no_hang_and_hide_no_blob(blobcheck, made):
-    for folder in [made.path, *(path for path in made.path.rglob("*") if path.is_dir())]:
-        (folder / "up").symlink_to(made.path)
+def test_links_back_to_the_top_in_every_directory_cause_no_hang_and_hide_no_blob(blobcheck, made):
+    for directory in [made.path, *(path for path in made.path.rglob("*") if path.is_dir())]:
+        (directory / "up").symlink_to(made.path)
     zero(made.victim)
     assert made.name_of(made.victim) in faults_at(blobcheck.report(*made.args))

@@ -1,4 +1,4 @@
-"""What is particular to Hugging Face caches and --local-dir folders."""
+"""What is particular to Hugging Face caches and --local-dir directories."""
 
 import shutil
 
@@ -42,7 +42,7 @@ def test_only_the_tree_tells_that_a_size_is_wrong(blobcheck, cache, size, kind):
     assert blobcheck.report(cache).faults == ["digest-mismatch"]
 
 
-def test_a_wrong_size_for_a_sound_blob_is_blamed_on_the_tree(blobcheck, cache):
+def test_a_wrong_size_for_an_intact_blob_is_blamed_on_the_tree(blobcheck, cache):
     write(cache / TREE, (cache / TREE).read_text().replace("13000", "13001"))
     assert blobcheck.report(cache).finding("manifest-size")["path"] == TREE
 
@@ -119,7 +119,7 @@ def test_a_bad_record_in_a_local_dir_leaves_its_file_unverified(blobcheck, scrat
     assert (report.faults, report.blobs["verified"]) == (["manifest-invalid", "no-digest"], 6)
 
 
-def test_a_folder_that_is_both_a_cache_and_a_local_dir_is_checked_as_both(
+def test_a_directory_that_is_both_a_cache_and_a_local_dir_is_checked_as_both(
     blobcheck, scratch, cache
 ):
     shutil.copytree(unpack_store("hf-local-dir", scratch), cache, dirs_exist_ok=True)

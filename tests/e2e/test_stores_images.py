@@ -33,7 +33,7 @@ def test_only_a_foreign_layer_may_be_absent(blobcheck, images, more, faults):
     assert blobcheck.report(layout_with(images, images.absent(LAYER) | more).path).faults == faults
 
 
-def test_a_foreign_layer_that_is_here_must_be_sound(blobcheck, images):
+def test_a_foreign_layer_that_is_here_must_be_intact(blobcheck, images):
     store = layout_with(images, images.blob(LAYER, b"a layer") | {"urls": ["https://a/b"]})
     zero(store.victim)
     assert blobcheck.report(store.path).models == {"v1": "damaged"}
@@ -83,7 +83,7 @@ def test_a_zeroed_tag_link_damages_that_tag(blobcheck, scratch):
     assert blobcheck.report(root).finding("manifest-invalid")["models"] == ["acme/img:v1"]
 
 
-def test_a_platform_in_a_folder_that_cannot_be_listed_is_not_taken_for_absent(blobcheck, images):
+def test_a_platform_in_a_directory_that_cannot_be_listed_is_not_taken_for_absent(blobcheck, images):
     store = layout_with(images, images.blob(LAYER, b"a layer"))
     zero(store.victim)
     store.victim.parent.chmod(0o111)

@@ -82,7 +82,7 @@ def weights_in(cache):
     return cache / "models--acme--tiny/snapshots" / hub.COMMIT / hub.WEIGHTS
 
 
-def test_the_advised_repair_mends_a_cache_that_hf_download_leaves_zeroed(user, served, scratch):
+def test_the_advised_repair_repairs_a_cache_that_hf_download_leaves_zeroed(user, served, scratch):
     cache = scratch / "cache"
     user.run("hf", "download", hub.REPO, "--cache-dir", cache)
     assert user.blobcheck.report(cache).blobs["verified"] == 2
@@ -97,7 +97,9 @@ def test_the_advised_repair_mends_a_cache_that_hf_download_leaves_zeroed(user, s
 
 
 @pytest.mark.parametrize("has_links", [True, False])
-def test_the_download_that_a_failed_repair_advises_mends_a_cache(user, served, scratch, has_links):
+def test_the_download_that_a_failed_repair_advises_repairs_a_cache(
+    user, served, scratch, has_links
+):
     cache = scratch / "cache"
     user.blobcheck.env["HF_HUB_DISABLE_SYMLINKS"] = "0" if has_links else "1"
     user.run("hf", "download", hub.REPO, "--cache-dir", cache)
@@ -114,26 +116,26 @@ def test_the_download_that_a_failed_repair_advises_mends_a_cache(user, served, s
     assert user.sees_no_finding(cache)
 
 
-def test_the_advice_mends_a_local_dir_though_the_cache_has_the_same_damage(user, served, scratch):
-    cache, folder = user.blobcheck.home / ".cache/huggingface/hub", scratch / "model"
+def test_the_advice_repairs_a_local_dir_though_the_cache_has_the_same_damage(user, served, scratch):
+    cache, directory = user.blobcheck.home / ".cache/huggingface/hub", scratch / "model"
     user.run("hf", "download", hub.REPO)
     zero(weights_in(cache))
-    user.run("hf", "download", hub.REPO, "--local-dir", folder)
+    user.run("hf", "download", hub.REPO, "--local-dir", directory)
 
-    report = user.quarantine(folder, folder / hub.WEIGHTS)
+    report = user.quarantine(directory, directory / hub.WEIGHTS)
     user.follow(report, **{"ORG/NAME": hub.REPO})
-    assert (folder / hub.WEIGHTS).read_bytes() == hub.FILES[hub.WEIGHTS]
-    assert user.sees_no_finding(folder)
+    assert (directory / hub.WEIGHTS).read_bytes() == hub.FILES[hub.WEIGHTS]
+    assert user.sees_no_finding(directory)
 
 
 @pytest.fixture
 def source(blobcheck, scratch):
-    # As root, skopeo would keep what it learns about blobs outside the test's folder.
+    # As root, skopeo would keep what it learns about blobs outside the test's directory.
     blobcheck.env["_CONTAINERS_ROOTLESS_UID"] = "65534"
     return f"oci:{unpack_store('oci-multiarch', scratch)}:multi"
 
 
-def test_the_advised_copy_mends_a_layout_that_skopeo_leaves_zeroed(user, source, scratch):
+def test_the_advised_copy_repairs_a_layout_that_skopeo_leaves_zeroed(user, source, scratch):
     layout = scratch / "layout"
     user.run("skopeo", "copy", "--all", source, f"oci:{layout}:v1")
     layer = next(layout.glob("blobs/sha256/4eaa*"))
@@ -159,7 +161,7 @@ def test_the_advised_copy_from_dockers_format_leaves_the_tag_as_it_was(
     assert contents_of(layout).items() >= before.items()
 
 
-def test_the_advised_copy_mends_a_zeroed_manifest_of_a_layout(user, source, scratch):
+def test_the_advised_copy_repairs_a_zeroed_manifest_of_a_layout(user, source, scratch):
     layout = scratch / "layout"
     user.run("skopeo", "copy", "--all", source, f"oci:{layout}:v1")
     zero(next(layout.glob("blobs/sha256/8abe*")))
@@ -198,7 +200,7 @@ def storage(user, source, scratch):
     return scratch / "storage"
 
 
-def test_a_restart_and_the_advised_push_mend_a_registry(user, source, storage):
+def test_a_restart_and_the_advised_push_repair_a_registry(user, source, storage):
     layer = next(storage.glob("docker/registry/v2/blobs/sha256/4e/*/data"))
     zero(layer)
     report = user.quarantine(storage, layer)
@@ -209,7 +211,7 @@ def test_a_restart_and_the_advised_push_mend_a_registry(user, source, storage):
     assert user.sees_no_finding(storage)
 
 
-def test_the_advice_mends_a_registrys_manifest_which_a_push_does_not(
+def test_the_advice_repairs_a_registrys_manifest_which_a_push_does_not(
     user, source, storage, scratch
 ):
     zero(next(storage.glob("docker/registry/v2/blobs/sha256/8a/*/data")))
@@ -222,7 +224,7 @@ def test_the_advice_mends_a_registrys_manifest_which_a_push_does_not(
     assert user.sees_no_finding(storage)
 
 
-def test_the_advised_fetch_mends_a_git_lfs_object(user, scratch):
+def test_the_advised_fetch_repairs_a_git_lfs_object(user, scratch):
     work, remote, data = scratch / "work", scratch / "remote.git", random_bytes(64 * KIB)
     user.blobcheck.env["PATH"] += os.pathsep + str(Path(tool("git-lfs")).parent)
     write(user.blobcheck.home / ".gitconfig", "[user]\nname = test\nemail = test@example.org\n")

@@ -11,14 +11,14 @@ def kinds_in(report):
     return sorted(store["kind"] for store in report.json["stores"])
 
 
-def test_a_folder_means_every_store_that_it_holds_under_a_usual_name(blobcheck, scratch):
+def test_a_directory_means_every_store_that_it_holds_under_a_usual_name(blobcheck, scratch):
     for layout, name in (("ollama", "models"), ("hf-cache", "hub"), ("git-lfs", ".git")):
         generate(layout, scratch / "data" / name)
     assert kinds_in(blobcheck.report(scratch / "data")) == ["git-lfs", "huggingface", "ollama"]
     assert kinds_in(blobcheck.report(scratch / "data", "--kind", "ollama")) == ["ollama"]
 
 
-def test_a_git_folder_does_not_hide_the_store_that_it_lies_in(blobcheck, scratch):
+def test_a_git_directory_does_not_hide_the_store_that_it_lies_in(blobcheck, scratch):
     store = generate("hf-local-dir", scratch / "model")
     generate("git-lfs", store.path / ".git")
     assert kinds_in(blobcheck.report(store.path)) == ["git-lfs", "huggingface"]
@@ -39,20 +39,20 @@ def test_a_named_kind_needs_its_blobs_but_not_its_markers(blobcheck, scratch):
     assert blobcheck.report(store.path, "--kind", "npm").faults == ["no-store"]
 
 
-def test_a_folder_of_lookalikes_means_its_store_and_raises_no_alarm(blobcheck, scratch):
-    folders = {
+def test_a_directory_of_lookalikes_means_its_store_and_raises_no_alarm(blobcheck, scratch):
+    directories = {
         "bazel": "ac",
         "git-lfs": "lfs/bad",
         "npm": "_cacache/index-v5",
         "hf-cache": ".locks",
     }
-    for layout, folder in folders.items():
+    for layout, directory in directories.items():
         store = generate(layout, scratch / layout)
-        report = blobcheck.report(store.path / folder)
+        report = blobcheck.report(store.path / directory)
         assert (report.store["path"], report.verdict) == (str(store.path), "clean")
 
 
-def test_a_sound_store_that_is_called_generic_raises_no_alarm(blobcheck, scratch):
+def test_an_intact_store_that_is_called_generic_raises_no_alarm(blobcheck, scratch):
     for root in (unpack_store("hf-hub-shared", scratch), generate("bazel", scratch / "bazel").path):
         report = blobcheck.report(root, "--kind", "generic")
         assert (report.store["kind"], report.verdict) == ("generic", "clean")

@@ -41,12 +41,12 @@ def test_a_pipe_gets_no_colour_and_nothing_on_standard_error(blobcheck, store):
 
 
 @pytest.mark.parametrize("unprivileged", [False, True], ids=["owner", "other-user"])
-def test_advice_calls_the_program_as_it_was_started_from_its_own_folder(
+def test_advice_calls_the_program_as_it_was_started_from_its_own_directory(
     blobcheck, store, unprivileged
 ):
     zero(store.add_model().weights.path)
-    folder, blobcheck.binary = blobcheck.binary.parent, "./blobcheck"
-    options = {"cwd": folder, "unprivileged": unprivileged, "env": {"PATH": "/usr/bin"}}
+    directory, blobcheck.binary = blobcheck.binary.parent, "./blobcheck"
+    options = {"cwd": directory, "unprivileged": unprivileged, "env": {"PATH": "/usr/bin"}}
     text = blobcheck.run(store, **options).stdout
     assert re.search(r"^    (sudo )?\./blobcheck repair ", text, re.M), text
     assert "blobcheck" in blobcheck.report(store, **options).commands[0]

@@ -26,7 +26,7 @@ def setting(unit, key):
 
 @pytest.fixture
 def run_as_owner(blobcheck, scratch):
-    """Runs a command as an unprivileged user, with no variable that names a state folder."""
+    """Runs a command as an unprivileged user, with no variable that names a state directory."""
 
     def run(command, **env):
         env = {"PATH": blobcheck.env["PATH"], "HOME": blobcheck.home} | env
@@ -59,7 +59,7 @@ def test_after_the_hook_a_real_ollama_starts_and_pulls_a_zeroed_model_back(
     weights = ollama.path / "blobs" / digest.replace(":", "-")
     with ollama:
         ollama.pull(tiny_registry.model)
-    sound = weights.read_bytes()
+    intact = weights.read_bytes()
     zero(weights)
     give_to(NOBODY, ollama.path)
 
@@ -67,12 +67,12 @@ def test_after_the_hook_a_real_ollama_starts_and_pulls_a_zeroed_model_back(
     assert not weights.exists()
     with ollama:
         ollama.pull(tiny_registry.model)
-    assert weights.read_bytes() == sound
+    assert weights.read_bytes() == intact
 
 
 @needs_root
 def test_the_hook_knows_what_the_audit_verified_and_moves_what_it_found(run_unit, store, scratch):
-    sound, broken = (store.add_model(name, size=2 * MIB).weights for name in "ab")
+    intact, broken = (store.add_model(name, size=2 * MIB).weights for name in "ab")
     invert_byte(broken.path)
     give_to(NOBODY, store.path)
     time.sleep(2.1)  # A younger file earns no stamp.
@@ -82,7 +82,7 @@ def test_the_hook_knows_what_the_audit_verified_and_moves_what_it_found(run_unit
     assert broken.path.exists()
     hook = run_unit(DROP_IN, "ExecStartPre", store.path)
     assert "1 unchanged" in hook.stdout
-    assert (sound.path.exists(), broken.path.exists()) == (True, False)
+    assert (intact.path.exists(), broken.path.exists()) == (True, False)
 
 
 @needs_root

@@ -20,7 +20,7 @@ from support.files import (
     write_at,
     zero,
 )
-from support.model_files import gguf, make_folder
+from support.model_files import gguf, make_directory
 from support.ollama_store import Store
 from support.program import NOBODY, PATIENCE, finish
 from support.registry import Registry
@@ -140,7 +140,7 @@ def test_a_failed_repair_is_told_once_and_tried_again_with_growing_pauses(blobch
     assert model.weights.path.read_bytes() == model.weights.data
 
 
-def test_what_cannot_be_mended_is_moved_aside_and_not_told_again_as_missing(blobcheck, store):
+def test_what_cannot_be_repaired_is_moved_aside_and_not_told_again_as_missing(blobcheck, store):
     model = store.add_model()
     zero(model.weights.path)
     with Watch(blobcheck, store, "--quarantine") as watch:
@@ -194,10 +194,10 @@ def test_with_a_model_named_the_others_are_left_alone_and_it_may_come_later(blob
 
 
 def test_a_plain_model_file_that_was_cut_short_is_told(blobcheck, scratch):
-    (folder := scratch / "plain").mkdir()
-    with Watch(blobcheck, folder) as watch:
-        (folder / "m.gguf").write_bytes(gguf()[:-100])
-        assert watch.wait_for("damaged", folder / "m.gguf")["finding"]["kind"] == "truncated"
+    (directory := scratch / "plain").mkdir()
+    with Watch(blobcheck, directory) as watch:
+        (directory / "m.gguf").write_bytes(gguf()[:-100])
+        assert watch.wait_for("damaged", directory / "m.gguf")["finding"]["kind"] == "truncated"
 
 
 @pytest.mark.parametrize("make_link", ["symlink_to", "hardlink_to"])
@@ -266,17 +266,19 @@ def test_an_option_that_would_do_nothing_is_refused(blobcheck, store, words, cau
     assert contents_of(store.path) == before
 
 
-def test_in_a_sealed_folder_damage_is_mended_and_an_edit_is_only_told(blobcheck, scratch):
-    folder = make_folder(scratch / "plain", {"m.gguf": gguf(), "config.json": b'{"edited": null}'})
-    assert blobcheck.run("seal", folder).returncode == 0
-    with Watch(blobcheck, folder, "--protect", "--repair", "--offline") as watch:
-        watch.wait_for("protected", folder / "config.json")
-        watch.wait_for("protected", folder / "m.gguf")
-        (folder / "config.json").write_text('{"edited": true}')
-        decay(folder / "m.gguf", KIB)
-        watch.wait_for("repaired", folder / "m.gguf")
-        watch.wait_for("damaged", folder / "config.json")
-        assert blobcheck.run("seal", folder, "--update").returncode == 0
-        watch.wait_for("protected", folder / "config.json")
-    assert len(watch.told("damaged", folder / "config.json")) == 1
-    assert (folder / "config.json").read_text() == '{"edited": true}'
+def test_in_a_sealed_directory_damage_is_repaired_and_an_edit_is_only_told(blobcheck, scratch):
+    directory = make_directory(
+        scratch / "plain", {"m.gguf": gguf(), "config.json": b'{"edited": null}'}
+    )
+    assert blobcheck.run("seal", directory).returncode == 0
+    with Watch(blobcheck, directory, "--protect", "--repair", "--offline") as watch:
+        watch.wait_for("protected", directory / "config.json")
+        watch.wait_for("protected", directory / "m.gguf")
+        (directory / "config.json").write_text('{"edited": true}')
+        decay(directory / "m.gguf", KIB)
+        watch.wait_for("repaired", directory / "m.gguf")
+        watch.wait_for("damaged", directory / "config.json")
+        assert blobcheck.run("seal", directory, "--update").returncode == 0
+        watch.wait_for("protected", directory / "config.json")
+    assert len(watch.told("damaged", directory / "config.json")) == 1
+    assert (directory / "config.json").read_text() == '{"edited": true}'

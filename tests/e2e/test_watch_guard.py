@@ -1,4 +1,4 @@
-"""No damaged blob is opened under the guard, and no sound one is refused or held for long."""
+"""No damaged blob is opened under the guard, and no intact one is refused or held for long."""
 
 import fcntl
 import json

@@ -80,16 +80,16 @@ def test_a_store_that_is_unmounted_and_comes_back_gets_a_line_each_time(blobchec
         subprocess.run(["umount", "--lazy", place])
 
 
-@pytest.mark.parametrize("folder", ["top", "top/models", "top/models/blobs"])
-def test_a_folder_that_is_replaced_is_looked_at_again(blobcheck, scratch, folder):
+@pytest.mark.parametrize("directory", ["top", "top/models", "top/models/blobs"])
+def test_a_directory_that_is_replaced_is_looked_at_again(blobcheck, scratch, directory):
     store = Store(scratch / "top/models")
     model = store.add_model()
     shutil.copytree(scratch / "top", scratch / "next/top")
     zero(scratch / "next/top/models" / model.weights.name)
     with Watch(blobcheck, store) as watch:
         watch.wait_for("verified", model.weights.path)
-        (scratch / folder).rename(scratch / "old")
-        (scratch / "next" / folder).rename(scratch / folder)
+        (scratch / directory).rename(scratch / "old")
+        (scratch / "next" / directory).rename(scratch / directory)
         watch.wait_for("damaged", model.weights.path)
         watch.wait_for("verified", arrive(store, b"new").path)
 

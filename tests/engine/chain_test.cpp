@@ -79,13 +79,14 @@ state::Checkpoints forged(const std::string& bytes, test::Random& random) {
 // Whether the digest of a damaged file is asked for or not.
 void check_true_verdict(test::Rig& rig, const std::string& content, const std::string& on_disk) {
   const std::string name = "checkpoints/" + test::reference_digest(content).file_name();
-  const auto checkpoints = platform::read_if_possible(Path(rig.state_folder.path()) / name, kMiB);
+  const auto checkpoints =
+      platform::read_if_possible(Path(rig.state_directory.path()) / name, kMiB);
   ZeroMap zeros;
   scan_for_zeros(zeros, test::bytes_of(on_disk), 0, kMaxListedRanges);
   for (const bool needs_actual_digest : {false, true}) {
     rig.settings.needs_actual_digest = needs_actual_digest;
     if (checkpoints) {
-      rig.state_folder.write(name, *checkpoints);
+      rig.state_directory.write(name, *checkpoints);
     }
     const Outcome outcome = rig.inspect(content);
     REQUIRE(outcome.status == (on_disk == content ? Status::verified : Status::wrong));
@@ -126,7 +127,7 @@ TEST_CASE("a damaged blob, and one of a single segment, leave no checkpoints") {
   const auto outcomes = rig.inspect_all({large, small});
   CHECK(outcomes[0].status == Status::wrong);
   CHECK(outcomes[1].status == Status::verified);
-  CHECK(rig.state_folder.files("checkpoints").empty());
+  CHECK(rig.state_directory.files("checkpoints").empty());
 }
 
 TEST_CASE("with checkpoints, the segments of one blob share a core's lanes") {
@@ -159,8 +160,8 @@ TEST_CASE("no corruption of a checkpoint file changes a verdict") {
     const std::size_t at = random.below(file.size());
     const std::array corruptions{test::with_bit_flipped(file, at), file.substr(0, at),
                                  test::with_zeros(file, 0, file.size()), file + file};
-    rig.state_folder.write("checkpoints/" + test::reference_digest(blob).file_name(),
-                           corruptions.at(random.below(corruptions.size())));
+    rig.state_directory.write("checkpoints/" + test::reference_digest(blob).file_name(),
+                              corruptions.at(random.below(corruptions.size())));
     rig.overwrite(blob, on_disk);
     rig.choose_kernel_and_jobs(random);
     check_true_verdict(rig, blob, on_disk);
@@ -200,7 +201,7 @@ TEST_CASE("checkpoints that are forged to fit a damaged blob up to any segment d
   }
 }
 
-TEST_CASE("wrong checkpoints of a sound blob are replaced by the right ones") {
+TEST_CASE("wrong checkpoints of an intact blob are replaced by the right ones") {
   test::Random random(15);
   test::Rig rig;
   const std::string blob = random.bytes(3 * kStride);
@@ -318,9 +319,9 @@ TEST_CASE("no checkpoints get a wrong patch accepted, and the right ones prove a
         changes.push_back({at, std::min(kStride, blob.size() - at)});
       }
     }
-    rig.state_folder.write("patched", patched);
+    rig.state_directory.write("patched", patched);
     const auto reader =
-        rig.disk.open(rig.state_folder.path() + "/patched", platform::ReadMode::cached);
+        rig.disk.open(rig.state_directory.path() + "/patched", platform::ReadMode::cached);
     Engine engine(rig.store.path(), rig.begin_run());
     const bool is_proven = links_prove_patch(*judged.evidence, on_disk.size(), changes, *reader,
                                              test::reference_digest(blob), engine);

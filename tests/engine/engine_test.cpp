@@ -186,7 +186,8 @@ TEST_CASE("a small file that is written just after its right bytes were read is 
   CHECK(rig.inspect("right").status == Status::unstable);
 }
 
-TEST_CASE_FIXTURE(OneBlob, "other algorithms tell a sound, a damaged and an unstable blob apart") {
+TEST_CASE_FIXTURE(OneBlob,
+                  "other algorithms tell an intact, a damaged and an unstable blob apart") {
   for (const Algorithm algorithm : {Algorithm::sha512, Algorithm::git_sha1}) {
     const auto status_of = [&](const std::string& bytes) {
       store.write("file", bytes);
@@ -209,7 +210,7 @@ TEST_CASE_FIXTURE(OneBlob, "a probe reads a wrong file once, and leaves no state
   REQUIRE(outcome.status == Status::wrong);
   CHECK(outcome.evidence->actual == test::reference_digest(blob + "more"));
   CHECK(bytes_read() == blob.size() + 4);
-  CHECK(state_folder.files().empty());
+  CHECK(state_directory.files().empty());
 }
 
 TEST_CASE_FIXTURE(OneBlob, "reading from disk tells whether direct reads were refused") {
@@ -218,7 +219,7 @@ TEST_CASE_FIXTURE(OneBlob, "reading from disk tells whether direct reads were re
     disk.refuses_direct_reads = refuses;
     Engine engine(store.path(), begin_run());
     CHECK(engine.probe(store.path(test::OllamaStore::blob_path(blob)), test::reference_digest(blob))
-              .is_sound());
+              .is_intact());
     CHECK(engine.direct_reads_were_refused() == refuses);
   }
 }
@@ -231,7 +232,7 @@ TEST_CASE("a rotating disk is read one file at a time, each from its first byte 
   rig.settings.jobs = 4;
   for (int run = 0; run < 2; ++run) {
     const auto outcomes = rig.inspect_all(blobs);
-    CHECK(std::all_of(outcomes.begin(), outcomes.end(), std::mem_fn(&Outcome::is_sound)));
+    CHECK(std::all_of(outcomes.begin(), outcomes.end(), std::mem_fn(&Outcome::is_intact)));
     test::Read last;
     for (const test::Read& read : rig.disk.reads) {
       CHECK(read.range.offset == (read.path == last.path ? last.range.end() : 0));

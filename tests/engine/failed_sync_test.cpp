@@ -11,10 +11,10 @@ TEST_CASE(
     const std::string content(3 * kStride, 'x');
     rig.store.add_blob(content);
     rig.disk.fails_to_sync = fails;
-    REQUIRE(rig.inspect(content).is_sound());
+    REQUIRE(rig.inspect(content).is_intact());
     rig.disk.fails_to_sync = false;
     rig.disk.clear_record();
-    REQUIRE(rig.inspect(content).is_sound());
+    REQUIRE(rig.inspect(content).is_intact());
     CHECK((rig.disk.reads.at(0).mode == platform::ReadMode::direct) == (fails));
   }
 }

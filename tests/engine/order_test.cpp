@@ -52,7 +52,7 @@ TEST_CASE_FIXTURE(OrderRig, "small blobs are read first, and then the large, lar
   CHECK(run() == Order{2, 1, 3, 0});
 }
 
-TEST_CASE_FIXTURE(OrderRig, "a blob that failed last time is read first, until it is sound") {
+TEST_CASE_FIXTURE(OrderRig, "a blob that failed last time is read first, until it is intact") {
   add({2 * kStride, 4 * kStride, 100});
   overwrite(blobs[0], test::with_bit_flipped(blobs[0], 0));
   CHECK(run() == Order{2, 1, 0});

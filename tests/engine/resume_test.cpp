@@ -62,7 +62,7 @@ TEST_CASE("runs that are cut short anywhere add up to the true verdict, on any k
     }
     rig.interrupt_after(random.between(1, 4 * kStride));
     const Outcome outcome = rig.run_until_decided();
-    REQUIRE(outcome.is_sound() != is_damaged);
+    REQUIRE(outcome.is_intact() != is_damaged);
     if (is_damaged) {
       REQUIRE(outcome.status == Status::wrong);
       CHECK(outcome.evidence->actual == test::reference_digest(on_disk));
@@ -94,7 +94,7 @@ TEST_CASE_FIXTURE(CutRig, "a confirmation that is cut short tells no damage, and
   CHECK(second.evidence->zeros.runs == Ranges{{kStride, 6 * kStride}});
 }
 
-TEST_CASE_FIXTURE(CutRig, "wrong checkpoints do not keep cut runs from finding a blob sound") {
+TEST_CASE_FIXTURE(CutRig, "wrong checkpoints do not keep cut runs from finding a blob intact") {
   saved().save(test::reference_digest(blob), {kStride, std::vector<ChainValue>(9)});
   CHECK(run_until_decided().status == Status::unchanged);
 }

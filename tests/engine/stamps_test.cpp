@@ -193,13 +193,13 @@ TEST_CASE_FIXTURE(QuickRig, "a check that fails in any way erases the stamp") {
     };
   }
   settings.quick = false;
-  CHECK_FALSE(inspect(blob).is_sound());
+  CHECK_FALSE(inspect(blob).is_intact());
   const state::Stamp stamp = saved().stamp(StorePath(path)).value();
   CHECK(stamp.verified_ns == 0);
   CHECK(stamp.verified_from_disk_ns == 0);
 }
 
-TEST_CASE_FIXTURE(QuickRig, "a blob that was damaged is next read past the cache, until sound") {
+TEST_CASE_FIXTURE(QuickRig, "a blob that was damaged is next read past the cache, until intact") {
   decay();
   CHECK(run() == Status::wrong);
   disk.after_read = {};
@@ -234,9 +234,9 @@ TEST_CASE_FIXTURE(QuickRig, "known damage is not told of a file that has been wr
   CHECK(run() == Status::not_reached);
 }
 
-TEST_CASE_FIXTURE(QuickRig, "a state folder that cannot be used changes no verdict") {
-  state_folder.write("stamps", "in the way");
-  state_folder.write("checkpoints", "in the way");
+TEST_CASE_FIXTURE(QuickRig, "a state directory that cannot be used changes no verdict") {
+  state_directory.write("stamps", "in the way");
+  state_directory.write("checkpoints", "in the way");
   CHECK(run() == Status::verified);
   CHECK(run() == Status::verified);
   decay();

@@ -224,21 +224,21 @@ TEST_CASE("a GGUF header that lies is answered from one small read, and the lie 
   made.add("s", 8, made.text("text"));
   made.add("a", 9, made.u32(4) + made.count(0));
   made.align_to(32);
-  const std::string sound = made.bytes();
-  const std::size_t tensor = sound.find("first");
+  const std::string intact = made.bytes();
+  const std::size_t tensor = intact.find("first");
   const std::uint64_t huge = 1ULL << 62U;
   const std::vector<std::pair<std::string, std::string>> lies{
-      {with_number(sound, 8, huge), "4611686018427387904 tensors"},
-      {with_number(sound, 16, ~0ULL), "18446744073709551615 metadata keys"},
-      {with_number(sound, 24, 70000), "a name of 70000 bytes"},
-      {with_number(sound, 33, 999, 4), "at byte 33 is a value of type 999"},
-      {with_number(sound, 37, ~0ULL), "a string of"},
-      {with_number(sound, 66, huge), "an array of"},
-      {with_number(sound, tensor - 12, 0, 4), "general.alignment"},
-      {with_number(sound, tensor + 5, 65, 4), "65 dimensions"},
-      {with_number(sound, tensor + 9, ~0ULL), "\"first\" has a size or place"},
-      {with_number(sound, tensor + 21, ~0ULL - 31), "\"first\" has a size or place"},
-      {with_number(sound, 16, 50'000'000).substr(0, 24), "runs into zeros"},
+      {with_number(intact, 8, huge), "4611686018427387904 tensors"},
+      {with_number(intact, 16, ~0ULL), "18446744073709551615 metadata keys"},
+      {with_number(intact, 24, 70000), "a name of 70000 bytes"},
+      {with_number(intact, 33, 999, 4), "at byte 33 is a value of type 999"},
+      {with_number(intact, 37, ~0ULL), "a string of"},
+      {with_number(intact, 66, huge), "an array of"},
+      {with_number(intact, tensor - 12, 0, 4), "general.alignment"},
+      {with_number(intact, tensor + 5, 65, 4), "65 dimensions"},
+      {with_number(intact, tensor + 9, ~0ULL), "\"first\" has a size or place"},
+      {with_number(intact, tensor + 21, ~0ULL - 31), "\"first\" has a size or place"},
+      {with_number(intact, 16, 50'000'000).substr(0, 24), "runs into zeros"},
   };
   for (const auto& lie : lies) {
     SparseFile file{lie.first, 8 * kGiB};
@@ -303,10 +303,11 @@ TEST_CASE("damage names exactly the GGUF tensors that it touches, in the order o
   const std::string bytes =
       MadeGguf{{{"c", 24, {64}, 64, 128}, {"a", 24, {60}, 60, 0}, {"b", 24, {64}, 64, 64}}}.bytes();
   const std::uint64_t data = bytes.size() - 192;
-  CHECK(as_gguf(bytes, {{0, data}, {data + 60, 4}}).hurt_tensors.empty());
-  CHECK(as_gguf(bytes, {{data + 64, 64}}).hurt_tensors == Texts{"b"});
-  CHECK(as_gguf(bytes, {{data + 59, 1}, {data + 191, 1}}).hurt_tensors == Texts{"a", "c"});
-  CHECK(as_gguf(bytes.substr(0, data + 127), {{data + 127, 65}}).hurt_tensors == Texts{"b", "c"});
+  CHECK(as_gguf(bytes, {{0, data}, {data + 60, 4}}).damaged_tensors.empty());
+  CHECK(as_gguf(bytes, {{data + 64, 64}}).damaged_tensors == Texts{"b"});
+  CHECK(as_gguf(bytes, {{data + 59, 1}, {data + 191, 1}}).damaged_tensors == Texts{"a", "c"});
+  CHECK(as_gguf(bytes.substr(0, data + 127), {{data + 127, 65}}).damaged_tensors ==
+        Texts{"b", "c"});
 }
 
 TEST_CASE("only the first twenty hurt tensors are named, whether or not their type is known") {
@@ -318,9 +319,9 @@ TEST_CASE("only the first twenty hurt tensors are named, whether or not their ty
   }
   const std::string bytes = made.bytes();
   const std::uint64_t last = bytes.size() - 64;
-  CHECK(as_gguf(bytes, {{last - 1, 2}}).hurt_tensors == Texts{"blk.28", "blk.29"});
+  CHECK(as_gguf(bytes, {{last - 1, 2}}).damaged_tensors == Texts{"blk.28", "blk.29"});
   names.resize(20);
-  CHECK(as_gguf(bytes, {{0, bytes.size()}}).hurt_tensors == names);
+  CHECK(as_gguf(bytes, {{0, bytes.size()}}).damaged_tensors == names);
 }
 
 }  // namespace

@@ -152,9 +152,10 @@ TEST_CASE("damage names exactly the safetensors that it touches, in the order of
           "}",
       12);
   const std::uint64_t data = bytes.size() - 12;
-  CHECK(as_safetensors(bytes, {{0, data}}).hurt_tensors.empty());
-  CHECK(as_safetensors(bytes, {{data + 3, 2}}).hurt_tensors == Texts{"a", "b"});
-  CHECK(as_safetensors(bytes.substr(0, data + 7), {{data + 7, 5}}).hurt_tensors == Texts{"b", "c"});
+  CHECK(as_safetensors(bytes, {{0, data}}).damaged_tensors.empty());
+  CHECK(as_safetensors(bytes, {{data + 3, 2}}).damaged_tensors == Texts{"a", "b"});
+  CHECK(as_safetensors(bytes.substr(0, data + 7), {{data + 7, 5}}).damaged_tensors ==
+        Texts{"b", "c"});
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-"""usage: corpus.py unpack FILE FOLDER | pack FOLDER FILE
+"""usage: corpus.py unpack FILE DIRECTORY | pack DIRECTORY FILE
 
 libFuzzer wants a file for each input. A file of corpus/ has one on each line, percent-encoded.
 """
@@ -13,15 +13,15 @@ MOST_BYTES = {"manifest": 45_000, "reports": 90_000, "stamp": 20_000}
 MOST_BYTES_OTHERWISE = 12_000
 
 
-def unpack(file, folder):
-    folder.mkdir(parents=True, exist_ok=True)
+def unpack(file, directory):
+    directory.mkdir(parents=True, exist_ok=True)
     for number, line in enumerate(file.read_bytes().splitlines(), 1):
-        (folder / f"line-{number}").write_bytes(unquote_to_bytes(line))
+        (directory / f"line-{number}").write_bytes(unquote_to_bytes(line))
 
 
-def pack(folder, file):
+def pack(directory, file):
     """Keeps a sample of every length, where not all inputs fit."""
-    lines = [quote_from_bytes(path.read_bytes(), PLAIN) + "\n" for path in folder.iterdir()]
+    lines = [quote_from_bytes(path.read_bytes(), PLAIN) + "\n" for path in directory.iterdir()]
     lines.sort(key=lambda line: (len(line), line))
     share = min(1, MOST_BYTES.get(file.name, MOST_BYTES_OTHERWISE) / sum(map(len, lines)))
     kept = (line for i, line in enumerate(lines) if int((i + 1) * share) > int(i * share))

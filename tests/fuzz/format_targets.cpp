@@ -2,9 +2,9 @@
 #include <cstring>
 
 #include "base/units.h"
+#include "domain/messages/wording.h"
 #include "formats/model_file.h"
 #include "fuzz/targets.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::fuzz {
 namespace {
@@ -43,7 +43,7 @@ void check_structure(const Structure& found, std::uint64_t size) {
   const bool is_fault = found.shape >= Shape::zero_header;
   require(is_fault == !report::words_for(found.fault).empty(), "exactly the faults have words");
   require(is_fault || !found.is_unloadable, "only a fault is unloadable");
-  require(found.hurt_tensors.size() <= formats::kMaxNamedTensors, "few tensors are named");
+  require(found.damaged_tensors.size() <= formats::kMaxNamedTensors, "few tensors are named");
   require(found.shape != Shape::whole || found.declared_size == size, "a whole file has its size");
   require(found.shape != Shape::truncated || !found.declared_size || *found.declared_size > size,
           "a truncated file is shorter than it says");
@@ -55,7 +55,7 @@ Structure examined(const MadeUpFile& file, ModelFormat promised, const Ranges& d
   const auto read = [&](std::span<std::byte> buffer, std::uint64_t at) { file.read(buffer, at); };
   Structure found = formats::examine({file.size, read}, promised, damage);
   check_structure(found, file.size);
-  require(!damage.empty() || found.hurt_tensors.empty(), "without damage no tensor is hurt");
+  require(!damage.empty() || found.damaged_tensors.empty(), "without damage no tensor is hurt");
   return found;
 }
 

@@ -114,17 +114,17 @@ bool parity_file(std::string_view input) {
   require(without(damage.beyond_parity, damage.wrong).empty(), "only damage is beyond the parity");
 
   Ranges written;
-  const parity::Write mended = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
+  const parity::Write repaired = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
     written.push_back({offset, bytes.size()});
     require(file->is_right(bytes, offset), "what is written has its CRC");
     require(edited.is_forged || std::memcmp(bytes.data(), &real_blob()[offset], bytes.size()) == 0,
             "no wrong byte is written");
   };
-  const bool is_rebuilt = file->rebuild(damage.wrong, blob, mended, {});
+  const bool is_rebuilt = file->rebuild(damage.wrong, blob, repaired, {});
   require(without(joined(written), damage.wrong).empty(), "only what is wrong is written");
   require(!is_rebuilt || joined(written) == damage.wrong, "all that is wrong is rebuilt");
   require(edited.is_forged || is_rebuilt == damage.beyond_parity.empty(),
-          "it heals just what it said it would");
+          "it repairs just what it said it would");
   return true;
 }
 

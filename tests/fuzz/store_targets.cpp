@@ -113,7 +113,7 @@ bool weight_index(std::string_view input) {
   }
   for (const StorePath& part : stores::parse_weight_index(bytes)) {
     require(!part.is_top() && StorePath::parse(part.text()) == part,
-            "no part is outside its folder");
+            "no part is outside its directory");
   }
   require(is_refused(stores::parse_weight_index, bytes.substr(0, bytes.rfind('}'))),
           "an index that is cut short is refused");

@@ -15,21 +15,21 @@
 namespace blobcheck::hash {
 namespace {
 
-std::string nist_folder() {
+std::string nist_directory() {
   return test::fixture("../../../shared/outside/nist/");
 }
 
 bool lacks_nist_vectors() {
-  const bool is_absent = !std::filesystem::exists(nist_folder());
+  const bool is_absent = !std::filesystem::exists(nist_directory());
   if (is_absent) {
-    std::fprintf(stderr, "SKIPPED: a test needs NIST's vectors in %s\n", nist_folder().c_str());
+    std::fprintf(stderr, "SKIPPED: a test needs NIST's vectors in %s\n", nist_directory().c_str());
   }
   return is_absent;
 }
 
 // What follows "KEY = " in each line that has it.
 Texts values_in(const std::string& file, const std::string& key) {
-  std::ifstream lines(nist_folder() + file);
+  std::ifstream lines(nist_directory() + file);
   Texts values;
   for (std::string name, sign, value; lines >> name;) {
     if (name == key && lines >> sign >> value) {

@@ -7,7 +7,7 @@
 namespace blobcheck::net {
 namespace {
 
-SourceSetback setback_after(const std::vector<Message>& causes) {
+SourceFailure setback_after(const std::vector<Message>& causes) {
   SourceFailed::Attempts failures;
   for (const Message& cause : causes) {
     failures.emplace_back("localhost", SourceFailed(cause));
@@ -16,12 +16,12 @@ SourceSetback setback_after(const std::vector<Message>& causes) {
 }
 
 TEST_CASE("plain HTTP outweighs a login, that a bad copy, that no connection, and that a lack") {
-  const std::vector<std::pair<Message, SourceSetback>> lightest_first{
-      {about_network::LacksBlob{404}, SourceSetback::lacks_blob},
-      {about_network::BadStatus{503}, SourceSetback::unreachable},
-      {about_network::OffersOtherSize{1, 2, false}, SourceSetback::has_bad_copy},
-      {about_network::WantsLogin{401}, SourceSetback::wants_login},
-      {about_network::PlainHttpRefused{"http://localhost:80"}, SourceSetback::needs_plain_http}};
+  const std::vector<std::pair<Message, SourceFailure>> lightest_first{
+      {about_network::LacksBlob{404}, SourceFailure::lacks_blob},
+      {about_network::BadStatus{503}, SourceFailure::unreachable},
+      {about_network::OffersOtherSize{1, 2, false}, SourceFailure::has_bad_copy},
+      {about_network::WantsLogin{401}, SourceFailure::wants_login},
+      {about_network::PlainHttpRefused{"http://localhost:80"}, SourceFailure::needs_plain_http}};
   std::vector<Message> causes;
   for (const auto& [cause, setback] : lightest_first) {
     causes.push_back(cause);
@@ -33,10 +33,10 @@ TEST_CASE("plain HTTP outweighs a login, that a bad copy, that no connection, an
 }
 
 TEST_CASE("an origin that is ruled out, or behind a portal, is out of reach") {
-  CHECK((setback_after({about_network::RuledOut{"OFFLINE"}}) == SourceSetback::unreachable));
-  CHECK((setback_after({about_repair::NoSource{false, "host"}}) == SourceSetback::unreachable));
+  CHECK((setback_after({about_network::RuledOut{"OFFLINE"}}) == SourceFailure::unreachable));
+  CHECK((setback_after({about_repair::NoSource{false, "host"}}) == SourceFailure::unreachable));
   CHECK(
-      (setback_after({about_network::OffersOtherSize{1, 2, true}}) == SourceSetback::unreachable));
+      (setback_after({about_network::OffersOtherSize{1, 2, true}}) == SourceFailure::unreachable));
 }
 
 }  // namespace

@@ -87,7 +87,7 @@ TEST_CASE("an observer is told of progress on the caller's thread, and a stop en
 TEST_CASE("with no thread at all a check finds the same") {
   const OllamaStore store;
   const std::string weights(2 * kMiB, 'x');
-  store.add_model("m", {weights, "sound"});
+  store.add_model("m", {weights, "intact"});
   store.write(OllamaStore::blob_path(weights), test::with_bit_flipped(weights, kMiB));
   const Runtime runtime({.workers = std::make_shared<engine::Workers>(0)});
   const Report report =

@@ -54,24 +54,24 @@ struct Protected {
       : plan(its_plan), blob(noise(plan.blob_size)), file(parity_of(blob, plan)) {}
 
   // Locates and rebuilds, and requires each byte that is written to be right.
-  [[nodiscard]] bool heals(const std::string& damaged, const std::optional<ParityFile>& parity,
-                           const Threads& threads = {}) const {
+  [[nodiscard]] bool repairs(const std::string& damaged, const std::optional<ParityFile>& parity,
+                             const Threads& threads = {}) const {
     if (!parity) {
       return false;
     }
     const Damage damage = parity->locate(reader_of(damaged), threads);
-    std::string mended = damaged;
-    mended.resize(blob.size());
+    std::string repaired = damaged;
+    repaired.resize(blob.size());
     const Write write = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
       CHECK(std::memcmp(bytes.data(), &blob.at(offset), bytes.size()) == 0);
-      writer_of(mended)(bytes, offset);
+      writer_of(repaired)(bytes, offset);
     };
     const bool is_rebuilt = parity->rebuild(damage.wrong, reader_of(damaged), write, threads);
     CHECK(is_rebuilt == damage.beyond_parity.empty());
-    return is_rebuilt && mended == blob;
+    return is_rebuilt && repaired == blob;
   }
-  [[nodiscard]] bool heals(const std::string& damaged) const {
-    return heals(damaged, opened(file));
+  [[nodiscard]] bool repairs(const std::string& damaged) const {
+    return repairs(damaged, opened(file));
   }
 
   Plan plan;
@@ -106,13 +106,13 @@ std::string blob_of_the_fixture() {
 
 }  // namespace
 
-TEST_CASE("random damage heals just when each stripe has the parity for it, and never wrongly") {
+TEST_CASE("random damage repairs just when each stripe has the parity for it, and never wrongly") {
   std::map<bool, int> outcomes;
   for (std::uint64_t seed = 0; seed < 120; ++seed) {
     INFO("seed ", seed);
     test::Random random(seed);
-    const Protected sound(random_plan(random));
-    const Plan& plan = sound.plan;
+    const Protected intact(random_plan(random));
+    const Plan& plan = intact.plan;
     std::set<std::uint64_t> lost;
     std::set<std::uint64_t> rotten;
     for (auto left = random.between(1, plan.stripes * plan.parity_slices + 2); left > 0; --left) {
@@ -129,144 +129,145 @@ TEST_CASE("random damage heals just when each stripe has the parity for it, and 
       }
     }
     const bool is_in_bounds = std::ranges::max(hits) <= plan.parity_slices;
-    const std::string file = with_slices_spoiled(sound.file, rotten, Layout(plan).parity);
-    CHECK(sound.heals(with_slices_spoiled(sound.blob, lost), opened(file),
-                      threads_of(random.between(1, 3))) == is_in_bounds);
+    const std::string file = with_slices_spoiled(intact.file, rotten, Layout(plan).parity);
+    CHECK(intact.repairs(with_slices_spoiled(intact.blob, lost), opened(file),
+                         threads_of(random.between(1, 3))) == is_in_bounds);
     ++outcomes[is_in_bounds];
   }
   CHECK(outcomes[true] > 30);
   CHECK(outcomes[false] > 30);
 }
 
-TEST_CASE("a hole or a lost tail of the stated length heals, wherever it lies") {
+TEST_CASE("a hole or a lost tail of the stated length repairs, wherever it lies") {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     INFO("seed ", seed);
     test::Random random(seed);
     const double percent = static_cast<double>(random.between(4, seed % 2 == 0 ? 40 : 1000)) / 10;
-    const Protected sound(plan_for(random.between(1, 48 * kSlice), percent));
-    const std::uint64_t length = sound.plan.longest_hole();
-    const std::uint64_t rest = sound.blob.size() - length;
-    CHECK(sound.heals(spoiled(sound.blob, {random.between(0, rest), length})));
-    CHECK(sound.heals(sound.blob.substr(0, rest)));
+    const Protected intact(plan_for(random.between(1, 48 * kSlice), percent));
+    const std::uint64_t length = intact.plan.longest_hole();
+    const std::uint64_t rest = intact.blob.size() - length;
+    CHECK(intact.repairs(spoiled(intact.blob, {random.between(0, rest), length})));
+    CHECK(intact.repairs(intact.blob.substr(0, rest)));
   }
 }
 
-TEST_CASE("the longest stripe heals as many slices as it can have parity for") {
+TEST_CASE("the longest stripe repairs as many slices as it can have parity for") {
   constexpr std::uint32_t kData = kMostSlices - kMostParitySlices;
   const Plan plan{kData * kSlice, 1, kData, kMostParitySlices};
   std::string blob(plan.blob_size, '\0');
   blob.replace(blob.size() - 48 * kSlice, 48 * kSlice, noise(48 * kSlice));
   const std::string file = parity_of(blob, plan);
   const ByteRange tail{blob.size() - plan.parity_bytes(), plan.parity_bytes()};
-  std::string mended = spoiled(blob, tail);
-  CHECK(opened(file)->rebuild({tail}, reader_of(mended), writer_of(mended), {}));
-  CHECK((mended == blob));
+  std::string repaired = spoiled(blob, tail);
+  CHECK(opened(file)->rebuild({tail}, reader_of(repaired), writer_of(repaired), {}));
+  CHECK((repaired == blob));
 }
 
-TEST_CASE("a sound blob has no damage, and fresh parity is intact") {
-  const Protected sound;
-  const auto parity = opened(sound.file);
+TEST_CASE("an intact blob has no damage, and fresh parity is intact") {
+  const Protected intact;
+  const auto parity = opened(intact.file);
   REQUIRE(parity.has_value());
-  CHECK((parity->plan() == sound.plan));
+  CHECK((parity->plan() == intact.plan));
   CHECK(parity->is_intact({}));
-  CHECK(parity->locate(reader_of(sound.blob), {}).wrong == Ranges{});
+  CHECK(parity->locate(reader_of(intact.blob), {}).wrong == Ranges{});
 }
 
 TEST_CASE("a parity file is the same on any number of threads, and each byte is written once") {
   // More stripes than the threads have room for at once.
-  const Protected sound({40 * kSlice, 40, 1, 10});
-  std::string file(sound.file.size(), '!');
+  const Protected intact({40 * kSlice, 40, 1, 10});
+  std::string file(intact.file.size(), '!');
   std::atomic<std::size_t> written = 0;
   const Write write = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
     written += bytes.size();
     writer_of(file)(bytes, offset);
   };
-  CHECK(encode(sound.plan, kSomeDigest, reader_of(sound.blob), write, threads_of(100)));
-  CHECK((file == sound.file));
+  CHECK(encode(intact.plan, kSomeDigest, reader_of(intact.blob), write, threads_of(100)));
+  CHECK((file == intact.file));
   CHECK(written.load() == file.size());
 }
 
 TEST_CASE("reads of a blob are aligned, stay within it, and may fill their last sector") {
-  const Protected sound;
+  const Protected intact;
   const Read strict = [&](std::span<std::byte> buffer, std::uint64_t offset) {
     CHECK(reinterpret_cast<std::uintptr_t>(buffer.data()) % kSectorBytes == 0);
     CHECK(offset % kSectorBytes == 0);
-    CHECK(offset + buffer.size() <= sound.blob.size());
+    CHECK(offset + buffer.size() <= intact.blob.size());
     std::memset(buffer.data(), '!', divided_up(buffer.size(), kSectorBytes) * kSectorBytes);
-    return reader_of(sound.blob)(buffer, offset);
+    return reader_of(intact.blob)(buffer, offset);
   };
-  std::string file(sound.file.size(), '!');
-  CHECK(encode(sound.plan, kSomeDigest, strict, writer_of(file), {}));
-  CHECK((file == sound.file));
+  std::string file(intact.file.size(), '!');
+  CHECK(encode(intact.plan, kSomeDigest, strict, writer_of(file), {}));
+  CHECK((file == intact.file));
 }
 
 TEST_CASE("a bad sector in a blob stops encoding, and costs one slice in a repair") {
-  const Protected sound;
-  const Read blob = reader_of(sound.blob, {5 * kSlice + kSectorBytes, kSectorBytes});
-  std::string file = sound.file;
-  CHECK_FALSE(encode(sound.plan, kSomeDigest, blob, writer_of(file), {}));
-  CHECK(opened(sound.file)->locate(blob, {}).wrong == Ranges{{5 * kSlice, kSlice}});
+  const Protected intact;
+  const Read blob = reader_of(intact.blob, {5 * kSlice + kSectorBytes, kSectorBytes});
+  std::string file = intact.file;
+  CHECK_FALSE(encode(intact.plan, kSomeDigest, blob, writer_of(file), {}));
+  CHECK(opened(intact.file)->locate(blob, {}).wrong == Ranges{{5 * kSlice, kSlice}});
 }
 
 TEST_CASE("what a read of a blob throws passes through") {
-  const Protected sound;
+  const Protected intact;
   const Read stopped = [](auto, auto) -> bool { throw std::range_error("stopped"); };
-  CHECK_THROWS_AS((void)opened(sound.file)->locate(stopped, {}), std::range_error);
+  CHECK_THROWS_AS((void)opened(intact.file)->locate(stopped, {}), std::range_error);
 }
 
-TEST_CASE("what parity leaves of a long hole is one range, after which the rest heals") {
-  const Protected sound;
-  std::string damaged = spoiled(sound.blob, {2 * kSlice + 5, 10 * kSlice});
-  const Damage damage = opened(sound.file)->locate(reader_of(damaged), threads_of(2));
+TEST_CASE("what parity leaves of a long hole is one range, after which the rest repairs") {
+  const Protected intact;
+  std::string damaged = spoiled(intact.blob, {2 * kSlice + 5, 10 * kSlice});
+  const Damage damage = opened(intact.file)->locate(reader_of(damaged), threads_of(2));
   CHECK(damage.wrong == Ranges{{2 * kSlice, 11 * kSlice}});
   CHECK(damage.beyond_parity == Ranges{{2 * kSlice, 5 * kSlice}});
-  CHECK(sound.heals(damaged.replace(2 * kSlice, 5 * kSlice, sound.blob, 2 * kSlice, 5 * kSlice)));
+  CHECK(
+      intact.repairs(damaged.replace(2 * kSlice, 5 * kSlice, intact.blob, 2 * kSlice, 5 * kSlice)));
 }
 
 TEST_CASE("a rotten parity slice puts one more slice of its stripe beyond the parity") {
-  const Protected sound;
-  const std::string file = with_slices_spoiled(sound.file, {1}, Layout(sound.plan).parity);
-  const std::string damaged = spoiled(sound.blob, {0, 6 * kSlice});
+  const Protected intact;
+  const std::string file = with_slices_spoiled(intact.file, {1}, Layout(intact.plan).parity);
+  const std::string damaged = spoiled(intact.blob, {0, 6 * kSlice});
   CHECK(opened(file)->locate(reader_of(damaged), {}).beyond_parity == Ranges{{kSlice, kSlice}});
 }
 
 TEST_CASE("rebuilding reads only the other slices of the stripes that are touched") {
-  const Protected sound;
+  const Protected intact;
   Ranges read;
   const Read blob = [&](std::span<std::byte> buffer, std::uint64_t offset) {
     read.push_back({offset / kSlice, divided_up(buffer.size(), kSlice)});
-    return reader_of(sound.blob)(buffer, offset);
+    return reader_of(intact.blob)(buffer, offset);
   };
-  CHECK(opened(sound.file)->rebuild({{4 * kSlice, kSlice}}, blob, [](auto, auto) {}, {}));
+  CHECK(opened(intact.file)->rebuild({{4 * kSlice, kSlice}}, blob, [](auto, auto) {}, {}));
   CHECK(read == Ranges{{1, 1}, {7, 1}, {10, 1}, {13, 1}});
 }
 
 TEST_CASE("damage that comes after locating is not built on, nor written") {
-  const Protected sound;
-  std::string blob = with_slices_spoiled(sound.blob, {0, 3});
-  CHECK(opened(sound.file)->rebuild({{0, kSlice}}, reader_of(blob), writer_of(blob), {}));
-  CHECK((blob == with_slices_spoiled(sound.blob, {3})));
+  const Protected intact;
+  std::string blob = with_slices_spoiled(intact.blob, {0, 3});
+  CHECK(opened(intact.file)->rebuild({{0, kSlice}}, reader_of(blob), writer_of(blob), {}));
+  CHECK((blob == with_slices_spoiled(intact.blob, {3})));
 }
 
 TEST_CASE("parity that is wrong under a right CRC rebuilds nothing") {
-  const Protected sound;
-  const Layout layout(sound.plan);
-  std::string file = with_slices_spoiled(sound.file, {0}, layout.parity);
-  const Block header = encode_header(sound.plan, kSomeDigest);
+  const Protected intact;
+  const Layout layout(intact.plan);
+  std::string file = with_slices_spoiled(intact.file, {0}, layout.parity);
+  const Block header = encode_header(intact.plan, kSomeDigest);
   Block record{};
   REQUIRE(reader_of(file)(record, layout.first_table));
   Crcs crcs = decode_record(record, header, 0).value();
-  crcs[sound.plan.data_slices] = crc_of(test::bytes_of(file).subspan(layout.parity, kSlice));
+  crcs[intact.plan.data_slices] = crc_of(test::bytes_of(file).subspan(layout.parity, kSlice));
   writer_of(file)(encode_record(crcs, header, 0), layout.first_table);
 
   const Write refuse = [](auto, auto) { FAIL_CHECK("written"); };
-  CHECK_FALSE(opened(file)->rebuild({{0, kSlice}}, reader_of(sound.blob), refuse, {}));
+  CHECK_FALSE(opened(file)->rebuild({{0, kSlice}}, reader_of(intact.blob), refuse, {}));
 }
 
 TEST_CASE("a slice is right only with its own bytes, length and offset") {
-  const Protected sound;
-  const auto parity = opened(sound.file);
-  const auto bytes = test::bytes_of(sound.blob);
+  const Protected intact;
+  const auto parity = opened(intact.file);
+  const auto bytes = test::bytes_of(intact.blob);
   CHECK(parity->is_right(bytes.subspan(4 * kSlice, kSlice), 4 * kSlice));
   CHECK(parity->is_right(bytes.last(11), 13 * kSlice));
   CHECK_FALSE(parity->is_right(bytes.subspan(4 * kSlice, kSlice), 5 * kSlice));
@@ -276,64 +277,64 @@ TEST_CASE("a slice is right only with its own bytes, length and offset") {
 }
 
 TEST_CASE("a rotten or unreadable sector anywhere in the file is seen, and costs at most a slice") {
-  const Protected sound({5 * kSlice + 11, 2, 3, 2});
-  const std::string damaged = with_slices_spoiled(sound.blob, {2, 5});
-  for (std::uint64_t at = 0; at < sound.file.size(); at += kSectorBytes) {
+  const Protected intact({5 * kSlice + 11, 2, 3, 2});
+  const std::string damaged = with_slices_spoiled(intact.blob, {2, 5});
+  for (std::uint64_t at = 0; at < intact.file.size(); at += kSectorBytes) {
     INFO("at ", at);
-    const ByteRange sector{at, std::min<std::uint64_t>(kSectorBytes, sound.file.size() - at)};
-    const std::string rotten = test::with_zeros(sound.file, at, kSectorBytes);
-    for (const auto& parity : {opened(rotten), opened(sound.file, sector)}) {
+    const ByteRange sector{at, std::min<std::uint64_t>(kSectorBytes, intact.file.size() - at)};
+    const std::string rotten = test::with_zeros(intact.file, at, kSectorBytes);
+    for (const auto& parity : {opened(rotten), opened(intact.file, sector)}) {
       REQUIRE(parity.has_value());
       CHECK_FALSE(parity->is_intact({}));
-      CHECK(sound.heals(damaged, parity));
+      CHECK(intact.repairs(damaged, parity));
     }
   }
 }
 
 TEST_CASE("a flipped bit in a header, a table or the padding is seen, and costs nothing") {
-  const Protected sound({5 * kSlice + 11, 2, 3, 2});
-  const Layout layout(sound.plan);
-  const std::string damaged = spoiled(sound.blob, {0, 4 * kSlice});
-  for (const ByteRange part : without({{0, sound.file.size()}}, {{layout.parity, 4 * kSlice}})) {
+  const Protected intact({5 * kSlice + 11, 2, 3, 2});
+  const Layout layout(intact.plan);
+  const std::string damaged = spoiled(intact.blob, {0, 4 * kSlice});
+  for (const ByteRange part : without({{0, intact.file.size()}}, {{layout.parity, 4 * kSlice}})) {
     for (std::uint64_t block = part.offset; block < part.end(); block += kBlockBytes) {
       for (const std::uint64_t at : {block, block + 32, block + kBlockBytes - 1}) {
         INFO("at ", at);
-        const std::string file = test::with_bit_flipped(sound.file, at);
+        const std::string file = test::with_bit_flipped(intact.file, at);
         CHECK_FALSE(opened(file).value().is_intact({}));
-        CHECK(sound.heals(damaged, opened(file)));
+        CHECK(intact.repairs(damaged, opened(file)));
       }
     }
   }
 }
 
 TEST_CASE("a record in another stripe's place, or from another blob's file, is not believed") {
-  const Protected sound;
+  const Protected intact;
   const Digest other{Algorithm::sha256, std::string(64, 'b')};
-  const std::string foreign = parity_of(spoiled(sound.blob, {0, 1}), sound.plan, {}, other);
-  for (const std::string& record : {sound.file.substr(2 * kBlockBytes, kBlockBytes),
+  const std::string foreign = parity_of(spoiled(intact.blob, {0, 1}), intact.plan, {}, other);
+  for (const std::string& record : {intact.file.substr(2 * kBlockBytes, kBlockBytes),
                                     foreign.substr(kBlockBytes, kBlockBytes)}) {
-    const std::string file = std::string(sound.file).replace(kBlockBytes, kBlockBytes, record);
-    CHECK(opened(file)->locate(reader_of(sound.blob), {}).wrong == Ranges{});
+    const std::string file = std::string(intact.file).replace(kBlockBytes, kBlockBytes, record);
+    CHECK(opened(file)->locate(reader_of(intact.blob), {}).wrong == Ranges{});
   }
 }
 
-TEST_CASE("a stripe that has lost both records does not keep the others from healing") {
-  const Protected sound;
-  const Layout layout(sound.plan);
+TEST_CASE("a stripe that has lost both records does not keep the others from repairing") {
+  const Protected intact;
+  const Layout layout(intact.plan);
   const std::string file =
-      spoiled(spoiled(sound.file, {layout.first_table, 1}), {layout.last_table, 1});
+      spoiled(spoiled(intact.file, {layout.first_table, 1}), {layout.last_table, 1});
   CHECK_FALSE(opened(file)->is_intact({}));
-  CHECK(sound.heals(with_slices_spoiled(sound.blob, {1, 2, 4}), opened(file)));
-  const Read blob = reader_of(sound.blob, {0, 1});
+  CHECK(intact.repairs(with_slices_spoiled(intact.blob, {1, 2, 4}), opened(file)));
+  const Read blob = reader_of(intact.blob, {0, 1});
   CHECK(opened(file)->locate(blob, {}).beyond_parity == Ranges{{0, kSlice}});
 }
 
-TEST_CASE("a parity file that is cut short heals with the rows that it still has") {
-  const Protected sound;
-  const std::string file = sound.file.substr(0, Layout(sound.plan).parity + 3 * kSlice + 9);
+TEST_CASE("a parity file that is cut short repairs with the rows that it still has") {
+  const Protected intact;
+  const std::string file = intact.file.substr(0, Layout(intact.plan).parity + 3 * kSlice + 9);
   CHECK_FALSE(opened(file).value().is_intact({}));
-  CHECK(sound.heals(spoiled(sound.blob, {kSlice, 3 * kSlice}), opened(file)));
-  CHECK_FALSE(sound.heals(spoiled(sound.blob, {kSlice, 4 * kSlice}), opened(file)));
+  CHECK(intact.repairs(spoiled(intact.blob, {kSlice, 3 * kSlice}), opened(file)));
+  CHECK_FALSE(intact.repairs(spoiled(intact.blob, {kSlice, 4 * kSlice}), opened(file)));
 }
 
 TEST_CASE("a parity file with more after its end is not intact") {
@@ -342,11 +343,11 @@ TEST_CASE("a parity file with more after its end is not intact") {
 }
 
 TEST_CASE("parity for another digest, or in a later version, does not open") {
-  const Protected sound;
+  const Protected intact;
   const Digest other{Algorithm::sha256, std::string(63, 'a') + "b"};
-  CHECK_FALSE(ParityFile::open(reader_of(sound.file), sound.file.size(), other).has_value());
+  CHECK_FALSE(ParityFile::open(reader_of(intact.file), intact.file.size(), other).has_value());
 
-  std::string later = sound.file.substr(0, sound.file.size() - 1);
+  std::string later = intact.file.substr(0, intact.file.size() - 1);
   later[later.find('1')] = '2';
   const std::uint32_t crc = crc_of(test::bytes_of(later).first(kBlockBytes - 4));
   writer_of(later)(std::as_bytes(std::span(&crc, 1)), kBlockBytes - 4);
@@ -354,8 +355,8 @@ TEST_CASE("parity for another digest, or in a later version, does not open") {
 }
 
 TEST_CASE("a header with a right checksum opens only if its numbers fit each other and the file") {
-  const Protected sound;
-  CHECK(opened(with_plan(sound.file, {9 * kSlice, 2, 5, 3})).has_value());
+  const Protected intact;
+  CHECK(opened(with_plan(intact.file, {9 * kSlice, 2, 5, 3})).has_value());
   for (const Plan& plan : std::vector<Plan>{{0, 1, 0, 1},
                                             {kSlice, 0, 1, 1},
                                             {kSlice, 2, 1, 1},
@@ -367,20 +368,20 @@ TEST_CASE("a header with a right checksum opens only if its numbers fit each oth
                                             {kSlice << 20, 1 << 20, 1, 1},
                                             {~0ULL, 1ULL << 48, 1, 16}}) {
     INFO(plan.blob_size, " ", plan.stripes, " ", plan.data_slices, " ", plan.parity_slices);
-    CHECK_FALSE(opened(with_plan(sound.file, plan)).has_value());
+    CHECK_FALSE(opened(with_plan(intact.file, plan)).has_value());
   }
 }
 
-TEST_CASE("a parity file of version 1 opens whole, and heals") {
+TEST_CASE("a parity file of version 1 opens whole, and repairs") {
   const std::string blob = blob_of_the_fixture();
   const std::string file = test::read_file(test::fixture("formats/parity-1"));
   const auto parity = ParityFile::open(reader_of(file), file.size(), test::reference_digest(blob));
   REQUIRE(parity.has_value());
   CHECK(parity->is_intact({}));
-  std::string mended = with_slices_spoiled(blob, {0, 3, 4, 5});
-  const Damage damage = parity->locate(reader_of(mended), {});
-  CHECK(parity->rebuild(damage.wrong, reader_of(mended), writer_of(mended), {}));
-  CHECK((mended == blob));
+  std::string repaired = with_slices_spoiled(blob, {0, 3, 4, 5});
+  const Damage damage = parity->locate(reader_of(repaired), {});
+  CHECK(parity->rebuild(damage.wrong, reader_of(repaired), writer_of(repaired), {}));
+  CHECK((repaired == blob));
 }
 
 }  // namespace blobcheck::parity

@@ -28,26 +28,26 @@ TEST_CASE("a percent out of bounds is taken for the nearest bound") {
   CHECK((plan_for(kGiB, 1e30) == plan_for(kGiB, kMostPercent)));
 }
 
-TEST_CASE("2% of 64 MiB takes under 2.9% on disk, and heals a hole of 1%") {
+TEST_CASE("2% of 64 MiB takes under 2.9% on disk, and repairs a hole of 1%") {
   const Plan plan = plan_for(64 * kMiB + 11, 2);
   CHECK(plan.file_size() < plan.blob_size * 29 / 1000);
   CHECK(plan.longest_hole() > plan.blob_size / 100);
 }
 
-TEST_CASE("2% of 1 GiB heals a hole of 15 MiB, and 50 scattered sectors 98 times in 100") {
+TEST_CASE("2% of 1 GiB repairs a hole of 15 MiB, and 50 scattered sectors 98 times in 100") {
   const Plan plan = plan_for(kGiB, 2);
   CHECK(plan.longest_hole() >= 15 * kMiB);
 
   test::Random random(2);
-  int healed = 0;
+  int repaired = 0;
   for (int round = 0; round < 2000; ++round) {
     std::vector<std::uint32_t> hits(plan.stripes);
     for (int sector = 0; sector < 50; ++sector) {
       ++hits[random.below(kGiB) / kSliceBytes % plan.stripes];
     }
-    healed += std::ranges::max(hits) <= plan.parity_slices ? 1 : 0;
+    repaired += std::ranges::max(hits) <= plan.parity_slices ? 1 : 0;
   }
-  CHECK(healed >= 1960);
+  CHECK(repaired >= 1960);
 }
 
 }  // namespace blobcheck::parity

@@ -9,12 +9,12 @@ namespace blobcheck::platform {
 namespace {
 
 TEST_CASE("cached and direct reads give a file's bytes, and stop at its end") {
-  const test::Scratch folder;
+  const test::Scratch directory;
   const std::string bytes = test::Random(100).bytes(3 * kPageBytes + 17);
-  folder.write("file", bytes);
+  directory.write("file", bytes);
   PageBuffer buffer;
   for (const ReadMode mode : {ReadMode::cached, ReadMode::direct}) {
-    const auto reader = Disk().open(folder.path("file"), mode);
+    const auto reader = Disk().open(directory.path("file"), mode);
     for (const ByteRange range : Ranges{{0, bytes.size()}, {kPageBytes, 5}, {0, 9 * kPageBytes}}) {
       std::byte* const room = buffer.with_room_for(range.length);
       const std::size_t count = reader->read(room, range.length, range.offset);
@@ -25,25 +25,25 @@ TEST_CASE("cached and direct reads give a file's bytes, and stop at its end") {
 }
 
 TEST_CASE("an absent file is nothing to look at, and opening it names the file and the cause") {
-  const test::Scratch folder;
-  CHECK_FALSE(Disk().look_at(folder.path("absent")));
-  const auto open = [&] { return Disk().open(folder.path("absent"), ReadMode::cached); };
+  const test::Scratch directory;
+  CHECK_FALSE(Disk().look_at(directory.path("absent")));
+  const auto open = [&] { return Disk().open(directory.path("absent"), ReadMode::cached); };
   CHECK_THROWS_AS(open(), Error);
   CHECK(failure_of(open) ==
-        fmt::format("cannot open {}: {}", folder.path("absent"),
+        fmt::format("cannot open {}: {}", directory.path("absent"),
                     kIsWindows ? "File not found" : "No such file or directory"));
 }
 
 TEST_CASE("a loop of links is nothing to look at" * needs_posix()) {
-  const test::Scratch folder;
-  folder.link("loop", "loop");
-  CHECK_FALSE(Disk().look_at(folder.path("loop")));
+  const test::Scratch directory;
+  directory.link("loop", "loop");
+  CHECK_FALSE(Disk().look_at(directory.path("loop")));
 }
 
 TEST_CASE("opening a pipe does not wait for a writer" * needs_posix()) {
-  const test::Scratch folder;
-  folder.make_pipe("pipe");
-  CHECK(Disk().open(folder.path("pipe"), ReadMode::cached)->info().type == FileType::pipe);
+  const test::Scratch directory;
+  directory.make_pipe("pipe");
+  CHECK(Disk().open(directory.path("pipe"), ReadMode::cached)->info().type == FileType::pipe);
 }
 
 }  // namespace

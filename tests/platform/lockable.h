@@ -7,7 +7,7 @@ namespace blobcheck::platform {
 
 struct Lockable : test::Scratch {
   [[nodiscard]] std::optional<LockFile> try_lock() const {
-    return LockFile::try_lock(Folder::open(path()), "lock");
+    return LockFile::try_lock(Directory::open(path()), "lock");
   }
 };
 

@@ -7,8 +7,8 @@ namespace blobcheck::repair {
 namespace {
 
 // A damaged blob, and a backup that has its bytes.
-struct Mendable : test::Rig {
-  Mendable() {
+struct Repairable : test::Rig {
+  Repairable() {
     store.add_model("m", {"right"});
     overwrite("right", "wrong");
     backup.write("copy", "right");
@@ -23,7 +23,7 @@ struct Mendable : test::Rig {
     };
     verify::Checker checking(source, inventory(), scope, begin_run());
     const RepairOptions options{.from = {backup.path()}, .offline = true};
-    report = repair_store(checking, options, Unmended::stay, words_for);
+    report = repair_store(checking, options, Unrepaired::stay, words_for);
     return report.findings.at(0);
   }
   [[nodiscard]] Inventory inventory() const {
@@ -39,7 +39,7 @@ struct Mendable : test::Rig {
   StoreReport report;
 };
 
-TEST_CASE_FIXTURE(Mendable, "a blob is replaced only once its store is not frozen") {
+TEST_CASE_FIXTURE(Repairable, "a blob is replaced only once its store is not frozen") {
   frozen_because = Verbatim{"it is on ice"};
   CHECK(words_for(repair().actions) == "not repaired: it is on ice");
   CHECK(store.read(path) == "wrong");
@@ -48,7 +48,7 @@ TEST_CASE_FIXTURE(Mendable, "a blob is replaced only once its store is not froze
   CHECK(store.read(path) == "right");
 }
 
-TEST_CASE_FIXTURE(Mendable, "a blob whose reads disagree is not replaced") {
+TEST_CASE_FIXTURE(Repairable, "a blob whose reads disagree is not replaced") {
   disk.after_read = [&](const test::Read& read, std::span<std::byte> bytes) {
     bytes[0] ^= std::byte{read.path == store.path(path) && read.opening == 1};
   };
@@ -56,7 +56,7 @@ TEST_CASE_FIXTURE(Mendable, "a blob whose reads disagree is not replaced") {
   CHECK(store.read(path) == "wrong");
 }
 
-TEST_CASE_FIXTURE(Mendable, "a copy of a sound file that reads back wrong is not installed") {
+TEST_CASE_FIXTURE(Repairable, "a copy of an intact file that reads back wrong is not installed") {
   disk.after_read = [&](const test::Read& read, std::span<std::byte> bytes) {
     bytes[0] ^= std::byte{test::contains(read.path, ".blobcheck")};
   };
@@ -64,7 +64,7 @@ TEST_CASE_FIXTURE(Mendable, "a copy of a sound file that reads back wrong is not
   CHECK(store.read(path) == "wrong");
 }
 
-TEST_CASE_FIXTURE(Mendable, "a mended blob is not read again under its final name") {
+TEST_CASE_FIXTURE(Repairable, "a repaired blob is not read again under its final name") {
   CHECK(repair().repaired);
   CHECK(report.blobs.verified == 1);
   REQUIRE(disk.reads.size() > 1);
@@ -72,14 +72,15 @@ TEST_CASE_FIXTURE(Mendable, "a mended blob is not read again under its final nam
   CHECK(disk.reads.back().path.starts_with(store.path(".blobcheck/work")));
 }
 
-TEST_CASE_FIXTURE(Mendable, "what was mended is told even with no time to list the store again") {
+TEST_CASE_FIXTURE(Repairable,
+                  "what was repaired is told even with no time to list the store again") {
   is_too_late_to_list = true;
   CHECK(repair().has_action(Action::Kind::repaired));
   CHECK(report.findings.size() == 1);
   CHECK(store.read(path) == "right");
 }
 
-TEST_CASE_FIXTURE(Mendable, "a verified copy is installed only if the call was not given up") {
+TEST_CASE_FIXTURE(Repairable, "a verified copy is installed only if the call was not given up") {
   verify::Checker checking = checker();
   Finding finding = checking.check().findings.at(0);
   const Inventory& listed = checking.inventory();

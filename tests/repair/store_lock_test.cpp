@@ -7,14 +7,14 @@
 namespace blobcheck::repair {
 namespace {
 
-TEST_CASE("the folders that were made for the lock go with it, and no others") {
+TEST_CASE("the directories that were made for the lock go with it, and no others") {
   const test::OllamaStore store;
   Inventory inventory = store.inventory();
-  inventory.lock_folder = ".locks/.blobcheck";
+  inventory.lock_directory = ".locks/.blobcheck";
   bool was_there = false;
   SUBCASE("made") {}
   SUBCASE("found") {
-    store.make_folder(".locks/.blobcheck");
+    store.make_directory(".locks/.blobcheck");
     was_there = true;
   }
   {

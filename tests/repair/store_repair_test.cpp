@@ -7,7 +7,7 @@
 namespace blobcheck::repair {
 namespace {
 
-// A sound blob on a disk that fails to read one of its sectors.
+// An intact blob on a disk that fails to read one of its sectors.
 struct BadSector {
   static constexpr ByteRange kSector{12288, 4096};
 
@@ -40,7 +40,7 @@ struct BadSector {
 
   StoreReport repair() {
     verify::Checker checker = rig.checker();
-    return repair_store(checker, {.network = {.allows_plain_http = true}}, Unmended::stay,
+    return repair_store(checker, {.network = {.allows_plain_http = true}}, Unrepaired::stay,
                         words_for);
   }
 
@@ -64,7 +64,7 @@ TEST_CASE_FIXTURE(BadSector, "a sector that keeps giving EIO is all that is fetc
   CHECK(rig.store.read(report.findings[0].quarantined_to.value().text()) == content);
 }
 
-TEST_CASE_FIXTURE(BadSector, "an EIO that passes leaves the sound blob in place, and verified") {
+TEST_CASE_FIXTURE(BadSector, "an EIO that passes leaves the intact blob in place, and verified") {
   const int patience = tries_before_a_check_gives_up();
   fail_if([=](int nth) { return nth <= patience; });
   const StoreReport report = repair();

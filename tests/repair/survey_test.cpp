@@ -39,7 +39,7 @@ TEST_CASE("bad sectors and a missing tail are fetched exactly, and joined only w
         Ranges{{0, 72 * kKiB}, {140 * kKiB, 4096}, {kPlannedSize - 7, 7}});
 }
 
-TEST_CASE("a bad segment is fetched whole, and zeros in a sound segment not at all") {
+TEST_CASE("a bad segment is fetched whole, and zeros in an intact segment not at all") {
   CHECK(plan_patch({{{kMiB, kMiB}}, {}, kNoTail}, {kSecondSegment}, kPlannedSize) ==
         Ranges{kSecondSegment});
 }

@@ -31,8 +31,8 @@ struct Audit {
 
 Report report_of(const Audit& audit) {
   StoreReport store{.host = audit.host, .path = "/m", .kind = audit.kind, .machine = audit.machine};
-  store.models = {{.name = "m:1", .blobs = 6, .sound_blobs = 6 / audit.shard.count}};
-  store.blobs.verified = store.models[0].sound_blobs;
+  store.models = {{.name = "m:1", .blobs = 6, .intact_blobs = 6 / audit.shard.count}};
+  store.blobs.verified = store.models[0].intact_blobs;
   if (!audit.damage.empty()) {
     store.blobs.damaged = 1;
     store.findings.push_back({FindingKind::zero_filled, audit.damage, Verbatim{"zeros"}, {"m:1"}});
@@ -171,11 +171,12 @@ TEST_CASE("the page and the plugin tell machines apart only where they share a n
   }
 }
 
-TEST_CASE("a merged report of release 0.1 keeps its damage, and its sound stores can be replaced") {
+TEST_CASE(
+    "a merged report of release 0.1 keeps its damage, and its intact stores can be replaced") {
   const Report old =
       report::from_json(test::read_file(test::fixture("formats/report-1-merged.json")));
   std::vector<Report> reports{merge_and_reread({old})};
-  for (const char* const host : {"broken", "sound"}) {
+  for (const char* const host : {"broken", "intact"}) {
     reports.push_back(report_of({.at = old.started + 1, .host = host}));
     reports.back().stores[0].path = old.stores.at(0).path;
   }
@@ -185,12 +186,12 @@ TEST_CASE("a merged report of release 0.1 keeps its damage, and its sound stores
 }
 
 TEST_CASE("a merged report is refused if its shards do not fit its findings") {
-  const auto sound =
+  const auto intact =
       nlohmann::json::parse(report::to_json(one_by_one({{.damage = "x", .shard = {0, 2}}})));
   for (const char* const patch :
        {R"({"findings":[99]})", R"({"started":null})", R"({"shard":null})",
         R"({"findings":[],"blobs":{"damaged":0}})"}) {
-    auto edited = sound;
+    auto edited = intact;
     edited["stores"][0]["shards"][0].merge_patch(nlohmann::json::parse(patch));
     CHECK_THROWS_AS(report::from_json(edited.dump()), report::NotAReport);
   }

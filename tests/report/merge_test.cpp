@@ -8,14 +8,14 @@ namespace {
 // A shard that verified one of the model's two blobs.
 Report half_of_a_store(std::uint64_t index, const std::string& host = "a") {
   StoreReport store{.host = host, .path = "/models", .kind = "ollama", .blobs = {.verified = 1}};
-  store.models = {{.name = "m:1", .blobs = 2, .sound_blobs = 1}};
+  store.models = {{.name = "m:1", .blobs = 2, .intact_blobs = 1}};
   return {.started = 100, .shard = Shard{index, 2}, .stores = {store}};
 }
 
 Report with_damage(Report report) {
   StoreReport& store = report.stores[0];
   store.blobs = {.damaged = 1};
-  store.models[0].sound_blobs = 0;
+  store.models[0].intact_blobs = 0;
   store.findings = {{FindingKind::zero_filled, "blobs/x", Verbatim{"zeros"}, {"m:1"}}};
   return report;
 }
@@ -54,7 +54,7 @@ TEST_CASE("of two reports on one part the later counts, and in a tie the worse")
 
 TEST_CASE("a model that arrived between two shards makes the merged report incomplete") {
   Report second = half_of_a_store(1);
-  second.stores[0].models.push_back({.name = "new:1", .blobs = 2, .sound_blobs = 1});
+  second.stores[0].models.push_back({.name = "new:1", .blobs = 2, .intact_blobs = 1});
   const Report merged = report::merge({half_of_a_store(0), second});
   CHECK(merged.verdict() == Verdict::incomplete);
   CHECK(merged.stores.at(0).findings.at(0).models == Texts{"new:1"});

@@ -10,7 +10,7 @@ bool has_sample(const Report& report, const std::string& sample) {
   return test::contains(to_prometheus(report), "\nblobcheck_" + sample + '\n');
 }
 
-TEST_CASE("metrics of a sound store count blobs by state, and say complete and not damaged") {
+TEST_CASE("metrics of an intact store count blobs by state, and say complete and not damaged") {
   const Report report{.started = 1798167600, .stores = {{"h", "/s", "ollama", {2, 3}}}};
   CHECK(has_sample(report, R"(blobs{store="/s",state="verified"} 2)"));
   CHECK(has_sample(report, R"(blobs{store="/s",state="unchanged"} 3)"));
@@ -30,8 +30,8 @@ TEST_CASE("metrics tell of a dead manifest, no store or an error, though no blob
 }
 
 TEST_CASE("metrics do not call a repaired store damaged") {
-  const Finding mended{.kind = FindingKind::missing, .repaired = true};
-  CHECK(has_sample({.stores = {{.findings = {mended}}}}, R"(damaged{store=""} 0)"));
+  const Finding repaired{.kind = FindingKind::missing, .repaired = true};
+  CHECK(has_sample({.stores = {{.findings = {repaired}}}}, R"(damaged{store=""} 0)"));
 }
 
 TEST_CASE("metrics name the host among several, and the shard of a shard") {

@@ -14,12 +14,12 @@ std::vector<Trial> trials_named(const std::string& name) {
 }
 
 bool passes(const std::string& trial, const CheckFunction& check) {
-  const test::Scratch folder;
+  const test::Scratch directory;
   const Setup setup{
-      .folder = folder.path(), .kernel = hash::find_kernel("libcrypto"), .check = check};
+      .directory = directory.path(), .kernel = hash::find_kernel("libcrypto"), .check = check};
   const bool has_passed = run_trials(operations::Runtime(operations::Runtime::Parts()),
                                      trials_named(trial), setup, [](const std::string&) {});
-  CHECK(folder.files().empty());
+  CHECK(directory.files().empty());
   return has_passed;
 }
 
@@ -43,8 +43,8 @@ TEST_CASE("a trial passes with the real check, and fails with one that is blind 
   }
 }
 
-TEST_CASE("the selftest fails with a check that calls a store sound without verifying it") {
-  CHECK_FALSE(passes("sound", [](const auto&...) { return Report{.stores = {StoreReport()}}; }));
+TEST_CASE("the selftest fails with a check that calls a store intact without verifying it") {
+  CHECK_FALSE(passes("intact", [](const auto&...) { return Report{.stores = {StoreReport()}}; }));
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ std::string companion_of(std::string path) {
 }  // namespace
 
 bool holds(const std::string& path) {
-  return !setting("SHIM_APPLE_FAT").empty() && path.starts_with(watched_folder());
+  return !setting("SHIM_APPLE_FAT").empty() && path.starts_with(watched_directory());
 }
 
 // Not through openat() or unlinkat(), which are ours.

@@ -40,12 +40,12 @@ int on_open(const char* path, int flags, mode_t mode) {
   return pass_on<int>(announce(kind_of_open(flags), path), "open64", path, flags, mode);
 }
 
-int on_openat(int folder, const char* name, int flags, mode_t mode) asm("openat64");
-int on_openat(int folder, const char* name, int flags, mode_t mode) {
-  const Effect effect = announce(kind_of_open(flags), path_of(folder, name));
-  const int file = pass_on<int>(effect, "openat64", folder, name, flags, mode);
+int on_openat(int directory, const char* name, int flags, mode_t mode) asm("openat64");
+int on_openat(int directory, const char* name, int flags, mode_t mode) {
+  const Effect effect = announce(kind_of_open(flags), path_of(directory, name));
+  const int file = pass_on<int>(effect, "openat64", directory, name, flags, mode);
   if (file >= 0 && (flags & O_CREAT) != 0) {
-    apple_fat::add_companion(path_of(folder, name));
+    apple_fat::add_companion(path_of(directory, name));
   }
   return file;
 }
@@ -66,19 +66,20 @@ int on_fstat(int file, void* status) {
   return result;
 }
 
-int on_fstatat(int folder, const char* name, void* status, int flags) asm("fstatat64");
-int on_fstatat(int folder, const char* name, void* status, int flags) {
-  const Effect effect = announce("stat", path_of(folder, name));
-  const int result = pass_on<int>(effect, "fstatat64", folder, name, status, flags);
+int on_fstatat(int directory, const char* name, void* status, int flags) asm("fstatat64");
+int on_fstatat(int directory, const char* name, void* status, int flags) {
+  const Effect effect = announce("stat", path_of(directory, name));
+  const int result = pass_on<int>(effect, "fstatat64", directory, name, status, flags);
   if (result == 0) {
-    apple_fat::adjust_status(path_of(folder, name), status);
+    apple_fat::adjust_status(path_of(directory, name), status);
   }
   return result;
 }
 
-ssize_t on_getdents(int folder, void* buffer, size_t count) asm("getdents64");
-ssize_t on_getdents(int folder, void* buffer, size_t count) {
-  return pass_on<ssize_t>(announce("list", path_of(folder)), "getdents64", folder, buffer, count);
+ssize_t on_getdents(int directory, void* buffer, size_t count) asm("getdents64");
+ssize_t on_getdents(int directory, void* buffer, size_t count) {
+  return pass_on<ssize_t>(announce("list", path_of(directory)), "getdents64", directory, buffer,
+                          count);
 }
 
 ssize_t on_pread(int file, std::uint8_t* buffer, size_t count, off_t offset) asm("pread64");
@@ -117,20 +118,20 @@ int on_fdatasync(int file) {
   return pass_on<int>(announce("sync", path_of(file)), "fdatasync", file);
 }
 
-int on_mkdirat(int folder, const char* name, mode_t mode) asm("mkdirat");
-int on_mkdirat(int folder, const char* name, mode_t mode) {
-  const std::string path = path_of(folder, name);
-  const int result = pass_on<int>(announce("mkdir", path), "mkdirat", folder, name, mode);
+int on_mkdirat(int directory, const char* name, mode_t mode) asm("mkdirat");
+int on_mkdirat(int directory, const char* name, mode_t mode) {
+  const std::string path = path_of(directory, name);
+  const int result = pass_on<int>(announce("mkdir", path), "mkdirat", directory, name, mode);
   if (result == 0) {
     apple_fat::add_companion(path);
   }
   return result;
 }
 
-int on_unlinkat(int folder, const char* name, int flags) asm("unlinkat");
-int on_unlinkat(int folder, const char* name, int flags) {
-  const std::string path = path_of(folder, name);
-  const int result = pass_on<int>(announce("unlink", path), "unlinkat", folder, name, flags);
+int on_unlinkat(int directory, const char* name, int flags) asm("unlinkat");
+int on_unlinkat(int directory, const char* name, int flags) {
+  const std::string path = path_of(directory, name);
+  const int result = pass_on<int>(announce("unlink", path), "unlinkat", directory, name, flags);
   if (result == 0) {
     apple_fat::remove_companion(path);
   }
@@ -177,7 +178,7 @@ void* on_mmap(void* start, size_t length, int rights, int flags, int file, off_t
   const auto real = reinterpret_cast<decltype(&on_mmap)>(dlsym(RTLD_NEXT, "mmap64"));
   void* const mapping = real(start, length, rights, flags, file, offset);
   if (mapping != MAP_FAILED && file >= 0) {
-    announce("mapped", watched_folder());
+    announce("mapped", watched_directory());
   }
   return mapping;
 }

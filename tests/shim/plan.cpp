@@ -47,8 +47,8 @@ bool is_evicted(const std::string& path) {
   return !path.empty() && path == setting("SHIM_EVICTED");
 }
 
-std::string watched_folder() {
-  return std::string(setting("SHIM_FOLDER"));
+std::string watched_directory() {
+  return std::string(setting("SHIM_DIRECTORY"));
 }
 
 std::string path_of(int descriptor) {
@@ -57,12 +57,12 @@ std::string path_of(int descriptor) {
   return readlink(link.c_str(), path.data(), path.size() - 1) > 0 ? path.data() : "";
 }
 
-std::string path_of(int folder, const char* name) {
-  return *name == '/' ? name : path_of(folder) + '/' + name;
+std::string path_of(int directory, const char* name) {
+  return *name == '/' ? name : path_of(directory) + '/' + name;
 }
 
 Effect announce(std::string_view call, const std::string& path) {
-  if (!path.starts_with(watched_folder())) {
+  if (!path.starts_with(watched_directory())) {
     return {};
   }
   if (call == "read" && is_evicted(path)) {

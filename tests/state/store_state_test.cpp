@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "state/envelope.h"
-#include "state/state_folder.h"
+#include "state/state_directory.h"
 #include "support/bytes.h"
 #include "support/scratch.h"
 #include "support/testing.h"
@@ -14,7 +14,8 @@ namespace {
 
 using std::chrono::days;
 
-TEST_CASE_FIXTURE(StateFolder, "absent state is no problem, and asking for it makes no folder") {
+TEST_CASE_FIXTURE(StateDirectory,
+                  "absent state is no problem, and asking for it makes no directory") {
   StoreState state = run();
   CHECK_FALSE(state.checkpoints(digest));
   CHECK_FALSE(state.stamp("blob"));
@@ -25,9 +26,9 @@ TEST_CASE_FIXTURE(StateFolder, "absent state is no problem, and asking for it ma
   CHECK_FALSE(exists("state"));
 }
 
-TEST_CASE_FIXTURE(StateFolder,
+TEST_CASE_FIXTURE(StateDirectory,
                   "checkpoints serve every store, and a stamp only its own file" * needs_posix()) {
-  make_folder("store");
+  make_directory("store");
   link("alias", "store");
   run().save(digest, checkpoints);
   run().save("blob", stamp);
@@ -37,13 +38,14 @@ TEST_CASE_FIXTURE(StateFolder,
   CHECK_FALSE(run().stamp("another blob"));
 }
 
-TEST_CASE_FIXTURE(StateFolder, "each part of a store has a turn of its own") {
+TEST_CASE_FIXTURE(StateDirectory, "each part of a store has a turn of its own") {
   run().save_cursor("0/2", ResumeCursor{"next"});
   CHECK(run().cursor("0/2") == ResumeCursor{"next"});
   CHECK(run().cursor("1/2") == ResumeCursor{});
 }
 
-TEST_CASE_FIXTURE(StateFolder, "a stamp can be erased by a run that began before it was written") {
+TEST_CASE_FIXTURE(StateDirectory,
+                  "a stamp can be erased by a run that began before it was written") {
   run().save("first", stamp);
   StoreState early = run();
   CHECK_FALSE(early.stamp("blob"));
@@ -52,7 +54,7 @@ TEST_CASE_FIXTURE(StateFolder, "a stamp can be erased by a run that began before
   CHECK_FALSE(run().stamp("blob"));
 }
 
-TEST_CASE_FIXTURE(StateFolder, "damaged or newer files are absent, and give one problem, once") {
+TEST_CASE_FIXTURE(StateDirectory, "damaged or newer files are absent, and give one problem, once") {
   run().save(digest, checkpoints);
   run().save("blob", stamp);
   std::string bytes = "blobcheck checkpoints rubbish";
@@ -76,9 +78,10 @@ TEST_CASE_FIXTURE(StateFolder, "damaged or newer files are absent, and give one 
   }
 }
 
-TEST_CASE_FIXTURE(StateFolder, "a link among the state is a problem, and is not written through" *
-                                   needs_posix()) {
-  make_folder("elsewhere");
+TEST_CASE_FIXTURE(StateDirectory,
+                  "a link among the state is a problem, and is not written through" *
+                      needs_posix()) {
+  make_directory("elsewhere");
   link("state/checkpoints", path("elsewhere"));
   StoreState state = run();
   state.save(digest, checkpoints);
@@ -86,7 +89,7 @@ TEST_CASE_FIXTURE(StateFolder, "a link among the state is a problem, and is not 
   CHECK(files("elsewhere").empty());
 }
 
-TEST_CASE_FIXTURE(StateFolder, "runs that write the same file at once never see a part of it") {
+TEST_CASE_FIXTURE(StateDirectory, "runs that write the same file at once never see a part of it") {
   const auto write_and_read = [&](std::size_t values, bool& was_whole) {
     for (int round = 0; round < 20; ++round) {
       StoreState state = run();
@@ -103,7 +106,7 @@ TEST_CASE_FIXTURE(StateFolder, "runs that write the same file at once never see 
   CHECK(files() == Texts{checkpoint_file()});
 }
 
-TEST_CASE_FIXTURE(StateFolder,
+TEST_CASE_FIXTURE(StateDirectory,
                   "a file is cleared out only after 90 days in which no run wanted it") {
   run().save(digest, checkpoints);
   backdate(checkpoint_file(), days(89));
@@ -122,7 +125,8 @@ TEST_CASE_FIXTURE(StateFolder,
   CHECK_FALSE(exists(checkpoint_file()));
 }
 
-TEST_CASE_FIXTURE(StateFolder, "a blank file makes way for checkpoints, and is never cleared out") {
+TEST_CASE_FIXTURE(StateDirectory,
+                  "a blank file makes way for checkpoints, and is never cleared out") {
   for (const std::string& bytes : Texts{"", "blobch", std::string(5000, '\0')}) {
     write(checkpoint_file(), bytes);
     backdate(checkpoint_file(), days(91));
@@ -133,7 +137,7 @@ TEST_CASE_FIXTURE(StateFolder, "a blank file makes way for checkpoints, and is n
   }
 }
 
-TEST_CASE_FIXTURE(StateFolder, "an old draft of ours and an unwanted stamp are cleared out") {
+TEST_CASE_FIXTURE(StateDirectory, "an old draft of ours and an unwanted stamp are cleared out") {
   run().save("blob", stamp);
   write("state/checkpoints/.draft-0123456789abcdef", encode(checkpoints));
   for (const std::string& file : files()) {
@@ -144,14 +148,14 @@ TEST_CASE_FIXTURE(StateFolder, "an old draft of ours and an unwanted stamp are c
   CHECK(files().empty());
 }
 
-TEST_CASE_FIXTURE(StateFolder, "checkpoints that another run saves meanwhile are seen") {
+TEST_CASE_FIXTURE(StateDirectory, "checkpoints that another run saves meanwhile are seen") {
   StoreState lasting = run();
   CHECK_FALSE(lasting.checkpoints(digest));
   run().save(digest, checkpoints);
   CHECK(lasting.checkpoints(digest));
 }
 
-TEST_CASE_FIXTURE(StateFolder,
+TEST_CASE_FIXTURE(StateDirectory,
                   "a file of ours by name alone is never replaced, touched or erased") {
   for (const std::string& bytes : Texts{"weights", std::string(5000, '\0') + "weights"}) {
     write(checkpoint_file(), bytes);
@@ -167,7 +171,7 @@ TEST_CASE_FIXTURE(StateFolder,
   }
 }
 
-TEST_CASE_FIXTURE(StateFolder, "a file under any other name is never cleared out") {
+TEST_CASE_FIXTURE(StateDirectory, "a file under any other name is never cleared out") {
   run().save("blob", stamp);
   const std::string stamps = StorePath(files().at(0)).parent().text();
   for (const std::string& file : Texts{stamps + "/notes", "state/checkpoints/epoch-1",

@@ -11,11 +11,11 @@ StopCondition overdue_condition() {
   return {{}, -2 * StopCondition::kUntilOverdue};
 }
 
-TEST_CASE("a store, the folders above it and a link to it all mean that one store" *
+TEST_CASE("a store, the directories above it and a link to it all mean that one store" *
           needs_posix()) {
   const test::Scratch home;
-  home.make_folder(".ollama/models/blobs");
-  home.make_folder(".ollama/models/manifests");
+  home.make_directory(".ollama/models/blobs");
+  home.make_directory(".ollama/models/manifests");
   home.link("alias", ".ollama/models");
   auto found = find_stores({.paths = {home.path(), home.path(".ollama"),
                                       home.path(".ollama/models/"), home.path("alias")}});
@@ -37,20 +37,21 @@ TEST_CASE("with no path, OLLAMA_MODELS names the store, even if it is not there"
   }
 }
 
-TEST_CASE("an absent path, a file, an empty folder and another project's manifests are no store") {
-  const test::Scratch folder;
-  const test::ScopedVariable chosen("OLLAMA_MODELS", folder.path("default"));
-  folder.write("file", "");
-  folder.make_folder("empty");
-  folder.write("project/manifests/a/b/c/pod.yaml", "kind: Pod");
+TEST_CASE(
+    "an absent path, a file, an empty directory and another project's manifests are no store") {
+  const test::Scratch directory;
+  const test::ScopedVariable chosen("OLLAMA_MODELS", directory.path("default"));
+  directory.write("file", "");
+  directory.make_directory("empty");
+  directory.write("project/manifests/a/b/c/pod.yaml", "kind: Pod");
   for (const char* name : {"absent", "file", "empty", "project"}) {
-    const Inventory inventory = test::inventory_of(folder.path(name));
+    const Inventory inventory = test::inventory_of(directory.path(name));
     REQUIRE(test::kinds_of(inventory.findings) == "no-store");
-    CHECK(test::contains(words_for(inventory.findings[0].message), folder.path(name)));
+    CHECK(test::contains(words_for(inventory.findings[0].message), directory.path(name)));
   }
 }
 
-TEST_CASE("an Ollama store that has lost its blob folder is still known by its models") {
+TEST_CASE("an Ollama store that has lost its blob directory is still known by its models") {
   const test::OllamaStore store;
   store.add_model("m", {"weights"});
   store.remove("blobs");
@@ -58,25 +59,26 @@ TEST_CASE("an Ollama store that has lost its blob folder is still known by its m
   CHECK(store.inventory().blobs.size() == 1);
 }
 
-TEST_CASE("a folder of digests is frozen unless the user says that it is generic") {
-  const test::Scratch folder;
-  folder.write(test::reference_digest("blob").hex, "blob");
-  CHECK_FALSE(test::inventory_of(folder.path()).frozen_because.empty());
-  CHECK(test::inventory_of(folder.path(), "generic").frozen_because.empty());
+TEST_CASE("a directory of digests is frozen unless the user says that it is generic") {
+  const test::Scratch directory;
+  directory.write(test::reference_digest("blob").hex, "blob");
+  CHECK_FALSE(test::inventory_of(directory.path()).frozen_because.empty());
+  CHECK(test::inventory_of(directory.path(), "generic").frozen_because.empty());
 }
 
-TEST_CASE("a plain folder says that it was read as one, but only if it has blobs") {
-  const test::Scratch folder;
-  CHECK(test::inventory_of(folder.path(), "generic").notes.empty());
-  folder.write(test::reference_digest("blob").hex, "blob");
-  CHECK(test::contains(words_for(test::inventory_of(folder.path()).notes.at(0)), "plain folder"));
+TEST_CASE("a plain directory says that it was read as one, but only if it has blobs") {
+  const test::Scratch directory;
+  CHECK(test::inventory_of(directory.path(), "generic").notes.empty());
+  directory.write(test::reference_digest("blob").hex, "blob");
+  CHECK(test::contains(words_for(test::inventory_of(directory.path()).notes.at(0)),
+                       "plain directory"));
 }
 
 TEST_CASE("each named path has a look-up of its own, and only that resolves a way up" *
           needs_posix()) {
   const test::Scratch top;
   top.write("disk/image/oci-layout", "{}");
-  top.make_folder("disk/inner");
+  top.make_directory("disk/inner");
   top.link("link", "disk/inner");
   const Lookups lookups = plan_lookups({.paths = {top.path("link/../image"), top.path("disk/")}});
   REQUIRE(lookups.each.size() == 2);
@@ -92,29 +94,29 @@ TEST_CASE("no kind of store is read once the condition is overdue") {
        Texts{"blobs/.keep", "oci-layout", "models--a--b/refs/main", "lfs/objects/x",
              "docker/registry/v2/x", ".cache/huggingface/download/x", hex}) {
     INFO(file);
-    const test::Scratch folder;
-    folder.write(file, "");
+    const test::Scratch directory;
+    directory.write(file, "");
     if (file.starts_with("blobs")) {
-      folder.make_folder("manifests");
+      directory.make_directory("manifests");
     }
-    const Store store = test::store_at(folder.path());
+    const Store store = test::store_at(directory.path());
     CHECK_FALSE(store.read({}).kind.empty());
     CHECK_THROWS_AS(store.read(overdue_condition()), Stopped);
-    CHECK_THROWS_AS(find_stores({.paths = {folder.path()}}, overdue_condition()), Stopped);
+    CHECK_THROWS_AS(find_stores({.paths = {directory.path()}}, overdue_condition()), Stopped);
   }
 }
 
 TEST_CASE("the search around a store runs when it is asked for, and says if the run ended it") {
-  const test::OllamaStore folder;
-  const std::vector<CheckedStore> checked{{test::store_at(folder.path()), "ollama"}};
-  folder.write("later/oci-layout", "{}");
+  const test::OllamaStore directory;
+  const std::vector<CheckedStore> checked{{test::store_at(directory.path()), "ollama"}};
+  directory.write("later/oci-layout", "{}");
   const std::vector<Finding> whole = name_what_is_passed_over(checked, {}).at(0);
   REQUIRE(whole.size() == 1);
   CHECK(whole[0].path == "later");
 
   const std::vector<Finding> cut = name_what_is_passed_over(checked, overdue_condition()).at(0);
   REQUIRE(cut.size() == 1);
-  CHECK(cut[0].message == unfinished_search_notice(folder.path()).message);
+  CHECK(cut[0].message == unfinished_search_notice(directory.path()).message);
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ std::vector<std::string> lines_of(const Inventory& inventory) {
 
 class HubCache : public test::Scratch {
  public:
-  // With `payload`, the repo's blob is only a link into the shared folder.
+  // With `payload`, the repo's blob is only a link into the shared directory.
   void add_file(const std::string& repo, const std::string& name, const std::string& bytes,
                 const std::string& payload = {}) const {
     const std::string blob = "blobs/" + test::reference_digest(bytes).hex;
@@ -97,15 +97,15 @@ TEST_CASE("repos that are read at once give the inventory and the listings of re
     }
   }
   const auto lines_with = [&](Reading reading) {
-    std::set<std::string> folders;
+    std::set<std::string> directories;
     std::atomic<int> listeners{0};
-    reading.on_listed = [&](const Path& folder, const std::vector<std::string>&) {
+    reading.on_listed = [&](const Path& directory, const std::vector<std::string>&) {
       CHECK(++listeners == 1);
-      folders.insert(folder.string());
+      directories.insert(directory.string());
       --listeners;
     };
     const Inventory inventory = cache.read(reading);
-    return std::pair(lines_of(inventory), folders);
+    return std::pair(lines_of(inventory), directories);
   };
   CHECK(lines_with(on_four_threads()) == lines_with({}));
 }
@@ -123,7 +123,7 @@ TEST_CASE("repos that are not wanted keep their names and quarantines, and their
   CHECK_FALSE(inventory.knows_every_use);
 }
 
-TEST_CASE("a wanted repo's shared blob has all its users, even if the shared folder is gone" *
+TEST_CASE("a wanted repo's shared blob has all its users, even if the shared directory is gone" *
           needs_posix()) {
   const HubCache cache;
   cache.add_file("models--a--one", "f", "shared", "blobs/ab/payload");
@@ -157,7 +157,7 @@ TEST_CASE("the files of one revision each have their own address and command" * 
         "http://127.0.0.1:1/a/one/resolve/" + commit + "/a%20b");
 }
 
-// Wine lists the folder for each new file, which takes half a minute here.
+// Wine lists the directory for each new file, which takes half a minute here.
 TEST_CASE("a manifest that was parsed ahead does not stand for one that has changed since" *
           doctest::skip(kIsWindows)) {
   const test::OllamaStore store;

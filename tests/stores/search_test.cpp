@@ -14,12 +14,12 @@ TEST_CASE("a search finds the nearest stores first, and says so if a limit ends 
   REQUIRE(whole.size() == 2);
   CHECK(whole[1].path == top.path("a/b/c/far"));
 
-  const auto cut = search_below({top.path()}, {.most_folders = 3}, {});
+  const auto cut = search_below({top.path()}, {.most_directories = 3}, {});
   REQUIRE(cut.size() == 2);
   CHECK(cut[0].path == top.path("near"));
-  CHECK(cut[1].what == Sighting::What::unfinished_search);
+  CHECK(cut[1].what == SkippedPath::What::unfinished_search);
   CHECK(search_below({top.path()}, {.most_time = {}}, {}).back().what ==
-        Sighting::What::unfinished_search);
+        SkippedPath::What::unfinished_search);
 }
 
 }  // namespace

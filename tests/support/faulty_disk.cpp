@@ -73,15 +73,15 @@ std::unique_ptr<platform::Reader> FaultyDisk::open(const Path& path, platform::R
                                         Read{path.string(), ++openings_[path.string()], mode});
 }
 
-std::optional<platform::FileInfo> FaultyDisk::read_into(const platform::Folder& folder,
+std::optional<platform::FileInfo> FaultyDisk::read_into(const platform::Directory& directory,
                                                         const std::string& name,
                                                         std::span<std::byte> buffer) {
-  const auto info = platform::Disk::read_into(folder, name, buffer);
+  const auto info = platform::Disk::read_into(directory, name, buffer);
   if (!info) {
     return std::nullopt;
   }
   const std::lock_guard lock(mutex_);
-  reads.push_back({.path = folder.path_to(name).string(), .range = {0, info->size()}});
+  reads.push_back({.path = directory.path_to(name).string(), .range = {0, info->size()}});
   if (after_read) {
     after_read(reads.back(), buffer.first(info->size()));
   }

@@ -27,7 +27,7 @@ class FaultyDisk : public platform::Disk {
  public:
   std::optional<platform::FileInfo> look_at(const Path& path) override;
   std::unique_ptr<platform::Reader> open(const Path& path, platform::ReadMode mode) override;
-  std::optional<platform::FileInfo> read_into(const platform::Folder& folder,
+  std::optional<platform::FileInfo> read_into(const platform::Directory& directory,
                                               const std::string& name,
                                               std::span<std::byte> buffer) override;
   platform::Device device_of(const Path& /*path*/, const platform::FileInfo& /*info*/) override {

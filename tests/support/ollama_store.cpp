@@ -9,8 +9,8 @@
 namespace blobcheck::test {
 
 OllamaStore::OllamaStore() {
-  make_folder("blobs");
-  make_folder("manifests");
+  make_directory("blobs");
+  make_directory("manifests");
 }
 
 std::string OllamaStore::blob_path(std::string_view bytes) {

@@ -17,7 +17,7 @@ engine::Context Rig::begin_run() {
           disk,
           rate_,
           meter_,
-          keeps_state ? &state_.emplace(state_folder.path(), store.path()) : nullptr};
+          keeps_state ? &state_.emplace(state_directory.path(), store.path()) : nullptr};
 }
 
 verify::Checker Rig::checker() {

@@ -14,12 +14,12 @@ namespace blobcheck::test {
 // The rig's stride, and the size of its largest small blob.
 constexpr std::size_t kStride = 8192;
 
-// A store, a state folder and a disk, for one run after another.
+// A store, a state directory and a disk, for one run after another.
 class Rig {
  public:
   Rig();
 
-  // Starts a run: only the state folder remembers earlier ones. Valid until the next starts.
+  // Starts a run: only the state directory remembers earlier ones. Valid until the next starts.
   engine::Context begin_run();
   verify::Checker checker();
   StoreReport check() { return checker().check(); }
@@ -32,13 +32,13 @@ class Rig {
   // From now on, each run is interrupted once it has read this much.
   void interrupt_after(std::uint64_t bytes);
   void choose_kernel_and_jobs(Random& random);
-  // The state folder as the next run would see it.
-  [[nodiscard]] state::StoreState saved() const { return {state_folder.path(), store.path()}; }
+  // The state directory as the next run would see it.
+  [[nodiscard]] state::StoreState saved() const { return {state_directory.path(), store.path()}; }
   // In the last run.
   [[nodiscard]] std::uint64_t bytes_read() const { return meter_.done; }
 
   OllamaStore store;
-  Scratch state_folder;
+  Scratch state_directory;
   FaultyDisk disk;
   engine::Settings settings;
   verify::Scope scope;

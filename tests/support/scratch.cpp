@@ -26,7 +26,7 @@ std::string read_file(const std::string& path) {
 }
 
 Scratch::Scratch()
-    : root_((platform::resolved_path(platform::temporary_folder()) /
+    : root_((platform::resolved_path(platform::temporary_directory()) /
              ("blobcheck-test-" + platform::random_name()))
                 .string()) {
   fs::create_directory(root_);
@@ -55,10 +55,10 @@ bool Scratch::exists(const std::string& relative) const {
   return fs::exists(fs::symlink_status(path(relative)));
 }
 
-std::vector<std::string> Scratch::files(const std::string& folder) const {
+std::vector<std::string> Scratch::files(const std::string& directory) const {
   std::vector<std::string> found;
-  if (exists(folder)) {
-    for (const auto& entry : fs::recursive_directory_iterator(path(folder))) {
+  if (exists(directory)) {
+    for (const auto& entry : fs::recursive_directory_iterator(path(directory))) {
       if (!fs::is_directory(entry.symlink_status())) {
         found.push_back(entry.path().generic_string().substr(root_.size() + 1));
       }
@@ -79,7 +79,7 @@ void Scratch::write(const std::string& relative, std::string_view bytes) const {
   fs::resize_file(path(relative), bytes.size());
 }
 
-void Scratch::make_folder(const std::string& relative) const {
+void Scratch::make_directory(const std::string& relative) const {
   fs::create_directories(path(relative));
 }
 

@@ -10,8 +10,8 @@ namespace blobcheck::test {
 
 std::string read_file(const std::string& path);
 
-// A new folder under $TMPDIR that goes with this object. Paths are relative to it, and whatever
-// makes an entry makes the folders above it too.
+// A new directory under $TMPDIR that goes with this object. Paths are relative to it, and whatever
+// makes an entry makes the directories above it too.
 class Scratch {
  public:
   Scratch();
@@ -23,12 +23,12 @@ class Scratch {
   [[nodiscard]] std::string read(const std::string& relative) const;
   // A dangling link exists too.
   [[nodiscard]] bool exists(const std::string& relative) const;
-  // All but folders, at any depth, sorted.
-  [[nodiscard]] std::vector<std::string> files(const std::string& folder = {}) const;
+  // All but directories, at any depth, sorted.
+  [[nodiscard]] std::vector<std::string> files(const std::string& directory = {}) const;
 
   // In place, so that an existing file keeps its inode.
   void write(const std::string& relative, std::string_view bytes) const;
-  void make_folder(const std::string& relative) const;
+  void make_directory(const std::string& relative) const;
   void make_pipe(const std::string& relative) const;
   // `target` is stored as it is given.
   void link(const std::string& relative, const std::string& target) const;

@@ -11,7 +11,7 @@
 #include "base/ranges.h"
 #include "domain/digest.h"
 #include "domain/failure.h"
-#include "report/wording/wording.h"
+#include "domain/messages/wording.h"
 
 namespace blobcheck {
 
@@ -25,10 +25,6 @@ inline std::ostream& operator<<(std::ostream& out, const ByteRange& range) {
 
 inline std::ostream& operator<<(std::ostream& out, const StorePath& path) {
   return out << path.shown();
-}
-
-inline std::ostream& operator<<(std::ostream& out, const Message& message) {
-  return out << report::words_for(message);
 }
 
 using report::words_for;

@@ -28,7 +28,7 @@ def pytest_runtest_makereport(item):
         report.sections.append(("journal", log))
 
 
-def given_folder(variable):
+def given_directory(variable):
     assert variable in os.environ, "run these tests with scripts/try-systemd"
     return Path(os.environ[variable])
 
@@ -44,14 +44,14 @@ def copy_machine(source, target):
 @pytest.fixture(scope="session")
 def scratch():
     os.umask(0o022)
-    return given_folder("BLOBCHECK_SYSTEMD_SCRATCH")
+    return given_directory("BLOBCHECK_SYSTEMD_SCRATCH")
 
 
 @pytest.fixture(scope="session")
 def installed(scratch):
     """A machine, halted, on which the .deb was installed with all that it recommends."""
     first = Container(scratch / "installed")
-    copy_machine(given_folder("BLOBCHECK_SYSTEMD_ROOT"), first.root)
+    copy_machine(given_directory("BLOBCHECK_SYSTEMD_ROOT"), first.root)
     first.write("/etc/hosts", "127.0.0.1 localhost machine\n")
     first.write("/etc/hostname", "machine\n")
     shutil.copy(scratch / "blobcheck.deb", first.path("/opt"))

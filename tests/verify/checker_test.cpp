@@ -87,7 +87,7 @@ TEST_CASE_FIXTURE(TwoModels, "a manifest that never holds still is unstable, and
   CHECK(test::kinds_of(report.findings) == "unstable");
 }
 
-TEST_CASE_FIXTURE(TwoModels, "a manifest blob that is sound only when read again passes no model" *
+TEST_CASE_FIXTURE(TwoModels, "a manifest blob that is intact only when read again passes no model" *
                                  needs_posix()) {
   const std::string manifest = OllamaStore::manifest({"never looked at"});
   store.link(OllamaStore::v2_tag_path("c"), store.path(OllamaStore::blob_path(manifest)));
@@ -117,14 +117,14 @@ TEST_CASE_FIXTURE(TwoModels, "a blob that there is no time to look for again is 
   CHECK(test::kinds_of(report.findings) == "not-reached");
 }
 
-TEST_CASE_FIXTURE(TwoModels, "a snapshot calls nothing sound that was not read") {
+TEST_CASE_FIXTURE(TwoModels, "a snapshot calls nothing intact that was not read") {
   const StoreReport report = checker().snapshot().report;
   CHECK(report.verdict() == Verdict::incomplete);
   CHECK(report.blobs == BlobCounts{.unverified = store.inventory().blobs.size()});
 }
 
 TEST_CASE_FIXTURE(TwoModels,
-                  "a closed record excuses a mismatch unless a blob beside it is sound") {
+                  "a closed record excuses a mismatch unless a blob beside it is intact") {
   overwrite("shared", "SHARED");
   const auto closed = std::make_shared<ClosedFile>(ClosedFile{"trees/x.json", {}});
   for (const bool is_alone : {true, false}) {
@@ -146,7 +146,8 @@ TEST_CASE_FIXTURE(TwoModels, "what a damaged manifest blob names is not believed
   CHECK(test::kinds_of(check().findings) == "digest-mismatch");
 }
 
-TEST_CASE_FIXTURE(TwoModels, "a closed folder counts against a model only if that was not found") {
+TEST_CASE_FIXTURE(TwoModels,
+                  "a closed directory counts against a model only if that was not found") {
   Inventory inventory = store.inventory();
   inventory.findings.push_back({FindingKind::unreadable, "manifests/closed"});
   const auto verdict_on = [&](const std::string& model) {

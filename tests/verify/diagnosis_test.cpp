@@ -53,7 +53,7 @@ TEST_CASE_FIXTURE(OneModel, "a finding names the file, its digest, its role and 
   CHECK(finding.ranges == Ranges{{4096, 8192}});
 }
 
-TEST_CASE("a blob of zeros, or an empty one, is sound if its digest is right") {
+TEST_CASE("a blob of zeros, or an empty one, is intact if its digest is right") {
   test::Rig rig;
   rig.store.add_model("m", {"", std::string(3 * kStride, '\0')});
   const StoreReport report = rig.check();
@@ -80,10 +80,10 @@ TEST_CASE_FIXTURE(OneModel, "an absent blob or a dangling link is missing") {
 }
 
 TEST_CASE_FIXTURE(OneModel,
-                  "a folder or a pipe under a blob's name is not a file, and is not read") {
+                  "a directory or a pipe under a blob's name is not a file, and is not read") {
   store.remove(path);
-  SUBCASE("folder") {
-    store.make_folder(path);
+  SUBCASE("directory") {
+    store.make_directory(path);
   }
   POSIX_SUBCASE("pipe") {
     store.make_pipe(path);
@@ -101,7 +101,7 @@ TEST_CASE_FIXTURE(OneModel, "a missing blob is pointed out only in a file that h
 }
 
 TEST_CASE_FIXTURE(OneModel,
-                  "a wrong size for a sound blob blames that manifest and its model alone") {
+                  "a wrong size for an intact blob blames that manifest and its model alone") {
   std::string manifest = test::OllamaStore::manifest({blob});
   store.write(test::OllamaStore::tag_path("wrong"), manifest.insert(manifest.size() - 3, "0"));
   const StoreReport report = check();
@@ -112,7 +112,8 @@ TEST_CASE_FIXTURE(OneModel,
   CHECK(report.models.at(1).status == ModelStatus::damaged);
 }
 
-TEST_CASE_FIXTURE(OneModel, "an unused blob is an orphan if it is sound, and damage if it is not") {
+TEST_CASE_FIXTURE(OneModel,
+                  "an unused blob is an orphan if it is intact, and damage if it is not") {
   store.add_blob("unused");
   CHECK(only_finding().kind == FindingKind::orphan);
   CHECK(check().verdict() == Verdict::clean);

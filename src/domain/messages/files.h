@@ -13,7 +13,7 @@ namespace blobcheck::about_files {
 
 enum class Operation : std::uint8_t {
   open,
-  open_as_folder,
+  open_as_directory,
   enter,
   follow,
   look_at,
@@ -27,7 +27,7 @@ enum class Operation : std::uint8_t {
   touch,
   set_owner,
   set_mode,
-  make_link,
+  make_symlink,
   link,
   move,
   move_to,
@@ -66,11 +66,11 @@ struct PlantedHardLink {
   bool operator==(const PlantedHardLink&) const = default;
 };
 
-// A mergerfs pool refused to move a file, and the file's branch could not be given the folder.
-struct FolderOnOtherBranch {
+// A mergerfs pool refused to move a file, and the file's branch could not be given the directory.
+struct DirectoryOnOtherBranch {
   Path file;
-  Path folder;
-  bool operator==(const FolderOnOtherBranch&) const = default;
+  Path directory;
+  bool operator==(const DirectoryOnOtherBranch&) const = default;
 };
 
 // Such as "aux.txt" on Windows, which takes it for a device.
@@ -86,7 +86,7 @@ struct SyncRefused {
 };
 
 using Topic = std::variant<CallFailed, OutputFailed, ForeignLink, PlantedHardLink,
-                           FolderOnOtherBranch, NameNotUsable, SyncRefused>;
+                           DirectoryOnOtherBranch, NameNotUsable, SyncRefused>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_files

@@ -26,7 +26,7 @@ enum class Plain : std::uint8_t {
   empty_store_drops_nothing,
   wrong_though_unchanged,
   // Advice.
-  repair_when_mended,
+  repair_when_repaired,
   repair_again,
   restore_to_patch,
   move_aside_to_rescue,
@@ -73,7 +73,7 @@ struct ManifestBack {
 
 struct CopyDoesNotFit {
   Path copy;
-  std::string faulty;  // The path of what is not sound with it.
+  std::string faulty;  // The path of what is not intact with it.
   Message cause;
   bool operator==(const CopyDoesNotFit&) const = default;
 };
@@ -107,7 +107,7 @@ struct Protected {
   std::uint64_t files_dropped = 0;
   std::uint64_t largest_blob = 0;
   std::uint64_t longest_hole = 0;  // In the largest blob.
-  std::uint64_t left_out = 0;      // Those that are not sound.
+  std::uint64_t left_out = 0;      // Those that are not intact.
   bool is_elsewhere = false;
   bool operator==(const Protected&) const = default;
 };
@@ -120,7 +120,7 @@ struct NotProtected {
 };
 
 struct ProtectionInStore {
-  Path folder;
+  Path directory;
   bool operator==(const ProtectionInStore&) const = default;
 };
 

@@ -103,11 +103,11 @@ struct BadLine {
   bool operator==(const BadLine&) const = default;
 };
 
-struct MendPlainFiles {
-  Path folder;
+struct RepairPlainFiles {
+  Path directory;
   bool has_digests;
   bool may_be_updated;  // `seal --update` would work, and the run has shown all that it would take.
-  bool operator==(const MendPlainFiles&) const = default;
+  bool operator==(const RepairPlainFiles&) const = default;
 };
 
 struct Linked {
@@ -125,7 +125,7 @@ struct WouldAskForDigest {
 using Topic =
     std::variant<Plain, Unloadable, HeaderNotRead, FilePassedOver, PointerPassedOver,
                  ListPassedOver, UnusableListAbove, PartIsAbsent, PartsIgnored, UnusableIndex,
-                 PartLeadsOut, BadLine, MendPlainFiles, Linked, WouldAskForDigest>;
+                 PartLeadsOut, BadLine, RepairPlainFiles, Linked, WouldAskForDigest>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_models

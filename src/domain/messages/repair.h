@@ -110,21 +110,21 @@ struct NotOurWorkFile {
 };
 
 struct NotEnoughSpace {
-  Path folder;
+  Path directory;
   std::uint64_t needed;
   std::uint64_t free;
   bool operator==(const NotEnoughSpace&) const = default;
 };
 
 struct LeadsOutOfStore {
-  Path folder;
+  Path directory;
   Path destination;
   bool operator==(const LeadsOutOfStore&) const = default;
 };
 
-struct AnotherUsersFolder {
-  Path folder;
-  bool operator==(const AnotherUsersFolder&) const = default;
+struct AnotherUsersDirectory {
+  Path directory;
+  bool operator==(const AnotherUsersDirectory&) const = default;
 };
 
 struct StoreIsLocked {
@@ -204,7 +204,7 @@ struct RunRepair {
 using Topic =
     std::variant<Plain, WouldCopy, Copied, WouldFetch, Fetched, PowerCutMayUndo, NoSource,
                  OriginsFailed, OfferedManifestTooLarge, Unsteady, NotOurWorkFile, NotEnoughSpace,
-                 LeadsOutOfStore, AnotherUsersFolder, StoreIsLocked, FailedAfterMove,
+                 LeadsOutOfStore, AnotherUsersDirectory, StoreIsLocked, FailedAfterMove,
                  CopyInQuarantine, PlaceUnknown, PlaceTaken, SeveralQuarantines,
                  DigestNamesNoOneBlob, RecordNotPurged, NeedsStoreOwner, SourcesRefused,
                  SearchIncomplete, StoreIsFrozen, RunRepair>;

@@ -7,22 +7,22 @@
 #include "base/store_path.h"
 #include "domain/message.h"
 
-// Why `seal` left a file or a folder as it is.
+// Why `seal` left a file or a directory as it is.
 namespace blobcheck::about_sealing {
 
 enum class Plain : std::uint8_t {
   is_store,
   is_partial,
   is_named_by_digest,
-  is_link_to_folder,
+  is_link_to_directory,
   changed_under_other_list,
   list_is_link,
   list_changed_meanwhile,
 };
 
-struct NoFolder {
+struct NoDirectory {
   Path path;
-  bool operator==(const NoFolder&) const = default;
+  bool operator==(const NoDirectory&) const = default;
 };
 
 struct LiesInStore {
@@ -37,7 +37,7 @@ struct UnusableList {
   bool operator==(const UnusableList&) const = default;
 };
 
-using Topic = std::variant<Plain, NoFolder, LiesInStore, UnusableList>;
+using Topic = std::variant<Plain, NoDirectory, LiesInStore, UnusableList>;
 Topic topic_of(const auto&);
 
 }  // namespace blobcheck::about_sealing

@@ -18,7 +18,7 @@ struct Unusable {
 };
 
 struct StampsAreReadOnly {
-  Path folder;
+  Path directory;
   bool operator==(const StampsAreReadOnly&) const = default;
 };
 

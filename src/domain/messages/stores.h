@@ -18,10 +18,10 @@ enum class Plain : std::uint8_t {
   partial,
   name_is_no_digest,
   name_in_unknown_algorithm,
-  link_to_folder,
+  link_to_directory,
   checked_but_never_moved,
   names_are_only_guessed,
-  read_as_plain_folder,
+  read_as_plain_directory,
   // Why a file of metadata cannot be used.
   absent,
   empty,
@@ -104,7 +104,7 @@ struct NoStore {
 };
 
 struct PassedOver {
-  enum class What : std::uint8_t { store, digest_named_files, link, closed_folder };
+  enum class What : std::uint8_t { store, digest_named_files, link, closed_directory };
 
   What what;
   Path path;
@@ -121,7 +121,7 @@ struct PlaceIsAbsent {
 };
 
 struct UnfinishedSearch {
-  enum class Cause : std::uint8_t { too_many_folders, run_ended };
+  enum class Cause : std::uint8_t { too_many_directories, run_ended };
 
   Cause cause;
   Path top;

@@ -23,7 +23,7 @@ Change::Kind kind_of_change(std::uint32_t mask) {
     return Change::Kind::lost;
   }
   if ((mask & IN_ISDIR) != 0 && (mask & (IN_CREATE | IN_MOVED_TO)) != 0) {
-    return Change::Kind::new_folder;
+    return Change::Kind::new_directory;
   }
   if ((mask & IN_MODIFY) != 0) {
     return Change::Kind::written;

@@ -12,8 +12,8 @@
 namespace blobcheck::platform {
 namespace {
 
-std::string setting_in(const Path& folder, const char* name) {
-  return std::string(trimmed(read_if_possible(folder / name, 64 * kKiB).value_or("")));
+std::string setting_in(const Path& directory, const char* name) {
+  return std::string(trimmed(read_if_possible(directory / name, 64 * kKiB).value_or("")));
 }
 
 std::optional<std::size_t> quota_in(const Path& cgroup, bool unified) {

@@ -17,8 +17,8 @@
 #include "base/store_path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "platform/directory.h"
 #include "platform/file.h"
-#include "platform/folder.h"
 #include "platform/linux/device_traits.h"
 #include "platform/paths.h"
 #include "platform/posix/calls.h"
@@ -48,7 +48,7 @@ constexpr std::array<std::uint32_t, 16> kRemoteFileSystems{
     0x01161970,  // GFS2
     0x7461636f,  // OCFS2
     0x73757245,  // Coda
-    0x786f4256,  // VirtualBox's shared folders
+    0x786f4256,  // VirtualBox's shared directories
 };
 
 constexpr std::array<std::uint32_t, 9> kMemoryAndImageFileSystems{
@@ -67,12 +67,12 @@ constexpr std::array<std::string_view, 12> kVirtualDiskMakers{
     "qemu",   "vmware", "vbox", "msft",   "virtual", "google",
     "amazon", "xen",    "lio-", "oracle", "nutanix", "red hat"};
 
-std::string sysfs_value(const Path& folder, const char* name) {
-  return lower_case(trimmed(read_if_possible(folder / name, 64 * kKiB).value_or("")));
+std::string sysfs_value(const Path& directory, const char* name) {
+  return lower_case(trimmed(read_if_possible(directory / name, 64 * kKiB).value_or("")));
 }
 
 // A btrfs file has a made-up device number, so ask the mount table for a real device.
-Path sysfs_folder_of_mount(const Path& path) {
+Path sysfs_directory_of_mount(const Path& path) {
   const std::string table = read_if_possible("/proc/self/mounts", 16 * kMiB).value_or("");
   const Path resolved = resolved_path(path);
   std::string source;
@@ -103,8 +103,8 @@ bool has_extent_map(const Path& path) {
 
 }  // namespace
 
-bool really_rotates(const Path& sysfs_folder) {
-  Path disk = resolved_path(sysfs_folder);
+bool really_rotates(const Path& sysfs_directory) {
+  Path disk = resolved_path(sysfs_directory);
   if (platform::is_regular_file(disk / "partition")) {
     disk = disk.parent_path();
   }
@@ -112,8 +112,8 @@ bool really_rotates(const Path& sysfs_folder) {
     return false;
   }
   // LVM, dm-crypt and RAID are whatever lies under them.
-  if (is_folder(disk / "slaves")) {
-    if (const auto members = Folder::open(disk / "slaves").list(); !members.empty()) {
+  if (is_directory(disk / "slaves")) {
+    if (const auto members = Directory::open(disk / "slaves").list(); !members.empty()) {
       return std::any_of(members.begin(), members.end(), [&](const Entry& member) {
         return really_rotates(disk / "slaves" / member.name);
       });
@@ -145,7 +145,7 @@ Device device_under(const Path& path, std::uint64_t device_number) {
   try {
     device.rotates = really_rotates(
         magic == kBtrfsMagic
-            ? sysfs_folder_of_mount(path)
+            ? sysfs_directory_of_mount(path)
             : fmt::format("/sys/dev/block/{}:{}", major(device_number), minor(device_number)));
   } catch (const Error&) {
     device.rotates = false;  // A sandbox may hide sysfs, which only costs time.

@@ -21,8 +21,8 @@ struct FileTraits {
 
 bool hides_changes(const FileTraits& traits);
 
-// Whether the block device with this folder in sysfs has platters. Virtual disks claim to have
+// Whether the block device with this directory in sysfs has platters. Virtual disks claim to have
 // them, so the flag counts only for real hardware.
-bool really_rotates(const Path& sysfs_folder);
+bool really_rotates(const Path& sysfs_directory);
 
 }  // namespace blobcheck::platform

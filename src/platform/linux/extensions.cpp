@@ -44,27 +44,27 @@ std::string library_file_name(std::string_view name, int version) {
   return fmt::format("lib{}.so.{}", name, version);
 }
 
-Path usual_state_folder_in(const Path& home) {
+Path usual_state_directory_in(const Path& home) {
   return home / ".local" / "state";
 }
 
-Path system_state_folder() {
+Path system_state_directory() {
   return "/var/lib";
 }
 
 // Linux has no mark for them.
 void forbid_downloads_of_placeholders() {}
 
-std::vector<Entry> read_entries(const File& folder) {
-  const int descriptor = descriptor_of(folder);
+std::vector<Entry> read_entries(const File& directory) {
+  const int descriptor = descriptor_of(directory);
   std::vector<Entry> entries;
   alignas(dirent64) std::array<char, 32768> buffer;
-  checked(Operation::list, folder.path(), [&] { return lseek(descriptor, 0, SEEK_SET); });
+  checked(Operation::list, directory.path(), [&] { return lseek(descriptor, 0, SEEK_SET); });
   const auto fill_buffer = [&] {
     const ssize_t bytes = getdents64(descriptor, buffer.data(), buffer.size());
     return bytes < 0 && errno == ENOENT ? 0 : bytes;  // Removed since it was opened.
   };
-  while (const ssize_t filled = checked(Operation::list, folder.path(), fill_buffer)) {
+  while (const ssize_t filled = checked(Operation::list, directory.path(), fill_buffer)) {
     for (ssize_t at = 0; at < filled;) {
       const auto& entry = *reinterpret_cast<const dirent64*>(buffer.data() + at);
       at += entry.d_reclen;
@@ -77,8 +77,8 @@ std::vector<Entry> read_entries(const File& folder) {
   return entries;
 }
 
-int rename_unless_taken(int folder, const char* name, int new_folder, const char* new_name) {
-  return renameat2(folder, name, new_folder, new_name, RENAME_NOREPLACE);
+int rename_unless_taken(int directory, const char* name, int new_directory, const char* new_name) {
+  return renameat2(directory, name, new_directory, new_name, RENAME_NOREPLACE);
 }
 
 bool has_access_list(int descriptor) {
@@ -93,15 +93,15 @@ std::optional<std::uint64_t> free_space_of(int descriptor) {
   return std::uint64_t{space.f_bavail} * space.f_frsize;
 }
 
-std::uint64_t mount_id_of(const Path& folder) {
+std::uint64_t mount_id_of(const Path& directory) {
   struct statx status {};
-  const bool has_id = statx(AT_FDCWD, folder.c_str(), 0, STATX_MNT_ID, &status) == 0 &&
+  const bool has_id = statx(AT_FDCWD, directory.c_str(), 0, STATX_MNT_ID, &status) == 0 &&
                       (status.stx_mask & STATX_MNT_ID) != 0;
   return has_id ? status.stx_mnt_id : 0;
 }
 
-void set_owner_of_link(int folder, const char* name, std::uint32_t user, std::uint32_t group) {
-  const int link = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+void set_owner_of_link(int directory, const char* name, std::uint32_t user, std::uint32_t group) {
+  const int link = openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
   if (link < 0) {
     return;
   }
@@ -119,7 +119,7 @@ int lock_whole_file(int descriptor) {
   return fcntl(descriptor, F_OFD_SETLK, &whole);
 }
 
-bool Folder::reflink(const File& source, File& created) const {
+bool Directory::reflink(const File& source, File& created) const {
   return ioctl(descriptor_of(created), FICLONE, descriptor_of(source)) == 0;
 }
 

@@ -33,7 +33,7 @@ File open_fanotify() {
   return adopt(group, {});
 }
 
-// Marks on files and folders need no privilege.
+// Marks on files and directories need no privilege.
 void give_up_sys_admin() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};

@@ -1,7 +1,7 @@
-// With a path-preserving policy, which is its default, mergerfs puts a new folder on a branch of
-// its own choice, and refuses a rename into it from any other. No call on the pool puts a folder on
-// a given branch. But the pool tells where its branches are, and allows changes behind its back. So
-// this does there what mergerfs itself does under `ignorepponrename`.
+// With a path-preserving policy, which is its default, mergerfs puts a new directory on a branch of
+// its own choice, and refuses a rename into it from any other. No call on the pool puts a directory
+// on a given branch. But the pool tells where its branches are, and allows changes behind its back.
+// So this does there what mergerfs itself does under `ignorepponrename`.
 
 #include "platform/posix/pool.h"
 
@@ -28,17 +28,17 @@ namespace blobcheck::platform {
 namespace {
 
 // Empty if the pool does not tell.
-std::string pool_attribute(const File& folder, const char* name) {
+std::string pool_attribute(const File& directory, const char* name) {
   std::string value(64 * kKiB, '\0');
   const ssize_t length = uninterrupted(
-      [&] { return fgetxattr(descriptor_of(folder), name, value.data(), value.size()); });
+      [&] { return fgetxattr(descriptor_of(directory), name, value.data(), value.size()); });
   value.resize(static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
   return value;
 }
 
 // "/a/b", and "" for the top of the pool.
-std::optional<std::string> path_in_pool(const File& folder) {
-  const std::string path = pool_attribute(folder, "user.mergerfs.relpath");
+std::optional<std::string> path_in_pool(const File& directory) {
+  const std::string path = pool_attribute(directory, "user.mergerfs.relpath");
   if (!path.starts_with('/')) {
     return std::nullopt;
   }
@@ -46,16 +46,16 @@ std::optional<std::string> path_in_pool(const File& folder) {
 }
 
 // Follows no link. Nothing if it is absent.
-std::optional<File> open_folder_in(const File& folder, const std::string& name) {
+std::optional<File> open_directory_in(const File& directory, const std::string& name) {
   const int descriptor = uninterrupted([&] {
-    return openat(descriptor_of(folder), name.c_str(),
+    return openat(descriptor_of(directory), name.c_str(),
                   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   });
   if (descriptor >= 0) {
-    return adopt(descriptor, folder.path() / name);
+    return adopt(descriptor, directory.path() / name);
   }
   if (const int code = errno; code != ENOENT) {
-    throw ErrnoError(Operation::open, folder.path() / name, code);
+    throw ErrnoError(Operation::open, directory.path() / name, code);
   }
   return std::nullopt;
 }
@@ -66,21 +66,21 @@ std::optional<File> open_on_branch(const Path& branch, std::string_view path) {
   std::optional<File> reached = adopt(checked(Operation::open, branch, open_top), branch);
   for (const std::string_view name : split(path, '/')) {
     if (reached && !name.empty()) {
-      reached = open_folder_in(*reached, std::string(name));
+      reached = open_directory_in(*reached, std::string(name));
     }
   }
   return reached;
 }
 
-// The pool may show any branch's owner and mode for a folder, so it has both before its name.
-void make_folder_like(const FileInfo& model, const File& parent, const std::string& name) {
+// The pool may show any branch's owner and mode for a directory, so it has both before its name.
+void make_directory_like(const FileInfo& model, const File& parent, const std::string& name) {
   const int place = descriptor_of(parent);
   const std::string draft = ".draft-" + random_name();
   checked(Operation::create, parent.path() / name,
           [&] { return mkdirat(place, draft.c_str(), S_IRWXU); });
   try {
-    // The parent's owner could have put another folder under the name.
-    if (const auto made = open_folder_in(parent, draft); made && read_entries(*made).empty()) {
+    // The parent's owner could have put another directory under the name.
+    if (const auto made = open_directory_in(parent, draft); made && read_entries(*made).empty()) {
       if (!try_set_owner(*made, owner_of(model))) {
         try_set_owner(*made, {current_user(), owner_of(model).group});
       }
@@ -95,9 +95,9 @@ void make_folder_like(const FileInfo& model, const File& parent, const std::stri
   }
 }
 
-// Gives the branch's part of a folder of the pool, made with those above it if need be.
-std::optional<File> make_on_branch(const Path& branch, const File& folder) {
-  const auto path = path_in_pool(folder);
+// Gives the branch's part of a directory of the pool, made with those above it if need be.
+std::optional<File> make_on_branch(const Path& branch, const File& directory) {
+  const auto path = path_in_pool(directory);
   if (!path) {
     return std::nullopt;
   }
@@ -105,9 +105,9 @@ std::optional<File> make_on_branch(const Path& branch, const File& folder) {
     return present;
   }
   const std::size_t slash = path->rfind('/');
-  const auto above = open_folder_in(folder, "..");
+  const auto above = open_directory_in(directory, "..");
   // Above a bind mount of a part of the pool lies something else.
-  if (!above || above->info().device != folder.info().device ||
+  if (!above || above->info().device != directory.info().device ||
       path_in_pool(*above) != path->substr(0, slash)) {
     return std::nullopt;
   }
@@ -116,14 +116,14 @@ std::optional<File> make_on_branch(const Path& branch, const File& folder) {
     return std::nullopt;
   }
   const std::string name = path->substr(slash + 1);
-  make_folder_like(folder.info(), *parent, name);
-  return open_folder_in(*parent, name);
+  make_directory_like(directory.info(), *parent, name);
+  return open_directory_in(*parent, name);
 }
 
-std::vector<Path> branches_holding(const File& folder, const std::string& name) {
+std::vector<Path> branches_holding(const File& directory, const std::string& name) {
   std::vector<Path> branches;
-  const auto path = path_in_pool(folder);
-  const std::string parts = pool_attribute(folder, "user.mergerfs.allpaths");
+  const auto path = path_in_pool(directory);
+  const std::string parts = pool_attribute(directory, "user.mergerfs.allpaths");
   for (std::string_view part : split(parts, '\0')) {
     if (path && part.starts_with('/') && part.ends_with(*path)) {
       part.remove_suffix(path->size());
@@ -139,9 +139,9 @@ std::vector<Path> branches_holding(const File& folder, const std::string& name) 
 
 }  // namespace
 
-// Elsewhere, anyone could set a pool's attributes, and so choose where folders are made.
-bool is_in_pool(const File& folder) {
-  const std::uint64_t device = folder.info().device;
+// Elsewhere, anyone could set a pool's attributes, and so choose where directories are made.
+bool is_in_pool(const File& directory) {
+  const std::uint64_t device = directory.info().device;
   const std::string numbers = fmt::format("{}:{}", major(device), minor(device));
   const std::string mounts = read_if_possible("/proc/self/mountinfo", 16 * kMiB).value_or("");
   for (const std::string_view line : split(mounts, '\n')) {
@@ -160,15 +160,15 @@ bool is_in_pool(const File& folder) {
   return false;
 }
 
-BranchFolder extend_to_branch_of(const File& from, const std::string& name, const File& to) {
+BranchDirectory extend_to_branch_of(const File& from, const std::string& name, const File& to) {
   if (from.info().device != to.info().device || !is_in_pool(from)) {
-    return BranchFolder::no_pool;
+    return BranchDirectory::no_pool;
   }
   try {
     const std::vector<Path> branches = branches_holding(from, name);
     const auto gets_it = [&](const Path& branch) { return make_on_branch(branch, to).has_value(); };
     if (!branches.empty() && std::all_of(branches.begin(), branches.end(), gets_it)) {
-      return BranchFolder::present;
+      return BranchDirectory::present;
     }
   } catch (const ErrnoError& error) {
     // A container or a sandbox may have the pool and not its branches. A full disk is no such case.
@@ -176,7 +176,7 @@ BranchFolder extend_to_branch_of(const File& from, const std::string& name, cons
       throw;
     }
   }
-  return BranchFolder::out_of_reach;
+  return BranchDirectory::out_of_reach;
 }
 
 }  // namespace blobcheck::platform

@@ -18,22 +18,23 @@ int walking_flags() {
   return O_PATH;
 }
 
-std::optional<Reached> look_up(const File& folder, const std::string& name, Links links) {
+std::optional<Reached> look_up(const File& directory, const std::string& name, Links links) {
   const int flags = O_PATH | O_CLOEXEC | (links == Links::stay ? O_NOFOLLOW : 0);
   const auto attempt = [&](int kind) {
-    return uninterrupted([&] { return openat(descriptor_of(folder), name.c_str(), flags | kind); });
+    return uninterrupted(
+        [&] { return openat(descriptor_of(directory), name.c_str(), flags | kind); });
   };
   int descriptor = attempt(O_DIRECTORY);  // Only this sets off an automount.
   if (descriptor < 0 && errno == ENOTDIR) {
     descriptor = attempt(0);
   }
   if (descriptor < 0 && errno != ENOENT) {
-    throw ErrnoError(Operation::open, folder.path(), errno);
+    throw ErrnoError(Operation::open, directory.path(), errno);
   }
   if (descriptor < 0) {
     return std::nullopt;
   }
-  File file = adopt(descriptor, folder.path());
+  File file = adopt(descriptor, directory.path());
   const FileInfo info = file.info();
   return Reached{std::move(file), info};
 }
@@ -46,16 +47,16 @@ Path target_of(const File& link) {
   return std::string(target.data(), static_cast<std::size_t>(length));
 }
 
-LinkKind kind_of_link(const File& link, const FileInfo& folder) {
+LinkKind kind_of_link(const File& link, const FileInfo& directory) {
   constexpr std::uint64_t kInodeOfProc = 1;
   struct statfs system {};
   if (fstatfs(descriptor_of(link), &system) != 0 || system.f_type != PROC_SUPER_MAGIC) {
     return LinkKind::ordinary;
   }
-  return folder.identity.inode == kInodeOfProc ? LinkKind::kernels_own : LinkKind::open_file;
+  return directory.identity.inode == kInodeOfProc ? LinkKind::kernels_own : LinkKind::open_file;
 }
 
-bool shows_own_open_files(const FileInfo& /*folder*/) {
+bool shows_own_open_files(const FileInfo& /*directory*/) {
   return false;
 }
 

@@ -13,13 +13,13 @@ Writers writers_of(const Path& /*path*/) {
   return Writers::unknown;
 }
 
-bool is_in_pool(const File& /*folder*/) {
+bool is_in_pool(const File& /*directory*/) {
   return false;
 }
 
-BranchFolder extend_to_branch_of(const File& /*from*/, const std::string& /*name*/,
-                                 const File& /*to*/) {
-  return BranchFolder::no_pool;
+BranchDirectory extend_to_branch_of(const File& /*from*/, const std::string& /*name*/,
+                                    const File& /*to*/) {
+  return BranchDirectory::no_pool;
 }
 
 }  // namespace blobcheck::platform

@@ -1,5 +1,6 @@
-// kqueue tells of a write only to one who has that very file open, and names no entry of a folder.
-// So a thread scans a folder when its alarm goes off, and all that is watched at intervals.
+// kqueue tells of a write only to one who has that very file open, and names no entry of a
+// directory. So a thread scans a directory when its alarm goes off, and all that is watched at
+// intervals.
 #include "platform/change_feed.h"
 
 #include <algorithm>
@@ -7,7 +8,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "platform/macos/folder_alarms.h"
+#include "platform/macos/directory_alarms.h"
 #include "platform/posix/scanner.h"
 
 namespace blobcheck::platform {
@@ -53,7 +54,7 @@ struct Scanning {
   }
 
   Scanner scanner;
-  FolderAlarms alarms;
+  DirectoryAlarms alarms;
   std::atomic<bool> is_ending{false};
 
   std::mutex mutex;
@@ -80,7 +81,7 @@ ChangeFeed::~ChangeFeed() {
 
 WatchId ChangeFeed::add(const Path& path, Detail detail) {
   const Scanner::Added added = handles_->scanning->scanner.add(path, detail);
-  if (added.is_new_folder) {
+  if (added.is_new_directory) {
     handles_->scanning->alarms.set(path, added.watch);
   }
   return added.watch;

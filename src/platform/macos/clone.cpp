@@ -2,7 +2,7 @@
 #include <sys/clonefile.h>
 #include <sys/stat.h>
 
-#include "platform/folder.h"
+#include "platform/directory.h"
 #include "platform/posix/accounts.h"
 #include "platform/posix/calls.h"
 #include "platform/posix/extensions.h"
@@ -20,18 +20,18 @@ bool has_no_flags(const File& file) {
 }  // namespace
 
 // A clone is a new file, with its source's mode, and must be found again by its name. That is safe
-// only in a folder where nobody else can put another file under the name.
-bool Folder::reflink(const File& source, File& created) const {
+// only in a directory where nobody else can put another file under the name.
+bool Directory::reflink(const File& source, File& created) const {
   const FileInfo here = info();
   if (owner_of(here).user != current_user() || (mode_of(here) & (S_IWGRP | S_IWOTH)) != 0 ||
       has_access_list(descriptor_of(file_)) || !has_no_flags(source)) {
     return false;
   }
   const std::string name = created.path().filename().string();
-  const int folder = descriptor_of(file_);
+  const int directory = descriptor_of(file_);
   remove(name);
-  if (fclonefileat(descriptor_of(source), folder, name.c_str(), CLONE_NOOWNERCOPY) == 0 &&
-      fchmodat(folder, name.c_str(), S_IRUSR | S_IWUSR, AT_SYMLINK_NOFOLLOW) == 0) {
+  if (fclonefileat(descriptor_of(source), directory, name.c_str(), CLONE_NOOWNERCOPY) == 0 &&
+      fchmodat(directory, name.c_str(), S_IRUSR | S_IWUSR, AT_SYMLINK_NOFOLLOW) == 0) {
     if (auto clone = open_to_update(name)) {
       created = std::move(*clone);
       return true;

@@ -14,7 +14,7 @@
 #include <tuple>
 
 #include "platform/posix/calls.h"
-#include "platform/posix/folder_stream.h"
+#include "platform/posix/directory_stream.h"
 #include "platform/process.h"
 
 namespace blobcheck::platform {
@@ -30,17 +30,17 @@ std::optional<std::uint64_t> random_bits() {
   return bits;
 }
 
-// For a bare name, dlopen would also look in the current folder.
+// For a bare name, dlopen would also look in the current directory.
 std::string library_file_name(std::string_view name, int version) {
   return fmt::format("/usr/lib/lib{}.{}.dylib", name, version);
 }
 
-Path usual_state_folder_in(const Path& home) {
+Path usual_state_directory_in(const Path& home) {
   return home / "Library" / "Application Support";
 }
 
-Path system_state_folder() {
-  return usual_state_folder_in("/");
+Path system_state_directory() {
+  return usual_state_directory_in("/");
 }
 
 // Whatever would fill a file or a directory that has SF_DATALESS then fails with EDEADLK. Unlike a
@@ -50,25 +50,25 @@ void forbid_downloads_of_placeholders() {
                  IOPOL_MATERIALIZE_DATALESS_FILES_OFF);
 }
 
-std::vector<Entry> read_entries(const File& folder) {
+std::vector<Entry> read_entries(const File& directory) {
   std::vector<Entry> entries;
-  for (NumberedEntry& numbered : read_numbered_entries(folder)) {
+  for (NumberedEntry& numbered : read_numbered_entries(directory)) {
     entries.push_back(std::move(numbered.entry));
   }
   return entries;
 }
 
-int rename_unless_taken(int folder, const char* name, int new_folder, const char* new_name) {
-  const int status = renameatx_np(folder, name, new_folder, new_name, RENAME_EXCL);
+int rename_unless_taken(int directory, const char* name, int new_directory, const char* new_name) {
+  const int status = renameatx_np(directory, name, new_directory, new_name, RENAME_EXCL);
   if (status != 0 && is_unsupported(errno)) {
     errno = EINVAL;
   }
   return status;
 }
 
-void set_owner_of_link(int folder, const char* name, std::uint32_t user, std::uint32_t group) {
+void set_owner_of_link(int directory, const char* name, std::uint32_t user, std::uint32_t group) {
   const File link =
-      adopt(openat(folder, name, O_RDONLY | O_SYMLINK | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), {});
+      adopt(openat(directory, name, O_RDONLY | O_SYMLINK | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), {});
   if (struct stat status{};
       fstat(descriptor_of(link), &status) == 0 && S_ISLNK(status.st_mode) && status.st_nlink == 1) {
     std::ignore = fchown(descriptor_of(link), user, group);
@@ -93,7 +93,7 @@ std::optional<std::uint64_t> free_space_of(int descriptor) {
   return space.f_bavail * space.f_bsize;
 }
 
-std::uint64_t mount_id_of(const Path& /*folder*/) {
+std::uint64_t mount_id_of(const Path& /*directory*/) {
   return 0;
 }
 

@@ -33,7 +33,7 @@ void sync_to_medium(const File& file) {
   if (synced == Synced::to_medium) {
     return;
   }
-  const bool is_directory = file.info().type == FileType::folder;
+  const bool is_directory = file.info().type == FileType::directory;
   if (synced == Synced::failed) {
     throw ErrnoError(Operation::sync, file.path(),
                      is_directory && is_unsupported(code) ? EINVAL : code);

@@ -14,33 +14,33 @@ int walking_flags() {
   return O_SEARCH;
 }
 
-// There is no O_PATH, so only folders and links are opened.
-std::optional<Reached> look_up(const File& folder, const std::string& name, Links links) {
+// There is no O_PATH, so only directories and links are opened.
+std::optional<Reached> look_up(const File& directory, const std::string& name, Links links) {
   const bool follows = links == Links::are_followed;
   const auto attempt = [&](int flags) {
     return uninterrupted(
-        [&] { return openat(descriptor_of(folder), name.c_str(), flags | O_CLOEXEC); });
+        [&] { return openat(descriptor_of(directory), name.c_str(), flags | O_CLOEXEC); });
   };
   int descriptor = attempt(follows ? O_SEARCH : O_SEARCH | O_NOFOLLOW);
   if (descriptor < 0 && (errno == ENOTDIR || (errno == ELOOP && !follows))) {
-    const auto info =
-        info_at(descriptor_of(folder), folder.path(), name, follows ? 0 : AT_SYMLINK_NOFOLLOW);
+    const auto info = info_at(descriptor_of(directory), directory.path(), name,
+                              follows ? 0 : AT_SYMLINK_NOFOLLOW);
     if (!info) {
       return std::nullopt;
     }
-    if (info->type != FileType::link && info->type != FileType::folder) {
-      return Reached{File(File::Handle::none, folder.path()), *info};
+    if (info->type != FileType::symlink && info->type != FileType::directory) {
+      return Reached{File(File::Handle::none, directory.path()), *info};
     }
     // O_SYMLINK opens a link itself, and O_NOFOLLOW beside it would refuse to.
     descriptor = attempt(O_RDONLY | O_SYMLINK | O_NONBLOCK | O_NOCTTY);
   }
   if (descriptor < 0 && errno != ENOENT) {
-    throw ErrnoError(Operation::open, folder.path(), errno);
+    throw ErrnoError(Operation::open, directory.path(), errno);
   }
   if (descriptor < 0) {
     return std::nullopt;
   }
-  File file = adopt(descriptor, folder.path());
+  File file = adopt(descriptor, directory.path());
   const FileInfo opened = file.info();  // The name may have gone to something else meanwhile.
   return Reached{std::move(file), opened};
 }
@@ -53,13 +53,13 @@ Path target_of(const File& link) {
   return std::string(target.data(), static_cast<std::size_t>(length));
 }
 
-LinkKind kind_of_link(const File& /*link*/, const FileInfo& /*folder*/) {
+LinkKind kind_of_link(const File& /*link*/, const FileInfo& /*directory*/) {
   return LinkKind::ordinary;
 }
 
-bool shows_own_open_files(const FileInfo& folder) {
+bool shows_own_open_files(const FileInfo& directory) {
   const auto descriptors = info_if_known("/dev/fd");
-  return descriptors && descriptors->is_same_file(folder);
+  return descriptors && descriptors->is_same_file(directory);
 }
 
 std::optional<File> open_without_links(const Path& path, int flags) {
@@ -73,9 +73,9 @@ std::optional<File> open_without_links(const Path& path, int flags) {
 // Most volumes ignore case, and /Users is also /System/Volumes/Data/Users. A file keeps the name
 // that it was given, since the system could answer with that of another hard link.
 Path as_stored(const Path& real_path) {
-  const File folder = adopt(open(real_path.c_str(), O_SEARCH | O_NOFOLLOW_ANY | O_CLOEXEC), {});
+  const File directory = adopt(open(real_path.c_str(), O_SEARCH | O_NOFOLLOW_ANY | O_CLOEXEC), {});
   std::array<char, PATH_MAX> stored{};
-  if (fcntl(descriptor_of(folder), F_GETPATH, stored.data()) == 0) {
+  if (fcntl(descriptor_of(directory), F_GETPATH, stored.data()) == 0) {
     return stored.data();
   }
   return real_path.has_relative_path() && real_path.has_parent_path()

@@ -11,7 +11,7 @@
 
 struct stat;
 
-// How the files of this folder, and of the systems that build on it, make system calls.
+// How the files of this directory, and of the systems that build on it, make system calls.
 namespace blobcheck::platform {
 
 using about_files::Operation;
@@ -67,7 +67,7 @@ inline bool starts_at_root(const Path& path) {
 }
 
 // The root is its own parent.
-inline Path folder_above(const Path& real_path) {
+inline Path directory_above(const Path& real_path) {
   return real_path.has_relative_path() ? real_path.parent_path() : real_path;
 }
 
@@ -80,8 +80,8 @@ inline std::int64_t nanoseconds_of(const timespec& time) {
 // From a d_type of readdir(3). An unknown one is `special`.
 FileType type_of_entry(unsigned char type);
 FileInfo info_from(const struct stat& status);
-// fstatat(2), with nothing for an absent file. Errors name it as an entry of `folder_path`.
-std::optional<FileInfo> info_at(int folder, const Path& folder_path, const std::string& name,
+// fstatat(2), with nothing for an absent file. Errors name it as an entry of `directory_path`.
+std::optional<FileInfo> info_at(int directory, const Path& directory_path, const std::string& name,
                                 int flags);
 
 }  // namespace blobcheck::platform

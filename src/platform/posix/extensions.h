@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/ranges.h"
-#include "platform/folder.h"
+#include "platform/directory.h"
 
 struct stat;
 
@@ -22,18 +22,18 @@ FileIdentity identity_from(const struct stat& status);
 // Nothing while the system has no entropy.
 std::optional<std::uint64_t> random_bits();
 std::string library_file_name(std::string_view name, int version);
-Path usual_state_folder_in(const Path& home);
+Path usual_state_directory_in(const Path& home);
 
 // In any order, without "." and "..". An entry of unknown type is given as `special`.
-std::vector<Entry> read_entries(const File& folder);
+std::vector<Entry> read_entries(const File& directory);
 // Fails with EINVAL or ENOSYS where the file system cannot.
-int rename_unless_taken(int folder, const char* name, int new_folder, const char* new_name);
+int rename_unless_taken(int directory, const char* name, int new_directory, const char* new_name);
 // Gives the link itself away, and nothing else that may have got its name. It may fail unseen.
-void set_owner_of_link(int folder, const char* name, std::uint32_t user, std::uint32_t group);
+void set_owner_of_link(int directory, const char* name, std::uint32_t user, std::uint32_t group);
 // Whether an ACL says more than the mode does.
 bool has_access_list(int descriptor);
 // Tells apart mounts of one device. 0 where the system cannot.
-std::uint64_t mount_id_of(const Path& folder);
+std::uint64_t mount_id_of(const Path& directory);
 std::optional<std::uint64_t> free_space_of(int descriptor);
 
 // A write lock of the open file and not of the process, which a network file system passes on.

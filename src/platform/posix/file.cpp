@@ -8,7 +8,7 @@
 
 #include "platform/posix/calls.h"
 #include "platform/posix/extensions.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 
 namespace blobcheck::platform {
 

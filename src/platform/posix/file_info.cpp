@@ -17,9 +17,9 @@ FileType type_of_mode(mode_t mode) {
     case S_IFREG:
       return FileType::regular;
     case S_IFDIR:
-      return FileType::folder;
+      return FileType::directory;
     case S_IFLNK:
-      return FileType::link;
+      return FileType::symlink;
     case S_IFIFO:
       return FileType::pipe;
     default:
@@ -45,9 +45,9 @@ FileType type_of_entry(unsigned char type) {
     case DT_REG:
       return FileType::regular;
     case DT_DIR:
-      return FileType::folder;
+      return FileType::directory;
     case DT_LNK:
-      return FileType::link;
+      return FileType::symlink;
     default:
       return FileType::special;
   }
@@ -64,17 +64,17 @@ FileInfo info_from(const struct stat& status) {
   return info;
 }
 
-std::optional<FileInfo> info_at(int folder, const Path& folder_path, const std::string& name,
+std::optional<FileInfo> info_at(int directory, const Path& directory_path, const std::string& name,
                                 int flags) {
   struct stat status {};
-  if (uninterrupted([&] { return fstatat(folder, name.c_str(), &status, flags); }) == 0) {
+  if (uninterrupted([&] { return fstatat(directory, name.c_str(), &status, flags); }) == 0) {
     return info_from(status);
   }
   const int code = errno;
   if (code == ENOENT || code == ENOTDIR || code == ELOOP) {
     return std::nullopt;
   }
-  throw ErrnoError(Operation::look_at, folder_path / name, code);
+  throw ErrnoError(Operation::look_at, directory_path / name, code);
 }
 
 std::optional<FileInfo> info_of(const Path& path) {

@@ -13,11 +13,11 @@ namespace blobcheck::platform {
 namespace {
 
 // Nothing if the name is taken.
-std::optional<File> create_lock(const Folder& folder, const std::string& name) {
+std::optional<File> create_lock(const Directory& directory, const std::string& name) {
   try {
-    File file = folder.create(name);
-    // Whoever else may change the folder must be able to take over from a run that was killed.
-    if (const std::uint32_t mode = mode_of(folder.info()); (mode & (S_IWGRP | S_IWOTH)) != 0) {
+    File file = directory.create(name);
+    // Whoever else may change the directory must be able to take over from a run that was killed.
+    if (const std::uint32_t mode = mode_of(directory.info()); (mode & (S_IWGRP | S_IWOTH)) != 0) {
       try_set_mode(file, (mode & 0666U) | S_IRUSR | S_IWUSR);
     }
     return file;
@@ -30,13 +30,14 @@ std::optional<File> create_lock(const Folder& folder, const std::string& name) {
 }
 
 // Nothing if it has gone meanwhile.
-std::optional<File> open_lock(const File& folder, const std::string& name, const FileInfo& found) {
-  const Path path = folder.path() / name;
+std::optional<File> open_lock(const File& directory, const std::string& name,
+                              const FileInfo& found) {
+  const Path path = directory.path() / name;
   if (found.type != FileType::regular) {
     throw ErrnoError(Operation::lock, path, EEXIST);
   }
   const int descriptor = uninterrupted([&] {
-    return openat(descriptor_of(folder), name.c_str(),
+    return openat(descriptor_of(directory), name.c_str(),
                   O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
   });
   if (descriptor >= 0) {
@@ -50,16 +51,16 @@ std::optional<File> open_lock(const File& folder, const std::string& name, const
 
 }  // namespace
 
-std::optional<LockFile> LockFile::try_lock(const Folder& folder, const std::string& name) {
-  // Opened anew, since a copy of the descriptor would prolong the caller's lock on the folder.
+std::optional<LockFile> LockFile::try_lock(const Directory& directory, const std::string& name) {
+  // Opened anew, since a copy of the descriptor would prolong the caller's lock on the directory.
   const auto reopen = [&] {
-    return openat(descriptor_of(folder.file_), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return openat(descriptor_of(directory.file_), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   };
-  Folder home(adopt(checked(Operation::open, folder.path(), reopen), folder.path()));
+  Directory home(adopt(checked(Operation::open, directory.path(), reopen), directory.path()));
   // Another NFS client may have removed the file, which makes its descriptor stale.
   const auto is_still_named = [&](const File& file) {
     try {
-      return is_name_of(folder, name, file.info());
+      return is_name_of(directory, name, file.info());
     } catch (const ErrnoError& error) {
       if (error.code() != ESTALE) {
         throw;
@@ -68,8 +69,8 @@ std::optional<LockFile> LockFile::try_lock(const Folder& folder, const std::stri
     }
   };
   for (int tries = 0; tries < kMostTries; ++tries) {
-    const auto found = folder.info(name);
-    auto file = found ? open_lock(folder.file_, name, *found) : create_lock(folder, name);
+    const auto found = directory.info(name);
+    auto file = found ? open_lock(directory.file_, name, *found) : create_lock(directory, name);
     if (!file) {
       continue;
     }
@@ -82,7 +83,7 @@ std::optional<LockFile> LockFile::try_lock(const Folder& folder, const std::stri
       return std::nullopt;
     } else if (code != ESTALE) {
       if (!found) {
-        remove_if_unused(folder, name, *file);
+        remove_if_unused(directory, name, *file);
       }
       throw ErrnoError(Operation::lock, file->path(), code);
     }

@@ -7,7 +7,7 @@
 #include "platform/posix/accounts.h"
 #include "platform/posix/permission_bits.h"
 #include "platform/posix/sharing.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 
 namespace blobcheck::platform {
 
@@ -15,20 +15,20 @@ bool is_administrator() {
   return is_root();
 }
 
-void inherit_access(const File& file, const FileInfo& folder,
+void inherit_access(const File& file, const FileInfo& directory,
                     const std::optional<FileInfo>& replaced) {
   const bool replaces_file = replaced && replaced->type == FileType::regular;
   const bool keeps_owner = replaces_file && owner_of(*replaced).user != kRootUser;
-  const Owner owner = owner_of(keeps_owner ? *replaced : folder);
+  const Owner owner = owner_of(keeps_owner ? *replaced : directory);
   std::uint32_t mode = S_IRUSR;
-  mode |= replaces_file ? mode_of(*replaced) & 0666U : mode_of(folder) & 0644U;
+  mode |= replaces_file ? mode_of(*replaced) & 0666U : mode_of(directory) & 0644U;
   if (!try_set_owner(file, owner) && owner_of(file.info()).user != owner.user) {
     // The server can then read it only through its group, or as anyone.
     const bool has_group = try_set_owner(file, {current_user(), owner.group});
-    if (!has_group && is_shared(folder)) {
-      try_set_owner(file, {current_user(), owner_of(folder).group});
+    if (!has_group && is_shared(directory)) {
+      try_set_owner(file, {current_user(), owner_of(directory).group});
     }
-    mode |= S_IRGRP | (has_group ? mode_of(folder) & S_IROTH : S_IROTH);
+    mode |= S_IRGRP | (has_group ? mode_of(directory) & S_IROTH : S_IROTH);
   }
   try_set_mode(file, mode);
 }
@@ -84,7 +84,8 @@ bool keep_private_outside(const File& file, const Path& origin, const Path& dest
   return mode == (mode_of(info) & kAllRights) || try_set_mode(file, mode);
 }
 
-bool keep_private_outside(const Folder& origin, const std::string& name, const Path& destination) {
+bool keep_private_outside(const Directory& origin, const std::string& name,
+                          const Path& destination) {
   const auto info = origin.info(name);
   if (!info || mode_outside(*info, origin.path(), destination) == (mode_of(*info) & kAllRights)) {
     return true;
@@ -93,13 +94,13 @@ bool keep_private_outside(const Folder& origin, const std::string& name, const P
   return file.info().is_same_file(*info) && keep_private_outside(file, origin.path(), destination);
 }
 
-bool may_copy_into(const FileInfo& folder, const FileInfo& file) {
-  return !is_root() || may(owner_of(folder), Access::read, file);
+bool may_copy_into(const FileInfo& directory, const FileInfo& file) {
+  return !is_root() || may(owner_of(directory), Access::read, file);
 }
 
-bool may_change_on_word_of(const FileInfo& author, const FileInfo& folder) {
+bool may_change_on_word_of(const FileInfo& author, const FileInfo& directory) {
   const std::uint32_t user = owner_of(author).user;
-  return !is_root() || user == kRootUser || user == owner_of(folder).user;
+  return !is_root() || user == kRootUser || user == owner_of(directory).user;
 }
 
 std::vector<std::string> command_prefix_as_owner_of(const Path& path) {

@@ -12,8 +12,8 @@
 namespace blobcheck::platform {
 namespace {
 
-bool denies_entry(const Path& folder) {
-  return access(folder.c_str(), X_OK) != 0 && errno == EACCES;
+bool denies_entry(const Path& directory) {
+  return access(directory.c_str(), X_OK) != 0 && errno == EACCES;
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ Path absolute_path(const Path& path) {
   Path result = "/";
   for (const std::string_view name : split(whole.native(), '/')) {
     if (name == "..") {
-      result = folder_above(resolved_path(result));
+      result = directory_above(resolved_path(result));
     } else if (name != ".") {
       result /= std::string(name);
     }
@@ -55,26 +55,26 @@ std::optional<Path> link_destination(const Path& path) {
 }
 
 Path obstacle_on(const Path& path) {
-  Path folder;
+  Path directory;
   for (const Path& name : path.parent_path()) {
-    if (denies_entry(folder /= name)) {
-      return folder;
+    if (denies_entry(directory /= name)) {
+      return directory;
     }
   }
   return path;
 }
 
-bool is_closed(const Path& folder) {
-  return denies_entry(folder);
+bool is_closed(const Path& directory) {
+  return denies_entry(directory);
 }
 
-std::uint64_t mount_of(const Path& folder) {
-  const auto info = info_of(folder);
+std::uint64_t mount_of(const Path& directory) {
+  const auto info = info_of(directory);
   if (!info) {
-    throw ErrnoError(Operation::look_at, folder, ENOENT);
+    throw ErrnoError(Operation::look_at, directory, ENOENT);
   }
   // A bind mount shares its device, and a btrfs subvolume its mount, so both count.
-  return info->device ^ (mount_id_of(folder) << 40U);
+  return info->device ^ (mount_id_of(directory) << 40U);
 }
 
 }  // namespace blobcheck::platform

@@ -33,7 +33,7 @@ std::uint32_t bits_for(Access access, FileType type) {
     return S_IXOTH;
   }
   const std::uint32_t bits = access == Access::read ? S_IROTH : S_IWOTH;
-  return type == FileType::folder ? bits | S_IXOTH : bits;
+  return type == FileType::directory ? bits | S_IXOTH : bits;
 }
 
 template <typename Call>
@@ -72,19 +72,19 @@ bool may(Owner who, Access access, const FileInfo& file) {
   return group_may != others_may && is_in_group(who, owner_of(file).group) ? group_may : others_may;
 }
 
-bool may_be_planted(const FileInfo& file, const FileInfo& folder) {
-  if (file.type == FileType::folder || file.hard_links <= 1 || (mode_of(file) & S_IROTH) != 0) {
+bool may_be_planted(const FileInfo& file, const FileInfo& directory) {
+  if (file.type == FileType::directory || file.hard_links <= 1 || (mode_of(file) & S_IROTH) != 0) {
     return false;
   }
-  if (!may(owner_of(folder), Access::read, file) || (mode_of(folder) & S_IWOTH) != 0) {
+  if (!may(owner_of(directory), Access::read, file) || (mode_of(directory) & S_IWOTH) != 0) {
     return true;
   }
   // Many systems give each user a group of their own, and let it write.
   const bool is_owners_own =
-      owner_of(file).user == owner_of(folder).user && owner_of(file).user != kRootUser;
+      owner_of(file).user == owner_of(directory).user && owner_of(file).user != kRootUser;
   const bool group_reads =
-      owner_of(file).group == owner_of(folder).group && (mode_of(file) & S_IRGRP) != 0;
-  return (mode_of(folder) & S_IWGRP) != 0 && owner_of(folder).group != 0 && !is_owners_own &&
+      owner_of(file).group == owner_of(directory).group && (mode_of(file) & S_IRGRP) != 0;
+  return (mode_of(directory) & S_IWGRP) != 0 && owner_of(directory).group != 0 && !is_owners_own &&
          !group_reads;
 }
 

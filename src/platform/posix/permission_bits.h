@@ -36,7 +36,7 @@ bool try_set_mode(const File& file, std::uint32_t mode);
 // The group counts only for a user who has no account to tell their groups.
 bool may(Owner who, Access access, const FileInfo& file);
 
-// Whether someone who cannot read this file may have given it its name in this folder.
-bool may_be_planted(const FileInfo& file, const FileInfo& folder);
+// Whether someone who cannot read this file may have given it its name in this directory.
+bool may_be_planted(const FileInfo& file, const FileInfo& directory);
 
 }  // namespace blobcheck::platform

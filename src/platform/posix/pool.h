@@ -5,17 +5,18 @@
 
 #include "platform/file.h"
 
-// A pool shows the folders of several disks, its branches, as one file system. A file is on one
-// branch, and a rename or a link may fail with EXDEV unless the new folder is on that branch too.
+// A pool shows the directories of several disks, its branches, as one file system. A file is on one
+// branch, and a rename or a link may fail with EXDEV unless the new directory is on that branch
+// too.
 namespace blobcheck::platform {
 
 // Only one that this user or root has mounted counts.
-bool is_in_pool(const File& folder);
+bool is_in_pool(const File& directory);
 
-enum class BranchFolder : std::uint8_t { no_pool, present, out_of_reach };
+enum class BranchDirectory : std::uint8_t { no_pool, present, out_of_reach };
 
-// Sees that the folder `to` is on each branch that has the entry `name` of the folder `from`.
-// It makes only folders, with the owner and mode that the pool shows for them.
-BranchFolder extend_to_branch_of(const File& from, const std::string& name, const File& to);
+// Sees that the directory `to` is on each branch that has the entry `name` of the directory `from`.
+// It makes only directories, with the owner and mode that the pool shows for them.
+BranchDirectory extend_to_branch_of(const File& from, const std::string& name, const File& to);
 
 }  // namespace blobcheck::platform

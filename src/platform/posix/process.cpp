@@ -26,23 +26,24 @@ std::optional<Path> own_path_if_not_on_path(const Path& started_as) {
   return is_nearby ? std::optional(started_as) : std::nullopt;
 }
 
-std::optional<Path> home_folder() {
+std::optional<Path> home_directory() {
   if (const auto home = environment("HOME")) {
     return *home;
   }
   return home_of(current_user());
 }
 
-std::optional<Path> user_state_folder() {
+std::optional<Path> user_state_directory() {
   // The XDG specification says to ignore a relative path.
-  if (const auto folder = environment("XDG_STATE_HOME"); folder && starts_at_root(*folder)) {
-    return *folder;
+  if (const auto directory = environment("XDG_STATE_HOME");
+      directory && starts_at_root(*directory)) {
+    return *directory;
   }
-  const auto home = home_folder();
-  return home ? std::optional(usual_state_folder_in(*home)) : std::nullopt;
+  const auto home = home_directory();
+  return home ? std::optional(usual_state_directory_in(*home)) : std::nullopt;
 }
 
-Path temporary_folder() {
+Path temporary_directory() {
   return environment("TMPDIR").value_or("/tmp");
 }
 

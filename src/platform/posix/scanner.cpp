@@ -36,7 +36,7 @@ Scanner::Added Scanner::add(const Path& path, ChangeFeed::Detail detail) {
   const FileKey key{file.device, file.identity.inode};
   ids_.emplace(key, watch);
   watched_.emplace(watch, Watched{key, path, detail, snapshot});
-  return {watch, file.type == FileType::folder};
+  return {watch, file.type == FileType::directory};
 }
 
 void Scanner::remove(WatchId watch) {

@@ -16,7 +16,7 @@ class Scanner {
  public:
   struct Added {
     WatchId watch = WatchId::none;
-    bool is_new_folder = false;  // To this scanner.
+    bool is_new_directory = false;  // To this scanner.
   };
 
   // As ChangeFeed's.

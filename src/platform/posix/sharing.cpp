@@ -8,15 +8,15 @@
 
 namespace blobcheck::platform {
 
-bool is_shared(const FileInfo& folder) {
+bool is_shared(const FileInfo& directory) {
   constexpr std::uint32_t kLikeTmp = S_ISVTX | S_IWOTH;
-  return (mode_of(folder) & S_IWGRP) != 0 && (mode_of(folder) & kLikeTmp) != kLikeTmp;
+  return (mode_of(directory) & S_IWGRP) != 0 && (mode_of(directory) & kLikeTmp) != kLikeTmp;
 }
 
-void share_like(const File& folder, const File& entry) {
-  const FileInfo outer = folder.info();
+void share_like(const File& directory, const File& entry) {
+  const FileInfo outer = directory.info();
   // With an ACL, the group's bits are only a mask, and the ACL says what is passed on.
-  if (!is_shared(outer) || has_access_list(descriptor_of(folder))) {
+  if (!is_shared(outer) || has_access_list(descriptor_of(directory))) {
     return;
   }
   const FileInfo inner = entry.info();
@@ -26,7 +26,7 @@ void share_like(const File& folder, const File& entry) {
   const bool is_open_to_all = (mode_of(outer) & S_IWOTH) != 0;
   std::uint32_t passed_on = is_open_to_all ? S_IRWXG | S_IRWXO : 0;
   passed_on |= has_group ? S_IRWXG | S_ISGID | S_ISVTX : 0;
-  passed_on &= mode_of(outer) & (inner.type == FileType::folder ? 07777U : 0666U);
+  passed_on &= mode_of(outer) & (inner.type == FileType::directory ? 07777U : 0666U);
   if ((mode_of(inner) & passed_on) != passed_on) {
     try_set_mode(entry, (mode_of(inner) & 07777U) | passed_on);
   }

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "platform/posix/calls.h"
-#include "platform/posix/folder_stream.h"
+#include "platform/posix/directory_stream.h"
 #include "platform/posix/permission_bits.h"
 
 namespace blobcheck::platform {
@@ -24,13 +24,13 @@ std::optional<Change::Kind> change_of_itself(const std::optional<FileInfo>& befo
     return before || after ? std::optional(Change::Kind::other) : std::nullopt;
   }
   if (!before->is_same_file(*after)) {
-    // A mount changes nothing in the folder above it.
+    // A mount changes nothing in the directory above it.
     return before->device == after->device ? Change::Kind::other : Change::Kind::lost;
   }
-  if (after->type != FileType::folder) {
+  if (after->type != FileType::directory) {
     return change_of_file(before->identity, after->identity);
   }
-  // A folder's times move with its entries, which tell for themselves.
+  // A directory's times move with its entries, which tell for themselves.
   const bool has_same_rights = mode_of(*before) == mode_of(*after) &&
                                owner_of(*before).user == owner_of(*after).user &&
                                owner_of(*before).group == owner_of(*after).group;
@@ -53,20 +53,22 @@ Snapshot snapshot_of(const Path& path, ChangeFeed::Detail detail) {
   if (!snapshot.itself) {
     throw ErrnoError(Operation::watch, path, ENOENT);
   }
-  if (snapshot.itself->type != FileType::folder) {
+  if (snapshot.itself->type != FileType::directory) {
     return snapshot;
   }
-  const auto open_folder = [&] { return open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); };
-  const File folder = adopt(checked(Operation::watch, path, open_folder), path);
-  for (auto& [entry, inode] : read_numbered_entries(folder)) {
+  const auto open_directory = [&] {
+    return open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  };
+  const File directory = adopt(checked(Operation::watch, path, open_directory), path);
+  for (auto& [entry, inode] : read_numbered_entries(directory)) {
     Snapshot::Item item{entry.type, inode};
-    if (detail == ChangeFeed::Detail::content && entry.type != FileType::folder) {
+    if (detail == ChangeFeed::Detail::content && entry.type != FileType::directory) {
       try {
         if (const auto info =
-                info_at(descriptor_of(folder), path, entry.name, AT_SYMLINK_NOFOLLOW)) {
+                info_at(descriptor_of(directory), path, entry.name, AT_SYMLINK_NOFOLLOW)) {
           item.type = info->type;
           item.identity =
-              info->type != FileType::folder ? std::optional(info->identity) : std::nullopt;
+              info->type != FileType::directory ? std::optional(info->identity) : std::nullopt;
         }
       } catch (const Error&) {
         // One entry that cannot be looked at must not hide changes to the others.
@@ -95,8 +97,8 @@ std::vector<Change> changes_between(const Snapshot& before, const Snapshot& afte
       if (const auto kind = change_of_entry(earlier->second, item)) {
         changes.push_back({*kind, watch, name});
       }
-    } else if (item.type == FileType::folder) {
-      changes.push_back({Change::Kind::new_folder, watch, name});
+    } else if (item.type == FileType::directory) {
+      changes.push_back({Change::Kind::new_directory, watch, name});
     } else {
       const bool may_be_open =
           item.type == FileType::regular && item.identity && !lost_their_name.contains(item.inode);

@@ -9,21 +9,21 @@
 #include "platform/change_feed.h"
 #include "platform/file_info.h"
 
-// Changes found by comparing, for a system that does not tell which entry of a folder changed.
+// Changes found by comparing, for a system that does not tell which entry of a directory changed.
 namespace blobcheck::platform {
 
 struct Snapshot {
   struct Item {
     FileType type = FileType::special;
     std::uint64_t inode = 0;
-    std::optional<FileIdentity> identity;  // Only with Detail::content, and of no folder.
+    std::optional<FileIdentity> identity;  // Only with Detail::content, and of no directory.
   };
 
   std::optional<FileInfo> itself;  // Nothing if it could not be seen.
   std::map<std::string, Item> entries;
 };
 
-// Of a file, or of a folder and its entries. Follows a link only to that. Throws Error.
+// Of a file, or of a directory and its entries. Follows a link only to that. Throws Error.
 Snapshot snapshot_of(const Path& path, ChangeFeed::Detail detail);
 
 // None is `closed`, which no comparison shows. A file that is new counts as written, unless it

@@ -24,7 +24,7 @@
 #define ERROR_DISK_QUOTA_EXCEEDED 1295L
 #endif
 
-// How the files of this folder make system calls.
+// How the files of this directory make system calls.
 namespace blobcheck::platform {
 
 using about_files::Operation;

@@ -1,4 +1,4 @@
-// A handle on a folder keeps others from renaming the folders above it. So a store gets one
+// A handle on a directory keeps others from renaming the directories above it. So a store gets one
 // Listener at its top, which hears the whole tree, and the watches below only pick from what that
 // hears.
 
@@ -38,7 +38,7 @@ std::wstring key_of(const Path& real_path) {
 enum class Reach : std::uint8_t { names, entries, tree };
 
 struct Listener {
-  File folder;
+  File directory;
   FileNumber number;
   std::wstring key;
   Reach reach;
@@ -48,12 +48,12 @@ struct Listener {
   Code ask() {
     request = {};
     return code_of_call(ReadDirectoryChangesW(
-        handle_of(folder), news.data(), static_cast<DWORD>(news.size()), reach == Reach::tree,
+        handle_of(directory), news.data(), static_cast<DWORD>(news.size()), reach == Reach::tree,
         reach == Reach::names ? kNameChanges : kContentChanges, nullptr, &request, nullptr));
   }
 
   // The request then ends as aborted.
-  void close() { folder = File(File::Handle::none, {}); }
+  void close() { directory = File(File::Handle::none, {}); }
 };
 
 struct Watch {
@@ -73,8 +73,8 @@ struct ChangeFeed::Handles {
   // Those with a request under way, whose memory the system may still write to.
   std::map<OVERLAPPED*, std::shared_ptr<Listener>> listeners;
 
-  std::shared_ptr<Listener> listener_for(const Path& folder, Reach reach);
-  std::shared_ptr<Listener> start_listener(const Path& folder, FileNumber number, Reach reach);
+  std::shared_ptr<Listener> listener_for(const Path& directory, Reach reach);
+  std::shared_ptr<Listener> start_listener(const Path& directory, FileNumber number, Reach reach);
   void give_listener(Watch& watch, std::shared_ptr<Listener> listener);
   void forget_key(WatchId watch);
   void take_news(OVERLAPPED* request, DWORD bytes, Code code, std::vector<Change>& changes);
@@ -82,9 +82,9 @@ struct ChangeFeed::Handles {
             std::vector<Change>& changes) const;
 };
 
-std::shared_ptr<Listener> ChangeFeed::Handles::listener_for(const Path& folder, Reach reach) {
-  const FileNumber number = number_of(open_path(folder, {}).or_throw(Operation::watch));
-  const std::wstring key = key_of(folder);
+std::shared_ptr<Listener> ChangeFeed::Handles::listener_for(const Path& directory, Reach reach) {
+  const FileNumber number = number_of(open_path(directory, {}).or_throw(Operation::watch));
+  const std::wstring key = key_of(directory);
   {
     const std::lock_guard lock(mutex);
     for (const auto& [request, listener] : listeners) {
@@ -92,26 +92,26 @@ std::shared_ptr<Listener> ChangeFeed::Handles::listener_for(const Path& folder, 
           key == listener->key ? listener->number == number && listener->reach >= reach
                                : listener->reach == Reach::tree && key.starts_with(listener->key) &&
                                      listener->number.volume == number.volume;
-      if (hears_it && is_open(listener->folder)) {
+      if (hears_it && is_open(listener->directory)) {
         return listener;
       }
     }
   }
-  return start_listener(folder, number, reach);
+  return start_listener(directory, number, reach);
 }
 
-std::shared_ptr<Listener> ChangeFeed::Handles::start_listener(const Path& folder, FileNumber number,
-                                                              Reach reach) {
+std::shared_ptr<Listener> ChangeFeed::Handles::start_listener(const Path& directory,
+                                                              FileNumber number, Reach reach) {
   HANDLE handle =
-      CreateFileW(long_spelling(folder).c_str(), FILE_LIST_DIRECTORY, kShareAll, nullptr,
+      CreateFileW(long_spelling(directory).c_str(), FILE_LIST_DIRECTORY, kShareAll, nullptr,
                   OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OVERLAPPED, nullptr);
-  check(Operation::watch, folder, code_of_call(handle != INVALID_HANDLE_VALUE));
-  auto listener =
-      std::make_shared<Listener>(Listener{adopt(handle, folder), number, key_of(folder), reach});
+  check(Operation::watch, directory, code_of_call(handle != INVALID_HANDLE_VALUE));
+  auto listener = std::make_shared<Listener>(
+      Listener{adopt(handle, directory), number, key_of(directory), reach});
   const std::lock_guard lock(mutex);
   if (CreateIoCompletionPort(handle, handle_of(port), 0, 0) == nullptr ||
       listener->ask() != ERROR_SUCCESS) {
-    throw Error(Operation::watch, folder, usual_error(ErrorKind::no_space));  // So it is polled.
+    throw Error(Operation::watch, directory, usual_error(ErrorKind::no_space));  // So it is polled.
   }
   return listeners[&listener->request] = listener;
 }
@@ -135,7 +135,7 @@ void ChangeFeed::Handles::take_news(OVERLAPPED* request, DWORD bytes, Code code,
                                     std::vector<Change>& changes) {
   const std::lock_guard lock(mutex);
   Listener& listener = *listeners.at(request);
-  if (!is_open(listener.folder)) {
+  if (!is_open(listener.directory)) {
     listeners.erase(request);
     return;
   }
@@ -146,7 +146,7 @@ void ChangeFeed::Handles::take_news(OVERLAPPED* request, DWORD bytes, Code code,
     tell(listener, news, changes);
     step = news.NextEntryOffset;
   }
-  // A folder that is being deleted fails the request, and goes once we let go of it.
+  // A directory that is being deleted fails the request, and goes once we let go of it.
   const bool goes_on = (code == ERROR_SUCCESS || has_overflowed) && listener.ask() == ERROR_SUCCESS;
   if (has_overflowed || !goes_on) {
     changes.push_back({Change::Kind::lost});
@@ -174,7 +174,7 @@ void ChangeFeed::Handles::tell(const Listener& listener, const FILE_NOTIFY_INFOR
   };
   const bool is_known = tell_watch_of(below.substr(0, name_start), below.substr(name_start));
   tell_watch_of(below + L'\\', {});
-  // A writer may have used a folder's short name, such as MANIFE~1.
+  // A writer may have used a directory's short name, such as MANIFE~1.
   if (!is_known && below.find(L'~') < name_start) {
     changes.push_back({Change::Kind::lost});
   }
@@ -202,7 +202,7 @@ WatchId ChangeFeed::add(const Path& path, Detail detail) {
   // A share is polled. Asking it for more news could hang the thread that waits.
   if (!volume_of(file).is_remote) {
     const Reach reach = detail == Detail::content ? Reach::tree : Reach::names;
-    listener = type_of(file) == FileType::folder
+    listener = type_of(file) == FileType::directory
                    ? handles_->listener_for(real, reach)
                    : handles_->listener_for(real.parent_path(), Reach::entries);
   }
@@ -215,7 +215,7 @@ WatchId ChangeFeed::add(const Path& path, Detail detail) {
     handles_->forget_key(place->second);
   }
   // One who wants only names must not take the listener of one who wants more.
-  if (detail >= watch.detail || !watch.listener || !is_open(watch.listener->folder) ||
+  if (detail >= watch.detail || !watch.listener || !is_open(watch.listener->directory) ||
       watch.key != key_of(real)) {
     handles_->give_listener(watch, std::move(listener));
   }

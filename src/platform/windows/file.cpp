@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/units.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 #include "platform/windows/opening.h"
 
 // MinGW declares it only for drivers.

@@ -67,9 +67,9 @@ DWORD reparse_tag_of(const File& file) {
 
 FileType type_of(DWORD attributes, DWORD tag) {
   if ((attributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 && is_link_tag(tag)) {
-    return FileType::link;
+    return FileType::symlink;
   }
-  return (attributes & FILE_ATTRIBUTE_DIRECTORY) != 0 ? FileType::folder : FileType::regular;
+  return (attributes & FILE_ATTRIBUTE_DIRECTORY) != 0 ? FileType::directory : FileType::regular;
 }
 
 FileType type_of(const File& file) {
@@ -105,7 +105,7 @@ FileInfo File::info() const {
 }
 
 std::optional<FileInfo> info_from(Opened opened) {
-  // The last two are a file taken for a folder, and a loop of links.
+  // The last two are a file taken for a directory, and a loop of links.
   if (means_absent(opened.code) || opened.code == ERROR_DIRECTORY ||
       opened.code == ERROR_CANT_RESOLVE_FILENAME) {
     return std::nullopt;

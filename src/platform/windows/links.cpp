@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "base/store_path.h"
-#include "platform/link_reader.h"
 #include "platform/paths.h"
+#include "platform/symlink_reader.h"
 #include "platform/windows/opening.h"
 #include "platform/windows/spelling.h"
 
@@ -52,11 +52,12 @@ std::optional<Path> target_of(const File& link) {
   return target_in(std::span(data).first(size));
 }
 
-Path place_of_target(const Path& target, const Path& real_folder) {
+Path place_of_target(const Path& target, const Path& real_directory) {
   if (target.has_root_name()) {
     return absolute_path(target);
   }
-  return absolute_path((target.has_root_directory() ? root_of(real_folder) : real_folder) / target);
+  return absolute_path((target.has_root_directory() ? root_of(real_directory) : real_directory) /
+                       target);
 }
 
 std::optional<Path> link_target(const Path& path) {
@@ -73,9 +74,9 @@ std::optional<Path> link_destination(const Path& path) {
   return resolved_path(whole.parent_path()) / whole.filename();
 }
 
-LinkReader::LinkReader(Path folder) : path_(std::move(folder)) {}
+SymlinkReader::SymlinkReader(Path directory) : path_(std::move(directory)) {}
 
-const LinkReader::Destination* LinkReader::destination_of(const std::string& name) {
+const SymlinkReader::Destination* SymlinkReader::destination_of(const std::string& name) {
   const auto target = link_target(path_ / name);
   if (!target) {
     return nullptr;

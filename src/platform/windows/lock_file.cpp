@@ -17,12 +17,12 @@ Code lock_whole_file(const File& file) {
 
 }  // namespace
 
-std::optional<LockFile> LockFile::try_lock(const Folder& folder, const std::string& name) {
-  Folder home(
-      reopen(folder.file_, {FILE_GENERIC_READ, FILE_DIRECTORY_FILE}).or_throw(Operation::open));
+std::optional<LockFile> LockFile::try_lock(const Directory& directory, const std::string& name) {
+  Directory home(
+      reopen(directory.file_, {FILE_GENERIC_READ, FILE_DIRECTORY_FILE}).or_throw(Operation::open));
   for (int tries = 0; tries < kMostTries; ++tries) {
     Opened opened =
-        open_entry(folder.file_, name, {kReadAndWrite, FILE_NON_DIRECTORY_FILE, FILE_OPEN_IF});
+        open_entry(directory.file_, name, {kReadAndWrite, FILE_NON_DIRECTORY_FILE, FILE_OPEN_IF});
     if (opened.code == ERROR_DELETE_PENDING || means_in_use(opened.code)) {
       return std::nullopt;  // Its holder is letting go.
     }
@@ -36,7 +36,7 @@ std::optional<LockFile> LockFile::try_lock(const Folder& folder, const std::stri
     }
     check(Operation::lock, file.path(), code);
     // The last holder removes the file before letting go, so this lock may be on a dead one.
-    if (is_name_of(folder, name, file.info())) {
+    if (is_name_of(directory, name, file.info())) {
       return LockFile(std::move(home), name, std::move(file));
     }
   }

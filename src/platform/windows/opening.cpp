@@ -75,23 +75,23 @@ Opened open_path(const Path& path, const How& how) {
   return open_from(nullptr, std::move(name), how, path);
 }
 
-Opened open_below(const File& folder, const std::wstring& names, const How& how) {
-  return open_from(handle_of(folder), names, how, folder.path() / names);
+Opened open_below(const File& directory, const std::wstring& names, const How& how) {
+  return open_from(handle_of(directory), names, how, directory.path() / names);
 }
 
-Opened open_entry(const File& folder, const std::string& name, const How& how) {
+Opened open_entry(const File& directory, const std::string& name, const How& how) {
   if (!is_plain_name(name)) {
-    return not_opened(folder.path() / name, ERROR_INVALID_NAME);
+    return not_opened(directory.path() / name, ERROR_INVALID_NAME);
   }
   How unfollowed = how;
   unfollowed.options |= FILE_OPEN_REPARSE_POINT;
-  Opened entry = open_below(folder, widen(name), unfollowed);
+  Opened entry = open_below(directory, widen(name), unfollowed);
   if (!entry || (how.access & FILE_READ_DATA) == 0) {
     return entry;
   }
   // Opened so, a file that a filter keeps, as deduplication does, would read as zeros.
   if (const DWORD tag = reparse_tag_of(entry.file); tag != 0 && !is_link_tag(tag)) {
-    return if_same_as(entry.file, open_below(folder, widen(name), how));
+    return if_same_as(entry.file, open_below(directory, widen(name), how));
   }
   return entry;
 }

@@ -34,9 +34,9 @@ struct Opened {
 // Follows links, unless the options say otherwise.
 Opened open_path(const Path& path, const How& how);
 // Follows links too, and takes several names with `\` between them.
-Opened open_below(const File& folder, const std::wstring& names, const How& how);
-// One entry of the folder, and never what a link leads to. Refuses a name that is not plain.
-Opened open_entry(const File& folder, const std::string& name, const How& how);
+Opened open_below(const File& directory, const std::wstring& names, const How& how);
+// One entry of the directory, and never what a link leads to. Refuses a name that is not plain.
+Opened open_entry(const File& directory, const std::string& name, const How& how);
 // The same file on other terms.
 Opened reopen(const File& file, const How& how);
 

@@ -9,7 +9,7 @@ namespace {
 enum class Inheritance : std::uint8_t { as_in_source, none };
 
 // Does nothing where the file system has no lists, or a share forbids changing them. The file then
-// has what its folder passed on when it was made.
+// has what its directory passed on when it was made.
 void copy_access_list(const File& file, PSECURITY_DESCRIPTOR source, Inheritance inheritance) {
   BOOL is_present = FALSE;
   BOOL is_default = FALSE;
@@ -36,8 +36,8 @@ void copy_access_list(const File& file, PSECURITY_DESCRIPTOR source, Inheritance
   }
 }
 
-// As if it had been made in that folder.
-void inherit_from_folder(const File& file, PSECURITY_DESCRIPTOR folder) {
+// As if it had been made in that directory.
+void inherit_from_directory(const File& file, PSECURITY_DESCRIPTOR directory) {
   HANDLE handle = nullptr;
   check(Operation::set_mode, file.path(),
         code_of_call(OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &handle)));
@@ -51,7 +51,7 @@ void inherit_from_folder(const File& file, PSECURITY_DESCRIPTOR folder) {
   constexpr ULONG kFlags = SEF_DACL_AUTO_INHERIT | SEF_AVOID_OWNER_CHECK;
   PSECURITY_DESCRIPTOR inherited = nullptr;
   check(Operation::set_mode, file.path(),
-        code_of_call(CreatePrivateObjectSecurityEx(folder, &creator, &inherited, nullptr, FALSE,
+        code_of_call(CreatePrivateObjectSecurityEx(directory, &creator, &inherited, nullptr, FALSE,
                                                    kFlags, handle, &rights)));
   const std::unique_ptr<PSECURITY_DESCRIPTOR, decltype(&DestroyPrivateObjectSecurity)> owned(
       &inherited, DestroyPrivateObjectSecurity);
@@ -61,21 +61,21 @@ void inherit_from_folder(const File& file, PSECURITY_DESCRIPTOR folder) {
 }  // namespace
 
 // The file stays this user's. On Windows it is the list that says who may use it.
-void inherit_access(const File& file, const FileInfo& folder,
+void inherit_access(const File& file, const FileInfo& directory,
                     const std::optional<FileInfo>& replaced) {
   const bool replaces_file = replaced && replaced->type == FileType::regular;
   const Security old = replaces_file ? security_of(*replaced) : Security();
   if (old.descriptor != nullptr) {
     copy_access_list(file, old.descriptor, Inheritance::as_in_source);
-  } else if (PSECURITY_DESCRIPTOR around = security_of(folder).descriptor) {
-    inherit_from_folder(file, around);
+  } else if (PSECURITY_DESCRIPTOR around = security_of(directory).descriptor) {
+    inherit_from_directory(file, around);
   }
   if (old.is_read_only) {
     check(Operation::set_mode, file.path(), set_read_only(file, true));
   }
 }
 
-// A closed folder on the way keeps nobody from a file, so the original's own list tells it all.
+// A closed directory on the way keeps nobody from a file, so the original's own list tells it all.
 void keep_as_private_as(const File& copy, const File& original) {
   const Security security = security_of(original.info());
   if (security.descriptor != nullptr || security.is_hidden) {
@@ -90,19 +90,20 @@ bool keep_private_outside(const File& /*file*/, const Path& /*origin*/,
   return true;
 }
 
-bool keep_private_outside(const Folder& /*origin*/, const std::string& /*name*/,
+bool keep_private_outside(const Directory& /*origin*/, const std::string& /*name*/,
                           const Path& /*destination*/) {
   return true;
 }
 
-bool may_copy_into(const FileInfo& folder, const FileInfo& file) {
-  return !is_administrator() || !is_another_users(folder) ||
-         may_owner_of(folder, Access::read, file);
+bool may_copy_into(const FileInfo& directory, const FileInfo& file) {
+  return !is_administrator() || !is_another_users(directory) ||
+         may_owner_of(directory, Access::read, file);
 }
 
-bool may_change_on_word_of(const FileInfo& author, const FileInfo& folder) {
-  const Access access = folder.type == FileType::folder ? Access::change : Access::write;
-  return !is_administrator() || !is_another_users(author) || may_owner_of(author, access, folder);
+bool may_change_on_word_of(const FileInfo& author, const FileInfo& directory) {
+  const Access access = directory.type == FileType::directory ? Access::change : Access::write;
+  return !is_administrator() || !is_another_users(author) ||
+         may_owner_of(author, access, directory);
 }
 
 // Windows has no word for it that works everywhere: a user opens an elevated console instead.

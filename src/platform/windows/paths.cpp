@@ -14,7 +14,7 @@ Path absolute_path(const Path& path) {
     return path;
   }
   Path whole = usual_spelling(full);
-  // Without its slash, a drive means its working folder, and a volume its sectors.
+  // Without its slash, a drive means its working directory, and a volume its sectors.
   if (whole.native() != root_of(whole).native()) {
     whole.remove_trailing_separator();
   }
@@ -32,7 +32,7 @@ Path resolved_path(const Path& path) {
   return resolved_path(whole.parent_path()) / whole.filename();
 }
 
-// Windows lets a user pass through a closed folder, so only those next to the path count.
+// Windows lets a user pass through a closed directory, so only those next to the path count.
 Path obstacle_on(const Path& path) {
   Path obstacle = path;
   while (obstacle.has_relative_path() && is_closed(obstacle.parent_path())) {
@@ -41,12 +41,13 @@ Path obstacle_on(const Path& path) {
   return obstacle;
 }
 
-bool is_closed(const Path& folder) {
-  return open_path(folder, {FILE_LIST_DIRECTORY, FILE_DIRECTORY_FILE}).code == ERROR_ACCESS_DENIED;
+bool is_closed(const Path& directory) {
+  return open_path(directory, {FILE_LIST_DIRECTORY, FILE_DIRECTORY_FILE}).code ==
+         ERROR_ACCESS_DENIED;
 }
 
-std::uint64_t mount_of(const Path& folder) {
-  return number_of(open_path(folder, {}).or_throw(Operation::look_at)).volume;
+std::uint64_t mount_of(const Path& directory) {
+  return number_of(open_path(directory, {}).or_throw(Operation::look_at)).volume;
 }
 
 }  // namespace blobcheck::platform

@@ -17,23 +17,24 @@ std::optional<std::string> environment(const char* name) {
 }
 
 // Ollama and Python go by this too, and not by HOME.
-std::optional<Path> home_folder() {
+std::optional<Path> home_directory() {
   return environment("USERPROFILE");
 }
 
-std::optional<Path> user_state_folder() {
-  if (const auto folder = environment("LOCALAPPDATA"); folder && Path(*folder).is_absolute()) {
-    return *folder;
+std::optional<Path> user_state_directory() {
+  if (const auto directory = environment("LOCALAPPDATA");
+      directory && Path(*directory).is_absolute()) {
+    return *directory;
   }
-  const auto home = home_folder();
+  const auto home = home_directory();
   return home ? std::optional(*home / "AppData" / "Local") : std::nullopt;
 }
 
-Path system_state_folder() {
+Path system_state_directory() {
   return environment("ProgramData").value_or(R"(C:\ProgramData)");
 }
 
-Path temporary_folder() {
+Path temporary_directory() {
   return absolute_path(
       text_from([](wchar_t* room, DWORD size) { return GetTempPathW(size, room); }));
 }
@@ -46,9 +47,9 @@ std::string host_name() {
 }
 
 std::optional<Path> own_path_if_not_on_path(const Path& /*started_as*/) {
-  const std::wstring folders = widen(environment("PATH").value_or(""));
+  const std::wstring directories = widen(environment("PATH").value_or(""));
   const Path found = text_from([&](wchar_t* room, DWORD size) {
-    return SearchPathW(folders.c_str(), L"blobcheck.exe", nullptr, size, room, nullptr);
+    return SearchPathW(directories.c_str(), L"blobcheck.exe", nullptr, size, room, nullptr);
   });
   const Path own =
       text_from([](wchar_t* room, DWORD size) { return GetModuleFileNameW(nullptr, room, size); });

@@ -66,28 +66,28 @@ Code give_name(const File& file, int kind, DWORD flags, const File& to, const st
   return request_name(file, kind, flags, nullptr, whole);
 }
 
-bool is_read_only_entry(const File& folder, const std::string& name) {
-  const Opened entry = open_entry(folder, name, {});
+bool is_read_only_entry(const File& directory, const std::string& name) {
+  const Opened entry = open_entry(directory, name, {});
   return entry && (attributes_of(entry.file) & FILE_ATTRIBUTE_READONLY) != 0;
 }
 
-Code mark_entry_read_only(const File& folder, const std::string& name, bool is_read_only) {
-  const Opened entry = open_entry(folder, name, {FILE_WRITE_ATTRIBUTES});
+Code mark_entry_read_only(const File& directory, const std::string& name, bool is_read_only) {
+  const Opened entry = open_entry(directory, name, {FILE_WRITE_ATTRIBUTES});
   return entry ? set_read_only(entry.file, is_read_only) : entry.code;
 }
 
 // The older calls do not drop a name that is read-only.
 template <typename Drop>
-Code despite_read_only(const File& folder, const std::string& name, const Drop& drop) {
-  if (!is_read_only_entry(folder, name)) {
+Code despite_read_only(const File& directory, const std::string& name, const Drop& drop) {
+  if (!is_read_only_entry(directory, name)) {
     return drop();
   }
-  if (const Code code = mark_entry_read_only(folder, name, false); code != ERROR_SUCCESS) {
+  if (const Code code = mark_entry_read_only(directory, name, false); code != ERROR_SUCCESS) {
     return code;
   }
   const Code code = drop();
   if (code != ERROR_SUCCESS) {
-    mark_entry_read_only(folder, name, true);
+    mark_entry_read_only(directory, name, true);
   }
   return code;
 }
@@ -103,21 +103,21 @@ Code replace_with(const File& file, const File& to, const std::string& name) {
       to, name, [&] { return give_name(file, FileRenameInformation, kReplace, to, name); });
 }
 
-// A rename is also denied over a file that is open or mapped, and of a folder with an open file in
-// it. So see whether any right is lacking.
+// A rename is also denied over a file that is open or mapped, and of a directory with an open file
+// in it. So see whether any right is lacking.
 bool has_rights_to_rename(const File& file, const File& to, const std::string& name) {
-  const bool is_folder = type_of(file) == FileType::folder;
-  if (!reopen(to, {is_folder ? ACCESS_MASK{FILE_ADD_SUBDIRECTORY} : FILE_ADD_FILE})) {
+  const bool is_directory = type_of(file) == FileType::directory;
+  if (!reopen(to, {is_directory ? ACCESS_MASK{FILE_ADD_SUBDIRECTORY} : FILE_ADD_FILE})) {
     return false;
   }
   const Opened old = open_entry(to, name, {DELETE, FILE_NON_DIRECTORY_FILE});
   return old || means_in_use(old.code) || old.code == ERROR_DELETE_PENDING ||
-         (is_folder && means_absent(old.code));
+         (is_directory && means_absent(old.code));
 }
 
-Code try_to_rename(const File& folder, const std::string& name, const File& to,
+Code try_to_rename(const File& directory, const std::string& name, const File& to,
                    const std::string& new_name, IfTaken if_taken) {
-  const Opened entry = open_entry(folder, name, {DELETE});
+  const Opened entry = open_entry(directory, name, {DELETE});
   if (!entry) {
     return entry.code;
   }
@@ -129,13 +129,13 @@ Code try_to_rename(const File& folder, const std::string& name, const File& to,
              : code;
 }
 
-Code try_to_delete(const File& folder, const std::string& name, bool is_folder) {
-  const Opened entry = open_entry(folder, name, {DELETE});
+Code try_to_delete(const File& directory, const std::string& name, bool is_directory) {
+  const Opened entry = open_entry(directory, name, {DELETE});
   if (!entry) {
     return entry.code;
   }
-  if ((type_of(entry.file) == FileType::folder) != is_folder) {
-    return is_folder ? ERROR_DIRECTORY : ERROR_DIRECTORY_NOT_SUPPORTED;
+  if ((type_of(entry.file) == FileType::directory) != is_directory) {
+    return is_directory ? ERROR_DIRECTORY : ERROR_DIRECTORY_NOT_SUPPORTED;
   }
   DWORD flags = FILE_DISPOSITION_FLAG_DELETE | FILE_DISPOSITION_FLAG_POSIX_SEMANTICS |
                 FILE_DISPOSITION_FLAG_IGNORE_READONLY_ATTRIBUTE;
@@ -144,7 +144,7 @@ Code try_to_delete(const File& folder, const std::string& name, bool is_folder) 
     return code;
   }
   // The name then stays until the file's last handle is closed.
-  return despite_read_only(folder, name, [&] {
+  return despite_read_only(directory, name, [&] {
     BOOLEAN deletes = TRUE;
     return set_information(entry.file, FileDispositionInformation, &deletes, sizeof deletes);
   });
@@ -159,32 +159,32 @@ Code hold_on(const Open& open) {
 
 }  // namespace
 
-Code rename_entry(const File& folder, const std::string& name, const File& to,
+Code rename_entry(const File& directory, const std::string& name, const File& to,
                   const std::string& new_name, IfTaken if_taken) {
-  return patiently([&] { return try_to_rename(folder, name, to, new_name, if_taken); });
+  return patiently([&] { return try_to_rename(directory, name, to, new_name, if_taken); });
 }
 
 // A second name is a step towards replacing the first, and must not stay behind if that must fail.
-Code link_entry(const File& folder, const std::string& name, const File& to,
+Code link_entry(const File& directory, const std::string& name, const File& to,
                 const std::string& new_name) {
-  if (const Code code = hold_on_entry(folder, name); code != ERROR_SUCCESS) {
+  if (const Code code = hold_on_entry(directory, name); code != ERROR_SUCCESS) {
     return code;
   }
-  const ULONG sharing = volume_of(folder).has_posix_renames ? kShareAll : 0;
-  const Opened entry = open_entry(folder, name, {.access = DELETE, .sharing = sharing});
+  const ULONG sharing = volume_of(directory).has_posix_renames ? kShareAll : 0;
+  const Opened entry = open_entry(directory, name, {.access = DELETE, .sharing = sharing});
   if (!entry) {
     return means_in_use(entry.code) ? ERROR_NOT_SUPPORTED : entry.code;
   }
   return give_name(entry.file, FileLinkInformation, 0, to, new_name);
 }
 
-Code delete_entry(const File& folder, const std::string& name, bool is_folder) {
-  const Code code = patiently([&] { return try_to_delete(folder, name, is_folder); });
+Code delete_entry(const File& directory, const std::string& name, bool is_directory) {
+  const Code code = patiently([&] { return try_to_delete(directory, name, is_directory); });
   return means_absent(code) ? ERROR_SUCCESS : code;
 }
 
-Code hold_on_entry(const File& folder, const std::string& name) {
-  return hold_on([&](const How& how) { return open_entry(folder, name, how); });
+Code hold_on_entry(const File& directory, const std::string& name) {
+  return hold_on([&](const How& how) { return open_entry(directory, name, how); });
 }
 
 void require_not_held(const Path& path) {

@@ -66,7 +66,7 @@ bool stands_for_all_users(PSID account) {
 ACCESS_MASK rights_for(Access access) {
   switch (access) {
     case Access::enter:
-      return 0;  // Windows lets every user pass through any folder.
+      return 0;  // Windows lets every user pass through any directory.
     case Access::read:
       return FILE_READ_DATA;
     case Access::write:

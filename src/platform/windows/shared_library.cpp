@@ -4,7 +4,7 @@
 
 namespace blobcheck::platform {
 
-// From beside the program or from Windows' own folder, and never from the working folder.
+// From beside the program or from Windows' own directory, and never from the working directory.
 std::optional<SharedLibrary> SharedLibrary::load(std::string_view name, int version) {
   const std::wstring file = widen(fmt::format("lib{}-{}.dll", name, version));
   HMODULE handle = LoadLibraryExW(file.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);

@@ -15,7 +15,7 @@ std::wstring long_spelling(const Path& path);
 // From the system's `\\?\` or `\??\`. A volume with no drive letter keeps the former.
 Path usual_spelling(std::wstring_view text);
 
-// Of an absolute path: `C:\` or `\\server\share\`. Boost takes the share for a folder.
+// Of an absolute path: `C:\` or `\\server\share\`. Boost takes the share for a directory.
 Path root_of(const Path& path);
 
 // What Windows compares when it ignores letter case.
@@ -23,7 +23,7 @@ std::wstring folded(std::wstring text);
 
 // Where an open file is now, with links resolved. Nothing on a drive that cannot tell.
 std::optional<Path> final_path_of(const File& file);
-// The same, with each name as its folder lists it.
+// The same, with each name as its directory lists it.
 std::optional<Path> true_path_of(const File& file);
 
 }  // namespace blobcheck::platform

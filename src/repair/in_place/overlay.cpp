@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "engine/patch_proof.h"
-#include "platform/route.h"
-#include "repair/own_folders.h"
+#include "platform/safe_path_walk.h"
+#include "repair/own_directories.h"
 #include "repair/refusal.h"
-#include "repair/work_folder.h"
+#include "repair/work_directory.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -82,7 +82,7 @@ bool can_be_patched(const Inventory& store, const Blob& blob) {
   try {
     const auto file = platform::link_info_of(store.path_to(blob.path));
     return file && file->type == FileType::regular && file->hard_links == 1 && !blob.is_manifest &&
-           !blob.home;
+           !blob.symlink_target;
   } catch (const platform::Error&) {
     return false;
   }
@@ -93,7 +93,7 @@ std::unique_ptr<Overlay> Overlay::on(const WantedBlob& wanted, engine::Engine& e
     return nullptr;
   }
   auto target =
-      folder_holding(wanted.store, wanted.blob.path).open_to_update(wanted.blob.path.name());
+      directory_holding(wanted.store, wanted.blob.path).open_to_update(wanted.blob.path.name());
   if (target && !target->info().is_unchanged(wanted.judged.info)) {
     throw Refusal(about_repair::Plain::changed_after_check);
   }
@@ -107,17 +107,17 @@ Overlay::Overlay(const WantedBlob& wanted, platform::File target, engine::Engine
       digest_(wanted.blob.digest),
       parent_(wanted.blob.quarantine_parent),
       target_(std::move(target)),
-      folder_info_(open_inside(store_, parent_, platform::Access::change).info()),
+      directory_info_(open_inside(store_, parent_, platform::Access::change).info()),
       engine_(engine),
       target_reader_(open_same_file(target_, platform::ReadMode::direct, engine.context().disk)) {}
 
 Overlay::~Overlay() {
   try {
     if (const auto work =
-            journal_ ? find_own_folder(store_, parent_, kWorkFolder, platform::Access::change)
+            journal_ ? find_own_directory(store_, parent_, kWorkDirectory, platform::Access::change)
                      : std::nullopt) {
       clear_work_name(*work, digest_.file_name() + kPatchSuffix);
-      remove_work_folder_if_empty(store_, parent_);
+      remove_work_directory_if_empty(store_, parent_);
     }
   } catch (const std::exception&) {
     // What stays is a leftover, which the next repair or purge finds.
@@ -147,9 +147,9 @@ Survey Overlay::copy_from(const platform::File& source, std::uint64_t size,
   return compare_with_source({{0, size}});
 }
 
-void Overlay::copy_from_sound(const platform::File& source, std::uint64_t size) {
+void Overlay::copy_from_intact(const platform::File& source, std::uint64_t size) {
   if (!survey_from(judged_, size)) {
-    Draft::copy_from_sound(source, size);
+    Draft::copy_from_intact(source, size);
     return;
   }
   start_empty(size);
@@ -173,7 +173,7 @@ void Overlay::write_fetched(std::span<const std::byte> bytes, std::uint64_t offs
   outcome_.reset();
   if (!changed.empty() && !journal_) {
     refuse_if_given_up(engine_.context().stop);
-    const platform::Folder work = make_own_folder(store_, parent_, kWorkFolder);
+    const platform::Directory work = make_own_directory(store_, parent_, kWorkDirectory);
     const std::string name = digest_.file_name() + kPatchSuffix;
     clear_work_name(work, name);
     journal_ = work.create(name, platform::Privacy::owner_only);
@@ -274,7 +274,7 @@ const engine::Outcome& Overlay::outcome() {
         engine::Outcome{.status = engine::Outcome::Status::verified, .info = view.info()});
   }
   if (is_proven_by_links_) {
-    if (outcome_.emplace(hash_whole()).is_sound()) {
+    if (outcome_.emplace(hash_whole()).is_intact()) {
       return *outcome_;
     }
     is_proven_by_links_ = false;

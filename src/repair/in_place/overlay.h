@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "platform/folder.h"
+#include "platform/directory.h"
 #include "repair/draft.h"
 #include "repair/wanted_blob.h"
 
@@ -26,7 +26,7 @@ class Overlay final : public Draft {
   const platform::File* adopt(std::uint64_t /*size*/) override { return nullptr; }
   Survey copy_from(const platform::File& source, std::uint64_t size,
                    bool may_share_blocks) override;
-  void copy_from_sound(const platform::File& source, std::uint64_t size) override;
+  void copy_from_intact(const platform::File& source, std::uint64_t size) override;
   void start_empty(std::uint64_t size) override;
   void discard() override { start_empty(size_); }
   // What differs is not known before it has come.
@@ -34,7 +34,7 @@ class Overlay final : public Draft {
   void write_fetched(std::span<const std::byte> bytes, std::uint64_t offset) override;
   std::unique_ptr<platform::Reader> open() override;
   const engine::Outcome& outcome() override;
-  [[nodiscard]] platform::FileInfo folder_info() const override { return folder_info_; }
+  [[nodiscard]] platform::FileInfo directory_info() const override { return directory_info_; }
 
   [[nodiscard]] const platform::File& target() const { return target_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
@@ -69,7 +69,7 @@ class Overlay final : public Draft {
   const Digest digest_;
   const StorePath parent_;
   const platform::File target_;
-  const platform::FileInfo folder_info_;
+  const platform::FileInfo directory_info_;
   engine::Engine& engine_;
   std::unique_ptr<platform::Reader> target_reader_;
   std::uint64_t size_ = 0;

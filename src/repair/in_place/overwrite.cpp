@@ -10,8 +10,8 @@
 #include "hash/hasher.h"
 #include "platform/ownership.h"
 #include "platform/range_reader.h"
-#include "platform/route.h"
-#include "repair/own_folders.h"
+#include "platform/safe_path_walk.h"
+#include "repair/own_directories.h"
 #include "repair/quarantine/restored.h"
 
 namespace blobcheck::repair {
@@ -230,13 +230,14 @@ void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const S
                     Wording wording) {
   QuarantineRecord record = item.record.value();
   const Overwritten old = record.overwritten.value();
-  const platform::Folder kept =
-      find_own_folder(store, item.parent, kQuarantineFolder, platform::Access::change).value();
+  const platform::Directory kept =
+      find_own_directory(store, item.parent, kQuarantineDirectory, platform::Access::change)
+          .value();
   const platform::File saved = platform::open_guarded(store.path_to(item.path()));
   // Whoever owns the quarantine can write a record, and must not get root to write to another's
   // file.
   const auto target =
-      folder_holding(store, record.path, kept.info()).open_to_update(record.path.name());
+      directory_holding(store, record.path, kept.info()).open_to_update(record.path.name());
   if (!target || target->info().size() != old.new_size ||
       !platform::may_change_on_word_of(kept.info(), target->info())) {
     throw Refusal(about_healing::Plain::changed_since_patch);

@@ -13,7 +13,7 @@
 namespace blobcheck::repair {
 namespace {
 
-constexpr const char* kFolderPrefix = "blobcheck-";
+constexpr const char* kDirectoryPrefix = "blobcheck-";
 constexpr std::string_view kCopyEnding = ".copy";
 constexpr std::string_view kParityEnding = ".parity";
 constexpr std::string_view kManifestEnding = ".manifest";
@@ -21,18 +21,18 @@ constexpr std::string_view kPreviousEnding = ".previous";
 
 }  // namespace
 
-std::string protection_folder_of(const Path& real_root) {
+std::string protection_directory_of(const Path& real_root) {
   constexpr std::size_t kDigits = 16;
   const std::string machine = platform::machine_id().value_or(platform::host_name());
-  return kFolderPrefix + hash::sha256("blobcheck protection " + machine + real_root.string())
-                             .hex.substr(0, kDigits);
+  return kDirectoryPrefix + hash::sha256("blobcheck protection " + machine + real_root.string())
+                                .hex.substr(0, kDigits);
 }
 
 bool is_protection_for(const Inventory& store, const Path& real_root, const Path& directory) {
   // A backup of the store has its records beside its protection.
   const Path holder =
-      directory.filename() == kProtectionFolder ? directory.parent_path() : directory;
-  return directory.filename() == protection_folder_of(real_root) ||
+      directory.filename() == kProtectionDirectory ? directory.parent_path() : directory;
+  return directory.filename() == protection_directory_of(real_root) ||
          are_records_of(store, state::load_file_records(holder / state::kFileRecordsName));
 }
 
@@ -47,8 +47,8 @@ std::vector<Path> file_records_in(const std::vector<Path>& directories, const In
   for (const Path& directory : directories) {
     add(directory);  // Whoever names that very directory says that it is this store's.
     try {
-      for (const platform::Entry& entry : platform::Folder::open(directory).list()) {
-        if (entry.name.starts_with(kFolderPrefix) &&
+      for (const platform::Entry& entry : platform::Directory::open(directory).list()) {
+        if (entry.name.starts_with(kDirectoryPrefix) &&
             is_protection_for(store, real_root, directory / entry.name)) {
           add(directory / entry.name);
         }
@@ -102,8 +102,8 @@ bool is_protection_name(std::string_view name) {
 std::vector<Path> protection_directories_of(const Inventory& store, const Blob& blob) {
   std::vector<Path> directories{store.path_to(protection_in(blob.quarantine_parent))};
   for (const Path& own : blob.plain ? blob.plain->recorded_in : std::vector<Path>()) {
-    if (std::ranges::count(directories, own / kProtectionFolder) == 0) {
-      directories.push_back(own / kProtectionFolder);
+    if (std::ranges::count(directories, own / kProtectionDirectory) == 0) {
+      directories.push_back(own / kProtectionDirectory);
     }
   }
   return directories;

@@ -11,8 +11,8 @@ namespace blobcheck::repair {
 
 constexpr const char* kProtectionDraftSuffix = ".draft";
 
-// The folder in --to, which several stores and machines may share. It must never change.
-std::string protection_folder_of(const Path& real_root);
+// The directory in --to, which several stores and machines may share. It must never change.
+std::string protection_directory_of(const Path& real_root);
 // Whether a directory of protection outside the store was made for this store.
 bool is_protection_for(const Inventory& store, const Path& real_root, const Path& directory);
 // The file records that `protect --to` kept for this store in or below these directories.
@@ -33,7 +33,7 @@ bool is_protection_name(std::string_view name);
 // The store's own first. A plain file may have been protected from a directory above or below.
 std::vector<Path> protection_directories_of(const Inventory& store, const Blob& blob);
 
-// Whether the store itself has a copy or parity, sound or not.
+// Whether the store itself has a copy or parity, intact or not.
 bool has_protection(const Inventory& store, const Blob& blob);
 bool has_protection(const Inventory& store, const StorePath& metadata);
 

@@ -7,11 +7,11 @@
 #include "hash/hasher.h"
 #include "parity/encoder.h"
 #include "platform/ownership.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 #include "repair/protection/manifest_copy.h"
 #include "repair/protection/parity_access.h"
 #include "repair/protection/places.h"
-#include "repair/protection/protection_folders.h"
+#include "repair/protection/protection_directories.h"
 #include "repair/protection/recording.h"
 #include "repair/protection/retention.h"
 #include "repair/quarantine/quarantine.h"
@@ -28,7 +28,7 @@ struct KeptFile {
 
   Kind kind = Kind::copy;
   StorePath original;
-  FileIdentity identity;  // Of the original, when it was found sound.
+  FileIdentity identity;  // Of the original, when it was found intact.
   StorePath parent;
   std::string name;
   Digest digest;             // Of a manifest, once it was read.
@@ -51,8 +51,8 @@ class Protector {
         checker_(checker),
         store_(checker.inventory()),
         options_(options),
-        folders_(store_, checker.store().real_root, options.to, context().stop,
-                 options.lock_share) {}
+        directories_(store_, checker.store().real_root, options.to, context().stop,
+                     options.lock_share) {}
 
   std::vector<ProtectedFile> run() {
     list_manifests();
@@ -62,7 +62,7 @@ class Protector {
     for_each_in_turn([](const KeptFile& one) { return one.plan.has_value(); },
                      &Protector::see_if_current);
     const std::uint64_t dropped = drop_needless();
-    // Copies heal the most for their room, so parity does not take theirs.
+    // Copies repair the most for their room, so parity does not take theirs.
     if (has_room_for(false)) {
       for_each_in_parallel([](const KeptFile& one) { return !one.is_kept && !one.plan; },
                            &Protector::write_copy);
@@ -77,8 +77,8 @@ class Protector {
         keep_checkpoints(one);
       }
     }
-    folders_.sync();
-    record_protected_files(checker_, copied_manifests(), folders_, retention_);
+    directories_.sync();
+    record_protected_files(checker_, copied_manifests(), directories_, retention_);
     tell(dropped);
     std::vector<ProtectedFile> kept;
     for (const KeptFile& one : files_) {
@@ -103,7 +103,7 @@ class Protector {
     for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
       const auto& outcome = checker_.outcomes()[i];
       // Of another shard's blob, it is enough that the manifest names one that is there.
-      if (outcome ? !outcome->is_sound()
+      if (outcome ? !outcome->is_intact()
                   : !platform::info_if_known(store_.path_to(store_.blobs[i].path))) {
         for (const Use& use : store_.blobs[i].uses) {
           paths.insert(store_.referrers[use.referrer].path.text());
@@ -173,8 +173,8 @@ class Protector {
     for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
       const Blob& blob = store_.blobs[i];
       const auto& outcome = checker_.outcomes()[i];
-      left_out_ += outcome && !outcome->is_sound() ? 1U : 0U;
-      if (!outcome || !outcome->is_sound() || outcome->info.size() == 0 ||
+      left_out_ += outcome && !outcome->is_intact() ? 1U : 0U;
+      if (!outcome || !outcome->is_intact() || outcome->info.size() == 0 ||
           !listed.emplace(options_.to ? StorePath() : blob.quarantine_parent, blob.digest.hex)
                .second) {
         continue;
@@ -263,8 +263,8 @@ class Protector {
   }
 
   void see_if_current(KeptFile& one) {
-    const auto folder = folders_.find(one.parent);
-    const auto info = folder ? folder->info(one.name) : std::nullopt;
+    const auto directory = directories_.find(one.parent);
+    const auto info = directory ? directory->info(one.name) : std::nullopt;
     if (!info || info->type != FileType::regular) {
       return;
     }
@@ -273,7 +273,7 @@ class Protector {
       return;
     }
     try {
-      platform::File kept = platform::open_guarded(folder->path_to(one.name));
+      platform::File kept = platform::open_guarded(directory->path_to(one.name));
       if (one.plan) {
         const auto file = open_parity(std::move(kept), one.digest);
         if (file && file->plan().blob_size == one.identity.size &&
@@ -291,7 +291,7 @@ class Protector {
       one.is_other_than_original = one.previous_copy && !one.may_replace;
       one.is_kept = is_same || one.is_other_than_original;
     } catch (const platform::Error& error) {
-      // What cannot be read heals nothing, but a passing fault must not cost an older manifest.
+      // What cannot be read repairs nothing, but a passing fault must not cost an older manifest.
       if (error.kind() != ErrorKind::device_fault || !one.may_replace) {
         throw;
       }
@@ -300,12 +300,12 @@ class Protector {
 
   void publish(KeptFile& one, const platform::File& original,
                const std::function<void(const platform::File&)>& fill) {
-    const platform::Folder& folder = folders_.make(one.parent);
-    if (!platform::may_copy_into(folder.info(), original.info())) {
+    const platform::Directory& directory = directories_.make(one.parent);
+    if (!platform::may_copy_into(directory.info(), original.info())) {
       throw platform::Error(about_files::Operation::read, original.path(),
                             platform::usual_error(ErrorKind::denied));
     }
-    folders_.publish(one.parent, one.name, original, fill);
+    directories_.publish(one.parent, one.name, original, fill);
     one.is_kept = one.is_written = true;
   }
 
@@ -327,7 +327,7 @@ class Protector {
 
   void write_parity(KeptFile& one) {
     const platform::File original = open_original(one);
-    if (!one.is_verified && !checker_.engine().probe(original.path(), one.digest).is_sound()) {
+    if (!one.is_verified && !checker_.engine().probe(original.path(), one.digest).is_intact()) {
       throw Refusal(about_healing::Plain::wrong_though_unchanged);
     }
     const auto mode =
@@ -357,7 +357,8 @@ class Protector {
     }
     const std::string name = state::name_of_kept_checkpoints(one.digest);
     const std::string bytes = state::encode(*checkpoints);
-    if (platform::read_if_possible(folders_.path_of(one.parent) / name, bytes.size()) != bytes) {
+    if (platform::read_if_possible(directories_.path_of(one.parent) / name, bytes.size()) !=
+        bytes) {
       KeptFile beside{.parent = one.parent, .name = name};
       publish_bytes(beside, open_original(one), bytes);
     }
@@ -378,10 +379,10 @@ class Protector {
         to_read += one.identity.size;
       }
     }
-    const std::uint64_t room = due.empty() ? 0 : folders_.free_bytes(due.front()->parent);
+    const std::uint64_t room = due.empty() ? 0 : directories_.free_bytes(due.front()->parent);
     for (std::size_t i = 0; room < needed && i < due.size(); ++i) {
       due[i]->failure = about_healing::NoRoomForProtection{
-          about_repair::NotEnoughSpace{folders_.path_of(due.front()->parent), needed, room}};
+          about_repair::NotEnoughSpace{directories_.path_of(due.front()->parent), needed, room}};
     }
     context().meter.begin(Activity::protecting, to_read);
     return room >= needed;
@@ -413,7 +414,7 @@ class Protector {
     Retention& retention = retention_.emplace(store_);
     for (const StorePath& parent :
          options_.to ? std::vector{StorePath()} : store_.quarantine_parents) {
-      retention.keep_for(folders_.records(parent));
+      retention.keep_for(directories_.records(parent));
     }
     if (!retention.unlisted().empty()) {
       report_.notes.emplace_back(Verbatim{fmt::format(
@@ -427,7 +428,8 @@ class Protector {
         retention.keep(item.digest);
       }
     }
-    return folders_.drop_all_but([&](const std::string& name) { return retention.needs(name); });
+    return directories_.drop_all_but(
+        [&](const std::string& name) { return retention.needs(name); });
   }
 
   void tell(std::uint64_t dropped) {
@@ -440,7 +442,7 @@ class Protector {
                         : about_healing::NotProtected{store_.path_to(one.original), one.failure};
         continue;
       }
-      const Path place = folders_.path_of(one.parent);
+      const Path place = directories_.path_of(one.parent);
       told.place = told.place.empty() || told.place == place ? place : store_.root;
       ++(one.plan ? told.blobs_with_parity : told.copies);
       told.bytes_kept += one.size();
@@ -466,7 +468,7 @@ class Protector {
   verify::Checker& checker_;
   const Inventory& store_;
   const ProtectOptions& options_;
-  ProtectionFolders folders_;
+  ProtectionDirectories directories_;
   std::vector<KeptFile> files_;
   std::optional<Retention> retention_;  // Only in a run that may delete.
   std::set<StorePath> referrers_;

@@ -28,8 +28,8 @@ struct ProtectedFile {
 // Before the check, so that it sees what has decayed since the last `protect --to`.
 void use_records_of_protection(verify::Checker& checker, const ProtectOptions& options);
 
-// Keeps what it takes to repair the blobs that the check found sound. The report gets a note of
-// what that costs and heals, and an error for what could not be written.
+// Keeps what it takes to repair the blobs that the check found intact. The report gets a note of
+// what that costs and repairs, and an error for what could not be written.
 std::vector<ProtectedFile> protect_store(StoreReport& report, verify::Checker& checker,
                                          const ProtectOptions& options);
 

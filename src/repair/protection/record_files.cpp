@@ -7,10 +7,10 @@
 #include "platform/machine.h"
 #include "platform/ownership.h"
 #include "platform/process.h"
-#include "platform/route.h"
-#include "repair/own_folders.h"
+#include "platform/safe_path_walk.h"
+#include "repair/own_directories.h"
 #include "repair/refusal.h"
-#include "repair/work_folder.h"
+#include "repair/work_directory.h"
 
 namespace blobcheck::repair {
 
@@ -70,7 +70,7 @@ void wait_for_later_mtime(std::int64_t mtime_ns, const StopCondition& stop) {
 }
 
 Path file_records_path(const Inventory& store, const StorePath& parent) {
-  return store.path_to(parent / kOwnFolder / state::kFileRecordsName);
+  return store.path_to(parent / kOwnDirectory / state::kFileRecordsName);
 }
 
 void mark_as_records_of(const Inventory& store, state::FileRecords& records) {
@@ -87,33 +87,33 @@ bool are_records_of(const Inventory& store, const state::FileRecords& records) {
   return records.machine == ours.machine && records.root_inode == ours.root_inode;
 }
 
-void write_file_records(const platform::Folder& folder, const Inventory& store,
+void write_file_records(const platform::Directory& directory, const Inventory& store,
                         const state::FileRecords& records) {
   const std::string draft = std::string(state::kFileRecordsName) + ".draft";
-  clear_work_name(folder, draft);
+  clear_work_name(directory, draft);
   try {
-    const platform::File file = folder.create(draft, platform::Privacy::owner_only);
+    const platform::File file = directory.create(draft, platform::Privacy::owner_only);
     const std::string bytes = state::encode(records);
     file.write(std::as_bytes(std::span(bytes)), 0);
-    platform::inherit_access(file, folder.info(), std::nullopt);
+    platform::inherit_access(file, directory.info(), std::nullopt);
     std::set<StorePath> directories;
     for (const auto& [path, record] : records.files) {
       if (directories.insert(path.parent()).second) {
-        platform::keep_private_outside(file, store.path_to(path.parent()), folder.path());
+        platform::keep_private_outside(file, store.path_to(path.parent()), directory.path());
       }
     }
     file.sync();
-    folder.move_over(draft, folder, state::kFileRecordsName);
+    directory.move_over(draft, directory, state::kFileRecordsName);
   } catch (const std::exception&) {
-    folder.remove(draft);
+    directory.remove(draft);
     throw;
   }
-  folder.sync();
+  directory.sync();
 }
 
-platform::Folder file_records_directory(const Inventory& store, const StorePath& parent) {
+platform::Directory file_records_directory(const Inventory& store, const StorePath& parent) {
   return open_inside(store, parent, platform::Access::change)
-      .make_own_child(std::string(kOwnFolder));
+      .make_own_child(std::string(kOwnDirectory));
 }
 
 void update_file_records(const Inventory& store, const StorePath& parent, const StopCondition& stop,

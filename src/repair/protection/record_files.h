@@ -2,7 +2,7 @@
 
 #include "base/stop_condition.h"
 #include "domain/inventory.h"
-#include "platform/folder.h"
+#include "platform/directory.h"
 #include "state/file_records.h"
 
 namespace blobcheck::repair {
@@ -27,11 +27,11 @@ void mark_as_records_of(const Inventory& store, state::FileRecords& records);
 bool are_records_of(const Inventory& store, const state::FileRecords& records);
 
 // They name files, so they are as private as the directories of those.
-void write_file_records(const platform::Folder& folder, const Inventory& store,
+void write_file_records(const platform::Directory& directory, const Inventory& store,
                         const state::FileRecords& records);
 
 // Opens the store's own .blobcheck/ below `parent`, and makes it if it is absent.
-platform::Folder file_records_directory(const Inventory& store, const StorePath& parent);
+platform::Directory file_records_directory(const Inventory& store, const StorePath& parent);
 
 // Adds to those in the store's own .blobcheck/ below `parent`, for a caller that has the lock.
 void update_file_records(const Inventory& store, const StorePath& parent, const StopCondition& stop,

@@ -24,31 +24,34 @@ void wait_for_distinct_mtimes(const verify::Checker& checker) {
 }
 
 void record_protected_files(const verify::Checker& checker,
-                            const std::vector<MetadataFile>& manifests, ProtectionFolders& folders,
+                            const std::vector<MetadataFile>& manifests,
+                            ProtectionDirectories& directories,
                             const std::optional<Retention>& retention) {
   const Inventory& store = checker.inventory();
   std::map<StorePath, state::FileRecords> fresh;
   std::map<StorePath, state::FileRecords> plain;
   for (const MetadataFile& file : manifests) {
-    set_record(fresh[folders.holder_of(own_parent_of(store, file.path))], file.path,
+    set_record(fresh[directories.holder_of(own_parent_of(store, file.path))], file.path,
                RecordRole::metadata, file.recorded_digest.value(), file.identity);
   }
   for (std::size_t i = 0; i < store.blobs.size(); ++i) {
     const Blob& blob = store.blobs[i];
-    if (const auto& outcome = checker.outcomes()[i]; blob.plain && outcome && outcome->is_sound()) {
-      set_record(fresh[folders.holder_of(blob.quarantine_parent)], blob, outcome->info.identity);
+    if (const auto& outcome = checker.outcomes()[i];
+        blob.plain && outcome && outcome->is_intact()) {
+      set_record(fresh[directories.holder_of(blob.quarantine_parent)], blob,
+                 outcome->info.identity);
       set_record(plain[blob.quarantine_parent], blob, outcome->info.identity);
     }
   }
   for (const auto& [directory, blob] : blobs_by_revision(store)) {
-    fresh[folders.holder_of(blob->quarantine_parent)].files.emplace(
+    fresh[directories.holder_of(blob->quarantine_parent)].files.emplace(
         directory, state::FileRecord{RecordRole::revision, blob->digest});
   }
   for (const auto& [parent, records] : plain) {
-    folders.record_in_store_too(parent, records);
+    directories.record_in_store_too(parent, records);
   }
   for (const auto& of_parent : fresh) {
-    folders.update_records(of_parent.first, [&](state::FileRecords& records) {
+    directories.update_records(of_parent.first, [&](state::FileRecords& records) {
       merge_records(of_parent.second, records);
       std::erase_if(records.files, [&](const auto& entry) {
         return retention && !retention->needs(entry.first, entry.second);

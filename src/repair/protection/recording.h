@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "repair/options.h"
-#include "repair/protection/protection_folders.h"
+#include "repair/protection/protection_directories.h"
 #include "repair/protection/retention.h"
 #include "verify/checker.h"
 
@@ -20,7 +20,8 @@ void wait_for_distinct_mtimes(const verify::Checker& checker);
 // `manifests` are those with a current copy, and their `recorded_digest` is that copy's. With a
 // `retention`, the records that it does not need are dropped. Throws Failure.
 void record_protected_files(const verify::Checker& checker,
-                            const std::vector<MetadataFile>& manifests, ProtectionFolders& folders,
+                            const std::vector<MetadataFile>& manifests,
+                            ProtectionDirectories& directories,
                             const std::optional<Retention>& retention);
 
 // A repair moves a file's mtime, so its next corruption would otherwise pass for an edit. A failure

@@ -13,10 +13,10 @@
 #include "platform/holders.h"
 #include "platform/ownership.h"
 #include "platform/process.h"
-#include "repair/own_folders.h"
+#include "repair/own_directories.h"
 #include "repair/quarantine/record.h"
 #include "repair/quarantine/restored.h"
-#include "repair/work_folder.h"
+#include "repair/work_directory.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -36,9 +36,9 @@ std::string record_name_of(const QuarantinedFile& item) {
   return item.name + std::string(kRecordSuffix);
 }
 
-std::optional<platform::Folder> find_quarantine(const Inventory& store, const StorePath& parent,
-                                                platform::Access access) {
-  return find_own_folder(store, parent, kQuarantineFolder, access);
+std::optional<platform::Directory> find_quarantine(const Inventory& store, const StorePath& parent,
+                                                   platform::Access access) {
+  return find_own_directory(store, parent, kQuarantineDirectory, access);
 }
 
 std::optional<QuarantinedFile> item_named(std::string_view entry, const StorePath& parent) {
@@ -60,9 +60,9 @@ std::optional<QuarantinedFile> item_named(std::string_view entry, const StorePat
                          .parent = parent};
 }
 
-void read_record(QuarantinedFile& item, const platform::Folder& folder) {
+void read_record(QuarantinedFile& item, const platform::Directory& directory) {
   try {
-    const auto bytes = folder.read(record_name_of(item), 4 * kMiB);
+    const auto bytes = directory.read(record_name_of(item), 4 * kMiB);
     if (!bytes) {
       throw Refusal(about_repair::Plain::no_record);
     }
@@ -74,7 +74,7 @@ void read_record(QuarantinedFile& item, const platform::Folder& folder) {
 }
 
 // Gives the entry itself, which may be a link to the file that was judged.
-platform::FileInfo require_unchanged(const platform::Folder& home, const std::string& name,
+platform::FileInfo require_unchanged(const platform::Directory& home, const std::string& name,
                                      const platform::FileInfo& judged) {
   const auto entry = home.info(name);
   const auto now = platform::info_of(home.path_to(name));
@@ -85,8 +85,8 @@ platform::FileInfo require_unchanged(const platform::Folder& home, const std::st
 }
 
 // Its directory may be all that keeps others from reading it.
-void require_private(const platform::Folder& home, const std::string& name,
-                     const platform::Folder& quarantine) {
+void require_private(const platform::Directory& home, const std::string& name,
+                     const platform::Directory& quarantine) {
   if (!platform::keep_private_outside(home, name, quarantine.path())) {
     throw Refusal(Verbatim{fmt::format(
         "other users could read it in quarantine, though not in {}. Run blobcheck as its owner",
@@ -106,25 +106,26 @@ QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Findi
 }
 
 StorePath QuarantinedFile::path() const {
-  return parent / kOwnFolder / kQuarantineFolder / file_name_of(*this);
+  return parent / kOwnDirectory / kQuarantineDirectory / file_name_of(*this);
 }
 
 std::vector<QuarantinedFile> quarantined_files(const Inventory& store) {
   std::map<std::string, QuarantinedFile> by_name;
   for (const StorePath& parent : store.quarantine_parents) {
-    const auto folder = find_quarantine(store, parent, platform::Access::read);
-    for (const platform::Entry& entry : folder ? folder->list() : std::vector<platform::Entry>()) {
+    const auto directory = find_quarantine(store, parent, platform::Access::read);
+    for (const platform::Entry& entry :
+         directory ? directory->list() : std::vector<platform::Entry>()) {
       auto item = item_named(entry.name, parent);
       if (item && !(by_name.contains(item->name) && by_name.at(item->name).record)) {
-        read_record(*item, *folder);
+        read_record(*item, *directory);
         by_name.insert_or_assign(item->name, *item);
       }
     }
   }
   std::vector<QuarantinedFile> all;
   for (auto& [name, item] : by_name) {
-    const auto folder = find_quarantine(store, item.parent, platform::Access::read);
-    item.file = folder ? folder->info(file_name_of(item)) : std::nullopt;
+    const auto directory = find_quarantine(store, item.parent, platform::Access::read);
+    item.file = directory ? directory->info(file_name_of(item)) : std::nullopt;
     all.push_back(std::move(item));
   }
   std::sort(all.begin(), all.end(), [](const QuarantinedFile& a, const QuarantinedFile& b) {
@@ -163,9 +164,9 @@ std::optional<StorePath> Quarantine::kept_before(const Blob& blob, const StorePa
   for (const QuarantinedFile& item : quarantined_files_if_known(store_)) {
     if (item.digest == blob.digest && item.record && item.record->path == path && item.file &&
         item.file->is_same_file(judged)) {
-      require_unchanged(folder_holding(store_, path), path.name(), judged);
+      require_unchanged(directory_holding(store_, path), path.name(), judged);
       refuse_if_given_up(stop_);
-      make_own_folder(store_, item.parent, kQuarantineFolder).sync();
+      make_own_directory(store_, item.parent, kQuarantineDirectory).sync();
       forget_restore(store_, blob, judged);
       return item.path();
     }
@@ -176,7 +177,7 @@ std::optional<StorePath> Quarantine::kept_before(const Blob& blob, const StorePa
 StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
                             const platform::FileInfo& judged, Way way) const {
   refuse_if_given_up(stop_);
-  const platform::Folder home = folder_holding(store_, record.path);
+  const platform::Directory home = directory_holding(store_, record.path);
   const std::string name = record.path.name();
   require_unchanged(home, name, judged);
   record.parent = parent_near(store_, blob.quarantine_parent, record.path);
@@ -184,14 +185,15 @@ StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
                              .record_parent = blob.quarantine_parent,
                              .parent = record.parent};
   const std::string new_name = file_name_of(item);
-  const platform::Folder records = make_own_folder(store_, item.record_parent, kQuarantineFolder);
-  const platform::Folder files = make_own_folder(store_, item.parent, kQuarantineFolder);
+  const platform::Directory records =
+      make_own_directory(store_, item.record_parent, kQuarantineDirectory);
+  const platform::Directory files = make_own_directory(store_, item.parent, kQuarantineDirectory);
   enum class Stage : std::uint8_t { untouched, linked, moved } stage = Stage::untouched;
   try {
     records.publish(record_name_of(item), encode(record), platform::Durability::synced);
     const platform::FileInfo entry = require_unchanged(home, name, judged);
     refuse_if_given_up(stop_);
-    if (entry.type == FileType::regular || entry.type == FileType::folder) {
+    if (entry.type == FileType::regular || entry.type == FileType::directory) {
       require_private(home, name, files);
     }
     const bool is_linked = way == Way::link && home.link(name, files, new_name);
@@ -199,7 +201,7 @@ StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
       home.move(name, files, new_name);
     }
     stage = is_linked ? Stage::linked : Stage::moved;
-    // The owner may have put a sound file there in the instant before the move.
+    // The owner may have put an intact file there in the instant before the move.
     if (!files.has_received(new_name, entry)) {
       is_linked ? files.remove(new_name) : files.move(new_name, home, name);
       stage = Stage::untouched;
@@ -228,23 +230,24 @@ StorePath Quarantine::keep_bytes(
   record.parent = preferred_parent;
   const QuarantinedFile item{
       .name = new_name_for(record.digest), .record_parent = record.parent, .parent = record.parent};
-  const platform::Folder folder = make_own_folder(store_, item.parent, kQuarantineFolder);
-  const platform::Folder work = make_own_folder(store_, item.parent, kWorkFolder);
+  const platform::Directory directory =
+      make_own_directory(store_, item.parent, kQuarantineDirectory);
+  const platform::Directory work = make_own_directory(store_, item.parent, kWorkDirectory);
   const std::string draft = record.digest.file_name() + kSavingSuffix;
   clear_work_name(work, draft);
   try {
     const platform::File file = work.create(draft, platform::Privacy::owner_only);
     fill(file, record);
-    platform::keep_private_outside(file, store_.path_to(record.path.parent()), folder.path());
+    platform::keep_private_outside(file, store_.path_to(record.path.parent()), directory.path());
     file.sync();
-    folder.publish(record_name_of(item), encode(record), platform::Durability::synced);
-    work.move(draft, folder, file_name_of(item));
+    directory.publish(record_name_of(item), encode(record), platform::Durability::synced);
+    work.move(draft, directory, file_name_of(item));
   } catch (const std::exception&) {
     work.remove(draft);
     throw;
   }
-  folder.sync();
-  remove_work_folder_if_empty(store_, item.parent);
+  directory.sync();
+  remove_work_directory_if_empty(store_, item.parent);
   return item.path();
 }
 
@@ -273,7 +276,7 @@ void Quarantine::restore(const QuarantinedFile& item) const {
   const StorePath& place = item.record->path;
   refuse_if_given_up(stop_);
   // Whoever owns the quarantine can write a record, and must not get root to write elsewhere.
-  const platform::Folder home = folder_holding(store_, place, files->info());
+  const platform::Directory home = directory_holding(store_, place, files->info());
   const std::string name = place.name();
   if (home.info(name)) {
     throw Refusal(about_repair::PlaceTaken{place});
@@ -297,7 +300,7 @@ void Quarantine::purge(const QuarantinedFile& item) const {
   const auto files = find_quarantine(store_, item.parent, platform::Access::change);
   refuse_if_given_up(stop_);
   if (files) {
-    files->remove_tree(file_name_of(item));  // A folder may have stood under the blob's name.
+    files->remove_tree(file_name_of(item));  // A directory may have stood under the blob's name.
     files->sync();
   }
   forget(item);

@@ -64,8 +64,8 @@ class Quarantine {
   // Moves the blob in, if it is still the file that was judged. Gives its new path.
   StorePath take(const Blob& blob, const Finding& finding, const platform::FileInfo& judged,
                  Wording wording) const;
-  // The same, but the file also keeps its name where the file system allows, so that a mended copy
-  // can replace it in one step. `path` is the blob's or that of one of its aliases.
+  // The same, but the file also keeps its name where the file system allows, so that a repaired
+  // copy can replace it in one step. `path` is the blob's or that of one of its aliases.
   StorePath keep(const Blob& blob, const StorePath& path, const Finding& finding,
                  const platform::FileInfo& judged, Wording wording) const;
 

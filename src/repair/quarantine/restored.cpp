@@ -1,12 +1,12 @@
 #include "repair/quarantine/restored.h"
 
 #include "domain/failure.h"
-#include "repair/own_folders.h"
+#include "repair/own_directories.h"
 
 namespace blobcheck::repair {
 namespace {
 
-constexpr const char* kRestoredFolder = "restored";
+constexpr const char* kRestoredDirectory = "restored";
 
 std::string mark_for(const Digest& digest, const platform::FileInfo& file) {
   return fmt::format("{}.{}", digest.file_name(), file.identity.inode);
@@ -17,7 +17,7 @@ std::string mark_for(const Digest& digest, const platform::FileInfo& file) {
 void mark_as_restored(const Inventory& store, const StorePath& parent, const Digest& digest,
                       const platform::FileInfo& file) {
   try {
-    const platform::Folder marks = make_own_folder(store, parent, kRestoredFolder);
+    const platform::Directory marks = make_own_directory(store, parent, kRestoredDirectory);
     if (!marks.info(mark_for(digest, file))) {
       (void)marks.create(mark_for(digest, file));
     }
@@ -27,14 +27,14 @@ void mark_as_restored(const Inventory& store, const StorePath& parent, const Dig
 }
 
 bool was_restored(const Inventory& store, const Blob& blob, const platform::FileInfo& file) {
-  return platform::is_regular_file(store.path_to(blob.quarantine_parent / kOwnFolder /
-                                                 kRestoredFolder / mark_for(blob.digest, file)));
+  return platform::is_regular_file(store.path_to(blob.quarantine_parent / kOwnDirectory /
+                                                 kRestoredDirectory / mark_for(blob.digest, file)));
 }
 
 void forget_restore(const Inventory& store, const Blob& blob, const platform::FileInfo& file) {
   try {
     if (was_restored(store, blob, file)) {
-      make_own_folder(store, blob.quarantine_parent, kRestoredFolder)
+      make_own_directory(store, blob.quarantine_parent, kRestoredDirectory)
           .remove(mark_for(blob.digest, file));
     }
   } catch (const Failure&) {

@@ -31,7 +31,7 @@ void require_movable(const Inventory& store, const Blob& blob) {
 }
 
 void require_harmless(const Inventory& store, const Blob& blob, const platform::FileInfo& file) {
-  if (blob.is_needed_by_no_answer()) {
+  if (blob.is_licence_only()) {
     throw Refusal(about_healing::Plain::needed_by_no_answer);
   }
   if (was_restored(store, blob, file)) {
@@ -54,9 +54,9 @@ void take_loaded_names(const Inventory& store, const Quarantine& quarantine, con
 
 }  // namespace
 
-void set_damage_aside(StoreReport& report, verify::Checker& checker, Unmended unmended,
+void set_damage_aside(StoreReport& report, verify::Checker& checker, Unrepaired unrepaired,
                       Wording wording, StoreLock* lock) {
-  if (unmended == Unmended::stay) {
+  if (unrepaired == Unrepaired::stay) {
     return;
   }
   const Inventory& store = checker.inventory();
@@ -72,7 +72,7 @@ void set_damage_aside(StoreReport& report, verify::Checker& checker, Unmended un
     }
     try {
       require_movable(store, blob);
-      if (unmended == Unmended::go_if_harmless) {
+      if (unrepaired == Unrepaired::go_if_harmless) {
         require_harmless(store, blob, outcome->info);
       }
       store_lock.take();

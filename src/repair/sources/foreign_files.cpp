@@ -20,7 +20,7 @@ std::vector<std::string> ends_of_digests_in(std::string_view path) {
 
 }  // namespace
 
-void ForeignFiles::add(const Path& path, std::set<FolderKey>& seen) {
+void ForeignFiles::add(const Path& path, std::set<DirectoryKey>& seen) {
   if (stop_.is_met()) {
     throw Stopped();
   }
@@ -28,12 +28,13 @@ void ForeignFiles::add(const Path& path, std::set<FolderKey>& seen) {
     const auto info = platform::info_of(path);
     if (info && info->type == FileType::regular) {
       files_.push_back({path, info->size()});  // Under each name, since one may be refused.
-    } else if (info && info->type == FileType::folder) {
-      const FolderKey identity(info->device, info->identity.inode);
+    } else if (info && info->type == FileType::directory) {
+      const DirectoryKey identity(info->device, info->identity.inode);
       if (seen.contains(identity)) {
         return;
       }
-      const auto entries = platform::Route(path).open_folder(platform::Access::read).list();
+      const auto entries =
+          platform::SafePathWalk(path).open_directory(platform::Access::read).list();
       seen.insert(identity);
       for (const platform::Entry& entry : entries) {
         add(path / entry.name, seen);
@@ -51,7 +52,7 @@ const std::vector<SizedFile>& ForeignFiles::all() {
     return files_;
   }
   files_.clear();  // Half a listing must not pass for a whole one.
-  std::set<FolderKey> seen;
+  std::set<DirectoryKey> seen;
   for (const Path& path : from_) {
     add(path, seen);
   }

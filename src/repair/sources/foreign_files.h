@@ -17,8 +17,8 @@ struct SizedFile {
   std::uint64_t size = 0;
 };
 
-// The files below the user's other stores and folders. They are listed when first asked for, which
-// throws Stopped if time runs out.
+// The files below the user's other stores and directories. They are listed when first asked for,
+// which throws Stopped if time runs out.
 class ForeignFiles {
  public:
   ForeignFiles(std::vector<Path> from, SourceOpener& opener, StopCondition stop)
@@ -26,15 +26,15 @@ class ForeignFiles {
 
   const std::vector<SizedFile>& all();
   std::vector<SizedFile> called(const std::string& file_name);
-  // Those whose path has the digest in it, whole or with its first digits split off as folders.
+  // Those whose path has the digest in it, whole or with its first digits split off as directories.
   std::vector<SizedFile> named_by(const Digest& digest);
   std::vector<SizedFile> of_size(std::uint64_t size);
 
  private:
   // Device and inode.
-  using FolderKey = std::pair<std::uint64_t, std::uint64_t>;
+  using DirectoryKey = std::pair<std::uint64_t, std::uint64_t>;
 
-  void add(const Path& path, std::set<FolderKey>& seen);
+  void add(const Path& path, std::set<DirectoryKey>& seen);
   template <typename Key>
   std::vector<SizedFile> look_up(const std::multimap<Key, std::size_t>& index, const Key& key);
 

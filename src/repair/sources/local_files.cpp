@@ -25,7 +25,7 @@ class LocalFileOffer final : public Offer {
   }
 
   Message supply(Draft& copy) override {
-    copy.copy_from_sound(platform::open_guarded(path_), length_);
+    copy.copy_from_intact(platform::open_guarded(path_), length_);
     if (is_blob_itself_) {
       return about_repair::Plain::cut_back;
     }
@@ -231,7 +231,7 @@ Digest LocalFiles::content_of(const Path& path, const Digest& likely) {
         platform::Error(about_files::Operation::read, path, outcome.obstacle->error));
   }
   Digest& content = content_of_[key];
-  if (outcome.is_sound()) {
+  if (outcome.is_intact()) {
     content = likely;
   } else if (outcome.evidence) {
     content = outcome.evidence->actual.value();

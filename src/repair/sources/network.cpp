@@ -40,7 +40,7 @@ class Network::DownloadOffer final : public Offer {
         return supply_from(address, copy);
       } catch (const net::SourceFailed& failure) {
         const bool has_moved =
-            address.is_by_tag && failure.setback() == SourceSetback::has_bad_copy;
+            address.is_by_tag && failure.setback() == SourceFailure::has_bad_copy;
         failures.emplace_back(
             address.shown, has_moved
                                ? net::SourceFailed(about_network::Plain::tag_names_other_manifest)
@@ -70,7 +70,7 @@ class Network::DownloadOffer final : public Offer {
   // Tries the patch, then the rest of the bad segments, then all of it.
   static bool fetch_until_right(net::Download& download, Draft& copy, const Ranges& patch,
                                 std::uint64_t size) {
-    const auto is_mended_by = [&](const Ranges& ranges) {
+    const auto is_repaired_by = [&](const Ranges& ranges) {
       if (ranges.empty()) {
         return false;
       }
@@ -79,7 +79,7 @@ class Network::DownloadOffer final : public Offer {
                      [&](auto bytes, std::uint64_t offset) { copy.write_fetched(bytes, offset); });
       return copy.is_right();
     };
-    if (is_mended_by(patch)) {
+    if (is_repaired_by(patch)) {
       return true;
     }
     if (total_length(patch) >= size) {
@@ -87,11 +87,11 @@ class Network::DownloadOffer final : public Offer {
     }
     // A segment may have had other damage beside the zeros that seemed to explain it.
     if (!patch.empty() &&
-        is_mended_by(without(joined(copy.outcome().evidence->bad_segments), patch))) {
+        is_repaired_by(without(joined(copy.outcome().evidence->bad_segments), patch))) {
       return true;
     }
     copy.start_empty(size);
-    return is_mended_by({{0, size}});
+    return is_repaired_by({{0, size}});
   }
 
   Network& network_;

@@ -89,7 +89,7 @@ class ParityOffer final : public Offer {
     is_located_by_checkpoints_ = suspect != nullptr;
   }
 
-  // For the blob's own file. False unless parity can heal what it finds in the bad segments.
+  // For the blob's own file. False unless parity can repair what it finds in the bad segments.
   bool locate_by_checkpoints() {
     if (!survey_from(wanted_.judged, plan().blob_size)) {
       return false;
@@ -184,12 +184,12 @@ std::unique_ptr<Offer> Parity::offer(const WantedBlob& wanted) {
 
 std::unique_ptr<Offer> Parity::offer_with(const Path& parity_file, const WantedBlob& wanted) try {
   constexpr std::size_t kMostCopies = 8;
-  const platform::FileInfo work_folder = preview_staging(wanted.store, wanted.blob).folder;
+  const platform::FileInfo work_directory = preview_staging(wanted.store, wanted.blob).directory;
   // No digest vouches for these bytes yet, so they could be those of any file.
   const auto open = [&](const Path& path) {
     auto file = opener_.open(path);
-    return file && platform::may_copy_into(work_folder, file->info()) ? std::move(file)
-                                                                      : std::nullopt;
+    return file && platform::may_copy_into(work_directory, file->info()) ? std::move(file)
+                                                                         : std::nullopt;
   };
   auto file = opener_.open(parity_file);
   auto parity = file ? open_parity(std::move(*file), wanted.blob.digest) : std::nullopt;

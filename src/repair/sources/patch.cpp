@@ -10,30 +10,30 @@ Patch PatchPlanner::preview(const StagingPreview& staging, std::uint64_t size) {
   if (const auto& file = staging.half_done; file && file->info().size() == size) {
     return for_half_done(*file, read_back(*file, wanted_.blob.digest, engine_));
   }
-  return for_damaged_file(staging.folder, size, nullptr);
+  return for_damaged_file(staging.directory, size, nullptr);
 }
 
 Patch PatchPlanner::prepare(Draft& copy, std::uint64_t size) {
   if (const platform::File* const half_done = copy.adopt(size)) {
     return for_half_done(*half_done, copy.outcome());
   }
-  return for_damaged_file(copy.folder_info(), size, &copy);
+  return for_damaged_file(copy.directory_info(), size, &copy);
 }
 
 Patch PatchPlanner::for_half_done(const platform::File& file, const engine::Outcome& seen) {
-  if (seen.is_sound()) {
+  if (seen.is_intact()) {
     return {.is_needless = true};
   }
   const std::uint64_t size = seen.info.size();
   return {plan_patch(survey(file, size, engine_), seen.evidence->bad_segments, size)};
 }
 
-Patch PatchPlanner::for_damaged_file(const platform::FileInfo& work_folder, std::uint64_t size,
+Patch PatchPlanner::for_damaged_file(const platform::FileInfo& work_directory, std::uint64_t size,
                                      Draft* copy) {
   const auto path = damaged_file_with_most_to_save(wanted_);
   const auto base = path ? opener_.open(*path) : std::nullopt;
   // No digest vouches for these bytes, so they could be those of any file.
-  if (!base || !platform::may_copy_into(work_folder, base->info())) {
+  if (!base || !platform::may_copy_into(work_directory, base->info())) {
     if (copy != nullptr) {
       copy->start_empty(size);
     }

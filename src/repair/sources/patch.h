@@ -30,7 +30,7 @@ class PatchPlanner {
  private:
   Patch for_half_done(const platform::File& file, const engine::Outcome& seen);
   // `copy` is null in a preview.
-  Patch for_damaged_file(const platform::FileInfo& work_folder, std::uint64_t size, Draft* copy);
+  Patch for_damaged_file(const platform::FileInfo& work_directory, std::uint64_t size, Draft* copy);
   Ranges bad_segments_of(const Path& path, Draft* copy);
 
   const WantedBlob& wanted_;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 
 namespace blobcheck::repair {
 

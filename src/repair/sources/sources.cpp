@@ -7,20 +7,20 @@
 namespace blobcheck::repair {
 namespace {
 
-Setback setback_at(SourceSetback origin) {
+RepairFailure setback_at(SourceFailure origin) {
   switch (origin) {
-    case SourceSetback::needs_plain_http:
-      return Setback::origin_needs_plain_http;
-    case SourceSetback::wants_login:
-      return Setback::origin_wants_login;
-    case SourceSetback::lacks_blob:
-      return Setback::origin_lacks_blob;
-    case SourceSetback::has_bad_copy:
-      return Setback::origin_has_bad_copy;
-    case SourceSetback::unreachable:
+    case SourceFailure::needs_plain_http:
+      return RepairFailure::origin_needs_plain_http;
+    case SourceFailure::wants_login:
+      return RepairFailure::origin_wants_login;
+    case SourceFailure::lacks_blob:
+      return RepairFailure::origin_lacks_blob;
+    case SourceFailure::has_bad_copy:
+      return RepairFailure::origin_has_bad_copy;
+    case SourceFailure::unreachable:
       break;
   }
-  return Setback::origin_unreachable;
+  return RepairFailure::origin_unreachable;
 }
 
 net::NetworkPolicy policy_of(const RepairOptions& options) {
@@ -105,7 +105,7 @@ net::SourceFailed Sources::nothing_has(const WantedBlob& wanted) const {
               "in this store and its name is private. If you pushed it there, run `blobcheck "
               "repair` yourself",
               unused.front().shown)},
-          SourceSetback::lacks_blob};
+          SourceFailure::lacks_blob};
     }
     none.origin_ruled_out = unused.front().shown;
   }

@@ -14,13 +14,14 @@ namespace blobcheck::repair {
 // No source had a blob's bytes.
 class NoSourceLeft : public Failure {
  public:
-  NoSourceLeft(Message message, Setback setback) : Failure(std::move(message)), setback_(setback) {}
+  NoSourceLeft(Message message, RepairFailure setback)
+      : Failure(std::move(message)), setback_(setback) {}
   explicit NoSourceLeft(const net::SourceFailed& last);
 
-  [[nodiscard]] Setback setback() const { return setback_; }
+  [[nodiscard]] RepairFailure setback() const { return setback_; }
 
  private:
-  Setback setback_;
+  RepairFailure setback_;
 };
 
 // All the sources for one store, with what they learn from one blob to the next.

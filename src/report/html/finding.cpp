@@ -7,9 +7,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "domain/messages/wording.h"
 #include "report/html/markup.h"
 #include "report/phrases.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::report::html {
 namespace {
@@ -124,7 +124,7 @@ std::string finding_card(const Finding& finding) {
                      element("span", "faint", part_name(finding)),
                      element("p", "", words_for(finding.message)),
                      finding.severity() == Severity::damage ? figure_of(map_of(finding)) : "",
-                     element("p", "", hurt_tensors(finding)),
+                     element("p", "", damaged_tensors(finding)),
                      element("p", "path", finding.path == "." ? "" : finding.path),
                      element("p", "", words_for(finding.actions)),
                      labelled_path("Its bytes are at", finding.found_at),

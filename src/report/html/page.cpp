@@ -7,12 +7,12 @@
 #include <utility>
 
 #include "base/units.h"
+#include "domain/messages/wording.h"
 #include "report/html/markup.h"
 #include "report/html/store.h"
 #include "report/html/style.h"
 #include "report/overview.h"
 #include "report/phrases.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {

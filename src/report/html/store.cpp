@@ -7,10 +7,10 @@
 
 #include "base/shell.h"
 #include "base/units.h"
+#include "domain/messages/wording.h"
 #include "report/html/finding.h"
 #include "report/html/markup.h"
 #include "report/phrases.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::report::html {
 namespace {
@@ -103,13 +103,13 @@ std::string model_row(const ModelReport& model) {
   }
   return fmt::format(R"(<tr><td>{}<td>{}<td class="number wide">{} of {}<td class="number">{})"
                      "\n",
-                     state, escaped(model.name), model.sound_blobs, model.blobs,
+                     state, escaped(model.name), model.intact_blobs, model.blobs,
                      format_size(model.size));
 }
 
 std::string model_table(const std::string& rows) {
   return rows.empty() ? ""
-                      : R"(<table><tr><th>State<th>Model<th class="number wide">Sound blobs)"
+                      : R"(<table><tr><th>State<th>Model<th class="number wide">Intact blobs)"
                         R"(<th class="number">Size)" +
                             rows + "</table>";
 }

@@ -170,7 +170,7 @@ std::vector<std::string> dropped_damage_warnings(const Report& report) {
           "{}",
           store, format_time(dropped.seen),
           dropped.was_looked_for
-              ? "unless it was mended, two machines may be reporting under one name"
+              ? "unless it was repaired, two machines may be reporting under one name"
               : "the later check is incomplete, so the damage may still be there",
           some_of({dropped.paths.begin(), dropped.paths.end()}, 3)));
     }

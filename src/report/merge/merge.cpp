@@ -9,10 +9,10 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "domain/messages/wording.h"
 #include "report/merge/latest.h"
 #include "report/merge/parts.h"
 #include "report/phrases.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -46,7 +46,7 @@ std::vector<ModelReport> joined_models(const Parts& parts) {
       ModelReport& whole = by_name.try_emplace(model.name, ModelReport{model.name}).first->second;
       whole.size = std::max(whole.size, model.size);
       whole.blobs = std::max(whole.blobs, model.blobs);
-      whole.sound_blobs += model.sound_blobs;
+      whole.intact_blobs += model.intact_blobs;
     }
   }
   std::vector<ModelReport> models;
@@ -57,8 +57,8 @@ std::vector<ModelReport> joined_models(const Parts& parts) {
   return models;
 }
 
-// What tells one finding from another. A blob has one finding of a kind, but a manifest or a folder
-// may have several that differ only in their message.
+// What tells one finding from another. A blob has one finding of a kind, but a manifest or a
+// directory may have several that differ only in their message.
 auto identity_of(const Finding& finding) {
   const bool is_about_blob = finding.digest && finding.kind != FindingKind::manifest_invalid &&
                              finding.kind != FindingKind::manifest_size &&
@@ -68,7 +68,7 @@ auto identity_of(const Finding& finding) {
                     is_about_blob ? "" : words_for(finding.message));
 }
 
-// Every shard tells of a dead manifest or a closed folder.
+// Every shard tells of a dead manifest or a closed directory.
 std::vector<Finding> joined_findings(const Parts& parts) {
   std::vector<Finding> findings;
   std::map<decltype(identity_of({})), std::size_t> place_of;
@@ -164,7 +164,7 @@ StoreReport join_shards(Parts parts, const std::vector<ReplacedPart>& replaced) 
     append_all(store.advice, shard.advice);
     append_new(notes, sentences_of(shard.notes));
   }
-  settle_course(store.advice);
+  order_advice(store.advice);
   store.notes = verbatim(notes);
   store.findings = joined_findings(parts);
   store.grade_models();

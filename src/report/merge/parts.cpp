@@ -4,8 +4,8 @@
 #include <iterator>
 
 #include "base/text.h"
+#include "domain/messages/wording.h"
 #include "report/phrases.h"
-#include "report/wording/wording.h"
 
 namespace blobcheck::report {
 namespace {

@@ -9,23 +9,23 @@
 namespace blobcheck::stores::files {
 namespace {
 
-Inventory read_folder(const Path& root, Reach reach, const std::vector<Recognised>& stores,
-                      const Reading& reading) {
+Inventory read_directory(const Path& root, Reach reach, const std::vector<Recognised>& stores,
+                         const Reading& reading) {
   Builder builder(root, std::string(kKind), reading);
-  FolderContents contents;
+  DirectoryContents contents;
   for (const Recognised& store : stores) {
     contents.add_store(builder, store);
   }
-  walk_plain_folders(builder, reach, contents);
+  walk_plain_directories(builder, reach, contents);
   (void)contents.take_unplugged_links();
   add_plain_files(builder, contents,
                   {.is_beside_store = !stores.empty() || !contents.stores.empty(),
-                   .every_file_is_a_model = reach == Reach::this_folder});
+                   .every_file_is_a_model = reach == Reach::this_directory});
   return std::move(builder).finish(false);
 }
 
 Inventory read_all_of(const Path& root, const Reading& reading) {
-  return read_folder(root, Reach::everywhere, {}, reading);
+  return read_directory(root, Reach::everywhere, {}, reading);
 }
 
 // Empty if the inventory does not have the file.
@@ -45,7 +45,7 @@ StoreKind kind() {
   return {.name = std::string(kKind),
           .is_root =
               [](const Path& root, const StopCondition& stop) {
-                return platform::is_folder(root) && !read_all_of(root, stop).is_empty();
+                return platform::is_directory(root) && !read_all_of(root, stop).is_empty();
               },
           .read = read_all_of,
           .home_place = StorePath(kLmStudioPlace),
@@ -54,28 +54,28 @@ StoreKind kind() {
           .is_unmarked = true};
 }
 
-Store store_beside(const Path& folder, std::vector<Recognised> stores) {
-  return {.root = folder,
-          .real_root = platform::resolved_path(folder),
+Store store_beside(const Path& directory, std::vector<Recognised> stores) {
+  return {.root = directory,
+          .real_root = platform::resolved_path(directory),
           .read =
-              [folder, stores = std::move(stores)](const Reading& reading) {
-                return read_folder(folder, Reach::everywhere, stores, reading);
+              [directory, stores = std::move(stores)](const Reading& reading) {
+                return read_directory(directory, Reach::everywhere, stores, reading);
               },
           .is_optional = true};
 }
 
 std::optional<Store> store_of_one_file(const Path& file, const StopCondition& stop) {
-  const Path folder = file.parent_path();
-  const auto read = [folder](const Reading& reading) {
-    return read_folder(folder, Reach::this_folder, {}, reading);
+  const Path directory = file.parent_path();
+  const auto read = [directory](const Reading& reading) {
+    return read_directory(directory, Reach::this_directory, {}, reading);
   };
   const auto name = StorePath::parse(file.filename().string());
   const std::string model = name ? model_with(read(stop), *name) : "";
   if (model.empty()) {
     return std::nullopt;
   }
-  return Store{.root = folder,
-               .real_root = platform::resolved_path(folder),
+  return Store{.root = directory,
+               .real_root = platform::resolved_path(directory),
                .read = read,
                .parts = {{file, model}}};
 }

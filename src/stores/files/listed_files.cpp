@@ -8,7 +8,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "platform/paths.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 #include "stores/plain_text.h"
 #include "stores/search.h"
 
@@ -25,21 +25,21 @@ std::string tidied(const std::string& name) {
   return tidy;
 }
 
-// Nothing if it leads out of `folder`.
-std::optional<StorePath> path_in(const Path& folder, const std::string& name) {
+// Nothing if it leads out of `directory`.
+std::optional<StorePath> path_in(const Path& directory, const std::string& name) {
   if (!name.starts_with('/') && !Path(name).is_absolute()) {
     return path_below(name);
   }
-  const auto inner = StorePath::within(folder, name);
+  const auto inner = StorePath::within(directory, name);
   return inner && !inner->is_top() ? inner : std::nullopt;
 }
 
 // As it stands, unless only the spelling of a hand or of Windows names a file that is there.
-std::optional<StorePath> file_named(const Path& folder, const std::string& name) {
-  const auto exact = path_in(folder, name);
+std::optional<StorePath> file_named(const Path& directory, const std::string& name) {
+  const auto exact = path_in(directory, name);
   const std::string tidy = tidied(name);
-  const bool stands = tidy == name || (exact && !platform::is_absent(exact->under(folder)));
-  return stands ? exact : path_in(folder, tidy);
+  const bool stands = tidy == name || (exact && !platform::is_absent(exact->under(directory)));
+  return stands ? exact : path_in(directory, tidy);
 }
 
 bool names_a_model(const ListLine& line) {
@@ -48,7 +48,7 @@ bool names_a_model(const ListLine& line) {
 
 class ListReader {
  public:
-  ListReader(Builder& builder, const FolderContents& contents, bool is_beside_store)
+  ListReader(Builder& builder, const DirectoryContents& contents, bool is_beside_store)
       : builder_(builder), contents_(contents), is_beside_store_(is_beside_store) {}
 
   ListedFiles read() && {
@@ -66,9 +66,9 @@ class ListReader {
       read_list(list);
     }
     const Path root = platform::resolved_path(builder_.root());
-    for (Path folder = root; folder.has_relative_path();) {
-      folder = folder.parent_path();
-      read_list_above(folder, StorePath::within(folder, root).value_or(StorePath()));
+    for (Path directory = root; directory.has_relative_path();) {
+      directory = directory.parent_path();
+      read_list_above(directory, StorePath::within(directory, root).value_or(StorePath()));
     }
     take_guesses();
     leave_out_unplugged_files();
@@ -105,7 +105,7 @@ class ListReader {
     std::set<StorePath> links;
     std::erase_if(listed_.files, [&](const auto& file) {
       const auto link = file.second.is_absent
-                            ? dangling_link_on(builder_.path_to(file.first.parent()))
+                            ? dangling_symlink_on(builder_.path_to(file.first.parent()))
                             : std::nullopt;
       if (link) {
         links.insert(StorePath::within(builder_.root(), *link).value_or(StorePath()));
@@ -137,13 +137,13 @@ class ListReader {
       const auto beside = file_beside(list);
       return beside ? std::variant<StorePath, BadLine::Cause>(*beside) : BadLine::Cause::no_name;
     }
-    const StorePath folder = list.parent();
-    const auto named = file_named(builder_.path_to(folder), name);
+    const StorePath directory = list.parent();
+    const auto named = file_named(builder_.path_to(directory), name);
     if (!named) {
       return BadLine::Cause::leads_out;
     }
-    const StorePath file = folder / named->text();
-    // `sha256sum a/m.gguf > a/m.gguf.sha256` names it from the folder above.
+    const StorePath file = directory / named->text();
+    // `sha256sum a/m.gguf > a/m.gguf.sha256` names it from the directory above.
     if (const auto beside = file_beside(list);
         beside && beside->name() == file.name() && builder_.is_absent(file)) {
       return *beside;
@@ -154,8 +154,8 @@ class ListReader {
     return file;
   }
 
-  // Where letter case does not count, a list may spell a file otherwise than its folder does.
-  [[nodiscard]] StorePath as_its_folder_spells(const StorePath& file) {
+  // Where letter case does not count, a list may spell a file otherwise than its directory does.
+  [[nodiscard]] StorePath as_its_directory_spells(const StorePath& file) {
     if (contents_.files.contains(file)) {
       return file;
     }
@@ -207,7 +207,7 @@ class ListReader {
       } else if (!is_plain_file(*file)) {
         names_files_of_store = true;
       } else if (*file != path) {  // `sha256sum * > SHA256SUMS` may list the list.
-        take_line(path, list, line, as_its_folder_spells(*file));
+        take_line(path, list, line, as_its_directory_spells(*file));
       }
     }
     if (names_files_of_store) {
@@ -218,7 +218,7 @@ class ListReader {
   // A store's own rules say what its files should be, and whether they may be replaced.
   [[nodiscard]] bool is_plain_file(const StorePath& file) const {
     const auto names = file.names();
-    return !contents_.lies_in_store(file) && std::ranges::find(names, kOwnFolder) == names.end();
+    return !contents_.lies_in_store(file) && std::ranges::find(names, kOwnDirectory) == names.end();
   }
 
   void pass_over(const StorePath& list, ListPassedOver::Cause cause) {
@@ -226,10 +226,10 @@ class ListReader {
   }
 
   [[nodiscard]] bool lies_near_a_model(const StorePath& list) const {
-    const std::string folder = list.parent().text() + '/';
+    const std::string directory = list.parent().text() + '/';
     for (auto file = contents_.files.upper_bound(list.parent());
          file != contents_.files.end() && file->first.text() < list.parent().text() + '0'; ++file) {
-      if (file->first.text().starts_with(folder) && format_promised_by(file->first.name())) {
+      if (file->first.text().starts_with(directory) && format_promised_by(file->first.name())) {
         return true;
       }
     }
@@ -272,18 +272,18 @@ class ListReader {
     }
   }
 
-  // Its bad lines are for a check of its own folder.
-  void read_list_above(const Path& folder, const StorePath& way_down) {
+  // Its bad lines are for a check of its own directory.
+  void read_list_above(const Path& directory, const StorePath& way_down) {
     builder_.stop_if_overdue();
-    const Path list = folder / std::string(kListName);
+    const Path list = directory / std::string(kListName);
     try {
       const auto bytes = platform::is_regular_file(list)
                              ? platform::open_guarded(list).read_all(kMaxManifestBytes)
                              : std::nullopt;
       for (const ListLine& line : parse_checksum_list(bytes.value_or("#")).lines) {
-        const auto file = file_named(folder, line.name).value_or(StorePath()).within(way_down);
+        const auto file = file_named(directory, line.name).value_or(StorePath()).within(way_down);
         if (file && !file->is_top() && is_plain_file(*file)) {
-          listed_.files.try_emplace(as_its_folder_spells(*file),
+          listed_.files.try_emplace(as_its_directory_spells(*file),
                                     ListedFile{line.digest, {}, builder_.is_absent(*file), list});
         }
       }
@@ -293,7 +293,7 @@ class ListReader {
   }
 
   Builder& builder_;
-  const FolderContents& contents_;
+  const DirectoryContents& contents_;
   const bool is_beside_store_;
   ListedFiles listed_;
   std::vector<std::pair<StorePath, Digest>> guesses_;
@@ -302,7 +302,7 @@ class ListReader {
 
 }  // namespace
 
-ListedFiles read_checksum_lists(Builder& builder, const FolderContents& contents,
+ListedFiles read_checksum_lists(Builder& builder, const DirectoryContents& contents,
                                 bool is_beside_store) {
   return ListReader(builder, contents, is_beside_store).read();
 }

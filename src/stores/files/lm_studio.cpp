@@ -15,23 +15,23 @@ constexpr std::string_view kOlderLmStudioPlace = ".cache/lm-studio/models";
 }  // namespace
 
 std::vector<Place> usual_places_of_lm_studio() {
-  const Path home = platform::home_folder().value_or("/");
+  const Path home = platform::home_directory().value_or("/");
   return {{StorePath(kLmStudioPlace).under(home)}, {StorePath(kOlderLmStudioPlace).under(home)}};
 }
 
 std::vector<Place> places_in_lm_studio_settings(const Path& home) {
   std::vector<Place> places;
-  std::vector<Path> folders{StorePath(kLmStudioPlace).parent().under(home),
-                            StorePath(kOlderLmStudioPlace).parent().under(home)};
+  std::vector<Path> directories{StorePath(kLmStudioPlace).parent().under(home),
+                                StorePath(kOlderLmStudioPlace).parent().under(home)};
   const std::string pointer =
       platform::read_if_possible(home / ".lmstudio-home-pointer", 4 * kKiB).value_or("");
   if (const Path moved(std::string{trimmed(pointer)}); moved.is_absolute()) {
-    folders.push_back(moved);
+    directories.push_back(moved);
     places.push_back(
         {.path = moved / "models", .variable = "LM Studio's home pointer", .named_parent = moved});
   }
-  for (const Path& folder : folders) {
-    const auto text = platform::read_if_possible(folder / "settings.json", kMiB);
+  for (const Path& directory : directories) {
+    const auto text = platform::read_if_possible(directory / "settings.json", kMiB);
     const auto settings = nlohmann::json::parse(text.value_or("{}"), nullptr, false);
     if (const auto chosen = settings.find("downloadsFolder");
         chosen != settings.end() && chosen->is_string()) {

@@ -2,14 +2,14 @@
 
 #include <boost/range/iterator_range.hpp>
 
-#include "stores/files/folder_contents.h"
+#include "stores/files/directory_contents.h"
 
 namespace blobcheck::stores::files {
 
 void MovedFiles::index_files() {
-  FolderContents contents{.keeps_every_file = true};
+  DirectoryContents contents{.keeps_every_file = true};
   Builder unheard(builder_.root(), builder_.stop());
-  walk_plain_folders(unheard, Reach::within_limits, contents);
+  walk_plain_directories(unheard, Reach::within_limits, contents);
   for (const auto& [path, type] : contents.files) {
     builder_.stop_if_overdue();
     const auto info = platform::info_if_known(builder_.path_to(path));

@@ -16,7 +16,7 @@ using about_models::PartIsAbsent;
 
 class PlainFileReader {
  public:
-  PlainFileReader(Builder& builder, const FolderContents& contents, Purpose purpose)
+  PlainFileReader(Builder& builder, const DirectoryContents& contents, Purpose purpose)
       : builder_(builder),
         contents_(contents),
         purpose_(purpose),
@@ -106,7 +106,7 @@ class PlainFileReader {
     }
   }
 
-  // One with another ending, or behind a link to a folder.
+  // One with another ending, or behind a link to a directory.
   void add_unseen_part(const StorePath& path) {
     if (!listed_.files.contains(path) && !undigested_.contains(path)) {
       add_undigested(path);
@@ -127,16 +127,16 @@ class PlainFileReader {
     return builder_.inventory().undigested.emplace_back(std::move(file));
   }
 
-  bool has_download_under_way(const StorePath& folder) {
-    if (!busy_folders_) {
-      busy_folders_.emplace();
+  bool has_download_under_way(const StorePath& directory) {
+    if (!busy_directories_) {
+      busy_directories_.emplace();
       for (const auto& [path, type] : contents_.files) {
         if (is_partial_download(path.name()) && is_being_written(builder_.path_to(path))) {
-          busy_folders_->insert(path.parent());
+          busy_directories_->insert(path.parent());
         }
       }
     }
-    return busy_folders_->contains(folder);
+    return busy_directories_->contains(directory);
   }
 
   void add_absent_part(const FileSet& set, const StorePath& path) {
@@ -152,10 +152,11 @@ class PlainFileReader {
     Inventory& inventory = builder_.inventory();
     const bool has_one_list = std::ranges::all_of(
         listed_.files, [](const auto& file) { return file.second.list == StorePath(kListName); });
-    inventory.plain_file_help = about_models::MendPlainFiles{
+    inventory.plain_file_help = about_models::RepairPlainFiles{
         inventory.root, !listed_.files.empty(), has_one_list && !purpose_.is_beside_store};
     inventory.bad_manifest_help = Verbatim{
-        "A checksum list or an index has no digest to be repaired by. Put back a copy, or mend it "
+        "A checksum list or an index has no digest to be repaired by. Put back a copy, or repair "
+        "it "
         "in an editor. If `blobcheck seal` wrote the list, delete it and seal again: a corrupt "
         "file keeps its recorded digest."};
     inventory.after_repair =
@@ -164,7 +165,7 @@ class PlainFileReader {
       builder_.note(FindingKind::not_checked, {}, listed_.fault_above);
       inventory.shared_metadata.emplace_back();
     }
-    for (const StorePath& link : contents_.dead_links) {
+    for (const StorePath& link : contents_.dangling_symlinks) {
       using about_stores::PassedOver;
       if (listed_.files.contains(link) ||
           generic::digest_in_name(link.parent().name(), link.name())) {
@@ -185,19 +186,19 @@ class PlainFileReader {
   }
 
   Builder& builder_;
-  const FolderContents& contents_;
+  const DirectoryContents& contents_;
   const Purpose purpose_;
   ListedFiles listed_;
   MovedFiles moved_{builder_,
                     [this](const StorePath& path) { return listed_.files.contains(path); }};
   std::map<StorePath, std::string> set_of_;
   std::set<StorePath> undigested_;
-  std::optional<std::set<StorePath>> busy_folders_;
+  std::optional<std::set<StorePath>> busy_directories_;
 };
 
 }  // namespace
 
-ListedFiles add_plain_files(Builder& builder, const FolderContents& contents, Purpose purpose) {
+ListedFiles add_plain_files(Builder& builder, const DirectoryContents& contents, Purpose purpose) {
   return PlainFileReader(builder, contents, purpose).read();
 }
 

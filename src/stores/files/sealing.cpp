@@ -15,14 +15,14 @@ namespace {
 
 using Fate = SealEntry::Fate;
 
-void require_plain_folder(const Path& folder, const StopCondition& stop) {
-  if (const auto info = platform::info_of(folder); !info || info->type != FileType::folder) {
-    throw Failure(about_sealing::NoFolder{folder});
+void require_plain_directory(const Path& directory, const StopCondition& stop) {
+  if (const auto info = platform::info_of(directory); !info || info->type != FileType::directory) {
+    throw Failure(about_sealing::NoDirectory{directory});
   }
-  if (const auto store = store_around(folder, stop)) {
+  if (const auto store = store_around(directory, stop)) {
     throw Failure(about_sealing::LiesInStore{store->root, store->kind->name});
   }
-  if (const StorePath list(kListName); platform::link_target(list.under(folder))) {
+  if (const StorePath list(kListName); platform::link_target(list.under(directory))) {
     throw Failure(about_sealing::UnusableList{list, about_sealing::Plain::list_is_link});
   }
 }
@@ -75,7 +75,7 @@ SealCandidate candidate_at(Inventory& inventory, const StorePath& path, bool is_
            .is_surely_model = is_model}};
 }
 
-void add_unlisted_files(SealPlan& plan, const FolderContents& contents) {
+void add_unlisted_files(SealPlan& plan, const DirectoryContents& contents) {
   std::set<StorePath> models;
   for (const UndigestedFile& file : plan.inventory.undigested) {
     models.insert(file.path);
@@ -103,11 +103,11 @@ void add_unlisted_files(SealPlan& plan, const FolderContents& contents) {
 
 }  // namespace
 
-SealPlan plan_sealing(const Path& folder, bool updates, const StopCondition& stop) {
-  require_plain_folder(folder, stop);
-  Builder builder(folder, std::string(kKind), stop);
-  FolderContents contents{.keeps_every_file = true};
-  walk_plain_folders(builder, Reach::everywhere, contents);
+SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& stop) {
+  require_plain_directory(directory, stop);
+  Builder builder(directory, std::string(kKind), stop);
+  DirectoryContents contents{.keeps_every_file = true};
+  walk_plain_directories(builder, Reach::everywhere, contents);
   SealPlan plan{.listed = add_plain_files(builder, contents, {})};
   RecordedFiles recorded = builder.recorded();
   plan.inventory = std::move(builder).finish(false);
@@ -149,8 +149,8 @@ SealPlan plan_sealing(const Path& folder, bool updates, const StopCondition& sto
       plan.left_out.push_back({store, Fate::passed_over, about_sealing::Plain::is_store});
     }
   }
-  for (const StorePath& link : contents.links_to_folders) {
-    plan.left_out.push_back({link, Fate::passed_over, about_sealing::Plain::is_link_to_folder});
+  for (const StorePath& link : contents.links_to_directories) {
+    plan.left_out.push_back({link, Fate::passed_over, about_sealing::Plain::is_link_to_directory});
   }
   return plan;
 }

@@ -25,10 +25,10 @@ struct SealPlan {
   std::vector<SealEntry> left_out;
 };
 
-// Throws Failure if the folder cannot be sealed, and Stopped.
-SealPlan plan_sealing(const Path& folder, bool updates, const StopCondition& stop);
+// Throws Failure if the directory cannot be sealed, and Stopped.
+SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& stop);
 
-// The folder's own list with these changes. Every other byte of it stays.
+// The directory's own list with these changes. Every other byte of it stays.
 std::string list_after(const ListedFiles& listed, const std::vector<SealEntry>& entries);
 
 }  // namespace blobcheck::stores::files

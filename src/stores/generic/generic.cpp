@@ -10,7 +10,7 @@ namespace blobcheck::stores::generic {
 namespace {
 
 // A symlink that leads to model files is a directory of them too.
-void sort_out_links(Builder& builder, LeftOut& left_out, files::FolderContents& contents) {
+void sort_out_links(Builder& builder, LeftOut& left_out, files::DirectoryContents& contents) {
   Builder unheard(builder.root(), builder.stop());
   for (const StorePath& link : left_out.links) {
     if (files::is_hidden(link) || contents.lies_in_store(link) || contents.is_beside_models(link)) {
@@ -23,7 +23,7 @@ void sort_out_links(Builder& builder, LeftOut& left_out, files::FolderContents& 
     }
   }
   if (left_out.expects_models && left_out.stores.empty() && builder.inventory().blobs.empty()) {
-    contents.folders_with_models.emplace();
+    contents.directories_with_models.emplace();
   }
   std::ranges::copy_if(left_out.links, std::back_inserter(left_out.links_beside_models),
                        [&](const StorePath& link) { return contents.is_beside_models(link); });
@@ -31,31 +31,31 @@ void sort_out_links(Builder& builder, LeftOut& left_out, files::FolderContents& 
 }
 
 template <typename VisitFile>
-void walk_outside_stores(Builder& builder, LeftOut& left_out, files::FolderContents& contents,
+void walk_outside_stores(Builder& builder, LeftOut& left_out, files::DirectoryContents& contents,
                          const VisitFile& visit_file) {
   for (const Recognised& store : left_out.stores) {
     contents.add_store(builder, store);
   }
-  std::vector<StorePath> folders{StorePath()};
-  while (!folders.empty()) {
-    const StorePath folder = std::move(folders.back());
-    folders.pop_back();
-    const std::vector<platform::Entry> entries = builder.list(folder);
-    if (auto store = folder.is_top()
+  std::vector<StorePath> directories{StorePath()};
+  while (!directories.empty()) {
+    const StorePath directory = std::move(directories.back());
+    directories.pop_back();
+    const std::vector<platform::Entry> entries = builder.list(directory);
+    if (auto store = directory.is_top()
                          ? std::nullopt
-                         : store_at(builder.path_to(folder), builder.stop(), &entries)) {
+                         : store_at(builder.path_to(directory), builder.stop(), &entries)) {
       contents.add_store(builder, *store);
       left_out.stores.push_back(std::move(*store));
       continue;
     }
-    contents.add_listing(builder, folder, entries);
+    contents.add_listing(builder, directory, entries);
     for (const platform::Entry& entry : entries) {
       builder.stop_if_overdue();
-      StorePath path = folder / entry.name;
-      if (entry.type == FileType::folder) {
-        folders.push_back(std::move(path));
-      } else if (builder.is_folder(folder, entry)) {
-        builder.note(FindingKind::stray, path, about_stores::Plain::link_to_folder);
+      StorePath path = directory / entry.name;
+      if (entry.type == FileType::directory) {
+        directories.push_back(std::move(path));
+      } else if (builder.is_directory(directory, entry)) {
+        builder.note(FindingKind::stray, path, about_stores::Plain::link_to_directory);
         left_out.links.push_back(std::move(path));
       } else {
         visit_file(path);
@@ -67,17 +67,17 @@ void walk_outside_stores(Builder& builder, LeftOut& left_out, files::FolderConte
 
 }  // namespace
 
-std::optional<Digest> digest_in_name(std::string_view folder_name, std::string_view name) {
+std::optional<Digest> digest_in_name(std::string_view directory_name, std::string_view name) {
   if (name.starts_with("sha256-") || name.starts_with("sha256:")) {
     return Digest::from_hex(Algorithm::sha256, name.substr(7));
   }
   if (name.size() == 62) {
-    return Digest::from_hex(Algorithm::sha256, std::string(folder_name).append(name));
+    return Digest::from_hex(Algorithm::sha256, std::string(directory_name).append(name));
   }
   return Digest::from_hex(Algorithm::sha256, name);
 }
 
-void add_blobs(Builder& builder, LeftOut& left_out, files::FolderContents& contents) {
+void add_blobs(Builder& builder, LeftOut& left_out, files::DirectoryContents& contents) {
   walk_outside_stores(builder, left_out, contents, [&](const StorePath& path) {
     if (const auto digest = digest_in_name(path.parent().name(), path.name())) {
       builder.blob(path, *digest);
@@ -87,9 +87,9 @@ void add_blobs(Builder& builder, LeftOut& left_out, files::FolderContents& conte
   });
 }
 
-void find_left_out(const Path& folder, LeftOut& left_out, const StopCondition& stop) {
-  Builder unheard(folder, stop);
-  files::FolderContents contents;
+void find_left_out(const Path& directory, LeftOut& left_out, const StopCondition& stop) {
+  Builder unheard(directory, stop);
+  files::DirectoryContents contents;
   walk_outside_stores(unheard, left_out, contents, [](const StorePath& /*file*/) {});
   for (const Finding& finding : unheard.inventory().findings) {
     if (const StorePath path = StorePath::parse_or_top(finding.path);

@@ -82,10 +82,10 @@ void read_cache(Builder& builder) {
       "them again; move a bad one out of the cache first if it does not."};
   std::vector<TopEntry> entries;
   for (const platform::Entry& entry : builder.list({})) {
-    const auto repo = repo_in_folder(entry.name);
-    if (repo && (entry.type == FileType::link || builder.is_folder({}, entry))) {
-      inventory.quarantine_parents.push_back(repo->folder);
-      entries.push_back({repo->folder, repo});
+    const auto repo = repo_in_directory(entry.name);
+    if (repo && (entry.type == FileType::symlink || builder.is_directory({}, entry))) {
+      inventory.quarantine_parents.push_back(repo->directory);
+      entries.push_back({repo->directory, repo});
     } else if (!has_downloads && !belongs_to_cache(entry.name)) {
       entries.push_back({StorePath(entry.name)});
     }

@@ -38,22 +38,22 @@ std::string users_token() {
   return fits_in_header(token) ? token : "";
 }
 
-std::optional<Repo> repo_in_folder(const std::string& folder_name) {
+std::optional<Repo> repo_in_directory(const std::string& directory_name) {
   for (const std::string_view type : kRepoTypes) {
     if (const std::string prefix = std::string(type) + "s--";
-        folder_name.starts_with(prefix) && folder_name != prefix) {
-      std::string name = folder_name.substr(prefix.size());
+        directory_name.starts_with(prefix) && directory_name != prefix) {
+      std::string name = directory_name.substr(prefix.size());
       if (const std::size_t dashes = name.find("--"); dashes != std::string::npos) {
         name.replace(dashes, 2, "/");
       }
-      return Repo{StorePath(folder_name), std::string(type), name};
+      return Repo{StorePath(directory_name), std::string(type), name};
     }
   }
   return std::nullopt;
 }
 
 bool belongs_to_cache(const std::string& name) {
-  return repo_in_folder(name) || name == "blobs" || name == ".locks" || name == "CACHEDIR.TAG" ||
+  return repo_in_directory(name) || name == "blobs" || name == ".locks" || name == "CACHEDIR.TAG" ||
          (name.starts_with("version") && name.ends_with(".txt"));
 }
 

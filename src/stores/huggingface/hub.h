@@ -14,12 +14,12 @@ namespace blobcheck::stores::huggingface {
 constexpr std::array<std::string_view, 4> kRepoTypes{"model", "dataset", "space", "kernel"};
 
 struct Repo {
-  StorePath folder;  // "models--org--name"
-  std::string type;  // "model"
-  std::string name;  // "org/name"
+  StorePath directory;  // "models--org--name"
+  std::string type;     // "model"
+  std::string name;     // "org/name"
 };
 
-std::optional<Repo> repo_in_folder(const std::string& folder_name);
+std::optional<Repo> repo_in_directory(const std::string& directory_name);
 // Whether a cache has an entry of this name at its top.
 bool belongs_to_cache(const std::string& name);
 

@@ -13,18 +13,18 @@
 namespace blobcheck::stores::huggingface {
 namespace {
 
-bool is_hub_cache(const Path& folder, const StopCondition& stop) {
-  if (folder.filename() == ".locks") {  // It too has a folder for each repo.
+bool is_hub_cache(const Path& directory, const StopCondition& stop) {
+  if (directory.filename() == ".locks") {  // It too has a directory for each repo.
     return false;
   }
-  Builder scratch(folder, stop);
+  Builder scratch(directory, stop);
   const std::vector<platform::Entry> entries = scratch.list({});
   const auto has = [&](const StorePath& path) {
     return platform::info_if_known(scratch.path_to(path)).has_value();
   };
   const bool has_a_repo =
       std::any_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {
-        return repo_in_folder(entry.name) && scratch.is_folder({}, entry);
+        return repo_in_directory(entry.name) && scratch.is_directory({}, entry);
       });
   return has_a_repo || (has("CACHEDIR.TAG") && has(".locks"));
 }
@@ -36,7 +36,7 @@ std::optional<std::string> snapshot_in(std::string_view path) {
     if (names[i + 1] != "snapshots" || names[i + 2].empty() || !is_plain_name(names[i])) {
       continue;
     }
-    if (const auto repo = repo_in_folder(std::string(names[i]))) {
+    if (const auto repo = repo_in_directory(std::string(names[i]))) {
       return fmt::format("{}@{}", repo->name, names[i + 2]);
     }
   }
@@ -67,11 +67,11 @@ Inventory read_hub_store(const Path& root, const Reading& reading) {
       Verbatim{"After a repair, restart any program that has the model loaded."};
   builder.inventory().plain_file_help = Verbatim{
       "A file with no digest cannot be repaired. `hf download` fetches one that is absent, so move "
-      "a damaged one out of this folder first."};
-  // A dot-folder at the top would make `hf cache ls` warn, so the readers name other places.
+      "a damaged one out of this directory first."};
+  // A dot-directory at the top would make `hf cache ls` warn, so the readers name other places.
   builder.inventory().quarantine_parents.clear();
-  builder.inventory().lock_folder = ".locks";
-  // One folder may have been given as both --cache-dir and --local-dir.
+  builder.inventory().lock_directory = ".locks";
+  // One directory may have been given as both --cache-dir and --local-dir.
   const bool has_downloads = is_local_dir(root);
   if (has_downloads) {
     read_local_dir(builder);
@@ -97,7 +97,7 @@ StoreKind kind() {
                 .revision_in = revision_in,
                 .digest_of_etag = digest_of_etag,
                 .token = users_token},
-      .own_folders = {"blobs", ".cache/huggingface/download", ".cache/huggingface/trees"},
+      .own_directories = {"blobs", ".cache/huggingface/download", ".cache/huggingface/trees"},
       .lookalikes = {".locks"},
       .usual_names = {"hub"},
       .home_place = StorePath(kHomePlace),
@@ -106,8 +106,8 @@ StoreKind kind() {
   for (const std::string_view type : kRepoTypes) {
     const std::string repo = std::string(type) + "s--*";
     kind.signs.push_back(repo);
-    for (const char* const folder : {"blobs", "snapshots", "refs", "trees", ".no_exist"}) {
-      kind.own_folders.push_back(StorePath(repo) / folder);
+    for (const char* const directory : {"blobs", "snapshots", "refs", "trees", ".no_exist"}) {
+      kind.own_directories.push_back(StorePath(repo) / directory);
     }
   }
   return kind;

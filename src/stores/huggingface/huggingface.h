@@ -4,7 +4,7 @@
 
 namespace blobcheck::stores::huggingface {
 
-// The hub cache, and the folders that `hf download --local-dir` writes.
+// The hub cache, and the directories that `hf download --local-dir` writes.
 StoreKind kind();
 
 }  // namespace blobcheck::stores::huggingface

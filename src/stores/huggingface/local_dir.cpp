@@ -29,7 +29,7 @@ std::vector<Step> steps_to_refetch(const std::string& file, const std::string& c
       {Step::Purpose::refetch,
        download_command("ORG/NAME", file, {"--revision", commit, "--local-dir", root.string()}),
        Verbatim{
-           "Download the same revision again. This folder does not record its repo, so put that "
+           "Download the same revision again. This directory does not record its repo, so put that "
            "for ORG/NAME:"}}};
 }
 
@@ -61,11 +61,11 @@ class LocalDirReader {
                     }
                   });
     look_for_moved_files();
-    for (const StorePath& folder : folders_) {
-      for (const platform::Entry& entry : builder_.list(folder)) {
-        const StorePath path = folder / entry.name;
-        if (!files_.contains(path) && !folders_.contains(path) &&
-            !(folder.is_top() && (entry.name == ".cache" || belongs_to_cache(entry.name)))) {
+    for (const StorePath& directory : directories_) {
+      for (const platform::Entry& entry : builder_.list(directory)) {
+        const StorePath path = directory / entry.name;
+        if (!files_.contains(path) && !directories_.contains(path) &&
+            !(directory.is_top() && (entry.name == ".cache" || belongs_to_cache(entry.name)))) {
           add_unrecorded(path, entry);
         }
       }
@@ -90,7 +90,7 @@ class LocalDirReader {
   }
 
   void add_unrecorded(const StorePath& path, const platform::Entry& entry) {
-    if (!builder_.is_folder(path.parent(), entry) && is_model_file(builder_, path)) {
+    if (!builder_.is_directory(path.parent(), entry) && is_model_file(builder_, path)) {
       files_.emplace(path, std::nullopt);
       builder_.inventory().undigested.push_back(
           {.path = path,
@@ -129,8 +129,8 @@ class LocalDirReader {
   // Three lines: the commit, the ETag and a time.
   void read_record(const StorePath& record, const StorePath& file) {
     files_.emplace(file, std::nullopt);
-    for (StorePath folder = file.parent(); folders_.insert(folder).second;) {
-      folder = folder.parent();
+    for (StorePath directory = file.parent(); directories_.insert(directory).second;) {
+      directory = directory.parent();
     }
     const auto text = builder_.read_metadata(record, {});
     const auto lines = split(text ? *text : std::string_view(), '\n');
@@ -188,22 +188,23 @@ class LocalDirReader {
   KnownFiles files_;
   std::map<StorePath, std::string> commit_of_;
   bool is_downloading_ = false;
-  std::set<StorePath> folders_{StorePath()};
-  TreeFolder trees_{builder_, StorePath(kRecordsParent) / "trees", {}};
+  std::set<StorePath> directories_{StorePath()};
+  TreeDirectory trees_{builder_, StorePath(kRecordsParent) / "trees", {}};
 };
 
 }  // namespace
 
-bool is_local_dir(const Path& folder) {
-  return platform::is_folder(StorePath(kDownloads).under(folder));
+bool is_local_dir(const Path& directory) {
+  return platform::is_directory(StorePath(kDownloads).under(directory));
 }
 
 void read_local_dir(Builder& builder) {
   Inventory& inventory = builder.inventory();
   inventory.quarantine_parents.emplace_back(kRecordsParent);
-  inventory.lock_folder = StorePath(kRecordsParent) / kOwnFolder;
+  inventory.lock_directory = StorePath(kRecordsParent) / kOwnDirectory;
   inventory.bad_manifest_help = Verbatim{
-      "A download's record has no digest to be repaired by. Move a bad one out of the folder, and "
+      "A download's record has no digest to be repaired by. Move a bad one out of the directory, "
+      "and "
       "`hf download` with this --local-dir writes it again."};
   LocalDirReader(builder).read();
 }

@@ -33,7 +33,7 @@ std::string expanded(std::string path) {
     path = with_percents_expanded(std::move(path));
   }
   if (path == "~" || path.starts_with("~/") || (kIsWindows && path.starts_with("~\\"))) {
-    path.replace(0, 1, platform::home_folder().value_or("~").string());
+    path.replace(0, 1, platform::home_directory().value_or("~").string());
   }
   for (std::size_t at = path.find('$'); at != std::string::npos; at = path.find('$', at)) {
     const std::size_t braces = path[at + 1] == '{' ? 1 : 0;
@@ -56,7 +56,7 @@ std::optional<Path> path_variable(const char* name) {
 }
 
 Path users_home() {
-  return platform::home_folder().value_or("/");
+  return platform::home_directory().value_or("/");
 }
 
 Path cache_home() {

@@ -75,13 +75,13 @@ class RefReader {
 
  private:
   void add_revision(const StorePath& ref, const std::string& commit) {
-    const std::string name = ref.within(repo_.folder / "refs").value_or(ref).text();
+    const std::string name = ref.within(repo_.directory / "refs").value_or(ref).text();
     builder_.add_model(repo_.name).revisions.push_back({name, commit, {ref}});
   }
 
-  [[nodiscard]] bool lacks(std::string_view folder, const std::string& commit) const {
+  [[nodiscard]] bool lacks(std::string_view directory, const std::string& commit) const {
     try {
-      return !platform::info_of(builder_.path_to(repo_.folder / folder / commit));
+      return !platform::info_of(builder_.path_to(repo_.directory / directory / commit));
     } catch (const platform::Error&) {
       return false;
     }
@@ -109,7 +109,7 @@ class RefReader {
         "that revision{}",
         ref.commit,
         has_unnamed_snapshot
-            ? ", or write the name of a folder in snapshots/ here, with no line end"
+            ? ", or write the name of a directory in snapshots/ here, with no line end"
             : " again");
   }
 
@@ -123,7 +123,7 @@ class RefReader {
 void read_refs(Builder& builder, const Repo& repo, const std::vector<std::string>& snapshots) {
   RefReader reader(builder, repo);
   builder.walk(
-      repo.folder / "refs", repo.name,
+      repo.directory / "refs", repo.name,
       [&](const StorePath& path, const platform::Entry& entry) { reader.read(path, entry); });
   reader.note_quirks(snapshots);
 }

@@ -8,8 +8,8 @@
 #include <span>
 
 #include "base/system.h"
-#include "platform/link_reader.h"
 #include "platform/paths.h"
+#include "platform/symlink_reader.h"
 #include "stores/huggingface/refs.h"
 #include "stores/huggingface/tree.h"
 #include "stores/model_files.h"
@@ -44,14 +44,14 @@ class RepoReader {
       : builder_(builder),
         hub_(hub),
         repo_(repo),
-        blob_folder_(repo.folder / "blobs"),
-        has_quarantine_(platform::is_folder(builder.path_to(repo.folder / kOwnFolder))) {}
+        blob_directory_(repo.directory / "blobs"),
+        has_quarantine_(platform::is_directory(builder.path_to(repo.directory / kOwnDirectory))) {}
 
   void read() {
-    const StorePath snapshots = repo_.folder / "snapshots";
+    const StorePath snapshots = repo_.directory / "snapshots";
     std::vector<std::string> commits;
     for (const platform::Entry& entry : builder_.list(snapshots, repo_.name)) {
-      if (builder_.is_folder(snapshots, entry)) {
+      if (builder_.is_directory(snapshots, entry)) {
         commits.push_back(entry.name);
         trees_.read(entry.name);
         builder_.add_model(repo_.name)
@@ -64,10 +64,10 @@ class RepoReader {
     // Revisions share blobs, so any tree may be the one that explains a blob's name.
     trees_.read_the_rest();
     read_refs(builder_, repo_, commits);
-    for (platform::Entry& entry : builder_.list(blob_folder_, repo_.name)) {
+    for (platform::Entry& entry : builder_.list(blob_directory_, repo_.name)) {
       const bool is_partial = is_partial_download(entry.name);
       is_downloading_ |=
-          is_partial && is_being_written(builder_.path_to(blob_folder_ / entry.name));
+          is_partial && is_being_written(builder_.path_to(blob_directory_ / entry.name));
       keeps_blobs_ |= !is_partial && !is_litter(entry.name);
       listed_blobs_.push_back({std::move(entry)});
     }
@@ -84,22 +84,22 @@ class RepoReader {
   }
 
  private:
-  void read_snapshot(const StorePath& folder, const std::string& commit) {
+  void read_snapshot(const StorePath& directory, const std::string& commit) {
     const Tree* const tree = trees_.read(commit);
     bool has_links = false;
     bool has_files = false;
     const std::size_t earlier_findings = builder_.inventory().findings.size();
     KnownFiles known;
-    builder_.walk(folder, repo_.name, [&](const StorePath& path, const platform::Entry& entry) {
-      SnapshotFile file{commit, path.text().substr(folder.text().size() + 1), path};
+    builder_.walk(directory, repo_.name, [&](const StorePath& path, const platform::Entry& entry) {
+      SnapshotFile file{commit, path.text().substr(directory.text().size() + 1), path};
       file.entry = entry_in(tree, file.name);
       has_files |= !is_litter(entry.name) || file.entry != nullptr;
-      keeps_blobs_ |= entry.type == FileType::link;
+      keeps_blobs_ |= entry.type == FileType::symlink;
       if (const auto target =
-              entry.type == FileType::link ? blob_linked_by(path, entry.name) : std::nullopt) {
+              entry.type == FileType::symlink ? blob_linked_by(path, entry.name) : std::nullopt) {
         has_links = true;
         known.emplace_hint(known.end(), path, add_linked_file(std::move(file), *target));
-      } else if (file.entry == nullptr && entry.type != FileType::link &&
+      } else if (file.entry == nullptr && entry.type != FileType::symlink &&
                  (tree != nullptr || is_litter(entry.name))) {
         add_stray(file);
       } else {
@@ -108,32 +108,32 @@ class RepoReader {
     });
     const auto news = std::span(builder_.inventory().findings).subspan(earlier_findings);
     if (!has_files && std::ranges::count(news, FindingKind::unreadable, &Finding::kind) == 0) {
-      note_empty_snapshot(folder, commit);
+      note_empty_snapshot(directory, commit);
     }
     for (const FileSet& set : find_sets(builder_, known, repo_.name)) {
       for (const StorePath& part : set.absent) {
-        add_absent_part(set, {commit, part.within(folder).value().text(), part}, tree);
+        add_absent_part(set, {commit, part.within(directory).value().text(), part}, tree);
       }
     }
     if (tree != nullptr && has_quarantine_) {
-      add_files_not_here(folder, commit, *tree);
+      add_files_not_here(directory, commit, *tree);
     } else if (has_quarantine_ && !has_links) {
       trees_.note_if_closed(commit);  // A plain file that was moved aside leaves no other trace.
     }
   }
 
   // `hf` makes a snapshot's directory only for a file that it is about to put there.
-  void note_empty_snapshot(const StorePath& folder, const std::string& commit) {
+  void note_empty_snapshot(const StorePath& directory, const std::string& commit) {
     builder_.leave_uses_unknown();
     if (is_downloading_) {
-      builder_.note(FindingKind::unstable, folder,
+      builder_.note(FindingKind::unstable, directory,
                     Verbatim{"this snapshot has no files yet, and a download is in progress; "
                              "check again when it has finished"},
                     repo_.name);
       return;
     }
     builder_.note(
-        FindingKind::missing, folder,
+        FindingKind::missing, directory,
         Verbatim{fmt::format("this snapshot has no files, as after a copy that dropped symlinks or "
                              "an interrupted download; download revision {} of {} again, which "
                              "reuses the blobs that are here",
@@ -172,13 +172,13 @@ class RepoReader {
 
   // The name in this repo's blobs/ that a link leads to, whether or not that is there.
   std::optional<std::string> blob_linked_by(const StorePath& path, const std::string& name) {
-    const std::string_view folder(path.text().data(), path.text().size() - name.size());
-    if (!links_ || folder != folder_of_links_) {
+    const std::string_view directory(path.text().data(), path.text().size() - name.size());
+    if (!links_ || directory != directory_of_links_) {
       links_.emplace(builder_.path_to(path.parent()));
-      folder_of_links_ = folder;
+      directory_of_links_ = directory;
     }
     const auto* const target = links_->destination_of(name);
-    if (target != nullptr && target->folder.native() == resolved_blob_folder_.native()) {
+    if (target != nullptr && target->directory.native() == resolved_blob_directory_.native()) {
       return target->name;
     }
     return std::nullopt;
@@ -190,23 +190,23 @@ class RepoReader {
     return found != listed_blobs_.end() && found->name == name ? &*found : nullptr;
   }
 
-  // Most caches have none, and a look costs a call for each folder above.
-  const Path& resolved_shared_folder() {
-    if (!resolved_shared_folder_) {
-      resolved_shared_folder_ = platform::resolved_path(builder_.path_to("blobs"));
+  // Most caches have none, and a look costs a call for each directory above.
+  const Path& resolved_shared_directory() {
+    if (!resolved_shared_directory_) {
+      resolved_shared_directory_ = platform::resolved_path(builder_.path_to("blobs"));
     }
-    return *resolved_shared_folder_;
+    return *resolved_shared_directory_;
   }
 
   // Moving only a link into the shared store would leave the bad bytes to be linked again.
   Blob& blob_named(const std::string& name, const Digest& digest, const ListedBlob* listed) {
-    StorePath path = blob_folder_ / name;
-    if (listed != nullptr && listed->type != FileType::link) {
+    StorePath path = blob_directory_ / name;
+    if (listed != nullptr && listed->type != FileType::symlink) {
       return blob_at(path, digest);
     }
     const auto target = platform::link_destination(builder_.path_to(path));
     const auto shared =
-        target ? StorePath::within(resolved_shared_folder(), *target) : std::nullopt;
+        target ? StorePath::within(resolved_shared_directory(), *target) : std::nullopt;
     if (shared && !shared->is_top()) {
       const StorePath payload = StorePath("blobs") / shared->text();
       const Blob* const known = builder_.find_blob(payload);
@@ -219,7 +219,7 @@ class RepoReader {
 
   Blob& blob_at(const StorePath& path, const Digest& digest) {
     Blob& blob = builder_.blob(path, digest);
-    blob.quarantine_parent = repo_.folder;
+    blob.quarantine_parent = repo_.directory;
     return blob;
   }
 
@@ -246,9 +246,9 @@ class RepoReader {
 
   // These two give the file's digest, if it has one.
   std::optional<Digest> add_linked_file(SnapshotFile file, const std::string& blob_name) {
-    ListedBlob* const in_folder = listed_blob(blob_name);
-    if (in_folder != nullptr) {
-      in_folder->is_linked = true;
+    ListedBlob* const in_directory = listed_blob(blob_name);
+    if (in_directory != nullptr) {
+      in_directory->is_linked = true;
     }
     std::optional<Digest> digest = digest_of_blob(blob_name);
     if (const auto listed = file.entry != nullptr ? file.entry->digest : std::nullopt) {
@@ -264,10 +264,10 @@ class RepoReader {
       }
     }
     if (!digest) {
-      note_undigested(file, blob_folder_ / blob_name);
+      note_undigested(file, blob_directory_ / blob_name);
       return std::nullopt;
     }
-    Blob& blob = blob_named(blob_name, *digest, in_folder);
+    Blob& blob = blob_named(blob_name, *digest, in_directory);
     add_use(blob, file);
     if (file.entry == nullptr) {
       doubt_name(blob, blob_name, file.commit);
@@ -286,7 +286,7 @@ class RepoReader {
     }
     Blob& blob = blob_at(file.path, *digest);
     add_use(blob, file);
-    blob.home = home_of(file.path, *digest);
+    blob.symlink_target = home_of(file.path, *digest);
     return digest;
   }
 
@@ -305,7 +305,7 @@ class RepoReader {
                                                  const Digest& digest) const {
     const bool is_for_link =
         keeps_blobs_ && (!kIsWindows || platform::link_target(builder_.path_to(file)));
-    return is_for_link ? std::optional(blob_folder_ / digest.hex) : std::nullopt;
+    return is_for_link ? std::optional(blob_directory_ / digest.hex) : std::nullopt;
   }
 
   void add_absent_part(const FileSet& set, SnapshotFile file, const Tree* tree) {
@@ -314,7 +314,7 @@ class RepoReader {
     if (!is_downloading_ && file.entry != nullptr && file.entry->digest) {
       Blob& blob = blob_at(file.path, *file.entry->digest);
       add_use(blob, file);
-      blob.home = home_of(file.path, blob.digest);
+      blob.symlink_target = home_of(file.path, blob.digest);
       blob.is_absent_part = true;
       return;
     }
@@ -331,8 +331,8 @@ class RepoReader {
       if (keeps_blobs_) {
         part.once_known = std::make_shared<Blob>(Blob{.path = file.path,
                                                       .uses = part.uses,
-                                                      .quarantine_parent = repo_.folder,
-                                                      .home = blob_folder_});
+                                                      .quarantine_parent = repo_.directory,
+                                                      .symlink_target = blob_directory_});
       }
     }
     builder_.inventory().undigested.push_back(std::move(part));
@@ -355,24 +355,25 @@ class RepoReader {
     }
   }
 
-  void add_files_not_here(const StorePath& folder, const std::string& commit, const Tree& tree) {
+  void add_files_not_here(const StorePath& directory, const std::string& commit, const Tree& tree) {
     for (const auto& [name, entry] : tree) {
       builder_.stop_if_overdue();
-      const SnapshotFile file{commit, name, folder / name, &entry};
+      const SnapshotFile file{commit, name, directory / name, &entry};
       if (entry.digest && !platform::link_target(builder_.path_to(file.path)) &&
           builder_.find_blob(file.path) == nullptr) {
-        builder_.inventory().never_fetched.push_back({.digest = *entry.digest,
-                                                      .path = file.path,
-                                                      .uses = {use_by(file)},
-                                                      .quarantine_parent = repo_.folder,
-                                                      .home = home_of(file.path, *entry.digest)});
+        builder_.inventory().never_fetched.push_back(
+            {.digest = *entry.digest,
+             .path = file.path,
+             .uses = {use_by(file)},
+             .quarantine_parent = repo_.directory,
+             .symlink_target = home_of(file.path, *entry.digest)});
       }
     }
   }
 
   void add_unlinked_blob(const ListedBlob& listed) {
     const std::string& name = listed.name;
-    const StorePath path = blob_folder_ / name;
+    const StorePath path = blob_directory_ / name;
     if (const auto digest = digest_of_blob(name)) {
       doubt_name(blob_named(name, *digest, &listed), name, {});
       return;
@@ -391,7 +392,7 @@ class RepoReader {
 
   // Shared payloads that a tree lists by their Xet hash, whether or not a link leads there.
   void add_unlinked_payloads() {
-    if (!platform::is_folder(builder_.path_to("blobs"))) {
+    if (!platform::is_directory(builder_.path_to("blobs"))) {
       return;
     }
     for (const auto& [etag, digest] : trees_.large_files()) {
@@ -410,15 +411,15 @@ class RepoReader {
   Builder& builder_;
   const Hub& hub_;
   const Repo& repo_;
-  const StorePath blob_folder_;
-  const Path resolved_blob_folder_ = platform::resolved_path(builder_.path_to(blob_folder_));
-  std::optional<Path> resolved_shared_folder_;
+  const StorePath blob_directory_;
+  const Path resolved_blob_directory_ = platform::resolved_path(builder_.path_to(blob_directory_));
+  std::optional<Path> resolved_shared_directory_;
   const bool has_quarantine_;
-  TreeFolder trees_{builder_, repo_.folder / "trees", repo_.name};
+  TreeDirectory trees_{builder_, repo_.directory / "trees", repo_.name};
   std::map<std::string, std::array<std::shared_ptr<const Recovery>, 2>> recoveries_;  // By commit.
   std::vector<ListedBlob> listed_blobs_;  // Sorted by name.
-  std::optional<platform::LinkReader> links_;
-  std::string folder_of_links_;
+  std::optional<platform::SymlinkReader> links_;
+  std::string directory_of_links_;
   std::map<StorePath, std::size_t> undigested_;  // Places in the inventory's list.
   bool keeps_blobs_ = false;                     // False in a cache without links.
   bool is_downloading_ = false;

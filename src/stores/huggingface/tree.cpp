@@ -69,19 +69,19 @@ std::optional<Tree> parse_tree(std::string bytes) {
   }
 }
 
-const StorePath& TreeFolder::path_of(const std::string& commit) {
+const StorePath& TreeDirectory::path_of(const std::string& commit) {
   StorePath& path = paths_[commit];
   if (path.is_top()) {
-    path = folder_ / (commit + ".json");
+    path = directory_ / (commit + ".json");
   }
   return path;
 }
 
-const Tree* TreeFolder::read(const std::string& commit) {
+const Tree* TreeDirectory::read(const std::string& commit) {
   return read_with(builder_, commit);
 }
 
-std::optional<Tree> TreeFolder::load(Builder& builder, const std::string& commit) {
+std::optional<Tree> TreeDirectory::load(Builder& builder, const std::string& commit) {
   const StorePath& path = path_of(commit);
   try {
     if (auto bytes = builder.read_metadata_or_throw(path)) {
@@ -105,7 +105,7 @@ std::optional<Tree> TreeFolder::load(Builder& builder, const std::string& commit
   return std::nullopt;
 }
 
-const Tree* TreeFolder::read_with(Builder& builder, const std::string& commit) {
+const Tree* TreeDirectory::read_with(Builder& builder, const std::string& commit) {
   const auto [place, is_new] = trees_.try_emplace(commit);
   std::optional<Tree>& tree = place->second;
   if (!is_new) {
@@ -125,10 +125,10 @@ const Tree* TreeFolder::read_with(Builder& builder, const std::string& commit) {
   return &*tree;
 }
 
-void TreeFolder::read_the_rest() {
+void TreeDirectory::read_the_rest() {
   constexpr std::string_view kSuffix = ".json";
   Builder unheard(builder_.root(), builder_.stop());
-  for (const platform::Entry& entry : unheard.list(folder_)) {
+  for (const platform::Entry& entry : unheard.list(directory_)) {
     const std::string commit = entry.name.substr(0, entry.name.find('.'));
     if (is_commit(commit) && entry.name.substr(commit.size()) == kSuffix) {
       read_with(unheard, commit);
@@ -136,7 +136,7 @@ void TreeFolder::read_the_rest() {
   }
 }
 
-void TreeFolder::note_if_closed(const std::string& commit) {
+void TreeDirectory::note_if_closed(const std::string& commit) {
   const auto closed = closed_.find(commit);
   if (closed != closed_.end() && closed->second.untold_error) {
     builder_.note_unreadable(path_of(commit), *closed->second.untold_error, model_);
@@ -144,7 +144,7 @@ void TreeFolder::note_if_closed(const std::string& commit) {
   }
 }
 
-std::shared_ptr<const ClosedFile> TreeFolder::closed_file(const std::string& commit) const {
+std::shared_ptr<const ClosedFile> TreeDirectory::closed_file(const std::string& commit) const {
   if (closed_.empty()) {
     return nullptr;
   }

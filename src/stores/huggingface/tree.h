@@ -31,10 +31,10 @@ std::optional<Tree> parse_tree(std::string bytes);
 
 // The trees/ of one repo or --local-dir. hf lets only the downloader read a tree, so one that is
 // closed to this user is a finding only once it is needed.
-class TreeFolder {
+class TreeDirectory {
  public:
-  TreeFolder(Builder& builder, StorePath folder, std::string model)
-      : builder_(builder), folder_(std::move(folder)), model_(std::move(model)) {}
+  TreeDirectory(Builder& builder, StorePath directory, std::string model)
+      : builder_(builder), directory_(std::move(directory)), model_(std::move(model)) {}
 
   const StorePath& path_of(const std::string& commit);
   // Null if there is none, it is closed, or it got a finding. Each is read once.
@@ -62,7 +62,7 @@ class TreeFolder {
   std::optional<Tree> load(Builder& builder, const std::string& commit);
 
   Builder& builder_;
-  const StorePath folder_;
+  const StorePath directory_;
   const std::string model_;
   std::map<std::string, StorePath> paths_;  // So that all the files of a tree share one.
   std::map<std::string, std::optional<Tree>> trees_;

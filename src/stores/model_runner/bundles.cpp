@@ -77,15 +77,15 @@ class BundleReader {
   // `manifest` is null if no model has this bundle, or its manifest cannot be used.
   void read(const StorePath& bundle, const Manifest* manifest) {
     manifest_path_ = StorePath("manifests/sha256") / bundle.name();
-    const StorePath folder = bundle / "model";
+    const StorePath directory = bundle / "model";
     BundleLayout absent = manifest != nullptr ? layout_of(*manifest) : BundleLayout();
-    builder_.walk(folder, {}, [&](const StorePath& path, const platform::Entry& /*entry*/) {
-      const auto expected = absent.extract(path.within(folder).value_or(StorePath()));
+    builder_.walk(directory, {}, [&](const StorePath& path, const platform::Entry& /*entry*/) {
+      const auto expected = absent.extract(path.within(directory).value_or(StorePath()));
       add_file(path, expected ? std::optional(expected.mapped()) : std::nullopt);
     });
     // The runner does not make a bundle again for want of one shard.
     for (const auto& [name, digest] : absent) {
-      builder_.inventory().never_fetched.push_back(copy_at(folder / name.text(), digest));
+      builder_.inventory().never_fetched.push_back(copy_at(directory / name.text(), digest));
     }
   }
 
@@ -156,7 +156,7 @@ void read_bundles(Builder& builder, const ManifestsById& manifests) {
   const StorePath bundles = "bundles/sha256";
   BundleReader reader(builder);
   for (const platform::Entry& entry : builder.list(bundles)) {
-    if (builder.is_folder(bundles, entry)) {
+    if (builder.is_directory(bundles, entry)) {
       const auto manifest = manifests.find(entry.name);
       reader.read(bundles / entry.name, manifest == manifests.end() ? nullptr : &manifest->second);
     }

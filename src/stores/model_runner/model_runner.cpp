@@ -79,8 +79,8 @@ std::vector<IndexEntry> read_index(Builder& builder) {
   return {};
 }
 
-StorePath path_in(const char* folder, const Digest& digest) {
-  return StorePath(std::string_view(folder)) / name_of(digest.algorithm) / digest.hex;
+StorePath path_in(const char* directory, const Digest& digest) {
+  return StorePath(std::string_view(directory)) / name_of(digest.algorithm) / digest.hex;
 }
 
 std::string role_of_layer(std::string_view type) {

@@ -13,9 +13,9 @@ namespace {
 constexpr std::string_view kIndex = "index.json";
 constexpr std::string_view kLayoutMarker = "oci-layout";
 
-bool is_layout(const Path& folder, const StopCondition& /*stop*/) {
+bool is_layout(const Path& directory, const StopCondition& /*stop*/) {
   const auto has = [&](std::string_view name) {
-    return platform::info_if_known(StorePath(name).under(folder)).has_value();
+    return platform::info_if_known(StorePath(name).under(directory)).has_value();
   };
   return has(kLayoutMarker) || (has(kIndex) && has("blobs/sha256"));
 }
@@ -82,7 +82,7 @@ StoreKind kind() {
           .signs = {std::string(kLayoutMarker), std::string(kIndex)},
           .is_root = is_layout,
           .read = read_layout,
-          .own_folders = {"blobs/sha256", "blobs/sha512"}};
+          .own_directories = {"blobs/sha256", "blobs/sha512"}};
 }
 
 }  // namespace blobcheck::stores::oci

@@ -5,8 +5,8 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "platform/directory.h"
 #include "platform/error.h"
-#include "platform/folder.h"
 #include "platform/process.h"
 
 namespace blobcheck::stores::ollama {
@@ -15,9 +15,9 @@ namespace {
 // Empty if it cannot be read.
 std::string start_of_server_log(const Path& home) {
   try {
-    const Path folder = kIsWindows ? platform::user_state_folder().value_or(home) / "Ollama"
-                                   : home / ".ollama" / "logs";
-    return platform::Folder::open(folder).read_start("server.log", 64 * kKiB).value_or("");
+    const Path directory = kIsWindows ? platform::user_state_directory().value_or(home) / "Ollama"
+                                      : home / ".ollama" / "logs";
+    return platform::Directory::open(directory).read_start("server.log", 64 * kKiB).value_or("");
   } catch (const platform::Error&) {
     return {};
   }

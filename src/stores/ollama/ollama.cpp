@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "stores/ollama/blob_folder.h"
+#include "stores/ollama/blob_directory.h"
 #include "stores/ollama/desktop_app.h"
 #include "stores/ollama/places.h"
 #include "stores/ollama/service.h"
@@ -15,14 +15,14 @@
 namespace blobcheck::stores::ollama {
 namespace {
 
-bool has_entry(const Path& folder, const char* name) {
-  const Path path = folder / name;
-  return platform::is_folder(path) || platform::link_target(path).has_value();
+bool has_entry(const Path& directory, const char* name) {
+  const Path path = directory / name;
+  return platform::is_directory(path) || platform::link_target(path).has_value();
 }
 
 // Other projects have a manifests/ too, so without blobs/ it must hold a model.
-bool has_a_model(const Path& folder, const StopCondition& stop) {
-  Builder scratch(folder, stop);
+bool has_a_model(const Path& directory, const StopCondition& stop) {
+  Builder scratch(directory, stop);
   const std::vector<Tag> tags = find_tags(scratch);
   return std::any_of(tags.begin(), tags.end(), [&](const Tag& tag) {
     scratch.stop_if_overdue();
@@ -33,11 +33,11 @@ bool has_a_model(const Path& folder, const StopCondition& stop) {
 }
 
 // What a server leaves that has started and never pulled, or a copy that left out the manifests.
-bool has_only_blobs(const Path& folder, const StopCondition& stop) {
-  if (!has_entry(folder, "blobs")) {
+bool has_only_blobs(const Path& directory, const StopCondition& stop) {
+  if (!has_entry(directory, "blobs")) {
     return false;
   }
-  Builder scratch(folder, stop);
+  Builder scratch(directory, stop);
   const std::vector<platform::Entry> entries = scratch.list({});
   if (!std::ranges::all_of(entries, [](const platform::Entry& entry) {
         return entry.name == "blobs" || entry.name == "metadata" || entry.name.starts_with('.');
@@ -53,15 +53,15 @@ bool has_only_blobs(const Path& folder, const StopCondition& stop) {
   });
 }
 
-bool is_store(const Path& folder, const StopCondition& stop) {
-  if (has_entry(folder, "manifests") || has_entry(folder, "manifests-v2")) {
-    return has_entry(folder, "blobs") || has_a_model(folder, stop);
+bool is_store(const Path& directory, const StopCondition& stop) {
+  if (has_entry(directory, "manifests") || has_entry(directory, "manifests-v2")) {
+    return has_entry(directory, "blobs") || has_a_model(directory, stop);
   }
-  return has_only_blobs(folder, stop);
+  return has_only_blobs(directory, stop);
 }
 
 void describe_owner(Inventory& inventory) {
-  inventory.linkable_folders = {"blobs", "manifests", "manifests-v2"};
+  inventory.linkable_directories = {"blobs", "manifests", "manifests-v2"};
   inventory.is_swept = true;
   inventory.header_cache = "metadata";
   inventory.lost_blob_help = Verbatim{
@@ -77,7 +77,7 @@ void describe_owner(Inventory& inventory) {
       "store "
       "that you name with `blobcheck repair --from`. Else have Ollama write it again as below. Do "
       "not remove it: Ollama would then delete the model's "
-      "sound blobs."};
+      "intact blobs."};
   inventory.after_repair = Verbatim{
       "After a repair, restart the Ollama server: it keeps what it loaded from the damaged bytes."};
 }
@@ -85,7 +85,7 @@ void describe_owner(Inventory& inventory) {
 Inventory read_store(const Path& root, const Reading& reading) {
   Builder builder(root, "ollama", reading);
   describe_owner(builder.inventory());
-  const BlobFolder blobs = read_blob_folder(builder);
+  const BlobDirectory blobs = read_blob_directory(builder);
   const std::vector<Tag> tags = find_tags(builder);
   if (blobs.is_here) {
     read_tags(builder, blobs, tags);
@@ -119,7 +119,7 @@ StoreKind kind() {
       .read = read_store,
       .rules = {.model_key = [](std::string_view name) { return ModelName::parse(name).key(); },
                 .reads_as_manifest = reads_as_manifest},
-      .own_folders = {"blobs", "manifests", "manifests-v2"},
+      .own_directories = {"blobs", "manifests", "manifests-v2"},
       .usual_names = {"models", StorePath(kHomePlace)},
       .home_place = StorePath(kHomePlace),
       .places = usual_places};

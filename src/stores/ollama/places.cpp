@@ -32,12 +32,12 @@ std::string as_ollama_reads(std::string_view value) {
   return boost::trim_copy_if(std::string(trimmed(value)), boost::is_any_of("\"'"));
 }
 
-std::vector<Path> places_of_running_servers(const Path& proc_folder, const StopCondition& stop) {
+std::vector<Path> places_of_running_servers(const Path& proc_directory, const StopCondition& stop) {
   std::vector<Path> places;
-  Builder processes(proc_folder, stop);
+  Builder processes(proc_directory, stop);
   for (const platform::Entry& entry : processes.list({})) {
     processes.stop_if_overdue();
-    const Path process = proc_folder / entry.name;
+    const Path process = proc_directory / entry.name;
     if (parse_count(entry.name) && settings_in(process / "comm") == "ollama\n") {
       const std::string variables = settings_in(process / "environ");
       for (const std::string_view assignment : split(variables, '\0')) {
@@ -54,7 +54,7 @@ std::vector<Place> usual_places() {
   if (!chosen.empty()) {
     places.push_back({.path = chosen, .variable = kVariable, .is_the_only_one = true});
   }
-  if (const auto home = platform::home_folder()) {
+  if (const auto home = platform::home_directory()) {
     places.push_back({.path = StorePath(kHomePlace).under(*home), .is_default = chosen.empty()});
   }
   if (!kIsLinux) {

@@ -16,6 +16,6 @@ std::string as_ollama_reads(std::string_view value);
 std::vector<Place> usual_places();
 
 // OLLAMA_MODELS of each `ollama` process whose environment this user may read.
-std::vector<Path> places_of_running_servers(const Path& proc_folder, const StopCondition& stop);
+std::vector<Path> places_of_running_servers(const Path& proc_directory, const StopCondition& stop);
 
 }  // namespace blobcheck::stores::ollama

@@ -40,7 +40,7 @@ bool is_script(const Path& program) {
 
 // One instance of systemd: the system's, or a user's.
 struct ServiceManager {
-  std::vector<Path> unit_folders;  // The first has the last word.
+  std::vector<Path> unit_directories;  // The first has the last word.
   Specifiers specifiers;
   std::string working_directory;
 };
@@ -56,16 +56,16 @@ ServiceManager system_manager() {
                                         {'u', "root"},
                                         {'U', "0"}},
                          .working_directory = "/"};
-  // As for systemd's own tools, a colon at its end keeps the usual folders.
+  // As for systemd's own tools, a colon at its end keeps the usual directories.
   const std::string chosen = platform::environment("SYSTEMD_UNIT_PATH").value_or(":");
-  for (const std::string_view folder : split(chosen, ':')) {
-    if (!folder.empty()) {
-      manager.unit_folders.emplace_back(std::string(folder));
+  for (const std::string_view directory : split(chosen, ':')) {
+    if (!directory.empty()) {
+      manager.unit_directories.emplace_back(std::string(directory));
     }
   }
   if (chosen.ends_with(':')) {
-    manager.unit_folders.insert(
-        manager.unit_folders.end(),
+    manager.unit_directories.insert(
+        manager.unit_directories.end(),
         {"/etc/systemd/system.control", "/run/systemd/system.control", "/run/systemd/transient",
          "/run/systemd/generator.early", "/etc/systemd/system", "/run/systemd/system",
          "/run/systemd/generator", "/usr/local/lib/systemd/system", "/lib/systemd/system",
@@ -81,11 +81,11 @@ ServiceManager user_manager(const Path& home) {
   };
   const Path config = xdg("XDG_CONFIG_HOME", ".config");
   ServiceManager manager{
-      .unit_folders = {config / "systemd/user.control", config / "systemd/user",
-                       "/etc/xdg/systemd/user", "/etc/systemd/user", "/run/systemd/user",
-                       xdg("XDG_DATA_HOME", ".local/share") / "systemd/user",
-                       "/usr/local/share/systemd/user", "/usr/share/systemd/user",
-                       "/usr/local/lib/systemd/user", "/usr/lib/systemd/user"},
+      .unit_directories = {config / "systemd/user.control", config / "systemd/user",
+                           "/etc/xdg/systemd/user", "/etc/systemd/user", "/run/systemd/user",
+                           xdg("XDG_DATA_HOME", ".local/share") / "systemd/user",
+                           "/usr/local/share/systemd/user", "/usr/share/systemd/user",
+                           "/usr/local/lib/systemd/user", "/usr/lib/systemd/user"},
       .specifiers = {{'C', xdg("XDG_CACHE_HOME", ".cache").string()},
                      {'E', config.string()},
                      {'h', home.string()}},
@@ -99,9 +99,9 @@ ServiceManager user_manager(const Path& home) {
 }
 
 bool is_enabled(const ServiceManager& manager) {
-  return std::ranges::any_of(manager.unit_folders, [](const Path& folder) {
-    return platform::link_target(folder / "default.target.wants" / kUnit) ||
-           platform::link_target(folder / "multi-user.target.wants" / kUnit);
+  return std::ranges::any_of(manager.unit_directories, [](const Path& directory) {
+    return platform::link_target(directory / "default.target.wants" / kUnit) ||
+           platform::link_target(directory / "multi-user.target.wants" / kUnit);
   });
 }
 
@@ -109,7 +109,7 @@ class ServiceReader {
  public:
   explicit ServiceReader(ServiceManager manager) : manager_(std::move(manager)) {
     manager_.specifiers.insert({{'n', kUnit}, {'N', "ollama"}, {'p', "ollama"}});
-    for (const Path& file : files_of_unit(manager_.unit_folders)) {
+    for (const Path& file : files_of_unit(manager_.unit_directories)) {
       const std::optional<std::string> text = text_of(file);
       unit_doubt_ = text ? unit_doubt_ : Doubt{Doubt::Cause::closed_file, file};
       for (Assignment& setting : service_settings_in(text.value_or(""))) {
@@ -161,16 +161,16 @@ class ServiceReader {
   }
 
   // Sorted.
-  static std::vector<Path> files_in(const Path& folder, std::string_view start,
+  static std::vector<Path> files_in(const Path& directory, std::string_view start,
                                     std::string_view end, std::optional<Doubt>& doubt) {
-    const Builder::Listing listing = Builder(folder, StopCondition()).listing_of({});
-    doubt = listing.fault ? Doubt{Doubt::Cause::closed_file, folder} : doubt;
+    const Builder::Listing listing = Builder(directory, StopCondition()).listing_of({});
+    doubt = listing.fault ? Doubt{Doubt::Cause::closed_file, directory} : doubt;
     std::vector<Path> files;
     for (const platform::Entry& entry : listing.entries) {
       const std::string_view name = entry.name;
       if (name.starts_with(start) && name.substr(start.size()).ends_with(end) &&
           (!start.empty() || !name.starts_with('.'))) {
-        files.push_back(folder / entry.name);
+        files.push_back(directory / entry.name);
       }
     }
     std::sort(files.begin(), files.end());
@@ -178,14 +178,14 @@ class ServiceReader {
   }
 
   // The unit, and then its drop-ins by name. Of files with one name, only the first counts.
-  std::vector<Path> files_of_unit(const std::vector<Path>& folders) {
+  std::vector<Path> files_of_unit(const std::vector<Path>& directories) {
     const auto home = std::ranges::find_if(
-        folders, [](const Path& folder) { return may_be_there(folder / kUnit); });
-    has_unit_ = home != folders.end() && text_of(*home / kUnit) != "";
+        directories, [](const Path& directory) { return may_be_there(directory / kUnit); });
+    has_unit_ = home != directories.end() && text_of(*home / kUnit) != "";
     std::map<std::string, Path> drop_ins;
     for (const char* const name : {"ollama.service.d", "service.d"}) {
-      for (const Path& folder : folders) {
-        for (const Path& file : files_in(folder / name, "", ".conf", unit_doubt_)) {
+      for (const Path& directory : directories) {
+        for (const Path& file : files_in(directory / name, "", ".conf", unit_doubt_)) {
           drop_ins.try_emplace(file.filename().string(), file);
         }
       }
@@ -313,11 +313,12 @@ class ServiceReader {
     }
     Path path = chosen.empty() ? StorePath(kHomePlace).under(home) : Path(chosen);
     if (!path.is_absolute()) {
-      const std::vector<std::string>& folders = settings_["WorkingDirectory"];
-      const std::string folder = folders.empty() ? manager_.working_directory : folders.back();
-      path = filled(folder.substr(folder.starts_with('-') ? 1 : 0)).text / path;
+      const std::vector<std::string>& directories = settings_["WorkingDirectory"];
+      const std::string directory =
+          directories.empty() ? manager_.working_directory : directories.back();
+      path = filled(directory.substr(directory.starts_with('-') ? 1 : 0)).text / path;
       if (!path.is_absolute()) {
-        value_doubt_ = {Doubt::Cause::unknown_setting, "WorkingDirectory=" + folder};
+        value_doubt_ = {Doubt::Cause::unknown_setting, "WorkingDirectory=" + directory};
         return std::nullopt;
       }
     }
@@ -342,7 +343,7 @@ ServiceSetting setting_of_system_service() {
 
 ServiceSetting setting_of_service() {
   const ServiceReader system(system_manager());
-  const auto home = platform::home_folder();
+  const auto home = platform::home_directory();
   if (!home || (system.has_unit() && is_enabled(system_manager()))) {
     return system.setting();
   }

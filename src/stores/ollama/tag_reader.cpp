@@ -12,8 +12,8 @@ namespace {
 
 class TagReader {
  public:
-  TagReader(Builder& builder, const BlobFolder& blobs, Provenance& provenance)
-      : builder_(builder), blob_folder_(blobs), provenance_(provenance) {}
+  TagReader(Builder& builder, const BlobDirectory& blobs, Provenance& provenance)
+      : builder_(builder), blob_directory_(blobs), provenance_(provenance) {}
 
   void read(const Tag& tag) {
     builder_.stop_if_overdue();
@@ -29,7 +29,7 @@ class TagReader {
   }
 
   // Gives the tags that are text files, and reads the doubtful ones as dead manifests. Call this
-  // once the sound manifests are read: a dead one mostly leaves blobs that nothing else uses.
+  // once the intact manifests are read: a dead one mostly leaves blobs that nothing else uses.
   std::vector<const Tag*> sort_out_texts(const std::vector<Tag>& tags) {
     std::vector<const Tag*> text_files;
     const bool all_are_used = !texts_.empty() && files_to_be_swept(builder_.inventory()).empty();
@@ -58,7 +58,7 @@ class TagReader {
     for (std::size_t i = 0; i < dead_copies_.size(); ++i) {
       builder_.stop_if_overdue();
       auto& [tag, bytes] = dead_copies_[i];
-      UseReader reader(builder_, blob_folder_, provenance_, *tag);
+      UseReader reader(builder_, blob_directory_, provenance_, *tag);
       const bool is_sure = originals[i].size() == 1 &&
                            std::count(originals.begin(), originals.end(), originals[i]) == 1;
       const Blob original = is_sure ? builder_.inventory().blobs[originals[i][0]] : Blob();
@@ -78,7 +78,7 @@ class TagReader {
       dead_copies_.emplace_back(&tag, std::move(*bytes));
       return;
     }
-    UseReader reader(builder_, blob_folder_, provenance_, tag);
+    UseReader reader(builder_, blob_directory_, provenance_, tag);
     if (!bytes) {
       return;
     }
@@ -97,14 +97,14 @@ class TagReader {
     if (!digest) {
       return false;
     }
-    const Path folder =
+    const Path directory =
         (target->is_absolute() ? *target : path.parent_path() / *target).parent_path();
-    const auto reached = platform::info_if_known(folder);
+    const auto reached = platform::info_if_known(directory);
     const auto blobs = platform::info_if_known(builder_.path_to("blobs"));
     if (!reached || !blobs || !reached->is_same_file(*blobs)) {
       return false;
     }
-    UseReader(builder_, blob_folder_, provenance_, tag)
+    UseReader(builder_, blob_directory_, provenance_, tag)
         .read_blob(StorePath("blobs") / target->filename().string(), *digest);
     return true;
   }
@@ -118,7 +118,7 @@ class TagReader {
     for (auto found = first; found != last; ++found) {
       if (found->second.second.is_same_file(*info)) {
         const Blob blob = builder_.inventory().blobs[found->second.first];
-        UseReader(builder_, blob_folder_, provenance_, tag).read_blob(blob.path, blob.digest);
+        UseReader(builder_, blob_directory_, provenance_, tag).read_blob(blob.path, blob.digest);
         builder_.find_blob(blob.path)->manifest_aliases.push_back(tag.path);
         return true;
       }
@@ -154,7 +154,7 @@ class TagReader {
   }
 
   Builder& builder_;
-  const BlobFolder& blob_folder_;
+  const BlobDirectory& blob_directory_;
   Provenance& provenance_;
   std::optional<BlobsBySize> blobs_by_size_;
   std::vector<std::pair<const Tag*, std::string>> dead_copies_;
@@ -163,7 +163,7 @@ class TagReader {
 
 }  // namespace
 
-void read_tags(Builder& builder, const BlobFolder& blobs, const std::vector<Tag>& tags) {
+void read_tags(Builder& builder, const BlobDirectory& blobs, const std::vector<Tag>& tags) {
   Provenance provenance(builder.root(), tags);
   TagReader reader(builder, blobs, provenance);
   for (const Tag& tag : tags) {

@@ -20,8 +20,8 @@ class TagFinder {
 
   std::vector<Tag> finish() && {
     // A name may stand in both trees, so a model that was found may also lie behind a closed
-    // folder.
-    for (const auto& [fault, prefix] : closed_folders_) {
+    // directory.
+    for (const auto& [fault, prefix] : closed_directories_) {
       for (const Tag& tag : tags_) {
         if (tag.name.key().starts_with(prefix)) {
           builder_.finding(fault).models.push_back(tag.model);
@@ -33,12 +33,12 @@ class TagFinder {
   }
 
  private:
-  std::vector<platform::Entry> list(const StorePath& folder,
+  std::vector<platform::Entry> list(const StorePath& directory,
                                     const std::vector<std::string>& parts) {
-    Builder::Listing listing = builder_.listing_of(folder);
+    Builder::Listing listing = builder_.listing_of(directory);
     if (listing.fault) {
-      closed_folders_.emplace(*listing.fault,
-                              parts.empty() ? "" : lower_case(join(parts, "/")) + '/');
+      closed_directories_.emplace(*listing.fault,
+                                  parts.empty() ? "" : lower_case(join(parts, "/")) + '/');
     }
     return std::move(listing.entries);
   }
@@ -51,19 +51,19 @@ class TagFinder {
                                                     : percent_decoded(file_name);
   }
 
-  void walk(const StorePath& folder, std::vector<std::string> parts) {
+  void walk(const StorePath& directory, std::vector<std::string> parts) {
     const auto part = static_cast<NamePart>(parts.size());
-    const std::vector<platform::Entry> entries = list(folder, parts);
+    const std::vector<platform::Entry> entries = list(directory, parts);
     parts.emplace_back();
     for (const platform::Entry& entry : entries) {
       builder_.stop_if_overdue();
-      const StorePath path = folder / entry.name;
+      const StorePath path = directory / entry.name;
       parts.back() = name_part(part, entry.name);
       const bool is_tag = part == NamePart::tag;
       const bool leads_nowhere =
-          entry.type == FileType::link && !platform::info_if_known(builder_.path_to(path));
+          entry.type == FileType::symlink && !platform::info_if_known(builder_.path_to(path));
       if (!is_valid(part, parts.back()) ||
-          (!leads_nowhere && builder_.is_folder(folder, entry) == is_tag)) {
+          (!leads_nowhere && builder_.is_directory(directory, entry) == is_tag)) {
         builder_.note_stray(path);
       } else if (is_tag) {
         add_tag(path, {parts[0], parts[1], parts[2], parts[3]});
@@ -84,7 +84,7 @@ class TagFinder {
   bool is_v2_ = false;
   std::vector<Tag> tags_;
   std::map<std::string, std::string> model_by_key_;
-  std::map<std::size_t, std::string> closed_folders_;
+  std::map<std::size_t, std::string> closed_directories_;
 };
 
 }  // namespace

@@ -73,9 +73,10 @@ std::vector<std::string> command_to_create(const std::string& model, const std::
 }
 
 Step rescue_of(const Tag& tag, const Path& weights) {
-  return {Step::Purpose::refetch, command_to_create(tag.model + "-saved", weights.string()),
-          Verbatim{"Its weights are sound. With the server running, save them as a new model. That "
-                   "has the template of the weights themselves, and default parameters:"}};
+  return {
+      Step::Purpose::refetch, command_to_create(tag.model + "-saved", weights.string()),
+      Verbatim{"Its weights are intact. With the server running, save them as a new model. That "
+               "has the template of the weights themselves, and default parameters:"}};
 }
 
 Use::Need need_for(std::string_view role) {
@@ -99,7 +100,7 @@ Recovery recovery_for(const Tag& tag) {
 
 }  // namespace
 
-UseReader::UseReader(Builder& builder, const BlobFolder& blobs, Provenance& provenance,
+UseReader::UseReader(Builder& builder, const BlobDirectory& blobs, Provenance& provenance,
                      const Tag& tag)
     : builder_(builder),
       blobs_(blobs),

@@ -7,7 +7,7 @@
 
 #include "stores/builder.h"
 #include "stores/manifest.h"
-#include "stores/ollama/blob_folder.h"
+#include "stores/ollama/blob_directory.h"
 #include "stores/ollama/provenance.h"
 #include "stores/ollama/tags.h"
 #include "stores/ollama/validity.h"
@@ -17,7 +17,7 @@ namespace blobcheck::stores::ollama {
 // Adds the uses that one tag's manifest makes of blobs, through a manifest list if it is one.
 class UseReader {
  public:
-  UseReader(Builder& builder, const BlobFolder& blobs, Provenance& provenance, const Tag& tag);
+  UseReader(Builder& builder, const BlobDirectory& blobs, Provenance& provenance, const Tag& tag);
 
   // The tag holds these bytes. If they are no manifest, that is a finding.
   void read_bytes(std::string bytes);
@@ -46,7 +46,7 @@ class UseReader {
   StorePath add_use(const Descriptor& entry, std::string_view role, const StorePath& path);
 
   Builder& builder_;
-  const BlobFolder& blobs_;
+  const BlobDirectory& blobs_;
   Provenance& provenance_;
   const Tag& tag_;
   const std::shared_ptr<Recovery> recovery_;

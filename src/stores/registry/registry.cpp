@@ -16,8 +16,8 @@ namespace {
 constexpr std::string_view kTop = "docker/registry/v2";
 constexpr std::string_view kRepositories = "docker/registry/v2/repositories";
 
-bool is_storage(const Path& folder, const StopCondition& /*stop*/) {
-  return platform::is_folder(StorePath(kTop).under(folder));
+bool is_storage(const Path& directory, const StopCondition& /*stop*/) {
+  return platform::is_directory(StorePath(kTop).under(directory));
 }
 
 std::vector<Place> usual_places() {
@@ -41,9 +41,9 @@ StorePath data_path(const Digest& digest) {
          digest.hex / "data";
 }
 
-class LinkReader {
+class SymlinkReader {
  public:
-  explicit LinkReader(Builder& builder)
+  explicit SymlinkReader(Builder& builder)
       : builder_(builder),
         walker_(builder, data_path),
         expires_blobs_(platform::is_regular_file(builder.path_to("scheduler-state.json"))) {}
@@ -106,11 +106,11 @@ class LinkReader {
   // A link lies in <algorithm>/<hex>/. A tag's own does not, but its index has all that it ever
   // was.
   std::optional<Digest> digest_implied_by(const StorePath& link) {
-    const StorePath folder = link.parent();
-    if (folder.name() != "current") {
-      return Digest::parse(folder.parent().name() + ':' + folder.name());
+    const StorePath directory = link.parent();
+    if (directory.name() != "current") {
+      return Digest::parse(directory.parent().name() + ':' + directory.name());
     }
-    const auto earlier = builder_.list(folder.parent() / "index/sha256");
+    const auto earlier = builder_.list(directory.parent() / "index/sha256");
     return earlier.size() == 1 ? Digest::from_hex(Algorithm::sha256, earlier[0].name)
                                : std::nullopt;
   }
@@ -145,7 +145,8 @@ void advise_on_manifests(Inventory& inventory) {
           Step::Purpose::prepare,
           {"blobcheck", "repair", inventory.root.string(), "--from", "COPY"},
           Verbatim{
-              "A push does not replace a damaged manifest. For COPY put a folder with another copy "
+              "A push does not replace a damaged manifest. For COPY put a directory with another "
+              "copy "
               "of "
               "the image, such as `skopeo copy --all --preserve-digests SOURCE dir:COPY` writes:"}};
     }
@@ -159,7 +160,7 @@ Inventory read_storage(const Path& root, const Reading& reading) {
       "whole again."};
   add_blobs(builder, {{"docker/registry/v2/blobs/sha256/*/#/data", Algorithm::sha256},
                       {"docker/registry/v2/blobs/sha512/*/#/data", Algorithm::sha512}});
-  LinkReader links(builder);
+  SymlinkReader links(builder);
   builder.walk(StorePath(kRepositories), {},
                [&](const StorePath& path, const platform::Entry&) { links.read(path); });
   advise_on_manifests(builder.inventory());
@@ -174,7 +175,7 @@ StoreKind kind() {
           .is_root = is_storage,
           .read = read_storage,
           .rules = {.model_key = key_of_image},
-          .own_folders = {StorePath(kTop)},
+          .own_directories = {StorePath(kTop)},
           .places = usual_places};
 }
 

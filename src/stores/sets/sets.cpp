@@ -12,7 +12,7 @@
 #include "domain/messages/stores.h"
 #include "hash/hasher.h"
 #include "platform/process.h"
-#include "platform/route.h"
+#include "platform/safe_path_walk.h"
 #include "stores/sets/weight_index.h"
 
 namespace blobcheck::stores {
@@ -65,17 +65,17 @@ class SetFinder {
   }
 
  private:
-  void add_split(const StorePath& folder, const SplitName& split) {
+  void add_split(const StorePath& directory, const SplitName& split) {
     // llama.cpp counts from 1, so a part 0 is of another program's set.
-    if (!splits_seen_.insert(folder / split.part(1)).second ||
-        files_.contains(folder / split.part(0))) {
+    if (!splits_seen_.insert(directory / split.part(1)).second ||
+        files_.contains(directory / split.part(0))) {
       return;
     }
     std::vector<StorePath> parts;
     for (std::uint64_t number = 1; number <= split.count; ++number) {
-      parts.push_back(folder / split.part(number));
+      parts.push_back(directory / split.part(number));
     }
-    add({.name = folder / (split.stem + split.ending)}, parts);
+    add({.name = directory / (split.stem + split.ending)}, parts);
   }
 
   void add(FileSet set, const std::vector<StorePath>& parts) {

@@ -17,7 +17,7 @@ std::optional<std::string> model_indexed_by(std::string_view file_name);
 // Whether the name says that it is an index of weights. Other programs have indexes too.
 bool promises_weight_index(std::string_view file_name);
 
-// The files, relative to the index's folder, sorted and each once. Throws InvalidMetadata.
+// The files, relative to the index's directory, sorted and each once. Throws InvalidMetadata.
 std::vector<StorePath> parse_weight_index(std::string bytes);
 
 }  // namespace blobcheck::stores

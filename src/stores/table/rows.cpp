@@ -7,7 +7,7 @@ namespace {
 
 constexpr Algorithm kSha256 = Algorithm::sha256;
 
-// The same kind of store, named by a folder further in.
+// The same kind of store, named by a directory further in.
 Row seen_from_inside(Row row, std::vector<std::string_view> markers,
                      std::vector<BlobPattern> blobs) {
   row.markers = std::move(markers);
@@ -19,7 +19,7 @@ Row git_lfs() {
   return {
       .kind = "git-lfs",
       .markers = {"lfs/objects"},
-      .nested_in_folder = ".git",
+      .nested_in_directory = ".git",
       .blobs = {{"lfs/objects/*/*/#", kSha256}},
       .lookalikes = {"lfs/bad", "lfs/tmp", "lfs/incomplete"},
       .quarantine_warning =
@@ -47,7 +47,7 @@ Row npm() {
                 "Drop the entries that lost their content; the next install fetches them again:"}}},
       .home_place = ".npm",
       .places = {"$npm_config_cache", "$NPM_CONFIG_CACHE", "$LOCALAPPDATA/npm-cache"},
-      .other_folders = {"_npx"},
+      .other_directories = {"_npx"},
   };
 }
 
@@ -75,7 +75,7 @@ Row restic() {
       .lookalikes = {"locks"},
       .frozen_because =
           Verbatim{"this is a restic repository: nothing would fetch a file again, and restic can "
-                   "still save the sound parts of a damaged one"},
+                   "still save the intact parts of a damaged one"},
       .next_steps = {{Step::Purpose::refetch,
                       {"restic", "--repo", "{}", "check", "--read-data"},
                       Verbatim{"Have restic say what is lost, and how to go on:"}}},
@@ -99,7 +99,7 @@ Row containerd() {
                 "and pull it again:"}},
            {Step::Purpose::refetch, {"ctr", "images", "pull", "IMAGE"}}},
       .places = {"/var/lib/containerd"},
-      .other_folders = {"io.containerd.*"},
+      .other_directories = {"io.containerd.*"},
   };
 }
 
@@ -107,7 +107,7 @@ Row docker_model_runner() {
   return {
       .kind = "docker-model-runner",
       .markers = {"layout.json", "models.json"},
-      .nested_in_folder = "models",
+      .nested_in_directory = "models",
       .blobs = {{"blobs/sha256/#", kSha256}, {"manifests/sha256/#", kSha256, true}},
       .next_steps =
           {{Step::Purpose::prepare,
@@ -118,7 +118,7 @@ Row docker_model_runner() {
            {Step::Purpose::refetch, {"docker", "model", "pull", "MODEL"}}},
       .home_place = ".docker/models",
       .places = {"$MODELS_PATH"},
-      .other_folders = {"bundles"},
+      .other_directories = {"bundles"},
       .read_models = model_runner::read_models,
       .model_key = model_runner::model_key,
   };

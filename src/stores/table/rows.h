@@ -11,12 +11,12 @@ namespace blobcheck::stores::table {
 // A kind of store whose blobs its paths alone describe.
 struct Row {
   std::string_view kind;
-  // Patterns that must all match for a folder to be such a store.
+  // Patterns that must all match for a directory to be such a store.
   std::vector<std::string_view> markers;
-  // Where the store lies within a folder that users would name for it.
-  StorePath nested_in_folder;
+  // Where the store lies within a directory that users would name for it.
+  StorePath nested_in_directory;
   std::vector<BlobPattern> blobs;
-  // Folders whose files only look like blobs.
+  // Directories whose files only look like blobs.
   std::vector<StorePath> lookalikes;
   bool names_are_certain = true;
   // Empty if a damaged blob may be moved.
@@ -28,8 +28,8 @@ struct Row {
   StorePath home_place;
   // Its other places. One may start with a $VARIABLE, and counts only if that is set.
   std::vector<std::string_view> places;
-  // Folders of the owner's that hold neither blobs nor other stores, and may be huge.
-  std::vector<StorePath> other_folders;
+  // Directories of the owner's that hold neither blobs nor other stores, and may be huge.
+  std::vector<StorePath> other_directories;
   bool leaves_pointers = false;
   // Adds the models and their uses, if the store has manifests, once its blobs are added.
   void (*read_models)(Builder&) = nullptr;

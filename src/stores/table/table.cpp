@@ -37,7 +37,7 @@ Inventory read_row(const Row& row, const Path& root, const Reading& reading) {
 std::vector<Place> places_in(const Row& row) {
   std::vector<Place> places;
   if (!row.home_place.is_top()) {
-    places.push_back({row.home_place.under(platform::home_folder().value_or("/"))});
+    places.push_back({row.home_place.under(platform::home_directory().value_or("/"))});
   }
   for (const std::string_view place : row.places) {
     if (!place.starts_with('$')) {
@@ -58,8 +58,8 @@ std::vector<Place> places_in(const Row& row) {
   return places;
 }
 
-// The folder above the first wildcard.
-StorePath folder_of(const BlobPattern& blobs) {
+// The directory above the first wildcard.
+StorePath directory_of(const BlobPattern& blobs) {
   return StorePath(blobs.path.substr(0, blobs.path.rfind('/', blobs.path.find_first_of("*#"))));
 }
 
@@ -68,7 +68,7 @@ StoreKind kind_of(const Row& row) {
                  .signs = {std::string(split(row.markers.front(), '/').front())},
                  .is_root = std::bind_front(is_marked, std::cref(row)),
                  .read = std::bind_front(read_row, std::cref(row)),
-                 .own_folders = row.other_folders,
+                 .own_directories = row.other_directories,
                  .lookalikes = row.lookalikes,
                  .home_place = row.home_place,
                  .places = [&row] { return places_in(row); },
@@ -77,12 +77,12 @@ StoreKind kind_of(const Row& row) {
                        return !read_row(row, root, stop).blobs.empty();
                      },
                  .leaves_pointers = row.leaves_pointers};
-  std::ranges::transform(row.blobs, std::back_inserter(kind.own_folders), folder_of);
+  std::ranges::transform(row.blobs, std::back_inserter(kind.own_directories), directory_of);
   if (row.model_key != nullptr) {
     kind.rules.model_key = row.model_key;
   }
-  if (!row.nested_in_folder.is_top()) {
-    kind.usual_names.push_back(row.nested_in_folder);
+  if (!row.nested_in_directory.is_top()) {
+    kind.usual_names.push_back(row.nested_in_directory);
   }
   return kind;
 }

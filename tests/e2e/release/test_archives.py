@@ -87,8 +87,8 @@ def target(request):
 
 
 @pytest.fixture(scope="module")
-def top(target, public_folder):
-    return unpack(target, public_folder / f"content-of-{target}")
+def top(target, public_directory):
+    return unpack(target, public_directory / f"content-of-{target}")
 
 
 @pytest.fixture
@@ -116,10 +116,14 @@ def test_everyone_may_run_what_an_ordinary_user_unpacks_and_nobody_else_may_chan
     assert {path.stat().st_mode & 0o7777 for path in top.rglob("*")} == {0o644, 0o755}
 
 
-def test_no_file_names_a_folder_of_the_machine_that_built_it(top):
-    folders = [os.fsencode(f"{folder}/") for folder in (ROOT, os.environ["BLOBCHECK_TOOLS"])]
+def test_no_file_names_a_directory_of_the_machine_that_built_it(top):
+    directories = [
+        os.fsencode(f"{directory}/") for directory in (ROOT, os.environ["BLOBCHECK_TOOLS"])
+    ]
     for path in filter(os.path.isfile, top.rglob("*")):
-        assert [folder for folder in folders if folder in path.read_bytes()] == [], path
+        assert [directory for directory in directories if directory in path.read_bytes()] == [], (
+            path
+        )
 
 
 def test_the_program_needs_only_what_its_system_has(target, program):

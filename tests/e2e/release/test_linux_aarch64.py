@@ -18,8 +18,8 @@ class Emulated(Blobcheck):
 
 
 @pytest.fixture(scope="module")
-def program(public_folder):
-    return unpack("linux-aarch64", public_folder / "for-qemu") / "blobcheck"
+def program(public_directory):
+    return unpack("linux-aarch64", public_directory / "for-qemu") / "blobcheck"
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def test_it_has_the_arm_kernel_and_passes_the_selftest(arm):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_it_writes_the_same_parity_as_x86_64_and_heals_from_that_ones(arm, blobcheck, store):
+def test_it_writes_the_same_parity_as_x86_64_and_repairs_from_that_ones(arm, blobcheck, store):
     weights = store.add_model(size=8 * MIB + 5).weights
     written = []
     for program in (arm, blobcheck):

@@ -58,8 +58,8 @@ class BareRoot(Blobcheck):
 
 
 @pytest.fixture(scope="module")
-def program(public_folder):
-    return unpack("linux-x86_64", public_folder / "for-bare-roots") / "blobcheck"
+def program(public_directory):
+    return unpack("linux-x86_64", public_directory / "for-bare-roots") / "blobcheck"
 
 
 @pytest.fixture
@@ -83,11 +83,11 @@ def any_root(request, root):
     if request.param == "desktop":
         root.put("etc/nsswitch.conf", DESKTOP_NSSWITCH)
         root.put("lib/crash.c", "__attribute__((constructor)) void f(void) { __builtin_trap(); }")
-        folder = root.scratch / "lib"
+        directory = root.scratch / "lib"
         command = [tool("gcc"), "-shared", "-nostdlib", "crash.c", "-o", "crash.so"]
-        subprocess.run(command, cwd=folder, check=True)
+        subprocess.run(command, cwd=directory, check=True)
         for module in ("sss", "systemd", "mdns4_minimal", "resolve"):
-            (folder / f"libnss_{module}.so.2").symlink_to("crash.so")
+            (directory / f"libnss_{module}.so.2").symlink_to("crash.so")
     return root
 
 

@@ -15,10 +15,10 @@ FILE_SYSTEMS = ("ext4", "xfs")
 class DiskImage:
     """Is mounted at `path` while it is entered. Unmounting frees the loop device too."""
 
-    def __init__(self, folder, kind):
+    def __init__(self, directory, kind):
         self.kind = kind
-        self.file = folder / f"{kind}.img"
-        self.path = folder / kind
+        self.file = directory / f"{kind}.img"
+        self.path = directory / kind
         self._xfs_io = tool("xfs_io")  # Its shutdown serves ext4 as well.
 
     def __enter__(self):

@@ -27,7 +27,7 @@ CONTENT = "io.containerd.content.v1.content"
 GENERIC = ["{hex}", "x/sha256-{hex}", "sha256:{hex}", "y/sha256/{hex}", "{a}/{hex}", "{a}/{tail}"]
 
 
-def sealed_folder(path, dice):
+def sealed_directory(path, dice):
     store = MadeStore(path, "files")
     names = ["m.onnx", "a b/é.txt", "-rf", "deep/er/x.bin", "vae.safetensors", "m.gguf"]
     files = dict(zip(names, dice.contents(), strict=False))
@@ -43,7 +43,7 @@ GENERATORS = {
     "hf-shared": hub_stores.shared_cache,
     "hf-no-links": hub_stores.cache_without_links,
     "hf-local-dir": hub_stores.local_dir,
-    "files": sealed_folder,
+    "files": sealed_directory,
     "oci": image_stores.oci_layout,
     "registry": image_stores.registry_storage,
     "git-lfs": known_by_paths(

@@ -51,31 +51,31 @@ def decay(path, offset=0):
         invert_byte(path, offset)
 
 
-def fill_disk(folder):
+def fill_disk(directory):
     """Takes all the room of a small file system, and gives the file that holds it."""
-    filler = folder / "filler"
+    filler = directory / "filler"
     with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
         filler.write_bytes(bytes(64 * MIB))
     return filler
 
 
-def contents_of(folder):
-    """Maps each path below a folder to something that differs if what is there does."""
+def contents_of(directory):
+    """Maps each path below a directory to something that differs if what is there does."""
 
     def describe(path):
         if path.is_symlink():
             return f"link to {path.readlink()}"
         return digest_of(path.read_bytes()) if path.is_file() else "no content"
 
-    return {str(path.relative_to(folder)): describe(path) for path in folder.rglob("*")}
+    return {str(path.relative_to(directory)): describe(path) for path in directory.rglob("*")}
 
 
-def give_to(user, folder):
-    subprocess.run(["chown", "-hR", f"{user}:{user}", folder], check=True)
+def give_to(user, directory):
+    subprocess.run(["chown", "-hR", f"{user}:{user}", directory], check=True)
 
 
-def unpack_store(name, folder):
+def unpack_store(name, directory):
     """Unpacks a store of tests/fixtures/stores, which its real owner wrote, and gives its path."""
     archive = ROOT / "tests/fixtures/stores" / f"{name}.tar.gz"
-    subprocess.run(["tar", "--no-same-owner", "-xzf", archive, "-C", folder], check=True)
-    return folder / name
+    subprocess.run(["tar", "--no-same-owner", "-xzf", archive, "-C", directory], check=True)
+    return directory / name

@@ -1,4 +1,4 @@
-"""Generates valid Hugging Face caches and --local-dir folders."""
+"""Generates valid Hugging Face caches and --local-dir directories."""
 
 import os
 

@@ -74,12 +74,12 @@ def registry_storage(path, dice):
         before = set(store.blobs)
         top = images.image()["digest"]
         for blob in set(store.blobs) - before:
-            folder = "_manifests/revisions" if blob in store.manifests else "_layers"
+            directory = "_manifests/revisions" if blob in store.manifests else "_layers"
             digits = blob.parent.name
-            store.add_file(f"{repository}/{folder}/sha256/{digits}/link", f"sha256:{digits}")
+            store.add_file(f"{repository}/{directory}/sha256/{digits}/link", f"sha256:{digits}")
         for tag in dice.sample(["latest", "_v1", "link"], dice.randint(0, 2)):
-            for folder in ("current", f"index/{top.replace(':', '/')}"):
-                store.add_file(f"{repository}/_manifests/tags/{tag}/{folder}/link", top)
+            for directory in ("current", f"index/{top.replace(':', '/')}"):
+                store.add_file(f"{repository}/_manifests/tags/{tag}/{directory}/link", top)
         if dice.maybe():
             store.add_file(f"{repository}/_uploads/{dice.hex(32)}/data")
     return store

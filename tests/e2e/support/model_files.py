@@ -1,4 +1,4 @@
-"""Makes model files, folders of them, and Hugging Face caches of them."""
+"""Makes model files, directories of them, and Hugging Face caches of them."""
 
 import io
 import json
@@ -55,17 +55,17 @@ def sharded():
     return {INDEX: index_of(SHARDS)} | {name: safetensors(name) for name in SHARDS}
 
 
-def make_folder(path, files):
+def make_directory(path, files):
     path.mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
         write(path / name, data)
     return path
 
 
-def seal_and_protect(blobcheck, folder):
-    assert blobcheck.run("seal", folder).returncode == 0
-    assert blobcheck.report("protect", folder).verdict == "clean"
-    return folder
+def seal_and_protect(blobcheck, directory):
+    assert blobcheck.run("seal", directory).returncode == 0
+    assert blobcheck.report("protect", directory).verdict == "clean"
+    return directory
 
 
 def list_of(files):

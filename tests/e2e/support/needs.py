@@ -15,14 +15,14 @@ def tool(name):
     """Finds a program: in $NAME, where scripts/test put it in $BLOBCHECK_TOOLS, or on PATH."""
     variable = name.upper().replace("-", "_")
     tools = os.environ.get("BLOBCHECK_TOOLS")
-    folders = (
+    directories = (
         [Path(tools, "bin"), *Path(tools).glob("*/bin"), *Path(tools).glob("debian/*/usr/bin")]
         if tools
         else []
     )
     found = (
         os.environ.get(variable)
-        or shutil.which(name, path=os.pathsep.join(map(str, folders)))
+        or shutil.which(name, path=os.pathsep.join(map(str, directories)))
         or shutil.which(name)
     )
     if not found:

@@ -39,8 +39,8 @@ class Model:
 class Store:
     def __init__(self, path):
         self.path = path
-        for folder in ("blobs", "manifests"):
-            (path / folder).mkdir(parents=True, exist_ok=True)
+        for directory in ("blobs", "manifests"):
+            (path / directory).mkdir(parents=True, exist_ok=True)
 
     def __fspath__(self):
         return str(self.path)

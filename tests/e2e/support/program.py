@@ -50,7 +50,7 @@ class Report:
 
 
 class Blobcheck:
-    """The binary, with a home, a state folder and an environment that are the test's own."""
+    """The binary, with a home, a state directory and an environment that are the test's own."""
 
     stop_signal = signal.SIGTERM
 

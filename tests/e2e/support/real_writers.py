@@ -88,10 +88,10 @@ def quantize(source, target, quantization, *options):
     return target
 
 
-def split(source, folder, *options):
-    folder.mkdir()
-    run(tool("llama-gguf-split"), *options, source, folder / "model")
-    return sorted(folder.iterdir())
+def split(source, directory, *options):
+    directory.mkdir()
+    run(tool("llama-gguf-split"), *options, source, directory / "model")
+    return sorted(directory.iterdir())
 
 
 def tensor_types(path):

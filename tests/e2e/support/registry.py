@@ -26,8 +26,8 @@ class Certificate:
         return {"SSL_CERT_FILE": str(self.path)}
 
 
-def make_certificate(folder, names="IP:127.0.0.1,DNS:localhost"):
-    made = Certificate(folder / "certificate.pem", folder / "key.pem")
+def make_certificate(directory, names="IP:127.0.0.1,DNS:localhost"):
+    made = Certificate(directory / "certificate.pem", directory / "key.pem")
     command = [tool("openssl"), "req", "-x509", "-nodes", "-days", "2", "-subj", "/CN=test"]
     command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
     command += ["-addext", f"subjectAltName={names}", "-out", made.path, "-keyout", made.key]

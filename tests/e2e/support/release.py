@@ -23,17 +23,19 @@ def archive_of(target):
     return archive
 
 
-def unpack(target, folder):
-    """As an ordinary user, into a new folder. Gives the one folder at the top of the archive."""
+def unpack(target, directory):
+    """As an ordinary user, into a new directory. Gives the archive's top directory."""
     user = NOBODY if os.geteuid() == 0 else None
-    folder.mkdir()
+    directory.mkdir()
     if user:
-        os.chown(folder, user, user)
+        os.chown(directory, user, user)
     command = {
         "deb": "dpkg-deb --fsys-tarfile - | tar -x",
         "windows": "cat >.zip && unzip -q .zip && rm .zip",
     }.get(target, "tar -xz")
     data = archive_of(target).read_bytes()
-    subprocess.run(command, shell=True, input=data, cwd=folder, user=user, group=user, check=True)
-    (top,) = folder.iterdir()
+    subprocess.run(
+        command, shell=True, input=data, cwd=directory, user=user, group=user, check=True
+    )
+    (top,) = directory.iterdir()
     return top

@@ -22,19 +22,19 @@ class Manifest(Blob):
 
 
 class Scene:
-    """A sound model, and one with a hole in its weights."""
+    """An intact model, and one with a hole in its weights."""
 
     SIZE = 300 * KIB
 
-    def __init__(self, blobcheck, folder, registry):
+    def __init__(self, blobcheck, directory, registry):
         self.blobcheck = blobcheck
-        self.folder = folder / "scene"
+        self.directory = directory / "scene"
         self.registry = registry
 
     def lay(self):
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.store = Store(self.folder / "models")
-        self.store.add_model("sound")
+        shutil.rmtree(self.directory, ignore_errors=True)
+        self.store = Store(self.directory / "models")
+        self.store.add_model("intact")
         model = self.store.add_model("hurt", host=self.registry.host, size=self.SIZE)
         self.blob = self.registry.publish(model).weights
         self.bystanders = {
@@ -44,7 +44,7 @@ class Scene:
         }
         write_at(self.blob.path, 128 * KIB, bytes(16 * KIB))
         self.damaged = self.blob.path.read_bytes()
-        self.options = ["--state-dir", self.folder / "state", "--format", "json"]
+        self.options = ["--state-dir", self.directory / "state", "--format", "json"]
         self.prepare()
 
     def prepare(self):
@@ -75,7 +75,7 @@ class Scene:
         return (self.damaged, None)
 
     def assert_is_truthful(self, done):
-        """No false pass, no false alarm, and no false word of what was moved or mended."""
+        """No false pass, no false alarm, and no false word of what was moved or repaired."""
         report = Report(done)
         assert report.verdict != "clean" or self.in_place == self.blob.data
         for finding in report.findings:
@@ -129,7 +129,7 @@ class RepairFromRegistry(Scene):
 
 class RepairFromBackup(RepairFromRegistry):
     def prepare(self):
-        backup = self.folder / "backup/weights.gguf"
+        backup = self.directory / "backup/weights.gguf"
         backup.parent.mkdir()
         backup.write_bytes(self.blob.data)
         self.bystanders[backup] = self.blob.data
@@ -207,7 +207,7 @@ class Protect(Scene):
     def prepare(self):
         self.blob.path.write_bytes(self.blob.data)
         self.blobcheck.run("protect", self.store.path, *self.options)
-        self.store.add_model("sound", size=KIB)
+        self.store.add_model("intact", size=KIB)
         self.store.add_model("new")
         self.bystanders = {
             path: path.read_bytes() for path in self.store.path.glob("[bm]*/**/*") if path.is_file()
@@ -216,20 +216,22 @@ class Protect(Scene):
 
     def assert_nothing_is_lost(self):
         self.assert_bystanders_are_whole()
-        assert self.heals([self.blob.path])
+        assert self.repairs([self.blob.path])
 
-    def heals(self, paths):
+    def repairs(self, paths):
         """Tries it on a copy of the store."""
-        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
-            shutil.copytree(self.store.path, folder, dirs_exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.directory) as directory:
+            shutil.copytree(self.store.path, directory, dirs_exist_ok=True)
             for path in paths:
-                invert_byte(folder / path.relative_to(self.store.path))
-            return self.blobcheck.run("repair", folder, "--offline", "--no-state").returncode == 0
+                invert_byte(directory / path.relative_to(self.store.path))
+            return (
+                self.blobcheck.run("repair", directory, "--offline", "--no-state").returncode == 0
+            )
 
     @property
     def is_done(self):
         (parity,) = self.store.path.glob(".blobcheck/protection/*.parity")
-        return parity.stat().st_size > self.SIZE / 20 and self.heals(self.bystanders)
+        return parity.stat().st_size > self.SIZE / 20 and self.repairs(self.bystanders)
 
     def assert_is_truthful(self, done):
         assert done.returncode in (0, 3)

@@ -37,7 +37,7 @@ class Shim:
         self.log.write_text("")
         env = {
             "LD_PRELOAD": self.library,
-            "SHIM_FOLDER": self.blobcheck.scratch,
+            "SHIM_DIRECTORY": self.blobcheck.scratch,
             "SHIM_LOG": self.log,
             **self.settings,
         }

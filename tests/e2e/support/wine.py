@@ -9,7 +9,7 @@ from support.needs import tool
 from support.program import Blobcheck
 
 WINE_SETTINGS = ("WINEPREFIX", "WINEDEBUG", "WINEDLLOVERRIDES", "LC_ALL")
-# A Windows folder's name cannot hold a port. Nothing listens here unless a test does.
+# A Windows directory's name cannot hold a port. Nothing listens here unless a test does.
 HOST = "127.0.0.86"
 
 

@@ -17,10 +17,10 @@ MADE_IN_THE_PROFILE = (
 
 
 @pytest.fixture(scope="session")
-def windows_binary(public_folder):
-    (public_folder / "windows").mkdir()
-    shutil.copy(ROOT / "build/windows/blobcheck.exe", public_folder / "windows")
-    return public_folder / "windows/blobcheck.exe"
+def windows_binary(public_directory):
+    (public_directory / "windows").mkdir()
+    shutil.copy(ROOT / "build/windows/blobcheck.exe", public_directory / "windows")
+    return public_directory / "windows/blobcheck.exe"
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ def test_what_one_moved_aside_the_other_lists_and_restores(programs, store):
     assert contents_of(store.path / "blobs") == before
 
 
-def test_the_parity_of_one_heals_for_the_other(programs, store):
+def test_the_parity_of_one_repairs_for_the_other(programs, store):
     writer, reader = programs
     model = store.add_model(host=HOST, size=8 * MIB + 5)
     manifest = model.manifest.read_bytes()
@@ -38,14 +38,14 @@ def test_the_parity_of_one_heals_for_the_other(programs, store):
 def test_the_report_of_one_opens_whole_in_the_other(programs, store, scratch):
     writer, reader = programs
     zero(store.add_model(host=HOST).weights.path)
-    store.add_model("sound", host=HOST)
+    store.add_model("intact", host=HOST)
     written = writer.report(store, "--report", scratch / "report.json")
     assert written.faults == ["zero-filled"]
     merged = reader.report("merge", scratch / "report.json")
     assert merged.store == written.store | {"started": written.json["started"]}
 
 
-def test_a_folder_that_one_sealed_shows_its_damage_to_the_other(programs, scratch):
+def test_a_directory_that_one_sealed_shows_its_damage_to_the_other(programs, scratch):
     writer, reader = programs
     file = scratch / "plain/mod\u00e8les/a b.bin"
     file.parent.mkdir(parents=True)

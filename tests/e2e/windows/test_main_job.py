@@ -17,12 +17,12 @@ MODEL = f"{HOST}/test/tiny:latest"
 
 
 @pytest.fixture(scope="module")
-def pulled(public_folder):
+def pulled(public_directory):
     """Ollama takes seconds to start, so it pulls once for all the tests."""
-    folder = public_folder / "pulled"
-    folder.mkdir()
-    server = OllamaServer(folder / "served", folder)
-    with TinyRegistry(unpack_store("ollama", folder)) as registry, server:
+    directory = public_directory / "pulled"
+    directory.mkdir()
+    server = OllamaServer(directory / "served", directory)
+    with TinyRegistry(unpack_store("ollama", directory)) as registry, server:
         server.pull(registry.model)
         server.rename(registry.model, MODEL)
     return server.path
@@ -69,7 +69,7 @@ def test_a_zeroed_blob_is_found_moved_aside_and_fetched_over_tls(windows, ollama
 
 
 @pytest.mark.parametrize("how", [(), ("--in-place",)], ids=["by-copy", "in-place"])
-def test_a_hole_and_a_dead_manifest_heal_with_no_network(windows, ollama, weights, how):
+def test_a_hole_and_a_dead_manifest_repair_with_no_network(windows, ollama, weights, how):
     (manifest,) = (ollama.path / "manifests").rglob("latest")
     before = contents_of(ollama.path / "blobs"), manifest.read_bytes()
     assert windows.run("protect", ollama.path).returncode == 0
@@ -88,13 +88,13 @@ def test_a_watch_verifies_what_a_pull_brings_and_tells_of_a_zeroed_arrival(
 
     with Watch(windows, ollama.path) as watch:
         wait_for("verified", weights)
-        wait_for("verified", arrive(ollama, b"sound" * KIB))
+        wait_for("verified", arrive(ollama, b"intact" * KIB))
         bad = arrive(ollama, b"lost" * KIB, written=bytes(4 * KIB))
         wait_for("damaged", bad)
     assert digest_of(bad.path.read_bytes()) != bad.digest
 
 
-def test_a_watch_heals_a_blob_that_is_overwritten(windows, ollama, weights):
+def test_a_watch_repairs_a_blob_that_is_overwritten(windows, ollama, weights):
     with Watch(windows, ollama.path, "--repair", "--protect", "--offline") as watch:
         watch.wait_for("protected")
         while not any(event.get("path") == weights.name for event in watch.told("protected")):
@@ -104,7 +104,7 @@ def test_a_watch_heals_a_blob_that_is_overwritten(windows, ollama, weights):
     assert weights.path.read_bytes() == weights.data
 
 
-def test_the_hook_mends_a_store_before_the_server_starts(windows, ollama, weights):
+def test_the_hook_repairs_a_store_before_the_server_starts(windows, ollama, weights):
     assert windows.run("protect", ollama.path).returncode == 0
     write_at(weights.path, 9 * KIB, b"\xff" * 100)
     assert windows.run("prestart", ollama.path, "--repair", "--offline").returncode == 0

@@ -11,12 +11,12 @@ from support.model_files import list_of
 from support.wine import as_windows
 
 
-def write_list(folder, data, *names):
-    return write(folder / "SHA256SUMS", list_of(dict.fromkeys(names, data)))
+def write_list(directory, data, *names):
+    return write(directory / "SHA256SUMS", list_of(dict.fromkeys(names, data)))
 
 
 @pytest.mark.parametrize("name", [r"..\secret", "ABSOLUTE", "Z:secret", "a.bin:stream", "NUL"])
-def test_no_name_in_a_checksum_list_leads_out_of_its_folder(windows, scratch, name):
+def test_no_name_in_a_checksum_list_leads_out_of_its_directory(windows, scratch, name):
     secret = write(scratch / "secret", b"precious")
     wanted = write(scratch / "backup/wanted", random_bytes(KIB)).read_bytes()
     write(scratch / "plain/a.bin", wanted)
@@ -59,7 +59,7 @@ def test_a_repo_with_files_that_windows_cannot_hold_is_checked_without_them(wind
 
 
 @pytest.mark.parametrize("is_moved_first", [False, True])
-def test_a_plain_file_of_a_cache_that_also_has_blobs_is_mended_without_a_link(
+def test_a_plain_file_of_a_cache_that_also_has_blobs_is_repaired_without_a_link(
     windows, scratch, is_moved_first
 ):
     cache = hub_stores.cache_without_links(scratch / "hub", Dice(1))

@@ -26,11 +26,11 @@ def test_with_no_argument_it_checks_the_store_in_the_profile_and_keeps_state_in_
     assert list((windows.profile / "AppData/Local/blobcheck/checkpoints").iterdir())
 
 
-def test_the_folder_that_the_app_gave_its_server_is_checked_too(windows, ollama, capfd, scratch):
+def test_the_directory_that_the_app_gave_its_server_is_checked_too(windows, ollama, capfd, scratch):
     Store(windows.profile / ".ollama/models").add_model(host=HOST)
     ollama.env["OLLAMA_MODELS"] = place = as_windows(damaged_store(scratch / "my mod\u00e8les"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(scratch)  # It makes a folder of that name.
+        patch.chdir(scratch)  # It makes a directory of that name.
         with ollama:
             write(windows.profile / "AppData/Local/Ollama/server.log", capfd.readouterr().err)
     report = windows.report()
@@ -38,7 +38,7 @@ def test_the_folder_that_the_app_gave_its_server_is_checked_too(windows, ollama,
     assert report.faults == ["zero-filled"]
 
 
-def test_the_apps_folder_is_checked_despite_the_variable_and_missed_when_its_drive_is_gone(
+def test_the_apps_directory_is_checked_despite_the_variable_and_missed_when_its_drive_is_gone(
     windows, store, scratch
 ):
     store.add_model(host=HOST)
@@ -60,7 +60,7 @@ def test_the_recycle_bin_at_the_top_of_a_drive_is_neither_sealed_nor_checked(win
     assert (report.verdict, sum(report.blobs.values()), report.findings) == ("clean", 1, [])
 
 
-def test_all_finds_a_cache_without_links_and_lm_studios_folders(windows, scratch):
+def test_all_finds_a_cache_without_links_and_lm_studios_directories(windows, scratch):
     cache = hub_stores.cache_without_links(windows.profile / ".cache/huggingface/hub", Dice(1))
     write(windows.profile / ".lmstudio/models/a/b/one.gguf", bytes(KIB))
     write(scratch / "chosen/a/b/two.gguf", bytes(KIB))
@@ -81,7 +81,7 @@ def test_a_variable_inside_hf_home_is_expanded_as_python_does(windows, scratch):
 
 @pytest.fixture
 def share(windows, scratch):
-    """Wine shows the scratch folder as this share."""
+    """Wine shows the scratch directory as this share."""
     link = Path(windows.env["WINEPREFIX"], "dosdevices/unc/server/share")
     link.parent.mkdir(parents=True)
     link.symlink_to(scratch)
@@ -109,6 +109,6 @@ def test_any_spelling_of_a_path_is_checked_and_repaired(windows, scratch, share,
     assert weights.path.read_bytes() == weights.data
 
 
-def test_two_spellings_of_a_folder_are_one_store(windows, scratch):
+def test_two_spellings_of_a_directory_are_one_store(windows, scratch):
     path = as_windows(damaged_store(scratch / "Mod\u00e8les"))
     assert windows.report(path, path.upper()).faults == ["zero-filled"]

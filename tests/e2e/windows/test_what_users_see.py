@@ -43,8 +43,8 @@ def awkward(scratch):
 
 
 @pytest.fixture(scope="module")
-def holder(public_folder):
-    program = public_folder / "holder.exe"
+def holder(public_directory):
+    program = public_directory / "holder.exe"
     command = [tool("x86_64-w64-mingw32-gcc-posix"), "-x", "c", "-", "-o", program]
     subprocess.run(command, input=HOLDER, text=True, check=True)
     return program

@@ -21,8 +21,8 @@ std::size_t heap_bytes() {
 #endif
 }
 
-std::size_t entries_in(const char* folder) {
-  return platform::Folder::open(folder).list().size();
+std::size_t entries_in(const char* directory) {
+  return platform::Directory::open(directory).list().size();
 }
 
 // Requests a stop as soon as a blob is opened.
@@ -50,8 +50,8 @@ struct LongLife {
     store.write(path, test::with_bit_flipped(weights, random.below(weights.size())));
     REQUIRE(check(runtime, request).verdict() == Verdict::damaged);
 
-    const RepairRequest mending{request, {.from = {backup.path()}, .offline = true}};
-    REQUIRE(repair(runtime, mending).verdict() == Verdict::clean);
+    const RepairRequest repairing{request, {.from = {backup.path()}, .offline = true}};
+    REQUIRE(repair(runtime, repairing).verdict() == Verdict::clean);
     REQUIRE((store.read(path) == weights));
     REQUIRE(purge_quarantine(runtime, {request.stores}).stores.at(0).entries.size() == 1);
     store.remove(path);

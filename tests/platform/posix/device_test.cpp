@@ -19,7 +19,7 @@ struct Sysfs : test::Scratch {
     write(name + "/queue/rotational", rotational + '\n');
     write(name + "/device/vendor", maker + '\n');
     write(name + "/" + name + "1/partition", "1\n");
-    make_folder(name + "/slaves");
+    make_directory(name + "/slaves");
   }
 };
 

@@ -1,6 +1,6 @@
 #include "platform/posix/drive_flush.h"
 
-#include "platform/folder.h"
+#include "platform/directory.h"
 #include "platform/posix/calls.h"
 #include "platform/syncing.h"
 #include "support/scratch.h"
@@ -43,7 +43,7 @@ TEST_CASE_FIXTURE(FileToSync, "a flush that works or loses a write is not follow
 TEST_CASE_FIXTURE(FileToSync, "only the first incomplete sync gives a warning, and no full one") {
   Texts warnings;
   on_first_incomplete_sync([&](const Message& warning) { warnings.push_back(words_for(warning)); });
-  Folder::open(path()).publish("file", "new", Durability::synced);
+  Directory::open(path()).publish("file", "new", Durability::synced);
   CHECK(warnings.empty());
   note_incomplete_sync("/Volumes/Models/first");
   note_incomplete_sync("/Volumes/Other/second");

@@ -25,9 +25,9 @@ TEST_CASE("under cgroup v1, the quota is that of the cpu controller's group") {
   const test::Scratch root;
   root.write("proc/self/cgroup", "5:cpuset:/tight\n4:cpu,cpuacct:/mine\n");
   for (const auto& [group, quota] : {std::pair("tight", "100000\n"), {"mine", "400000\n"}}) {
-    const std::string folder = std::string("sys/fs/cgroup/cpu/") + group;
-    root.write(folder + "/cpu.cfs_quota_us", quota);
-    root.write(folder + "/cpu.cfs_period_us", "100000\n");
+    const std::string directory = std::string("sys/fs/cgroup/cpu/") + group;
+    root.write(directory + "/cpu.cfs_quota_us", quota);
+    root.write(directory + "/cpu.cfs_period_us", "100000\n");
   }
   CHECK(cgroup_cpu_quota(root.path()) == 4);
 }

@@ -17,7 +17,7 @@ TEST_CASE_FIXTURE(Lockable, "a lock keeps out other processes") {
 }
 
 TEST_CASE_FIXTURE(Lockable,
-                  "a link, a pipe or a folder under a lock's name is an error, and stays") {
+                  "a link, a pipe or a directory under a lock's name is an error, and stays") {
   link("lock", "elsewhere");
   CHECK_THROWS_AS((void)try_lock(), Error);
   CHECK(files() == Texts{"lock"});
@@ -25,18 +25,19 @@ TEST_CASE_FIXTURE(Lockable,
   make_pipe("lock");
   CHECK_THROWS_AS((void)try_lock(), Error);
   remove("lock");
-  make_folder("lock");
+  make_directory("lock");
   CHECK_THROWS_AS((void)try_lock(), Error);
   CHECK(exists("lock"));
 }
 
-TEST_CASE_FIXTURE(Lockable, "a lock file belongs to its folder's owner, and a group may share it") {
+TEST_CASE_FIXTURE(Lockable,
+                  "a lock file belongs to its directory's owner, and a group may share it") {
   const std::uint32_t user = is_administrator() ? 54321 : geteuid();
-  const File folder = File::open_to_read(path());
-  REQUIRE(try_set_owner(folder, {user, getegid()}));
-  REQUIRE(try_set_mode(folder, 0770));
+  const File directory = File::open_to_read(path());
+  REQUIRE(try_set_owner(directory, {user, getegid()}));
+  REQUIRE(try_set_mode(directory, 0770));
   const auto lock = try_lock();
-  const FileInfo file = Folder::open(path()).info("lock").value();
+  const FileInfo file = Directory::open(path()).info("lock").value();
   CHECK(owner_of(file).user == user);
   CHECK(mode_of(file) == 0660);
 }

@@ -15,10 +15,10 @@ namespace {
 
 TEST_CASE("a mapping shows the file's bytes, and once the file shrinks is lost and kills nobody") {
   constexpr std::size_t kBytes = 256 << 10;
-  const test::Scratch folder;
-  folder.write("blob", std::string(kBytes, 'x'));
+  const test::Scratch directory;
+  directory.write("blob", std::string(kBytes, 'x'));
   catch_mapping_faults();
-  const auto mapping = Mapping::of(File::open_to_read(folder.path("blob")), {0, kBytes});
+  const auto mapping = Mapping::of(File::open_to_read(directory.path("blob")), {0, kBytes});
   if (!mapping) {
     WARN_MESSAGE(false, "NOT RUN: this kernel or $TMPDIR's file system gives no mappings");
     return;
@@ -30,23 +30,23 @@ TEST_CASE("a mapping shows the file's bytes, and once the file shrinks is lost a
   CHECK(count_of('x') == kBytes);
   CHECK_FALSE(mapping->was_lost());
 
-  folder.write("blob", "");
+  directory.write("blob", "");
   CHECK(count_of('\0') == kBytes);
   CHECK(mapping->was_lost());
 }
 
 TEST_CASE("nothing is mapped unless faults are caught") {
-  const test::Scratch folder;
-  folder.write("blob", "x");
-  const File file = File::open_to_read(folder.path("blob"));
+  const test::Scratch directory;
+  directory.write("blob", "x");
+  const File file = File::open_to_read(directory.path("blob"));
   CHECK(test::fate_of([&] { return Mapping::of(file, {0, 1}) ? 1 : 0; }) == 0);
 }
 
 // How a process ends that had this action for SIGBUS, and then faults in a mapping of its own.
 int fate_of_foreign_fault(const struct sigaction& earlier) {
-  const test::Scratch folder;
-  folder.write("empty", "");
-  const File file = File::open_to_read(folder.path("empty"));
+  const test::Scratch directory;
+  directory.write("empty", "");
+  const File file = File::open_to_read(directory.path("empty"));
   return test::fate_of([&] {
     sigaction(SIGBUS, &earlier, nullptr);
     catch_mapping_faults();

@@ -14,21 +14,21 @@ FileInfo owned_by(std::uint32_t user, std::uint32_t mode, FileType type = FileTy
   return {.type = type, .ownership = std::bit_cast<Ownership>(OwnerAndMode{{user, user}, mode})};
 }
 
-TEST_CASE("only an administrator is kept from showing a folder's owner what they may not read") {
-  const FileInfo folder = owned_by(kServer, 0755, FileType::folder);
-  CHECK(may_copy_into(folder, owned_by(kStranger, 0644)));
-  CHECK(may_copy_into(folder, owned_by(kServer, 0600)));
-  CHECK(may_copy_into(folder, owned_by(kStranger, 0600)) == !is_administrator());
+TEST_CASE("only an administrator is kept from showing a directory's owner what they may not read") {
+  const FileInfo directory = owned_by(kServer, 0755, FileType::directory);
+  CHECK(may_copy_into(directory, owned_by(kStranger, 0644)));
+  CHECK(may_copy_into(directory, owned_by(kServer, 0600)));
+  CHECK(may_copy_into(directory, owned_by(kStranger, 0600)) == !is_administrator());
 }
 
-TEST_CASE("only an administrator is kept from changing one user's folder on another's word") {
-  const FileInfo folder = owned_by(kServer, 0755, FileType::folder);
-  CHECK(may_change_on_word_of(owned_by(kServer, 0755), folder));
-  CHECK(may_change_on_word_of(owned_by(0, 0755), folder));
-  CHECK(may_change_on_word_of(owned_by(kStranger, 0755), folder) == !is_administrator());
+TEST_CASE("only an administrator is kept from changing one user's directory on another's word") {
+  const FileInfo directory = owned_by(kServer, 0755, FileType::directory);
+  CHECK(may_change_on_word_of(owned_by(kServer, 0755), directory));
+  CHECK(may_change_on_word_of(owned_by(0, 0755), directory));
+  CHECK(may_change_on_word_of(owned_by(kStranger, 0755), directory) == !is_administrator());
 }
 
-TEST_CASE("a new file takes after the file that it replaces, or else after its folder") {
+TEST_CASE("a new file takes after the file that it replaces, or else after its directory") {
   if (!is_administrator()) {
     WARN_MESSAGE(false, "NOT RUN: only root can give a file away");
     return;
@@ -38,12 +38,12 @@ TEST_CASE("a new file takes after the file that it replaces, or else after its f
   const File file = File::open_to_read(scratch.path("new"));
   using UserAndMode = std::vector<std::uint32_t>;
   const auto inherited = [&](const std::optional<FileInfo>& replaced) {
-    inherit_access(file, owned_by(kServer, 0750, FileType::folder), replaced);
+    inherit_access(file, owned_by(kServer, 0750, FileType::directory), replaced);
     return UserAndMode{owner_of(file.info()).user, mode_of(file.info())};
   };
   CHECK(inherited(owned_by(kStranger, 04664)) == UserAndMode{kStranger, 0664});
   CHECK(inherited(owned_by(0, 0)) == UserAndMode{kServer, 0400});
-  CHECK(inherited(owned_by(kStranger, 0777, FileType::link)) == UserAndMode{kServer, 0640});
+  CHECK(inherited(owned_by(kStranger, 0777, FileType::symlink)) == UserAndMode{kServer, 0640});
   CHECK(inherited(std::nullopt) == UserAndMode{kServer, 0640});
 }
 

@@ -1,7 +1,7 @@
 #include "platform/paths.h"
 
-#include "platform/link_reader.h"
 #include "platform/process.h"
+#include "platform/symlink_reader.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 
@@ -15,7 +15,7 @@ TEST_CASE("an absolute path has no dots and no spare slashes, and never leads ab
   CHECK(absolute_path("/..").string() == "/");
 }
 
-TEST_CASE("a link's destination has its folder resolved, and its own name kept") {
+TEST_CASE("a link's destination has its directory resolved, and its own name kept") {
   const test::Scratch scratch;
   scratch.link("real/second", "nowhere");
   scratch.link("alias", "real");
@@ -37,26 +37,26 @@ TEST_CASE("a link reader finds each link's destination, whichever link it read b
     names.push_back(std::to_string(names.size()));
     scratch.link("sub/" + names.back(), target);
   }
-  LinkReader reader(scratch.path("sub"));
+  SymlinkReader reader(scratch.path("sub"));
   for (const std::string& earlier : names) {
     for (const std::string& name : names) {
       (void)reader.destination_of(earlier);
       const auto* const found = reader.destination_of(name);
-      CHECK((found != nullptr ? (found->folder / found->name).string() : "") ==
+      CHECK((found != nullptr ? (found->directory / found->name).string() : "") ==
             link_destination(scratch.path("sub/" + name)).value_or(Path()).string());
     }
   }
 }
 
-TEST_CASE("the state folder is $XDG_STATE_HOME if that is absolute, and else lies in the home") {
+TEST_CASE("the state directory is $XDG_STATE_HOME if that is absolute, and else lies in the home") {
   const test::ScopedVariable home("HOME", "/home/someone");
-  const auto folder_with = [](const std::optional<std::string>& setting) {
+  const auto directory_with = [](const std::optional<std::string>& setting) {
     const test::ScopedVariable state("XDG_STATE_HOME", setting);
-    return user_state_folder().value().string();
+    return user_state_directory().value().string();
   };
-  CHECK(folder_with("/state") == "/state");
-  CHECK(folder_with("state") == "/home/someone/.local/state");
-  CHECK(folder_with(std::nullopt) == "/home/someone/.local/state");
+  CHECK(directory_with("/state") == "/state");
+  CHECK(directory_with("state") == "/home/someone/.local/state");
+  CHECK(directory_with(std::nullopt) == "/home/someone/.local/state");
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ namespace {
 using Detail = ChangeFeed::Detail;
 
 std::string told(const std::vector<Change>& changes) {
-  constexpr std::array kKinds{"written", "closed", "new_folder", "other", "lost"};
+  constexpr std::array kKinds{"written", "closed", "new_directory", "other", "lost"};
   std::vector<std::string> words;
   for (const Change& change : changes) {
     words.push_back(
@@ -25,20 +25,20 @@ std::string told(const std::vector<Change>& changes) {
   return join(words, " ");
 }
 
-// The folder "store", with the file "blob", is watched.
+// The directory "store", with the file "blob", is watched.
 struct ScannedStore {
   explicit ScannedStore(Detail detail) {
-    folder.write("store/blob", "bytes");
-    folder.backdate("store/blob", std::chrono::hours(1));
-    watch = scanner.add(folder.path("store"), detail).watch;
+    directory.write("store/blob", "bytes");
+    directory.backdate("store/blob", std::chrono::hours(1));
+    watch = scanner.add(directory.path("store"), detail).watch;
   }
 
   void rename(const std::string& from, const std::string& to) const {
-    boost::filesystem::rename(folder.path(from), folder.path(to));
+    boost::filesystem::rename(directory.path(from), directory.path(to));
   }
   std::string scan() { return told(scanner.scan(watch)); }
 
-  test::Scratch folder;
+  test::Scratch directory;
   Scanner scanner;
   WatchId watch = WatchId::none;
 };
@@ -46,38 +46,38 @@ struct ScannedStore {
 TEST_CASE("a scan names what came and went, once") {
   ScannedStore store(Detail::content);
   CHECK(store.scan() == "");
-  store.folder.write("store/new", "x");
-  store.folder.make_folder("store/inner");
-  store.folder.link("store/link", "nowhere");
-  store.folder.remove("store/blob");
-  CHECK(store.scan() == "other(blob) new_folder(inner) other(link) written(new)");
-  store.folder.write("store/inner/deeper", "x");
+  store.directory.write("store/new", "x");
+  store.directory.make_directory("store/inner");
+  store.directory.link("store/link", "nowhere");
+  store.directory.remove("store/blob");
+  CHECK(store.scan() == "other(blob) new_directory(inner) other(link) written(new)");
+  store.directory.write("store/inner/deeper", "x");
   CHECK(store.scan() == "");
 }
 
 TEST_CASE("a scan of content sees a write that keeps the size, and a scan of names does not") {
   for (const Detail detail : {Detail::content, Detail::names}) {
     ScannedStore store(detail);
-    store.folder.write("store/blob", "BYTES");
+    store.directory.write("store/blob", "BYTES");
     CHECK(store.scan() == (detail == Detail::content ? "written(blob)" : ""));
   }
 }
 
 TEST_CASE("a download that gets its final name no longer counts as being written") {
   ScannedStore store(Detail::content);
-  store.folder.write("store/blob", "more bytes");
+  store.directory.write("store/blob", "more bytes");
   store.rename("store/blob", "store/whole");
   CHECK(store.scan() == "other(blob) other(whole)");
 }
 
 TEST_CASE("a scan of names sees another file take a name") {
   ScannedStore store(Detail::names);
-  store.folder.write("other", "bytes");
+  store.directory.write("other", "bytes");
   store.rename("other", "store/blob");
   CHECK(store.scan() == "other(blob)");
 }
 
-TEST_CASE("a folder that goes or comes back is told with its entries") {
+TEST_CASE("a directory that goes or comes back is told with its entries") {
   ScannedStore store(Detail::names);
   store.rename("store", "away");
   CHECK(store.scan() == "other() other(blob)");
@@ -86,32 +86,32 @@ TEST_CASE("a folder that goes or comes back is told with its entries") {
   CHECK(store.scan() == "other() other(blob)");
 }
 
-TEST_CASE("a folder's new rights are a change of its own") {
+TEST_CASE("a directory's new rights are a change of its own") {
   ScannedStore store(Detail::content);
-  boost::filesystem::permissions(store.folder.path("store"),
+  boost::filesystem::permissions(store.directory.path("store"),
                                  boost::filesystem::owner_all | boost::filesystem::others_exe);
   CHECK(store.scan() == "other()");
 }
 
-TEST_CASE("every path to a folder gives one watch, which keeps the most detail") {
+TEST_CASE("every path to a directory gives one watch, which keeps the most detail") {
   ScannedStore store(Detail::names);
-  store.folder.link("alias", "store");
-  const Scanner::Added again = store.scanner.add(store.folder.path("alias"), Detail::content);
+  store.directory.link("alias", "store");
+  const Scanner::Added again = store.scanner.add(store.directory.path("alias"), Detail::content);
   CHECK(again.watch == store.watch);
-  CHECK_FALSE(again.is_new_folder);
-  CHECK(store.scanner.add(store.folder.path(), Detail::names).is_new_folder);
+  CHECK_FALSE(again.is_new_directory);
+  CHECK(store.scanner.add(store.directory.path(), Detail::names).is_new_directory);
   CHECK(store.scan() == "other(blob)");
 
-  (void)store.scanner.add(store.folder.path("store"), Detail::names);
-  store.folder.write("store/blob", "BYTES");
+  (void)store.scanner.add(store.directory.path("store"), Detail::names);
+  store.directory.write("store/blob", "BYTES");
   CHECK(store.scan() == "written(blob)");
 }
 
 TEST_CASE("a watched file tells of a write under another of its names") {
   ScannedStore store(Detail::names);
-  store.folder.hard_link("second", "store/blob");
-  const WatchId file = store.scanner.add(store.folder.path("store/blob"), Detail::content).watch;
-  store.folder.write("second", "BYTES");
+  store.directory.hard_link("second", "store/blob");
+  const WatchId file = store.scanner.add(store.directory.path("store/blob"), Detail::content).watch;
+  store.directory.write("second", "BYTES");
   const std::vector<Change> changes = store.scanner.scan(file);
   REQUIRE(told(changes) == "written()");
   CHECK(changes.front().watch == file);
@@ -120,16 +120,16 @@ TEST_CASE("a watched file tells of a write under another of its names") {
 TEST_CASE("a watch that was removed tells nothing, and an absent path gets none") {
   ScannedStore store(Detail::content);
   store.scanner.remove(store.watch);
-  store.folder.remove("store/blob");
+  store.directory.remove("store/blob");
   CHECK(store.scan() == "");
-  CHECK_THROWS_AS(store.scanner.add(store.folder.path("absent"), Detail::names), Error);
+  CHECK_THROWS_AS(store.scanner.add(store.directory.path("absent"), Detail::names), Error);
   CHECK(store.scanner.watches().empty());
-  CHECK(store.scanner.add(store.folder.path("store"), Detail::names).is_new_folder);
+  CHECK(store.scanner.add(store.directory.path("store"), Detail::names).is_new_directory);
 }
 
-TEST_CASE("a mount over a watched folder means that anything may have changed") {
-  const Snapshot below{FileInfo{.type = FileType::folder, .device = 1}};
-  const Snapshot above{FileInfo{.type = FileType::folder, .device = 2}};
+TEST_CASE("a mount over a watched directory means that anything may have changed") {
+  const Snapshot below{FileInfo{.type = FileType::directory, .device = 1}};
+  const Snapshot above{FileInfo{.type = FileType::directory, .device = 2}};
   CHECK(told(changes_between(below, above, WatchId::none)) == "lost()");
 }
 

@@ -41,9 +41,9 @@ TEST_CASE("the system gets a path in the form that has no limit of length") {
   CHECK(root_of(R"(C:\a)").string() == R"(C:\)");
 }
 
-TEST_CASE("a resolved path has each name as its folder lists it, as far as it exists") {
+TEST_CASE("a resolved path has each name as its directory lists it, as far as it exists") {
   const test::Scratch scratch;
-  scratch.make_folder("Models");  // Wine corrects only names that DOS could have had.
+  scratch.make_directory("Models");  // Wine corrects only names that DOS could have had.
   CHECK(resolved_path(scratch.path("MODELS/absent")).string() == scratch.path("Models/absent"));
 }
 
@@ -64,12 +64,12 @@ TEST_CASE("a link's target is read from a symbolic link and a junction, and from
 
 TEST_CASE("state is kept in LOCALAPPDATA if that is absolute, and else below the profile") {
   const test::ScopedVariable home("USERPROFILE", R"(C:\Users\me)");
-  const auto folder_with = [](const std::optional<std::string>& setting) {
+  const auto directory_with = [](const std::optional<std::string>& setting) {
     const test::ScopedVariable state("LOCALAPPDATA", setting);
-    return user_state_folder().value().string();
+    return user_state_directory().value().string();
   };
-  CHECK(folder_with("D:\\\u00e9tat") == "D:\\\u00e9tat");
-  CHECK(folder_with("state") == R"(C:\Users\me\AppData\Local)");
+  CHECK(directory_with("D:\\\u00e9tat") == "D:\\\u00e9tat");
+  CHECK(directory_with("state") == R"(C:\Users\me\AppData\Local)");
 }
 
 }  // namespace

@@ -14,10 +14,10 @@ namespace {
 
 using test::OllamaStore;
 
-// A checked store with one damaged blob and one sound.
+// A checked store with one damaged blob and one intact.
 struct JudgedStore : test::Rig {
   JudgedStore() {
-    store.add_model("m", {"right", "sound"});
+    store.add_model("m", {"right", "intact"});
     overwrite("right", "wrong");
     judge();
   }
@@ -25,7 +25,7 @@ struct JudgedStore : test::Rig {
     report = judged.emplace(store.as_store(), store.inventory(), scope, begin_run()).check();
   }
   const Finding& set_aside() {
-    set_damage_aside(report, *judged, Unmended::go_to_quarantine, words_for);
+    set_damage_aside(report, *judged, Unrepaired::go_to_quarantine, words_for);
     return report.findings.at(0);
   }
   [[nodiscard]] Quarantine quarantine() const { return {judged->inventory(), {}}; }
@@ -54,7 +54,7 @@ TEST_CASE_FIXTURE(JudgedStore, "just the damaged blob is moved, with a record of
   const QuarantinedFile one = moved();
   CHECK(report.findings[0].quarantined_to == one.path());
   CHECK(store.read(one.path().text()) == "wrong");
-  CHECK(store.files("blobs") == Texts{OllamaStore::blob_path("sound")});
+  CHECK(store.files("blobs") == Texts{OllamaStore::blob_path("intact")});
   CHECK(one.digest == test::reference_digest("right"));
   CHECK(one.record.value().path.text() == path);
   CHECK(one.record.value().kind == "digest-mismatch");
@@ -105,8 +105,9 @@ TEST_CASE_FIXTURE(JudgedStore, "a blob that is unreadable or unstable is not mov
   CHECK_FALSE(store.exists(".blobcheck"));
 }
 
-TEST_CASE_FIXTURE(JudgedStore, "a link in the place of blobcheck's own folders is not followed" *
-                                   needs_posix()) {
+TEST_CASE_FIXTURE(JudgedStore,
+                  "a link in the place of blobcheck's own directories is not followed" *
+                      needs_posix()) {
   SUBCASE("the outer") {
     store.link(".blobcheck", outside.path());
   }
@@ -114,7 +115,7 @@ TEST_CASE_FIXTURE(JudgedStore, "a link in the place of blobcheck's own folders i
     store.link(".blobcheck/quarantine", outside.path());
   }
   check_it_is_left(".blobcheck");
-  CHECK(platform::Folder::open(outside.path()).list().empty());
+  CHECK(platform::Directory::open(outside.path()).list().empty());
 }
 
 TEST_CASE_FIXTURE(JudgedStore,
@@ -124,7 +125,7 @@ TEST_CASE_FIXTURE(JudgedStore,
   store.link(path, outside.path("target"));
   judge();
   const QuarantinedFile one = moved();
-  CHECK(one.file.value().type == FileType::link);
+  CHECK(one.file.value().type == FileType::symlink);
   quarantine().purge(one);
   CHECK(store.files(".blobcheck").empty());
   CHECK(outside.read("target") == "wrong");
@@ -143,7 +144,7 @@ TEST_CASE_FIXTURE(JudgedStore, "a blob that is kept stays under its name too") {
 TEST_CASE_FIXTURE(JudgedStore, "restoring puts the file back, and leaves quarantine empty") {
   const QuarantinedFile one = moved();
   SUBCASE("as it was left") {}
-  SUBCASE("with its folder gone") {
+  SUBCASE("with its directory gone") {
     store.remove("blobs");
   }
   quarantine().restore(one);
@@ -175,7 +176,7 @@ TEST_CASE_FIXTURE(JudgedStore, "a file whose record is lost or leads outside is 
   }
   CHECK_THROWS_AS(quarantine().restore(listed().at(0)), Refusal);
   CHECK(store.read(one.path().text()) == "wrong");
-  CHECK(platform::Folder::open(outside.path()).list().empty());
+  CHECK(platform::Directory::open(outside.path()).list().empty());
 }
 
 TEST_CASE_FIXTURE(JudgedStore, "a record whose file never came is listed, and can be purged") {
@@ -202,7 +203,7 @@ TEST_CASE_FIXTURE(JudgedStore,
 TEST_CASE_FIXTURE(JudgedStore, "a blob is moved only once another holder lets go of the lock") {
   std::optional<StoreLock> lock;
   lock.emplace(judged->inventory(), StopCondition()).take();
-  CHECK_FALSE(platform::Folder::open(store.path()).try_lock());
+  CHECK_FALSE(platform::Directory::open(store.path()).try_lock());
   std::thread mover([&] { set_aside(); });
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
   const bool stayed = store.exists(path);

@@ -1,13 +1,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "state/state_folder.h"
+#include "state/state_directory.h"
 #include "support/testing.h"
 
 namespace blobcheck::state {
 namespace {
 
-TEST_CASE_FIXTURE(StateFolder, "a stamp is used only by a run that could erase it") {
+TEST_CASE_FIXTURE(StateDirectory, "a stamp is used only by a run that could erase it") {
   constexpr uid_t kNobody = 65534;
   const uid_t user = geteuid();
   const uid_t other = user == 0 ? kNobody : user;  // Root may write anywhere.
@@ -26,18 +26,18 @@ TEST_CASE_FIXTURE(StateFolder, "a stamp is used only by a run that could erase i
   }
 }
 
-TEST_CASE("the state folder comes from the first variable that is set and usable") {
+TEST_CASE("the state directory comes from the first variable that is set and usable") {
   const test::ScopedVariable home("HOME", "/home/me");
-  const auto folder_with = [](const char* own, const char* of_unit, const char* xdg) {
+  const auto directory_with = [](const char* own, const char* of_unit, const char* xdg) {
     const test::ScopedVariable first("BLOBCHECK_STATE_DIR", own);
     const test::ScopedVariable second("STATE_DIRECTORY", of_unit);
     const test::ScopedVariable third("XDG_STATE_HOME", xdg);
-    return default_state_folder().value();
+    return default_state_directory().value();
   };
-  CHECK(folder_with("/own", "/a:/b", "/xdg") == "/own");
-  CHECK(folder_with("", "/a:/b", "/xdg") == "/a");
-  CHECK(folder_with("", "", "/xdg") == "/xdg/blobcheck");
-  CHECK(folder_with("", "", "relative") == "/home/me/.local/state/blobcheck");
+  CHECK(directory_with("/own", "/a:/b", "/xdg") == "/own");
+  CHECK(directory_with("", "/a:/b", "/xdg") == "/a");
+  CHECK(directory_with("", "", "/xdg") == "/xdg/blobcheck");
+  CHECK(directory_with("", "", "relative") == "/home/me/.local/state/blobcheck");
 }
 
 }  // namespace

@@ -24,17 +24,17 @@ TEST_CASE("a path names a digest in just the four known ways") {
   }
 }
 
-TEST_CASE("blobs are found at any depth, but not in quarantine or through a link to a folder" *
+TEST_CASE("blobs are found at any depth, but not in quarantine or through a link to a directory" *
           needs_posix()) {
-  const test::Scratch folder;
+  const test::Scratch directory;
   const std::string hex = test::reference_digest("blob").hex;
-  folder.write("a/b/c/" + hex, "blob");
-  folder.write(".blobcheck/quarantine/" + hex, "blob");
-  folder.write("notes", "");
-  folder.link("loop", ".");
+  directory.write("a/b/c/" + hex, "blob");
+  directory.write(".blobcheck/quarantine/" + hex, "blob");
+  directory.write("notes", "");
+  directory.link("loop", ".");
   LeftOut left_out;
-  Builder builder(folder.path(), "generic", {});
-  files::FolderContents contents;
+  Builder builder(directory.path(), "generic", {});
+  files::DirectoryContents contents;
   add_blobs(builder, left_out, contents);
   const Inventory inventory = std::move(builder).finish(false);
   CHECK(left_out.links == std::vector<StorePath>{"loop"});

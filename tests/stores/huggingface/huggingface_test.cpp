@@ -5,7 +5,7 @@
 namespace blobcheck::stores::huggingface {
 namespace {
 
-TEST_CASE("a revision may name a file in a folder, and none outside itself") {
+TEST_CASE("a revision may name a file in a directory, and none outside itself") {
   const auto tree_with = [](const std::string& file) {
     return parse_tree(R"({"format_version":1,"files":{")" + file + "\":{}}}");
   };
@@ -31,7 +31,7 @@ TEST_CASE("a snapshot's link must lead to the blob that its revision lists" * ne
 
 TEST_CASE("the token is read when it is asked for, and dropped if no header could carry it") {
   const test::Scratch cache;
-  cache.make_folder("models--a--b");
+  cache.make_directory("models--a--b");
   const test::ScopedVariable first("HF_TOKEN", std::nullopt);
   const test::ScopedVariable second("HUGGING_FACE_HUB_TOKEN", std::nullopt);
   const test::ScopedVariable file("HF_TOKEN_PATH", cache.path("token"));
@@ -44,18 +44,18 @@ TEST_CASE("the token is read when it is asked for, and dropped if no header coul
 
 TEST_CASE("the lock goes where hf does not take it for a repo or a download") {
   const test::Scratch top;
-  top.make_folder("cache/models--a--b");
-  top.make_folder("local/.cache/huggingface/download");
-  CHECK(test::inventory_of(top.path("cache")).lock_folder == StorePath(".locks"));
-  CHECK(test::inventory_of(top.path("local")).lock_folder ==
+  top.make_directory("cache/models--a--b");
+  top.make_directory("local/.cache/huggingface/download");
+  CHECK(test::inventory_of(top.path("cache")).lock_directory == StorePath(".locks"));
+  CHECK(test::inventory_of(top.path("local")).lock_directory ==
         StorePath(".cache/huggingface/.blobcheck"));
 }
 
-TEST_CASE("a download's record cannot name the folder above") {
-  const test::Scratch folder;
-  folder.write(".cache/huggingface/download/...metadata",
-               std::string(40, 'c') + "\n" + std::string(64, 'a') + "\n0\n");
-  CHECK(test::inventory_of(folder.path()).blobs.empty());
+TEST_CASE("a download's record cannot name the directory above") {
+  const test::Scratch directory;
+  directory.write(".cache/huggingface/download/...metadata",
+                  std::string(40, 'c') + "\n" + std::string(64, 'a') + "\n0\n");
+  CHECK(test::inventory_of(directory.path()).blobs.empty());
 }
 
 }  // namespace

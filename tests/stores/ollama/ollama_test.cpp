@@ -187,7 +187,7 @@ TEST_CASE_FIXTURE(StoreOfOne, "an inline child is here only if a blob is that it
 
 TEST_CASE_FIXTURE(StoreOfOne,
                   "a tag that its owner cannot read is invalid, and spares the others") {
-  write(tag_path("sound"), text);
+  write(tag_path("intact"), text);
   SUBCASE("no blob") {
     write(tag, "{}");
   }
@@ -208,7 +208,7 @@ TEST_CASE_FIXTURE(StoreOfOne,
   REQUIRE(findings() == "manifest-invalid");
   CHECK(inventory().findings[0].path == tag);
   CHECK(inventory().findings[0].models == just_m);
-  CHECK(users_of("weights") == Texts{"sound:latest"});
+  CHECK(users_of("weights") == Texts{"intact:latest"});
 }
 
 TEST_CASE_FIXTURE(StoreOfOne,
@@ -255,8 +255,9 @@ TEST_CASE_FIXTURE(StoreOfOne, "a download must be cleared away only if its recor
         Step::Purpose::prepare);
 }
 
-TEST_CASE_FIXTURE(StoreOfOne, "a blob folder on a drive that is not mounted makes no blob missing" *
-                                  needs_posix()) {
+TEST_CASE_FIXTURE(StoreOfOne,
+                  "a blob directory on a drive that is not mounted makes no blob missing" *
+                      needs_posix()) {
   write(tag, text);
   remove("blobs");
   link("blobs", path("not-mounted"));

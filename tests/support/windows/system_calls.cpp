@@ -7,7 +7,7 @@
 namespace blobcheck::test {
 
 void make_named_pipe(const std::string& path) {
-  throw std::runtime_error("no folder of Windows holds a pipe: " + path);
+  throw std::runtime_error("no directory of Windows holds a pipe: " + path);
 }
 
 void set_variable(const char* name, const std::optional<std::string>& value) {

@@ -1,0 +1,457 @@
+#include "repair/blob_repairer.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "domain/messages/healing.h"
+#include "domain/messages/models.h"
+#include "platform/holders.h"
+#include "repair/damaged_blob.h"
+#include "repair/in_place/overwrite.h"
+#include "repair/install.h"
+#include "repair/own_directories.h"
+#include "repair/users_files.h"
+#include "verify/diagnosis.h"
+
+namespace blobcheck::repair {
+namespace {
+
+bool is_lack_of_room(const Failure& failure) {
+  const auto* const error = dynamic_cast<const platform::Error*>(&failure);
+  return failure.message().as<about_repair::NotEnoughSpace>() != nullptr ||
+         (error != nullptr && error->kind() == ErrorKind::no_space);
+}
+
+RepairFailure setback_behind(const Failure& failure) {
+  using about_repair::Plain;
+  const Message& cause = failure.message();
+  const auto* const error = dynamic_cast<const platform::Error*>(&failure);
+  if (is_lack_of_room(failure)) {
+    return RepairFailure::no_room_for_copy;
+  }
+  if (error != nullptr && error->kind() == ErrorKind::denied) {
+    return RepairFailure::denied;
+  }
+  const bool may_pass =
+      (error != nullptr && error->kind() == ErrorKind::in_use) ||
+      cause.as<about_repair::StoreIsLocked>() != nullptr ||
+      cause.as<about_healing::HalfPatched>() != nullptr || cause == Message(Plain::stopped) ||
+      cause == Message(Plain::changed_after_check) || cause == Message(Plain::file_appeared) ||
+      cause == Message(Plain::replaced_while_moved);
+  return may_pass ? RepairFailure::passing : RepairFailure::other;
+}
+
+// Installing a file moves its change time. If more has changed, it must be read again.
+std::optional<engine::Outcome> under_final_name(const WantedBlob& wanted,
+                                                engine::Outcome verified) {
+  const auto now = platform::info_if_known(wanted.path());
+  if (!now) {
+    return std::nullopt;
+  }
+  verified.info.identity.ctime_ns = now->identity.ctime_ns;
+  if (!now->is_unchanged(verified.info)) {
+    return std::nullopt;
+  }
+  verified.info = *now;
+  return verified;
+}
+
+Message no_room_for_patch(const WantedBlob& wanted, Message cause) {
+  return about_healing::NoRoomForPatch{std::move(cause), wanted.path(), wanted.store.root,
+                                       wanted.store.is_swept || wanted.blob.is_listed};
+}
+
+bool is_half_patched(const std::vector<Action>& actions) {
+  return !actions.empty() && actions.front().detail.as<about_healing::HalfPatched>() != nullptr;
+}
+
+void require_right(Draft& draft) {
+  if (!draft.is_right()) {
+    throw Refusal(about_repair::Plain::copy_reads_back_wrong);
+  }
+}
+
+}  // namespace
+
+StoreReport BlobRepairer::repair_all(StoreReport report, Sources::Reach for_missing) {
+  for_missing_ = for_missing;
+  // Until its manifest is repaired and read, a blob has neither a size nor an origin. This ends,
+  // since each blob is tried once and looked at again once.
+  while (try_all(report, Pass::manifests) || try_all(report, Pass::other_blobs) ||
+         try_parts_without_digest(report)) {
+    if (!checker_.refresh()) {
+      leave_repaired_manifests_unchecked();
+    }
+    report = checker_.check();
+  }
+  return report;
+}
+
+bool BlobRepairer::try_all(StoreReport& report, Pass pass) {
+  bool has_changed = false;
+  // One blob may have been renamed over another.
+  for (std::size_t i = 0; i < store().blobs.size(); ++i) {
+    if (const auto& outcome = checker_.outcomes()[i];
+        outcome && verify::only_differs_from_its_name(*outcome)) {
+      sources_.local_files().add_damaged(store().path_to(store().blobs[i].path), *outcome);
+    }
+  }
+  for (const auto& [finding, index] : damaged_blobs_in(report, store())) {
+    const bool is_in_pass = store().blobs[index].is_manifest == (pass == Pass::manifests);
+    if (is_left_to_user(store().blobs[index], *finding, options_) ||
+        (for_missing_ == Sources::Reach::this_machine &&
+         may_be_an_edit(store().blobs[index], *finding))) {
+      continue;
+    }
+    if (calls_for_repair(*finding) && is_in_pass && !actions_.contains(finding->path)) {
+      has_changed |= try_one(*finding, index);
+    }
+  }
+  return has_changed;
+}
+
+bool BlobRepairer::try_one(const Finding& finding, std::size_t index) {
+  const Blob& blob = store().blobs[index];
+  const engine::Outcome judged = checker_.outcomes()[index].value_or(engine::Outcome());
+  if (const Blob* const target = blob_behind_symlink(store(), blob)) {
+    symlinks_[finding.path] = target->path.text();
+    return false;
+  }
+  if (blob.uses.empty()) {
+    tried_without_use_.push_back(finding.path);
+  }
+  const bool has_changed = attempt(finding.path, [&] {
+    prepare(blob.path.parent(), store().why_frozen(blob));
+    if (deserves_another_look(blob, judged) && looked_again_.insert(blob.path).second) {
+      actions_.erase(finding.path);
+      checker_.set_outcome(index, std::nullopt);
+      return true;
+    }
+    if (!options_.dry_run) {
+      platform::require_not_held(store().path_to(blob.path));  // Or the fetch would be in vain.
+    }
+    if (blob.plain) {
+      require_no_symlink(store().path_to(blob.path));
+      require_no_writer(store().path_to(blob.path));
+    }
+    Finding tried = finding;
+    std::optional<engine::Outcome> verified;
+    if (blob.symlink_target) {
+      put_link_back(want(blob, judged, finding), tried);
+    } else {
+      verified = put_bytes_back(want(blob, judged, finding), tried);
+    }
+    conclude(std::move(tried));
+    if (!options_.dry_run) {
+      checker_.set_outcome(index, std::move(verified));
+      checker_.note_renamed(judged.info);
+    }
+    return !options_.dry_run;
+  });
+  // A failure may have come after the copy got its name, or in the middle of a patch.
+  if (!has_changed && !options_.dry_run && !stop().is_met() && has_changed_since(blob, judged)) {
+    checker_.set_outcome(index, std::nullopt);
+    return true;
+  }
+  return has_changed;
+}
+
+bool BlobRepairer::try_parts_without_digest(const StoreReport& report) {
+  std::unordered_map<std::string_view, const Blob*> parts;
+  for (const UndigestedFile& file : store().undigested) {
+    if (file.once_known && !actions_.contains(file.path.text())) {
+      parts.emplace(file.path.text(), file.once_known.get());
+    }
+  }
+  bool has_changed = false;
+  for (const Finding& finding : report.findings) {
+    if (const auto part = parts.find(finding.path); part != parts.end()) {
+      has_changed |= attempt(finding.path, [&] { return fetch_part(*part->second, finding); });
+    }
+  }
+  return has_changed;
+}
+
+bool BlobRepairer::fetch_part(Blob blob, Finding finding) {
+  const stores::OwnerRules& rules = checker_.store().rules;
+  const net::Address origin = sources_.origin_of(store(), blob, rules);
+  prepare(blob.path.parent(), store().why_frozen(blob));
+  if (options_.dry_run) {
+    note_action(finding.path,
+                {Action::Kind::planned, about_models::WouldAskForDigest{origin.shown}});
+    return false;
+  }
+  lock_.release();
+  finding.digest = blob.digest = sources_.network().ask_digest(origin, rules);
+  lock_.take();
+  blob.symlink_target = blob.symlink_target.value() / blob.digest.hex;
+  put_link_back(want(blob, {.status = engine::Outcome::Status::absent}, finding), finding);
+  conclude(std::move(finding));
+  return true;
+}
+
+bool BlobRepairer::attempt(const std::string& path, const std::function<bool()>& work) {
+  const auto note = [&](const Message& cause, RepairFailure setback) {
+    note_action(path, {Action::Kind::not_repaired, cause, setback});
+  };
+  actions_[path];
+  try {
+    return work();
+  } catch (const NoSourceLeft& failure) {
+    note(failure.message(), failure.setback());
+  } catch (const net::SourceFailed& failure) {
+    note(failure.message(), NoSourceLeft(failure).setback());
+  } catch (const Stopped&) {
+    note(about_repair::Plain::repair_was_stopped, RepairFailure::passing);
+  } catch (const Failure& failure) {
+    note(failure.message(), setback_behind(failure));
+  }
+  return false;
+}
+
+void BlobRepairer::prepare(const StorePath& directory, const Message& why_frozen) {
+  if (!why_frozen.empty()) {
+    throw Refusal(why_frozen);
+  }
+  if (stop().is_met()) {
+    throw Stopped();
+  }
+  require_inside(store(), directory);
+  if (!options_.dry_run) {
+    lock_.take();
+  }
+  if (!quarantined_) {
+    std::vector<QuarantinedFile> all = quarantined_files_if_known(store());
+    sources_.local_files().add_quarantine(store(), all);
+    quarantined_.emplace();
+    for (QuarantinedFile& item : all) {
+      (*quarantined_)[item.digest.hex].push_back(std::move(item));
+    }
+  }
+}
+
+WantedBlob BlobRepairer::want(const Blob& blob, const engine::Outcome& judged,
+                              const Finding& finding) const {
+  const auto own = quarantined_->find(blob.digest.hex);
+  return {store(),
+          checker_.store().rules,
+          own == quarantined_->end() ? std::span<const QuarantinedFile>() : own->second,
+          blob,
+          judged,
+          finding.found_at,
+          finding.declared_size};
+}
+
+std::optional<engine::Outcome> BlobRepairer::put_bytes_back(const WantedBlob& wanted,
+                                                            Finding& finding) {
+  const bool is_absent =
+      wanted.judged.status == engine::Outcome::Status::absent && wanted.quarantined.empty();
+  std::optional<engine::Outcome> verified;
+  sources_.try_offers(
+      wanted, is_absent ? for_missing_ : Sources::Reach::anywhere,
+      [&](const WantedBlob& sized, Offer& offer) {
+        if (options_.dry_run) {
+          plan(sized, offer, finding);
+          return;
+        }
+        refuse_if_given_up(stop());
+        lock_.take();
+        if (!prefers_patch(sized) || !patch_in_place(sized, offer, finding, verified)) {
+          verified = replace_with_copy(sized, offer, finding);
+        }
+      });
+  return verified;
+}
+
+bool BlobRepairer::prefers_patch(const WantedBlob& wanted) const {
+  // Nobody would read the advice to try that, and the blob would go to quarantine.
+  return options_.in_place ||
+         (options_.is_unattended &&
+          lack_of_room_for_copy(store(), wanted.blob,
+                                wanted.size().value_or(wanted.judged.info.size())));
+}
+
+void BlobRepairer::plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const {
+  const bool is_in_place = options_.in_place && can_be_patched(store(), wanted.blob);
+  const Message how = offer.describe();
+  finding.actions = {{Action::Kind::planned, is_in_place ? about_healing::InPlace{how} : how}};
+  const std::uint64_t size = wanted.size().value_or(wanted.judged.info.size());
+  constexpr std::uint64_t kSmallestPatch = 3 * platform::kPageBytes;  // Journal, old bytes, record.
+  if (const auto lack =
+          lack_of_room_for_copy(store(), wanted.blob, is_in_place ? kSmallestPatch : size)) {
+    finding.actions.push_back(
+        {Action::Kind::remark, is_in_place ? no_room_for_patch(wanted, *lack) : *lack});
+  }
+}
+
+bool BlobRepairer::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding,
+                                  std::optional<engine::Outcome>& verified) {
+  const std::unique_ptr<Overlay> overlay = Overlay::on(wanted, checker_.engine());
+  if (!overlay) {
+    return false;
+  }
+  try {
+    if (offer.may_wait_for_server()) {
+      lock_.release();
+    }
+    finding.actions = {{Action::Kind::repaired, about_healing::InPlace{offer.supply(*overlay)}}};
+    if (!overlay->is_right() && !overlay->read_fault().empty()) {
+      throw Refusal(overlay->read_fault());
+    }
+    require_right(*overlay);
+    lock_.take();
+    apply_overlay(wanted, *overlay, finding, checker_.context(), wording_);
+    verified = overlay->prove_target();
+  } catch (const Failure& failure) {
+    if (is_lack_of_room(failure)) {
+      throw Refusal(no_room_for_patch(wanted, failure.message()));
+    }
+    throw;
+  }
+  return true;
+}
+
+std::optional<engine::Outcome> BlobRepairer::replace_with_copy(const WantedBlob& wanted,
+                                                               Offer& offer, Finding& finding) {
+  StagedCopy copy(store(), wanted.blob, checker_.engine());
+  if (offer.may_wait_for_server() && copy.reserve()) {
+    lock_.release();
+  }
+  finding.actions = {{Action::Kind::repaired, offer.supply(copy)}};
+  require_right(copy);
+  lock_.take();
+  engine::Outcome verified = copy.outcome();
+  install(wanted, copy, finding, stop(), wording_);
+  return under_final_name(wanted, std::move(verified));
+}
+
+void BlobRepairer::put_link_back(const WantedBlob& link, Finding& finding) {
+  using Status = engine::Outcome::Status;
+  Blob stored = link.blob;
+  stored.path = std::exchange(stored.symlink_target, std::nullopt).value();
+  require_inside(store(), stored.path.parent());
+  // Nothing is written to it, so the page cache alone must not vouch for it.
+  engine::Context context = checker_.context();
+  context.settings.from_disk = true;
+  context.settings.quick = false;
+  engine::Engine reader(store().root, context);
+  const engine::Outcome there = reader.inspect({{stored.path, stored.digest}}).front();
+  checker_.engine().count_read(reader.bytes_read());
+  if (there.status == Status::not_reached || there.status == Status::unstable) {
+    throw Stopped();
+  }
+  about_models::Linked linked{stored.path, {}, options_.dry_run};
+  if (!there.is_intact()) {
+    Finding of_bytes = finding;
+    put_bytes_back(want(stored, there, finding), of_bytes);
+    linked.supply = of_bytes.actions.front().detail;
+  }
+  finding.actions = {{options_.dry_run ? Action::Kind::planned : Action::Kind::repaired, linked}};
+  if (!options_.dry_run) {
+    install_link(link, finding, stop(), wording_);
+  }
+}
+
+void BlobRepairer::conclude(Finding finding) {
+  if (options_.dry_run) {
+    actions_[finding.path] = std::move(finding.actions);
+  } else {
+    note_repaired(std::move(finding));
+  }
+}
+
+void BlobRepairer::note_repaired(Finding finding) {
+  if (finding.quarantined_to) {
+    sources_.local_files().note_moved(store().path_to(StorePath::parse_or_top(finding.path)),
+                                      store().path_to(*finding.quarantined_to));
+  }
+  checker_.note_change(finding);
+  repaired_.push_back(std::move(finding));
+}
+
+void BlobRepairer::forget_failures_without_origin() {
+  for (const std::string& path : std::exchange(tried_without_use_, {})) {
+    actions_.erase(path);
+  }
+}
+
+void BlobRepairer::add_actions(StoreReport& report) const {
+  for (Finding& finding : report.findings) {
+    const bool is_of_file = calls_for_repair(finding) &&
+                            finding.kind != FindingKind::manifest_size &&
+                            finding.kind != FindingKind::unloadable;
+    const auto symlink = symlinks_.find(finding.path);
+    if (const auto tried =
+            actions_.find(symlink == symlinks_.end() ? finding.path : symlink->second);
+        is_of_file && tried != actions_.end()) {
+      finding.actions = tried->second;
+    }
+  }
+}
+
+std::set<std::string> BlobRepairer::written_paths() const {
+  std::set<std::string> paths;
+  for (const Finding& finding : repaired_) {
+    paths.insert(finding.path);
+  }
+  for (const auto& [path, actions] : actions_) {
+    if (is_half_patched(actions)) {
+      paths.insert(path);
+    }
+  }
+  for (const auto& [symlink, target] : symlinks_) {
+    if (paths.contains(target)) {
+      paths.insert(symlink);
+    }
+  }
+  return paths;
+}
+
+void BlobRepairer::add_unsynced_patches(StoreReport& report) const {
+  for (const auto& [path, actions] : actions_) {
+    if (is_half_patched(actions) &&
+        std::ranges::count(report.findings, path, &Finding::path) == 0) {
+      report.errors.push_back(actions.front().detail);
+    }
+  }
+}
+
+// There was no time to read what they name.
+void BlobRepairer::leave_repaired_manifests_unchecked() {
+  for (std::size_t i = 0; i < store().blobs.size(); ++i) {
+    if (const auto& outcome = checker_.outcomes()[i];
+        store().blobs[i].is_unread_manifest && outcome && outcome->is_intact()) {
+      checker_.set_outcome(i, std::nullopt);
+    }
+  }
+}
+
+bool BlobRepairer::has_changed_since(const Blob& blob, const engine::Outcome& judged) const {
+  const auto now = platform::info_if_known(store().path_to(blob.path));
+  if (judged.status == engine::Outcome::Status::absent) {
+    return now.has_value();
+  }
+  return !now || !now->is_unchanged(judged.info);
+}
+
+// Another program may have repaired it since the check, and a read error may have been a passing
+// one.
+bool BlobRepairer::deserves_another_look(const Blob& blob, const engine::Outcome& judged) {
+  if (has_changed_since(blob, judged)) {
+    return true;
+  }
+  if (judged.status != engine::Outcome::Status::unreadable) {
+    return false;
+  }
+  const platform::File file = platform::File::open_to_read(store().path_to(blob.path));
+  if (!survey(file, judged.info.size(), checker_.engine()).unreadable.empty()) {
+    return false;
+  }
+  if (looked_again_.contains(blob.path)) {
+    throw Refusal(about_repair::Plain::read_errors_come_and_go);
+  }
+  return true;
+}
+
+}  // namespace blobcheck::repair

@@ -1,0 +1,92 @@
+#include "repair/own_directories.h"
+
+#include <algorithm>
+
+#include "platform/ownership.h"
+#include "platform/paths.h"
+#include "platform/safe_path_walk.h"
+#include "repair/refusal.h"
+
+namespace blobcheck::repair {
+namespace {
+
+bool ends_within(const Path& directory, const platform::SafePathWalk& route) {
+  return StorePath::within(platform::resolved_path(directory), route.real_path()).has_value();
+}
+
+StorePath nearest_present(const Inventory& store, StorePath directory) {
+  while (!directory.is_top() && !platform::info_of(store.path_to(directory))) {
+    directory = directory.parent();
+  }
+  return directory;
+}
+
+platform::SafePathWalk route_inside(const Inventory& store, const StorePath& directory) {
+  platform::SafePathWalk route(store.path_to(directory));
+  const auto holds_it = [&](const StorePath& part) {
+    return ends_within(store.path_to(part), route);
+  };
+  const auto& linkable = store.linkable_directories;
+  if (!holds_it(StorePath()) && std::none_of(linkable.begin(), linkable.end(), holds_it)) {
+    throw Refusal(about_repair::LeadsOutOfStore{store.path_to(directory), route.real_path()});
+  }
+  return route;
+}
+
+}  // namespace
+
+platform::Directory open_inside(const Inventory& store, const StorePath& directory,
+                                platform::Access access) {
+  return route_inside(store, directory).open_directory(access);
+}
+
+void require_inside(const Inventory& store, const StorePath& directory) {
+  (void)open_inside(store, nearest_present(store, directory), platform::Access::change);
+}
+
+platform::Directory make_own_directory(const Inventory& store, const StorePath& parent,
+                                       const char* purpose) {
+  return open_inside(store, parent, platform::Access::change)
+      .make_own_child(std::string(kOwnDirectory))
+      .make_own_child(purpose);
+}
+
+std::optional<platform::Directory> find_own_directory(const Inventory& store,
+                                                      const StorePath& parent, const char* purpose,
+                                                      platform::Access access) {
+  if (!platform::link_info_of(store.path_to(parent / kOwnDirectory))) {
+    return std::nullopt;
+  }
+  const auto own = open_inside(store, parent, access).child(std::string(kOwnDirectory));
+  return own ? own->child(purpose) : std::nullopt;
+}
+
+platform::Directory directory_holding(const Inventory& store, const StorePath& path,
+                                      const std::optional<platform::FileInfo>& author) {
+  const StorePath directory = path.parent();
+  if (!directory.is_top() && !platform::info_of(store.path_to(directory))) {
+    return directory_holding(store, directory, author)
+        .make_child(directory.name(), platform::Durability::synced);
+  }
+  const platform::SafePathWalk route = route_inside(store, directory);
+  platform::Directory home = route.open_directory(platform::Access::change);
+  if (author && !platform::may_change_on_word_of(*author, home.info()) &&
+      !ends_within(store.root, route)) {
+    throw Refusal(about_repair::AnotherUsersDirectory{home.path()});
+  }
+  return home;
+}
+
+StorePath parent_near(const Inventory& store, const StorePath& preferred, const StorePath& path) {
+  StorePath directory = nearest_present(store, path.parent());
+  const std::uint64_t mount = platform::mount_of(store.path_to(directory));
+  if (platform::mount_of(store.path_to(preferred)) == mount) {
+    return preferred;
+  }
+  while (!directory.is_top() && platform::mount_of(store.path_to(directory.parent())) == mount) {
+    directory = directory.parent();
+  }
+  return directory;
+}
+
+}  // namespace blobcheck::repair
