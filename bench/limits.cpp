@@ -9,8 +9,8 @@
 #include <atomic>
 #include <vector>
 
+#include "base/thread_pool.h"
 #include "base/units.h"
-#include "engine/workers.h"
 #include "hash/kernel.h"
 #include "platform/disk.h"
 #include "platform/limits.h"
@@ -22,7 +22,8 @@ using namespace blobcheck;
 void hash_only(const hash::Kernel& kernel, std::uint64_t bytes) {
   constexpr std::size_t kBytesPerLane = 32 * kKiB;
   std::atomic<std::uint64_t> taken{0};
-  engine::Workers().on_each(platform::usable_cpus(), [&] {
+  ThreadPool pool(platform::usable_cpus());
+  Threads{&pool, platform::usable_cpus()}.run([&] {
     const std::vector<std::byte> data(kBytesPerLane, std::byte{0x5a});
     std::vector<ChainValue> chains(kernel.lanes);
     std::vector<hash::Lane> lanes(kernel.lanes);
@@ -40,7 +41,8 @@ void read_only(const std::string& path, platform::ReadMode mode, std::size_t thr
   const auto reader = platform::Disk().open(path, mode);
   const std::uint64_t size = reader->info().size();
   std::atomic<std::uint64_t> next{0};
-  engine::Workers().on_each(threads, [&] {
+  ThreadPool pool(threads);
+  Threads{&pool, threads}.run([&] {
     platform::PageBuffer buffer;
     for (std::uint64_t offset = 0; (offset = next.fetch_add(chunk)) < size;) {
       reader->read(buffer.with_room_for(chunk), chunk, offset);

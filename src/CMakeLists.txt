@@ -18,7 +18,7 @@ function(blobcheck_library directory)
 endfunction()
 
 set(json nlohmann_json::nlohmann_json)
-blobcheck_library(base PUBLIC fmt::fmt Boost::filesystem Threads::Threads)
+blobcheck_library(base PUBLIC fmt::fmt Boost::filesystem Threads::Threads PRIVATE TBB::tbb)
 blobcheck_library(domain PUBLIC blobcheck_base)
 blobcheck_library(platform PUBLIC blobcheck_domain PRIVATE ${CMAKE_DL_LIBS})
 blobcheck_library(hash PUBLIC blobcheck_domain PRIVATE blobcheck_platform OpenSSL::Crypto)
@@ -27,7 +27,7 @@ blobcheck_library(parity PUBLIC blobcheck_domain PRIVATE ${ISAL_LIBRARY})
 blobcheck_library(net PUBLIC blobcheck_platform PRIVATE ${json})
 blobcheck_library(stores PUBLIC blobcheck_state blobcheck_formats PRIVATE ${json})
 blobcheck_library(state PUBLIC blobcheck_platform blobcheck_hash)
-blobcheck_library(engine PUBLIC blobcheck_state PRIVATE TBB::tbb)
+blobcheck_library(engine PUBLIC blobcheck_state)
 blobcheck_library(verify PUBLIC blobcheck_engine blobcheck_formats)
 blobcheck_library(repair PUBLIC blobcheck_verify blobcheck_net blobcheck_parity PRIVATE ${json})
 blobcheck_library(report PUBLIC blobcheck_domain PRIVATE ${json})
@@ -50,9 +50,6 @@ if(BLOBCHECK_LINKS_CURL)
 endif()
 target_include_directories(blobcheck_parity SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 
-# The queue's own mutex orders memory already, and ThreadSanitizer cannot follow a fence.
-target_compile_definitions(blobcheck_engine PRIVATE BOOST_ASIO_DISABLE_FENCED_BLOCK)
-
 # Unoptimised, the kernels are too slow to test.
 target_compile_options(blobcheck_hash PRIVATE -O2)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
@@ -66,17 +63,11 @@ endif()
 if(MINGW)
   # GCC spills wide vectors with aligned moves, to a stack that it cannot align on Windows.
   target_compile_options(blobcheck_hash PRIVATE -Wa,-muse-unaligned-vector-move)
-  # Asio includes windows.h, and this keeps most of its macros out.
-  target_compile_definitions(blobcheck_engine PRIVATE NOGDI NOUSER WIN32_LEAN_AND_MEAN)
   # As much stack as Linux gives each thread, and the library of its guards, which libc has there.
   target_link_options(blobcheck_base PUBLIC LINKER:--stack,8388608 -fstack-protector-strong)
 endif()
-if(APPLE OR BLOBCHECK_USES_ZIG)
-  # An old Asio does not know that libc++ has dropped std::result_of.
-  target_compile_definitions(blobcheck_engine PRIVATE BOOST_ASIO_HAS_STD_INVOKE_RESULT=1)
-endif()
 if(BLOBCHECK_SANITIZE STREQUAL "thread")
-  set_source_files_properties(engine/workers.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+  set_source_files_properties(base/parallel_for.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 endif()
 
 add_executable(blobcheck cli/main.cpp)

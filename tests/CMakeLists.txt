@@ -27,7 +27,7 @@ add_executable(unit_tests ${support})
 target_link_libraries(unit_tests PRIVATE test_settings)
 set_source_files_properties(support/main.cpp support/one_range_registry.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(BLOBCHECK_USES_ZIG) # As for the engine.
+if(BLOBCHECK_USES_ZIG) # An old Asio does not know that libc++ has dropped std::result_of.
   set_source_files_properties(support/one_range_registry.cpp PROPERTIES
     COMPILE_DEFINITIONS BOOST_ASIO_HAS_STD_INVOKE_RESULT=1)
 endif()

@@ -100,7 +100,7 @@ void publish_report(const ReportFile& file) {
   } catch (const NotOurReport& refusal) {
     throw not_written(file.path, refusal.message());
   } catch (const platform::Error& error) {
-    throw platform::Error(about_files::Operation::write_report, file.path, error.cause());
+    throw platform::Error(platform::Operation::write_report, file.path, error.cause());
   }
 }
 

@@ -102,7 +102,7 @@ void ChunkReader::start_read_ahead(ByteRange range) {
     earlier = slots_[(started_ - 1) % slots_.size()].filled;
   }
   Slot& slot = slots_[started_++ % slots_.size()];
-  slot.filled = pass_.context.workers.pool().start_or_run([this, &slot, range, earlier] {
+  slot.filled = pass_.context.pool.start_or_run([this, &slot, range, earlier] {
     if (earlier.valid()) {
       earlier.wait();
     }

@@ -109,7 +109,7 @@ Confirmation confirm(Job& job, ReadPass& pass) {
   if (job.zeros) {
     job.zeros->add_to(read.zeros, {0, span.offset}, kMaxListedRanges);
   }
-  Sha256Confirmer confirmer(job, pass.context.workers.pool());
+  Sha256Confirmer confirmer(job, pass.context.pool);
   const auto take = [&](Bytes chunk) { return confirmer.take(chunk); };
   Result result = read_up_to(span.end(), *reader, job, pass, take);
   if (result == Result::agreed && span.end() < size) {

@@ -120,20 +120,23 @@ std::vector<Outcome> Engine::inspect_under(const Path& root, const std::vector<T
       hooks.on_outcome(static_cast<std::size_t>(&task - tasks.data()), outcome);
     }
   };
-  context_.workers.for_each_index(context_.settings.jobs, targets.size(), [&](std::size_t i) {
-    Task& task = tasks[i] = {&targets[i], &outcomes[i]};
-    if (context_.stop.is_overdue()) {
-      return;
-    }
-    if (!needs_reading(task, targets[i].path.under(root))) {
-      tell(task, outcomes[i]);
-      return;
-    }
-    to_read[i] = &task;
-    if (was_damaged(task)) {
-      tell(task, recall_damage(task, context_));  // It stands until the file is read.
-    }
-  });
+  context_.threads().for_each(
+      targets.size(),
+      [&](std::size_t i) {
+        Task& task = tasks[i] = {&targets[i], &outcomes[i]};
+        if (context_.stop.is_overdue()) {
+          return;
+        }
+        if (!needs_reading(task, targets[i].path.under(root))) {
+          tell(task, outcomes[i]);
+          return;
+        }
+        to_read[i] = &task;
+        if (was_damaged(task)) {
+          tell(task, recall_damage(task, context_));  // It stands until the file is read.
+        }
+      },
+      Threads::kShortTasks);
   std::erase(to_read, nullptr);
 
   const bool may_read = !hooks.may_read || hooks.may_read();

@@ -216,7 +216,7 @@ void run_in_lanes(const std::vector<Task*>& tasks, ReadPass& pass, const JobHook
   const bool is_light =
       tasks.size() <= 32 &&
       std::none_of(tasks.begin(), tasks.end(), [](Task* task) { return task->is_large; });
-  pass.context.workers.on_each(is_light ? 1 : pass.plan.workers, [&] {
+  Threads{&pass.context.pool, is_light ? 1 : pass.plan.workers}.run([&] {
     try {
       LaneWorker(queue, *pass.context.settings.kernel, hooks).run();
     } catch (...) {

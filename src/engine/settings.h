@@ -5,8 +5,8 @@
 
 #include "base/meter.h"
 #include "base/rate_limiter.h"
+#include "base/thread_pool.h"
 #include "base/units.h"
-#include "engine/workers.h"
 #include "hash/choice.h"
 #include "platform/disk.h"
 #include "state/store_state.h"
@@ -36,11 +36,13 @@ struct Settings {
 struct Context {
   Settings settings;
   StopCondition stop;
-  Workers& workers;
+  ThreadPool& pool;
   platform::Disk& disk;
   RateLimiter& rate;
   Meter& meter;
   state::StoreState* state = nullptr;
+
+  [[nodiscard]] Threads threads() const { return {&pool, settings.jobs}; }
 };
 
 }  // namespace blobcheck::engine

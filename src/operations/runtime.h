@@ -3,8 +3,9 @@
 #include <memory>
 #include <optional>
 
-#include "engine/workers.h"
+#include "base/thread_pool.h"
 #include "platform/disk.h"
+#include "platform/limits.h"
 
 namespace blobcheck::operations {
 
@@ -15,7 +16,7 @@ class Runtime {
   struct Parts {
     std::optional<Path> state_directory;  // With none, no checkpoints or stamps are kept or used.
     std::shared_ptr<platform::Disk> disk = std::make_shared<platform::Disk>();
-    std::shared_ptr<engine::Workers> workers = std::make_shared<engine::Workers>();
+    std::shared_ptr<ThreadPool> pool = std::make_shared<ThreadPool>(platform::threads_that_fit());
   };
 
   explicit Runtime(Parts parts) : parts_(std::move(parts)) {}
@@ -24,7 +25,7 @@ class Runtime {
   [[nodiscard]] const Parts& parts() const { return parts_; }
 
   // Whether work that a call gave up on still hangs. A process must then end with std::_Exit.
-  [[nodiscard]] bool has_stuck_work() const { return parts_.workers->pool().busy_threads() > 0; }
+  [[nodiscard]] bool has_stuck_work() const { return parts_.pool->busy_threads() > 0; }
 
  private:
   Parts parts_;

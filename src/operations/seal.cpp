@@ -32,8 +32,8 @@ class Sealer {
         state_(call.parts.state_directory
                    ? std::make_unique<state::StoreState>(*call.parts.state_directory, directory)
                    : nullptr),
-        engine_(directory, {call.settings, call.stop, *call.parts.workers, *call.parts.disk,
-                            call.rate, *call.meter, state_.get()}) {}
+        engine_(directory, {call.settings, call.stop, *call.parts.pool, *call.parts.disk, call.rate,
+                            *call.meter, state_.get()}) {}
 
   SealReport run() && {
     const StorePath list(stores::files::kListName);
@@ -127,8 +127,9 @@ class Sealer {
   std::vector<std::optional<SealEntry>> judge_candidates() {
     const std::vector<SealCandidate>& candidates = plan_.candidates;
     std::vector<Screening> screenings(candidates.size());
-    context().workers.for_each_index(context().settings.jobs, candidates.size(),
-                                     [&](std::size_t i) { screenings[i] = screen(candidates[i]); });
+    context().threads().for_each(
+        candidates.size(), [&](std::size_t i) { screenings[i] = screen(candidates[i]); },
+        Threads::kShortTasks);
     std::vector<std::optional<SealEntry>> entries(candidates.size());
     std::vector<std::size_t> places;
     std::vector<engine::Target> targets;
@@ -145,11 +146,15 @@ class Sealer {
                          engine::Target::Purpose::learn});
     }
     const std::vector<engine::Outcome> outcomes = engine_.inspect(targets);
-    context().workers.for_each_index(context().settings.jobs, places.size(), [&](std::size_t i) {
-      if (!outcomes[i].is_intact()) {
-        entries[places[i]] = entry_for(candidates[places[i]], screenings[places[i]], outcomes[i]);
-      }
-    });
+    context().threads().for_each(
+        places.size(),
+        [&](std::size_t i) {
+          if (!outcomes[i].is_intact()) {
+            entries[places[i]] =
+                entry_for(candidates[places[i]], screenings[places[i]], outcomes[i]);
+          }
+        },
+        Threads::kShortTasks);
     for (std::size_t i = 0; i < places.size(); ++i) {
       record(candidates[places[i]], entries[places[i]], outcomes[i]);
     }

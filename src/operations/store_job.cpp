@@ -58,7 +58,7 @@ CallState::CallState(const Runtime& runtime, const Supervisor& supervisor,
 
 struct StoreJob::Shared {
   engine::Context context() {
-    return {call->settings, call->stop,   *call->parts.workers,     *call->parts.disk,
+    return {call->settings, call->stop,   *call->parts.pool,        *call->parts.disk,
             call->rate,     *call->meter, state ? &*state : nullptr};
   }
 
@@ -78,12 +78,7 @@ StoreJob::StoreJob(std::shared_ptr<CallState> call, stores::Store store)
                          is_wanted =
                              wanted_models(store_, *shared_->call)](stores::Reading reading) {
     reading.is_wanted = is_wanted;
-    if (call->settings.jobs > 1) {
-      reading.on_threads = [&](std::size_t threads, const std::function<void()>& work) {
-        call->parts.workers->on_each(std::min({threads, call->settings.jobs, kMostListingThreads}),
-                                     work);
-      };
-    }
+    reading.threads = {call->parts.pool.get(), std::min(call->settings.jobs, kMostListingThreads)};
     return repair::with_quarantined_files(read(reading));
   };
 }
@@ -161,7 +156,7 @@ const std::future<void>* StoreJob::running_stage() {
     result_ = std::move(shared_->result);
     // A call may have a thousand stores, and each holds directories open.
     if (shared_->checker->outcomes().size() >= kBlobsSlowToFree) {
-      engine::ThreadPool& pool = shared_->call->parts.workers->pool();
+      ThreadPool& pool = *shared_->call->parts.pool;
       (void)pool.start_or_run([last_owner = std::move(shared_)] {});
     }
     shared_.reset();

@@ -172,7 +172,7 @@ class StoreRun {
         report_.warnings.emplace_back(about_calls::DirectReadsRefused{jobs_[i].store().root});
       }
       if (result.sync_was_refused) {
-        report_.warnings.emplace_back(about_files::SyncRefused{jobs_[i].store().root});
+        report_.warnings.emplace_back(platform::sync_refused_warning(jobs_[i].store().root));
       }
       std::ranges::move(std::exchange(result.report.errors, {}),
                         std::back_inserter(report_.errors));

@@ -13,9 +13,7 @@ constexpr auto kSilence = 250ms;
 }  // namespace
 
 Supervisor::Supervisor(const Runtime& runtime, const Call& call)
-    : workers_(runtime.parts().workers),
-      stop_(call.stop, call.deadline),
-      observer_(call.observer) {}
+    : pool_(runtime.parts().pool), stop_(call.stop, call.deadline), observer_(call.observer) {}
 
 bool Supervisor::wait_unless(const std::future<void>& done,
                              const std::function<bool()>& gives_way) {

@@ -44,9 +44,8 @@ class Supervisor {
   auto start(Work work) {
     using Result = std::invoke_result_t<Work>;
     auto result = std::make_shared<std::optional<Result>>();
-    return Pending<Result>{
-        workers_->pool().start_elsewhere([result, work = std::move(work)] { *result = work(); }),
-        result};
+    return Pending<Result>{pool_->start([result, work = std::move(work)] { *result = work(); }),
+                           result};
   }
 
   // Waits until the work is done, or else until the call is given up, and then answers false.
@@ -67,7 +66,7 @@ class Supervisor {
  private:
   bool wait_unless(const std::future<void>& done, const std::function<bool()>& gives_way);
 
-  std::shared_ptr<engine::Workers> workers_;
+  std::shared_ptr<ThreadPool> pool_;
   StopCondition stop_;
   Observer* observer_;
   std::shared_ptr<Meter> meter_ = std::make_shared<Meter>();

@@ -65,7 +65,7 @@ void watch(const Runtime& runtime, const WatchRequest& request, const std::stop_
   const Runtime::Parts& parts = runtime.parts();
   watch::run(
       std::make_shared<watch::Resources>(std::move(options), parts.state_directory, parts.disk,
-                                         parts.workers, StopCondition(stop, std::nullopt)),
+                                         parts.pool, StopCondition(stop, std::nullopt)),
       stores::plan_lookups(check.stores), listener);
 }
 

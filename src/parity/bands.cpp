@@ -28,26 +28,13 @@ bool for_each_band(Band stripes, std::size_t bytes_each, const Threads& threads,
   const std::size_t rounds = divided_up(stripes.size(), widest * workers);
   const std::size_t width = divided_up(stripes.size(), rounds * workers);
 
-  std::atomic<std::size_t> next = 0;
   std::atomic<bool> has_failed = false;
-  const auto take_bands = [&](std::size_t /*worker*/) {
-    try {
-      for (std::size_t first = 0;
-           !has_failed && (first = next.fetch_add(width)) < stripes.size();) {
-        if (!work(stripes.subspan(first, std::min(width, stripes.size() - first)))) {
-          has_failed = true;
-        }
-      }
-    } catch (...) {
+  Threads{threads.pool, workers}.for_each(divided_up(stripes.size(), width), [&](std::size_t band) {
+    const Band rest = stripes.subspan(band * width);
+    if (!has_failed && !work(rest.first(std::min(width, rest.size())))) {
       has_failed = true;
-      throw;
     }
-  };
-  if (threads.for_each) {
-    threads.for_each(workers, take_bands);
-  } else {
-    take_bands(0);
-  }
+  });
   return !has_failed;
 }
 

@@ -53,7 +53,7 @@ void Directory::publish(const std::string& name, std::string_view bytes, Durabil
     move_over(draft, *this, name);
   } catch (const Error& error) {
     discard(draft);
-    throw Error(about_files::Operation::write, path_to(name), error.cause());
+    throw Error(Operation::write, path_to(name), error.cause());
   }
   if (durability == Durability::synced) {
     sync();

@@ -14,7 +14,7 @@ namespace blobcheck::repair {
 void require_writable(const Inventory& store, const StorePath& list) {
   require_inside(store, list.parent());
   if (!platform::is_writable(store.path_to(list.parent()))) {
-    throw platform::Error(about_files::Operation::write, store.path_to(list),
+    throw platform::Error(platform::Operation::write, store.path_to(list),
                           platform::usual_error(ErrorKind::denied));
   }
 }

@@ -195,7 +195,7 @@ engine::Outcome read_back(const platform::File& copy, const Digest& digest,
     throw Stopped();
   }
   if (outcome.status == Status::unreadable) {
-    throw platform::Error(about_files::Operation::read_back, copy.path(), outcome.obstacle->error);
+    throw platform::Error(platform::Operation::read_back, copy.path(), outcome.obstacle->error);
   }
   const bool is_judged = outcome.status == Status::verified || outcome.status == Status::wrong;
   if (!is_judged || !outcome.info.is_unchanged(copy.info())) {

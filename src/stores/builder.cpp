@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "domain/messages/files.h"
 #include "domain/messages/stores.h"
 #include "hash/hasher.h"
 #include "hash/sha256.h"
@@ -277,7 +278,7 @@ Finding& Builder::note_unreadable(const StorePath& path, const platform::Error& 
       note(FindingKind::unreadable, StorePath::within(root(), obstacle).value_or(StorePath()),
            error.message(), model);
   if (obstacle != whole) {
-    noted.message = about_files::CallFailed{about_files::Operation::enter, obstacle, error.cause()};
+    noted.message = platform::Error(platform::Operation::enter, obstacle, error.cause()).message();
   }
   noted.error = error.cause();
   leave_uses_unknown();

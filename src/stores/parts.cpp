@@ -14,23 +14,11 @@ bool has_a_blob_of(Builder& whole, const Inventory& part, const StorePath& share
   });
 }
 
-// Lowest first, on the threads that the reading has.
-void for_each_index(const Reading& reading, std::size_t count,
-                    const std::function<void(std::size_t)>& work) {
-  std::atomic<std::size_t> next{0};
-  const auto work_through = [&] {
-    for (std::size_t index = next++; index < count; index = next++) {
-      work(index);
-    }
-  };
-  reading.on_threads(count, work_through);
-}
-
 }  // namespace
 
 void read_in_parts(Builder& builder, std::size_t count, const StorePath& shared_directory,
                    const std::function<void(Builder&, std::size_t)>& read) {
-  if (!builder.reading().on_threads || count <= 1) {
+  if (builder.reading().threads.count <= 1 || count <= 1) {
     for (std::size_t index = 0; index < count; ++index) {
       read(builder, index);
     }
@@ -47,7 +35,9 @@ void read_in_parts(Builder& builder, std::size_t count, const StorePath& shared_
     };
   }
   const Path root = builder.root();
-  for_each_index(reading, count, [&](std::size_t index) {
+  std::atomic<std::size_t> started{0};
+  reading.threads.for_each(count, [&](std::size_t /*any*/) {
+    const std::size_t index = started++;  // Lowest first, so that few parts wait.
     Builder part(root, {}, reading);
     read(part, index);
     const std::lock_guard lock(mutex);

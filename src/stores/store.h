@@ -9,6 +9,7 @@
 
 #include "base/stop_condition.h"
 #include "base/text.h"
+#include "base/thread_pool.h"
 #include "domain/inventory.h"
 
 namespace blobcheck::stores {
@@ -78,8 +79,7 @@ struct Reading {
   // It hears of each directory that is listed, and of the names in it, from one thread at a time.
   std::function<void(const Path& directory, const std::vector<std::string>& names)> on_listed;
   bool must_list_anew = false;  // Though the search for the store has just listed it.
-  // Calls `work` on up to that many threads, the caller's among them, and returns when all have.
-  std::function<void(std::size_t threads, const std::function<void()>& work)> on_threads;
+  Threads threads;
   // Of any other model a reader may give only the name, if it shares no blob with these. It then
   // does not know every use.
   std::function<bool(const std::string& model)> is_wanted;

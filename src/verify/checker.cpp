@@ -130,14 +130,17 @@ bool Checker::refresh() {
     }
   }
   Outcomes kept(fresh.blobs.size());
-  context().workers.for_each_index(context().settings.jobs, kept.size(), [&](std::size_t i) {
-    const Blob& blob = fresh.blobs[i];
-    const auto place = place_of.find(blob.path.text());
-    if (place != place_of.end() && inventory_.blobs[place->second].digest == blob.digest &&
-        still_holds(blob, *outcomes_[place->second])) {
-      kept[i] = outcomes_[place->second];
-    }
-  });
+  context().threads().for_each(
+      kept.size(),
+      [&](std::size_t i) {
+        const Blob& blob = fresh.blobs[i];
+        const auto place = place_of.find(blob.path.text());
+        if (place != place_of.end() && inventory_.blobs[place->second].digest == blob.digest &&
+            still_holds(blob, *outcomes_[place->second])) {
+          kept[i] = outcomes_[place->second];
+        }
+      },
+      Threads::kShortTasks);
   const std::lock_guard lock(mutex_);
   inventory_ = std::move(fresh);
   outcomes_ = std::move(kept);
@@ -161,7 +164,7 @@ Checker::Suspicions Checker::skim(const std::vector<std::size_t>& places) {
     }
   };
   const std::size_t batches = (places.size() + kBlobsInBatch - 1) / kBlobsInBatch;
-  context().workers.for_each_long_piece(context().settings.jobs, batches, [&](std::size_t batch) {
+  context().threads().for_each(batches, [&](std::size_t batch) {
     const auto rest = std::span(places).subspan(batch * kBlobsInBatch);
     std::vector<Target> targets;
     for (const std::size_t place : rest.first(std::min(kBlobsInBatch, rest.size()))) {

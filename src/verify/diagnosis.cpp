@@ -120,10 +120,9 @@ Finding describe_obstacle(const Inventory& inventory, const Blob& blob,
       inventory.finding_for(blob, FindingKind::unreadable, about_blobs::Unreadable{obstacle.error});
   const StorePath place = StorePath::within(inventory.root, obstacle.path).value_or(StorePath());
   if (place != blob.path) {
-    finding = {
-        FindingKind::unreadable, place.shown(),
-        about_files::CallFailed{about_files::Operation::enter, obstacle.path, obstacle.error},
-        finding.models};
+    finding = {FindingKind::unreadable, place.shown(),
+               platform::Error(platform::Operation::enter, obstacle.path, obstacle.error).message(),
+               finding.models};
   }
   finding.error = obstacle.error;
   return finding;

@@ -201,11 +201,14 @@ Examinations examine_model_files(const Inventory& inventory, const Outcomes& out
       questions.emplace_back(std::move(*question), &examinations[blob.path]);
     }
   }
-  context.workers.for_each_index(context.settings.jobs, questions.size(), [&](std::size_t i) {
-    const auto& [question, answer] = questions[i];
-    *answer = examine(question, context);
-    engine.count_read(i < counted ? answer->bytes_read : 0);
-  });
+  context.threads().for_each(
+      questions.size(),
+      [&](std::size_t i) {
+        const auto& [question, answer] = questions[i];
+        *answer = examine(question, context);
+        engine.count_read(i < counted ? answer->bytes_read : 0);
+      },
+      Threads::kShortTasks);
   return examinations;
 }
 

@@ -10,9 +10,8 @@ namespace blobcheck::watch {
 
 void BackgroundTasks::start(std::function<void(Resources&)> work, std::function<void()> then) {
   ++away_;
-  resources_->workers->pool().start_elsewhere([resources = resources_, inbox = inbox_,
-                                               work = std::move(work),
-                                               then = std::move(then)]() mutable {
+  resources_->pool->start([resources = resources_, inbox = inbox_, work = std::move(work),
+                           then = std::move(then)]() mutable {
     Result result{std::exchange(then, nullptr)};
     try {
       work(*resources);

@@ -71,7 +71,7 @@ class Inspector {
     sync_directories(directories_);
     result_.state_problem = state ? state->first_problem() : Message();
     if (engine.sync_was_refused() && result_.state_problem.empty()) {
-      result_.state_problem = about_files::SyncRefused{inventory_.root};
+      result_.state_problem = platform::sync_refused_warning(inventory_.root);
     }
     return std::move(result_);
   }

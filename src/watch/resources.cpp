@@ -6,11 +6,11 @@ namespace blobcheck::watch {
 
 Resources::Resources(Options given, std::optional<Path> state,
                      std::shared_ptr<platform::Disk> disk_given,
-                     std::shared_ptr<engine::Workers> workers_given, StopCondition until)
+                     std::shared_ptr<ThreadPool> pool_given, StopCondition until)
     : options(std::move(given)),
       state_directory(std::move(state)),
       disk(std::move(disk_given)),
-      workers(std::move(workers_given)),
+      pool(std::move(pool_given)),
       stop(std::move(until)),
       rate(options.rate_limit) {
   if (options.guard) {
@@ -19,7 +19,7 @@ Resources::Resources(Options given, std::optional<Path> state,
 }
 
 engine::Context Resources::context(const engine::Settings& settings, state::StoreState* state) {
-  return {settings, stop, *workers, *disk, rate, meter, state};
+  return {settings, stop, *pool, *disk, rate, meter, state};
 }
 
 }  // namespace blobcheck::watch

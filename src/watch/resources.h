@@ -13,7 +13,7 @@ namespace blobcheck::watch {
 // What the loop shares with its tasks, which may outlive it.
 struct Resources {
   Resources(Options given, std::optional<Path> state, std::shared_ptr<platform::Disk> disk_given,
-            std::shared_ptr<engine::Workers> workers_given, StopCondition until);
+            std::shared_ptr<ThreadPool> pool_given, StopCondition until);
 
   // `state` may be null.
   engine::Context context(const engine::Settings& settings, state::StoreState* state);
@@ -21,7 +21,7 @@ struct Resources {
   const Options options;
   const std::optional<Path> state_directory;
   const std::shared_ptr<platform::Disk> disk;
-  const std::shared_ptr<engine::Workers> workers;
+  const std::shared_ptr<ThreadPool> pool;
   const StopCondition stop;
   RateLimiter rate;
   Meter meter;

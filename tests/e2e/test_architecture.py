@@ -29,7 +29,7 @@ MAY_INCLUDE = {
     "cli": FILES | {"state", "stores", "parity", "operations", "report", "selftest"},
 }
 ONLY_USER = {
-    r"(oneapi/)?tbb[/.]": "engine",
+    r"(oneapi/)?tbb[/.]": "base",
     r"CLI/": "cli",
     r"isa-l[/.]": "parity",
     r"curl/": "net",
@@ -87,7 +87,7 @@ def test_a_directory_uses_only_what_its_layer_may(directory, rule):
         ('#include "platform/posix/calls.h"', "platform", "state"),
         ('#include "stores/store.h"', "repair", "engine"),
         ("#include <stores/kind.h>", "operations", "repair"),
-        ("#include <oneapi/tbb/task_group.h>", "engine", "repair"),
+        ("#include <oneapi/tbb/task_group.h>", "base", "repair"),
         ("#include <CLI/CLI.hpp>", "cli", "selftest"),
         ("#include <unistd.h>", "platform", "verify"),
         ("if (error.code() == EIO) {", "platform", "repair"),

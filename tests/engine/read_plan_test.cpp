@@ -1,6 +1,7 @@
 #include "engine/read_plan.h"
 
 #include "support/bytes.h"
+#include "support/rig.h"
 #include "support/testing.h"
 
 namespace blobcheck::engine {
@@ -41,6 +42,38 @@ TEST_CASE("every job and lane is used, unless the disk rotates or the rate is lo
   CHECK(streams({.rate_limit = kGiB}) == 48);
   CHECK(streams({.rate_limit = kMiB}) == 1);
   CHECK(streams({.rotates = true}) == 1);
+}
+
+TEST_CASE("a rotating disk makes its own files be read in sequence, and no later ones") {
+  struct TwoDisks : test::FaultyDisk {
+    std::optional<platform::FileInfo> look_at(const Path& path) override {
+      auto info = FaultyDisk::look_at(path);
+      info->device += path.filename() == "slow" ? 1U : 0U;
+      return info;
+    }
+    platform::Device device_of(const Path& path, const platform::FileInfo& /*info*/) override {
+      return {.rotates = path.filename() == "slow"};
+    }
+  } disks;
+  test::Rig rig;
+  const std::string bytes = test::Random(1).bytes(8 * test::kStride);
+  for (const char* const name : {"slow", "a", "b"}) {
+    rig.store.write(name, bytes);
+  }
+  const hash::Kernel two_lanes{"", 2, [](std::span<const hash::Lane> lanes, std::size_t blocks) {
+                                 for (std::size_t i = 0; i < lanes.size(); ++i) {
+                                   hash::available_kernels().back().compress(lanes.subspan(i, 1),
+                                                                             blocks);
+                                 }
+                               }};
+  rig.settings.kernel = &two_lanes;
+  const Context run = rig.begin_run();
+  Engine engine(rig.store.path(), {run.settings, run.stop, run.pool, disks, run.rate, run.meter});
+  const Digest digest = test::reference_digest(bytes);
+  engine.inspect({{"slow", digest}});
+  disks.clear_record();
+  engine.inspect({{"a", digest}, {"b", digest}});
+  CHECK(disks.reads.at(0).path != disks.reads.at(1).path);
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ TEST_CASE("with no thread at all a check finds the same") {
   const std::string weights(2 * kMiB, 'x');
   store.add_model("m", {weights, "intact"});
   store.write(OllamaStore::blob_path(weights), test::with_bit_flipped(weights, kMiB));
-  const Runtime runtime({.workers = std::make_shared<engine::Workers>(0)});
+  const Runtime runtime({.pool = std::make_shared<ThreadPool>(0)});
   const Report report =
       check(runtime, {.stores = {{store.path()}}, .reading = {.from_disk = true, .jobs = 8}});
   CHECK(report.stores.at(0).blobs == BlobCounts{.verified = 1, .damaged = 1});

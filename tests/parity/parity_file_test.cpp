@@ -19,12 +19,8 @@ constexpr std::uint64_t kSlice = kSliceBytes;
 constexpr Plan kSmallPlan{13 * kSlice + 11, 3, 5, 2};
 
 Threads threads_of(std::size_t count) {
-  return {count, [](std::size_t indices, const std::function<void(std::size_t)>& work) {
-            std::vector<std::jthread> threads;
-            for (std::size_t i = 0; i < indices; ++i) {
-              threads.emplace_back(work, i);
-            }
-          }};
+  static ThreadPool pool(16);
+  return {&pool, count};
 }
 
 std::string noise(std::size_t size) {

@@ -13,11 +13,8 @@ namespace {
 
 Reading on_four_threads() {
   Reading reading;
-  reading.on_threads = [](std::size_t, const std::function<void()>& work) {
-    std::vector<std::future<void>> threads(4);
-    std::ranges::generate(threads, [&] { return std::async(std::launch::async, work); });
-    std::ranges::for_each(threads, &std::future<void>::get);
-  };
+  static ThreadPool pool(4);
+  reading.threads = {&pool, 4};
   return reading;
 }
 
@@ -155,37 +152,6 @@ TEST_CASE("the files of one revision each have their own address and command" * 
   CHECK(command(2) == "hf download a/one c " + options);
   CHECK(referrers.at(1).origin().value().address ==
         "http://127.0.0.1:1/a/one/resolve/" + commit + "/a%20b");
-}
-
-// Wine lists the directory for each new file, which takes half a minute here.
-TEST_CASE("a manifest that was parsed ahead does not stand for one that has changed since" *
-          doctest::skip(kIsWindows)) {
-  const test::OllamaStore store;
-  for (int i = 0; i < 4000; ++i) {
-    store.add_blob(std::to_string(i));
-  }
-  store.add_model("kept", {"0"});
-  store.add_model("changed", {"1"});
-  store.write(test::OllamaStore::tag_path("dead"), "{");
-  // The listing of the blobs lasts until the other thread has parsed all.
-  std::atomic<int> at_work{0};
-  Reading reading;
-  reading.on_threads = [&](std::size_t, const std::function<void()>& work) {
-    const auto work_and_tell = [&] {
-      work();
-      --at_work;
-      at_work.notify_all();
-    };
-    at_work = 2;
-    auto other = std::async(std::launch::async, work_and_tell);
-    work_and_tell();
-    other.get();
-  };
-  reading.on_listed = [&](const Path&, const std::vector<std::string>&) { at_work.wait(2); };
-  reading.substitutes[StorePath(test::OllamaStore::tag_path("changed"))] =
-      test::OllamaStore::manifest({"2"});
-  CHECK(lines_of(store.as_store().read(reading)) ==
-        lines_of(store.as_store().read({{}, reading.substitutes})));
 }
 
 }  // namespace

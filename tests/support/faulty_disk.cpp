@@ -7,7 +7,7 @@
 namespace blobcheck::test {
 
 platform::Error device_fault(const Path& path) {
-  return {about_files::Operation::read, path, platform::usual_error(ErrorKind::device_fault)};
+  return {platform::Operation::read, path, platform::usual_error(ErrorKind::device_fault)};
 }
 
 class FaultyDisk::FaultyReader final : public platform::Reader {

@@ -13,7 +13,7 @@ engine::Context Rig::begin_run() {
   meter_.begin(Activity::checking, 0);
   return {settings,
           StopCondition(stop_.get_token(), deadline),
-          workers_,
+          pool_,
           disk,
           rate_,
           meter_,

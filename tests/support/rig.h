@@ -50,7 +50,7 @@ class Rig {
   std::uint64_t bytes_served_ = 0;
   std::chrono::seconds last_backdating_{0};
   RateLimiter rate_;
-  engine::Workers workers_;
+  ThreadPool pool_{128};
   Meter meter_;
   std::optional<state::StoreState> state_;
 };

@@ -78,8 +78,8 @@ std::string words(const ForeignLink& fact) {
   return fmt::format(
       "{} does not follow the link {}: it belongs to {}, who may not {} {}; if you mean that "
       "place, name its real path",
-      kIsWindows ? "an administrator" : "root", fact.link, fact.owner_name,
-      verb_for(fact.forbidden), fact.place);
+      kIsWindows ? "an administrator" : "root", fact.link, fact.owner_name, fact.forbidden,
+      fact.place);
 }
 
 std::string words(const PlantedHardLink& fact) {

@@ -55,7 +55,7 @@ struct OutputFailed {
 struct ForeignLink {
   Path link;
   std::string owner_name;
-  Operation forbidden;
+  std::string_view forbidden;
   Path place;
   bool operator==(const ForeignLink&) const = default;
 };

@@ -14,8 +14,6 @@ struct stat;
 // How the files of this directory, and of the systems that build on it, make system calls.
 namespace blobcheck::platform {
 
-using about_files::Operation;
-
 SystemError error_of(int code);
 // macOS has two codes for it.
 bool is_unsupported(int code);

@@ -10,6 +10,7 @@
 #include <climits>
 #include <limits>
 
+#include "domain/messages/files.h"
 #include "platform/posix/accounts.h"
 #include "platform/posix/calls.h"
 #include "platform/posix/extensions.h"
@@ -260,7 +261,7 @@ bool Directory::link(const std::string& name, const Directory& to,
   if (code == EPERM || is_unsupported(code) || code == ENOSYS || code == EMLINK) {
     return false;
   }
-  throw ErrnoError(Operation::link, path_to(name), code);
+  throw ErrnoError(Operation::make_hard_link, path_to(name), code);
 }
 
 bool Directory::has_received(const std::string& name, const FileInfo& before) const {

@@ -25,7 +25,7 @@ File File::open_to_read(const Path& path) {
 
 FileInfo File::info() const {
   struct stat status {};
-  checked(Operation::look_at, path_, [&] { return fstat(descriptor_of(*this), &status); });
+  checked(Operation::examine, path_, [&] { return fstat(descriptor_of(*this), &status); });
   return info_from(status);
 }
 

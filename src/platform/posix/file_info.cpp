@@ -74,7 +74,7 @@ std::optional<FileInfo> info_at(int directory, const Path& directory_path, const
   if (code == ENOENT || code == ENOTDIR || code == ELOOP) {
     return std::nullopt;
   }
-  throw ErrnoError(Operation::look_at, directory_path / name, code);
+  throw ErrnoError(Operation::examine, directory_path / name, code);
 }
 
 std::optional<FileInfo> info_of(const Path& path) {

@@ -71,7 +71,7 @@ bool is_closed(const Path& directory) {
 std::uint64_t mount_of(const Path& directory) {
   const auto info = info_of(directory);
   if (!info) {
-    throw ErrnoError(Operation::look_at, directory, ENOENT);
+    throw ErrnoError(Operation::examine, directory, ENOENT);
   }
   // A bind mount shares its device, and a btrfs subvolume its mount, so both count.
   return info->device ^ (mount_id_of(directory) << 40U);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "domain/messages/files.h"
 #include "platform/paths.h"
 #include "platform/posix/accounts.h"
 #include "platform/posix/calls.h"
@@ -27,7 +28,7 @@ File open_in(const File& directory, const std::string& name, int flags, const Pa
 
 [[noreturn]] void refuse(const SafePathWalk::Link& link, Operation forbidden, const Path& place) {
   throw LinkRefused(about_files::ForeignLink{link.real_path, user_name(owner_of(link.info).user),
-                                             forbidden, place});
+                                             verb_for(forbidden), place});
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ bool terminal_closes_on_exit() {
 void print(std::string_view text) {
   if (!write_fully(STDOUT_FILENO, text)) {
     const SystemError error = error_of(errno);
-    throw Error(about_files::OutputFailed{error}, error);
+    throw Error("cannot write to standard output: " + error.text, error);
   }
 }
 

@@ -27,7 +27,6 @@
 // How the files of this directory make system calls.
 namespace blobcheck::platform {
 
-using about_files::Operation;
 using boost::nowide::narrow;
 using boost::nowide::widen;
 

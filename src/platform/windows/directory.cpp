@@ -224,7 +224,7 @@ bool Directory::link(const std::string& name, const Directory& to,
   if (means_unsupported(code) || code == ERROR_TOO_MANY_LINKS || code == ERROR_ACCESS_DENIED) {
     return false;
   }
-  check(means_in_use(code) ? Operation::replace : Operation::link, path_to(name), code);
+  check(means_in_use(code) ? Operation::replace : Operation::make_hard_link, path_to(name), code);
   return true;
 }
 

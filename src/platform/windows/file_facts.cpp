@@ -19,14 +19,14 @@ std::int64_t nanoseconds_of(LARGE_INTEGER ticks) {
 
 FILE_BASIC_INFO basic_facts_of(const File& file) {
   FILE_BASIC_INFO facts{};
-  check(Operation::look_at, file.path(), query(file, FileBasicInfo, facts));
+  check(Operation::examine, file.path(), query(file, FileBasicInfo, facts));
   return facts;
 }
 
 DWORD tag_given(const File& file, DWORD attributes) {
   FILE_ATTRIBUTE_TAG_INFO facts{};
   if ((attributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0) {
-    check(Operation::look_at, file.path(), query(file, FileAttributeTagInfo, facts));
+    check(Operation::examine, file.path(), query(file, FileAttributeTagInfo, facts));
   }
   return facts.ReparseTag;
 }
@@ -52,7 +52,7 @@ FileNumber number_of(const File& file) {
     return {id.VolumeSerialNumber, halves[0] ^ (halves[1] * 0x9e3779b97f4a7c15)};
   }
   BY_HANDLE_FILE_INFORMATION old{};  // FAT and older servers have only this.
-  check(Operation::look_at, file.path(),
+  check(Operation::examine, file.path(),
         code_of_call(GetFileInformationByHandle(handle_of(file), &old)));
   return {old.dwVolumeSerialNumber, (std::uint64_t{old.nFileIndexHigh} << 32U) | old.nFileIndexLow};
 }
@@ -92,7 +92,7 @@ FileInfo File::info() const {
   }
   const FILE_BASIC_INFO basic = basic_facts_of(*this);
   FILE_STANDARD_INFO standard{};
-  check(Operation::look_at, path_, query(*this, FileStandardInfo, standard));
+  check(Operation::examine, path_, query(*this, FileStandardInfo, standard));
   const FileNumber number = number_of(*this);
   const bool has_change_time = basic.ChangeTime.QuadPart != 0;  // FAT has none.
   return {.type = type_of(basic.FileAttributes, tag_given(*this, basic.FileAttributes)),
@@ -110,7 +110,7 @@ std::optional<FileInfo> info_from(Opened opened) {
       opened.code == ERROR_CANT_RESOLVE_FILENAME) {
     return std::nullopt;
   }
-  return std::move(opened).or_throw(Operation::look_at).info();
+  return std::move(opened).or_throw(Operation::examine).info();
 }
 
 }  // namespace blobcheck::platform

@@ -47,7 +47,7 @@ bool is_closed(const Path& directory) {
 }
 
 std::uint64_t mount_of(const Path& directory) {
-  return number_of(open_path(directory, {}).or_throw(Operation::look_at)).volume;
+  return number_of(open_path(directory, {}).or_throw(Operation::examine)).volume;
 }
 
 }  // namespace blobcheck::platform

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "domain/messages/files.h"
 #include "platform/ownership.h"
 #include "platform/paths.h"
 #include "platform/windows/file_facts.h"
@@ -164,9 +165,9 @@ bool SafePathWalk::allows(Access access, const FileInfo& file) const {
 void SafePathWalk::require(Access access, const FileInfo& file) const {
   for (const Link& link : links_) {
     if (link.is_foreign && !may_owner_of(link.info, access, file)) {
-      throw LinkRefused(about_files::ForeignLink{
-          link.real_path, name_of_account(owner_of(link.info)),
-          access == Access::read ? Operation::read : Operation::write, real_path()});
+      throw LinkRefused(
+          about_files::ForeignLink{link.real_path, name_of_account(owner_of(link.info)),
+                                   access == Access::read ? "read" : "write", real_path()});
     }
   }
 }

@@ -31,10 +31,10 @@ PSECURITY_DESCRIPTOR kept(std::string descriptor) {
 template <typename Facts>
 Facts facts_of_own_token(TOKEN_INFORMATION_CLASS kind, void* room, DWORD size) {
   HANDLE handle = nullptr;
-  check(Operation::look_at, {},
+  check(Operation::examine, {},
         code_of_call(OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &handle)));
   const File token = adopt(handle, {});
-  check(Operation::look_at, {}, code_of_call(GetTokenInformation(handle, kind, room, size, &size)));
+  check(Operation::examine, {}, code_of_call(GetTokenInformation(handle, kind, room, size, &size)));
   return *static_cast<Facts*>(room);
 }
 

@@ -80,7 +80,7 @@ bool terminal_closes_on_exit() {
 void print(std::string_view text) {
   if (const Code code = write_to(Channel::output, text); code != ERROR_SUCCESS) {
     const SystemError error = error_of(code);
-    throw Error(about_files::OutputFailed{error}, error);
+    throw Error("cannot write to standard output: " + error.text, error);
   }
 }
 

@@ -308,7 +308,7 @@ engine::Outcome Overlay::hash_whole() {
   using Status = engine::Outcome::Status;
   const engine::Context& outer = engine_.context();
   DiskOfOneFile disk(*this);
-  engine::Engine prover(store_.root, {outer.settings, outer.stop, outer.workers, disk, outer.rate,
+  engine::Engine prover(store_.root, {outer.settings, outer.stop, outer.pool, disk, outer.rate,
                                       outer.meter, outer.state});
   engine::Outcome seen = prover.probe(target_.path(), digest_);
   engine_.count_read(prover.bytes_read());
@@ -316,7 +316,7 @@ engine::Outcome Overlay::hash_whole() {
     throw Stopped();
   }
   if (seen.status == Status::unreadable) {
-    throw platform::Error(about_files::Operation::read, target_.path(), seen.obstacle->error);
+    throw platform::Error(platform::Operation::read, target_.path(), seen.obstacle->error);
   }
   if (seen.status != Status::verified && seen.status != Status::wrong) {
     throw Refusal(about_repair::Plain::changed_after_check);

@@ -22,13 +22,6 @@ bool fills_unless_sector_is_bad(std::span<std::byte> buffer, const Read& read) {
 
 }  // namespace
 
-parity::Threads parity_threads(const engine::Context& context) {
-  const std::size_t jobs = context.settings.jobs;
-  return {jobs, [&workers = context.workers, jobs](std::size_t indices, const auto& work) {
-            workers.for_each_long_piece(jobs, indices, work);
-          }};
-}
-
 parity::Read read_for_parity(std::shared_ptr<platform::Reader> blob, engine::Engine& engine) {
   return [blob = std::move(blob), &engine](std::span<std::byte> buffer, std::uint64_t offset) {
     const engine::Context& context = engine.context();

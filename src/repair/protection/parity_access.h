@@ -10,8 +10,6 @@
 // Gives parity/ its files and threads.
 namespace blobcheck::repair {
 
-parity::Threads parity_threads(const engine::Context& context);
-
 // Within the bounds of the call: it throws Stopped, and moves the meter.
 parity::Read read_for_parity(std::shared_ptr<platform::Reader> blob, engine::Engine& engine);
 

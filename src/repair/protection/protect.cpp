@@ -221,12 +221,15 @@ class Protector {
   void for_each_in_parallel(Choice is_chosen, Work work) {
     // Each waits for its sync, and a file system commits many at once.
     constexpr std::size_t kLeastThreads = 8;
-    context().workers.for_each_index(std::max(kLeastThreads, context().settings.jobs),
-                                     files_.size(), [&](std::size_t i) {
-                                       if (files_[i].failure.empty() && is_chosen(files_[i])) {
-                                         attempt(files_[i], work);
-                                       }
-                                     });
+    const Threads threads{&context().pool, std::max(kLeastThreads, context().settings.jobs)};
+    threads.for_each(
+        files_.size(),
+        [&](std::size_t i) {
+          if (files_[i].failure.empty() && is_chosen(files_[i])) {
+            attempt(files_[i], work);
+          }
+        },
+        Threads::kShortTasks);
   }
 
   void for_each_in_turn(Choice is_chosen, Work work) {
@@ -279,7 +282,7 @@ class Protector {
         if (file && file->plan().blob_size == one.identity.size &&
             file->plan().parity_bytes() >= one.plan->parity_bytes()) {
           one.plan = file->plan();
-          one.is_kept = file->is_intact(parity_threads(context()));
+          one.is_kept = file->is_intact(context().threads());
         }
         return;
       }
@@ -302,7 +305,7 @@ class Protector {
                const std::function<void(const platform::File&)>& fill) {
     const platform::Directory& directory = directories_.make(one.parent);
     if (!platform::may_copy_into(directory.info(), original.info())) {
-      throw platform::Error(about_files::Operation::read, original.path(),
+      throw platform::Error(platform::Operation::read, original.path(),
                             platform::usual_error(ErrorKind::denied));
     }
     directories_.publish(one.parent, one.name, original, fill);
@@ -338,11 +341,10 @@ class Protector {
       const auto write = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
         file.write(bytes, offset);
       };
-      const bool is_read =
-          parity::encode(*one.plan, one.digest, read, write, parity_threads(context()));
+      const bool is_read = parity::encode(*one.plan, one.digest, read, write, context().threads());
       require_unchanged(one, original);
       if (!is_read) {
-        throw platform::Error(about_files::Operation::read, original.path(),
+        throw platform::Error(platform::Operation::read, original.path(),
                               platform::usual_error(ErrorKind::device_fault));
       }
     });

@@ -227,8 +227,7 @@ Digest LocalFiles::content_of(const Path& path, const Digest& likely) {
     throw Stopped();
   }
   if (outcome.status == engine::Outcome::Status::unreadable) {
-    opener_.note_problem(
-        platform::Error(about_files::Operation::read, path, outcome.obstacle->error));
+    opener_.note_problem(platform::Error(platform::Operation::read, path, outcome.obstacle->error));
   }
   Digest& content = content_of_[key];
   if (outcome.is_intact()) {

@@ -61,7 +61,7 @@ class Copies {
   [[nodiscard]] parity::Damage locate(const Ranges* suspect) const {
     engine_.context().meter.begin(
         Activity::reading, suspect != nullptr ? total_length(*suspect) : parity_.plan().blob_size);
-    return parity_.locate(std::bind_front(&Copies::read, this), parity_threads(engine_.context()),
+    return parity_.locate(std::bind_front(&Copies::read, this), engine_.context().threads(),
                           suspect);
   }
 
@@ -130,8 +130,7 @@ class ParityOffer final : public Offer {
                     ? open_same_file(copies_.first(), platform::ReadMode::cached, context.disk)
                     : copy.open();
     return parity_.rebuild(without(damage_.wrong, damage_.beyond_parity),
-                           read_for_parity(std::move(rest), engine_), write,
-                           parity_threads(context)) &&
+                           read_for_parity(std::move(rest), engine_), write, context.threads()) &&
            copy.is_right();
   }
 
