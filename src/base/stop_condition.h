@@ -11,7 +11,7 @@ namespace blobcheck {
 // When a call must end: at its deadline, or when its caller asks. Copies agree, on any thread.
 //
 // A call ends in three steps. Once the condition is met, no more blobs are read or fetched. Once it
-// is overdue, no more directories are listed; the time between lets a report tell what is known.
+// is overdue, no more directories are listed; the time between lets a report give what is known.
 // Once it is given up, the caller has stopped waiting, so what returns from a hang must change
 // nothing.
 class StopCondition {

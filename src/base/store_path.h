@@ -24,7 +24,7 @@ enum class NameRules : std::uint8_t {
 // False for a name that means a way up, another directory, a drive, a stream or a device.
 bool is_plain_name(std::string_view name, NameRules rules = NameRules::native);
 
-// A path inside a store. It is made of plain names, so only a link can lead it out of the store.
+// A path inside a store. It is made of plain names, so only a symlink can lead it out of the store.
 // Copies share their text, since a check keeps the path of each blob in several places.
 class StorePath {
  public:
@@ -38,7 +38,7 @@ class StorePath {
   static std::optional<StorePath> parse(std::string_view text, NameRules rules = NameRules::native);
   // For the path of a finding, which is "." or lies outside where it is of the whole store.
   static StorePath parse_or_top(std::string_view text) { return parse(text).value_or(StorePath()); }
-  // Where `path` lies in `root`, if it is that or below it. No link is resolved.
+  // Where `path` lies in `root`, if it is that or below it. No symlink is resolved.
   static std::optional<StorePath> within(const Path& root, const Path& path);
 
   // For names from a listing. Throws as the constructor does.

@@ -6,7 +6,7 @@ namespace blobcheck {
 
 enum class System : std::uint8_t { gnu_linux, macos, windows };
 
-// For what differs above the platform seam: names, usual places and advice.
+// For what differs above the platform seam: names, usual locations and advice.
 #if defined(_WIN32)
 constexpr System kThisSystem = System::windows;
 #elif defined(__APPLE__)

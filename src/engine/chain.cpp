@@ -124,7 +124,7 @@ Ranges Chain::bad_segments(const Digest& expected) const {
 }
 
 // It asks the links and not the checkpoints, which need not be those that an earlier run had.
-ByteRange Chain::doubtful_span(const Digest& expected) const {
+ByteRange Chain::unproven_span(const Digest& expected) const {
   std::size_t first = 0;
   while (first + 1 < links_.size() && links_[first].to == links_[first + 1].from) {
     ++first;

@@ -48,7 +48,7 @@ class Chain {
   [[nodiscard]] Ranges bad_segments(const Digest& expected) const;
   // From the first of those to the end of the last. What lies before chains from the initial value,
   // and what lies after chains into `expected`. Only for a complete chain that does not prove it.
-  [[nodiscard]] ByteRange doubtful_span(const Digest& expected) const;
+  [[nodiscard]] ByteRange unproven_span(const Digest& expected) const;
   [[nodiscard]] const std::vector<Link>& links() const { return links_; }
   // Where each segment but the first started.
   [[nodiscard]] std::vector<ChainValue> starts() const;

@@ -62,9 +62,9 @@ void ChunkReader::fill(Slot& slot, ByteRange range, bool tries_mapping) {
   }
 }
 
-void ChunkReader::vouch_for_last(std::uint64_t offset) const {
+void ChunkReader::require_last_mapping(std::uint64_t offset) const {
   if (last_mapping_ != nullptr && last_mapping_->was_lost()) {
-    // A bad sector loses a mapping too, and only a read tells of that.
+    // A bad sector loses a mapping too, and only a read reports that.
     const std::size_t length = last_mapping_->bytes().size();
     platform::PageBuffer buffer;
     reader_->read(buffer.with_room_for(length), length, offset);

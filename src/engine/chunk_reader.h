@@ -34,7 +34,7 @@ class ChunkReader {
   // Valid until the next call, and empty if the run is over. Throws platform::Error or FileChanged.
   std::span<const std::byte> next();
   // Throws as `next` does if the last chunk, which began at `offset`, was mapped and got lost.
-  void vouch_for_last(std::uint64_t offset) const;
+  void require_last_mapping(std::uint64_t offset) const;
   // Waits for the reads in flight, after which the reader may go.
   void stop();
 

@@ -101,7 +101,7 @@ Confirmation confirm(Job& job, ReadPass& pass) {
   const std::uint64_t size = job.task.size();
   SecondRead& read = job.second;
   const bool is_all_ours = read.offset == 0;
-  const ByteRange span = job.zeros ? job.chain.doubtful_span(job.digest()) : ByteRange{0, size};
+  const ByteRange span = job.zeros ? job.chain.unproven_span(job.digest()) : ByteRange{0, size};
   if (is_all_ours) {
     read.offset = span.offset;
     read.chain = span.offset == 0 ? hash::kInitialChain : job.chain.link_at(span.offset).from;

@@ -115,7 +115,7 @@ std::vector<Outcome> Engine::inspect_under(const Path& root, const std::vector<T
   std::vector<Outcome> outcomes(targets.size());
   std::vector<Task> tasks(targets.size());
   std::vector<Task*> to_read(targets.size());
-  const auto tell = [&](const Task& task, const Outcome& outcome) {
+  const auto publish = [&](const Task& task, const Outcome& outcome) {
     if (hooks.on_outcome) {
       hooks.on_outcome(static_cast<std::size_t>(&task - tasks.data()), outcome);
     }
@@ -128,12 +128,12 @@ std::vector<Outcome> Engine::inspect_under(const Path& root, const std::vector<T
           return;
         }
         if (!needs_reading(task, targets[i].path.under(root))) {
-          tell(task, outcomes[i]);
+          publish(task, outcomes[i]);
           return;
         }
         to_read[i] = &task;
         if (was_damaged(task)) {
-          tell(task, recall_damage(task, context_));  // It stands until the file is read.
+          publish(task, recall_damage(task, context_));  // It stands until the file is read.
         }
       },
       Threads::kShortTasks);
@@ -143,7 +143,7 @@ std::vector<Outcome> Engine::inspect_under(const Path& root, const std::vector<T
   if (may_read && !to_read.empty()) {
     read_in_order(root, to_read, hooks, [&](const Task& task) {
       if (task.outcome->status != Outcome::Status::not_reached) {
-        tell(task, *task.outcome);
+        publish(task, *task.outcome);
       }
     });
   }

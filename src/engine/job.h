@@ -42,7 +42,7 @@ struct Job {
     return !task.direct_reads_are_cached && (!reader || reader->is_direct());
   }
 
-  // Linux tells of a failed write once, and then serves the lost bytes from its cache.
+  // Linux reports a failed write once, and then serves the lost bytes from its cache.
   [[nodiscard]] bool has_lost_a_write() const {
     return sync_error == ErrorKind::device_fault || sync_error == ErrorKind::no_space;
   }

@@ -1,6 +1,5 @@
 #include "engine/judge.h"
 
-#include "domain/messages/blobs.h"
 #include "engine/confirm.h"
 #include "platform/error.h"
 #include "platform/paths.h"
@@ -9,6 +8,9 @@ namespace blobcheck::engine {
 namespace {
 
 using Status = Outcome::Status;
+
+constexpr const char* kReadsDisagree =
+    "two reads of it gave different bytes: suspect this machine's memory, the disk or its cable";
 
 bool is_read_to_the_end(const Job& job) {
   return job.is_sha256() ? job.chain.is_complete() : job.other_digest.has_value();
@@ -35,7 +37,7 @@ void mark_wrong(Job& job, std::optional<Digest> actual) {
   job.task.outcome->evidence = std::make_shared<Evidence>(std::move(evidence));
 }
 
-void mark_unstable(Outcome& outcome, about_blobs::Plain why) {
+void mark_unstable(Outcome& outcome, const char* why) {
   outcome = {.status = Status::unstable, .info = outcome.info, .detail = why};
 }
 
@@ -58,9 +60,9 @@ std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
   }
   Confirmation second = confirm(job, pass);
   if (second.result == Confirmation::Result::cut_short) {
-    job.task.outcome->detail = about_blobs::Plain::unconfirmed_mismatch;
+    job.task.outcome->detail = "a first read gave the wrong digest, which is not yet confirmed";
   } else if (second.result == Confirmation::Result::disagreed) {
-    mark_unstable(*job.task.outcome, about_blobs::Plain::reads_disagree);
+    mark_unstable(*job.task.outcome, kReadsDisagree);
   } else if (second.actual == job.digest()) {
     mark_intact(job);  // The checkpoints were wrong, and not the blob.
     return std::move(second.checkpoints);
@@ -71,7 +73,7 @@ std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
 }
 
 // Whatever was read says nothing of a file that has since changed or gone.
-void look_again(Job& job, platform::Disk& disk) {
+void require_unchanged_file(Job& job, platform::Disk& disk) {
   Outcome& outcome = *job.task.outcome;
   // Asking the open file is quicker, and removing or replacing that changes its times too.
   if (outcome.is_intact() && !job.task.is_large && job.reader &&
@@ -93,7 +95,7 @@ void noting_failure(Job& job, const Work& work) {
   } catch (const platform::Error& error) {
     mark_unreadable(*job.task.outcome, job.path, error.cause());
   } catch (const FileChanged&) {
-    mark_unstable(*job.task.outcome, about_blobs::Plain::changed_while_read);
+    mark_unstable(*job.task.outcome, "it changed while it was read");
   }
 }
 
@@ -102,7 +104,7 @@ void noting_failure(Job& job, const Work& work) {
 void mark_absent(Outcome& outcome, const Path& path) {
   outcome = {.status = Status::absent, .info = outcome.info};
   if (const auto target = platform::link_target(path)) {
-    outcome.detail = about_blobs::DanglingLink{*target};
+    outcome.detail = fmt::format("it is a symlink to {}, which leads to no file", *target);
   }
 }
 
@@ -127,10 +129,10 @@ void judge(Job& job, ReadPass& pass) {
     }
     checkpoints = judge_bytes(job, pass);
   });
-  noting_failure(job, [&] { look_again(job, pass.context.disk); });
+  noting_failure(job, [&] { require_unchanged_file(job, pass.context.disk); });
   if (const Suspicion* const suspicion = job.task.target->suspicion;
       outcome.is_intact() && suspicion != nullptr && suspicion->falls_on(outcome.info)) {
-    mark_unstable(outcome, about_blobs::Plain::reads_disagree);
+    mark_unstable(outcome, kReadsDisagree);
   }
   if (pass.context.settings.syncs_all && outcome.is_intact() && job.has_lost_a_write()) {
     mark_unreadable(outcome, job.path, platform::usual_error(*job.sync_error));

@@ -12,7 +12,7 @@
 
 namespace blobcheck::engine {
 
-// A read has just failed or given other bytes, so a right one means that reads disagree.
+// A read has just failed or given other bytes, so a correct one means that reads disagree.
 struct Suspicion {
   std::optional<platform::FileInfo> misread;  // Nothing if the read failed.
 
@@ -25,7 +25,7 @@ struct Suspicion {
 struct Target {
   enum class Purpose : std::uint8_t {
     judge,       // A blob of the store.
-    judge_anew,  // The same, but never on a stamp's word.
+    judge_anew,  // The same, but read even if it has a stamp.
     probe,       // Any other file: it gets no stamp, and a wrong digest is not confirmed.
     learn,       // A probe that keeps checkpoints for the digest that it finds.
   };

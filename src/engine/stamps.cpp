@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/units.h"
 #include "domain/inventory.h"
-#include "domain/messages/blobs.h"
 #include "engine/chunk_reader.h"
 #include "platform/error.h"
 #include "platform/process.h"
@@ -44,7 +44,7 @@ void erase_proof(Stamp& stamp, Trouble trouble) {
   stamp.verified_ns = stamp.verified_from_disk_ns = 0;
 }
 
-// Without the sync, a stamp would vouch for bytes that the next power cut turns to zeros.
+// Without the sync, a stamp would stand for bytes that the next power cut turns to zeros.
 bool may_vouch(Job& job, const Context& context) {
   if (!job.may_earn_stamp) {
     return false;
@@ -163,7 +163,7 @@ bool recall(Task& task, const Context& context) {
 std::shared_ptr<Job> begin_job(Task& task, const Path& root, const Context& context) {
   auto job = std::make_shared<Job>(task, task.target->path.under(root));
   job->began_ns = platform::nanoseconds_since_1970();
-  // The cache may still hold the right bytes of a file that the disk has lost.
+  // The cache may still hold the correct bytes of a file that the disk has lost.
   const bool disk_failed = task.stamp && (task.stamp->trouble == Trouble::damaged ||
                                           task.stamp->trouble == Trouble::unreadable);
   job->mode = context.settings.from_disk || disk_failed ? platform::ReadMode::direct
@@ -229,7 +229,7 @@ void remember(Job& job, const Context& context) {
                 status == Outcome::Status::unstable ? Trouble::unstable : Trouble::unreadable);
     stamp.damage.reset();
   }
-  // No later sync will tell of this failure, so it is noted even if nothing was read.
+  // No later sync will report this failure, so it is noted even if nothing was read.
   if (job.has_lost_a_write() && status != Outcome::Status::wrong) {
     erase_proof(stamp, Trouble::unreadable);
   }
@@ -249,7 +249,8 @@ Outcome recall_damage(const Task& task, const Context& context) {
     outcome.evidence = std::make_shared<Evidence>(*task.stamp->damage);
     outcome.since_ns = task.stamp->damaged_ns;
   } else {
-    outcome.detail = about_blobs::DamagedWhenLastRead{task.stamp->damaged_ns / kNanosPerSecond};
+    outcome.detail = "it was damaged when it was last read, at " +
+                     format_time(task.stamp->damaged_ns / kNanosPerSecond);
   }
   return outcome;
 }
@@ -258,7 +259,7 @@ bool is_urgent(const Task& task, const Context& context) {
   if (!task.stamp || task.stamp->trouble == Trouble::none) {
     return false;
   }
-  // Known damage in a large blob is told anyway, and would otherwise eat every bounded run.
+  // Known damage in a large blob is reported anyway, and would otherwise eat every bounded run.
   return !(trusts_stamps(task, context) && task.stamp->damage);
 }
 

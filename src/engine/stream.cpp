@@ -60,7 +60,7 @@ void Stream::close_chunk() {
   if (job_->zeros) {
     job_->zeros->note(chunk_bytes_, chunk_.offset);  // Now that hashing has brought them near.
   }
-  chunks_.vouch_for_last(chunk_.offset);
+  chunks_.require_last_mapping(chunk_.offset);
   if (!other_algorithm_) {
     job_->chain.reach(chunk_, value_);
   } else if (ends_file) {

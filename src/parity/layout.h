@@ -44,7 +44,7 @@ struct Layout {
 std::uint32_t crc_of(std::span<const std::byte> bytes);
 
 Block encode_header(const Plan& plan, const Digest& digest);
-// Nothing unless it is whole, is for this digest, and has a plan that makes sense.
+// Nothing unless it is intact, is for this digest, and has a plan that makes sense.
 std::optional<Plan> decode_header(const Block& header, const Digest& digest);
 
 // A record's checksum takes in the header's and the stripe's number, so it fits no other place.

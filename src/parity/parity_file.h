@@ -30,15 +30,15 @@ class ParityFile {
   // Whether every byte of it is as it was written.
   [[nodiscard]] bool is_intact(const Threads& threads) const;
 
-  // Where both records of a stripe are lost, whatever can be read of it passes for right.
+  // Where both records of a stripe are lost, whatever can be read of it counts as intact.
   // So do the slices that `suspect` does not touch, if it is given; they are not read.
   [[nodiscard]] Damage locate(const Read& blob, const Threads& threads,
                               const Ranges* suspect = nullptr) const;
-  // Whether these are the right bytes for the slice that starts there, as far as its CRC tells.
+  // Whether these are the correct bytes for the slice that starts there, as far as its CRC shows.
   [[nodiscard]] bool is_right(std::span<const std::byte> slice, std::uint64_t offset) const;
-  // Writes the right bytes for `wrong`, reading only the stripes that it touches. False if that is
-  // more than the parity repairs; some may have been written by then. It writes whole slices, each
-  // of which has matched its CRC, and reads none of those from `blob`.
+  // Writes the correct bytes for `wrong`, reading only the stripes that it touches. False if that
+  // is more than the parity repairs; some may have been written by then. It writes whole slices,
+  // each of which has matched its CRC, and reads none of those from `blob`.
   [[nodiscard]] bool rebuild(const Ranges& wrong, const Read& blob, const Write& repaired,
                              const Threads& threads) const;
 

@@ -27,7 +27,7 @@ struct Change {
   std::string name;  // Empty for what is watched itself.
 };
 
-// What the system tells of changes to files. One thread waits, and any may do the rest.
+// The system's notifications of changes to files. One thread waits, and any may do the rest.
 class ChangeFeed {
  public:
   enum class Detail : std::uint8_t { names, content };

@@ -20,7 +20,7 @@ struct Device {
 Device device_under(const Path& path, std::uint64_t device_number);
 
 // Whether this file's bytes may change under the same times, though its Device does not say so.
-// Yes where it cannot tell.
+// Yes where it cannot find out.
 bool file_hides_changes(const Path& path);
 
 }  // namespace blobcheck::platform

@@ -14,19 +14,19 @@ namespace blobcheck::platform {
 
 struct Entry {
   std::string name;
-  FileType type;  // Of the entry itself: links are not followed.
+  FileType type;  // Of the entry itself: symlinks are not followed.
 };
 
 enum class Durability : std::uint8_t { cached, synced };
 enum class Replacement : std::uint8_t { is_new_file, keeps_access };
 enum class Privacy : std::uint8_t { usual, owner_only };
 
-// An open directory. Nothing done through it follows a link, so root may work in a directory that
-// another user controls. What root creates here is given to the directory's owner. What anyone
+// An open directory. Nothing done through it follows a symlink, so root may work in a directory
+// that another user controls. What root creates here is given to the directory's owner. What anyone
 // creates in a directory that its group may write to is open to that group too, whatever the umask.
 class Directory {
  public:
-  // This alone follows links, and anyone's. A directory that is to be changed comes from a
+  // This alone follows symlinks, and anyone's. A directory that is to be changed comes from a
   // SafePathWalk.
   static Directory open(const Path& path);
 
@@ -34,7 +34,7 @@ class Directory {
   [[nodiscard]] Path path_to(std::string_view name) const;
   [[nodiscard]] FileInfo info() const { return file_.info(); }
   [[nodiscard]] std::optional<FileInfo> info(const std::string& name) const;
-  // Nothing if it is no link.
+  // Nothing if it is not a symlink.
   [[nodiscard]] std::optional<Path> link_target(const std::string& name) const;
   // Sorted by name.
   [[nodiscard]] std::vector<Entry> list() const;
@@ -51,8 +51,8 @@ class Directory {
   // Up to that many bytes. Nothing if it is absent or no regular file.
   [[nodiscard]] std::optional<std::string> read_start(const std::string& name,
                                                       std::size_t bytes) const;
-  // As File::read_into, and nothing if it cannot be opened or is a link. It opens without a look,
-  // so use it in no directory that may hold devices.
+  // As File::read_into, and nothing if it cannot be opened or is a symlink. It opens without a
+  // stat, so use it in no directory that may hold devices.
   [[nodiscard]] std::optional<FileInfo> read_into(const std::string& name,
                                                   std::span<std::byte> buffer) const;
   // Fails if the name is taken.
@@ -73,7 +73,7 @@ class Directory {
   // Fails with ErrorKind::exists if the new name is taken.
   void move(const std::string& name, const Directory& to, const std::string& new_name) const;
   void move_over(const std::string& name, const Directory& to, const std::string& new_name) const;
-  // False where the file cannot have a second name.
+  // False where the file cannot have a hard link.
   [[nodiscard]] bool link(const std::string& name, const Directory& to,
                           const std::string& new_name) const;
   // Whether `name` is the file that was `before` until it was moved or linked here.

@@ -28,7 +28,7 @@ class Reader {
   virtual std::size_t read_some(std::span<std::byte> buffer, std::uint64_t offset) = 0;
   [[nodiscard]] virtual FileInfo info() const = 0;
   // Puts the file on the disk. On Linux, the next write through any mapping then moves its times.
-  // Windows asks for the right to write to the file.
+  // Windows asks for permission to write to the file.
   virtual void sync() = 0;
   // False once the file system has refused direct reads.
   [[nodiscard]] virtual bool is_direct() const = 0;
@@ -45,7 +45,7 @@ class Disk {
  public:
   virtual ~Disk() = default;
 
-  // Follows links, and gives nothing for an absent file.
+  // Follows symlinks, and gives nothing for an absent file.
   virtual std::optional<FileInfo> look_at(const Path& path);
   virtual std::unique_ptr<Reader> open(const Path& path, ReadMode mode);
   // As Directory::read_into.

@@ -31,7 +31,7 @@ class File {
   [[nodiscard]] File shown_as(Path path) &&;
 
   // All of a regular file by one read, and how it stood just before, so that any change shows at
-  // the next look. Nothing if it is none, has another length by then, or leaves no byte to spare.
+  // the next stat. Nothing if it is none, has another length by then, or leaves no byte to spare.
   [[nodiscard]] std::optional<FileInfo> read_into(std::span<std::byte> buffer) const;
   // One system call: it may give fewer bytes than there are, and gives 0 at the end.
   [[nodiscard]] std::size_t read_some(std::span<std::byte> buffer, std::uint64_t offset) const;

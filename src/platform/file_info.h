@@ -29,20 +29,20 @@ struct FileInfo {
   }
 };
 
-// These give nothing for an absent path, and throw where they cannot tell.
+// These give nothing for an absent path, and throw where they cannot find out.
 std::optional<FileInfo> info_of(const Path& path);
 std::optional<FileInfo> link_info_of(const Path& path);
 
-// Not even a link has that name. No where it cannot tell.
+// Not even a symlink has that name. No where it cannot find out.
 bool is_absent(const Path& path);
 
-// These follow links, and answer no where they cannot tell.
+// These follow symlinks, and answer no where they cannot find out.
 std::optional<FileInfo> info_if_known(const Path& path);
 bool is_directory(const Path& path);
 bool is_regular_file(const Path& path);
 bool is_writable(const Path& path);
 
-// Nothing if the path is no link.
+// Nothing if the path is not a symlink.
 std::optional<Path> link_target(const Path& path);
 
 }  // namespace blobcheck::platform

@@ -5,8 +5,8 @@
 
 namespace blobcheck::platform {
 
-// What tells this machine from all others, or nothing where the system has no such thing yet. It is
-// meant to be confidential, so show only a hash of it.
+// What distinguishes this machine from all others, or nothing where the system has no such thing
+// yet. It is meant to be confidential, so show only a hash of it.
 std::optional<std::string> machine_id();
 
 }  // namespace blobcheck::platform

@@ -16,7 +16,7 @@ namespace blobcheck::platform {
 class Mapping {
  public:
   // Null unless the range is cached and can be mapped, and `catch_mapping_faults` is in force.
-  // Reading the range then tells the cause of any error.
+  // Reading the range then gives the cause of any error.
   static std::unique_ptr<Mapping> of(const File& file, ByteRange range);
 
   Mapping(const Mapping&) = delete;

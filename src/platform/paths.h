@@ -7,14 +7,14 @@
 
 namespace blobcheck::platform {
 
-// Absolute, with no "." and no trailing slash. Links stay, unless a ".." must be resolved.
+// Absolute, with no "." and no trailing slash. Symlinks stay, unless a ".." must be resolved.
 Path absolute_path(const Path& path);
 
-// With links resolved as far as the path exists.
+// With symlinks resolved as far as the path exists.
 Path resolved_path(const Path& path);
 
-// Where a link points, with the directory resolved but not the name. Nothing if the path is no
-// link.
+// Where a symlink points, with the directory resolved but not the name. Nothing if the path is not
+// a symlink.
 std::optional<Path> link_destination(const Path& path);
 
 // The first directory on the way to `path` that this user may not enter, or else `path` itself.

@@ -12,17 +12,23 @@
 
 namespace blobcheck::platform {
 
-// Another user's link would have had root do for them what they may not do themselves.
+// Another user's symlink would have had root do for them what they may not do themselves.
 class LinkRefused : public Error {
  public:
+  LinkRefused(const Path& symlink, const std::string& owner, std::string_view verb,
+              const Path& target)
+      : LinkRefused(fmt::format("{} does not follow the symlink {}: it belongs to {}, who may not "
+                                "{} {}. If that is the location you mean, give its real path",
+                                kIsWindows ? "an administrator" : "root", symlink, owner, verb,
+                                target)) {}
   explicit LinkRefused(Message message)
       : Error(std::move(message), usual_error(ErrorKind::denied)) {}
 };
 
 // A path, walked one name at a time. Each step is taken from the directory that the last one
-// opened and judged, so no link that is swapped in meanwhile can lead elsewhere.
+// opened and judged, so no symlink that is swapped in meanwhile can lead elsewhere.
 //
-// After a link of another user's, root goes only where that user could. Failures are thrown as
+// After a symlink of another user's, root goes only where that user could. Failures are thrown as
 // LinkRefused or platform::Error.
 class SafePathWalk {
  public:
@@ -37,7 +43,7 @@ class SafePathWalk {
   // The last name need not exist. What root makes is given to the owner of the directory above it.
   explicit SafePathWalk(Path path, Missing missing = Missing::stays_missing);
 
-  // With no link in it.
+  // With no symlink in it.
   [[nodiscard]] Path real_path() const;
   [[nodiscard]] const std::vector<Link>& links() const { return links_; }
 
@@ -48,7 +54,7 @@ class SafePathWalk {
   // the caller to `require`.
   [[nodiscard]] Directory open_parent() const;
 
-  // Whether the owner of each foreign link on the way has this access.
+  // Whether the owner of each foreign symlink on the way has this access.
   [[nodiscard]] bool allows(Access access, const FileInfo& file) const;
   void require(Access access, const FileInfo& file) const;
 

@@ -8,8 +8,8 @@
 
 namespace blobcheck::platform {
 
-// Tells where the links of one directory point. Those that point into the same directory as the
-// link before them cost one system call each.
+// Finds where the symlinks of one directory point. Those that point into the same directory as the
+// symlink before them cost one system call each.
 class SymlinkReader {
  public:
   struct Destination {
@@ -19,13 +19,13 @@ class SymlinkReader {
 
   explicit SymlinkReader(Path directory);
 
-  // As `link_destination`, but null if it is no link. It lasts until the next call.
+  // As `link_destination`, but null if it is not a symlink. It lasts until the next call.
   const Destination* destination_of(const std::string& name);
 
  private:
   Path path_;
   std::optional<Directory> directory_;   // Nothing if it cannot be opened.
-  std::optional<std::string> last_way_;  // To the directory of `last_`, as its link spelled it.
+  std::optional<std::string> last_way_;  // To the directory of `last_`, as its symlink spelled it.
   Destination last_;
 };
 

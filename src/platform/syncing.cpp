@@ -25,11 +25,11 @@ void on_first_incomplete_sync(SyncWarning warn) {
 
 void note_incomplete_sync(const Path& path) {
   if (const SyncWarning warn = exchange_sync_warning(nullptr)) {
-    warn(Verbatim{fmt::format(
+    warn(fmt::format(
         "a power cut could lose the latest changes in {}, because its file system cannot flush the "
         "drive's cache (F_FULLFSYNC) and fsync was used instead; eject the disk before you unplug "
         "it",
-        path.parent_path())});
+        path.parent_path()));
   }
 }
 

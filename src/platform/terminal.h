@@ -20,7 +20,7 @@ bool terminal_closes_on_exit();
 
 // Throws if standard output cannot take it all.
 void print(std::string_view text);
-// To standard error. There is nowhere to tell of a failure, so it tells of none.
+// To standard error. There is nowhere to report a failure, so it ignores one.
 void print_aside(std::string_view text);
 std::optional<std::string> read_line();
 

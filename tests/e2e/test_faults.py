@@ -49,6 +49,7 @@ def sweep(shim, faults, attempt):
             failures.append(f"{fault}: {failure}"[:1500])
         injected += bool(shim.spoilt)
     assert not failures, f"{len(failures)} of {len(faults)}:\n" + "\n\n".join(failures)
+    assert injected > len(faults) * 0.7
     tally("faults injected", injected)
 
 

@@ -138,7 +138,7 @@ Device device_of_type(std::uint32_t magic) {
 Device device_under(const Path& path, std::uint64_t device_number) {
   struct statfs file_system {};
   if (uninterrupted([&] { return statfs(path.c_str(), &file_system); }) != 0) {
-    return {.is_remote = true};  // Unknown, so vouch for nothing.
+    return {.is_remote = true};  // Unknown, so trust no stamp.
   }
   const auto magic = static_cast<std::uint32_t>(file_system.f_type);
   Device device = device_of_type(magic);

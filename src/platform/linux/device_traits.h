@@ -9,8 +9,8 @@ namespace blobcheck::platform {
 // What follows from a magic number of statfs(2) alone.
 Device device_of_type(std::uint32_t magic);
 
-// What tells an image or a file system in memory from a disk, where the type does not. An overlay
-// shows only its own type, and each of its files may lie on another layer.
+// What distinguishes an image or a file system in memory from a disk, where the type does not. An
+// overlay shows only its own type, and each of its files may lie on another layer.
 struct FileTraits {
   bool is_under_overlay = false;
   bool is_read_only = false;

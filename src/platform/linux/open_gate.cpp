@@ -13,7 +13,6 @@
 #include <csignal>
 
 #include "base/units.h"
-#include "domain/messages/watching.h"
 #include "platform/linux/wakeup_event.h"
 #include "platform/process.h"
 
@@ -28,7 +27,10 @@ File open_fanotify() {
       FAN_CLASS_CONTENT | FAN_CLOEXEC | FAN_NONBLOCK | FAN_UNLIMITED_QUEUE | FAN_UNLIMITED_MARKS,
       O_RDONLY | O_LARGEFILE | O_CLOEXEC | O_NONBLOCK);
   if (group < 0) {
-    throw Failure(about_watching::CannotGuard{error_of(errno)});
+    throw Failure(
+        fmt::format("cannot guard: {}; --guard needs Linux's fanotify and CAP_SYS_ADMIN, so run it "
+                    "as root or as blobcheck-watch.service, or leave out --guard",
+                    error_of(errno).text));
   }
   return adopt(group, {});
 }

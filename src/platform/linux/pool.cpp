@@ -1,7 +1,7 @@
 // With a path-preserving policy, which is its default, mergerfs puts a new directory on a branch of
 // its own choice, and refuses a rename into it from any other. No call on the pool puts a directory
-// on a given branch. But the pool tells where its branches are, and allows changes behind its back.
-// So this does there what mergerfs itself does under `ignorepponrename`.
+// on a given branch. But the pool reports where its branches are, and allows changes behind its
+// back. So this does there what mergerfs itself does under `ignorepponrename`.
 
 #include "platform/posix/pool.h"
 
@@ -27,7 +27,7 @@
 namespace blobcheck::platform {
 namespace {
 
-// Empty if the pool does not tell.
+// Empty if the pool does not report it.
 std::string pool_attribute(const File& directory, const char* name) {
   std::string value(64 * kKiB, '\0');
   const ssize_t length = uninterrupted(
@@ -45,7 +45,7 @@ std::optional<std::string> path_in_pool(const File& directory) {
   return path == "/" ? "" : path;
 }
 
-// Follows no link. Nothing if it is absent.
+// Follows no symlink. Nothing if it is absent.
 std::optional<File> open_directory_in(const File& directory, const std::string& name) {
   const int descriptor = uninterrupted([&] {
     return openat(descriptor_of(directory), name.c_str(),

@@ -1,4 +1,4 @@
-// kqueue tells of a write only to one who has that very file open, and names no entry of a
+// kqueue reports a write only to a process that has that very file open, and names no entry of a
 // directory. So a thread scans a directory when its alarm goes off, and all that is watched at
 // intervals.
 #include "platform/change_feed.h"

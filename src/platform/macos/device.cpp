@@ -8,11 +8,11 @@
 
 namespace blobcheck::platform {
 
-// Only IOKit tells whether a disk rotates, or is an image. So any read-only volume counts as one.
+// Only IOKit knows whether a disk rotates, or is an image. So any read-only volume counts as one.
 Device device_under(const Path& path, std::uint64_t /*device_number*/) {
   struct statfs system {};
   if (uninterrupted([&] { return statfs(path.c_str(), &system); }) != 0) {
-    return {.is_remote = true};  // Unknown, so vouch for nothing.
+    return {.is_remote = true};  // Unknown, so trust no stamp.
   }
   const std::string_view type = static_cast<const char*>(system.f_fstypename);
   // FUSE mounts may claim to be local.

@@ -10,8 +10,8 @@
 
 namespace blobcheck::platform {
 
-// kqueue(2), which tells that a directory's entries have changed, and not which. One thread waits,
-// and any may do the rest.
+// kqueue(2), which reports that a directory's entries have changed, and not which. One thread
+// waits, and any may do the rest.
 class DirectoryAlarms {
  public:
   // Raises the limit on open files, since each alarm takes one. Throws Error.

@@ -30,7 +30,7 @@ class CachePages {
     }
   }
 
-  // Nothing where the system does not tell.
+  // Nothing where the system does not report it.
   [[nodiscard]] std::optional<bool> is_any_cached() const {
     std::vector<char> states((length_ + page_bytes_ - 1) / page_bytes_);
     if (start_ == MAP_FAILED || mincore(start_, length_, states.data()) != 0) {

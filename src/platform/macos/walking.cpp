@@ -14,7 +14,7 @@ int walking_flags() {
   return O_SEARCH;
 }
 
-// There is no O_PATH, so only directories and links are opened.
+// There is no O_PATH, so only directories and symlinks are opened.
 std::optional<Reached> look_up(const File& directory, const std::string& name, Links links) {
   const bool follows = links == Links::are_followed;
   const auto attempt = [&](int flags) {
@@ -31,7 +31,7 @@ std::optional<Reached> look_up(const File& directory, const std::string& name, L
     if (info->type != FileType::symlink && info->type != FileType::directory) {
       return Reached{File(File::Handle::none, directory.path()), *info};
     }
-    // O_SYMLINK opens a link itself, and O_NOFOLLOW beside it would refuse to.
+    // O_SYMLINK opens a symlink itself, and O_NOFOLLOW beside it would refuse to.
     descriptor = attempt(O_RDONLY | O_SYMLINK | O_NONBLOCK | O_NOCTTY);
   }
   if (descriptor < 0 && errno != ENOENT) {

@@ -1,7 +1,6 @@
 #include "platform/open_gate.h"
 
 #include "domain/failure.h"
-#include "domain/messages/watching.h"
 
 namespace blobcheck::platform {
 
@@ -10,7 +9,9 @@ struct OpenGate::Handles {};
 // On macOS, holding an open takes an entitlement from Apple. On Windows an oplock could, but a
 // guard that has never run there could stop every model from loading.
 OpenGate::OpenGate() {
-  throw Failure(about_watching::Plain::guard_needs_linux);
+  throw Failure(
+      "--guard needs Linux, since other systems cannot make a program wait while it opens a file. "
+      "Leave it out: the watch still checks each blob as it arrives");
 }
 
 // With no gate, none of these is reached.

@@ -10,7 +10,6 @@
 #include <climits>
 #include <limits>
 
-#include "domain/messages/files.h"
 #include "platform/posix/accounts.h"
 #include "platform/posix/calls.h"
 #include "platform/posix/extensions.h"
@@ -40,8 +39,12 @@ int across_branches(const File& from, const std::string& name, const File& to, c
   }
   const BranchDirectory directory = extend_to_branch_of(from, name, to);
   if (directory == BranchDirectory::out_of_reach) {
-    throw Error(about_files::DirectoryOnOtherBranch{from.path() / name, to.path()},
-                error_of(EXDEV));
+    throw Error(
+        fmt::format(
+            "mergerfs does not move {} to {}, and its branches cannot be changed from here; run "
+            "blobcheck where they can, or mount the pool with ignorepponrename=true",
+            from.path() / name, to.path()),
+        error_of(EXDEV));
   }
   errno = EXDEV;
   return directory == BranchDirectory::present ? uninterrupted(call) : -1;
@@ -87,7 +90,7 @@ std::vector<Entry> Directory::list() const {
 }
 
 std::uint64_t Directory::free_bytes() const {
-  // Where the file system does not say, let the write tell.
+  // Where the file system does not say, let the write fail.
   return free_space_of(descriptor_of(file_)).value_or(std::numeric_limits<std::uint64_t>::max());
 }
 
@@ -232,7 +235,7 @@ void Directory::move(const std::string& name, const Directory& to,
   if (const int code = errno; code != EINVAL && code != ENOSYS) {
     throw ErrnoError(Operation::move, path_to(name), code);
   }
-  // NFS and some FUSE mounts lack the flag. There the lock and this look have to do.
+  // NFS and some FUSE mounts lack the flag. There the lock and this check have to do.
   if (to.info(new_name)) {
     throw ErrnoError(Operation::move, path_to(name), EEXIST);
   }

@@ -28,7 +28,7 @@ Path usual_state_directory_in(const Path& home);
 std::vector<Entry> read_entries(const File& directory);
 // Fails with EINVAL or ENOSYS where the file system cannot.
 int rename_unless_taken(int directory, const char* name, int new_directory, const char* new_name);
-// Gives the link itself away, and nothing else that may have got its name. It may fail unseen.
+// Gives the symlink itself away, and nothing else that may have got its name. It may fail unseen.
 void set_owner_of_link(int directory, const char* name, std::uint32_t user, std::uint32_t group);
 // Whether an ACL says more than the mode does.
 bool has_access_list(int descriptor);

@@ -28,7 +28,7 @@ FileType type_of_mode(mode_t mode) {
 }
 
 // FAT and exFAT have no inodes, so Apple's driver numbers a file by its first cluster. An empty
-// file has none, and gets a new number at each look, counted down from the largest. A lock file, or
+// file has none, and gets a new number at each stat, counted down from the largest. A lock file, or
 // a blob that a crash emptied, would never seem to be the same file twice, so its mtime stands in.
 void give_stable_number_if_empty(FileInfo& file) {
   constexpr std::uint64_t kLowestMadeUpNumber = 0xffff'ffff'0000'0000;

@@ -75,7 +75,7 @@ std::optional<LockFile> LockFile::try_lock(const Directory& directory, const std
       continue;
     }
     if (uninterrupted([&] { return lock_whole_file(descriptor_of(*file)); }) == 0) {
-      // The last holder removes the file before letting go, so this lock may be on a dead one.
+      // The last holder removes the file before letting go, so this lock may be on a deleted file.
       if (is_still_named(*file)) {
         return LockFile(std::move(home), name, std::move(*file));
       }

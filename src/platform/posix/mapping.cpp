@@ -105,7 +105,7 @@ Mapping::~Mapping() {
 }
 
 void Mapping::prepare() const {
-  (void)populate(bytes_);  // Touching a page that fails will tell.
+  (void)populate(bytes_);  // Touching a page that fails will show it.
 }
 
 bool Mapping::was_lost() const {

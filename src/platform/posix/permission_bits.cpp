@@ -15,7 +15,7 @@ namespace blobcheck::platform {
 namespace {
 
 bool is_in_group(Owner who, std::uint32_t group) {
-  // The answer may come over the network, and a store may have thousands of links.
+  // The answer may come over the network, and a store may have thousands of symlinks.
   static std::mutex mutex;
   static std::map<std::uint32_t, std::vector<std::uint32_t>> known;
   const std::lock_guard lock(mutex);

@@ -33,7 +33,7 @@ inline std::uint32_t mode_of(const FileInfo& file) {
 bool try_set_owner(const File& file, Owner owner);
 bool try_set_mode(const File& file, std::uint32_t mode);
 
-// The group counts only for a user who has no account to tell their groups.
+// The group counts only for a user who has no account that lists their groups.
 bool may(Owner who, Access access, const FileInfo& file);
 
 // Whether someone who cannot read this file may have given it its name in this directory.

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "domain/messages/files.h"
 #include "platform/paths.h"
 #include "platform/posix/accounts.h"
 #include "platform/posix/calls.h"
@@ -27,8 +26,8 @@ File open_in(const File& directory, const std::string& name, int flags, const Pa
 }
 
 [[noreturn]] void refuse(const SafePathWalk::Link& link, Operation forbidden, const Path& place) {
-  throw LinkRefused(about_files::ForeignLink{link.real_path, user_name(owner_of(link.info).user),
-                                             verb_for(forbidden), place});
+  throw LinkRefused(link.real_path, user_name(owner_of(link.info).user), verb_for(forbidden),
+                    place);
 }
 
 }  // namespace
@@ -71,7 +70,7 @@ void SafePathWalk::take(const Step& step, Missing missing) {
     }
   }
   std::optional<Reached> entry = look_up(directory_, step.name, Links::stay);
-  // A link that leads nowhere may be waiting for a drive.
+  // A symlink that leads nowhere may be waiting for a drive.
   if (!entry && missing == Missing::becomes_directory && !step.is_from_link) {
     require(Access::change, directory_info_);
     Directory above(open_in(directory_, ".", walking_flags(), real_directory_));
@@ -96,7 +95,8 @@ void SafePathWalk::follow(const File& link, const FileInfo& info, const std::str
     throw ErrnoError(Operation::open, path_, ELOOP);
   }
   if (!is_root() && (mode_of(directory_info_) & S_ISVTX) != 0) {
-    (void)look_up(directory_, name, Links::are_followed);  // The kernel may refuse a link in /tmp.
+    (void)look_up(directory_, name,
+                  Links::are_followed);  // The kernel may refuse a symlink in /tmp.
   }
   const LinkKind kind = kind_of_link(link, directory_info_);
   const bool is_descriptor = kind == LinkKind::open_file;
@@ -147,7 +147,10 @@ File SafePathWalk::open_to_read() const {
   const FileInfo opened = file.info();
   require(Access::read, opened);
   if (is_root() && may_be_planted(opened, directory_info_)) {
-    throw LinkRefused(about_files::PlantedHardLink{real_path()});
+    throw LinkRefused(
+        fmt::format("root does not read {}: it is a hard link, which a user without permission to "
+                    "read it could have created. If you trust it, use a copy",
+                    real_path()));
   }
   return file;
 }

@@ -68,7 +68,7 @@ std::vector<Change> Scanner::scan(WatchId watch) {
   try {
     now = snapshot_of(watched.path, watched.detail);
   } catch (const Error&) {
-    // It is told as gone, and the look that follows tells why.
+    // It is reported as gone, and the scan that follows finds out why.
   }
   std::vector<Change> changes = changes_between(*watched.snapshot, now, watch);
   *watched.snapshot = std::move(now);

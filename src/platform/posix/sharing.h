@@ -10,7 +10,7 @@ namespace blobcheck::platform {
 bool is_shared(const FileInfo& directory);
 
 // Gives `entry` the group of `directory`, and those who may write to the directory the same rights
-// on it. Does nothing unless the directory is shared, and takes no right away.
+// on it. Does nothing unless the directory is shared, and removes no permission.
 void share_like(const File& directory, const File& entry);
 
 }  // namespace blobcheck::platform

@@ -30,7 +30,7 @@ std::optional<Change::Kind> change_of_itself(const std::optional<FileInfo>& befo
   if (after->type != FileType::directory) {
     return change_of_file(before->identity, after->identity);
   }
-  // A directory's times move with its entries, which tell for themselves.
+  // A directory's times move with its entries, which are compared themselves.
   const bool has_same_rights = mode_of(*before) == mode_of(*after) &&
                                owner_of(*before).user == owner_of(*after).user &&
                                owner_of(*before).group == owner_of(*after).group;

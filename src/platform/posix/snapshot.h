@@ -9,7 +9,7 @@
 #include "platform/change_feed.h"
 #include "platform/file_info.h"
 
-// Changes found by comparing, for a system that does not tell which entry of a directory changed.
+// Changes found by comparing, for a system that does not report which entry of a directory changed.
 namespace blobcheck::platform {
 
 struct Snapshot {
@@ -23,7 +23,7 @@ struct Snapshot {
   std::map<std::string, Item> entries;
 };
 
-// Of a file, or of a directory and its entries. Follows a link only to that. Throws Error.
+// Of a file, or of a directory and its entries. Follows a symlink only to that. Throws Error.
 Snapshot snapshot_of(const Path& path, ChangeFeed::Detail detail);
 
 // None is `closed`, which no comparison shows. A file that is new counts as written, unless it

@@ -11,7 +11,7 @@ SymlinkReader::SymlinkReader(Path directory) : path_(std::move(directory)) {
   try {
     directory_ = Directory::open(path_);
   } catch (const Error&) {
-    // Its links may be readable all the same.
+    // Its symlinks may be readable all the same.
   }
 }
 

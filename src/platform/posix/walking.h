@@ -9,13 +9,14 @@
 // What a SafePathWalk needs and POSIX lacks. Each system that builds on posix/ has a walking.cpp.
 namespace blobcheck::platform {
 
-// For open(2) of a directory that is only to be passed through, which takes no right to read it.
+// For open(2) of a directory that is only to be passed through, which takes no permission to read
+// it.
 int walking_flags();
 
 enum class Links : std::uint8_t { stay, are_followed };
 
 struct Reached {
-  File file;  // Good for walking on from a directory and for reading a link. Else it may not be
+  File file;  // Good for walking on from a directory and for reading a symlink. Else it may not be
               // open.
   FileInfo info;
 };
@@ -32,14 +33,14 @@ enum class LinkKind : std::uint8_t {
 };
 
 LinkKind kind_of_link(const File& link, const FileInfo& directory);
-// Whether the entries of a directory are this process's open files, though they are no links.
+// Whether the entries of a directory are this process's open files, though they are not symlinks.
 bool shows_own_open_files(const FileInfo& directory);
 
-// Nothing if there is a link on the way, or the kernel or a sandbox lacks the call.
+// Nothing if there is a symlink on the way, or the kernel or a sandbox lacks the call.
 std::optional<File> open_without_links(const Path& path, int flags);
 
-// Where a directory has several spellings, the one that the system gives. The path has no link in
-// it.
+// Where a directory has several spellings, the one that the system gives. The path has no symlink
+// in it.
 Path as_stored(const Path& real_path);
 
 }  // namespace blobcheck::platform

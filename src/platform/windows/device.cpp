@@ -78,7 +78,7 @@ Device device_under(const Path& path, std::uint64_t /*device_number*/) {
   return {.rotates = lies_on_rotating_disk(opened.file), .hides_changes = !volume.tracks_files};
 }
 
-// Windows promises right times only once the last writer has closed the file.
+// Windows promises correct times only once the last writer has closed the file.
 bool file_hides_changes(const Path& path) {
   return writers_of(path) != Writers::none;
 }

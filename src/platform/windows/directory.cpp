@@ -100,7 +100,7 @@ std::uint64_t Directory::free_bytes() const {
   if (!NT_SUCCESS(NtQueryVolumeInformationFile(handle_of(file_), &outcome, &space, sizeof space,
                                                FileFsSizeInformation)) ||
       space.TotalAllocationUnits.QuadPart == 0) {
-    return std::numeric_limits<std::uint64_t>::max();  // It does not say, so let the write tell.
+    return std::numeric_limits<std::uint64_t>::max();  // It does not say, so let the write fail.
   }
   return static_cast<std::uint64_t>(space.AvailableAllocationUnits.QuadPart) *
          space.SectorsPerAllocationUnit * space.BytesPerSector;
@@ -220,7 +220,7 @@ void Directory::move_over(const std::string& name, const Directory& to,
 bool Directory::link(const std::string& name, const Directory& to,
                      const std::string& new_name) const {
   const Code code = link_entry(file_, name, to.file_, new_name);
-  // A link needs the right to change the file's attributes, which a move does not.
+  // A link needs permission to change the file's attributes, which a move does not.
   if (means_unsupported(code) || code == ERROR_TOO_MANY_LINKS || code == ERROR_ACCESS_DENIED) {
     return false;
   }

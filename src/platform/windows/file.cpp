@@ -92,7 +92,7 @@ void File::sync() const {
     if (is_packed(*this)) {
       return;
     }
-    // Only a writer may flush. The right to append will do, and can overwrite nothing.
+    // Only a writer may flush. Permission to append will do, and can overwrite nothing.
     const File writer = reopen(*this, {FILE_APPEND_DATA}).or_throw(Operation::sync);
     code = code_of_call(FlushFileBuffers(handle_of(writer)));
   }

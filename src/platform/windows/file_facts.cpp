@@ -105,7 +105,7 @@ FileInfo File::info() const {
 }
 
 std::optional<FileInfo> info_from(Opened opened) {
-  // The last two are a file taken for a directory, and a loop of links.
+  // The last two are a file taken for a directory, and a loop of symlinks.
   if (means_absent(opened.code) || opened.code == ERROR_DIRECTORY ||
       opened.code == ERROR_CANT_RESOLVE_FILENAME) {
     return std::nullopt;

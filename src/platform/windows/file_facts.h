@@ -4,7 +4,7 @@
 
 #include "platform/windows/opening.h"
 
-// What an open file tells of itself.
+// The metadata of an open file.
 namespace blobcheck::platform {
 
 struct FileNumber {

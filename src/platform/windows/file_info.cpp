@@ -13,7 +13,7 @@ std::optional<FileInfo> link_info_of(const Path& path) {
       open_to_look([&](const How& how) { return open_path(path, how); }, FILE_OPEN_REPARSE_POINT));
 }
 
-// For a directory, the same right is that of adding a file.
+// For a directory, the same permission is that of adding a file.
 bool is_writable(const Path& path) {
   const Opened opened = open_path(path, {FILE_WRITE_DATA});
   return opened || means_in_use(opened.code);

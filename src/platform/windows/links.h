@@ -12,7 +12,7 @@ std::optional<Path> target_in(std::span<const std::byte> reparse_data);
 // The same, of a file that was opened without following it.
 std::optional<Path> target_of(const File& link);
 
-// Where the target leads from the directory that holds its link.
+// Where the target leads from the directory that holds its symlink.
 Path place_of_target(const Path& target, const Path& real_directory);
 
 }  // namespace blobcheck::platform

@@ -35,7 +35,7 @@ std::optional<LockFile> LockFile::try_lock(const Directory& directory, const std
       return std::nullopt;
     }
     check(Operation::lock, file.path(), code);
-    // The last holder removes the file before letting go, so this lock may be on a dead one.
+    // The last holder removes the file before letting go, so this lock may be on a deleted file.
     if (is_name_of(directory, name, file.info())) {
       return LockFile(std::move(home), name, std::move(file));
     }

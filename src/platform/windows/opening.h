@@ -31,11 +31,11 @@ struct Opened {
   }
 };
 
-// Follows links, unless the options say otherwise.
+// Follows symlinks, unless the options say otherwise.
 Opened open_path(const Path& path, const How& how);
-// Follows links too, and takes several names with `\` between them.
+// Follows symlinks too, and takes several names with `\` between them.
 Opened open_below(const File& directory, const std::wstring& names, const How& how);
-// One entry of the directory, and never what a link leads to. Refuses a name that is not plain.
+// One entry of the directory, and never what a symlink leads to. Refuses a name that is not plain.
 Opened open_entry(const File& directory, const std::string& name, const How& how);
 // The same file on other terms.
 Opened reopen(const File& file, const How& how);

@@ -75,7 +75,7 @@ void inherit_access(const File& file, const FileInfo& directory,
   }
 }
 
-// A closed directory on the way keeps nobody from a file, so the original's own list tells it all.
+// A closed directory on the way keeps nobody from a file, so the original's own list decides.
 void keep_as_private_as(const File& copy, const File& original) {
   const Security security = security_of(original.info());
   if (security.descriptor != nullptr || security.is_hidden) {

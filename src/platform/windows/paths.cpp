@@ -5,7 +5,7 @@
 
 namespace blobcheck::platform {
 
-// Windows itself resolves ".." by the text, whatever links lie before it.
+// Windows itself resolves ".." by the text, whatever symlinks lie before it.
 Path absolute_path(const Path& path) {
   const wchar_t* const given = path.empty() ? L"." : path.c_str();
   const std::wstring full = text_from(

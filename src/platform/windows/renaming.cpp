@@ -104,7 +104,7 @@ Code replace_with(const File& file, const File& to, const std::string& name) {
 }
 
 // A rename is also denied over a file that is open or mapped, and of a directory with an open file
-// in it. So see whether any right is lacking.
+// in it. So see whether any permission is lacking.
 bool has_rights_to_rename(const File& file, const File& to, const std::string& name) {
   const bool is_directory = type_of(file) == FileType::directory;
   if (!reopen(to, {is_directory ? ACCESS_MASK{FILE_ADD_SUBDIRECTORY} : FILE_ADD_FILE})) {
@@ -164,7 +164,7 @@ Code rename_entry(const File& directory, const std::string& name, const File& to
   return patiently([&] { return try_to_rename(directory, name, to, new_name, if_taken); });
 }
 
-// A second name is a step towards replacing the first, and must not stay behind if that must fail.
+// A hard link is a step towards replacing the file, and must not stay behind if that must fail.
 Code link_entry(const File& directory, const std::string& name, const File& to,
                 const std::string& new_name) {
   if (const Code code = hold_on_entry(directory, name); code != ERROR_SUCCESS) {

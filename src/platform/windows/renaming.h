@@ -15,7 +15,7 @@ Code rename_entry(const File& directory, const std::string& name, const File& to
 // ERROR_NOT_SUPPORTED also if the file could not be replaced afterwards, but could be moved.
 Code link_entry(const File& directory, const std::string& name, const File& to,
                 const std::string& new_name);
-// A link is no directory, wherever it leads.
+// A symlink is not a directory, wherever it leads.
 Code delete_entry(const File& directory, const std::string& name, bool is_directory);
 
 // An error that `means_in_use`, or success.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "domain/messages/files.h"
 #include "platform/ownership.h"
 #include "platform/paths.h"
 #include "platform/windows/file_facts.h"
@@ -64,7 +63,7 @@ void SafePathWalk::take(const Step& step, Missing missing) {
     return open_to_look([&](const How& how) { return open_entry(directory_, step.name, how); });
   };
   Opened entry = look_up();
-  // A link that leads nowhere may be waiting for a drive.
+  // A symlink that leads nowhere may be waiting for a drive.
   if (means_absent(entry.code) && missing == Missing::becomes_directory && !step.is_from_link) {
     require(Access::change, directory_info_);
     const Directory above(or_throw_for(path_, reopen(directory_, {})));
@@ -165,9 +164,8 @@ bool SafePathWalk::allows(Access access, const FileInfo& file) const {
 void SafePathWalk::require(Access access, const FileInfo& file) const {
   for (const Link& link : links_) {
     if (link.is_foreign && !may_owner_of(link.info, access, file)) {
-      throw LinkRefused(
-          about_files::ForeignLink{link.real_path, name_of_account(owner_of(link.info)),
-                                   access == Access::read ? "read" : "write", real_path()});
+      throw LinkRefused(link.real_path, name_of_account(owner_of(link.info)),
+                        access == Access::read ? "read" : "write", real_path());
     }
   }
 }

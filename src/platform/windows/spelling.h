@@ -21,7 +21,7 @@ Path root_of(const Path& path);
 // What Windows compares when it ignores letter case.
 std::wstring folded(std::wstring text);
 
-// Where an open file is now, with links resolved. Nothing on a drive that cannot tell.
+// Where an open file is now, with symlinks resolved. Nothing on a drive that cannot find out.
 std::optional<Path> final_path_of(const File& file);
 // The same, with each name as its directory lists it.
 std::optional<Path> true_path_of(const File& file);

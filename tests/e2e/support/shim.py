@@ -75,8 +75,9 @@ class Shim:
         return done
 
     def _assert_came_to(self, call):
-        # A download is written in whatever pieces it arrives in, so its last write may not come.
-        assert self.spoilt or call == "write", f"never came to that {call}"
+        # A download is written in whatever pieces it arrives in, and threads divide a blob among
+        # themselves as they get to it. So the last few writes and reads of one run may not come.
+        assert self.spoilt or call in ("write", "read"), f"never came to that {call}"
 
     def _lines(self):
         return [line.split("\t") for line in self.log.read_text().splitlines()]
