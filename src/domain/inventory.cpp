@@ -6,18 +6,18 @@
 namespace blobcheck {
 
 std::optional<Origin> Referrer::origin() const {
-  std::optional<Origin> whole = recovery ? recovery->origin : std::nullopt;
-  if (whole && recovery->place_of_file_name) {
-    whole->address += percent_encoded(file.value().name);
+  std::optional<Origin> complete = recovery ? recovery->origin : std::nullopt;
+  if (complete && recovery->file_name_argument) {
+    complete->address += percent_encoded(file.value().name);
   }
-  return whole;
+  return complete;
 }
 
 std::vector<Step> Referrer::refetch() const {
   std::vector<Step> steps = recovery ? recovery->refetch : std::vector<Step>();
   for (Step& step : steps) {
-    if (recovery->place_of_file_name) {
-      step.command.at(*recovery->place_of_file_name) = file.value().name;
+    if (recovery->file_name_argument) {
+      step.command.at(*recovery->file_name_argument) = file.value().name;
     }
   }
   return steps;

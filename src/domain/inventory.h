@@ -51,15 +51,15 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
-// How the blobs of a referrer can be got again.
+// How the blobs of a referrer can be downloaded again.
 struct Recovery {
   std::optional<Origin> origin;
-  std::vector<Step> refetch;  // How the owner gets the blobs again, once they are out of the way.
-  // How to make a model anew from its weights, if it has lost only what it needs to load.
+  std::vector<Step> refetch;  // How the application downloads them, once they are out of the way.
+  // How to recreate a model from its weights, if it has lost only what it needs to load.
   std::optional<Step> rescue;
   // Set if the files of a revision share this. The name of each then ends the origin's address, and
   // is this word of each command in `refetch`.
-  std::optional<std::size_t> place_of_file_name;
+  std::optional<std::size_t> file_name_argument;
 };
 
 // Something that names blobs on a model's behalf: a manifest, or a file of a snapshot.
@@ -82,17 +82,17 @@ struct Use {
   std::size_t referrer = 0;  // An index into Inventory::referrers.
   std::string role;
   std::optional<std::int64_t> declared_size;
-  // False where the owner's sweep of unused blobs overlooks this use.
+  // False where the application's pruning of unreferenced blobs overlooks this use.
   bool keeps_blob = true;
   enum class Need : std::uint8_t {
     to_run,
-    to_load,  // The model can be made anew without it.
-    none,     // The model answers rightly whatever it holds, and is down only if it is absent.
+    to_load,  // The model can be recreated without it.
+    none,     // It does not affect the model's output, but the model fails without it.
   } need = Need::to_run;
 };
 
 // A file that this user may not read, or the directory that is in the way of it.
-struct ClosedFile {
+struct UnreadableFile {
   StorePath path;
   SystemError error;
 };
@@ -103,14 +103,14 @@ struct Blob {
   std::vector<Use> uses;
   // The directory whose .blobcheck/ takes this blob.
   StorePath quarantine_parent;
-  // Manifests are never moved aside, only replaced by their right bytes.
+  // Manifests are never moved aside, only replaced by intact bytes.
   bool is_manifest = false;
   // The reader could not use this manifest, so what it names is unknown.
   bool is_unread_manifest = false;
   // False where the name may be the hash of something other than the content.
   bool name_is_certain = true;
   // A record that may give another digest than the name does. Usually null.
-  std::shared_ptr<const ClosedFile> closed_record;
+  std::shared_ptr<const UnreadableFile> unreadable_record;
   // Hard links to this manifest and copies of it, which must be repaired with it.
   std::vector<StorePath> manifest_aliases;
   std::optional<ModelFormat> format;  // Of a model file.
@@ -118,7 +118,7 @@ struct Blob {
   bool is_listed = false;
   // It was not there, and only a checksum list or a set of files calls for it.
   bool is_absent_part = false;
-  // Where the owner keeps the bytes, if `path` should be no more than a link to them.
+  // Where the application keeps the bytes, if `path` should be a symlink to them.
   std::optional<StorePath> symlink_target;
   // Hard links to it that the application loads. A repair must reach them too.
   std::vector<StorePath> loaded_as;
@@ -136,7 +136,7 @@ struct UndigestedFile {
   StorePath path;
   std::optional<ModelFormat> format;  // Without one, it is not looked at.
   std::vector<Use> uses;
-  // What is told of it, unless its structure shows damage.
+  // What is reported of it, unless its structure shows damage.
   FindingKind kind = FindingKind::no_digest;
   Message message;
   bool is_surely_model = false;  // Though it may not begin as one: a set has it as a part.
@@ -144,7 +144,7 @@ struct UndigestedFile {
   bool is_recorded = false;
   bool is_absent_part = false;
   bool may_be_lfs_pointer = false;
-  // If its origin can tell its digest: the Blob that it then is, whose `home` is still a directory.
+  // The Blob that it becomes if its origin gives its digest. The `symlink_target` is a directory.
   std::shared_ptr<const Blob> once_known;
 };
 
@@ -169,6 +169,25 @@ struct Model {
   std::vector<Revision> revisions;
 };
 
+// What to tell the user about a store of one kind. Any of it may be empty.
+struct StoreAdvice {
+  std::string after_repair;
+  std::string after_quarantine;
+  std::string misnamed_blob;  // Ends the sentence that says where a missing blob's bytes are.
+  std::string bad_manifest;
+  std::string lost_blob;           // For when a repair found no source.
+  std::string damaged_plain_file;  // For a file that no application downloads again.
+  // Follows that if a listed file is missing. It has a command that records every change in the
+  // directory, so it is only for a run that has shown them all.
+  std::string deleted_plain_file;
+  std::vector<Step> refetch;           // How to download again, where no referrer says.
+  std::optional<Step> record_digests;  // How files get the digests that they lack.
+
+  // These two are about single blobs, by the hex of their digests.
+  std::map<std::string, Step> before_refetch;
+  std::map<std::string, std::string> consequences;  // Of damage, whether it is repaired or not.
+};
+
 // What a store says should be there.
 struct Inventory {
   Path root;
@@ -179,7 +198,7 @@ struct Inventory {
   std::vector<UndigestedFile> undigested;
   std::vector<Finding> findings;  // What reading the metadata showed.
   std::vector<MetadataFile> metadata;
-  // What some files of metadata must hold, where their place tells that.
+  // What some files of metadata must hold, where their path determines that.
   std::map<StorePath, std::string> implied_metadata;
   // Files of metadata whose faults may concern any model.
   std::vector<StorePath> shared_metadata;
@@ -196,50 +215,35 @@ struct Inventory {
   bool knows_blobs_only_by_name = false;
   // Files among the blobs that might be a blob under a wrong name.
   std::vector<StorePath> loose_files;
-  // Files that the owner takes for bad manifests, though they never were manifests. Each has the
-  // step that moves it away, if that is safe.
+  // Files that the application takes for bad manifests, though they never were manifests. Each has
+  // the step that moves it away, if that is safe.
   std::map<StorePath, std::optional<Step>> misplaced_files;
   // Every directory that may have a .blobcheck/ of its own.
   std::vector<StorePath> quarantine_parents{StorePath()};
-  // The owner deletes blobs that no manifest names.
-  bool is_swept = false;
-  // Where the owner keeps what it read from a blob, as <digest>.json, for as long as the name
-  // lasts.
+  // The application deletes blobs that no manifest references.
+  bool prunes_unreferenced_blobs = false;
+  // Where the application caches what it read from each blob, as <digest>.json.
   std::optional<StorePath> header_cache;
-  // Where the lock file goes while the store is changed: a directory that the owner leaves alone.
+  // Where the lock file goes while the store is changed: a directory that the application ignores.
   StorePath lock_directory{kOwnDirectory};
 
-  // Directories that belong to the store even if they are links that lead out of it.
+  // Directories that belong to the store even if they are symlinks that lead out of it.
   std::vector<StorePath> linkable_directories;
 
   // Why nothing in this store may be moved or replaced; empty if it may.
-  Message frozen_because;
-  // What the owner needs before it fetches one digest again, by that digest's hex.
-  std::map<std::string, Step> before_refetch;
-  // What the user must know if a blob was damaged, repaired or not, by its digest's hex.
-  std::map<std::string, Message> consequences;
-  // How the owner fetches again, where no referrer says.
-  std::vector<Step> refetch;
-  // How files get the digests that they lack.
-  std::optional<Step> record_digests;
-  // What to do about damaged files that no owner fetches again.
-  Message plain_file_help;
-  Message quarantine_warning;
-  Message misnamed_warning;
-  Message bad_manifest_help;
-  Message after_repair;
-  Message lost_blob_help;  // For when a repair found no source.
+  std::string read_only_reason;
+  StoreAdvice advice;
 
   // What every report on this store should say.
   std::vector<Message> notes;
   std::vector<Message> warnings;
 
   [[nodiscard]] Path path_to(const StorePath& relative) const { return relative.under(root); }
-  // Whether it is a store, was read whole, and holds neither a blob nor a model.
+  // Whether it is a store, was read completely, and holds neither a blob nor a model.
   [[nodiscard]] bool is_empty() const;
   // Why this blob may not be replaced; empty if it may.
-  [[nodiscard]] Message why_frozen(const Blob& blob) const {
-    return blob.is_listed ? Message() : frozen_because;
+  [[nodiscard]] std::string read_only_reason_for(const Blob& blob) const {
+    return blob.is_listed ? std::string() : read_only_reason;
   }
   // Sorted, each once.
   [[nodiscard]] std::vector<std::string> models_of(const Blob& blob) const;

@@ -6,12 +6,12 @@
 
 namespace blobcheck {
 
-// What a model file's name, or its place in a manifest, promises.
+// What a model file's name, or its role in a manifest, promises.
 enum class ModelFormat : std::uint8_t {
   gguf,
   safetensors,
   archive,  // PyTorch's endings, which other files have too.
-  unnamed,  // A layer of weights, which may be in any format.
+  any,      // A layer of weights, which may be in any format.
 };
 
 // Nothing for a hidden file, or one with another ending.

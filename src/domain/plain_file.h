@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include <string_view>
 #include "base/path.h"
 #include "base/store_path.h"
 #include "domain/reading.h"

@@ -105,11 +105,11 @@ Structure examine(const Bytes& file, ModelFormat promised, const Ranges& damage)
   if (!head.empty() && is_all_zeros(std::string_view(head).substr(0, kZeroHeaderBytes))) {
     return {.shape = Shape::zero_header,
             .fault = about_formats::Plain::zero_header,
-            .is_unloadable = promised != ModelFormat::unnamed};
+            .is_unloadable = promised != ModelFormat::any};
   }
   const Content found = content_of(head, promised);
   const Content named = promised == ModelFormat::gguf ? Content::gguf : Content::safetensors;
-  if (promised == ModelFormat::unnamed || found == named) {
+  if (promised == ModelFormat::any || found == named) {
     return examine_as(found, cursor, damage);
   }
   return examine_misnamed({named, found}, head, cursor, damage);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "base/ranges.h"
 #include "domain/finding.h"
 #include "domain/message.h"
@@ -27,7 +28,7 @@ struct Bytes {
 
 struct Structure {
   enum class Shape : std::uint8_t {
-    whole,        // The header fits the file.
+    intact,       // The header fits the file.
     unknown,      // Nothing speaks for or against it, as with a later version or a fork's types.
     no_model,     // ModelFormat::archive only: it begins as neither a zip nor an LFS pointer.
     zero_header,  // There are zeros where a header should be.
@@ -50,5 +51,14 @@ struct Structure {
 // `damage` is sorted. Time and memory follow the header's length, never the file's or a count in
 // it.
 Structure examine(const Bytes& file, ModelFormat promised, const Ranges& damage = {});
+
+// For a file that is in memory, and stays there.
+inline Bytes bytes_in(std::span<const std::byte> content) {
+  return {content.size(), [content](std::span<std::byte> buffer, std::uint64_t offset) {
+            // GCC 12 makes a loop over single bytes of std::ranges::copy.
+            std::copy_n(content.subspan(offset, buffer.size()).data(), buffer.size(),
+                        buffer.data());
+          }};
+}
 
 }  // namespace blobcheck::formats

@@ -20,7 +20,7 @@ inline Structure unknown() {
 }
 
 inline Structure whole(std::uint64_t size) {
-  return {.shape = Structure::Shape::whole, .declared_size = size};
+  return {.shape = Structure::Shape::intact, .declared_size = size};
 }
 
 inline Structure malformed(Message fault) {

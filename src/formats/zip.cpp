@@ -137,7 +137,7 @@ bool begins_as_zip(std::string_view head) {
 
 Structure examine_zip(const Bytes& file) {
   std::optional<Structure> found = search_tail(file, kShortTail);
-  if (!(found && found->shape == Structure::Shape::whole) && file.size > kShortTail) {
+  if (!(found && found->shape == Structure::Shape::intact) && file.size > kShortTail) {
     found = search_tail(file, kLongTail);
   }
   return found ? *found : truncated(about_formats::Plain::no_end_record);

@@ -79,8 +79,10 @@ std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
 
 void require_allowed(const Address& address) {
   if (!address.ruled_out_by.empty()) {
-    throw SourceFailed(about_repair::OriginsFailed{
-        {{address.shown, about_network::RuledOut{address.ruled_out_by}}}});
+    throw SourceFailed(
+        about_repair::OriginsFailed{
+            {{address.shown, about_network::RuledOut{address.ruled_out_by}}}},
+        SourceFailure::unreachable);
   }
 }
 

@@ -36,14 +36,14 @@ Message gated_repository(const HttpHead& head, const Address& address) {
         "no token was sent. Request access on its page on the hub, and then run `hf auth login` "
         "or set HF_TOKEN";
   }
-  return Verbatim{fmt::format("the repository is gated (HTTP {}): {}", head.status, remedy)};
+  return fmt::format("the repository is gated (HTTP {}): {}", head.status, remedy);
 }
 
 // Gives the cause if another try may help, and throws it if not.
 Message judge_status(const HttpHead& head, const Address& address) {
   const int status = head.status;
   if (status == 200 && head.is_web_page) {
-    throw SourceFailed(about_network::Plain::sent_web_page);
+    throw SourceFailed(about_network::Plain::sent_web_page, SourceFailure::unreachable);
   }
   if (head.is_success()) {
     return about_network::Plain::sent_too_little;
@@ -53,18 +53,18 @@ Message judge_status(const HttpHead& head, const Address& address) {
   }
   // The origin has let us in. Its signed addresses expire, and its CDN refuses valid ones at times.
   if (status == 403 && !head.other_site.empty()) {
-    return Verbatim{fmt::format(
+    return fmt::format(
         "its storage host {} kept refusing the download (HTTP 403), which usually passes",
-        head.other_site)};
+        head.other_site);
   }
   if (status == 401 || status == 403) {
-    throw SourceFailed(about_network::WantsLogin{status});
+    throw SourceFailed(about_network::WantsLogin{status}, SourceFailure::wants_login);
   }
   if (status == 404 || status == 410) {
-    throw SourceFailed(about_network::LacksBlob{status});
+    throw SourceFailed(about_network::LacksBlob{status}, SourceFailure::lacks_blob);
   }
   if (status != 408 && status != 429 && (status < 500 || status == 501)) {
-    throw SourceFailed(about_network::BadStatus{status});
+    throw SourceFailed(about_network::BadStatus{status}, SourceFailure::unreachable);
   }
   return about_network::BadStatus{status, head.retry_after};
 }
@@ -81,10 +81,10 @@ std::optional<std::uint64_t> size_offered_by(const HttpHead& head) {
 ByteRange extent_of(const HttpHead& head, std::uint64_t size) {
   const std::optional<ContentRange>& part = head.content_range;
   if (head.status == 206 && (!part || (!part->total && part->range.end() > size))) {
-    throw SourceFailed(about_network::Plain::unusable_content_range);
+    throw SourceFailed(about_network::Plain::unusable_content_range, SourceFailure::unreachable);
   }
   if (const std::uint64_t offered = size_offered_by(head).value_or(size); offered != size) {
-    throw SourceFailed(about_network::OffersOtherSize{offered, size, head.is_web_page});
+    throw SourceFailed::wrong_size(offered, size, head.is_web_page);
   }
   return head.status == 206 ? part->range : ByteRange{0, size};
 }
@@ -142,10 +142,10 @@ void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::u
     } catch (const HttpError& error) {
       cause = error.message();
       if (error.cause() == HttpCause::certificate) {
-        throw SourceFailed(about_network::CertificateRefused{cause});
+        throw SourceFailed(about_network::CertificateRefused{cause}, SourceFailure::unreachable);
       }
       if (error.cause() == HttpCause::other) {
-        throw SourceFailed(cause);
+        throw SourceFailed(cause, SourceFailure::unreachable);
       }
       is_host_silent = error.cause() != HttpCause::dropped;
       fruitless += error.cause() == HttpCause::stalled ? kTriesThatAStallCosts - 1 : 0;
@@ -160,7 +160,7 @@ void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::u
       } else if (is_host_silent) {
         remote_.note_silence(address_, cause);
       }
-      throw SourceFailed(cause);
+      throw SourceFailed(cause, SourceFailure::unreachable);
     }
     if (head.retry_after > 0s) {
       asked_wait += head.retry_after;
@@ -185,7 +185,7 @@ std::uint64_t Download::ask_size() {
       received += bytes.size();
       size = size_offered_by(seen);
       if (!size && (seen.status == 206 || received > kMaxManifestBytes)) {
-        throw SourceFailed(about_network::Plain::size_not_told);
+        throw SourceFailed(about_network::Plain::size_not_told, SourceFailure::unreachable);
       }
       return !size || received <= 1;
     });
@@ -219,8 +219,7 @@ void Download::require_size(const HttpHead& head, std::uint64_t size) {
     offered = size_offered_by(head);
   }
   if (offered && *offered != size) {
-    throw SourceFailed(
-        about_network::OffersOtherSize{*offered, size, head.is_success() && head.is_web_page});
+    throw SourceFailed::wrong_size(*offered, size, head.is_success() && head.is_web_page);
   }
 }
 
@@ -237,7 +236,7 @@ void Download::fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink)
       }
       if (bytes.size() > left->length ||
           (!wanted.is_done() && left->offset > wanted.next().offset)) {
-        throw SourceFailed(about_network::Plain::sent_other_bytes);
+        throw SourceFailed(about_network::Plain::sent_other_bytes, SourceFailure::has_bad_copy);
       }
       if (!limiter_.admit(bytes.size(), stop_)) {
         throw Stopped();
@@ -257,7 +256,7 @@ void Download::fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink)
     // Such a response may have been cut, but hardly twice at the same byte.
     if (head.status == 200 && !head.is_web_page && left &&
         std::exchange(last_end, left->offset) == left->offset) {
-      throw SourceFailed(about_network::OffersOtherSize{left->offset, size, false});
+      throw SourceFailed::wrong_size(left->offset, size, false);
     }
     return false;
   };

@@ -71,7 +71,7 @@ std::vector<std::string> Remote::schemes_for(const std::string& host) const {
 
 HttpHead Remote::get(const Address& address, ByteRange range, const BodySink& sink) {
   if (const auto dead = dead_hosts_.find(address.authority); dead != dead_hosts_.end()) {
-    throw SourceFailed(dead->second);
+    throw SourceFailed(dead->second, SourceFailure::unreachable);
   }
   Headers headers{fmt::format("Range: bytes={}-{}", range.offset, range.end() - 1)};
   if (address.is_manifest) {
@@ -103,7 +103,7 @@ HttpHead Remote::get_by_any_scheme(const Address& address, const Headers& header
       const bool lacks_tls = error.cause() == HttpError::Cause::not_tls;
       // After a request was answered, the server without TLS is another that it pointed to.
       if (lacks_tls && !policy_.allows_plain_http && requests_sent() == sent_before) {
-        throw SourceFailed(Verbatim{"it speaks plain HTTP and not TLS, which needs --insecure"},
+        throw SourceFailed("it speaks plain HTTP and not TLS, which needs --insecure",
                            SourceFailure::needs_plain_http);
       }
       if (!lacks_tls && error.cause() != HttpError::Cause::no_answer) {
@@ -156,7 +156,8 @@ HttpHead Remote::get_with_users_token(const std::string& url, const Address& add
   // A server may hide a private file behind a 404.
   if ((is_refusal(without) && without.other_site.empty() && !without.is_gated) ||
       without.status == 404) {
-    throw SourceFailed(about_network::TokenRefused{with.status, without.status});
+    throw SourceFailed(about_network::TokenRefused{with.status, without.status},
+                       SourceFailure::wants_login);
   }
   if (without.is_success()) {
     urls_served_without_token_.insert(url);
@@ -171,7 +172,8 @@ HttpHead Remote::follow(std::string& url, const std::string& token, const Header
   for (int hop = 0; hop <= kMostRedirects; ++hop) {
     const Site site = site_of(url);
     if (site.is_plain_http && !policy_.allows_plain_http) {
-      throw SourceFailed(about_network::PlainHttpRefused{site.text});
+      throw SourceFailed(about_network::PlainHttpRefused{site.text},
+                         SourceFailure::needs_plain_http);
     }
     Headers sent = headers;
     if (!token.empty() && site == trusted_site) {
@@ -192,7 +194,7 @@ HttpHead Remote::follow(std::string& url, const std::string& token, const Header
     }
     url = head.redirect_url;
   }
-  throw SourceFailed(about_network::TooManyRedirects{kMostRedirects});
+  throw SourceFailed(about_network::TooManyRedirects{kMostRedirects}, SourceFailure::unreachable);
 }
 
 std::optional<std::string> Remote::ask_for_token(HttpHead& refusal, const Address& address) {

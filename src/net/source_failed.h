@@ -15,19 +15,18 @@ class SourceFailed : public Failure {
   // Each origin as it is shown, and its failure.
   using Attempts = std::vector<std::pair<std::string, SourceFailed>>;
 
-  // For a fact of domain/messages/, which implies its setback.
-  explicit SourceFailed(Message fact);
-  SourceFailed(Message message, SourceFailure setback)
-      : Failure(std::move(message)), setback_(setback) {}
+  SourceFailed(Message message, SourceFailure cause) : Failure(std::move(message)), cause_(cause) {}
 
-  // Its setback is the first that any has of: needs_plain_http, wants_login, has_bad_copy,
-  // unreachable, lacks_blob.
+  // Its cause is the one that the user can do most about. In that order: needs_plain_http,
+  // wants_login, has_bad_copy, unreachable, lacks_blob.
   static SourceFailed at_every_origin(const Attempts& attempts);
+  // A web page is a portal that stands in the way, and anything else a bad copy.
+  static SourceFailed wrong_size(std::uint64_t offered, std::uint64_t expected, bool is_web_page);
 
-  [[nodiscard]] SourceFailure setback() const { return setback_; }
+  [[nodiscard]] SourceFailure cause() const { return cause_; }
 
  private:
-  SourceFailure setback_;
+  SourceFailure cause_;
 };
 
 }  // namespace blobcheck::net

@@ -20,11 +20,11 @@ StoreFinder::StoreFinder(Supervisor& supervisor, const stores::Selection& select
 
 void StoreFinder::start(const stores::Lookup& lookup, std::size_t shares) {
   if (supervisor_.stop().is_overdue()) {
-    unchecked_.push_back(unchecked_store(lookup.place, about_calls::Plain::store_not_listed));
+    unchecked_.push_back(unchecked_store(lookup.location, about_calls::Plain::store_not_listed));
     return;
   }
   const auto find = [find = lookup.find, stop = supervisor_.stop()] { return find(stop); };
-  waiting_.push_back({lookup.place, supervisor_.start(find)});
+  waiting_.push_back({lookup.location, supervisor_.start(find)});
   if (supervisor_.wait_for_turn(waiting_.back().answer.done, supervisor_.end_of_share(shares)) ||
       !lookup.find_nearest || supervisor_.stop().is_met()) {
     return;
@@ -32,7 +32,7 @@ void StoreFinder::start(const stores::Lookup& lookup, std::size_t shares) {
   const auto find_nearest = [find = lookup.find_nearest, stop = supervisor_.stop()] {
     return find(stop);
   };
-  waiting_.push_back({lookup.place, supervisor_.start(find_nearest), true});
+  waiting_.push_back({lookup.location, supervisor_.start(find_nearest), true});
   supervisor_.wait_for_turn(waiting_.back().answer.done, Supervisor::Clock::now());
 }
 
@@ -46,10 +46,11 @@ void StoreFinder::take_answers(std::size_t given) {
       found_.insert(found_.end(), stores.begin(), stores.end());
     } catch (const Stopped&) {
       if (!lookup.is_spare) {
-        unchecked_.push_back(unchecked_store(lookup.place, about_calls::Plain::store_not_listed));
+        unchecked_.push_back(
+            unchecked_store(lookup.location, about_calls::Plain::store_not_listed));
       }
     } catch (const std::bad_alloc&) {
-      unchecked_.push_back(unchecked_store(lookup.place, about_calls::Plain::out_of_memory));
+      unchecked_.push_back(unchecked_store(lookup.location, about_calls::Plain::out_of_memory));
     }
     return true;
   });
@@ -74,7 +75,7 @@ std::vector<StoreReport> StoreFinder::unchecked() const {
   std::vector<StoreReport> reports = unchecked_;
   for (const Waiting& lookup : waiting_) {
     if (!lookup.is_spare) {
-      reports.push_back(unchecked_store(lookup.place, about_calls::Plain::store_hangs));
+      reports.push_back(unchecked_store(lookup.location, about_calls::Plain::store_hangs));
     }
   }
   return reports;

@@ -26,7 +26,7 @@ class StoreFinder {
 
  private:
   struct Waiting {
-    Path place;
+    Path location;
     Pending<std::vector<stores::Store>> answer;
     bool is_spare = false;  // Another look-up answers for the place.
   };

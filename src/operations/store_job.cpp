@@ -19,8 +19,8 @@ constexpr std::size_t kMostListingThreads = 8;
 constexpr std::size_t kBlobsSlowToFree = 5000;
 
 // Unset if the whole store is to be read.
-decltype(stores::Reading::is_wanted) wanted_models(const stores::Store& store,
-                                                   const CallState& call) {
+decltype(stores::ReadContext::is_wanted) wanted_models(const stores::Store& store,
+                                                       const CallState& call) {
   std::set<std::string> keys;
   for (const std::string& name : store.parts.empty() ? call.scope.models : store.models_named()) {
     keys.insert(store.rules.model_key(name));
@@ -76,7 +76,7 @@ StoreJob::StoreJob(std::shared_ptr<CallState> call, stores::Store store)
   shared_->store = store_;
   shared_->store.read = [read = store_.read, call = shared_->call,
                          is_wanted =
-                             wanted_models(store_, *shared_->call)](stores::Reading reading) {
+                             wanted_models(store_, *shared_->call)](stores::ReadContext reading) {
     reading.is_wanted = is_wanted;
     reading.threads = {call->parts.pool.get(), std::min(call->settings.jobs, kMostListingThreads)};
     return repair::with_quarantined_files(read(reading));

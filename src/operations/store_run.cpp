@@ -12,7 +12,7 @@
 #include "operations/time_sharing.h"
 #include "platform/machine.h"
 #include "platform/process.h"
-#include "stores/passed_over.h"
+#include "stores/skipped_paths.h"
 
 namespace blobcheck::operations {
 namespace {
@@ -121,7 +121,7 @@ class StoreRun {
 
   // With its revisions, if one of them was asked for.
   void add_names_of(const Model& model, const StoreJob& job) {
-    const stores::OwnerRules& rules = job.store().rules;
+    const stores::ApplicationRules& rules = job.store().rules;
     known_models_.push_back(model.name);
     if (std::ranges::any_of(request_.models, [&](const std::string& typed) {
           return rules.model_key(typed) == model.key;
@@ -216,7 +216,7 @@ class StoreRun {
       return;
     }
     auto search = supervisor_.start(
-        [checked, stop = call_->stop] { return stores::name_what_is_passed_over(checked, stop); });
+        [checked, stop = call_->stop] { return stores::skipped_path_notices(checked, stop); });
     std::vector<std::vector<Finding>> notices{
         {stores::unfinished_search_notice(checked.front().store.root)}};
     if (supervisor_.wait_for_turn(search.done,

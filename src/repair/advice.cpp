@@ -145,7 +145,7 @@ class Adviser {
           setback != RepairFailure::passing && setback != RepairFailure::origin_needs_plain_http) {
         return false;
       }
-      if (const auto dead = inventory_.frozen_because.empty()
+      if (const auto dead = inventory_.read_only_reason.empty()
                                 ? dead_manifest_behind(finding, inventory_)
                                 : std::nullopt) {
         const bool has_copy = inventory_.implied_metadata.contains(dead->path) ||
@@ -161,11 +161,11 @@ class Adviser {
 
   void tell_consequences() {
     for (const Finding& finding :
-         inventory_.consequences.empty() ? std::span<const Finding>() : report_.findings) {
+         inventory_.advice.consequences.empty() ? std::span<const Finding>() : report_.findings) {
       const auto note = finding.digest && finding.has_wrong_digest
-                            ? inventory_.consequences.find(finding.digest->hex)
-                            : inventory_.consequences.end();
-      if (note != inventory_.consequences.end()) {
+                            ? inventory_.advice.consequences.find(finding.digest->hex)
+                            : inventory_.advice.consequences.end();
+      if (note != inventory_.advice.consequences.end()) {
         report_.notes.push_back(note->second);
       }
     }
@@ -218,14 +218,13 @@ class Adviser {
           const UndigestedFile* const file = undigested_behind(finding);
           return file != nullptr && !(file->is_absent_part && !finding.files.empty());
         });
-    if (is_needed && !inventory_.plain_file_help.empty()) {
-      Message& help = report_.notes.emplace_back(inventory_.plain_file_help);
-      const auto* const fact = help.as<about_models::RepairPlainFiles>();
+    if (is_needed && !inventory_.advice.damaged_plain_file.empty()) {
+      Message& help = report_.notes.emplace_back(inventory_.advice.damaged_plain_file);
       const bool is_any_missing = std::ranges::any_of(
           in_need_, [](const Case& one) { return one.finding->kind == FindingKind::missing; });
-      if (fact != nullptr && (!is_any_missing || !model_options_.empty() || !store_.parts.empty() ||
-                              invocation_.is_of_one_shard)) {
-        help = about_models::RepairPlainFiles{fact->directory, fact->has_digests, false};
+      if (is_any_missing && model_options_.empty() && store_.parts.empty() &&
+          !invocation_.is_of_one_shard) {
+        help += inventory_.advice.deleted_plain_file;
       }
     }
   }
@@ -253,12 +252,12 @@ class Adviser {
     report_.advice.push_back(
         {Step::Purpose::repair, as_a_writer() + blobcheck({"repair"}, root_to_change(), options),
          about_repair::RunRepair{invocation_.has_run_repair, has_any(Remedy::repair_in_place),
-                                 inventory_.after_repair}});
+                                 inventory_.advice.after_repair}});
   }
 
   void advise_on_damage() {
-    if (!inventory_.frozen_because.empty()) {
-      report_.notes.emplace_back(about_repair::StoreIsFrozen{inventory_.frozen_because});
+    if (!inventory_.read_only_reason.empty()) {
+      report_.notes.emplace_back(about_repair::StoreIsFrozen{inventory_.read_only_reason});
     } else {
       advise_quarantine();
       advise_rescues();
@@ -296,8 +295,8 @@ class Adviser {
       return setback_of(*one.finding) == RepairFailure::origin_lacks_blob ||
              setback_of(*one.finding) == RepairFailure::origin_unreachable;
     };
-    if (!inventory_.lost_blob_help.empty() && std::ranges::any_of(in_need_, has_no_source)) {
-      report_.notes.push_back(inventory_.lost_blob_help);
+    if (!inventory_.advice.lost_blob.empty() && std::ranges::any_of(in_need_, has_no_source)) {
+      report_.notes.push_back(inventory_.advice.lost_blob);
     }
   }
 
@@ -402,8 +401,8 @@ class Adviser {
       for (const Use& use : blob.uses) {
         referrers.insert(use.referrer);
       }
-      if (const auto step = inventory_.before_refetch.find(blob.digest.hex);
-          step != inventory_.before_refetch.end()) {
+      if (const auto step = inventory_.advice.before_refetch.find(blob.digest.hex);
+          step != inventory_.advice.before_refetch.end()) {
         report_.advice.emplace_back(step->second).command = as_a_writer() + step->second.command;
       }
     }
@@ -415,8 +414,8 @@ class Adviser {
       }
     }
     const std::set<std::string_view> manifests = bad_manifests();
-    if (!manifests.empty() && !inventory_.bad_manifest_help.empty()) {
-      report_.notes.push_back(inventory_.bad_manifest_help);
+    if (!manifests.empty() && !inventory_.advice.bad_manifest.empty()) {
+      report_.notes.push_back(inventory_.advice.bad_manifest);
     }
     // With --model, a shared blob has users that were not asked about.
     std::set<std::string_view> models{""};
@@ -430,7 +429,7 @@ class Adviser {
         add(referrer.refetch());
       }
     }
-    add(inventory_.refetch);
+    add(inventory_.advice.refetch);
   }
 
   void advise_on_doubt() {
@@ -451,8 +450,8 @@ class Adviser {
     const auto lacks_digest = [&](const Finding& finding) {
       return finding.kind == FindingKind::no_digest && undigested_.contains(finding.path);
     };
-    if (inventory_.record_digests && std::ranges::any_of(report_.findings, lacks_digest)) {
-      Step& step = report_.advice.emplace_back(*inventory_.record_digests);
+    if (inventory_.advice.record_digests && std::ranges::any_of(report_.findings, lacks_digest)) {
+      Step& step = report_.advice.emplace_back(*inventory_.advice.record_digests);
       step.command = as_a_writer() + step.command;
     }
     if (is_unstable) {

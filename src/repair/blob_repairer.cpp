@@ -58,8 +58,9 @@ std::optional<engine::Outcome> under_final_name(const WantedBlob& wanted,
 }
 
 Message no_room_for_patch(const WantedBlob& wanted, Message cause) {
-  return about_healing::NoRoomForPatch{std::move(cause), wanted.path(), wanted.store.root,
-                                       wanted.store.is_swept || wanted.blob.is_listed};
+  return about_healing::NoRoomForPatch{
+      std::move(cause), wanted.path(), wanted.store.root,
+      wanted.store.prunes_unreferenced_blobs || wanted.blob.is_listed};
 }
 
 bool is_half_patched(const std::vector<Action>& actions) {
@@ -122,7 +123,7 @@ bool BlobRepairer::try_one(const Finding& finding, std::size_t index) {
     tried_without_use_.push_back(finding.path);
   }
   const bool has_changed = attempt(finding.path, [&] {
-    prepare(blob.path.parent(), store().why_frozen(blob));
+    prepare(blob.path.parent(), store().read_only_reason_for(blob));
     if (deserves_another_look(blob, judged) && looked_again_.insert(blob.path).second) {
       actions_.erase(finding.path);
       checker_.set_outcome(index, std::nullopt);
@@ -174,9 +175,9 @@ bool BlobRepairer::try_parts_without_digest(const StoreReport& report) {
 }
 
 bool BlobRepairer::fetch_part(Blob blob, Finding finding) {
-  const stores::OwnerRules& rules = checker_.store().rules;
+  const stores::ApplicationRules& rules = checker_.store().rules;
   const net::Address origin = sources_.origin_of(store(), blob, rules);
-  prepare(blob.path.parent(), store().why_frozen(blob));
+  prepare(blob.path.parent(), store().read_only_reason_for(blob));
   if (options_.dry_run) {
     note_action(finding.path,
                 {Action::Kind::planned, about_models::WouldAskForDigest{origin.shown}});

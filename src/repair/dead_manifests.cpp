@@ -199,7 +199,7 @@ class ManifestRestorer {
     stores::Substitutes substitutes = accepted_substitutes();
     std::set<std::string_view> places;
     for (const Revival& revival : revivals) {
-      repairer_.prepare(revival.dead.path.parent(), store().frozen_because);
+      repairer_.prepare(revival.dead.path.parent(), store().read_only_reason);
       substitutes.emplace(revival.dead.path, revival.copy.bytes);
       places.insert(revival.dead.path.text());
     }
@@ -308,7 +308,7 @@ class ManifestRestorer {
   }
 
   void install_accepted(std::vector<Message>& notes) {
-    bool is_safe_from_sweep = !store().is_swept;
+    bool is_safe_from_sweep = !store().prunes_unreferenced_blobs;
     for (Revival& revival : accepted_) {
       repairer_.attempt(revival.finding.path, [&] {
         if (!is_safe_from_sweep) {

@@ -57,7 +57,7 @@ Remedy remedy_for(const DamagedBlob& damaged, const Inventory& store, const Invo
     return store.referrers[use.referrer].origin().has_value();
   });
   const auto setback = setback_of(finding);
-  if (!store.why_frozen(blob).empty()) {
+  if (!store.read_only_reason_for(blob).empty()) {
     return Remedy::refetch;
   }
   if (!setback && !has_origin && !finding.found_at && !finding.has_action(Action::Kind::planned) &&

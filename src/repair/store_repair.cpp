@@ -58,8 +58,8 @@ StoreReport repair_store(verify::Checker& checker, const RepairOptions& options,
                          repairer.repaired().end());
   sort_findings(report.findings);
   report.bytes_read = checker.engine().bytes_read();
-  if (!repairer.repaired().empty() && !store.after_repair.empty()) {
-    report.notes.push_back(store.after_repair);
+  if (!repairer.repaired().empty() && !store.advice.after_repair.empty()) {
+    report.notes.push_back(store.advice.after_repair);
   }
   repairer.sources().add_to(report);
   return report;

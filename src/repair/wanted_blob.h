@@ -15,7 +15,7 @@ namespace blobcheck::repair {
 // A blob whose right bytes are wanted, and what is known that may lead to them.
 struct WantedBlob {
   const Inventory& store;
-  const stores::OwnerRules& rules;
+  const stores::ApplicationRules& rules;
   std::span<const QuarantinedFile> quarantined;  // Those with its digest, oldest first.
   const Blob& blob;
   const engine::Outcome& judged;  // What the check saw under the blob's name.

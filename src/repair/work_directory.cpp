@@ -3,7 +3,7 @@
 #include "platform/lock_file.h"
 #include "repair/own_directories.h"
 #include "repair/refusal.h"
-#include "state/digest_name.h"
+#include "state/checkpoints.h"
 
 namespace blobcheck::repair {
 namespace {

@@ -6,6 +6,15 @@ namespace blobcheck::state {
 
 constexpr unsigned kCheckpointsVersion = 1;
 
+bool is_digest_name(std::string_view name) {
+  const std::size_t dash = name.rfind('-');
+  if (dash == std::string_view::npos) {
+    return false;
+  }
+  const auto digest = Digest::parse(std::string(name).replace(dash, 1, ":"));
+  return digest && digest->file_name() == name;
+}
+
 std::string encode(const Checkpoints& checkpoints) {
   Encoder out(kCheckpointsKind, kCheckpointsVersion);
   out.number(checkpoints.stride);

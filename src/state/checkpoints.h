@@ -25,6 +25,9 @@ inline std::string name_of_kept_checkpoints(const Digest& digest) {
   return digest.file_name().append(kKeptCheckpointsEnding);
 }
 
+// Whether this is exactly what Digest::file_name gives, as for checkpoints and a repair's copies.
+bool is_digest_name(std::string_view name);
+
 std::string encode(const Checkpoints& checkpoints);
 Checkpoints decode_checkpoints(std::string_view file);
 

@@ -7,7 +7,7 @@
 #include "platform/file.h"
 #include "platform/paths.h"
 #include "platform/process.h"
-#include "state/digest_name.h"
+#include "state/checkpoints.h"
 #include "state/envelope.h"
 
 namespace blobcheck::state {

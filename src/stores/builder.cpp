@@ -19,7 +19,7 @@ void move_to_end_of(std::vector<Element>& all, std::vector<Element>& more) {
 
 }  // namespace
 
-Builder::Builder(Path root, std::string kind, Reading reading)
+Builder::Builder(Path root, std::string kind, ReadContext reading)
     : inventory_{.root = std::move(root), .kind = std::move(kind)}, reading_(std::move(reading)) {}
 
 Builder::Listing Builder::listing_of(const StorePath& directory, const std::string& model) {
@@ -115,8 +115,8 @@ void Builder::note_metadata(const StorePath& path, const FileIdentity& file,
   // Of an empty or zero-filled file, its reader says more.
   if (bytes.find_first_not_of('\0') != std::string_view::npos) {
     throw InvalidMetadata(
-        Verbatim{"it is corrupt: its content has changed since blobcheck recorded it, "
-                 "though nothing has written to it"});
+        "it is corrupt: its content has changed since blobcheck recorded it, "
+        "though nothing has written to it");
   }
 }
 

@@ -33,7 +33,7 @@ class Builder {
   };
   using Visit = std::function<void(const StorePath& path, const platform::Entry& entry)>;
 
-  Builder(Path root, std::string kind, Reading reading);
+  Builder(Path root, std::string kind, ReadContext reading);
   // For a look into a directory whose findings nobody hears of.
   Builder(Path root, StopCondition stop) : Builder(std::move(root), {}, std::move(stop)) {}
 
@@ -41,7 +41,7 @@ class Builder {
   [[nodiscard]] const Path& root() const { return inventory_.root; }
   [[nodiscard]] Path path_to(const StorePath& path) const { return inventory_.path_to(path); }
   [[nodiscard]] const StopCondition& stop() const { return reading_.stop; }
-  [[nodiscard]] const Reading& reading() const { return reading_; }
+  [[nodiscard]] const ReadContext& reading() const { return reading_; }
   RecordedFiles& recorded() { return recorded_; }
   // For a reader's own loops.
   void stop_if_overdue() const { stores::stop_if_overdue(stop()); }
@@ -106,7 +106,7 @@ class Builder {
   void note_metadata(const StorePath& path, const FileIdentity& file, std::string_view bytes);
 
   Inventory inventory_;
-  Reading reading_;
+  ReadContext reading_;
   RecordedFiles recorded_{inventory_.root, reading_.records_elsewhere};
   std::optional<Path> real_root_;
   std::unordered_map<StorePath, std::size_t> blob_at_;

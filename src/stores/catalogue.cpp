@@ -181,7 +181,7 @@ std::vector<Store> without_repeats(std::vector<Store> stores, std::size_t settle
   std::vector<std::vector<Search>> searches;
   std::vector<Store> distinct;
   for (Store& store : stores) {
-    Search search = std::exchange(store.look_around, nullptr);
+    Search search = std::exchange(store.find_skipped, nullptr);
     std::size_t& place =
         place_of.try_emplace({store.real_root.string(), store.is_optional}, distinct.size())
             .first->second;
@@ -198,7 +198,7 @@ std::vector<Store> without_repeats(std::vector<Store> stores, std::size_t settle
     }
   }
   for (std::size_t i = 0; i < distinct.size(); ++i) {
-    distinct[i].look_around = one_after_another(std::move(searches[i]));
+    distinct[i].find_skipped = one_after_another(std::move(searches[i]));
   }
   return distinct;
 }

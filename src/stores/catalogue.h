@@ -21,7 +21,7 @@ struct Selection {
 };
 
 struct Lookup {
-  Path place;
+  Path location;
   // A path that the user named and that holds no store gives a Store whose inventory says so.
   // Throws Stopped once the condition is overdue.
   std::function<std::vector<Store>(const StopCondition&)> find;

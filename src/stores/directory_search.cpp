@@ -33,7 +33,7 @@ Store unknown_directory_store(const Path& path, const std::string& kind, Invento
   };
   const auto first = std::make_shared<FirstReading>();
   first->inventory = std::move(walked);
-  return {path, platform::resolved_path(path), [=](const Reading& reading) {
+  return {path, platform::resolved_path(path), [=](const ReadContext& reading) {
             if (auto inventory = first->take(); inventory && !reading.must_list_anew) {
               return std::move(*inventory);
             }
@@ -63,7 +63,7 @@ void add_stores_in(const std::vector<Place>& places, std::vector<Recognised>& fo
 void leave_out_listed(Store& store, std::set<std::string> real_paths) {
   store.is_optional = true;
   store.read = [listed = std::move(real_paths), root = store.real_root,
-                read = std::move(store.read)](const Reading& reading) {
+                read = std::move(store.read)](const ReadContext& reading) {
     Inventory inventory = read(reading);
     std::set<std::string> models;
     std::erase_if(inventory.undigested, [&](const UndigestedFile& file) {
@@ -183,7 +183,7 @@ class DirectorySearch {
       if (is_in_store || obstacle->what == SkippedPath::What::absent_place) {
         seen_.push_back(*obstacle);
       } else if (const Path path = platform::obstacle_on(obstacle->path);
-                 obstacle->what == SkippedPath::What::link ||
+                 obstacle->what == SkippedPath::What::symlink ||
                  (StorePath::within(directory, path) && !walk_reaches(directory, path))) {
         add_absent(path);
       }
@@ -386,7 +386,7 @@ std::vector<Store> usual_stores_in(const Path& directory, const std::string& kin
   std::vector<Recognised> found = recognise(directory, kind, stop);
   add_stores_in(places.in(directory), found, stop);
   for (const Recognised& store : found) {
-    stores.emplace_back(known_store(store)).look_around = nullptr;
+    stores.emplace_back(known_store(store)).find_skipped = nullptr;
   }
   return stores;
 }

@@ -45,8 +45,8 @@ struct StoreKind {
   std::vector<std::string> signs;
   OfDirectory<bool> is_root;
   // It need not give its models their keys.
-  std::function<Inventory(const Path& root, const Reading& reading)> read;
-  OwnerRules rules;
+  std::function<Inventory(const Path& root, const ReadContext& reading)> read;
+  ApplicationRules rules;
   // The directories that `read` goes through. Other stores are looked for only among their strays.
   std::vector<StorePath> own_directories;
   // Its directories whose files only look like blobs, and so must not be read as a generic store.

@@ -27,7 +27,7 @@ std::shared_ptr<const Outline> outline_of(const Inventory& inventory) {
   }
   std::optional<std::string_view> last_way;  // Most blobs lie beside the one before.
   for (const Blob& blob : inventory.blobs) {
-    if (blob.format && blob.format != ModelFormat::unnamed) {
+    if (blob.format && blob.format != ModelFormat::any) {
       outline->model_files.insert(blob.path);
     }
     const std::string_view text = blob.path.text();
@@ -54,7 +54,7 @@ class KnownStore {
   KnownStore(Recognised store, std::set<std::string> searched_apart)
       : store_(std::move(store)), searched_apart_(std::move(searched_apart)) {}
 
-  Inventory read(const Reading& reading) {
+  Inventory read(const ReadContext& reading) {
     Inventory inventory = store_.read(reading);
     if (reading.is_wanted) {
       return inventory;  // An outline must be of the whole store.
@@ -65,7 +65,7 @@ class KnownStore {
     return inventory;
   }
 
-  Sightings look_around(const StopCondition& stop) {
+  Sightings find_skipped(const StopCondition& stop) {
     Sightings seen = search_below(store_, plan_search(), stop);
     try {
       drop_own_blobs(seen, stop);
@@ -126,15 +126,15 @@ class KnownStore {
 
 Store known_store(const Recognised& store, std::set<std::string> searched_apart) {
   const auto known = std::make_shared<KnownStore>(store, std::move(searched_apart));
-  OwnerRules rules = store.kind->rules;
+  ApplicationRules rules = store.kind->rules;
   if (store.kind->proxy_variables) {
     rules.proxy_variables = store.kind->proxy_variables();
   }
   return {.root = store.root,
           .real_root = platform::resolved_path(store.root),
-          .read = [known](const Reading& reading) { return known->read(reading); },
+          .read = [known](const ReadContext& reading) { return known->read(reading); },
           .rules = std::move(rules),
-          .look_around = [known](const StopCondition& stop) { return known->look_around(stop); }};
+          .find_skipped = [known](const StopCondition& stop) { return known->find_skipped(stop); }};
 }
 
 }  // namespace blobcheck::stores

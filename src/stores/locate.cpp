@@ -35,7 +35,7 @@ std::optional<Store> store_of_file(const Path& file, const std::string& kind,
 
 Store nothing_at(const Path& path, const std::string& kind) {
   return {path, platform::resolved_path(path),
-          [=](const Reading& reading) { return no_store_at(path, kind, reading.stop); }};
+          [=](const ReadContext& reading) { return no_store_at(path, kind, reading.stop); }};
 }
 
 std::optional<Recognised> store_meant_by(const Path& directory, const std::string& kind,
@@ -51,7 +51,7 @@ Store part_of(const Recognised& around, const Path& directory, const Path& path)
   const auto inner = StorePath::within(around.root, platform::resolved_path(directory));
   if (auto model = inner && around.kind->model_at ? around.kind->model_at(*inner) : std::nullopt) {
     store.parts = {{path, std::move(*model)}};
-    store.look_around = nullptr;
+    store.find_skipped = nullptr;
   }
   return store;
 }
@@ -101,8 +101,8 @@ std::vector<Store> locate_in_place(const Place& place, bool all, const StopCondi
 }
 
 void add_search(Store& store, Search search) {
-  store.look_around = [root = store.root, first = std::move(search),
-                       rest = std::move(store.look_around)](const StopCondition& stop) {
+  store.find_skipped = [root = store.root, first = std::move(search),
+                        rest = std::move(store.find_skipped)](const StopCondition& stop) {
     Sightings seen;
     try {
       seen = first(stop);

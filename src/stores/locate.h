@@ -8,7 +8,7 @@
 #include "stores/usual_places.h"
 
 // Which stores one directory means. Nothing here searches around them: that is left to
-// Store::look_around. These throw Stopped once the condition is overdue.
+// Store::find_skipped. These throw Stopped once the condition is overdue.
 namespace blobcheck::stores {
 
 // Never empty: a path with no store gives one whose inventory says so. `kind` is empty unless the

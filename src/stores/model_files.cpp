@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "formats/memory.h"
+#include "formats/model_file.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -21,8 +21,7 @@ bool begins_as_model(const platform::File& file, const std::string& name) {
                             ? !name.ends_with(".pth")
                             : std::ranges::count(bytes, std::byte{0}) == std::ssize(start);
   return is_named_as_weights(name) &&
-         (is_blank ||
-          formats::examine(formats::bytes_in(bytes), ModelFormat::unnamed).is_unloadable);
+         (is_blank || formats::examine(formats::bytes_in(bytes), ModelFormat::any).is_unloadable);
 }
 
 }  // namespace

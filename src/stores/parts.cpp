@@ -27,7 +27,7 @@ void read_in_parts(Builder& builder, std::size_t count, const StorePath& shared_
   std::mutex mutex;                        // For `builder`, and the two below.
   std::map<std::size_t, Builder> waiting;  // Parts that ended before an earlier one.
   std::size_t next = 0;
-  Reading reading = builder.reading();
+  ReadContext reading = builder.reading();
   if (reading.on_listed) {
     reading.on_listed = [&](const Path& directory, const std::vector<std::string>& names) {
       const std::lock_guard lock(mutex);

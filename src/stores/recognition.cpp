@@ -30,7 +30,7 @@ bool has_a_sign(const std::vector<platform::Entry>& listing, const StoreKind& ki
 
 }  // namespace
 
-Inventory Recognised::read(const Reading& reading) const {
+Inventory Recognised::read(const ReadContext& reading) const {
   Inventory inventory = kind->read(root, reading);
   for (Model& model : inventory.models) {
     model.key = kind->rules.model_key(model.name);

@@ -15,7 +15,7 @@ struct Recognised {
   Path root;
   const StoreKind* kind = nullptr;
 
-  [[nodiscard]] Inventory read(const Reading& reading) const;
+  [[nodiscard]] Inventory read(const ReadContext& reading) const;
   // Whether the path is, or lies in, one of the directories whose files only look like blobs.
   [[nodiscard]] bool is_lookalike(const StorePath& path) const;
 };

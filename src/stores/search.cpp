@@ -253,7 +253,7 @@ Sightings look_through_link(const Path& link, const StopCondition& stop) {
   Sightings sightings;
   add_stores(recognise(link, {}, stop), sightings);
   if (sightings.empty() || sightings.front().path != link) {
-    sightings.push_back({What::link, link});
+    sightings.push_back({What::symlink, link});
   }
   return sightings;
 }
@@ -326,7 +326,7 @@ std::optional<Path> dangling_symlink_on(const Path& path) {
 std::optional<SkippedPath> what_hides(const Place& place, const StopCondition& stop) {
   const bool has_fault = fault_at(place.path, stop).has_value();
   if (const auto link = has_fault ? std::nullopt : dangling_symlink_on(place.path)) {
-    return SkippedPath{What::link, platform::absolute_path(*link)};
+    return SkippedPath{What::symlink, platform::absolute_path(*link)};
   }
   if (has_fault || platform::is_closed(place.path)) {
     return SkippedPath{What::closed_directory, platform::absolute_path(place.path)};

@@ -44,7 +44,7 @@ struct EmptyStoreJudge {
 };
 
 void add_judge(Store& store, const std::shared_ptr<const EmptyStoreJudge>& judge) {
-  store.read = [judge, read = std::move(store.read)](const Reading& reading) {
+  store.read = [judge, read = std::move(store.read)](const ReadContext& reading) {
     Inventory inventory = read(reading);
     if (const auto doubt = lacks_models(inventory) ? judge->doubt(reading.stop) : std::nullopt) {
       std::erase_if(inventory.findings,

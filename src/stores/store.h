@@ -20,7 +20,7 @@ struct SkippedPath {
     store,
     digest_named_files,  // The directory that holds them.
     model_file,
-    link,  // To a directory, or to nothing where a store is expected.
+    symlink,  // To a directory, or to nothing where a store is expected.
     closed_directory,
     absent_place,       // One that a variable names.
     unfinished_search,  // The directory at which it began.
@@ -35,7 +35,7 @@ struct SkippedPath {
 };
 
 // The little that only a store's kind can answer once the store is read.
-struct OwnerRules {
+struct ApplicationRules {
   // Equal for every spelling of one model's name.
   std::function<std::string(std::string_view name)> model_key = [](std::string_view name) {
     return std::string(name);
@@ -66,8 +66,8 @@ struct NamedPart {
 // Bytes to be taken for those of files of metadata, to see what the store would be with them.
 using Substitutes = std::map<StorePath, std::string>;
 
-struct Reading {
-  Reading(StopCondition until = {}, Substitutes instead = {})
+struct ReadContext {
+  ReadContext(StopCondition until = {}, Substitutes instead = {})
       : stop(std::move(until)), substitutes(std::move(instead)) {}
 
   StopCondition stop;
@@ -91,10 +91,10 @@ struct Store {
   Path root;
   Path real_root;  // With links resolved.
   // Reads it afresh. Throws Stopped once the condition is overdue, and nothing else.
-  std::function<Inventory(const Reading&)> read;
-  OwnerRules rules;
+  std::function<Inventory(const ReadContext&)> read;
+  ApplicationRules rules;
   // May be unset. It ends with an unfinished search once the condition is overdue.
-  std::function<std::vector<SkippedPath>(const StopCondition&)> look_around;
+  std::function<std::vector<SkippedPath>(const StopCondition&)> find_skipped;
   std::vector<NamedPart> parts;  // None for the whole store.
   // The user named the directory for other stores, so this one counts only if it holds something.
   bool is_optional = false;

@@ -57,8 +57,8 @@ void keep_rules_of(const Recognised& store, Inventory& inventory, const StopCond
   const Inventory known = store.read(stop);
   const StorePath directory =
       StorePath::within(store.root, platform::resolved_path(inventory.root)).value_or(StorePath());
-  if (!known.frozen_because.empty()) {
-    inventory.frozen_because = known.frozen_because;
+  if (!known.read_only_reason.empty()) {
+    inventory.read_only_reason = known.read_only_reason;
   }
   if (directory.is_top()) {
     inventory.lock_directory = known.lock_directory;
@@ -118,7 +118,7 @@ bool add_plain_files_of(Builder& builder, const files::DirectoryContents& conten
   std::ranges::move(inventory.findings, std::back_inserter(earlier));
   inventory.findings = std::move(earlier);
   if (listed.files.empty() && inventory.undigested.empty()) {
-    inventory.plain_file_help = inventory.after_repair = {};
+    inventory.advice = {.bad_manifest = inventory.advice.bad_manifest};
   }
   return has_any;
 }
@@ -131,14 +131,12 @@ Inventory no_store_at(const Path& path, const std::string& kind, const StopCondi
   if (const auto fault = fault_at(path, stop)) {
     builder.note_unreadable(fault->first, fault->second, {});
   } else if (link) {
-    builder.note(
-        FindingKind::no_store, {},
-        Verbatim{fmt::format("{} is a symlink to {}, which does not exist; mount its disk, "
-                             "or remove the symlink if it is no longer used",
-                             *link, platform::link_target(*link).value_or(""))});
-  } else if (platform::is_absent(path) && !is_default_location(path, kind)) {
     builder.note(FindingKind::no_store, {},
-                 Verbatim{fmt::format("{}: no such file or directory", path)});
+                 fmt::format("{} is a symlink to {}, which does not exist; mount its disk, "
+                             "or remove the symlink if it is no longer used",
+                             *link, platform::link_target(*link).value_or("")));
+  } else if (platform::is_absent(path) && !is_default_location(path, kind)) {
+    builder.note(FindingKind::no_store, {}, fmt::format("{}: no such file or directory", path));
   } else {
     builder.note(FindingKind::no_store, {},
                  describe_no_store(path, kind, platform::info_if_known(path)));
@@ -147,7 +145,7 @@ Inventory no_store_at(const Path& path, const std::string& kind, const StopCondi
 }
 
 Inventory read_unknown_directory(const Path& path, const std::string& kind,
-                                 generic::LeftOut& left_out, const Reading& reading) {
+                                 generic::LeftOut& left_out, const ReadContext& reading) {
   const StopCondition& stop = reading.stop;
   Builder builder(path, std::string(generic::kKind), reading);
   files::DirectoryContents contents;
@@ -162,7 +160,7 @@ Inventory read_unknown_directory(const Path& path, const std::string& kind,
   }
   if (kind != generic::kKind) {
     inventory.is_guessed = true;
-    inventory.frozen_because = about_stores::Plain::names_are_only_guessed;
+    inventory.read_only_reason = Message(about_stores::Plain::names_are_only_guessed);
   } else if (const auto around = store_around(path, stop)) {
     keep_rules_of(*around, inventory, stop);
   }

@@ -13,6 +13,6 @@ Inventory no_store_at(const Path& path, const std::string& kind, const StopCondi
 // The digest-named files and the plain files below a directory, or else `no_store_at`. `left_out`
 // starts with the stores that are known to lie there.
 Inventory read_unknown_directory(const Path& path, const std::string& kind,
-                                 generic::LeftOut& left_out, const Reading& reading);
+                                 generic::LeftOut& left_out, const ReadContext& reading);
 
 }  // namespace blobcheck::stores

@@ -109,7 +109,7 @@ void Checker::use_records(std::vector<Path> files) {
 bool Checker::refresh() {
   Inventory fresh;
   try {
-    stores::Reading reading(context().stop, substitutes_);
+    stores::ReadContext reading(context().stop, substitutes_);
     reading.records_elsewhere = records_elsewhere_;
     fresh = store_.read(reading);
   } catch (const Stopped&) {

@@ -108,10 +108,10 @@ std::optional<Finding> describe_absence(const Inventory& inventory, const Blob& 
 
 Finding describe_closed_record(const Inventory& inventory, const Blob& blob) {
   return {.kind = FindingKind::unreadable,
-          .path = blob.closed_record->path.shown(),
+          .path = blob.unreadable_record->path.shown(),
           .message = about_blobs::RecordIsClosed{blob.path},
           .models = inventory.models_of(blob),
-          .error = blob.closed_record->error};
+          .error = blob.unreadable_record->error};
 }
 
 Finding describe_obstacle(const Inventory& inventory, const Blob& blob,
@@ -163,7 +163,7 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
     finding.kind = FindingKind::no_digest;
     finding.digest.reset();
     finding.message = Plain::no_name_matches;
-  } else if (blob.closed_record && only_differs_from_its_name(outcome)) {
+  } else if (blob.unreadable_record && only_differs_from_its_name(outcome)) {
     return describe_closed_record(inventory, blob);
   } else if (outcome.status == Outcome::Status::wrong) {
     describe_wrong_bytes(finding, blob, outcome);

@@ -7,7 +7,7 @@
 #include "engine/chunk_reader.h"
 #include "engine/judge.h"
 #include "engine/zeros.h"
-#include "formats/memory.h"
+#include "formats/model_file.h"
 #include "platform/range_reader.h"
 #include "platform/safe_path_walk.h"
 
@@ -76,7 +76,7 @@ void read_structure(Examination& seen, const Question& question, const engine::C
   }
   seen.structure = formats::examine({seen.info.size(), read}, question.format, damage);
   if (question.counts_zeros && seen.structure.shape == Shape::no_model) {
-    if (auto other = formats::examine({seen.info.size(), read}, ModelFormat::unnamed);
+    if (auto other = formats::examine({seen.info.size(), read}, ModelFormat::any);
         other.is_unloadable) {
       seen.structure = std::move(other);  // A web page, say.
     }
@@ -160,10 +160,10 @@ engine::Target::ContentTest test_for_loadable(ModelFormat format) {
       return is_loadable<ModelFormat::safetensors>;
     case ModelFormat::archive:
       return is_loadable<ModelFormat::archive>;
-    case ModelFormat::unnamed:
+    case ModelFormat::any:
       break;
   }
-  return is_loadable<ModelFormat::unnamed>;
+  return is_loadable<ModelFormat::any>;
 }
 
 }  // namespace blobcheck::verify

@@ -63,13 +63,14 @@ void drop_needless_closed_records(Inventory& inventory, const Outcomes& outcomes
   std::set<std::pair<StorePath, Algorithm>> proven;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     const Blob& blob = inventory.blobs[i];
-    if (blob.closed_record && outcomes[i] && outcomes[i]->is_intact()) {
-      proven.emplace(blob.closed_record->path, blob.digest.algorithm);
+    if (blob.unreadable_record && outcomes[i] && outcomes[i]->is_intact()) {
+      proven.emplace(blob.unreadable_record->path, blob.digest.algorithm);
     }
   }
   for (Blob& blob : inventory.blobs) {
-    if (blob.closed_record && proven.contains({blob.closed_record->path, blob.digest.algorithm})) {
-      blob.closed_record = nullptr;
+    if (blob.unreadable_record &&
+        proven.contains({blob.unreadable_record->path, blob.digest.algorithm})) {
+      blob.unreadable_record = nullptr;
     }
   }
 }

@@ -128,8 +128,8 @@ void point_out_misnamed(StoreReport& report, const Inventory& inventory, const O
   for (Finding* finding : missing) {
     if (const auto found = contents.find(finding->digest->hex); found != contents.end()) {
       finding->found_at = found->second;
-      finding->message =
-          about_blobs::FoundElsewhere{finding->message, found->second, inventory.misnamed_warning};
+      finding->message = about_blobs::FoundElsewhere{finding->message, found->second,
+                                                     inventory.advice.misnamed_blob};
     }
   }
 }

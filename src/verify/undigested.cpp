@@ -71,7 +71,7 @@ Finding judge_by_structure(const Inventory& inventory, const UndigestedFile& fil
   }
   if (finding.message.empty()) {
     const bool is_whole =
-        seen != nullptr && seen->structure.shape == formats::Structure::Shape::whole;
+        seen != nullptr && seen->structure.shape == formats::Structure::Shape::intact;
     finding.message =
         is_whole ? about_models::Plain::looks_whole : about_models::Plain::structure_unknown;
   }

@@ -54,7 +54,7 @@ class Looker {
 
   Look run() && {
     look_.began = Clock::now();
-    watch_way_to(platform::absolute_path(lookup_.place), &Interest::names);
+    watch_way_to(platform::absolute_path(lookup_.location), &Interest::names);
     for (stores::Store& store : lookup_.find(resources_.stop)) {
       add(std::move(store));
     }
@@ -77,7 +77,7 @@ class Looker {
       return &look_.interests[resources_.feed.add(path, detail)];
     } catch (const platform::Error& error) {
       if (error.kind() == ErrorKind::no_space) {
-        poll(lookup_.place, true);
+        poll(lookup_.location, true);
       }
       return nullptr;
     }
@@ -207,7 +207,7 @@ class Looker {
   }
 
   Inventory read(const stores::Store& store) {
-    stores::Reading reading(resources_.stop);
+    stores::ReadContext reading(resources_.stop);
     reading.must_list_anew = true;
     reading.on_listed = [&](const Path& directory, const std::vector<std::string>& names) {
       watch_directory(store.root, directory);
@@ -237,7 +237,7 @@ class Looker {
     if (records.empty()) {
       return;
     }
-    view.store.read = [records, read = std::move(view.store.read)](stores::Reading reading) {
+    view.store.read = [records, read = std::move(view.store.read)](stores::ReadContext reading) {
       reading.records_elsewhere = records;
       return read(reading);
     };
@@ -245,7 +245,7 @@ class Looker {
   }
 
   void add(stores::Store store) {
-    store.read = [read = std::move(store.read)](const stores::Reading& reading) {
+    store.read = [read = std::move(store.read)](const stores::ReadContext& reading) {
       return without_partials(repair::with_quarantined_files(read(reading)));
     };
     watch_way_to(store.root, &Interest::names);

@@ -82,7 +82,7 @@ class InformedChecker {
 stores::Store as_ordered(Resources& resources, const StoreKnowledge& knowledge,
                          const RepairOrder& order) {
   stores::Store store = knowledge.store;
-  store.read = [&](const stores::Reading& reading) {
+  store.read = [&](const stores::ReadContext& reading) {
     Inventory inventory = knowledge.store.read(reading);
     for (Finding& finding : inventory.findings) {
       if (finding.kind == FindingKind::manifest_invalid &&

@@ -37,7 +37,7 @@ class WatchedPlace {
   [[nodiscard]] bool is_steady() const { return is_steady_; }
   [[nodiscard]] bool is_last_resort() const { return is_last_resort_; }
   [[nodiscard]] bool is_dormant() const { return is_dormant_; }
-  [[nodiscard]] const Path& path() const { return lookup_.place; }
+  [[nodiscard]] const Path& path() const { return lookup_.location; }
   [[nodiscard]] const Look& last_look() const { return look_; }
   std::vector<platform::WatchId> take_dropped_watches() { return std::exchange(dropped_, {}); }
 

@@ -63,9 +63,9 @@ TEST_CASE("a GGUF of any version, byte order, alignment and metadata is whole, p
     made.pads_end = round % 2 == 0;
     const std::string bytes = made.bytes();
     INFO("round ", round);
-    for (const ModelFormat format : {ModelFormat::gguf, ModelFormat::unnamed}) {
+    for (const ModelFormat format : {ModelFormat::gguf, ModelFormat::any}) {
       const Structure found = examined(bytes, format);
-      REQUIRE(found.shape == Shape::whole);
+      REQUIRE(found.shape == Shape::intact);
       REQUIRE(found.declared_size == bytes.size());
     }
   }
@@ -98,7 +98,7 @@ TEST_CASE("the size of each tensor type is known to the byte") {
     const MadeTensor tensor{"w", type, {256, 32}, 32 * row_bytes};
     const std::string bytes = MadeGguf{{tensor, tensor}}.bytes();
     INFO("type ", tensor.type);
-    CHECK(as_gguf(bytes).shape == Shape::whole);
+    CHECK(as_gguf(bytes).shape == Shape::intact);
     CHECK(as_gguf(bytes.substr(0, bytes.size() - 1)).declared_size == bytes.size());
     CHECK(as_gguf(bytes + "x").shape == Shape::oversized);
   }
@@ -109,7 +109,7 @@ TEST_CASE("a GGUF may have scalars, empty tensors, five dimensions, gaps and any
                        {"scalar", 0, {}, 4, 0},
                        {"empty", 0, {0, 7}, 0, 0},
                        {"video", 24, {2, 2, 2, 2, 2}, 32, 32}}};
-  CHECK(as_gguf(made.bytes()).shape == Shape::whole);
+  CHECK(as_gguf(made.bytes()).shape == Shape::intact);
 }
 
 TEST_CASE("a later version, tensor type or value type of GGUF is unknown, whatever the length") {
@@ -257,7 +257,7 @@ TEST_CASE("a GGUF header is read up to the limit, and one beyond it is unknown")
     made.add("s", 8, made.count(length - 45));
     SparseFile file{made.bytes(), length};
     CHECK(file.examined_as(ModelFormat::gguf).shape ==
-          (length == kMaxHeaderBytes ? Shape::whole : Shape::unknown));
+          (length == kMaxHeaderBytes ? Shape::intact : Shape::unknown));
 
     SparseFile with_tensor{with_number(made.bytes(), 8, 1), 8 * kGiB};
     CHECK(with_tensor.examined_as(ModelFormat::gguf).shape == Shape::unknown);
@@ -294,7 +294,7 @@ TEST_CASE("a tokenizer is read in few large pieces, and the weights are not read
   made.add("tokenizer.ggml.tokens", 9, tokens);
   SparseFile file{made.bytes()};
   file.size += 4 * kGiB;
-  CHECK(file.examined_as(ModelFormat::gguf).shape == Shape::whole);
+  CHECK(file.examined_as(ModelFormat::gguf).shape == Shape::intact);
   CHECK(file.reads <= 2 + tokens.size() / (64 * kKiB));
   CHECK(file.bytes_read < tokens.size() + 256 * kKiB);
 }

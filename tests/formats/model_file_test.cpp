@@ -7,14 +7,14 @@ namespace blobcheck::formats {
 namespace {
 
 constexpr std::array kWithHeader{ModelFormat::gguf, ModelFormat::safetensors};
-constexpr std::array kWeights{ModelFormat::gguf, ModelFormat::safetensors, ModelFormat::unnamed};
+constexpr std::array kWeights{ModelFormat::gguf, ModelFormat::safetensors, ModelFormat::any};
 
 TEST_CASE("an LFS pointer is unloadable under any name, and its message gives cause and size") {
   const std::string pointer =
       "version https://git-lfs.github.com/spec/v1\r\noid sha256:" + std::string(64, 'a') +
       "\r\nsize 2147483648\r\n";
   for (const ModelFormat format :
-       {ModelFormat::gguf, ModelFormat::safetensors, ModelFormat::archive, ModelFormat::unnamed}) {
+       {ModelFormat::gguf, ModelFormat::safetensors, ModelFormat::archive, ModelFormat::any}) {
     const Structure found = examined(pointer, format);
     CHECK(found.shape == Shape::malformed);
     CHECK(found.is_unloadable);
@@ -42,7 +42,7 @@ TEST_CASE("a safetensors file is whole though its length spells the start of som
                                    std::size_t{0x100}, std::size_t{0x10000}}) {
     std::string header = R"({"__metadata__":{"card":"<html>"}})";
     header.resize(length, ' ');
-    CHECK(examined(made_safetensors(header, 0), ModelFormat::safetensors).shape == Shape::whole);
+    CHECK(examined(made_safetensors(header, 0), ModelFormat::safetensors).shape == Shape::intact);
   }
 }
 
@@ -50,7 +50,7 @@ TEST_CASE("zeros for a header are unloadable only where a name promises one") {
   for (const ModelFormat format : kWeights) {
     const Structure found = examined(std::string(512, '\0') + "weights", format);
     CHECK(found.shape == Shape::zero_header);
-    CHECK(found.is_unloadable == (format != ModelFormat::unnamed));
+    CHECK(found.is_unloadable == (format != ModelFormat::any));
   }
 }
 
@@ -58,7 +58,7 @@ TEST_CASE("an empty file is truncated if its name promises a header, and else un
   for (const ModelFormat format : kWithHeader) {
     CHECK(examined("", format).shape == Shape::truncated);
   }
-  CHECK(examined("", ModelFormat::unnamed).shape == Shape::unknown);
+  CHECK(examined("", ModelFormat::any).shape == Shape::unknown);
 }
 
 TEST_CASE("a file with PyTorch's ending that is no zip and no pointer is no model") {
@@ -76,7 +76,7 @@ TEST_CASE("noise in an unnamed layer is unknown, even with a brace where safeten
   for (int round = 0; round < 500; ++round) {
     std::string bytes = random.bytes(random.between(10, 2000));
     bytes[8] = '{';
-    REQUIRE(examined(bytes, ModelFormat::unnamed).shape == Shape::unknown);
+    REQUIRE(examined(bytes, ModelFormat::any).shape == Shape::unknown);
   }
 }
 
@@ -120,7 +120,7 @@ TEST_CASE("a small header costs one small read, however long the file") {
   SparseFile safetensors{made_safetensors("{" + tensor_json("w", 0, kGiB) + "}", 0)};
   for (SparseFile* const file : {&gguf, &safetensors}) {
     file->size += kGiB;
-    CHECK(file->examined_as(ModelFormat::unnamed).shape == Shape::whole);
+    CHECK(file->examined_as(ModelFormat::any).shape == Shape::intact);
     CHECK(file->bytes_read == 4 * kKiB);
   }
 }
@@ -138,7 +138,7 @@ TEST_CASE("a read that fails is the caller's to tell, in the middle of a header 
       }
       file.read(buffer, offset);
     };
-    CHECK_THROWS_AS(examine({file.size, read}, ModelFormat::unnamed), Stopped);
+    CHECK_THROWS_AS(examine({file.size, read}, ModelFormat::any), Stopped);
   }
 }
 

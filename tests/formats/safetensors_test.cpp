@@ -34,10 +34,10 @@ TEST_CASE("a safetensors file is whole in any order, with empty tensors, metadat
   for (int round = 0; round < 200; ++round) {
     const std::string bytes = random_safetensors(random);
     INFO(bytes.substr(8));
-    REQUIRE(as_safetensors(bytes).shape == Shape::whole);
-    REQUIRE(examined(bytes, ModelFormat::unnamed).declared_size == bytes.size());
+    REQUIRE(as_safetensors(bytes).shape == Shape::intact);
+    REQUIRE(examined(bytes, ModelFormat::any).declared_size == bytes.size());
   }
-  CHECK(as_safetensors(made_safetensors("{}      ", 0)).shape == Shape::whole);
+  CHECK(as_safetensors(made_safetensors("{}      ", 0)).shape == Shape::intact);
 }
 
 TEST_CASE("every cut of a safetensors file is truncated, with its real size once past the header") {
@@ -77,7 +77,7 @@ TEST_CASE("what some reader of safetensors accepts is whole") {
   };
   for (const std::string& header : headers) {
     INFO(header);
-    CHECK(as_safetensors(made_safetensors(header, 4)).shape == Shape::whole);
+    CHECK(as_safetensors(made_safetensors(header, 4)).shape == Shape::intact);
   }
 }
 
@@ -131,7 +131,7 @@ TEST_CASE("a long string is passed over, wherever its escapes fall among the rea
   }
   for (std::size_t lead = 9000; lead < 9004; ++lead) {
     const std::string metadata = R"("__metadata__":{"a":")" + std::string(lead, 'x') + escapes;
-    CHECK(with_members(metadata + "\"}," + tensor_json("w", 0, 4), 4).shape == Shape::whole);
+    CHECK(with_members(metadata + "\"}," + tensor_json("w", 0, 4), 4).shape == Shape::intact);
   }
 }
 
@@ -140,7 +140,7 @@ TEST_CASE("JSON that is nested or runs on without end is unknown, but white spac
   CHECK(with_members(lead + std::string(200, '[') + std::string(200, ']'), 0).shape ==
         Shape::unknown);
   CHECK(with_members(lead + "0." + std::string(2 * kMiB, '0'), 0).shape == Shape::unknown);
-  CHECK(with_members(lead + std::string(2 * kMiB, ' ') + "{}", 0).shape == Shape::whole);
+  CHECK(with_members(lead + std::string(2 * kMiB, ' ') + "{}", 0).shape == Shape::intact);
 }
 
 TEST_CASE("damage names exactly the safetensors that it touches, in the order of their bytes") {

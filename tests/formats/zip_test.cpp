@@ -12,11 +12,11 @@ TEST_CASE("a zip is whole with or without ZIP64, whatever its comment") {
   for (const bool is_zip64 : {false, true}) {
     for (const std::string& comment : {std::string(), false_record, std::string(65535, 'c')}) {
       const std::string bytes = MadeZip{.comment = comment, .is_zip64 = is_zip64}.bytes();
-      CHECK(as_archive(bytes).shape == Shape::whole);
+      CHECK(as_archive(bytes).shape == Shape::intact);
       CHECK(as_archive(bytes).declared_size == bytes.size());
     }
   }
-  CHECK(as_archive(false_record).shape == Shape::whole);
+  CHECK(as_archive(false_record).shape == Shape::intact);
 }
 
 TEST_CASE("every cut of a zip is truncated, and unloadable unless it takes only the comment") {
@@ -34,7 +34,7 @@ TEST_CASE("every cut of a zip is truncated, and unloadable unless it takes only 
 
 TEST_CASE("the end record of an archive stored in a zip does not hide a cut") {
   const std::string bytes = MadeZip{MadeZip().bytes()}.bytes();
-  CHECK(as_archive(bytes).shape == Shape::whole);
+  CHECK(as_archive(bytes).shape == Shape::intact);
   for (std::size_t size = 4; size < bytes.size(); ++size) {
     REQUIRE_FALSE(as_archive(bytes.substr(0, size)).fault.empty());
   }
@@ -46,7 +46,7 @@ TEST_CASE("a zip of over 4 GiB is judged from its ends, and offsets that wrap ra
     const std::string ending = made.ending(5 * kGiB);
     SparseFile file{made.member(), 5 * kGiB + ending.size(), ending};
     CHECK(file.examined_as(ModelFormat::archive).shape ==
-          (is_zip64 ? Shape::whole : Shape::unknown));
+          (is_zip64 ? Shape::intact : Shape::unknown));
     CHECK(file.bytes_read < 80 * kKiB);
   }
 }
@@ -60,7 +60,7 @@ TEST_CASE("a zip whose end was never written is truncated, and only its tail is 
 TEST_CASE("a zip may be padded with zeros, and other bytes around it make it oversized") {
   for (const bool is_zip64 : {false, true}) {
     const std::string bytes = MadeZip{.is_zip64 = is_zip64}.bytes();
-    CHECK(as_archive(bytes + std::string(10'000, '\0')).shape == Shape::whole);
+    CHECK(as_archive(bytes + std::string(10'000, '\0')).shape == Shape::intact);
     for (const std::string& longer : {bytes + "x", bytes.substr(0, 60) + bytes}) {
       const Structure found = as_archive(longer);
       CHECK(found.shape == Shape::oversized);

@@ -44,7 +44,7 @@ void check_structure(const Structure& found, std::uint64_t size) {
   require(is_fault == !report::words_for(found.fault).empty(), "exactly the faults have words");
   require(is_fault || !found.is_unloadable, "only a fault is unloadable");
   require(found.damaged_tensors.size() <= formats::kMaxNamedTensors, "few tensors are named");
-  require(found.shape != Shape::whole || found.declared_size == size, "a whole file has its size");
+  require(found.shape != Shape::intact || found.declared_size == size, "a whole file has its size");
   require(found.shape != Shape::truncated || !found.declared_size || *found.declared_size > size,
           "a truncated file is shorter than it says");
   require(found.shape != Shape::oversized || found.declared_size.value() < size,
@@ -69,23 +69,23 @@ bool check_model_file(std::string_view input, ModelFormat promised) {
     examined({input, size + hole, hole}, promised, {{0, size + hole}});
   }
   if (promised == ModelFormat::archive) {
-    return found.shape == Shape::whole;
+    return found.shape == Shape::intact;
   }
-  const Structure unnamed = examined({input}, ModelFormat::unnamed);
-  require(found.shape != Shape::whole || unnamed.shape == Shape::whole,
+  const Structure unnamed = examined({input}, ModelFormat::any);
+  require(found.shape != Shape::intact || unnamed.shape == Shape::intact,
           "a whole file needs no name");
   if (found.shape == Shape::truncated && found.declared_size) {
     const Shape grown = examined({input, *found.declared_size}, promised).shape;
-    require(grown == Shape::whole || grown == Shape::unknown, "the declared size is enough");
+    require(grown == Shape::intact || grown == Shape::unknown, "the declared size is enough");
   }
   if (found.shape == Shape::oversized) {
-    require(examined({input, *found.declared_size}, promised).shape == Shape::whole,
+    require(examined({input, *found.declared_size}, promised).shape == Shape::intact,
             "the declared size is not too much");
   }
-  if (found.shape == Shape::whole && promised == ModelFormat::safetensors) {
+  if (found.shape == Shape::intact && promised == ModelFormat::safetensors) {
     require(examined({input, size - 1}, promised).shape == Shape::truncated, "a cut is caught");
   }
-  return found.shape == Shape::whole;
+  return found.shape == Shape::intact;
 }
 
 }  // namespace

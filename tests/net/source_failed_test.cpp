@@ -1,42 +1,34 @@
 #include "net/source_failed.h"
 
-#include "domain/messages/network.h"
-#include "domain/messages/repair.h"
+#include "net/address.h"
 #include "support/testing.h"
 
 namespace blobcheck::net {
 namespace {
 
-SourceFailure setback_after(const std::vector<Message>& causes) {
-  SourceFailed::Attempts failures;
-  for (const Message& cause : causes) {
-    failures.emplace_back("localhost", SourceFailed(cause));
-  }
-  return SourceFailed::at_every_origin(failures).setback();
-}
-
 TEST_CASE("plain HTTP outweighs a login, that a bad copy, that no connection, and that a lack") {
-  const std::vector<std::pair<Message, SourceFailure>> lightest_first{
-      {about_network::LacksBlob{404}, SourceFailure::lacks_blob},
-      {about_network::BadStatus{503}, SourceFailure::unreachable},
-      {about_network::OffersOtherSize{1, 2, false}, SourceFailure::has_bad_copy},
-      {about_network::WantsLogin{401}, SourceFailure::wants_login},
-      {about_network::PlainHttpRefused{"http://localhost:80"}, SourceFailure::needs_plain_http}};
-  std::vector<Message> causes;
-  for (const auto& [cause, setback] : lightest_first) {
-    causes.push_back(cause);
-    const bool is_right_in_either_order =
-        setback_after(causes) == setback &&
-        setback_after({causes.rbegin(), causes.rend()}) == setback;
-    CHECK(is_right_in_either_order);
+  using enum SourceFailure;
+  SourceFailed::Attempts attempts;
+  for (const SourceFailure cause :
+       {lacks_blob, unreachable, has_bad_copy, wants_login, needs_plain_http}) {
+    attempts.emplace_back("localhost", SourceFailed("it failed", cause));
+    CHECK((SourceFailed::at_every_origin(attempts).cause() == cause));
+    CHECK((SourceFailed::at_every_origin({attempts.rbegin(), attempts.rend()}).cause() == cause));
   }
 }
 
-TEST_CASE("an origin that is ruled out, or behind a portal, is out of reach") {
-  CHECK((setback_after({about_network::RuledOut{"OFFLINE"}}) == SourceFailure::unreachable));
-  CHECK((setback_after({about_repair::NoSource{false, "host"}}) == SourceFailure::unreachable));
-  CHECK(
-      (setback_after({about_network::OffersOtherSize{1, 2, true}}) == SourceFailure::unreachable));
+TEST_CASE("an origin that a variable rules out is unreachable") {
+  try {
+    require_allowed({.shown = "localhost", .ruled_out_by = "OFFLINE"});
+    FAIL("it was allowed");
+  } catch (const SourceFailed& failure) {
+    CHECK((failure.cause() == SourceFailure::unreachable));
+  }
+}
+
+TEST_CASE("a web page of the wrong size means an unreachable origin, and other bytes a bad copy") {
+  CHECK((SourceFailed::wrong_size(1, 2, true).cause() == SourceFailure::unreachable));
+  CHECK((SourceFailed::wrong_size(1, 2, false).cause() == SourceFailure::has_bad_copy));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ struct Repairable : test::Rig {
   }
   Finding repair() {
     stores::Store source = store.as_store();
-    source.read = [this](const stores::Reading& /*reading*/) {
+    source.read = [this](const stores::ReadContext& /*reading*/) {
       if (is_too_late_to_list) {
         throw Stopped();
       }
@@ -28,22 +28,22 @@ struct Repairable : test::Rig {
   }
   [[nodiscard]] Inventory inventory() const {
     Inventory read = store.inventory();
-    read.frozen_because = frozen_because;
+    read.read_only_reason = read_only_reason;
     return read;
   }
 
   const std::string path = test::OllamaStore::blob_path("right");
   const test::Scratch backup;
-  Message frozen_because;
+  Message read_only_reason;
   bool is_too_late_to_list = false;
   StoreReport report;
 };
 
 TEST_CASE_FIXTURE(Repairable, "a blob is replaced only once its store is not frozen") {
-  frozen_because = Verbatim{"it is on ice"};
+  read_only_reason = Verbatim{"it is on ice"};
   CHECK(words_for(repair().actions) == "not repaired: it is on ice");
   CHECK(store.read(path) == "wrong");
-  frozen_because = {};
+  read_only_reason = {};
   CHECK(repair().repaired);
   CHECK(store.read(path) == "right");
 }

@@ -1,6 +1,6 @@
 #include "stores/catalogue.h"
 
-#include "stores/passed_over.h"
+#include "stores/skipped_paths.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
@@ -24,7 +24,7 @@ TEST_CASE("a store, the directories above it and a link to it all mean that one 
   CHECK(found[0].read({}).root == home.path(".ollama/models"));
   CHECK(found[0].read({}).kind == "ollama");
   CHECK(found[0].read({}).findings.empty());
-  CHECK(found[0].look_around({}).empty());
+  CHECK(found[0].find_skipped({}).empty());
 }
 
 TEST_CASE("with no path, OLLAMA_MODELS names the store, even if it is not there") {
@@ -62,8 +62,8 @@ TEST_CASE("an Ollama store that has lost its blob directory is still known by it
 TEST_CASE("a directory of digests is frozen unless the user says that it is generic") {
   const test::Scratch directory;
   directory.write(test::reference_digest("blob").hex, "blob");
-  CHECK_FALSE(test::inventory_of(directory.path()).frozen_because.empty());
-  CHECK(test::inventory_of(directory.path(), "generic").frozen_because.empty());
+  CHECK_FALSE(test::inventory_of(directory.path()).read_only_reason.empty());
+  CHECK(test::inventory_of(directory.path(), "generic").read_only_reason.empty());
 }
 
 TEST_CASE("a plain directory says that it was read as one, but only if it has blobs") {
@@ -110,11 +110,11 @@ TEST_CASE("the search around a store runs when it is asked for, and says if the 
   const test::OllamaStore directory;
   const std::vector<CheckedStore> checked{{test::store_at(directory.path()), "ollama"}};
   directory.write("later/oci-layout", "{}");
-  const std::vector<Finding> whole = name_what_is_passed_over(checked, {}).at(0);
+  const std::vector<Finding> whole = skipped_path_notices(checked, {}).at(0);
   REQUIRE(whole.size() == 1);
   CHECK(whole[0].path == "later");
 
-  const std::vector<Finding> cut = name_what_is_passed_over(checked, overdue_condition()).at(0);
+  const std::vector<Finding> cut = skipped_path_notices(checked, overdue_condition()).at(0);
   REQUIRE(cut.size() == 1);
   CHECK(cut[0].message == unfinished_search_notice(directory.path()).message);
 }

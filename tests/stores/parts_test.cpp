@@ -12,7 +12,7 @@ namespace blobcheck::stores {
 namespace {
 
 Reading on_four_threads() {
-  Reading reading;
+  ReadContext reading;
   static ThreadPool pool(4);
   reading.threads = {&pool, 4};
   return reading;
@@ -54,12 +54,12 @@ class HubCache : public test::Scratch {
     link(fmt::format("{}/snapshots/{:c>40}/{}", repo, "", name), "../../" + blob);
   }
 
-  [[nodiscard]] Inventory read(const Reading& reading) const {
+  [[nodiscard]] Inventory read(const ReadContext& reading) const {
     return test::store_at(path()).read(reading);
   }
 
   [[nodiscard]] Inventory read_only(const std::string& wanted) const {
-    Reading reading;
+    ReadContext reading;
     reading.is_wanted = [&](const std::string& model) { return model == wanted; };
     return read(reading);
   }
@@ -93,7 +93,7 @@ TEST_CASE("repos that are read at once give the inventory and the listings of re
       cache.add_file(repo, "large", i == 6 ? "another" : "shared", "blobs/ab/payload");
     }
   }
-  const auto lines_with = [&](Reading reading) {
+  const auto lines_with = [&](ReadContext reading) {
     std::set<std::string> directories;
     std::atomic<int> listeners{0};
     reading.on_listed = [&](const Path& directory, const std::vector<std::string>&) {

@@ -82,7 +82,7 @@ TEST_CASE_FIXTURE(TwoModels, "a manifest that never holds still is unstable, and
     return store.inventory();
   };
   stores::Store restless = store.as_store();
-  restless.read = [&](const stores::Reading&) { return rewrite_and_read(); };
+  restless.read = [&](const stores::ReadContext&) { return rewrite_and_read(); };
   const StoreReport report = Checker(restless, rewrite_and_read(), {}, begin_run()).check();
   CHECK(test::kinds_of(report.findings) == "unstable");
 }
@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(TwoModels, "a refresh keeps an outcome only if its file has no
 TEST_CASE_FIXTURE(TwoModels, "a blob that there is no time to look for again is not missing") {
   store.remove(OllamaStore::blob_path("shared"));
   stores::Store slow = store.as_store();
-  slow.read = [](const stores::Reading&) -> Inventory { throw Stopped(); };
+  slow.read = [](const stores::ReadContext&) -> Inventory { throw Stopped(); };
   const StoreReport report = Checker(slow, store.inventory(), {}, begin_run()).check();
   CHECK(test::kinds_of(report.findings) == "not-reached");
 }
@@ -126,12 +126,12 @@ TEST_CASE_FIXTURE(TwoModels, "a snapshot calls nothing intact that was not read"
 TEST_CASE_FIXTURE(TwoModels,
                   "a closed record excuses a mismatch unless a blob beside it is intact") {
   overwrite("shared", "SHARED");
-  const auto closed = std::make_shared<ClosedFile>(ClosedFile{"trees/x.json", {}});
+  const auto closed = std::make_shared<UnreadableFile>(UnreadableFile{"trees/x.json", {}});
   for (const bool is_alone : {true, false}) {
     Inventory inventory = store.inventory();
     for (Blob& blob : inventory.blobs) {
       if (!is_alone || blob.digest == test::reference_digest("shared")) {
-        blob.closed_record = closed;
+        blob.unreadable_record = closed;
       }
     }
     const StoreReport report = Checker(store.as_store(), inventory, {}, begin_run()).check();

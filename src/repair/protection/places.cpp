@@ -8,7 +8,6 @@
 #include "platform/process.h"
 #include "repair/protection/record_files.h"
 #include "state/checkpoints.h"
-#include "state/digest_name.h"
 
 namespace blobcheck::repair {
 namespace {

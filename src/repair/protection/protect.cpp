@@ -491,8 +491,8 @@ std::vector<ProtectedFile> protect_store(StoreReport& report, verify::Checker& c
                                          const ProtectOptions& options) {
   const Inventory& store = checker.inventory();
   try {
-    if (!store.frozen_because.empty() && std::ranges::none_of(store.blobs, &Blob::is_listed)) {
-      throw Refusal(store.frozen_because);
+    if (!store.read_only_reason.empty() && std::ranges::none_of(store.blobs, &Blob::is_listed)) {
+      throw Refusal(store.read_only_reason);
     }
     if (!store.kind.empty()) {
       return Protector(report, checker, options).run();

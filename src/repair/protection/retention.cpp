@@ -12,7 +12,7 @@ Retention::Retention(const Inventory& store) : store_(store) {
   for (const Blob& blob : store.blobs) {
     keep(blob.digest);
     blobs_.insert(blob.path);
-    has_unreferenced_blob_ |= store.is_swept && blob.uses.empty();
+    has_unreferenced_blob_ |= store.prunes_unreferenced_blobs && blob.uses.empty();
   }
   has_only_listed_files_ =
       !store.blobs.empty() && std::ranges::all_of(store.blobs, &Blob::is_listed);

@@ -22,8 +22,8 @@ void require_movable(const Inventory& store, const Blob& blob) {
   if (blob.is_listed) {
     throw Refusal(about_models::Plain::nothing_fetches_it);
   }
-  if (!store.frozen_because.empty()) {
-    throw Refusal(store.frozen_because);
+  if (!store.read_only_reason.empty()) {
+    throw Refusal(store.read_only_reason);
   }
   if (blob.is_manifest) {
     throw Refusal(about_repair::Plain::is_manifest);
@@ -90,8 +90,8 @@ void set_damage_aside(StoreReport& report, verify::Checker& checker, Unrepaired 
     has_moved_one = true;
     checker.note_change(*finding);
   }
-  if (has_moved_one && !store.quarantine_warning.empty()) {
-    report.notes.push_back(store.quarantine_warning);
+  if (has_moved_one && !store.advice.after_quarantine.empty()) {
+    report.notes.push_back(store.advice.after_quarantine);
   }
 }
 

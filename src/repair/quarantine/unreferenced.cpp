@@ -44,7 +44,8 @@ void keep_blobs_of_damaged_manifests(StoreReport& report, verify::Checker& check
       lost_sizes.insert(*finding.declared_size);
     }
   }
-  if (!store.is_swept || !store.frozen_because.empty() || (!has_lost_any && lost_sizes.empty())) {
+  if (!store.prunes_unreferenced_blobs || !store.read_only_reason.empty() ||
+      (!has_lost_any && lost_sizes.empty())) {
     return;
   }
   std::set<std::uint64_t> corrupt;

@@ -39,11 +39,11 @@ class Network::DownloadOffer final : public Offer {
       try {
         return supply_from(address, copy);
       } catch (const net::SourceFailed& failure) {
-        const bool has_moved =
-            address.is_by_tag && failure.setback() == SourceFailure::has_bad_copy;
+        const bool has_moved = address.is_by_tag && failure.cause() == SourceFailure::has_bad_copy;
         failures.emplace_back(
             address.shown, has_moved
-                               ? net::SourceFailed(about_network::Plain::tag_names_other_manifest)
+                               ? net::SourceFailed(about_network::Plain::tag_names_other_manifest,
+                                                   SourceFailure::lacks_blob)
                                : failure);
       }
     }
@@ -57,12 +57,14 @@ class Network::DownloadOffer final : public Offer {
     const std::uint64_t size = known_size ? *known_size : download.ask_size();
     const std::uint64_t fetched_before = network_.bytes_fetched_;
     if (wanted_.blob.is_manifest && size > kMaxManifestBytes) {
-      throw net::SourceFailed(about_repair::OfferedManifestTooLarge{size});
+      throw net::SourceFailed(about_repair::OfferedManifestTooLarge{size},
+                              SourceFailure::has_bad_copy);
     }
     const Patch patch = planner_.prepare(copy, size);
     if (!patch.is_needless && !fetch_until_right(download, copy, patch.ranges, size)) {
       copy.discard();
-      throw net::SourceFailed(about_repair::Plain::fetched_bytes_are_wrong);
+      throw net::SourceFailed(about_repair::Plain::fetched_bytes_are_wrong,
+                              SourceFailure::has_bad_copy);
     }
     return about_repair::Fetched{network_.bytes_fetched_ - fetched_before, size, address.shown};
   }
@@ -104,7 +106,8 @@ std::vector<net::Address> Network::addresses_of(const WantedBlob& wanted) const 
   return net::addresses_of(wanted.store, wanted.blob, wanted.rules.token(), policy_);
 }
 
-net::Download Network::download_from(const net::Address& address, const stores::OwnerRules& rules) {
+net::Download Network::download_from(const net::Address& address,
+                                     const stores::ApplicationRules& rules) {
   const engine::Context& context = engine_.context();
   if (!remote_) {
     policy_.proxy_variables = rules.proxy_variables;
@@ -113,14 +116,14 @@ net::Download Network::download_from(const net::Address& address, const stores::
   return {*remote_, address, context.stop, context.rate, context.meter, bytes_fetched_};
 }
 
-Digest Network::ask_digest(const net::Address& address, const stores::OwnerRules& rules) {
+Digest Network::ask_digest(const net::Address& address, const stores::ApplicationRules& rules) {
   net::require_allowed(address);
   net::Download download = download_from(address, rules);
   try {
     if (auto digest = rules.digest_of_etag(download.ask_etag())) {
       return std::move(*digest);
     }
-    throw net::SourceFailed(about_models::Plain::origin_tells_no_digest);
+    throw net::SourceFailed(about_models::Plain::origin_tells_no_digest, SourceFailure::lacks_blob);
   } catch (const net::SourceFailed& failure) {
     throw net::SourceFailed::at_every_origin({{address.shown, failure}});
   }

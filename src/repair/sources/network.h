@@ -20,7 +20,7 @@ class Network final : public Source {
   std::unique_ptr<Offer> offer(const WantedBlob& wanted) override;
 
   // What the origin of a file says that its digest is. Throws net::SourceFailed or Stopped.
-  Digest ask_digest(const net::Address& address, const stores::OwnerRules& rules);
+  Digest ask_digest(const net::Address& address, const stores::ApplicationRules& rules);
 
   [[nodiscard]] bool has_origin(const WantedBlob& wanted) const;
   // Just these parts of a blob of that size, from the first origin that gives them.
@@ -32,7 +32,7 @@ class Network final : public Source {
   class DownloadOffer;
 
   [[nodiscard]] std::vector<net::Address> addresses_of(const WantedBlob& wanted) const;
-  net::Download download_from(const net::Address& address, const stores::OwnerRules& rules);
+  net::Download download_from(const net::Address& address, const stores::ApplicationRules& rules);
 
   net::NetworkPolicy policy_;
   SourceOpener& opener_;

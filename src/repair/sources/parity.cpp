@@ -109,7 +109,8 @@ class ParityOffer final : public Offer {
     }
     if (!is_right) {
       copy.discard();
-      throw net::SourceFailed(about_healing::Plain::parity_gave_wrong_bytes);
+      throw net::SourceFailed(about_healing::Plain::parity_gave_wrong_bytes,
+                              SourceFailure::unreachable);
     }
     return told(false);
   }

@@ -41,7 +41,7 @@ bool is_worth_a_download(const WantedBlob& wanted) {
 }  // namespace
 
 NoSourceLeft::NoSourceLeft(const net::SourceFailed& last)
-    : NoSourceLeft(last.message(), setback_at(last.setback())) {}
+    : NoSourceLeft(last.message(), setback_at(last.cause())) {}
 
 Sources::Sources(const RepairOptions& options, engine::Engine& engine)
     : options_(options),
@@ -109,14 +109,15 @@ net::SourceFailed Sources::nothing_has(const WantedBlob& wanted) const {
     }
     none.origin_ruled_out = unused.front().shown;
   }
-  return net::SourceFailed(std::move(none));
+  return {none, none.origin_ruled_out ? SourceFailure::unreachable : SourceFailure::lacks_blob};
 }
 
 net::Address Sources::origin_of(const Inventory& store, const Blob& file,
-                                const stores::OwnerRules& rules) const {
+                                const stores::ApplicationRules& rules) const {
   net::Address address = net::addresses_of(store, file, rules.token()).at(0);
   if (options_.offline) {
-    throw net::SourceFailed(about_repair::NoSource{false, address.shown});
+    throw net::SourceFailed(about_repair::NoSource{false, address.shown},
+                            SourceFailure::unreachable);
   }
   net::require_allowed(address);
   return address;

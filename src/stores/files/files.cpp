@@ -10,7 +10,7 @@ namespace blobcheck::stores::files {
 namespace {
 
 Inventory read_directory(const Path& root, Reach reach, const std::vector<Recognised>& stores,
-                         const Reading& reading) {
+                         const ReadContext& reading) {
   Builder builder(root, std::string(kKind), reading);
   DirectoryContents contents;
   for (const Recognised& store : stores) {
@@ -24,7 +24,7 @@ Inventory read_directory(const Path& root, Reach reach, const std::vector<Recogn
   return std::move(builder).finish(false);
 }
 
-Inventory read_all_of(const Path& root, const Reading& reading) {
+Inventory read_all_of(const Path& root, const ReadContext& reading) {
   return read_directory(root, Reach::everywhere, {}, reading);
 }
 
@@ -58,7 +58,7 @@ Store store_beside(const Path& directory, std::vector<Recognised> stores) {
   return {.root = directory,
           .real_root = platform::resolved_path(directory),
           .read =
-              [directory, stores = std::move(stores)](const Reading& reading) {
+              [directory, stores = std::move(stores)](const ReadContext& reading) {
                 return read_directory(directory, Reach::everywhere, stores, reading);
               },
           .is_optional = true};
@@ -66,7 +66,7 @@ Store store_beside(const Path& directory, std::vector<Recognised> stores) {
 
 std::optional<Store> store_of_one_file(const Path& file, const StopCondition& stop) {
   const Path directory = file.parent_path();
-  const auto read = [directory](const Reading& reading) {
+  const auto read = [directory](const ReadContext& reading) {
     return read_directory(directory, Reach::this_directory, {}, reading);
   };
   const auto name = StorePath::parse(file.filename().string());

@@ -114,8 +114,8 @@ class ListReader {
     });
     for (const StorePath& link : links) {
       builder_.note(FindingKind::no_store, link,
-                    Verbatim{"a checksum list names files behind this symlink, whose target does "
-                             "not exist; mount its disk, or remove the symlink if they are gone"});
+                    "a checksum list names files behind this symlink, whose target does "
+                    "not exist; mount its disk, or remove the symlink if they are gone");
     }
   }
 

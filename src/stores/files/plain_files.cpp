@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "domain/messages/stores.h"
 #include "stores/files/moved_files.h"
@@ -152,15 +153,20 @@ class PlainFileReader {
     Inventory& inventory = builder_.inventory();
     const bool has_one_list = std::ranges::all_of(
         listed_.files, [](const auto& file) { return file.second.list == StorePath(kListName); });
-    inventory.plain_file_help = about_models::RepairPlainFiles{
-        inventory.root, !listed_.files.empty(), has_one_list && !purpose_.is_beside_store};
-    inventory.bad_manifest_help = Verbatim{
+    inventory.advice.damaged_plain_file =
+        Message(about_models::RepairPlainFiles{inventory.root, !listed_.files.empty(), false});
+    if (!listed_.files.empty() && has_one_list && !purpose_.is_beside_store) {
+      inventory.advice.deleted_plain_file =
+          " If you deleted it on purpose, drop its line: " +
+          shell_line({"blobcheck", "seal", inventory.root.string(), "--update"});
+    }
+    inventory.advice.bad_manifest =
         "A checksum list or an index has no digest to be repaired by. Put back a copy, or repair "
         "it "
         "in an editor. If `blobcheck seal` wrote the list, delete it and seal again: a corrupt "
-        "file keeps its recorded digest."};
-    inventory.after_repair =
-        Verbatim{"After a repair, restart any program that has the model loaded."};
+        "file keeps its recorded digest.";
+    inventory.advice.after_repair =
+        "After a repair, restart any program that has the model loaded.";
     if (!listed_.fault_above.empty() && !inventory.undigested.empty()) {
       builder_.note(FindingKind::not_checked, {}, listed_.fault_above);
       inventory.shared_metadata.emplace_back();
@@ -179,9 +185,9 @@ class PlainFileReader {
     }
     if (!purpose_.is_beside_store && listed_.fault_above.empty() && !inventory.undigested.empty() &&
         !store_around(inventory.root, builder_.stop())) {
-      inventory.record_digests = {Step::Purpose::recheck,
-                                  {"blobcheck", "seal", inventory.root.string()},
-                                  about_models::Plain::seal_them};
+      inventory.advice.record_digests = {Step::Purpose::recheck,
+                                         {"blobcheck", "seal", inventory.root.string()},
+                                         about_models::Plain::seal_them};
     }
   }
 

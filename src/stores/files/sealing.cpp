@@ -129,7 +129,7 @@ SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& 
     if (file.is_absent && !model.empty() && model != path.text()) {
       plan.left_out.push_back(
           {path, Fate::refused,
-           Verbatim{fmt::format("it is not there, and {} cannot load without it", model)}});
+           fmt::format("it is not there, and {} cannot load without it", model)});
       continue;
     }
     SealCandidate& candidate = plan.candidates.emplace_back(

@@ -13,9 +13,8 @@ namespace {
 void note_unlinked_payloads(Builder& builder) {
   builder.walk("blobs", {}, [&](const StorePath& path, const platform::Entry& entry) {
     if (Digest::from_hex(Algorithm::sha256, entry.name) && builder.find_blob(path) == nullptr) {
-      builder.note(
-          FindingKind::no_digest, path,
-          Verbatim{"no repo links to this shared file, and its own name is not a SHA-256"});
+      builder.note(FindingKind::no_digest, path,
+                   "no repo links to this shared file, and its own name is not a SHA-256");
     }
   });
 }
@@ -77,9 +76,9 @@ void read_cache(Builder& builder) {
   const Hub hub;
   Inventory& inventory = builder.inventory();
   const bool has_downloads = is_local_dir(inventory.root);  // Then its reader tells of strays.
-  inventory.bad_manifest_help = Verbatim{
+  inventory.advice.bad_manifest =
       "The cache's own records have no digest to be repaired by. `hf download` of that repo writes "
-      "them again; move a bad one out of the cache first if it does not."};
+      "them again; move a bad one out of the cache first if it does not.";
   std::vector<TopEntry> entries;
   for (const platform::Entry& entry : builder.list({})) {
     const auto repo = repo_in_directory(entry.name);

@@ -101,13 +101,12 @@ Recovery Hub::recovery(const Repo& repo, const std::string& commit, bool has_das
       has_dash ? std::string("-\0", 2) : "";  // No other word can be either.
   const std::vector<std::string> command =
       download_command(repo.name, stand_in, std::move(options));
-  return {
-      .origin = Origin{.protocol = Origin::Protocol::file_url,
-                       .address = endpoint_ + percent_encoded(route),
-                       .takes_token = true,
-                       .ruled_out_by = ruled_out_by_},
-      .refetch = {{Step::Purpose::refetch, command, Verbatim{"Download the same revision again:"}}},
-      .place_of_file_name = std::ranges::find(command, stand_in) - command.begin()};
+  return {.origin = Origin{.protocol = Origin::Protocol::file_url,
+                           .address = endpoint_ + percent_encoded(route),
+                           .takes_token = true,
+                           .ruled_out_by = ruled_out_by_},
+          .refetch = {{Step::Purpose::refetch, command, "Download the same revision again:"}},
+          .file_name_argument = std::ranges::find(command, stand_in) - command.begin()};
 }
 
 }  // namespace blobcheck::stores::huggingface

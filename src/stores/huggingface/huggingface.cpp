@@ -60,14 +60,14 @@ std::string revision_in(std::string_view typed) {
   return at == std::string::npos ? "" : name.substr(std::min(at + 1, name.size() - 1));
 }
 
-Inventory read_hub_store(const Path& root, const Reading& reading) {
+Inventory read_hub_store(const Path& root, const ReadContext& reading) {
   Builder builder(root, "huggingface", reading);
 
-  builder.inventory().after_repair =
-      Verbatim{"After a repair, restart any program that has the model loaded."};
-  builder.inventory().plain_file_help = Verbatim{
+  builder.inventory().advice.after_repair =
+      "After a repair, restart any program that has the model loaded.";
+  builder.inventory().advice.damaged_plain_file =
       "A file with no digest cannot be repaired. `hf download` fetches one that is absent, so move "
-      "a damaged one out of this directory first."};
+      "a damaged one out of this directory first.";
   // A dot-directory at the top would make `hf cache ls` warn, so the readers name other places.
   builder.inventory().quarantine_parents.clear();
   builder.inventory().lock_directory = ".locks";

@@ -20,17 +20,14 @@ constexpr std::string_view kMetadataSuffix = ".metadata";
 
 std::vector<Step> steps_to_refetch(const std::string& file, const std::string& commit,
                                    const Path& root) {
-  return {
-      {Step::Purpose::prepare,
-       {"blobcheck", "repair", "--kind", "huggingface", "--quarantine"},
-       Verbatim{
+  return {{Step::Purpose::prepare,
+           {"blobcheck", "repair", "--kind", "huggingface", "--quarantine"},
            "If you have a Hugging Face cache, clear it of damage first, since a download copies "
-           "from it unchecked:"}},
-      {Step::Purpose::refetch,
-       download_command("ORG/NAME", file, {"--revision", commit, "--local-dir", root.string()}),
-       Verbatim{
+           "from it unchecked:"},
+          {Step::Purpose::refetch,
+           download_command("ORG/NAME", file, {"--revision", commit, "--local-dir", root.string()}),
            "Download the same revision again. This directory does not record its repo, so put that "
-           "for ORG/NAME:"}}};
+           "for ORG/NAME:"}};
 }
 
 // Nothing if the path is no record.
@@ -99,8 +96,7 @@ class LocalDirReader {
            .kind = FindingKind::not_checked,
            .message = about_models::FilePassedOver{builder_.path_to(path), false}});
     } else {
-      builder_.note(FindingKind::stray, path,
-                    Verbatim{"no download recorded it, so it was not checked"});
+      builder_.note(FindingKind::stray, path, "no download recorded it, so it was not checked");
     }
   }
 
@@ -137,7 +133,7 @@ class LocalDirReader {
     const bool is_valid =
         lines.size() >= 2 && is_commit(trimmed(lines[0])) && !trimmed(lines[1]).empty();
     if (text && !is_valid) {
-      builder_.note_invalid(record, Verbatim{"it does not hold a commit and an ETag"}, {});
+      builder_.note_invalid(record, "it does not hold a commit and an ETag", {});
     }
     if (!(is_valid && add_file(record, file, std::string(trimmed(lines[0])), trimmed(lines[1]))) &&
         builder_.look_at(file, {})) {
@@ -145,7 +141,7 @@ class LocalDirReader {
           {.path = file,
            .format = format_promised_by(file.name()),
            .uses = {{builder_.add_referrer({.path = record})}},
-           .message = Verbatim{"its record does not say what its digest should be"},
+           .message = "its record does not say what its digest should be",
            .is_recorded = true});
     }
   }
@@ -178,7 +174,7 @@ class LocalDirReader {
     blob.plain = std::make_shared<const PlainFile>(builder_.recorded().plain_file(
         file, *digest, builder_.path_to(record), blob.quarantine_parent));
     if (trees_.is_closed(commit) && may_be_another_hash(*digest, builder_.path_to(file))) {
-      blob.closed_record = trees_.closed_file(commit);
+      blob.unreadable_record = trees_.closed_file(commit);
     }
     blob.uses.push_back({referrer, file.text(), size});
     return true;
@@ -202,10 +198,10 @@ void read_local_dir(Builder& builder) {
   Inventory& inventory = builder.inventory();
   inventory.quarantine_parents.emplace_back(kRecordsParent);
   inventory.lock_directory = StorePath(kRecordsParent) / kOwnDirectory;
-  inventory.bad_manifest_help = Verbatim{
+  inventory.advice.bad_manifest =
       "A download's record has no digest to be repaired by. Move a bad one out of the directory, "
       "and "
-      "`hf download` with this --local-dir writes it again."};
+      "`hf download` with this --local-dir writes it again.";
   LocalDirReader(builder).read();
 }
 

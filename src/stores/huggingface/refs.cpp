@@ -45,7 +45,7 @@ class RefReader {
       if (is_commit(commit)) {
         refs_.push_back({path, *bytes, std::move(commit)});
       } else {
-        builder_.note_invalid(path, Verbatim{"it does not hold a commit's hash"}, repo_.name);
+        builder_.note_invalid(path, "it does not hold a commit's hash", repo_.name);
         add_revision(path, {});
       }
     } else {
@@ -68,7 +68,7 @@ class RefReader {
           std::find(snapshots.begin(), snapshots.end(), ref.bytes) != snapshots.end();
       const std::string quirk = is_found ? "" : quirk_of(ref, unnamed != snapshots.end());
       if (!quirk.empty()) {
-        builder_.note(FindingKind::manifest_quirk, ref.path, Verbatim{quirk}, repo_.name);
+        builder_.note(FindingKind::manifest_quirk, ref.path, quirk, repo_.name);
       }
     }
   }

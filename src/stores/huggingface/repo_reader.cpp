@@ -127,17 +127,17 @@ class RepoReader {
     builder_.leave_uses_unknown();
     if (is_downloading_) {
       builder_.note(FindingKind::unstable, directory,
-                    Verbatim{"this snapshot has no files yet, and a download is in progress; "
-                             "check again when it has finished"},
+                    "this snapshot has no files yet, and a download is in progress; "
+                    "check again when it has finished",
                     repo_.name);
       return;
     }
     builder_.note(
         FindingKind::missing, directory,
-        Verbatim{fmt::format("this snapshot has no files, as after a copy that dropped symlinks or "
-                             "an interrupted download; download revision {} of {} again, which "
-                             "reuses the blobs that are here",
-                             commit, repo_.name)},
+        fmt::format("this snapshot has no files, as after a copy that dropped symlinks or "
+                    "an interrupted download; download revision {} of {} again, which "
+                    "reuses the blobs that are here",
+                    commit, repo_.name),
         repo_.name);
   }
 
@@ -166,7 +166,7 @@ class RepoReader {
     // A shared payload has the Xet hash for its name, so a link with another name has not.
     if (closed && !trees_.large_files().contains(name) && blob.path.name() == name &&
         may_be_another_hash(blob.digest, builder_.path_to(blob.path))) {
-      blob.closed_record = std::move(closed);
+      blob.unreadable_record = std::move(closed);
     }
   }
 
@@ -257,8 +257,8 @@ class RepoReader {
       } else if (digest->algorithm == listed->algorithm && digest != listed) {
         builder_.note_invalid(
             file.path,
-            Verbatim{fmt::format("it is a link to the blob {}, but this revision's {} is {}",
-                                 blob_name, file.name, listed->hex)},
+            fmt::format("it is a link to the blob {}, but this revision's {} is {}", blob_name,
+                        file.name, listed->hex),
             repo_.name);
         file.entry = nullptr;
       }
@@ -322,7 +322,7 @@ class RepoReader {
     if (tree != nullptr && file.entry == nullptr) {
       auto& recovery = builder_.inventory().referrers.back().recovery;
       recovery = recovery_by(
-          {.origin = recovery->origin, .place_of_file_name = recovery->place_of_file_name});
+          {.origin = recovery->origin, .file_name_argument = recovery->file_name_argument});
       mark_as_absent_part(part, set, State::never_published);
     } else if (is_downloading_) {
       mark_as_absent_part(part, set, State::may_be_arriving);
@@ -348,10 +348,10 @@ class RepoReader {
       all.push_back({.path = path,
                      .format = format_promised_by(file.path.name()),
                      .uses = {use_by(file)},
-                     .message = Verbatim{"nothing in the cache says what its digest should be"},
+                     .message = "nothing in the cache says what its digest should be",
                      .is_recorded = true});
     } else if (builder_.obstacle_on(path) == path) {
-      builder_.note_invalid(file.path, Verbatim{"it is a link that leads to no file"}, repo_.name);
+      builder_.note_invalid(file.path, "it is a link that leads to no file", repo_.name);
     }
   }
 
@@ -384,8 +384,8 @@ class RepoReader {
     } else if (is_litter(name) || name.find('.') != std::string::npos) {
       builder_.note_stray(path);
     } else {
-      builder_.note(FindingKind::no_digest, path,
-                    Verbatim{"its name is a server's ETag, and no digest"}, repo_.name);
+      builder_.note(FindingKind::no_digest, path, "its name is a server's ETag, and no digest",
+                    repo_.name);
       builder_.add_model(repo_.name).revisions.push_back({.paths = {path}});
     }
   }

@@ -30,12 +30,12 @@ TreeEntry tree_entry(const std::string& file, const nlohmann::json& fields) {
   const auto* const large_size = large != nullptr ? field("lfs_size") : nullptr;
   if (const auto* const size = large_size != nullptr ? large_size : field("size")) {
     if (!size->is_number_integer()) {
-      throw InvalidMetadata(Verbatim{fmt::format("the size of {} is not a whole number", file)});
+      throw InvalidMetadata(fmt::format("the size of {} is not a whole number", file));
     }
     entry.size = size->get<std::int64_t>();
   }
   if (file.empty() || !StorePath::parse(file, NameRules::posix)) {
-    throw InvalidMetadata(Verbatim{fmt::format("it names a file outside its revision: {}", file)});
+    throw InvalidMetadata(fmt::format("it names a file outside its revision: {}", file));
   }
   return entry;
 }
@@ -65,7 +65,7 @@ std::optional<Tree> parse_tree(std::string bytes) {
   } catch (const nlohmann::json::parse_error& error) {
     throw InvalidMetadata(about_stores::InvalidJson{error.byte});
   } catch (const nlohmann::json::exception&) {
-    throw InvalidMetadata(Verbatim{"it is not a list of a revision's files"});
+    throw InvalidMetadata("it is not a list of a revision's files");
   }
 }
 
@@ -88,15 +88,14 @@ std::optional<Tree> TreeDirectory::load(Builder& builder, const std::string& com
       if (auto tree = parse_tree(std::move(*bytes))) {
         return tree;
       }
-      builder.note(FindingKind::stray, path, Verbatim{"it is in a newer format, and was not used"},
-                   model_);
+      builder.note(FindingKind::stray, path, "it is in a newer format, and was not used", model_);
     }
   } catch (const InvalidMetadata& fault) {
     builder.note_invalid(path, fault.message(), model_);
   } catch (const platform::Error& error) {
     if (error.kind() == ErrorKind::denied) {
-      const ClosedFile file{builder.obstacle_on(path), error.cause()};
-      closed_.emplace(commit, ClosedTree{std::make_shared<const ClosedFile>(file), error});
+      const UnreadableFile file{builder.obstacle_on(path), error.cause()};
+      closed_.emplace(commit, ClosedTree{std::make_shared<const UnreadableFile>(file), error});
       builder.leave_uses_unknown();
     } else {
       builder.note_unreadable(path, error, model_);
@@ -144,7 +143,7 @@ void TreeDirectory::note_if_closed(const std::string& commit) {
   }
 }
 
-std::shared_ptr<const ClosedFile> TreeDirectory::closed_file(const std::string& commit) const {
+std::shared_ptr<const UnreadableFile> TreeDirectory::closed_file(const std::string& commit) const {
   if (closed_.empty()) {
     return nullptr;
   }

@@ -47,13 +47,13 @@ class TreeDirectory {
   // The rest tell of the trees read so far.
   [[nodiscard]] bool is_closed(const std::string& commit) const { return closed_.contains(commit); }
   // This tree if it is closed, else any closed one, else null.
-  [[nodiscard]] std::shared_ptr<const ClosedFile> closed_file(const std::string& commit) const;
+  [[nodiscard]] std::shared_ptr<const UnreadableFile> closed_file(const std::string& commit) const;
   // The digests of large files, by each ETag that they may go by.
   [[nodiscard]] const std::map<std::string, Digest>& large_files() const { return large_files_; }
 
  private:
   struct ClosedTree {
-    std::shared_ptr<const ClosedFile> file;
+    std::shared_ptr<const UnreadableFile> file;
     std::optional<platform::Error> untold_error;
   };
 

@@ -141,7 +141,7 @@ class BundleReader {
         {.path = path,
          .format = format_promised_by(path.name()),
          .uses = std::move(uses),
-         .message = Verbatim{"it is in the model's bundle, but the manifest gives it no digest"},
+         .message = "it is in the model's bundle, but the manifest gives it no digest",
          .is_recorded = true});
   }
 

@@ -45,7 +45,7 @@ std::vector<IndexEntry> parse_index(std::string bytes) {
   try {
     const auto index = nlohmann::json::parse(text.object);
     if (!index.empty() && !index.contains("models")) {
-      throw InvalidMetadata(Verbatim{R"(it has no "models" key, so it lists no model)"});
+      throw InvalidMetadata(R"(it has no "models" key, so it lists no model)");
     }
     for (const nlohmann::json& model : list_in(index, "models")) {
       IndexEntry entry{digest_in(model.at("id").get<std::string>())};
@@ -61,7 +61,7 @@ std::vector<IndexEntry> parse_index(std::string bytes) {
       entries.push_back(std::move(entry));
     }
   } catch (const nlohmann::json::exception&) {
-    throw InvalidMetadata(Verbatim{"it is not a JSON list of models with an id, tags and files"});
+    throw InvalidMetadata("it is not a JSON list of models with an id, tags and files");
   }
   return entries;
 }
@@ -114,7 +114,7 @@ void add_use_by(Builder& builder, const std::vector<std::size_t>& referrers,
                          .need = role == "license" ? Use::Need::none : Use::Need::to_run});
   }
   if (role == "model") {
-    blob.format = ModelFormat::unnamed;
+    blob.format = ModelFormat::any;
   }
 }
 
@@ -158,11 +158,11 @@ std::optional<Manifest> add_indexed_model(Builder& builder, const IndexEntry& mo
 void read_models(Builder& builder) {
   Inventory& inventory = builder.inventory();
   inventory.shared_metadata.emplace_back(kIndexName);
-  inventory.bad_manifest_help = Verbatim{
+  inventory.advice.bad_manifest =
       "A corrupt models.json can be restored only from what `blobcheck protect` kept, or from a "
-      "copy of the store that you name with `blobcheck repair --from`."};
-  inventory.after_repair = Verbatim{
-      "After a repair, run `docker model unload --all`: a loaded model keeps the corrupt bytes."};
+      "copy of the store that you name with `blobcheck repair --from`.";
+  inventory.advice.after_repair =
+      "After a repair, run `docker model unload --all`: a loaded model keeps the corrupt bytes.";
   ManifestsById manifests;
   for (const IndexEntry& model : read_index(builder)) {
     if (auto manifest = add_indexed_model(builder, model)) {

@@ -43,20 +43,19 @@ Referrer owner_of(const Descriptor& image, const Path& root) {
   if (image.media_type.starts_with("application/vnd.docker.")) {
     command.insert(command.begin() + 3, "--preserve-digests");
   }
-  const Step copy{
-      Step::Purpose::refetch, std::move(command),
-      Verbatim{"Copy the image again. A layout does not record where it came from, so put that "
-               "for SOURCE, as in docker://example.org/name:tag:"}};
+  const Step copy{Step::Purpose::refetch, std::move(command),
+                  "Copy the image again. A layout does not record where it came from, so put that "
+                  "for SOURCE, as in docker://example.org/name:tag:"};
   return {.model = image.ref_name,
           .path = StorePath(kIndex),
           .recovery = recovery_by({.refetch = {copy}})};
 }
 
-Inventory read_layout(const Path& root, const Reading& reading) {
+Inventory read_layout(const Path& root, const ReadContext& reading) {
   Builder builder(root, "oci", reading);
-  builder.inventory().bad_manifest_help = Verbatim{
+  builder.inventory().advice.bad_manifest =
       "A bad index.json or oci-layout comes back only from what `blobcheck protect` kept, or from "
-      "a copy of the layout that you name with `blobcheck repair --from`."};
+      "a copy of the layout that you name with `blobcheck repair --from`.";
   add_blobs(builder,
             {{"blobs/sha256/#", Algorithm::sha256}, {"blobs/sha512/#", Algorithm::sha512}});
   if (platform::info_if_known(builder.path_to(StorePath(kLayoutMarker)))) {

@@ -41,15 +41,14 @@ void note_download(Builder& builder, const std::string& hex, const std::vector<S
       is_stuck = true;
       const std::string cure = fmt::format("remove every file {}-partial*",
                                            builder.path_to(path.parent() / ("sha256-" + hex)));
-      finding.message =
-          Verbatim{"this record of a download is unreadable, so that pull will fail: " + cure};
-      finding.actions.push_back({Action::Kind::remark, Verbatim{cure}});
+      finding.message = "this record of a download is unreadable, so that pull will fail: " + cure;
+      finding.actions.push_back({Action::Kind::remark, cure});
     }
   }
   if (is_stuck) {
-    builder.inventory().before_refetch.emplace(
+    builder.inventory().advice.before_refetch.emplace(
         hex, Step{Step::Purpose::prepare, command_to_remove(files),
-                  Verbatim{"Clear away the broken download, all of it, or the pull will fail:"}});
+                  "Clear away the broken download, all of it, or the pull will fail:"});
   }
 }
 

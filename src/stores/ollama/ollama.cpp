@@ -62,27 +62,27 @@ bool is_store(const Path& directory, const StopCondition& stop) {
 
 void describe_owner(Inventory& inventory) {
   inventory.linkable_directories = {"blobs", "manifests", "manifests-v2"};
-  inventory.is_swept = true;
+  inventory.prunes_unreferenced_blobs = true;
   inventory.header_cache = "metadata";
-  inventory.lost_blob_help = Verbatim{
+  inventory.advice.lost_blob =
       "If you made the model with `ollama create` or `ollama cp` and still have its sources, run "
       "blobcheck with --quarantine and repeat that command. If its tag has moved upstream, `ollama "
-      "pull` fetches the new model in its place."};
-  inventory.quarantine_warning = Verbatim{
+      "pull` fetches the new model in its place.";
+  inventory.advice.after_quarantine =
       "A model is down while one of its blobs is in quarantine. `ollama run` then pulls it "
-      "unasked, which replaces it if its tag has moved upstream."};
-  inventory.misnamed_warning = Verbatim{", which Ollama will delete when it next starts"};
-  inventory.bad_manifest_help = Verbatim{
+      "unasked, which replaces it if its tag has moved upstream.";
+  inventory.advice.misnamed_blob = ", which Ollama will delete when it next starts";
+  inventory.advice.bad_manifest =
       "A manifest that cannot be read comes back from what `blobcheck protect` kept, or from a "
       "store "
       "that you name with `blobcheck repair --from`. Else have Ollama write it again as below. Do "
       "not remove it: Ollama would then delete the model's "
-      "intact blobs."};
-  inventory.after_repair = Verbatim{
-      "After a repair, restart the Ollama server: it keeps what it loaded from the damaged bytes."};
+      "intact blobs.";
+  inventory.advice.after_repair =
+      "After a repair, restart the Ollama server: it keeps what it loaded from the damaged bytes.";
 }
 
-Inventory read_store(const Path& root, const Reading& reading) {
+Inventory read_store(const Path& root, const ReadContext& reading) {
   Builder builder(root, "ollama", reading);
   describe_owner(builder.inventory());
   const BlobDirectory blobs = read_blob_directory(builder);
@@ -105,10 +105,10 @@ Inventory read_store(const Path& root, const Reading& reading) {
 }  // namespace
 
 Message warning_of_pruning(const Path& blobs) {
-  return Verbatim{fmt::format(
+  return fmt::format(
       "{} has no manifests/ directory beside it, so no model references these blobs and Ollama's "
       "next start deletes them. Copy manifests/ from the original store before you start Ollama.",
-      blobs)};
+      blobs);
 }
 
 StoreKind kind() {

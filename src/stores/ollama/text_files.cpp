@@ -139,10 +139,10 @@ void note_text_files(Builder& builder, const std::vector<const Tag*>& files) {
   for (const Tag* tag : files) {
     builder.note_invalid(
         tag->path,
-        Verbatim{"it is a text file and no model, but Ollama takes it for an unreadable manifest, "
-                 "and stops "
-                 "clearing away unused blobs. " +
-                 (reason.empty() ? "Every blob has another user, so it can be moved out" : reason)},
+        "it is a text file and no model, but Ollama takes it for an unreadable manifest, "
+        "and stops "
+        "clearing away unused blobs. " +
+            (reason.empty() ? "Every blob has another user, so it can be moved out" : reason),
         {});
     std::erase_if(inventory.models, [&](const Model& model) { return model.name == tag->model; });
     std::optional<Step>& move = inventory.misplaced_files[tag->path];
@@ -150,7 +150,7 @@ void note_text_files(Builder& builder, const std::vector<const Tag*>& files) {
       move = Step{Step::Purpose::tidy,
                   command_to_move(inventory.path_to(tag->path).string(),
                                   free_place_for(*tag, inventory, places).string()),
-                  Verbatim{"Move the text file out from among the tags:"}};
+                  "Move the text file out from among the tags:"};
     }
   }
 }

@@ -41,14 +41,14 @@ Step pull_of(const Tag& tag) {
   return {
       Step::Purpose::refetch,
       {"ollama", "pull", tag.model},
-      Verbatim{fmt::format(
+      fmt::format(
           "With the server running, pull again; if that fails, `blobcheck quarantine restore` "
           "undoes a quarantine. Warning: a pull replaces the model if its tag has "
           "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "
           "model that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
           "private model needs {} first, and a registry without TLS needs --insecure:",
           is_on_hub ? "your Ollama key in your Hugging Face account's settings"
-                    : "`ollama signin`")}};
+                    : "`ollama signin`")};
 }
 
 // Ollama makes such a tag to keep the weights that it converted, and no registry has it.
@@ -73,10 +73,9 @@ std::vector<std::string> command_to_create(const std::string& model, const std::
 }
 
 Step rescue_of(const Tag& tag, const Path& weights) {
-  return {
-      Step::Purpose::refetch, command_to_create(tag.model + "-saved", weights.string()),
-      Verbatim{"Its weights are intact. With the server running, save them as a new model. That "
-               "has the template of the weights themselves, and default parameters:"}};
+  return {Step::Purpose::refetch, command_to_create(tag.model + "-saved", weights.string()),
+          "Its weights are intact. With the server running, save them as a new model. That "
+          "has the template of the weights themselves, and default parameters:"};
 }
 
 Use::Need need_for(std::string_view role) {
@@ -133,20 +132,20 @@ void UseReader::note_converted_weights() {
     files =
         fmt::format("both {} and its manifest {}", files, builder_.path_to(copy->second.manifest));
   }
-  auto& consequences = builder_.inventory().consequences;
-  consequences[source->second.digest.hex] = Verbatim{fmt::format(
+  auto& consequences = builder_.inventory().advice.consequences;
+  consequences[source->second.digest.hex] = fmt::format(
       "Ollama loads {} from a converted copy of the corrupt weights, which may have the same "
       "damage "
       "under a valid digest. Once the weights are repaired, stop Ollama and move {} out of the "
       "store; the next load converts them again.",
-      tag_.model, files)};
-  consequences[copy->second.digest.hex] =
-      Verbatim{fmt::format("The corrupt weights of {} are a copy that Ollama converted, so no "
-                           "registry has them. If they "
-                           "cannot be repaired and {} is intact, stop Ollama and move {} out of "
-                           "the store; the next load "
-                           "converts that file again.",
-                           tag_.model, builder_.path_to(source->second.path), files)};
+      tag_.model, files);
+  consequences[copy->second.digest.hex] = fmt::format(
+      "The corrupt weights of {} are a copy that Ollama converted, so no "
+      "registry has them. If they "
+      "cannot be repaired and {} is intact, stop Ollama and move {} out of "
+      "the store; the next load "
+      "converts that file again.",
+      tag_.model, builder_.path_to(source->second.path), files);
 }
 
 Blob& UseReader::claim(const StorePath& path, const Digest& digest) {
@@ -166,16 +165,15 @@ void UseReader::read_blob(const StorePath& path, const Digest& digest) {
 void UseReader::read_document(std::string bytes, const StorePath& path) {
   try {
     if (depth_ > kMaxJsonDepth) {
-      throw InvalidMetadata(Verbatim{
-          fmt::format("its lists are nested deeper than the limit of {} levels", kMaxJsonDepth)});
+      throw InvalidMetadata(
+          fmt::format("its lists are nested deeper than the limit of {} levels", kMaxJsonDepth));
     }
     const Manifest manifest = as_ollama_takes_it(parse_manifest(std::move(bytes)), tag_.is_v2);
     if (manifest.has_trailing_bytes) {
-      builder_.note(
-          FindingKind::manifest_quirk, path,
-          Verbatim{"there are bytes after its JSON object: Ollama ignores them here, but its "
-                   "newer readers do not"},
-          tag_.model);
+      builder_.note(FindingKind::manifest_quirk, path,
+                    "there are bytes after its JSON object: Ollama ignores them here, but its "
+                    "newer readers do not",
+                    tag_.model);
     }
     provenance_.add_sources(tag_, manifest.layer_sources);
     ++depth_;
@@ -290,19 +288,18 @@ StorePath UseReader::add_use(const Descriptor& entry, std::string_view role,
   builder_.stop_if_overdue();
   const bool keeps_blob = !entry.odd_spelling.starts_with("sha256-");
   if (!keeps_blob) {
-    builder_.note(
-        FindingKind::manifest_quirk, path,
-        Verbatim{fmt::format("it spells a digest {}: Ollama loads that blob, but deletes it as "
-                             "unused when it starts. Write sha256: instead of sha256-",
-                             entry.odd_spelling)},
-        tag_.model);
+    builder_.note(FindingKind::manifest_quirk, path,
+                  fmt::format("it spells a digest {}: Ollama loads that blob, but deletes it as "
+                              "unused when it starts. Write sha256: instead of sha256-",
+                              entry.odd_spelling),
+                  tag_.model);
   }
   const Use::Need need = need_for(role);
   const Use use{referrer_, std::string(role), entry.size, keeps_blob, need};
   const auto add_to = [&](Blob& blob) {
     blob.uses.push_back(use);
     if (use.role == "model") {
-      blob.format = ModelFormat::unnamed;
+      blob.format = ModelFormat::any;
     }
   };
   const StorePath usual_path = blob_path(entry);

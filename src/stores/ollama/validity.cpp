@@ -13,8 +13,8 @@ namespace {
 
 void require_sha256(const Descriptor& entry) {
   if (entry.digest ? entry.digest->algorithm != Algorithm::sha256 : !entry.foreign_digest.empty()) {
-    throw InvalidMetadata(Verbatim{fmt::format(
-        "{} is not a SHA-256 digest", entry.digest ? entry.digest->text() : entry.foreign_digest)});
+    throw InvalidMetadata(fmt::format("{} is not a SHA-256 digest",
+                                      entry.digest ? entry.digest->text() : entry.foreign_digest));
   }
   for (const auto* const entries : {&entry.config, &entry.layers, &entry.manifests}) {
     std::ranges::for_each(*entries, require_sha256);
@@ -24,13 +24,13 @@ void require_sha256(const Descriptor& entry) {
 // Ollama reads such a manifest without an error, and then prunes what it no longer references.
 void require_intact_keys(const Manifest& manifest) {
   if (const auto& key = manifest.misspelt_key) {
-    throw InvalidMetadata(Verbatim{
+    throw InvalidMetadata(
         fmt::format(R"(it has the key "{}" in place of "{}", so Ollama ignores that value)",
-                    key->found, key->meant)});
+                    key->found, key->meant));
   }
   if (manifest.manifests.empty() && !manifest.has_layers_key) {
     throw InvalidMetadata(
-        Verbatim{R"(it has no "layers" key, so Ollama's next start deletes the model's weights)"});
+        R"(it has no "layers" key, so Ollama's next start deletes the model's weights)");
   }
 }
 
@@ -48,8 +48,8 @@ void require_intact_type(const Descriptor& layer) {
       return;
     }
     if (differ_in_one_byte(layer.media_type, type)) {
-      throw InvalidMetadata(Verbatim{fmt::format(
-          "a layer has the type {} in place of {}, so Ollama ignores it", layer.media_type, type)});
+      throw InvalidMetadata(fmt::format(
+          "a layer has the type {} in place of {}, so Ollama ignores it", layer.media_type, type));
     }
   }
 }
@@ -70,7 +70,7 @@ Manifest as_ollama_takes_it(Manifest manifest, bool is_v2) {
     manifest.manifests.clear();
   }
   if (manifest.config.empty() && manifest.layers.empty() && manifest.manifests.empty()) {
-    throw InvalidMetadata(Verbatim{"it names no blob at all"});
+    throw InvalidMetadata("it names no blob at all");
   }
   require_sha256(manifest);
   require_intact_keys(manifest);

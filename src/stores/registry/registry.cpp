@@ -95,7 +95,7 @@ class SymlinkReader {
     const auto text = builder_.read_metadata(link, model);
     auto digest = text ? Digest::parse(trimmed(*text)) : std::nullopt;
     if (text && !digest) {
-      builder_.note_invalid(link, Verbatim{"it does not hold a digest"}, model);
+      builder_.note_invalid(link, "it does not hold a digest", model);
       if (const auto implied = digest_implied_by(link)) {
         builder_.inventory().implied_metadata.emplace(link, implied->text());
       }
@@ -119,9 +119,8 @@ class SymlinkReader {
     const Step push{
         Step::Purpose::refetch,
         {"skopeo", "copy", "--all", "--preserve-digests", "SOURCE", "docker://REGISTRY/" + name},
-        Verbatim{
-            "Restart the registry, or it will claim to have the blob still. Then push again, "
-            "with another copy of the image for SOURCE and this registry's host for REGISTRY:"}};
+        "Restart the registry, or it will claim to have the blob still. Then push again, "
+        "with another copy of the image for SOURCE and this registry's host for REGISTRY:"};
     const Referrer owner{.model = name, .path = link, .recovery = recovery_by({.refetch = {push}})};
     builder_.add_model(name);
     if (const auto digest = digest_in(link, name)) {
@@ -141,23 +140,22 @@ class SymlinkReader {
 void advise_on_manifests(Inventory& inventory) {
   for (const Blob& blob : inventory.blobs) {
     if (blob.is_unread_manifest && platform::info_if_known(inventory.path_to(blob.path))) {
-      inventory.before_refetch[blob.digest.hex] = {
+      inventory.advice.before_refetch[blob.digest.hex] = {
           Step::Purpose::prepare,
           {"blobcheck", "repair", inventory.root.string(), "--from", "COPY"},
-          Verbatim{
-              "A push does not replace a damaged manifest. For COPY put a directory with another "
-              "copy "
-              "of "
-              "the image, such as `skopeo copy --all --preserve-digests SOURCE dir:COPY` writes:"}};
+          "A push does not replace a damaged manifest. For COPY put a directory with another "
+          "copy "
+          "of "
+          "the image, such as `skopeo copy --all --preserve-digests SOURCE dir:COPY` writes:"};
     }
   }
 }
 
-Inventory read_storage(const Path& root, const Reading& reading) {
+Inventory read_storage(const Path& root, const ReadContext& reading) {
   Builder builder(root, "registry", reading);
-  builder.inventory().quarantine_warning = Verbatim{
+  builder.inventory().advice.after_quarantine =
       "A registry may hold the only copy of an image. Do not purge the quarantine before it is "
-      "whole again."};
+      "whole again.";
   add_blobs(builder, {{"docker/registry/v2/blobs/sha256/*/#/data", Algorithm::sha256},
                       {"docker/registry/v2/blobs/sha512/*/#/data", Algorithm::sha512}});
   SymlinkReader links(builder);

@@ -23,11 +23,11 @@ Row git_lfs() {
       .blobs = {{"lfs/objects/*/*/#", kSha256}},
       .lookalikes = {"lfs/bad", "lfs/tmp", "lfs/incomplete"},
       .quarantine_warning =
-          Verbatim{"An object that was never pushed cannot be fetched again. Do not purge the "
-                   "quarantine before the fetch has succeeded."},
+          "An object that was never pushed cannot be fetched again. Do not purge the "
+          "quarantine before the fetch has succeeded.",
       .next_steps = {{Step::Purpose::refetch,
                       {"git", "-C", "{}", "lfs", "fetch", "--all"},
-                      Verbatim{"Fetch the objects again:"}}},
+                      "Fetch the objects again:"}},
       .leaves_pointers = true,
   };
 }
@@ -43,8 +43,7 @@ Row npm() {
       .next_steps =
           {{Step::Purpose::refetch,
             {"npm", "cache", "verify", "--cache", "{}"},
-            Verbatim{
-                "Drop the entries that lost their content; the next install fetches them again:"}}},
+            "Drop the entries that lost their content; the next install fetches them again:"}},
       .home_place = ".npm",
       .places = {"$npm_config_cache", "$NPM_CONFIG_CACHE", "$LOCALAPPDATA/npm-cache"},
       .other_directories = {"_npx"},
@@ -57,10 +56,9 @@ Row bazel() {
       .markers = {"cas", "ac"},
       .blobs = {{"cas/*/#", kSha256}},
       .lookalikes = {"ac", "blake3"},
-      .next_steps =
-          {{Step::Purpose::refetch,
-            {"bazel", "build", "--disk_cache", "{}", "//..."},
-            Verbatim{"In your workspace, build again, which makes anew what the cache lacks:"}}},
+      .next_steps = {{Step::Purpose::refetch,
+                      {"bazel", "build", "--disk_cache", "{}", "//..."},
+                      "In your workspace, build again, which makes anew what the cache lacks:"}},
   };
 }
 
@@ -73,12 +71,12 @@ Row restic() {
                 {"snapshots/#", kSha256},
                 {"keys/#", kSha256}},
       .lookalikes = {"locks"},
-      .frozen_because =
-          Verbatim{"this is a restic repository: nothing would fetch a file again, and restic can "
-                   "still save the intact parts of a damaged one"},
+      .read_only_reason =
+          "this is a restic repository: nothing would fetch a file again, and restic can "
+          "still save the intact parts of a damaged one",
       .next_steps = {{Step::Purpose::refetch,
                       {"restic", "--repo", "{}", "check", "--read-data"},
-                      Verbatim{"Have restic say what is lost, and how to go on:"}}},
+                      "Have restic say what is lost, and how to go on:"}},
   };
 }
 
@@ -89,14 +87,14 @@ Row containerd() {
       .blobs = {{"io.containerd.content.v1.content/blobs/sha256/#", kSha256},
                 {"io.containerd.content.v1.content/blobs/sha512/#", Algorithm::sha512}},
       .lookalikes = {"io.containerd.content.v1.content/ingest"},
-      .frozen_because = Verbatim{"this is containerd's store, whose database would still say that "
-                                 "a moved blob exists"},
+      .read_only_reason =
+          "this is containerd's store, whose database would still say that "
+          "a moved blob exists",
       .next_steps =
           {{Step::Purpose::prepare,
             {"ctr", "images", "rm", "--sync", "IMAGE"},
-            Verbatim{
-                "For each IMAGE that uses the blob, and only if a registry still has it, remove it "
-                "and pull it again:"}},
+            "For each IMAGE that uses the blob, and only if a registry still has it, remove it "
+            "and pull it again:"},
            {Step::Purpose::refetch, {"ctr", "images", "pull", "IMAGE"}}},
       .places = {"/var/lib/containerd"},
       .other_directories = {"io.containerd.*"},
@@ -112,9 +110,8 @@ Row docker_model_runner() {
       .next_steps =
           {{Step::Purpose::prepare,
             {"docker", "model", "rm", "MODEL"},
-            Verbatim{
-                "A pull alone would take the model for present. For each MODEL that uses the blob, "
-                "and only if a registry still has it, remove it and pull it again:"}},
+            "A pull alone would take the model for present. For each MODEL that uses the blob, "
+            "and only if a registry still has it, remove it and pull it again:"},
            {Step::Purpose::refetch, {"docker", "model", "pull", "MODEL"}}},
       .home_place = ".docker/models",
       .places = {"$MODELS_PATH"},
@@ -131,12 +128,12 @@ Row ramalama() {
       .markers = {"store/**/refs/../blobs/sha256-*"},
       .blobs = {{"store/**/blobs/sha256-#", kSha256}},
       .names_are_certain = false,
-      .frozen_because =
-          Verbatim{"this is RamaLama's store, where a name is often the hash of a file's name and "
-                   "not of its content"},
+      .read_only_reason =
+          "this is RamaLama's store, where a name is often the hash of a file's name and "
+          "not of its content",
       .next_steps = {{Step::Purpose::prepare,
                       {"ramalama", "rm", "MODEL"},
-                      Verbatim{"For each MODEL that you doubt, remove it and pull it again:"}},
+                      "For each MODEL that you doubt, remove it and pull it again:"},
                      {Step::Purpose::refetch, {"ramalama", "pull", "MODEL"}}},
       .home_place = ".local/share/ramalama",
       .places = {"$XDG_DATA_HOME/ramalama", "/var/lib/ramalama"},

@@ -20,7 +20,7 @@ struct Row {
   std::vector<StorePath> lookalikes;
   bool names_are_certain = true;
   // Empty if a damaged blob may be moved.
-  Message frozen_because;
+  Message read_only_reason;
   Message quarantine_warning;
   // In a command, {} is the store's path.
   std::vector<Step> next_steps;

@@ -14,17 +14,17 @@ bool is_marked(const Row& row, const Path& root, const StopCondition& stop) {
                      [&](std::string_view marker) { return has_match(root, marker, stop); });
 }
 
-Inventory read_row(const Row& row, const Path& root, const Reading& reading) {
+Inventory read_row(const Row& row, const Path& root, const ReadContext& reading) {
   Builder builder(root, std::string(row.kind), reading);
   add_blobs(builder, row.blobs);
   Inventory& inventory = builder.inventory();
   for (Blob& blob : inventory.blobs) {
     blob.name_is_certain = row.names_are_certain;
   }
-  inventory.frozen_because = row.frozen_because;
-  inventory.quarantine_warning = row.quarantine_warning;
-  inventory.refetch = row.next_steps;
-  for (Step& step : inventory.refetch) {
+  inventory.read_only_reason = row.read_only_reason;
+  inventory.advice.after_quarantine = row.quarantine_warning;
+  inventory.advice.refetch = row.next_steps;
+  for (Step& step : inventory.advice.refetch) {
     std::replace(step.command.begin(), step.command.end(), std::string("{}"), root.string());
   }
   inventory.knows_blobs_only_by_name = row.read_models == nullptr;

@@ -84,7 +84,7 @@ TEST_CASE_FIXTURE(JudgedStore, "a damaged manifest blob is left" * needs_posix()
 
 TEST_CASE_FIXTURE(JudgedStore, "nothing is moved in a frozen store") {
   Inventory frozen = store.inventory();
-  frozen.frozen_because = Verbatim{"it is on ice"};
+  frozen.read_only_reason = "it is on ice";
   report = judged.emplace(store.as_store(), frozen, scope, begin_run()).check();
   check_it_is_left("it is on ice");
   CHECK_FALSE(store.exists(".blobcheck"));

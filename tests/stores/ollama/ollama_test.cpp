@@ -249,9 +249,9 @@ TEST_CASE_FIXTURE(StoreOfOne, "litter is stray or partial, and is neither a blob
 
 TEST_CASE_FIXTURE(StoreOfOne, "a download must be cleared away only if its record is dead") {
   write(blob_path("next") + "-partial-0", R"({"N":0})");
-  CHECK(inventory().before_refetch.empty());
+  CHECK(inventory().advice.before_refetch.empty());
   write(blob_path("next") + "-partial-0", "");
-  CHECK(inventory().before_refetch.at(test::reference_digest("next").hex).purpose ==
+  CHECK(inventory().advice.before_refetch.at(test::reference_digest("next").hex).purpose ==
         Step::Purpose::prepare);
 }
 

@@ -1,4 +1,4 @@
-#include "stores/passed_over.h"
+#include "stores/skipped_paths.h"
 
 #include <algorithm>
 #include <set>
@@ -26,7 +26,7 @@ Message message_about(const SkippedPath& seen, const StopCondition& stop) {
       return passed_over(PassedOver::What::digest_named_files);
     case SkippedPath::What::model_file:
       return about_models::FilePassedOver{seen.path, false};
-    case SkippedPath::What::link:
+    case SkippedPath::What::symlink:
       return passed_over(PassedOver::What::link, platform::link_target(seen.path));
     case SkippedPath::What::closed_directory:
       return passed_over(PassedOver::What::closed_directory);
@@ -94,7 +94,7 @@ class NoticeWriter {
       if (is_covered(seen, real) || !named_.emplace(seen.what, real.string()).second) {
         continue;
       }
-      if (seen.what == SkippedPath::What::link && leads_to_checked_store(seen.path)) {
+      if (seen.what == SkippedPath::What::symlink && leads_to_checked_store(seen.path)) {
         write(search_below({seen.path}, behind_links_, stop_), root, notices);
       } else {
         notices.push_back({.kind = FindingKind::not_checked,
@@ -111,7 +111,7 @@ class NoticeWriter {
       case SkippedPath::What::store:
       case SkippedPath::What::absent_place:
         return covered_.contains(real.string());
-      case SkippedPath::What::link:
+      case SkippedPath::What::symlink:
         // One that leads nowhere resolves to itself.
         return platform::is_directory(real)
                    ? is_or_lies_in(real,
@@ -147,13 +147,13 @@ class NoticeWriter {
 
 }  // namespace
 
-std::vector<std::vector<Finding>> name_what_is_passed_over(const std::vector<CheckedStore>& checked,
-                                                           const StopCondition& stop) {
+std::vector<std::vector<Finding>> skipped_path_notices(const std::vector<CheckedStore>& checked,
+                                                       const StopCondition& stop) {
   NoticeWriter writer(checked, stop);
   std::vector<std::vector<Finding>> notices(checked.size());
   for (std::size_t i = 0; i < checked.size(); ++i) {
-    if (const Store& store = checked[i].store; store.look_around) {
-      writer.write(store.look_around(stop), store.root, notices[i]);
+    if (const Store& store = checked[i].store; store.find_skipped) {
+      writer.write(store.find_skipped(stop), store.root, notices[i]);
     }
   }
   for (std::size_t i = 0; i < checked.size(); ++i) {

@@ -14,8 +14,8 @@ struct CheckedStore {
 
 // For each of the stores that a run covers, the `not-checked` notices for what lies in and around
 // it and is none of them. Nothing is named twice.
-std::vector<std::vector<Finding>> name_what_is_passed_over(const std::vector<CheckedStore>& checked,
-                                                           const StopCondition& stop);
+std::vector<std::vector<Finding>> skipped_path_notices(const std::vector<CheckedStore>& checked,
+                                                       const StopCondition& stop);
 
 // What stands for those notices where the search never came back. Touches no file.
 Finding unfinished_search_notice(const Path& root);
