@@ -45,10 +45,10 @@ enum class FindingKind : std::uint8_t {
 constexpr std::size_t kMaxListedRanges = 1000;
 constexpr std::size_t kMaxListedTensors = 20;
 
-// What kept a repair from repairing a blob.
+// Why a repair failed, as far as the next step depends on it.
 enum class RepairFailure : std::uint8_t {
   none,
-  passing,  // A stop, a lock, a file in use or changed: the same command may work next time.
+  temporary,  // A stop, a lock, a file in use or changed: the same command may work next time.
   denied,
   no_room_for_copy,
   origin_unreachable,
@@ -71,7 +71,8 @@ struct Action {
 
   Kind kind = Kind::remark;
   Message detail;
-  RepairFailure setback = RepairFailure::none;
+  RepairFailure failure = RepairFailure::none;
+  bool is_patch = false;  // The file was repaired in place.
 };
 
 // What users call a blob, where they know it by a name.
@@ -85,7 +86,7 @@ struct FileName {
 
 struct Finding {
   FindingKind kind = FindingKind::stray;
-  // Relative to the store, as reports spell it. Only a `not-checked` notice names a place outside.
+  // Relative to the store, as reports spell it. Only a `not-checked` notice has a path outside.
   std::string path;
   Message message;
   std::vector<std::string> models;
@@ -105,8 +106,9 @@ struct Finding {
   std::vector<std::string> tensors;  // The first of those that the damage touches.
   bool counts_as_damage = false;     // Whatever its kind, since the user asked for that.
   bool has_wrong_digest = false;     // Though `actual_digest` may not be known.
-  bool modified = false;   // A plain file that was written to: an edit, and not corruption.
-  bool was_moved = false;  // A plain file that is now at `found_at`.
+  bool modified = false;     // A plain file that was written to: an edit, and not corruption.
+  bool was_moved = false;    // A plain file that is now at `found_at`.
+  bool is_bad_line = false;  // Of a checksum list, whose other lines were read.
 
   [[nodiscard]] bool has_error(ErrorKind wanted) const { return error && error->kind == wanted; }
   // Only `repair --revert` undoes it.

@@ -1,11 +1,18 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
 namespace blobcheck {
 
 enum class FileType : std::uint8_t { regular, directory, symlink, pipe, special };
+
+// For a message: "a directory".
+inline const char* with_article(FileType type) {
+  constexpr std::array kWords{"a file", "a directory", "a symlink", "a pipe", "a device or socket"};
+  return kWords.at(static_cast<std::size_t>(type));
+}
 
 // What a failed call on a file means, on any system.
 enum class ErrorKind : std::uint8_t {

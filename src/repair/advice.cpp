@@ -141,8 +141,9 @@ class Adviser {
 
   [[nodiscard]] bool has_other_file_to_repair() const {
     return std::ranges::any_of(report_.findings, [&](const Finding& finding) {
-      if (const RepairFailure setback = setback_of(finding).value_or(RepairFailure::passing);
-          setback != RepairFailure::passing && setback != RepairFailure::origin_needs_plain_http) {
+      if (const RepairFailure setback = setback_of(finding).value_or(RepairFailure::temporary);
+          setback != RepairFailure::temporary &&
+          setback != RepairFailure::origin_needs_plain_http) {
         return false;
       }
       if (const auto dead = inventory_.read_only_reason.empty()

@@ -39,7 +39,7 @@ RepairFailure setback_behind(const Failure& failure) {
       cause.as<about_healing::HalfPatched>() != nullptr || cause == Message(Plain::stopped) ||
       cause == Message(Plain::changed_after_check) || cause == Message(Plain::file_appeared) ||
       cause == Message(Plain::replaced_while_moved);
-  return may_pass ? RepairFailure::passing : RepairFailure::other;
+  return may_pass ? RepairFailure::temporary : RepairFailure::other;
 }
 
 // Installing a file moves its change time. If more has changed, it must be read again.
@@ -204,7 +204,7 @@ bool BlobRepairer::attempt(const std::string& path, const std::function<bool()>&
   } catch (const net::SourceFailed& failure) {
     note(failure.message(), NoSourceLeft(failure).setback());
   } catch (const Stopped&) {
-    note(about_repair::Plain::repair_was_stopped, RepairFailure::passing);
+    note(about_repair::Plain::repair_was_stopped, RepairFailure::temporary);
   } catch (const Failure& failure) {
     note(failure.message(), setback_behind(failure));
   }

@@ -354,8 +354,7 @@ class ManifestRestorer {
 
 std::optional<MetadataFile> dead_manifest_behind(const Finding& finding, const Inventory& store) {
   // Of a list with a bad line, the other lines are read, and may be newer than any copy.
-  if (finding.kind != FindingKind::manifest_invalid || finding.repaired ||
-      finding.message.as<about_models::BadLine>() != nullptr) {
+  if (finding.kind != FindingKind::manifest_invalid || finding.repaired || finding.is_bad_line) {
     return std::nullopt;
   }
   const auto file = std::ranges::find_if(

@@ -12,7 +12,7 @@ namespace {
 Remedy remedy_after(RepairFailure setback, bool has_origin, bool may_still_run, NextRepair next) {
   switch (setback) {
     case RepairFailure::none:
-    case RepairFailure::passing:
+    case RepairFailure::temporary:
     case RepairFailure::origin_needs_plain_http:
       return Remedy::repair;
     case RepairFailure::denied:
@@ -46,7 +46,7 @@ bool blocks_a_download(const Finding& finding, const Blob& blob) {
 std::optional<RepairFailure> setback_of(const Finding& finding) {
   const auto failure =
       std::ranges::find(finding.actions, Action::Kind::not_repaired, &Action::kind);
-  return failure == finding.actions.end() ? std::nullopt : std::optional(failure->setback);
+  return failure == finding.actions.end() ? std::nullopt : std::optional(failure->failure);
 }
 
 Remedy remedy_for(const DamagedBlob& damaged, const Inventory& store, const Invocation& invocation,

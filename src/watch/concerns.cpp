@@ -94,7 +94,7 @@ void Concerns::take_repairing(const RepairOrder& order, const StoreReport& repor
 void Concerns::note_failure(Concern& concern, const Finding& left) {
   const Action* const failure = failure_in(left);
   const Action* const earlier = concern.as_left ? failure_in(*concern.as_left) : nullptr;
-  if (failure != nullptr && (earlier == nullptr || earlier->setback != failure->setback)) {
+  if (failure != nullptr && (earlier == nullptr || earlier->failure != failure->failure)) {
     tasks_.tell({.kind = Event::Kind::warning,
                  .store = root_,
                  .path = left.path,
@@ -102,7 +102,7 @@ void Concerns::note_failure(Concern& concern, const Finding& left) {
   }
   concern.was_quarantined |= left.quarantined_to.has_value();
   concern.as_left = left;
-  if (failure != nullptr && failure->setback != RepairFailure::passing) {
+  if (failure != nullptr && failure->failure != RepairFailure::temporary) {
     concern.passing_failures = 0;
   }
 }

@@ -259,6 +259,7 @@ class ListReader {
       }
       if (list.fault) {
         builder_.note_invalid(path, *list.fault, model);
+        builder_.inventory().findings.back().is_bad_line = true;
       }
     } catch (const InvalidMetadata& fault) {
       is_asked_for ? builder_.note_invalid(path, fault.message(), model)
