@@ -1,235 +1,212 @@
-#include "cli/command_line.h"
+// Turns the arguments into Options, and suggests what a mistyped word may have meant.
+//
+// This is the only file that includes CLI11. Its typed options are templates that are slow to
+// compile, so it only splits the arguments here, and the table in options.cpp converts the values.
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
-#include <map>
+#include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "base/shell.h"
 #include "base/system.h"
-#include "cli/option_sets.h"
+#include "base/text.h"
+#include "cli/options.h"
 #include "cli/output.h"
-#include "cli/suggestions.h"
 #include "domain/model_format.h"
-#include "hash/choice.h"
 #include "platform/file_info.h"
 #include "platform/terminal.h"
 
 namespace blobcheck::cli {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
-  blobcheck                                   check Ollama's store, wherever it is
-  blobcheck {store} --model llama3.2 check one model before loading it
-  blobcheck --all                             check every store in a usual place, Hugging Face's too
-  blobcheck {directory}                  check a directory of .gguf, .safetensors and .pt files
-  blobcheck seal {directory}             record their digests, so that checks see any change
-  blobcheck --quick                           read only what changed since the last check
-  blobcheck repair                            put the right bytes back
-  blobcheck repair --from {backup} --offline   the same, from a backup
-  blobcheck protect                           keep 2% of parity, so that repair needs no source
-  {watch}
-  blobcheck --quarantine                      move damaged blobs aside, so that a pull fetches them
-  blobcheck quarantine list                   see what was moved
-  blobcheck --quiet --report audit.html       say nothing unless something is wrong, and write a page
-  blobcheck repair --help                     the options of another command
+using Words = std::vector<std::string>;
 
-Exit status: 0 clean, 1 damaged, 2 wrong command line, 3 not everything was checked.)";
-
-constexpr const char* kDefaultStores =
-    kIsWindows ? "Default: %OLLAMA_MODELS%, or each of Ollama's usual places that exists"
-               : "Default: $OLLAMA_MODELS, or each of Ollama's usual places that exists";
-
-// Windows PowerShell passes a "~" on as it is, and only Linux has the guard.
-std::string examples() {
-  return fmt::format(
-      kExamples, fmt::arg("store", kIsWindows ? R"(D:\Ollama\models)" : "~/.ollama/models"),
-      fmt::arg("directory", kIsWindows ? R"(D:\Comfy\weights)" : "~/ComfyUI/models"),
-      fmt::arg("backup", kIsWindows ? R"(E:\copy)" : "/backup"),
-      fmt::arg("watch",
-               kIsLinux
-                   ? "sudo blobcheck watch STORE --guard --repair never let a damaged model load"
-                   : "blobcheck watch --repair                    check each blob as it arrives, "
-                     "and repair it"));
-}
-
-std::string version_text(const hash::Kernel* forced) {
-  return fmt::format("blobcheck {}\nkernel: {} (this CPU can run {})\n", BLOBCHECK_VERSION,
-                     (forced != nullptr ? *forced : hash::preferred_kernel()).name, kernel_names());
-}
-
-// A subcommand, and the options that it is parsed into.
-template <typename Options>
-struct Subcommand {
-  CLI::App& app;
-  Options& options;
-};
-
-// If the command line has this command, its options end up in `chosen`.
-template <typename Options>
-Subcommand<Options> add_command(CLI::App& parent, const std::string& name, const std::string& help,
-                                Command& chosen) {
-  const auto options = std::make_shared<Options>();
-  return {*parent.add_subcommand(name, help)->callback([&chosen, options] { chosen = *options; }),
-          *options};
-}
-
-void add_one_path(CLI::App& app, const char* name, const char* help, std::optional<Path>& path) {
-  const auto take = [&path](const std::string& text) { path = text; };
-  app.add_option_function<std::string>(name, take, help)->type_name("");
-}
-
-void add_checking_commands(CLI::App& app, Command& chosen) {
-  const auto check = add_command<CheckCommand>(
-      app, "check", "Hash every blob; changes nothing in the store (the default)", chosen);
-  add_paths(check.app, "STORE", check.options.request.stores.paths, kDefaultStores);
-  add_check_options(check.app, check.options.request, check.options.run, check.options.output);
-
-  const auto repair = add_command<RepairCommand>(
-      app, "repair", "Put the right bytes back, fetching only what is damaged", chosen);
-  add_paths(repair.app, "STORE", repair.options.request.check.stores.paths, kDefaultStores);
-  add_repair_options(repair.app, repair.options);
-
-  const auto protect = add_command<ProtectCommand>(
-      app, "protect", "Keep what it takes to repair with no network and no backup", chosen);
-  add_paths(protect.app, "STORE", protect.options.request.check.stores.paths, kDefaultStores);
-  add_protect_options(protect.app, protect.options);
-
-  const auto prestart = add_command<PrestartCommand>(
-      app, "prestart",
-      "The server's pre-start hook: a check with --quick --deadline 60s that exits 0", chosen);
-  CheckCommand& hook = prestart.options.check;
-  add_paths(prestart.app, "STORE", hook.request.stores.paths, kDefaultStores);
-  add_prestart_options(prestart.app, prestart.options);
-
-  const auto watch = add_command<WatchCommand>(
-      app, "watch",
-      kIsLinux ? "Keep running: verify each blob as it arrives, and guard every load"
-               : "Keep running: verify each blob as it arrives",
-      chosen);
-  add_paths(watch.app, "STORE", watch.options.check.request.stores.paths, kDefaultStores);
-  add_watch_options(watch.app, watch.options);
-}
-
-void add_quarantine_commands(CLI::App& app, Command& chosen) {
-  using Verb = report::QuarantineVerb;
-  CLI::App& group = *app.add_subcommand("quarantine", "List, restore or purge what was moved aside")
-                         ->require_subcommand(1);
-  const auto add = [&](const char* name, const char* help, Verb verb) {
-    const auto command = add_command<QuarantineCommand>(group, name, help, chosen);
-    command.options.verb = verb;
-    add_one_path(command.app, "STORE", kDefaultStores, command.options.store_or_digest);
-    command.app
-        .add_option("DIGEST", command.options.request.digests,
-                    "A digest, or its first 8 or more digits; default: all")
-        ->type_name("");
-    add_selection_options(command.app, command.options.request.stores);
-    return command;
+// Whether at most `typos` letters are wrong, missing, added, or swapped with their neighbours.
+bool is_within(std::string_view typed, std::string_view word, int typos) {
+  const auto [a, b] = std::mismatch(typed.begin(), typed.end(), word.begin(), word.end());
+  typed = {a, typed.end()};
+  word = {b, word.end()};
+  if (typed.empty() || word.empty()) {
+    return std::ssize(typed) + std::ssize(word) <= typos;
+  }
+  const auto after = [&](std::size_t of_typed, std::size_t of_word) {
+    return is_within(typed.substr(of_typed), word.substr(of_word), typos - 1);
   };
-  add("list", "Show what is in quarantine", Verb::list);
-  add("restore", "Put files back; never overwrites", Verb::restore);
-  const auto purge = add("purge", "Delete files for good", Verb::purge);
-  purge.app.add_flag("--yes", purge.options.yes, "Delete without asking");
+  const bool is_swap =
+      typed.size() > 1 && word.size() > 1 && typed[0] == word[1] && typed[1] == word[0];
+  return typos > 0 && (after(1, 1) || after(0, 1) || after(1, 0) || (is_swap && after(2, 2)));
 }
 
-// --help lists the groups in the order of their first options, and the everyday ones come first.
-void group_options(CLI::App& command) {
-  const std::map<std::string, std::vector<std::string>> groups{
-      {"Choosing what to check", {"--service", "--kind", "--loadable", "--ignore-missing"}},
-      {"Reports", {"--format", "--report", "--quiet", "--host"}},
-      {"Speed, limits and saved state",
-       {"--from-disk", "--max-age", "--state-dir", "--no-state", "--deadline", "--rate-limit",
-        "--shard", "--jobs", "--kernel", "--stall-timeout", "--first-byte-timeout"}}};
-  for (const auto& [group, names] : groups) {
-    for (const std::string& name : names) {
-      if (CLI::Option* const option = command.get_option_no_throw(name)) {
-        option->group(group);
+std::optional<std::string> most_similar(const std::string& typed,
+                                        const std::vector<std::string>& words) {
+  const int most_typos = typed.size() < 6 ? 1 : 2;
+  for (int typos = 0; typos <= most_typos; ++typos) {
+    for (const std::string& word : words) {
+      if (is_within(lower_case(typed), word, typos)) {
+        return word;
       }
     }
   }
+  return std::nullopt;
 }
 
-void describe_commands(CLI::App& app, Command& chosen) {
-  app.require_subcommand(0, 1);
-  add_checking_commands(app, chosen);
-  add_quarantine_commands(app, chosen);
-
-  const auto seal = add_command<SealCommand>(
-      app, "seal", "Record the digests of plain files, in DIR/SHA256SUMS", chosen);
-  add_seal_options(seal.app, seal.options);
-
-  const auto merge = add_command<MergeCommand>(
-      app, "merge", "Make one report from shards, or from many hosts", chosen);
-  add_paths(merge.app, "REPORT", merge.options.reports, "A JSON report").required();
-  add_output_options(merge.app, merge.options.output);
-
-  const auto selftest = add_command<SelftestCommand>(
-      app, "selftest", "Break a scratch store on purpose, and watch each check fail", chosen);
-  add_one_path(selftest.app, "DIR",
-               kIsWindows ? "A directory on the file system to try; default: %TEMP%"
-                          : "A directory on the file system to try; default: $TMPDIR or /tmp",
-               selftest.options.directory);
-  add_engine_options(selftest.app, selftest.options.reading);
-  for (CLI::App* const command : app.get_subcommands({})) {
-    group_options(*command);
+// The words that can follow `prefix`, which is "" or "quarantine ".
+Words command_names(std::string_view prefix = "") {
+  Words names;
+  for (const CommandSpec& command : command_table()) {
+    if (command.name.starts_with(prefix)) {
+      names.emplace_back(split(std::string_view(command.name).substr(prefix.size()), ' ').front());
+    }
   }
+  return names;
 }
 
-// `check` is the default command, so the first page of help has its options.
-std::string overview(const CLI::App& app, const CLI::App& check) {
-  const CLI::Formatter formatter;
-  return fmt::format("{}\n\nUsage: blobcheck [COMMAND] [OPTIONS] [STORE...]\n{}{}{}\n{}\n",
-                     app.get_description(),
-                     formatter.make_subcommands(&app, CLI::AppFormatMode::Normal),
-                     formatter.make_positionals(&check),
-                     formatter.make_groups(&check, CLI::AppFormatMode::Normal), examples());
-}
-
-// Puts the command first: `check` if there is none, and one that follows options in front of them.
-std::vector<std::string> with_command_first(const CLI::App& app, std::vector<std::string> words) {
-  const auto commands = app.get_subcommands({});
-  const CLI::App* const check = app.get_subcommand("check");
+// Removes and returns the first word that is not an option or its value, if it is one of `names`.
+std::optional<std::string> take_command(Words& words, const Words& names) {
   for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
-    if (!word->starts_with('-')) {
-      if (std::none_of(commands.begin(), commands.end(),
-                       [&](const CLI::App* command) { return command->get_name() == *word; })) {
-        break;
-      }
-      std::rotate(words.begin(), word, word + 1);
-      return words;
+    if (std::ranges::count(names, *word) > 0) {
+      std::string name = std::move(*word);
+      words.erase(word);
+      return name;
     }
-    const CLI::Option* const option = check->get_option_no_throw(*word);
-    if (option != nullptr && option->get_items_expected_min() > 0 && word + 1 != words.end()) {
+    if (!word->starts_with('-')) {
+      break;
+    }
+    const OptionSpec* const option = find_option(Command::check, *word);
+    if (option != nullptr && !option->placeholder.empty() && word + 1 != words.end()) {
       ++word;
     }
   }
-  words.insert(words.begin(), "check");
-  return words;
+  return std::nullopt;
 }
 
-std::string hint_on_command(const CLI::App& app, const std::vector<std::string>& words) {
-  const auto command = similar_command(app, words.front());
-  return command && command != words.front() && !platform::info_if_known(words.front())
-             ? fmt::format("; is '{}' meant to be {}?", words.front(), *command)
-             : "";
+bool asks_for_help(const std::string& word) {
+  return word == "--help" || word == "-h";
 }
 
-[[noreturn]] void refuse(const CLI::App& app, const CLI::ParseError& error,
-                         const std::vector<std::string>& words) {
-  const CLI::App* const quarantine = app.get_subcommand("quarantine");
-  if (!quarantine->parsed() || !quarantine->get_subcommands().empty()) {
-    const bool has_unknown_words = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
-    throw UsageError(error.what() + (has_unknown_words ? hint_on_options(app, words) : "") +
-                     hint_on_command(app, words));
-  }
+[[noreturn]] void refuse_quarantine_without_command(const Words& words) {
   for (const std::string& word : words) {
-    if (const auto action = similar_command(*quarantine, word)) {
+    if (const auto name = most_similar(word, command_names("quarantine "))) {
       throw UsageError(
-          fmt::format("'{}' is no action; did you mean quarantine {}?", word, *action));
+          fmt::format("unknown command '{}'; did you mean quarantine {}?", word, *name));
     }
   }
   throw UsageError(
-      "quarantine needs list, restore or purge; to move damaged blobs aside, run blobcheck "
-      "STORE --quarantine");
+      "quarantine must be followed by list, restore or purge; to move damaged blobs aside, run "
+      "blobcheck STORE --quarantine");
+}
+
+std::string hint_on_option(Command command, const std::string& option) {
+  const std::string name = option.substr(std::min(option.find_first_not_of('-'), option.size()));
+  for (const CommandSpec& other : command_table()) {
+    if (other.name == name) {
+      return fmt::format("; did you mean blobcheck {}?", name);
+    }
+    if (find_option(other.command, option) != nullptr) {
+      return fmt::format("; did you mean blobcheck {} {}?", other.name, option);
+    }
+  }
+  Words names{"help"};
+  for (const OptionSpec& known : option_table()) {
+    if (known.belongs_to(command)) {
+      names.push_back(known.name.substr(2));
+    }
+  }
+  const auto similar = name.size() > 1 ? most_similar(name, names) : std::nullopt;
+  return similar ? fmt::format("; did you mean --{}?", *similar) : "";
+}
+
+// Puts what is no option in `operands`. CLI11 leaves those and the unknown options together.
+void take_operands(const CommandSpec& command, const Words& rest, Words& operands) {
+  bool is_after_dashes = false;
+  for (const std::string& word : rest) {
+    if (is_after_dashes || word.size() < 2 || word[0] != '-' ||
+        (word[1] >= '0' && word[1] <= '9')) {
+      operands.push_back(word);
+    } else if (word == "--") {
+      is_after_dashes = true;
+    } else {
+      const std::string option = word.substr(0, word.find('='));
+      throw UsageError(fmt::format("{} has no option {}{}", command.name, option,
+                                   hint_on_option(command.command, option)));
+    }
+  }
+}
+
+// Fills `given` and `operands`. Returns false if the words ask for help.
+bool split_arguments(const CommandSpec& command, const Words& words, Options& options) {
+  CLI::App app;
+  app.allow_extras();
+  app.allow_windows_style_options(false);
+  for (const OptionSpec& option : option_table()) {
+    if (!option.belongs_to(command.command)) {
+      continue;
+    }
+    if (option.placeholder.empty()) {
+      app.add_flag_callback(option.name, [&] { options.given.push_back({&option, ""}); });
+      continue;
+    }
+    const auto take = [&](const Words& values) {
+      if (values.size() > 1 && !option.rules.is_repeatable) {
+        throw UsageError(option.name + " can be given only once");
+      }
+      for (const std::string& value : values) {
+        options.given.push_back({&option, value});
+      }
+      return true;
+    };
+    app.add_option(option.name, CLI::callback_t(take))->take_all();
+  }
+  try {
+    app.parse(Words(words.rbegin(), words.rend()));
+  } catch (const CLI::CallForHelp&) {
+    return false;
+  } catch (const CLI::ArgumentMismatch&) {
+    throw UsageError(words.back() + " needs a value");
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  take_operands(command, app.remaining(), options.operands);
+  return true;
+}
+
+void apply_options(Options& options) {
+  for (const Options::Given& given : options.given) {
+    const OptionSpec& option = *given.option;
+    const OptionSpec* const needed = find_option(options.command, option.rules.needs);
+    if (needed != nullptr &&
+        std::ranges::count(options.given, needed, &Options::Given::option) == 0) {
+      throw UsageError(fmt::format("{} works only together with {}", option.name, needed->name));
+    }
+    try {
+      option.apply(options, given.value);
+    } catch (const UsageError& error) {
+      throw UsageError(option.name + ": " + error.what());
+    }
+  }
+}
+
+void check_operands(const CommandSpec& command, const Options& options) {
+  const Words& operands = options.operands;
+  const std::string usage =
+      fmt::format("blobcheck {} [OPTIONS] {}", command.name, command.operands);
+  if (operands.empty() && !command.operands.starts_with('[')) {
+    throw UsageError("an argument is missing; the usage is " + usage);
+  }
+  if (operands.size() > 1 && command.operands.find("...") == std::string::npos) {
+    throw UsageError(fmt::format("unexpected argument '{}'; the usage is {}", operands[1], usage));
+  }
+  // After quarantine, the first operand may be a digest.
+  if (options.request.stores.all && !operands.empty() && !command.name.starts_with("quarantine")) {
+    throw UsageError(kAllExcludesStore);
+  }
+}
+
+// The command that `word` resembles, unless it is a command or a file.
+std::optional<std::string> mistyped_command(const std::string& word) {
+  const auto name = most_similar(word, command_names());
+  return name && name != word && !platform::info_if_known(word) ? name : std::nullopt;
 }
 
 // As llama3.2, llama3.2:3b or org/name.
@@ -240,27 +217,25 @@ bool could_be_model_name(const std::string& word) {
          (!path.has_parent_path() || !platform::info_if_known(*path.begin()));
 }
 
-// The word is still taken for a store, since it may be one on a drive that is not mounted.
-void point_out_mistyped_word(const CLI::App& app, const CheckCommand& check) {
-  if (check.request.stores.paths.empty()) {
-    return;
-  }
-  const std::string word = check.request.stores.paths.front().string();
-  if (platform::info_if_known(word)) {
-    return;
-  }
-  if (const auto command = similar_command(app, word)) {
-    complain(fmt::format("'{}' is no command and no directory; did you mean blobcheck {}?", word,
-                         *command));
-  } else if (could_be_model_name(word)) {
-    complain(fmt::format("if '{}' is the name of a model, run {}", word,
-                         shell_line({"blobcheck", "--model", word})));
+// The word is still treated as a store, since it may be one on a drive that is not mounted.
+void hint_on_first_operand(const CommandSpec& command, const std::string& word) {
+  const bool is_check = command.command == Command::check;
+  if (const auto name = is_check ? mistyped_command(word) : std::nullopt) {
+    complain(fmt::format("there is no command or directory '{}'; did you mean blobcheck {}?", word,
+                         *name));
+  } else if (!platform::info_if_known(word) && could_be_model_name(word)) {
+    const Words suggestion = is_check ? Words{"blobcheck", "--model", word}
+                                      : Words{"blobcheck", command.name, "--model", word};
+    complain(fmt::format("if '{}' is the name of a model, run {}", word, shell_line(suggestion)));
   }
 }
 
-// Windows' shells make one argument of `"D:\My Models\" --dry-run`, and the flag would be lost.
-void refuse_swallowed_quote(const std::vector<std::string>& given) {
-  for (const std::string& word : given) {
+void refuse_mangled_arguments(const Words& words) {
+  for (const std::string& word : words) {
+    if (word.empty()) {
+      throw UsageError("an argument is empty; is a variable in your script unset?");
+    }
+    // Windows' shells make one argument of `"D:\My Models\" --dry-run`, and the flag would be lost.
     if (kIsWindows && word.find('"') != std::string::npos) {
       throw UsageError(fmt::format(
           "the argument {} has a quote in it: leave out the backslash at the end of a path", word));
@@ -268,48 +243,63 @@ void refuse_swallowed_quote(const std::vector<std::string>& given) {
   }
 }
 
+std::optional<Options> parse_command(const CommandSpec& command, const Words& words) {
+  Options options{.command = command.command};
+  if (!split_arguments(command, words, options)) {
+    platform::print(command_help(command));
+    return std::nullopt;
+  }
+  apply_options(options);
+  check_operands(command, options);
+  if (options.version) {
+    platform::print(version_text(options.request.reading.kernel));
+    return std::nullopt;
+  }
+  // The hint looks at the path, which may hang, so it is only for commands that people type.
+  if (command.command <= Command::protect && !options.operands.empty() &&
+      (command.command == Command::check || !options.deadline)) {
+    hint_on_first_operand(command, options.operands.front());
+  }
+  return options;
+}
+
 }  // namespace
 
-std::optional<Command> parse_command_line(std::span<const char* const> arguments) {
-  Command chosen;
-  CLI::App app("The fsck for model stores: checks that each file still has the hash that names it.",
-               "blobcheck");
-  describe_commands(app, chosen);
-  bool wants_version = false;
-  CLI::App& check = *app.get_subcommand("check");
-  check.add_flag("--version", wants_version, "Print the version and the kernel, and exit");
-
-  std::vector<std::string> given(arguments.begin(), arguments.end());
-  if (given.size() > 1 && given[0] == "help") {
-    given.erase(given.begin());
-    given.emplace_back("--help");
+std::optional<Options> parse_command_line(std::span<const char* const> arguments) {
+  Words words(arguments.begin(), arguments.end());
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
   }
-  if (given.size() == 1 && (given[0] == "--help" || given[0] == "-h" || given[0] == "help")) {
-    platform::print(overview(app, check));
+  if (words.size() == 1 && asks_for_help(words[0])) {
+    platform::print(overview_help());
     return std::nullopt;
   }
-  if (std::find(given.begin(), given.end(), "") != given.end()) {
-    throw UsageError("an argument is empty; is a variable in your script unset?");
-  }
-  refuse_swallowed_quote(given);
-  try {
-    std::vector<std::string> words = with_command_first(app, given);
-    std::reverse(words.begin(), words.end());
-    app.parse(words);
-  } catch (const CLI::CallForHelp&) {
-    platform::print(app.help());
-    return std::nullopt;
-  } catch (const CLI::ParseError& error) {
-    refuse(app, error, given);
-  }
-  if (const CheckCommand* const command = std::get_if<CheckCommand>(&chosen)) {
-    point_out_mistyped_word(app, *command);
-    if (wants_version) {
-      platform::print(version_text(command->request.reading.kernel));
+  refuse_mangled_arguments(words);
+  const std::optional<std::string> typed = take_command(words, command_names());
+  std::string name = typed.value_or("check");
+  if (name == "quarantine") {
+    const auto second = take_command(words, command_names("quarantine "));
+    if (!second && std::ranges::any_of(words, asks_for_help)) {
+      platform::print(quarantine_help());
       return std::nullopt;
     }
+    if (!second) {
+      refuse_quarantine_without_command(words);
+    }
+    name += ' ' + *second;
   }
-  return chosen;
+  try {
+    return parse_command(*std::ranges::find(command_table(), name, &CommandSpec::name), words);
+  } catch (const UsageError& error) {
+    if (const auto meant = typed || words.front().starts_with('-')
+                               ? std::nullopt
+                               : mistyped_command(words.front())) {
+      throw UsageError(
+          fmt::format("{}; is '{}' meant to be {}?", error.what(), words.front(), *meant));
+    }
+    throw;
+  }
 }
 
 }  // namespace blobcheck::cli

@@ -1,23 +1,25 @@
 #pragma once
 
-#include "cli/options.h"
-#include "cli/session.h"
+#include <optional>
+#include <stop_token>
 
-// Each command is in a file of its name, and gives the exit status.
+#include "cli/options.h"
+#include "operations/runtime.h"
+
 namespace blobcheck::cli {
 
-int run(const CheckCommand& command, Session& session);
-int run(const RepairCommand& command, Session& session);
-int run(const ProtectCommand& command, Session& session);
-int run(const PrestartCommand& command, Session& session);
-int run(const WatchCommand& command, Session& session);
-int run(const QuarantineCommand& command, Session& session);
-int run(const SealCommand& command, Session& session);
-int run(const MergeCommand& command, Session& session);
-int run(const SelftestCommand& command, Session& session);
+// What `main` lends a command.
+struct Session {
+  std::stop_token stop;
+  // The command creates it if it needs one, and `main` then checks whether work is stuck in it.
+  std::optional<operations::Runtime> runtime;
+};
 
-// `check` and `repair`, up to the printing.
-Report repair_and_write_reports(const RepairCommand& command, Session& session);
-Report check_and_write_reports(const CheckCommand& command, Session& session);
+const operations::Runtime& make_runtime(const Options& options, Session& session);
+
+// These return the exit status.
+int run_command(const Options& options, Session& session);
+int run_quarantine(const Options& options, Session& session);
+int run_watch(const Options& options, Session& session);
 
 }  // namespace blobcheck::cli

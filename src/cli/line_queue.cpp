@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include <utility>
 #include "base/units.h"
 #include "domain/failure.h"
 
@@ -23,7 +24,7 @@ struct LineQueue::Shared {
   std::condition_variable changed;
   std::deque<std::string> lines;
   std::size_t bytes = 0;  // With the line that is being written.
-  Message failure;
+  std::string failure;
   bool is_closed = false;
 
   void run() {
@@ -32,7 +33,7 @@ struct LineQueue::Shared {
       const std::string line = std::move(lines.front());
       lines.pop_front();
       lock.unlock();
-      Message cause;
+      std::string cause;
       try {
         write(line);
       } catch (const Failure& error) {
@@ -77,7 +78,7 @@ bool LineQueue::is_empty() const {
   return shared_->bytes == 0;
 }
 
-Message LineQueue::failure() const {
+std::string LineQueue::failure() const {
   const std::lock_guard lock(shared_->mutex);
   return shared_->failure;
 }

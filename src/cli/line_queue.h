@@ -5,14 +5,12 @@
 #include <memory>
 #include <string>
 
-#include "domain/message.h"
-
 namespace blobcheck::cli {
 
 // Writes lines on a thread of its own, so that a reader who stops holds nothing up.
 class LineQueue {
  public:
-  // `write` may block for good, or throw Failure.
+  // `write` may block forever, or throw Failure.
   explicit LineQueue(std::function<void(const std::string&)> write);
   LineQueue(const LineQueue&) = delete;
   LineQueue& operator=(const LineQueue&) = delete;
@@ -23,7 +21,7 @@ class LineQueue {
   bool push(std::string line, bool is_routine);
   [[nodiscard]] bool is_empty() const;
   // Of the latest write. Empty if that went well.
-  [[nodiscard]] Message failure() const;
+  [[nodiscard]] std::string failure() const;
 
  private:
   struct Shared;

@@ -6,10 +6,9 @@
 #include <new>
 
 #include "base/shell.h"
-#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "domain/messages/wording.h"
+#include "operations/call.h"
 #include "platform/open_gate.h"
 #include "platform/process.h"
 #include "platform/signals.h"
@@ -40,12 +39,6 @@ void exit_if_memory_runs_out(int status) {
   });
 }
 
-// The others have no report to finish, so a signal may simply end them.
-bool stops_in_good_order(const Command& command) {
-  return !std::holds_alternative<MergeCommand>(command) &&
-         !std::holds_alternative<QuarantineCommand>(command);
-}
-
 // The command line may be too wrong to parse, and a monitor must still not take that for damage.
 bool asks_for_monitoring(Arguments arguments) {
   std::string_view previous;
@@ -58,32 +51,28 @@ bool asks_for_monitoring(Arguments arguments) {
   return false;
 }
 
-int refuse(const Message& reason, Arguments arguments) {
+int refuse(const std::string& reason, Arguments arguments) {
   platform::end_on_interrupts();
   if (asks_for_monitoring(arguments)) {
     return print_report({.errors = {reason}}, {.format = "monitoring"});
   }
-  complain(report::words_for(reason));
+  complain(reason);
   platform::print_aside("See blobcheck --help.\n");
   return kExitUsage;
 }
 
 int parse_and_run(Arguments arguments, Session& session) {
   try {
-    const std::optional<Command> command = parse_command_line(arguments);
-    if (!command) {
+    const std::optional<Options> options = parse_command_line(arguments);
+    if (!options) {
       return 0;
     }
-    if (const auto* const hook = std::get_if<PrestartCommand>(&*command);
-        hook != nullptr && !hook->strict) {
+    if (options->command == Command::prestart && !options->strict) {
       exit_if_memory_runs_out(0);
     }
-    if (stops_in_good_order(*command)) {
-      session.stop = platform::stop_on_interrupts();
-    }
-    return std::visit([&](const auto& chosen) { return run(chosen, session); }, *command);
+    return run_command(*options, session);
   } catch (const UsageError& error) {
-    return refuse(Verbatim{error.what()}, arguments);
+    return refuse(error.what(), arguments);
   } catch (const operations::BadRequest& error) {
     return refuse(error.message(), arguments);
   }
@@ -115,7 +104,7 @@ int main(int argc, char** argv) {
   const cli::Arguments arguments(argv + std::min(argc, 1), argv + argc);
   try {
     platform::on_first_incomplete_sync(
-        [](const Message& warning) { cli::complain("warning: " + report::words_for(warning)); });
+        [](const std::string& warning) { cli::complain("warning: " + warning); });
     if (const auto path = platform::own_path_if_not_on_path(argc > 0 ? argv[0] : "")) {
       start_blobcheck_as(path->string());
     }

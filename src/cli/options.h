@@ -1,29 +1,79 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "operations/check.h"
-#include "operations/protect.h"
-#include "operations/quarantine.h"
-#include "operations/repair.h"
-#include "operations/seal.h"
-#include "report/quarantine_text.h"
+#include "operations/request.h"
 
-// What a command line asks for: one struct for each command.
+// The commands and options. The two tables in options.cpp describe each one once, for the parser,
+// for --help, for the hints after a typo, and for the commands that a report advises.
 namespace blobcheck::cli {
 
 constexpr int kExitUsage = 2;
 constexpr int kExitIncomplete = 3;
 
+constexpr const char* kAllExcludesStore = "give either a STORE or --all, not both";
+
 // The command line is wrong.
 class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+enum class Command : std::uint8_t {
+  check,
+  repair,
+  protect,
+  prestart,
+  watch,
+  quarantine_list,
+  quarantine_restore,
+  quarantine_purge,
+  seal,
+  merge,
+  selftest,
+};
+
+struct CommandSpec {
+  Command command;
+  std::string name;      // "repair", "quarantine list".
+  std::string operands;  // "[STORE...]".
+  std::string summary;
+  std::string operands_help;
+};
+
+struct Options;
+
+struct OptionSpec {
+  // In the order of --help.
+  enum class Group : std::uint8_t { everyday, selection, reports, tuning };
+  // Which of the blobcheck commands that a report advises must repeat the option.
+  enum class Advice : std::uint8_t { none, all, repair };
+
+  struct Rules {
+    bool is_repeatable = false;
+    std::string needs;  // Another option, in the commands that have that one.
+    Advice advice = Advice::none;
+    std::string advised_as;  // If not under its own name.
+  };
+
+  std::string name;
+  std::string placeholder;  // Empty for a flag.
+  unsigned commands = 0;    // One bit for each Command.
+  Group group = Group::everyday;
+  std::string help;
+  // Throws UsageError for a bad value.
+  void (*apply)(Options&, const std::string& value) = nullptr;
+  Rules rules;
+
+  [[nodiscard]] bool belongs_to(Command command) const {
+    return (commands >> static_cast<unsigned>(command) & 1U) != 0;
+  }
 };
 
 struct OutputOptions {
@@ -32,73 +82,47 @@ struct OutputOptions {
   bool quiet = false;
 };
 
-// What goes into an operation's Runtime and Call, and not into its request.
-struct RunOptions {
+// What a command line asks for. Each command reads the fields that its options set.
+struct Options {
+  struct Given {
+    const OptionSpec* option;
+    std::string value;
+  };
+
+  Command command = Command::check;
+  std::vector<std::string> operands;
+  std::vector<Given> given;  // In the order of the table.
+  operations::Request request;
+  OutputOptions output;
   std::optional<std::chrono::nanoseconds> deadline;
   std::string state_dir;
   bool no_state = false;
-};
-
-struct CheckCommand {
-  operations::CheckRequest request;
-  RunOptions run;
-  OutputOptions output;
-};
-
-struct RepairCommand {
-  operations::RepairRequest request;
-  RunOptions run;
-  OutputOptions output;
-};
-
-struct ProtectCommand {
-  operations::ProtectRequest request;
-  RunOptions run;
-  OutputOptions output;
-};
-
-struct PrestartCommand {
-  CheckCommand check;
-  bool repairs = false;
-  repair::RepairOptions repair;
+  bool guard = false;
   bool strict = false;
-};
-
-struct WatchCommand {
-  CheckCommand check;
-  bool repairs = false;
-  repair::RepairOptions repair;
-  bool protects = false;
-  repair::ProtectOptions protect;
-  bool guards = false;
-  bool strict = false;
-};
-
-struct QuarantineCommand {
-  report::QuarantineVerb verb = report::QuarantineVerb::list;
-  std::optional<Path> store_or_digest;  // The first word, which is not in `request` yet.
-  operations::QuarantineRequest request;
+  bool update = false;
   bool yes = false;
+  bool version = false;
 };
 
-struct SealCommand {
-  operations::SealRequest request;
-  RunOptions run;
-  bool quiet = false;
-};
+const std::vector<CommandSpec>& command_table();
+const std::vector<OptionSpec>& option_table();
+// Null if the command has no such option.
+const OptionSpec* find_option(Command command, std::string_view name);
 
-struct MergeCommand {
-  std::vector<Path> reports;
-  OutputOptions output;
-};
+// For check, repair, protect, prestart and watch: `options.request`, with its stores and with what
+// advised commands must repeat.
+operations::Request request_of(const Options& options);
 
-struct SelftestCommand {
-  std::optional<Path> directory;
-  operations::ReadOptions reading;
-};
+// In help.cpp.
+std::string overview_help();
+std::string quarantine_help();
+std::string command_help(const CommandSpec& command);
+std::string version_text(const hash::Kernel* forced);
+// "shani-x2, avx2-x8, libcrypto".
+std::string kernel_names();
 
-using Command =
-    std::variant<CheckCommand, RepairCommand, ProtectCommand, PrestartCommand, WatchCommand,
-                 QuarantineCommand, SealCommand, MergeCommand, SelftestCommand>;
+// In command_line.cpp. Returns nothing if it has printed the help or the version, as was asked.
+// Throws UsageError.
+std::optional<Options> parse_command_line(std::span<const char* const> arguments);
 
 }  // namespace blobcheck::cli

@@ -9,14 +9,10 @@
 #include "base/units.h"
 #include "cli/report_file.h"
 #include "domain/failure.h"
-#include "domain/messages/wording.h"
 #include "platform/service.h"
 #include "platform/terminal.h"
-#include "report/html/page.h"
+#include "report/formats.h"
 #include "report/json.h"
-#include "report/monitoring.h"
-#include "report/phrases.h"
-#include "report/prometheus.h"
 #include "report/text.h"
 
 namespace blobcheck::cli {
@@ -99,11 +95,10 @@ void print_in_format(const Report& report, const OutputOptions& options) {
                     })->render(report));
   } else if (!options.quiet || report.verdict() != Verdict::clean) {
     constexpr platform::Channel kOutput = platform::Channel::output;
-    const std::size_t width =
-        platform::is_terminal(kOutput) ? platform::terminal_width(kOutput) : report::kWidestProse;
-    platform::print(
-        platform::with_priority(report::to_text(report, platform::wants_colour(kOutput), width),
-                                priority_of(report), kOutput));
+    const auto width =
+        platform::is_terminal(kOutput) ? std::optional(output_width()) : std::nullopt;
+    const std::string text = report::to_text(report, platform::wants_colour(kOutput), width);
+    platform::print(platform::with_priority(text, priority_of(report), kOutput));
   }
 }
 
@@ -115,6 +110,13 @@ std::vector<std::string> format_names() {
 
 std::vector<std::string> report_suffixes() {
   return column(&Format::suffix);
+}
+
+std::size_t output_width() {
+  constexpr platform::Channel kOutput = platform::Channel::output;
+  return platform::is_terminal(kOutput)
+             ? std::min(platform::terminal_width(kOutput), report::kWidestProse)
+             : report::kWidestProse;
 }
 
 bool has_json(const OutputOptions& options) {
@@ -136,7 +138,7 @@ void complain_of_current_exception() {
   } catch (const std::bad_alloc&) {
     platform::print_aside(kOutOfMemory);
   } catch (const Failure& failure) {
-    complain(report::words_for(failure.message()));
+    complain(failure.message());
   } catch (const Stopped&) {
     complain("the run was stopped before it could finish");
   } catch (const std::exception& error) {
@@ -169,20 +171,20 @@ void write_reports(Report& report, std::vector<Path> paths, const Publish& publi
 
 int print_report(Report report, const OutputOptions& options) {
   if (!options.quiet || report.verdict() != Verdict::clean) {
-    for (const std::string& warning : report::sentences_of(report.warnings)) {
+    for (const std::string& warning : report.warnings) {
       complain("warning: " + warning);
     }
   }
   // The text has the errors too, and a terminal need not show them twice.
   if (options.format != "text" || !platform::is_terminal(platform::Channel::output)) {
-    for (const std::string& error : report::sentences_of(report.errors)) {
+    for (const std::string& error : report.errors) {
       complain(error);
     }
   }
   try {
     print_in_format(report, options);
   } catch (const Failure& failure) {
-    complain(report::words_for(failure.message()));
+    complain(failure.message());
     report.errors.push_back(failure.message());
   }
   return exit_status(report.verdict(), options);

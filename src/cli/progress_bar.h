@@ -8,8 +8,8 @@
 
 namespace blobcheck::cli {
 
-// Prints notices on standard error. If that is a terminal it draws a bar too, and wipes that when
-// it goes.
+// Prints notices on standard error. If that is a terminal it draws a bar too, and erases that at
+// the end.
 class ProgressBar final : public operations::Observer {
  public:
   ProgressBar();

@@ -5,10 +5,9 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "domain/messages/calls.h"
 #include "platform/file_info.h"
 #include "platform/terminal.h"
-#include "report/quarantine_text.h"
+#include "report/text.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -22,31 +21,32 @@ bool looks_like_digest(const Path& word) {
          digits.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
-// With no STORE, the first DIGEST stands in its place.
-operations::QuarantineRequest request_of(const QuarantineCommand& command) {
-  operations::QuarantineRequest request = command.request;
-  if (!command.store_or_digest) {
+// With no STORE, the first operand is a DIGEST.
+operations::QuarantineRequest quarantine_request(const Options& options) {
+  operations::QuarantineRequest request{options.request.stores, options.operands};
+  if (options.operands.empty()) {
     return request;
   }
-  const Path& word = *command.store_or_digest;
-  if (looks_like_digest(word) && (request.stores.all || !platform::info_if_known(word))) {
-    request.digests.insert(request.digests.begin(), word.string());
-  } else if (request.stores.all) {
-    throw UsageError("STORE excludes --all");
-  } else {
-    request.stores.paths = {word};
+  const Path first = options.operands.front();
+  if (looks_like_digest(first) && (request.stores.all || !platform::info_if_known(first))) {
+    return request;
   }
+  if (request.stores.all) {
+    throw UsageError(kAllExcludesStore);
+  }
+  request.stores.paths = {first};
+  request.digests.erase(request.digests.begin());
   return request;
 }
 
-int tell(const QuarantineReport& outcome, QuarantineVerb verb) {
+int print_outcome(const QuarantineReport& outcome, QuarantineVerb verb) {
   const std::vector<std::string> errors = report::errors_of(outcome, verb);
   std::for_each(errors.begin(), errors.end(), complain);
   platform::print(report::to_text(outcome, verb));
   return errors.empty() ? 0 : 1;
 }
 
-// Gives what the user agrees to lose, which may be nothing. Throws Failure if they decline.
+// Returns what the user agrees to lose, which may be nothing. Throws Failure if they decline.
 QuarantineReport ask_before_purging(QuarantineReport listed) {
   std::erase_if(listed.stores, [&](const QuarantineListing& store) {
     return store.entries.empty() && (store.unfinished_repairs.empty() || !listed.errors.empty());
@@ -56,7 +56,9 @@ QuarantineReport ask_before_purging(QuarantineReport listed) {
     return {};
   }
   if (!platform::is_terminal(platform::Channel::input)) {
-    throw Failure(about_calls::Plain::purge_needs_yes);
+    throw Failure(
+        "purge deletes files permanently, and there is no terminal to confirm on; add --yes to "
+        "delete them");
   }
   if (listed.stores.empty()) {
     return {};
@@ -65,28 +67,30 @@ QuarantineReport ask_before_purging(QuarantineReport listed) {
   platform::print_aside(report::purge_question(listed.stores.front()));
   const std::string answer = lower_case(trimmed(platform::read_line().value_or("")));
   if (answer != "y" && answer != "yes") {
-    throw Failure(about_calls::Plain::purge_was_declined);
+    throw Failure("nothing was deleted");
   }
   return listed;
 }
 
 }  // namespace
 
-int run(const QuarantineCommand& command, Session& session) {
+int run_quarantine(const Options& options, Session& session) {
   const operations::Runtime& runtime = session.runtime.emplace(operations::Runtime::Parts());
-  const operations::QuarantineRequest request = request_of(command);
+  const operations::QuarantineRequest request = quarantine_request(options);
   try {
-    if (command.verb == QuarantineVerb::list) {
-      return tell(operations::list_quarantine(runtime, request), command.verb);
+    if (options.command == Command::quarantine_list) {
+      return print_outcome(operations::list_quarantine(runtime, request), QuarantineVerb::list);
     }
-    if (command.verb == QuarantineVerb::restore) {
-      return tell(operations::restore_from_quarantine(runtime, request), command.verb);
+    if (options.command == Command::quarantine_restore) {
+      return print_outcome(operations::restore_from_quarantine(runtime, request),
+                           QuarantineVerb::restore);
     }
     std::optional<QuarantineReport> agreed;
-    if (!command.yes) {
+    if (!options.yes) {
       agreed = ask_before_purging(operations::list_quarantine(runtime, request));
     }
-    return tell(operations::purge_quarantine(runtime, request, agreed), command.verb);
+    return print_outcome(operations::purge_quarantine(runtime, request, agreed),
+                         QuarantineVerb::purge);
   } catch (const Failure&) {
     complain_of_current_exception();
     return 1;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "base/store_path.h"
 #include "base/units.h"
-#include "domain/messages/calls.h"
 #include "operations/supervisor.h"
 #include "platform/paths.h"
 #include "platform/safe_path_walk.h"
@@ -25,10 +25,10 @@ bool starts_as_report(std::string_view start) {
   const auto has = [&](std::string_view part) { return start.find(part) != start.npos; };
   const std::string_view line = start.substr(0, start.find('\n'));
   const std::string_view word = line.substr(0, line.find(' '));
-  const bool tells_verdict = (word == "CLEAN" || word == "DAMAGED" || word == "INCOMPLETE") &&
-                             line.find_first_of("/\\") < line.rfind(": ") &&
-                             line.rfind(": ") != line.npos;
-  return tells_verdict || word == "ERROR:" || start.starts_with("# HELP blobcheck_") ||
+  const bool has_verdict = (word == "CLEAN" || word == "DAMAGED" || word == "INCOMPLETE") &&
+                           line.find_first_of("/\\") < line.rfind(": ") &&
+                           line.rfind(": ") != line.npos;
+  return has_verdict || word == "ERROR:" || start.starts_with("# HELP blobcheck_") ||
          (start.starts_with(R"({"schema":)") && has(R"("verdict":)")) ||
          (start.starts_with("<!doctype html>") && has(" - blobcheck</title>"));
 }
@@ -41,57 +41,61 @@ bool is_report(const platform::Directory& directory, const std::string& name) {
   }
 }
 
-const Path* store_on(const platform::SafePathWalk& route, const std::vector<Path>& stores) {
-  std::vector<Path> places{route.real_path()};
-  for (const platform::SafePathWalk::Link& link : route.links()) {
-    places.push_back(link.real_path);
+const Path* store_containing(const platform::SafePathWalk& walk, const std::vector<Path>& stores) {
+  std::vector<Path> paths{walk.real_path()};
+  for (const platform::SafePathWalk::Link& link : walk.links()) {
+    paths.push_back(link.real_path);
   }
   for (const Path& store : stores) {
     const Path root = platform::resolved_path(store);
-    const auto is_inside = [&](const Path& place) {
-      return StorePath::within(root, place).has_value();
+    const auto is_inside = [&](const Path& path) {
+      return StorePath::within(root, path).has_value();
     };
-    if (std::any_of(places.begin(), places.end(), is_inside)) {
+    if (std::any_of(paths.begin(), paths.end(), is_inside)) {
       return &store;
     }
   }
   return nullptr;
 }
 
-void require_replaceable(const platform::SafePathWalk& route, const platform::Directory& directory,
+void require_replaceable(const platform::SafePathWalk& walk, const platform::Directory& directory,
                          const platform::FileInfo& old, const std::vector<Path>& stores) {
   if (old.type != FileType::regular) {
-    throw NotOurReport(about_calls::WouldReplace{old.type});
+    throw NotOurReport(
+        fmt::format("it would replace {}; choose another name", with_article(old.type)));
   }
-  const bool was_report = is_report(directory, route.real_path().filename().string());
+  const bool was_report = is_report(directory, walk.real_path().filename().string());
   // Root's reports stay root's, also in a user's own directory.
-  if (!was_report || !route.allows(platform::Access::change, directory.info())) {
-    route.require(platform::Access::write, old);
+  if (!was_report || !walk.allows(platform::Access::change, directory.info())) {
+    walk.require(platform::Access::write, old);
   }
   // Before any store is looked at, so that one that hangs does not cost its report.
   if (old.size() == 0 || was_report) {
     return;
   }
-  if (const Path* const store = store_on(route, stores)) {
-    throw NotOurReport(about_calls::WouldReplaceInStore{*store});
+  if (const Path* const store = store_containing(walk, stores)) {
+    throw NotOurReport(
+        fmt::format("it would overwrite a file in the store {} that is not a blobcheck report; "
+                    "choose another name",
+                    store->string()));
   }
 }
 
-Failure not_written(const Path& path, Message cause) {
-  return Failure(about_calls::ReportNotWritten{path, std::move(cause)});
+Failure not_written(const Path& path, const std::string& cause) {
+  return Failure(fmt::format("cannot write the report {}: {}", path.string(), cause));
 }
 
 }  // namespace
 
 void publish_report(const ReportFile& file) {
   try {
-    const platform::SafePathWalk route(file.path);
-    platform::Directory directory = route.open_parent();
-    const std::string name = route.real_path().filename().string();
+    const platform::SafePathWalk walk(file.path);
+    platform::Directory directory = walk.open_parent();
+    const std::string name = walk.real_path().filename().string();
     if (const auto old = directory.info(name)) {
-      require_replaceable(route, directory, *old, file.stores);
+      require_replaceable(walk, directory, *old, file.stores);
     } else {
-      route.require(platform::Access::write, directory.info());
+      walk.require(platform::Access::write, directory.info());
     }
     directory.keep_own_files();
     directory.publish(name, file.bytes, platform::Durability::synced);
@@ -112,7 +116,7 @@ void publish_report_in_time(ReportFile file, const operations::Runtime& runtime)
     return true;
   };
   if (!supervisor.run(publish)) {
-    throw not_written(shared->path, about_calls::Plain::file_system_hangs);
+    throw not_written(shared->path, "its file system did not respond in time");
   }
 }
 

@@ -11,7 +11,8 @@ namespace blobcheck::cli {
 struct ReportFile {
   Path path;
   std::string bytes;
-  // In one of these, or through a link in one, it replaces only an empty file or an earlier report.
+  // In one of these, or through a symlink in one, it replaces only an empty file or an earlier
+  // report.
   std::vector<Path> stores;
 };
 

@@ -3,13 +3,11 @@
 #include "cli/commands.h"
 #include "cli/line_queue.h"
 #include "cli/output.h"
-#include "cli/repeated_options.h"
-#include "cli/reported_call.h"
 #include "domain/messages/watching.h"
 #include "platform/limits.h"
 #include "platform/service.h"
-#include "report/event_text.h"
 #include "report/json.h"
+#include "report/text.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -88,29 +86,15 @@ class EventLog : public operations::WatchListener {
   std::chrono::steady_clock::time_point next_pulse_;
 };
 
-operations::WatchRequest request_of(const WatchCommand& command) {
-  const CheckCommand& check = command.check;
-  operations::WatchRequest request{check.request};
-  prepare_for_advice(request.check, check.run);
-  repair::RepairOptions advised = command.repair;
-  advised.offline = false;  // Whoever reads the advice may go online.
-  if (command.protect.to) {
-    advised.from.push_back(*command.protect.to);
-  }
-  request.repeated_options = options_to_repeat(advised);
-  if (command.repairs) {
-    request.repair = command.repair;
-  }
-  if (command.protects) {
-    request.protect = command.protect;
-  }
-  if (command.guards) {
+operations::WatchRequest watch_request(const Options& options) {
+  operations::WatchRequest request{request_of(options)};
+  if (options.guard) {
     request.guard.emplace();
-    request.guard->is_strict = command.strict;
-    request.guard->deadline = check.run.deadline.value_or(request.guard->deadline);
+    request.guard->is_strict = options.strict;
+    request.guard->deadline = options.deadline.value_or(request.guard->deadline);
   }
-  if (!check.output.report_files.empty()) {
-    request.keep_report = [paths = check.output.report_files](Report& report) {
+  if (!options.output.report_files.empty()) {
+    request.keep_report = [paths = options.output.report_files](Report& report) {
       write_reports(report, paths);
     };
   }
@@ -119,11 +103,10 @@ operations::WatchRequest request_of(const WatchCommand& command) {
 
 }  // namespace
 
-int run(const WatchCommand& command, Session& session) {
+int run_watch(const Options& options, Session& session) {
   platform::prefer_less_memory();
-  EventLog log(command.check.output);
-  operations::watch(make_runtime(command.check.run, session), request_of(command), session.stop,
-                    log);
+  EventLog log(options.output);
+  operations::watch(make_runtime(options, session), watch_request(options), session.stop, log);
   platform::tell_service_manager(platform::ServiceState::stopping);
   return 0;
 }

@@ -58,6 +58,7 @@ struct StoreReport {
   std::vector<Message> notes;   // What the user should know, with no command to run.
   std::vector<Message> errors;  // They end up among the errors of the whole report.
   std::string machine;  // Tells machines with one host name apart. Empty if it is not known.
+  bool direct_reads_were_refused = false;  // So --from-disk may have read a cache.
 
   // In a merged report, or where the store was named by the path of one model.
   std::vector<std::string> only_models;

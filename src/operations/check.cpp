@@ -7,7 +7,7 @@
 
 namespace blobcheck::operations {
 
-Report check(const Runtime& runtime, const CheckRequest& request, const Call& call) {
+Report check(const Runtime& runtime, const Request& request, const Call& call) {
   const auto advise = [invocation = invocation_of(request)](
                           StoreReport& report, const stores::Store& store, const Inventory& known) {
     repair::advise(report, store, known, invocation);

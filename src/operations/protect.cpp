@@ -2,21 +2,20 @@
 
 #include "domain/messages/wording.h"
 #include "operations/store_run.h"
+#include "repair/protection/protect.h"
 #include "repair/quarantine/earlier_moves.h"
 #include "repair/quarantine/set_aside.h"
 
 namespace blobcheck::operations {
 
-Report protect(const Runtime& runtime, const ProtectRequest& request, const Call& call) {
-  repair::Invocation invocation = invocation_of(request.check);
-  invocation.repair_options = request.repeated_options;
-  invocation.has_protection_elsewhere = request.options.to.has_value();
+Report protect(const Runtime& runtime, const Request& request, const Call& call) {
+  const repair::Invocation invocation = invocation_of(request);
   const auto advise = [invocation](StoreReport& report, const stores::Store& store,
                                    const Inventory& known) {
     repair::advise(report, store, known, invocation);
   };
-  const auto run = [advise, options = request.options,
-                    fate = fate_of_damage(request.check)](verify::Checker& checker) {
+  const auto run = [advise, options = request.protect,
+                    fate = fate_of_damage(request)](verify::Checker& checker) {
     repair::use_records_of_protection(checker, options);
     StoreReport report = checker.check();
     repair::point_out_quarantined(report, checker.inventory());
@@ -26,7 +25,7 @@ Report protect(const Runtime& runtime, const ProtectRequest& request, const Call
     return report;
   };
   Supervisor supervisor(runtime, call);
-  return run_on_stores(runtime, supervisor, request.check, {run, advise});
+  return run_on_stores(runtime, supervisor, request, {run, advise});
 }
 
 }  // namespace blobcheck::operations

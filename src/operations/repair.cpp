@@ -31,32 +31,25 @@ repair::RepairOptions settled(repair::RepairOptions options, bool is_unattended)
 
 }  // namespace
 
-Report repair(const Runtime& runtime, const RepairRequest& request, const Call& call) {
+Report repair(const Runtime& runtime, const Request& request, const Call& call) {
   Supervisor supervisor(runtime, call);
   // If a source hangs, the call is given up by now, and no store is begun.
+  Request repairing = request;
+  repairing.repairs = true;
   const repair::RepairOptions options =
-      supervisor
-          .run([given = request.options, is_unattended = request.check.is_unattended] {
-            return settled(given, is_unattended);
-          })
-          .value_or(request.options);
-  repair::Invocation invocation = invocation_of(request.check);
-  invocation.repair_options = request.repeated_options;
-  invocation.has_run_repair = true;
-  invocation.is_in_place = options.in_place;
-  invocation.allows_plain_http = options.network.allows_plain_http;
-  invocation.is_offline = options.offline;
-  invocation.may_go_online = options.offline && request.check.is_unattended;
+      supervisor.run([repairing] { return settled(repairing.repair, repairing.is_unattended); })
+          .value_or(request.repair);
+  const repair::Invocation invocation = invocation_of(repairing);
 
   const auto advise = [=](StoreReport& report, const stores::Store& store, const Inventory& known) {
     repair::advise(report, store, known, invocation);
   };
-  const auto run = [=, fate = fate_of_damage(request.check)](verify::Checker& checker) {
+  const auto run = [=, fate = fate_of_damage(request)](verify::Checker& checker) {
     StoreReport report = repair::repair_store(checker, options, fate, report::words_for);
     advise(report, checker.store(), checker.inventory());
     return report;
   };
-  return run_on_stores(runtime, supervisor, request.check, {run, advise});
+  return run_on_stores(runtime, supervisor, request, {run, advise});
 }
 
 }  // namespace blobcheck::operations

@@ -245,8 +245,8 @@ class Sealer {
 
 SealReport seal(const Runtime& runtime, const SealRequest& request, const Call& call) {
   Supervisor supervisor(runtime, call);
-  const auto state = std::make_shared<CallState>(
-      runtime, supervisor, CheckRequest{.reading = request.reading}, StoreWork());
+  const auto state = std::make_shared<CallState>(runtime, supervisor,
+                                                 Request{.reading = request.reading}, StoreWork());
   const auto work = [state, request]() -> SealReport {
     try {
       return Sealer(platform::absolute_path(request.directory), request.update, *state).run();

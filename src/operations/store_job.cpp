@@ -46,8 +46,8 @@ engine::Settings settings_for(const ReadOptions& reading) {
   return settings;
 }
 
-CallState::CallState(const Runtime& runtime, const Supervisor& supervisor,
-                     const CheckRequest& request, StoreWork store_work)
+CallState::CallState(const Runtime& runtime, const Supervisor& supervisor, const Request& request,
+                     StoreWork store_work)
     : parts(runtime.parts()),
       stop(supervisor.stop()),
       meter(supervisor.meter()),

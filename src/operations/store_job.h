@@ -24,7 +24,7 @@ engine::Settings settings_for(const ReadOptions& reading);
 
 // What the stores of one call share.
 struct CallState {
-  CallState(const Runtime& runtime, const Supervisor& supervisor, const CheckRequest& request,
+  CallState(const Runtime& runtime, const Supervisor& supervisor, const Request& request,
             StoreWork store_work);
 
   const Runtime::Parts parts;

@@ -51,7 +51,7 @@ Message unknown_model(const std::string& name, const std::deque<StoreJob>& jobs,
 
 class StoreRun {
  public:
-  StoreRun(const Runtime& runtime, Supervisor& supervisor, const CheckRequest& request,
+  StoreRun(const Runtime& runtime, Supervisor& supervisor, const Request& request,
            const StoreWork& work)
       : runtime_(runtime),
         supervisor_(supervisor),
@@ -169,6 +169,7 @@ class StoreRun {
       }
       std::ranges::move(result.warnings, std::back_inserter(report_.warnings));
       if (result.direct_reads_were_refused) {
+        result.report.direct_reads_were_refused = true;
         report_.warnings.emplace_back(about_calls::DirectReadsRefused{jobs_[i].store().root});
       }
       if (result.sync_was_refused) {
@@ -246,7 +247,7 @@ class StoreRun {
 
   const Runtime& runtime_;
   Supervisor& supervisor_;
-  const CheckRequest& request_;
+  const Request& request_;
   const std::shared_ptr<CallState> call_;
   std::deque<StoreJob> jobs_;  // One for each store that was found, in that order.
   std::set<const StoreJob*> wanted_;
@@ -257,13 +258,13 @@ class StoreRun {
 
 }  // namespace
 
-Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const CheckRequest& request,
+Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const Request& request,
                      const StoreWork& work) {
   return StoreRun(runtime, supervisor, request, work).run();
 }
 
 // With a host given, the user says who is who, and shards from several nodes must join.
-void name_this_machine(Report& report, const CheckRequest& request) {
+void name_this_machine(Report& report, const Request& request) {
   const std::string host = request.host.empty() ? platform::host_name() : request.host;
   const std::string machine = request.host.empty() ? machine_tag() : "";
   for (StoreReport& store : report.stores) {
@@ -272,7 +273,7 @@ void name_this_machine(Report& report, const CheckRequest& request) {
   }
 }
 
-repair::Unrepaired fate_of_damage(const CheckRequest& request) {
+repair::Unrepaired fate_of_damage(const Request& request) {
   if (!request.quarantine) {
     return repair::Unrepaired::stay;
   }
@@ -280,11 +281,18 @@ repair::Unrepaired fate_of_damage(const CheckRequest& request) {
                                : repair::Unrepaired::go_to_quarantine;
 }
 
-repair::Invocation invocation_of(const CheckRequest& request) {
+repair::Invocation invocation_of(const Request& request) {
   return {.options = request.repeated_options,
           .models = request.models,
           .is_read_by_others = request.is_read_by_others,
-          .is_of_one_shard = request.shard.has_value()};
+          .is_of_one_shard = request.shard.has_value(),
+          .repair_options = request.repeated_repair_options,
+          .has_run_repair = request.repairs,
+          .has_protection_elsewhere = request.protect.to.has_value(),
+          .is_in_place = request.repair.in_place,
+          .is_offline = request.repair.offline,
+          .allows_plain_http = request.repair.network.allows_plain_http,
+          .may_go_online = request.repair.offline && request.is_unattended};
 }
 
 }  // namespace blobcheck::operations

@@ -8,13 +8,13 @@
 namespace blobcheck::operations {
 
 // Finds the stores, and does the work on each. Throws BadRequest for a model that no store has.
-Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const CheckRequest& request,
+Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const Request& request,
                      const StoreWork& work);
 
-void name_this_machine(Report& report, const CheckRequest& request);
-repair::Unrepaired fate_of_damage(const CheckRequest& request);
+void name_this_machine(Report& report, const Request& request);
+repair::Unrepaired fate_of_damage(const Request& request);
 
 // What advised commands must repeat of the request.
-repair::Invocation invocation_of(const CheckRequest& request);
+repair::Invocation invocation_of(const Request& request);
 
 }  // namespace blobcheck::operations

@@ -11,13 +11,8 @@ namespace blobcheck::operations {
 
 using WatchListener = watch::Listener;
 
-struct WatchRequest {
-  CheckRequest check;
-  std::optional<repair::RepairOptions> repair;
-  std::optional<repair::ProtectOptions> protect;
+struct WatchRequest : Request {
   std::optional<watch::GuardOptions> guard;
-  // As CheckRequest::repeated_options, for an advised repair alone.
-  std::vector<std::string> repeated_options;
   // May be unset. It gets each new report, on another thread and one at a time, and adds an error
   // for what it cannot write. It may outlive the call.
   std::function<void(Report&)> keep_report;

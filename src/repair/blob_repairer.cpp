@@ -296,7 +296,9 @@ bool BlobRepairer::patch_in_place(const WantedBlob& wanted, Offer& offer, Findin
     if (offer.may_wait_for_server()) {
       lock_.release();
     }
-    finding.actions = {{Action::Kind::repaired, about_healing::InPlace{offer.supply(*overlay)}}};
+    finding.actions = {{.kind = Action::Kind::repaired,
+                        .detail = about_healing::InPlace{offer.supply(*overlay)},
+                        .is_patch = true}};
     if (!overlay->is_right() && !overlay->read_fault().empty()) {
       throw Refusal(overlay->read_fault());
     }

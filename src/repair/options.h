@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/path.h"
+#include "base/store_path.h"
 #include "domain/message.h"
 #include "net/policy.h"
 
@@ -23,6 +26,14 @@ struct RepairOptions {
   bool is_unattended = false;
   net::NetworkPolicy network;
   std::shared_ptr<LockShare> lock_share;  // May be null.
+};
+
+struct ProtectOptions {
+  std::optional<Path> to;
+  double parity_percent = 2;
+  std::shared_ptr<LockShare> lock_share;  // May be null.
+  // The blobs whose protection was seen to be intact a short while ago. It need only be there.
+  std::set<StorePath> known_intact;
 };
 
 // What becomes of damaged blobs that are not repaired.

@@ -6,8 +6,6 @@
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "domain/messages/wording.h"
-#include "report/event_text.h"
 #include "report/phrases.h"
 
 namespace blobcheck::report {
@@ -21,7 +19,8 @@ void put(OrderedJson& object, const char* key, const std::string& text) {
   }
 }
 
-void put(OrderedJson& object, const char* key, const std::vector<std::string>& texts) {
+template <typename Text>
+void put(OrderedJson& object, const char* key, const std::vector<Text>& texts) {
   for (const std::string& text : texts) {
     object[key].push_back(valid_utf8(text));
   }
@@ -31,10 +30,6 @@ void put(OrderedJson& object, const char* key, const std::optional<Digest>& dige
   if (digest) {
     object[key] = digest->text();
   }
-}
-
-void put(OrderedJson& object, const char* key, const std::vector<Message>& messages) {
-  put(object, key, sentences_of(messages));
 }
 
 void put(OrderedJson& object, const char* key, const std::optional<StorePath>& path) {
@@ -84,13 +79,13 @@ OrderedJson json_of(const Finding& finding) {
   for (const FileName& file : finding.files) {
     object["files"].push_back(valid_utf8(full_name(file)));
   }
-  object["message"] = valid_utf8(words_for(finding.message));
+  object["message"] = valid_utf8(finding.message);
   if (finding.error) {
     put(object, "errno", finding.error->name);
   }
   put(object, "found_at", finding.found_at);
   put(object, "quarantined_to", finding.quarantined_to);
-  put(object, "action", words_for(finding.actions));
+  put(object, "action", actions_text(finding));
   if (finding.modified) {
     object["modified"] = true;
   }
@@ -111,7 +106,7 @@ OrderedJson json_of(const ModelReport& model) {
 OrderedJson json_of(const Step& step) {
   OrderedJson object = OrderedJson::object();
   put(object, "command", step.command);
-  put(object, "note", words_for(step.note));
+  put(object, "note", step.note);
   object["purpose"] = kPurposeNames.at(static_cast<std::size_t>(step.purpose));
   return object;
 }
@@ -163,11 +158,11 @@ void put_totals(OrderedJson& head, const StoreReport& store) {
   put(head, "notes", store.notes);
 }
 
-// A shard's finding is given by its place in the store's list, unless joining changed it.
+// A shard's finding is given by its index in the store's list, unless joining changed it.
 void append_shards(const TakePiece& out, const StoreReport& store) {
-  std::map<std::string, std::size_t> place_of;
-  for (std::size_t place = 0; place < store.findings.size(); ++place) {
-    place_of.emplace(json_of(store.findings[place]).dump(), place);
+  std::map<std::string, std::size_t> index_of;
+  for (std::size_t index = 0; index < store.findings.size(); ++index) {
+    index_of.emplace(json_of(store.findings[index]).dump(), index);
   }
   out(",\n \"shards\":[");
   for (const StoreReport& shard : store.shards) {
@@ -178,9 +173,10 @@ void append_shards(const TakePiece& out, const StoreReport& store) {
       object["models"].push_back(json_of(model));
     }
     for (const Finding& finding : shard.findings) {
-      const OrderedJson whole = json_of(finding);
-      const auto known = place_of.find(whole.dump());
-      object["findings"].push_back(known == place_of.end() ? whole : OrderedJson(known->second));
+      const OrderedJson spelled_out = json_of(finding);
+      const auto known = index_of.find(spelled_out.dump());
+      object["findings"].push_back(known == index_of.end() ? spelled_out
+                                                           : OrderedJson(known->second));
     }
     for (const Step& step : shard.advice) {
       object["advice"].push_back(json_of(step));

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -23,5 +24,14 @@ using TakePiece = std::function<void(std::string_view)>;
 void write_json(const Report& report, const TakePiece& out);
 std::string to_json(const Report& report);
 std::string to_json_line(const Event& event);
+
+// Explains why some text is not a report.
+class NotAReport : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Reads what to_json wrote, in this release or an earlier one. Unknown fields are ignored.
+Report from_json(std::string_view text);
 
 }  // namespace blobcheck::report

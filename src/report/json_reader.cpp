@@ -1,17 +1,12 @@
-#include "report/json_reader.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
-#include <span>
 
-#include "base/shell.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/json.h"
-#include "report/phrases.h"
 
 namespace blobcheck::report {
 namespace {
@@ -24,20 +19,20 @@ using Parsed = nlohmann::json;
 
 // Null if the field is absent.
 const Parsed* field(const Parsed& object, const char* key,
-                    bool (Parsed::*is_right)() const noexcept) {
+                    bool (Parsed::*has_type)() const noexcept) {
   const auto found = object.find(key);
   if (found == object.end()) {
     return nullptr;
   }
-  if (!((*found).*is_right)()) {
+  if (!((*found).*has_type)()) {
     refuse_field(key);
   }
   return &*found;
 }
 
 const Parsed& required(const Parsed& object, const char* key,
-                       bool (Parsed::*is_right)() const noexcept) {
-  const Parsed* const found = field(object, key, is_right);
+                       bool (Parsed::*has_type)() const noexcept) {
+  const Parsed* const found = field(object, key, has_type);
   if (found == nullptr) {
     refuse_field(key);
   }
@@ -87,9 +82,14 @@ auto parsed_at(const Parsed& object, const char* key, const Parse& parse) {
   return value;
 }
 
-Message message_at(const Parsed& object, const char* key) {
-  std::string text = text_at(object, key);
-  return text.empty() ? Message() : Verbatim{std::move(text)};
+std::vector<Message> messages_at(const Parsed& object, const char* key) {
+  const std::vector<std::string> texts = texts_at(object, key);
+  return {texts.begin(), texts.end()};
+}
+
+bool flag_at(const Parsed& object, const char* key) {
+  const Parsed* const found = field(object, key, &Parsed::is_boolean);
+  return found != nullptr && found->get<bool>();
 }
 
 // The report may come from another system than this one.
@@ -116,18 +116,16 @@ Finding finding_from(const Parsed& object) {
   const auto kind = finding_kind_named(text_at(object, "kind"));
   if (!kind) {
     throw NotAReport(
-        fmt::format("it has a finding of the unknown kind \"{}\"; merge with the newest blobcheck",
+        fmt::format("it has a finding of the unknown kind \"{}\"; upgrade blobcheck to merge it",
                     text_at(object, "kind").substr(0, 40)));
   }
   const Parsed* const declared = field(object, "declared_size", &Parsed::is_number_integer);
-  const Parsed* const repaired = field(object, "repaired", &Parsed::is_boolean);
-  const Parsed* const modified = field(object, "modified", &Parsed::is_boolean);
   const std::string error_name = text_at(object, "errno");
-  const Message action = message_at(object, "action");
+  const std::string action = text_at(object, "action");
   return {
       .kind = *kind,
       .path = text_at(object, "path"),
-      .message = message_at(object, "message"),
+      .message = text_at(object, "message"),
       .models = texts_at(object, "models"),
       .files = files_at(object),
       .role = text_at(object, "role"),
@@ -147,11 +145,11 @@ Finding finding_from(const Parsed& object) {
       .quarantined_to = path_at(object, "quarantined_to"),
       .actions = action.empty() ? std::vector<Action>()
                                 : std::vector{Action{Action::Kind::remark, action}},
-      .repaired = repaired != nullptr && repaired->get<bool>(),
+      .repaired = flag_at(object, "repaired"),
       .tensors = texts_at(object, "tensors"),
       .counts_as_damage = kind == FindingKind::unloadable &&
                           text_at(object, "severity") == name_of(Severity::damage),
-      .modified = modified != nullptr && modified->get<bool>()};
+      .modified = flag_at(object, "modified")};
 }
 
 ModelReport model_from(const Parsed& object) {
@@ -166,36 +164,12 @@ ModelReport model_from(const Parsed& object) {
   refuse_field("status");
 }
 
-// Earlier releases wrote no purpose, so it is told from the commands that they could advise.
-Step::Purpose purpose_of_old_step(std::span<const std::string> words) {
-  using Purpose = Step::Purpose;
-  words = words.subspan(place_of_program(words));
-  const auto has = [&](std::string_view word) {
-    return std::find(words.begin(), words.end(), word) != words.end();
-  };
-  if (has("rm")) {  // Of leftover files, or of a model that a pull would take for present.
-    return Purpose::prepare;
-  }
-  if (words[0] != "blobcheck") {
-    return words[0] == "mv" ? Purpose::tidy : Purpose::refetch;
-  }
-  if (words.size() < 3 || words[1] != "repair") {
-    return has("--quarantine") ? Purpose::quarantine : Purpose::recheck;
-  }
-  // A repair of another store, or from a copy that the user must first make, only clears the way.
-  return words[2].starts_with('-') || words.back() == "COPY" ? Purpose::prepare : Purpose::repair;
-}
-
 Step step_from(const Parsed& object) {
-  Step step{.command = texts_at(object, "command"), .note = message_at(object, "note")};
+  Step step{.command = texts_at(object, "command"), .note = text_at(object, "note")};
   if (step.command.empty()) {
     refuse_field("command");
   }
-  if (!object.contains("purpose")) {
-    step.purpose = purpose_of_old_step(step.command);
-    return step;
-  }
-  // A purpose that a later release adds stays `refetch`, which displaces no step that repairs.
+  // A purpose that is absent or unknown stays `refetch`, which displaces no step that repairs.
   const std::string name = text_at(object, "purpose");
   const auto* const known = std::find(kPurposeNames.begin(), kPurposeNames.end(), name);
   if (known != kPurposeNames.end()) {
@@ -219,7 +193,6 @@ std::optional<Shard> shard_from(const Parsed& object) {
 // What a store and each of its shards have alike.
 template <typename ReadFinding>
 StoreReport contents_from(const Parsed& object, const ReadFinding& read_finding) {
-  const Parsed* const undated = field(object, "undated", &Parsed::is_boolean);
   const Parsed& blobs = required(object, "blobs", &Parsed::is_object);
   StoreReport store{
       .kind = text_at(object, "kind"),
@@ -232,13 +205,13 @@ StoreReport contents_from(const Parsed& object, const ReadFinding& read_finding)
       .models = list_at(object, "models", model_from),
       .findings = list_at(object, "findings", read_finding),
       .advice = list_at(object, "advice", step_from),
-      .notes = verbatim(texts_at(object, "notes")),
+      .notes = messages_at(object, "notes"),
       .machine = text_at(object, "machine"),
       .started = parsed_at(object, "started", parse_time),
-      .undated = undated != nullptr && undated->get<bool>()};
+      .undated = flag_at(object, "undated")};
   if ((store.blobs.damaged > 0 && !store.has_open(Severity::damage)) ||
       (store.blobs.unverified > 0 && !store.has_open(Severity::unverified))) {
-    throw NotAReport("its counts of blobs do not fit its findings");
+    throw NotAReport("its counts of blobs do not match its findings");
   }
   return store;
 }
@@ -280,7 +253,7 @@ void require_faults_in_shards(const StoreReport& store) {
       std::any_of(store.findings.begin(), store.findings.end(), [&](const Finding& finding) {
         return !finding.repaired && !known.contains({finding.kind, finding.path});
       })) {
-    throw NotAReport("its shards do not fit its findings");
+    throw NotAReport("its shards do not match its findings");
   }
 }
 
@@ -342,14 +315,14 @@ Report from_json(std::string_view text) {
                 .shard = shard_from(object),
                 .only_models = texts_at(object, "only_models"),
                 .stores = list_at(object, "stores", store_from),
-                .warnings = verbatim(texts_at(object, "warnings")),
-                .errors = verbatim(texts_at(object, "errors")),
+                .warnings = messages_at(object, "warnings"),
+                .errors = messages_at(object, "errors"),
                 .replaced = list_at(object, "replaced", replaced_from)};
   if (text_at(object, "verdict") != name_of(report.verdict())) {
-    throw NotAReport("its verdict does not follow from its findings");
+    throw NotAReport("its verdict does not match its findings");
   }
   if (report.stores.empty() && report.errors.empty()) {
-    throw NotAReport("it tells of no store");
+    throw NotAReport("it lists no store");
   }
   return report;
 }

@@ -1,13 +1,11 @@
-#include "report/monitoring.h"
+#include "report/formats.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/escape.h"
-#include "domain/messages/wording.h"
-#include "report/merge/latest.h"
-#include "report/overview.h"
+#include "report/merge/merge.h"
 #include "report/phrases.h"
 
 namespace blobcheck::report {
@@ -66,7 +64,7 @@ std::string plugin_details(const Report& report, const Overview& overview) {
       out.append(plugin_text(make_line())).append("\n");
     }
   };
-  for (const std::string& error : sentences_of(report.errors)) {
+  for (const std::string& error : report.errors) {
     add([&] { return "error: " + error; });
   }
   for (const Severity severity : {Severity::damage, Severity::unverified}) {
@@ -76,7 +74,7 @@ std::string plugin_details(const Report& report, const Overview& overview) {
           add([&] {
             return fmt::format("{}: {}{}{}: {}: {}", name_of(finding.kind),
                                some_of(finding.models, 3), finding.models.empty() ? "" : " in ",
-                               overview.place_of(store), finding.path, words_for(finding.message));
+                               overview.location_of(store), finding.path, finding.message);
           });
         }
       }
@@ -85,25 +83,24 @@ std::string plugin_details(const Report& report, const Overview& overview) {
   for (const std::string& warning : dropped_damage_warnings(report)) {
     add([&] { return "warning: " + warning; });
   }
-  const auto add_passed_over = [&](bool is_store) {
+  const auto add_skipped = [&](bool is_store) {
     for (const StoreReport& store : report.stores) {
       for (const Finding& finding : store.findings) {
-        if (finding.kind == FindingKind::not_checked &&
-            names_unchecked_store(finding) == is_store) {
-          add([&] { return "notice: " + words_for(finding.message); });
+        if (finding.kind == FindingKind::not_checked && is_skipped_store(finding) == is_store) {
+          add([&] { return "notice: " + finding.message; });
         }
       }
     }
   };
-  add_passed_over(true);
+  add_skipped(true);
   for (const StoreReport& store : report.stores) {
-    for (const Message& note : store.notes) {
-      add([&] { return fmt::format("note: {}: {}", overview.place_of(store), words_for(note)); });
+    for (const std::string& note : notes_of(store, report)) {
+      add([&] { return fmt::format("note: {}: {}", overview.location_of(store), note); });
     }
   }
-  add_passed_over(false);
+  add_skipped(false);
   for (const StoreReport& store : report.stores) {
-    add([&] { return overview.place_of(store) + ": " + blob_summary(store); });
+    add([&] { return overview.location_of(store) + ": " + blob_summary(store); });
   }
   if (count > kMostDetailLines) {
     out += fmt::format("... and {} more; --format json lists them all\n", count - kMostDetailLines);

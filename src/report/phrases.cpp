@@ -1,13 +1,13 @@
 #include "report/phrases.h"
-#include "domain/messages/healing.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "domain/messages/wording.h"
 
 namespace blobcheck::report {
 namespace {
@@ -36,12 +36,12 @@ std::string damage_headline(const StoreReport& store) {
     return fmt::format("{} {} modified or moved", counted(changed, "file"),
                        changed == 1 ? "was" : "were");
   }
-  if (const std::size_t hurt = models_that_are(store, ModelStatus::damaged); hurt > 0) {
-    return fmt::format("{} of {} {} damaged", hurt, counted(store.models.size(), "model"),
-                       is_or_are(hurt));
+  if (const std::size_t damaged = models_that_are(store, ModelStatus::damaged); damaged > 0) {
+    return fmt::format("{} of {} {} damaged", damaged, counted(store.models.size(), "model"),
+                       is_or_are(damaged));
   }
   if (store.blobs.damaged == 0) {
-    return "the store's own records are damaged";
+    return "a manifest, index or checksum list is damaged";
   }
   return fmt::format("{} {} damaged", counted(store.blobs.damaged, "blob"),
                      is_or_are(store.blobs.damaged));
@@ -51,12 +51,12 @@ std::string clean_headline(const StoreReport& store) {
   const auto repaired = static_cast<std::uint64_t>(
       std::count_if(store.findings.begin(), store.findings.end(),
                     [](const Finding& finding) { return finding.repaired; }));
-  const std::string prefix = repaired == 0 ? "" : counted(repaired, "blob") + " repaired; ";
+  const std::string prefix = repaired == 0 ? "" : counted(repaired, "file") + " repaired; ";
   if (store.models.empty() && store.blobs.total() == 0) {
-    return prefix + "there is no blob to check";
+    return prefix + "there is nothing to check";
   }
   if (store.blobs.total() == 0 && models_that_are(store, ModelStatus::ok) == 0) {
-    return "no damage seen, but nothing here was verified";
+    return "no damage found, but nothing here was verified";
   }
   if (store.models.empty() || models_that_are(store, ModelStatus::ok) < store.models.size()) {
     return prefix + "no damage among " + counted(store.blobs.total(), "blob");
@@ -91,13 +91,13 @@ std::string incomplete_headline(const StoreReport& store) {
            (finding.kind == FindingKind::no_digest && finding.role == "model");
   };
   if (store.blobs.unverified > 0 && std::ranges::all_of(store.findings, lacks_digest)) {
-    return fmt::format("no damage seen, but {} no digest",
+    return fmt::format("no damage found, but {} no digest",
                        counted(store.blobs.unverified, "model file") +
                            (store.blobs.unverified == 1 ? " has" : " have"));
   }
   return store.blobs.verified + store.blobs.unchanged == 0
              ? "nothing was checked"
-             : "no damage seen, but not everything was checked";
+             : "no damage found, but not everything was checked";
 }
 
 std::string verdict_headline(const StoreReport& store) {
@@ -109,22 +109,72 @@ std::string verdict_headline(const StoreReport& store) {
 
 }  // namespace
 
+Overview::Overview(const Report& report) {
+  std::map<std::string_view, std::string_view> machine_of;
+  for (const StoreReport& store : report.stores) {
+    blobs += store.blobs;
+    bytes_read += store.bytes_read;
+    if (machine_of.try_emplace(store.host, store.machine).first->second != store.machine) {
+      shared_host_names.insert(store.host);
+    }
+    for (const ModelReport& model : store.models) {
+      if (model.status == ModelStatus::damaged) {
+        damaged_models.push_back(model.name);
+      }
+    }
+  }
+  sort_unique(damaged_models);
+  many_hosts = machine_of.size() > 1 || !shared_host_names.empty();
+}
+
+std::string Overview::host_label(const std::string& host, const std::string& machine) const {
+  return shared_host_names.contains(host) && !machine.empty() ? fmt::format("{}[{}]", host, machine)
+                                                              : host;
+}
+
+std::string Overview::location_of(const StoreReport& store) const {
+  return (many_hosts ? host_label(store.host, store.machine) + ':' : "") + store.path;
+}
+
+std::string report_headline(const Report& report) {
+  const Verdict verdict = report.verdict();
+  if (report.stores.empty()) {
+    return "nothing was checked";
+  }
+  if (report.stores.size() == 1 && report.stores[0].verdict() == verdict) {
+    return headline(report.stores[0]);
+  }
+  const std::string stores = counted(report.stores.size(), "store");
+  if (verdict == Verdict::clean) {
+    return "no damage in " + stores;
+  }
+  if (verdict == Verdict::incomplete) {
+    return "no damage found, but the check is incomplete";
+  }
+  const auto damaged =
+      std::count_if(report.stores.begin(), report.stores.end(),
+                    [](const StoreReport& store) { return store.verdict() == Verdict::damaged; });
+  return fmt::format("{} of {} {} damaged", damaged, stores, damaged == 1 ? "is" : "are");
+}
+
 std::string headline(const StoreReport& store) {
   const auto unloadable = static_cast<std::uint64_t>(
       std::ranges::count(store.findings, FindingKind::unloadable, &Finding::kind));
-  return verdict_headline(store) +
-         (unloadable == 0
-              ? ""
-              : fmt::format("; {} cannot load, though {} right", counted(unloadable, "model file"),
-                            unloadable == 1 ? "its digest is" : "their digests are"));
+  if (unloadable == 0) {
+    return verdict_headline(store);
+  }
+  return fmt::format("{}; {} cannot load, although {}", verdict_headline(store),
+                     counted(unloadable, "model file"),
+                     unloadable == 1 ? "its digest matches" : "their digests match");
 }
 
 std::string damaged_tensors(const Finding& finding) {
-  return finding.tensors.empty()
-             ? ""
-             : (finding.modified ? "changed tensors: " : "hurt tensors: ") +
-                   join(finding.tensors, ", ") +
-                   (finding.tensors.size() < kMaxListedTensors ? "" : ", and perhaps more");
+  if (finding.tensors.empty()) {
+    return "";
+  }
+  return (finding.modified ? "changed tensors: " : "damaged tensors: ") +
+         join(finding.tensors, ", ") +
+         (finding.tensors.size() < kMaxListedTensors ? "" : ", and perhaps more");
 }
 
 std::string blob_summary(const StoreReport& store) {
@@ -176,32 +226,51 @@ std::string full_name(const FileName& file) {
   return file.revision.empty() ? file.name : file.name + " at " + file.revision;
 }
 
-std::vector<std::string> sentences_of(const std::vector<Message>& messages) {
-  std::vector<std::string> sentences;
-  sentences.reserve(messages.size());
-  for (const Message& message : messages) {
-    sentences.push_back(words_for(message));
+std::vector<std::string> notes_of(const StoreReport& store, const Report& report) {
+  std::vector<std::string> notes(store.notes.begin(), store.notes.end());
+  if (store.started && store.only_models != report.only_models) {
+    notes.push_back(store.only_models.empty() ? "All of this store was checked."
+                                              : "Only these models were checked: " +
+                                                    some_of(store.only_models, 10) + '.');
   }
-  return sentences;
+  if (store.undated) {
+    notes.emplace_back(
+        "The time of this check is not known, so no later report replaces its damage. Once it is "
+        "out of date, leave it out of the merge.");
+  }
+  return notes;
 }
 
-std::vector<Message> verbatim(const std::vector<std::string>& sentences) {
-  std::vector<Message> messages;
-  messages.reserve(sentences.size());
-  for (const std::string& sentence : sentences) {
-    messages.emplace_back(Verbatim{sentence});
+std::string actions_text(const Finding& finding) {
+  std::vector<std::string> parts;
+  for (const Action& action : finding.actions) {
+    if (action.kind == Action::Kind::not_repaired) {
+      parts.push_back("not repaired: " + action.detail);
+    } else if (action.kind == Action::Kind::not_moved) {
+      parts.push_back("not moved: " + action.detail);
+    } else {
+      parts.push_back(action.detail);
+    }
   }
-  return messages;
+  return join(parts, "; ");
 }
 
-bool names_unchecked_store(const Finding& finding) {
+std::string quarantine_lead(const Finding& finding) {
+  if (std::ranges::any_of(finding.actions, &Action::is_patch)) {
+    return "the overwritten bytes are in";
+  }
+  return finding.modified ? "your version was moved to" : "the damaged file was moved to";
+}
+
+bool is_skipped_store(const Finding& finding) {
   return finding.kind == FindingKind::not_checked && finding.role == "store";
 }
 
-bool was_patched(const Finding& finding) {
-  return std::ranges::any_of(finding.actions, [](const Action& action) {
-    return action.detail.as<about_healing::InPlace>() != nullptr;
-  });
+std::string_view name_of(Event::Kind kind) {
+  constexpr std::array<std::string_view, 10> kNames{
+      "ready",       "verified",  "damaged", "unverified", "repaired",
+      "quarantined", "protected", "refused", "notice",     "warning"};
+  return kNames.at(static_cast<std::size_t>(kind));
 }
 
 }  // namespace blobcheck::report

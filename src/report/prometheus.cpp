@@ -1,4 +1,4 @@
-#include "report/prometheus.h"
+#include "report/formats.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/escape.h"
-#include "report/overview.h"
+#include "report/phrases.h"
 
 namespace blobcheck::report {
 namespace {

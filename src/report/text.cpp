@@ -9,8 +9,6 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "domain/messages/wording.h"
-#include "report/overview.h"
 #include "report/phrases.h"
 
 namespace blobcheck::report {
@@ -27,9 +25,9 @@ enum class Ink : std::uint8_t { bold = 1, faint = 2, red = 31, green = 32, yello
 std::string notice_summary(FindingKind kind, std::size_t count) {
   switch (kind) {
     case FindingKind::orphan:
-      return counted(count, "intact blob") + " that no manifest names";
+      return counted(count, "intact blob") + " that no model uses";
     case FindingKind::partial:
-      return counted(count, "file") + " of unfinished downloads";
+      return counted(count, "file") + " from unfinished downloads";
     case FindingKind::stray:
       return counted(count, "stray file");
     default:
@@ -39,15 +37,17 @@ std::string notice_summary(FindingKind kind, std::size_t count) {
 
 class TextWriter {
  public:
-  TextWriter(const Report& report, bool with_colour, std::size_t width)
+  TextWriter(const Report& report, bool with_colour, std::optional<std::size_t> terminal_width)
       : report_(report),
         overview_(report),
         with_colour_(with_colour),
-        width_(std::min(width, kWidestProse)) {}
+        prose_width_(std::min(terminal_width.value_or(kWidestProse), kWidestProse)),
+        message_width_(terminal_width ? prose_width_ : std::string::npos) {}
 
   std::string write() && {
-    for (const std::string& error : sentences_of(report_.errors)) {
-      line(paint(Ink::red, "ERROR") + ": " + printable(error));
+    for (const std::string& error : report_.errors) {
+      out_ +=
+          paint(Ink::red, "ERROR") + ": " + wrapped(printable(error), 7, message_width_).substr(7);
     }
     std::vector<const StoreReport*> stores;
     for (const Verdict verdict : {Verdict::damaged, Verdict::incomplete, Verdict::clean}) {
@@ -79,21 +79,21 @@ class TextWriter {
     }
   }
 
-  void prose(const std::string& text, const std::string& indent) {
-    const std::string safe = printable(text);
-    std::string current = indent;
-    for (const std::string_view word : split(safe, ' ')) {
-      if (current.size() > indent.size() && current.size() + word.size() >= width_) {
-        line(current);
-        current = indent;
-      }
-      current.append(current.size() > indent.size() ? " " : "").append(word);
-    }
-    line(current);
+  void prose(const std::string& text, std::size_t indent) {
+    out_ += wrapped(printable(text), indent, prose_width_);
   }
 
-  [[nodiscard]] std::string place_of(const StoreReport& store) const {
-    return printable(overview_.place_of(store));
+  void message(const std::string& text, std::size_t indent) {
+    out_ += wrapped(printable(text), indent, message_width_);
+  }
+
+  // Further lines are indented to the end of the label.
+  void labelled(const std::string& label, const std::string& text, std::size_t width) {
+    out_ += wrapped(printable(text), label.size(), width).replace(0, label.size(), label);
+  }
+
+  [[nodiscard]] std::string location_of(const StoreReport& store) const {
+    return printable(overview_.location_of(store));
   }
 
   [[nodiscard]] std::string verdict_word(Verdict verdict) const {
@@ -106,7 +106,8 @@ class TextWriter {
 
   void write_store(const StoreReport& store) {
     gap();
-    line(fmt::format("{} {}: {}", verdict_word(store.verdict()), place_of(store), headline(store)));
+    line(fmt::format("{} {}: {}", verdict_word(store.verdict()), location_of(store),
+                     headline(store)));
     write_damaged_models(store);
     write_findings(store, "", [](const Finding& f) { return f.is_open(Severity::damage); });
     write_findings(store, "Repaired:", [](const Finding& f) { return f.repaired; });
@@ -116,15 +117,21 @@ class TextWriter {
       return f.kind == FindingKind::unloadable && f.severity() == Severity::notice;
     });
     write_notices(store);
-    write_passed_over(store);
+    write_skipped(store);
     write_totals(store);
-    for (const std::string& note : sentences_of(store.notes)) {
-      gap();
-      prose(note, "");
+    if (!notes_are_the_advice(store)) {
+      for (const std::string& note : notes_of(store, report_)) {
+        labelled("Note: ", note, prose_width_);
+      }
     }
   }
 
-  // The paragraphs below are cut short when there are many, and no damaged model may go unnamed.
+  // When no command would repair the damage, the notes say what the user can do.
+  [[nodiscard]] static bool notes_are_the_advice(const StoreReport& store) {
+    return store.advice.empty() && !store.notes.empty() && store.verdict() == Verdict::damaged;
+  }
+
+  // The paragraphs below are cut short when there are many, and every damaged model must be listed.
   void write_damaged_models(const StoreReport& store) {
     std::vector<std::string> names;
     for (const ModelReport& model : store.models) {
@@ -133,7 +140,7 @@ class TextWriter {
       }
     }
     if (names.size() > kMostModelsInHeading || store.blobs.damaged > kMostOfOneKind) {
-      prose(some_of(names, 100), "  ");
+      prose(some_of(names, 100), 2);
     }
   }
 
@@ -164,7 +171,7 @@ class TextWriter {
         return finding->role.empty() && finding->digest;
       });
       write_group(title.empty() && !store.models.empty() && has_no_role
-                      ? "named by no readable manifest"
+                      ? "not used by any readable manifest"
                       : "",
                   unused->second);
     }
@@ -185,64 +192,68 @@ class TextWriter {
     if (!heading.empty()) {
       line("  " + paint(Ink::bold, heading));
     }
-    const std::string indent = heading.empty() ? "  " : "    ";
     for (const Finding* finding : findings) {
-      const std::string part = printable(part_name(*finding));
-      const bool has_path = finding->path != ".";
-      // Users know such a file by its name, and its path is all hashes.
-      const bool leads_with_name = !finding->files.empty();
-      if (has_path) {
-        line(fmt::format("{}{}{}{}{}", indent, part, part.empty() || leads_with_name ? "" : ": ",
-                         leads_with_name ? "" : printable(finding->path),
-                         finding->size ? " (" + format_size(*finding->size) + ")" : ""));
-      }
-      const std::string inner = has_path ? indent + "  " : indent;
-      line(fmt::format("{}{} {}", inner, printable(words_for(finding->message)),
-                       paint(Ink::faint, fmt::format("[{}]", name_of(finding->kind)))));
-      if (!finding->tensors.empty()) {
-        prose(damaged_tensors(*finding), inner);
-      }
-      if (leads_with_name) {
-        line(inner + paint(Ink::faint, "stored as " + printable(finding->path)));
-      }
-      if (!finding->actions.empty()) {
-        line(inner + printable(words_for(finding->actions)));
-      }
-      if (finding->quarantined_to) {
-        const char* const whole =
-            finding->modified ? "your version is now " : "the damaged file is now ";
-        line(inner + (was_patched(*finding) ? "the overwritten bytes are in " : whole) +
-             printable(finding->quarantined_to->text()));
-      }
+      write_finding(*finding, heading.empty() ? 2 : 4);
     }
   }
 
-  void write_passed_over(const StoreReport& store) {
-    FindingList passed_over;
+  void write_finding(const Finding& finding, std::size_t indent) {
+    // Users know such a file by its name, and its path is all hashes.
+    const bool leads_with_name = !finding.files.empty();
+    if (finding.path != ".") {
+      std::string title = part_name(finding);
+      if (!leads_with_name) {
+        title += (title.empty() ? "" : ": ") + finding.path;
+      }
+      if (finding.size) {
+        title += " (" + format_size(*finding.size) + ")";
+      }
+      line(std::string(indent, ' ') + printable(title));
+      indent += 2;
+    }
+    const std::string kind = fmt::format("[{}]", name_of(finding.kind));
+    message(finding.message + ' ' + kind, indent);
+    out_.replace(out_.size() - 1 - kind.size(), kind.size(), paint(Ink::faint, kind));
+    if (!finding.tensors.empty()) {
+      prose(damaged_tensors(finding), indent);
+    }
+    if (leads_with_name) {
+      line(std::string(indent, ' ') + paint(Ink::faint, "stored as " + printable(finding.path)));
+    }
+    if (!finding.actions.empty()) {
+      message(actions_text(finding), indent);
+    }
+    if (finding.quarantined_to) {
+      message(quarantine_lead(finding) + ' ' + finding.quarantined_to->text(), indent);
+    }
+  }
+
+  // These are not wrapped, since each ends in a command.
+  void write_skipped(const StoreReport& store) {
+    FindingList skipped;
     for (const Finding& finding : store.findings) {
       if (finding.kind == FindingKind::not_checked) {
-        passed_over.push_back(&finding);
+        skipped.push_back(&finding);
       }
     }
-    // No store goes unnamed, however many links and directories there are beside them.
-    const auto others = std::stable_partition(
-        passed_over.begin(), passed_over.end(),
-        [](const Finding* finding) { return names_unchecked_store(*finding); });
-    const std::size_t shown =
-        std::min(passed_over.size(),
-                 static_cast<std::size_t>(others - passed_over.begin()) + kMostOfOneKind);
+    // Every skipped store is listed, however many symlinks and directories were skipped too.
+    const auto others =
+        std::stable_partition(skipped.begin(), skipped.end(),
+                              [](const Finding* finding) { return is_skipped_store(*finding); });
+    const std::size_t shown = std::min(
+        skipped.size(), static_cast<std::size_t>(others - skipped.begin()) + kMostOfOneKind);
     for (std::size_t i = 0; i < shown; ++i) {
-      line("Notice: " + printable(words_for(passed_over[i]->message)));
+      line("Notice: " + printable(skipped[i]->message));
     }
-    if (shown < passed_over.size()) {
-      line(fmt::format("Notice: and {} more; --format json lists them all",
-                       passed_over.size() - shown));
+    if (shown < skipped.size()) {
+      line(
+          fmt::format("Notice: and {} more; --format json lists them all", skipped.size() - shown));
     }
   }
 
   void write_notices(const StoreReport& store) {
     std::map<FindingKind, FindingList> routine;
-    std::size_t told = 0;
+    std::size_t shown = 0;
     for (const Finding& finding : store.findings) {
       if (finding.severity() != Severity::notice || finding.kind == FindingKind::not_checked ||
           finding.kind == FindingKind::unloadable) {
@@ -250,9 +261,8 @@ class TextWriter {
       }
       const bool needs_doing =
           finding.kind == FindingKind::manifest_quirk || !finding.actions.empty();
-      if (needs_doing && ++told <= kMostOfOneKind) {
-        line(fmt::format("Notice: {}: {}", printable(finding.path),
-                         printable(words_for(finding.message))));
+      if (needs_doing && ++shown <= kMostOfOneKind) {
+        labelled("Notice: ", finding.path + ": " + finding.message, message_width_);
       } else {
         routine[finding.kind].push_back(&finding);
       }
@@ -272,21 +282,32 @@ class TextWriter {
     if (store.kind.empty()) {
       return;
     }
-    const std::string scope = scope_of(store, report_);
-    line(printable(
-        fmt::format("Blobs{}: {}. Read {}{}{}.", scope.empty() ? "" : " (" + scope + ")",
-                    blob_summary(store), format_size(store.bytes_read),
-                    store.bytes_fetched ? " and fetched " + format_size(*store.bytes_fetched) : "",
-                    report_.stores.size() == 1 ? " in " + format_seconds(report_.seconds) : "")));
+    std::string text = "Blobs";
+    if (const std::string scope = scope_of(store, report_); !scope.empty()) {
+      text += " (" + scope + ")";
+    }
+    text += ": " + blob_summary(store) + ". Read " + format_size(store.bytes_read);
+    if (store.bytes_fetched) {
+      text += " and downloaded " + format_size(*store.bytes_fetched);
+    }
+    if (report_.stores.size() == 1) {
+      text += " in " + format_seconds(report_.seconds);
+    }
+    message(text + '.', 0);
   }
 
   void write_advice(const StoreReport& store) {
-    if (store.advice.empty()) {
+    if (store.advice.empty() && !notes_are_the_advice(store)) {
       return;
     }
     gap();
-    line(paint(Ink::bold, report_.stores.size() > 1 ? "What to do for " + place_of(store) + ":"
+    line(paint(Ink::bold, report_.stores.size() > 1 ? "What to do for " + location_of(store) + ":"
                                                     : "What to do:"));
+    if (notes_are_the_advice(store)) {
+      for (const std::string& note : notes_of(store, report_)) {
+        prose(note, 2);
+      }
+    }
     const std::size_t shown = std::min(store.advice.size(), kMostCommands);
     if (shown < store.advice.size()) {
       line(fmt::format("  These are the first {} of {} steps; --format json lists them all.", shown,
@@ -295,7 +316,7 @@ class TextWriter {
     for (std::size_t i = 0; i < shown; ++i) {
       const Step& step = store.advice[i];
       if (!step.note.empty() && (i == 0 || step.note != store.advice[i - 1].note)) {
-        prose(words_for(step.note), "  ");
+        prose(step.note, 2);
       }
       line("    " + paint(Ink::cyan, shell_line(step.command)));
     }
@@ -304,14 +325,33 @@ class TextWriter {
   const Report& report_;
   const Overview overview_;
   bool with_colour_;
-  std::size_t width_;
+  std::size_t prose_width_;
+  std::size_t message_width_;
   std::string out_;
 };
 
 }  // namespace
 
-std::string to_text(const Report& report, bool with_colour, std::size_t width) {
-  return TextWriter(report, with_colour, width).write();
+std::string wrapped(std::string_view text, std::size_t indent, std::size_t width) {
+  std::string out(indent, ' ');
+  std::size_t column = indent;
+  for (const std::string_view word : split(text, ' ')) {
+    if (column > indent && column + word.size() >= width) {
+      out.append("\n").append(indent, ' ');
+      column = indent;
+    } else if (column > indent) {
+      out += ' ';
+      ++column;
+    }
+    out += word;
+    column += word.size();
+  }
+  return out + '\n';
+}
+
+std::string to_text(const Report& report, bool with_colour,
+                    std::optional<std::size_t> terminal_width) {
+  return TextWriter(report, with_colour, terminal_width).write();
 }
 
 }  // namespace blobcheck::report

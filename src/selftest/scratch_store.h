@@ -24,7 +24,7 @@ class ScratchStore {
   [[nodiscard]] const std::string& weights() const { return weights_; }
   [[nodiscard]] const std::string& manifest() const { return manifest_; }
 
-  // Gives the file's name.
+  // Returns the file's name.
   std::string add_blob(const std::string& bytes);
   // These two write in place.
   void overwrite_weights(std::uint64_t offset, std::string_view bytes) const;

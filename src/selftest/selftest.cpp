@@ -4,7 +4,6 @@
 
 #include <new>
 
-#include "domain/messages/wording.h"
 #include "hash/choice.h"
 #include "platform/process.h"
 #include "platform/safe_path_walk.h"
@@ -34,7 +33,7 @@ class TrialRunner {
     parts_.state_directory = scratch.path_to("state");
   }
 
-  // Gives the line that tells how it went.
+  // Returns the line to print.
   std::string run(const Trial& trial, const hash::Kernel& kernel) {
     const std::string label =
         fmt::format("{:17}{:13}{}", trial.name, kernel.name, trial.description);
@@ -49,7 +48,7 @@ class TrialRunner {
       throw;
     } catch (const Failure& failure) {
       ++failed_;
-      line = fmt::format("FAILED  {}: {}", label, report::words_for(failure.message()));
+      line = fmt::format("FAILED  {}: {}", label, std::string(failure.message()));
     } catch (const std::exception& surprise) {
       ++failed_;
       line = fmt::format("FAILED  {}: {}", label, surprise.what());
@@ -66,7 +65,7 @@ class TrialRunner {
   }
 
  private:
-  // Gives what the trial measured.
+  // Returns what the trial measured.
   std::string stage_and_run(const Trial& trial, const hash::Kernel& kernel) const {
     ScratchStore store(scratch_, "models", trial.weights_size);
     Stage stage{.store = store,
@@ -90,7 +89,7 @@ class TrialRunner {
 }  // namespace
 
 bool run_trials(const operations::Runtime& runtime, const std::vector<Trial>& trials,
-                const Setup& setup, const std::function<void(const std::string&)>& tell) {
+                const Setup& setup, const std::function<void(const std::string&)>& print) {
   const platform::Directory parent =
       platform::SafePathWalk(setup.directory).open_directory(platform::Access::write);
   const std::string name = "blobcheck-selftest-" + platform::random_name();
@@ -103,7 +102,7 @@ bool run_trials(const operations::Runtime& runtime, const std::vector<Trial>& tr
         if (setup.stop.stop_requested()) {
           throw Stopped();
         }
-        tell(line);
+        print(line);
       }
     }
   } catch (...) {
@@ -111,7 +110,7 @@ bool run_trials(const operations::Runtime& runtime, const std::vector<Trial>& tr
     throw;
   }
   parent.remove_tree(name);
-  tell(runner.summary());
+  print(runner.summary());
   return runner.has_passed();
 }
 

@@ -1,5 +1,3 @@
-#include "selftest/trials.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,14 +7,13 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "domain/messages/calls.h"
-#include "domain/messages/wording.h"
 #include "hash/hasher.h"
 #include "hash/known_answer.h"
 #include "hash/rate.h"
 #include "operations/protect.h"
 #include "operations/repair.h"
 #include "platform/error.h"
+#include "selftest/selftest.h"
 
 namespace blobcheck::selftest {
 namespace {
@@ -47,13 +44,13 @@ bool is_about_macos_metadata(const Finding& finding) {
          StorePath::parse_or_top(finding.path).name().starts_with("._");
 }
 
-// A trial that passes if `harm` leads to one finding, of this kind.
+// A trial that passes if `damage` leads to one finding, of this kind.
 Trial finds(Kind kind, std::string description, bool is_for_each_kernel,
-            std::function<void(Stage&)> harm) {
+            std::function<void(Stage&)> damage) {
   const Verdict verdict = StoreReport{.findings = {Finding{kind}}}.verdict();
   return {std::string(name_of(kind)), std::move(description), is_for_each_kernel, kSmallWeights,
-          [=, harm = std::move(harm)](Stage& stage) {
-            harm(stage);
+          [=, damage = std::move(damage)](Stage& stage) {
+            damage(stage);
             stage.expect(verdict, {kind});
           }};
 }
@@ -68,7 +65,7 @@ void make_weights_unreadable(Stage& stage) {
   try {
     stage.store.blobs().make_symlink(stage.store.weights_name(), std::string(1000, 'x'));
   } catch (const platform::Error& error) {
-    throw TrialSkipped(report::words_for(error.message()));
+    throw TrialSkipped(error.message());
   }
 }
 
@@ -81,7 +78,7 @@ void use_a_cache_with_an_etag(Stage& stage) {
   stage.request.stores.paths = {cache.path()};
 }
 
-// A safetensors file whose header is no JSON.
+// A safetensors file whose header is not valid JSON.
 std::string broken_model() {
   return std::string("\x08\0\0\0\0\0\0\0", 8) + R"({"w":{,}data)";
 }
@@ -101,9 +98,10 @@ void seal_a_broken_model(Stage& stage) {
       .publish("SHA256SUMS", line, platform::Durability::cached);
 }
 
-void kernel_is_right(Stage& stage) {
+void kernel_is_correct(Stage& stage) {
   const hash::Kernel& kernel = *stage.request.reading.kernel;
-  require(hash::gives_known_answer(kernel), "the answer is wrong, so no check uses this kernel");
+  require(hash::gives_known_answer(kernel),
+          "the digest is wrong, so no check will use this kernel");
   double best = 0;
   for (int sample = 0; sample < 100; ++sample) {
     best = std::max(best, hash::sample_rate(kernel));
@@ -144,11 +142,11 @@ void a_deadline_is_no_pass(Stage& stage) {
 }
 
 void quick_sees_a_write(Stage& stage) {
-  std::this_thread::sleep_for(2100ms);  // A younger file earns no stamp.
+  std::this_thread::sleep_for(2100ms);  // A file that changed more recently gets no stamp.
   intact_store_passes(stage);
   stage.request.reading.quick = true;
   if (stage.expect(Verdict::clean, {}).blobs.unchanged == 0) {
-    throw TrialSkipped("files earn no stamps here, so --quick reads them all");
+    throw TrialSkipped("file times cannot be trusted here, so --quick reads every file");
   }
   stage.store.flip_bit(kMiB);
   stage.expect(Verdict::damaged, {Kind::digest_mismatch});
@@ -158,11 +156,8 @@ void direct_reads_see_damage(Stage& stage) {
   stage.request.reading.from_disk = true;
   intact_store_passes(stage);
   stage.store.flip_bit(kSmallWeights - 1);
-  stage.expect(Verdict::damaged, {Kind::digest_mismatch});
-  for (const Message& warning : stage.warnings) {
-    if (warning.as<about_calls::DirectReadsRefused>() != nullptr) {
-      throw TrialSkipped("there are no direct reads here, so --from-disk may read a cache");
-    }
+  if (stage.expect(Verdict::damaged, {Kind::digest_mismatch}).direct_reads_were_refused) {
+    throw TrialSkipped("this file system has no direct reads, so --from-disk may read a cache");
   }
 }
 
@@ -172,9 +167,9 @@ void require_syncs(Stage& stage) {
   stage.store.root().remove("synced");
 }
 
-void repair_repairs(Stage& stage, bool in_place) {
-  const operations::RepairRequest offline{.check = stage.request,
-                                          .options = {.offline = true, .in_place = in_place}};
+void offline_repair_succeeds(Stage& stage, bool in_place) {
+  operations::Request offline = stage.request;
+  offline.repair = {.offline = true, .in_place = in_place};
   require(operations::repair(stage.runtime, offline, stage.call).verdict() == Verdict::clean,
           "the repair failed");
   intact_store_passes(stage);
@@ -182,27 +177,26 @@ void repair_repairs(Stage& stage, bool in_place) {
 
 void parity_repairs(Stage& stage, bool in_place) {
   require_syncs(stage);
-  require(
-      operations::protect(stage.runtime, {stage.request}, stage.call).verdict() == Verdict::clean,
-      "no parity could be kept");
+  require(operations::protect(stage.runtime, stage.request, stage.call).verdict() == Verdict::clean,
+          "the parity could not be saved");
   stage.store.flip_bit(9 * kMiB);
   stage.expect(Verdict::damaged, {Kind::digest_mismatch});
-  repair_repairs(stage, in_place);
+  offline_repair_succeeds(stage, in_place);
 }
 
-void quarantine_and_repair_repair(Stage& stage) {
+void repair_uses_quarantine(Stage& stage) {
   require_syncs(stage);
   stage.store.resize_weights(kSmallWeights + 1);
   stage.request.quarantine = true;
   stage.expect(Verdict::damaged, {Kind::oversized});
   stage.request.quarantine = false;
   stage.expect(Verdict::damaged, {Kind::missing});
-  repair_repairs(stage, false);
+  offline_repair_succeeds(stage, false);
 }
 
 std::vector<Trial> trials_of_bytes() {
   return {
-      {"kernel", "a known answer is right", true, kSmallWeights, kernel_is_right},
+      {"kernel", "it computes a known digest correctly", true, kSmallWeights, kernel_is_correct},
       {"intact", "an intact store passes", true, kSmallWeights, intact_store_passes},
       finds(Kind::zero_filled, "a blob of nothing but zeros", true,
             [](Stage& s) { s.store.overwrite_weights(0, std::string(kSmallWeights, '\0')); }),
@@ -232,8 +226,8 @@ std::vector<Trial> trials_of_files() {
     };
   };
   return {
-      finds(Kind::missing, "a blob that is gone", false, remove_weights),
-      finds(Kind::not_a_file, "a directory under a blob's name", false,
+      finds(Kind::missing, "a deleted blob", false, remove_weights),
+      finds(Kind::not_a_file, "a directory where a blob should be", false,
             [](Stage& s) {
               remove_weights(s);
               (void)s.store.blobs().make_child(s.store.weights_name(),
@@ -245,7 +239,7 @@ std::vector<Trial> trials_of_files() {
             edited("\"size\":55", "\"size\":54")),
       finds(Kind::malformed, "a model file with a broken header", false,
             use_a_directory_with_a_broken_model),
-      finds(Kind::unloadable, "the same, with a right digest, is named", false,
+      finds(Kind::unloadable, "a broken header in a file whose digest matches", false,
             seal_a_broken_model),
       finds(Kind::unreadable, "a blob that cannot be opened", false, make_weights_unreadable),
       finds(Kind::no_store, "a path with no store", false,
@@ -254,27 +248,29 @@ std::vector<Trial> trials_of_files() {
             use_a_cache_with_an_etag),
       {"unstable", "a blob that changes while it is read", false, kSmallWeights,
        a_changing_file_is_unstable},
-      {"not-reached", "a deadline that comes first", false, kSmallWeights, a_deadline_is_no_pass},
-      finds(Kind::not_checked, "a store inside the store is named", false,
+      {"not-reached", "a deadline that passes before the check ends", false, kSmallWeights,
+       a_deadline_is_no_pass},
+      finds(Kind::not_checked, "a second store inside the store", false,
             [](Stage& s) {
               s.store.root()
                   .make_child("images", platform::Durability::cached)
                   .publish("oci-layout", "{}", platform::Durability::cached);
             }),
-      finds(Kind::orphan, "a blob that nothing names is no alarm", false,
+      finds(Kind::orphan, "an unreferenced blob is not damage", false,
             [](Stage& s) { s.store.add_blob("abc"); }),
-      finds(Kind::partial, "nor is an unfinished download", false,
+      finds(Kind::partial, "an unfinished download is not damage", false,
             litter("sha256-" + std::string(64, 'a') + "-partial")),
-      finds(Kind::stray, "nor is a stray file", false, litter("notes.txt")),
-      finds(Kind::manifest_quirk, "nor is an odd spelling", false, edited("sha256:", "sha256-")),
+      finds(Kind::stray, "a stray file is not damage", false, litter("notes.txt")),
+      finds(Kind::manifest_quirk, "an oddly spelled digest is not damage", false,
+            edited("sha256:", "sha256-")),
       {"--from-disk", "direct reads find one wrong bit", false, kSmallWeights,
        direct_reads_see_damage},
-      {"--quick", "a write after a stamp is seen", false, 2 * kMiB, quick_sees_a_write},
-      {"repair", "a blob is moved aside, and repaired from there", false, kSmallWeights,
-       quarantine_and_repair_repair},
-      {"protect", "a copy that parity repaired replaces a blob", false, kSegmentedWeights,
+      {"--quick", "a write since the last check is noticed", false, 2 * kMiB, quick_sees_a_write},
+      {"repair", "a blob is quarantined, and then repaired", false, kSmallWeights,
+       repair_uses_quarantine},
+      {"protect", "parity repairs a blob through a copy", false, kSegmentedWeights,
        [](Stage& s) { parity_repairs(s, false); }},
-      {"--in-place", "parity repairs a blob where it lies", false, kSegmentedWeights,
+      {"--in-place", "parity repairs a blob in place", false, kSegmentedWeights,
        [](Stage& s) { parity_repairs(s, true); }},
   };
 }
@@ -283,14 +279,13 @@ std::vector<Trial> trials_of_files() {
 
 StoreReport Stage::expect(Verdict verdict, const std::vector<FindingKind>& kinds) {
   Report report = check(runtime, request, call);
-  warnings = report.warnings;
   std::erase_if(report.stores.at(0).findings, is_about_macos_metadata);
   std::vector<FindingKind> found;
   for (const Finding& finding : report.stores[0].findings) {
     found.push_back(finding.kind);
   }
   if (report.verdict() != verdict || found != kinds) {
-    throw std::runtime_error(fmt::format("expected {}, but the check said {}",
+    throw std::runtime_error(fmt::format("expected {}, but the check reported {}",
                                          outcome_text(verdict, kinds),
                                          outcome_text(report.verdict(), found)));
   }

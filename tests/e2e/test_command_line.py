@@ -24,6 +24,10 @@ from support.program import Report
         (["--quick", "--max-age", "soon"], "soon"),
         (["--model", "absent"], "absent"),
         ([""], "empty"),
+        (["--jobs"], "--jobs needs a value"),
+        (["--jobs", "1", "--jobs=2"], "--jobs can be given only once"),
+        (["--report", "a.pdf"], "a.pdf"),
+        (["--all"], "--all"),
     ],
 )
 def test_a_wrong_command_line_exits_2_names_the_culprit_and_moves_nothing(
@@ -35,6 +39,34 @@ def test_a_wrong_command_line_exits_2_names_the_culprit_and_moves_nothing(
     assert (done.returncode, done.stdout) == (2, "")
     assert culprit in done.stderr
     assert contents_of(store.path) == before
+
+
+@pytest.mark.parametrize(
+    ("words", "culprit"),
+    [
+        (["prestart", "--offline"], "only together with --repair"),
+        (["watch", "--deadline", "1s"], "only together with --guard"),
+        (["watch", "--shard", "0/2"], "watch has no option --shard"),
+        (["seal"], "seal [OPTIONS] DIR"),
+        (["seal", "a", "b"], "'b'"),
+        (["merge"], "REPORT"),
+        (["quarantine"], "list, restore or purge"),
+    ],
+)
+def test_a_command_refuses_what_it_cannot_use_and_says_why(blobcheck, words, culprit):
+    done = blobcheck.run(*words)
+    assert (done.returncode, done.stdout, culprit in done.stderr) == (2, "", True), done.stderr
+
+
+@pytest.mark.parametrize("name", ["--quick", "repair", "[a,b]"])
+def test_any_name_after_two_dashes_is_a_store(blobcheck, scratch, name):
+    Store(scratch / name).add_model()
+    done = blobcheck.run("--format", "json", "--", name)
+    assert (done.returncode, Report(done).store["path"]) == (0, str(scratch / name))
+
+
+def test_a_repair_of_a_models_name_gets_the_hint_too(blobcheck):
+    assert "repair --model tiny:1b" in blobcheck.run("repair", "tiny:1b", "--offline").stderr
 
 
 def test_an_unknown_model_is_answered_with_the_models_that_there_are(blobcheck, store):
@@ -83,10 +115,10 @@ def test_a_store_named_twice_is_checked_once(blobcheck, store, scratch):
 
 
 def test_the_worst_of_several_stores_gives_the_verdict(blobcheck, store, scratch):
-    hurt = Store(scratch / "hurt")
-    zero(hurt.add_model().weights.path)
+    damaged = Store(scratch / "damaged")
+    zero(damaged.add_model().weights.path)
     assert blobcheck.report(store, "absent").verdict == "incomplete"
-    report = blobcheck.report(store, "absent", hurt)
+    report = blobcheck.report(store, "absent", damaged)
     assert (report.verdict, report.json["complete"]) == ("damaged", False)
 
 
@@ -233,9 +265,9 @@ def test_monitoring_says_that_a_store_is_empty_only_if_it_is(blobcheck, store):
 def test_a_hugging_face_finding_leads_with_the_files_name(blobcheck, scratch):
     cache = unpack_store("hf-hub", scratch)
     zero(next(cache.glob("models--acme--tiny/snapshots/32d332d*/model.safetensors")))
-    _, _, model, file, cause, place, *_ = blobcheck.run(cache).stdout.splitlines()
+    _, _, model, file, cause, path, *_ = blobcheck.run(cache).stdout.splitlines()
     assert re.fullmatch(
         r" +model.safetensors at 32d332d(, model.safetensors at \w{7})* \(.*\)", file
     )
     assert (model.strip(), "zero" in cause) == ("acme/tiny", True)
-    assert "models--acme--tiny/blobs/" in place
+    assert "models--acme--tiny/blobs/" in path

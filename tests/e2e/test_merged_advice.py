@@ -28,7 +28,7 @@ def test_merged_shards_advise_what_one_run_advises(blobcheck, made, harmed):
     assert merged.store["advice"] == blobcheck.report(*made.args).store["advice"]
 
 
-def test_so_do_shards_of_a_release_that_wrote_no_purpose(blobcheck, made):
+def test_so_do_shards_whose_steps_have_no_purpose(blobcheck, made):
     zero(made.victim)
     parts = shards_of(blobcheck, made)
     for part in parts:

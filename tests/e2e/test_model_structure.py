@@ -37,8 +37,8 @@ def test_every_format_names_the_damaged_tensors_as_text(blobcheck, scratch, stor
     weights = store.add_model(weights=gguf(names=["first", name, "third"])).weights
     write_at(weights.path, TENSOR + 8 * KIB, bytes(8 * KIB))
     done = blobcheck.run(store, "--report", scratch / "r.html", "--report", scratch / "r.json")
-    assert "hurt tensors: <b>\\x1b[31m\n" in done.stdout.replace("x1B", "x1b")
-    assert "hurt tensors: &#60;b&#62;" in (scratch / "r.html").read_text()
+    assert "damaged tensors: <b>\\x1b[31m\n" in done.stdout.replace("x1B", "x1b")
+    assert "damaged tensors: &#60;b&#62;" in (scratch / "r.html").read_text()
     assert blobcheck.report("merge", scratch / "r.json").finding("zero-ranges")["tensors"] == [name]
 
 

@@ -77,7 +77,7 @@ def test_a_report_replaces_no_manifest(blobcheck, store):
     before = manifest.read_bytes()
     done = blobcheck.run(store, "--report", manifest)
     assert (done.returncode, manifest.read_bytes()) == (3, before)
-    assert "no blobcheck report" in done.stderr
+    assert "not a blobcheck report" in done.stderr
 
 
 def test_a_report_replaces_nothing_that_a_link_in_the_store_leads_to(blobcheck, scratch, store):

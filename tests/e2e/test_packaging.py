@@ -54,9 +54,9 @@ def vocabulary(binary):
     def explore(*command):
         text = output_of(binary, *command, "--help")
         line = " ".join(["blobcheck", *command])
-        listed = text.partition("Subcommands:\n")[2].partition("\n\n")[0]
+        listed = text.partition("Commands:\n")[2].partition("\n\n")[0]
         commands = re.findall(r"^  (\w+)", listed, re.M)
-        found = {f"{line} --": set(re.findall(r"^  (?:-\w,)?(--[\w-]+)", text, re.M))}
+        found = {f"{line} --": set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M))}
         if commands:
             found[f"{line} "] = set(commands)
         for name in commands:
@@ -64,8 +64,9 @@ def vocabulary(binary):
         return found
 
     found = explore()
+    unwrapped = re.sub(r"\n {3,}", " ", output_of(binary, "--help"))
     for option in ("--kind", "--format", "--kernel"):
-        choices = re.search(rf"{option} .*: (.*)", output_of(binary, "--help"))[1]
+        choices = re.search(rf"{option} .*: (.*)", unwrapped)[1]
         found[f"blobcheck {option} "] = set(choices.split(", "))
     assert "--yes" in found["blobcheck quarantine purge --"]
     return found

@@ -88,7 +88,7 @@ def test_it_leaves_out_what_is_hidden_in_a_store_unfinished_or_has_a_digest(blob
     os.mkfifo(directory / "pipe")
     done = blobcheck.run("seal", directory)
     assert (done.returncode, listed(directory)) == (0, list_of(FILES))
-    assert done.stdout.count("Passed over") == 4
+    assert done.stdout.count("Skipped") == 4
 
 
 def test_it_keeps_every_byte_of_a_list_and_the_digest_of_a_changed_file(blobcheck, directory):

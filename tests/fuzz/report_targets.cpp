@@ -3,12 +3,9 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "fuzz/targets.h"
-#include "report/html/page.h"
+#include "report/formats.h"
 #include "report/json.h"
-#include "report/json_reader.h"
 #include "report/merge/merge.h"
-#include "report/monitoring.h"
-#include "report/prometheus.h"
 #include "report/text.h"
 
 namespace blobcheck::fuzz {

@@ -42,9 +42,9 @@ TEST_CASE("a call that hangs ends with the damage so far, and changes nothing wh
   const auto disk = std::make_shared<HangingDisk>();
   disk->victim = hanging.path(OllamaStore::blob_path(huge));
   const Runtime runtime({.disk = disk});
-  const CheckRequest request{.stores = {{hanging.path(), other.path()}},
-                             .reading = {.jobs = 1, .kernel = hash::find_kernel("libcrypto")},
-                             .quarantine = true};
+  const Request request{.stores = {{hanging.path(), other.path()}},
+                        .reading = {.jobs = 1, .kernel = hash::find_kernel("libcrypto")},
+                        .quarantine = true};
 
   const Report report = check(runtime, request, {.deadline = 4s});
   CHECK(test::kinds_of(report.stores.at(0).findings) == "digest-mismatch not-reached not-reached");

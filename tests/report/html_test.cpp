@@ -1,4 +1,4 @@
-#include "report/html/page.h"
+#include "report/formats.h"
 
 #include "support/bytes.h"
 #include "support/testing.h"
@@ -66,7 +66,7 @@ TEST_CASE(
 
 TEST_CASE("no text of a report becomes markup") {
   const std::string x = "<x>";
-  const Message said = Verbatim{x};
+  const std::string said = x;
   const Finding finding{.kind = FindingKind::missing,
                         .path = x,
                         .message = said,

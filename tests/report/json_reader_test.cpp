@@ -1,8 +1,7 @@
-#include "report/json_reader.h"
+#include "report/json.h"
 
 #include <nlohmann/json.hpp>
 
-#include "report/json.h"
 #include "support/fixtures.h"
 #include "support/scratch.h"
 #include "support/testing.h"
@@ -55,30 +54,12 @@ Step::Purpose purpose_read_from(const nlohmann::json& step) {
   return report::from_json(edited.dump()).stores.at(0).advice.at(0).purpose;
 }
 
-TEST_CASE("a step with no purpose gets the one that its command had in an earlier release") {
-  using Purpose = Step::Purpose;
-  const std::vector<std::pair<Purpose, Texts>> steps{
-      {Purpose::repair, {"blobcheck", "repair", "/m", "--from", "/backup"}},
-      {Purpose::repair, {"sudo", "-u", "rm", "blobcheck", "repair", "/m"}},
-      {Purpose::quarantine, {"sudo", "blobcheck", "/m", "--quarantine"}},
-      {Purpose::prepare, {"blobcheck", "repair", "--kind", "huggingface", "--quarantine"}},
-      {Purpose::prepare, {"blobcheck", "repair", "/m", "--from", "COPY"}},
-      {Purpose::prepare, {"rm", "-f", "--", "/m/blobs/x-partial"}},
-      {Purpose::prepare, {"docker", "model", "rm", "MODEL"}},
-      {Purpose::refetch, {"ollama", "pull", "blobcheck"}},
-      {Purpose::refetch, {"sudo"}},
-      {Purpose::tidy, {"sudo", "mv", "-n", "--", "/m/a", "/m/b"}},
-      {Purpose::recheck, {"blobcheck", "/m", "--model", "repair"}}};
-  for (const auto& step : steps) {
-    CHECK_MESSAGE(purpose_read_from({{"command", step.second}}) == step.first,
-                  doctest::toString(step.second));
-  }
-}
-
-TEST_CASE("a step's stated purpose counts over its words, and one that is unknown is no repair") {
+TEST_CASE(
+    "a step's stated purpose counts over its words, and an unknown or absent one is refetch") {
   const Texts repair{"blobcheck", "repair", "/m"};
   CHECK(purpose_read_from({{"command", repair}, {"purpose", "tidy"}}) == Step::Purpose::tidy);
   CHECK(purpose_read_from({{"command", repair}, {"purpose", "new"}}) == Step::Purpose::refetch);
+  CHECK(purpose_read_from({{"command", repair}}) == Step::Purpose::refetch);
 }
 
 TEST_CASE("a file's name and commit are read back apart, even if the name has an 'at' in it") {

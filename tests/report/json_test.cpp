@@ -13,7 +13,7 @@ using nlohmann::json;
 TEST_CASE("a JSON report has the contract's fields, and leaves out those that do not apply") {
   const Finding finding{.kind = FindingKind::zero_filled,
                         .path = "blobs/b",
-                        .message = Verbatim{"zeros"},
+                        .message = "zeros",
                         .models = {"m:3b"},
                         .role = "params",
                         .digest = Digest{Algorithm::sha256, "aa"},
@@ -21,19 +21,18 @@ TEST_CASE("a JSON report has the contract's fields, and leaves out those that do
                         .size = 96,
                         .declared_size = 97,
                         .ranges = {{0, 96}}};
-  const StoreReport store{
-      .host = "gpu-3",
-      .path = "/models",
-      .kind = "ollama",
-      .blobs = {4, 3, 2, 1},
-      .bytes_read = 5'000'000'000,
-      .models = {{"m:3b", ModelStatus::damaged, 7, 6, 5}},
-      .findings = {finding,
-                   {.kind = FindingKind::unreadable,
-                    .path = "p",
-                    .message = Verbatim{"no"},
-                    .error = SystemError{.name = "EIO"}}},
-      .advice = {{Step::Purpose::repair, {"blobcheck", "repair"}, Verbatim{"Restart."}}}};
+  const StoreReport store{.host = "gpu-3",
+                          .path = "/models",
+                          .kind = "ollama",
+                          .blobs = {4, 3, 2, 1},
+                          .bytes_read = 5'000'000'000,
+                          .models = {{"m:3b", ModelStatus::damaged, 7, 6, 5}},
+                          .findings = {finding,
+                                       {.kind = FindingKind::unreadable,
+                                        .path = "p",
+                                        .message = "no",
+                                        .error = SystemError{.name = "EIO"}}},
+                          .advice = {{Step::Purpose::repair, {"blobcheck", "repair"}, "Restart."}}};
   const Report report{
       .version = "1.2", .kernel = "k", .started = 1798167600, .seconds = 0.61, .stores = {store}};
   CHECK(json::parse(to_json(report)) == json::parse(R"({
@@ -62,7 +61,7 @@ TEST_CASE("a report is valid JSON whatever bytes its names hold") {
   test::Random random(120);
   for (int round = 0; round < 30; ++round) {
     const std::string name = "\"\\\xff" + random.bytes(12);
-    const Message said = Verbatim{name};
+    const std::string said = name;
     const Finding finding{FindingKind::missing, name, said, {name}, {{name, name}}, name};
     const StoreReport store{.host = name,
                             .path = name,

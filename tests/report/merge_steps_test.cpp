@@ -3,12 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "report/html/page.h"
+#include "report/formats.h"
 #include "report/json.h"
-#include "report/json_reader.h"
 #include "report/merge/merge.h"
-#include "report/monitoring.h"
-#include "report/phrases.h"
 #include "report/text.h"
 #include "support/bytes.h"
 #include "support/fixtures.h"
@@ -35,14 +32,12 @@ Report report_of(const Audit& audit) {
   store.blobs.verified = store.models[0].intact_blobs;
   if (!audit.damage.empty()) {
     store.blobs.damaged = 1;
-    store.findings.push_back({FindingKind::zero_filled, audit.damage, Verbatim{"zeros"}, {"m:1"}});
+    store.findings.push_back({FindingKind::zero_filled, audit.damage, "zeros", {"m:1"}});
     store.advice = {{Step::Purpose::repair, {"blobcheck", "repair", "/m"}}};
   }
   if (audit.stopped) {
-    store.findings.push_back({FindingKind::not_reached,
-                              ".",
-                              Verbatim{"out of time"},
-                              {std::to_string(audit.shard.index)}});
+    store.findings.push_back(
+        {FindingKind::not_reached, ".", "out of time", {std::to_string(audit.shard.index)}});
   }
   store.grade_models();
   return {.started = audit.at,
@@ -67,7 +62,7 @@ Report one_by_one(const std::vector<Audit>& audits) {
 }
 
 bool warns_of(const Report& merged, const char* words) {
-  return merged.warnings.size() == 1 && test::contains(words_for(merged.warnings[0]), words);
+  return merged.warnings.size() == 1 && test::contains(merged.warnings[0], words);
 }
 
 TEST_CASE("a stale report does not beat newer damage inside a merged report") {
@@ -133,6 +128,7 @@ TEST_CASE("a whole store is not labelled with the models of a later report besid
   const std::string text = report::to_text(both, false);
   CHECK(test::contains(text, "\nBlobs: "));
   CHECK(test::contains(text, "\nBlobs (only m:1): "));
+  CHECK(test::contains(report::to_html(both), "All of this store was checked"));
   CHECK_FALSE(test::contains(report::to_html(both), "covers a part"));
   CHECK(test::contains(report::to_html(one_by_one({model})), "covers a part"));
 }
@@ -151,7 +147,7 @@ TEST_CASE("machines with one name neither replace nor complete each other") {
             .verdict() == Verdict::incomplete);
 }
 
-TEST_CASE("a machine's reports from before an upgrade are replaced and completed by its new ones") {
+TEST_CASE("reports without a machine id are replaced and completed by those with one") {
   const Report merged = one_by_one({{.at = 1, .damage = "x"}, {.at = 2, .machine = "111"}});
   CHECK(merged.stores.size() == 1);
   CHECK(warns_of(merged, "two machines"));
@@ -171,18 +167,38 @@ TEST_CASE("the page and the plugin tell machines apart only where they share a n
   }
 }
 
-TEST_CASE(
-    "a merged report of release 0.1 keeps its damage, and its intact stores can be replaced") {
-  const Report old =
-      report::from_json(test::read_file(test::fixture("formats/report-1-merged.json")));
-  std::vector<Report> reports{merge_and_reread({old})};
-  for (const char* const host : {"broken", "intact"}) {
-    reports.push_back(report_of({.at = old.started + 1, .host = host}));
-    reports.back().stores[0].path = old.stores.at(0).path;
+TEST_CASE("a released report keeps every finding, note and step through a merge") {
+  for (const char* const name : {"formats/report-1.json", "formats/report-1-merged.json"}) {
+    const Report old = report::from_json(test::read_file(test::fixture(name)));
+    const Report merged = merge_and_reread({merge_and_reread({old})});
+    CHECK(merged.verdict() == Verdict::damaged);
+    REQUIRE(merged.stores.size() == old.stores.size());
+    for (std::size_t i = 0; i < old.stores.size(); ++i) {
+      const StoreReport& store = merged.stores[i];
+      CHECK((store.notes == old.stores[i].notes));
+      CHECK((store.advice == old.stores[i].advice));
+      for (const Finding& finding : old.stores[i].findings) {
+        CHECK(std::ranges::count(store.findings, finding.message, &Finding::message) == 1);
+      }
+    }
   }
-  const Report merged = report::merge(reports);
+}
+
+TEST_CASE("damage of unknown age is never replaced, and the text says so") {
+  Report undated = one_by_one({{.at = 1, .damage = "x"}});
+  CHECK(merge_and_reread({undated, report_of({.at = 2})}).verdict() == Verdict::clean);
+  undated.stores.at(0).undated = true;
+  const Report merged = merge_and_reread({merge_and_reread({undated}), report_of({.at = 2})});
   CHECK(merged.verdict() == Verdict::damaged);
-  CHECK(merged.stores.size() == 3);
+  CHECK(test::contains(report::to_text(merged, false), "time of this check is not known"));
+}
+
+TEST_CASE("a note's words decide nothing in a merge") {
+  Report noted = report_of({.at = 1, .damage = "x", .models = {"a"}});
+  noted.stores[0].notes = {"All of this store was checked."};
+  const Report merged = merge_and_reread({noted});
+  CHECK(merged.stores.at(0).only_models == Texts{"a"});
+  CHECK((merged.stores[0].notes == noted.stores[0].notes));
 }
 
 TEST_CASE("a merged report is refused if its shards do not fit its findings") {
@@ -212,20 +228,21 @@ Report random_audit(std::mt19937& random) {
                              .host = pick(Texts{"ubuntu", "ubuntu", "b"}),
                              .kind = pick(Texts{"ollama", "ollama", "", "oci"})});
   report.kernel = pick(Texts{"shani", "avx2", "shani", "avx2,shani"});
-  report.warnings = report::verbatim(pick(std::vector<Texts>{{}, {"slow"}, {"cached"}}));
+  for (const std::string& warning : pick(std::vector<Texts>{{}, {"slow"}, {"cached"}})) {
+    report.warnings.emplace_back(warning);
+  }
   report.stores[0].bytes_read = random() % 2;
   return report;
 }
 
-bool tells_of_damage(const Report& merged, const StoreReport& given) {
+bool reports_damage(const Report& merged, const StoreReport& given) {
   const std::string& path = given.findings.at(0).path;
   const auto has_it = [&](const StoreReport& store) {
     return store.host == given.host && (given.machine.empty() || store.machine == given.machine) &&
            std::any_of(store.findings.begin(), store.findings.end(),
                        [&](const Finding& finding) { return finding.path == path; });
   };
-  const auto names_it = [&](const Message& message) {
-    const std::string warning = words_for(message);
+  const auto names_it = [&](const std::string& warning) {
     return warning.starts_with("damage in " + given.host) &&
            test::contains(warning.substr(warning.rfind(':')), path);
   };
@@ -241,7 +258,7 @@ TEST_CASE("any order, grouping and repetition merges alike, and drops no damage 
     std::generate(reports.begin(), reports.end(), [&] { return random_audit(random); });
     const Report at_once = report::merge(reports);
     for (const Report& given : reports) {
-      REQUIRE((given.verdict() != Verdict::damaged || tells_of_damage(at_once, given.stores[0])));
+      REQUIRE((given.verdict() != Verdict::damaged || reports_damage(at_once, given.stores[0])));
     }
     reports.push_back(reports[0]);
     while (reports.size() > 1) {

@@ -16,7 +16,7 @@ Report with_damage(Report report) {
   StoreReport& store = report.stores[0];
   store.blobs = {.damaged = 1};
   store.models[0].intact_blobs = 0;
-  store.findings = {{FindingKind::zero_filled, "blobs/x", Verbatim{"zeros"}, {"m:1"}}};
+  store.findings = {{FindingKind::zero_filled, "blobs/x", "zeros", {"m:1"}}};
   return report;
 }
 
@@ -32,7 +32,7 @@ TEST_CASE("a shard given twice counts once, and does not stand in for a missing 
   const Report merged = report::merge({half_of_a_store(0), half_of_a_store(0)});
   CHECK(merged.verdict() == Verdict::incomplete);
   CHECK(merged.stores.at(0).blobs.verified == 1);
-  CHECK(words_for(merged.stores[0].findings.at(0).message).find("shard 1/2") != std::string::npos);
+  CHECK(merged.stores[0].findings.at(0).message.find("shard 1/2") != std::string::npos);
 }
 
 TEST_CASE("shards of different hosts, or of different splits, do not complete each other") {
@@ -88,7 +88,7 @@ TEST_CASE(
     for (Report& half : halves) {
       half.stores[0].findings = {{.kind = kind,
                                   .path = "p",
-                                  .message = Verbatim{std::to_string(half.shard->index)},
+                                  .message = std::to_string(half.shard->index),
                                   .digest = Digest{Algorithm::sha256, "aa"}}};
     }
     return report::merge(halves).stores.at(0).findings.size();
@@ -109,9 +109,9 @@ TEST_CASE("a missing shard rules out a clean merge even where no model needs it"
 
 TEST_CASE("an error in one part rules out a clean merge, and a warning does not") {
   Report second = clean_half(1);
-  second.warnings = {Verbatim{"slow"}};
+  second.warnings = {"slow"};
   CHECK(report::merge({clean_half(0), second}).verdict() == Verdict::clean);
-  second.errors = {Verbatim{"not written"}};
+  second.errors = {"not written"};
   CHECK(report::merge({clean_half(0), second}).verdict() == Verdict::incomplete);
 }
 

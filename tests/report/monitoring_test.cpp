@@ -1,4 +1,4 @@
-#include "report/monitoring.h"
+#include "report/formats.h"
 
 #include <algorithm>
 
@@ -24,16 +24,14 @@ TEST_CASE("plugin output counts verified and unchanged blobs apart") {
 }
 
 TEST_CASE("plugin output gives an error, and is unknown even if its one store is clean") {
-  const std::string text =
-      to_monitoring({.stores = {{.path = "/s"}}, .errors = {Verbatim{"no shard 1"}}});
+  const std::string text = to_monitoring({.stores = {{.path = "/s"}}, .errors = {"no shard 1"}});
   CHECK(text.starts_with("BLOBCHECK UNKNOWN - no damage seen, but the check is incomplete"));
   CHECK(test::contains(text, "\nerror: no shard 1\n"));
 }
 
 TEST_CASE("plugin output names a passed-over store before any number of links, and stays OK") {
-  std::vector<Finding> findings(30, {FindingKind::not_checked, "l", Verbatim{"a link"}});
-  findings.push_back(
-      {.kind = FindingKind::not_checked, .message = Verbatim{"/other"}, .role = "store"});
+  std::vector<Finding> findings(30, {FindingKind::not_checked, "l", "a link"});
+  findings.push_back({.kind = FindingKind::not_checked, .message = "/other", .role = "store"});
   const std::string text = plugin_output(findings);
   CHECK(text.starts_with("BLOBCHECK OK - "));
   CHECK(test::contains(text, "\nnotice: /other\nnotice: a link\n"));
@@ -42,12 +40,12 @@ TEST_CASE("plugin output names a passed-over store before any number of links, a
 
 TEST_CASE("no name adds a bar or a line to plugin output") {
   const std::string name = "a|b=1\nc";
-  const std::string text = to_monitoring(
-      {.only_models = {name},
-       .stores = {{.path = name,
-                   .models = {{name, ModelStatus::damaged}},
-                   .findings = {{FindingKind::missing, name, Verbatim{name}, {name}}}}},
-       .errors = {Verbatim{name}}});
+  const std::string text =
+      to_monitoring({.only_models = {name},
+                     .stores = {{.path = name,
+                                 .models = {{name, ModelStatus::damaged}},
+                                 .findings = {{FindingKind::missing, name, name, {name}}}}},
+                     .errors = {name}});
   CHECK(std::count(text.begin(), text.end(), '|') == 1);
   CHECK(std::count(text.begin(), text.end(), '\n') == 4);
 }

@@ -1,4 +1,4 @@
-#include "report/prometheus.h"
+#include "report/formats.h"
 
 #include "support/bytes.h"
 #include "support/testing.h"
@@ -24,8 +24,7 @@ TEST_CASE("metrics tell of a dead manifest, no store or an error, though no blob
                    R"(damaged{store=""} 1)"));
   CHECK(
       has_sample({.stores = {{.findings = {{FindingKind::no_store}}}}}, R"(complete{store=""} 0)"));
-  CHECK(has_sample({.stores = {{.path = "/s"}}, .errors = {Verbatim{"e"}}},
-                   R"(complete{store="/s"} 0)"));
+  CHECK(has_sample({.stores = {{.path = "/s"}}, .errors = {"e"}}, R"(complete{store="/s"} 0)"));
   CHECK(has_sample({}, R"(complete{store=""} 0)"));
 }
 

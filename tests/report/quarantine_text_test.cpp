@@ -1,4 +1,4 @@
-#include "report/quarantine_text.h"
+#include "report/text.h"
 
 #include "support/bytes.h"
 #include "support/testing.h"
@@ -11,7 +11,7 @@ QuarantineEntry entry_with(QuarantineEntry::Fate fate) {
           .size = 5,
           .record = QuarantineRecord{.path = "blobs/x"},
           .fate = fate,
-          .failure = Verbatim{"busy"}};
+          .failure = "busy"};
 }
 
 TEST_CASE("a purge counts only what it deleted, and names what it could not") {
@@ -25,7 +25,7 @@ TEST_CASE("a purge counts only what it deleted, and names what it could not") {
 TEST_CASE("a restore says that there is nothing to do only if nothing went wrong") {
   QuarantineReport outcome{{{"/s"}}};
   CHECK(to_text(outcome, QuarantineVerb::restore) == "There is nothing to restore.\n");
-  outcome.errors = {Verbatim{"no such digest"}};
+  outcome.errors = {"no such digest"};
   CHECK(to_text(outcome, QuarantineVerb::restore).empty());
 }
 

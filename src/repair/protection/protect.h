@@ -6,18 +6,11 @@
 #include <vector>
 
 #include "domain/report.h"
+#include "repair/options.h"
 #include "repair/store_lock.h"
 #include "verify/checker.h"
 
 namespace blobcheck::repair {
-
-struct ProtectOptions {
-  std::optional<Path> to;
-  double parity_percent = 2;
-  std::shared_ptr<LockShare> lock_share;  // May be null.
-  // The blobs whose protection was seen to be intact a short while ago. It need only be there.
-  std::set<StorePath> known_intact;
-};
 
 struct ProtectedFile {
   StorePath path;

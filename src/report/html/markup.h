@@ -1,10 +1,12 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "domain/report.h"
+
+// What page.cpp and store.cpp share.
 namespace blobcheck::report::html {
 
 // Any bytes as the text of an element, or of an attribute in double quotes.
@@ -21,5 +23,11 @@ std::string readable_time(std::int64_t seconds);
 
 // Says that `count` of `noun` are not on the page. Nothing for 0.
 std::string left_out(std::size_t count, std::string_view noun);
+
+std::string_view tone_of(Verdict verdict);
+
+// No list in the section is longer than `most`, or ten times that for models.
+std::string store_section(const StoreReport& store, const Report& report, std::size_t id,
+                          std::size_t most);
 
 }  // namespace blobcheck::report::html

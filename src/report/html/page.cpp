@@ -1,4 +1,4 @@
-#include "report/html/page.h"
+#include "report/formats.h"
 
 #include <fmt/core.h>
 
@@ -6,15 +6,56 @@
 #include <map>
 #include <utility>
 
+#include "base/escape.h"
 #include "base/units.h"
-#include "domain/messages/wording.h"
 #include "report/html/markup.h"
-#include "report/html/store.h"
 #include "report/html/style.h"
-#include "report/overview.h"
 #include "report/phrases.h"
 
 namespace blobcheck::report {
+namespace html {
+
+std::string escaped(std::string_view text) {
+  std::string out;
+  for (const char c : printable(text)) {
+    if (c == '&' || c == '<' || c == '>' || c == '"') {
+      out += fmt::format("&#{};", static_cast<int>(c));
+    } else {
+      out += c;
+    }
+  }
+  return out;
+}
+
+std::string element(std::string_view tag, std::string_view style_class, std::string_view text) {
+  if (text.empty()) {
+    return "";
+  }
+  return fmt::format("<{0}{1}>{2}</{0}>", tag,
+                     style_class.empty() ? "" : fmt::format(" class=\"{}\"", style_class),
+                     escaped(text));
+}
+
+std::string badge(std::string_view tone, std::string_view word) {
+  return element("span", fmt::format("badge {}", tone), word);
+}
+
+std::string readable_time(std::int64_t seconds) {
+  std::string text = format_time(seconds);
+  std::replace(text.begin(), text.end(), 'T', ' ');
+  return text.substr(0, text.rfind(':')) + " UTC";
+}
+
+std::string left_out(std::size_t count, std::string_view noun) {
+  if (count == 0) {
+    return "";
+  }
+  return element("p", "faint",
+                 "Not shown: " + counted(count, noun) + ". The JSON report lists everything.");
+}
+
+}  // namespace html
+
 namespace {
 
 using html::element;
@@ -68,8 +109,7 @@ std::string message_list(std::string_view tone, std::string_view noun,
   std::string out;
   const std::size_t shown = std::min(messages.size(), kMostMessagesOnPage);
   for (std::size_t i = 0; i < shown; ++i) {
-    out += fmt::format("<p>{} {}</p>\n", html::badge(tone, noun),
-                       html::escaped(words_for(messages[i])));
+    out += fmt::format("<p>{} {}</p>\n", html::badge(tone, noun), html::escaped(messages[i]));
   }
   return out + html::left_out(messages.size() - shown, noun);
 }
@@ -98,7 +138,7 @@ std::string store_index(const StoreList& stores, const Overview& overview) {
     const StoreReport& store = *stores[i];
     out += fmt::format("<tr><td>{}<td><a href=\"#store-{}\">{}</a>{}\n",
                        html::badge(html::tone_of(store.verdict()), name_of(store.verdict())), i,
-                       html::escaped(overview.place_of(store)),
+                       html::escaped(overview.location_of(store)),
                        element("td", "wide", headline(store)));
   }
   return out + "</table></section>\n";
@@ -132,7 +172,8 @@ std::string to_html(const Report& report) {
     if (overview.many_hosts && (i == 0 || host(i) != host(i - 1))) {
       out += element("h2", "", host(i));
     }
-    out += html::store_section(*stores[i], i, std::min(kLongestList, kListBudget / stores.size()));
+    out += html::store_section(*stores[i], report, i,
+                               std::min(kLongestList, kListBudget / stores.size()));
   }
   out += element("footer", "",
                  fmt::format("blobcheck {} read {} in {}.", report.version,

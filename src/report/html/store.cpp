@@ -1,14 +1,14 @@
-#include "report/html/store.h"
+// One store's section of the page: its findings, each with a map of the damage, then its advice and
+// its models.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/shell.h"
 #include "base/units.h"
-#include "domain/messages/wording.h"
-#include "report/html/finding.h"
 #include "report/html/markup.h"
 #include "report/phrases.h"
 
@@ -18,6 +18,122 @@ namespace {
 // What is beyond these is folded away, so that what matters stays near the top.
 constexpr std::size_t kUnfoldedFindings = 5;
 constexpr std::size_t kUnfoldedModels = 15;
+
+// The map's width in its own units. A mark is at least one wide, so that one bad byte shows.
+constexpr std::uint64_t kMapCells = 200;
+constexpr std::size_t kMostRangesInWords = 3;
+
+struct DamageMap {
+  std::uint64_t extent = 0;
+  Ranges wrong;
+  Ranges absent;
+  std::string caption;
+};
+
+std::string ranges_in_words(const Finding& finding) {
+  std::vector<std::string> parts;
+  for (const ByteRange& range : finding.ranges) {
+    if (parts.size() < kMostRangesInWords) {
+      parts.push_back(fmt::format("{} at {}", format_size(range.length),
+                                  range.offset == 0 ? "the start" : format_size(range.offset)));
+    }
+  }
+  std::string text = join(parts, ", ");
+  if (const auto rest = finding.ranges.size() - parts.size() + finding.ranges_omitted; rest > 0) {
+    text += " and " + counted(rest, "more range");
+  }
+  if (finding.ranges_omitted > 0) {
+    text += fmt::format(" ({} not drawn)", finding.ranges_omitted);
+  }
+  return text;
+}
+
+DamageMap map_of(const Finding& finding) {
+  const std::uint64_t size = finding.size.value_or(0);
+  const auto declared =
+      static_cast<std::uint64_t>(std::max<std::int64_t>(finding.declared_size.value_or(0), 0));
+  if (finding.kind == FindingKind::missing) {
+    return {declared, {}, {{0, declared}}, "all of it is missing"};
+  }
+  if (finding.kind == FindingKind::truncated && declared > size) {
+    return {declared,
+            without(finding.ranges, {{size, declared - size}}),
+            {{size, declared - size}},
+            "the last " + format_size(declared - size) + " missing"};
+  }
+  if (finding.kind == FindingKind::oversized && finding.declared_size && size > declared) {
+    Ranges wrong = finding.ranges;
+    wrong.push_back({declared, size - declared});
+    return {size, wrong, {}, format_size(size - declared) + " too long"};
+  }
+  if (!finding.ranges.empty()) {
+    return {size, finding.ranges, {}, ranges_in_words(finding)};
+  }
+  if (finding.kind == FindingKind::digest_mismatch) {
+    return {size, {}, {}, "the location of the damage is not known"};
+  }
+  return {};
+}
+
+std::string marks(const Ranges& ranges, std::uint64_t extent, std::string_view style_class) {
+  const auto position = [&](std::uint64_t offset) {
+    return static_cast<double>(std::min(offset, extent)) * kMapCells / static_cast<double>(extent);
+  };
+  Ranges cells;
+  for (const ByteRange& range : ranges) {
+    const auto first = std::min(static_cast<std::uint64_t>(position(range.offset)), kMapCells - 1);
+    const auto end = static_cast<std::uint64_t>(std::ceil(position(range.end())));
+    cells.push_back({first, std::clamp(end, first + 1, kMapCells) - first});
+  }
+  std::string out;
+  for (const ByteRange& run : joined(cells)) {
+    out += fmt::format(R"(<rect class="{}" x="{}" width="{}" height="1"/>)", style_class,
+                       run.offset, run.length);
+  }
+  return out;
+}
+
+std::string figure_of(const DamageMap& map) {
+  if (map.extent == 0) {
+    return "";
+  }
+  return fmt::format(
+      R"(<figure><svg class="{0}" viewBox="0 0 {1} 1" preserveAspectRatio="none" role="img" )"
+      R"(aria-label="{2}">{3}{4}</svg><figcaption><span>0</span><span>{2}</span><span>{5}</span>)"
+      "</figcaption></figure>",
+      map.wrong.empty() && map.absent.empty() ? "unknown" : "known", kMapCells,
+      escaped(map.caption), marks(map.absent, map.extent, "absent"),
+      marks(map.wrong, map.extent, "wrong"), format_size(map.extent));
+}
+
+std::string_view finding_tone(const Finding& finding) {
+  if (finding.repaired) {
+    return "good";
+  }
+  if (finding.severity() == Severity::notice) {
+    return "plain";
+  }
+  return finding.severity() == Severity::damage ? "bad" : "unsure";
+}
+
+std::string labelled_path(std::string_view words, const std::optional<StorePath>& path) {
+  return path ? fmt::format("<p>{} {}</p>", words, element("code", "", path->text())) : "";
+}
+
+// Whose file it is, what is wrong with it, and a map of where.
+std::string finding_card(const Finding& finding) {
+  return fmt::format("<article class=\"{}\"><header>{}{}{}</header>{}{}{}{}{}{}{}</article>\n",
+                     finding_tone(finding), badge(finding_tone(finding), name_of(finding.kind)),
+                     element("b", "", some_of(finding.models, 6)),
+                     element("span", "faint", part_name(finding)),
+                     element("p", "", finding.message),
+                     finding.severity() == Severity::damage ? figure_of(map_of(finding)) : "",
+                     element("p", "", damaged_tensors(finding)),
+                     element("p", "path", finding.path == "." ? "" : finding.path),
+                     element("p", "", actions_text(finding)),
+                     labelled_path("its content was found at", finding.found_at),
+                     labelled_path(quarantine_lead(finding), finding.quarantined_to));
+}
 
 std::string folded(const std::string& summary, const std::string& markup) {
   return markup.empty() ? ""
@@ -46,7 +162,7 @@ std::string blob_counts(const StoreReport& store) {
       "<div class=\"counts\">{}</div><div class=\"legend\"><span>{}:</span>{}<span>{} read{}</span>"
       "</div>\n",
       bar, counted(store.blobs.total(), "blob"), legend, format_size(store.bytes_read),
-      store.bytes_fetched ? ", " + format_size(*store.bytes_fetched) + " fetched" : "");
+      store.bytes_fetched ? ", " + format_size(*store.bytes_fetched) + " downloaded" : "");
 }
 
 template <typename Wanted>
@@ -89,7 +205,7 @@ std::string steps(const StoreReport& store, std::size_t most) {
   for (std::size_t i = 0; i < shown; ++i) {
     const Step& step = store.advice[i];
     if (i == 0 || step.note != store.advice[i - 1].note) {
-      out += element("p", "", words_for(step.note));
+      out += element("p", "", step.note);
     }
     out += element("pre", "", shell_line(step.command)) + '\n';
   }
@@ -136,13 +252,13 @@ std::string model_list(const StoreReport& store, std::size_t most) {
          left_out(store.models.size() - shown, "more model");
 }
 
-std::string note_list(const StoreReport& store, std::size_t most) {
+std::string note_list(const std::vector<std::string>& notes, std::size_t most) {
   std::string out;
-  const std::size_t shown = std::min(store.notes.size(), most);
+  const std::size_t shown = std::min(notes.size(), most);
   for (std::size_t i = 0; i < shown; ++i) {
-    out += element("p", "", words_for(store.notes[i]));
+    out += element("p", "", notes[i]);
   }
-  return out.empty() ? "" : "<h4>Notes</h4>" + out + left_out(store.notes.size() - shown, "note");
+  return out.empty() ? "" : "<h4>Notes</h4>" + out + left_out(notes.size() - shown, "note");
 }
 
 }  // namespace
@@ -154,7 +270,8 @@ std::string_view tone_of(Verdict verdict) {
   return verdict == Verdict::damaged ? "bad" : "unsure";
 }
 
-std::string store_section(const StoreReport& store, std::size_t id, std::size_t most) {
+std::string store_section(const StoreReport& store, const Report& report, std::size_t id,
+                          std::size_t most) {
   const auto open_findings = [&](std::string_view title, Severity severity, std::size_t unfolded) {
     return finding_list(store, title, unfolded, most,
                         [&](const Finding& finding) { return finding.is_open(severity); });
@@ -168,12 +285,12 @@ std::string store_section(const StoreReport& store, std::size_t id, std::size_t 
   out += open_findings("Not checked", Severity::unverified, kUnfoldedFindings);
   out += finding_list(store, "Repaired", kUnfoldedFindings, most,
                       [](const Finding& finding) { return finding.repaired; });
-  out += finding_list(store, "Stores that were not checked", most, most, names_unchecked_store);
+  out += finding_list(store, "Stores that were not checked", most, most, is_skipped_store);
   out += steps(store, most);
-  out += note_list(store, most);
+  out += note_list(notes_of(store, report), most);
   out += model_list(store, 10 * most);
   out += finding_list(store, "Notices", 0, most, [](const Finding& finding) {
-    return finding.is_open(Severity::notice) && !names_unchecked_store(finding);
+    return finding.is_open(Severity::notice) && !is_skipped_store(finding);
   });
   return out + "</section>\n";
 }

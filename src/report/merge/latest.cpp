@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/json.h"
-#include "report/overview.h"
+#include "report/merge/merge.h"
 #include "report/phrases.h"
 
 namespace blobcheck::report {
@@ -165,6 +165,7 @@ std::vector<std::string> dropped_damage_warnings(const Report& report) {
   std::vector<std::string> warnings;
   for (const auto& [store, dropped] : by_store) {
     if (!dropped.paths.empty()) {
+      // A later merge derives this again to remove it from its input, so the words must not change.
       warnings.push_back(fmt::format(
           "damage in {} is dropped, since a later report replaces the one that found it at {}; {}: "
           "{}",

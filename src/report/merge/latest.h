@@ -12,12 +12,9 @@ namespace blobcheck::report {
 // in `replaced`. Leaves both lists in an order that depends only on what they hold.
 void keep_latest(std::vector<StoreReport>& parts, std::vector<ReplacedPart>& replaced);
 
-// One for each store in which a replaced part found damage that the report no longer has.
-std::vector<std::string> dropped_damage_warnings(const Report& report);
-
-// Whether a machine or a kind is the known one, or was left unsaid.
-inline bool may_be(const std::string& said, const std::string& known) {
-  return said.empty() || said == known;
+// Whether a machine or a kind is the known one, or was not given.
+inline bool may_be(const std::string& given, const std::string& known) {
+  return given.empty() || given == known;
 }
 
 }  // namespace blobcheck::report

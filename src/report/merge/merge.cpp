@@ -1,3 +1,8 @@
+// A merge works on parts. A part is what one run found in one store, or in one shard of it, with
+// its own start time and scope. Merged inputs are first split back into parts, so that merging in
+// steps equals merging at once. Then latest.cpp drops the parts that later ones replace, and the
+// shards that remain are joined.
+
 #include "report/merge/merge.h"
 
 #include <fmt/core.h>
@@ -9,10 +14,7 @@
 #include <tuple>
 
 #include "base/text.h"
-#include "domain/messages/wording.h"
 #include "report/merge/latest.h"
-#include "report/merge/parts.h"
-#include "report/phrases.h"
 
 namespace blobcheck::report {
 namespace {
@@ -21,13 +23,14 @@ namespace {
 using Parts = std::map<std::uint64_t, StoreReport>;
 
 // Parts with one host and path, and what is remembered of those that they replaced.
-struct Place {
+struct Location {
   std::vector<StoreReport> parts;
   std::vector<ReplacedPart> replaced;
 };
 
-void append_new(std::vector<std::string>& to, const std::vector<std::string>& from) {
-  for (const std::string& text : from) {
+template <typename Text>
+void append_new(std::vector<Text>& to, const std::vector<Text>& from) {
+  for (const Text& text : from) {
     if (std::find(to.begin(), to.end(), text) == to.end()) {
       to.push_back(text);
     }
@@ -39,14 +42,36 @@ void append_all(std::vector<Element>& to, const std::vector<Element>& from) {
   to.insert(to.end(), from.begin(), from.end());
 }
 
+std::vector<StoreReport> parts_of(Report report) {
+  std::vector<StoreReport> parts;
+  for (StoreReport& store : report.stores) {
+    if (!store.started) {
+      store.started = report.started;
+      store.shard = report.shard.value_or(Shard());
+      if (store.only_models.empty()) {
+        store.only_models = report.only_models;
+      }
+    }
+    if (store.shards.empty()) {
+      parts.push_back(std::move(store));
+    } else {
+      std::ranges::move(store.shards, std::back_inserter(parts));
+    }
+  }
+  for (StoreReport& part : parts) {
+    sort_unique(part.only_models);
+  }
+  return parts;
+}
+
 std::vector<ModelReport> joined_models(const Parts& parts) {
   std::map<std::string, ModelReport> by_name;
   for (const auto& [index, part] : parts) {
     for (const ModelReport& model : part.models) {
-      ModelReport& whole = by_name.try_emplace(model.name, ModelReport{model.name}).first->second;
-      whole.size = std::max(whole.size, model.size);
-      whole.blobs = std::max(whole.blobs, model.blobs);
-      whole.intact_blobs += model.intact_blobs;
+      ModelReport& joined = by_name.try_emplace(model.name, ModelReport{model.name}).first->second;
+      joined.size = std::max(joined.size, model.size);
+      joined.blobs = std::max(joined.blobs, model.blobs);
+      joined.intact_blobs += model.intact_blobs;
     }
   }
   std::vector<ModelReport> models;
@@ -57,7 +82,7 @@ std::vector<ModelReport> joined_models(const Parts& parts) {
   return models;
 }
 
-// What tells one finding from another. A blob has one finding of a kind, but a manifest or a
+// What distinguishes findings. A blob has one finding of a kind, but a manifest or a
 // directory may have several that differ only in their message.
 auto identity_of(const Finding& finding) {
   const bool is_about_blob = finding.digest && finding.kind != FindingKind::manifest_invalid &&
@@ -65,24 +90,40 @@ auto identity_of(const Finding& finding) {
                              finding.kind != FindingKind::manifest_quirk;
   return std::tuple(finding.kind, finding.path, finding.repaired,
                     finding.digest ? finding.digest->hex : "",
-                    is_about_blob ? "" : words_for(finding.message));
+                    is_about_blob ? std::string() : std::string(finding.message));
 }
 
-// Every shard tells of a dead manifest or a closed directory.
+// Every shard reports an unreadable manifest or directory, which must be listed only once.
 std::vector<Finding> joined_findings(const Parts& parts) {
   std::vector<Finding> findings;
-  std::map<decltype(identity_of({})), std::size_t> place_of;
+  std::map<decltype(identity_of({})), std::size_t> index_of;
   for (const auto& [index, part] : parts) {
     for (const Finding& finding : part.findings) {
-      const auto [place, is_new] = place_of.try_emplace(identity_of(finding), findings.size());
+      const auto [known, is_new] = index_of.try_emplace(identity_of(finding), findings.size());
       if (is_new) {
         findings.push_back(finding);
       } else {
-        append_new(findings[place->second].models, finding.models);
+        append_new(findings[known->second].models, finding.models);
       }
     }
   }
   return findings;
+}
+
+// One shard's advice is already in order, even if its steps do not state their purpose.
+std::vector<Step> joined_advice(const Parts& parts) {
+  std::vector<Step> steps;
+  bool is_mixed = false;
+  for (const auto& [index, part] : parts) {
+    if (!part.advice.empty() && part.advice != steps) {
+      is_mixed = !steps.empty();
+      append_all(steps, part.advice);
+    }
+  }
+  if (is_mixed) {
+    order_advice(steps);
+  }
+  return steps;
 }
 
 void note_missing_shards(StoreReport& store, const std::set<std::uint64_t>& reported,
@@ -94,27 +135,26 @@ void note_missing_shards(StoreReport& store, const std::set<std::uint64_t>& repo
       missing.push_back(fmt::format("{}/{}", index, count));
     }
   }
-  const std::uint64_t unnamed = count - reported.size() - missing.size();
+  const std::uint64_t others = count - reported.size() - missing.size();
   store.findings.push_back(
       {FindingKind::not_reached, ".",
-       Verbatim{fmt::format(
-           "there is no report for shard {}{}; shards that ran on several machines join only "
-           "if they were given the same --host",
-           join(missing, ", "), unnamed > 0 ? fmt::format(" and {} more", unnamed) : "")}});
+       fmt::format("there is no report for shard {}{}. If the shards ran on several machines, give "
+                   "them all the same --host",
+                   join(missing, ", "), others > 0 ? fmt::format(" and {} more", others) : "")});
 }
 
-void note_models_that_slipped_through(StoreReport& store) {
-  Finding finding{
-      FindingKind::not_reached, ".",
-      Verbatim{"the store changed between shards, so none of them checked all of this"}};
-  std::set<std::string_view> passed_over;
+void note_models_that_no_shard_covered(StoreReport& store) {
+  Finding finding{FindingKind::not_reached, ".",
+                  "not fully checked, because the store changed between the shards' runs; run the "
+                  "shards again"};
+  std::set<std::string_view> skipped;
   for (const Finding& notice : store.findings) {
     if (notice.kind == FindingKind::not_checked) {
-      passed_over.insert(notice.models.begin(), notice.models.end());
+      skipped.insert(notice.models.begin(), notice.models.end());
     }
   }
   for (const ModelReport& model : store.models) {
-    if (model.status == ModelStatus::unverified && !passed_over.contains(model.name)) {
+    if (model.status == ModelStatus::unverified && !skipped.contains(model.name)) {
       finding.models.push_back(model.name);
     }
   }
@@ -147,7 +187,6 @@ StoreReport join_shards(Parts parts, const std::vector<ReplacedPart>& replaced) 
                     .models = joined_models(parts),
                     .only_models = first.only_models,
                     .started = first.started};
-  std::vector<std::string> notes;
   for (const auto& [index, shard] : parts) {
     store.kind = store.kind.empty() ? shard.kind : store.kind;
     store.machine = store.machine.empty() ? shard.machine : store.machine;
@@ -161,20 +200,18 @@ StoreReport join_shards(Parts parts, const std::vector<ReplacedPart>& replaced) 
     if (const auto since = shard.unchanged_since) {
       store.unchanged_since = std::min(*since, store.unchanged_since.value_or(*since));
     }
-    append_all(store.advice, shard.advice);
-    append_new(notes, sentences_of(shard.notes));
+    append_new(store.notes, shard.notes);
   }
-  order_advice(store.advice);
-  store.notes = verbatim(notes);
+  store.advice = joined_advice(parts);
   store.findings = joined_findings(parts);
   store.grade_models();
   if (const auto reported = reported_shards(store, parts, replaced); reported.size() < count) {
     note_missing_shards(store, reported, count);
   } else if (parts.size() < count) {
     store.notes.emplace_back(
-        Verbatim{"These are only some shards. A later report replaced the others."});
+        "Only some shards are shown here, because a later report replaced the others.");
   } else {
-    note_models_that_slipped_through(store);
+    note_models_that_no_shard_covered(store);
   }
   sort_findings(store.findings);
   for (auto& [index, part] : parts) {
@@ -183,8 +220,8 @@ StoreReport join_shards(Parts parts, const std::vector<ReplacedPart>& replaced) 
   return store;
 }
 
-// Shards join if they name the same machine and kind. One that leaves either unsaid, as an older
-// release does, fills a gap only if there is just one that it could fill.
+// Shards join if they name the same machine and kind. One that lacks either, as when it found no
+// store or no machine id, fills a gap only if there is just one that it could fill.
 std::vector<Parts> group_into_splits(std::vector<StoreReport> parts) {
   const auto order = [](const StoreReport& part) {
     return std::tuple(part.machine.empty(), part.kind.empty(), part.machine, part.kind,
@@ -204,18 +241,18 @@ std::vector<Parts> group_into_splits(std::vector<StoreReport> parts) {
              split.scope.only_models == part.only_models &&
              may_be(part.machine, split.scope.machine) && may_be(part.kind, split.scope.kind);
     };
-    auto home = std::find_if(splits.begin(), splits.end(), has_gap);
+    auto target = std::find_if(splits.begin(), splits.end(), has_gap);
     if (!splits.empty() && order(splits.back().scope) == order(part) && has_gap(splits.back())) {
-      home = std::prev(splits.end());
-    } else if (std::count_if(home, splits.end(), has_gap) != 1) {
-      home = splits.insert(splits.end(), {{.kind = part.kind,
-                                           .machine = part.machine,
-                                           .only_models = part.only_models,
-                                           .shard = part.shard},
-                                          {}});
+      target = std::prev(splits.end());
+    } else if (std::count_if(target, splits.end(), has_gap) != 1) {
+      target = splits.insert(splits.end(), {{.kind = part.kind,
+                                             .machine = part.machine,
+                                             .only_models = part.only_models,
+                                             .shard = part.shard},
+                                            {}});
     }
     const std::uint64_t index = part.shard.index;
-    home->parts.emplace(index, std::move(part));
+    target->parts.emplace(index, std::move(part));
   }
   std::vector<Parts> groups;
   groups.reserve(splits.size());
@@ -225,34 +262,28 @@ std::vector<Parts> group_into_splits(std::vector<StoreReport> parts) {
   return groups;
 }
 
-std::vector<Message> sorted_once(std::vector<std::string> sentences) {
-  sort_unique(sentences);
-  return verbatim(sentences);
-}
-
 // Everything but the stores.
 Report joined_heads(const std::vector<Report>& reports) {
   Report merged{.started = reports.empty() ? 0 : reports[0].started};
   std::vector<std::string> kernels;
-  std::vector<std::string> warnings;
   for (const Report& report : reports) {
     merged.started = std::min(merged.started, report.started);
     merged.seconds = std::max(merged.seconds, report.seconds);
     for (const std::string_view kernel : split(report.kernel, ',')) {
       kernels.emplace_back(kernel);
     }
-    // Those about dropped damage are worked out anew.
-    std::vector<std::string> lasting = sentences_of(report.warnings);
+    // The warnings about dropped damage are derived again from the merged result.
+    auto lasting = report.warnings;
     for (const std::string& warning : dropped_damage_warnings(report)) {
       std::erase(lasting, warning);
     }
-    append_all(warnings, lasting);
+    append_all(merged.warnings, lasting);
     append_all(merged.errors, report.errors);
   }
   std::erase(kernels, "");
   sort_unique(kernels);
-  merged.warnings = sorted_once(std::move(warnings));
-  merged.errors = sorted_once(sentences_of(merged.errors));
+  sort_unique(merged.warnings);
+  sort_unique(merged.errors);
   merged.kernel = join(kernels, ",");
   return merged;
 }
@@ -261,25 +292,25 @@ Report joined_heads(const std::vector<Report>& reports) {
 
 Report merge(std::vector<Report> reports) {
   Report merged = joined_heads(reports);
-  std::map<std::pair<std::string, std::string>, Place> places;
+  std::map<std::pair<std::string, std::string>, Location> locations;
   for (Report& report : reports) {
     for (const ReplacedPart& record : report.replaced) {
-      places[{record.host, record.path}].replaced.push_back(record);
+      locations[{record.host, record.path}].replaced.push_back(record);
     }
     for (StoreReport& part : parts_of(std::move(report))) {
-      Place& place = places[{part.host, part.path}];
-      place.parts.push_back(std::move(part));
+      Location& location = locations[{part.host, part.path}];
+      location.parts.push_back(std::move(part));
     }
   }
-  for (auto& [name, place] : places) {
-    keep_latest(place.parts, place.replaced);
-    for (Parts& parts : group_into_splits(std::move(place.parts))) {
+  for (auto& [name, location] : locations) {
+    keep_latest(location.parts, location.replaced);
+    for (Parts& parts : group_into_splits(std::move(location.parts))) {
       StoreReport& first = parts.begin()->second;
       merged.stores.push_back(first.shard.count == 1
                                   ? std::move(first)
-                                  : join_shards(std::move(parts), place.replaced));
+                                  : join_shards(std::move(parts), location.replaced));
     }
-    append_all(merged.replaced, place.replaced);
+    append_all(merged.replaced, location.replaced);
   }
   for (const StoreReport& store : merged.stores) {
     // The oldest part that counts says how fresh the whole is.
@@ -288,11 +319,8 @@ Report merge(std::vector<Report> reports) {
     append_all(merged.only_models, store.only_models);
   }
   sort_unique(merged.only_models);
-  for (StoreReport& store : merged.stores) {
-    add_merge_notes(store, merged.only_models);
-  }
   // First, since a page shows only so many.
-  const std::vector<Message> dropped = verbatim(dropped_damage_warnings(merged));
+  const std::vector<std::string> dropped = dropped_damage_warnings(merged);
   merged.warnings.insert(merged.warnings.begin(), dropped.begin(), dropped.end());
   return merged;
 }

@@ -11,4 +11,7 @@ namespace blobcheck::report {
 // in any order, and whether or not some of the reports were merged before.
 Report merge(std::vector<Report> reports);
 
+// One for each store in which a replaced part found damage that the report no longer has.
+std::vector<std::string> dropped_damage_warnings(const Report& report);
+
 }  // namespace blobcheck::report

@@ -50,7 +50,8 @@ struct LongLife {
     store.write(path, test::with_bit_flipped(weights, random.below(weights.size())));
     REQUIRE(check(runtime, request).verdict() == Verdict::damaged);
 
-    const RepairRequest repairing{request, {.from = {backup.path()}, .offline = true}};
+    Request repairing = request;
+    repairing.repair = {.from = {backup.path()}, .offline = true};
     REQUIRE(repair(runtime, repairing).verdict() == Verdict::clean);
     REQUIRE((store.read(path) == weights));
     REQUIRE(purge_quarantine(runtime, {request.stores}).stores.at(0).entries.size() == 1);
@@ -63,7 +64,7 @@ struct LongLife {
   test::Random random{1};
   std::shared_ptr<CancellingDisk> disk = std::make_shared<CancellingDisk>();
   Runtime runtime{{state.path(), disk}};
-  CheckRequest request{.stores = {{store.path()}}, .reading = {.quick = true, .jobs = 3}};
+  Request request{.stores = {{store.path()}}, .reading = {.quick = true, .jobs = 3}};
 };
 
 TEST_CASE_FIXTURE(LongLife,

@@ -1,0 +1,431 @@
+#include "cli/options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/system.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/output.h"
+#include "hash/known_answer.h"
+#include "parity/plan.h"
+#include "platform/paths.h"
+#include "platform/process.h"
+#include "platform/terminal.h"
+
+namespace blobcheck::cli {
+namespace {
+
+using Value = const std::string&;
+using Advice = OptionSpec::Advice;
+using Group = OptionSpec::Group;
+
+constexpr unsigned bit(Command command) {
+  return 1U << static_cast<unsigned>(command);
+}
+
+constexpr unsigned kCheck = bit(Command::check);
+constexpr unsigned kRepair = bit(Command::repair);
+constexpr unsigned kProtect = bit(Command::protect);
+constexpr unsigned kPrestart = bit(Command::prestart);
+constexpr unsigned kWatch = bit(Command::watch);
+constexpr unsigned kPurge = bit(Command::quarantine_purge);
+constexpr unsigned kSeal = bit(Command::seal);
+constexpr unsigned kMerge = bit(Command::merge);
+constexpr unsigned kSelftest = bit(Command::selftest);
+constexpr unsigned kQuarantine =
+    bit(Command::quarantine_list) | bit(Command::quarantine_restore) | kPurge;
+constexpr unsigned kSingleChecks = kCheck | kRepair | kProtect | kPrestart;
+constexpr unsigned kAllChecks = kSingleChecks | kWatch;
+constexpr unsigned kRepairers = kRepair | kPrestart | kWatch;
+
+void require_valid(bool is_valid, Value text, const std::string& expected) {
+  if (!is_valid) {
+    throw UsageError(fmt::format("'{}' is not {}", text, expected));
+  }
+}
+
+std::string choice_in(Value text, const std::vector<std::string>& choices) {
+  require_valid(std::ranges::count(choices, text) > 0, text, "one of " + join(choices, ", "));
+  return text;
+}
+
+std::chrono::nanoseconds duration_in(Value text) {
+  const auto duration = parse_duration(text);
+  require_valid(duration.has_value(), text, "a duration, such as 500ms, 60s, 2h or 7d");
+  return *duration;
+}
+
+void set_service(Options& options, Value /*unused*/) {
+  if (!kIsLinux) {
+    throw UsageError("this option reads systemd's settings, so it works only on Linux");
+  }
+  options.request.stores.of_service = true;
+}
+
+void set_parity(Options& options, Value text) {
+  char* end = nullptr;
+  const double percent = std::strtod(text.c_str(), &end);
+  const std::string_view rest = end;
+  require_valid((rest.empty() || rest == "%") && percent > 0 && percent <= parity::kMostPercent,
+                text, "a percentage above 0 and up to 100");
+  options.request.protect.parity_percent = std::max(percent, parity::kLeastPercent);
+}
+
+void add_report(Options& options, Value path) {
+  const std::vector<std::string> suffixes = report_suffixes();
+  const auto fits = [&](Value suffix) { return lower_case(path).ends_with(suffix); };
+  if (std::ranges::none_of(suffixes, fits)) {
+    throw UsageError(fmt::format("'{}' does not end in one of {}", path, join(suffixes, ", ")));
+  }
+  options.output.report_files.emplace_back(path);
+}
+
+void set_rate_limit(Options& options, Value text) {
+  const std::uint64_t rate = parse_size(text).value_or(0);
+  require_valid(rate > 0, text, "a rate above 0, such as 200M");
+  options.request.reading.rate_limit = rate;
+}
+
+void set_shard(Options& options, Value text) {
+  const auto parts = split(text, '/');
+  const auto index = parse_count(parts.front());
+  const auto count = parse_count(parts.back());
+  require_valid(parts.size() == 2 && index && count && *index < *count, text,
+                "a shard I/N, with I from 0 to N-1");
+  options.request.shard = Shard{*index, *count};
+}
+
+void set_jobs(Options& options, Value text) {
+  const std::uint64_t jobs = parse_count(text).value_or(0);
+  require_valid(jobs > 0, text, "a number of threads, 1 or more");
+  options.request.reading.jobs = jobs;
+}
+
+void set_kernel(Options& options, Value text) {
+  const hash::Kernel* const kernel = hash::find_kernel(text);
+  require_valid(kernel != nullptr, text, "a kernel that this CPU can run: " + kernel_names());
+  if (!hash::gives_known_answer(*kernel)) {
+    throw UsageError(fmt::format(
+        "{} gives wrong answers on this machine; run blobcheck selftest to test each kernel",
+        kernel->name));
+  }
+  options.request.reading.kernel = kernel;
+}
+
+std::vector<OptionSpec> everyday_options() {
+  constexpr Group kGroup = Group::everyday;
+  return {
+      {"--guard", "", kWatch, kGroup,
+       "Make each open of a blob wait until it is verified, and fail if it is damaged; needs Linux "
+       "and CAP_SYS_ADMIN",
+       [](Options& o, Value) { o.guard = true; }},
+      {"--strict",
+       "",
+       kWatch,
+       kGroup,
+       "Also fail an open if the blob is not verified in time",
+       [](Options& o, Value) { o.strict = true; },
+       {.needs = "--guard"}},
+      {"--strict", "", kPrestart, kGroup,
+       "Use the exit statuses of check, and no deadline unless one is given",
+       [](Options& o, Value) { o.strict = true; }},
+      {"--repair", "", kPrestart | kWatch, kGroup, "Repair any damage, before --quarantine applies",
+       [](Options& o, Value) { o.request.repairs = true; }},
+      {"--from",
+       "DIR",
+       kRepairers,
+       kGroup,
+       "A backup or another store to copy intact data from",
+       [](Options& o, Value v) { o.request.repair.from.emplace_back(v); },
+       {.is_repeatable = true, .needs = "--repair", .advice = Advice::repair}},
+      {"--offline",
+       "",
+       kRepair,
+       kGroup,
+       "Do not use the network",
+       [](Options& o, Value) { o.request.repair.offline = true; },
+       {.advice = Advice::repair}},
+      // A service must not wait for the network, but the person who reads its advice may.
+      {"--offline",
+       "",
+       kPrestart | kWatch,
+       kGroup,
+       "Do not use the network",
+       [](Options& o, Value) { o.request.repair.offline = true; },
+       {.needs = "--repair"}},
+      {"--in-place",
+       "",
+       kRepair | kWatch,
+       kGroup,
+       "Patch the damaged file itself, which needs no disk space for a copy",
+       [](Options& o, Value) { o.request.repair.in_place = true; },
+       {.needs = "--repair", .advice = Advice::repair}},
+      {"--revert",
+       "",
+       kRepair,
+       kGroup,
+       "Also undo your own edits and moves of plain files",
+       [](Options& o, Value) { o.request.repair.revert = true; },
+       {.advice = Advice::repair}},
+      {"--insecure",
+       "",
+       kRepairers,
+       kGroup,
+       "Allow plain HTTP; certificates are still verified",
+       [](Options& o, Value) { o.request.repair.network.allows_plain_http = true; },
+       {.needs = "--repair", .advice = Advice::repair}},
+      {"--dry-run", "", kRepair, kGroup, "Print what would be repaired, and change nothing",
+       [](Options& o, Value) { o.request.repair.dry_run = true; }},
+      {"--protect", "", kWatch, kGroup, "Save recovery data for each blob once it is verified",
+       [](Options& o, Value) { o.request.protects = true; }},
+      {"--to",
+       "DIR",
+       kProtect | kWatch,
+       kGroup,
+       "Save the recovery data in DIR, ideally on another disk, instead of in the store",
+       [](Options& o, Value v) { o.request.protect.to = v; },
+       {.needs = "--protect", .advice = Advice::repair, .advised_as = "--from"}},
+      {"--parity",
+       "P",
+       kProtect | kWatch,
+       kGroup,
+       "Parity for each blob over 1 MiB, in percent of its size (default 2)",
+       set_parity,
+       {.needs = "--protect"}},
+      {"--update", "", kSeal, kGroup,
+       "Also record the new digests of modified files, and forget deleted files",
+       [](Options& o, Value) { o.update = true; }},
+      {"--yes", "", kPurge, kGroup, "Delete without asking",
+       [](Options& o, Value) { o.yes = true; }},
+      {"--model",
+       "NAME",
+       kAllChecks,
+       kGroup,
+       "Only this model; NAME@REVISION selects one revision in a Hugging Face cache",
+       [](Options& o, Value v) { o.request.models.push_back(v); },
+       {.is_repeatable = true}},
+      {"--quarantine", "", kAllChecks & ~kRepair, kGroup,
+       "Move damaged blobs aside, so that the next pull downloads them again",
+       [](Options& o, Value) { o.request.quarantine = true; }},
+      {"--quarantine", "", kRepair, kGroup, "Move aside the blobs that cannot be repaired",
+       [](Options& o, Value) { o.request.quarantine = true; }},
+      {"--all", "", kAllChecks | kQuarantine, kGroup,
+       "Instead of STORE: every kind of store, in its default location",
+       [](Options& o, Value) { o.request.stores.all = true; }},
+      {"--quick", "", kSingleChecks, kGroup,
+       "Skip blobs over 1 MiB that are unchanged since they were last verified",
+       [](Options& o, Value) { o.request.reading.quick = true; }},
+      {"--version", "", kCheck, kGroup, "Print the version and the SHA-256 kernel, and exit",
+       [](Options& o, Value) { o.version = true; }},
+  };
+}
+
+std::vector<OptionSpec> selection_and_report_options() {
+  return {
+      {"--service", "", kAllChecks | kQuarantine, Group::selection,
+       "With no STORE: the store that systemd's ollama.service uses", set_service},
+      {"--kind",
+       "KIND",
+       kAllChecks | kQuarantine,
+       Group::selection,
+       "The kind of store, detected if left out: " + join(stores::kind_names(), ", "),
+       [](Options& o, Value v) { o.request.stores.kind = choice_in(v, stores::kind_names()); },
+       {.advice = Advice::all}},
+      {"--loadable", "", kSingleChecks, Group::selection,
+       "Count a model file that cannot load as damaged, even if its digest matches",
+       [](Options& o, Value) { o.request.must_load = true; }},
+      // Without it, an advised repair would download what was left out on purpose.
+      {"--ignore-missing",
+       "",
+       kAllChecks,
+       Group::selection,
+       "Do not report absent files that a checksum list or a multi-file model refers to",
+       [](Options& o, Value) { o.request.ignores_absent = true; },
+       {.advice = Advice::all}},
+
+      {"--format", "F", kSingleChecks | kMerge, Group::reports,
+       "The format of standard output: " + join(format_names(), ", "),
+       [](Options& o, Value v) { o.output.format = choice_in(v, format_names()); }},
+      {"--format", "F", kWatch, Group::reports, "The format of each event's line: text, json",
+       [](Options& o, Value v) {
+         o.output.format = choice_in(v, {"text", "json"});
+       }},
+      {"--report",
+       "FILE",
+       kAllChecks | kMerge,
+       Group::reports,
+       "Also write a report to FILE, atomically: " + join(report_suffixes(), ", "),
+       add_report,
+       {.is_repeatable = true}},
+      {"--quiet", "", kAllChecks | kMerge | kSeal, Group::reports,
+       "Print text only if something is wrong", [](Options& o, Value) { o.output.quiet = true; }},
+      {"--host", "NAME", kAllChecks, Group::reports,
+       "The host name in reports; give all shards of one store the same",
+       [](Options& o, Value v) { o.request.host = v; }},
+  };
+}
+
+std::vector<OptionSpec> tuning_options() {
+  constexpr Group kGroup = Group::tuning;
+  return {
+      {"--state-dir",
+       "DIR",
+       kAllChecks | kSeal,
+       kGroup,
+       "Where to save the results that speed up later checks",
+       [](Options& o, Value v) { o.state_dir = v; },
+       {.advice = Advice::all}},
+      {"--no-state",
+       "",
+       kAllChecks | kSeal,
+       kGroup,
+       "Neither save nor use such results",
+       [](Options& o, Value) { o.no_state = true; },
+       {.advice = Advice::all}},
+      // Without it, the page cache may hide the damage from an advised command.
+      {"--from-disk",
+       "",
+       kAllChecks,
+       kGroup,
+       kThisSystem == System::macos ? "Bypass the page cache, and drop the files from it"
+                                    : "Bypass the page cache, and leave its contents as they are",
+       [](Options& o, Value) { o.request.reading.from_disk = true; },
+       {.advice = Advice::all}},
+      {"--max-age", "D", kSingleChecks, kGroup,
+       "With --quick, still read blobs that were last verified over D ago (default 30d)",
+       [](Options& o, Value v) { o.request.reading.max_age = duration_in(v); }},
+      {"--max-age", "D", kWatch, kGroup,
+       "Read blobs again that were last verified over D ago (default 30d)",
+       [](Options& o, Value v) { o.request.reading.max_age = duration_in(v); }},
+      {"--deadline", "D", kSingleChecks, kGroup, "Stop reading after D, such as 500ms, 60s or 2h",
+       [](Options& o, Value v) { o.deadline = duration_in(v); }},
+      {"--deadline",
+       "D",
+       kWatch,
+       kGroup,
+       "Make an open wait for at most D (default 2m)",
+       [](Options& o, Value v) { o.deadline = duration_in(v); },
+       {.needs = "--guard"}},
+      {"--rate-limit", "R", kAllChecks, kGroup,
+       "Read at most R bytes a second (K, M and G are powers of 1024)", set_rate_limit},
+      {"--shard", "I/N", kSingleChecks, kGroup, "Check only part I of N, counted from 0",
+       set_shard},
+      {"--jobs", "N", kAllChecks | kSeal | kSelftest, kGroup,
+       "The number of threads (default: one for each available CPU)", set_jobs},
+      {"--kernel", "NAME", kAllChecks | kSeal | kSelftest, kGroup,
+       "The SHA-256 implementation: " + kernel_names(), set_kernel},
+      {"--stall-timeout", "D", kRepair, kGroup,
+       "Give up on a download that receives nothing for D (default 15s)",
+       [](Options& o, Value v) { o.request.repair.network.stall_timeout = duration_in(v); }},
+      {"--first-byte-timeout", "D", kRepair, kGroup,
+       "Wait up to D for a download to start (default 90s)",
+       [](Options& o, Value v) { o.request.repair.network.first_byte_timeout = duration_in(v); }},
+  };
+}
+
+// An advised command must work from any directory. This looks at no file, since any may hang, so a
+// ".." stays if it follows what may be a symlink.
+Path from_working_directory(const Path& path) {
+  Path absolute = path.has_root_path() ? path.root_path() : platform::absolute_path(".");
+  bool may_be_symlink = false;
+  for (const Path& name : path.relative_path()) {
+    if (name == ".." && !may_be_symlink && absolute.has_parent_path()) {
+      absolute = absolute.parent_path();
+    } else if (name != ".") {
+      absolute /= name;
+      may_be_symlink = true;
+    }
+  }
+  return absolute;
+}
+
+}  // namespace
+
+const std::vector<CommandSpec>& command_table() {
+  static const std::string kStore = fmt::format(
+      "STORE is a model store, a directory of model files, or one file. The default is {}, or else "
+      "each of Ollama's default locations that exists.",
+      kIsWindows ? "%OLLAMA_MODELS%" : "$OLLAMA_MODELS");
+  static const std::string kDigest =
+      kStore + " DIGEST is a digest, or at least its first 8 digits. The default is all files.";
+  static const std::vector<CommandSpec> kTable{
+      {Command::check, "check", "[STORE...]", "Find corrupt and missing files (the default)",
+       kStore},
+      {Command::repair, "repair", "[STORE...]",
+       "Repair damaged files, downloading only the damaged parts", kStore},
+      {Command::protect, "protect", "[STORE...]",
+       "Save recovery data, for repairs without a network or a backup", kStore},
+      {Command::prestart, "prestart", "[STORE...]",
+       "Check before a server starts: --quick --deadline 60s, and exit 0", kStore},
+      {Command::watch, "watch", "[STORE...]",
+       kIsLinux ? "Keep running: verify each new blob, and optionally each load"
+                : "Keep running, and verify each new blob",
+       kStore},
+      {Command::quarantine_list, "quarantine list", "[STORE] [DIGEST...]",
+       "List the files in quarantine", kDigest},
+      {Command::quarantine_restore, "quarantine restore", "[STORE] [DIGEST...]",
+       "Move files back from quarantine, without overwriting any", kDigest},
+      {Command::quarantine_purge, "quarantine purge", "[STORE] [DIGEST...]",
+       "Permanently delete files in quarantine", kDigest},
+      {Command::seal, "seal", "DIR", "Record the digests of plain files in DIR/SHA256SUMS",
+       "DIR is a directory of files. Later checks compare them with the recorded digests."},
+      {Command::merge, "merge", "REPORT...", "Combine the reports of shards, or of many hosts",
+       "REPORT is a JSON report from blobcheck."},
+      {Command::selftest, "selftest", "[DIR]",
+       "Damage a temporary store on purpose, to test that checks notice",
+       fmt::format("DIR is a directory on the file system to test. The default is {}.",
+                   kIsWindows ? "%TEMP%" : "$TMPDIR, or else /tmp")},
+  };
+  return kTable;
+}
+
+const std::vector<OptionSpec>& option_table() {
+  static const std::vector<OptionSpec> kTable = [] {
+    std::vector<OptionSpec> all;
+    for (const auto part : {everyday_options, selection_and_report_options, tuning_options}) {
+      std::ranges::move(part(), std::back_inserter(all));
+    }
+    return all;
+  }();
+  return kTable;
+}
+
+const OptionSpec* find_option(Command command, std::string_view name) {
+  for (const OptionSpec& option : option_table()) {
+    if (option.name == name && option.belongs_to(command)) {
+      return &option;
+    }
+  }
+  return nullptr;
+}
+
+operations::Request request_of(const Options& options) {
+  operations::Request request = options.request;
+  request.stores.paths.assign(options.operands.begin(), options.operands.end());
+  request.reading.needs_actual_digest = has_json(options.output) && !request.repair.in_place;
+  // systemd sets these for a service, whose output an administrator reads as another user.
+  request.is_read_by_others =
+      (platform::environment("JOURNAL_STREAM") || platform::environment("INVOCATION_ID")) &&
+      !platform::is_terminal(platform::Channel::output) &&
+      !platform::is_terminal(platform::Channel::input);
+  for (const auto& [option, value] : options.given) {
+    const OptionSpec::Rules& rules = option->rules;
+    if (rules.advice == Advice::none) {
+      continue;
+    }
+    std::vector<std::string>& words =
+        rules.advice == Advice::all ? request.repeated_options : request.repeated_repair_options;
+    words.push_back(rules.advised_as.empty() ? option->name : rules.advised_as);
+    if (option->placeholder == "DIR") {
+      words.push_back(from_working_directory(value).string());
+    } else if (!option->placeholder.empty()) {
+      words.push_back(value);
+    }
+  }
+  return request;
+}
+
+}  // namespace blobcheck::cli
