@@ -213,6 +213,7 @@ std::optional<std::string> mistyped_command(const std::string& word) {
 bool could_be_model_name(const std::string& word) {
   const Path path(word);
   return !path.has_root_path() && !word.starts_with('.') && !word.starts_with('~') &&
+         !word.ends_with('/') && !word.ends_with('\\') &&
          !format_promised_by(path.filename().string()) &&
          (!path.has_parent_path() || !platform::info_if_known(*path.begin()));
 }
@@ -223,7 +224,7 @@ void hint_on_first_operand(const CommandSpec& command, const std::string& word) 
   if (const auto name = is_check ? mistyped_command(word) : std::nullopt) {
     complain(fmt::format("there is no command or directory '{}'; did you mean blobcheck {}?", word,
                          *name));
-  } else if (!platform::info_if_known(word) && could_be_model_name(word)) {
+  } else if (could_be_model_name(word) && !platform::info_if_known(word)) {
     const Words suggestion = is_check ? Words{"blobcheck", "--model", word}
                                       : Words{"blobcheck", command.name, "--model", word};
     complain(fmt::format("if '{}' is the name of a model, run {}", word, shell_line(suggestion)));
@@ -255,9 +256,8 @@ std::optional<Options> parse_command(const CommandSpec& command, const Words& wo
     platform::print(version_text(options.request.reading.kernel));
     return std::nullopt;
   }
-  // The hint looks at the path, which may hang, so it is only for commands that people type.
-  if (command.command <= Command::protect && !options.operands.empty() &&
-      (command.command == Command::check || !options.deadline)) {
+  // The hint may look at a path that hangs, which a service or a run with a deadline must not risk.
+  if (command.command <= Command::protect && !options.deadline && !options.operands.empty()) {
     hint_on_first_operand(command, options.operands.front());
   }
   return options;

@@ -115,7 +115,7 @@ void set_kernel(Options& options, Value text) {
   options.request.reading.kernel = kernel;
 }
 
-std::vector<OptionSpec> everyday_options() {
+std::vector<OptionSpec> guard_and_repair_options() {
   constexpr Group kGroup = Group::everyday;
   return {
       {"--guard", "", kWatch, kGroup,
@@ -179,6 +179,12 @@ std::vector<OptionSpec> everyday_options() {
        {.needs = "--repair", .advice = Advice::repair}},
       {"--dry-run", "", kRepair, kGroup, "Print what would be repaired, and change nothing",
        [](Options& o, Value) { o.request.repair.dry_run = true; }},
+  };
+}
+
+std::vector<OptionSpec> other_everyday_options() {
+  constexpr Group kGroup = Group::everyday;
+  return {
       {"--protect", "", kWatch, kGroup, "Save recovery data for each blob once it is verified",
        [](Options& o, Value) { o.request.protects = true; }},
       {"--to",
@@ -385,7 +391,8 @@ const std::vector<CommandSpec>& command_table() {
 const std::vector<OptionSpec>& option_table() {
   static const std::vector<OptionSpec> kTable = [] {
     std::vector<OptionSpec> all;
-    for (const auto part : {everyday_options, selection_and_report_options, tuning_options}) {
+    for (const auto part : {guard_and_repair_options, other_everyday_options,
+                            selection_and_report_options, tuning_options}) {
       std::ranges::move(part(), std::back_inserter(all));
     }
     return all;

@@ -37,6 +37,9 @@ std::string damage_headline(const StoreReport& store) {
                        changed == 1 ? "was" : "were");
   }
   if (const std::size_t damaged = models_that_are(store, ModelStatus::damaged); damaged > 0) {
+    if (store.models.size() == 1) {
+      return "1 model is damaged";
+    }
     return fmt::format("{} of {} {} damaged", damaged, counted(store.models.size(), "model"),
                        is_or_are(damaged));
   }

@@ -63,6 +63,9 @@ class TextWriter {
     for (const StoreReport* store : stores) {
       write_advice(*store);
     }
+    if (out_.ends_with("\n\n")) {
+      out_.pop_back();
+    }
     return std::move(out_);
   }
 
@@ -119,15 +122,14 @@ class TextWriter {
     write_notices(store);
     write_skipped(store);
     write_totals(store);
-    if (!notes_are_the_advice(store)) {
-      for (const std::string& note : notes_of(store, report_)) {
-        labelled("Note: ", note, prose_width_);
-      }
+    const std::vector<std::string> notes = notes_of(store, report_);
+    for (std::size_t i = first_note_is_the_advice(store) ? 1 : 0; i < notes.size(); ++i) {
+      labelled("Note: ", notes[i], prose_width_);
     }
   }
 
-  // When no command would repair the damage, the notes say what the user can do.
-  [[nodiscard]] static bool notes_are_the_advice(const StoreReport& store) {
+  // When no command would repair the damage, the first note says what the user can do.
+  [[nodiscard]] static bool first_note_is_the_advice(const StoreReport& store) {
     return store.advice.empty() && !store.notes.empty() && store.verdict() == Verdict::damaged;
   }
 
@@ -224,7 +226,8 @@ class TextWriter {
       message(actions_text(finding), indent);
     }
     if (finding.quarantined_to) {
-      message(quarantine_lead(finding) + ' ' + finding.quarantined_to->text(), indent);
+      line(std::string(indent, ' ') + quarantine_lead(finding) + ' ' +
+           printable(finding.quarantined_to->text()));
     }
   }
 
@@ -286,27 +289,32 @@ class TextWriter {
     if (const std::string scope = scope_of(store, report_); !scope.empty()) {
       text += " (" + scope + ")";
     }
-    text += ": " + blob_summary(store) + ". Read " + format_size(store.bytes_read);
-    if (store.bytes_fetched) {
-      text += " and downloaded " + format_size(*store.bytes_fetched);
+    text += ": " + blob_summary(store) + '.';
+    std::string work = "Read " + format_size(store.bytes_read);
+    if (store.bytes_fetched.value_or(0) > 0) {
+      work += " and downloaded " + format_size(*store.bytes_fetched);
     }
     if (report_.stores.size() == 1) {
-      text += " in " + format_seconds(report_.seconds);
+      work += " in " + format_seconds(report_.seconds);
     }
-    message(text + '.', 0);
+    work += '.';
+    if (text.size() + work.size() < message_width_) {
+      line(printable(text + ' ' + work));
+    } else {
+      message(text, 0);
+      message(work, 0);
+    }
   }
 
   void write_advice(const StoreReport& store) {
-    if (store.advice.empty() && !notes_are_the_advice(store)) {
+    if (store.advice.empty() && !first_note_is_the_advice(store)) {
       return;
     }
     gap();
     line(paint(Ink::bold, report_.stores.size() > 1 ? "What to do for " + location_of(store) + ":"
                                                     : "What to do:"));
-    if (notes_are_the_advice(store)) {
-      for (const std::string& note : notes_of(store, report_)) {
-        prose(note, 2);
-      }
+    if (first_note_is_the_advice(store)) {
+      prose(store.notes.front(), 2);
     }
     const std::size_t shown = std::min(store.advice.size(), kMostCommands);
     if (shown < store.advice.size()) {

@@ -142,6 +142,7 @@ def test_a_mistyped_path_gets_no_such_file_and_nothing_about_other_stores(blobch
         ("llama3.2:3b", True),
         ("org/name", True),
         ("./x", False),
+        ("modles/", False),
         ("m.gguf", False),
         ("home/x", False),
     ],

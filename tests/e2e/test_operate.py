@@ -131,7 +131,7 @@ def test_selftest_claims_direct_reads_only_where_there_are_some(blobcheck, scrat
     directory = scratch if kind == "disk" else mount(scratch / "memory", "rw", kind)
     done = blobcheck.run("selftest", directory, "--kernel", "libcrypto")
     assert done.returncode == 0
-    assert ("no direct reads here" in done.stdout) == (kind == "ramfs")
+    assert ("has no direct reads" in done.stdout) == (kind == "ramfs")
 
 
 def test_selftest_fails_in_a_directory_that_it_cannot_write_and_names_it(blobcheck, scratch):

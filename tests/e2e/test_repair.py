@@ -60,7 +60,7 @@ def test_a_terminal_shows_the_download_its_cost_and_the_reminder_to_restart(
     is_shown = threading.Event()
     registry.answer = lambda request: (is_shown.wait(PATIENCE), registry.serve(request))
     with Terminal(blobcheck, "repair", store, "--insecure") as terminal:
-        terminal.wait_for("fetching")
+        terminal.wait_for("downloading")
         is_shown.set()
         assert terminal.wait() == 0
     text = " ".join(terminal.screen.split())

@@ -25,7 +25,7 @@ TEST_CASE("plugin output counts verified and unchanged blobs apart") {
 
 TEST_CASE("plugin output gives an error, and is unknown even if its one store is clean") {
   const std::string text = to_monitoring({.stores = {{.path = "/s"}}, .errors = {"no shard 1"}});
-  CHECK(text.starts_with("BLOBCHECK UNKNOWN - no damage seen, but the check is incomplete"));
+  CHECK(text.starts_with("BLOBCHECK UNKNOWN - no damage found, but the check is incomplete"));
   CHECK(test::contains(text, "\nerror: no shard 1\n"));
 }
 

@@ -34,12 +34,13 @@ TEST_CASE("text leads with the damage, gives model, role, file and cause, and en
   CHECK(text.ends_with(" blobcheck repair '/my models'\n"));
 }
 
-TEST_CASE("notes come before the command, and are the advice only if damage has no command") {
+TEST_CASE("notes come before the command, and the first is the advice if damage has no command") {
   StoreReport store = store_damaged_in("m");
   store.notes = {"Find a backup."};
   CHECK(contains(text_of(store), "Note: Find a backup.\n\nWhat to do:\n  Do this:\n"));
   store.advice.clear();
-  CHECK(text_of(store).ends_with("s.\n\nWhat to do:\n  Find a backup.\n"));
+  store.notes.emplace_back("More.");
+  CHECK(text_of(store).ends_with("s.\nNote: More.\n\nWhat to do:\n  Find a backup.\n"));
   store.findings.clear();
   CHECK_FALSE(contains(text_of(store), "What to do"));
 }
@@ -53,7 +54,9 @@ TEST_CASE("a finding's message is wrapped on a terminal, and stays on one line i
                  "\n      this message is a good deal longer\n      than a terminal"));
 }
 
-TEST_CASE("quarantine is said to hold only overwritten bytes just after a repair in place") {
+TEST_CASE(
+    "text says that quarantine holds overwritten bytes if the action is a patch, whatever its "
+    "words") {
   StoreReport store = store_damaged_in("m");
   store.findings[0].quarantined_to = StorePath("q");
   store.findings[0].actions = {{.kind = Action::Kind::repaired, .detail = "patched in place"}};
