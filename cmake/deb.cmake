@@ -3,7 +3,7 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The blobcheck project" CACHE STRING "The .deb's Maintainer field")
 set(CPACK_PACKAGE_DESCRIPTION
-    "Compares each file of a model store with the digest that names it,\nand puts the right bytes back.")
+    "Finds corrupt and missing model files in the stores of Ollama,\nHugging Face and similar tools, and repairs them.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

@@ -25,7 +25,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, store: /s}
             exp_annotations:
-              summary: /s is damaged; blobcheck repair may repair it.
+              summary: /s has damaged model files. Run blobcheck repair on it.
               description: "The metric changes only with the next audit. After a repair, run: sudo systemctl start blobcheck-audit"
       - alertname: BlobcheckIncomplete
         eval_time: 27h
@@ -33,7 +33,7 @@ tests:
           - exp_labels: {severity: warning, store: /s}
             exp_annotations:
               summary: The audit could not check all of /s.
-              description: "journalctl -u blobcheck-audit tells why. Once that is put right, run: sudo systemctl start blobcheck-audit"
+              description: "journalctl -u blobcheck-audit shows why. Once that is fixed, run: sudo systemctl start blobcheck-audit"
       - {alertname: BlobcheckAuditStopped, eval_time: 49h, exp_alerts: []}
       - alertname: BlobcheckAuditStopped
         eval_time: 51h

@@ -7,7 +7,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.store }} is damaged; blobcheck repair may repair it."
+          summary: "{{ $labels.store }} has damaged model files. Run blobcheck repair on it."
           description: "The metric changes only with the next audit. After a repair, run: sudo systemctl start blobcheck-audit"
 
       # One audit that meets its deadline is no cause for alarm, since the next one carries on.
@@ -18,7 +18,7 @@ groups:
           severity: warning
         annotations:
           summary: "The audit could not check all of {{ $labels.store }}."
-          description: "journalctl -u blobcheck-audit tells why. Once that is put right, run: sudo systemctl start blobcheck-audit"
+          description: "journalctl -u blobcheck-audit shows why. Once that is fixed, run: sudo systemctl start blobcheck-audit"
 
       - alert: BlobcheckAuditStopped
         expr: time() - blobcheck_last_run_timestamp_seconds > 50 * 3600
