@@ -43,7 +43,7 @@ std::string option_rows(Command command) {
       help += "; repeatable";
     }
     if (find_option(command, option.rules.needs) != nullptr) {
-      help += "; needs " + option.rules.needs;
+      help.append("; needs ").append(option.rules.needs);
     }
     groups.at(static_cast<std::size_t>(option.group)) +=
         help_row(std::string(trimmed(option.name + ' ' + option.placeholder)), help, kOptionColumn);

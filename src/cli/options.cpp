@@ -21,6 +21,7 @@ namespace {
 using Value = const std::string&;
 using Advice = OptionSpec::Advice;
 using Group = OptionSpec::Group;
+using Rules = OptionSpec::Rules;
 
 constexpr unsigned bit(Command command) {
   return 1U << static_cast<unsigned>(command);
@@ -40,6 +41,16 @@ constexpr unsigned kQuarantine =
 constexpr unsigned kSingleChecks = kCheck | kRepair | kProtect | kPrestart;
 constexpr unsigned kAllChecks = kSingleChecks | kWatch;
 constexpr unsigned kRepairers = kRepair | kPrestart | kWatch;
+
+constexpr Rules kRepeatable{.is_repeatable = true};
+constexpr Rules kAlwaysAdvised{.advice = Advice::all};
+constexpr Rules kAdvisedInRepair{.needs = "--repair", .advice = Advice::repair};
+constexpr Rules kRulesOfFrom{.is_repeatable = true, .needs = "--repair", .advice = Advice::repair};
+constexpr Rules kRulesOfTo{.needs = "--protect", .advice = Advice::repair, .advised_as = "--from"};
+
+constexpr Rules needs(std::string_view option) {
+  return {.needs = option};
+}
 
 void require_valid(bool is_valid, Value text, const std::string& expected) {
   if (!is_valid) {
@@ -122,61 +133,28 @@ std::vector<OptionSpec> guard_and_repair_options() {
        "Make each open of a blob wait until it is verified, and fail if it is damaged; needs Linux "
        "and CAP_SYS_ADMIN",
        [](Options& o, Value) { o.guard = true; }},
-      {"--strict",
-       "",
-       kWatch,
-       kGroup,
-       "Also fail an open if the blob is not verified in time",
-       [](Options& o, Value) { o.strict = true; },
-       {.needs = "--guard"}},
+      {"--strict", "", kWatch, kGroup, "Also fail an open if the blob is not verified in time",
+       [](Options& o, Value) { o.strict = true; }, needs("--guard")},
       {"--strict", "", kPrestart, kGroup,
        "Use the exit statuses of check, and no deadline unless one is given",
        [](Options& o, Value) { o.strict = true; }},
       {"--repair", "", kPrestart | kWatch, kGroup, "Repair any damage, before --quarantine applies",
        [](Options& o, Value) { o.request.repairs = true; }},
-      {"--from",
-       "DIR",
-       kRepairers,
-       kGroup,
-       "A backup or another store to copy intact data from",
-       [](Options& o, Value v) { o.request.repair.from.emplace_back(v); },
-       {.is_repeatable = true, .needs = "--repair", .advice = Advice::repair}},
-      {"--offline",
-       "",
-       kRepair,
-       kGroup,
-       "Do not use the network",
-       [](Options& o, Value) { o.request.repair.offline = true; },
-       {.advice = Advice::repair}},
+      {"--from", "DIR", kRepairers, kGroup, "A backup or another store to copy intact data from",
+       [](Options& o, Value v) { o.request.repair.from.emplace_back(v); }, kRulesOfFrom},
+      {"--offline", "", kRepair, kGroup, "Do not use the network",
+       [](Options& o, Value) { o.request.repair.offline = true; }, kAdvisedInRepair},
       // A service must not wait for the network, but the person who reads its advice may.
-      {"--offline",
-       "",
-       kPrestart | kWatch,
-       kGroup,
-       "Do not use the network",
-       [](Options& o, Value) { o.request.repair.offline = true; },
-       {.needs = "--repair"}},
-      {"--in-place",
-       "",
-       kRepair | kWatch,
-       kGroup,
+      {"--offline", "", kPrestart | kWatch, kGroup, "Do not use the network",
+       [](Options& o, Value) { o.request.repair.offline = true; }, needs("--repair")},
+      {"--in-place", "", kRepair | kWatch, kGroup,
        "Patch the damaged file itself, which needs no disk space for a copy",
-       [](Options& o, Value) { o.request.repair.in_place = true; },
-       {.needs = "--repair", .advice = Advice::repair}},
-      {"--revert",
-       "",
-       kRepair,
-       kGroup,
-       "Also undo your own edits and moves of plain files",
-       [](Options& o, Value) { o.request.repair.revert = true; },
-       {.advice = Advice::repair}},
-      {"--insecure",
-       "",
-       kRepairers,
-       kGroup,
-       "Allow plain HTTP; certificates are still verified",
+       [](Options& o, Value) { o.request.repair.in_place = true; }, kAdvisedInRepair},
+      {"--revert", "", kRepair, kGroup, "Also undo your own edits and moves of plain files",
+       [](Options& o, Value) { o.request.repair.revert = true; }, kAdvisedInRepair},
+      {"--insecure", "", kRepairers, kGroup, "Allow plain HTTP; certificates are still verified",
        [](Options& o, Value) { o.request.repair.network.allows_plain_http = true; },
-       {.needs = "--repair", .advice = Advice::repair}},
+       kAdvisedInRepair},
       {"--dry-run", "", kRepair, kGroup, "Print what would be repaired, and change nothing",
        [](Options& o, Value) { o.request.repair.dry_run = true; }},
   };
@@ -187,32 +165,20 @@ std::vector<OptionSpec> other_everyday_options() {
   return {
       {"--protect", "", kWatch, kGroup, "Save recovery data for each blob once it is verified",
        [](Options& o, Value) { o.request.protects = true; }},
-      {"--to",
-       "DIR",
-       kProtect | kWatch,
-       kGroup,
+      {"--to", "DIR", kProtect | kWatch, kGroup,
        "Save the recovery data in DIR, ideally on another disk, instead of in the store",
-       [](Options& o, Value v) { o.request.protect.to = v; },
-       {.needs = "--protect", .advice = Advice::repair, .advised_as = "--from"}},
-      {"--parity",
-       "P",
-       kProtect | kWatch,
-       kGroup,
-       "Parity for each blob over 1 MiB, in percent of its size (default 2)",
-       set_parity,
-       {.needs = "--protect"}},
+       [](Options& o, Value v) { o.request.protect.to = v; }, kRulesOfTo},
+      {"--parity", "P", kProtect | kWatch, kGroup,
+       "Parity for each blob over 1 MiB, in percent of its size (default 2)", set_parity,
+       needs("--protect")},
       {"--update", "", kSeal, kGroup,
        "Also record the new digests of modified files, and forget deleted files",
        [](Options& o, Value) { o.update = true; }},
       {"--yes", "", kPurge, kGroup, "Delete without asking",
        [](Options& o, Value) { o.yes = true; }},
-      {"--model",
-       "NAME",
-       kAllChecks,
-       kGroup,
+      {"--model", "NAME", kAllChecks, kGroup,
        "Only this model; NAME@REVISION selects one revision in a Hugging Face cache",
-       [](Options& o, Value v) { o.request.models.push_back(v); },
-       {.is_repeatable = true}},
+       [](Options& o, Value v) { o.request.models.push_back(v); }, kRepeatable},
       {"--quarantine", "", kAllChecks & ~kRepair, kGroup,
        "Move damaged blobs aside, so that the next pull downloads them again",
        [](Options& o, Value) { o.request.quarantine = true; }},
@@ -233,24 +199,17 @@ std::vector<OptionSpec> selection_and_report_options() {
   return {
       {"--service", "", kAllChecks | kQuarantine, Group::selection,
        "With no STORE: the store that systemd's ollama.service uses", set_service},
-      {"--kind",
-       "KIND",
-       kAllChecks | kQuarantine,
-       Group::selection,
+      {"--kind", "KIND", kAllChecks | kQuarantine, Group::selection,
        "The kind of store, detected if left out: " + join(stores::kind_names(), ", "),
        [](Options& o, Value v) { o.request.stores.kind = choice_in(v, stores::kind_names()); },
-       {.advice = Advice::all}},
+       kAlwaysAdvised},
       {"--loadable", "", kSingleChecks, Group::selection,
        "Count a model file that cannot load as damaged, even if its digest matches",
        [](Options& o, Value) { o.request.must_load = true; }},
       // Without it, an advised repair would download what was left out on purpose.
-      {"--ignore-missing",
-       "",
-       kAllChecks,
-       Group::selection,
+      {"--ignore-missing", "", kAllChecks, Group::selection,
        "Do not report absent files that a checksum list or a multi-file model refers to",
-       [](Options& o, Value) { o.request.ignores_absent = true; },
-       {.advice = Advice::all}},
+       [](Options& o, Value) { o.request.ignores_absent = true; }, kAlwaysAdvised},
 
       {"--format", "F", kSingleChecks | kMerge, Group::reports,
        "The format of standard output: " + join(format_names(), ", "),
@@ -259,13 +218,9 @@ std::vector<OptionSpec> selection_and_report_options() {
        [](Options& o, Value v) {
          o.output.format = choice_in(v, {"text", "json"});
        }},
-      {"--report",
-       "FILE",
-       kAllChecks | kMerge,
-       Group::reports,
-       "Also write a report to FILE, atomically: " + join(report_suffixes(), ", "),
-       add_report,
-       {.is_repeatable = true}},
+      {"--report", "FILE", kAllChecks | kMerge, Group::reports,
+       "Also write a report to FILE, atomically: " + join(report_suffixes(), ", "), add_report,
+       kRepeatable},
       {"--quiet", "", kAllChecks | kMerge | kSeal, Group::reports,
        "Print text only if something is wrong", [](Options& o, Value) { o.output.quiet = true; }},
       {"--host", "NAME", kAllChecks, Group::reports,
@@ -277,29 +232,16 @@ std::vector<OptionSpec> selection_and_report_options() {
 std::vector<OptionSpec> tuning_options() {
   constexpr Group kGroup = Group::tuning;
   return {
-      {"--state-dir",
-       "DIR",
-       kAllChecks | kSeal,
-       kGroup,
+      {"--state-dir", "DIR", kAllChecks | kSeal, kGroup,
        "Where to save the results that speed up later checks",
-       [](Options& o, Value v) { o.state_dir = v; },
-       {.advice = Advice::all}},
-      {"--no-state",
-       "",
-       kAllChecks | kSeal,
-       kGroup,
-       "Neither save nor use such results",
-       [](Options& o, Value) { o.no_state = true; },
-       {.advice = Advice::all}},
+       [](Options& o, Value v) { o.state_dir = v; }, kAlwaysAdvised},
+      {"--no-state", "", kAllChecks | kSeal, kGroup, "Neither save nor use such results",
+       [](Options& o, Value) { o.no_state = true; }, kAlwaysAdvised},
       // Without it, the page cache may hide the damage from an advised command.
-      {"--from-disk",
-       "",
-       kAllChecks,
-       kGroup,
+      {"--from-disk", "", kAllChecks, kGroup,
        kThisSystem == System::macos ? "Bypass the page cache, and drop the files from it"
                                     : "Bypass the page cache, and leave its contents as they are",
-       [](Options& o, Value) { o.request.reading.from_disk = true; },
-       {.advice = Advice::all}},
+       [](Options& o, Value) { o.request.reading.from_disk = true; }, kAlwaysAdvised},
       {"--max-age", "D", kSingleChecks, kGroup,
        "With --quick, still read blobs that were last verified over D ago (default 30d)",
        [](Options& o, Value v) { o.request.reading.max_age = duration_in(v); }},
@@ -308,13 +250,8 @@ std::vector<OptionSpec> tuning_options() {
        [](Options& o, Value v) { o.request.reading.max_age = duration_in(v); }},
       {"--deadline", "D", kSingleChecks, kGroup, "Stop reading after D, such as 500ms, 60s or 2h",
        [](Options& o, Value v) { o.deadline = duration_in(v); }},
-      {"--deadline",
-       "D",
-       kWatch,
-       kGroup,
-       "Make an open wait for at most D (default 2m)",
-       [](Options& o, Value v) { o.deadline = duration_in(v); },
-       {.needs = "--guard"}},
+      {"--deadline", "D", kWatch, kGroup, "Make an open wait for at most D (default 2m)",
+       [](Options& o, Value v) { o.deadline = duration_in(v); }, needs("--guard")},
       {"--rate-limit", "R", kAllChecks, kGroup,
        "Read at most R bytes a second (K, M and G are powers of 1024)", set_rate_limit},
       {"--shard", "I/N", kSingleChecks, kGroup, "Check only part I of N, counted from 0",
@@ -419,13 +356,14 @@ operations::Request request_of(const Options& options) {
       !platform::is_terminal(platform::Channel::output) &&
       !platform::is_terminal(platform::Channel::input);
   for (const auto& [option, value] : options.given) {
-    const OptionSpec::Rules& rules = option->rules;
+    const Rules& rules = option->rules;
     if (rules.advice == Advice::none) {
       continue;
     }
     std::vector<std::string>& words =
         rules.advice == Advice::all ? request.repeated_options : request.repeated_repair_options;
-    words.push_back(rules.advised_as.empty() ? option->name : rules.advised_as);
+    words.emplace_back(rules.advised_as.empty() ? std::string_view(option->name)
+                                                : rules.advised_as);
     if (option->placeholder == "DIR") {
       words.push_back(from_working_directory(value).string());
     } else if (!option->placeholder.empty()) {

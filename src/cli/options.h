@@ -57,9 +57,9 @@ struct OptionSpec {
 
   struct Rules {
     bool is_repeatable = false;
-    std::string needs;  // Another option, in the commands that have that one.
+    std::string_view needs;  // Another option, in the commands that have that one.
     Advice advice = Advice::none;
-    std::string advised_as;  // If not under its own name.
+    std::string_view advised_as;  // If not under its own name.
   };
 
   std::string name;
