@@ -29,7 +29,7 @@ def shards(blobcheck, store, scratch):
 
 
 @pytest.mark.parametrize("is_damaged", [False, True])
-def test_gnu_parallel_on_shards_tells_what_one_check_does(blobcheck, scratch, is_damaged):
+def test_gnu_parallel_on_shards_reports_what_one_check_does(blobcheck, scratch, is_damaged):
     tool("parallel")
     store = Store(scratch / "it's a {} $store")
     models = [store.add_model(f"m{i}") for i in range(8)]
@@ -75,7 +75,7 @@ def test_a_merge_keeps_each_hosts_damage_with_that_host(blobcheck, models, shard
     [None, "", "hello", "{}", "[]", '{"schema": 1, "verdict": "clean"}', "[" * 9999],
     ids=lambda text: repr(text)[:20],
 )
-def test_a_file_that_is_no_report_is_named_and_fails_a_merge(blobcheck, shards, scratch, text):
+def test_a_file_that_is_not_a_report_is_named_and_fails_a_merge(blobcheck, shards, scratch, text):
     other = scratch / "other.json"
     if text is not None:
         other.write_text(text)
@@ -100,7 +100,7 @@ def test_shards_merged_one_at_a_time_give_the_report_of_all_at_once(blobcheck, m
     assert in_steps.json["complete"]
 
 
-def test_a_quiet_merge_speaks_only_if_it_drops_damage(blobcheck, models, shards):
+def test_a_quiet_merge_prints_only_if_it_drops_damage(blobcheck, models, shards):
     (intact,) = shards(1)
     intact = intact.rename(intact.with_name("intact.json"))
     zero(models[0].weights.path)

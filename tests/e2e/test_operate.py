@@ -27,7 +27,7 @@ def run_until(blobcheck, store, verdict):
     return reports
 
 
-def test_prestart_tells_of_damage_moves_nothing_and_fails_only_if_strict(blobcheck, store):
+def test_prestart_reports_damage_moves_nothing_and_fails_only_if_strict(blobcheck, store):
     model = store.add_model()
     assert blobcheck.run("prestart", store, "--strict").returncode == 0
     zero(model.weights.path)
@@ -107,7 +107,7 @@ def test_an_unwritable_report_is_named_and_no_other_says_clean(blobcheck, store,
     assert json.loads(other.read_text())["verdict"] == "incomplete"
 
 
-def test_a_full_disk_leaves_the_earlier_report_whole(blobcheck, store, scratch, mount):
+def test_a_full_disk_leaves_the_earlier_report_intact(blobcheck, store, scratch, mount):
     directory = mount(scratch / "reports")
     assert blobcheck.run(store, "--report", directory / "report.json").returncode == 0
     fill_disk(directory)

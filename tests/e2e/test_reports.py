@@ -43,8 +43,8 @@ def promtool(*args, text=None):
 def wreck(scratch):
     """A store with a hostile name, and a finding of each kind that files alone can cause."""
     store = Store(scratch / HOSTILE)
-    names = ["gone", "directory", "zero", "short", "long", "holes", "flip", "dead", "size", "odd"]
-    gone, directory, blank, short, long, holes, flip, dead, size, odd = map(store.add_model, names)
+    names = ["gone", "directory", "zero", "short", "long", "holes", "flip", "bad", "size", "odd"]
+    gone, directory, blank, short, long, holes, flip, bad, size, odd = map(store.add_model, names)
     gone.weights.path.unlink()
     directory.weights.path.unlink()
     directory.weights.path.mkdir()
@@ -53,7 +53,7 @@ def wreck(scratch):
     long.weights.path.write_bytes(long.weights.data + b"more")
     write_at(holes.weights.path, 16384, bytes(16384))
     invert_byte(flip.weights.path)
-    dead.manifest.write_text("{")
+    bad.manifest.write_text("{")
     size.manifest.write_text(size.manifest.read_text().replace(": 65536", ": 7"))
     odd.manifest.write_text(odd.manifest.read_text() + "tail")
     (store.path / "blobs" / f"sha256-{'0' * 64}-partial").write_text("half")

@@ -58,7 +58,7 @@ def test_json_has_no_colour_even_on_a_terminal(blobcheck, store):
     assert '"verdict"' in terminal.screen and not COLOUR.search(terminal.screen)
 
 
-def test_the_progress_bar_tells_rate_and_time_left_and_is_wiped_before_the_report(
+def test_the_progress_bar_shows_rate_and_time_left_and_is_erased_before_the_report(
     blobcheck, endless
 ):
     with Terminal(blobcheck, endless, env={"NO_COLOR": "1"}) as terminal:

@@ -24,7 +24,7 @@ TEST_CASE("the page keeps what is unchanged apart from what was verified now") {
   CHECK(contains(page, ">3 unchanged since 2026-12-25 03:00 UTC<"));
 }
 
-TEST_CASE("the map marks damage in its place, even the last byte of a huge blob") {
+TEST_CASE("the map marks damage where it is, even the last byte of a huge blob") {
   constexpr std::uint64_t kSize = 1ULL << 40U;
   const std::string page = page_of({{.kind = FindingKind::digest_mismatch,
                                      .size = kSize,
@@ -40,18 +40,18 @@ TEST_CASE("the map marks what a short blob lacks, and what a long one has too mu
                  R"(class="wrong" x="100" width="100")"));
 }
 
-TEST_CASE("the map marks nothing when the place of the damage is not known, and says so") {
+TEST_CASE("the map marks nothing when the location of the damage is not known, and says so") {
   const std::string page = page_of({{.kind = FindingKind::digest_mismatch, .size = 9}});
   CHECK_FALSE(contains(page, "<rect"));
   CHECK(contains(page, "not known"));
 }
 
 TEST_CASE("the page has a heading for each host, the damaged one first, but none for a lone host") {
-  const StoreReport hurt{.host = "z", .findings = {{FindingKind::missing}}};
-  const std::string page = to_html({.stores = {{.host = "a"}, hurt}});
+  const StoreReport damaged{.host = "z", .findings = {{FindingKind::missing}}};
+  const std::string page = to_html({.stores = {{.host = "a"}, damaged}});
   REQUIRE(contains(page, "<h2>a<"));
   CHECK(page.find("<h2>z<") < page.find("<h2>a<"));
-  CHECK_FALSE(contains(to_html({.stores = {hurt}}), "<h2>"));
+  CHECK_FALSE(contains(to_html({.stores = {damaged}}), "<h2>"));
 }
 
 TEST_CASE(

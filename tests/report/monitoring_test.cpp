@@ -29,12 +29,12 @@ TEST_CASE("plugin output gives an error, and is unknown even if its one store is
   CHECK(test::contains(text, "\nerror: no shard 1\n"));
 }
 
-TEST_CASE("plugin output names a passed-over store before any number of links, and stays OK") {
-  std::vector<Finding> findings(30, {FindingKind::not_checked, "l", "a link"});
+TEST_CASE("plugin output lists a skipped store before any number of symlinks, and stays OK") {
+  std::vector<Finding> findings(30, {FindingKind::not_checked, "l", "a symlink"});
   findings.push_back({.kind = FindingKind::not_checked, .message = "/other", .role = "store"});
   const std::string text = plugin_output(findings);
   CHECK(text.starts_with("BLOBCHECK OK - "));
-  CHECK(test::contains(text, "\nnotice: /other\nnotice: a link\n"));
+  CHECK(test::contains(text, "\nnotice: /other\nnotice: a symlink\n"));
   CHECK_FALSE(test::contains(plugin_output({{FindingKind::stray}}), "notice"));
 }
 

@@ -19,7 +19,7 @@ TEST_CASE("metrics of an intact store count blobs by state, and say complete and
   CHECK(has_sample(report, R"(damaged{store="/s"} 0)"));
 }
 
-TEST_CASE("metrics tell of a dead manifest, no store or an error, though no blob is counted") {
+TEST_CASE("metrics report a corrupt manifest, no store or an error, though no blob is counted") {
   CHECK(has_sample({.stores = {{.findings = {{FindingKind::manifest_invalid}}}}},
                    R"(damaged{store=""} 1)"));
   CHECK(
