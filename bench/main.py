@@ -7,6 +7,7 @@ from pathlib import Path
 
 import checking
 import damage
+import file_arguments
 import hook
 import model_files
 import protecting
@@ -38,6 +39,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         model_files.seal,
         model_files.digestless,
         model_files.headers,
+        file_arguments.arguments,
+        file_arguments.long_list,
         watching.guard,
         watching.idle,
         scale.many,

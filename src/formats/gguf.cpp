@@ -2,15 +2,12 @@
 // number, and some numbers have meant different things to different writers. The offsets test our
 // reading: a type is confirmed where the next tensor begins just as one of that type should end.
 // No fault is reported that rests on a doubtful type which the file does not confirm.
-#include "formats/gguf.h"
-
 #include <algorithm>
 #include <bitset>
 
+#include "formats/cursor.h"
 #include "formats/gguf_header.h"
-#include "formats/gguf_types.h"
-#include "formats/numbers.h"
-#include "formats/shapes.h"
+#include "formats/readers.h"
 
 namespace blobcheck::formats {
 namespace {
@@ -71,7 +68,7 @@ Structure judge_length(const Bytes& file, const GgufHeader& header, Doubt doubt)
       header.tensors.empty() ? header.length : data_offset + header.tensors.back().end;
   const std::uint64_t padded_end = rounded_up(end, header.alignment);
   if (file.size >= end && file.size <= padded_end) {
-    return whole(file.size);
+    return intact(file.size);
   }
   if (fits_usual_alignment(file, header)) {
     return unknown();
@@ -117,8 +114,7 @@ Structure judge_gguf(const Bytes& file, const GgufHeader& header, GgufReader& re
     return judge_least_length(file, header);
   }
   if (const auto pair = first_overlap(header.tensors)) {
-    return malformed(
-        about_formats::Overlap{reader.name_of(pair->first), reader.name_of(pair->second)});
+    return overlapping(reader.name_of(pair->first), reader.name_of(pair->second));
   }
   return judge_length(file, header, *doubt);
 }

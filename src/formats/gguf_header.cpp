@@ -1,15 +1,69 @@
 #include "formats/gguf_header.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <array>
 
-#include "formats/gguf_types.h"
-#include "formats/numbers.h"
-#include "formats/shapes.h"
+#include "formats/cursor.h"
+#include "formats/readers.h"
 
 namespace blobcheck::formats {
 namespace {
 
-using about_formats::Counted;
+constexpr auto kLonger = TensorType::Doubt::may_be_longer;
+constexpr auto kAnyLength = TensorType::Doubt::any_length;
+
+// 4, 5 and 36 to 38 are left out: ggml withdrew them, and Ollama and BitNet use them otherwise.
+constexpr auto kTensorTypes = std::to_array<TensorType>({
+    {0, 1, 4},       // F32
+    {1, 1, 2},       // F16
+    {2, 32, 18},     // Q4_0
+    {3, 32, 20},     // Q4_1
+    {6, 32, 22},     // Q5_0
+    {7, 32, 24},     // Q5_1
+    {8, 32, 34},     // Q8_0
+    {10, 256, 84},   // Q2_K
+    {11, 256, 110},  // Q3_K
+    {12, 256, 144},  // Q4_K
+    {13, 256, 176},  // Q5_K
+    {14, 256, 210},  // Q6_K
+    {24, 1, 1},      // I8
+    {25, 1, 2},      // I16
+    {26, 1, 4},      // I32
+    {27, 1, 8},      // I64
+    {28, 1, 8},      // F64
+    {30, 1, 2},      // BF16
+    {39, 32, 17},    // MXFP4
+
+    // Meant for use in memory, and not of one size everywhere.
+    {9, 32, 36, kLonger},     // Q8_1
+    {15, 256, 292, kLonger},  // Q8_K
+
+    // Wider types had these numbers first: the integers were at 16 and moved up as these came.
+    {16, 256, 66, kLonger},   // IQ2_XXS
+    {17, 256, 74, kLonger},   // IQ2_XS
+    {18, 256, 98, kLonger},   // IQ3_XXS
+    {19, 256, 50, kLonger},   // IQ1_S
+    {20, 32, 18, kLonger},    // IQ4_NL
+    {21, 256, 110, kLonger},  // IQ3_S
+    {22, 256, 82, kLonger},   // IQ2_S
+    {23, 256, 136, kLonger},  // IQ4_XS
+    {29, 256, 56, kLonger},   // IQ1_M
+
+    // A fork numbers its own types from the first free number, so these may have two meanings.
+    {31, 32, 18, kAnyLength},   // Q4_0_4_4
+    {32, 32, 18, kAnyLength},   // Q4_0_4_8
+    {33, 32, 18, kAnyLength},   // Q4_0_8_8
+    {34, 256, 54, kAnyLength},  // TQ1_0
+    {35, 256, 66, kAnyLength},  // TQ2_0
+    {40, 64, 36, kAnyLength},   // NVFP4
+    {41, 128, 18, kAnyLength},  // Q1_0
+    {42, 64, 18, kAnyLength},   // Q2_0
+});
+
+static_assert(std::all_of(kTensorTypes.begin(), kTensorTypes.end(),
+                          [](const TensorType& type) { return type.number < kTensorTypeLimit; }));
 
 constexpr std::uint32_t kLastVersion = 3;
 constexpr std::uint64_t kMaxNameBytes = 65535;
@@ -39,8 +93,8 @@ GgufHeader GgufReader::read_header() {
   read_version();
   const std::uint64_t tensors = read_count();
   const std::uint64_t keys = read_count();
-  require_room({Counted::tensors, tensors}, count_bytes_ + 16);
-  require_room({Counted::metadata_entries, keys}, count_bytes_ + 5);
+  require_room({"", tensors, "tensor"}, count_bytes_ + 16);
+  require_room({"", keys, "metadata key"}, count_bytes_ + 5);
 
   GgufHeader header;
   for (std::uint64_t i = 0; i < keys; ++i) {
@@ -56,7 +110,7 @@ GgufHeader GgufReader::read_header() {
   if (header.length > kMaxHeaderBytes) {
     throw EarlyAnswer{unknown()};
   }
-  sort_by_place(header.tensors);
+  sort_by_offset(header.tensors);
   close_open_ends(header.tensors);
   return header;
 }
@@ -83,7 +137,7 @@ void GgufReader::read_metadata(GgufHeader& header) {
   if (is_alignment && type == kUint32Value) {
     header.alignment = read_u32();
     if (header.alignment == 0) {
-      throw EarlyAnswer{malformed(about_formats::Plain::zero_alignment)};
+      throw EarlyAnswer{damaged_header("it sets general.alignment to 0")};
     }
     return;
   }
@@ -103,7 +157,7 @@ void GgufReader::read_tensor(GgufHeader& header) {
   read_name();
   const std::uint32_t dimensions = read_u32();
   if (dimensions > kMaxDimensions) {
-    throw EarlyAnswer{malformed(about_formats::ImpossibleClaim{{Counted::dimensions, dimensions}})};
+    throw EarlyAnswer{impossible({"a tensor of ", dimensions, "dimension"})};
   }
   const std::uint64_t row = dimensions > 0 ? read_count() : 1;
   std::uint64_t rows = 1;
@@ -118,8 +172,7 @@ void GgufReader::read_tensor(GgufHeader& header) {
     const std::uint64_t blocks = capped_product(row / type->block_elements, rows);
     tensor.end = capped_sum(tensor.begin, capped_product(blocks, type->block_bytes));
     if (tensor.end > kEndless / 2) {
-      throw EarlyAnswer{malformed(about_formats::BadTensor{
-          name_of(tensor), about_formats::BadTensor::Why::impossible_extent})};
+      throw EarlyAnswer{bad_tensor(name_of(tensor), kImpossibleExtent)};
     }
   } else {
     tensor.end = row == 0 || rows == 0 ? tensor.begin : kOpenEnd;
@@ -149,7 +202,7 @@ void GgufReader::skip_values(std::uint32_t type, std::uint64_t count, int depth)
     const std::uint32_t element_type = read_value_type();
     const std::uint64_t elements = read_count();
     const std::uint64_t fixed_bytes = kValueBytes.at(element_type);
-    require_room({Counted::array_elements, elements},
+    require_room({"an array of ", elements, "element"},
                  fixed_bytes != 0 ? fixed_bytes : count_bytes_);
     skip_values(element_type, elements, depth + 1);
   }
@@ -161,7 +214,7 @@ void GgufReader::skip_strings(std::uint64_t count) {
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::uint64_t length = read_count();
     if (length > size - cursor_.position()) {
-      require_room({Counted::string_bytes, length}, 1);
+      require_room({"a string of ", length, "byte"}, 1);
     }
     cursor_.skip(length);
   }
@@ -178,7 +231,7 @@ inline std::string_view GgufReader::take(std::size_t count) {
 
 void GgufReader::give_up_at(std::uint64_t header_end) const {
   const std::uint64_t size = cursor_.file().size;
-  throw EarlyAnswer{header_end > size ? truncated(about_formats::EndsInHeader{size}) : unknown()};
+  throw EarlyAnswer{header_end > size ? ends_in_header(size) : unknown()};
 }
 
 inline std::uint32_t GgufReader::read_u32() {
@@ -200,7 +253,8 @@ std::uint32_t GgufReader::read_value_type() {
   const std::uint64_t offset = cursor_.position();
   const std::uint32_t type = read_u32();
   if (type >= kPlausibleValueTypes) {
-    throw EarlyAnswer{malformed(about_formats::BadValueType{type, offset})};
+    throw EarlyAnswer{damaged_header(
+        fmt::format("the value at byte {} has type {}, which is not a GGUF type", offset, type))};
   }
   if (type >= kValueBytes.size()) {
     throw EarlyAnswer{unknown()};
@@ -209,23 +263,33 @@ std::uint32_t GgufReader::read_value_type() {
 }
 
 std::string_view GgufReader::read_name() {
-  const about_formats::Claim claim{Counted::name_bytes, read_count()};
+  const Claim claim{"a name of ", read_count(), "byte"};
   if (claim.count > kMaxNameBytes) {
-    throw EarlyAnswer{malformed(about_formats::ImpossibleClaim{claim})};
+    throw EarlyAnswer{impossible(claim)};
   }
   // Zeros read as entries with no name. An intact file could have one such key and one such tensor.
   if (claim.count == 0 && ++blank_names_ > 2) {
-    throw EarlyAnswer{malformed(about_formats::Plain::blank_entries)};
+    throw EarlyAnswer{malformed(
+        "its header runs into zeros: part of it was never written, or a count in it is wrong")};
   }
   require_room(claim, 1);
   return take(claim.count);
 }
 
-void GgufReader::require_room(about_formats::Claim claim, std::uint64_t bytes_each) const {
+void GgufReader::require_room(const Claim& claim, std::uint64_t bytes_each) const {
   const std::uint64_t end = capped_sum(cursor_.position(), capped_product(claim.count, bytes_each));
   if (end > cursor_.file().size) {
     throw EarlyAnswer{unmet(claim, end, cursor_.file().size)};
   }
+}
+
+std::optional<TensorType> tensor_type(std::uint32_t number) {
+  for (const TensorType& type : kTensorTypes) {
+    if (type.number == number) {
+      return type;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace blobcheck::formats

@@ -1,17 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include "domain/messages/formats.h"
 #include "formats/cursor.h"
-#include "formats/numbers.h"
+#include "formats/readers.h"
 #include "formats/tensors.h"
 
 namespace blobcheck::formats {
 
-constexpr std::string_view kGgufMagic = "GGUF";
 constexpr std::uint64_t kUsualAlignment = 32;
 // The end of a tensor of unknown size, unless another follows it.
 constexpr std::uint64_t kOpenEnd = kEndless;
@@ -21,7 +20,7 @@ struct GgufHeader {
   std::uint64_t alignment = kUsualAlignment;
   // Sorted, and without the empty ones. One of unknown size reaches to the next.
   Tensors tensors;
-  // False if the size of a tensor, or the alignment, cannot be told.
+  // False if the size of a tensor, or the alignment, is unknown.
   bool is_understood = true;
   bool has_known_alignment = true;
   bool has_stray_offsets = false;  // Some are no multiple of the alignment.
@@ -49,12 +48,28 @@ class GgufReader {
   std::uint64_t read_count();
   std::uint32_t read_value_type();
   std::string_view read_name();
-  void require_room(about_formats::Claim claim, std::uint64_t bytes_each) const;
+  void require_room(const Claim& claim, std::uint64_t bytes_each) const;
 
   Cursor& cursor_;
   bool is_big_endian_ = false;
   std::size_t count_bytes_ = 8;  // Of a count, a length or a dimension.
   int blank_names_ = 0;
 };
+
+// How a GGUF tensor of one type is stored: each row is a whole number of blocks.
+struct TensorType {
+  // What another writer may have meant by the same number.
+  enum class Doubt : std::uint8_t { none, may_be_longer, any_length };
+
+  std::uint32_t number;
+  std::uint32_t block_elements;
+  std::uint32_t block_bytes;
+  Doubt doubt = Doubt::none;
+};
+
+// Every known type's number is below this.
+constexpr std::uint32_t kTensorTypeLimit = 64;
+
+std::optional<TensorType> tensor_type(std::uint32_t number);
 
 }  // namespace blobcheck::formats

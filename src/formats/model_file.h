@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -8,10 +9,8 @@
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "base/ranges.h"
 #include "domain/finding.h"
-#include "domain/message.h"
 #include "domain/model_format.h"
 
 // What a model file says of itself. Only headers are read, and nothing in them is run.
@@ -38,11 +37,11 @@ struct Structure {
   };
 
   Shape shape = Shape::unknown;
-  Message fault;  // Empty for the first three shapes.
+  std::string fault;  // Empty for the first three shapes.
   // Whether this is positive evidence that no program can load the file.
   bool is_unloadable = false;
   bool is_lfs_pointer = false;
-  // The length that the header calls for, if it tells. For a whole file, the file's own.
+  // The length that the header calls for, if it declares one. For an intact file, the file's own.
   std::optional<std::uint64_t> declared_size;
   // The first kMaxNamedTensors that `damage` touches, in the order of their bytes.
   std::vector<std::string> damaged_tensors;

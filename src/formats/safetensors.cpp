@@ -1,17 +1,13 @@
-#include "formats/safetensors.h"
-
 #include <algorithm>
 #include <array>
 
-#include "formats/numbers.h"
+#include "formats/cursor.h"
+#include "formats/readers.h"
 #include "formats/safetensors_header.h"
-#include "formats/shapes.h"
 #include "formats/tensors.h"
 
 namespace blobcheck::formats {
 namespace {
-
-using about_formats::BadTensor;
 
 // Types narrower than a byte are left out, since writers differ on what their shapes count.
 std::optional<std::uint64_t> element_bytes(std::string_view dtype) {
@@ -41,16 +37,16 @@ std::optional<std::uint64_t> element_bytes(std::string_view dtype) {
   return std::nullopt;
 }
 
-std::optional<BadTensor::Why> fault_of(const SafetensorsEntry& entry) {
+std::optional<std::string_view> fault_of(const SafetensorsEntry& entry) {
   if (!entry.dtype || !entry.elements || entry.offsets.size() != 2) {
-    return BadTensor::Why::incomplete;
+    return "lacks a valid dtype, shape or data_offsets";
   }
   if (entry.offsets[0] > entry.offsets[1] || entry.offsets[1] > kEndless / 2) {
-    return BadTensor::Why::impossible_extent;
+    return kImpossibleExtent;
   }
   const auto bytes = element_bytes(*entry.dtype);
   if (bytes && capped_product(*entry.elements, *bytes) != entry.offsets[1] - entry.offsets[0]) {
-    return BadTensor::Why::shape_disagrees;
+    return "has a length that does not match its shape and dtype";
   }
   return std::nullopt;
 }
@@ -73,7 +69,7 @@ class SafetensorsFile {
     const std::uint64_t length = little_endian<8>(cursor_.ahead(kSafetensorsPrefix));
     data_offset_ = capped_sum(kSafetensorsPrefix, length);
     if (data_offset_ > size_) {
-      throw EarlyAnswer{unmet({about_formats::Counted::header_bytes, length}, data_offset_, size_)};
+      throw EarlyAnswer{unmet({"a header of ", length, "byte"}, data_offset_, size_)};
     }
     if (data_offset_ > kMaxHeaderBytes) {
       throw EarlyAnswer{unknown()};
@@ -88,14 +84,14 @@ class SafetensorsFile {
         throw EarlyAnswer{unknown()};
       }
       if (const auto why = fault_of(entry)) {
-        throw EarlyAnswer{malformed(BadTensor{entry.name.substr(0, kMaxShownNameBytes), *why})};
+        throw EarlyAnswer{bad_tensor(entry.name.substr(0, kMaxShownNameBytes), *why)};
       }
       if (entry.offsets[0] < entry.offsets[1]) {
         tensors_.push_back({.begin = entry.offsets[0], .end = entry.offsets[1], .entry = number});
       }
       ++number;
     });
-    sort_by_place(tensors_);
+    sort_by_offset(tensors_);
   }
 
   std::vector<std::string> names_of(const Tensors& wanted) {
@@ -120,8 +116,7 @@ class SafetensorsFile {
     if (const auto pair = first_overlap(tensors_)) {
       const auto names = names_of({pair->first, pair->second});
       // Of two entries with one name, readers keep the last.
-      return names[0] == names[1] ? unknown()
-                                  : malformed(about_formats::Overlap{names[0], names[1]});
+      return names[0] == names[1] ? unknown() : overlapping(names[0], names[1]);
     }
     const std::uint64_t end = data_offset_ + (tensors_.empty() ? 0 : tensors_.back().end);
     if (size_ < end) {
@@ -131,7 +126,7 @@ class SafetensorsFile {
     if (has_gaps(tensors_, 1)) {
       return unknown();
     }
-    return size_ > end ? oversized(size_, end) : whole(size_);
+    return size_ > end ? oversized(size_, end) : intact(size_);
   }
 
   Cursor& cursor_;

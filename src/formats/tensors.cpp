@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <tuple>
 
+#include "formats/cursor.h"
 #include "formats/model_file.h"
-#include "formats/numbers.h"
 
 namespace blobcheck::formats {
 
-void sort_by_place(Tensors& tensors) {
+void sort_by_offset(Tensors& tensors) {
   std::sort(tensors.begin(), tensors.end(), [](const Tensor& a, const Tensor& b) {
     return std::tie(a.begin, a.entry) < std::tie(b.begin, b.entry);
   });

@@ -25,7 +25,7 @@ struct Tensor {
 
 using Tensors = std::vector<Tensor>;
 
-void sort_by_place(Tensors& tensors);
+void sort_by_offset(Tensors& tensors);
 
 // These take sorted tensors, none of them empty.
 std::optional<std::pair<Tensor, Tensor>> first_overlap(const Tensors& tensors);

@@ -1,13 +1,10 @@
 // An end record's signature can also occur in a comment, in weights, or in an archive stored inside
 // this one. So a record counts only if there is a central directory where it points.
-#include "formats/zip.h"
-
 #include <algorithm>
 
 #include "base/units.h"
 #include "formats/cursor.h"
-#include "formats/numbers.h"
-#include "formats/shapes.h"
+#include "formats/readers.h"
 
 namespace blobcheck::formats {
 namespace {
@@ -83,7 +80,7 @@ Structure judge_archive_end(const Bytes& file, std::uint64_t end) {
     return perhaps_loadable(cut_short(file.size, end));
   }
   // Some writers pad their output to whole blocks.
-  return is_all_zeros(bytes_at(file, end, kLongTail)) ? whole(file.size)
+  return is_all_zeros(bytes_at(file, end, kLongTail)) ? intact(file.size)
                                                       : perhaps_loadable(oversized(file.size, end));
 }
 
@@ -95,10 +92,11 @@ Structure judge_stray_record(const Bytes& file, const EndRecord& record) {
   const std::uint64_t extent = capped_sum(record.directory_offset, record.directory_bytes);
   if (extent >= record.offset ||
       !has_signature(file, record.offset - record.directory_bytes, kDirectorySignature)) {
-    return malformed(about_formats::Plain::no_directory);
+    return malformed(
+        "the zip archive is corrupt: its list of contents is not where its end record says");
   }
-  // The directory is there, but further on. Either a whole archive follows an earlier try, or the
-  // writer let its offsets wrap at 4 GiB.
+  // The directory is there, but further on. Either a complete archive follows an earlier try, or
+  // the writer let its offsets wrap at 4 GiB.
   const std::uint64_t shift = record.offset - extent;
   return has_signature(file, shift, kMemberSignature) && shift % (4 * kGiB) != 0
              ? perhaps_loadable(oversized(file.size, file.size - shift))
@@ -140,7 +138,10 @@ Structure examine_zip(const Bytes& file) {
   if (!(found && found->shape == Structure::Shape::intact) && file.size > kShortTail) {
     found = search_tail(file, kLongTail);
   }
-  return found ? *found : truncated(about_formats::Plain::no_end_record);
+  return found ? *found
+               : truncated(
+                     "the zip archive is truncated and has no end record: its download, copy or "
+                     "save stopped early");
 }
 
 }  // namespace blobcheck::formats

@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/predicate.hpp>
 
-#include "domain/messages/network.h"
-#include "domain/messages/repair.h"
+#include "base/text.h"
 #include "net/source_failed.h"
 
 namespace blobcheck::net {
@@ -23,7 +21,7 @@ Address address_of_file(const Origin& origin, const std::string& token) {
   const std::string authority = url.substr(start, url.find('/', start) - start);
   return {.url = url,
           .has_scheme = has_scheme,
-          .is_plain_http = boost::istarts_with(url, "http://", std::locale::classic()),
+          .is_plain_http = lower_case(url).starts_with("http://"),
           .authority = authority,
           .shown = authority.substr(authority.rfind('@') + 1),  // Without a password.
           .bearer_token = origin.takes_token ? token : "",
@@ -80,8 +78,7 @@ std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
 void require_allowed(const Address& address) {
   if (!address.ruled_out_by.empty()) {
     throw SourceFailed(
-        about_repair::OriginsFailed{
-            {{address.shown, about_network::RuledOut{address.ruled_out_by}}}},
+        fmt::format("{}: not contacted, because {} is set", address.shown, address.ruled_out_by),
         SourceFailure::unreachable);
   }
 }

@@ -8,10 +8,10 @@
 
 namespace blobcheck::net {
 
-// One place on the network that should have one blob.
+// One URL that should have one blob.
 struct Address {
   std::string url;
-  bool has_scheme = false;     // Without one, either may be right.
+  bool has_scheme = false;     // Without one, either may work.
   bool is_plain_http = false;  // The URL itself says so.
   std::string authority;       // The host, with whatever port and login the URL gives.
   std::string shown;

@@ -1,6 +1,6 @@
 #include "net/curl_library.h"
 
-#include "domain/messages/network.h"
+#include "base/system.h"
 #include "net/http.h"
 #include "platform/shared_library.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 CurlLibrary load_curl() {
   if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
-    throw HttpError(HttpError::Cause::other, about_network::Plain::libcurl_did_not_start);
+    throw HttpError(HttpError::Cause::other, "cannot start libcurl");
   }
   return {.easy_init = curl_easy_init,
           .easy_cleanup = curl_easy_cleanup,
@@ -32,15 +32,22 @@ CurlLibrary load_curl() {
 
 #else
 
+constexpr const char* kUnusableOnMacos =
+    "the libcurl of this macOS is missing or too old: update macOS, or repair from a copy with "
+    "--from";
+
 CurlLibrary load_curl() {
   const auto library = platform::SharedLibrary::load("curl", 4);
   if (!library) {
-    throw HttpError(HttpError::Cause::other, about_network::Plain::libcurl_absent);
+    throw HttpError(HttpError::Cause::other,
+                    kIsLinux ? "cannot load libcurl.so.4: install libcurl4" : kUnusableOnMacos);
   }
   const auto bind = [&]<typename Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(library->function(name));
     if (function == nullptr) {
-      throw HttpError(HttpError::Cause::other, about_network::Plain::libcurl_too_old);
+      throw HttpError(
+          HttpError::Cause::other,
+          kIsLinux ? "libcurl.so.4 is too old: install version 7.88 or later" : kUnusableOnMacos);
     }
   };
   CurlLibrary curl{};

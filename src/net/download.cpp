@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/system.h"
 #include "base/units.h"
-#include "domain/messages/network.h"
 
 namespace blobcheck::net {
 namespace {
@@ -16,16 +16,16 @@ using namespace std::chrono_literals;
 using Bytes = std::span<const std::byte>;
 using HttpCause = HttpError::Cause;
 
-constexpr int kMostFruitlessTries = 5;
+constexpr int kMostFailedTries = 5;
 constexpr int kTriesThatAStallCosts = 3;
-constexpr std::uint64_t kFruitfulBytes = 16 * kKiB;
+constexpr std::uint64_t kBytesThatResetTries = 16 * kKiB;
 // In all, with no progress in between. The hub renews its quotas every five minutes.
 constexpr auto kLongestAskedWait = 305s;
 // A cache in front of a storage host may refuse a longer range, or fetch all of it first.
 constexpr std::uint64_t kMostBytesInRange = kGiB;
 constexpr int kRangeNotSatisfiable = 416;
 
-Message gated_repository(const HttpHead& head, const Address& address) {
+std::string gated_repository(const HttpHead& head, const Address& address) {
   std::string_view remedy = "request access on its page on the hub";
   if (!address.bearer_token.empty()) {
     remedy =
@@ -39,14 +39,24 @@ Message gated_repository(const HttpHead& head, const Address& address) {
   return fmt::format("the repository is gated (HTTP {}): {}", head.status, remedy);
 }
 
+std::string with_certificate_help(const std::string& cause) {
+  // Windows fetches most of its trusted roots only when a program of its own needs one.
+  return fmt::format(
+      "{} ({}set SSL_CERT_FILE to the certificates that you trust)", cause,
+      kIsWindows
+          ? "open that server once with curl.exe, so that Windows fetches its root certificate; or "
+          : "");
+}
+
 // Gives the cause if another try may help, and throws it if not.
-Message judge_status(const HttpHead& head, const Address& address) {
+std::string judge_status(const HttpHead& head, const Address& address) {
   const int status = head.status;
   if (status == 200 && head.is_web_page) {
-    throw SourceFailed(about_network::Plain::sent_web_page, SourceFailure::unreachable);
+    throw SourceFailed("the server sent a web page instead of the blob",
+                       SourceFailure::unreachable);
   }
   if (head.is_success()) {
-    return about_network::Plain::sent_too_little;
+    return "the server sent fewer bytes than were requested";
   }
   if (head.is_gated) {
     throw SourceFailed(gated_repository(head, address), SourceFailure::wants_login);
@@ -54,22 +64,32 @@ Message judge_status(const HttpHead& head, const Address& address) {
   // The origin has let us in. Its signed addresses expire, and its CDN refuses valid ones at times.
   if (status == 403 && !head.other_site.empty()) {
     return fmt::format(
-        "its storage host {} kept refusing the download (HTTP 403), which usually passes",
+        "the storage host {} kept refusing the download (HTTP 403); this is usually temporary, so "
+        "try again later",
         head.other_site);
   }
   if (status == 401 || status == 403) {
-    throw SourceFailed(about_network::WantsLogin{status}, SourceFailure::wants_login);
+    throw SourceFailed(
+        fmt::format(
+            "the server requires a login (HTTP {}): the model is private, or does not exist there",
+            status),
+        SourceFailure::wants_login);
   }
   if (status == 404 || status == 410) {
-    throw SourceFailed(about_network::LacksBlob{status}, SourceFailure::lacks_blob);
+    throw SourceFailed(fmt::format("the server does not have this blob (HTTP {})", status),
+                       SourceFailure::lacks_blob);
   }
+  const std::string answer = fmt::format("the server answered HTTP {}", status);
   if (status != 408 && status != 429 && (status < 500 || status == 501)) {
-    throw SourceFailed(about_network::BadStatus{status}, SourceFailure::unreachable);
+    throw SourceFailed(answer, SourceFailure::unreachable);
   }
-  return about_network::BadStatus{status, head.retry_after};
+  if (head.retry_after > 0s) {
+    return fmt::format("{}, and asks to wait {} s", answer, head.retry_after.count());
+  }
+  return answer;
 }
 
-// The size of the whole file, if the response tells it.
+// The size of the whole file, if the response gives it.
 std::optional<std::uint64_t> size_offered_by(const HttpHead& head) {
   if (head.status != 206) {
     return head.content_length;
@@ -81,7 +101,8 @@ std::optional<std::uint64_t> size_offered_by(const HttpHead& head) {
 ByteRange extent_of(const HttpHead& head, std::uint64_t size) {
   const std::optional<ContentRange>& part = head.content_range;
   if (head.status == 206 && (!part || (!part->total && part->range.end() > size))) {
-    throw SourceFailed(about_network::Plain::unusable_content_range, SourceFailure::unreachable);
+    throw SourceFailed("the server's response has no usable Content-Range",
+                       SourceFailure::unreachable);
   }
   if (const std::uint64_t offered = size_offered_by(head).value_or(size); offered != size) {
     throw SourceFailed::wrong_size(offered, size, head.is_web_page);
@@ -128,11 +149,11 @@ bool Download::can_wait(std::chrono::seconds asked, std::chrono::seconds waited)
 
 void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::uint64_t& progress) {
   std::chrono::seconds asked_wait{0};
-  for (int fruitless = 0;;) {
+  for (int failed_tries = 0;;) {
     const std::uint64_t before = progress;
     const std::uint64_t sent_before = remote_.requests_sent();
     HttpHead head;
-    Message cause;
+    std::string cause;
     bool is_host_silent = false;
     try {
       if (attempt(head)) {
@@ -142,23 +163,23 @@ void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::u
     } catch (const HttpError& error) {
       cause = error.message();
       if (error.cause() == HttpCause::certificate) {
-        throw SourceFailed(about_network::CertificateRefused{cause}, SourceFailure::unreachable);
+        throw SourceFailed(with_certificate_help(cause), SourceFailure::unreachable);
       }
       if (error.cause() == HttpCause::other) {
         throw SourceFailed(cause, SourceFailure::unreachable);
       }
       is_host_silent = error.cause() != HttpCause::dropped;
-      fruitless += error.cause() == HttpCause::stalled ? kTriesThatAStallCosts - 1 : 0;
+      failed_tries += error.cause() == HttpCause::stalled ? kTriesThatAStallCosts - 1 : 0;
     }
-    fruitless = progress - before >= kFruitfulBytes ? 0 : fruitless + 1;
-    asked_wait = fruitless == 0 ? 0s : asked_wait;
-    if (fruitless >= kMostFruitlessTries || !can_wait(head.retry_after, asked_wait)) {
+    failed_tries = progress - before >= kBytesThatResetTries ? 0 : failed_tries + 1;
+    asked_wait = failed_tries == 0 ? 0s : asked_wait;
+    if (failed_tries >= kMostFailedTries || !can_wait(head.retry_after, asked_wait)) {
       const bool is_host_down = is_host_silent && remote_.requests_sent() == sent_before;
       // To ask for the next blob at once would not honour Retry-After.
       if (is_host_down || head.status == 429 || head.retry_after > 0s) {
         remote_.give_up_on(address_, cause);
       } else if (is_host_silent) {
-        remote_.note_silence(address_, cause);
+        remote_.note_timeout(address_, cause);
       }
       throw SourceFailed(cause, SourceFailure::unreachable);
     }
@@ -168,7 +189,7 @@ void Download::retry(const std::function<bool(HttpHead&)>& attempt, const std::u
                                   address_.shown, head.status));
     }
     const auto pause = std::max<std::chrono::milliseconds>(
-        head.retry_after, fruitless == 0 ? 0ms : 100ms * (1 << fruitless));
+        head.retry_after, failed_tries == 0 ? 0ms : 100ms * (1 << failed_tries));
     if (!stop_.sleep_until(StopCondition::Clock::now() + pause)) {
       throw Stopped();
     }
@@ -185,7 +206,8 @@ std::uint64_t Download::ask_size() {
       received += bytes.size();
       size = size_offered_by(seen);
       if (!size && (seen.status == 206 || received > kMaxManifestBytes)) {
-        throw SourceFailed(about_network::Plain::size_not_told, SourceFailure::unreachable);
+        throw SourceFailed("the server does not say how large the file is",
+                           SourceFailure::unreachable);
       }
       return !size || received <= 1;
     });
@@ -226,7 +248,7 @@ void Download::require_size(const HttpHead& head, std::uint64_t size) {
 void Download::fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink) {
   Wanted wanted(joined(ranges));  // An empty range would never arrive.
   std::uint64_t progress = 0;
-  std::optional<std::uint64_t> last_end;  // Of a response that told no size.
+  std::optional<std::uint64_t> last_end;  // Of a response that gave no size.
   const auto attempt = [&](HttpHead& head) {
     const ByteRange asked{wanted.next().offset, std::min(wanted.next().length, kMostBytesInRange)};
     std::optional<ByteRange> left;  // Of this response.
@@ -236,7 +258,9 @@ void Download::fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink)
       }
       if (bytes.size() > left->length ||
           (!wanted.is_done() && left->offset > wanted.next().offset)) {
-        throw SourceFailed(about_network::Plain::sent_other_bytes, SourceFailure::has_bad_copy);
+        throw SourceFailed(
+            "the server sent other bytes than were requested, or more than the blob has",
+            SourceFailure::has_bad_copy);
       }
       if (!limiter_.admit(bytes.size(), stop_)) {
         throw Stopped();

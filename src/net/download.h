@@ -38,10 +38,11 @@ class Download {
 
  private:
   [[nodiscard]] bool can_wait(std::chrono::seconds asked, std::chrono::seconds waited) const;
-  // Calls `attempt` until it answers true. Tries are counted anew whenever `progress` grows.
+  // Calls `attempt` until it answers true. Tries are counted from zero whenever `progress` grows.
   void retry(const std::function<bool(HttpHead&)>& attempt, const std::uint64_t& progress);
 
-  // Throws if a whole response, which lacked the bytes, shows that the file there has another size.
+  // Throws if a complete response, which lacked the bytes, shows that the file there has another
+  // size.
   void require_size(const HttpHead& head, std::uint64_t size);
 
   Remote& remote_;

@@ -1,5 +1,7 @@
 #include "net/http.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <exception>
@@ -7,10 +9,8 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "domain/messages/network.h"
-#include "net/certificates.h"
 #include "net/curl_library.h"
-#include "net/proxy.h"
+#include "net/environment.h"
 #include "net/url.h"
 
 namespace blobcheck::net {
@@ -23,7 +23,7 @@ constexpr std::size_t kMostHeaderBytes = 256 * kKiB;
 // libcurl goes through all headers for each one that is asked for.
 constexpr std::size_t kMostRepeatsOfField = 32;
 // A connection that gives less than this within the time-out has stalled, even if it trickles.
-constexpr std::uint64_t kSignOfLifeBytes = 4 * kKiB;
+constexpr std::uint64_t kProgressBytes = 4 * kKiB;
 
 struct Exchange {
   CURL* handle;
@@ -33,8 +33,8 @@ struct Exchange {
   bool is_sent = false;
   std::optional<HttpHead> head;  // Once the body has begun.
   std::size_t header_bytes = 0;
-  std::uint64_t bytes_since_life = 0;
-  SteadyClock::time_point last_life = SteadyClock::now();
+  std::uint64_t bytes_since_progress = 0;
+  SteadyClock::time_point last_progress = SteadyClock::now();
   bool has_hung_up = false;
   std::exception_ptr failure;
 };
@@ -86,7 +86,7 @@ int on_connected(void* opaque, char* /*far_address*/, char* /*near_address*/, in
                  int /*near_port*/) {
   auto& exchange = *static_cast<Exchange*>(opaque);
   exchange.is_sent = true;
-  exchange.last_life = SteadyClock::now();
+  exchange.last_progress = SteadyClock::now();
   return CURL_PREREQFUNC_OK;
 }
 
@@ -102,15 +102,15 @@ std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* opa
   try {
     if (!exchange.head) {
       exchange.head = head_of(exchange.handle);
-      exchange.last_life = SteadyClock::now();
+      exchange.last_progress = SteadyClock::now();
     }
     exchange.has_hung_up = !exchange.sink(*exchange.head, std::as_bytes(std::span(data, size)));
   } catch (...) {
     exchange.failure = std::current_exception();  // It must not unwind through libcurl.
   }
-  if ((exchange.bytes_since_life += size) >= kSignOfLifeBytes) {
-    exchange.bytes_since_life = 0;
-    exchange.last_life = SteadyClock::now();
+  if ((exchange.bytes_since_progress += size) >= kProgressBytes) {
+    exchange.bytes_since_progress = 0;
+    exchange.last_progress = SteadyClock::now();
   }
   return exchange.has_hung_up || exchange.failure ? 0 : size;
 }
@@ -120,13 +120,18 @@ int on_tick(void* opaque, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off
   auto& exchange = *static_cast<Exchange*>(opaque);
   const NetworkPolicy& policy = exchange.policy;
   const bool awaits_body = exchange.is_sent && !exchange.head;
-  const auto patience = awaits_body ? std::max(policy.first_byte_timeout, policy.stall_timeout)
-                                    : policy.stall_timeout;
+  const auto timeout = awaits_body ? std::max(policy.first_byte_timeout, policy.stall_timeout)
+                                   : policy.stall_timeout;
   if (exchange.stop.is_met()) {
     exchange.failure = std::make_exception_ptr(Stopped());
-  } else if (SteadyClock::now() - exchange.last_life > patience) {
-    const Message cause = awaits_body ? Message(about_network::NeverBegan{patience})
-                                      : Message(about_network::Stalled{patience});
+  } else if (SteadyClock::now() - exchange.last_progress > timeout) {
+    const std::string waited = format_seconds(std::chrono::duration<double>(timeout).count());
+    std::string cause = "timed out: the connection stalled for " + waited;
+    if (awaits_body) {
+      cause = fmt::format(
+          "timed out: the server sent no first byte in {}; use --first-byte-timeout to wait longer",
+          waited);
+    }
     exchange.failure = std::make_exception_ptr(HttpError(Cause::stalled, cause));
   }
   return exchange.failure ? 1 : 0;
@@ -134,7 +139,7 @@ int on_tick(void* opaque, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off
 
 // libcurl has one code for every failed handshake, so only the TLS library's words tell a server
 // without TLS from one that hung up. The phrases are those of OpenSSL, of GnuTLS and of LibreSSL.
-bool tells_of_no_tls(std::string_view detail) {
+bool indicates_no_tls(std::string_view detail) {
   const auto has = [&](std::string_view phrase) {
     return detail.find(phrase) != std::string_view::npos;
   };
@@ -146,7 +151,7 @@ bool tells_of_no_tls(std::string_view detail) {
 Cause cause_of(CURLcode code, std::string_view detail, bool has_answered) {
   switch (code) {
     case CURLE_SSL_CONNECT_ERROR:
-      return tells_of_no_tls(detail) ? Cause::not_tls : Cause::no_answer;
+      return indicates_no_tls(detail) ? Cause::not_tls : Cause::no_answer;
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE:
       return Cause::certificate;
@@ -212,7 +217,7 @@ HttpHead HttpClient::get(const std::string& url, const std::vector<std::string>&
   const CurlLibrary& curl = CurlLibrary::get();
   const Site site = site_of(url);
   if (!handle_ && !(handle_ = {curl.easy_init(), curl.easy_cleanup})) {
-    throw HttpError(Cause::other, about_network::Plain::libcurl_did_not_start);
+    throw HttpError(Cause::other, "cannot start libcurl");
   }
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> header_list(nullptr, curl.slist_free_all);
   for (const std::string& header : headers) {
@@ -234,12 +239,12 @@ HttpHead HttpClient::get(const std::string& url, const std::vector<std::string>&
     std::rethrow_exception(exchange.failure);
   }
   if (code == CURLE_PEER_FAILED_VERIFICATION && certificates.lacks_bundle) {
-    throw HttpError(Cause::certificate, about_network::Plain::no_certificates);
+    throw HttpError(Cause::certificate,
+                    "this system has no trusted certificates: install ca-certificates");
   }
   if (code != CURLE_OK && !exchange.has_hung_up) {
     throw HttpError(cause_of(code, detail.data(), head.status != 0),
-                    about_network::TransferFailed{detail[0] != '\0' ? detail.data()
-                                                                    : curl.easy_strerror(code)});
+                    detail[0] != '\0' ? detail.data() : curl.easy_strerror(code));
   }
   return head;
 }

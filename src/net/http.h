@@ -26,7 +26,7 @@ class HttpError : public Failure {
     certificate,
     other,
   };
-  HttpError(Cause cause, Message message) : Failure(std::move(message)), cause_(cause) {}
+  HttpError(Cause cause, std::string message) : Failure(std::move(message)), cause_(cause) {}
 
   [[nodiscard]] Cause cause() const { return cause_; }
 
@@ -40,7 +40,7 @@ struct HttpHead {
   bool is_web_page = false;
   std::optional<std::uint64_t> content_length;
   std::optional<ContentRange> content_range;
-  std::optional<std::uint64_t> unsatisfied_size;  // What a 416 tells of the whole file.
+  std::optional<std::uint64_t> unsatisfied_size;  // What a 416 gives as the file's size.
   std::optional<BearerChallenge> challenge;
   std::string redirect_url;             // Known only once the response has ended.
   std::chrono::seconds retry_after{0};  // For a 429, the longer of Retry-After and RateLimit.

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "base/escape.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/json.h"
 
 namespace blobcheck::net {
 namespace {
@@ -62,11 +62,10 @@ std::optional<BearerChallenge> parse_bearer_challenge(std::string_view header) {
 }
 
 std::optional<std::string> parse_token(std::string_view body) {
-  const auto reply = nlohmann::json::parse(body, nullptr, false);
+  const formats::JsonValue reply = formats::parse_json(body);
   for (const char* const key : {"token", "access_token"}) {
-    const auto found = reply.find(key);
-    if (found != reply.end() && found->is_string() && fits_in_header(found->get<std::string>())) {
-      return found->get<std::string>();
+    if (reply[key].is_string() && fits_in_header(reply[key].text)) {
+      return reply[key].text;
     }
   }
   return std::nullopt;

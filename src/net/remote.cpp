@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "domain/messages/network.h"
 #include "net/http_fields.h"
 #include "net/url.h"
 
@@ -12,7 +11,7 @@ namespace blobcheck::net {
 namespace {
 
 constexpr int kMostRedirects = 10;
-constexpr std::size_t kSilentBlobsOfDeadHost = 3;
+constexpr std::size_t kTimeoutsToAbandonHost = 3;
 // Of a token, or of an error page that is read only to keep the connection.
 constexpr std::size_t kMostSmallBodyBytes = 256 * kKiB;
 constexpr const char* kAcceptManifests =
@@ -44,14 +43,14 @@ bool is_refusal(const HttpHead& head) {
 Remote::Remote(const NetworkPolicy& policy, StopCondition stop)
     : policy_(policy), client_(policy, std::move(stop)) {}
 
-void Remote::give_up_on(const Address& address, const Message& cause) {
-  dead_hosts_.emplace(address.authority, cause);
+void Remote::give_up_on(const Address& address, const std::string& cause) {
+  abandoned_hosts_.emplace(address.authority, cause);
 }
 
-void Remote::note_silence(const Address& address, const Message& cause) {
-  std::set<std::string>& blobs = silent_blobs_of_host_[address.authority];
+void Remote::note_timeout(const Address& address, const std::string& cause) {
+  std::set<std::string>& blobs = timed_out_blobs_of_host_[address.authority];
   blobs.insert(address.blob);
-  if (blobs.size() >= kSilentBlobsOfDeadHost) {
+  if (blobs.size() >= kTimeoutsToAbandonHost) {
     give_up_on(address, cause);
   }
 }
@@ -70,8 +69,9 @@ std::vector<std::string> Remote::schemes_for(const std::string& host) const {
 }
 
 HttpHead Remote::get(const Address& address, ByteRange range, const BodySink& sink) {
-  if (const auto dead = dead_hosts_.find(address.authority); dead != dead_hosts_.end()) {
-    throw SourceFailed(dead->second, SourceFailure::unreachable);
+  if (const auto abandoned = abandoned_hosts_.find(address.authority);
+      abandoned != abandoned_hosts_.end()) {
+    throw SourceFailed(abandoned->second, SourceFailure::unreachable);
   }
   Headers headers{fmt::format("Range: bytes={}-{}", range.offset, range.end() - 1)};
   if (address.is_manifest) {
@@ -80,7 +80,7 @@ HttpHead Remote::get(const Address& address, ByteRange range, const BodySink& si
   HttpHead head = address.has_scheme ? get_with_token(address.url, address, headers, sink)
                                      : get_by_any_scheme(address, headers, sink);
   if (head.is_success()) {
-    silent_blobs_of_host_.erase(address.authority);
+    timed_out_blobs_of_host_.erase(address.authority);
   }
   return head;
 }
@@ -98,12 +98,12 @@ HttpHead Remote::get_by_any_scheme(const Address& address, const Headers& header
         scheme_of_host_[host] = scheme;
         return head;
       }
-      first_failure.emplace(HttpError::Cause::other, about_network::BadStatus{head.status});
+      first_failure.emplace(HttpError::Cause::other, "the server answered HTTP 400");
     } catch (const HttpError& error) {
       const bool lacks_tls = error.cause() == HttpError::Cause::not_tls;
       // After a request was answered, the server without TLS is another that it pointed to.
       if (lacks_tls && !policy_.allows_plain_http && requests_sent() == sent_before) {
-        throw SourceFailed("it speaks plain HTTP and not TLS, which needs --insecure",
+        throw SourceFailed("the server uses plain HTTP and not TLS; add --insecure to allow that",
                            SourceFailure::needs_plain_http);
       }
       if (!lacks_tls && error.cause() != HttpError::Cause::no_answer) {
@@ -156,8 +156,12 @@ HttpHead Remote::get_with_users_token(const std::string& url, const Address& add
   // A server may hide a private file behind a 404.
   if ((is_refusal(without) && without.other_site.empty() && !without.is_gated) ||
       without.status == 404) {
-    throw SourceFailed(about_network::TokenRefused{with.status, without.status},
-                       SourceFailure::wants_login);
+    throw SourceFailed(
+        fmt::format(
+            "the server refused your token (HTTP {}), and a request without it (HTTP {}): the "
+            "token has expired or has no access to the model, or the model does not exist there",
+            with.status, without.status),
+        SourceFailure::wants_login);
   }
   if (without.is_success()) {
     urls_served_without_token_.insert(url);
@@ -172,7 +176,7 @@ HttpHead Remote::follow(std::string& url, const std::string& token, const Header
   for (int hop = 0; hop <= kMostRedirects; ++hop) {
     const Site site = site_of(url);
     if (site.is_plain_http && !policy_.allows_plain_http) {
-      throw SourceFailed(about_network::PlainHttpRefused{site.text},
+      throw SourceFailed(site.text + " uses plain HTTP; add --insecure to allow that",
                          SourceFailure::needs_plain_http);
     }
     Headers sent = headers;
@@ -194,7 +198,8 @@ HttpHead Remote::follow(std::string& url, const std::string& token, const Header
     }
     url = head.redirect_url;
   }
-  throw SourceFailed(about_network::TooManyRedirects{kMostRedirects}, SourceFailure::unreachable);
+  throw SourceFailed(fmt::format("the server redirected more than {} times", kMostRedirects),
+                     SourceFailure::unreachable);
 }
 
 std::optional<std::string> Remote::ask_for_token(HttpHead& refusal, const Address& address) {

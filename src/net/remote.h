@@ -25,10 +25,10 @@ class Remote {
   HttpHead get(const Address& address, ByteRange range, const BodySink& sink);
 
   // So that a host that is down costs its time-outs once, and not once for each blob.
-  void give_up_on(const Address& address, const Message& cause);
+  void give_up_on(const Address& address, const std::string& cause);
   // For a host that takes requests. One blob may be slow or broken there, so it is given up on only
-  // when several have met silence, and none has been served in between.
-  void note_silence(const Address& address, const Message& cause);
+  // when several have timed out, and none has been served in between.
+  void note_timeout(const Address& address, const std::string& cause);
 
   [[nodiscard]] std::uint64_t requests_sent() const { return client_.requests_sent(); }
 
@@ -44,15 +44,15 @@ class Remote {
   // Leaves in `url` where the redirects ended.
   HttpHead follow(std::string& url, const std::string& token, const Headers& headers,
                   const BodySink& sink);
-  // A busy token server's answer takes the place of `refusal`, so that it is retried like any.
+  // A busy token server's answer replaces `refusal`, so that it is retried like any.
   std::optional<std::string> ask_for_token(HttpHead& refusal, const Address& address);
 
   NetworkPolicy policy_;
   HttpClient client_;
   std::map<std::string, std::string> scheme_of_host_;
   std::map<std::string, std::string> token_for_;
-  std::map<std::string, Message> dead_hosts_;
-  std::map<std::string, std::set<std::string>> silent_blobs_of_host_;
+  std::map<std::string, std::string> abandoned_hosts_;
+  std::map<std::string, std::set<std::string>> timed_out_blobs_of_host_;
   std::set<std::string> urls_served_without_token_;
 };
 

@@ -1,9 +1,11 @@
 #include "net/source_failed.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
-#include "domain/messages/network.h"
+#include "base/units.h"
 
 namespace blobcheck::net {
 
@@ -25,8 +27,17 @@ SourceFailed SourceFailed::at_every_origin(const Attempts& attempts) {
 
 SourceFailed SourceFailed::wrong_size(std::uint64_t offered, std::uint64_t expected,
                                       bool is_web_page) {
-  return {about_network::OffersOtherSize{offered, expected, is_web_page},
-          is_web_page ? SourceFailure::unreachable : SourceFailure::has_bad_copy};
+  if (is_web_page) {
+    return {fmt::format(
+                "the server sent a web page of {} bytes instead of the blob, which has {} bytes",
+                offered, expected),
+            SourceFailure::unreachable};
+  }
+  return {
+      fmt::format("the server's own copy is too {}: it has {} bytes{}, and the blob should have {}",
+                  offered < expected ? "short" : "long", offered,
+                  offered < kKiB ? "" : " (" + format_size(offered) + ")", expected),
+      SourceFailure::has_bad_copy};
 }
 
 }  // namespace blobcheck::net

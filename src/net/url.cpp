@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "base/text.h"
-#include "domain/messages/network.h"
 #include "net/curl_library.h"
 #include "net/http.h"
 
@@ -33,7 +32,7 @@ class ParsedUrl {
  private:
   static void require(bool is_valid) {
     if (!is_valid) {
-      throw HttpError(HttpError::Cause::other, about_network::Plain::invalid_url);
+      throw HttpError(HttpError::Cause::other, "the address is not a valid HTTP or HTTPS URL");
     }
   }
 

@@ -23,6 +23,10 @@ void StoreFinder::start(const stores::Lookup& lookup, std::size_t shares) {
     unchecked_.push_back(unchecked_store(lookup.location, about_calls::Plain::store_not_listed));
     return;
   }
+  if (auto store = lookup.take_known ? lookup.take_known() : std::nullopt) {
+    waiting_.push_back({.location = lookup.location, .known = std::move(store)});
+    return;
+  }
   const auto find = [find = lookup.find, stop = supervisor_.stop()] { return find(stop); };
   waiting_.push_back({lookup.location, supervisor_.start(find)});
   if (supervisor_.wait_for_turn(waiting_.back().answer.done, supervisor_.end_of_share(shares)) ||
@@ -38,6 +42,10 @@ void StoreFinder::start(const stores::Lookup& lookup, std::size_t shares) {
 
 void StoreFinder::take_answers(std::size_t given) {
   std::erase_if(waiting_, [&](Waiting& lookup) {
+    if (lookup.known) {
+      found_.push_back(std::move(*lookup.known));
+      return true;
+    }
     if (!lookup.answer.is_done()) {
       return false;
     }

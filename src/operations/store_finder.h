@@ -28,7 +28,8 @@ class StoreFinder {
   struct Waiting {
     Path location;
     Pending<std::vector<stores::Store>> answer;
-    bool is_spare = false;  // Another look-up answers for the place.
+    bool is_spare = false;               // Another look-up answers for the place.
+    std::optional<stores::Store> known;  // If it is set, no work was started.
   };
 
   void start(const stores::Lookup& lookup, std::size_t shares);

@@ -73,7 +73,7 @@ Decoder::Decoder(std::string_view file, std::string_view kind, unsigned version)
   }
   const std::string line = first_line(kind, version);
   if (!rest_.starts_with(line)) {
-    throw FormatError(about_state::Flaw::other_version);
+    throw FormatError(Flaw::other_version);
   }
   rest_.remove_prefix(line.size());
 }

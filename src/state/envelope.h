@@ -7,20 +7,21 @@
 
 #include "base/ranges.h"
 #include "domain/digest.h"
-#include "domain/messages/state.h"
 
 // The frame of every state file: the line "blobcheck <kind> <version>", fields in little-endian
 // order, and the SHA-256 of both in hex.
 namespace blobcheck::state {
 
+enum class Flaw : std::uint8_t { damaged, other_version };
+
 class FormatError : public std::exception {
  public:
-  explicit FormatError(about_state::Flaw flaw = about_state::Flaw::damaged) : flaw_(flaw) {}
+  explicit FormatError(Flaw flaw = Flaw::damaged) : flaw_(flaw) {}
 
-  [[nodiscard]] about_state::Flaw flaw() const { return flaw_; }
+  [[nodiscard]] Flaw flaw() const { return flaw_; }
 
  private:
-  about_state::Flaw flaw_;
+  Flaw flaw_;
 };
 
 // How a file of this kind starts, in every version.

@@ -1,7 +1,7 @@
 #include "state/state_dir.h"
 
 #include "base/units.h"
-#include "domain/messages/state.h"
+#include "domain/failure.h"
 #include "platform/process.h"
 #include "platform/safe_path_walk.h"
 
@@ -70,7 +70,10 @@ StateDir::Author StateDir::author_of(const platform::Directory& here,
 
 void StateDir::refuse_if_foreign(const platform::Directory& here, const std::string& name) const {
   if (author_of(here, name) == Author::another) {
-    throw Failure(about_state::Unusable{path_to(name), about_state::Flaw::not_ours});
+    throw Failure(
+        fmt::format("cannot use {}: it is corrupt, or blobcheck did not write it, so it was left "
+                    "alone; delete it unless it is a file of yours",
+                    path_to(name)));
   }
 }
 

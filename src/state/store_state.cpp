@@ -40,7 +40,7 @@ StoreState::StoreState(const Path& state_directory, const Path& store_root)
               StorePath("stamps") / name_for(platform::resolved_path(store_root).string()),
               {is_stamp_or_cursor_name, ""}) {}
 
-void StoreState::note_problem(Message problem) {
+void StoreState::note_problem(std::string problem) {
   const std::lock_guard lock(mutex_);
   if (first_problem_.empty()) {
     first_problem_ = std::move(problem);
@@ -69,7 +69,9 @@ std::optional<Value> StoreState::load(StateDir& dir, const std::string& name,
     attempt([&] { dir.keep(name); });
     return value;
   } catch (const FormatError& error) {
-    note_problem(about_state::Unusable{dir.path_to(name), error.flaw()});
+    note_problem(fmt::format(
+        "cannot use {}: {}", dir.path_to(name),
+        error.flaw() == Flaw::damaged ? "it is damaged" : "another version of blobcheck wrote it"));
     attempt([&] { dir.erase(name); });
     return std::nullopt;
   }
@@ -111,7 +113,8 @@ std::optional<Stamp> StoreState::stamp(const StorePath& blob) {
       may_have_stamp(blob) ? load(stamps_, name_for(blob.text()), decode_stamp) : std::nullopt;
   if (found && stamps_were_read_only_) {
     // A check that failed since could not have erased it.
-    note_problem(about_state::StampsAreReadOnly{stamps_.path_to("")});
+    note_problem(
+        fmt::format("cannot write to {}, so its stamps are not used", stamps_.path_to("")));
     return std::nullopt;
   }
   return found;
@@ -153,22 +156,22 @@ void StoreState::close() {
   stamps_.close();
 }
 
-Message StoreState::first_problem() {
+std::string StoreState::first_problem() {
   const std::lock_guard lock(mutex_);
   return first_problem_;
 }
 
 std::optional<Checkpoints> borrowed_checkpoints(const Digest& digest,
                                                 const std::optional<Path>& kept_in) {
-  std::vector<Path> places;
+  std::vector<Path> files;
   if (kept_in) {
-    places.push_back(*kept_in / name_of_kept_checkpoints(digest));
+    files.push_back(*kept_in / name_of_kept_checkpoints(digest));
   }
-  places.push_back(platform::system_state_directory() / "blobcheck" / "checkpoints" /
-                   digest.file_name());
-  for (const Path& place : places) {
+  files.push_back(platform::system_state_directory() / "blobcheck" / "checkpoints" /
+                  digest.file_name());
+  for (const Path& path : files) {
     try {
-      if (const auto file = platform::read_if_possible(place, kLargestCheckpointsFile)) {
+      if (const auto file = platform::read_if_possible(path, kLargestCheckpointsFile)) {
         return decode_checkpoints(*file);
       }
     } catch (const FormatError&) {

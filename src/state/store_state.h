@@ -5,7 +5,6 @@
 #include <string>
 #include <unordered_set>
 
-#include "domain/message.h"
 #include "state/checkpoints.h"
 #include "state/stamp.h"
 #include "state/state_dir.h"
@@ -42,7 +41,7 @@ class StoreState {
   // Lets go of its directories until they are next needed. No other thread may be using this.
   void close();
   // Empty if there was none.
-  Message first_problem();
+  std::string first_problem();
 
  private:
   template <typename Value>
@@ -50,7 +49,7 @@ class StoreState {
                             Value (*decode)(std::string_view));
   template <typename Work>
   void attempt(const Work& work);
-  void note_problem(Message problem);
+  void note_problem(std::string problem);
   bool may_have_stamp(const StorePath& blob);
 
   StateDir checkpoints_;
@@ -60,11 +59,11 @@ class StoreState {
   std::mutex mutex_;
   // Most blobs are too small for a stamp, and a store may have 100,000.
   std::unordered_set<std::string> stamp_names_;
-  Message first_problem_;
+  std::string first_problem_;
 };
 
 // Those that `protect` kept in that directory, or else the system service's. Anyone's will do,
-// since none is trusted, and nothing is said of a file that is of no use.
+// since none is trusted, and an unusable file is not reported.
 std::optional<Checkpoints> borrowed_checkpoints(const Digest& digest,
                                                 const std::optional<Path>& kept_in);
 

@@ -1,9 +1,11 @@
 #include "stores/builder.h"
 
 #include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
 
-#include "domain/messages/files.h"
-#include "domain/messages/stores.h"
+#include "base/units.h"
 #include "hash/hasher.h"
 #include "hash/sha256.h"
 #include "platform/paths.h"
@@ -11,6 +13,16 @@
 
 namespace blobcheck::stores {
 namespace {
+
+bool has_a_blob_of(Builder& full, const Inventory& part, const StorePath& shared_directory) {
+  return std::ranges::any_of(part.blobs, [&](const Blob& blob) {
+    return blob.path.within(shared_directory) && full.find_blob(blob.path) != nullptr;
+  });
+}
+
+std::string too_large() {
+  return fmt::format("it is larger than the limit of {} MiB", kMaxManifestBytes / kMiB);
+}
 
 template <typename Element>
 void move_to_end_of(std::vector<Element>& all, std::vector<Element>& more) {
@@ -32,8 +44,10 @@ Builder::Listing Builder::listing_of(const StorePath& directory, const std::stri
     std::erase_if(listing.entries, [&](const platform::Entry& entry) {
       const bool is_usable = is_plain_name(entry.name);
       if (!is_usable) {
-        const about_files::NameNotUsable fact{path_to(directory) / entry.name};
-        note_unreadable(directory, {fact, platform::usual_error(ErrorKind::other)}, model);
+        const std::string message =
+            fmt::format("cannot open {}: that is not a valid file name on Windows; rename it",
+                        path_to(directory) / entry.name);
+        note_unreadable(directory, {message, platform::usual_error(ErrorKind::other)}, model);
       }
       return !is_usable;
     });
@@ -49,7 +63,8 @@ Builder::Listing Builder::listing_of(const StorePath& directory, const std::stri
       listing.fault = inventory_.findings.size();
       Finding& fault = note_unreadable(directory, error, model);
       if (target) {
-        fault.message = about_stores::DanglingLink{*target, FileType::directory};
+        fault.message = fmt::format(
+            "it is a symlink to {}, which does not exist: is that drive mounted?", *target);
       }
     }
   }
@@ -76,7 +91,7 @@ bool Builder::is_directory(const StorePath& directory, const platform::Entry& en
     const auto info = platform::info_of(path_to(directory / entry.name));
     return info && info->type == FileType::directory;
   } catch (const platform::Error&) {
-    return true;  // It may be one, and listing it will tell why that is unknown.
+    return true;  // It may be one, and listing it will report why that is unknown.
   }
 }
 
@@ -126,19 +141,19 @@ std::optional<std::string> Builder::read_metadata_or_throw(const StorePath& path
       substitute != reading_.substitutes.end()) {
     return substitute->second;
   }
-  const Path whole = path_to(path);
-  const auto info = platform::info_of(whole);
+  const Path full = path_to(path);
+  const auto info = platform::info_of(full);
   if (!info) {
-    if (const auto target = platform::link_target(whole)) {
-      throw InvalidMetadata(about_stores::DanglingLink{*target, FileType::regular});
+    if (const auto target = platform::link_target(full)) {
+      throw InvalidMetadata(fmt::format("it is a symlink to {}, which does not exist", *target));
     }
     return std::nullopt;
   }
   if (info->type != FileType::regular) {
-    throw InvalidMetadata(about_stores::NotAFile{info->type});
+    throw InvalidMetadata(fmt::format("it is {}, not a file", with_article(info->type)));
   }
   try {
-    if (auto bytes = platform::open_guarded(whole).read_all(kMaxManifestBytes)) {
+    if (auto bytes = platform::open_guarded(full).read_all(kMaxManifestBytes)) {
       note_metadata(path, info->identity, *bytes);
       return bytes;
     }
@@ -148,7 +163,7 @@ std::optional<std::string> Builder::read_metadata_or_throw(const StorePath& path
     }
     throw;
   }
-  throw InvalidMetadata(about_stores::TooLarge{kMaxManifestBytes});
+  throw InvalidMetadata(too_large());
 }
 
 std::optional<std::string> Builder::read_metadata(const StorePath& path, const std::string& model) {
@@ -174,7 +189,8 @@ std::optional<std::string> Builder::read_manifest_blob(const StorePath& path,
       bytes = platform::open_guarded(path_to(path)).read_all(kMaxManifestBytes);
     }
   } catch (const platform::LinkRefused& refusal) {
-    note_unreadable(path, refusal, model);  // The check hashes it all the same, so cannot tell why.
+    note_unreadable(path, refusal,
+                    model);  // The check hashes it all the same, so it would not report why.
     return std::nullopt;
   } catch (const platform::Error&) {
     // The check of the blob will meet the same error.
@@ -185,7 +201,7 @@ std::optional<std::string> Builder::read_manifest_blob(const StorePath& path,
   leave_uses_unknown();
   const auto info = platform::info_if_known(path_to(path));
   if (info && info->size() > kMaxManifestBytes) {
-    note_invalid(path, about_stores::TooLarge{kMaxManifestBytes}, model);
+    note_invalid(path, too_large(), model);
   } else {
     manifest.is_unread_manifest = true;
   }
@@ -205,18 +221,18 @@ void Builder::index_appended_blobs() {
 
 Blob& Builder::blob(const StorePath& path, const Digest& digest) {
   index_appended_blobs();
-  const auto [place, is_new] = blob_at_.try_emplace(path, inventory_.blobs.size());
+  const auto [known, is_new] = blob_at_.try_emplace(path, inventory_.blobs.size());
   if (is_new) {
     inventory_.blobs.push_back({digest, path});
     ++indexed_blobs_;
   }
-  return inventory_.blobs[place->second];
+  return inventory_.blobs[known->second];
 }
 
 Blob* Builder::find_blob(const StorePath& path) {
   index_appended_blobs();
-  const auto place = blob_at_.find(path);
-  return place == blob_at_.end() ? nullptr : &inventory_.blobs[place->second];
+  const auto known = blob_at_.find(path);
+  return known == blob_at_.end() ? nullptr : &inventory_.blobs[known->second];
 }
 
 std::size_t Builder::add_referrer(Referrer referrer) {
@@ -225,14 +241,14 @@ std::size_t Builder::add_referrer(Referrer referrer) {
 }
 
 Model& Builder::add_model(const std::string& name) {
-  const auto [place, is_new] = model_named_.try_emplace(name, inventory_.models.size());
+  const auto [known, is_new] = model_named_.try_emplace(name, inventory_.models.size());
   if (is_new) {
     inventory_.models.push_back({.name = name});
   }
-  return inventory_.models[place->second];
+  return inventory_.models[known->second];
 }
 
-Finding& Builder::note(FindingKind kind, const StorePath& path, Message message,
+Finding& Builder::note(FindingKind kind, const StorePath& path, std::string message,
                        const std::string& model) {
   Finding& noted =
       inventory_.findings.emplace_back(Finding{kind, path.shown(), std::move(message)});
@@ -243,11 +259,12 @@ Finding& Builder::note(FindingKind kind, const StorePath& path, Message message,
 }
 
 void Builder::note_stray(const StorePath& path) {
-  note(FindingKind::stray, path, about_stores::Plain::stray);
+  note(FindingKind::stray, path, "it does not belong in this kind of store");
 }
 
 Finding& Builder::note_partial(const StorePath& path) {
-  return note(FindingKind::partial, path, about_stores::Plain::partial);
+  return note(FindingKind::partial, path,
+              "it is part of a download that was interrupted or is still running");
 }
 
 void Builder::note_if_it_leads_out(const StorePath& path) {
@@ -260,24 +277,25 @@ void Builder::note_if_it_leads_out(const StorePath& path) {
     real_root_ = platform::resolved_path(root());
   }
   if (!StorePath::within(*real_root_, platform::resolved_path(*target))) {
-    note(FindingKind::stray, path, about_stores::LinkLeadsOut{*target})
-        .actions.push_back({Action::Kind::remark, about_stores::Plain::checked_but_never_moved});
+    note(FindingKind::stray, path,
+         fmt::format("it is a symlink that leads out of the store, to {}", *target))
+        .actions.push_back({Action::Kind::remark, "its target is checked, but never moved"});
   }
 }
 
-void Builder::note_invalid(const StorePath& path, Message message, const std::string& model) {
+void Builder::note_invalid(const StorePath& path, std::string message, const std::string& model) {
   note(FindingKind::manifest_invalid, path, std::move(message), model);
   leave_uses_unknown();
 }
 
 Finding& Builder::note_unreadable(const StorePath& path, const platform::Error& error,
                                   const std::string& model) {
-  const Path whole = path_to(path);
-  const Path obstacle = error.kind() == ErrorKind::denied ? platform::obstacle_on(whole) : whole;
+  const Path full = path_to(path);
+  const Path obstacle = error.kind() == ErrorKind::denied ? platform::obstacle_on(full) : full;
   Finding& noted =
       note(FindingKind::unreadable, StorePath::within(root(), obstacle).value_or(StorePath()),
            error.message(), model);
-  if (obstacle != whole) {
+  if (obstacle != full) {
     noted.message = platform::Error(platform::Operation::enter, obstacle, error.cause()).message();
   }
   noted.error = error.cause();
@@ -318,6 +336,43 @@ void Builder::append(Builder part) {
 Inventory Builder::finish(bool has_manifests) && {
   inventory_.knows_every_use = has_manifests && !missed_some_uses_;
   return std::move(inventory_);
+}
+
+void read_in_parts(Builder& builder, std::size_t count, const StorePath& shared_directory,
+                   const std::function<void(Builder&, std::size_t)>& read) {
+  if (builder.reading().threads.count <= 1 || count <= 1) {
+    for (std::size_t index = 0; index < count; ++index) {
+      read(builder, index);
+    }
+    return;
+  }
+  std::mutex mutex;                        // For `builder`, and the two below.
+  std::map<std::size_t, Builder> waiting;  // Parts that ended before an earlier one.
+  std::size_t next = 0;
+  ReadContext reading = builder.reading();
+  if (reading.on_listed) {
+    reading.on_listed = [&](const Path& directory, const std::vector<std::string>& names) {
+      const std::lock_guard lock(mutex);
+      builder.reading().on_listed(directory, names);
+    };
+  }
+  const Path root = builder.root();
+  std::atomic<std::size_t> started{0};
+  reading.threads.for_each(count, [&](std::size_t /*any*/) {
+    const std::size_t index = started++;  // Lowest first, so that few parts wait.
+    Builder part(root, {}, reading);
+    read(part, index);
+    const std::lock_guard lock(mutex);
+    waiting.emplace(index, std::move(part));
+    while (auto ready = waiting.extract(next)) {
+      if (has_a_blob_of(builder, ready.mapped().inventory(), shared_directory)) {
+        read(builder, next);  // What is made of a shared blob depends on its earlier users.
+      } else {
+        builder.append(std::move(ready.mapped()));
+      }
+      ++next;
+    }
+  });
 }
 
 }  // namespace blobcheck::stores

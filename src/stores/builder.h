@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <optional>
 #include <string>
@@ -10,7 +11,7 @@
 #include "domain/inventory.h"
 #include "platform/directory.h"
 #include "platform/error.h"
-#include "stores/invalid_metadata.h"
+#include "stores/metadata.h"
 #include "stores/recorded_files.h"
 #include "stores/store.h"
 
@@ -34,7 +35,7 @@ class Builder {
   using Visit = std::function<void(const StorePath& path, const platform::Entry& entry)>;
 
   Builder(Path root, std::string kind, ReadContext reading);
-  // For a look into a directory whose findings nobody hears of.
+  // For a scratch builder, whose findings are thrown away.
   Builder(Path root, StopCondition stop) : Builder(std::move(root), {}, std::move(stop)) {}
 
   Inventory& inventory() { return inventory_; }
@@ -51,13 +52,13 @@ class Builder {
   std::vector<platform::Entry> list(const StorePath& directory, const std::string& model = {}) {
     return listing_of(directory, model).entries;
   }
-  // Visits all but the directories below `directory`, at any depth. No link is followed.
+  // Visits all but the directories below `directory`, at any depth. No symlink is followed.
   void walk(const StorePath& directory, const std::string& model, const Visit& visit);
-  // Whether the entry of `directory` is a directory, or a link to one.
+  // Whether the entry of `directory` is a directory, or a symlink to one.
   [[nodiscard]] bool is_directory(const StorePath& directory, const platform::Entry& entry) const;
-  // Follows links. Nothing if it is absent or cannot be looked at.
+  // Follows symlinks. Nothing if it is absent or cannot be looked at.
   std::optional<platform::FileInfo> look_at(const StorePath& path, const std::string& model);
-  // False also for a link that leads nowhere, and where this user cannot tell.
+  // False also for a dangling symlink, and where this user cannot tell.
   [[nodiscard]] bool is_absent(const StorePath& path) const;
   // The first directory on the way to `path` that this user may not enter, or else `path` itself.
   [[nodiscard]] StorePath obstacle_on(const StorePath& path) const;
@@ -67,7 +68,7 @@ class Builder {
   // The same, but it throws InvalidMetadata or platform::Error in place of the finding.
   std::optional<std::string> read_metadata_or_throw(const StorePath& path);
   // The bytes of a manifest that is itself a blob, if they match its digest. If they do not, the
-  // check of that blob will say why.
+  // check of that blob will report why.
   std::optional<std::string> read_manifest_blob(const StorePath& path, const std::string& model);
 
   void reserve_blobs(std::size_t count);
@@ -80,16 +81,16 @@ class Builder {
 
   Finding& finding(std::size_t handle) { return inventory_.findings.at(handle); }
   // `model` may be empty.
-  Finding& note(FindingKind kind, const StorePath& path, Message message,
+  Finding& note(FindingKind kind, const StorePath& path, std::string message,
                 const std::string& model = {});
   void note_stray(const StorePath& path);
   Finding& note_partial(const StorePath& path);
-  // Does nothing unless the path is a link to a place outside the store.
+  // Does nothing unless the path is a symlink that leads out of the store.
   void note_if_it_leads_out(const StorePath& path);
 
   void leave_uses_unknown() { missed_some_uses_ = true; }
   // Both of these leave some uses unknown.
-  void note_invalid(const StorePath& path, Message message, const std::string& model);
+  void note_invalid(const StorePath& path, std::string message, const std::string& model);
   Finding& note_unreadable(const StorePath& path, const platform::Error& error,
                            const std::string& model);
 
@@ -97,7 +98,7 @@ class Builder {
   // same store. None of its blobs may be here already.
   void append(Builder part);
 
-  // `has_manifests` says whether this kind of store tells which blobs are in use.
+  // `has_manifests` says whether this kind of store records which blobs are in use.
   Inventory finish(bool has_manifests) &&;
 
  private:
@@ -114,5 +115,11 @@ class Builder {
   std::unordered_map<std::string, std::size_t> model_named_;
   bool missed_some_uses_ = false;
 };
+
+// Gives what calling `read(builder, index)` for each index in turn would, but reads several parts
+// at once. `read` may add only what Builder::append takes, and look only for blobs that it then
+// adds. Only those in `shared_directory` may be another part's too.
+void read_in_parts(Builder& builder, std::size_t count, const StorePath& shared_directory,
+                   const std::function<void(Builder&, std::size_t index)>& read);
 
 }  // namespace blobcheck::stores

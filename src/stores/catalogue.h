@@ -7,7 +7,7 @@
 
 #include "stores/store.h"
 
-// Which stores a user means. Any one place may hang, so each has a look-up of its own.
+// Which stores a user means. Any one location may hang, so each has a look-up of its own.
 namespace blobcheck::stores {
 
 std::vector<std::string> kind_names();
@@ -16,8 +16,8 @@ struct Selection {
   // With none, the default places of `kind`, or else of Ollama.
   std::vector<Path> paths;
   std::string kind;         // Empty unless the user named one.
-  bool all = false;         // With no path: every usual place.
-  bool of_service = false;  // With no path: where the owner's system service keeps its store.
+  bool all = false;         // With no path: every usual location.
+  bool of_service = false;  // With no path: where the application's system service keeps its store.
 };
 
 struct Lookup {
@@ -27,6 +27,8 @@ struct Lookup {
   std::function<std::vector<Store>(const StopCondition&)> find;
   // May be unset. Some of the same stores, for a run that cannot wait for `find` to walk a disk.
   std::function<std::vector<Store>(const StopCondition&)> find_nearest;
+  // May be unset. The answer of `find`, if an earlier look-up has just learned it. Touches no file.
+  std::function<std::optional<Store>()> take_known;
 };
 
 struct Lookups {
@@ -34,7 +36,7 @@ struct Lookups {
   std::optional<Lookup> if_none_is_found;
 };
 
-// This touches none of the places.
+// This touches none of the locations.
 Lookups plan_lookups(const Selection& selection);
 
 // Makes one of those with one real root, which covers and looks around for all. The first `settled`

@@ -1,8 +1,6 @@
 // A directory covers three things: the stores that a walk recognises at any depth, the plain files
 // between them, and what its directory symlinks lead to. Each followed symlink is searched as a
 // directory of its own, so that its files are sealed, protected and repaired where they really are.
-#include "stores/directory_search.h"
-
 #include <algorithm>
 #include <deque>
 #include <memory>
@@ -12,16 +10,14 @@
 #include "platform/paths.h"
 #include "stores/builder.h"
 #include "stores/files/files.h"
-#include "stores/known_store.h"
 #include "stores/locate.h"
-#include "stores/unknown_directory.h"
 
 namespace blobcheck::stores {
 namespace {
 
 // The walk that looked for stores in the directory serves as its first reading.
 Store unknown_directory_store(const Path& path, const std::string& kind, Inventory walked,
-                              const std::vector<Recognised>& in_places) {
+                              const std::vector<Recognised>& in_locations) {
   struct FirstReading {
     std::mutex mutex;
     std::optional<Inventory> inventory;
@@ -37,19 +33,19 @@ Store unknown_directory_store(const Path& path, const std::string& kind, Invento
             if (auto inventory = first->take(); inventory && !reading.must_list_anew) {
               return std::move(*inventory);
             }
-            generic::LeftOut left_out{in_places};
+            generic::LeftOut left_out{in_locations};
             return read_unknown_directory(path, kind, left_out, reading);
           }};
 }
 
-// Adds those that are not in `found` yet. A place may lie behind a link.
-void add_stores_in(const std::vector<Place>& places, std::vector<Recognised>& found,
+// Adds those that are not in `found` yet. A location may lie behind a symlink.
+void add_stores_in(const std::vector<Location>& locations, std::vector<Recognised>& found,
                    const StopCondition& stop) {
-  for (const Place& place : places) {
-    if (!platform::is_directory(place.path)) {
+  for (const Location& location : locations) {
+    if (!platform::is_directory(location.path)) {
       continue;
     }
-    for (Recognised& store : recognise(place.path, place.kind, stop)) {
+    for (Recognised& store : recognise(location.path, location.kind, stop)) {
       if (std::none_of(found.begin(), found.end(), [&](const Recognised& other) {
             return other.root.native() == store.root.native();
           })) {
@@ -90,13 +86,13 @@ bool walk_reaches(const Path& top, const Path& directory) {
 
 class DirectorySearch {
  public:
-  DirectorySearch(const Path& top, const std::string& kind, PlacesBelow& places,
+  DirectorySearch(const Path& top, const std::string& kind, LocationsBelow& locations,
                   const StopCondition& stop)
-      : top_(top), kind_(kind), places_(places), stop_(stop) {}
+      : top_(top), kind_(kind), locations_(locations), stop_(stop) {}
 
   std::vector<Store> run() && {
-    for (visit(top_); !links_.empty(); links_.pop_front()) {
-      follow(links_.front());
+    for (visit(top_); !symlinks_.empty(); symlinks_.pop_front()) {
+      follow(symlinks_.front());
     }
     if (std::ranges::all_of(stores_, &Store::is_optional)) {
       stores_.insert(stores_.begin(), nothing_at(top_, kind_));
@@ -115,16 +111,16 @@ class DirectorySearch {
     std::vector<Recognised> found = recognise(directory, kind_, stop_);
     if (const auto around =
             found.empty() ? store_meant_by(directory, kind_, stop_) : std::nullopt) {
-      stores_.push_back(part_of(*around, directory, directory));
+      stores_.push_back(part_of(*around, directory));
       return;
     }
     const bool is_store = !found.empty() && found.front().root == directory;
     if (!is_store && directory == top_) {
       usual_ = found;
     }
-    const std::vector<Place> places = places_.in(directory);
-    add_stores_in(places, found, stop_);
-    look_for_hidden_places(directory, places, found, is_store);
+    const std::vector<Location> locations = locations_.in(directory);
+    add_stores_in(locations, found, stop_);
+    look_for_hidden_locations(directory, locations, found, is_store);
     if (is_store) {
       add_known(found);
     } else if (usual_.empty() && kind_.empty()) {
@@ -137,9 +133,9 @@ class DirectorySearch {
         walk_plain_store(store);
       }
     }
-    for (const Place& place : places) {
-      if (place.kind == files::kKind && platform::is_directory(place.path)) {
-        walk_plain_store({place.path, kind_named(files::kKind)});
+    for (const Location& location : locations) {
+      if (location.kind == files::kKind && platform::is_directory(location.path)) {
+        walk_plain_store({location.path, kind_named(files::kKind)});
       }
     }
   }
@@ -169,18 +165,18 @@ class DirectorySearch {
     return roots;
   }
 
-  // A usual place that cannot be read, or is on a disk that is not mounted, must not pass.
-  void look_for_hidden_places(const Path& directory, const std::vector<Place>& places,
-                              const std::vector<Recognised>& found, bool is_in_store) {
-    for (const Place& place : places) {
+  // A usual location that cannot be read, or is on a disk that is not mounted, must not pass.
+  void look_for_hidden_locations(const Path& directory, const std::vector<Location>& locations,
+                                 const std::vector<Recognised>& found, bool is_in_store) {
+    for (const Location& location : locations) {
       const bool has_store = std::ranges::any_of(found, [&](const Recognised& store) {
-        return StorePath::within(place.path, store.root).has_value();
+        return StorePath::within(location.path, store.root).has_value();
       });
-      const auto obstacle = has_store ? std::nullopt : what_hides(place, stop_);
+      const auto obstacle = has_store ? std::nullopt : obstacle_at(location, stop_);
       if (!obstacle) {
         continue;
       }
-      if (is_in_store || obstacle->what == SkippedPath::What::absent_place) {
+      if (is_in_store || obstacle->what == SkippedPath::What::absent_location) {
         seen_.push_back(*obstacle);
       } else if (const Path path = platform::obstacle_on(obstacle->path);
                  obstacle->what == SkippedPath::What::symlink ||
@@ -197,12 +193,12 @@ class DirectorySearch {
     }
   }
 
-  void walk_unknown(const Path& directory, const std::vector<Recognised>& in_places) {
-    generic::LeftOut left_out{in_places, directory == top_};
+  void walk_unknown(const Path& directory, const std::vector<Recognised>& in_locations) {
+    generic::LeftOut left_out{in_locations, directory == top_};
     Inventory walked = read_unknown_directory(directory, kind_, left_out, stop_);
     note_listed(walked, left_out);
     if (!walked.kind.empty()) {
-      add_plain(unknown_directory_store(directory, kind_, std::move(walked), in_places));
+      add_plain(unknown_directory_store(directory, kind_, std::move(walked), in_locations));
     }
     take(directory, left_out, true);
   }
@@ -216,7 +212,7 @@ class DirectorySearch {
     if (kind_.empty()) {
       found.insert(found.end(), usual_.begin(), usual_.end());
       Store beside = files::store_beside(directory, std::move(found));
-      if (left_out.has_links_beside_models()) {
+      if (left_out.has_symlinks_beside_models()) {
         note_listed(beside.read(stop_), left_out);
       }
       add_plain(std::move(beside));
@@ -232,7 +228,7 @@ class DirectorySearch {
     if (plain_stores_.insert(store.root.string()).second) {
       generic::LeftOut left_out{.expects_models = true};
       generic::find_left_out(store.root, left_out, stop_);
-      if (left_out.has_links_beside_models()) {
+      if (left_out.has_symlinks_beside_models()) {
         note_listed(store.read(stop_), left_out);
       }
       take(store.root, left_out, false);
@@ -258,15 +254,15 @@ class DirectorySearch {
 
   // What a checksum list names behind a symlink is reported with that list, and only there.
   void note_listed(const Inventory& inventory, generic::LeftOut& left_out) {
-    std::erase_if(left_out.unplugged_links, [&](const StorePath& link) {
-      return std::ranges::count(inventory.blobs, link, &Blob::path) > 0 ||
+    std::erase_if(left_out.unmounted_symlinks, [&](const StorePath& symlink) {
+      return std::ranges::count(inventory.blobs, symlink, &Blob::path) > 0 ||
              std::ranges::any_of(inventory.findings, [&](const Finding& finding) {
-               return finding.kind == FindingKind::no_store && finding.path == link.text();
+               return finding.kind == FindingKind::no_store && finding.path == symlink.text();
              });
     });
     for (const Blob& blob : inventory.blobs) {
-      if (std::ranges::any_of(left_out.links_beside_models, [&](const StorePath& link) {
-            return blob.path.within(link).has_value();
+      if (std::ranges::any_of(left_out.symlinks_beside_models, [&](const StorePath& symlink) {
+            return blob.path.within(symlink).has_value();
           })) {
         const Path directory = platform::resolved_path(inventory.path_to(blob.path.parent()));
         listed_.insert((directory / blob.path.name()).string());
@@ -274,7 +270,7 @@ class DirectorySearch {
     }
   }
 
-  void take(const Path& directory, generic::LeftOut& left_out, bool names_other_links) {
+  void take(const Path& directory, generic::LeftOut& left_out, bool reports_other_symlinks) {
     walked_.push_back(platform::resolved_path(directory));
     std::erase_if(left_out.stores, [&](const Recognised& store) {
       const bool is_wanted = kind_.empty() || kind_ == generic::kKind || store.kind->name == kind_;
@@ -286,28 +282,28 @@ class DirectorySearch {
     std::ranges::stable_sort(left_out.stores, {},
                              [](const auto& one) { return one.root.native(); });
     add_known(left_out.stores);
-    std::ranges::sort(left_out.links);
-    std::ranges::sort(left_out.links_beside_models);
-    for (const StorePath& link : left_out.links) {
-      links_.push_back({link.under(directory),
-                        std::ranges::binary_search(left_out.links_beside_models, link),
-                        names_other_links});
+    std::ranges::sort(left_out.symlinks);
+    std::ranges::sort(left_out.symlinks_beside_models);
+    for (const StorePath& symlink : left_out.symlinks) {
+      symlinks_.push_back({symlink.under(directory),
+                           std::ranges::binary_search(left_out.symlinks_beside_models, symlink),
+                           reports_other_symlinks});
     }
-    for (const StorePath& link : left_out.unplugged_links) {
-      add_absent(link.under(directory));
+    for (const StorePath& symlink : left_out.unmounted_symlinks) {
+      add_absent(symlink.under(directory));
     }
   }
 
-  struct Link {
+  struct Symlink {
     Path path;
     bool is_beside_models = false;
     bool needs_notice = false;  // No later search comes by it.
   };
 
   // A symlink may lead anywhere, even to "/", so it is followed only with a reason.
-  void follow(const Link& link) {
+  void follow(const Symlink& symlink) {
     stop_if_overdue(stop_);
-    const Path real = platform::resolved_path(link.path);
+    const Path real = platform::resolved_path(symlink.path);
     if (std::ranges::any_of(walked_, [&](const Path& top) { return walk_reaches(top, real); })) {
       return;
     }
@@ -315,32 +311,32 @@ class DirectorySearch {
     const bool is_walked = std::ranges::any_of(
         walked_, [&](const Path& top) { return StorePath::within(top, real).has_value(); });
     if (kind_ != generic::kKind && !leads_up &&
-        (link.is_beside_models || (!is_walked && leads_to_store(link.path)))) {
-      plan_.searched_apart.insert(link.path.string());
-      visit(link.path);
-    } else if (link.needs_notice && !is_walked) {
-      unfollowed_.push_back(link.path);
+        (symlink.is_beside_models || (!is_walked && leads_to_store(symlink.path)))) {
+      plan_.searched_apart.insert(symlink.path.string());
+      visit(symlink.path);
+    } else if (symlink.needs_notice && !is_walked) {
+      unfollowed_.push_back(symlink.path);
     }
   }
 
-  [[nodiscard]] bool leads_to_store(const Path& link) const {
-    return std::ranges::any_of(roots_within(link),
+  [[nodiscard]] bool leads_to_store(const Path& symlink) const {
+    return std::ranges::any_of(roots_within(symlink),
                                [&](const std::string& root) {
-                                 return known_.contains(root) && StorePath::within(link, root);
+                                 return known_.contains(root) && StorePath::within(symlink, root);
                                }) ||
-           !recognise(link, kind_, stop_).empty();
+           !recognise(symlink, kind_, stop_).empty();
   }
 
-  // What is passed over is only named, so that can wait until the stores are checked.
+  // What is skipped only gets a notice, so that can wait until the stores are checked.
   Search search_for_the_rest() {
     return [seen = std::move(seen_), searched = std::move(searched_), plan = std::move(plan_),
-            links = std::move(unfollowed_)](const StopCondition& stop) {
-      Sightings all = seen;
+            symlinks = std::move(unfollowed_)](const StopCondition& stop) {
+      SkippedPaths all = seen;
       for (const Path& directory : searched) {
         std::ranges::move(search_below({directory}, plan, stop), std::back_inserter(all));
       }
-      for (const Path& link : links) {
-        std::ranges::move(look_through_link(link, stop), std::back_inserter(all));
+      for (const Path& symlink : symlinks) {
+        std::ranges::move(search_behind_symlink(symlink, stop), std::back_inserter(all));
       }
       return all;
     };
@@ -348,7 +344,7 @@ class DirectorySearch {
 
   const Path& top_;
   const std::string& kind_;
-  PlacesBelow& places_;
+  LocationsBelow& locations_;
   const StopCondition& stop_;
 
   std::vector<Store> stores_;
@@ -356,7 +352,7 @@ class DirectorySearch {
   // Those that the top holds under their usual names. The user then named it for these, so its
   // other files need no digest, and are not guessed to be a store.
   std::vector<Recognised> usual_;
-  std::deque<Link> links_;
+  std::deque<Symlink> symlinks_;
   std::vector<Path> walked_;  // Real paths.
   // Roots, as they are spelled.
   std::set<std::string> known_;
@@ -364,7 +360,7 @@ class DirectorySearch {
   std::set<std::string> linked_plain_;
   std::set<std::string> listed_;  // Real paths of the files that lists name through symlinks.
 
-  Sightings seen_;
+  SkippedPaths seen_;
   SearchPlan plan_;
   std::vector<Path> searched_;
   std::vector<Path> unfollowed_;
@@ -373,18 +369,18 @@ class DirectorySearch {
 }  // namespace
 
 std::vector<Store> stores_in_directory(const Path& directory, const std::string& kind,
-                                       PlacesBelow& places, const StopCondition& stop) {
-  return DirectorySearch(directory, kind, places, stop).run();
+                                       LocationsBelow& locations, const StopCondition& stop) {
+  return DirectorySearch(directory, kind, locations, stop).run();
 }
 
-std::vector<Store> usual_stores_in(const Path& directory, const std::string& kind,
-                                   PlacesBelow& places, const StopCondition& stop) {
+std::vector<Store> Locator::find_nearest(const Path& path, const StopCondition& stop) {
+  const Path directory = platform::absolute_path(path);
   std::vector<Store> stores;
-  if (kind == generic::kKind || !platform::is_directory(directory)) {
+  if (kind_ == generic::kKind || !platform::is_directory(directory)) {
     return stores;
   }
-  std::vector<Recognised> found = recognise(directory, kind, stop);
-  add_stores_in(places.in(directory), found, stop);
+  std::vector<Recognised> found = recognise(directory, kind_, stop);
+  add_stores_in(locations_.in(directory), found, stop);
   for (const Recognised& store : found) {
     stores.emplace_back(known_store(store)).find_skipped = nullptr;
   }

@@ -1,7 +1,6 @@
 #include "stores/images.h"
 
-#include "domain/messages/stores.h"
-#include "stores/json_text.h"
+#include "stores/metadata.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -24,21 +23,21 @@ bool is_known_absent(Builder& builder, const StorePath& path) {
 
 }  // namespace
 
-void ImageWalker::add_image(const Descriptor& top, const Referrer& owner, bool must_be_here) {
+void ImageWalker::add_image(const Descriptor& top, const Referrer& named_by, bool must_be_here) {
   visited_.clear();
-  if (!owner.model.empty()) {
-    builder_.add_model(owner.model);
+  if (!named_by.model.empty()) {
+    builder_.add_model(named_by.model);
   }
-  add_manifest(top, builder_.add_referrer(owner), must_be_here, 0);
+  add_manifest(top, builder_.add_referrer(named_by), must_be_here, 0);
 }
 
 std::optional<StorePath> ImageWalker::add_use(const Descriptor& entry, const char* role,
                                               std::size_t referrer, bool must_be_here) {
   builder_.stop_if_overdue();
   if (!entry.digest) {
-    const Referrer& owner = builder_.inventory().referrers[referrer];
-    builder_.note(FindingKind::no_digest, owner.path,
-                  about_stores::UnknownAlgorithm{entry.foreign_digest}, owner.model);
+    const Referrer& named_by = builder_.inventory().referrers[referrer];
+    builder_.note(FindingKind::no_digest, named_by.path, unsupported_digest(entry.foreign_digest),
+                  named_by.model);
     return std::nullopt;
   }
   StorePath path = path_of_(*entry.digest);
@@ -58,10 +57,10 @@ void ImageWalker::add_layer(const Descriptor& entry, const char* role, std::size
 
 const std::optional<Manifest>& ImageWalker::manifest_at(const StorePath& path,
                                                         const std::string& model) {
-  const auto [place, is_new] = parsed_.try_emplace(path);
+  const auto [known, is_new] = parsed_.try_emplace(path);
   if (auto bytes = is_new ? builder_.read_manifest_blob(path, model) : std::nullopt) {
     try {
-      place->second = parse_manifest(std::move(*bytes));
+      known->second = parse_manifest(std::move(*bytes));
     } catch (const InvalidMetadata& error) {
       faults_.emplace(path, error.message());
     }
@@ -69,7 +68,7 @@ const std::optional<Manifest>& ImageWalker::manifest_at(const StorePath& path,
   if (const auto fault = faults_.find(path); fault != faults_.end()) {
     builder_.note_invalid(path, fault->second, model);
   }
-  return place->second;
+  return known->second;
 }
 
 void ImageWalker::add_manifest(const Descriptor& entry, std::size_t referrer, bool must_be_here,
@@ -83,7 +82,7 @@ void ImageWalker::add_manifest(const Descriptor& entry, std::size_t referrer, bo
   if (depth > kMaxJsonDepth) {
     builder_.note_invalid(
         *path,
-        about_stores::NestedTooDeeply{about_stores::NestedTooDeeply::What::indexes, kMaxJsonDepth},
+        fmt::format("its indexes are nested deeper than the limit of {} levels", kMaxJsonDepth),
         inner.model);
     return;
   }

@@ -19,8 +19,8 @@ class ImageWalker {
   ImageWalker(Builder& builder, std::function<StorePath(const Digest&)> path_of)
       : builder_(builder), path_of_(std::move(path_of)) {}
 
-  // `owner` gives the image's name, the file that names it, and how to get it again.
-  void add_image(const Descriptor& top, const Referrer& owner, bool must_be_here);
+  // `named_by` gives the image's name, the file that names it, and how to get it again.
+  void add_image(const Descriptor& top, const Referrer& named_by, bool must_be_here);
 
   // For a cache that fetches layers only when they are asked for. It holds for the images that are
   // added from now on.
@@ -40,7 +40,7 @@ class ImageWalker {
   std::function<StorePath(const Digest&)> path_of_;
   std::function<bool(const Digest&)> may_be_absent_;
   std::map<StorePath, std::optional<Manifest>> parsed_;
-  std::map<StorePath, Message> faults_;
+  std::map<StorePath, std::string> faults_;
   std::set<StorePath> visited_;  // By the image being added.
 };
 

@@ -7,35 +7,35 @@
 #include <string_view>
 #include <vector>
 
-#include "domain/messages/stores.h"
 #include "stores/store.h"
 
 namespace blobcheck::stores {
 
-// Where an owner may keep its store on this machine. It need not exist.
-struct Place {
+// Where an application may keep its store on this machine. It need not exist.
+struct Location {
   Path path;
-  // False for what the owner uses only under other settings, or for another user.
+  // False for what the application uses only under other settings, or for another user.
   bool is_default = true;
   // The variable or setting that names this directory, if one does. What it names should exist.
   std::string variable;
   Path named_parent;  // What that names, if the store is only made below it on first use.
-  // The owner uses no other, so even a directory that holds no store is a fault.
-  bool is_the_only_one = false;
-  std::string kind;  // Left to usual_places.h.
+  // The application uses no other, so even a directory that holds no store is a fault.
+  bool is_exclusive = false;
+  std::string kind;  // Set by usual_locations.h.
 };
 
-// Where the owner's service is set to keep its store.
+// Where the application's service is set to keep its store.
 struct ServiceSetting {
-  std::optional<Place> place;  // Nothing if it leaves that to the owner's defaults.
-  std::optional<about_stores::ServiceDoubt> doubt;
+  std::optional<Location> location;  // Nothing if it leaves that to the application's defaults.
+  // Why it may use another store than its settings seem to give.
+  std::optional<std::string> doubt;
   std::string service;
-  std::string variable;  // By which the user can say it in the service's stead.
+  std::string variable;  // By which the user can override it.
   std::map<std::string, std::string> proxy_variables;
 };
 
-// One kind of store. To add one, write its reader and list it in kind.cpp. In the lists of names
-// and directories, a name that ends in "*" stands for any that starts so.
+// One kind of store. To add one, write its reader and list it in `known_kinds`. In the lists of
+// names and directories, a name that ends in "*" stands for any that starts so.
 struct StoreKind {
   template <typename Answer>
   using OfDirectory = std::function<Answer(const Path& directory, const StopCondition& stop)>;
@@ -57,29 +57,51 @@ struct StoreKind {
   // The rest may be unset.
 
   // Where it lies within a user's home.
-  StorePath home_place;
+  StorePath home_location;
   // By the environment alone, most likely first. This touches no file.
-  std::function<std::vector<Place>()> places;
-  // By the owner's files of settings: the system's, and those in a user's home.
-  std::function<std::vector<Place>()> places_in_system_settings;
-  std::function<std::vector<Place>(const Path& home)> places_in_user_settings;
+  std::function<std::vector<Location>()> locations;
+  // By the application's files of settings: the system's, and those in a user's home.
+  std::function<std::vector<Location>()> locations_in_system_settings;
+  std::function<std::vector<Location>(const Path& home)> locations_in_user_settings;
   // The setting in the home goes before all else, so a check reads it unasked.
   bool is_user_setting_in_force = false;
-  // This does not touch the place.
+  // This does not touch the location.
   std::function<ServiceSetting()> setting_of_service;
   // Those of the system's service, for every store of this kind. This does not touch the home.
   std::function<std::map<std::string, std::string>()> proxy_variables;
-  // The places that running owners were told to use. Slow: it looks at every process.
-  std::function<std::vector<Path>(const StopCondition& stop)> places_in_use;
+  // The locations that running servers use. Slow: it looks at every process.
+  std::function<std::vector<Path>(const StopCondition& stop)> locations_in_use;
   // Whether blobs lie where this kind keeps them, for a user who names the kind.
   OfDirectory<bool> has_blobs;
   // The name of the one model that this path in the store means, if it means one.
   std::function<std::optional<std::string>(const StorePath& path)> model_at;
-  // It has no marks, so a directory is one only in a usual place, or if the user names the kind.
+  // It has no marks, so a directory is one only in a usual location, or if the user names the kind.
   bool is_unmarked = false;
   // The directory above it may hold pointers to its blobs, under the names of model files.
   bool leaves_pointers = false;
 };
+
+namespace ollama {
+StoreKind kind();
+// For a blobs/ directory with Ollama's blobs in it and no manifest beside it.
+std::string warning_of_pruning(const Path& blobs);
+}  // namespace ollama
+
+namespace huggingface {
+StoreKind kind();  // The hub cache, and the directories that `hf download --local-dir` writes.
+}
+
+namespace oci {
+StoreKind kind();  // An OCI image layout.
+}
+
+namespace registry {
+StoreKind kind();  // What the CNCF Distribution registry keeps on a file system.
+}
+
+namespace table {
+std::vector<StoreKind> kinds();  // Those that their paths alone describe.
+}
 
 // The first that recognises a directory takes it. Several may have one name.
 const std::vector<StoreKind>& known_kinds();

@@ -1,5 +1,3 @@
-#include "stores/known_store.h"
-
 #include <algorithm>
 #include <memory>
 #include <mutex>
@@ -8,6 +6,7 @@
 
 #include "domain/failure.h"
 #include "platform/paths.h"
+#include "stores/locate.h"
 #include "stores/search.h"
 
 namespace blobcheck::stores {
@@ -41,7 +40,7 @@ std::shared_ptr<const Outline> outline_of(const Inventory& inventory) {
     }
   }
   for (const Finding& finding : inventory.findings) {
-    // A link that leads out of the store has a remark, and was followed.
+    // A symlink that leads out of the store has a remark, and was followed.
     if (finding.kind == FindingKind::stray && !finding.has_action(Action::Kind::remark)) {
       outline->strays.push_back(StorePath::parse_or_top(finding.path));
     }
@@ -65,8 +64,8 @@ class KnownStore {
     return inventory;
   }
 
-  Sightings find_skipped(const StopCondition& stop) {
-    Sightings seen = search_below(store_, plan_search(), stop);
+  SkippedPaths find_skipped(const StopCondition& stop) {
+    SkippedPaths seen = search_below(store_, plan_search(), stop);
     try {
       drop_own_blobs(seen, stop);
     } catch (const Stopped&) {
@@ -77,9 +76,9 @@ class KnownStore {
   }
 
  private:
-  static bool may_be_own_files(const SkippedPath& sighting) {
-    return sighting.what == SkippedPath::What::digest_named_files ||
-           sighting.what == SkippedPath::What::model_file;
+  static bool may_be_own_files(const SkippedPath& one) {
+    return one.what == SkippedPath::What::digest_named_files ||
+           one.what == SkippedPath::What::model_file;
   }
 
   // Null before the first reading.
@@ -104,13 +103,13 @@ class KnownStore {
   }
 
   // A download's directory has such files among those that its records name.
-  void drop_own_blobs(Sightings& seen, const StopCondition& stop) {
+  void drop_own_blobs(SkippedPaths& seen, const StopCondition& stop) {
     if (!last_outline() && std::any_of(seen.begin(), seen.end(), may_be_own_files)) {
       read(stop);
     }
-    std::erase_if(seen, [&](const SkippedPath& sighting) {
-      const StorePath path = StorePath::within(store_.root, sighting.path).value_or(StorePath());
-      return may_be_own_files(sighting) && !path.is_top() &&
+    std::erase_if(seen, [&](const SkippedPath& one) {
+      const StorePath path = StorePath::within(store_.root, one.path).value_or(StorePath());
+      return may_be_own_files(one) && !path.is_top() &&
              (last_outline()->directories_with_blobs.contains(path) ||
               last_outline()->model_files.contains(path));
     });

@@ -5,30 +5,60 @@
 
 #include "platform/paths.h"
 #include "stores/builder.h"
-#include "stores/directory_search.h"
 #include "stores/files/files.h"
-#include "stores/known_store.h"
-#include "stores/unknown_directory.h"
 
 namespace blobcheck::stores {
 namespace {
 
-std::optional<Store> store_of_file(const Path& file, const std::string& kind,
-                                   const StopCondition& stop) {
-  const Path directory = file.parent_path();
-  const bool is_absent = !platform::link_target(file) && !platform::info_if_known(file);
-  // A list may say that it should be there.
-  if (is_absent &&
-      (!format_promised_by(file.filename().string()) || !platform::is_directory(directory))) {
-    return std::nullopt;
+using StoresByName = std::map<std::string, Store>;
+
+// For the model files that the store has a digest for, and the files of one model's directory.
+StoresByName stores_of_own_files(const Recognised& around, const Path& directory,
+                                 const std::set<std::string>& names, const StopCondition& stop) {
+  StoresByName stores;
+  const auto inner = StorePath::within(around.root, platform::resolved_path(directory));
+  if (!inner) {
+    return stores;
   }
-  if (kind != generic::kKind) {
-    if (const auto around = store_meant_by(directory, kind, stop);
-        around && has_file(*around, file, stop)) {
-      return part_of(*around, directory, file);
+  const bool is_in_model = around.kind->model_at && around.kind->model_at(*inner);
+  std::optional<std::set<StorePath>> blobs;
+  const auto has_digest = [&](const std::string& name) {
+    if (!blobs) {
+      blobs.emplace();
+      for (const Blob& blob : around.read(stop).blobs) {
+        blobs->insert(blob.path);
+      }
+    }
+    return blobs->contains(*inner / name);
+  };
+  Store store = part_of(around, directory);
+  for (const std::string& name : names) {
+    stop_if_overdue(stop);
+    if (is_plain_name(name) && ((is_in_model && platform::link_target(directory / name)) ||
+                                ((is_in_model || format_promised_by(name)) && has_digest(name)))) {
+      for (NamedPart& part : store.parts) {
+        part.path = directory / name;
+      }
+      stores.emplace(name, store);
+      store.find_skipped = nullptr;  // One search serves them all.
     }
   }
-  return kind.empty() || kind == files::kKind ? files::store_of_one_file(file, stop) : std::nullopt;
+  return stores;
+}
+
+// A file that means no store is left out.
+StoresByName stores_of_files(const Path& directory, std::set<std::string> names,
+                             const std::string& kind, const StopCondition& stop) {
+  StoresByName stores;
+  if (const auto around =
+          kind == generic::kKind ? std::nullopt : store_meant_by(directory, kind, stop)) {
+    stores = stores_of_own_files(*around, directory, names, stop);
+  }
+  std::erase_if(names, [&](const std::string& name) { return stores.contains(name); });
+  if (!names.empty() && (kind.empty() || kind == files::kKind)) {
+    stores.merge(files::stores_of_files(directory, names, stop));
+  }
+  return stores;
 }
 
 }  // namespace
@@ -46,68 +76,127 @@ std::optional<Recognised> store_meant_by(const Path& directory, const std::strin
   return store && (kind.empty() || kind == store->kind->name) ? store : std::nullopt;
 }
 
-Store part_of(const Recognised& around, const Path& directory, const Path& path) {
+Store part_of(const Recognised& around, const Path& directory) {
   Store store = known_store(around);
   const auto inner = StorePath::within(around.root, platform::resolved_path(directory));
   if (auto model = inner && around.kind->model_at ? around.kind->model_at(*inner) : std::nullopt) {
-    store.parts = {{path, std::move(*model)}};
+    store.parts = {{directory, std::move(*model)}};
     store.find_skipped = nullptr;
   }
   return store;
 }
 
-std::vector<Store> locate(const Path& path, const std::string& kind, PlacesBelow& places,
-                          const StopCondition& stop) {
+Locator::Locator(const std::string& kind, const std::vector<Path>& paths)
+    : kind_(kind), locations_(kind) {
+  for (const Path& path : paths) {
+    paths_by_directory_[path.parent_path().string()].emplace(path.filename().string(), path);
+  }
+}
+
+std::vector<Store> Locator::find(const Path& path, const StopCondition& stop) {
   stop_if_overdue(stop);
-  if (!platform::is_directory(path)) {
-    if (auto store = store_of_file(path, kind, stop)) {
+  const Path absolute = platform::absolute_path(path);
+  if (!platform::is_directory(absolute)) {
+    if (auto store = find_file(path, absolute, stop)) {
       return {std::move(*store)};
     }
     // After a passing fault, a directory would be said to hold no store.
-    if (!platform::is_directory(path)) {
-      return {nothing_at(path, kind)};
+    if (!platform::is_directory(absolute)) {
+      return {nothing_at(absolute, kind_)};
     }
   }
-  return stores_in_directory(path, kind, places, stop);
+  return stores_in_directory(absolute, kind_, locations_, stop);
 }
 
-std::vector<Store> locate_in_place(const Place& place, bool all, const StopCondition& stop) {
+std::optional<Store> Locator::take_known(const Path& path) {
+  const std::lock_guard lock(mutex_);
+  auto known = known_.extract(path.string());
+  return known ? std::optional(std::move(known.mapped())) : std::nullopt;
+}
+
+// `file` is `path`, made absolute.
+std::optional<Store> Locator::find_file(const Path& path, const Path& file,
+                                        const StopCondition& stop) {
+  const Path directory = file.parent_path();
+  const std::string name = file.filename().string();
+  const bool is_absent = !platform::link_target(file) && !platform::info_if_known(file);
+  // A list may say that it should be there.
+  if (is_absent && (!format_promised_by(name) || !platform::is_directory(directory))) {
+    return std::nullopt;
+  }
+  const PathsByName others = take_files_beside(path, file, stop);
+  std::set<std::string> names{name};
+  for (const auto& other : others) {
+    names.insert(other.first);
+  }
+  StoresByName stores = stores_of_files(directory, std::move(names), kind_, stop);
+  for (const auto& [other_name, other_path] : others) {
+    auto found = stores.extract(other_name);
+    Store store = found ? std::move(found.mapped()) : nothing_at(directory / other_name, kind_);
+    const std::lock_guard lock(mutex_);
+    known_.emplace(other_path.string(), std::move(store));
+  }
+  return stores.empty() ? std::nullopt : std::optional(std::move(stores.at(name)));
+}
+
+// It goes by the listing, so as not to touch a directory there, which may be a mount that hangs.
+Locator::PathsByName Locator::take_files_beside(const Path& path, const Path& file,
+                                                const StopCondition& stop) {
+  PathsByName named;
+  if (const std::lock_guard lock(mutex_); path.filename() == file.filename()) {
+    named.swap(paths_by_directory_[path.parent_path().string()]);
+  }
+  named.erase(file.filename().string());
+  PathsByName files;
+  if (!named.empty()) {
+    Builder scratch(file.parent_path(), stop);
+    for (const platform::Entry& entry : scratch.list({})) {
+      if (named.contains(entry.name) && !scratch.is_directory({}, entry)) {
+        files.insert(named.extract(entry.name));
+      }
+    }
+  }
+  return files;
+}
+
+std::vector<Store> stores_at_location(const Location& location, bool all,
+                                      const StopCondition& stop) {
   stop_if_overdue(stop);
-  const Path path = platform::absolute_path(place.path);
-  PlacesBelow places(place.kind);
+  const Path path = platform::absolute_path(location.path);
+  LocationsBelow locations(location.kind);
   std::vector<Store> stores;
-  for (const Recognised& store : recognise(path, place.kind, stop)) {
-    if (stores.empty() || all || !place.is_the_only_one) {
+  for (const Recognised& store : recognise(path, location.kind, stop)) {
+    if (stores.empty() || all || !location.is_exclusive) {
       stores.push_back(known_store(store));
     }
   }
   // Plain files may lie behind symlinks.
-  if (place.kind == files::kKind && platform::is_directory(path)) {
-    std::vector<Store> covered = stores_in_directory(path, place.kind, places, stop);
+  if (location.kind == files::kKind && platform::is_directory(path)) {
+    std::vector<Store> covered = stores_in_directory(path, location.kind, locations, stop);
     const bool holds_nothing = stores.empty() && covered.front().root == path;
     stores.assign(covered.begin() + (holds_nothing ? 1 : 0), covered.end());
   }
   if (!stores.empty()) {
     return stores;
   }
-  const auto obstacle = what_hides(place, stop);
-  if (obstacle && obstacle->what == SkippedPath::What::absent_place) {
-    return {nothing_at(obstacle->path, place.kind)};
+  const auto obstacle = obstacle_at(location, stop);
+  if (obstacle && obstacle->what == SkippedPath::What::absent_location) {
+    return {nothing_at(obstacle->path, location.kind)};
   }
   if (obstacle) {
-    return {nothing_at(path, place.kind)};
+    return {nothing_at(path, location.kind)};
   }
-  return place.is_the_only_one ? locate(path, place.kind, places, stop) : stores;
+  return location.is_exclusive ? Locator(location.kind).find(path, stop) : stores;
 }
 
 void add_search(Store& store, Search search) {
   store.find_skipped = [root = store.root, first = std::move(search),
                         rest = std::move(store.find_skipped)](const StopCondition& stop) {
-    Sightings seen;
+    SkippedPaths seen;
     try {
       seen = first(stop);
     } catch (const Stopped&) {
-      return Sightings{{SkippedPath::What::unfinished_search, root}};
+      return SkippedPaths{{SkippedPath::What::unfinished_search, root}};
     }
     if (rest) {
       std::ranges::move(rest(stop), std::back_inserter(seen));

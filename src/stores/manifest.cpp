@@ -1,17 +1,16 @@
 #include "stores/manifest.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <array>
 #include <limits>
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "domain/messages/stores.h"
-#include "stores/json_text.h"
+#include "stores/metadata.h"
 
 namespace blobcheck::stores {
 namespace {
-
-using nlohmann::json;
 
 enum class Field : std::uint8_t {
   unknown,
@@ -101,7 +100,7 @@ void set_digest(Descriptor& descriptor, const std::string& text) {
                           : Digest::parse(text);
   descriptor.foreign_digest = !descriptor.digest && is_foreign_digest(text) ? text : "";
   if (!names_a_blob(descriptor) && !text.empty()) {
-    throw InvalidMetadata(about_stores::NotADigest{text});
+    throw not_a_digest(text);
   }
   if (descriptor.digest && (text[6] == '-' || !text.ends_with(descriptor.digest->hex))) {
     descriptor.odd_spelling = text;
@@ -109,38 +108,42 @@ void set_digest(Descriptor& descriptor, const std::string& text) {
 }
 
 // Builds descriptors as the parser goes, so that memory follows the entries and not the JSON.
-class ManifestReader final : public json::json_sax_t {
+class ManifestReader final : public formats::JsonVisitor {
  public:
   ManifestReader(Manifest& top, std::size_t likely_layers) : top_(top) {
     top.layers.reserve(likely_layers);
   }
 
-  bool null() override {
+  void null() override {
     if (!is_skipping() && frames_.back().list != nullptr) {
-      throw InvalidMetadata(about_stores::Plain::null_entry);
+      throw InvalidMetadata("one of its entries is null");
     }
-    return true;
-  }
-  bool boolean(bool /*value*/) override { return unexpected_value(); }
-  bool binary(binary_t& /*value*/) override { return unexpected_value(); }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override {
-    return unexpected_value();
-  }
-  bool number_unsigned(number_unsigned_t value) override {
-    return value > std::numeric_limits<std::int64_t>::max()
-               ? unexpected_value()
-               : number_integer(static_cast<std::int64_t>(value));
   }
 
-  bool number_integer(number_integer_t value) override {
-    if (is_at(Field::size)) {
-      frames_.back().object->size = value;
-      return true;
+  void other_value() override {
+    // Ollama knows none of these fields, so it accepts anything in them.
+    if (is_skipping() || is_at(Field::unknown) || is_at(Field::urls) || is_at(Field::annotations) ||
+        is_at(Field::data) || is_at(Field::platform)) {
+      return;
     }
-    return is_at(Field::schema_version) || unexpected_value();
+    if (frames_.back().list != nullptr) {
+      throw InvalidMetadata("one of its entries is not an object");
+    }
+    throw InvalidMetadata(fmt::format("the value of \"{}\" has the wrong type{}", key_,
+                                      is_at(Field::size) ? ": it must be a whole number" : ""));
   }
 
-  bool string(string_t& value) override {
+  void count(std::uint64_t number) override {
+    if (number > std::numeric_limits<std::int64_t>::max()) {
+      other_value();
+    } else {
+      take_integer(static_cast<std::int64_t>(number));
+    }
+  }
+
+  void negative(std::int64_t number) override { take_integer(number); }
+
+  void string(std::string& value) override {
     Descriptor& object = *frames_.back().object;
     if (is_at(Field::digest)) {
       set_digest(object, value);
@@ -161,12 +164,11 @@ class ManifestReader final : public json::json_sax_t {
     } else if (is_at(Field::from)) {
       top_.layer_sources.insert(value);
     } else if (!is_at(Field::name)) {
-      return unexpected_value();
+      other_value();
     }
-    return true;
   }
 
-  bool key(string_t& name) override {
+  void key(std::string& name) override {
     key_ = name;
     if (!is_skipping()) {
       field_ = field_named(name, frames_.size() == 1);
@@ -175,10 +177,9 @@ class ManifestReader final : public json::json_sax_t {
         note_if_nearly_known(name);
       }
     }
-    return true;
   }
 
-  bool start_object(std::size_t /*elements*/) override {
+  void begin_object() override {
     if (frames_.empty()) {
       frames_.push_back({&top_});
     } else if (!is_skipping() && frames_.back().list != nullptr) {
@@ -187,15 +188,14 @@ class ManifestReader final : public json::json_sax_t {
       frames_.back().object->config.resize(1);
       frames_.push_back({frames_.back().object->config.data()});
     } else {
-      return skip_container();
+      skip_container();
     }
-    return true;
   }
 
-  bool end_object() override {
+  void end_object() override {
     if (is_skipping()) {
       --skipped_depth_;
-      return true;
+      return;
     }
     Descriptor& object = *frames_.back().object;
     std::erase_if(object.config, [](const Descriptor& config) { return !names_a_blob(config); });
@@ -205,38 +205,27 @@ class ManifestReader final : public json::json_sax_t {
       const bool is_inline_manifest = frames_.back().list == &frames_.back().object->manifests &&
                                       !(object.config.empty() && object.layers.empty());
       if (!is_inline_manifest) {
-        throw InvalidMetadata(about_stores::Plain::entry_has_no_digest);
+        throw InvalidMetadata("one of its entries has no digest");
       }
     }
-    return true;
   }
 
-  bool start_array(std::size_t /*elements*/) override {
+  void begin_array() override {
     if (!is_at(Field::layers) && !is_at(Field::manifests)) {
-      return skip_container();
+      skip_container();
+      return;
     }
     Descriptor* const object = frames_.back().object;
     frames_.push_back({object, field_ == Field::layers ? &object->layers : &object->manifests});
     frames_.back().list->clear();
-    return true;
   }
 
-  bool end_array() override {
+  void end_array() override {
     if (is_skipping()) {
       --skipped_depth_;
     } else {
       frames_.pop_back();
     }
-    return true;
-  }
-
-  bool parse_error(std::size_t position, const std::string& /*token*/,
-                   const json::exception& error) override {
-    const std::string_view text = error.what();
-    const std::size_t dash = text.find(" - ");
-    const std::string_view cause = dash == std::string_view::npos ? text : text.substr(dash + 3);
-    throw InvalidMetadata(about_stores::InvalidJson{
-        position, std::string(cause.substr(0, cause.find(';')).substr(0, 100))});
   }
 
  private:
@@ -272,22 +261,17 @@ class ManifestReader final : public json::json_sax_t {
     return !is_skipping() && frames_.back().list == nullptr && field_ == field;
   }
 
-  [[nodiscard]] bool unexpected_value() const {
-    // Ollama knows none of these fields, so it accepts anything in them.
-    if (is_skipping() || is_at(Field::unknown) || is_at(Field::urls) || is_at(Field::annotations) ||
-        is_at(Field::data) || is_at(Field::platform)) {
-      return true;
+  void take_integer(std::int64_t number) {
+    if (is_at(Field::size)) {
+      frames_.back().object->size = number;
+    } else if (!is_at(Field::schema_version)) {
+      other_value();
     }
-    if (frames_.back().list != nullptr) {
-      throw InvalidMetadata(about_stores::Plain::entry_is_no_object);
-    }
-    throw InvalidMetadata(about_stores::WrongType{key_, is_at(Field::size)});
   }
 
-  bool skip_container() {
-    const bool may_be_skipped = unexpected_value();
+  void skip_container() {
+    other_value();
     ++skipped_depth_;
-    return may_be_skipped;
   }
 
   Manifest& top_;
@@ -313,7 +297,7 @@ Manifest parse_manifest(std::string bytes) {
   manifest.has_trailing_bytes = text.has_trailing_bytes;
   constexpr std::size_t kUsualBytesOfLayer = 128;
   ManifestReader reader(manifest, text.object.size() / kUsualBytesOfLayer);
-  json::sax_parse(text.object, &reader);
+  visit_metadata(text.object, reader);
   return manifest;
 }
 

@@ -46,10 +46,10 @@ struct Manifest : Descriptor {
 // What one flipped bit, or one wrong byte, makes of a text.
 bool differ_in_one_byte(std::string_view a, std::string_view b);
 
-// Reads it as Go's JSON decoder would, since that is what its owners use: keys match in any letter
-// case, the last of two wins, unknown ones and nulls are passed over, and a known one of the wrong
-// type is an error. Every layer, and the config if there is one, has a digest, if perhaps a foreign
-// one. Throws InvalidMetadata.
+// Reads it as Go's JSON decoder would, since that is what the applications use: keys match in any
+// letter case, the last of two wins, unknown ones and nulls are ignored, and a known one of the
+// wrong type is an error. Every layer, and the config if there is one, has a digest, if perhaps a
+// foreign one. Throws InvalidMetadata.
 Manifest parse_manifest(std::string bytes);
 
 }  // namespace blobcheck::stores

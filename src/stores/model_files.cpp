@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/shell.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "formats/model_file.h"
+#include "platform/process.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -49,6 +52,29 @@ bool is_model_file(const Builder& builder, const StorePath& path) {
   } catch (const platform::Error& error) {
     return error.kind() != ErrorKind::denied || is_named_as_weights(path.name());
   }
+}
+
+bool is_partial_download(std::string_view file_name) {
+  constexpr std::array<std::string_view, 8> kEndings{
+      ".incomplete", ".downloadInProgress", ".part",       ".partial",
+      ".crdownload", ".download",           ".opdownload", ".aria2"};
+  return std::ranges::any_of(kEndings,
+                             [&](std::string_view ending) { return file_name.ends_with(ending); });
+}
+
+bool is_being_written(const Path& path) {
+  constexpr std::int64_t kMinute = 60 * kNanosPerSecond;
+  const auto info = platform::info_if_known(path);
+  const std::int64_t now = platform::nanoseconds_since_1970();
+  // A file server's clock may be ahead, but a time far in the future is only wrong.
+  return info && info->identity.mtime_ns > now - kMinute && info->identity.mtime_ns < now + kMinute;
+}
+
+std::string unverified_model_file(const Path& path) {
+  return fmt::format(
+      "the model file {} is not part of the store, so it was not verified: save its digest beside "
+      "it as {}.sha256, and run {}",
+      path, path.filename(), shell_line({"blobcheck", path.string()}));
 }
 
 }  // namespace blobcheck::stores

@@ -5,7 +5,6 @@
 #include <span>
 
 #include "base/text.h"
-#include "domain/messages/stores.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -34,11 +33,11 @@ class PatternWalk {
     }
     if (!part.ends_with('*') && !part.ends_with('#')) {
       const StorePath inner = path / part;
-      const bool is_link = platform::link_target(builder_.path_to(inner)).has_value();
-      if (is_link) {
+      const bool is_symlink = platform::link_target(builder_.path_to(inner)).has_value();
+      if (is_symlink) {
         builder_.note_if_it_leads_out(inner);
       }
-      return !(is_link || builder_.look_at(inner, {})) || walk(inner, parts.subspan(1), digits);
+      return !(is_symlink || builder_.look_at(inner, {})) || walk(inner, parts.subspan(1), digits);
     }
     const std::vector<platform::Entry> entries = builder_.list(path);
     return std::all_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {
@@ -83,7 +82,9 @@ class PatternWalk {
 void add_match(Builder& builder, const BlobPattern& pattern, const StorePath& path,
                const std::string& digits) {
   if (!pattern.algorithm) {
-    builder.note(FindingKind::no_digest, path, about_stores::Plain::name_in_unknown_algorithm);
+    builder.note(
+        FindingKind::no_digest, path,
+        "it was not checked: its name is a digest in an algorithm that blobcheck does not support");
   } else if (const auto digest = Digest::from_hex(*pattern.algorithm, digits)) {
     builder.blob(path, *digest).is_manifest = pattern.is_manifest;
   } else {

@@ -14,7 +14,7 @@ namespace blobcheck::stores {
 
 struct BlobPattern {
   std::string_view path;
-  // Nothing if blobcheck does not have it; such files are told as not checked.
+  // Nothing if blobcheck does not have it; such files are reported as not checked.
   std::optional<Algorithm> algorithm;
   bool is_manifest = false;
 };

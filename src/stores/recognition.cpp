@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "platform/paths.h"
+#include "stores/files/files.h"
+#include "stores/kind.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -95,20 +97,6 @@ std::optional<Recognised> store_around(const Path& directory, const StopConditio
   return std::nullopt;
 }
 
-bool has_file(const Recognised& store, const Path& file, const StopCondition& stop) {
-  const auto inner =
-      StorePath::within(store.root, platform::resolved_path(file.parent_path()) / file.filename());
-  const bool is_in_model = inner && store.kind->model_at && store.kind->model_at(inner->parent());
-  if (!inner || (is_in_model && platform::link_target(file))) {
-    return inner.has_value();
-  }
-  if (!is_in_model && !format_promised_by(inner->name())) {
-    return false;
-  }
-  const Inventory inventory = store.read(stop);
-  return std::ranges::find(inventory.blobs, *inner, &Blob::path) != inventory.blobs.end();
-}
-
 std::optional<Recognised> unmarked_store_at(const Path& directory, const std::string& kind,
                                             const StopCondition& stop) {
   for (const StoreKind& known : known_kinds()) {
@@ -117,6 +105,23 @@ std::optional<Recognised> unmarked_store_at(const Path& directory, const std::st
     }
   }
   return std::nullopt;
+}
+
+const std::vector<StoreKind>& known_kinds() {
+  static const std::vector<StoreKind> kinds = [] {
+    // Docker Model Runner's row must come before Ollama, which has the same two directories.
+    std::vector<StoreKind> all{oci::kind()};
+    const std::vector<StoreKind> rows = table::kinds();
+    all.insert(all.end(), rows.begin(), rows.end());
+    all.insert(all.end(), {ollama::kind(), huggingface::kind(), registry::kind(), files::kind()});
+    return all;
+  }();
+  return kinds;
+}
+
+const StoreKind* kind_named(std::string_view name) {
+  const auto found = std::ranges::find(known_kinds(), name, &StoreKind::name);
+  return found == known_kinds().end() ? nullptr : &*found;
 }
 
 }  // namespace blobcheck::stores

@@ -30,11 +30,8 @@ std::vector<Recognised> recognise(const Path& directory, const std::string& kind
 // cost.
 std::optional<Recognised> store_at(const Path& directory, const StopCondition& stop,
                                    const std::vector<platform::Entry>* listing = nullptr);
-// The store that this directory is, or is a part of. Its root has no link in it.
+// The store that this directory is, or is a part of. Its root has no symlink in it.
 std::optional<Recognised> store_around(const Path& directory, const StopCondition& stop);
-
-// Whether the store has a digest for this model file, or for this file of one model's directory.
-bool has_file(const Recognised& store, const Path& file, const StopCondition& stop);
 
 // A store that lacks its kind's markers, but has blobs where that kind keeps them.
 std::optional<Recognised> unmarked_store_at(const Path& directory, const std::string& kind,

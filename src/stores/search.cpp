@@ -7,7 +7,7 @@
 #include "stores/builder.h"
 #include "stores/files/checksum_list.h"
 #include "stores/files/files.h"
-#include "stores/generic/generic.h"
+#include "stores/generic.h"
 #include "stores/model_files.h"
 
 namespace blobcheck::stores {
@@ -18,9 +18,9 @@ using What = SkippedPath::What;
 enum class Ownership : std::uint8_t { foreign, leads_to_own, own };
 
 // The store that a search is in, or else the directory at which it began.
-class Surroundings {
+class SearchRoot {
  public:
-  explicit Surroundings(const Recognised& store) : root_(store.root) {
+  explicit SearchRoot(const Recognised& store) : root_(store.root) {
     if (store.kind != nullptr) {
       for (const auto* const directories :
            {&store.kind->own_directories, &store.kind->lookalikes}) {
@@ -64,9 +64,9 @@ StorePath top_of_digest_named_files(StorePath directory) {
   return directory;
 }
 
-void add_stores(const std::vector<Recognised>& stores, Sightings& sightings) {
+void add_stores(const std::vector<Recognised>& stores, SkippedPaths& skipped) {
   for (const Recognised& store : stores) {
-    sightings.push_back({What::store, store.root, store.kind->name});
+    skipped.push_back({What::store, store.root, store.kind->name});
   }
 }
 
@@ -83,13 +83,13 @@ class SkippedPathSearch {
  public:
   SkippedPathSearch(const Recognised& top, const SearchPlan& plan, const StopCondition& stop)
       : top_(top.root),
-        names_model_files_(top.kind != nullptr && !top.kind->is_unmarked),
+        reports_model_files_(top.kind != nullptr && !top.kind->is_unmarked),
         plan_(plan),
         stop_(stop) {
-    waiting_.push_back({&surroundings_.emplace_back(top), {}});
+    waiting_.push_back({&roots_.emplace_back(top), {}});
   }
 
-  Sightings run() && {
+  SkippedPaths run() && {
     try {
       start_at_strays();
       for (std::size_t visited = 0; !waiting_.empty(); ++visited, waiting_.pop_front()) {
@@ -99,14 +99,14 @@ class SkippedPathSearch {
         visit(waiting_.front());
       }
     } catch (const Stopped&) {
-      sightings_.push_back({What::unfinished_search, top_});
+      skipped_.push_back({What::unfinished_search, top_});
     }
-    return std::move(sightings_);
+    return std::move(skipped_);
   }
 
  private:
   struct Visit {
-    const Surroundings* around;
+    const SearchRoot* around;
     StorePath directory;
   };
 
@@ -118,13 +118,13 @@ class SkippedPathSearch {
 
   // Strays elsewhere lie on the search's way in any case.
   void start_at_strays() {
-    const Surroundings& top = surroundings_.front();
+    const SearchRoot& top = roots_.front();
     // A reader may go some way into another store before it meets the first stray.
     for (const StorePath& directory : plan_.directories_of_strays) {
       stop_if_late();
       if (top.lies_in_own_directory(directory)) {
         if (const auto store = store_at(top.path_to(directory), stop_)) {
-          add_stores({*store}, sightings_);
+          add_stores({*store}, skipped_);
         }
       }
     }
@@ -144,10 +144,10 @@ class SkippedPathSearch {
       std::erase_if(entries, [](const auto& entry) { return !is_plain_name(entry.name); });
       return entries;
     } catch (const platform::Error& error) {
-      // The store's reader tells of its own closed directories.
+      // The store's reader reports its own unreadable directories.
       if (error.kind() != ErrorKind::absent && !here.directory.is_top() &&
           here.around->ownership_of(here.directory) == Ownership::foreign) {
-        sightings_.push_back({What::closed_directory, path});
+        skipped_.push_back({What::unreadable_directory, path});
       }
       return {};
     }
@@ -174,8 +174,8 @@ class SkippedPathSearch {
     }
     const std::vector<platform::Entry> entries = list(here, path);
     if (const auto store = other_store_at(here, path, entries)) {
-      add_stores({*store}, sightings_);
-      here = {&surroundings_.emplace_back(*store), {}};
+      add_stores({*store}, skipped_);
+      here = {&roots_.emplace_back(*store), {}};
     }
     const std::string name = path.filename().string();
     bool has_digest_names = false;
@@ -184,29 +184,29 @@ class SkippedPathSearch {
         consider({here.around, here.directory / entry.name}, entry.type);
       }
       if (entry.name == files::kListName && is_foreign_in_top_store(here)) {
-        sightings_.push_back({What::store, path, std::string(files::kKind)});
+        skipped_.push_back({What::store, path, std::string(files::kKind)});
       }
       if (is_model_file_in_top_store(here, entry)) {
-        sightings_.push_back({What::model_file, path / entry.name});
+        skipped_.push_back({What::model_file, path / entry.name});
       }
       has_digest_names = has_digest_names || (entry.type != FileType::directory &&
                                               generic::digest_in_name(name, entry.name));
     }
     if (has_digest_names) {
-      sightings_.push_back({What::digest_named_files,
-                            here.around->path_to(top_of_digest_named_files(here.directory))});
+      skipped_.push_back({What::digest_named_files,
+                          here.around->path_to(top_of_digest_named_files(here.directory))});
     }
   }
 
   [[nodiscard]] bool is_foreign_in_top_store(const Visit& here) const {
-    return names_model_files_ && here.around == &surroundings_.front() &&
-           !here.directory.is_top() && !files::is_hidden(here.directory);
+    return reports_model_files_ && here.around == &roots_.front() && !here.directory.is_top() &&
+           !files::is_hidden(here.directory);
   }
 
   // Outside a store, and in a directory of plain files, the run itself has looked at such a file.
   [[nodiscard]] bool is_model_file_in_top_store(const Visit& here,
                                                 const platform::Entry& entry) const {
-    return names_model_files_ && here.around == &surroundings_.front() &&
+    return reports_model_files_ && here.around == &roots_.front() &&
            entry.type != FileType::directory && format_promised_by(entry.name) &&
            !files::is_hidden(here.directory) &&
            is_model_file(Builder(here.around->path_to({}), stop_), here.directory / entry.name);
@@ -221,69 +221,70 @@ class SkippedPathSearch {
     if (type == FileType::directory) {
       waiting_.push_back(std::move(next));
     } else if (ownership == Ownership::foreign) {
-      consider_link(next.around->path_to(next.directory));
+      consider_symlink(next.around->path_to(next.directory));
     }
   }
 
-  void consider_link(const Path& link) {
+  void consider_symlink(const Path& symlink) {
     stop_if_late();
-    if (!plan_.searched_apart.contains(link.string()) && platform::is_directory(link) &&
-        !StorePath::within(platform::resolved_path(top_), platform::resolved_path(link))) {
-      std::ranges::move(look_through_link(link, stop_), std::back_inserter(sightings_));
+    if (!plan_.searched_apart.contains(symlink.string()) && platform::is_directory(symlink) &&
+        !StorePath::within(platform::resolved_path(top_), platform::resolved_path(symlink))) {
+      std::ranges::move(search_behind_symlink(symlink, stop_), std::back_inserter(skipped_));
     }
   }
 
   const Path& top_;
-  const bool names_model_files_;
+  const bool reports_model_files_;
   const SearchPlan& plan_;
   const StopCondition& stop_;
   const StopCondition::Clock::time_point end_ = StopCondition::Clock::now() + plan_.most_time;
-  std::deque<Surroundings> surroundings_;
+  std::deque<SearchRoot> roots_;
   std::deque<Visit> waiting_;
-  Sightings sightings_;
+  SkippedPaths skipped_;
 };
 
 }  // namespace
 
-Sightings search_below(const Recognised& top, const SearchPlan& plan, const StopCondition& stop) {
+SkippedPaths search_below(const Recognised& top, const SearchPlan& plan,
+                          const StopCondition& stop) {
   return SkippedPathSearch(top, plan, stop).run();
 }
 
-Sightings look_through_link(const Path& link, const StopCondition& stop) {
-  Sightings sightings;
-  add_stores(recognise(link, {}, stop), sightings);
-  if (sightings.empty() || sightings.front().path != link) {
-    sightings.push_back({What::symlink, link});
+SkippedPaths search_behind_symlink(const Path& symlink, const StopCondition& stop) {
+  SkippedPaths skipped;
+  add_stores(recognise(symlink, {}, stop), skipped);
+  if (skipped.empty() || skipped.front().path != symlink) {
+    skipped.push_back({What::symlink, symlink});
   }
-  return sightings;
+  return skipped;
 }
 
-Sightings search_around(const Path& root, const StopCondition& stop) {
+SkippedPaths search_around(const Path& root, const StopCondition& stop) {
   constexpr std::size_t kMostNeighbours = 200;
   Builder above(root.has_relative_path() ? root.parent_path() : root, stop);
-  Sightings sightings;
-  add_stores(recognise(above.root(), {}, stop), sightings);
+  SkippedPaths skipped;
+  add_stores(recognise(above.root(), {}, stop), skipped);
   std::size_t neighbours = 0;
   for (const platform::Entry& entry : above.list({})) {
     if (above.is_directory({}, entry) && ++neighbours <= kMostNeighbours) {
-      add_stores(recognise(above.root() / entry.name, {}, stop), sightings);
+      add_stores(recognise(above.root() / entry.name, {}, stop), skipped);
     }
   }
-  return sightings;
+  return skipped;
 }
 
-Sightings look_in_place(const Place& place, const StopCondition& stop) {
+SkippedPaths search_location(const Location& location, const StopCondition& stop) {
   stop_if_overdue(stop);
-  Sightings sightings;
-  if (platform::is_directory(place.path)) {
-    add_stores(recognise(platform::absolute_path(place.path), place.kind, stop), sightings);
+  SkippedPaths skipped;
+  if (platform::is_directory(location.path)) {
+    add_stores(recognise(platform::absolute_path(location.path), location.kind, stop), skipped);
   }
-  if (auto obstacle = sightings.empty() ? what_hides(place, stop) : std::nullopt;
-      obstacle && (obstacle->what != What::closed_directory || !place.variable.empty() ||
-                   platform::is_directory(place.path))) {
-    sightings.push_back(std::move(*obstacle));
+  if (auto obstacle = skipped.empty() ? obstacle_at(location, stop) : std::nullopt;
+      obstacle && (obstacle->what != What::unreadable_directory || !location.variable.empty() ||
+                   platform::is_directory(location.path))) {
+    skipped.push_back(std::move(*obstacle));
   }
-  return sightings;
+  return skipped;
 }
 
 std::optional<std::pair<StorePath, platform::Error>> fault_at(const Path& directory,
@@ -313,6 +314,14 @@ std::optional<std::pair<StorePath, platform::Error>> fault_at(const Path& direct
   return std::nullopt;
 }
 
+bool may_exist(const Path& path) {
+  try {
+    return platform::info_of(path).has_value();
+  } catch (const platform::Error&) {
+    return true;
+  }
+}
+
 std::optional<Path> dangling_symlink_on(const Path& path) {
   for (Path part = path; part.has_relative_path() && !platform::info_if_known(part);
        part = part.parent_path()) {
@@ -323,19 +332,19 @@ std::optional<Path> dangling_symlink_on(const Path& path) {
   return std::nullopt;
 }
 
-std::optional<SkippedPath> what_hides(const Place& place, const StopCondition& stop) {
-  const bool has_fault = fault_at(place.path, stop).has_value();
-  if (const auto link = has_fault ? std::nullopt : dangling_symlink_on(place.path)) {
-    return SkippedPath{What::symlink, platform::absolute_path(*link)};
+std::optional<SkippedPath> obstacle_at(const Location& location, const StopCondition& stop) {
+  const bool has_fault = fault_at(location.path, stop).has_value();
+  if (const auto symlink = has_fault ? std::nullopt : dangling_symlink_on(location.path)) {
+    return SkippedPath{What::symlink, platform::absolute_path(*symlink)};
   }
-  if (has_fault || platform::is_closed(place.path)) {
-    return SkippedPath{What::closed_directory, platform::absolute_path(place.path)};
+  if (has_fault || platform::is_closed(location.path)) {
+    return SkippedPath{What::unreadable_directory, platform::absolute_path(location.path)};
   }
-  const Path& named = place.named_parent.empty() ? place.path : place.named_parent;
-  if (!place.variable.empty() && !platform::info_if_known(named)) {
-    return SkippedPath{.what = What::absent_place,
+  const Path& named = location.named_parent.empty() ? location.path : location.named_parent;
+  if (!location.variable.empty() && !platform::info_if_known(named)) {
+    return SkippedPath{.what = What::absent_location,
                        .path = platform::absolute_path(named),
-                       .variable = place.variable};
+                       .variable = location.variable};
   }
   return std::nullopt;
 }

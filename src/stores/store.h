@@ -14,22 +14,22 @@
 
 namespace blobcheck::stores {
 
-// Something near a store that a run might pass over.
+// Something near a store that a run might skip.
 struct SkippedPath {
   enum class What : std::uint8_t {
     store,
     digest_named_files,  // The directory that holds them.
     model_file,
     symlink,  // To a directory, or to nothing where a store is expected.
-    closed_directory,
-    absent_place,       // One that a variable names.
+    unreadable_directory,
+    absent_location,    // One that a variable names.
     unfinished_search,  // The directory at which it began.
   };
 
   What what = What::store;
   Path path;
   std::string kind;      // Of a store.
-  std::string variable;  // Of an absent place.
+  std::string variable;  // Of an absent location.
   // Whether this run would have covered it with Selection::all.
   bool checking_all_would_help = false;
 };
@@ -76,12 +76,12 @@ struct ReadContext {
   // The rest may be unset.
   std::vector<Path> records_elsewhere;  // The file records that `protect --to` kept.
 
-  // It hears of each directory that is listed, and of the names in it, from one thread at a time.
+  // It is called with each directory that is listed and the names in it, from one thread at a time.
   std::function<void(const Path& directory, const std::vector<std::string>& names)> on_listed;
   bool must_list_anew = false;  // Though the search for the store has just listed it.
   Threads threads;
-  // Of any other model a reader may give only the name, if it shares no blob with these. It then
-  // does not know every use.
+  // A reader may leave out any other model, or give only its name, if it shares no blob with these.
+  // It then does not know every use.
   std::function<bool(const std::string& model)> is_wanted;
 };
 
@@ -89,7 +89,7 @@ struct ReadContext {
 // functions own what they use, and may be called from any thread.
 struct Store {
   Path root;
-  Path real_root;  // With links resolved.
+  Path real_root;  // With symlinks resolved.
   // Reads it afresh. Throws Stopped once the condition is overdue, and nothing else.
   std::function<Inventory(const ReadContext&)> read;
   ApplicationRules rules;

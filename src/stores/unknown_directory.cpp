@@ -1,5 +1,3 @@
-#include "stores/unknown_directory.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,51 +5,63 @@
 #include <unordered_map>
 #include <utility>
 
-#include "domain/messages/stores.h"
+#include "base/text.h"
 #include "platform/paths.h"
 #include "stores/builder.h"
 #include "stores/files/files.h"
-#include "stores/files/plain_files.h"
-#include "stores/ollama/ollama.h"
+#include "stores/files/listed_files.h"
+#include "stores/kind.h"
+#include "stores/locate.h"
 #include "stores/search.h"
-#include "stores/usual_places.h"
+#include "stores/usual_locations.h"
 
 namespace blobcheck::stores {
 namespace {
 
-// Whether something is there, or may be behind a directory that this user cannot enter.
-bool may_exist(const Path& path) {
-  try {
-    return platform::info_of(path).has_value();
-  } catch (const platform::Error&) {
-    return true;
-  }
-}
-
 bool is_default_location(const Path& path, const std::string& kind) {
-  return std::ranges::count(default_places(kind.empty() ? kDefaultKind : kind), path,
+  return std::ranges::count(default_locations(kind.empty() ? kDefaultKind : kind), path,
                             platform::absolute_path) > 0;
 }
 
-about_stores::NoStore describe_no_store(const Path& path, const std::string& kind,
-                                        const std::optional<platform::FileInfo>& info) {
-  about_stores::NoStore fact{.path = path, .kind = kind};
-  if (info) {
-    fact.type = info->type;
-  }
-  for (const Path& place : default_places(kind.empty() ? kDefaultKind : kind)) {
-    if (Path other = platform::absolute_path(place); other != path) {
-      fact.other_places.push_back(std::move(other));
+std::string where_else_to_look(const Path& path, const std::string& kind) {
+  std::vector<std::string> absent;
+  for (const Path& location : default_locations(kind.empty() ? kDefaultKind : kind)) {
+    if (const Path other = platform::absolute_path(location); other != path) {
+      if (may_exist(other)) {
+        return "try " + other.string();
+      }
+      absent.push_back(other.string());
     }
   }
-  if (const auto existing = std::ranges::find_if(fact.other_places, may_exist);
-      existing != fact.other_places.end()) {
-    fact.likely_place = *existing;
+  if (absent.empty()) {
+    return "give the path of the directory that holds the store";
   }
-  return fact;
+  return fmt::format("there is no store in {} either", join(absent, " or "));
 }
 
-// Saying --kind generic must not get anything moved that a store's own rules keep in place, or
+std::string why_no_store(const Path& path, const std::string& kind) {
+  if (const auto symlink = dangling_symlink_on(path)) {
+    return fmt::format(
+        "{} is a symlink to {}, which does not exist; mount its disk, or remove the symlink if it "
+        "is no longer used",
+        *symlink, platform::link_target(*symlink).value_or(""));
+  }
+  const auto info = platform::info_if_known(path);
+  if (!info && !is_default_location(path, kind)) {
+    return fmt::format("{}: no such file or directory", path);
+  }
+  if (!info) {
+    return fmt::format("{} does not exist; {}", path, where_else_to_look(path, kind));
+  }
+  if (info->type != FileType::directory) {
+    return fmt::format("{} is not a directory{}; give the path of a store or of a model file", path,
+                       kind.empty() ? ", a model file or a file in a checksum list" : "");
+  }
+  return fmt::format("{} holds no {}{}store; {}", path, kind, kind.empty() ? "" : " ",
+                     where_else_to_look(path, kind));
+}
+
+// Saying --kind generic must not get anything moved that a store's own rules keep in path, or
 // know to be intact.
 void keep_rules_of(const Recognised& store, Inventory& inventory, const StopCondition& stop) {
   const Inventory known = store.read(stop);
@@ -108,12 +118,12 @@ bool add_plain_files_of(Builder& builder, const files::DirectoryContents& conten
                          return finding.severity() != Severity::notice;
                        });
   std::erase_if(earlier, [&](const Finding& finding) {
-    const StorePath place = StorePath::parse_or_top(finding.path);
+    const StorePath path = StorePath::parse_or_top(finding.path);
     if (has_digest_names || !has_any) {
       return has_any && finding.kind == FindingKind::stray &&
-             (contents.files.contains(place) || listed.files.contains(place));
+             (contents.files.contains(path) || listed.files.contains(path));
     }
-    return finding.kind == FindingKind::stray || files::is_hidden(place);
+    return finding.kind == FindingKind::stray || files::is_hidden(path);
   });
   std::ranges::move(inventory.findings, std::back_inserter(earlier));
   inventory.findings = std::move(earlier);
@@ -127,19 +137,10 @@ bool add_plain_files_of(Builder& builder, const files::DirectoryContents& conten
 
 Inventory no_store_at(const Path& path, const std::string& kind, const StopCondition& stop) {
   Builder builder(path, stop);
-  const auto link = dangling_symlink_on(path);
   if (const auto fault = fault_at(path, stop)) {
     builder.note_unreadable(fault->first, fault->second, {});
-  } else if (link) {
-    builder.note(FindingKind::no_store, {},
-                 fmt::format("{} is a symlink to {}, which does not exist; mount its disk, "
-                             "or remove the symlink if it is no longer used",
-                             *link, platform::link_target(*link).value_or("")));
-  } else if (platform::is_absent(path) && !is_default_location(path, kind)) {
-    builder.note(FindingKind::no_store, {}, fmt::format("{}: no such file or directory", path));
   } else {
-    builder.note(FindingKind::no_store, {},
-                 describe_no_store(path, kind, platform::info_if_known(path)));
+    builder.note(FindingKind::no_store, {}, why_no_store(path, kind));
   }
   return std::move(builder).finish(false);
 }
@@ -160,12 +161,16 @@ Inventory read_unknown_directory(const Path& path, const std::string& kind,
   }
   if (kind != generic::kKind) {
     inventory.is_guessed = true;
-    inventory.read_only_reason = Message(about_stores::Plain::names_are_only_guessed);
+    inventory.read_only_reason =
+        "blobcheck only guessed that the file names in this directory are digests; if they are, "
+        "add --kind generic";
   } else if (const auto around = store_around(path, stop)) {
     keep_rules_of(*around, inventory, stop);
   }
   if (has_digest_names) {
-    inventory.notes.emplace_back(about_stores::Plain::read_as_plain_directory);
+    inventory.notes.emplace_back(
+        "Checked as a plain directory of digest-named files. Nothing lists them, so a missing file "
+        "would not be noticed.");
     inventory.knows_blobs_only_by_name = true;
     warn_of_ollama_blobs(inventory);
     return inventory;

@@ -16,7 +16,7 @@ MAY_INCLUDE = {
     "hash": LOW | {"platform/cpu_features.h"},
     "formats": LOW,
     "parity": LOW,
-    "net": LOW | {"platform"},
+    "net": LOW | {"platform", "formats/json.h"},
     "stores": FILES | {"formats", "state/file_records.h"},
     "state": FILES,
     "engine": FILES | {"state"},

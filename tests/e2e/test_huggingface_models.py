@@ -73,7 +73,7 @@ def test_a_part_whose_digest_nothing_tells_is_left_to_hf(blobcheck, scratch, hub
 def test_a_part_that_was_never_published_is_missing_and_gets_no_download(blobcheck, scratch):
     files = {INDEX: index_of(SHARDS[:2]), SHARDS[0]: safetensors()}
     report = blobcheck.report(Cache(scratch / "hub", files))
-    assert "no download will bring it" in report.finding("missing")["message"]
+    assert "downloading it again will not help" in report.finding("missing")["message"]
     assert report.commands == []
 
 

@@ -167,7 +167,7 @@ def test_a_blank_shard_is_damage_though_it_does_not_begin_as_a_zip(
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        (index_of(SHARDS)[:40], "cut short"),
+        (index_of(SHARDS)[:40], "truncated"),
         (index_of(SHARDS).decode().encode("utf-16"), "UTF-16"),
         (index_of(["../m.safetensors"]), "outside its directory"),
         (b'{"weight_map": {"w": 1}}', "weight_map"),

@@ -249,7 +249,7 @@ def test_where_the_setting_cannot_be_known_only_a_store_with_a_model_is_clean(
     assert report.verdict == "incomplete"
     message = report.finding("no-store")["message"]
     assert reason.replace("@", str(scratch)) in message
-    assert "set OLLAMA_MODELS" in message and "/etc/default/blobcheck" in message
+    assert "Set OLLAMA_MODELS" in message and "/etc/default/blobcheck" in message
 
     service.usual.add_model()
     assert service.report().verdict == "clean"

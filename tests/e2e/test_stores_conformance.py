@@ -166,7 +166,7 @@ def test_no_command_changes_a_frozen_store_and_each_says_why(blobcheck, scratch,
     for command in (["check"], ["prestart"], ["repair", "--offline", "--from", copy]):
         done = blobcheck.run(*command, made.path, "--quarantine")
         assert contents_of(made.path) == before
-        assert re.search(r"restic|database|only a guess|need not be", done.stdout + done.stderr)
+        assert re.search(r"restic|database|only guessed|need not be", done.stdout + done.stderr)
 
 
 @only(FROZEN[:3])
@@ -249,7 +249,7 @@ def test_a_blob_that_is_a_link_to_itself_gets_a_finding(blobcheck, made):
     made.victim.symlink_to(made.victim.name)
     report = blobcheck.report(*made.args)
     (finding,) = (f for f in report.findings if f["path"] == made.name_of(made.victim))
-    assert "leads to no file" in finding["message"]
+    assert "which does not exist" in finding["message"]
     assert report.blobs["verified"] == len(made.blobs) - 1
 
 

@@ -56,7 +56,7 @@ MadeGguf random_gguf(test::Random& random) {
   return made;
 }
 
-TEST_CASE("a GGUF of any version, byte order, alignment and metadata is whole, padded or not") {
+TEST_CASE("a GGUF of any version, byte order, alignment and metadata is intact, padded or not") {
   test::Random random(1);
   for (int round = 0; round < 500; ++round) {
     MadeGguf made = random_gguf(random);
@@ -219,7 +219,7 @@ TEST_CASE("GGUF tensors that overlap are named, and make the file unloadable") {
   CHECK(says(found, R"("first" and "second" overlap)"));
 }
 
-TEST_CASE("a GGUF header that lies is answered from one small read, and the lie is named") {
+TEST_CASE("a GGUF header that lies is answered from one small read, and the lie is reported") {
   MadeGguf made;
   made.add("s", 8, made.text("text"));
   made.add("a", 9, made.u32(4) + made.count(0));
@@ -231,13 +231,13 @@ TEST_CASE("a GGUF header that lies is answered from one small read, and the lie 
       {with_number(intact, 8, huge), "4611686018427387904 tensors"},
       {with_number(intact, 16, ~0ULL), "18446744073709551615 metadata keys"},
       {with_number(intact, 24, 70000), "a name of 70000 bytes"},
-      {with_number(intact, 33, 999, 4), "at byte 33 is a value of type 999"},
+      {with_number(intact, 33, 999, 4), "the value at byte 33 has type 999"},
       {with_number(intact, 37, ~0ULL), "a string of"},
       {with_number(intact, 66, huge), "an array of"},
       {with_number(intact, tensor - 12, 0, 4), "general.alignment"},
       {with_number(intact, tensor + 5, 65, 4), "65 dimensions"},
-      {with_number(intact, tensor + 9, ~0ULL), "\"first\" has a size or place"},
-      {with_number(intact, tensor + 21, ~0ULL - 31), "\"first\" has a size or place"},
+      {with_number(intact, tensor + 9, ~0ULL), "\"first\" has a size or offset"},
+      {with_number(intact, tensor + 21, ~0ULL - 31), "\"first\" has a size or offset"},
       {with_number(intact, 16, 50'000'000).substr(0, 24), "runs into zeros"},
   };
   for (const auto& lie : lies) {
@@ -310,7 +310,7 @@ TEST_CASE("damage names exactly the GGUF tensors that it touches, in the order o
         Texts{"b", "c"});
 }
 
-TEST_CASE("only the first twenty hurt tensors are named, whether or not their type is known") {
+TEST_CASE("only the first twenty damaged tensors are named, whether or not their type is known") {
   MadeGguf made{.tensors = {}};
   Texts names;
   for (int i = 0; i < 30; ++i) {

@@ -58,7 +58,7 @@ inline Structure examined(std::string bytes, ModelFormat format, const Ranges& d
 }
 
 inline bool says(const Structure& structure, std::string_view words) {
-  return test::contains(words_for(structure.fault), words);
+  return test::contains(structure.fault, words);
 }
 
 inline std::string number_bytes(std::uint64_t value, std::size_t width, bool is_big = false) {

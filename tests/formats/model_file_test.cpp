@@ -37,7 +37,7 @@ TEST_CASE("a web page in place of weights is unloadable") {
   }
 }
 
-TEST_CASE("a safetensors file is whole though its length spells the start of something else") {
+TEST_CASE("a safetensors file is intact though its length spells the start of something else") {
   for (const std::size_t length : {std::size_t{'<'}, std::size_t{0x0280}, std::size_t{0x4B50},
                                    std::size_t{0x100}, std::size_t{0x10000}}) {
     std::string header = R"({"__metadata__":{"card":"<html>"}})";
@@ -92,7 +92,7 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("a renamed model is unknown if it is whole, and is called what it is if not") {
+TEST_CASE("a renamed model is unknown if it is intact, and is called what it is if not") {
   const std::vector<std::tuple<std::string, ModelFormat, std::string>> renamed{
       {MadeGguf().bytes(), ModelFormat::safetensors, "begins as a GGUF file"},
       {made_safetensors(), ModelFormat::gguf, "begins as a safetensors file"},
@@ -125,7 +125,7 @@ TEST_CASE("a small header costs one small read, however long the file") {
   }
 }
 
-TEST_CASE("a read that fails is the caller's to tell, in the middle of a header too") {
+TEST_CASE("a read that fails is the caller's to report, in the middle of a header too") {
   const std::string padding(9000, ' ');
   MadeGguf gguf;
   gguf.add("s", 8, gguf.text(padding));

@@ -29,7 +29,7 @@ std::string random_safetensors(test::Random& random) {
   return made_safetensors("{" + join(members, ",\n") + "}" + padding, end);
 }
 
-TEST_CASE("a safetensors file is whole in any order, with empty tensors, metadata and padding") {
+TEST_CASE("a safetensors file is intact in any order, with empty tensors, metadata and padding") {
   test::Random random(3);
   for (int round = 0; round < 200; ++round) {
     const std::string bytes = random_safetensors(random);
@@ -62,7 +62,7 @@ TEST_CASE("one byte more makes a safetensors file oversized and unloadable") {
   CHECK(found.declared_size == made_safetensors().size());
 }
 
-TEST_CASE("what some reader of safetensors accepts is whole") {
+TEST_CASE("what some reader of safetensors accepts is intact") {
   const std::string tensor = tensor_json("w", 0, 4);
   const Texts headers{
       " \n{" + tensor + "}",
@@ -113,7 +113,8 @@ TEST_CASE("a safetensors header that is wrong is malformed and unloadable, and s
   }
 }
 
-TEST_CASE("a safetensors length past the file is named, and one past the limit is not followed") {
+TEST_CASE(
+    "a safetensors length past the file is reported, and one past the limit is not followed") {
   const Structure absurd = as_safetensors(with_number(made_safetensors(), 0, ~0ULL));
   CHECK(absurd.shape == Shape::malformed);
   CHECK(says(absurd, "a header of 18446744073709551615 bytes"));
@@ -124,7 +125,7 @@ TEST_CASE("a safetensors length past the file is named, and one past the limit i
   CHECK(file.bytes_read <= 4 * kKiB);
 }
 
-TEST_CASE("a long string is passed over, wherever its escapes fall among the reads") {
+TEST_CASE("a long string is skipped, wherever its escapes fall among the reads") {
   std::string escapes;
   for (int i = 0; i < 40'000; ++i) {
     escapes += R"(\"\\)";

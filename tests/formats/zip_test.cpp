@@ -7,7 +7,7 @@ Structure as_archive(const std::string& bytes) {
   return examined(bytes, ModelFormat::archive);
 }
 
-TEST_CASE("a zip is whole with or without ZIP64, whatever its comment") {
+TEST_CASE("a zip is intact with or without ZIP64, whatever its comment") {
   const std::string false_record = "PK\5\6" + std::string(18, '\0');
   for (const bool is_zip64 : {false, true}) {
     for (const std::string& comment : {std::string(), false_record, std::string(65535, 'c')}) {

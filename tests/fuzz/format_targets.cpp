@@ -2,7 +2,6 @@
 #include <cstring>
 
 #include "base/units.h"
-#include "domain/messages/wording.h"
 #include "formats/model_file.h"
 #include "fuzz/targets.h"
 
@@ -41,7 +40,7 @@ struct MadeUpFile {
 
 void check_structure(const Structure& found, std::uint64_t size) {
   const bool is_fault = found.shape >= Shape::zero_header;
-  require(is_fault == !report::words_for(found.fault).empty(), "exactly the faults have words");
+  require(is_fault == !found.fault.empty(), "exactly the faults have words");
   require(is_fault || !found.is_unloadable, "only a fault is unloadable");
   require(found.damaged_tensors.size() <= formats::kMaxNamedTensors, "few tensors are named");
   require(found.shape != Shape::intact || found.declared_size == size, "a whole file has its size");

@@ -5,11 +5,10 @@
 #include "fuzz/targets.h"
 #include "stores/files/checksum_list.h"
 #include "stores/huggingface/tree.h"
-#include "stores/json_text.h"
 #include "stores/manifest.h"
+#include "stores/metadata.h"
 #include "stores/ollama/names.h"
-#include "stores/plain_text.h"
-#include "stores/sets/weight_index.h"
+#include "stores/sets.h"
 
 namespace blobcheck::fuzz {
 namespace {
@@ -83,18 +82,20 @@ bool tree(std::string_view input) {
 
 bool checksum_list(std::string_view input) {
   using stores::files::parse_checksum_list;
-  if (is_refused(parse_checksum_list, std::string(input))) {
+  if (is_refused([](const std::string& bytes) { return parse_checksum_list(bytes); },
+                 std::string(input))) {
     return false;
   }
   const stores::files::ChecksumList list = parse_checksum_list(input);
   std::uint64_t end = 0;
   for (const stores::files::ListLine& line : list.lines) {
-    require(line.place.offset >= end && line.place.end() <= input.size(),
+    require(line.extent.offset >= end && line.extent.end() <= input.size(),
             "lines lie apart, and in the list");
-    end = line.place.end();
-    require(lower_case(input.substr(line.place.offset, line.place.length)).find(line.digest.hex) !=
-                std::string::npos,
-            "a digest stands in its line");
+    end = line.extent.end();
+    require(
+        lower_case(input.substr(line.extent.offset, line.extent.length)).find(line.digest.hex) !=
+            std::string::npos,
+        "a digest stands in its line");
     if (const auto file = stores::path_below(line.name)) {
       require(('/' + file->text() + '/').find("/../") == std::string::npos, "no name leads up");
       const auto again = parse_checksum_list(stores::files::checksum_line(line.digest, *file));

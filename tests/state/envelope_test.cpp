@@ -22,20 +22,20 @@ std::string resealed(const std::string& body) {
   return body + test::reference_digest(body).hex;
 }
 
-TEST_CASE("version 1 of checkpoints decodes whole, and is what is written") {
+TEST_CASE("version 1 of checkpoints decodes completely, and is what is written") {
   const Checkpoints checkpoints = decode_checkpoints(released("checkpoints-1"));
   CHECK(checkpoints.stride == 4 << 20);
   CHECK(checkpoints.values == std::vector{counting_from(10), counting_from(20)});
   CHECK(encode(checkpoints) == released("checkpoints-1"));
 }
 
-TEST_CASE("version 1 of a turn decodes whole, and is what is written") {
+TEST_CASE("version 1 of a turn decodes completely, and is what is written") {
   const ResumeCursor turn = decode_cursor(released("turn-1"));
   CHECK(turn == ResumeCursor{"blobs/next", true});
   CHECK(encode(turn) == released("turn-1"));
 }
 
-TEST_CASE("version 1 of a stamp decodes whole, and is what is written") {
+TEST_CASE("version 1 of a stamp decodes completely, and is what is written") {
   const Stamp stamp = decode_stamp(released("stamp-1"));
   CHECK(stamp.digest == test::reference_digest("right"));
   CHECK(stamp.identity == FileIdentity{1, 2, 3, 4});
@@ -96,7 +96,7 @@ TEST_CASE("a file with a bit flipped in any byte, or cut anywhere, is refused") 
   }
 }
 
-TEST_CASE("a right checksum does not save a file that ends early or claims a huge list") {
+TEST_CASE("a valid checksum does not save a file that ends early or claims a huge list") {
   const std::string file = released("stamp-1");
   for (std::size_t at = 0; at < file.size() - 64; ++at) {
     CHECK_THROWS_AS(decode_stamp(resealed(file.substr(0, at))), FormatError);
@@ -107,7 +107,7 @@ TEST_CASE("a right checksum does not save a file that ends early or claims a hug
 }
 
 TEST_CASE("a file of another kind or version is refused as such") {
-  const auto flaw_of = [](const auto& decode) -> std::optional<about_state::Flaw> {
+  const auto flaw_of = [](const auto& decode) -> std::optional<Flaw> {
     try {
       decode();
     } catch (const FormatError& error) {
@@ -115,9 +115,8 @@ TEST_CASE("a file of another kind or version is refused as such") {
     }
     return std::nullopt;
   };
-  CHECK((flaw_of([] { Decoder(Encoder("turn", 10).sealed(), "turn", 1); }) ==
-         about_state::Flaw::other_version));
-  CHECK((flaw_of([] { decode_cursor(released("stamp-1")); }) == about_state::Flaw::other_version));
+  CHECK((flaw_of([] { Decoder(Encoder("turn", 10).sealed(), "turn", 1); }) == Flaw::other_version));
+  CHECK((flaw_of([] { decode_cursor(released("stamp-1")); }) == Flaw::other_version));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ std::string released_records() {
   return test::read_file(test::fixture("formats/file-records-1"));
 }
 
-TEST_CASE("version 1 of the file records decodes whole, and is what is written") {
+TEST_CASE("version 1 of the file records decodes completely, and is what is written") {
   CHECK((decode_file_records(released_records()) == sample_records()));
   CHECK(encode(sample_records()) == released_records());
 }

@@ -71,7 +71,7 @@ TEST_CASE_FIXTURE(StateDirectory, "damaged or newer files are absent, and give o
     StoreState state = run();
     CHECK_FALSE(state.checkpoints(digest));
     CHECK_FALSE(state.stamp("blob"));
-    const std::string problem = words_for(state.first_problem());
+    const std::string problem = state.first_problem();
     CHECK(problem.empty() != is_first_run);
     CHECK(test::contains(problem, path(checkpoint_file())) == is_first_run);
     CHECK(test::contains(problem, cause) == is_first_run);
@@ -85,7 +85,7 @@ TEST_CASE_FIXTURE(StateDirectory,
   link("state/checkpoints", path("elsewhere"));
   StoreState state = run();
   state.save(digest, checkpoints);
-  CHECK(test::contains(words_for(state.first_problem()), path("state/checkpoints")));
+  CHECK(test::contains(state.first_problem(), path("state/checkpoints")));
   CHECK(files("elsewhere").empty());
 }
 
@@ -167,7 +167,7 @@ TEST_CASE_FIXTURE(StateDirectory,
     state.save(digest, checkpoints);
     state.clear_out_checkpoints();
     CHECK(platform::info_of(path(checkpoint_file())).value().is_unchanged(before));
-    CHECK(test::contains(words_for(state.first_problem()), "left alone"));
+    CHECK(test::contains(state.first_problem(), "left alone"));
   }
 }
 

@@ -11,7 +11,7 @@ StopCondition overdue_condition() {
   return {{}, -2 * StopCondition::kUntilOverdue};
 }
 
-TEST_CASE("a store, the directories above it and a link to it all mean that one store" *
+TEST_CASE("a store, the directories above it and a symlink to it all mean that one store" *
           needs_posix()) {
   const test::Scratch home;
   home.make_directory(".ollama/models/blobs");
@@ -47,7 +47,7 @@ TEST_CASE(
   for (const char* name : {"absent", "file", "empty", "project"}) {
     const Inventory inventory = test::inventory_of(directory.path(name));
     REQUIRE(test::kinds_of(inventory.findings) == "no-store");
-    CHECK(test::contains(words_for(inventory.findings[0].message), directory.path(name)));
+    CHECK(test::contains(inventory.findings[0].message, directory.path(name)));
   }
 }
 
@@ -70,8 +70,7 @@ TEST_CASE("a plain directory says that it was read as one, but only if it has bl
   const test::Scratch directory;
   CHECK(test::inventory_of(directory.path(), "generic").notes.empty());
   directory.write(test::reference_digest("blob").hex, "blob");
-  CHECK(test::contains(words_for(test::inventory_of(directory.path()).notes.at(0)),
-                       "plain directory"));
+  CHECK(test::contains(test::inventory_of(directory.path()).notes.at(0), "plain directory"));
 }
 
 TEST_CASE("each named path has a look-up of its own, and only that resolves a way up" *
@@ -83,9 +82,44 @@ TEST_CASE("each named path has a look-up of its own, and only that resolves a wa
   const Lookups lookups = plan_lookups({.paths = {top.path("link/../image"), top.path("disk/")}});
   REQUIRE(lookups.each.size() == 2);
   CHECK_FALSE(lookups.if_none_is_found);
-  CHECK(lookups.each[0].place == top.path("link/../image"));
+  CHECK(lookups.each[0].location == top.path("link/../image"));
   CHECK(lookups.each[0].find({}).at(0).root == top.path("disk/image"));
-  CHECK(lookups.each[1].place.string() == top.path("disk"));
+  CHECK(lookups.each[1].location.string() == top.path("disk"));
+}
+
+TEST_CASE(
+    "the look-up of a file answers once for the files named beside it, and for nothing else") {
+  const test::Scratch top;
+  std::vector<Path> paths;
+  for (const char* const name : {"a.gguf", "b.gguf", "notes.txt", "inner/c.gguf"}) {
+    top.write(name, "x");
+    paths.emplace_back(top.path(name));
+  }
+  paths.insert(paths.end(), {top.path("inner"), top.path("absent.gguf")});
+  const std::vector<Lookup> each = plan_lookups({.paths = paths}).each;
+  CHECK_FALSE(each[1].take_known());
+  CHECK(each[0].find({}).at(0).models_named() == Texts{"a.gguf"});
+  CHECK(each[1].take_known().value().models_named() == Texts{"b.gguf"});
+  CHECK(each[2].take_known().value().read({}).findings.at(0).kind == FindingKind::no_store);
+  for (const std::size_t unknown : {1U, 3U, 4U, 5U}) {
+    CHECK_FALSE(each[unknown].take_known());
+  }
+}
+
+TEST_CASE("a named file is read without the list's other files, unless all of them are asked for") {
+  const test::Scratch top;
+  const std::string hex = test::reference_digest("x").hex;
+  top.write("a.gguf", "x");
+  top.write("b.gguf", "x");
+  top.write("SHA256SUMS", fmt::format("{0}  a.gguf\n{0}  b.gguf\n{0}  absent.gguf\n", hex));
+  const Store store = find_stores({.paths = {top.path("a.gguf")}}).at(0);
+  ReadContext narrow;
+  narrow.is_wanted = [](const std::string& model) { return model == "a.gguf"; };
+  const Inventory inventory = store.read(narrow);
+  REQUIRE(inventory.blobs.size() == 1);
+  CHECK(inventory.blobs[0].path.text() == "a.gguf");
+  CHECK(inventory.undigested.empty());
+  CHECK(store.read({}).blobs.size() == 3);
 }
 
 TEST_CASE("no kind of store is read once the condition is overdue") {

@@ -1,6 +1,6 @@
 #include "stores/manifest.h"
 
-#include "stores/json_text.h"
+#include "stores/metadata.h"
 #include "support/bytes.h"
 #include "support/testing.h"
 
@@ -22,7 +22,7 @@ std::string objection_to(const std::string& text) {
     parsed(text);
     return {};
   } catch (const InvalidMetadata& error) {
-    return words_for(error.message());
+    return error.message();
   }
 }
 
@@ -51,7 +51,7 @@ TEST_CASE("keys match in any letter case, and the last of two wins") {
   CHECK(manifest.layers[0].size == 2);
 }
 
-TEST_CASE("unknown keys and nulls are passed over, whatever they hold") {
+TEST_CASE("unknown keys and nulls are ignored, whatever they hold") {
   const Manifest manifest =
       parsed(R"({"x":{"layers":[1,null,{"digest":"}]\""}]},"config":null,"size":"any",)"
              R"("layers":[{"y":[true,1.5],"digest":"sha256:@","size":null}]})");
@@ -91,7 +91,7 @@ TEST_CASE("a digest with a dash or capitals is read, and its spelling is kept") 
   }
 }
 
-TEST_CASE("what its owner could not read is refused, with the cause") {
+TEST_CASE("what the application could not read is refused, with the cause") {
   const std::vector<std::pair<std::string, std::string>> cases{
       {" \n", "empty"},
       {"\0\0\0"s, "every byte is zero"},

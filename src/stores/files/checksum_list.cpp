@@ -3,20 +3,30 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
-#include <variant>
 
 #include "base/text.h"
-#include "domain/messages/stores.h"
-#include "stores/invalid_metadata.h"
+#include "base/units.h"
+#include "stores/metadata.h"
 
 namespace blobcheck::stores::files {
 namespace {
 
-using LineFault = about_models::BadLine::Cause;
-
-constexpr std::string_view kHexDigits = "0123456789abcdefABCDEF";
+constexpr std::size_t kSha256Digits = 64;
 constexpr std::size_t kShortestChecksum = 32;
+// In a name, a backslash and each of these letters stands for the character below it.
+constexpr std::string_view kEscapeLetters = "\\nr";
+constexpr std::string_view kEscapedCharacters = "\\\n\r";
+
+// Without a branch for each digit, since a list may have 50 million.
+bool is_hex(std::string_view text) {
+  unsigned others = 0;
+  for (const char letter : text) {
+    const auto digit = static_cast<unsigned char>(letter - '0');
+    const auto lower = static_cast<unsigned char>((letter | 0x20) - 'a');
+    others |= static_cast<unsigned>(digit > 9) & static_cast<unsigned>(lower > 5);
+  }
+  return others == 0;
+}
 
 struct Fields {
   std::string_view hex;
@@ -26,7 +36,7 @@ struct Fields {
 // "SHA256 (name) = hex", or "SHA2-256(name)= hex".
 std::optional<Fields> tagged_fields(std::string_view line) {
   const std::size_t open = line.find('(');
-  const std::size_t close = line.rfind(')');
+  const std::size_t close = open == std::string_view::npos ? open : line.rfind(')');
   if (close == std::string_view::npos || open >= close) {
     return std::nullopt;
   }
@@ -40,7 +50,7 @@ std::optional<Fields> tagged_fields(std::string_view line) {
 
 // "hex  name", "hex *name", "hex name" or "hex".
 Fields plain_fields(std::string_view line) {
-  const std::size_t gap = std::min(line.find_first_of(" \t"), line.size());
+  const std::size_t gap = std::min({line.find(' '), line.find('\t'), line.size()});
   std::string_view name = line.substr(std::min(gap + 1, line.size()));
   if (name.starts_with(' ') || name.starts_with('*')) {
     name.remove_prefix(1);
@@ -49,14 +59,12 @@ Fields plain_fields(std::string_view line) {
 }
 
 std::optional<std::string> unescaped(std::string_view name) {
-  constexpr std::string_view kLetters = "\\nr";
-  constexpr std::string_view kMeanings = "\\\n\r";
   std::string plain;
   for (std::size_t at = 0; at < name.size(); ++at) {
     if (name[at] != '\\') {
       plain += name[at];
-    } else if (++at < name.size() && kLetters.find(name[at]) != std::string_view::npos) {
-      plain += kMeanings[kLetters.find(name[at])];
+    } else if (++at < name.size() && kEscapeLetters.find(name[at]) != std::string_view::npos) {
+      plain += kEscapedCharacters[kEscapeLetters.find(name[at])];
     } else {
       return std::nullopt;
     }
@@ -64,30 +72,31 @@ std::optional<std::string> unescaped(std::string_view name) {
   return plain;
 }
 
-std::variant<ListLine, LineFault> parse_line(std::string_view line) {
-  const bool is_escaped = line.starts_with('\\');
-  line.remove_prefix(is_escaped ? 1 : 0);
-  const Fields fields = tagged_fields(line).value_or(plain_fields(line));
-  const auto digest = Digest::from_hex(Algorithm::sha256, lower_case(fields.hex));
-  const auto name = is_escaped ? unescaped(fields.name) : std::string(fields.name);
+// `line` has the number and the extent of `text`.
+void add_line(ChecksumList& list, std::string_view text, ListLine line, const NameFilter& keeps) {
+  const bool is_escaped = text.starts_with('\\');
+  const std::string_view rest = text.substr(is_escaped ? 1 : 0);
+  Fields fields = tagged_fields(rest).value_or(plain_fields(rest));
+  const std::optional<std::string> name = is_escaped ? unescaped(fields.name) : "";
+  const bool has_checksum = fields.hex.size() >= kShortestChecksum && is_hex(fields.hex);
+  if (has_checksum && fields.hex.size() != kSha256Digits) {
+    list.add_fault(line.number,
+                   R"(has a checksum that is not a SHA-256, which has 64 digits: "{}")", text);
+    return;
+  }
   // A carriage return within it is the line end of an old Mac, and the rest is no part of a name.
-  if (digest && name && line.find('\r') == std::string_view::npos) {
-    return ListLine{.digest = *digest, .name = *name};
+  if (!has_checksum || !name || text.find('\r') != std::string_view::npos) {
+    list.add_fault(line.number, R"(is not a SHA-256 and a name, as sha256sum writes them: "{}")",
+                   text);
+    return;
   }
-  const bool is_hex = fields.hex.size() >= kShortestChecksum &&
-                      fields.hex.find_first_not_of(kHexDigits) == std::string_view::npos;
-  return is_hex && !digest ? LineFault::other_algorithm : LineFault::no_checksum;
-}
-
-void require_text(std::string_view bytes) {
-  if (bytes.empty()) {
-    throw InvalidMetadata(about_stores::Plain::empty);
+  if (is_escaped) {
+    fields.name = *name;
   }
-  if (bytes.find_first_not_of('\0') == std::string_view::npos) {
-    throw InvalidMetadata(about_stores::Plain::all_zero);
-  }
-  if (bytes.find('\0') != std::string_view::npos) {
-    throw InvalidMetadata(about_models::Plain::list_has_zeros);
+  if (!keeps || keeps(fields.name)) {
+    line.digest = Digest::from_hex(Algorithm::sha256, fields.hex).value();
+    line.name = fields.name;
+    list.lines.push_back(std::move(line));
   }
 }
 
@@ -98,18 +107,29 @@ bool is_checksum_list(std::string_view file_name) {
          (file_name.ends_with(kSidecarEnding) && !file_name.starts_with('.'));
 }
 
-void ChecksumList::add_fault(LineFault cause, std::size_t number, std::string_view text) {
+std::string BadLine::message() const {
+  return fmt::format("line {} {}{}", number, problem,
+                     more > 0 ? fmt::format(" (and {})", counted(more, "more bad line")) : "");
+}
+
+void ChecksumList::add_fault(std::size_t number, std::string_view problem,
+                             std::string_view quoted) {
   constexpr std::size_t kMostQuoted = 100;
   const std::size_t earlier = fault ? fault->more + 1 : 0;
   if (!fault || number < fault->number) {
-    fault = {cause, number, std::string(text.substr(0, kMostQuoted))};
+    fault = {number, fmt::format(fmt::runtime(problem), quoted.substr(0, kMostQuoted))};
   }
   fault->more = earlier;
 }
 
-ChecksumList parse_checksum_list(std::string_view bytes) {
+ChecksumList parse_checksum_list(std::string_view bytes, const NameFilter& keeps) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  require_text(bytes);
+  refuse_blank(bytes);
+  if (bytes.find('\0') != std::string_view::npos) {
+    throw InvalidMetadata(
+        "it has zero bytes in it: a write was interrupted, or it was saved as UTF-16 or by "
+        "sha256sum -z. A list must be UTF-8, with one line for each file");
+  }
   ChecksumList list;
   std::size_t start = bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   for (std::size_t number = 1, end = 0; start < bytes.size(); ++number, start = end) {
@@ -120,13 +140,7 @@ ChecksumList parse_checksum_list(std::string_view bytes) {
     if (line.empty() || (line.starts_with('#') && line.find('\r') == std::string_view::npos)) {
       continue;
     }
-    auto parsed = parse_line(line);
-    if (auto* const good = std::get_if<ListLine>(&parsed)) {
-      list.lines.push_back(
-          {number, {start, end - start}, std::move(good->digest), std::move(good->name)});
-    } else {
-      list.add_fault(std::get<LineFault>(parsed), number, line);
-    }
+    add_line(list, line, {number, {start, end - start}}, keeps);
   }
   return list;
 }
@@ -134,12 +148,16 @@ ChecksumList parse_checksum_list(std::string_view bytes) {
 std::string checksum_line(const Digest& digest, const StorePath& file) {
   // To sha256sum, "-" is standard input, and a name of blanks would be taken for none.
   const bool needs_dot = file.text() == "-" || trimmed(file.text()).empty();
-  std::string name = (needs_dot ? "./" : "") + file.text();
-  const bool needs_escapes = name.find_first_of("\\\n\r") != std::string::npos;
-  boost::replace_all(name, "\\", "\\\\");
-  boost::replace_all(name, "\n", "\\n");
-  boost::replace_all(name, "\r", "\\r");
-  return fmt::format("{}{}  {}\n", needs_escapes ? "\\" : "", digest.hex, name);
+  const std::string name = (needs_dot ? "./" : "") + file.text();
+  std::string escaped;
+  for (const char letter : name) {
+    if (const std::size_t at = kEscapedCharacters.find(letter); at != std::string_view::npos) {
+      escaped += {'\\', kEscapeLetters[at]};
+    } else {
+      escaped += letter;
+    }
+  }
+  return fmt::format("{}{}  {}\n", escaped == name ? "" : "\\", digest.hex, escaped);
 }
 
 }  // namespace blobcheck::stores::files

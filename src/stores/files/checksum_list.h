@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,7 +9,6 @@
 #include "base/ranges.h"
 #include "base/store_path.h"
 #include "domain/digest.h"
-#include "domain/messages/models.h"
 #include "domain/plain_file.h"
 
 // The text of SHA256SUMS and NAME.sha256, as sha256sum, shasum and openssl write it.
@@ -21,20 +21,32 @@ bool is_checksum_list(std::string_view file_name);
 
 struct ListLine {
   std::size_t number = 0;  // Counted from 1.
-  ByteRange place;         // In the list, with its line end.
+  ByteRange extent;        // In the list, with its line end.
   Digest digest;
   std::string name;  // Unescaped. Empty for a bare digest.
 };
 
-struct ChecksumList {
-  std::vector<ListLine> lines;
-  std::optional<about_models::BadLine> fault;  // The first, which counts the others.
+struct BadLine {
+  std::size_t number = 0;
+  std::string problem;   // Follows "line 7 ".
+  std::size_t more = 0;  // How many other lines are bad.
 
-  void add_fault(about_models::BadLine::Cause cause, std::size_t number, std::string_view text);
+  [[nodiscard]] std::string message() const;
 };
 
-// Throws InvalidMetadata if it is empty, or no text.
-ChecksumList parse_checksum_list(std::string_view bytes);
+struct ChecksumList {
+  std::vector<ListLine> lines;
+  std::optional<BadLine> fault;  // The first.
+
+  // `problem` has a {} for the start of `quoted`, unless that is empty.
+  void add_fault(std::size_t number, std::string_view problem, std::string_view quoted = {});
+};
+
+using NameFilter = std::function<bool(std::string_view name)>;
+
+// A valid line is left out if `keeps` is set and refuses its name, and then costs no memory.
+// Throws InvalidMetadata if the list is empty, or not text.
+ChecksumList parse_checksum_list(std::string_view bytes, const NameFilter& keeps = nullptr);
 
 // With its line end.
 std::string checksum_line(const Digest& digest, const StorePath& file);

@@ -6,11 +6,10 @@
 
 #include "base/text.h"
 #include "stores/files/checksum_list.h"
-#include "stores/generic/generic.h"
+#include "stores/generic.h"
 #include "stores/model_files.h"
 #include "stores/search.h"
-#include "stores/sets/sets.h"
-#include "stores/sets/weight_index.h"
+#include "stores/sets.h"
 
 namespace blobcheck::stores::files {
 namespace {
@@ -76,10 +75,10 @@ void DirectoryContents::add_listing(const Builder& builder, const StorePath& dir
     if (!is_wanted || entry.type == FileType::directory) {
       continue;
     }
-    // A link that cannot be followed may be a model file's, and its check will say why not.
+    // A symlink that cannot be followed may be a model file's, and its check will say why not.
     if (entry.type == FileType::symlink &&
         platform::is_directory(builder.path_to(directory / entry.name))) {
-      links_to_directories.push_back(directory / entry.name);
+      symlinks_to_directories.push_back(directory / entry.name);
     } else {
       files.emplace(directory / entry.name, entry.type);
       if (!directories_with_models.contains(directory) && format_promised_by(entry.name) &&
@@ -110,16 +109,17 @@ bool DirectoryContents::is_beside_models(const StorePath& path) const {
   return !is_hidden(path) && directories_with_models.contains(path.parent());
 }
 
-std::vector<StorePath> DirectoryContents::take_unplugged_links() {
-  std::vector<StorePath> unplugged;
-  std::erase_if(dangling_symlinks, [&](const StorePath& link) {
-    if (!is_beside_models(link) || generic::digest_in_name(link.parent().name(), link.name())) {
+std::vector<StorePath> DirectoryContents::take_unmounted_symlinks() {
+  std::vector<StorePath> unmounted;
+  std::erase_if(dangling_symlinks, [&](const StorePath& symlink) {
+    if (!is_beside_models(symlink) ||
+        generic::digest_in_name(symlink.parent().name(), symlink.name())) {
       return false;
     }
-    unplugged.push_back(link);
+    unmounted.push_back(symlink);
     return true;
   });
-  return unplugged;
+  return unmounted;
 }
 
 bool DirectoryContents::lies_in_store(const StorePath& path) const {
@@ -136,7 +136,7 @@ bool DirectoryContents::may_be_lfs_pointer(const StorePath& path) const {
 void walk_plain_directories(Builder& builder, Reach reach, DirectoryContents& contents) {
   const SearchPlan limits;
   const auto end = StopCondition::Clock::now() + limits.most_time;
-  Builder unheard(builder.root(), builder.stop());
+  Builder scratch(builder.root(), builder.stop());
   std::deque<StorePath> waiting{StorePath()};
   for (std::size_t visited = 0; !waiting.empty(); ++visited, waiting.pop_front()) {
     if (reach == Reach::within_limits &&
@@ -144,7 +144,7 @@ void walk_plain_directories(Builder& builder, Reach reach, DirectoryContents& co
       return;
     }
     const StorePath& directory = waiting.front();
-    const auto entries = (reach == Reach::everywhere ? builder : unheard).list(directory);
+    const auto entries = (reach == Reach::everywhere ? builder : scratch).list(directory);
     if (const auto store = directory.is_top()
                                ? std::nullopt
                                : store_at(builder.path_to(directory), builder.stop(), &entries)) {

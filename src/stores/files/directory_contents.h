@@ -14,8 +14,8 @@ struct DirectoryContents {
   // Without this, only model files, checksum lists, indexes and partial downloads are kept.
   bool keeps_every_file = false;
   std::map<StorePath, FileType> files;
-  std::vector<StorePath> links_to_directories;  // Only among the names that are kept.
-  std::vector<StorePath> dangling_symlinks;     // Those whose names could be a directory's.
+  std::vector<StorePath> symlinks_to_directories;  // Only among the names that are kept.
+  std::vector<StorePath> dangling_symlinks;        // Those whose names could be a directory's.
   std::set<StorePath> stores;
   std::vector<StorePath> directories_with_pointers;
   // The directories that have a model file or a store in them, at any depth, outside hidden ones.
@@ -29,7 +29,7 @@ struct DirectoryContents {
   void add_model_at(const StorePath& path);
   // Takes the dangling symlinks beside models out of `dangling_symlinks`. Each is a store that is
   // absent.
-  std::vector<StorePath> take_unplugged_links();
+  std::vector<StorePath> take_unmounted_symlinks();
 
   [[nodiscard]] bool is_beside_models(const StorePath& path) const;
   [[nodiscard]] bool lies_in_store(const StorePath& path) const;
@@ -43,11 +43,11 @@ bool is_hidden(const StorePath& path);
 enum class Reach : std::uint8_t {
   this_directory,
   everywhere,
-  // As far as a search for what is passed over goes, and with no finding for a closed directory.
+  // As far as a search for skipped paths goes, and with no finding for an unreadable directory.
   within_limits,
 };
 
-// Nearest first. It enters no store and follows no link.
+// Nearest first. It enters no store and follows no symlink.
 void walk_plain_directories(Builder& builder, Reach reach, DirectoryContents& contents);
 
 }  // namespace blobcheck::stores::files

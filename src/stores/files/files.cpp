@@ -1,13 +1,51 @@
 #include "stores/files/files.h"
 
 #include <algorithm>
+#include <set>
 
+#include "base/text.h"
+#include "base/units.h"
+#include "formats/json.h"
+#include "platform/file.h"
 #include "platform/paths.h"
-#include "stores/files/lm_studio.h"
-#include "stores/files/plain_files.h"
+#include "platform/process.h"
+#include "stores/files/listed_files.h"
+#include "stores/model_files.h"
+#include "stores/sets.h"
 
 namespace blobcheck::stores::files {
 namespace {
+
+constexpr std::string_view kLmStudioLocation = ".lmstudio/models";
+constexpr std::string_view kOlderLmStudioLocation = ".cache/lm-studio/models";
+
+std::vector<Location> usual_locations_of_lm_studio() {
+  const Path home = platform::home_directory().value_or("/");
+  return {{StorePath(kLmStudioLocation).under(home)},
+          {StorePath(kOlderLmStudioLocation).under(home)}};
+}
+
+std::vector<Location> locations_in_lm_studio_settings(const Path& home) {
+  std::vector<Location> locations;
+  std::vector<Path> directories{StorePath(kLmStudioLocation).parent().under(home),
+                                StorePath(kOlderLmStudioLocation).parent().under(home)};
+  const std::string pointer =
+      platform::read_if_possible(home / ".lmstudio-home-pointer", 4 * kKiB).value_or("");
+  if (const Path moved(std::string{trimmed(pointer)}); moved.is_absolute()) {
+    directories.push_back(moved);
+    locations.push_back(
+        {.path = moved / "models", .variable = "LM Studio's home pointer", .named_parent = moved});
+  }
+  for (const Path& directory : directories) {
+    const auto text = platform::read_if_possible(directory / "settings.json", kMiB);
+    if (Path path(formats::parse_json(text.value_or("{}"))["downloadsFolder"].text);
+        path.is_absolute()) {
+      locations.push_back(
+          {.path = std::move(path), .variable = "LM Studio's models directory setting"});
+    }
+  }
+  return locations;
+}
 
 Inventory read_directory(const Path& root, Reach reach, const std::vector<Recognised>& stores,
                          const ReadContext& reading) {
@@ -17,7 +55,7 @@ Inventory read_directory(const Path& root, Reach reach, const std::vector<Recogn
     contents.add_store(builder, store);
   }
   walk_plain_directories(builder, reach, contents);
-  (void)contents.take_unplugged_links();
+  (void)contents.take_unmounted_symlinks();
   add_plain_files(builder, contents,
                   {.is_beside_store = !stores.empty() || !contents.stores.empty(),
                    .every_file_is_a_model = reach == Reach::this_directory});
@@ -28,15 +66,60 @@ Inventory read_all_of(const Path& root, const ReadContext& reading) {
   return read_directory(root, Reach::everywhere, {}, reading);
 }
 
-// Empty if the inventory does not have the file.
-std::string model_with(const Inventory& inventory, const StorePath& path) {
-  const auto model_among = [&](const auto& files) {
-    const auto file =
-        std::ranges::find_if(files, [&](const auto& one) { return one.path == path; });
-    return file == files.end() ? "" : inventory.referrers[file->uses.front().referrer].model;
+// A list may spell a file in another letter case, and NAME.sha256 may leave out its ending.
+std::string loose_key_of(std::string_view file_name) {
+  return lower_case(file_name.substr(0, file_name.rfind('.')));
+}
+
+// Reads the models that `is_wanted` accepts, and the sets, since a wanted file may be in one. What
+// else the directory and its checksum lists have costs only a glance at the name.
+Inventory read_wanted_files(const Path& root, const ReadContext& reading) {
+  Builder scratch(root, reading.stop);
+  std::vector<platform::Entry> entries = scratch.list({});
+  std::set<std::string> keys;
+  KnownFiles set_files;
+  for (const platform::Entry& entry : entries) {
+    const bool defines_set = may_define_set(entry.name);
+    if (defines_set) {
+      set_files.emplace(StorePath(entry.name), std::nullopt);
+    }
+    if (defines_set || reading.is_wanted(entry.name)) {
+      keys.insert(loose_key_of(entry.name));
+    }
+  }
+  for (const FileSet& set : find_sets(scratch, set_files, {})) {
+    for (const auto* const parts : {&set.present, &set.absent}) {
+      for (const StorePath& part : *parts) {
+        keys.insert(loose_key_of(part.name()));
+      }
+    }
+  }
+  const auto is_relevant = [&](std::string_view name) {
+    return keys.contains(loose_key_of(name)) || reading.is_wanted(std::string(name));
   };
-  const std::string listed = model_among(inventory.blobs);
-  return listed.empty() ? model_among(inventory.undigested) : listed;
+  std::erase_if(entries, [&](const platform::Entry& entry) {
+    return !is_relevant(entry.name) && !is_checksum_list(entry.name) &&
+           !is_partial_download(entry.name);
+  });
+  Builder builder(root, std::string(kKind), reading);
+  DirectoryContents contents;
+  contents.add_listing(builder, {}, entries);
+  add_plain_files(builder, contents, {.every_file_is_a_model = true, .is_relevant = is_relevant});
+  return std::move(builder).finish(false);
+}
+
+Inventory read_for_named_files(const Path& root, const ReadContext& reading) {
+  if (reading.is_wanted) {
+    Inventory inventory = read_wanted_files(root, reading);
+    // To find where an absent file was moved to, one must know which other files are listed.
+    if (std::ranges::none_of(inventory.blobs, [&](const Blob& blob) {
+          return blob.is_absent_part &&
+                 reading.is_wanted(inventory.referrers[blob.uses.front().referrer].model);
+        })) {
+      return inventory;
+    }
+  }
+  return read_directory(root, Reach::this_directory, {}, reading);
 }
 
 }  // namespace
@@ -48,9 +131,9 @@ StoreKind kind() {
                 return platform::is_directory(root) && !read_all_of(root, stop).is_empty();
               },
           .read = read_all_of,
-          .home_place = StorePath(kLmStudioPlace),
-          .places = usual_places_of_lm_studio,
-          .places_in_user_settings = places_in_lm_studio_settings,
+          .home_location = StorePath(kLmStudioLocation),
+          .locations = usual_locations_of_lm_studio,
+          .locations_in_user_settings = locations_in_lm_studio_settings,
           .is_unmarked = true};
 }
 
@@ -64,20 +147,29 @@ Store store_beside(const Path& directory, std::vector<Recognised> stores) {
           .is_optional = true};
 }
 
-std::optional<Store> store_of_one_file(const Path& file, const StopCondition& stop) {
-  const Path directory = file.parent_path();
-  const auto read = [directory](const ReadContext& reading) {
-    return read_directory(directory, Reach::this_directory, {}, reading);
+std::map<std::string, Store> stores_of_files(const Path& directory,
+                                             const std::set<std::string>& names,
+                                             const StopCondition& stop) {
+  ReadContext reading(stop);
+  reading.is_wanted = [&](const std::string& name) { return names.contains(name); };
+  const Inventory inventory = read_wanted_files(directory, reading);
+  const Store all{.root = directory,
+                  .real_root = platform::resolved_path(directory),
+                  .read = std::bind_front(read_for_named_files, directory)};
+  std::map<std::string, Store> stores;
+  const auto add = [&](const std::string& name, const std::vector<Use>& uses) {
+    if (names.contains(name) && !stores.contains(name)) {
+      stores.emplace(name, all).first->second.parts = {
+          {directory / name, inventory.referrers[uses.front().referrer].model}};
+    }
   };
-  const auto name = StorePath::parse(file.filename().string());
-  const std::string model = name ? model_with(read(stop), *name) : "";
-  if (model.empty()) {
-    return std::nullopt;
+  for (const Blob& blob : inventory.blobs) {
+    add(blob.path.text(), blob.uses);
   }
-  return Store{.root = directory,
-               .real_root = platform::resolved_path(directory),
-               .read = read,
-               .parts = {{file, model}}};
+  for (const UndigestedFile& file : inventory.undigested) {
+    add(file.path.text(), file.uses);
+  }
+  return stores;
 }
 
 }  // namespace blobcheck::stores::files

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <optional>
+#include <map>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -16,7 +17,10 @@ StoreKind kind();
 // The plain files in a directory that the user named for these stores.
 Store store_beside(const Path& directory, std::vector<Recognised> stores);
 
-// Nothing if it is neither a model file nor listed.
-std::optional<Store> store_of_one_file(const Path& file, const StopCondition& stop);
+// For each of these files of the directory that is a model file or is listed, a store that means
+// its model.
+std::map<std::string, Store> stores_of_files(const Path& directory,
+                                             const std::set<std::string>& names,
+                                             const StopCondition& stop);
 
 }  // namespace blobcheck::stores::files

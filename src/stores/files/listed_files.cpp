@@ -3,22 +3,19 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <variant>
 
 #include "base/escape.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "platform/paths.h"
 #include "platform/safe_path_walk.h"
-#include "stores/plain_text.h"
+#include "stores/metadata.h"
 #include "stores/search.h"
 
 namespace blobcheck::stores::files {
 namespace {
 
-using about_models::BadLine;
-using about_models::ListPassedOver;
-
-// Without the spelling of a hand, or of Windows.
+// Without the blanks of a list that was typed, and with Windows' backslashes turned.
 std::string tidied(const std::string& name) {
   std::string tidy(trimmed(name));
   std::ranges::replace(tidy, '\\', '/');
@@ -34,7 +31,7 @@ std::optional<StorePath> path_in(const Path& directory, const std::string& name)
   return inner && !inner->is_top() ? inner : std::nullopt;
 }
 
-// As it stands, unless only the spelling of a hand or of Windows names a file that is there.
+// The name as it stands if that file exists, and else the tidied name.
 std::optional<StorePath> file_named(const Path& directory, const std::string& name) {
   const auto exact = path_in(directory, name);
   const std::string tidy = tidied(name);
@@ -46,10 +43,22 @@ bool names_a_model(const ListLine& line) {
   return format_promised_by(line.name.substr(line.name.rfind('/') + 1)).has_value();
 }
 
+// Whether a line for this name may be a fault of its list, or may mean a file of another name.
+bool is_unusual(std::string_view name) {
+  const auto is_not_ascii = [](unsigned char byte) { return byte >= 0x80; };
+  constexpr std::string_view kOddEnds = "/\\ \t";
+  return name.empty() || name == "-" || name.ends_with('.') ||
+         kOddEnds.find(name.front()) != std::string_view::npos ||
+         kOddEnds.find(name.back()) != std::string_view::npos ||
+         name.find("..") != std::string_view::npos ||
+         (kIsWindows && name.find(':') != std::string_view::npos) ||
+         (std::ranges::any_of(name, is_not_ascii) && valid_utf8(name) != name);
+}
+
 class ListReader {
  public:
-  ListReader(Builder& builder, const DirectoryContents& contents, bool is_beside_store)
-      : builder_(builder), contents_(contents), is_beside_store_(is_beside_store) {}
+  ListReader(Builder& builder, const DirectoryContents& contents, const Purpose& purpose)
+      : builder_(builder), contents_(contents), purpose_(purpose) {}
 
   ListedFiles read() && {
     std::vector<StorePath> lists;
@@ -71,11 +80,27 @@ class ListReader {
       read_list_above(directory, StorePath::within(directory, root).value_or(StorePath()));
     }
     take_guesses();
-    leave_out_unplugged_files();
+    leave_out_unmounted_files();
     return std::move(listed_);
   }
 
  private:
+  // For the lines of a list in `directory`. To resolve a line takes a system call, so those that
+  // cannot matter are dropped by their text alone.
+  [[nodiscard]] NameFilter lines_to_keep(const Path& directory) const {
+    if (!purpose_.is_relevant) {
+      return nullptr;
+    }
+    return [&is_relevant = purpose_.is_relevant,
+            prefix = directory.generic_string() + '/'](std::string_view name) {
+      name.remove_prefix(name.starts_with(prefix) ? prefix.size() : 0);
+      const std::string_view last = name.substr(name.rfind('/') + 1);
+      const std::string_view last_on_windows = last.substr(last.rfind('\\') + 1);
+      return is_unusual(name) || is_relevant(last) ||
+             (last_on_windows.size() < last.size() && is_relevant(last_on_windows));
+    };
+  }
+
   // NAME, for NAME.sha256.
   [[nodiscard]] static std::optional<StorePath> file_beside(const StorePath& list) {
     const std::string name = list.name();
@@ -101,19 +126,19 @@ class ListReader {
   }
 
   // They were not deleted, so they are not missing, and `seal --update` must keep their lines.
-  void leave_out_unplugged_files() {
-    std::set<StorePath> links;
+  void leave_out_unmounted_files() {
+    std::set<StorePath> symlinks;
     std::erase_if(listed_.files, [&](const auto& file) {
-      const auto link = file.second.is_absent
-                            ? dangling_symlink_on(builder_.path_to(file.first.parent()))
-                            : std::nullopt;
-      if (link) {
-        links.insert(StorePath::within(builder_.root(), *link).value_or(StorePath()));
+      const auto symlink = file.second.is_absent
+                               ? dangling_symlink_on(builder_.path_to(file.first.parent()))
+                               : std::nullopt;
+      if (symlink) {
+        symlinks.insert(StorePath::within(builder_.root(), *symlink).value_or(StorePath()));
       }
-      return link.has_value();
+      return symlink.has_value();
     });
-    for (const StorePath& link : links) {
-      builder_.note(FindingKind::no_store, link,
+    for (const StorePath& symlink : symlinks) {
+      builder_.note(FindingKind::no_store, symlink,
                     "a checksum list names files behind this symlink, whose target does "
                     "not exist; mount its disk, or remove the symlink if they are gone");
     }
@@ -126,30 +151,41 @@ class ListReader {
       if (models.size() == 1) {
         listed_.files.try_emplace(models.front(), ListedFile{digest, list});
       } else {
-        pass_over(list, ListPassedOver::Cause::fits_no_one_file);
+        builder_.note(
+            FindingKind::not_checked, list,
+            fmt::format("{} was not used, because its name matches no model file, or more than one",
+                        builder_.path_to(list)));
       }
     }
   }
 
-  [[nodiscard]] std::variant<StorePath, BadLine::Cause> file_meant_by(
-      const StorePath& list, const std::string& name) const {
+  // Nothing for a bad line, which becomes a fault of `parsed`.
+  std::optional<StorePath> file_meant_by(const StorePath& list, ChecksumList& parsed,
+                                         const ListLine& line) const {
+    const std::string& name = line.name;
     if (name.empty() || name == "-") {
-      const auto beside = file_beside(list);
-      return beside ? std::variant<StorePath, BadLine::Cause>(*beside) : BadLine::Cause::no_name;
+      if (!file_beside(list)) {
+        parsed.add_fault(line.number, "has a digest but no file name");
+      }
+      return file_beside(list);
     }
     const StorePath directory = list.parent();
     const auto named = file_named(builder_.path_to(directory), name);
     if (!named) {
-      return BadLine::Cause::leads_out;
+      parsed.add_fault(line.number, "names a file outside the list's directory: {}", name);
+      return std::nullopt;
     }
-    const StorePath file = directory / named->text();
+    StorePath file = directory / named->text();
     // `sha256sum a/m.gguf > a/m.gguf.sha256` names it from the directory above.
     if (const auto beside = file_beside(list);
         beside && beside->name() == file.name() && builder_.is_absent(file)) {
       return *beside;
     }
     if (valid_utf8(name) != name && builder_.is_absent(file)) {
-      return BadLine::Cause::not_utf8;
+      parsed.add_fault(line.number,
+                       "names {}, which does not exist and is not UTF-8: save the list as UTF-8",
+                       name);
+      return std::nullopt;
     }
     return file;
   }
@@ -180,7 +216,7 @@ class ListReader {
     if (is_new) {
       known->second.is_absent = !contents_.files.contains(file) && builder_.is_absent(file);
     } else if (known->second.digest != line.digest) {
-      list.add_fault(BadLine::Cause::disagrees, line.number,
+      list.add_fault(line.number, "gives its file another digest than {} does",
                      known->second.list.value_or(path).text());
       if (path.text() == kListName && known->second.list != path) {
         listed_.overruled.push_back(file);
@@ -200,18 +236,21 @@ class ListReader {
         guesses_.emplace_back(path, line.digest);
         continue;
       }
-      const auto meant = file_meant_by(path, line.name);
-      const StorePath* const file = std::get_if<StorePath>(&meant);
-      if (file == nullptr) {
-        list.add_fault(std::get<BadLine::Cause>(meant), line.number, line.name);
-      } else if (!is_plain_file(*file)) {
+      const auto file = file_meant_by(path, list, line);
+      if (!file) {
+        continue;
+      }
+      if (!is_plain_file(*file)) {
         names_files_of_store = true;
       } else if (*file != path) {  // `sha256sum * > SHA256SUMS` may list the list.
         take_line(path, list, line, as_its_directory_spells(*file));
       }
     }
     if (names_files_of_store) {
-      pass_over(path, ListPassedOver::Cause::names_files_of_store);
+      builder_.note(FindingKind::not_checked, path,
+                    fmt::format("the lines of {} that name the files of a store were not used: "
+                                "check that store itself",
+                                builder_.path_to(path)));
     }
   }
 
@@ -221,8 +260,11 @@ class ListReader {
     return !contents_.lies_in_store(file) && std::ranges::find(names, kOwnDirectory) == names.end();
   }
 
-  void pass_over(const StorePath& list, ListPassedOver::Cause cause) {
-    builder_.note(FindingKind::not_checked, list, ListPassedOver{cause, builder_.path_to(list)});
+  void skip_list(const StorePath& list) {
+    const Path path = builder_.path_to(list);
+    builder_.note(FindingKind::not_checked, list,
+                  fmt::format("{} names no model file, so it was not checked: run {}", path,
+                              shell_line({"blobcheck", path.parent_path().string()})));
   }
 
   [[nodiscard]] bool lies_near_a_model(const StorePath& list) const {
@@ -238,16 +280,17 @@ class ListReader {
 
   void read_list(const StorePath& path) {
     // Whoever names a home for its stores does not ask about the lists of every download in it.
-    const bool is_asked_for = !is_beside_store_ || path.parent().is_top() ||
+    const bool is_asked_for = !purpose_.is_beside_store || path.parent().is_top() ||
                               lies_near_a_model(path) ||
                               builder_.recorded().has_records_in(path.parent());
     const auto beside = file_beside(path);
     const std::string model = beside && format_promised_by(beside->name()) ? beside->text() : "";
     try {
       std::string bytes = builder_.read_metadata_or_throw(path).value_or("#");
-      ChecksumList list = parse_checksum_list(bytes);
+      ChecksumList list =
+          parse_checksum_list(bytes, lines_to_keep(builder_.path_to(path.parent())));
       if (!is_asked_for && std::ranges::none_of(list.lines, names_a_model)) {
-        pass_over(path, ListPassedOver::Cause::names_no_model);
+        skip_list(path);
         return;
       }
       take_lines(path, list);
@@ -258,15 +301,21 @@ class ListReader {
         }
       }
       if (list.fault) {
-        builder_.note_invalid(path, *list.fault, model);
+        builder_.note_invalid(path, list.fault->message(), model);
         builder_.inventory().findings.back().is_bad_line = true;
       }
     } catch (const InvalidMetadata& fault) {
-      is_asked_for ? builder_.note_invalid(path, fault.message(), model)
-                   : pass_over(path, ListPassedOver::Cause::names_no_model);
+      if (is_asked_for) {
+        builder_.note_invalid(path, fault.message(), model);
+      } else {
+        skip_list(path);
+      }
     } catch (const platform::Error& error) {
-      is_asked_for ? (void)builder_.note_unreadable(path, error, model)
-                   : pass_over(path, ListPassedOver::Cause::names_no_model);
+      if (is_asked_for) {
+        builder_.note_unreadable(path, error, model);
+      } else {
+        skip_list(path);
+      }
     }
     if (!beside) {
       builder_.inventory().shared_metadata.push_back(path);
@@ -281,7 +330,12 @@ class ListReader {
       const auto bytes = platform::is_regular_file(list)
                              ? platform::open_guarded(list).read_all(kMaxManifestBytes)
                              : std::nullopt;
-      for (const ListLine& line : parse_checksum_list(bytes.value_or("#")).lines) {
+      const auto may_be_here = [here = way_down.name(),
+                                keeps = lines_to_keep(directory)](std::string_view name) {
+        return name.find(here) != std::string_view::npos && (!keeps || keeps(name));
+      };
+      const std::string_view text = bytes ? std::string_view(*bytes) : "#";
+      for (const ListLine& line : parse_checksum_list(text, may_be_here).lines) {
         const auto file = file_named(directory, line.name).value_or(StorePath()).within(way_down);
         if (file && !file->is_top() && is_plain_file(*file)) {
           listed_.files.try_emplace(as_its_directory_spells(*file),
@@ -289,13 +343,14 @@ class ListReader {
         }
       }
     } catch (const Failure& fault) {
-      listed_.fault_above = about_models::UnusableListAbove{list, fault.message()};
+      listed_.fault_above = fmt::format(
+          "{} may have digests for this directory, but cannot be used: {}", list, fault.message());
     }
   }
 
   Builder& builder_;
   const DirectoryContents& contents_;
-  const bool is_beside_store_;
+  const Purpose& purpose_;
   ListedFiles listed_;
   std::vector<std::pair<StorePath, Digest>> guesses_;
   std::map<std::string, StorePath> by_lower_case_;  // Filled when first needed.
@@ -304,8 +359,8 @@ class ListReader {
 }  // namespace
 
 ListedFiles read_checksum_lists(Builder& builder, const DirectoryContents& contents,
-                                bool is_beside_store) {
-  return ListReader(builder, contents, is_beside_store).read();
+                                const Purpose& purpose) {
+  return ListReader(builder, contents, purpose).read();
 }
 
 }  // namespace blobcheck::stores::files

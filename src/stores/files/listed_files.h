@@ -23,12 +23,26 @@ struct ListedFiles {
   std::vector<std::pair<StorePath, ListLine>> own_lines;
   // Where the only fault of that list is that a nearer one has another digest: for these files.
   std::vector<StorePath> overruled;
-  Message fault_above;  // Of a list in a directory above, if one cannot be used.
+  std::string fault_above;  // Of a list in a directory above, if one cannot be used.
 };
 
-// The nearest list counts. Where the directory is named for a store, a list further down that names
-// no model file is passed over.
+struct Purpose {
+  // The user may have named the directory for a store. A file with no digest is then only a notice,
+  // and a list further down that names no model file is skipped.
+  bool is_beside_store = false;
+  // Single files were named, which need not be model files.
+  bool every_file_is_a_model = false;
+  // If set, only the files with these names matter. It gets a name without its directories.
+  NameFilter is_relevant;
+};
+
+// The nearest list counts.
 ListedFiles read_checksum_lists(Builder& builder, const DirectoryContents& contents,
-                                bool is_beside_store);
+                                const Purpose& purpose);
+
+// Adds the listed files as blobs, and the other model files as undigested ones. A file that the
+// builder has as a blob stays as it is. Gives what the lists said.
+ListedFiles add_plain_files(Builder& builder, const DirectoryContents& contents,
+                            const Purpose& purpose);
 
 }  // namespace blobcheck::stores::files

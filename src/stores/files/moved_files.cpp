@@ -8,8 +8,8 @@ namespace blobcheck::stores::files {
 
 void MovedFiles::index_files() {
   DirectoryContents contents{.keeps_every_file = true};
-  Builder unheard(builder_.root(), builder_.stop());
-  walk_plain_directories(unheard, Reach::within_limits, contents);
+  Builder scratch(builder_.root(), builder_.stop());
+  walk_plain_directories(scratch, Reach::within_limits, contents);
   for (const auto& [path, type] : contents.files) {
     builder_.stop_if_overdue();
     const auto info = platform::info_if_known(builder_.path_to(path));

@@ -1,27 +1,24 @@
-#include "stores/files/plain_files.h"
-
 #include <algorithm>
 
 #include "base/shell.h"
 #include "base/text.h"
-#include "domain/messages/stores.h"
+#include "stores/files/listed_files.h"
 #include "stores/files/moved_files.h"
-#include "stores/generic/generic.h"
+#include "stores/generic.h"
 #include "stores/model_files.h"
-#include "stores/sets/sets.h"
+#include "stores/sets.h"
+#include "stores/skipped_paths.h"
 
 namespace blobcheck::stores::files {
 namespace {
 
-using about_models::PartIsAbsent;
-
 class PlainFileReader {
  public:
-  PlainFileReader(Builder& builder, const DirectoryContents& contents, Purpose purpose)
+  PlainFileReader(Builder& builder, const DirectoryContents& contents, const Purpose& purpose)
       : builder_(builder),
         contents_(contents),
         purpose_(purpose),
-        listed_(read_checksum_lists(builder, contents, purpose.is_beside_store)) {}
+        listed_(read_checksum_lists(builder, contents, purpose)) {}
 
   ListedFiles read() && {
     const std::vector<FileSet> sets = find_sets(builder_, files_that_are_here(), {});
@@ -107,7 +104,7 @@ class PlainFileReader {
     }
   }
 
-  // One with another ending, or behind a link to a directory.
+  // One with another ending, or behind a symlink to a directory.
   void add_unseen_part(const StorePath& path) {
     if (!listed_.files.contains(path) && !undigested_.contains(path)) {
       add_undigested(path);
@@ -123,7 +120,10 @@ class PlainFileReader {
                         .may_be_lfs_pointer = contents_.may_be_lfs_pointer(path)};
     if (purpose_.is_beside_store) {
       file.kind = FindingKind::not_checked;
-      file.message = about_models::FilePassedOver{builder_.path_to(path)};
+      const Path full = builder_.path_to(path);
+      file.message =
+          fmt::format("the model file {} has no digest, so only its structure was checked: run {}",
+                      full, shell_line({"blobcheck", "seal", full.parent_path().string()}));
     }
     return builder_.inventory().undigested.emplace_back(std::move(file));
   }
@@ -143,57 +143,67 @@ class PlainFileReader {
   void add_absent_part(const FileSet& set, const StorePath& path) {
     if (!listed_.files.contains(path)) {
       mark_as_absent_part(add_undigested(path), set,
-                          has_download_under_way(path.parent())
-                              ? PartIsAbsent::State::may_be_arriving
-                              : PartIsAbsent::State::absent);
+                          has_download_under_way(path.parent()) ? AbsentPart::may_be_arriving
+                                                                : AbsentPart::missing);
     }
+  }
+
+  [[nodiscard]] StoreAdvice advice() const {
+    const std::string root = builder_.root().string();
+    StoreAdvice advice{
+        .after_repair = "After a repair, restart any program that has the model loaded.",
+        .bad_manifest =
+            "A checksum list or an index has no digest of its own. Restore a copy of it, or "
+            "correct it in an editor. If `blobcheck seal` wrote the list, delete it and seal "
+            "again: a corrupt file keeps its recorded digest.",
+        .damaged_plain_file =
+            "Nothing here records where a plain file came from, so download a damaged one again"};
+    const auto is_in_own_list = [](const auto& file) {
+      return file.second.list == StorePath(kListName);
+    };
+    if (listed_.files.empty()) {
+      advice.damaged_plain_file += '.';
+    } else {
+      advice.damaged_plain_file += fmt::format(
+          ", or repair it from a backup: {} --from BACKUP. If you left a file out on purpose, add "
+          "--ignore-missing.",
+          shell_line({"blobcheck", "repair", root}));
+      if (!purpose_.is_beside_store && std::ranges::all_of(listed_.files, is_in_own_list)) {
+        advice.deleted_plain_file = " If you deleted it on purpose, remove it from the list: " +
+                                    shell_line({"blobcheck", "seal", root, "--update"});
+      }
+    }
+    if (!purpose_.is_beside_store && listed_.fault_above.empty() && !undigested_.empty() &&
+        !store_around(root, builder_.stop())) {
+      advice.record_digests = {Step::Purpose::recheck,
+                               {"blobcheck", "seal", root},
+                               "Record the digests, so that later checks notice any change. This "
+                               "trusts the files as they are now. To check them against the "
+                               "publisher's digests, save those as SHA256SUMS instead:"};
+    }
+    return advice;
   }
 
   void describe_store() {
     Inventory& inventory = builder_.inventory();
-    const bool has_one_list = std::ranges::all_of(
-        listed_.files, [](const auto& file) { return file.second.list == StorePath(kListName); });
-    inventory.advice.damaged_plain_file =
-        Message(about_models::RepairPlainFiles{inventory.root, !listed_.files.empty(), false});
-    if (!listed_.files.empty() && has_one_list && !purpose_.is_beside_store) {
-      inventory.advice.deleted_plain_file =
-          " If you deleted it on purpose, drop its line: " +
-          shell_line({"blobcheck", "seal", inventory.root.string(), "--update"});
-    }
-    inventory.advice.bad_manifest =
-        "A checksum list or an index has no digest to be repaired by. Put back a copy, or repair "
-        "it "
-        "in an editor. If `blobcheck seal` wrote the list, delete it and seal again: a corrupt "
-        "file keeps its recorded digest.";
-    inventory.advice.after_repair =
-        "After a repair, restart any program that has the model loaded.";
+    inventory.advice = advice();
     if (!listed_.fault_above.empty() && !inventory.undigested.empty()) {
       builder_.note(FindingKind::not_checked, {}, listed_.fault_above);
       inventory.shared_metadata.emplace_back();
     }
-    for (const StorePath& link : contents_.dangling_symlinks) {
-      using about_stores::PassedOver;
-      if (listed_.files.contains(link) ||
-          generic::digest_in_name(link.parent().name(), link.name())) {
+    for (const StorePath& symlink : contents_.dangling_symlinks) {
+      if (listed_.files.contains(symlink) ||
+          generic::digest_in_name(symlink.parent().name(), symlink.name())) {
         continue;
       }
-      builder_.note(FindingKind::not_checked, link,
-                    PassedOver{PassedOver::What::link,
-                               builder_.path_to(link),
-                               {},
-                               platform::link_target(builder_.path_to(link))});
-    }
-    if (!purpose_.is_beside_store && listed_.fault_above.empty() && !inventory.undigested.empty() &&
-        !store_around(inventory.root, builder_.stop())) {
-      inventory.advice.record_digests = {Step::Purpose::recheck,
-                                         {"blobcheck", "seal", inventory.root.string()},
-                                         about_models::Plain::seal_them};
+      builder_.note(FindingKind::not_checked, symlink,
+                    message_about({SkippedPath::What::symlink, builder_.path_to(symlink)}));
     }
   }
 
   Builder& builder_;
   const DirectoryContents& contents_;
-  const Purpose purpose_;
+  const Purpose& purpose_;
   ListedFiles listed_;
   MovedFiles moved_{builder_,
                     [this](const StorePath& path) { return listed_.files.contains(path); }};
@@ -204,7 +214,8 @@ class PlainFileReader {
 
 }  // namespace
 
-ListedFiles add_plain_files(Builder& builder, const DirectoryContents& contents, Purpose purpose) {
+ListedFiles add_plain_files(Builder& builder, const DirectoryContents& contents,
+                            const Purpose& purpose) {
   return PlainFileReader(builder, contents, purpose).read();
 }
 

@@ -3,27 +3,33 @@
 #include <map>
 #include <set>
 
-#include "domain/messages/sealing.h"
 #include "stores/files/files.h"
-#include "stores/files/plain_files.h"
-#include "stores/generic/generic.h"
+#include "stores/files/listed_files.h"
+#include "stores/generic.h"
 #include "stores/model_files.h"
-#include "stores/sets/sets.h"
+#include "stores/sets.h"
 
 namespace blobcheck::stores::files {
 namespace {
 
 using Fate = SealEntry::Fate;
 
+constexpr const char* kUnfinishedDownload = "it is an unfinished download";
+
 void require_plain_directory(const Path& directory, const StopCondition& stop) {
   if (const auto info = platform::info_of(directory); !info || info->type != FileType::directory) {
-    throw Failure(about_sealing::NoDirectory{directory});
+    throw Failure(
+        fmt::format("{} is not a directory; give the directory that holds the files", directory));
   }
   if (const auto store = store_around(directory, stop)) {
-    throw Failure(about_sealing::LiesInStore{store->root, store->kind->name});
+    throw Failure(fmt::format("this is in the {} store {}, which has digests of its own",
+                              store->kind->name, store->root));
   }
   if (const StorePath list(kListName); platform::link_target(list.under(directory))) {
-    throw Failure(about_sealing::UnusableList{list, about_sealing::Plain::list_is_link});
+    throw Failure(
+        fmt::format("{}: it is a symlink, and blobcheck does not write through one; replace it "
+                    "with a copy of its target",
+                    list));
   }
 }
 
@@ -51,18 +57,18 @@ void take_findings(SealPlan& plan, bool updates) {
       continue;
     }
     if (is_checksum_list(path.name())) {
-      throw Failure(about_sealing::UnusableList{path, finding.message});
+      throw Failure(fmt::format("{}: {}", path, finding.message));
     }
     plan.left_out.push_back({path, Fate::refused, finding.message});
   }
 }
 
-Message why_not_for_sealing(const StorePath& path) {
+std::string why_not_for_sealing(const StorePath& path) {
   if (is_partial_download(path.name())) {
-    return about_sealing::Plain::is_partial;
+    return kUnfinishedDownload;
   }
   if (generic::digest_in_name(path.parent().name(), path.name())) {
-    return about_sealing::Plain::is_named_by_digest;
+    return "its name is its digest";
   }
   return {};
 }
@@ -89,11 +95,11 @@ void add_unlisted_files(SealPlan& plan, const DirectoryContents& contents) {
         refused.contains(path)) {
       continue;
     }
-    if (Message why = why_not_for_sealing(path); !why.empty()) {
+    if (std::string why = why_not_for_sealing(path); !why.empty()) {
       plan.left_out.push_back({path, Fate::passed_over, std::move(why)});
     } else if (contents.files.contains(path.parent() / (path.name() + ".aria2"))) {
       // aria2 writes under the final name, and keeps its own record beside that.
-      plan.left_out.push_back({path, Fate::refused, about_sealing::Plain::is_partial});
+      plan.left_out.push_back({path, Fate::refused, kUnfinishedDownload});
     } else if (type == FileType::regular || is_named_as_weights(path.name()) ||
                platform::is_regular_file(plan.inventory.path_to(path))) {
       plan.candidates.push_back(candidate_at(plan.inventory, path, models.contains(path)));
@@ -129,7 +135,7 @@ SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& 
     if (file.is_absent && !model.empty() && model != path.text()) {
       plan.left_out.push_back(
           {path, Fate::refused,
-           fmt::format("it is not there, and {} cannot load without it", model)});
+           fmt::format("it does not exist, and {} cannot load without it", model)});
       continue;
     }
     SealCandidate& candidate = plan.candidates.emplace_back(
@@ -146,11 +152,13 @@ SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& 
   }
   for (const StorePath& store : contents.stores) {
     if (!is_hidden(store)) {
-      plan.left_out.push_back({store, Fate::passed_over, about_sealing::Plain::is_store});
+      plan.left_out.push_back(
+          {store, Fate::passed_over, "it is a store, which has digests of its own"});
     }
   }
-  for (const StorePath& link : contents.links_to_directories) {
-    plan.left_out.push_back({link, Fate::passed_over, about_sealing::Plain::is_link_to_directory});
+  for (const StorePath& symlink : contents.symlinks_to_directories) {
+    plan.left_out.push_back(
+        {symlink, Fate::passed_over, "it is a symlink to a directory, so seal it by its own path"});
   }
   return plan;
 }
@@ -169,9 +177,9 @@ std::string list_after(const ListedFiles& listed, const std::vector<SealEntry>& 
   std::size_t copied = 0;
   for (const auto& [path, line] : listed.own_lines) {
     if (const auto change = changed.find(path); change != changed.end()) {
-      text.append(listed.own_list, copied, line.place.offset - copied);
+      text.append(listed.own_list, copied, line.extent.offset - copied);
       text += change->second->digest ? checksum_line(*change->second->digest, path) : "";
-      copied = line.place.end();
+      copied = line.extent.end();
     }
   }
   text.append(listed.own_list, copied);

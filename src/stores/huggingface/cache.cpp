@@ -1,10 +1,7 @@
-#include "stores/huggingface/cache.h"
-
 #include <algorithm>
 
-#include "stores/huggingface/local_dir.h"
-#include "stores/huggingface/repo_reader.h"
-#include "stores/parts.h"
+#include "stores/builder.h"
+#include "stores/huggingface/readers.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -14,7 +11,8 @@ void note_unlinked_payloads(Builder& builder) {
   builder.walk("blobs", {}, [&](const StorePath& path, const platform::Entry& entry) {
     if (Digest::from_hex(Algorithm::sha256, entry.name) && builder.find_blob(path) == nullptr) {
       builder.note(FindingKind::no_digest, path,
-                   "no repo links to this shared file, and its own name is not a SHA-256");
+                   "it was not checked: no repo links to this shared file, and its own name is not "
+                   "a SHA-256");
     }
   });
 }
@@ -31,7 +29,7 @@ void read_entry(Builder& builder, const Hub& hub, const TopEntry& entry) {
     return;
   }
   builder.note_if_it_leads_out(entry.path);
-  (void)builder.list(entry.path, entry.repo->name);  // Tells of one that is closed, or a dead link.
+  (void)builder.list(entry.path, entry.repo->name);  // Reports it if it is unreadable or dangling.
   read_repo(builder, hub, *entry.repo);
 }
 
@@ -60,7 +58,7 @@ bool read_only_wanted_repos(Builder& builder, const Hub& hub,
     }
   }
   read_entries(part, hub, wanted);
-  // Links may still lead there, and a lost payload is told with all its users.
+  // Symlinks may still lead there, and a lost payload is reported with all its users.
   if (std::ranges::any_of(part.inventory().blobs, [](const Blob& blob) {
         return blob.path.text().starts_with("blobs/");
       })) {
@@ -75,10 +73,7 @@ bool read_only_wanted_repos(Builder& builder, const Hub& hub,
 void read_cache(Builder& builder) {
   const Hub hub;
   Inventory& inventory = builder.inventory();
-  const bool has_downloads = is_local_dir(inventory.root);  // Then its reader tells of strays.
-  inventory.advice.bad_manifest =
-      "The cache's own records have no digest to be repaired by. `hf download` of that repo writes "
-      "them again; move a bad one out of the cache first if it does not.";
+  const bool has_downloads = is_local_dir(inventory.root);  // Then its reader reports the strays.
   std::vector<TopEntry> entries;
   for (const platform::Entry& entry : builder.list({})) {
     const auto repo = repo_in_directory(entry.name);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "domain/inventory.h"
+#include "stores/kind.h"
 
 // The hub's names and addresses.
 namespace blobcheck::stores::huggingface {
@@ -30,7 +31,7 @@ bool is_commit(std::string_view text);
 std::vector<std::string> download_command(const std::string& repo, const std::string& file,
                                           std::vector<std::string> options);
 
-// Empty if the user has none, keeps it home, or it could not be sent.
+// Empty if the user has none, has chosen not to send it, or it could not be sent.
 std::string users_token();
 
 class Hub {
@@ -47,5 +48,12 @@ class Hub {
   std::string endpoint_;
   std::string ruled_out_by_;
 };
+
+// Where huggingface_hub, and the programs that share its layout, keep their files.
+
+constexpr std::string_view kHomeLocation = ".cache/huggingface/hub";
+
+std::vector<Location> usual_locations();
+Path token_file();
 
 }  // namespace blobcheck::stores::huggingface

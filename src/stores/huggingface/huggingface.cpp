@@ -1,14 +1,11 @@
-#include "stores/huggingface/huggingface.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "stores/huggingface/cache.h"
 #include "stores/huggingface/hub.h"
-#include "stores/huggingface/local_dir.h"
-#include "stores/huggingface/places.h"
+#include "stores/huggingface/readers.h"
+#include "stores/kind.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -60,23 +57,39 @@ std::string revision_in(std::string_view typed) {
   return at == std::string::npos ? "" : name.substr(std::min(at + 1, name.size() - 1));
 }
 
+StoreAdvice advice_for(bool is_cache) {
+  StoreAdvice advice{
+      .after_repair = "After a repair, restart any program that has the model loaded.",
+      .bad_manifest =
+          "A download's record has no digest, so blobcheck cannot repair it. Move the corrupt "
+          "record out of the directory, and `hf download` with this --local-dir writes it again.",
+      .damaged_plain_file =
+          "A file with no digest cannot be repaired. `hf download` fetches only files that are "
+          "absent, so move the damaged one out of this directory first."};
+  if (is_cache) {
+    advice.bad_manifest =
+        "The cache's own records have no digest, so blobcheck cannot repair them. `hf download` of "
+        "that repo writes them again. If it does not, move the corrupt file out of the cache "
+        "first.";
+  }
+  return advice;
+}
+
 Inventory read_hub_store(const Path& root, const ReadContext& reading) {
   Builder builder(root, "huggingface", reading);
 
-  builder.inventory().advice.after_repair =
-      "After a repair, restart any program that has the model loaded.";
-  builder.inventory().advice.damaged_plain_file =
-      "A file with no digest cannot be repaired. `hf download` fetches one that is absent, so move "
-      "a damaged one out of this directory first.";
-  // A dot-directory at the top would make `hf cache ls` warn, so the readers name other places.
+  // A dot-directory at the top would make `hf cache ls` warn, so the readers choose other
+  // directories.
   builder.inventory().quarantine_parents.clear();
   builder.inventory().lock_directory = ".locks";
   // One directory may have been given as both --cache-dir and --local-dir.
   const bool has_downloads = is_local_dir(root);
+  const bool is_cache = !has_downloads || is_hub_cache(root, reading.stop);
+  builder.inventory().advice = advice_for(is_cache);
   if (has_downloads) {
     read_local_dir(builder);
   }
-  if (!has_downloads || is_hub_cache(root, reading.stop)) {
+  if (is_cache) {
     read_cache(builder);
   }
   return std::move(builder).finish(true);
@@ -100,8 +113,8 @@ StoreKind kind() {
       .own_directories = {"blobs", ".cache/huggingface/download", ".cache/huggingface/trees"},
       .lookalikes = {".locks"},
       .usual_names = {"hub"},
-      .home_place = StorePath(kHomePlace),
-      .places = usual_places,
+      .home_location = StorePath(kHomeLocation),
+      .locations = usual_locations,
       .model_at = [](const StorePath& path) { return snapshot_in(path.text()); }};
   for (const std::string_view type : kRepoTypes) {
     const std::string repo = std::string(type) + "s--*";

@@ -1,15 +1,13 @@
-#include "stores/huggingface/local_dir.h"
-
 #include <map>
 #include <set>
 
 #include "base/text.h"
 #include "stores/files/moved_files.h"
 #include "stores/huggingface/hub.h"
-#include "stores/huggingface/repo_reader.h"
+#include "stores/huggingface/readers.h"
 #include "stores/huggingface/tree.h"
 #include "stores/model_files.h"
-#include "stores/sets/sets.h"
+#include "stores/sets.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -22,18 +20,18 @@ std::vector<Step> steps_to_refetch(const std::string& file, const std::string& c
                                    const Path& root) {
   return {{Step::Purpose::prepare,
            {"blobcheck", "repair", "--kind", "huggingface", "--quarantine"},
-           "If you have a Hugging Face cache, clear it of damage first, since a download copies "
-           "from it unchecked:"},
+           "If you have a Hugging Face cache, repair it first, because a download copies files "
+           "from it without checking them:"},
           {Step::Purpose::refetch,
            download_command("ORG/NAME", file, {"--revision", commit, "--local-dir", root.string()}),
-           "Download the same revision again. This directory does not record its repo, so put that "
-           "for ORG/NAME:"}};
+           "Download the same revision again. This directory does not record its repo, so replace "
+           "ORG/NAME with it:"}};
 }
 
 // Nothing if the path is no record.
 std::optional<StorePath> file_recorded_in(const StorePath& path) {
   const std::string name = path.name();
-  if (!name.ends_with(kMetadataSuffix) || is_litter(name)) {
+  if (!name.ends_with(kMetadataSuffix) || is_junk(name)) {
     return std::nullopt;
   }
   const std::string stem = name.substr(0, name.size() - kMetadataSuffix.size());
@@ -94,14 +92,13 @@ class LocalDirReader {
            .format = format_promised_by(entry.name),
            .uses = {{builder_.add_referrer({.path = path}), "model"}},
            .kind = FindingKind::not_checked,
-           .message = about_models::FilePassedOver{builder_.path_to(path), false}});
+           .message = unverified_model_file(builder_.path_to(path))});
     } else {
       builder_.note(FindingKind::stray, path, "no download recorded it, so it was not checked");
     }
   }
 
   void add_absent_part(const FileSet& set, const StorePath& part) {
-    using State = about_models::PartIsAbsent::State;
     const auto recorded = commit_of_.find(set.index.value_or(set.present.front()));
     const std::string commit = recorded == commit_of_.end() ? "" : recorded->second;
     const Tree* const tree = commit.empty() ? nullptr : trees_.read(commit);
@@ -117,8 +114,8 @@ class LocalDirReader {
     }
     UndigestedFile file{.path = part,
                         .uses = {{builder_.add_referrer(std::move(referrer)), part.text()}}};
-    const State state = is_downloading_ ? State::may_be_arriving : State::absent;
-    mark_as_absent_part(file, set, is_published ? state : State::never_published);
+    const AbsentPart state = is_downloading_ ? AbsentPart::may_be_arriving : AbsentPart::missing;
+    mark_as_absent_part(file, set, is_published ? state : AbsentPart::never_published);
     builder_.inventory().undigested.push_back(std::move(file));
   }
 
@@ -133,7 +130,7 @@ class LocalDirReader {
     const bool is_valid =
         lines.size() >= 2 && is_commit(trimmed(lines[0])) && !trimmed(lines[1]).empty();
     if (text && !is_valid) {
-      builder_.note_invalid(record, "it does not hold a commit and an ETag", {});
+      builder_.note_invalid(record, "it does not contain a commit and an ETag", {});
     }
     if (!(is_valid && add_file(record, file, std::string(trimmed(lines[0])), trimmed(lines[1]))) &&
         builder_.look_at(file, {})) {
@@ -141,7 +138,7 @@ class LocalDirReader {
           {.path = file,
            .format = format_promised_by(file.name()),
            .uses = {{builder_.add_referrer({.path = record})}},
-           .message = "its record does not say what its digest should be",
+           .message = "its download record has no digest, so its content was not verified",
            .is_recorded = true});
     }
   }
@@ -157,7 +154,7 @@ class LocalDirReader {
       digest = listed.digest;
     }
     if (!digest) {
-      trees_.note_if_closed(commit);
+      trees_.note_if_unreadable(commit);
       return false;
     }
     const auto size = digest == listed.digest ? listed.size : std::nullopt;
@@ -173,8 +170,8 @@ class LocalDirReader {
     blob.quarantine_parent = StorePath(kRecordsParent);
     blob.plain = std::make_shared<const PlainFile>(builder_.recorded().plain_file(
         file, *digest, builder_.path_to(record), blob.quarantine_parent));
-    if (trees_.is_closed(commit) && may_be_another_hash(*digest, builder_.path_to(file))) {
-      blob.unreadable_record = trees_.closed_file(commit);
+    if (trees_.is_unreadable(commit) && may_be_another_hash(*digest, builder_.path_to(file))) {
+      blob.unreadable_record = trees_.unreadable_file(commit);
     }
     blob.uses.push_back({referrer, file.text(), size});
     return true;
@@ -198,10 +195,6 @@ void read_local_dir(Builder& builder) {
   Inventory& inventory = builder.inventory();
   inventory.quarantine_parents.emplace_back(kRecordsParent);
   inventory.lock_directory = StorePath(kRecordsParent) / kOwnDirectory;
-  inventory.advice.bad_manifest =
-      "A download's record has no digest to be repaired by. Move a bad one out of the directory, "
-      "and "
-      "`hf download` with this --local-dir writes it again.";
   LocalDirReader(builder).read();
 }
 

@@ -1,13 +1,11 @@
-#include "stores/huggingface/refs.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/shell.h"
 #include "base/text.h"
-#include "stores/huggingface/repo_reader.h"
-#include "stores/plain_text.h"
+#include "stores/huggingface/readers.h"
+#include "stores/metadata.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -38,14 +36,14 @@ class RefReader {
   RefReader(Builder& builder, const Repo& repo) : builder_(builder), repo_(repo) {}
 
   void read(const StorePath& path, const platform::Entry& entry) {
-    if (is_litter(entry.name) || entry.name.ends_with(".tmp")) {
+    if (is_junk(entry.name) || entry.name.ends_with(".tmp")) {
       builder_.note_stray(path);
     } else if (const auto bytes = builder_.read_metadata(path, repo_.name)) {
       std::string commit = lower_case(trimmed(ascii_part(*bytes)));
       if (is_commit(commit)) {
         refs_.push_back({path, *bytes, std::move(commit)});
       } else {
-        builder_.note_invalid(path, "it does not hold a commit's hash", repo_.name);
+        builder_.note_invalid(path, "it does not contain a commit hash", repo_.name);
         add_revision(path, {});
       }
     } else {
@@ -54,19 +52,23 @@ class RefReader {
   }
 
   void note_quirks(const std::vector<std::string>& snapshots) {
-    const auto unnamed = std::find_if(snapshots.begin(), snapshots.end(), [&](const auto& commit) {
-      return std::none_of(refs_.begin(), refs_.end(),
-                          [&](const Ref& ref) { return ref.commit == commit; });
-    });
+    const auto unreferenced =
+        std::find_if(snapshots.begin(), snapshots.end(), [&](const auto& commit) {
+          return std::none_of(refs_.begin(), refs_.end(),
+                              [&](const Ref& ref) { return ref.commit == commit; });
+        });
     for (const Ref& ref : refs_) {
       builder_.stop_if_overdue();
       // With no snapshot there is nothing to check, and a check of nothing must not pass.
       const bool has_snapshot = std::ranges::find(snapshots, ref.commit) != snapshots.end();
-      has_snapshot ? add_revision(ref.path, ref.commit)
-                   : builder_.add_model(repo_.name).revisions.push_back({.paths = {ref.path}});
+      if (has_snapshot) {
+        add_revision(ref.path, ref.commit);
+      } else {
+        builder_.add_model(repo_.name).revisions.push_back({.paths = {ref.path}});
+      }
       const bool is_found =
           std::find(snapshots.begin(), snapshots.end(), ref.bytes) != snapshots.end();
-      const std::string quirk = is_found ? "" : quirk_of(ref, unnamed != snapshots.end());
+      const std::string quirk = is_found ? "" : quirk_of(ref, unreferenced != snapshots.end());
       if (!quirk.empty()) {
         builder_.note(FindingKind::manifest_quirk, ref.path, quirk, repo_.name);
       }
@@ -88,11 +90,11 @@ class RefReader {
   }
 
   // Empty if there is none.
-  [[nodiscard]] std::string quirk_of(const Ref& ref, bool has_unnamed_snapshot) const {
+  [[nodiscard]] std::string quirk_of(const Ref& ref, bool has_unreferenced_snapshot) const {
     const bool has_snapshot = !lacks("snapshots", ref.commit);
     if (ref.bytes != ref.commit) {
       return fmt::format(
-          "it has {}, and hf takes a ref letter for letter, so it finds no files offline. {}: {}",
+          "it has {}, and hf compares a ref exactly, so it finds no files offline. {}: {}",
           misspelling_of(ref),
           has_snapshot ? "Write the bare hash"
                        : "That commit has no snapshot either, so download it after this",
@@ -101,14 +103,14 @@ class RefReader {
     // hf writes a ref when it only learns that a file does not exist. That does harm only if the
     // ref thereby left a snapshot behind.
     const bool was_only_asked_about = !lacks(".no_exist", ref.commit);
-    if (has_snapshot || (was_only_asked_about && !has_unnamed_snapshot)) {
+    if (has_snapshot || (was_only_asked_about && !has_unreferenced_snapshot)) {
       return {};
     }
     return fmt::format(
-        "it names the commit {}, which has no snapshot, so hf finds no files offline. Download "
+        "it points to the commit {}, which has no snapshot, so hf finds no files offline. Download "
         "that revision{}",
         ref.commit,
-        has_unnamed_snapshot
+        has_unreferenced_snapshot
             ? ", or write the name of a directory in snapshots/ here, with no line end"
             : " again");
   }

@@ -1,5 +1,3 @@
-#include "stores/huggingface/repo_reader.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,10 +8,10 @@
 #include "base/system.h"
 #include "platform/paths.h"
 #include "platform/symlink_reader.h"
-#include "stores/huggingface/refs.h"
+#include "stores/huggingface/readers.h"
 #include "stores/huggingface/tree.h"
 #include "stores/model_files.h"
-#include "stores/sets/sets.h"
+#include "stores/sets.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -68,7 +66,7 @@ class RepoReader {
       const bool is_partial = is_partial_download(entry.name);
       is_downloading_ |=
           is_partial && is_being_written(builder_.path_to(blob_directory_ / entry.name));
-      keeps_blobs_ |= !is_partial && !is_litter(entry.name);
+      keeps_blobs_ |= !is_partial && !is_junk(entry.name);
       listed_blobs_.push_back({std::move(entry)});
     }
     for (const std::string& commit : commits) {
@@ -86,21 +84,21 @@ class RepoReader {
  private:
   void read_snapshot(const StorePath& directory, const std::string& commit) {
     const Tree* const tree = trees_.read(commit);
-    bool has_links = false;
+    bool has_symlinks = false;
     bool has_files = false;
     const std::size_t earlier_findings = builder_.inventory().findings.size();
     KnownFiles known;
     builder_.walk(directory, repo_.name, [&](const StorePath& path, const platform::Entry& entry) {
       SnapshotFile file{commit, path.text().substr(directory.text().size() + 1), path};
       file.entry = entry_in(tree, file.name);
-      has_files |= !is_litter(entry.name) || file.entry != nullptr;
+      has_files |= !is_junk(entry.name) || file.entry != nullptr;
       keeps_blobs_ |= entry.type == FileType::symlink;
       if (const auto target =
               entry.type == FileType::symlink ? blob_linked_by(path, entry.name) : std::nullopt) {
-        has_links = true;
+        has_symlinks = true;
         known.emplace_hint(known.end(), path, add_linked_file(std::move(file), *target));
       } else if (file.entry == nullptr && entry.type != FileType::symlink &&
-                 (tree != nullptr || is_litter(entry.name))) {
+                 (tree != nullptr || is_junk(entry.name))) {
         add_stray(file);
       } else {
         known.emplace(path, add_plain_file(file));
@@ -117,8 +115,9 @@ class RepoReader {
     }
     if (tree != nullptr && has_quarantine_) {
       add_files_not_here(directory, commit, *tree);
-    } else if (has_quarantine_ && !has_links) {
-      trees_.note_if_closed(commit);  // A plain file that was moved aside leaves no other trace.
+    } else if (has_quarantine_ && !has_symlinks) {
+      trees_.note_if_unreadable(
+          commit);  // A plain file that was moved aside leaves no other trace.
     }
   }
 
@@ -152,7 +151,7 @@ class RepoReader {
          .format = format_promised_by(file.path.name()),
          .uses = {use_by(file)},
          .kind = FindingKind::not_checked,
-         .message = about_models::FilePassedOver{builder_.path_to(file.path), false},
+         .message = unverified_model_file(builder_.path_to(file.path)),
          .is_surely_model = true});
   }
 
@@ -161,23 +160,23 @@ class RepoReader {
     return listed == trees_.large_files().end() ? digest_of_etag(name) : listed->second;
   }
 
-  void doubt_name(Blob& blob, const std::string& name, const std::string& commit) {
-    auto closed = trees_.closed_file(commit);
-    // A shared payload has the Xet hash for its name, so a link with another name has not.
-    if (closed && !trees_.large_files().contains(name) && blob.path.name() == name &&
+  void note_uncertain_name(Blob& blob, const std::string& name, const std::string& commit) {
+    auto unreadable = trees_.unreadable_file(commit);
+    // A shared payload has the Xet hash for its name, so a symlink with another name has not.
+    if (unreadable && !trees_.large_files().contains(name) && blob.path.name() == name &&
         may_be_another_hash(blob.digest, builder_.path_to(blob.path))) {
-      blob.unreadable_record = std::move(closed);
+      blob.unreadable_record = std::move(unreadable);
     }
   }
 
-  // The name in this repo's blobs/ that a link leads to, whether or not that is there.
+  // The name in this repo's blobs/ that a symlink leads to, whether or not that is there.
   std::optional<std::string> blob_linked_by(const StorePath& path, const std::string& name) {
     const std::string_view directory(path.text().data(), path.text().size() - name.size());
-    if (!links_ || directory != directory_of_links_) {
-      links_.emplace(builder_.path_to(path.parent()));
-      directory_of_links_ = directory;
+    if (!symlinks_ || directory != directory_of_symlinks_) {
+      symlinks_.emplace(builder_.path_to(path.parent()));
+      directory_of_symlinks_ = directory;
     }
-    const auto* const target = links_->destination_of(name);
+    const auto* const target = symlinks_->destination_of(name);
     if (target != nullptr && target->directory.native() == resolved_blob_directory_.native()) {
       return target->name;
     }
@@ -190,7 +189,7 @@ class RepoReader {
     return found != listed_blobs_.end() && found->name == name ? &*found : nullptr;
   }
 
-  // Most caches have none, and a look costs a call for each directory above.
+  // Most caches have none, and resolving it costs a call for each directory above.
   const Path& resolved_shared_directory() {
     if (!resolved_shared_directory_) {
       resolved_shared_directory_ = platform::resolved_path(builder_.path_to("blobs"));
@@ -198,7 +197,7 @@ class RepoReader {
     return *resolved_shared_directory_;
   }
 
-  // Moving only a link into the shared store would leave the bad bytes to be linked again.
+  // Moving only a symlink into the shared store would leave the bad bytes to be linked again.
   Blob& blob_named(const std::string& name, const Digest& digest, const ListedBlob* listed) {
     StorePath path = blob_directory_ / name;
     if (listed != nullptr && listed->type != FileType::symlink) {
@@ -257,8 +256,9 @@ class RepoReader {
       } else if (digest->algorithm == listed->algorithm && digest != listed) {
         builder_.note_invalid(
             file.path,
-            fmt::format("it is a link to the blob {}, but this revision's {} is {}", blob_name,
-                        file.name, listed->hex),
+            fmt::format(
+                "it is a symlink to the blob {}, but this revision's {} should be the blob {}",
+                blob_name, file.name, listed->hex),
             repo_.name);
         file.entry = nullptr;
       }
@@ -270,28 +270,28 @@ class RepoReader {
     Blob& blob = blob_named(blob_name, *digest, in_directory);
     add_use(blob, file);
     if (file.entry == nullptr) {
-      doubt_name(blob, blob_name, file.commit);
+      note_uncertain_name(blob, blob_name, file.commit);
     }
     return digest;
   }
 
-  // In a cache without links, or a link that leads somewhere else than to a blob.
+  // In a cache without symlinks, or a symlink that leads somewhere else than to a blob.
   std::optional<Digest> add_plain_file(const SnapshotFile& file) {
     builder_.note_if_it_leads_out(file.path);
     auto digest = file.entry != nullptr ? file.entry->digest : std::nullopt;
-    digest = digest ? digest : digest_in_dead_link(file.path);
+    digest = digest ? digest : digest_in_dangling_symlink(file.path);
     if (!digest) {
       note_undigested(file, file.path);
       return std::nullopt;
     }
     Blob& blob = blob_at(file.path, *digest);
     add_use(blob, file);
-    blob.symlink_target = home_of(file.path, *digest);
+    blob.symlink_target = symlink_target_of(file.path, *digest);
     return digest;
   }
 
-  // An absolute link dies when the cache is moved, and still ends in its blob's name.
-  [[nodiscard]] std::optional<Digest> digest_in_dead_link(const StorePath& path) const {
+  // An absolute symlink dangles when the cache is moved, and still ends in its blob's name.
+  [[nodiscard]] std::optional<Digest> digest_in_dangling_symlink(const StorePath& path) const {
     const auto target = platform::link_target(builder_.path_to(path));
     if (!target || target->parent_path().filename() != "blobs" ||
         platform::info_if_known(builder_.path_to(path))) {
@@ -300,21 +300,20 @@ class RepoReader {
     return digest_of_blob(target->filename().string());
   }
 
-  // Few users of Windows may make a link, so there only a link is replaced by one.
-  [[nodiscard]] std::optional<StorePath> home_of(const StorePath& file,
-                                                 const Digest& digest) const {
-    const bool is_for_link =
+  // Few users of Windows may make a symlink, so there only a symlink is replaced by one.
+  [[nodiscard]] std::optional<StorePath> symlink_target_of(const StorePath& file,
+                                                           const Digest& digest) const {
+    const bool is_for_symlink =
         keeps_blobs_ && (!kIsWindows || platform::link_target(builder_.path_to(file)));
-    return is_for_link ? std::optional(blob_directory_ / digest.hex) : std::nullopt;
+    return is_for_symlink ? std::optional(blob_directory_ / digest.hex) : std::nullopt;
   }
 
   void add_absent_part(const FileSet& set, SnapshotFile file, const Tree* tree) {
-    using State = about_models::PartIsAbsent::State;
     file.entry = entry_in(tree, file.name);
     if (!is_downloading_ && file.entry != nullptr && file.entry->digest) {
       Blob& blob = blob_at(file.path, *file.entry->digest);
       add_use(blob, file);
-      blob.symlink_target = home_of(file.path, blob.digest);
+      blob.symlink_target = symlink_target_of(file.path, blob.digest);
       blob.is_absent_part = true;
       return;
     }
@@ -323,11 +322,11 @@ class RepoReader {
       auto& recovery = builder_.inventory().referrers.back().recovery;
       recovery = recovery_by(
           {.origin = recovery->origin, .file_name_argument = recovery->file_name_argument});
-      mark_as_absent_part(part, set, State::never_published);
+      mark_as_absent_part(part, set, AbsentPart::never_published);
     } else if (is_downloading_) {
-      mark_as_absent_part(part, set, State::may_be_arriving);
+      mark_as_absent_part(part, set, AbsentPart::may_be_arriving);
     } else {
-      mark_as_absent_part(part, set, State::absent);
+      mark_as_absent_part(part, set, AbsentPart::missing);
       if (keeps_blobs_) {
         part.once_known = std::make_shared<Blob>(Blob{.path = file.path,
                                                       .uses = part.uses,
@@ -339,7 +338,7 @@ class RepoReader {
   }
 
   void note_undigested(const SnapshotFile& file, const StorePath& path) {
-    trees_.note_if_closed(file.commit);
+    trees_.note_if_unreadable(file.commit);
     std::vector<UndigestedFile>& all = builder_.inventory().undigested;
     if (const auto known = undigested_.find(path); known != undigested_.end()) {
       all[known->second].uses.push_back(use_by(file));
@@ -348,10 +347,10 @@ class RepoReader {
       all.push_back({.path = path,
                      .format = format_promised_by(file.path.name()),
                      .uses = {use_by(file)},
-                     .message = "nothing in the cache says what its digest should be",
+                     .message = "the cache has no digest for it, so its content was not verified",
                      .is_recorded = true});
     } else if (builder_.obstacle_on(path) == path) {
-      builder_.note_invalid(file.path, "it is a link that leads to no file", repo_.name);
+      builder_.note_invalid(file.path, "it is a symlink whose target does not exist", repo_.name);
     }
   }
 
@@ -366,7 +365,7 @@ class RepoReader {
              .path = file.path,
              .uses = {use_by(file)},
              .quarantine_parent = repo_.directory,
-             .symlink_target = home_of(file.path, *entry.digest)});
+             .symlink_target = symlink_target_of(file.path, *entry.digest)});
       }
     }
   }
@@ -375,22 +374,22 @@ class RepoReader {
     const std::string& name = listed.name;
     const StorePath path = blob_directory_ / name;
     if (const auto digest = digest_of_blob(name)) {
-      doubt_name(blob_named(name, *digest, &listed), name, {});
+      note_uncertain_name(blob_named(name, *digest, &listed), name, {});
       return;
     }
     builder_.inventory().loose_files.push_back(path);
     if (is_partial_download(name)) {
       builder_.note_partial(path);
-    } else if (is_litter(name) || name.find('.') != std::string::npos) {
+    } else if (is_junk(name) || name.find('.') != std::string::npos) {
       builder_.note_stray(path);
     } else {
-      builder_.note(FindingKind::no_digest, path, "its name is a server's ETag, and no digest",
-                    repo_.name);
+      builder_.note(FindingKind::no_digest, path,
+                    "it was not verified: its name is a server's ETag, not a digest", repo_.name);
       builder_.add_model(repo_.name).revisions.push_back({.paths = {path}});
     }
   }
 
-  // Shared payloads that a tree lists by their Xet hash, whether or not a link leads there.
+  // Shared payloads that a tree lists by their Xet hash, whether or not a symlink leads there.
   void add_unlinked_payloads() {
     if (!platform::is_directory(builder_.path_to("blobs"))) {
       return;
@@ -418,16 +417,16 @@ class RepoReader {
   TreeDirectory trees_{builder_, repo_.directory / "trees", repo_.name};
   std::map<std::string, std::array<std::shared_ptr<const Recovery>, 2>> recoveries_;  // By commit.
   std::vector<ListedBlob> listed_blobs_;  // Sorted by name.
-  std::optional<platform::SymlinkReader> links_;
-  std::string directory_of_links_;
-  std::map<StorePath, std::size_t> undigested_;  // Places in the inventory's list.
-  bool keeps_blobs_ = false;                     // False in a cache without links.
+  std::optional<platform::SymlinkReader> symlinks_;
+  std::string directory_of_symlinks_;
+  std::map<StorePath, std::size_t> undigested_;  // Indexes into the inventory's list.
+  bool keeps_blobs_ = false;                     // False in a cache without symlinks.
   bool is_downloading_ = false;
 };
 
 }  // namespace
 
-bool is_litter(std::string_view name) {
+bool is_junk(std::string_view name) {
   return name == ".DS_Store" || name == "Thumbs.db" || name == "desktop.ini" ||
          name == ".directory" || name.starts_with("._") || name.ends_with('~');
 }

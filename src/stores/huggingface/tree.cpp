@@ -2,40 +2,42 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/system.h"
 #include "base/units.h"
-#include "domain/messages/stores.h"
 #include "stores/huggingface/hub.h"
-#include "stores/json_text.h"
+#include "stores/metadata.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
 
-TreeEntry tree_entry(const std::string& file, const nlohmann::json& fields) {
-  const auto field = [&](std::string_view key) {
-    const auto found = fields.find(key);
-    return found == fields.end() || found->is_null() ? nullptr : &*found;
-  };
-  const auto* const blob_id = field("blob_id");
-  const auto* const large = field("lfs_sha256");
-  TreeEntry entry{.blob_id = blob_id != nullptr ? blob_id->get<std::string>() : ""};
-  entry.digest = large != nullptr ? Digest::from_hex(Algorithm::sha256, large->get<std::string>())
-                                  : Digest::from_hex(Algorithm::git_sha1, entry.blob_id);
-  if (const auto* const xet = large != nullptr ? field("xet_hash") : nullptr;
-      xet != nullptr && xet->is_string()) {
-    entry.xet_hash = xet->get<std::string>();
+using formats::JsonValue;
+
+void require_tree_shape(bool has_shape) {
+  if (!has_shape) {
+    throw InvalidMetadata("it is not a list of a revision's files");
   }
-  const auto* const large_size = large != nullptr ? field("lfs_size") : nullptr;
-  if (const auto* const size = large_size != nullptr ? large_size : field("size")) {
-    if (!size->is_number_integer()) {
-      throw InvalidMetadata(fmt::format("the size of {} is not a whole number", file));
-    }
-    entry.size = size->get<std::int64_t>();
+}
+
+TreeEntry tree_entry(const std::string& file, const JsonValue& fields) {
+  const JsonValue& blob_id = fields["blob_id"];
+  const JsonValue& large = fields["lfs_sha256"];
+  require_tree_shape((blob_id.is_null() || blob_id.is_string()) &&
+                     (large.is_null() || large.is_string()));
+  TreeEntry entry{.digest = Digest::from_hex(Algorithm::git_sha1, blob_id.text),
+                  .blob_id = blob_id.text};
+  if (large.is_string()) {
+    entry.digest = Digest::from_hex(Algorithm::sha256, large.text);
+    entry.xet_hash = fields["xet_hash"].text;
+  }
+  const JsonValue& size =
+      fields[large.is_null() || fields["lfs_size"].is_null() ? "size" : "lfs_size"];
+  if (size.type == JsonValue::Type::integer) {
+    entry.size = size.integer;
+  } else if (!size.is_null()) {
+    throw InvalidMetadata(fmt::format("the size of {} is not a whole number", file));
   }
   if (file.empty() || !StorePath::parse(file, NameRules::posix)) {
-    throw InvalidMetadata(fmt::format("it names a file outside its revision: {}", file));
+    throw InvalidMetadata(fmt::format("it references a file outside its revision: {}", file));
   }
   return entry;
 }
@@ -43,30 +45,21 @@ TreeEntry tree_entry(const std::string& file, const nlohmann::json& fields) {
 }  // namespace
 
 std::optional<Tree> parse_tree(std::string bytes) {
-  const JsonText text = first_json_object(std::move(bytes));
-  if (text.has_trailing_bytes) {
-    throw InvalidMetadata(about_stores::Plain::bytes_after_object);
+  const JsonValue object = parse_metadata(std::move(bytes));
+  require_tree_shape(object.find("format_version") != nullptr);
+  if (object["format_version"].integer != 1) {
+    return std::nullopt;
   }
-  try {
-    const auto object = nlohmann::json::parse(text.object);
-    if (object.at("format_version") != 1) {
-      return std::nullopt;
+  require_tree_shape(object["files"].type == JsonValue::Type::object);
+  Tree tree;
+  for (const JsonValue& file : object["files"].children) {
+    TreeEntry entry = tree_entry(file.key, file);
+    // A revision may have files that Windows cannot hold, and so never fetched.
+    if (!kIsWindows || StorePath::parse(file.key)) {
+      tree.insert_or_assign(tree.end(), file.key, std::move(entry));
     }
-    Tree tree;
-    for (const auto& [file, fields] :
-         object.at("files").get_ref<const nlohmann::json::object_t&>()) {
-      TreeEntry entry = tree_entry(file, fields);
-      // A revision may have files that Windows cannot hold, and so never fetched.
-      if (!kIsWindows || StorePath::parse(file)) {
-        tree.emplace_hint(tree.end(), file, std::move(entry));
-      }
-    }
-    return tree;
-  } catch (const nlohmann::json::parse_error& error) {
-    throw InvalidMetadata(about_stores::InvalidJson{error.byte});
-  } catch (const nlohmann::json::exception&) {
-    throw InvalidMetadata("it is not a list of a revision's files");
   }
+  return tree;
 }
 
 const StorePath& TreeDirectory::path_of(const std::string& commit) {
@@ -95,7 +88,8 @@ std::optional<Tree> TreeDirectory::load(Builder& builder, const std::string& com
   } catch (const platform::Error& error) {
     if (error.kind() == ErrorKind::denied) {
       const UnreadableFile file{builder.obstacle_on(path), error.cause()};
-      closed_.emplace(commit, ClosedTree{std::make_shared<const UnreadableFile>(file), error});
+      unreadable_.emplace(commit,
+                          UnreadableTree{std::make_shared<const UnreadableFile>(file), error});
       builder.leave_uses_unknown();
     } else {
       builder.note_unreadable(path, error, model_);
@@ -105,8 +99,8 @@ std::optional<Tree> TreeDirectory::load(Builder& builder, const std::string& com
 }
 
 const Tree* TreeDirectory::read_with(Builder& builder, const std::string& commit) {
-  const auto [place, is_new] = trees_.try_emplace(commit);
-  std::optional<Tree>& tree = place->second;
+  const auto [known, is_new] = trees_.try_emplace(commit);
+  std::optional<Tree>& tree = known->second;
   if (!is_new) {
     return tree ? &*tree : nullptr;
   }
@@ -126,28 +120,29 @@ const Tree* TreeDirectory::read_with(Builder& builder, const std::string& commit
 
 void TreeDirectory::read_the_rest() {
   constexpr std::string_view kSuffix = ".json";
-  Builder unheard(builder_.root(), builder_.stop());
-  for (const platform::Entry& entry : unheard.list(directory_)) {
+  Builder scratch(builder_.root(), builder_.stop());
+  for (const platform::Entry& entry : scratch.list(directory_)) {
     const std::string commit = entry.name.substr(0, entry.name.find('.'));
     if (is_commit(commit) && entry.name.substr(commit.size()) == kSuffix) {
-      read_with(unheard, commit);
+      read_with(scratch, commit);
     }
   }
 }
 
-void TreeDirectory::note_if_closed(const std::string& commit) {
-  const auto closed = closed_.find(commit);
-  if (closed != closed_.end() && closed->second.untold_error) {
-    builder_.note_unreadable(path_of(commit), *closed->second.untold_error, model_);
-    closed->second.untold_error.reset();
+void TreeDirectory::note_if_unreadable(const std::string& commit) {
+  const auto unreadable = unreadable_.find(commit);
+  if (unreadable != unreadable_.end() && unreadable->second.unreported_error) {
+    builder_.note_unreadable(path_of(commit), *unreadable->second.unreported_error, model_);
+    unreadable->second.unreported_error.reset();
   }
 }
 
-std::shared_ptr<const UnreadableFile> TreeDirectory::closed_file(const std::string& commit) const {
-  if (closed_.empty()) {
+std::shared_ptr<const UnreadableFile> TreeDirectory::unreadable_file(
+    const std::string& commit) const {
+  if (unreadable_.empty()) {
     return nullptr;
   }
-  return (is_closed(commit) ? closed_.at(commit) : closed_.begin()->second).file;
+  return (is_unreadable(commit) ? unreadable_.at(commit) : unreadable_.begin()->second).file;
 }
 
 bool may_be_another_hash(const Digest& etag, const Path& path) {

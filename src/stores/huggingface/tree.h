@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include <memory>
 #include "stores/builder.h"
 
 namespace blobcheck::stores::huggingface {
@@ -29,36 +29,39 @@ using Tree = std::map<std::string, TreeEntry>;
 // Nothing for a later format than this knows. Throws InvalidMetadata.
 std::optional<Tree> parse_tree(std::string bytes);
 
-// The trees/ of one repo or --local-dir. hf lets only the downloader read a tree, so one that is
-// closed to this user is a finding only once it is needed.
+// The trees/ of one repo or --local-dir. hf lets only the downloader read a tree, so one that this
+// user cannot read is a finding only once it is needed.
 class TreeDirectory {
  public:
   TreeDirectory(Builder& builder, StorePath directory, std::string model)
       : builder_(builder), directory_(std::move(directory)), model_(std::move(model)) {}
 
   const StorePath& path_of(const std::string& commit);
-  // Null if there is none, it is closed, or it got a finding. Each is read once.
+  // Null if there is none, it is unreadable, or it got a finding. Each is read once.
   const Tree* read(const std::string& commit);
-  // Reads the trees of revisions that are not here, and finds no fault with them.
+  // Reads the trees of revisions that are not here, and gives no findings for them.
   void read_the_rest();
-  // Gives the finding for this tree, if it was closed.
-  void note_if_closed(const std::string& commit);
+  // Gives the finding for this tree, if it was unreadable.
+  void note_if_unreadable(const std::string& commit);
 
-  // The rest tell of the trees read so far.
-  [[nodiscard]] bool is_closed(const std::string& commit) const { return closed_.contains(commit); }
-  // This tree if it is closed, else any closed one, else null.
-  [[nodiscard]] std::shared_ptr<const UnreadableFile> closed_file(const std::string& commit) const;
+  // The rest are about the trees read so far.
+  [[nodiscard]] bool is_unreadable(const std::string& commit) const {
+    return unreadable_.contains(commit);
+  }
+  // This tree if it is unreadable, else any unreadable one, else null.
+  [[nodiscard]] std::shared_ptr<const UnreadableFile> unreadable_file(
+      const std::string& commit) const;
   // The digests of large files, by each ETag that they may go by.
   [[nodiscard]] const std::map<std::string, Digest>& large_files() const { return large_files_; }
 
  private:
-  struct ClosedTree {
+  struct UnreadableTree {
     std::shared_ptr<const UnreadableFile> file;
-    std::optional<platform::Error> untold_error;
+    std::optional<platform::Error> unreported_error;
   };
 
   const Tree* read_with(Builder& builder, const std::string& commit);
-  // Nothing if there is no such file, it is closed, or it got a finding.
+  // Nothing if there is no such file, it is unreadable, or it got a finding.
   std::optional<Tree> load(Builder& builder, const std::string& commit);
 
   Builder& builder_;
@@ -66,7 +69,7 @@ class TreeDirectory {
   const std::string model_;
   std::map<std::string, StorePath> paths_;  // So that all the files of a tree share one.
   std::map<std::string, std::optional<Tree>> trees_;
-  std::map<std::string, ClosedTree> closed_;
+  std::map<std::string, UnreadableTree> unreadable_;
   std::map<std::string, Digest> large_files_;
 };
 

@@ -1,11 +1,10 @@
-#include "stores/model_runner/bundles.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "stores/metadata.h"
 #include "stores/model_files.h"
-#include "stores/plain_text.h"
+#include "stores/model_runner/model_runner.h"
 
 namespace blobcheck::stores::model_runner {
 namespace {

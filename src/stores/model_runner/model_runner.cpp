@@ -3,12 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "domain/messages/stores.h"
-#include "stores/json_text.h"
-#include "stores/model_runner/bundles.h"
+#include "stores/metadata.h"
 
 namespace blobcheck::stores::model_runner {
 namespace {
@@ -22,46 +19,46 @@ struct IndexEntry {
   std::vector<Digest> files;
 };
 
-Digest digest_in(const std::string& text) {
-  const auto digest = Digest::parse(text);
+void require_index_shape(bool has_shape) {
+  if (!has_shape) {
+    throw InvalidMetadata("it is not a JSON list of models with an id, tags and files");
+  }
+}
+
+Digest digest_in(const formats::JsonValue& value) {
+  require_index_shape(value.is_string());
+  const auto digest = Digest::parse(value.text);
   if (!digest) {
-    throw InvalidMetadata(about_stores::NotADigest{text});
+    throw not_a_digest(value.text);
   }
   return *digest;
 }
 
 // Go writes an empty list as null.
-nlohmann::json::array_t list_in(const nlohmann::json& object, const char* key) {
-  const nlohmann::json value = object.value(key, nlohmann::json());
-  return value.is_null() ? nlohmann::json::array_t() : value.get<nlohmann::json::array_t>();
+const std::vector<formats::JsonValue>& elements_of(const formats::JsonValue& list) {
+  require_index_shape(list.is_null() || list.type == formats::JsonValue::Type::array);
+  return list.children;
 }
 
 std::vector<IndexEntry> parse_index(std::string bytes) {
-  const JsonText text = first_json_object(std::move(bytes));
-  if (text.has_trailing_bytes) {
-    throw InvalidMetadata(about_stores::Plain::bytes_after_object);
+  const formats::JsonValue index = parse_metadata(std::move(bytes));
+  if (!index.children.empty() && index.find("models") == nullptr) {
+    throw InvalidMetadata(R"(it has no "models" key, so it lists no model)");
   }
   std::vector<IndexEntry> entries;
-  try {
-    const auto index = nlohmann::json::parse(text.object);
-    if (!index.empty() && !index.contains("models")) {
-      throw InvalidMetadata(R"(it has no "models" key, so it lists no model)");
+  for (const formats::JsonValue& model : elements_of(index["models"])) {
+    IndexEntry entry{digest_in(model["id"])};
+    for (const formats::JsonValue& tag : elements_of(model["tags"])) {
+      require_index_shape(tag.is_string());
+      entry.names.push_back(tag.text);
     }
-    for (const nlohmann::json& model : list_in(index, "models")) {
-      IndexEntry entry{digest_in(model.at("id").get<std::string>())};
-      for (const nlohmann::json& tag : list_in(model, "tags")) {
-        entry.names.push_back(tag.get<std::string>());
-      }
-      if (entry.names.empty()) {
-        entry.names.push_back(entry.id.hex.substr(0, kShortIdDigits));
-      }
-      for (const nlohmann::json& file : list_in(model, "files")) {
-        entry.files.push_back(digest_in(file.get<std::string>()));
-      }
-      entries.push_back(std::move(entry));
+    if (entry.names.empty()) {
+      entry.names.push_back(entry.id.hex.substr(0, kShortIdDigits));
     }
-  } catch (const nlohmann::json::exception&) {
-    throw InvalidMetadata("it is not a JSON list of models with an id, tags and files");
+    for (const formats::JsonValue& file : elements_of(model["files"])) {
+      entry.files.push_back(digest_in(file));
+    }
+    entries.push_back(std::move(entry));
   }
   return entries;
 }
@@ -101,8 +98,8 @@ void add_use_by(Builder& builder, const std::vector<std::size_t>& referrers,
   builder.stop_if_overdue();
   if (!entry.digest) {
     const Referrer& referrer = builder.inventory().referrers[referrers.front()];
-    builder.note(FindingKind::no_digest, referrer.path,
-                 about_stores::UnknownAlgorithm{entry.foreign_digest}, referrer.model);
+    builder.note(FindingKind::no_digest, referrer.path, unsupported_digest(entry.foreign_digest),
+                 referrer.model);
     return;
   }
   Blob& blob = builder.blob(path_in(role == "manifest" ? "manifests" : "blobs", *entry.digest),
@@ -156,13 +153,7 @@ std::optional<Manifest> add_indexed_model(Builder& builder, const IndexEntry& mo
 }  // namespace
 
 void read_models(Builder& builder) {
-  Inventory& inventory = builder.inventory();
-  inventory.shared_metadata.emplace_back(kIndexName);
-  inventory.advice.bad_manifest =
-      "A corrupt models.json can be restored only from what `blobcheck protect` kept, or from a "
-      "copy of the store that you name with `blobcheck repair --from`.";
-  inventory.advice.after_repair =
-      "After a repair, run `docker model unload --all`: a loaded model keeps the corrupt bytes.";
+  builder.inventory().shared_metadata.emplace_back(kIndexName);
   ManifestsById manifests;
   for (const IndexEntry& model : read_index(builder)) {
     if (auto manifest = add_indexed_model(builder, model)) {

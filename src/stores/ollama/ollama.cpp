@@ -1,15 +1,11 @@
-#include "stores/ollama/ollama.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "stores/ollama/blob_directory.h"
-#include "stores/ollama/desktop_app.h"
-#include "stores/ollama/places.h"
-#include "stores/ollama/service.h"
-#include "stores/ollama/tag_reader.h"
+#include "stores/kind.h"
+#include "stores/ollama/layout.h"
+#include "stores/ollama/locations.h"
 #include "stores/ollama/uses.h"
 
 namespace blobcheck::stores::ollama {
@@ -60,43 +56,43 @@ bool is_store(const Path& directory, const StopCondition& stop) {
   return has_only_blobs(directory, stop);
 }
 
-void describe_owner(Inventory& inventory) {
-  inventory.linkable_directories = {"blobs", "manifests", "manifests-v2"};
-  inventory.prunes_unreferenced_blobs = true;
-  inventory.header_cache = "metadata";
-  inventory.advice.lost_blob =
-      "If you made the model with `ollama create` or `ollama cp` and still have its sources, run "
-      "blobcheck with --quarantine and repeat that command. If its tag has moved upstream, `ollama "
-      "pull` fetches the new model in its place.";
-  inventory.advice.after_quarantine =
-      "A model is down while one of its blobs is in quarantine. `ollama run` then pulls it "
-      "unasked, which replaces it if its tag has moved upstream.";
-  inventory.advice.misnamed_blob = ", which Ollama will delete when it next starts";
-  inventory.advice.bad_manifest =
-      "A manifest that cannot be read comes back from what `blobcheck protect` kept, or from a "
-      "store "
-      "that you name with `blobcheck repair --from`. Else have Ollama write it again as below. Do "
-      "not remove it: Ollama would then delete the model's "
-      "intact blobs.";
-  inventory.advice.after_repair =
-      "After a repair, restart the Ollama server: it keeps what it loaded from the damaged bytes.";
+StoreAdvice advice_for_ollama() {
+  return {.after_repair =
+              "After a repair, restart the Ollama server: it keeps what it loaded from the damaged "
+              "bytes.",
+          .after_quarantine =
+              "A model cannot run while one of its blobs is in quarantine. `ollama run` then pulls "
+              "it without asking, which replaces it if its tag has moved upstream.",
+          .misnamed_blob = ", which Ollama will delete when it next starts",
+          .bad_manifest =
+              "Do not remove a corrupt manifest: Ollama would then delete the model's intact "
+              "blobs. `blobcheck repair` can restore it from what `blobcheck protect` kept, or "
+              "from another store that you give with --from. Otherwise have Ollama write it again.",
+          .lost_blob =
+              "If you made the model with `ollama create` or `ollama cp` and still have its "
+              "sources, run blobcheck with --quarantine and repeat that command. If its tag has "
+              "moved upstream, `ollama pull` replaces it with the new model."};
 }
 
 Inventory read_store(const Path& root, const ReadContext& reading) {
   Builder builder(root, "ollama", reading);
-  describe_owner(builder.inventory());
+  Inventory& inventory = builder.inventory();
+  inventory.linkable_directories = {"blobs", "manifests", "manifests-v2"};
+  inventory.prunes_unreferenced_blobs = true;
+  inventory.header_cache = "metadata";
+  inventory.advice = advice_for_ollama();
   const BlobDirectory blobs = read_blob_directory(builder);
   const std::vector<Tag> tags = find_tags(builder);
   if (blobs.is_here) {
     read_tags(builder, blobs, tags);
   }
   if (blobs.count > 0 && builder.is_absent("manifests") && builder.is_absent("manifests-v2")) {
-    builder.inventory().warnings.push_back(warning_of_pruning(builder.path_to("blobs")));
+    inventory.warnings.push_back(warning_of_pruning(builder.path_to("blobs")));
   }
   if (blobs.fault) {
     // The listing decides which children of a list are here, so no model is known in full.
     std::vector<std::string>& affected = builder.finding(*blobs.fault).models;
-    std::ranges::transform(builder.inventory().models, std::back_inserter(affected), &Model::name);
+    std::ranges::transform(inventory.models, std::back_inserter(affected), &Model::name);
     sort_unique(affected);
   }
   return std::move(builder).finish(true);
@@ -104,7 +100,7 @@ Inventory read_store(const Path& root, const ReadContext& reading) {
 
 }  // namespace
 
-Message warning_of_pruning(const Path& blobs) {
+std::string warning_of_pruning(const Path& blobs) {
   return fmt::format(
       "{} has no manifests/ directory beside it, so no model references these blobs and Ollama's "
       "next start deletes them. Copy manifests/ from the original store before you start Ollama.",
@@ -120,19 +116,19 @@ StoreKind kind() {
       .rules = {.model_key = [](std::string_view name) { return ModelName::parse(name).key(); },
                 .reads_as_manifest = reads_as_manifest},
       .own_directories = {"blobs", "manifests", "manifests-v2"},
-      .usual_names = {"models", StorePath(kHomePlace)},
-      .home_place = StorePath(kHomePlace),
-      .places = usual_places};
+      .usual_names = {"models", StorePath(kHomeLocation)},
+      .home_location = StorePath(kHomeLocation),
+      .locations = usual_locations};
   if (kIsLinux) {
-    ollama.places_in_system_settings = places_of_system_service;
-    ollama.places_in_user_settings = places_of_user_service;
+    ollama.locations_in_system_settings = locations_of_system_service;
+    ollama.locations_in_user_settings = locations_of_user_service;
     ollama.setting_of_service = setting_of_service;
     ollama.proxy_variables = [] { return setting_of_system_service().proxy_variables; };
-    ollama.places_in_use = [](const StopCondition& stop) {
-      return places_of_running_servers("/proc", stop);
+    ollama.locations_in_use = [](const StopCondition& stop) {
+      return locations_of_running_servers("/proc", stop);
     };
   } else {
-    ollama.places_in_user_settings = places_of_desktop_app;
+    ollama.locations_in_user_settings = locations_of_desktop_app;
     ollama.is_user_setting_in_force = true;
   }
   return ollama;

@@ -7,12 +7,13 @@
 #include <string_view>
 #include <vector>
 
-#include "stores/ollama/tags.h"
+#include "stores/ollama/layout.h"
 
 namespace blobcheck::stores::ollama {
 
-// Finds the models that were created or copied in this store, whose names no registry should hear.
-// Ollama records no such thing, so this goes by traces, and in doubt takes a model for created.
+// Finds the models that were created or copied in this store, whose names no registry should be
+// sent. Ollama records no such thing, so this goes by traces, and in doubt takes a model for
+// created.
 class Provenance {
  public:
   Provenance(Path root, const std::vector<Tag>& tags);

@@ -1,5 +1,3 @@
-#include "stores/ollama/service.h"
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -10,22 +8,21 @@
 #include "platform/file.h"
 #include "platform/process.h"
 #include "stores/builder.h"
-#include "stores/ollama/places.h"
+#include "stores/ollama/locations.h"
 #include "stores/ollama/unit_syntax.h"
+#include "stores/search.h"
 
 namespace blobcheck::stores::ollama {
 namespace {
 
-using Doubt = about_stores::ServiceDoubt;
 constexpr const char* kUnit = "ollama.service";
 
-// True also where this user cannot tell.
-bool may_be_there(const Path& path) {
-  try {
-    return platform::info_of(path).has_value();
-  } catch (const platform::Error&) {
-    return true;
-  }
+std::string unreadable_settings(const Path& path) {
+  return fmt::format("this user cannot read its settings in {}", path);
+}
+
+std::string unknown_setting(const std::string& setting) {
+  return "blobcheck cannot interpret its setting " + setting;
 }
 
 bool is_script(const Path& program) {
@@ -40,7 +37,7 @@ bool is_script(const Path& program) {
 
 // One instance of systemd: the system's, or a user's.
 struct ServiceManager {
-  std::vector<Path> unit_directories;  // The first has the last word.
+  std::vector<Path> unit_directories;  // The first takes precedence.
   Specifiers specifiers;
   std::string working_directory;
 };
@@ -111,7 +108,9 @@ class ServiceReader {
     manager_.specifiers.insert({{'n', kUnit}, {'N', "ollama"}, {'p', "ollama"}});
     for (const Path& file : files_of_unit(manager_.unit_directories)) {
       const std::optional<std::string> text = text_of(file);
-      unit_doubt_ = text ? unit_doubt_ : Doubt{Doubt::Cause::closed_file, file};
+      if (!text) {
+        unit_doubt_ = unreadable_settings(file);
+      }
       for (Assignment& setting : service_settings_in(text.value_or(""))) {
         // An empty value drops those before it.
         if (std::vector<std::string>& values = settings_[setting.name]; setting.value.empty()) {
@@ -125,7 +124,7 @@ class ServiceReader {
     read_environment_files();
     unset_variables();
     doubt_what_may_override();
-    place_ = place_of_store();
+    location_ = location_of_store();
   }
 
   [[nodiscard]] bool has_unit() const { return has_unit_; }
@@ -134,27 +133,29 @@ class ServiceReader {
     if (!has_unit_) {
       return {.service = kUnit, .variable = kVariable};
     }
-    return {place_, unit_doubt_ ? unit_doubt_ : value_doubt_, kUnit, kVariable, proxy_variables()};
+    return {location_, unit_doubt_ ? unit_doubt_ : value_doubt_, kUnit, kVariable,
+            proxy_variables()};
   }
 
-  [[nodiscard]] std::vector<Place> places() const {
-    std::vector<Place> places;
-    if (has_unit_ && place_) {
-      places.push_back({.path = place_->path, .variable = unit_doubt_ ? "" : place_->variable});
+  [[nodiscard]] std::vector<Location> locations() const {
+    std::vector<Location> locations;
+    if (has_unit_ && location_) {
+      locations.push_back(
+          {.path = location_->path, .variable = unit_doubt_ ? "" : location_->variable});
     }
     for (const Path& path : paths_ever_set_) {
-      if (path.is_absolute() && std::ranges::count(places, path, &Place::path) == 0) {
-        places.push_back({.path = path});
+      if (path.is_absolute() && std::ranges::count(locations, path, &Location::path) == 0) {
+        locations.push_back({.path = path});
       }
     }
-    return places;
+    return locations;
   }
 
  private:
   // Nothing if it cannot be read. An absent file says nothing, nor does a mask.
   static std::optional<std::string> text_of(const Path& path) {
     const auto info = platform::info_if_known(path);
-    if (info ? info->type != FileType::regular : !may_be_there(path)) {
+    if (info ? info->type != FileType::regular : !may_exist(path)) {
       return "";
     }
     return platform::read_if_possible(path, kMiB);
@@ -162,9 +163,11 @@ class ServiceReader {
 
   // Sorted.
   static std::vector<Path> files_in(const Path& directory, std::string_view start,
-                                    std::string_view end, std::optional<Doubt>& doubt) {
+                                    std::string_view end, std::optional<std::string>& doubt) {
     const Builder::Listing listing = Builder(directory, StopCondition()).listing_of({});
-    doubt = listing.fault ? Doubt{Doubt::Cause::closed_file, directory} : doubt;
+    if (listing.fault) {
+      doubt = unreadable_settings(directory);
+    }
     std::vector<Path> files;
     for (const platform::Entry& entry : listing.entries) {
       const std::string_view name = entry.name;
@@ -180,7 +183,7 @@ class ServiceReader {
   // The unit, and then its drop-ins by name. Of files with one name, only the first counts.
   std::vector<Path> files_of_unit(const std::vector<Path>& directories) {
     const auto home = std::ranges::find_if(
-        directories, [](const Path& directory) { return may_be_there(directory / kUnit); });
+        directories, [](const Path& directory) { return may_exist(directory / kUnit); });
     has_unit_ = home != directories.end() && text_of(*home / kUnit) != "";
     std::map<std::string, Path> drop_ins;
     for (const char* const name : {"ollama.service.d", "service.d"}) {
@@ -244,7 +247,7 @@ class ServiceReader {
       set(name, value.text);
       if (!value.is_known && (name == kVariable || name == "HOME") &&
           variables_[kVariable].empty()) {
-        value_doubt_ = {Doubt::Cause::unknown_setting, word};
+        value_doubt_ = unknown_setting(word);
       }
     }
   }
@@ -257,7 +260,7 @@ class ServiceReader {
     });
     const std::size_t star = name.find('*');
     if (pattern.empty() || wildcards > (star == std::string::npos ? 0 : 1)) {
-      value_doubt_ = {Doubt::Cause::unknown_setting, "EnvironmentFile=" + setting};
+      value_doubt_ = unknown_setting("EnvironmentFile=" + setting);
       return {};
     }
     if (!pattern.is_absolute()) {
@@ -273,7 +276,9 @@ class ServiceReader {
     for (const std::string& setting : settings_["EnvironmentFile"]) {
       for (const Path& file : files_matching(setting)) {
         const std::optional<std::string> text = text_of(file);
-        value_doubt_ = text ? value_doubt_ : Doubt{Doubt::Cause::closed_file, file};
+        if (!text) {
+          value_doubt_ = unreadable_settings(file);
+        }
         for (const Assignment& variable : variables_in(text.value_or(""))) {
           set(variable.name, variable.value);
         }
@@ -294,45 +299,45 @@ class ServiceReader {
       const std::string& first = command.front();
       const Path program = first.substr(std::min(first.find_first_not_of("@-:+!"), first.size()));
       if (program.filename() != "ollama" || (program.is_absolute() && is_script(program))) {
-        unit_doubt_ = {Doubt::Cause::wrapper, program};
+        unit_doubt_ = "it starts through " + program.string();
       }
     }
     // With these, the server's paths are not ours.
     for (const std::string name : {"RootDirectory", "RootImage", "BindPaths"}) {
       if (!settings_[name].empty()) {
-        unit_doubt_ = {Doubt::Cause::unknown_setting, name + '=' + settings_[name].back()};
+        unit_doubt_ = unknown_setting(name + '=' + settings_[name].back());
       }
     }
   }
 
-  std::optional<Place> place_of_store() {
+  std::optional<Location> location_of_store() {
     const std::string chosen = as_ollama_reads(variables_[kVariable]);
     const std::string& home = variables_["HOME"];
     if (chosen.empty() && home.empty()) {
       return std::nullopt;
     }
-    Path path = chosen.empty() ? StorePath(kHomePlace).under(home) : Path(chosen);
+    Path path = chosen.empty() ? StorePath(kHomeLocation).under(home) : Path(chosen);
     if (!path.is_absolute()) {
       const std::vector<std::string>& directories = settings_["WorkingDirectory"];
       const std::string directory =
           directories.empty() ? manager_.working_directory : directories.back();
       path = filled(directory.substr(directory.starts_with('-') ? 1 : 0)).text / path;
       if (!path.is_absolute()) {
-        value_doubt_ = {Doubt::Cause::unknown_setting, "WorkingDirectory=" + directory};
+        value_doubt_ = unknown_setting("WorkingDirectory=" + directory);
         return std::nullopt;
       }
     }
-    return Place{.path = path, .variable = chosen.empty() ? "" : kUnit, .is_the_only_one = true};
+    return Location{.path = path, .variable = chosen.empty() ? "" : kUnit, .is_exclusive = true};
   }
 
   ServiceManager manager_;
   bool has_unit_ = false;  // Drop-ins without one set nothing.
-  std::optional<Place> place_;
+  std::optional<Location> location_;
   std::vector<Path> paths_ever_set_;
   std::map<std::string, std::vector<std::string>> settings_;
   std::map<std::string, std::string> variables_;
-  std::optional<Doubt> unit_doubt_;
-  std::optional<Doubt> value_doubt_;  // A later value of the variable ends it.
+  std::optional<std::string> unit_doubt_;
+  std::optional<std::string> value_doubt_;  // A later value of the variable ends it.
 };
 
 }  // namespace
@@ -352,12 +357,12 @@ ServiceSetting setting_of_service() {
   return is_users ? user.setting() : system.setting();
 }
 
-std::vector<Place> places_of_system_service() {
-  return ServiceReader(system_manager()).places();
+std::vector<Location> locations_of_system_service() {
+  return ServiceReader(system_manager()).locations();
 }
 
-std::vector<Place> places_of_user_service(const Path& home) {
-  return ServiceReader(user_manager(home)).places();
+std::vector<Location> locations_of_user_service(const Path& home) {
+  return ServiceReader(user_manager(home)).locations();
 }
 
 }  // namespace blobcheck::stores::ollama

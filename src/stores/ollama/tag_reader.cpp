@@ -1,5 +1,3 @@
-#include "stores/ollama/tag_reader.h"
-
 #include <algorithm>
 #include <map>
 
@@ -17,7 +15,7 @@ class TagReader {
 
   void read(const Tag& tag) {
     builder_.stop_if_overdue();
-    if (read_as_link(tag) || (tag.is_v2 && read_as_hard_link(tag))) {
+    if (read_as_symlink(tag) || (tag.is_v2 && read_as_hard_link(tag))) {
       return;
     }
     auto bytes = builder_.read_metadata(tag.path, tag.model);
@@ -28,11 +26,11 @@ class TagReader {
     }
   }
 
-  // Gives the tags that are text files, and reads the doubtful ones as dead manifests. Call this
-  // once the intact manifests are read: a dead one mostly leaves blobs that nothing else uses.
-  std::vector<const Tag*> sort_out_texts(const std::vector<Tag>& tags) {
+  // Gives the tags that are text files, and reads the doubtful ones as corrupt manifests. Call this
+  // once the intact manifests are read: a corrupt one mostly leaves blobs that nothing else uses.
+  std::vector<const Tag*> classify_texts(const std::vector<Tag>& tags) {
     std::vector<const Tag*> text_files;
-    const bool all_are_used = !texts_.empty() && files_to_be_swept(builder_.inventory()).empty();
+    const bool all_are_used = !texts_.empty() && files_to_be_pruned(builder_.inventory()).empty();
     for (auto& [tag, bytes] : texts_) {
       builder_.stop_if_overdue();
       const bool is_in_both_trees =
@@ -48,16 +46,16 @@ class TagReader {
     return text_files;
   }
 
-  // A power cut may leave a manifest blob and its copy equally dead. That copy belongs to the
+  // A power cut may leave a manifest blob and its copy equally corrupt. That copy belongs to the
   // blob only if no other blob could be its original. Call this once all other uses are known.
-  void read_dead_copies() {
+  void read_corrupt_copies() {
     std::vector<std::vector<std::size_t>> originals;
-    for (const auto& [tag, bytes] : dead_copies_) {
+    for (const auto& [tag, bytes] : corrupt_copies_) {
       originals.push_back(unused_blobs_of_size(bytes.size()));
     }
-    for (std::size_t i = 0; i < dead_copies_.size(); ++i) {
+    for (std::size_t i = 0; i < corrupt_copies_.size(); ++i) {
       builder_.stop_if_overdue();
-      auto& [tag, bytes] = dead_copies_[i];
+      auto& [tag, bytes] = corrupt_copies_[i];
       UseReader reader(builder_, blob_directory_, provenance_, *tag);
       const bool is_sure = originals[i].size() == 1 &&
                            std::count(originals.begin(), originals.end(), originals[i]) == 1;
@@ -75,7 +73,7 @@ class TagReader {
  private:
   void read_as_manifest(const Tag& tag, std::optional<std::string> bytes) {
     if (bytes && tag.is_v2 && !reads_as_manifest(*bytes)) {
-      dead_copies_.emplace_back(&tag, std::move(*bytes));
+      corrupt_copies_.emplace_back(&tag, std::move(*bytes));
       return;
     }
     UseReader reader(builder_, blob_directory_, provenance_, tag);
@@ -90,7 +88,7 @@ class TagReader {
     reader.read_bytes(std::move(*bytes));
   }
 
-  bool read_as_link(const Tag& tag) {
+  bool read_as_symlink(const Tag& tag) {
     const Path path = builder_.path_to(tag.path);
     const auto target = platform::link_target(path);
     const auto digest = target ? digest_of_blob_name(target->filename().string()) : std::nullopt;
@@ -157,7 +155,7 @@ class TagReader {
   const BlobDirectory& blob_directory_;
   Provenance& provenance_;
   std::optional<BlobsBySize> blobs_by_size_;
-  std::vector<std::pair<const Tag*, std::string>> dead_copies_;
+  std::vector<std::pair<const Tag*, std::string>> corrupt_copies_;
   std::vector<std::pair<const Tag*, std::string>> texts_;
 };
 
@@ -169,8 +167,8 @@ void read_tags(Builder& builder, const BlobDirectory& blobs, const std::vector<T
   for (const Tag& tag : tags) {
     reader.read(tag);
   }
-  const std::vector<const Tag*> text_files = reader.sort_out_texts(tags);
-  reader.read_dead_copies();
+  const std::vector<const Tag*> text_files = reader.classify_texts(tags);
+  reader.read_corrupt_copies();
   provenance.mark_created_models(builder.stop());
   note_text_files(builder, text_files);
 }

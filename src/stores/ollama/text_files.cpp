@@ -8,7 +8,7 @@
 
 #include "base/shell.h"
 #include "base/text.h"
-#include "stores/plain_text.h"
+#include "stores/metadata.h"
 
 namespace blobcheck::stores::ollama {
 namespace {
@@ -61,33 +61,34 @@ bool has_unknown_uses(const Inventory& inventory) {
 std::string reason_to_stay(const Inventory& inventory) {
   constexpr std::size_t kMostNamed = 3;
   if (has_unknown_uses(inventory)) {
-    return "Leave it until every manifest can be read: only then is it known which blobs Ollama "
-           "would delete without it";
+    return "Leave it there until every manifest can be read. Only then is it known which blobs "
+           "Ollama would delete without it";
   }
-  std::vector<std::string> swept;
-  std::ranges::transform(files_to_be_swept(inventory), std::back_inserter(swept), &StorePath::text);
-  if (swept.empty()) {
+  std::vector<std::string> pruned;
+  std::ranges::transform(files_to_be_pruned(inventory), std::back_inserter(pruned),
+                         &StorePath::text);
+  if (pruned.empty()) {
     return {};
   }
-  if (const std::size_t count = swept.size(); count > kMostNamed) {
-    swept.resize(kMostNamed);
-    swept.push_back(fmt::format("and {} more", count - kMostNamed));
+  if (const std::size_t count = pruned.size(); count > kMostNamed) {
+    pruned.resize(kMostNamed);
+    pruned.push_back(fmt::format("and {} more", count - kMostNamed));
   }
-  return "Once it is moved out, Ollama will at its next start delete what no manifest keeps, so "
-         "first save what you need of: " +
-         join(swept, ", ");
+  return "Once it is moved out, Ollama's next start will delete every unreferenced file in blobs/, "
+         "so first save what you need of: " +
+         join(pruned, ", ");
 }
 
 // At the top of the store, where Ollama looks at nothing.
-Path free_place_for(const Tag& tag, const Inventory& inventory, std::set<Path>& taken) {
+Path free_path_for(const Tag& tag, const Inventory& inventory, std::set<Path>& taken) {
   const std::string name = fmt::format("saved-{}-{}", tag.name.model, tag.name.tag);
-  Path place = inventory.root / name;
-  for (int n = 2; platform::info_if_known(place) || platform::link_target(place) ||
-                  !taken.insert(place).second;
+  Path path = inventory.root / name;
+  for (int n = 2;
+       platform::info_if_known(path) || platform::link_target(path) || !taken.insert(path).second;
        ++n) {
-    place = inventory.root / fmt::format("{}.{}", name, n);
+    path = inventory.root / fmt::format("{}.{}", name, n);
   }
-  return place;
+  return path;
 }
 
 }  // namespace
@@ -117,16 +118,16 @@ bool is_known_kind_of_text(const Tag& tag, std::string_view bytes) {
          });
 }
 
-std::vector<StorePath> files_to_be_swept(const Inventory& inventory) {
-  std::vector<StorePath> swept;
+std::vector<StorePath> files_to_be_pruned(const Inventory& inventory) {
+  std::vector<StorePath> pruned;
   for (const Blob& blob : inventory.blobs) {
     if (std::none_of(blob.uses.begin(), blob.uses.end(),
                      [](const Use& use) { return use.keeps_blob; })) {
-      swept.push_back(blob.path);
+      pruned.push_back(blob.path);
     }
   }
-  swept.insert(swept.end(), inventory.loose_files.begin(), inventory.loose_files.end());
-  return swept;
+  pruned.insert(pruned.end(), inventory.loose_files.begin(), inventory.loose_files.end());
+  return pruned;
 }
 
 void note_text_files(Builder& builder, const std::vector<const Tag*>& files) {
@@ -135,22 +136,23 @@ void note_text_files(Builder& builder, const std::vector<const Tag*>& files) {
   }
   Inventory& inventory = builder.inventory();
   const std::string reason = reason_to_stay(inventory);
-  std::set<Path> places;
+  std::set<Path> taken;
   for (const Tag* tag : files) {
     builder.note_invalid(
         tag->path,
-        "it is a text file and no model, but Ollama takes it for an unreadable manifest, "
-        "and stops "
-        "clearing away unused blobs. " +
-            (reason.empty() ? "Every blob has another user, so it can be moved out" : reason),
+        "it is a text file, not a model. Ollama takes it for an unreadable manifest, and stops "
+        "pruning unused blobs. " +
+            (reason.empty()
+                 ? "Every blob is referenced by another manifest, so this file can be moved out"
+                 : reason),
         {});
     std::erase_if(inventory.models, [&](const Model& model) { return model.name == tag->model; });
     std::optional<Step>& move = inventory.misplaced_files[tag->path];
     if (reason.empty()) {
       move = Step{Step::Purpose::tidy,
                   command_to_move(inventory.path_to(tag->path).string(),
-                                  free_place_for(*tag, inventory, places).string()),
-                  "Move the text file out from among the tags:"};
+                                  free_path_for(*tag, inventory, taken).string()),
+                  "Move the text file out of the manifests directory:"};
     }
   }
 }

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "stores/builder.h"
-#include "stores/ollama/tags.h"
+#include "stores/ollama/layout.h"
 
-// Ollama takes a Modelfile or a note among its tags for an unreadable manifest, and does not sweep
-// away unused blobs while one is there.
+// Ollama takes a Modelfile or a note among its tags for an unreadable manifest, and does not prune
+// unused blobs while one is there.
 namespace blobcheck::stores::ollama {
 
 // Whether the tag is plainly some other file, or holds text with no trace of a manifest in it.
@@ -18,8 +18,8 @@ bool may_be_a_text_file(const Tag& tag, std::string_view bytes);
 // overwritten.
 bool is_known_kind_of_text(const Tag& tag, std::string_view bytes);
 
-// The files in blobs/ that Ollama's sweep would delete, by the uses known so far.
-std::vector<StorePath> files_to_be_swept(const Inventory& inventory);
+// The files in blobs/ that Ollama would prune, by the uses known so far.
+std::vector<StorePath> files_to_be_pruned(const Inventory& inventory);
 
 // Gives each its finding, and takes it off the list of models. Call this after every other tag.
 void note_text_files(Builder& builder, const std::vector<const Tag*>& files);

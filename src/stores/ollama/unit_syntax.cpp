@@ -26,7 +26,7 @@ bool is_comment(std::string_view line) {
 }
 
 // Without comments, and with continued lines joined.
-std::vector<std::string> whole_lines(std::string_view unit) {
+std::vector<std::string> logical_lines(std::string_view unit) {
   if (unit.starts_with("\xEF\xBB\xBF")) {
     unit.remove_prefix(3);
   }
@@ -148,8 +148,8 @@ std::string take_value(std::string_view& text) {
 std::vector<Assignment> service_settings_in(std::string_view unit) {
   std::vector<Assignment> settings;
   bool is_in_service = false;
-  for (const std::string& whole : whole_lines(unit)) {
-    const std::string_view line = trimmed(whole);
+  for (const std::string& joined : logical_lines(unit)) {
+    const std::string_view line = trimmed(joined);
     const std::size_t equals = line.find('=');
     if (line.starts_with('[')) {
       is_in_service = line == "[Service]";

@@ -6,8 +6,7 @@
 #include <span>
 
 #include "base/shell.h"
-#include "domain/messages/stores.h"
-#include "stores/json_text.h"
+#include "stores/metadata.h"
 
 namespace blobcheck::stores::ollama {
 namespace {
@@ -30,7 +29,7 @@ void for_each_blob_of(const Descriptor& manifest, const Visit& visit) {
 std::vector<Descriptor> children_in(const Path& list) {
   try {
     std::string bytes = platform::read_if_possible(list, kMaxManifestBytes).value_or("");
-    return as_ollama_takes_it(parse_manifest(std::move(bytes)), true).manifests;
+    return as_ollama_reads_it(parse_manifest(std::move(bytes)), true).manifests;
   } catch (const InvalidMetadata&) {
     return {};
   }
@@ -42,10 +41,10 @@ Step pull_of(const Tag& tag) {
       Step::Purpose::refetch,
       {"ollama", "pull", tag.model},
       fmt::format(
-          "With the server running, pull again; if that fails, `blobcheck quarantine restore` "
-          "undoes a quarantine. Warning: a pull replaces the model if its tag has "
-          "moved upstream or you changed it under this name, and `ollama run` pulls unasked. For a "
-          "model that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
+          "With the server running, pull again. If that fails, `blobcheck quarantine restore` "
+          "undoes a quarantine. Warning: a pull replaces the model if its tag has moved upstream "
+          "or you changed it under this name, and `ollama run` pulls without asking. For a model "
+          "that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
           "private model needs {} first, and a registry without TLS needs --insecure:",
           is_on_hub ? "your Ollama key in your Hugging Face account's settings"
                     : "`ollama signin`")};
@@ -74,8 +73,8 @@ std::vector<std::string> command_to_create(const std::string& model, const std::
 
 Step rescue_of(const Tag& tag, const Path& weights) {
   return {Step::Purpose::refetch, command_to_create(tag.model + "-saved", weights.string()),
-          "Its weights are intact. With the server running, save them as a new model. That "
-          "has the template of the weights themselves, and default parameters:"};
+          "Its weights are intact. With the server running, save them as a new model, which will "
+          "have the weights' built-in template and default parameters:"};
 }
 
 Use::Need need_for(std::string_view role) {
@@ -118,7 +117,7 @@ void UseReader::read_bytes(std::string bytes) {
   }
 }
 
-// A first load may rewrite weights unchecked, which gives their damage a right digest.
+// A first load may rewrite weights unchecked, which gives their damage a valid digest.
 void UseReader::note_converted_weights() {
   const auto source = weights_.find("ggml");
   const auto copy = weights_.find("llamacpp");
@@ -126,7 +125,8 @@ void UseReader::note_converted_weights() {
       source->second.digest == copy->second.digest) {
     return;
   }
-  // Ollama picks the copy for as long as its manifest blob exists, and is down without its weights.
+  // Ollama picks the copy for as long as its manifest blob exists, and the model fails without its
+  // weights.
   std::string files = builder_.path_to(copy->second.path).string();
   if (copy->second.manifest != tag_.path) {
     files =
@@ -168,11 +168,11 @@ void UseReader::read_document(std::string bytes, const StorePath& path) {
       throw InvalidMetadata(
           fmt::format("its lists are nested deeper than the limit of {} levels", kMaxJsonDepth));
     }
-    const Manifest manifest = as_ollama_takes_it(parse_manifest(std::move(bytes)), tag_.is_v2);
+    const Manifest manifest = as_ollama_reads_it(parse_manifest(std::move(bytes)), tag_.is_v2);
     if (manifest.has_trailing_bytes) {
       builder_.note(FindingKind::manifest_quirk, path,
-                    "there are bytes after its JSON object: Ollama ignores them here, but its "
-                    "newer readers do not",
+                    "there are extra bytes after its JSON object: Ollama ignores them here, but "
+                    "its newer readers do not",
                     tag_.model);
     }
     provenance_.add_sources(tag_, manifest.layer_sources);

@@ -7,9 +7,8 @@
 
 #include "stores/builder.h"
 #include "stores/manifest.h"
-#include "stores/ollama/blob_directory.h"
+#include "stores/ollama/layout.h"
 #include "stores/ollama/provenance.h"
-#include "stores/ollama/tags.h"
 #include "stores/ollama/validity.h"
 
 namespace blobcheck::stores::ollama {
@@ -57,5 +56,9 @@ class UseReader {
   std::map<std::string, Weights> weights_;  // The first of each runner.
   std::size_t weights_count_ = 0;
 };
+
+// Reads the manifest behind each tag. Under manifests-v2/ that manifest is a blob, of which the tag
+// is a symlink, a hard link or a copy.
+void read_tags(Builder& builder, const BlobDirectory& blobs, const std::vector<Tag>& tags);
 
 }  // namespace blobcheck::stores::ollama

@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "domain/messages/stores.h"
-#include "stores/invalid_metadata.h"
+#include "stores/metadata.h"
 
 namespace blobcheck::stores::ollama {
 namespace {
@@ -65,12 +64,12 @@ std::string_view role_of(const Descriptor& layer) {
   return {last_mark.base(), layer.media_type.end()};
 }
 
-Manifest as_ollama_takes_it(Manifest manifest, bool is_v2) {
+Manifest as_ollama_reads_it(Manifest manifest, bool is_v2) {
   if (manifest.media_type != kListType && !(manifest.config.empty() && manifest.layers.empty())) {
     manifest.manifests.clear();
   }
   if (manifest.config.empty() && manifest.layers.empty() && manifest.manifests.empty()) {
-    throw InvalidMetadata("it names no blob at all");
+    throw InvalidMetadata("it references no blob at all");
   }
   require_sha256(manifest);
   require_intact_keys(manifest);
@@ -79,14 +78,14 @@ Manifest as_ollama_takes_it(Manifest manifest, bool is_v2) {
       std::any_of(manifest.layers.begin(), manifest.layers.end(),
                   [](const Descriptor& layer) { return role_of(layer) == "tensor"; });
   if (manifest.has_trailing_bytes && (is_v2 || has_tensors)) {
-    throw InvalidMetadata(about_stores::Plain::bytes_after_object);
+    throw InvalidMetadata(kTrailingBytes);
   }
   return manifest;
 }
 
 bool reads_as_manifest(std::string_view bytes) {
   try {
-    as_ollama_takes_it(parse_manifest(std::string(bytes)), true);
+    as_ollama_reads_it(parse_manifest(std::string(bytes)), true);
     return true;
   } catch (const InvalidMetadata&) {
     return false;

@@ -12,7 +12,7 @@ constexpr std::string_view kListType = "application/vnd.ollama.manifest.list.v2+
 std::string_view role_of(const Descriptor& layer);
 
 // Without what Ollama ignores in it. Throws InvalidMetadata.
-Manifest as_ollama_takes_it(Manifest manifest, bool is_v2);
+Manifest as_ollama_reads_it(Manifest manifest, bool is_v2);
 
 bool reads_as_manifest(std::string_view bytes);
 

@@ -22,7 +22,7 @@ TEST_CASE_FIXTURE(StateDirectory, "a stamp is used only by a run that could eras
     const bool is_used = state.stamp("blob").has_value();
     REQUIRE(setresuid(user, user, user) == 0);
     CHECK(is_used == (mode == 0777));
-    CHECK(test::contains(words_for(state.first_problem()), "are not used") != is_used);
+    CHECK(test::contains(state.first_problem(), "are not used") != is_used);
   }
 }
 

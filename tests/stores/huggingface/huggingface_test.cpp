@@ -15,7 +15,7 @@ TEST_CASE("a revision may name a file in a directory, and none outside itself") 
   CHECK_THROWS_AS(tree_with(""), InvalidMetadata);
 }
 
-TEST_CASE("a snapshot's link must lead to the blob that its revision lists" * needs_posix()) {
+TEST_CASE("a snapshot's symlink must lead to the blob that its revision lists" * needs_posix()) {
   const auto hex_of = [](const char* bytes) { return test::reference_digest(bytes).hex; };
   const std::string commit(40, 'c');
   for (const std::string linked : {"right", "other"}) {

@@ -1,8 +1,7 @@
-#include "stores/ollama/ollama.h"
-
 #include <filesystem>
 
 #include "base/text.h"
+#include "stores/kind.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
@@ -158,7 +157,7 @@ TEST_CASE_FIXTURE(StoreOfOne,
   CHECK_FALSE(inventory().knows_every_use);
 }
 
-TEST_CASE_FIXTURE(StoreOfOne, "a dead copy is tied to no blob if two could be its original") {
+TEST_CASE_FIXTURE(StoreOfOne, "a corrupt copy is tied to no blob if two could be its original") {
   const std::string zeros(text.size(), '\0');
   write(blob_path(text), zeros);
   write(blob_path("another"), zeros);
@@ -203,7 +202,7 @@ TEST_CASE_FIXTURE(StoreOfOne,
   SUBCASE("over the limit") {
     write(tag, text);
     std::filesystem::resize_file(path(tag), kMaxManifestBytes + 1);
-    CHECK(test::contains(words_for(inventory().findings.at(0).message), "64 MiB"));
+    CHECK(test::contains(inventory().findings.at(0).message, "64 MiB"));
   }
   REQUIRE(findings() == "manifest-invalid");
   CHECK(inventory().findings[0].path == tag);
@@ -235,7 +234,7 @@ TEST_CASE_FIXTURE(StoreOfOne, "a blob whose file has the old spelling is not mis
   CHECK(users_of("weights") == just_m);
 }
 
-TEST_CASE_FIXTURE(StoreOfOne, "litter is stray or partial, and is neither a blob nor a model") {
+TEST_CASE_FIXTURE(StoreOfOne, "junk is stray or partial, and is neither a blob nor a model") {
   for (const std::string& file :
        {"blobs/notes"s, tag + "~", "manifests/.DS_Store"s, tag + "/deep"}) {
     write(file, "x");
@@ -247,7 +246,7 @@ TEST_CASE_FIXTURE(StoreOfOne, "litter is stray or partial, and is neither a blob
   CHECK(inventory().models.empty());
 }
 
-TEST_CASE_FIXTURE(StoreOfOne, "a download must be cleared away only if its record is dead") {
+TEST_CASE_FIXTURE(StoreOfOne, "a download must be removed only if its record is corrupt") {
   write(blob_path("next") + "-partial-0", R"({"N":0})");
   CHECK(inventory().advice.before_refetch.empty());
   write(blob_path("next") + "-partial-0", "");

@@ -1,7 +1,6 @@
-#include "stores/ollama/service.h"
-
 #include "base/system.h"
 #include "stores/catalogue.h"
+#include "stores/ollama/locations.h"
 #include "support/ollama_store.h"
 #include "support/testing.h"
 
