@@ -145,7 +145,7 @@ std::optional<std::string> Builder::read_metadata_or_throw(const StorePath& path
   const auto info = platform::info_of(full);
   if (!info) {
     if (const auto target = platform::link_target(full)) {
-      throw InvalidMetadata(fmt::format("it is a symlink to {}, which does not exist", *target));
+      throw InvalidMetadata(fmt::format("it is a symlink to {}, which leads to no file", *target));
     }
     return std::nullopt;
   }

@@ -76,7 +76,7 @@ NOT_BLOBS = {
 
 
 @pytest.mark.parametrize(("make", "kind", "cause"), NOT_BLOBS.values(), ids=NOT_BLOBS)
-def test_what_stands_in_a_blobs_place_is_named_and_the_other_blobs_are_checked(
+def test_what_stands_in_a_blobs_place_is_reported_and_the_other_blobs_are_checked(
     blobcheck, store, make, kind, cause
 ):
     weights = store.add_model().weights
@@ -87,7 +87,7 @@ def test_what_stands_in_a_blobs_place_is_named_and_the_other_blobs_are_checked(
     assert report.blobs == {"verified": 2, "unchanged": 0, "damaged": 1, "unverified": 0}
 
 
-def test_a_link_to_itself_is_no_pass_and_a_link_to_intact_bytes_is(blobcheck, store, scratch):
+def test_a_symlink_to_itself_is_no_pass_and_a_symlink_to_intact_bytes_is(blobcheck, store, scratch):
     path = store.add_model().weights.path
     outside = path.rename(scratch / "model.gguf")
     path.symlink_to(outside)
@@ -124,7 +124,7 @@ def test_permission_denied_is_no_pass_and_says_as_whom_to_run(blobcheck, store, 
 
 
 @needs_root
-def test_the_owner_of_a_closed_store_checks_it_without_advice(blobcheck, store):
+def test_the_owner_of_an_unreadable_store_checks_it_without_advice(blobcheck, store):
     store.add_model()
     give_to(NOBODY, store.path)
     store.path.chmod(0o700)

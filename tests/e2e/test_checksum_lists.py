@@ -113,7 +113,9 @@ def test_a_list_over_the_limit_is_refused_unread(blobcheck, directory):
     assert "64 MiB" in blobcheck.report(directory).finding("manifest-invalid")["message"]
 
 
-def test_of_two_lists_that_disagree_the_nearer_counts_and_the_other_is_named(blobcheck, directory):
+def test_of_two_lists_that_disagree_the_nearer_counts_and_the_other_is_reported(
+    blobcheck, directory
+):
     lists = {"m.gguf.sha256": HEX, "SHA256SUMS": list_of({"m.gguf": b"older"})}
     report = blobcheck.report(make_directory(directory, lists | {"m.gguf": DATA}))
     assert (kinds_by_path(report), report.blobs["verified"]) == (
@@ -143,7 +145,7 @@ def test_a_digest_whose_name_fits_no_one_file_raises_no_alarm(blobcheck, directo
     assert kinds_by_path(blobcheck.report(directory)) == {"m.gguf": "missing"}
 
 
-def test_a_damaged_list_above_is_named_and_nothing_below_it_is_sealed(blobcheck, directory):
+def test_a_damaged_list_above_is_reported_and_nothing_below_it_is_sealed(blobcheck, directory):
     make_directory(directory, {"a/m.gguf": DATA, "SHA256SUMS": bytes(80)})
     for path in (directory / "a", directory / "a/m.gguf"):
         report = blobcheck.report(path)

@@ -72,7 +72,7 @@ def test_one_revisions_tree_explains_a_blob_that_another_shares(blobcheck, scrat
     assert blobcheck.report(made.root).findings == []
 
 
-def test_a_shared_payload_with_no_link_is_judged_by_a_tree_that_lists_it(blobcheck, scratch):
+def test_a_shared_payload_with_no_symlink_is_judged_by_a_tree_that_lists_it(blobcheck, scratch):
     made = Download(scratch, "unlinked", XET)
     made.blob.unlink()
     write(made.root / "blobs/.huggingface-shared-blobs", "1\n")
@@ -94,7 +94,7 @@ def test_closed_trees_are_not_needed_where_names_are_digests(blobcheck, scratch,
 
 
 @needs_root
-def test_without_links_a_closed_tree_is_named(blobcheck, scratch):
+def test_without_symlinks_an_unreadable_tree_is_reported(blobcheck, scratch):
     root = unpack_store("hf-hub-no-links", scratch)
     (tree,) = root.rglob("trees/*.json")
     tree.chmod(0o600)
@@ -111,7 +111,7 @@ def test_without_links_a_closed_tree_is_named(blobcheck, scratch):
         ("local-dir", "5f3a-1c"),
     ],
 )
-def test_a_name_that_only_a_closed_tree_explains_is_unverified(blobcheck, scratch, form, etag):
+def test_a_name_that_only_an_unreadable_tree_explains_is_unverified(blobcheck, scratch, form, etag):
     made = Download(scratch, form, etag, WEIGHTS + bytes(10 * MIB))
     assert blobcheck.report(made.root).verdict == "clean"
     report = as_another_user(blobcheck, made.root)
@@ -122,7 +122,7 @@ def test_a_name_that_only_a_closed_tree_explains_is_unverified(blobcheck, scratc
 
 @needs_root
 @pytest.mark.parametrize("form", FORMS)
-def test_plain_damage_is_found_beside_a_closed_tree(blobcheck, scratch, form):
+def test_plain_damage_is_found_beside_an_unreadable_tree(blobcheck, scratch, form):
     made = Download(scratch, form, XET)
     zero(made.blob)
     assert as_another_user(blobcheck, made.root).faults == ["zero-filled"]
@@ -131,7 +131,7 @@ def test_plain_damage_is_found_beside_a_closed_tree(blobcheck, scratch, form):
 
 
 @needs_root
-def test_a_small_git_file_that_differs_is_damaged_beside_a_closed_tree(blobcheck, scratch):
+def test_a_small_git_file_that_differs_is_damaged_beside_an_unreadable_tree(blobcheck, scratch):
     made = Download(scratch, "linked", hex_of(b"{}", "git"), b"{ }")
     assert as_another_user(blobcheck, made.root).faults == ["digest-mismatch"]
 

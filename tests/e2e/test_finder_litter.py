@@ -50,7 +50,7 @@ def test_litter_in_blobchecks_own_directories_hinders_no_command(blobcheck, scra
     assert blobcheck.report(store).faults == []
 
 
-def test_a_seal_lists_no_litter(blobcheck, scratch):
+def test_a_seal_lists_no_junk(blobcheck, scratch):
     directory = scratch / "model"
     (directory / "inner").mkdir(parents=True)
     (directory / "inner/config.json").write_text("{}")

@@ -58,7 +58,7 @@ def test_the_advised_repair_fetches_an_absent_part_as_hf_would(
     assert contents_of(cache.path) == whole
 
 
-def test_a_part_whose_digest_nothing_tells_is_left_to_hf(blobcheck, scratch, hub):
+def test_a_part_whose_digest_nothing_gives_is_left_to_hf(blobcheck, scratch, hub):
     cache = Cache(scratch / "hub", hub.files, has_tree=False)
     cache.forget(SHARDS[1])
     before = contents_of(cache.path)
@@ -116,7 +116,9 @@ def relink(path, target):
     ],
     ids=["deleted", "dangling", "a file", "absolute, with no tree"],
 )
-def test_a_broken_link_is_repaired_with_a_link_and_no_network(blobcheck, scratch, has_tree, harm):
+def test_a_broken_symlink_is_repaired_with_a_symlink_and_no_network(
+    blobcheck, scratch, has_tree, harm
+):
     cache = Cache(scratch / "hub", sharded(), has_tree=has_tree)
     whole = contents_of(cache.path)
     harm(cache.snapshot / SHARDS[1])
@@ -125,7 +127,7 @@ def test_a_broken_link_is_repaired_with_a_link_and_no_network(blobcheck, scratch
     assert owners_files(cache) == whole
 
 
-def test_a_link_is_never_made_to_a_damaged_blob(blobcheck, scratch, hub):
+def test_a_symlink_is_never_made_to_a_damaged_blob(blobcheck, scratch, hub):
     cache = Cache(scratch / "hub", hub.files)
     whole = contents_of(cache.path)
     (cache.snapshot / SHARDS[1]).unlink()
@@ -153,7 +155,7 @@ def test_a_file_with_no_digest_in_a_cache_is_judged_by_its_structure(blobcheck, 
     assert blobcheck.report(cache).models == {REPO: "damaged"}
 
 
-def test_a_local_dir_has_whole_sets_and_its_own_model_files_are_looked_at(blobcheck, scratch):
+def test_a_local_dir_has_complete_sets_and_its_own_model_files_are_looked_at(blobcheck, scratch):
     directory = make_directory(scratch / "local", sharded())
     for name, data in sharded().items():
         record = f".cache/huggingface/download/{name}.metadata"
@@ -199,7 +201,7 @@ def test_an_intact_revision_passes_whatever_is_wrong_with_another(blobcheck, two
         assert len(report.json["only_models"]) == 1
 
 
-def test_a_damaged_revision_fails_however_it_is_named(blobcheck, two_revisions):
+def test_a_damaged_revision_fails_however_it_is_reported(blobcheck, two_revisions):
     for args in ways_to_name(two_revisions, "refs/pr/1", two_revisions.old):
         assert blobcheck.report(*args).faults == ["manifest-invalid", "missing", "zero-filled"]
     both = blobcheck.report(two_revisions.snapshot, two_revisions.old)

@@ -48,7 +48,7 @@ def test_only_the_first_twenty_damaged_tensors_are_named(blobcheck, store):
     assert blobcheck.report(store).finding("truncated")["tensors"] == names[:20]
 
 
-def test_a_tensor_of_zeros_that_checkpoints_vouch_for_is_not_called_hurt(blobcheck, store):
+def test_a_tensor_of_zeros_that_checkpoints_vouch_for_is_not_called_damaged(blobcheck, store):
     data = bytearray(gguf(size=4 * MIB))
     data[KIB : 3 * MIB] = bytes(3 * MIB - KIB)
     weights = store.add_model(weights=bytes(data)).weights
@@ -58,7 +58,7 @@ def test_a_tensor_of_zeros_that_checkpoints_vouch_for_is_not_called_hurt(blobche
 
 
 @pytest.mark.parametrize("how", BROKEN)
-def test_a_right_digest_that_cannot_load_is_a_notice_beside_the_verdict(blobcheck, store, how):
+def test_a_valid_digest_that_cannot_load_is_a_notice_beside_the_verdict(blobcheck, store, how):
     model = store.add_model(weights=BROKEN[how])
     report = blobcheck.report(store)
     assert (report.verdict, report.finding("unloadable")["models"]) == ("clean", [model.name])

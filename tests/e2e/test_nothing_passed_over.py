@@ -43,14 +43,16 @@ def at_home(blobcheck):
     return {generate(kind, blobcheck.home / place).path for kind, place in HOME_PLACES.items()}
 
 
-def test_a_home_means_the_store_in_each_of_its_usual_places(blobcheck, scratch, at_home):
+def test_a_home_means_the_store_in_each_of_its_usual_locations(blobcheck, scratch, at_home):
     second = generate("ollama", blobcheck.home / "models").path
     for home in (blobcheck.home, scratch / "another home"):
         report = blobcheck.report(blobcheck.home, env={"HOME": str(home)})
         assert (checked(report, scratch), notices(report, scratch)) == (at_home | {second}, {})
 
 
-def test_a_bare_check_names_the_other_usual_places_and_all_checks_them(blobcheck, scratch, at_home):
+def test_a_bare_check_reports_the_other_usual_locations_and_all_checks_them(
+    blobcheck, scratch, at_home
+):
     env = {"OLLAMA_MODELS": str(Store(scratch / "chosen").path)}
     bare = blobcheck.report(env=env)
     assert (bare.verdict, set(notices(bare, scratch))) == ("clean", at_home)
@@ -86,7 +88,7 @@ def test_all_does_not_pass_when_the_store_that_a_variable_names_is_gone(blobchec
         ("registry", "REGISTRY_STORAGE_FILESYSTEM_ROOTDIRECTORY", "{}/x", "x"),
     ],
 )
-def test_a_store_is_found_where_its_owners_variable_puts_it(
+def test_a_store_is_found_where_its_applications_variable_puts_it(
     blobcheck, scratch, layout, variable, value, place
 ):
     made = generate(layout, scratch / place)
@@ -104,7 +106,7 @@ def test_the_store_of_a_distributions_package_is_checked(blobcheck, scratch, mou
     assert (report.verdict, checked(report, "/var/lib")) == ("damaged", {Path("/var/lib", place)})
 
 
-def test_a_store_in_a_store_and_one_behind_a_link_are_named_with_a_command_that_checks_them(
+def test_a_store_in_a_store_and_one_behind_a_symlink_are_reported_with_a_command_that_checks_them(
     blobcheck, scratch, store
 ):
     store.add_model()
@@ -120,7 +122,7 @@ def test_a_store_in_a_store_and_one_behind_a_link_are_named_with_a_command_that_
         assert blobcheck.report(*words).verdict == "damaged"
 
 
-def test_a_usual_place_on_a_drive_that_is_not_mounted_is_no_store(blobcheck, scratch):
+def test_a_usual_location_on_a_drive_that_is_not_mounted_is_no_store(blobcheck, scratch):
     Store(blobcheck.home / ".ollama/models").add_model()
     (blobcheck.home / "models").symlink_to(scratch / "unmounted/models")
     message = blobcheck.report(blobcheck.home).finding("no-store")["message"]
@@ -128,7 +130,7 @@ def test_a_usual_place_on_a_drive_that_is_not_mounted_is_no_store(blobcheck, scr
 
 
 @pytest.mark.parametrize("link", [".cache", ".cache/huggingface", ".ollama"])
-def test_a_link_to_nowhere_on_the_way_to_a_usual_place_is_named_and_all_does_not_pass(
+def test_a_symlink_to_nowhere_on_the_way_to_a_usual_location_is_reported_and_all_does_not_pass(
     blobcheck, scratch, store, link
 ):
     store.add_model()
@@ -142,7 +144,7 @@ def test_a_link_to_nowhere_on_the_way_to_a_usual_place_is_named_and_all_does_not
 
 
 @pytest.mark.parametrize("variable", ["HF_HUB_CACHE", "LLAMA_CACHE", "npm_config_cache"])
-def test_an_absent_place_that_a_variable_names_is_named_and_all_does_not_pass(
+def test_an_absent_location_that_a_variable_names_is_reported_and_all_does_not_pass(
     blobcheck, scratch, variable
 ):
     Store(blobcheck.home / ".ollama/models").add_model()
@@ -156,7 +158,7 @@ def test_an_absent_place_that_a_variable_names_is_named_and_all_does_not_pass(
 
 
 @pytest.mark.parametrize("variable", ["HF_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"])
-def test_a_variable_that_only_leads_towards_a_place_must_exist_but_may_have_no_store_yet(
+def test_a_variable_that_only_leads_towards_a_location_must_exist_but_may_have_no_store_yet(
     blobcheck, scratch, variable
 ):
     Store(blobcheck.home / ".ollama/models").add_model()
@@ -172,7 +174,7 @@ def test_a_variable_that_only_leads_towards_a_place_must_exist_but_may_have_no_s
     ("layout", "link", "rest"),
     [("hf-cache", ".cache/huggingface", "hub"), ("ollama", ".ollama", "models")],
 )
-def test_a_home_is_checked_through_a_link_with_what_else_lies_behind_it(
+def test_a_home_is_checked_through_a_symlink_with_what_else_lies_behind_it(
     blobcheck, scratch, layout, link, rest
 ):
     zero(generate(layout, scratch / "big" / rest).victim)
@@ -189,7 +191,7 @@ def test_a_home_is_checked_through_a_link_with_what_else_lies_behind_it(
 
 @pytest.mark.parametrize("layout", ["ollama", "oci"])
 @pytest.mark.parametrize("place", ["blobs/old", "blobs/old/deeper", "manifests/bak"])
-def test_a_store_among_a_stores_own_files_is_named(blobcheck, scratch, store, layout, place):
+def test_a_store_among_a_stores_own_files_is_reported(blobcheck, scratch, store, layout, place):
     store.add_model()
     inner = generate(layout, store.path / place).path
     assert set(notices(blobcheck.report(store), scratch)) == {inner}
@@ -217,7 +219,7 @@ def test_all_is_advised_only_where_it_would_check_the_store(blobcheck, scratch, 
     assert with_advice(store, env=env) == set()
 
 
-def test_a_closed_directory_in_a_store_is_named_and_lost_and_found_is_not(
+def test_an_unreadable_directory_in_a_store_is_reported_and_lost_and_found_is_not(
     blobcheck, scratch, store
 ):
     store.add_model()

@@ -89,7 +89,7 @@ def test_other_files_get_no_finding(blobcheck, directory):
     ],
     ids=lambda value: len(value) if isinstance(value, bytes) else value,
 )
-def test_a_broken_file_is_told_by_its_structure_and_stays(
+def test_a_broken_file_is_reported_by_its_structure_and_stays(
     blobcheck, directory, name, data, kind, words
 ):
     before = contents_of(make_directory(directory, {name: data}))
@@ -107,12 +107,12 @@ def test_a_cut_file_gets_its_real_size_and_the_tensors_that_it_lost(blobcheck, d
     assert (finding["declared_size"], finding["tensors"]) == (len(gguf()), ["second", "third"])
 
 
-def test_only_the_header_of_a_whole_file_is_read(blobcheck, directory):
+def test_only_the_header_of_an_intact_file_is_read(blobcheck, directory):
     make_directory(directory, {"m.gguf": gguf(size=4 * MIB)})
     assert 0 < blobcheck.report(directory).store["bytes_read"] <= 64 * KIB
 
 
-def test_a_dangling_link_is_missing_only_under_the_name_of_a_model(blobcheck, directory):
+def test_a_dangling_symlink_is_missing_only_under_the_name_of_a_model(blobcheck, directory):
     make_directory(directory, {})
     for name in ("m.gguf", "m.pt", "pytorch_model.bin", "firmware.bin", "notes.txt"):
         (directory / name).symlink_to("/mnt/unplugged/file")
@@ -120,7 +120,7 @@ def test_a_dangling_link_is_missing_only_under_the_name_of_a_model(blobcheck, di
     assert kinds_by_path(blobcheck.report(directory)) == missing
 
 
-def test_a_pipe_and_a_closed_file_are_told_and_hold_nothing_up(blobcheck, directory):
+def test_a_pipe_and_an_unreadable_file_are_reported_and_hold_nothing_up(blobcheck, directory):
     (make_directory(directory, {"closed.gguf": gguf()}) / "closed.gguf").chmod(0)
     os.mkfifo(directory / "pipe.gguf")
     report = blobcheck.report(directory, "--no-state", unprivileged=True)
@@ -213,7 +213,7 @@ def test_a_report_on_one_file_does_not_replace_one_on_its_directory(blobcheck, s
 
 
 @pytest.mark.parametrize("place", ["models", "ollama", ".ollama/models"])
-def test_beside_a_store_a_whole_file_is_a_notice_and_a_broken_one_damage(
+def test_beside_a_store_an_intact_file_is_a_notice_and_a_broken_one_damage(
     blobcheck, directory, place
 ):
     Store(directory / place).add_model()
@@ -267,7 +267,7 @@ def test_what_a_publishers_list_beside_a_store_names_is_missing_unless_that_is_a
     assert blobcheck.report(directory, "--ignore-missing").faults == ["zero-filled"]
 
 
-def test_a_link_to_a_directory_on_a_drive_that_is_away_is_named_even_far_from_models(
+def test_a_symlink_to_a_directory_on_a_drive_that_is_away_is_reported_even_far_from_models(
     blobcheck, directory
 ):
     (make_directory(directory, WHOLE) / "far").mkdir()
@@ -280,7 +280,7 @@ def test_a_name_that_calls_for_99999_parts_gets_a_thousand_findings(blobcheck, d
     assert blobcheck.report(directory).faults.count("missing") == 1000
 
 
-def test_a_model_file_inside_a_store_is_named(blobcheck, store):
+def test_a_model_file_inside_a_store_is_reported(blobcheck, store):
     store.add_model()
     write(store.path / "import/m.gguf", gguf())
     report = blobcheck.report(store)
@@ -305,7 +305,7 @@ def test_digest_named_files_and_model_files_in_one_directory_are_both_checked(bl
 
 
 @pytest.mark.parametrize("place", [".lmstudio/models", ".cache/lm-studio/models", "big disk"])
-def test_the_directory_of_lm_studio_is_named_and_all_checks_it(blobcheck, store, place):
+def test_the_directory_of_lm_studio_is_reported_and_all_checks_it(blobcheck, store, place):
     store.add_model()
     blobcheck.env["OLLAMA_MODELS"] = str(store.path)
     models = blobcheck.home / place
@@ -319,7 +319,9 @@ def test_the_directory_of_lm_studio_is_named_and_all_checks_it(blobcheck, store,
 
 
 @needs_root
-def test_root_quotes_no_header_that_the_owner_of_a_link_may_not_read(blobcheck, scratch, directory):
+def test_root_quotes_no_header_that_the_owner_of_a_symlink_may_not_read(
+    blobcheck, scratch, directory
+):
     secret = write(scratch / "secret", gguf(names=["classified"])[:-1])
     secret.chmod(0o600)
     link = make_directory(directory, {}) / "m.gguf"

@@ -199,7 +199,7 @@ NO_SETTING = {
 
 
 @pytest.mark.parametrize("files", NO_SETTING.values(), ids=NO_SETTING)
-def test_with_no_setting_the_empty_store_in_the_usual_place_is_clean(service, files):
+def test_with_no_setting_the_empty_store_in_the_usual_location_is_clean(service, files):
     service.write(files)
     assert service.stores() == [service.usual.path]
     assert service.report().verdict == "clean"

@@ -34,7 +34,7 @@ PLACES = {
 
 
 @pytest.mark.parametrize("winner", PLACES)
-def test_state_goes_to_the_first_place_that_is_set(blobcheck, settled, scratch, winner):
+def test_state_goes_to_the_first_location_that_is_set(blobcheck, settled, scratch, winner):
     names = list(PLACES)
     env = dict.fromkeys(names) | {
         name: PLACES[name][0].format(scratch) for name in names[names.index(winner) :]
@@ -124,7 +124,7 @@ def test_spoilt_state_costs_one_read_and_one_warning_at_most(blobcheck, settled,
     assert (after.blobs["unchanged"], after.stderr) == (1, "")
 
 
-def test_state_on_a_full_disk_gives_one_warning_and_the_right_verdicts(
+def test_state_on_a_full_disk_gives_one_warning_and_correct_verdicts(
     blobcheck, settled, store, mount
 ):
     filler = fill_disk(mount(blobcheck.state, "size=4k"))

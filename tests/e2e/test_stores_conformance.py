@@ -64,7 +64,7 @@ def test_valid_stores_are_recognised_and_clean_with_every_blob_verified(blobchec
         ("npm", "npm", 1),
     ],
 )
-def test_a_store_that_its_owner_wrote_has_no_finding(blobcheck, scratch, name, kind, blobs):
+def test_a_store_that_its_application_wrote_has_no_finding(blobcheck, scratch, name, kind, blobs):
     report = blobcheck.report(unpack_store(name, scratch))
     assert (report.store["kind"], report.blobs["verified"], report.findings) == (kind, blobs, [])
 
@@ -209,7 +209,7 @@ def test_a_directory_above_or_inside_a_store_means_that_store(blobcheck, made):
         assert [Path(report.store["path"], path) for path in faults_at(report)] == [made.victim]
 
 
-def test_a_closed_directory_on_the_way_to_a_blob_makes_the_check_incomplete(blobcheck, made):
+def test_an_unreadable_directory_on_the_way_to_a_blob_makes_the_check_incomplete(blobcheck, made):
     for directory in (f for f in made.victim.parents if f.is_relative_to(made.path)):
         directory.chmod(0)
         report = blobcheck.report(*made.args, "--no-state", unprivileged=True)
@@ -244,12 +244,12 @@ def test_nothing_is_moved_from_a_directory_outside_that_the_store_links_to(
     assert contents_of(outside) == before
 
 
-def test_a_blob_that_is_a_link_to_itself_gets_a_finding(blobcheck, made):
+def test_a_blob_that_is_a_symlink_to_itself_gets_a_finding(blobcheck, made):
     made.victim.unlink()
     made.victim.symlink_to(made.victim.name)
     report = blobcheck.report(*made.args)
     (finding,) = (f for f in report.findings if f["path"] == made.name_of(made.victim))
-    assert "which does not exist" in finding["message"]
+    assert "leads to no file" in finding["message"]
     assert report.blobs["verified"] == len(made.blobs) - 1
 
 

@@ -35,7 +35,7 @@ def test_a_model_is_named_as_the_hub_names_it(blobcheck, cache):
 
 
 @pytest.mark.parametrize(("size", "kind"), [(12999, "truncated"), (13001, "oversized")])
-def test_only_the_tree_tells_that_a_size_is_wrong(blobcheck, cache, size, kind):
+def test_only_the_tree_shows_that_a_size_is_wrong(blobcheck, cache, size, kind):
     (cache / SNAPSHOT / "model.safetensors").write_bytes(b"x" * size)
     assert blobcheck.report(cache).finding(kind)["declared_size"] == 13000
     (cache / TREE).unlink()
@@ -59,7 +59,7 @@ def test_a_blob_named_by_an_etag_is_verified_only_if_a_tree_has_its_digest(blobc
     assert report.models["acme/tiny"] == "unverified"
 
 
-def test_without_links_or_a_tree_no_file_counts_as_verified(blobcheck, scratch):
+def test_without_symlinks_or_a_tree_no_file_counts_as_verified(blobcheck, scratch):
     root = unpack_store("hf-hub-no-links", scratch)
     (root / TREE).unlink()
     report = blobcheck.report(root)
@@ -74,7 +74,7 @@ def test_a_shared_payload_that_no_repo_links_to_has_no_digest(blobcheck, scratch
 
 @pytest.mark.parametrize("text", ["", "\0" * 40, "[]", '{"format_version": 1, "files": 3}'])
 @pytest.mark.parametrize("name", [TREE, f"{REPO}/refs/main"])
-def test_bad_metadata_is_named_and_the_blobs_are_still_verified(blobcheck, cache, name, text):
+def test_bad_metadata_is_reported_and_the_blobs_are_still_verified(blobcheck, cache, name, text):
     write(cache / name, text)
     report = blobcheck.report(cache, "--quarantine")
     assert report.finding("manifest-invalid")["path"] == name
@@ -82,7 +82,7 @@ def test_bad_metadata_is_named_and_the_blobs_are_still_verified(blobcheck, cache
     assert (cache / name).read_text() == text
 
 
-def test_a_cycle_of_snapshot_links_gets_a_finding_at_each_link(blobcheck, cache):
+def test_a_cycle_of_snapshot_symlinks_gets_a_finding_at_each_symlink(blobcheck, cache):
     (cache / SNAPSHOT / "a").symlink_to("b")
     (cache / SNAPSHOT / "b").symlink_to("a")
     report = blobcheck.report(cache)
@@ -90,7 +90,9 @@ def test_a_cycle_of_snapshot_links_gets_a_finding_at_each_link(blobcheck, cache)
     assert {finding["path"] for finding in report.findings} == {f"{SNAPSHOT}/a", f"{SNAPSHOT}/b"}
 
 
-def test_a_snapshot_link_that_leads_out_is_told_and_its_target_stays(blobcheck, scratch, cache):
+def test_a_snapshot_symlink_that_leads_out_is_reported_and_its_target_stays(
+    blobcheck, scratch, cache
+):
     outside = write(scratch / "outside/file", "something else")
     (cache / SNAPSHOT / "config.json").unlink()
     (cache / SNAPSHOT / "config.json").symlink_to(outside)

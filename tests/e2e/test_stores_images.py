@@ -69,7 +69,7 @@ def test_indexes_that_each_name_the_next_twice_are_followed_to_a_limit(
 
 
 @pytest.mark.parametrize("name", ["index.json", "oci-layout"])
-def test_a_zeroed_top_file_is_named_and_every_blob_is_still_verified(blobcheck, scratch, name):
+def test_a_zeroed_top_file_is_reported_and_every_blob_is_still_verified(blobcheck, scratch, name):
     root = unpack_store("oci-multiarch", scratch)
     zero(root / name)
     report = blobcheck.report(root)

@@ -59,7 +59,7 @@ def test_a_text_file_is_no_model_and_the_advised_move_keeps_it(blobcheck, store,
         ("README", b"\n"),
     ],
 )
-def test_a_name_or_a_first_word_tells_a_text_file_whatever_else_it_holds(
+def test_a_name_or_a_first_word_identifies_a_text_file_whatever_else_it_holds(
     blobcheck, store, name, content
 ):
     model = store.add_model()
@@ -74,7 +74,7 @@ def test_a_name_or_a_first_word_tells_a_text_file_whatever_else_it_holds(
     ("tag", "how"),
     [("keynote", "empty"), ("notes", "zeros"), ("notes", "cut"), ("notes", "utf-16")],
 )
-def test_a_dead_manifest_whose_tag_sounds_like_text_is_still_a_model_to_pull(
+def test_a_corrupt_manifest_whose_tag_sounds_like_text_is_still_a_model_to_pull(
     blobcheck, store, tag, how
 ):
     model = store.add_model(tag=tag)
@@ -98,7 +98,7 @@ def test_no_move_is_advised_that_would_let_ollama_delete_a_file(blobcheck, store
     assert file.name in report.finding("manifest-invalid")["message"]
 
 
-def test_beside_a_dead_manifest_only_that_is_pulled_and_nothing_is_moved(blobcheck, store):
+def test_beside_a_corrupt_manifest_only_that_is_pulled_and_nothing_is_moved(blobcheck, store):
     model = store.add_model()
     write(model.manifest.with_name("Modelfile"), TEXTS["Modelfile"])
     zero(model.manifest)
