@@ -11,6 +11,9 @@ from model_files import gguf_header
 from race import Runner
 from scale import judge
 
+FILE_COUNTS = (1_000, 10_000)
+LINE_COUNTS = (82_000, 820_000)
+
 
 def cpu_seconds(runner: Runner, rounds: int) -> float:
     """Of the fastest round."""
@@ -41,10 +44,10 @@ def listed_models(directory: Path, count: int, other_lines: int = 0) -> list[Pat
     return files
 
 
-def arguments(bench: Bench, counts: tuple[int, ...] = (1_000, 10_000)) -> None:
+def arguments(bench: Bench) -> None:
     print("\nlisted files as arguments (at most 3x the CPU time of their directory)")
     results = []
-    for count in counts:
+    for count in FILE_COUNTS:
         directory = bench.directory / str(count)
         files = listed_models(directory, count)
         as_one = cpu_seconds(bench.blobcheck(directory), bench.rounds)
@@ -55,10 +58,10 @@ def arguments(bench: Bench, counts: tuple[int, ...] = (1_000, 10_000)) -> None:
         sys.exit("MISS: arguments")
 
 
-def long_list(bench: Bench, counts: tuple[int, ...] = (82_000, 820_000)) -> None:
+def long_list(bench: Bench) -> None:
     print("\none file under a long checksum list (in at most 2 s of CPU time and 256 MiB)")
     results = []
-    for count in counts:
+    for count in LINE_COUNTS:
         check = bench.blobcheck(*listed_models(bench.directory / str(count), 1, count - 1))
         seconds, mib = cpu_seconds(check, bench.rounds), check.peak_mib()
         line = f"{count:7,} lines{seconds:7.3f} s{mib:7.1f} MiB"

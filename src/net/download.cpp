@@ -79,7 +79,7 @@ std::string judge_status(const HttpHead& head, const Address& address) {
     throw SourceFailed(fmt::format("the server does not have this blob (HTTP {})", status),
                        SourceFailure::lacks_blob);
   }
-  const std::string answer = fmt::format("the server answered HTTP {}", status);
+  std::string answer = fmt::format("the server answered HTTP {}", status);
   if (status != 408 && status != 429 && (status < 500 || status == 501)) {
     throw SourceFailed(answer, SourceFailure::unreachable);
   }
