@@ -7,8 +7,6 @@
 #include "cli/output.h"
 #include "cli/progress_bar.h"
 #include "operations/check.h"
-#include "operations/protect.h"
-#include "operations/repair.h"
 #include "operations/seal.h"
 #include "platform/file.h"
 #include "platform/limits.h"

@@ -17,7 +17,7 @@ struct Progress {
   std::uint64_t total = 0;
 };
 
-// Is told on the caller's thread, and never after the call has returned.
+// Is called on the caller's thread, and never after the call has returned.
 class Observer {
  public:
   virtual ~Observer() = default;

@@ -6,7 +6,12 @@
 
 namespace blobcheck::operations {
 
-// Throws BadRequest for a model that no store has.
+// All three throw BadRequest for a model that no store has.
+
 Report check(const Runtime& runtime, const Request& request, const Call& call = {});
+// Also throws it for a source that does not exist.
+Report repair(const Runtime& runtime, const Request& request, const Call& call = {});
+// A check that then keeps what it takes to repair.
+Report protect(const Runtime& runtime, const Request& request, const Call& call = {});
 
 }  // namespace blobcheck::operations

@@ -5,8 +5,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "domain/messages/healing.h"
-#include "domain/messages/wording.h"
 #include "operations/supervisor.h"
 #include "platform/error.h"
 #include "platform/paths.h"
@@ -56,7 +54,7 @@ std::vector<stores::Store> stores_meant_by(const stores::Selection& selection,
 std::vector<Inventory> read_for_quarantine(const stores::Selection& selection,
                                            const StopCondition& stop) {
   std::vector<Inventory> all;
-  Message first_absence;
+  std::string first_absence;
   for (const stores::Store& store : stores_meant_by(selection, stop)) {
     Inventory inventory = store.read(stop);
     if (may_have_quarantine(inventory)) {
@@ -85,7 +83,9 @@ void keep_the_one_to_change(std::vector<Inventory>& all) {
     return !repair::quarantined_files(store).empty() || !repair::find_leftovers(store).empty();
   };
   if (std::stable_partition(all.begin(), all.end(), is_in_use) - all.begin() > 1) {
-    throw Failure(about_repair::SeveralQuarantines{all[0].root, all[1].root});
+    throw Failure(fmt::format(
+        "several stores have files in quarantine; give the path of one, such as {} or {}",
+        all[0].root, all[1].root));
   }
   all.resize(1);
 }
@@ -145,14 +145,14 @@ class QuarantineWork {
       work();
     } catch (const platform::Error& error) {
       if (error.kind() == ErrorKind::denied) {
-        report_.errors.emplace_back(about_repair::NeedsStoreOwner{error.message()});
+        report_.errors.emplace_back(error.message() + "; run this as the store's owner");
       } else {
         report_.errors.push_back(error.message());
       }
     } catch (const Failure& failure) {
       report_.errors.push_back(failure.message());
     } catch (const Stopped&) {
-      report_.errors.emplace_back(about_repair::Plain::stopped);
+      report_.errors.emplace_back(repair::kStoppedMessage);
     }
   }
 
@@ -195,7 +195,11 @@ class QuarantineWork {
       if (matches.size() == 1) {
         chosen.merge(matches);
       } else {
-        report_.errors.emplace_back(about_repair::DigestNamesNoOneBlob{typed, !matches.empty()});
+        const bool may_be_too_short = typed.size() < std::string_view("sha256:01234567").size();
+        report_.errors.emplace_back(
+            fmt::format("{} in quarantine has the digest {}{}",
+                        matches.empty() ? "nothing" : "more than one blob", typed,
+                        may_be_too_short ? " (give at least 8 digits)" : ""));
       }
     }
     std::erase_if(all, [&](const QuarantinedFile& item) {
@@ -205,9 +209,9 @@ class QuarantineWork {
   }
 
   // Gives the cause if it failed.
-  [[nodiscard]] Message attempt(const std::function<void()>& change) const {
+  [[nodiscard]] std::string attempt(const std::function<void()>& change) const {
     if (stop_.is_met()) {
-      return about_repair::Plain::stopped;
+      return repair::kStoppedMessage;
     }
     try {
       change();
@@ -229,9 +233,11 @@ class QuarantineWork {
     if (!item.record || !item.record->overwritten) {
       repair::Quarantine(store, stop_).restore(item);
     } else if (request_.digests.empty()) {
-      throw Failure(about_healing::Plain::undo_needs_digest);
+      throw Failure(
+          "restoring these bytes would undo a repair in place; if you want that, give the blob's "
+          "digest");
     } else {
-      repair::undo_overwrite(store, item, stop_, report::words_for);
+      repair::undo_overwrite(store, item, stop_);
     }
   }
 
@@ -270,14 +276,14 @@ class QuarantineWork {
       if (item.file && !is_agreed(store.path_to(item.path()))) {
         continue;
       }
-      const Message failure = attempt([&] { repair::Quarantine(store, stop_).purge(item); });
+      const std::string failure = attempt([&] { repair::Quarantine(store, stop_).purge(item); });
       if (item.file) {
         QuarantineEntry& entry = listing.entries.emplace_back(entry_for(item));
         entry.fate =
             failure.empty() ? QuarantineEntry::Fate::purged : QuarantineEntry::Fate::failed;
         entry.failure = failure;
       } else if (!failure.empty()) {
-        report_.errors.emplace_back(about_repair::RecordNotPurged{item.path(), failure});
+        report_.errors.emplace_back(fmt::format("cannot delete {}: {}", item.path(), failure));
       }
     }
   }
@@ -312,7 +318,8 @@ QuarantineReport run_on_quarantine(const Runtime& runtime, const Call& call, Qua
     return QuarantineWork(verb, request, agreed, stop).run();
   });
   if (!report) {
-    return {.errors = {about_repair::Plain::quarantine_hangs}};
+    return {.errors = {"the store did not answer before the run was stopped; once it does, "
+                       "`blobcheck quarantine list` shows what is in quarantine"}};
   }
   return std::move(*report);
 }

@@ -33,7 +33,7 @@ struct Request {
   bool is_read_by_others = false;  // Advised commands then say as whom to run.
   bool must_load = false;
   bool ignores_absent = false;
-  std::string host;  // For the report, in place of this machine's name.
+  std::string host;  // For the report, instead of this machine's name.
 
   // Only a watch needs to be told these two: `repair` and `protect` imply their own.
   bool repairs = false;

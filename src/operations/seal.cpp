@@ -3,9 +3,6 @@
 #include <algorithm>
 
 #include "base/shell.h"
-#include "domain/messages/blobs.h"
-#include "domain/messages/calls.h"
-#include "domain/messages/sealing.h"
 #include "operations/store_job.h"
 #include "platform/paths.h"
 #include "platform/safe_path_walk.h"
@@ -13,7 +10,7 @@
 #include "repair/protection/record_files.h"
 #include "stores/files/sealing.h"
 #include "verify/diagnosis.h"
-#include "verify/undigested.h"
+#include "verify/structure.h"
 
 namespace blobcheck::operations {
 namespace {
@@ -66,7 +63,7 @@ class Sealer {
  private:
   // What is known of a file before it is hashed.
   struct Screening {
-    Message fault;
+    std::string fault;
     std::optional<platform::FileInfo> info;
   };
 
@@ -109,16 +106,21 @@ class Sealer {
       const verify::Examination seen =
           verify::examine(verify::question_about(plan_.inventory, candidate.file), context());
       const Finding finding = verify::judge_by_structure(plan_.inventory, candidate.file, &seen);
-      screening = {finding.kind == FindingKind::no_digest ? Message() : finding.message, seen.info};
+      screening.info = seen.info;
+      if (finding.kind != FindingKind::no_digest) {
+        screening.fault = finding.message;
+      }
     }
     try {
-      // The list would show the digest to whoever made the link.
+      // The list would show the digest to whoever made the symlink.
       if (const Path path = plan_.inventory.path_to(candidate.file.path);
           platform::link_target(path)) {
         (void)platform::open_guarded(path);
       }
     } catch (const platform::Error& error) {
-      screening.fault = screening.fault.empty() ? error.message() : screening.fault;
+      if (screening.fault.empty()) {
+        screening.fault = error.message();
+      }
     }
     return screening;
   }
@@ -131,7 +133,7 @@ class Sealer {
         candidates.size(), [&](std::size_t i) { screenings[i] = screen(candidates[i]); },
         Threads::kShortTasks);
     std::vector<std::optional<SealEntry>> entries(candidates.size());
-    std::vector<std::size_t> places;
+    std::vector<std::size_t> indexes;
     std::vector<engine::Target> targets;
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       const SealCandidate& candidate = candidates[i];
@@ -140,45 +142,45 @@ class Sealer {
         entries[i] = {candidate.file.path, SealEntry::Fate::refused, screenings[i].fault};
         continue;
       }
-      places.push_back(i);
+      indexes.push_back(i);
       targets.push_back({candidate.file.path,
                          candidate.listed_digest.value_or(Digest{Algorithm::sha256, "unknown"}),
                          engine::Target::Purpose::learn});
     }
     const std::vector<engine::Outcome> outcomes = engine_.inspect(targets);
     context().threads().for_each(
-        places.size(),
+        indexes.size(),
         [&](std::size_t i) {
           if (!outcomes[i].is_intact()) {
-            entries[places[i]] =
-                entry_for(candidates[places[i]], screenings[places[i]], outcomes[i]);
+            entries[indexes[i]] =
+                entry_for(candidates[indexes[i]], screenings[indexes[i]], outcomes[i]);
           }
         },
         Threads::kShortTasks);
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      record(candidates[places[i]], entries[places[i]], outcomes[i]);
+    for (std::size_t i = 0; i < indexes.size(); ++i) {
+      record(candidates[indexes[i]], entries[indexes[i]], outcomes[i]);
     }
     return entries;
   }
 
-  [[nodiscard]] bool lies_behind_dead_link(const StorePath& path) const {
+  [[nodiscard]] bool is_behind_dangling_symlink(const StorePath& path) const {
     const Path directory = plan_.inventory.path_to(path.parent());
     return !path.parent().is_top() && !platform::is_directory(directory) &&
-           (platform::link_target(directory) || lies_behind_dead_link(path.parent()));
+           (platform::link_target(directory) || is_behind_dangling_symlink(path.parent()));
   }
 
-  [[nodiscard]] Message why_not_renewed(bool is_blank) const {
+  [[nodiscard]] std::string why_not_renewed(bool is_blank) const {
     const std::string repair = shell_line({"blobcheck", "repair", plan_.inventory.root.string()});
     if (is_blank) {
-      return Verbatim{fmt::format(
+      return fmt::format(
           "it is empty or all zeros, as after a power cut, so it keeps its digest. If you emptied "
           "it, delete its line from {}; otherwise run {}",
-          stores::files::kListName, repair)};
+          stores::files::kListName, repair);
     }
-    return Verbatim{fmt::format(
+    return fmt::format(
         "it is corrupt: its content has changed and its mtime has not, so it keeps its digest. If "
         "you changed it, `touch` it; otherwise run {}",
-        repair)};
+        repair);
   }
 
   [[nodiscard]] SealEntry entry_for(const SealCandidate& candidate, const Screening& screening,
@@ -186,16 +188,18 @@ class Sealer {
     using Fate = SealEntry::Fate;
     using Status = engine::Outcome::Status;
     const StorePath& path = candidate.file.path;
-    // A link that leads nowhere may only wait for its drive.
+    // A dangling symlink may only wait for its drive.
     const bool is_gone = candidate.listed_digest && outcome.status == Status::absent &&
-                         outcome.detail.empty() && !lies_behind_dead_link(path);
+                         outcome.detail.empty() && !is_behind_dangling_symlink(path);
     if (outcome.status != Status::wrong && !is_gone) {
       const Blob file{.path = path, .uses = candidate.file.uses};
       return {path, Fate::refused,
               verify::diagnose(plan_.inventory, file, outcome).value().message};
     }
     if (candidate.listed_digest && !candidate.is_in_own_list) {
-      return {path, Fate::refused, about_sealing::Plain::changed_under_other_list};
+      return {path, Fate::refused,
+              "it has changed or is missing, but its digest is in another list than this "
+              "SHA256SUMS; update that list"};
     }
     if (is_gone) {
       return {.path = path, .fate = Fate::dropped, .earlier_digest = candidate.listed_digest};
@@ -211,8 +215,8 @@ class Sealer {
     }
     if (candidate.listed_digest && candidate.plain->is_in_doubt(outcome.info.identity)) {
       return {path, Fate::refused,
-              Verbatim{"its record is lost, so it may be edited or corrupt. If you changed it, "
-                       "`touch` it; otherwise run `blobcheck repair --revert`"}};
+              "its record is lost, so it may be edited or corrupt. If you changed it, "
+              "`touch` it; otherwise run `blobcheck repair --revert`"};
     }
     if (const auto& earlier = candidate.earlier_records;
         !earlier.empty() && std::ranges::count(earlier, outcome.evidence->actual.value(),
@@ -223,7 +227,7 @@ class Sealer {
       return {path, Fate::refused, screening.fault};
     }
     if (screening.info && !screening.info->is_unchanged(outcome.info)) {
-      return {path, Fate::refused, about_blobs::Plain::changed_while_read};
+      return {path, Fate::refused, verify::kChangedWhileRead};
     }
     return {.path = path,
             .fate = candidate.listed_digest ? Fate::renewed : Fate::sealed,
@@ -253,10 +257,10 @@ SealReport seal(const Runtime& runtime, const SealRequest& request, const Call& 
     } catch (const Failure& failure) {
       return {.error = failure.message()};
     } catch (const Stopped&) {
-      return {.error = about_calls::Plain::store_not_listed};
+      return {.error = kStoreNotListed};
     }
   };
-  return supervisor.run(work).value_or(SealReport{.error = about_calls::Plain::store_hangs});
+  return supervisor.run(work).value_or(SealReport{.error = kStoreHangs});
 }
 
 }  // namespace blobcheck::operations

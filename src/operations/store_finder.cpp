@@ -1,6 +1,5 @@
 #include "operations/store_finder.h"
 
-#include "domain/messages/calls.h"
 #include "operations/store_job.h"
 
 namespace blobcheck::operations {
@@ -9,7 +8,7 @@ StoreFinder::StoreFinder(Supervisor& supervisor, const stores::Selection& select
     : supervisor_(supervisor) {
   auto lookups = supervisor.run([selection] { return stores::plan_lookups(selection); });
   if (!lookups) {
-    unchecked_.push_back(unchecked_store(".", about_calls::Plain::store_hangs));
+    unchecked_.push_back(unchecked_store(".", kStoreHangs));
     return;
   }
   last_resort_ = std::move(lookups->if_none_is_found);
@@ -20,7 +19,7 @@ StoreFinder::StoreFinder(Supervisor& supervisor, const stores::Selection& select
 
 void StoreFinder::start(const stores::Lookup& lookup, std::size_t shares) {
   if (supervisor_.stop().is_overdue()) {
-    unchecked_.push_back(unchecked_store(lookup.location, about_calls::Plain::store_not_listed));
+    unchecked_.push_back(unchecked_store(lookup.location, kStoreNotListed));
     return;
   }
   if (auto store = lookup.take_known ? lookup.take_known() : std::nullopt) {
@@ -54,11 +53,10 @@ void StoreFinder::take_answers(std::size_t given) {
       found_.insert(found_.end(), stores.begin(), stores.end());
     } catch (const Stopped&) {
       if (!lookup.is_spare) {
-        unchecked_.push_back(
-            unchecked_store(lookup.location, about_calls::Plain::store_not_listed));
+        unchecked_.push_back(unchecked_store(lookup.location, kStoreNotListed));
       }
     } catch (const std::bad_alloc&) {
-      unchecked_.push_back(unchecked_store(lookup.location, about_calls::Plain::out_of_memory));
+      unchecked_.push_back(unchecked_store(lookup.location, kOutOfMemory));
     }
     return true;
   });
@@ -83,7 +81,7 @@ std::vector<StoreReport> StoreFinder::unchecked() const {
   std::vector<StoreReport> reports = unchecked_;
   for (const Waiting& lookup : waiting_) {
     if (!lookup.is_spare) {
-      reports.push_back(unchecked_store(lookup.location, about_calls::Plain::store_hangs));
+      reports.push_back(unchecked_store(lookup.location, kStoreHangs));
     }
   }
   return reports;

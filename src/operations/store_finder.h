@@ -9,7 +9,7 @@
 
 namespace blobcheck::operations {
 
-// Finds the stores of a selection. A place that is slow to answer holds up none of the others.
+// Finds the stores of a selection. A location that is slow to answer holds up none of the others.
 class StoreFinder {
  public:
   StoreFinder(Supervisor& supervisor, const stores::Selection& selection);
@@ -21,14 +21,14 @@ class StoreFinder {
 
   // All that `next` gave, in that order.
   [[nodiscard]] const std::vector<stores::Store>& found() const { return found_; }
-  // For the places that gave no answer.
+  // For the locations that gave no answer.
   [[nodiscard]] std::vector<StoreReport> unchecked() const;
 
  private:
   struct Waiting {
     Path location;
     Pending<std::vector<stores::Store>> answer;
-    bool is_spare = false;               // Another look-up answers for the place.
+    bool is_spare = false;               // Another look-up answers for it.
     std::optional<stores::Store> known;  // If it is set, no work was started.
   };
 

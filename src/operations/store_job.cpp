@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "domain/messages/calls.h"
 #include "platform/limits.h"
+#include "repair/protection/layout.h"
 #include "repair/quarantine/earlier_moves.h"
+#include "verify/progress.h"
 
 namespace blobcheck::operations {
-
-using about_calls::Plain;
 
 namespace {
 
@@ -57,24 +56,26 @@ CallState::CallState(const Runtime& runtime, const Supervisor& supervisor, const
       rate(request.reading.rate_limit) {}
 
 struct StoreJob::Shared {
-  engine::Context context() {
-    return {call->settings, call->stop,   *call->parts.pool,        *call->parts.disk,
-            call->rate,     *call->meter, state ? &*state : nullptr};
+  verify::CheckContext context() {
+    return {.store = store, .scope = call->scope, .engine = *engine, .progress = &*progress};
   }
 
   std::shared_ptr<CallState> call;
   stores::Store store;
   std::optional<state::StoreState> state;
   std::optional<Inventory> listing;
-  std::optional<verify::Checker> checker;  // Made by the call's thread, which may then ask it.
+  // The call's thread makes these two, and may then ask them while a stage runs.
+  std::optional<engine::Engine> engine;
+  std::optional<verify::CheckProgress> progress;
+  verify::Observations known;  // Between stages.
   std::optional<Result> result;
 };
 
 StoreJob::StoreJob(std::shared_ptr<CallState> call, stores::Store store)
     : store_(std::move(store)), shared_(std::make_shared<Shared>()) {
   shared_->call = std::move(call);
-  shared_->store = store_;
-  shared_->store.read = [read = store_.read, call = shared_->call,
+  shared_->store = repair::with_records_from(store_, shared_->call->work.record_directories);
+  shared_->store.read = [read = shared_->store.read, call = shared_->call,
                          is_wanted =
                              wanted_models(store_, *shared_->call)](stores::ReadContext reading) {
     reading.is_wanted = is_wanted;
@@ -101,35 +102,44 @@ const std::future<void>& StoreJob::start_listing(Supervisor& supervisor) {
   });
 }
 
-void StoreJob::make_checker() {
+void StoreJob::begin_check() {
   Shared& job = *shared_;
-  if (!job.checker) {
-    job.checker.emplace(job.store, *std::exchange(job.listing, std::nullopt), job.call->scope,
-                        job.context());
+  if (job.progress) {
+    return;
   }
+  CallState& call = *job.call;
+  job.known = verify::start_with(job.store, *std::exchange(job.listing, std::nullopt), call.scope);
+  job.engine.emplace(job.known.inventory->root,
+                     engine::Context{call.settings, call.stop, *call.parts.pool, *call.parts.disk,
+                                     call.rate, *call.meter, job.state ? &*job.state : nullptr},
+                     verify::name_of_part(job.store, call.scope));
+  job.progress.emplace(job.known);
 }
 
 const std::future<void>& StoreJob::start_reading(Supervisor& supervisor,
                                                  const engine::Share& share) {
-  make_checker();
+  begin_check();
   return start(supervisor, [=](Shared& job) {
-    const bool is_all_read = job.checker->read(share);
+    job.known = verify::read_share(job.context(), std::move(job.known), share);
     if (job.state) {
       job.state->close();  // A thousand stores may be waiting for their next stage.
     }
-    return is_all_read;
+    return verify::is_all_read(job.known, job.call->scope);
   });
 }
 
 const std::future<void>& StoreJob::start_finishing(Supervisor& supervisor) {
-  make_checker();
+  begin_check();
   return start(supervisor, [](Shared& job) {
-    Result result{
-        .report = job.call->work.run(*job.checker),
-        .is_empty = job.checker->inventory().is_empty() && job.checker->inventory().notes.empty(),
-        .direct_reads_were_refused = job.checker->engine().direct_reads_were_refused(),
-        .sync_was_refused = job.checker->engine().sync_was_refused()};
-    result.warnings = job.checker->inventory().warnings;
+    verify::CheckResult checked = job.call->work.run(job.context(), std::move(job.known));
+    job.known = {checked.inventory, std::move(checked.outcomes)};
+    const Inventory& inventory = *job.known.inventory;
+    advice::advise(checked.report, job.store, inventory, job.call->work.invocation);
+    Result result{.report = std::move(checked.report),
+                  .is_empty = inventory.is_empty() && inventory.notes.empty(),
+                  .direct_reads_were_refused = job.engine->direct_reads_were_refused(),
+                  .sync_was_refused = job.engine->sync_was_refused()};
+    result.warnings.assign(inventory.warnings.begin(), inventory.warnings.end());
     if (job.state) {
       job.state->clear_out_stamps();
       result.state_problem = job.state->first_problem();
@@ -146,16 +156,16 @@ const std::future<void>* StoreJob::running_stage() {
   try {
     is_all_read_ = std::exchange(running_, std::nullopt)->take();
   } catch (const Stopped&) {
-    failure_ = Plain::store_not_listed;
+    failure_ = kStoreNotListed;
   } catch (const std::bad_alloc&) {
-    failure_ = Plain::out_of_memory;
+    failure_ = kOutOfMemory;
   } catch (const Failure& failure) {
     failure_ = failure.message();
   }
   if (shared_->result) {
     result_ = std::move(shared_->result);
     // A call may have a thousand stores, and each holds directories open.
-    if (shared_->checker->outcomes().size() >= kBlobsSlowToFree) {
+    if (shared_->known.outcomes.size() >= kBlobsSlowToFree) {
       ThreadPool& pool = *shared_->call->parts.pool;
       (void)pool.start_or_run([last_owner = std::move(shared_)] {});
     }
@@ -166,7 +176,7 @@ const std::future<void>* StoreJob::running_stage() {
 
 bool StoreJob::is_ready() {
   return running_stage() == nullptr && !result_ && failure_.empty() &&
-         (shared_->listing || shared_->checker);
+         (shared_->listing || shared_->progress);
 }
 
 const Inventory* StoreJob::listing() {
@@ -174,7 +184,8 @@ const Inventory* StoreJob::listing() {
 }
 
 StoreReport StoreJob::report_so_far(const Runtime& runtime) const {
-  verify::Checker::Snapshot known = shared_->checker->snapshot();
+  verify::CheckProgress::Snapshot known = shared_->progress->snapshot(shared_->call->scope);
+  known.report.bytes_read = shared_->engine->bytes_read();
   if (!known.report.has_open(Severity::damage)) {
     return std::move(known.report);
   }
@@ -182,7 +193,7 @@ StoreReport StoreJob::report_so_far(const Runtime& runtime) const {
   Supervisor briefly(runtime, {.deadline = std::chrono::seconds(0)});
   auto advised = briefly.start([shared = shared_, known] {
     StoreReport report = known.report;
-    shared->call->work.advise(report, shared->store, known.inventory);
+    advice::advise(report, shared->store, *known.inventory, shared->call->work.invocation);
     return report;
   });
   return briefly.wait_for_turn(advised.done, std::nullopt) ? advised.take() : known.report;
@@ -193,9 +204,11 @@ StoreJob::Result StoreJob::take_result(const Runtime& runtime) {
   if (result_) {
     return std::move(*result_);
   }
-  Message why = hangs ? Plain::store_hangs : Plain::store_not_listed;
-  why = failure_.empty() ? why : failure_;
-  if (!shared_->checker) {
+  std::string why = failure_;
+  if (why.empty()) {
+    why = hangs ? kStoreHangs : kStoreNotListed;
+  }
+  if (!shared_->progress) {
     return {unchecked_store(store_.root, why)};
   }
   StoreReport report = report_so_far(runtime);

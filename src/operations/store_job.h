@@ -4,18 +4,19 @@
 #include <memory>
 #include <optional>
 
+#include "advice/advice.h"
 #include "operations/check.h"
 #include "operations/supervisor.h"
-#include "verify/checker.h"
+#include "verify/check.h"
 
 namespace blobcheck::operations {
 
-// What an operation does with each store. Both own all that they use.
+// What an operation does with each store.
 struct StoreWork {
-  // Gives the report, with its advice.
-  std::function<StoreReport(verify::Checker&)> run;
-  // For a report on a store that `run` never came back from.
-  std::function<void(StoreReport&, const stores::Store&, const Inventory&)> advise;
+  // It owns all that it uses.
+  std::function<verify::CheckResult(const verify::CheckContext&, verify::Observations)> run;
+  advice::Invocation invocation;
+  std::vector<Path> record_directories;  // Where `protect --to` may have kept file records.
   // It changes no store, so it can do without the models that were not asked for.
   bool only_looks = false;
 };
@@ -63,8 +64,8 @@ class StoreJob {
     bool is_empty = false;
     bool direct_reads_were_refused = false;
     bool sync_was_refused = false;
-    Message state_problem;
-    std::vector<Message> warnings;
+    std::string state_problem;
+    std::vector<std::string> warnings;
   };
 
   // With a stage still under way, or failed, this is what is known so far.
@@ -74,13 +75,13 @@ class StoreJob {
   struct Shared;
 
   const std::future<void>& start(Supervisor& supervisor, std::function<bool(Shared&)> stage);
-  void make_checker();
+  void begin_check();
   StoreReport report_so_far(const Runtime& runtime) const;
 
   stores::Store store_;
   std::shared_ptr<Shared> shared_;
   std::optional<Pending<bool>> running_;
-  Message failure_;
+  std::string failure_;
   bool is_all_read_ = false;
   std::optional<Result> result_;
 };

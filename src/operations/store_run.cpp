@@ -5,8 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "domain/messages/calls.h"
-#include "domain/messages/files.h"
+#include "base/text.h"
 #include "hash/sha256.h"
 #include "operations/store_finder.h"
 #include "operations/time_sharing.h"
@@ -38,15 +37,16 @@ bool may_have_model(StoreJob& job, const std::string& name) {
                      [&](const Finding& finding) { return inventory->may_hide_a_model(finding); });
 }
 
-Message unknown_model(const std::string& name, const std::deque<StoreJob>& jobs,
-                      const std::vector<std::string>& known) {
-  about_calls::UnknownModel fact{.name = name, .known = known};
+std::string unknown_model(const std::string& name, const std::deque<StoreJob>& jobs,
+                          const std::vector<std::string>& known) {
+  std::vector<std::string> roots;
   for (const StoreJob& job : jobs) {
     if (!job.store().is_optional) {
-      fact.stores.push_back(job.store().root.string());
+      roots.push_back(job.store().root.string());
     }
   }
-  return fact;
+  return fmt::format("there is no model '{}' in {}, which has {}", name, some_of(roots, 3),
+                     known.empty() ? "none" : some_of(known, 12));
 }
 
 class StoreRun {
@@ -153,7 +153,7 @@ class StoreRun {
 
   void collect(const StoreFinder& finder) {
     std::vector<stores::CheckedStore> checked;
-    Message state_problem;
+    std::string state_problem;
     for (std::size_t i = 0; i < jobs_.size(); ++i) {
       if (!wanted_.contains(&jobs_[i])) {
         continue;
@@ -165,12 +165,17 @@ class StoreRun {
         result.report.only_models = request_.models;
       }
       if (result.is_empty && request_.models.empty()) {
-        result.report.notes.emplace_back(about_calls::Plain::store_is_empty);
+        result.report.notes.emplace_back(
+            "This store is empty. If you have models, they are somewhere else: a service has its "
+            "own settings, and may keep them in another directory.");
       }
       std::ranges::move(result.warnings, std::back_inserter(report_.warnings));
       if (result.direct_reads_were_refused) {
         result.report.direct_reads_were_refused = true;
-        report_.warnings.emplace_back(about_calls::DirectReadsRefused{jobs_[i].store().root});
+        report_.warnings.emplace_back(
+            fmt::format("the file system of {} refuses direct reads or answers them from its own "
+                        "cache, so its blobs may not have been read from the disk",
+                        jobs_[i].store().root));
       }
       if (result.sync_was_refused) {
         report_.warnings.emplace_back(platform::sync_refused_warning(jobs_[i].store().root));
@@ -181,8 +186,8 @@ class StoreRun {
       report_.stores.push_back(std::move(result.report));
     }
     if (!checked.empty()) {
-      name_passed_over(checked);
-      const Message problem = clear_out_checkpoints(checked.front().store.root);
+      report_skipped_paths(checked);
+      const std::string problem = clear_out_checkpoints(checked.front().store.root);
       state_problem = state_problem.empty() ? problem : state_problem;
     }
     for (StoreReport& unchecked : finder.unchecked()) {
@@ -192,16 +197,17 @@ class StoreRun {
       report_.errors.push_back(unknown_model(unseen_models_.front(), jobs_, known_models_));
     }
     if (request_.reading.max_age && !request_.reading.quick) {
-      report_.warnings.emplace_back(about_calls::Plain::max_age_needs_quick);
+      report_.warnings.emplace_back("--max-age has no effect without --quick");
     }
     if (!state_problem.empty()) {
-      report_.warnings.emplace_back(about_calls::StateProblem{state_problem});
+      report_.warnings.emplace_back(state_problem +
+                                    " (saved state only saves time; the verdict stands)");
     }
-    tell_scope_of_parts();
+    report_scope_of_parts();
     name_this_machine(report_, request_);
   }
 
-  void tell_scope_of_parts() {
+  void report_scope_of_parts() {
     const auto is_whole = [](const StoreReport& store) { return store.only_models.empty(); };
     if (request_.models.empty() && std::ranges::none_of(report_.stores, is_whole)) {
       for (const StoreReport& store : report_.stores) {
@@ -212,7 +218,7 @@ class StoreRun {
     }
   }
 
-  void name_passed_over(const std::vector<stores::CheckedStore>& checked) {
+  void report_skipped_paths(const std::vector<stores::CheckedStore>& checked) {
     if (!request_.models.empty() || call_->stop.is_given_up()) {
       return;
     }
@@ -232,17 +238,18 @@ class StoreRun {
     }
   }
 
-  Message clear_out_checkpoints(const Path& any_store) {
+  std::string clear_out_checkpoints(const Path& any_store) {
     if (!call_->parts.state_directory || call_->stop.is_overdue()) {
       return {};
     }
-    auto sweep = supervisor_.start([directory = *call_->parts.state_directory, any_store] {
+    auto clearing = supervisor_.start([directory = *call_->parts.state_directory, any_store] {
       state::StoreState state(directory, any_store);
       state.clear_out_checkpoints();
       return state.first_problem();
     });
-    const bool is_done = supervisor_.wait_for_turn(sweep.done, Clock::now() + kAfterworkPerStore);
-    return is_done ? sweep.take() : Message();
+    const bool is_done =
+        supervisor_.wait_for_turn(clearing.done, Clock::now() + kAfterworkPerStore);
+    return is_done ? clearing.take() : std::string();
   }
 
   const Runtime& runtime_;
@@ -273,15 +280,7 @@ void name_this_machine(Report& report, const Request& request) {
   }
 }
 
-repair::Unrepaired fate_of_damage(const Request& request) {
-  if (!request.quarantine) {
-    return repair::Unrepaired::stay;
-  }
-  return request.is_unattended ? repair::Unrepaired::go_if_harmless
-                               : repair::Unrepaired::go_to_quarantine;
-}
-
-repair::Invocation invocation_of(const Request& request) {
+advice::Invocation invocation_of(const Request& request) {
   return {.options = request.repeated_options,
           .models = request.models,
           .is_read_by_others = request.is_read_by_others,

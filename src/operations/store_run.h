@@ -1,7 +1,7 @@
 #pragma once
 
+#include "advice/advice.h"
 #include "operations/store_job.h"
-#include "repair/advice.h"
 #include "repair/options.h"
 
 // What a check and a repair have in common.
@@ -12,9 +12,8 @@ Report run_on_stores(const Runtime& runtime, Supervisor& supervisor, const Reque
                      const StoreWork& work);
 
 void name_this_machine(Report& report, const Request& request);
-repair::Unrepaired fate_of_damage(const Request& request);
 
 // What advised commands must repeat of the request.
-repair::Invocation invocation_of(const Request& request);
+advice::Invocation invocation_of(const Request& request);
 
 }  // namespace blobcheck::operations

@@ -73,4 +73,12 @@ class Supervisor {
   Clock::time_point last_told_ = Clock::now();
 };
 
+// Why a store has no report, or only part of one.
+constexpr const char* kStoreNotListed = "the run ended before all its files were listed";
+constexpr const char* kStoreHangs =
+    "the run ended while the file system had not answered; check that its drive or mount is "
+    "working. A file that was just being moved or repaired may be missing from this report";
+constexpr const char* kOutOfMemory =
+    "there is not enough memory to check it; raise the limit, or use fewer --jobs";
+
 }  // namespace blobcheck::operations

@@ -1,6 +1,5 @@
 #include "operations/watch.h"
 
-#include "domain/messages/wording.h"
 #include "operations/store_run.h"
 #include "platform/paths.h"
 #include "platform/process.h"
@@ -48,8 +47,7 @@ void watch(const Runtime& runtime, const WatchRequest& given, const std::stop_to
       .quarantine = request.quarantine,
       .protect = request.protects ? std::optional(request.protect) : std::nullopt,
       .guard = request.guard,
-      .invocation = invocation_of(request),
-      .wording = report::words_for};
+      .invocation = invocation_of(request)};
   options.reading.quick = true;
   options.reading.needs_actual_digest = false;
   if (request.keep_report) {

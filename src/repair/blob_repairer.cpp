@@ -4,42 +4,36 @@
 #include <unordered_map>
 #include <utility>
 
-#include "domain/messages/healing.h"
-#include "domain/messages/models.h"
+#include "base/shell.h"
 #include "platform/holders.h"
 #include "repair/damaged_blob.h"
 #include "repair/in_place/overwrite.h"
 #include "repair/install.h"
 #include "repair/own_directories.h"
-#include "repair/users_files.h"
 #include "verify/diagnosis.h"
+#include "verify/progress.h"
 
 namespace blobcheck::repair {
 namespace {
 
-bool is_lack_of_room(const Failure& failure) {
-  const auto* const error = dynamic_cast<const platform::Error*>(&failure);
-  return failure.message().as<about_repair::NotEnoughSpace>() != nullptr ||
-         (error != nullptr && error->kind() == ErrorKind::no_space);
-}
-
-RepairFailure setback_behind(const Failure& failure) {
-  using about_repair::Plain;
-  const Message& cause = failure.message();
-  const auto* const error = dynamic_cast<const platform::Error*>(&failure);
-  if (is_lack_of_room(failure)) {
-    return RepairFailure::no_room_for_copy;
+RepairFailure cause_of(const Failure& failure) {
+  if (const auto* const refusal = dynamic_cast<const Refusal*>(&failure)) {
+    return refusal->cause();
   }
-  if (error != nullptr && error->kind() == ErrorKind::denied) {
-    return RepairFailure::denied;
+  if (const auto* const source = dynamic_cast<const net::SourceFailed*>(&failure)) {
+    return as_refusal(*source).cause();
   }
-  const bool may_pass =
-      (error != nullptr && error->kind() == ErrorKind::in_use) ||
-      cause.as<about_repair::StoreIsLocked>() != nullptr ||
-      cause.as<about_healing::HalfPatched>() != nullptr || cause == Message(Plain::stopped) ||
-      cause == Message(Plain::changed_after_check) || cause == Message(Plain::file_appeared) ||
-      cause == Message(Plain::replaced_while_moved);
-  return may_pass ? RepairFailure::temporary : RepairFailure::other;
+  const auto* const error = dynamic_cast<const platform::Error*>(&failure);
+  switch (error != nullptr ? error->kind() : ErrorKind::other) {
+    case ErrorKind::no_space:
+      return RepairFailure::no_room_for_copy;
+    case ErrorKind::denied:
+      return RepairFailure::denied;
+    case ErrorKind::in_use:
+      return RepairFailure::temporary;
+    default:
+      return RepairFailure::other;
+  }
 }
 
 // Installing a file moves its change time. If more has changed, it must be read again.
@@ -57,55 +51,68 @@ std::optional<engine::Outcome> under_final_name(const WantedBlob& wanted,
   return verified;
 }
 
-Message no_room_for_patch(const WantedBlob& wanted, Message cause) {
-  return about_healing::NoRoomForPatch{
-      std::move(cause), wanted.path(), wanted.store.root,
-      wanted.store.prunes_unreferenced_blobs || wanted.blob.is_listed};
+std::string no_room_for_patch(const WantedBlob& wanted, const std::string& cause) {
+  const bool is_missed_if_absent = wanted.store.prunes_unreferenced_blobs || wanted.blob.is_listed;
+  return fmt::format(
+      "not even a repair in place fits: {}. Free some space, for example with {}. Or move {} to a "
+      "directory on another disk{} and repair again with --from that directory",
+      cause, shell_line({"blobcheck", "quarantine", "purge", wanted.store.root.string()}),
+      wanted.path(), is_missed_if_absent ? "" : ", put an empty file in its place,");
 }
 
-bool is_half_patched(const std::vector<Action>& actions) {
-  return !actions.empty() && actions.front().detail.as<about_healing::HalfPatched>() != nullptr;
-}
-
-void require_right(Draft& draft) {
-  if (!draft.is_right()) {
-    throw Refusal(about_repair::Plain::copy_reads_back_wrong);
+void require_intact(Draft& draft) {
+  if (!draft.is_intact()) {
+    throw Refusal("its new copy did not read back as it was written; check the disk");
   }
 }
 
 }  // namespace
 
-StoreReport BlobRepairer::repair_all(StoreReport report, Sources::Reach for_missing) {
+verify::CheckResult BlobRepairer::repair_all(const verify::CheckContext& view,
+                                             verify::CheckResult checked,
+                                             Sources::Reach for_missing) {
+  checked_ = std::move(checked);
   for_missing_ = for_missing;
   // Until its manifest is repaired and read, a blob has neither a size nor an origin. This ends,
   // since each blob is tried once and looked at again once.
-  while (try_all(report, Pass::manifests) || try_all(report, Pass::other_blobs) ||
-         try_parts_without_digest(report)) {
-    if (!checker_.refresh()) {
+  while (try_all(Pass::manifests) || try_all(Pass::other_blobs) || try_parts_without_digest()) {
+    ++changes_;
+    std::optional<verify::Observations> fresh = verify::refresh(view, checked_);
+    if (!fresh) {
       leave_repaired_manifests_unchecked();
+      fresh = static_cast<verify::Observations&&>(checked_);
     }
-    report = checker_.check();
+    checked_ = {};
+    checked_ = verify::check(view, std::move(*fresh));
   }
-  return report;
+  return std::exchange(checked_, {});
 }
 
-bool BlobRepairer::try_all(StoreReport& report, Pass pass) {
+void BlobRepairer::set_outcome(std::size_t blob, std::optional<engine::Outcome> outcome) {
+  checked_.outcomes[blob] = std::move(outcome);
+  if (context_.progress != nullptr) {
+    context_.progress->note_outcome(checked_, blob);
+  }
+}
+
+bool BlobRepairer::try_all(Pass pass) {
   bool has_changed = false;
   // One blob may have been renamed over another.
   for (std::size_t i = 0; i < store().blobs.size(); ++i) {
-    if (const auto& outcome = checker_.outcomes()[i];
+    if (const auto& outcome = checked_.outcomes[i];
         outcome && verify::only_differs_from_its_name(*outcome)) {
       sources_.local_files().add_damaged(store().path_to(store().blobs[i].path), *outcome);
     }
   }
-  for (const auto& [finding, index] : damaged_blobs_in(report, store())) {
+  for (const auto& [finding, index] : damaged_blobs_in(checked_.report, store())) {
     const bool is_in_pass = store().blobs[index].is_manifest == (pass == Pass::manifests);
     if (is_left_to_user(store().blobs[index], *finding, options_) ||
         (for_missing_ == Sources::Reach::this_machine &&
          may_be_an_edit(store().blobs[index], *finding))) {
       continue;
     }
-    if (calls_for_repair(*finding) && is_in_pass && !actions_.contains(finding->path)) {
+    if (calls_for_repair(*finding) && is_in_pass && !actions_.contains(finding->path) &&
+        selects(selection_, finding->path)) {
       has_changed |= try_one(*finding, index);
     }
   }
@@ -114,7 +121,7 @@ bool BlobRepairer::try_all(StoreReport& report, Pass pass) {
 
 bool BlobRepairer::try_one(const Finding& finding, std::size_t index) {
   const Blob& blob = store().blobs[index];
-  const engine::Outcome judged = checker_.outcomes()[index].value_or(engine::Outcome());
+  const engine::Outcome judged = checked_.outcomes[index].value_or(engine::Outcome());
   if (const Blob* const target = blob_behind_symlink(store(), blob)) {
     symlinks_[finding.path] = target->path.text();
     return false;
@@ -123,10 +130,10 @@ bool BlobRepairer::try_one(const Finding& finding, std::size_t index) {
     tried_without_use_.push_back(finding.path);
   }
   const bool has_changed = attempt(finding.path, [&] {
-    prepare(blob.path.parent(), store().read_only_reason_for(blob));
+    prepare(store(), blob.path.parent(), store().read_only_reason_for(blob));
     if (deserves_another_look(blob, judged) && looked_again_.insert(blob.path).second) {
       actions_.erase(finding.path);
-      checker_.set_outcome(index, std::nullopt);
+      set_outcome(index, std::nullopt);
       return true;
     }
     if (!options_.dry_run) {
@@ -139,26 +146,26 @@ bool BlobRepairer::try_one(const Finding& finding, std::size_t index) {
     Finding tried = finding;
     std::optional<engine::Outcome> verified;
     if (blob.symlink_target) {
-      put_link_back(want(blob, judged, finding), tried);
+      put_symlink_back(want(blob, judged, finding), tried);
     } else {
       verified = put_bytes_back(want(blob, judged, finding), tried);
     }
     conclude(std::move(tried));
     if (!options_.dry_run) {
-      checker_.set_outcome(index, std::move(verified));
-      checker_.note_renamed(judged.info);
+      set_outcome(index, std::move(verified));
+      note_new_change_time(checked_, judged.info);
     }
     return !options_.dry_run;
   });
   // A failure may have come after the copy got its name, or in the middle of a patch.
   if (!has_changed && !options_.dry_run && !stop().is_met() && has_changed_since(blob, judged)) {
-    checker_.set_outcome(index, std::nullopt);
+    set_outcome(index, std::nullopt);
     return true;
   }
   return has_changed;
 }
 
-bool BlobRepairer::try_parts_without_digest(const StoreReport& report) {
+bool BlobRepairer::try_parts_without_digest() {
   std::unordered_map<std::string_view, const Blob*> parts;
   for (const UndigestedFile& file : store().undigested) {
     if (file.once_known && !actions_.contains(file.path.text())) {
@@ -166,8 +173,9 @@ bool BlobRepairer::try_parts_without_digest(const StoreReport& report) {
     }
   }
   bool has_changed = false;
-  for (const Finding& finding : report.findings) {
-    if (const auto part = parts.find(finding.path); part != parts.end()) {
+  for (const Finding& finding : checked_.report.findings) {
+    if (const auto part = parts.find(finding.path);
+        part != parts.end() && selects(selection_, finding.path)) {
       has_changed |= attempt(finding.path, [&] { return fetch_part(*part->second, finding); });
     }
   }
@@ -175,56 +183,55 @@ bool BlobRepairer::try_parts_without_digest(const StoreReport& report) {
 }
 
 bool BlobRepairer::fetch_part(Blob blob, Finding finding) {
-  const stores::ApplicationRules& rules = checker_.store().rules;
+  const stores::ApplicationRules& rules = context_.store.rules;
   const net::Address origin = sources_.origin_of(store(), blob, rules);
-  prepare(blob.path.parent(), store().read_only_reason_for(blob));
+  prepare(store(), blob.path.parent(), store().read_only_reason_for(blob));
   if (options_.dry_run) {
     note_action(finding.path,
-                {Action::Kind::planned, about_models::WouldAskForDigest{origin.shown}});
+                {Action::Kind::planned,
+                 fmt::format("would ask {} for its digest, and then fetch it", origin.shown)});
     return false;
   }
   lock_.release();
   finding.digest = blob.digest = sources_.network().ask_digest(origin, rules);
   lock_.take();
   blob.symlink_target = blob.symlink_target.value() / blob.digest.hex;
-  put_link_back(want(blob, {.status = engine::Outcome::Status::absent}, finding), finding);
+  put_symlink_back(want(blob, {.status = engine::Outcome::Status::absent}, finding), finding);
   conclude(std::move(finding));
   return true;
 }
 
 bool BlobRepairer::attempt(const std::string& path, const std::function<bool()>& work) {
-  const auto note = [&](const Message& cause, RepairFailure setback) {
-    note_action(path, {Action::Kind::not_repaired, cause, setback});
-  };
   actions_[path];
   try {
     return work();
-  } catch (const NoSourceLeft& failure) {
-    note(failure.message(), failure.setback());
-  } catch (const net::SourceFailed& failure) {
-    note(failure.message(), NoSourceLeft(failure).setback());
   } catch (const Stopped&) {
-    note(about_repair::Plain::repair_was_stopped, RepairFailure::temporary);
+    note_action(path,
+                {Action::Kind::not_repaired, kRepairStoppedMessage, RepairFailure::temporary});
   } catch (const Failure& failure) {
-    note(failure.message(), setback_behind(failure));
+    note_action(path, {Action::Kind::not_repaired, failure.message(), cause_of(failure)});
+    if (dynamic_cast<const HalfPatched*>(&failure) != nullptr) {
+      half_patched_[path] = failure.message();
+    }
   }
   return false;
 }
 
-void BlobRepairer::prepare(const StorePath& directory, const Message& why_frozen) {
-  if (!why_frozen.empty()) {
-    throw Refusal(why_frozen);
+void BlobRepairer::prepare(const Inventory& inventory, const StorePath& directory,
+                           const std::string& read_only_reason) {
+  if (!read_only_reason.empty()) {
+    throw Refusal(read_only_reason);
   }
   if (stop().is_met()) {
     throw Stopped();
   }
-  require_inside(store(), directory);
+  require_inside(inventory, directory);
   if (!options_.dry_run) {
     lock_.take();
   }
   if (!quarantined_) {
-    std::vector<QuarantinedFile> all = quarantined_files_if_known(store());
-    sources_.local_files().add_quarantine(store(), all);
+    std::vector<QuarantinedFile> all = quarantined_files_if_known(inventory);
+    sources_.local_files().add_quarantine(inventory, all);
     quarantined_.emplace();
     for (QuarantinedFile& item : all) {
       (*quarantined_)[item.digest.hex].push_back(std::move(item));
@@ -236,7 +243,7 @@ WantedBlob BlobRepairer::want(const Blob& blob, const engine::Outcome& judged,
                               const Finding& finding) const {
   const auto own = quarantined_->find(blob.digest.hex);
   return {store(),
-          checker_.store().rules,
+          context_.store.rules,
           own == quarantined_->end() ? std::span<const QuarantinedFile>() : own->second,
           blob,
           judged,
@@ -275,8 +282,8 @@ bool BlobRepairer::prefers_patch(const WantedBlob& wanted) const {
 
 void BlobRepairer::plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const {
   const bool is_in_place = options_.in_place && can_be_patched(store(), wanted.blob);
-  const Message how = offer.describe();
-  finding.actions = {{Action::Kind::planned, is_in_place ? about_healing::InPlace{how} : how}};
+  const std::string how = offer.describe();
+  finding.actions = {{Action::Kind::planned, is_in_place ? how + ", in place" : how}};
   const std::uint64_t size = wanted.size().value_or(wanted.judged.info.size());
   constexpr std::uint64_t kSmallestPatch = 3 * platform::kPageBytes;  // Journal, old bytes, record.
   if (const auto lack =
@@ -288,7 +295,7 @@ void BlobRepairer::plan(const WantedBlob& wanted, Offer& offer, Finding& finding
 
 bool BlobRepairer::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding,
                                   std::optional<engine::Outcome>& verified) {
-  const std::unique_ptr<Overlay> overlay = Overlay::on(wanted, checker_.engine());
+  const std::unique_ptr<Overlay> overlay = Overlay::on(wanted, context_.engine);
   if (!overlay) {
     return false;
   }
@@ -297,17 +304,17 @@ bool BlobRepairer::patch_in_place(const WantedBlob& wanted, Offer& offer, Findin
       lock_.release();
     }
     finding.actions = {{.kind = Action::Kind::repaired,
-                        .detail = about_healing::InPlace{offer.supply(*overlay)},
+                        .detail = offer.supply(*overlay) + ", in place",
                         .is_patch = true}};
-    if (!overlay->is_right() && !overlay->read_fault().empty()) {
+    if (!overlay->is_intact() && !overlay->read_fault().empty()) {
       throw Refusal(overlay->read_fault());
     }
-    require_right(*overlay);
+    require_intact(*overlay);
     lock_.take();
-    apply_overlay(wanted, *overlay, finding, checker_.context(), wording_);
+    apply_overlay(wanted, *overlay, finding, context_.engine.context());
     verified = overlay->prove_target();
   } catch (const Failure& failure) {
-    if (is_lack_of_room(failure)) {
+    if (cause_of(failure) == RepairFailure::no_room_for_copy) {
       throw Refusal(no_room_for_patch(wanted, failure.message()));
     }
     throw;
@@ -317,42 +324,43 @@ bool BlobRepairer::patch_in_place(const WantedBlob& wanted, Offer& offer, Findin
 
 std::optional<engine::Outcome> BlobRepairer::replace_with_copy(const WantedBlob& wanted,
                                                                Offer& offer, Finding& finding) {
-  StagedCopy copy(store(), wanted.blob, checker_.engine());
+  StagedCopy copy(store(), wanted.blob, context_.engine);
   if (offer.may_wait_for_server() && copy.reserve()) {
     lock_.release();
   }
   finding.actions = {{Action::Kind::repaired, offer.supply(copy)}};
-  require_right(copy);
+  require_intact(copy);
   lock_.take();
   engine::Outcome verified = copy.outcome();
-  install(wanted, copy, finding, stop(), wording_);
+  install(wanted, copy, finding, stop());
   return under_final_name(wanted, std::move(verified));
 }
 
-void BlobRepairer::put_link_back(const WantedBlob& link, Finding& finding) {
+void BlobRepairer::put_symlink_back(const WantedBlob& link, Finding& finding) {
   using Status = engine::Outcome::Status;
   Blob stored = link.blob;
   stored.path = std::exchange(stored.symlink_target, std::nullopt).value();
   require_inside(store(), stored.path.parent());
   // Nothing is written to it, so the page cache alone must not vouch for it.
-  engine::Context context = checker_.context();
+  engine::Context context = context_.engine.context();
   context.settings.from_disk = true;
   context.settings.quick = false;
-  engine::Engine reader(store().root, context);
-  const engine::Outcome there = reader.inspect({{stored.path, stored.digest}}).front();
-  checker_.engine().count_read(reader.bytes_read());
+  const engine::Outcome there = ChildEngine(context_.engine, store().root, context)
+                                    .inspect({{stored.path, stored.digest}})
+                                    .front();
   if (there.status == Status::not_reached || there.status == Status::unstable) {
     throw Stopped();
   }
-  about_models::Linked linked{stored.path, {}, options_.dry_run};
+  std::string linked =
+      fmt::format("{} it to {}", options_.dry_run ? "would link" : "linked", stored.path);
   if (!there.is_intact()) {
     Finding of_bytes = finding;
     put_bytes_back(want(stored, there, finding), of_bytes);
-    linked.supply = of_bytes.actions.front().detail;
+    linked = of_bytes.actions.front().detail + ", and " + linked;
   }
   finding.actions = {{options_.dry_run ? Action::Kind::planned : Action::Kind::repaired, linked}};
   if (!options_.dry_run) {
-    install_link(link, finding, stop(), wording_);
+    install_symlink(link, finding, stop());
   }
 }
 
@@ -366,10 +374,13 @@ void BlobRepairer::conclude(Finding finding) {
 
 void BlobRepairer::note_repaired(Finding finding) {
   if (finding.quarantined_to) {
-    sources_.local_files().note_moved(store().path_to(StorePath::parse_or_top(finding.path)),
-                                      store().path_to(*finding.quarantined_to));
+    sources_.local_files().note_moved(
+        StorePath::parse_or_top(finding.path).under(context_.store.root),
+        finding.quarantined_to->under(context_.store.root));
   }
-  checker_.note_change(finding);
+  if (context_.progress != nullptr) {
+    context_.progress->note_change(finding);
+  }
   repaired_.push_back(std::move(finding));
 }
 
@@ -398,10 +409,8 @@ std::set<std::string> BlobRepairer::written_paths() const {
   for (const Finding& finding : repaired_) {
     paths.insert(finding.path);
   }
-  for (const auto& [path, actions] : actions_) {
-    if (is_half_patched(actions)) {
-      paths.insert(path);
-    }
+  for (const auto& [path, cause] : half_patched_) {
+    paths.insert(path);
   }
   for (const auto& [symlink, target] : symlinks_) {
     if (paths.contains(target)) {
@@ -412,10 +421,9 @@ std::set<std::string> BlobRepairer::written_paths() const {
 }
 
 void BlobRepairer::add_unsynced_patches(StoreReport& report) const {
-  for (const auto& [path, actions] : actions_) {
-    if (is_half_patched(actions) &&
-        std::ranges::count(report.findings, path, &Finding::path) == 0) {
-      report.errors.push_back(actions.front().detail);
+  for (const auto& [path, cause] : half_patched_) {
+    if (std::ranges::count(report.findings, path, &Finding::path) == 0) {
+      report.errors.emplace_back(cause);
     }
   }
 }
@@ -423,9 +431,9 @@ void BlobRepairer::add_unsynced_patches(StoreReport& report) const {
 // There was no time to read what they name.
 void BlobRepairer::leave_repaired_manifests_unchecked() {
   for (std::size_t i = 0; i < store().blobs.size(); ++i) {
-    if (const auto& outcome = checker_.outcomes()[i];
+    if (const auto& outcome = checked_.outcomes[i];
         store().blobs[i].is_unread_manifest && outcome && outcome->is_intact()) {
-      checker_.set_outcome(i, std::nullopt);
+      set_outcome(i, std::nullopt);
     }
   }
 }
@@ -438,8 +446,7 @@ bool BlobRepairer::has_changed_since(const Blob& blob, const engine::Outcome& ju
   return !now || !now->is_unchanged(judged.info);
 }
 
-// Another program may have repaired it since the check, and a read error may have been a passing
-// one.
+// Another program may have repaired it since the check, and a read error may have been temporary.
 bool BlobRepairer::deserves_another_look(const Blob& blob, const engine::Outcome& judged) {
   if (has_changed_since(blob, judged)) {
     return true;
@@ -448,11 +455,11 @@ bool BlobRepairer::deserves_another_look(const Blob& blob, const engine::Outcome
     return false;
   }
   const platform::File file = platform::File::open_to_read(store().path_to(blob.path));
-  if (!survey(file, judged.info.size(), checker_.engine()).unreadable.empty()) {
+  if (!scan_for_damage(file, judged.info.size(), context_.engine).unreadable.empty()) {
     return false;
   }
   if (looked_again_.contains(blob.path)) {
-    throw Refusal(about_repair::Plain::read_errors_come_and_go);
+    throw Refusal("its read errors come and go, so it may be intact; check the disk");
   }
   return true;
 }

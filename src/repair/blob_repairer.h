@@ -7,26 +7,30 @@
 
 #include "repair/sources/sources.h"
 #include "repair/store_lock.h"
-#include "verify/checker.h"
+#include "verify/check.h"
 
 namespace blobcheck::repair {
 
 // Repairs the blobs of one store, or in a dry run plans that. It tries each only once.
 class BlobRepairer {
  public:
-  BlobRepairer(verify::Checker& checker, const RepairOptions& options, StoreLock& lock,
-               Wording wording)
-      : checker_(checker),
+  BlobRepairer(const verify::CheckContext& context, const Selection& selection,
+               const RepairOptions& options, StoreLock& lock)
+      : context_(context),
+        selection_(selection),
         options_(options),
         lock_(lock),
-        wording_(wording),
-        sources_(options, checker.engine()) {}
+        sources_(options, context.engine) {}
 
-  // Goes on until nothing is left to try, and gives the last check. `for_missing` says how far to
-  // go for a blob that is absent.
-  StoreReport repair_all(StoreReport report, Sources::Reach for_missing = Sources::Reach::anywhere);
+  // Goes on until nothing is left to try, and gives the last check. `view` made `checked`, and may
+  // read the store with other manifests. `for_missing` says how far to go for an absent blob.
+  verify::CheckResult repair_all(const verify::CheckContext& view, verify::CheckResult checked,
+                                 Sources::Reach for_missing = Sources::Reach::anywhere);
+  // It grows whenever a repair may have changed the store.
+  [[nodiscard]] std::size_t changes() const { return changes_; }
   // Throws what keeps this directory from being changed.
-  void prepare(const StorePath& directory, const Message& why_frozen);
+  void prepare(const Inventory& inventory, const StorePath& directory,
+               const std::string& read_only_reason);
   // `work` gives whether the store has changed. Its failure becomes the action for this path.
   bool attempt(const std::string& path, const std::function<bool()>& work);
   void note_action(const std::string& path, Action action) { actions_[path] = {std::move(action)}; }
@@ -46,43 +50,48 @@ class BlobRepairer {
  private:
   enum class Pass : std::uint8_t { manifests, other_blobs };
 
-  [[nodiscard]] const Inventory& store() const { return checker_.inventory(); }
-  [[nodiscard]] const StopCondition& stop() const { return checker_.context().stop; }
+  [[nodiscard]] const Inventory& store() const { return *checked_.inventory; }
+  [[nodiscard]] const StopCondition& stop() const { return context_.stop(); }
 
   // These give whether anything changed.
-  bool try_all(StoreReport& report, Pass pass);
+  bool try_all(Pass pass);
   bool try_one(const Finding& finding, std::size_t index);
-  bool try_parts_without_digest(const StoreReport& report);
+  bool try_parts_without_digest();
   bool fetch_part(Blob blob, Finding finding);
 
   [[nodiscard]] WantedBlob want(const Blob& blob, const engine::Outcome& judged,
                                 const Finding& finding) const;
   // These give the finding its actions. The first gives the blob's new outcome, if that is known.
   std::optional<engine::Outcome> put_bytes_back(const WantedBlob& wanted, Finding& finding);
-  void put_link_back(const WantedBlob& link, Finding& finding);
+  void put_symlink_back(const WantedBlob& link, Finding& finding);
   [[nodiscard]] bool prefers_patch(const WantedBlob& wanted) const;
   void plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const;
   bool patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding,
                       std::optional<engine::Outcome>& verified);
   std::optional<engine::Outcome> replace_with_copy(const WantedBlob& wanted, Offer& offer,
                                                    Finding& finding);
+  void set_outcome(std::size_t blob, std::optional<engine::Outcome> outcome);
   void conclude(Finding finding);
 
   void leave_repaired_manifests_unchecked();
   [[nodiscard]] bool has_changed_since(const Blob& blob, const engine::Outcome& judged) const;
   bool deserves_another_look(const Blob& blob, const engine::Outcome& judged);
 
-  verify::Checker& checker_;
+  const verify::CheckContext& context_;
+  const Selection& selection_;
   const RepairOptions& options_;
   StoreLock& lock_;
-  Wording wording_;
+
   Sources sources_;
+  verify::CheckResult checked_;  // Only during `repair_all`.
+  std::size_t changes_ = 0;
   Sources::Reach for_missing_ = Sources::Reach::anywhere;
   // By digest. Listed once it is needed.
   std::optional<std::map<std::string, std::vector<QuarantinedFile>>> quarantined_;
   std::vector<Finding> repaired_;
   std::map<std::string, std::vector<Action>> actions_;  // By path, for each file that was tried.
   std::map<std::string, std::string> symlinks_;         // To the blobs that they lead to.
+  std::map<std::string, std::string> half_patched_;     // By path, with the cause.
   std::set<StorePath> looked_again_;
   std::vector<std::string> tried_without_use_;
 };

@@ -4,12 +4,12 @@
 #include <memory>
 #include <span>
 
-#include "repair/survey.h"
+#include "repair/damage_scan.h"
 
 namespace blobcheck::repair {
 
 // A blob as a repair would leave it. Sources fill it, and the blob's own file is not touched until
-// it has the right digest. It is a StagedCopy, or an Overlay on that file.
+// it matches the digest. It is a StagedCopy, or an Overlay on that file.
 class Draft {
  public:
   Draft() = default;
@@ -20,8 +20,8 @@ class Draft {
   // Takes over what an earlier repair left, if that has this size. Null if there is none.
   virtual const platform::File* adopt(std::uint64_t size) = 0;
   // These three start afresh, after looking for room.
-  virtual Survey copy_from(const platform::File& source, std::uint64_t size,
-                           bool may_share_blocks) = 0;
+  virtual DamageScan copy_from(const platform::File& source, std::uint64_t size,
+                               bool may_share_blocks) = 0;
   virtual void copy_from_intact(const platform::File& source, std::uint64_t size) {
     copy_from(source, size, true);
   }
@@ -35,10 +35,21 @@ class Draft {
 
   // It is verified, or wrong. It is read once after each change. Throws Failure or Stopped.
   virtual const engine::Outcome& outcome() = 0;
-  bool is_right() { return outcome().status == engine::Outcome::Status::verified; }
+  bool is_intact() { return outcome().status == engine::Outcome::Status::verified; }
 
   // Whose files it makes.
   [[nodiscard]] virtual platform::FileInfo directory_info() const = 0;
+};
+
+// An engine with other settings or another disk, whose reads count as its parent's.
+class ChildEngine : public engine::Engine {
+ public:
+  ChildEngine(engine::Engine& parent, const Path& root, const engine::Context& changed)
+      : Engine(root, changed), parent_(parent) {}
+  ~ChildEngine() { parent_.count_read(bytes_read()); }
+
+ private:
+  engine::Engine& parent_;
 };
 
 }  // namespace blobcheck::repair

@@ -9,14 +9,13 @@ namespace blobcheck::repair {
 // Gives the verified copy the blob's name, and those of its aliases. What stood there goes to
 // quarantine. `finding` then says so, and that it is repaired.
 void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
-             const StopCondition& stop, Wording wording);
+             const StopCondition& stop);
 
 // Replaces a file of metadata, which goes to quarantine, if it is still the one that was read.
-void install_manifest(const Inventory& store, const MetadataFile& dead, const std::string& bytes,
-                      Finding& finding, const StopCondition& stop, Wording wording);
+void install_manifest(const Inventory& store, const MetadataFile& damaged, const std::string& bytes,
+                      Finding& finding, const StopCondition& stop);
 
-// Makes the blob's path a link to its home, where the right bytes lie. The rest is as above.
-void install_link(const WantedBlob& wanted, Finding& finding, const StopCondition& stop,
-                  Wording wording);
+// Makes the blob's path a symlink to its target, which is intact. The rest is as above.
+void install_symlink(const WantedBlob& wanted, Finding& finding, const StopCondition& stop);
 
 }  // namespace blobcheck::repair

@@ -1,7 +1,5 @@
 #include "repair/list_file.h"
 
-#include "domain/messages/sealing.h"
-#include "domain/messages/stores.h"
 #include "hash/sha256.h"
 #include "platform/error.h"
 #include "repair/own_directories.h"
@@ -23,14 +21,16 @@ void replace_list(const Inventory& store, const StorePath& list, std::string_vie
                   std::string_view after, const StopCondition& stop,
                   const state::FileRecords& learned) {
   if (after.size() > kMaxManifestBytes) {
-    throw Refusal(about_sealing::UnusableList{list, about_stores::TooLarge{kMaxManifestBytes}});
+    throw Refusal(fmt::format(
+        "{}: it would be larger than the limit of {} MiB; seal its subdirectories separately", list,
+        kMaxManifestBytes / kMiB));
   }
   StoreLock lock(store, stop);
   lock.take();
   const platform::Directory directory = directory_holding(store, list);
   const std::string name = list.name();
   if (directory.info(name) && directory.read(name, kMaxManifestBytes) != before) {
-    throw Refusal(about_sealing::UnusableList{list, about_sealing::Plain::list_changed_meanwhile});
+    throw Refusal(fmt::format("{}: another program changed it meanwhile; run this again", list));
   }
   if (after != before) {
     require_no_writer(store.path_to(list));

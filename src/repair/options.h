@@ -9,7 +9,8 @@
 
 #include "base/path.h"
 #include "base/store_path.h"
-#include "domain/message.h"
+
+#include <functional>
 #include "net/policy.h"
 
 namespace blobcheck::repair {
@@ -40,10 +41,15 @@ struct ProtectOptions {
 enum class Unrepaired : std::uint8_t {
   stay,
   go_to_quarantine,
-  go_if_harmless,  // Nobody is there to ask, so a licence stays, and what a user restored.
+  go_if_harmless,  // Nobody is there to ask, so licences and restored blobs stay.
 };
 
-// A quarantine record stores its finding's sentence, which only report/ can make.
-using Wording = std::string (*)(const Message&);
+// Whether the damaged file at this path in the store may be repaired or moved. It is asked just
+// before the work. Unset means that all may.
+using Selection = std::function<bool(const std::string& path)>;
+
+inline bool selects(const Selection& selection, const std::string& path) {
+  return !selection || selection(path);
+}
 
 }  // namespace blobcheck::repair

@@ -10,8 +10,8 @@
 namespace blobcheck::repair {
 namespace {
 
-bool ends_within(const Path& directory, const platform::SafePathWalk& route) {
-  return StorePath::within(platform::resolved_path(directory), route.real_path()).has_value();
+bool ends_within(const Path& directory, const platform::SafePathWalk& walk) {
+  return StorePath::within(platform::resolved_path(directory), walk.real_path()).has_value();
 }
 
 StorePath nearest_present(const Inventory& store, StorePath directory) {
@@ -21,23 +21,24 @@ StorePath nearest_present(const Inventory& store, StorePath directory) {
   return directory;
 }
 
-platform::SafePathWalk route_inside(const Inventory& store, const StorePath& directory) {
-  platform::SafePathWalk route(store.path_to(directory));
+platform::SafePathWalk walk_inside(const Inventory& store, const StorePath& directory) {
+  platform::SafePathWalk walk(store.path_to(directory));
   const auto holds_it = [&](const StorePath& part) {
-    return ends_within(store.path_to(part), route);
+    return ends_within(store.path_to(part), walk);
   };
   const auto& linkable = store.linkable_directories;
   if (!holds_it(StorePath()) && std::none_of(linkable.begin(), linkable.end(), holds_it)) {
-    throw Refusal(about_repair::LeadsOutOfStore{store.path_to(directory), route.real_path()});
+    throw Refusal(fmt::format("{} leads out of the store, to {}", store.path_to(directory),
+                              walk.real_path()));
   }
-  return route;
+  return walk;
 }
 
 }  // namespace
 
 platform::Directory open_inside(const Inventory& store, const StorePath& directory,
                                 platform::Access access) {
-  return route_inside(store, directory).open_directory(access);
+  return walk_inside(store, directory).open_directory(access);
 }
 
 void require_inside(const Inventory& store, const StorePath& directory) {
@@ -68,13 +69,14 @@ platform::Directory directory_holding(const Inventory& store, const StorePath& p
     return directory_holding(store, directory, author)
         .make_child(directory.name(), platform::Durability::synced);
   }
-  const platform::SafePathWalk route = route_inside(store, directory);
-  platform::Directory home = route.open_directory(platform::Access::change);
-  if (author && !platform::may_change_on_word_of(*author, home.info()) &&
-      !ends_within(store.root, route)) {
-    throw Refusal(about_repair::AnotherUsersDirectory{home.path()});
+  const platform::SafePathWalk walk = walk_inside(store, directory);
+  platform::Directory opened = walk.open_directory(platform::Access::change);
+  if (author && !platform::may_change_on_word_of(*author, opened.info()) &&
+      !ends_within(store.root, walk)) {
+    throw Refusal(
+        fmt::format("{} is outside the store and belongs to another user", opened.path()));
   }
-  return home;
+  return opened;
 }
 
 StorePath parent_near(const Inventory& store, const StorePath& preferred, const StorePath& path) {

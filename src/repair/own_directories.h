@@ -12,8 +12,9 @@ namespace blobcheck::repair {
 constexpr const char* kQuarantineDirectory = "quarantine";
 constexpr const char* kWorkDirectory = "work";
 
-// Refuses a directory of the store that a link puts outside it, and one that another user's link
-// leads root to if that user lacks the access. What is judged is the very directory that is opened.
+// Refuses a directory of the store that a symlink puts outside it, and one that another user's
+// symlink leads root to if that user lacks the access. What is judged is the very directory that is
+// opened.
 platform::Directory open_inside(const Inventory& store, const StorePath& directory,
                                 platform::Access access);
 

@@ -32,7 +32,7 @@ StagedCopy::StagedCopy(const Inventory& store, const Blob& blob, engine::Engine&
   if (is_being_filled(directory_, name_)) {
     name_ += kSecondSuffix;
     if (is_being_filled(directory_, name_)) {
-      throw Refusal(about_repair::StoreIsLocked{store.root});
+      throw locked_by_another(store.root);
     }
   }
 }
@@ -80,7 +80,8 @@ void StagedCopy::discard() {
 
 void StagedCopy::require_room(std::uint64_t bytes) const {
   if (const std::uint64_t room = directory_.free_bytes(); room < bytes) {
-    throw Refusal(about_repair::NotEnoughSpace{store_.path_to(parent_), bytes, room});
+    throw Refusal(not_enough_space(store_.path_to(parent_), bytes, room),
+                  RepairFailure::no_room_for_copy);
   }
 }
 
@@ -92,11 +93,12 @@ void StagedCopy::start_empty(std::uint64_t size) {
   file_->resize(size);
 }
 
-Survey StagedCopy::copy_from(const platform::File& source, std::uint64_t size,
-                             bool may_share_blocks) {
+DamageScan StagedCopy::copy_from(const platform::File& source, std::uint64_t size,
+                                 bool may_share_blocks) {
   refuse_if_given_up(engine_.context().stop);
   discard();
-  // Half a copy must not pass for one that lacks its second half, so it gets its name when whole.
+  // Half a copy must not pass for one that lacks its second half, so it gets its name when
+  // complete.
   platform::File draft = directory_.create(draft_name(), kCopyPrivacy);
   ByteSink write;
   if (!may_share_blocks || !directory_.reflink(source, draft)) {
@@ -107,12 +109,11 @@ Survey StagedCopy::copy_from(const platform::File& source, std::uint64_t size,
       }
     };
   }
-  Survey found = survey(source, size, engine_, write);
+  DamageScan found = scan_for_damage(source, size, engine_, write);
   draft.resize(size);
   directory_.move_over(draft_name(), directory_, name_);
   if (adopt(size) == nullptr) {
-    throw Refusal(
-        about_repair::Unsteady{directory_.path_to(name_), about_repair::Unsteady::While::written});
+    throw Refusal(fmt::format("{} changed while it was being written", directory_.path_to(name_)));
   }
   is_from_earlier_run_ = false;
   return found;
@@ -130,8 +131,8 @@ std::unique_ptr<platform::Reader> StagedCopy::open() {
 }
 
 void StagedCopy::sync() {
-  // The kernel tells of lost pages once and goes on showing them from its cache, so the next repair
-  // would find this copy right, and sync it without an error.
+  // The kernel reports lost pages once and goes on showing them from its cache, so the next repair
+  // would find this copy intact, and sync it without an error.
   const bool was_worth_keeping = std::exchange(is_worth_keeping_, false);
   file().sync();
   is_worth_keeping_ = was_worth_keeping;
@@ -142,24 +143,21 @@ const engine::Outcome& StagedCopy::outcome() {
     if (kIsWindows) {
       sync();  // A share's delayed writes would move the file's times while it is read.
     }
-    // Bytes that this run did not write may be right only in the page cache.
+    // Bytes that this run did not write may be correct only in the page cache.
     engine::Context context = engine_.context();
     context.settings.from_disk |= is_from_earlier_run_;
-    engine::Engine reader(store_.root, context);
+    ChildEngine reader(engine_, store_.root, context);
     outcome_ = read_back(file(), digest_, reader);
-    engine_.count_read(reader.bytes_read());
   }
   return *outcome_;
 }
 
-std::optional<about_repair::NotEnoughSpace> lack_of_room_for_copy(const Inventory& store,
-                                                                  const Blob& blob,
-                                                                  std::uint64_t size) {
+std::optional<std::string> lack_of_room_for_copy(const Inventory& store, const Blob& blob,
+                                                 std::uint64_t size) {
   try {
     const Path directory = store.path_to(staging_parent(store, blob));
     const std::uint64_t room = platform::Directory::open(directory).free_bytes();
-    return room < size ? std::optional(about_repair::NotEnoughSpace{directory, size, room})
-                       : std::nullopt;
+    return room < size ? std::optional(not_enough_space(directory, size, room)) : std::nullopt;
   } catch (const Failure&) {
     return std::nullopt;
   }
@@ -199,7 +197,7 @@ engine::Outcome read_back(const platform::File& copy, const Digest& digest,
   }
   const bool is_judged = outcome.status == Status::verified || outcome.status == Status::wrong;
   if (!is_judged || !outcome.info.is_unchanged(copy.info())) {
-    throw Refusal(about_repair::Unsteady{copy.path(), about_repair::Unsteady::While::read_back});
+    throw read_back_differs(copy.path());
   }
   return outcome;
 }

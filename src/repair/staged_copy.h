@@ -6,7 +6,6 @@
 #include <string>
 
 #include "domain/inventory.h"
-#include "domain/messages/repair.h"
 #include "platform/directory.h"
 #include "platform/lock_file.h"
 #include "repair/draft.h"
@@ -24,8 +23,8 @@ class StagedCopy final : public Draft {
   ~StagedCopy() override;
 
   const platform::File* adopt(std::uint64_t size) override;
-  Survey copy_from(const platform::File& source, std::uint64_t size,
-                   bool may_share_blocks) override;
+  DamageScan copy_from(const platform::File& source, std::uint64_t size,
+                       bool may_share_blocks) override;
   void start_empty(std::uint64_t size) override;
   void discard() override;
   void require_room(std::uint64_t bytes) const override;
@@ -65,10 +64,9 @@ struct StagingPreview {
   std::optional<platform::File> half_done;
 };
 
-// Nothing if the disk has room for a copy of this size, or cannot tell.
-std::optional<about_repair::NotEnoughSpace> lack_of_room_for_copy(const Inventory& store,
-                                                                  const Blob& blob,
-                                                                  std::uint64_t size);
+// Why a copy of this size would not fit. Nothing if it would, or if that is not known.
+std::optional<std::string> lack_of_room_for_copy(const Inventory& store, const Blob& blob,
+                                                 std::uint64_t size);
 
 StagingPreview preview_staging(const Inventory& store, const Blob& blob);
 

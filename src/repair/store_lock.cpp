@@ -70,7 +70,7 @@ void HeldLocks::wait_for_both(const Inventory& store, const StopCondition& stop)
   const auto wait_until = [&](const auto& is_locked) {
     while (!is_locked()) {
       if (Clock::now() > end_of_wait || !stop.sleep_until(Clock::now() + kBetweenLockTries)) {
-        throw Refusal(about_repair::StoreIsLocked{store.root});
+        throw locked_by_another(store.root);
       }
     }
   };

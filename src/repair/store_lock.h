@@ -20,14 +20,14 @@ struct LockShare {
 
 // Keeps a second blobcheck from changing a store, from `take` until `release` or its own end.
 //
-// It is two locks. The one on the store's directory is all that earlier releases know, and the one
-// on a file is all that other clients of a network file system see. Where the file cannot be had,
-// as on a full disk, the first must do. Neither leaves anything behind.
+// It is two locks. The one on the store's directory is the only one that can be had on a full
+// disk, and the one on a file is the only one that other clients of a network file system see.
+// Neither leaves anything behind.
 class StoreLock {
  public:
   // Touches no file.
   StoreLock(const Inventory& store, StopCondition stop, std::shared_ptr<LockShare> share = {})
-      : store_(store),
+      : store_{.root = store.root, .lock_directory = store.lock_directory},
         stop_(std::move(stop)),
         share_(share ? std::move(share) : std::make_shared<LockShare>()) {}
   StoreLock(const StoreLock&) = delete;
@@ -42,7 +42,7 @@ class StoreLock {
   void release() { held_.reset(); }
 
  private:
-  const Inventory& store_;
+  const Inventory store_;  // Only where the locks are, since a repair outlasts its inventories.
   StopCondition stop_;
   std::shared_ptr<LockShare> share_;
   std::exception_ptr refusal_;

@@ -1,14 +1,15 @@
 #pragma once
 
-#include "domain/report.h"
 #include "repair/options.h"
-#include "verify/checker.h"
+#include "verify/check.h"
 
 namespace blobcheck::repair {
 
-// Checks the store, and repairs what can be repaired. Gives the state left behind, with the
-// findings that were repaired.
-StoreReport repair_store(verify::Checker& checker, const RepairOptions& options,
-                         Unrepaired unrepaired, Wording wording);
+// Completes the check, and repairs those of the selected files that are damaged. Gives the state
+// left behind, with the findings that were repaired. A manifest that has no digest is restored only
+// if the context can list the store.
+verify::CheckResult repair_store(const verify::CheckContext& context, verify::Observations known,
+                                 const Selection& selection, const RepairOptions& options,
+                                 Unrepaired unrepaired);
 
 }  // namespace blobcheck::repair

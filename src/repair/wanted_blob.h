@@ -12,7 +12,7 @@
 
 namespace blobcheck::repair {
 
-// A blob whose right bytes are wanted, and what is known that may lead to them.
+// A blob whose intact bytes are wanted, and what is known that may lead to them.
 struct WantedBlob {
   const Inventory& store;
   const stores::ApplicationRules& rules;
@@ -25,7 +25,7 @@ struct WantedBlob {
   std::optional<std::uint64_t> assumed_size;  // One of `possible_sizes`.
 
   [[nodiscard]] Path path() const { return store.path_to(blob.path); }
-  // The size that is taken for right, if there is one.
+  // The size that is assumed, if there is one.
   [[nodiscard]] std::optional<std::uint64_t> size() const { return assumed_size; }
   // Manifests may disagree, and all may be wrong. The likeliest is first. Never empty.
   [[nodiscard]] std::vector<std::optional<std::uint64_t>> possible_sizes() const;

@@ -24,7 +24,8 @@ bool is_work_name(std::string_view name) {
 void clear_work_name(const platform::Directory& work, const std::string& name) {
   const auto found = work.info(name);
   if (found && found->type != FileType::regular) {
-    throw Refusal(about_repair::NotOurWorkFile{work.path_to(name), found->type});
+    throw Refusal(fmt::format("{} is {} that blobcheck did not create; move it out of the way",
+                              work.path_to(name), with_article(found->type)));
   }
   if (found) {
     work.remove(name);
@@ -78,7 +79,7 @@ void delete_leftover(const Inventory& store, const Leftover& leftover, const Sto
     refuse_if_given_up(stop);
     const std::string copy = leftover.digest_name();
     if (is_being_filled(*directory, copy) || is_being_filled(*directory, copy + kSecondSuffix)) {
-      throw Refusal(about_repair::StoreIsLocked{store.root});
+      throw locked_by_another(store.root);
     }
     clear_work_name(*directory, leftover.name);
     remove_work_directory_if_empty(store, leftover.parent);

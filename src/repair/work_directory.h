@@ -21,7 +21,7 @@ constexpr const char* kSavingSuffix = ".saving";
 // This for the lock on a copy that is being filled, and this for a second copy beside such a one.
 constexpr const char* kLockSuffix = ".lock";
 constexpr const char* kSecondSuffix = ".second";
-// And this for the draft of a link to the blob.
+// And this for the draft of a symlink to the blob.
 constexpr const char* kLinkSuffix = ".link";
 
 // Frees one of our names in the work directory. Refuses if what has it is no regular file.

@@ -10,8 +10,7 @@
 #include "hash/hasher.h"
 #include "hash/known_answer.h"
 #include "hash/rate.h"
-#include "operations/protect.h"
-#include "operations/repair.h"
+#include "operations/check.h"
 #include "platform/error.h"
 #include "selftest/selftest.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include <set>
 #include "base/text.h"
 #include "base/units.h"
-#include "domain/messages/blobs.h"
 #include "verify/diagnosis.h"
 
 namespace blobcheck::verify {
@@ -25,7 +25,9 @@ void blame_wrong_sizes(const Inventory& inventory, const Blob& blob, std::uint64
       findings.push_back(
           {.kind = FindingKind::manifest_size,
            .path = referrer.path.shown(),
-           .message = about_blobs::WrongDeclaredSize{blob.path, *use.declared_size, size},
+           .message = fmt::format(
+               "it gives the size of {} as {} bytes, but that blob is intact and has {}", blob.path,
+               *use.declared_size, size),
            .models =
                referrer.model.empty() ? std::vector<std::string>() : std::vector{referrer.model},
            .role = use.role,
@@ -48,16 +50,27 @@ void count_intact(const Inventory& inventory, const Blob& blob, const engine::Ou
   }
   blame_wrong_sizes(inventory, blob, outcome.info.size(), report.findings);
   if (blob.uses.empty() && inventory.knows_every_use) {
-    static const Message kOrphan = about_blobs::Plain::orphan;  // Its copies share their memory.
-    Finding& orphan =
-        report.findings.emplace_back(inventory.finding_for(blob, FindingKind::orphan, kOrphan));
+    Finding& orphan = report.findings.emplace_back(inventory.finding_for(
+        blob, FindingKind::orphan, "it is intact, but no manifest references it"));
     orphan.size = outcome.info.size();
   }
 }
 
-void count_unsound(const Inventory& inventory, const Blob& blob, const engine::Outcome& outcome,
-                   StoreReport& report) {
-  auto finding = diagnose(inventory, blob, outcome);
+// A blob that matches its name shows that those under the same record are named by digests too.
+using ProvenRecords = std::set<std::pair<StorePath, Algorithm>>;
+
+ProvenRecords records_proven_needless(const Inventory& inventory, const Outcomes& outcomes) {
+  ProvenRecords proven;
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    const Blob& blob = inventory.blobs[i];
+    if (blob.unreadable_record && outcomes[i] && outcomes[i]->is_intact()) {
+      proven.emplace(blob.unreadable_record->path, blob.digest.algorithm);
+    }
+  }
+  return proven;
+}
+
+void count_fault(std::optional<Finding> finding, StoreReport& report) {
   if (!finding) {
     return;
   }
@@ -96,7 +109,7 @@ std::vector<ModelReport> tally_models(const Inventory& inventory, const Outcomes
   return models;
 }
 
-// One closed directory stands in the way of many blobs, and one manifest may serve many names.
+// One unreadable directory hides many blobs, and one manifest may serve many names.
 void join_repeats(std::vector<Finding>& sorted) {
   std::size_t kept = 0;
   for (Finding& finding : sorted) {
@@ -106,8 +119,8 @@ void join_repeats(std::vector<Finding>& sorted) {
         (finding.kind == FindingKind::unreadable || last->message == finding.message)) {
       last->models.insert(last->models.end(), finding.models.begin(), finding.models.end());
       sort_unique(last->models);
-    } else if (Finding& place = sorted[kept++]; &place != &finding) {
-      place = std::move(finding);
+    } else if (Finding& slot = sorted[kept++]; &slot != &finding) {
+      slot = std::move(finding);
     }
   }
   sorted.resize(kept);
@@ -115,16 +128,45 @@ void join_repeats(std::vector<Finding>& sorted) {
 
 }  // namespace
 
-StoreReport assess(const Inventory& inventory, const Outcomes& outcomes) {
+bool is_still_guessed(const Inventory& inventory, const Outcomes& outcomes) {
+  for (std::size_t i = 0; inventory.is_guessed && i < outcomes.size(); ++i) {
+    if (outcomes[i] && outcomes[i]->is_intact() && !inventory.blobs[i].is_listed) {
+      return false;
+    }
+  }
+  return inventory.is_guessed;
+}
+
+void distrust_unread_manifests(const Inventory& inventory, Outcomes& outcomes) {
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    if (inventory.blobs[i].is_unread_manifest && outcomes[i] && outcomes[i]->is_intact()) {
+      outcomes[i]->status = engine::Outcome::Status::unstable;
+      outcomes[i]->detail = "one read of this manifest failed and another succeeded; check again";
+    }
+  }
+}
+
+StoreReport assess(const Inventory& inventory, const Outcomes& outcomes, bool has_matching_name) {
+  const bool is_guessed = !has_matching_name && is_still_guessed(inventory, outcomes);
+  const ProvenRecords needless = records_proven_needless(inventory, outcomes);
   StoreReport report{
       .path = inventory.root.string(), .kind = inventory.kind, .notes = inventory.notes};
   report.findings.reserve(inventory.findings.size() + inventory.blobs.size());
   report.findings.assign(inventory.findings.begin(), inventory.findings.end());
   for (std::size_t i = 0; i < inventory.blobs.size(); ++i) {
-    if (outcomes[i] && outcomes[i]->is_intact()) {
-      count_intact(inventory, inventory.blobs[i], *outcomes[i], report);
-    } else if (outcomes[i]) {
-      count_unsound(inventory, inventory.blobs[i], *outcomes[i], report);
+    const Blob& blob = inventory.blobs[i];
+    if (!outcomes[i]) {
+      continue;
+    }
+    if (outcomes[i]->is_intact()) {
+      count_intact(inventory, blob, *outcomes[i], report);
+    } else if (blob.unreadable_record &&
+               needless.contains({blob.unreadable_record->path, blob.digest.algorithm})) {
+      Blob proven = blob;
+      proven.unreadable_record = nullptr;
+      count_fault(diagnose(inventory, proven, *outcomes[i], is_guessed), report);
+    } else {
+      count_fault(diagnose(inventory, blob, *outcomes[i], is_guessed), report);
     }
   }
   sort_findings(report.findings);

@@ -1,13 +1,11 @@
 #include "verify/diagnosis.h"
 
 #include "base/units.h"
-#include "domain/messages/blobs.h"
-#include "domain/messages/files.h"
+#include "platform/error.h"
 
 namespace blobcheck::verify {
 namespace {
 
-using about_blobs::Plain;
 using engine::Outcome;
 
 // The declared size, unless some manifest agrees with the file.
@@ -24,20 +22,37 @@ std::optional<std::uint64_t> contradicted_size(const Blob& blob, std::uint64_t s
   return declared;
 }
 
-about_blobs::Spread spread_of(const Ranges& ranges, std::uint64_t omitted) {
-  return {ranges.front().offset, total_length(ranges), ranges.size(), omitted};
+std::string describe_ranges(const Ranges& ranges, std::uint64_t omitted) {
+  const std::string size = format_size(total_length(ranges));
+  if (ranges.size() == 1 && omitted == 0) {
+    return fmt::format("{} at offset {}", size, ranges.front().offset);
+  }
+  return fmt::format("{}{} in {} ranges, the first at offset {}", omitted > 0 ? "over " : "", size,
+                     ranges.size() + omitted, ranges.front().offset);
+}
+
+void note_omitted_ranges(Finding& finding) {
+  if (finding.ranges_omitted > 0) {
+    finding.message +=
+        fmt::format("; the report leaves out the last {} ranges", finding.ranges_omitted);
+  }
 }
 
 void describe_zero_runs(Finding& finding, const Evidence& evidence) {
   finding.kind = FindingKind::zero_ranges;
   finding.ranges = evidence.zeros.runs;
   finding.ranges_omitted = evidence.zeros.runs_omitted;
-  about_blobs::ZeroRuns fact{spread_of(finding.ranges, finding.ranges_omitted)};
+  const std::string zeros = describe_ranges(finding.ranges, finding.ranges_omitted);
   const Ranges bad = joined(evidence.bad_segments);
   if (!bad.empty() && finding.ranges_omitted == 0 && without(bad, finding.ranges) == bad) {
-    fact.damage_elsewhere = spread_of(bad, 0);
+    finding.message =
+        fmt::format("it is corrupt: the damage lies within {}, and not in its runs of zeros ({})",
+                    describe_ranges(bad, 0), zeros);
+    return;
   }
-  finding.message = fact;
+  finding.message =
+      fmt::format("it is corrupt and has runs of zeros ({}), so a write was probably lost", zeros);
+  note_omitted_ranges(finding);
 }
 
 void describe_mismatch(Finding& finding, const Evidence& evidence) {
@@ -47,11 +62,12 @@ void describe_mismatch(Finding& finding, const Evidence& evidence) {
     finding.ranges_omitted = finding.ranges.size() - kMaxListedRanges;
     finding.ranges.resize(kMaxListedRanges);
   }
-  about_blobs::Mismatch fact;
+  finding.message = "it is corrupt: its content does not match its digest";
   if (!finding.ranges.empty()) {
-    fact.damage = spread_of(finding.ranges, finding.ranges_omitted);
+    finding.message +=
+        "; the damage lies within " + describe_ranges(finding.ranges, finding.ranges_omitted);
   }
-  finding.message = fact;
+  note_omitted_ranges(finding);
 }
 
 void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& outcome) {
@@ -63,13 +79,16 @@ void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& out
   if (size > 0 && evidence.zeros.all_zero) {
     finding.kind = FindingKind::zero_filled;
     finding.ranges = {{0, size}};
-    finding.message = Plain::all_zero;
+    finding.message = kAllZeroMessage;
   } else if (size == 0) {
     finding.kind = FindingKind::truncated;
-    finding.message = Plain::empty;
+    finding.message = kEmptyMessage;
+  } else if (declared && size < *declared) {
+    finding.kind = FindingKind::truncated;
+    finding.message = fmt::format("it is truncated: it ends after {} of {} bytes", size, *declared);
   } else if (declared) {
-    finding.kind = size < *declared ? FindingKind::truncated : FindingKind::oversized;
-    finding.message = about_blobs::WrongLength{size, *declared};
+    finding.kind = FindingKind::oversized;
+    finding.message = fmt::format("it has {} bytes, but should have {}", size, *declared);
   } else if (!evidence.zeros.runs.empty()) {
     describe_zero_runs(finding, evidence);
   } else {
@@ -81,15 +100,16 @@ void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& out
     if (finding.kind == FindingKind::zero_ranges) {
       finding.actions.push_back({Action::Kind::remark, finding.message});
     }
-    finding.message = Verbatim{
-        blob.plain->is_in_doubt(outcome.info.identity)
-            ? "it no longer matches its digest. Its record in .blobcheck/file-records is lost, so "
-              "this may be an edit or corruption"
-            : "it was written to after its digest was recorded, and no longer matches it"};
+    finding.message = "it was written to after its digest was recorded, and no longer matches it";
+    if (blob.plain->is_in_doubt(outcome.info.identity)) {
+      finding.message =
+          "it no longer matches its digest. Its record in .blobcheck/file-records is lost, so this "
+          "may be an edit or corruption";
+    }
   }
   if (outcome.since_ns != 0) {
-    finding.message =
-        about_blobs::FoundEarlier{finding.message, outcome.since_ns / kNanosPerSecond};
+    finding.message += fmt::format(" (found at {}; the file has not changed since)",
+                                   format_time(outcome.since_ns / kNanosPerSecond));
   }
 }
 
@@ -97,8 +117,9 @@ std::optional<Finding> describe_absence(const Inventory& inventory, const Blob& 
                                         const Outcome& outcome) {
   const bool is_dangling_symlink = !outcome.detail.empty();
   if (!blob.uses.empty()) {
-    return inventory.finding_for(blob, FindingKind::missing,
-                                 is_dangling_symlink ? outcome.detail : Plain::absent);
+    return inventory.finding_for(
+        blob, FindingKind::missing,
+        is_dangling_symlink ? std::string(outcome.detail) : "the file does not exist");
   }
   if (is_dangling_symlink) {
     return Finding{FindingKind::stray, blob.path.text(), outcome.detail};
@@ -106,21 +127,23 @@ std::optional<Finding> describe_absence(const Inventory& inventory, const Blob& 
   return std::nullopt;
 }
 
-Finding describe_closed_record(const Inventory& inventory, const Blob& blob) {
+Finding describe_unreadable_record(const Inventory& inventory, const Blob& blob) {
   return {.kind = FindingKind::unreadable,
           .path = blob.unreadable_record->path.shown(),
-          .message = about_blobs::RecordIsClosed{blob.path},
+          .message = fmt::format("it cannot be read. Without it, blobcheck cannot tell whether {} "
+                                 "is corrupt or is just named after another kind of hash",
+                                 blob.path),
           .models = inventory.models_of(blob),
           .error = blob.unreadable_record->error};
 }
 
 Finding describe_obstacle(const Inventory& inventory, const Blob& blob,
                           const engine::Obstacle& obstacle) {
-  Finding finding =
-      inventory.finding_for(blob, FindingKind::unreadable, about_blobs::Unreadable{obstacle.error});
-  const StorePath place = StorePath::within(inventory.root, obstacle.path).value_or(StorePath());
-  if (place != blob.path) {
-    finding = {FindingKind::unreadable, place.shown(),
+  Finding finding = inventory.finding_for(blob, FindingKind::unreadable,
+                                          "it cannot be read: " + obstacle.error.text);
+  const StorePath path = StorePath::within(inventory.root, obstacle.path).value_or(StorePath());
+  if (path != blob.path) {
+    finding = {FindingKind::unreadable, path.shown(),
                platform::Error(platform::Operation::enter, obstacle.path, obstacle.error).message(),
                finding.models};
   }
@@ -141,8 +164,9 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
     case Outcome::Status::absent:
       return describe_absence(inventory, blob, outcome);
     case Outcome::Status::not_a_file:
-      return inventory.finding_for(blob, FindingKind::not_a_file,
-                                   about_blobs::NotAFile{outcome.info.type});
+      return inventory.finding_for(
+          blob, FindingKind::not_a_file,
+          fmt::format("it should be a file, but is {}", with_article(outcome.info.type)));
     case Outcome::Status::unreadable:
       return describe_obstacle(inventory, blob, *outcome.obstacle);
     default:
@@ -154,17 +178,24 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
   }
   if (outcome.status == Outcome::Status::not_reached) {
     finding.kind = FindingKind::not_reached;
-    finding.message = about_blobs::NotReached{outcome.detail};
+    finding.message = "the run ended before it was checked";
+    if (!outcome.detail.empty()) {
+      finding.message += "; " + outcome.detail;
+    }
   } else if (outcome.status == Outcome::Status::wrong && !blob.name_is_certain) {
     finding.kind = FindingKind::no_digest;
     finding.digest.reset();
-    finding.message = Plain::name_need_not_be_digest;
+    finding.message =
+        "its name is not the hash of its content, which this kind of store allows, so it cannot be "
+        "verified";
   } else if (is_guessed && !blob.is_listed && only_differs_from_its_name(outcome)) {
     finding.kind = FindingKind::no_digest;
     finding.digest.reset();
-    finding.message = Plain::no_name_matches;
+    finding.message =
+        "no file here was found to match its name, so the names may be hashes of something else. "
+        "If they are digests, run again with --kind generic";
   } else if (blob.unreadable_record && only_differs_from_its_name(outcome)) {
-    return describe_closed_record(inventory, blob);
+    return describe_unreadable_record(inventory, blob);
   } else if (outcome.status == Outcome::Status::wrong) {
     describe_wrong_bytes(finding, blob, outcome);
   }

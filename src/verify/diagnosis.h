@@ -7,7 +7,12 @@
 
 namespace blobcheck::verify {
 
-// The one finding for a blob that is not intact: the first kind of the contract that fits.
+constexpr const char* kAllZeroMessage = "every byte is zero, because a write was interrupted";
+constexpr const char* kEmptyMessage = "it is empty, because a write was interrupted";
+constexpr const char* kStoreKeptChanging = "the store kept changing while this file was checked";
+constexpr const char* kChangedWhileRead = "it changed while it was read";
+
+// The one finding for a blob that is not intact: the first kind that fits.
 // Nothing for a file that is gone and that nothing needs.
 std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
                                 const engine::Outcome& outcome, bool is_guessed);

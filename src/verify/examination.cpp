@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <limits>
 
-#include "domain/messages/blobs.h"
 #include "engine/chunk_reader.h"
 #include "engine/judge.h"
 #include "engine/zeros.h"
 #include "formats/model_file.h"
 #include "platform/range_reader.h"
 #include "platform/safe_path_walk.h"
+#include "verify/diagnosis.h"
 
 namespace blobcheck::verify {
 namespace {
@@ -86,7 +86,8 @@ void read_structure(Examination& seen, const Question& question, const engine::C
     seen.leading_zeros = count_leading_zeros(file, seen.info.size(), context.stop);
   }
   seen.bytes_read = file.bytes_read();
-  // These quote the file, so root must not have been led to it by a link of someone who may not.
+  // These quote the file, so root must not have been led to it by the symlink of a user who may not
+  // read it.
   const bool quotes = !seen.structure.fault.empty() || !seen.structure.damaged_tensors.empty();
   if (!file.info().is_unchanged(seen.info) ||
       (quotes && !platform::open_guarded(question.path).info().is_same_file(seen.info))) {
@@ -123,7 +124,7 @@ Examination examine(const Question& question, const engine::Context& context) {
     engine::mark_unreadable(failure, question.path, error.cause());
   } catch (const engine::FileChanged&) {
     failure.status = Status::unstable;
-    failure.detail = about_blobs::Plain::changed_while_read;
+    failure.detail = kChangedWhileRead;
   } catch (const Stopped&) {
     failure.status = Status::not_reached;
   }

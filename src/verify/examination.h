@@ -10,7 +10,7 @@ namespace blobcheck::verify {
 
 // What a look at a model file's header showed.
 struct Examination {
-  // Why there is no structure to tell of, with its status as the engine would give it.
+  // Why there is no structure to report, with its status as the engine would give it.
   std::optional<engine::Outcome> failure;
   platform::FileInfo info;
   formats::Structure structure;

@@ -4,7 +4,6 @@
 #include <map>
 
 #include <set>
-#include "domain/messages/blobs.h"
 
 namespace blobcheck::verify {
 namespace {
@@ -92,7 +91,7 @@ void point_out_moved(const std::vector<Finding*>& missing, const Inventory& inve
     finding->found_at = found != contents.end() ? found->second : file->second->moved_to;
     if (finding->found_at) {
       finding->was_moved = true;
-      finding->message = Verbatim{fmt::format("it was moved to {}", *finding->found_at)};
+      finding->message = fmt::format("it was moved to {}", *finding->found_at);
     }
   }
 }
@@ -128,8 +127,8 @@ void point_out_misnamed(StoreReport& report, const Inventory& inventory, const O
   for (Finding* finding : missing) {
     if (const auto found = contents.find(finding->digest->hex); found != contents.end()) {
       finding->found_at = found->second;
-      finding->message = about_blobs::FoundElsewhere{finding->message, found->second,
-                                                     inventory.advice.misnamed_blob};
+      finding->message += fmt::format(", but its content is in {}{}", found->second,
+                                      inventory.advice.misnamed_blob);
     }
   }
 }

@@ -7,8 +7,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "domain/messages/blobs.h"
-#include "domain/messages/models.h"
 
 namespace blobcheck::verify {
 namespace {
@@ -92,10 +90,11 @@ void refuse_empty_revisions(const Model& model, Inventory& inventory) {
   for (const Revision& revision : model.revisions) {
     if (!has_fault && !revision.commit.empty() && revision.name == revision.commit &&
         !commits.contains(revision.commit)) {
-      inventory.findings.push_back({FindingKind::no_store,
-                                    revision.paths.front().text(),
-                                    about_models::Plain::revision_is_empty,
-                                    {model.name}});
+      inventory.findings.push_back(
+          {FindingKind::no_store,
+           revision.paths.front().text(),
+           "this revision has no files: its download has only just begun, or has failed",
+           {model.name}});
     }
   }
 }
@@ -113,7 +112,9 @@ void drop_absent_parts(Inventory& inventory) {
   if (absent.empty()) {
     return;
   }
-  inventory.notes.emplace_back(about_models::PartsIgnored{absent.size(), absent.front()});
+  inventory.notes.emplace_back(fmt::format("Because of --ignore-missing, {} may be absent{} {}.",
+                                           counted(absent.size(), "file"),
+                                           absent.size() > 1 ? ", such as" : ":", absent.front()));
   // A model of which nothing is left would pass for intact.
   std::set<std::string_view> left;
   const auto note_users = [&](const auto& file) {
@@ -126,6 +127,17 @@ void drop_absent_parts(Inventory& inventory) {
   std::erase_if(inventory.models, [&](const Model& model) { return !left.contains(model.name); });
 }
 
+// It may also lie behind something of this model that could not be read.
+bool may_have_revision(const Inventory& inventory, const Model& model, const std::string& typed) {
+  const auto is_it = [&](const Revision& revision) { return is_named(revision, typed); };
+  const auto may_hide_it = [&](const Finding& finding) {
+    return finding.kind == FindingKind::unreadable && finding.models == std::vector{model.name} &&
+           WantedRevisions().include(finding, model);
+  };
+  return typed.empty() || std::ranges::any_of(model.revisions, is_it) ||
+         std::ranges::any_of(inventory.findings, may_hide_it);
+}
+
 }  // namespace
 
 std::string Scope::name() const {
@@ -135,19 +147,27 @@ std::string Scope::name() const {
 bool has_model(const stores::Store& store, const Inventory& inventory,
                const std::string& typed_name) {
   const std::string key = store.rules.model_key(typed_name);
-  const std::string typed = store.rules.revision_in(typed_name);
-  const auto may_hide_revision = [&](const Model& model) {
-    return std::ranges::any_of(inventory.findings, [&](const Finding& finding) {
-      return finding.kind == FindingKind::unreadable && finding.models == std::vector{model.name} &&
-             WantedRevisions().include(finding, model);
-    });
-  };
   return std::ranges::any_of(inventory.models, [&](const Model& model) {
-    return model.key == key && (typed.empty() || may_hide_revision(model) ||
-                                std::ranges::any_of(model.revisions, [&](const Revision& one) {
-                                  return is_named(one, typed);
-                                }));
+    return model.key == key &&
+           may_have_revision(inventory, model, store.rules.revision_in(typed_name));
   });
+}
+
+std::set<std::string> absent_models(const stores::Store& store, const Inventory& inventory,
+                                    const std::vector<std::string>& typed_names) {
+  std::set<std::string> absent(typed_names.begin(), typed_names.end());
+  std::multimap<std::string, std::string> names_by_key;
+  for (const std::string& name : absent) {
+    names_by_key.emplace(store.rules.model_key(name), name);
+  }
+  for (const Model& model : inventory.models) {
+    for (auto [name, end] = names_by_key.equal_range(model.key); name != end; ++name) {
+      if (may_have_revision(inventory, model, store.rules.revision_in(name->second))) {
+        absent.erase(name->second);
+      }
+    }
+  }
+  return absent;
 }
 
 void narrow_to_models(const stores::Store& store, Inventory& inventory,
@@ -156,12 +176,10 @@ void narrow_to_models(const stores::Store& store, Inventory& inventory,
     return;
   }
   std::multimap<std::string, std::string> revisions_by_key;
-  bool has_all = true;
+  const std::set<std::string> absent = absent_models(store, inventory, typed_names);
   for (const std::string& name : typed_names) {
-    if (has_model(store, inventory, name)) {
+    if (!absent.contains(name)) {
       revisions_by_key.emplace(store.rules.model_key(name), store.rules.revision_in(name));
-    } else {
-      has_all = false;
     }
   }
   std::erase_if(inventory.models,
@@ -182,7 +200,7 @@ void narrow_to_models(const stores::Store& store, Inventory& inventory,
       return wanted.contains(name) && wanted.at(name).include(finding, *model_named.at(name));
     };
     // A model that was not found may lie behind whatever could not be read.
-    const bool may_hide_one = !has_all && inventory.may_hide_a_model(finding);
+    const bool may_hide_one = !absent.empty() && inventory.may_hide_a_model(finding);
     return !may_hide_one && std::ranges::none_of(inventory.shared_metadata, is_at) &&
            std::ranges::none_of(finding.models, is_asked_for);
   });
@@ -198,16 +216,17 @@ void narrow_to_models(const stores::Store& store, Inventory& inventory,
 void narrow(const stores::Store& store, Inventory& inventory, const Scope& scope) {
   const std::vector<std::string> named = store.models_named();
   narrow_to_models(store, inventory, named);
-  for (const std::string& name : named) {
-    if (!has_model(store, inventory, name)) {
-      inventory.findings.push_back(
-          {FindingKind::unstable, ".", about_blobs::Plain::model_was_removed, {name}});
-    }
+  for (const std::string& name : absent_models(store, inventory, named)) {
+    inventory.findings.push_back(model_was_removed(name));
   }
   narrow_to_models(store, inventory, scope.models);
   if (scope.ignores_absent) {
     drop_absent_parts(inventory);
   }
+}
+
+Finding model_was_removed(const std::string& name) {
+  return {FindingKind::unstable, ".", "the model was removed while it was being checked", {name}};
 }
 
 }  // namespace blobcheck::verify

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
-#include "domain/messages/models.h"
+#include "base/shell.h"
 #include "verify/diagnosis.h"
-#include "verify/undigested.h"
 
 namespace blobcheck::verify {
 namespace {
+
+// Every shard reports the files that have no digest, and one counts them.
+bool is_counting_shard(const Scope& scope) {
+  return !scope.shard || scope.shard->index == 0;
+}
 
 bool may_not_load(const Blob& blob, const std::optional<engine::Outcome>& outcome) {
   return blob.format && outcome && outcome->is_intact() && !outcome->passed_content_test;
@@ -52,7 +56,7 @@ void describe_with_header(Finding& finding, const formats::Structure& structure)
   if (structure.declared_size) {
     finding.declared_size = static_cast<std::int64_t>(*structure.declared_size);
   }
-  // Zeros over a header or an end record make a file of the right length look cut short.
+  // Zeros over a header or an end record make a file of the correct length look cut short.
   const bool has_wrong_length =
       (structure.shape == Shape::truncated || structure.shape == Shape::oversized) &&
       (structure.declared_size ||
@@ -72,18 +76,18 @@ void describe_with_header(Finding& finding, const formats::Structure& structure)
   }
 }
 
-class StructureTeller {
+class StructureReporter {
  public:
-  StructureTeller(StoreReport& report, const Inventory& inventory, const Examinations& examinations,
-                  const Scope& scope)
+  StructureReporter(StoreReport& report, const Inventory& inventory,
+                    const Examinations& examinations, const Scope& scope)
       : report_(report), inventory_(inventory), examinations_(examinations), scope_(scope) {}
 
-  void tell(const Outcomes& outcomes) {
+  void add_all(const Outcomes& outcomes) {
     std::unordered_map<std::string_view, const formats::Structure*> headers;
     for (std::size_t i = 0; i < outcomes.size(); ++i) {
       const Blob& blob = inventory_.blobs[i];
       if (may_not_load(blob, outcomes[i])) {
-        tell_if_unloadable(blob, *outcomes[i]);
+        add_if_unloadable(blob, *outcomes[i]);
       } else if (const Examination* const seen =
                      blob.format && outcomes[i] ? examination_of(blob.path) : nullptr;
                  seen != nullptr && !seen->failure && seen->info.is_unchanged(outcomes[i]->info)) {
@@ -99,7 +103,7 @@ class StructureTeller {
     }
     report_.findings.reserve(report_.findings.size() + inventory_.undigested.size());
     std::ranges::for_each(inventory_.undigested,
-                          [&](const UndigestedFile& file) { tell_of(file); });
+                          [&](const UndigestedFile& file) { add_undigested(file); });
     if (has_changed_) {
       sort_findings(report_.findings);
       report_.grade_models();
@@ -122,19 +126,20 @@ class StructureTeller {
     has_changed_ = true;
   }
 
-  void tell_if_unloadable(const Blob& blob, const engine::Outcome& outcome) {
+  void add_if_unloadable(const Blob& blob, const engine::Outcome& outcome) {
     const Examination* const seen = examination_of(blob.path);
     if (seen == nullptr || seen->failure || !seen->info.is_unchanged(outcome.info)) {
       if (scope_.must_load) {
-        tell_of_unread_header(blob, seen);
+        add_unread_header(blob, seen);
       }
       return;
     }
     if (!seen->structure.is_unloadable) {
       return;
     }
-    Finding finding = inventory_.finding_for(blob, FindingKind::unloadable,
-                                             about_models::Unloadable{seen->structure.fault});
+    Finding finding = inventory_.finding_for(
+        blob, FindingKind::unloadable,
+        seen->structure.fault + ". It matches its digest, so downloading it again will not help");
     finding.size = outcome.info.size();
     finding.counts_as_damage = scope_.must_load;
     if (scope_.must_load) {
@@ -147,20 +152,19 @@ class StructureTeller {
   }
 
   // It has no digest, so that nothing takes the blob for one to be repaired.
-  void tell_of_unread_header(const Blob& blob, const Examination* seen) {
+  void add_unread_header(const Blob& blob, const Examination* seen) {
     const Examination changed{.failure =
                                   engine::Outcome{.status = engine::Outcome::Status::absent}};
     const bool has_failed = seen == nullptr || seen->failure;
     Finding finding = judge_by_structure(inventory_, {blob.path, blob.format, blob.uses},
                                          has_failed ? seen : &changed);
-    finding.message = about_models::HeaderNotRead{finding.message};
+    finding.message = "it matches its digest, but its header was not checked: " + finding.message;
     add(std::move(finding));
   }
 
-  void tell_of(const UndigestedFile& file) {
+  void add_undigested(const UndigestedFile& file) {
     Finding finding = judge_by_structure(inventory_, file, examination_of(file.path));
-    // Every shard tells of these, and one counts them.
-    if (!scope_.shard || scope_.shard->index == 0) {
+    if (is_counting_shard(scope_)) {
       count(finding);
     }
     for (const std::string& name : finding.models) {
@@ -179,6 +183,35 @@ class StructureTeller {
   const Scope& scope_;
   bool has_changed_ = false;
 };
+
+// Sets the kind and the message, unless nothing speaks against the file.
+void describe_structure(Finding& finding, const UndigestedFile& file, const Examination& seen) {
+  using Shape = formats::Structure::Shape;
+  const formats::Structure& structure = seen.structure;
+  const auto set = [&](FindingKind kind, const std::string& message) {
+    finding.kind = kind;
+    finding.message = message;
+  };
+  if (structure.shape == Shape::no_model && !file.is_surely_model) {
+    return;
+  }
+  if (seen.info.size() == 0) {
+    set(FindingKind::truncated, kEmptyMessage);
+  } else if (seen.leading_zeros == seen.info.size()) {
+    set(FindingKind::zero_filled, kAllZeroMessage);
+    finding.ranges = {{0, seen.leading_zeros}};
+  } else if (file.is_recorded && !structure.is_unloadable) {
+    return;
+  } else if (structure.shape == Shape::truncated) {
+    set(FindingKind::truncated, structure.fault);
+  } else if (structure.shape == Shape::oversized) {
+    set(FindingKind::oversized, structure.fault);
+  } else if (!structure.fault.empty()) {
+    set(FindingKind::malformed, structure.fault);
+  } else if (seen.leading_zeros > 0) {
+    set(FindingKind::malformed, "it begins with zeros, because a write was interrupted");
+  }
+}
 
 }  // namespace
 
@@ -214,7 +247,56 @@ Examinations examine_model_files(const Inventory& inventory, const Outcomes& out
 
 void add_structure(StoreReport& report, const Inventory& inventory, const Outcomes& outcomes,
                    const Examinations& examinations, const Scope& scope) {
-  StructureTeller(report, inventory, examinations, scope).tell(outcomes);
+  StructureReporter(report, inventory, examinations, scope).add_all(outcomes);
+  if (is_counting_shard(scope)) {
+    report.blobs.unverified += static_cast<std::uint64_t>(
+        std::ranges::count(inventory.findings, FindingKind::no_digest, &Finding::kind));
+  }
+}
+
+Question question_about(const Inventory& inventory, const UndigestedFile& file) {
+  const ModelFormat format = file.format.value();
+  return {.path = inventory.path_to(file.path),
+          .format = format,
+          .counts_zeros = format != ModelFormat::archive || file.is_surely_model};
+}
+
+Finding judge_by_structure(const Inventory& inventory, const UndigestedFile& file,
+                           const Examination* seen) {
+  const Blob stand_in{.path = file.path, .uses = file.uses};
+  Finding finding = inventory.finding_for(stand_in, file.kind, file.message);
+  if (file.format && (seen == nullptr || seen->failure)) {
+    finding =
+        diagnose(inventory, stand_in, seen == nullptr ? engine::Outcome() : *seen->failure).value();
+    // It was there when its directory was listed. A dangling symlink has a detail.
+    if (finding.kind == FindingKind::missing && seen->failure->detail.empty()) {
+      finding.kind = FindingKind::unstable;
+      finding.message = kStoreKeptChanging;
+    }
+  } else if (file.format && seen->structure.is_lfs_pointer && file.may_be_lfs_pointer) {
+    finding.kind = FindingKind::not_checked;
+    const Path path = inventory.path_to(file.path);
+    finding.message =
+        fmt::format("{} is a Git LFS pointer, not the model itself. To download the model, run {}",
+                    path, shell_line({"git", "-C", path.parent_path().string(), "lfs", "pull"}));
+  } else if (file.format) {
+    finding.size = seen->info.size();
+    describe_structure(finding, file, *seen);
+    if (const auto declared = seen->structure.declared_size;
+        declared && finding.severity() == Severity::damage) {
+      finding.declared_size = static_cast<std::int64_t>(*declared);
+      finding.tensors = seen->structure.damaged_tensors;
+    }
+  }
+  if (finding.message.empty()) {
+    finding.message = "it has no digest, and its format does not show whether it is complete";
+    if (seen != nullptr && seen->structure.shape == formats::Structure::Shape::intact) {
+      finding.message =
+          "its header matches its length, but with no digest its weights cannot be checked";
+    }
+  }
+  finding.digest.reset();
+  return finding;
 }
 
 }  // namespace blobcheck::verify

@@ -8,7 +8,7 @@
 #include "platform/error.h"
 #include "platform/process.h"
 #include "platform/writers.h"
-#include "repair/quarantine/restored.h"
+#include "repair/quarantine/quarantine.h"
 
 namespace blobcheck::watch {
 namespace {

@@ -4,9 +4,9 @@
 #include "platform/directory.h"
 #include "platform/error.h"
 #include "platform/paths.h"
-#include "repair/protection/places.h"
+#include "repair/protection/layout.h"
 #include "repair/quarantine/earlier_moves.h"
-#include "repair/quarantine/restored.h"
+#include "repair/quarantine/quarantine.h"
 
 namespace blobcheck::watch {
 namespace {
@@ -232,8 +232,7 @@ class Looker {
     if (std::ranges::none_of(view.inventory->blobs, is_plain)) {
       return;
     }
-    const auto records =
-        repair::file_records_in(directories, *view.inventory, view.store.real_root);
+    const auto records = repair::file_records_in(directories, view.store);
     if (records.empty()) {
       return;
     }

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "advice/advice.h"
 #include "domain/event.h"
 #include "engine/settings.h"
-#include "repair/advice.h"
 #include "repair/options.h"
 #include "repair/protection/protect.h"
 #include "verify/scope.h"
@@ -27,8 +27,8 @@ struct Options {
   bool quarantine = false;
   std::optional<repair::ProtectOptions> protect;
   std::optional<GuardOptions> guard;
-  repair::Invocation invocation;
-  repair::Wording wording = nullptr;
+  advice::Invocation invocation;
+
   // May be unset. It is called on another thread, one call at a time, and gives what failed.
   std::function<std::vector<Message>(Report)> keep_report;
 };

@@ -3,6 +3,7 @@
 #include "domain/messages/blobs.h"
 #include "domain/messages/watching.h"
 #include "platform/process.h"
+#include "repair/protection/layout.h"
 #include "repair/quarantine/earlier_moves.h"
 #include "repair/quarantine/set_aside.h"
 #include "repair/store_repair.h"
@@ -57,26 +58,32 @@ Finding as_being_written(const Finding& finding) {
   return {FindingKind::unstable, finding.path, Plain::being_written, finding.models};
 }
 
-// A Checker on a fresh reading of the store, and what it needs to last.
-class InformedChecker {
- public:
-  InformedChecker(Resources& resources, const stores::Store& store, bool keeps_state,
-                  verify::Checker::Informant informant)
-      : state_(keeps_state && resources.state_directory
-                   ? std::make_unique<state::StoreState>(*resources.state_directory, store.root)
-                   : nullptr),
-        checker_(store, store.read(resources.stop), resources.options.scope,
-                 resources.context(resources.options.reading, state_.get())) {
-    checker_.rely_on(std::move(informant));
+// A fresh reading of the store, with the outcomes that the watch has.
+struct InformedCheck {
+  InformedCheck(Resources& resources, stores::Store given, bool keeps_state,
+                const std::function<std::optional<Outcome>(const Blob&)>& outcome_of)
+      : store(std::move(given)),
+        state(keeps_state && resources.state_directory
+                  ? std::make_unique<state::StoreState>(*resources.state_directory, store.root)
+                  : nullptr),
+        engine(store.root, resources.context(resources.options.reading, state.get())),
+        context{store, resources.options.scope, engine},
+        known(verify::start_with(store, store.read(resources.stop), context.scope)) {
+    for (const Blob& blob : known.inventory->blobs) {
+      known.outcomes.push_back(outcome_of(blob));
+    }
   }
 
-  verify::Checker& operator*() { return checker_; }
-  verify::Checker* operator->() { return &checker_; }
-
- private:
-  std::unique_ptr<state::StoreState> state_;
-  verify::Checker checker_;
+  stores::Store store;
+  std::unique_ptr<state::StoreState> state;
+  engine::Engine engine;
+  verify::CheckContext context;
+  verify::Observations known;
 };
+
+stores::Store with_protection(const stores::Store& store, const std::optional<Path>& to) {
+  return to ? repair::with_records_from(store, {*to}) : store;
+}
 
 // So that a repair leaves alone the manifests and parts that are not its business.
 stores::Store as_ordered(Resources& resources, const StoreKnowledge& knowledge,
@@ -123,18 +130,21 @@ std::optional<Outcome> outcome_for_order(Resources& resources, const StoreKnowle
 
 Review review(Resources& resources, const StoreKnowledge& knowledge,
               const std::map<std::string, Finding>& tried) {
-  InformedChecker checker(resources, knowledge.store, false,
-                          std::bind_front(recall_outcome, std::cref(knowledge)));
-  if (resources.options.protect) {
-    repair::use_records_of_protection(*checker, *resources.options.protect);
-  }
-  Review result{checker->check()};
+  InformedCheck informed(
+      resources,
+      with_protection(knowledge.store,
+                      resources.options.protect.value_or(repair::ProtectOptions()).to),
+      false, std::bind_front(recall_outcome, std::cref(knowledge)));
+  verify::CheckResult checked = verify::check(informed.context, informed.known);
+  Review result{std::move(checked.report)};
   StoreReport& report = result.report;
-  repair::point_out_quarantined(report, checker->inventory());
+  repair::point_out_quarantined(report, *checked.inventory);
   for (Finding& finding : report.findings) {
     const bool is_of_blob = knowledge.outcomes.contains(StorePath::parse_or_top(finding.path));
-    if (const auto* const unread = finding.message.as<about_blobs::NotReached>()) {
-      finding.message = Message(unread->known.empty() ? Plain::not_read_yet : unread->known);
+    if (finding.kind == FindingKind::not_reached) {
+      const auto known = knowledge.outcomes.find(StorePath::parse_or_top(finding.path));
+      finding.message = is_of_blob && !known->second.detail.empty() ? Message(known->second.detail)
+                                                                    : Message(Plain::not_read_yet);
     } else if (!is_of_blob && finding.severity() == Severity::damage &&
                is_unfinished(resources, knowledge, finding)) {
       finding = as_being_written(finding);
@@ -145,9 +155,9 @@ Review review(Resources& resources, const StoreKnowledge& knowledge,
   }
   sort_findings(report.findings);
   report.grade_models();
-  repair::Invocation invocation = resources.options.invocation;
+  advice::Invocation invocation = resources.options.invocation;
   invocation.has_run_repair = resources.options.repair && !tried.empty();
-  repair::advise(report, knowledge.store, checker->inventory(), invocation);
+  advice::advise(report, knowledge.store, *checked.inventory, invocation);
   return result;
 }
 
@@ -156,30 +166,35 @@ StoreReport repair(Resources& resources, const StoreKnowledge& knowledge, const 
   const Options& options = resources.options;
   const auto fate =
       options.quarantine ? repair::Unrepaired::go_if_harmless : repair::Unrepaired::stay;
-  InformedChecker checker(
-      resources, as_ordered(resources, knowledge, order), true,
-      [&](const Blob& blob) { return outcome_for_order(resources, knowledge, order, blob); });
+  InformedCheck informed(
+      resources,
+      repair::with_records_from(as_ordered(resources, knowledge, order),
+                                options.repair.value_or(repair::RepairOptions()).from),
+      true, [&](const Blob& blob) { return outcome_for_order(resources, knowledge, order, blob); });
+  const repair::Selection selection = [&](const std::string& path) {
+    return order.paths.contains(path) ||
+           (order.covers_manifests && !knowledge.outcomes.contains(StorePath::parse_or_top(path)));
+  };
   if (!options.repair) {
-    StoreReport report = checker->check();
-    repair::StoreLock lock(checker->inventory(), resources.stop, lock_share);
-    repair::set_damage_aside(report, *checker, fate, options.wording, &lock);
-    return report;
+    verify::CheckResult checked = verify::check(informed.context, informed.known);
+    repair::StoreLock lock(*checked.inventory, resources.stop, lock_share);
+    repair::set_damage_aside(informed.context, checked, selection, fate, lock);
+    return std::move(checked.report);
   }
   repair::RepairOptions repair = *options.repair;
   repair.lock_share = lock_share;
   // A backup drive may come and go.
   std::erase_if(repair.from, [](const Path& source) { return !platform::info_if_known(source); });
-  return repair::repair_store(*checker, repair, fate, options.wording);
+  return repair::repair_store(informed.context, informed.known, selection, repair, fate).report;
 }
 
 Protection protect(Resources& resources, const StoreKnowledge& knowledge,
                    const repair::ProtectOptions& options) {
-  InformedChecker checker(resources, knowledge.store, true,
-                          std::bind_front(recall_outcome, std::cref(knowledge)));
-  repair::use_records_of_protection(*checker, options);
-  StoreReport report = checker->check();
-  auto files = repair::protect_store(report, *checker, options);
-  return {std::move(files), std::move(report.errors)};
+  InformedCheck informed(resources, with_protection(knowledge.store, options.to), true,
+                         std::bind_front(recall_outcome, std::cref(knowledge)));
+  verify::CheckResult checked = verify::check(informed.context, informed.known);
+  auto files = repair::protect_store(informed.context, checked, options);
+  return {std::move(files), std::move(checked.report.errors)};
 }
 
 }  // namespace blobcheck::watch

@@ -22,9 +22,10 @@ MAY_INCLUDE = {
     "engine": FILES | {"state"},
     "verify": CHECKING,
     "repair": CHECKING | {"verify", "net", "parity"},
+    "advice": CHECKING | {"verify", "repair"},
     "report": LOW,
-    "watch": CHECKING | {"stores/catalogue.h", "verify", "repair"},
-    "operations": CHECKING | {"stores", "verify", "parity", "repair", "watch", "report"},
+    "watch": CHECKING | {"stores/catalogue.h", "verify", "repair", "advice"},
+    "operations": CHECKING | {"stores", "verify", "parity", "repair", "advice", "watch"},
     "selftest": FILES | {"operations", "report"},
     "cli": FILES | {"state", "stores", "parity", "operations", "report", "selftest"},
 }

@@ -189,7 +189,7 @@ def test_a_damaged_listed_file_is_never_moved_aside(blobcheck, directory):
     before = contents_of(directory)
     for command in (["check"], ["prestart", "--strict"], ["repair", "--offline"]):
         report = blobcheck.report(*command, directory, "--quarantine")
-        assert "nothing would fetch it again" in report.finding("zero-filled")["action"]
+        assert "nothing would download it again" in report.finding("zero-filled")["action"]
         assert (report.commands, contents_of(directory)) == ([], before)
 
 

@@ -63,7 +63,10 @@ def test_a_part_whose_digest_nothing_gives_is_left_to_hf(blobcheck, scratch, hub
     cache.forget(SHARDS[1])
     before = contents_of(cache.path)
     hub.tells_digests = False
-    for option, words in (("--offline", "--offline"), ("--insecure", "does not tell its digest")):
+    for option, words in (
+        ("--offline", "--offline"),
+        ("--insecure", "does not give the file's digest"),
+    ):
         report = blobcheck.report("repair", cache, option)
         assert words in report.finding("missing")["action"]
         assert [command[:4] for command in report.commands] == [["hf", "download", REPO, SHARDS[1]]]

@@ -104,7 +104,7 @@ def test_a_blob_under_the_name_of_a_like_one_is_found_in_a_text_report_too(blobc
     other = store.add_model("other", weights=b"other" + blob.data[5:]).weights
     blobcheck.run(store)
     other.path.rename(blob.path)
-    assert f"bytes lie in {blob.name}" in blobcheck.run(store).stdout
+    assert f"content is in {blob.name}" in blobcheck.run(store).stdout
 
 
 def is_located(blobcheck, store, *options, **how):

@@ -54,7 +54,7 @@ def test_it_keeps_copies_and_parity_and_says_what_that_costs_and_repairs(blobche
     assert kinds == [".checkpoints", ".copy", ".copy", ".manifest", ".parity"]
     assert 0.02 * LARGE <= parity_of(store).stat().st_size < 0.04 * LARGE
     assert "a copy of 3 small files, and parity for 1 blob" in " ".join(said.split())
-    assert "a hole of" in " ".join(said.split())
+    assert "of contiguous damage" in " ".join(said.split())
     assert blobcheck.report(store).findings == []
 
 
@@ -95,7 +95,7 @@ def test_parity_and_a_damaged_backup_repair_what_neither_could(blobcheck, scratc
     backup.write_bytes(model.weights.data)
     write_at(backup, 2 * MIB, bytes(3 * MIB))
     write_at(model.weights.path, 0, bytes(2 * MIB + 20 * KIB))
-    assert "parity repairs one hole" in repair(blobcheck, store).findings[0]["action"]
+    assert "parity can repair up to" in repair(blobcheck, store).findings[0]["action"]
     assert repair(blobcheck, store, "--from", backup.parent).verdict == "clean"
 
 

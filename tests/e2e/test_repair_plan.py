@@ -37,7 +37,7 @@ def as_done(plan):
         (r"would fetch all of its (.*) from", r"fetched \1 of its \1 from"),
         (r"would fetch (.*), and all of it if that is not enough", r"fetched \1"),
         (r"would copy it from", "copied from"),
-        (r"would cut a copy back", "cut back"),
+        (r"would truncate a copy of it to", "truncated to"),
     ]:
         plan = re.sub(planned, done, plan)
     return plan

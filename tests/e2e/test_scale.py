@@ -32,7 +32,7 @@ def test_a_report_lists_1000_zero_runs_at_most_and_says_how_many_it_left_out(
     for file in files:
         assert file.stat().st_size < 256 * KIB
         words = " ".join(file.read_text().split())
-        assert (f"leaves out the last {holes - 1000} places" in words) == (holes > 1000)
+        assert (f"leaves out the last {holes - 1000} ranges" in words) == (holes > 1000)
     tally("zero runs in reports of bounded size", holes)
 
 

@@ -103,7 +103,10 @@ TEST_CASE_FIXTURE(OrderRig, "a run that had no time to begin a blob costs the sm
   add({2 * kStride, 10});
   deadline = std::chrono::hours(1);
   const Share no_time{.last_start = StopCondition::Clock::now()};
-  REQUIRE_FALSE(checker().read(no_time));
+  {
+    const test::CheckRun run = list();
+    REQUIRE_FALSE(verify::is_all_read(verify::read_share(run.context, run.known, no_time), scope));
+  }
   CHECK(bounded_runs(1) == Order{1});
 }
 

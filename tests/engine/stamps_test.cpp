@@ -119,9 +119,9 @@ TEST_CASE_FIXTURE(QuickRig, "a blob is synced before its first byte is read") {
 TEST_CASE_FIXTURE(QuickRig, "direct reads that may be cached are told, and count as no earlier") {
   settings.from_disk = true;
   const auto warns = [&] {
-    verify::Checker once = checker();
-    CHECK(once.check().blobs.verified == 1);
-    return once.engine().direct_reads_were_refused();
+    const test::CheckRun once = list();
+    CHECK(once.check().report.blobs.verified == 1);
+    return once.engine.direct_reads_were_refused();
   };
   CHECK_FALSE(warns());
   disk.device.caches_direct_reads = true;

@@ -28,12 +28,12 @@ struct MadeUpFile {
     copy(input.substr(half), half + hole, buffer, offset);
   }
 
-  static void copy(std::string_view part, std::uint64_t place, std::span<std::byte> buffer,
+  static void copy(std::string_view part, std::uint64_t path, std::span<std::byte> buffer,
                    std::uint64_t offset) {
-    const std::uint64_t begin = std::max(place, offset);
-    const std::uint64_t end = std::min(place + part.size(), offset + buffer.size());
+    const std::uint64_t begin = std::max(path, offset);
+    const std::uint64_t end = std::min(path + part.size(), offset + buffer.size());
     if (begin < end) {
-      std::memcpy(&buffer[begin - offset], &part[begin - place], end - begin);
+      std::memcpy(&buffer[begin - offset], &part[begin - path], end - begin);
     }
   }
 };

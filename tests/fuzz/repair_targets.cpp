@@ -28,7 +28,7 @@ bool record(std::string_view input) {
   for (const std::string& path : {read.path.text(), read.parent.text()}) {
     require(('/' + path + '/').find("/../") == std::string::npos && !path.starts_with('/') &&
                 path.find('\0') == std::string::npos,
-            "a record names no place outside the store");
+            "a record names no path outside the store");
   }
   const QuarantineRecord again = repair::decode_record(repair::encode(read));
   require(!read.path.is_top() && again.path == read.path && again.parent == read.parent &&

@@ -111,7 +111,7 @@ TEST_CASE("a store that runs out of memory is not reached, and the next is still
   const Runtime runtime({.disk = std::make_shared<GreedyDisk>()});
   const Report report = check(runtime, {.stores = {{first.path(), second.path()}}});
   CHECK(report.verdict() == Verdict::incomplete);
-  CHECK(test::contains(words_for(report.stores.at(0).findings.at(0).message), "not enough memory"));
+  CHECK(test::contains(report.stores.at(0).findings.at(0).message, "not enough memory"));
   CHECK(report.stores.at(1).verdict() == Verdict::clean);
 }
 

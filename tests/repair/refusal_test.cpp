@@ -1,5 +1,6 @@
 #include "repair/install.h"
 #include "repair/store_repair.h"
+#include "report/phrases.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
@@ -21,9 +22,9 @@ struct Repairable : test::Rig {
       }
       return inventory();
     };
-    verify::Checker checking(source, inventory(), scope, begin_run());
+    const test::CheckRun run(source, inventory(), scope, begin_run());
     const RepairOptions options{.from = {backup.path()}, .offline = true};
-    report = repair_store(checking, options, Unrepaired::stay, words_for);
+    report = repair_store(run.context, run.known, {}, options, Unrepaired::stay).report;
     return report.findings.at(0);
   }
   [[nodiscard]] Inventory inventory() const {
@@ -34,14 +35,14 @@ struct Repairable : test::Rig {
 
   const std::string path = test::OllamaStore::blob_path("right");
   const test::Scratch backup;
-  Message read_only_reason;
+  std::string read_only_reason;
   bool is_too_late_to_list = false;
   StoreReport report;
 };
 
 TEST_CASE_FIXTURE(Repairable, "a blob is replaced only once its store is not frozen") {
-  read_only_reason = Verbatim{"it is on ice"};
-  CHECK(words_for(repair().actions) == "not repaired: it is on ice");
+  read_only_reason = "it is on ice";
+  CHECK(report::actions_text(repair()) == "not repaired: it is on ice");
   CHECK(store.read(path) == "wrong");
   read_only_reason = {};
   CHECK(repair().repaired);
@@ -60,7 +61,7 @@ TEST_CASE_FIXTURE(Repairable, "a copy of an intact file that reads back wrong is
   disk.after_read = [&](const test::Read& read, std::span<std::byte> bytes) {
     bytes[0] ^= std::byte{test::contains(read.path, ".blobcheck")};
   };
-  CHECK(test::contains(words_for(repair().actions), "did not read back"));
+  CHECK(test::contains(report::actions_text(repair()), "did not read back"));
   CHECK(store.read(path) == "wrong");
 }
 
@@ -81,20 +82,21 @@ TEST_CASE_FIXTURE(Repairable,
 }
 
 TEST_CASE_FIXTURE(Repairable, "a verified copy is installed only if the call was not given up") {
-  verify::Checker checking = checker();
-  Finding finding = checking.check().findings.at(0);
-  const Inventory& listed = checking.inventory();
+  test::CheckRun run = list();
+  const verify::CheckResult checked = run.check();
+  Finding finding = checked.report.findings.at(0);
+  const Inventory& listed = *checked.inventory;
   const std::vector<QuarantinedFile> quarantined;
-  const WantedBlob wanted{listed, checking.store().rules, quarantined, listed.blobs.at(0),
-                          checking.outcomes().at(0).value()};
-  StagedCopy copy(listed, wanted.blob, checking.engine());
+  const WantedBlob wanted{listed, run.store.rules, quarantined, listed.blobs.at(0),
+                          checked.outcomes.at(0).value()};
+  StagedCopy copy(listed, wanted.blob, run.engine);
   copy.copy_from(platform::File::open_to_read(backup.path("copy")), 5, false);
 
   const StopCondition given_up({}, -2 * StopCondition::kUntilGivenUp);
-  CHECK_THROWS_AS(install(wanted, copy, finding, given_up, words_for), Refusal);
+  CHECK_THROWS_AS(install(wanted, copy, finding, given_up), Refusal);
   CHECK(store.read(path) == "wrong");
   CHECK_FALSE(store.exists(".blobcheck/quarantine"));
-  install(wanted, copy, finding, {}, words_for);
+  install(wanted, copy, finding, {});
   CHECK(store.read(path) == "right");
 }
 

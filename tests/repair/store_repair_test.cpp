@@ -1,5 +1,6 @@
 #include "repair/store_repair.h"
 
+#include "report/phrases.h"
 #include "support/one_range_registry.h"
 #include "support/rig.h"
 #include "support/testing.h"
@@ -39,9 +40,10 @@ struct BadSector {
   }
 
   StoreReport repair() {
-    verify::Checker checker = rig.checker();
-    return repair_store(checker, {.network = {.allows_plain_http = true}}, Unrepaired::stay,
-                        words_for);
+    const test::CheckRun run = rig.list();
+    return repair_store(run.context, run.known, {}, {.network = {.allows_plain_http = true}},
+                        Unrepaired::stay)
+        .report;
   }
 
   test::ScopedVariable no_proxy{"no_proxy", "*"};
@@ -79,7 +81,7 @@ TEST_CASE_FIXTURE(BadSector, "an EIO that comes and goes leaves the blob in plac
   fail_if([=](int nth) { return nth % (patience + 1) != 0; });
   const StoreReport report = repair();
   REQUIRE(test::kinds_of(report.findings) == "unreadable");
-  CHECK(test::contains(words_for(report.findings[0].actions), "come and go"));
+  CHECK(test::contains(report::actions_text(report.findings[0]), "come and go"));
   CHECK(report.bytes_fetched == 0U);
   CHECK(is_original());
 }

@@ -20,7 +20,7 @@ engine::Context Rig::begin_run() {
           keeps_state ? &state_.emplace(state_directory.path(), store.path()) : nullptr};
 }
 
-verify::Checker Rig::checker() {
+CheckRun Rig::list() {
   return {store.as_store(), store.inventory(), scope, begin_run()};
 }
 

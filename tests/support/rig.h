@@ -7,12 +7,28 @@
 #include "support/bytes.h"
 #include "support/faulty_disk.h"
 #include "support/ollama_store.h"
-#include "verify/checker.h"
+#include "verify/check.h"
 
 namespace blobcheck::test {
 
 // The rig's stride, and the size of its largest small blob.
 constexpr std::size_t kStride = 8192;
+
+// One run on a store that has been listed.
+struct CheckRun {
+  CheckRun(stores::Store read, Inventory listing, verify::Scope asked, const engine::Context& run)
+      : store(std::move(read)),
+        scope(std::move(asked)),
+        engine(listing.root, run, verify::name_of_part(store, scope)),
+        known(verify::start_with(store, std::move(listing), scope)) {}
+  [[nodiscard]] verify::CheckResult check() const { return verify::check(context, known); }
+
+  stores::Store store;
+  verify::Scope scope;
+  engine::Engine engine;
+  verify::Observations known;
+  verify::CheckContext context{store, scope, engine};
+};
 
 // A store, a state directory and a disk, for one run after another.
 class Rig {
@@ -21,8 +37,8 @@ class Rig {
 
   // Starts a run: only the state directory remembers earlier ones. Valid until the next starts.
   engine::Context begin_run();
-  verify::Checker checker();
-  StoreReport check() { return checker().check(); }
+  CheckRun list();
+  StoreReport check() { return list().check().report; }
   // A run of the engine alone, on the blobs that should hold these contents.
   std::vector<engine::Outcome> inspect_all(const std::vector<std::string>& contents);
   engine::Outcome inspect(const std::string& content) { return inspect_all({content}).at(0); }

@@ -75,7 +75,7 @@ TEST_CASE_FIXTURE(OneModel, "an absent blob or a dangling link is missing") {
   POSIX_SUBCASE("link") {
     store.link(path, "nowhere");
     CHECK(only_finding().kind == FindingKind::missing);
-    CHECK(test::contains(words_for(only_finding().message), "nowhere"));
+    CHECK(test::contains(only_finding().message, "nowhere"));
   }
 }
 
@@ -152,7 +152,8 @@ TEST_CASE_FIXTURE(OneModel, "a name that need not be a digest is never taken for
   overwrite(blob, "other bytes");
   Inventory inventory = store.inventory();
   inventory.blobs.at(0).name_is_certain = false;
-  CHECK(test::kinds_of(Checker(store.as_store(), inventory, {}, begin_run()).check().findings) ==
+  CHECK(test::kinds_of(
+            test::CheckRun(store.as_store(), inventory, {}, begin_run()).check().report.findings) ==
         "no-digest");
 }
 

@@ -95,7 +95,7 @@ std::unique_ptr<Overlay> Overlay::on(const WantedBlob& wanted, engine::Engine& e
   auto target =
       directory_holding(wanted.store, wanted.blob.path).open_to_update(wanted.blob.path.name());
   if (target && !target->info().is_unchanged(wanted.judged.info)) {
-    throw Refusal(about_repair::Plain::changed_after_check);
+    throw changed_after_check();
   }
   return target ? std::make_unique<Overlay>(wanted, std::move(*target), engine) : nullptr;
 }
@@ -135,12 +135,12 @@ void Overlay::start_empty(std::uint64_t size) {
   }
 }
 
-Survey Overlay::copy_from(const platform::File& source, std::uint64_t size,
-                          bool /*may_share_blocks*/) {
+DamageScan Overlay::copy_from(const platform::File& source, std::uint64_t size,
+                              bool /*may_share_blocks*/) {
   start_empty(size);
   if (source.info().is_same_file(target_.info())) {
-    auto known = survey_from(judged_, size);
-    return known ? std::move(*known) : survey(source, size, engine_);
+    auto known = scan_from_checkpoints(judged_, size);
+    return known ? std::move(*known) : scan_for_damage(source, size, engine_);
   }
   // Only the digest accepts what is read from it, so it need not be the very same file.
   source_ = platform::open_guarded(source.path());
@@ -148,7 +148,7 @@ Survey Overlay::copy_from(const platform::File& source, std::uint64_t size,
 }
 
 void Overlay::copy_from_intact(const platform::File& source, std::uint64_t size) {
-  if (!survey_from(judged_, size)) {
+  if (!scan_from_checkpoints(judged_, size)) {
     Draft::copy_from_intact(source, size);
     return;
   }
@@ -158,13 +158,13 @@ void Overlay::copy_from_intact(const platform::File& source, std::uint64_t size)
   is_source_partly_compared_ = true;
 }
 
-Survey Overlay::compare_with_source(const Ranges& ranges) {
-  return survey_within(ranges, *source_, size_, engine_,
-                       [&](std::span<const std::byte> bytes, std::uint64_t offset) {
-                         for (const ByteRange& range : differences(bytes, offset)) {
-                           from_source_ += interval_of(range);
-                         }
-                       });
+DamageScan Overlay::compare_with_source(const Ranges& ranges) {
+  return scan_ranges_for_damage(ranges, *source_, size_, engine_,
+                                [&](std::span<const std::byte> bytes, std::uint64_t offset) {
+                                  for (const ByteRange& range : differences(bytes, offset)) {
+                                    from_source_ += interval_of(range);
+                                  }
+                                });
 }
 
 void Overlay::write_fetched(std::span<const std::byte> bytes, std::uint64_t offset) {
@@ -236,7 +236,7 @@ void Overlay::lay_over(const Cover& cover, const platform::File& file, std::span
     const ByteRange range = range_of(interval & window);
     if (file.read(buffer.subspan(range.offset - offset, range.length), range.offset) <
         range.length) {
-      throw Refusal(about_repair::Unsteady{file.path(), about_repair::Unsteady::While::read_back});
+      throw read_back_differs(file.path());
     }
   }
 }
@@ -308,10 +308,11 @@ engine::Outcome Overlay::hash_whole() {
   using Status = engine::Outcome::Status;
   const engine::Context& outer = engine_.context();
   DiskOfOneFile disk(*this);
-  engine::Engine prover(store_.root, {outer.settings, outer.stop, outer.pool, disk, outer.rate,
-                                      outer.meter, outer.state});
+  ChildEngine prover(
+      engine_, store_.root,
+      {outer.settings, outer.stop, outer.pool, disk, outer.rate, outer.meter, outer.state});
   engine::Outcome seen = prover.probe(target_.path(), digest_);
-  engine_.count_read(prover.bytes_read());
+
   if (seen.status == Status::not_reached) {
     throw Stopped();
   }
@@ -319,7 +320,7 @@ engine::Outcome Overlay::hash_whole() {
     throw platform::Error(platform::Operation::read, target_.path(), seen.obstacle->error);
   }
   if (seen.status != Status::verified && seen.status != Status::wrong) {
-    throw Refusal(about_repair::Plain::changed_after_check);
+    throw changed_after_check();
   }
   return seen;
 }

@@ -10,7 +10,7 @@
 
 namespace blobcheck::repair {
 
-// Whether the blob's file may be patched: no other name, and no link, would see the change.
+// Whether the blob's file may be patched: no hard link and no symlink would see the change.
 bool can_be_patched(const Inventory& store, const Blob& blob);
 
 // A damaged file with the bytes that differ laid over it. Those of a local file are read from
@@ -24,8 +24,8 @@ class Overlay final : public Draft {
   ~Overlay() override;
 
   const platform::File* adopt(std::uint64_t /*size*/) override { return nullptr; }
-  Survey copy_from(const platform::File& source, std::uint64_t size,
-                   bool may_share_blocks) override;
+  DamageScan copy_from(const platform::File& source, std::uint64_t size,
+                       bool may_share_blocks) override;
   void copy_from_intact(const platform::File& source, std::uint64_t size) override;
   void start_empty(std::uint64_t size) override;
   void discard() override { start_empty(size_); }
@@ -46,7 +46,7 @@ class Overlay final : public Draft {
   std::optional<engine::Outcome> prove_target();
 
   // Empty unless a read of the file failed.
-  [[nodiscard]] const Message& read_fault() const { return read_fault_; }
+  [[nodiscard]] const std::string& read_fault() const { return read_fault_; }
 
  private:
   class View;
@@ -61,7 +61,7 @@ class Overlay final : public Draft {
   // The parts of these bytes, page by page, that are not what it has now.
   Ranges differences(std::span<const std::byte> bytes, std::uint64_t offset);
 
-  Survey compare_with_source(const Ranges& ranges);
+  DamageScan compare_with_source(const Ranges& ranges);
   engine::Outcome hash_whole();
 
   const Inventory& store_;
@@ -73,7 +73,7 @@ class Overlay final : public Draft {
   engine::Engine& engine_;
   std::unique_ptr<platform::Reader> target_reader_;
   std::uint64_t size_ = 0;
-  Message read_fault_;
+  std::string read_fault_;
   bool is_source_partly_compared_ = false;
   bool is_proven_by_links_ = false;
   std::optional<engine::Outcome> outcome_;

@@ -1,22 +1,24 @@
-// Each write replaces wrong bytes with right ones, so a cut at any point leaves a file that is no
-// worse than it was, and whose next repair has less to do.
+// Each write replaces corrupt bytes with correct ones, so a cut at any point leaves a file that is
+// no worse than it was, and whose next repair has less to do.
 
 #include "repair/in_place/overwrite.h"
 
 #include <algorithm>
 
-#include "domain/messages/healing.h"
 #include "engine/zeros.h"
 #include "hash/hasher.h"
 #include "platform/ownership.h"
 #include "platform/range_reader.h"
 #include "platform/safe_path_walk.h"
 #include "repair/own_directories.h"
-#include "repair/quarantine/restored.h"
+#include "repair/quarantine/quarantine.h"
+#include "repair/quarantine/record.h"
 
 namespace blobcheck::repair {
 namespace {
 
+constexpr const char* kChangedSincePatch =
+    "the file has changed since these bytes were overwritten, so they cannot be put back";
 constexpr std::uint64_t kPieceBytes = kMiB;
 constexpr std::size_t kMostPatchedRanges = 50'000;  // So that the record can be read again.
 
@@ -70,21 +72,23 @@ class Overwriter {
     Ranges lost = change.ranges;
     lost.push_back({change.size, before_.size() - std::min(change.size, before_.size())});
     return quarantine.keep_bytes(
-        std::move(record), parent, [&](const platform::File& file, QuarantineRecord& told) {
+        std::move(record), parent, [&](const platform::File& file, QuarantineRecord& filled) {
           for_each_piece(joined(lost), kPieceBytes,
                          [&](ByteRange piece) { save_piece(piece, file); });
           if (kept_.saved.size() + kept_.zeros.size() > kMostPatchedRanges) {
-            throw Refusal(about_healing::Plain::too_scattered_to_patch);
+            throw Refusal(
+                "it is damaged in too many separate ranges to be repaired in place; repair it "
+                "without --in-place");
           }
           platform::inherit_access(file, before_, before_);
-          told.overwritten = kept_;
+          filled.overwritten = kept_;
         });
   }
 
   void write(const Change& change) {
     refuse_if_given_up(stop_);
     if (!target_.info().is_unchanged(before_)) {
-      throw Refusal(about_repair::Plain::changed_after_check);
+      throw changed_after_check();
     }
     try {
       for_each_new_piece(change, [&](std::span<const std::byte> bytes, std::uint64_t offset) {
@@ -96,11 +100,10 @@ class Overwriter {
       }
       target_.sync();
       if (digest_of(change.ranges) != kept_.written) {
-        throw Refusal(
-            about_repair::Unsteady{target_.path(), about_repair::Unsteady::While::read_back});
+        throw read_back_differs(target_.path());
       }
     } catch (const Failure& failure) {
-      throw Refusal(about_healing::HalfPatched{failure.message()});
+      throw HalfPatched(failure.message());
     }
   }
 
@@ -108,8 +111,7 @@ class Overwriter {
   // No digest covers the very read that is then written, so it is made twice.
   void require_same(std::span<const std::byte> first, std::span<const std::byte> second) const {
     if (!std::ranges::equal(first, second)) {
-      throw Refusal(
-          about_repair::Unsteady{target_.path(), about_repair::Unsteady::While::read_back});
+      throw read_back_differs(target_.path());
     }
   }
 
@@ -190,7 +192,7 @@ auto reader_of(const Overwritten& old, const platform::File& file) {
     starts.push_back(starts.back() + range.length);
   }
   if (file.info().size() != starts.back()) {
-    throw Refusal(about_repair::Plain::damaged_record);
+    throw Refusal(kDamagedRecord);
   }
   return [&old, &file, starts](std::span<std::byte> buffer, std::uint64_t offset) {
     std::ranges::fill(buffer, std::byte{0});
@@ -208,26 +210,26 @@ auto reader_of(const Overwritten& old, const platform::File& file) {
 }  // namespace
 
 void apply_overlay(const WantedBlob& wanted, Overlay& overlay, Finding& finding,
-                   const engine::Context& context, Wording wording) {
+                   const engine::Context& context) {
   const Blob& blob = wanted.blob;
   if (!overlay.target().info().is_unchanged(wanted.judged.info)) {
-    throw Refusal(about_repair::Plain::changed_after_check);
+    throw changed_after_check();
   }
   const Change change{below(overlay.changes(), overlay.size()), overlay.size(),
                       std::bind_front(&Overlay::read_changes, &overlay)};
   const Quarantine quarantine(wanted.store, context.stop);
   Overwriter overwriter(overlay.target(), context.disk, context.stop);
-  const StorePath kept = overwriter.save(
-      change, quarantine, record_for(blob, blob.path, finding, wording), blob.quarantine_parent);
-  quarantine.take_by_product(blob, finding, wording);
+  const StorePath kept = overwriter.save(change, quarantine, record_for(blob, blob.path, finding),
+                                         blob.quarantine_parent);
+  quarantine.take_by_product(blob, finding);
   overwriter.write(change);
   forget_restore(wanted.store, blob, wanted.judged.info);
   finding.quarantined_to = kept;
   finding.repaired = true;
 }
 
-void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const StopCondition& stop,
-                    Wording wording) {
+void undo_overwrite(const Inventory& store, const QuarantinedFile& item,
+                    const StopCondition& stop) {
   QuarantineRecord record = item.record.value();
   const Overwritten old = record.overwritten.value();
   const platform::Directory kept =
@@ -240,7 +242,7 @@ void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const S
       directory_holding(store, record.path, kept.info()).open_to_update(record.path.name());
   if (!target || target->info().size() != old.new_size ||
       !platform::may_change_on_word_of(kept.info(), target->info())) {
-    throw Refusal(about_healing::Plain::changed_since_patch);
+    throw Refusal(kChangedSincePatch);
   }
   Ranges ranges = old.saved;
   ranges.insert(ranges.end(), old.zeros.begin(), old.zeros.end());
@@ -248,11 +250,11 @@ void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const S
   platform::Disk disk;
   Overwriter overwriter(*target, disk, stop);
   if (overwriter.digest_of(below(ranges, old.new_size)) != old.written) {
-    throw Refusal(about_healing::Plain::changed_since_patch);
+    throw Refusal(kChangedSincePatch);
   }
   const Change change{below(ranges, old.old_size), old.old_size, reader_of(old, saved)};
   record.kind = name_of(FindingKind::orphan);
-  record.message = wording(about_healing::Plain::taken_out_by_restore);
+  record.message = "`quarantine restore` took these bytes out; running it again puts them back";
   const Quarantine quarantine(store, stop);
   overwriter.save(change, quarantine, std::move(record), item.record_parent);
   mark_as_restored(store, item.record_parent, item.digest, target->info());

@@ -6,13 +6,21 @@
 // The only writes into a blob's own file. What they overwrite is on the disk, in quarantine, first.
 namespace blobcheck::repair {
 
-// For an overlay that has the right digest. `finding` then says that it is repaired, and where the
+// A write failed, and some of the new bytes may be in the file.
+class HalfPatched : public Refusal {
+ public:
+  explicit HalfPatched(const std::string& why)
+      : Refusal(
+            why + "; the file is no worse than it was, and a repair with --from-disk finishes it",
+            RepairFailure::temporary) {}
+};
+
+// For an overlay that matches the digest. `finding` then says that it is repaired, and where the
 // overwritten bytes are.
 void apply_overlay(const WantedBlob& wanted, Overlay& overlay, Finding& finding,
-                   const engine::Context& context, Wording wording);
+                   const engine::Context& context);
 
-// Puts overwritten bytes back, if what took their place is still there. That goes to quarantine.
-void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const StopCondition& stop,
-                    Wording wording);
+// Puts overwritten bytes back, if what replaced them is still there. That goes to quarantine.
+void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const StopCondition& stop);
 
 }  // namespace blobcheck::repair

@@ -3,19 +3,17 @@
 #include <algorithm>
 #include <set>
 
-#include "domain/messages/healing.h"
 #include "hash/hasher.h"
 #include "parity/encoder.h"
 #include "platform/ownership.h"
 #include "platform/safe_path_walk.h"
-#include "repair/protection/manifest_copy.h"
+#include "repair/damage_scan.h"
+#include "repair/protection/layout.h"
 #include "repair/protection/parity_access.h"
-#include "repair/protection/places.h"
 #include "repair/protection/protection_directories.h"
-#include "repair/protection/recording.h"
+#include "repair/protection/record_files.h"
 #include "repair/protection/retention.h"
 #include "repair/quarantine/quarantine.h"
-#include "repair/survey.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -38,7 +36,7 @@ struct KeptFile {
   bool is_other_than_original = false;  // Then it may name blobs that nothing else does.
   bool is_written = false;
   std::optional<parity::Plan> plan;
-  Message failure;
+  std::string failure;
   std::optional<std::string> previous_copy;  // Of a manifest: the one that this replaces.
 
   [[nodiscard]] std::uint64_t size() const { return plan ? plan->file_size() : identity.size; }
@@ -46,18 +44,19 @@ struct KeptFile {
 
 class Protector {
  public:
-  Protector(StoreReport& report, verify::Checker& checker, const ProtectOptions& options)
-      : report_(report),
-        checker_(checker),
-        store_(checker.inventory()),
+  Protector(const verify::CheckContext& check, verify::CheckResult& checked,
+            const ProtectOptions& options)
+      : check_(check),
+        report_(checked.report),
+        store_(*checked.inventory),
+        outcomes_(checked.outcomes),
         options_(options),
-        directories_(store_, checker.store().real_root, options.to, context().stop,
-                     options.lock_share) {}
+        directories_(store_, check.store.real_root, options.to, check.stop(), options.lock_share) {}
 
   std::vector<ProtectedFile> run() {
     list_manifests();
     list_blobs();
-    wait_for_distinct_mtimes(checker_);
+    wait_for_distinct_mtimes();
     for_each_in_parallel([](const KeptFile& one) { return !one.plan; }, &Protector::see_if_current);
     for_each_in_turn([](const KeptFile& one) { return one.plan.has_value(); },
                      &Protector::see_if_current);
@@ -78,8 +77,8 @@ class Protector {
       }
     }
     directories_.sync();
-    record_protected_files(checker_, copied_manifests(), directories_, retention_);
-    tell(dropped);
+    record_files();
+    add_to_report(dropped);
     std::vector<ProtectedFile> kept;
     for (const KeptFile& one : files_) {
       if (one.is_kept) {
@@ -95,13 +94,13 @@ class Protector {
   using Work = void (Protector::*)(KeptFile&);
   using Choice = bool (*)(const KeptFile&);
 
-  [[nodiscard]] const engine::Context& context() const { return checker_.context(); }
+  [[nodiscard]] const engine::Context& context() const { return check_.engine.context(); }
 
   // A manifest that is damaged and still readable shows only in the blobs that it names.
   [[nodiscard]] std::set<std::string_view> doubted_manifests() const {
     std::set<std::string_view> paths;
     for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
-      const auto& outcome = checker_.outcomes()[i];
+      const auto& outcome = outcomes_[i];
       // Of another shard's blob, it is enough that the manifest names one that is there.
       if (outcome ? !outcome->is_intact()
                   : !platform::info_if_known(store_.path_to(store_.blobs[i].path))) {
@@ -151,7 +150,7 @@ class Protector {
 
   // With --model, the blobs that other manifests name were not checked.
   [[nodiscard]] bool is_in_scope(const StorePath& manifest) {
-    if (checker_.scope().models.empty() && checker_.store().parts.empty()) {
+    if (check_.scope.models.empty() && check_.store.parts.empty()) {
       return true;
     }
     if (in_scope_.empty()) {
@@ -172,7 +171,7 @@ class Protector {
     std::set<std::pair<StorePath, std::string>> listed;
     for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
       const Blob& blob = store_.blobs[i];
-      const auto& outcome = checker_.outcomes()[i];
+      const auto& outcome = outcomes_[i];
       left_out_ += outcome && !outcome->is_intact() ? 1U : 0U;
       if (!outcome || !outcome->is_intact() || outcome->info.size() == 0 ||
           !listed.emplace(options_.to ? StorePath() : blob.quarantine_parent, blob.digest.hex)
@@ -194,15 +193,52 @@ class Protector {
     }
   }
 
-  [[nodiscard]] std::vector<MetadataFile> copied_manifests() const {
-    std::vector<MetadataFile> manifests;
+  // Or a write just after this run could leave a file with the mtime that is recorded for it.
+  void wait_for_distinct_mtimes() const {
+    for (const MetadataFile& file : store_.metadata) {
+      wait_for_later_mtime(file.identity.mtime_ns, check_.stop());
+    }
+    for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
+      if (outcomes_[i] && store_.blobs[i].plain) {
+        wait_for_later_mtime(outcomes_[i]->info.identity.mtime_ns, check_.stop());
+      }
+    }
+  }
+
+  void record_files() {
+    using Role = state::FileRecord::Role;
+    std::map<StorePath, state::FileRecords> fresh;
+    std::map<StorePath, state::FileRecords> plain;
     for (const KeptFile& one : files_) {
       if (one.kind == KeptFile::Kind::manifest_copy && one.is_kept && !one.is_other_than_original &&
           !one.digest.hex.empty()) {
-        manifests.push_back({one.original, one.identity, one.digest});
+        set_record(fresh[directories_.holder_of(one.parent)], one.original, Role::metadata,
+                   one.digest, one.identity);
       }
     }
-    return manifests;
+    for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
+      if (const Blob& blob = store_.blobs[i];
+          blob.plain && outcomes_[i] && outcomes_[i]->is_intact()) {
+        set_record(fresh[directories_.holder_of(blob.quarantine_parent)], blob,
+                   outcomes_[i]->info.identity);
+        set_record(plain[blob.quarantine_parent], blob, outcomes_[i]->info.identity);
+      }
+    }
+    for (const auto& [directory, blob] : blobs_by_revision(store_)) {
+      fresh[directories_.holder_of(blob->quarantine_parent)].files.emplace(
+          directory, state::FileRecord{Role::revision, blob->digest});
+    }
+    for (const auto& [parent, records] : plain) {
+      directories_.record_in_store_too(parent, records);
+    }
+    for (const auto& of_parent : fresh) {
+      directories_.update_records(of_parent.first, [&](state::FileRecords& records) {
+        merge_records(of_parent.second, records);
+        std::erase_if(records.files, [&](const auto& entry) {
+          return retention_ && !retention_->needs(entry.first, entry.second);
+        });
+      });
+    }
   }
 
   void attempt(KeptFile& one, Work work) {
@@ -214,7 +250,7 @@ class Protector {
     } catch (const Failure& failure) {
       one.failure = failure.message();
     } catch (const Stopped&) {
-      one.failure = about_repair::Plain::stopped;
+      one.failure = kStoppedMessage;
     }
   }
 
@@ -248,7 +284,7 @@ class Protector {
 
   static void require_unchanged(const KeptFile& one, const platform::File& file) {
     if (file.info().identity != one.identity) {
-      throw Refusal(about_repair::Plain::changed_after_check);
+      throw changed_after_check();
     }
   }
 
@@ -260,7 +296,7 @@ class Protector {
       return encode_manifest_copy(one.original, bytes);
     }
     if (hash::digest_of(one.digest.algorithm, bytes) != one.digest) {
-      throw Refusal(about_repair::Plain::changed_after_check);
+      throw changed_after_check();
     }
     return bytes;
   }
@@ -315,7 +351,7 @@ class Protector {
   void write_copy(KeptFile& one) {
     const platform::File original = open_original(one);
     const std::string bytes = content_of_copy(one, original);
-    // No digest says which of the two is right.
+    // No digest says which of the two is correct.
     if (one.previous_copy) {
       KeptFile previous{.parent = one.parent, .name = name_of_previous_copy(one.original)};
       publish_bytes(previous, original, *one.previous_copy);
@@ -330,13 +366,15 @@ class Protector {
 
   void write_parity(KeptFile& one) {
     const platform::File original = open_original(one);
-    if (!one.is_verified && !checker_.engine().probe(original.path(), one.digest).is_intact()) {
-      throw Refusal(about_healing::Plain::wrong_though_unchanged);
+    if (!one.is_verified && !check_.engine.probe(original.path(), one.digest).is_intact()) {
+      throw Refusal(
+          "it looks unchanged, but did not match its digest when it was read; check it without "
+          "--quick");
     }
     const auto mode =
         context().settings.from_disk ? platform::ReadMode::direct : platform::ReadMode::cached;
     const parity::Read read =
-        read_for_parity(open_same_file(original, mode, context().disk), checker_.engine());
+        read_for_parity(open_same_file(original, mode, context().disk), check_.engine);
     publish(one, original, [&](const platform::File& file) {
       const auto write = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
         file.write(bytes, offset);
@@ -350,7 +388,7 @@ class Protector {
     });
   }
 
-  // They go with a copy of the store. They only save time, so a failure is not told.
+  // They go with a copy of the store. They only save time, so a failure is not reported.
   void keep_checkpoints(const KeptFile& one) try {
     state::StoreState* const state = context().state;
     const auto checkpoints = state != nullptr ? state->checkpoints(one.digest) : std::nullopt;
@@ -383,17 +421,16 @@ class Protector {
     }
     const std::uint64_t room = due.empty() ? 0 : directories_.free_bytes(due.front()->parent);
     for (std::size_t i = 0; room < needed && i < due.size(); ++i) {
-      due[i]->failure = about_healing::NoRoomForProtection{
-          about_repair::NotEnoughSpace{directories_.path_of(due.front()->parent), needed, room}};
+      due[i]->failure = not_enough_space(directories_.path_of(due.front()->parent), needed, room) +
+                        "; give a lower --parity, or use --to with a directory on another disk";
     }
     context().meter.begin(Activity::protecting, to_read);
     return room >= needed;
   }
 
   std::uint64_t drop_needless() {
-    const verify::Scope& scope = checker_.scope();
-    if (!scope.models.empty() || scope.shard || scope.ignores_absent ||
-        !checker_.store().parts.empty() || context().stop.is_met()) {
+    if (!check_.has_every_model() || check_.scope.shard || check_.scope.ignores_absent ||
+        check_.stop().is_met()) {
       return 0;
     }
     const auto hides_a_use = [](const Finding& finding) {
@@ -403,11 +440,15 @@ class Protector {
     if (std::ranges::any_of(store_.findings, hides_a_use) ||
         std::ranges::any_of(files_, &KeptFile::is_other_than_original) ||
         std::ranges::any_of(store_.blobs, &Blob::is_unread_manifest)) {
-      report_.notes.emplace_back(about_healing::Plain::nothing_was_dropped);
+      report_.notes.emplace_back(
+          "No old recovery data was deleted, because a manifest may be damaged and may still need "
+          "it.");
       return 0;
     }
     if (options_.to && store_.blobs.empty()) {
-      report_.notes.emplace_back(about_healing::Plain::empty_store_drops_nothing);
+      report_.notes.emplace_back(
+          "The store is empty, as if its disk were not mounted, so nothing was deleted from the "
+          "--to directory.");
       return 0;
     }
     if (report_.verdict() != Verdict::clean) {
@@ -416,15 +457,15 @@ class Protector {
     Retention& retention = retention_.emplace(store_);
     for (const StorePath& parent :
          options_.to ? std::vector{StorePath()} : store_.quarantine_parents) {
-      retention.keep_for(directories_.records(parent));
+      retention.keep_for(state::load_file_records(directories_.records_path(parent)));
     }
     if (!retention.unlisted().empty()) {
-      report_.notes.emplace_back(Verbatim{fmt::format(
+      report_.notes.emplace_back(fmt::format(
           "{} had a digest that the store no longer lists, so it was not fully checked. Its "
           "recovery data is kept for as long as it exists.",
-          *retention.unlisted().begin())});
+          *retention.unlisted().begin()));
     }
-    // Where no manifest names the blobs, only the quarantine tells that one is still wanted.
+    // Where no manifest names the blobs, only the quarantine shows that one is still wanted.
     for (const QuarantinedFile& item : quarantined_files(store_)) {
       if (!store_.knows_every_use) {
         retention.keep(item.digest);
@@ -434,41 +475,76 @@ class Protector {
         [&](const std::string& name) { return retention.needs(name); });
   }
 
-  void tell(std::uint64_t dropped) {
-    about_healing::Protected told{
-        .files_dropped = dropped, .left_out = left_out_, .is_elsewhere = options_.to.has_value()};
-    std::optional<about_healing::NotProtected> failed;
+  void add_to_report(std::uint64_t dropped) {
+    std::vector<const KeptFile*> kept;
+    std::vector<const KeptFile*> failed;
     for (const KeptFile& one : files_) {
-      if (!one.is_kept) {
-        failed = failed ? about_healing::NotProtected{failed->what, failed->cause, failed->more + 1}
-                        : about_healing::NotProtected{store_.path_to(one.original), one.failure};
-        continue;
-      }
-      const Path place = directories_.path_of(one.parent);
-      told.place = told.place.empty() || told.place == place ? place : store_.root;
-      ++(one.plan ? told.blobs_with_parity : told.copies);
-      told.bytes_kept += one.size();
-      told.bytes_covered += one.identity.size;
-      told.files_written += one.is_written ? 1 : 0;
-      if (one.plan && one.identity.size > told.largest_blob) {
-        told.largest_blob = one.identity.size;
-        told.longest_hole = one.plan->longest_hole();
-      }
+      (one.is_kept ? kept : failed).push_back(&one);
     }
-    if (!told.place.empty()) {
-      report_.notes.emplace_back(std::move(told));
-    } else if (!failed) {
-      report_.notes.emplace_back(about_healing::Plain::nothing_to_protect);
+    if (!kept.empty()) {
+      report_.notes.emplace_back(summary_of(kept, dropped));
+    } else if (failed.empty()) {
+      report_.notes.emplace_back(
+          "Nothing was protected, because no file here has a digest that it matches.");
     }
-    if (failed) {
-      report_.errors.emplace_back(std::move(*failed));
+    if (!failed.empty()) {
+      const std::size_t more = failed.size() - 1;
+      report_.errors.emplace_back(
+          fmt::format("{} was not protected{}: {}", store_.path_to(failed[0]->original),
+                      more > 0 ? ", nor " + counted(more, "other file") : "", failed[0]->failure));
     }
-    report_.bytes_read = checker_.engine().bytes_read();
+    report_.bytes_read = check_.engine.bytes_read();
   }
 
+  [[nodiscard]] std::string summary_of(const std::vector<const KeptFile*>& kept,
+                                       std::uint64_t dropped) const {
+    std::uint64_t with_parity = 0;
+    std::uint64_t written = 0;
+    std::uint64_t bytes_kept = 0;
+    std::uint64_t bytes_covered = 0;
+    const KeptFile* largest = nullptr;
+    Path location = directories_.path_of(kept.front()->parent);
+    for (const KeptFile* const one : kept) {
+      with_parity += one->plan ? 1U : 0U;
+      written += one->is_written ? 1U : 0U;
+      bytes_kept += one->size();
+      bytes_covered += one->identity.size;
+      if (one->plan && (largest == nullptr || one->identity.size > largest->identity.size)) {
+        largest = one;
+      }
+      if (!options_.to && one->parent != kept.front()->parent) {
+        location = store_.root;
+      }
+    }
+    std::string text =
+        fmt::format("Protected {} with {} in {}: a copy of {}, and parity for {}.",
+                    format_size(bytes_covered), format_size(bytes_kept), location,
+                    counted(kept.size() - with_parity, "small file"), counted(with_parity, "blob"));
+    if (written == 0 && dropped == 0) {
+      text += " All of it was current.";
+    } else {
+      text += fmt::format(" This run wrote {} and deleted {}.", counted(written, "file"), dropped);
+    }
+    if (largest != nullptr) {
+      text += fmt::format(
+          " In the largest blob ({}), parity can repair up to {} of contiguous damage. A blob that "
+          "is missing or all zeros still needs a backup or the network.",
+          format_size(largest->identity.size), format_size(largest->plan->longest_hole()));
+    }
+    if (left_out_ > 0) {
+      text += fmt::format(" Skipped {} not found intact; earlier recovery data for those stays.",
+                          counted(left_out_, "blob"));
+    }
+    if (options_.to) {
+      text += " To repair from it, pass that directory to `blobcheck repair --from`.";
+    }
+    return text;
+  }
+
+  const verify::CheckContext& check_;
   StoreReport& report_;
-  verify::Checker& checker_;
   const Inventory& store_;
+  const verify::Outcomes& outcomes_;
   const ProtectOptions& options_;
   ProtectionDirectories directories_;
   std::vector<KeptFile> files_;
@@ -480,25 +556,20 @@ class Protector {
 
 }  // namespace
 
-void use_records_of_protection(verify::Checker& checker, const ProtectOptions& options) {
-  if (options.to) {
-    checker.use_records(
-        file_records_in({*options.to}, checker.inventory(), checker.store().real_root));
-  }
-}
-
-std::vector<ProtectedFile> protect_store(StoreReport& report, verify::Checker& checker,
+std::vector<ProtectedFile> protect_store(const verify::CheckContext& context,
+                                         verify::CheckResult& checked,
                                          const ProtectOptions& options) {
-  const Inventory& store = checker.inventory();
+  const Inventory& store = *checked.inventory;
   try {
     if (!store.read_only_reason.empty() && std::ranges::none_of(store.blobs, &Blob::is_listed)) {
       throw Refusal(store.read_only_reason);
     }
     if (!store.kind.empty()) {
-      return Protector(report, checker, options).run();
+      return Protector(context, checked, options).run();
     }
   } catch (const Failure& failure) {
-    report.errors.emplace_back(about_healing::NotProtected{store.root, failure.message()});
+    checked.report.errors.emplace_back(
+        fmt::format("{} was not protected: {}", store.root, failure.message()));
   }
   return {};
 }

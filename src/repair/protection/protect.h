@@ -8,7 +8,7 @@
 #include "domain/report.h"
 #include "repair/options.h"
 #include "repair/store_lock.h"
-#include "verify/checker.h"
+#include "verify/check.h"
 
 namespace blobcheck::repair {
 
@@ -18,12 +18,11 @@ struct ProtectedFile {
   bool is_new = false;
 };
 
-// Before the check, so that it sees what has decayed since the last `protect --to`.
-void use_records_of_protection(verify::Checker& checker, const ProtectOptions& options);
-
 // Keeps what it takes to repair the blobs that the check found intact. The report gets a note of
-// what that costs and repairs, and an error for what could not be written.
-std::vector<ProtectedFile> protect_store(StoreReport& report, verify::Checker& checker,
+// what that costs and repairs, and an error for what could not be written. With --to, the
+// store should have been read `with_records_from` that directory.
+std::vector<ProtectedFile> protect_store(const verify::CheckContext& context,
+                                         verify::CheckResult& checked,
                                          const ProtectOptions& options);
 
 }  // namespace blobcheck::repair

@@ -1,11 +1,10 @@
 #include "repair/protection/protection_directories.h"
 
-#include "domain/messages/healing.h"
 #include "platform/ownership.h"
 #include "platform/paths.h"
 #include "platform/safe_path_walk.h"
 #include "repair/own_directories.h"
-#include "repair/protection/places.h"
+#include "repair/protection/layout.h"
 #include "repair/protection/record_files.h"
 #include "repair/refusal.h"
 #include "repair/work_directory.h"
@@ -22,9 +21,10 @@ ProtectionDirectories::ProtectionDirectories(const Inventory& store, const Path&
                            : std::nullopt),
       stop_(stop),
       lock_(store, stop, std::move(lock_share)) {
-  // The owner would sweep it away, or `seal` take it for files of the user's.
+  // The application would prune it, or `seal` take it for files of the user's.
   if (elsewhere_ && StorePath::within(real_root, platform::resolved_path(*elsewhere_))) {
-    throw Refusal(about_healing::ProtectionInStore{*elsewhere});
+    throw Refusal(fmt::format(
+        "--to {} is inside the store; leave --to out, or give a directory outside it", *elsewhere));
   }
 }
 
@@ -70,7 +70,7 @@ const platform::Directory& ProtectionDirectories::make(const StorePath& parent) 
           .open_directory(platform::Access::change)
           .make_own_child(elsewhere_->filename().string());
   if (!directory.try_lock()) {
-    throw Refusal(about_repair::StoreIsLocked{*elsewhere_});
+    throw locked_by_another(*elsewhere_);
   }
   return open_.emplace(key, std::move(directory)).first->second;
 }
@@ -115,29 +115,23 @@ std::uint64_t ProtectionDirectories::drop_all_but(
   return dropped;
 }
 
-state::FileRecords ProtectionDirectories::records(const StorePath& parent) const {
-  return state::load_file_records(elsewhere_ ? *elsewhere_ / state::kFileRecordsName
-                                             : file_records_path(store_, parent));
+Path ProtectionDirectories::records_path(const StorePath& parent) const {
+  return elsewhere_ ? *elsewhere_ / state::kFileRecordsName : file_records_path(store_, parent);
 }
 
 void ProtectionDirectories::update_records(const StorePath& parent,
                                            const std::function<void(state::FileRecords&)>& change) {
-  const state::FileRecords before = records(parent);
-  state::FileRecords after = before;
-  change(after);
-  if (after.files == before.files) {
+  if (!changed_file_records(store_, records_path(parent), change)) {
     return;  // So a run with nothing to write takes no lock.
   }
   const platform::Directory& directory = make(parent);
   // Another run may have written them while this one had no lock.
-  after = records(parent);
-  change(after);
-  mark_as_records_of(store_, after);
+  const auto after = changed_file_records(store_, records_path(parent), change);
   refuse_if_given_up(stop_);
-  if (elsewhere_) {
-    write_file_records(directory, store_, after);
-  } else {
-    write_file_records(file_records_directory(store_, parent), store_, after);
+  if (after && elsewhere_) {
+    write_file_records(directory, store_, *after);
+  } else if (after) {
+    write_file_records(file_records_directory(store_, parent), store_, *after);
   }
 }
 

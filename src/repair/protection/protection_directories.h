@@ -28,7 +28,7 @@ class ProtectionDirectories {
   // Takes the lock too. Safe to call from any thread.
   const platform::Directory& make(const StorePath& parent);
 
-  // The file gets its name when it is whole and synced. It is as private as `original`.
+  // The file gets its name when it is complete and synced. It is as private as `original`.
   void publish(const StorePath& parent, const std::string& name, const platform::File& original,
                const std::function<void(const platform::File&)>& fill);
   // Of the files with our names, deletes those that are not needed, and gives their number.
@@ -39,7 +39,7 @@ class ProtectionDirectories {
   [[nodiscard]] StorePath holder_of(const StorePath& parent) const {
     return elsewhere_ ? StorePath() : parent;
   }
-  [[nodiscard]] state::FileRecords records(const StorePath& parent) const;
+  [[nodiscard]] Path records_path(const StorePath& parent) const;
   void update_records(const StorePath& parent,
                       const std::function<void(state::FileRecords&)>& change);
   // With --to, for plain files: a check or `seal` would otherwise take their decay for an edit.

@@ -28,6 +28,13 @@ void put_record(state::FileRecords& records, const StorePath& path, const FileRe
   records.files.emplace(path, record);
 }
 
+void mark_as_records_of(const Path& root, state::FileRecords& records) {
+  records.machine = hash::sha256("blobcheck file records " +
+                                 platform::machine_id().value_or(platform::host_name()))
+                        .hex;
+  records.root_inode = platform::info_if_known(root).value_or(platform::FileInfo()).identity.inode;
+}
+
 }  // namespace
 
 void merge_records(const state::FileRecords& fresh, state::FileRecords& records) {
@@ -73,17 +80,22 @@ Path file_records_path(const Inventory& store, const StorePath& parent) {
   return store.path_to(parent / kOwnDirectory / state::kFileRecordsName);
 }
 
-void mark_as_records_of(const Inventory& store, state::FileRecords& records) {
-  records.machine = hash::sha256("blobcheck file records " +
-                                 platform::machine_id().value_or(platform::host_name()))
-                        .hex;
-  records.root_inode =
-      platform::info_if_known(store.root).value_or(platform::FileInfo()).identity.inode;
+std::optional<state::FileRecords> changed_file_records(
+    const Inventory& store, const Path& file,
+    const std::function<void(state::FileRecords&)>& change) {
+  const state::FileRecords before = state::load_file_records(file);
+  state::FileRecords after = before;
+  change(after);
+  if (after.files == before.files) {
+    return std::nullopt;
+  }
+  mark_as_records_of(store.root, after);
+  return after;
 }
 
-bool are_records_of(const Inventory& store, const state::FileRecords& records) {
+bool are_records_of(const Path& root, const state::FileRecords& records) {
   state::FileRecords ours;
-  mark_as_records_of(store, ours);
+  mark_as_records_of(root, ours);
   return records.machine == ours.machine && records.root_inode == ours.root_inode;
 }
 
@@ -118,15 +130,11 @@ platform::Directory file_records_directory(const Inventory& store, const StorePa
 
 void update_file_records(const Inventory& store, const StorePath& parent, const StopCondition& stop,
                          const state::FileRecords& fresh) {
-  const state::FileRecords before = state::load_file_records(file_records_path(store, parent));
-  state::FileRecords after = before;
-  merge_records(fresh, after);
-  if (after.files == before.files) {
-    return;
+  const auto add = [&](state::FileRecords& records) { merge_records(fresh, records); };
+  if (const auto after = changed_file_records(store, file_records_path(store, parent), add)) {
+    refuse_if_given_up(stop);
+    write_file_records(file_records_directory(store, parent), store, *after);
   }
-  mark_as_records_of(store, after);
-  refuse_if_given_up(stop);
-  write_file_records(file_records_directory(store, parent), store, after);
 }
 
 }  // namespace blobcheck::repair

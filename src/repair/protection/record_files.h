@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include "base/stop_condition.h"
 #include "domain/inventory.h"
 #include "platform/directory.h"
@@ -21,10 +23,12 @@ void merge_records(const state::FileRecords& fresh, state::FileRecords& records)
 void wait_for_later_mtime(std::int64_t mtime_ns, const StopCondition& stop);
 
 Path file_records_path(const Inventory& store, const StorePath& parent);
-// Says that they are this store's.
-void mark_as_records_of(const Inventory& store, state::FileRecords& records);
+// The records in `file` after `change`, marked as this store's. Nothing if it changes none.
+std::optional<state::FileRecords> changed_file_records(
+    const Inventory& store, const Path& file,
+    const std::function<void(state::FileRecords&)>& change);
 // Whether they were made on this machine, for the directory that is now the store.
-bool are_records_of(const Inventory& store, const state::FileRecords& records);
+bool are_records_of(const Path& root, const state::FileRecords& records);
 
 // They name files, so they are as private as the directories of those.
 void write_file_records(const platform::Directory& directory, const Inventory& store,

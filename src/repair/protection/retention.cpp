@@ -1,7 +1,7 @@
 #include "repair/protection/retention.h"
 
 #include "platform/file_info.h"
-#include "repair/protection/places.h"
+#include "repair/protection/layout.h"
 #include "state/checkpoints.h"
 
 namespace blobcheck::repair {

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/units.h"
-#include "domain/messages/healing.h"
 #include "repair/quarantine/quarantine.h"
 
 namespace blobcheck::repair {
@@ -57,35 +56,8 @@ void point_out_quarantined(StoreReport& report, const Inventory& inventory) {
   }
   for (Finding& finding : report.findings) {
     if (is_missing(finding) && moved_at.contains(finding.digest->hex)) {
-      finding.message =
-          about_repair::CopyInQuarantine{finding.message, moved_at.at(finding.digest->hex)};
-    }
-  }
-}
-
-void point_out_recurring_damage(StoreReport& report, const Inventory& inventory) {
-  constexpr std::uint64_t kTooOften = 3;
-  const auto is_wrong = [](const Finding& finding) {
-    return finding.digest && finding.has_wrong_digest && !finding.modified;
-  };
-  if (std::ranges::none_of(report.findings, is_wrong)) {
-    return;
-  }
-  std::map<std::pair<std::string, std::string>, std::uint64_t> times;
-  for (const QuarantinedFile& item : quarantined_files_if_known(inventory)) {
-    const auto kind = item.record ? finding_kind_named(item.record->kind) : std::nullopt;
-    if (item.file && kind && !item.record->is_by_product &&
-        Finding{*kind}.severity() == Severity::damage) {
-      ++times[{item.digest.hex, item.record->path.text()}];
-    }
-  }
-  for (const Finding& finding : report.findings) {
-    const std::uint64_t count = is_wrong(finding) ? times[{finding.digest->hex, finding.path}] +
-                                                        (finding.quarantined_to ? 0 : 1)
-                                                  : 0;
-    if (count >= kTooOften) {
-      report.notes.emplace_back(about_healing::DamageRecurs{finding.path, count});
-      return;
+      finding.message += "; a damaged copy was moved to quarantine at " +
+                         format_time(moved_at.at(finding.digest->hex));
     }
   }
 }

@@ -13,7 +13,4 @@ Inventory with_quarantined_files(Inventory inventory);
 // Says of each missing blob that has a copy in quarantine where that is.
 void point_out_quarantined(StoreReport& report, const Inventory& inventory);
 
-// Adds a note if the quarantine shows that one of the damaged blobs has been so twice before.
-void point_out_recurring_damage(StoreReport& report, const Inventory& inventory);
-
 }  // namespace blobcheck::repair

@@ -8,14 +8,13 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "domain/messages/healing.h"
+#include "domain/failure.h"
 #include "platform/error.h"
 #include "platform/holders.h"
 #include "platform/ownership.h"
 #include "platform/process.h"
 #include "repair/own_directories.h"
 #include "repair/quarantine/record.h"
-#include "repair/quarantine/restored.h"
 #include "repair/work_directory.h"
 
 namespace blobcheck::repair {
@@ -64,7 +63,7 @@ void read_record(QuarantinedFile& item, const platform::Directory& directory) {
   try {
     const auto bytes = directory.read(record_name_of(item), 4 * kMiB);
     if (!bytes) {
-      throw Refusal(about_repair::Plain::no_record);
+      throw Refusal("it has no record");
     }
     item.record = decode_record(*bytes);
     item.parent = item.record->parent;
@@ -73,35 +72,40 @@ void read_record(QuarantinedFile& item, const platform::Directory& directory) {
   }
 }
 
-// Gives the entry itself, which may be a link to the file that was judged.
-platform::FileInfo require_unchanged(const platform::Directory& home, const std::string& name,
+// Gives the entry itself, which may be a symlink to the file that was judged.
+platform::FileInfo require_unchanged(const platform::Directory& source, const std::string& name,
                                      const platform::FileInfo& judged) {
-  const auto entry = home.info(name);
-  const auto now = platform::info_of(home.path_to(name));
+  const auto entry = source.info(name);
+  const auto now = platform::info_of(source.path_to(name));
   if (!entry || !(now ? *now : *entry).is_unchanged(judged)) {
-    throw Refusal(about_repair::Plain::changed_after_check);
+    throw changed_after_check();
   }
   return *entry;
 }
 
 // Its directory may be all that keeps others from reading it.
-void require_private(const platform::Directory& home, const std::string& name,
+void require_private(const platform::Directory& source, const std::string& name,
                      const platform::Directory& quarantine) {
-  if (!platform::keep_private_outside(home, name, quarantine.path())) {
-    throw Refusal(Verbatim{fmt::format(
+  if (!platform::keep_private_outside(source, name, quarantine.path())) {
+    throw Refusal(fmt::format(
         "other users could read it in quarantine, though not in {}. Run blobcheck as its owner",
-        home.path())});
+        source.path()));
   }
+}
+
+constexpr const char* kRestoredDirectory = "restored";
+
+std::string mark_for(const Digest& digest, const platform::FileInfo& file) {
+  return fmt::format("{}.{}", digest.file_name(), file.identity.inode);
 }
 
 }  // namespace
 
-QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Finding& finding,
-                            Wording wording) {
+QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Finding& finding) {
   return {.digest = blob.digest,
           .path = path,
           .kind = std::string(finding.modified ? "modified" : name_of(finding.kind)),
-          .message = wording(finding.message),
+          .message = finding.message,
           .models = finding.models};
 }
 
@@ -143,16 +147,16 @@ std::vector<QuarantinedFile> quarantined_files_if_known(const Inventory& store) 
 }
 
 StorePath Quarantine::take(const Blob& blob, const Finding& finding,
-                           const platform::FileInfo& judged, Wording wording) const {
-  return admit(blob, record_for(blob, blob.path, finding, wording), judged, Way::move);
+                           const platform::FileInfo& judged) const {
+  return admit(blob, record_for(blob, blob.path, finding), judged, Way::move);
 }
 
 StorePath Quarantine::keep(const Blob& blob, const StorePath& path, const Finding& finding,
-                           const platform::FileInfo& judged, Wording wording) const {
+                           const platform::FileInfo& judged) const {
   if (const auto earlier = kept_before(blob, path, judged)) {
     return *earlier;
   }
-  return admit(blob, record_for(blob, path, finding, wording), judged, Way::link);
+  return admit(blob, record_for(blob, path, finding), judged, Way::link);
 }
 
 // A repair may fail after the link, as each does on Windows while the file is mapped.
@@ -177,9 +181,9 @@ std::optional<StorePath> Quarantine::kept_before(const Blob& blob, const StorePa
 StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
                             const platform::FileInfo& judged, Way way) const {
   refuse_if_given_up(stop_);
-  const platform::Directory home = directory_holding(store_, record.path);
+  const platform::Directory source = directory_holding(store_, record.path);
   const std::string name = record.path.name();
-  require_unchanged(home, name, judged);
+  require_unchanged(source, name, judged);
   record.parent = parent_near(store_, blob.quarantine_parent, record.path);
   const QuarantinedFile item{.name = new_name_for(blob.digest),
                              .record_parent = blob.quarantine_parent,
@@ -191,24 +195,25 @@ StorePath Quarantine::admit(const Blob& blob, QuarantineRecord record,
   enum class Stage : std::uint8_t { untouched, linked, moved } stage = Stage::untouched;
   try {
     records.publish(record_name_of(item), encode(record), platform::Durability::synced);
-    const platform::FileInfo entry = require_unchanged(home, name, judged);
+    const platform::FileInfo entry = require_unchanged(source, name, judged);
     refuse_if_given_up(stop_);
     if (entry.type == FileType::regular || entry.type == FileType::directory) {
-      require_private(home, name, files);
+      require_private(source, name, files);
     }
-    const bool is_linked = way == Way::link && home.link(name, files, new_name);
+    const bool is_linked = way == Way::link && source.link(name, files, new_name);
     if (!is_linked) {
-      home.move(name, files, new_name);
+      source.move(name, files, new_name);
     }
     stage = is_linked ? Stage::linked : Stage::moved;
-    // The owner may have put an intact file there in the instant before the move.
+    // The application may have put an intact file there in the instant before the move.
     if (!files.has_received(new_name, entry)) {
-      is_linked ? files.remove(new_name) : files.move(new_name, home, name);
+      is_linked ? files.remove(new_name) : files.move(new_name, source, name);
       stage = Stage::untouched;
-      throw Refusal(about_repair::Plain::replaced_while_moved);
+      throw Refusal("it was replaced while it was being moved; check again",
+                    RepairFailure::temporary);
     }
     files.sync();
-    home.sync();
+    source.sync();
   } catch (const Failure& failure) {
     // Over a network, a rename can take effect and still fail.
     if (stage == Stage::moved || (stage == Stage::untouched && files.info(new_name))) {
@@ -251,15 +256,15 @@ StorePath Quarantine::keep_bytes(
   return item.path();
 }
 
-void Quarantine::take_by_product(const Blob& blob, const Finding& finding, Wording wording) const {
+void Quarantine::take_by_product(const Blob& blob, const Finding& finding) const {
   if (!store_.header_cache) {
     return;
   }
   const StorePath path = *store_.header_cache / (blob.digest.file_name() + ".json");
   if (const auto cached = platform::info_of(store_.path_to(path))) {
     platform::require_not_held(store_.path_to(blob.path));  // Or only this half would be done.
-    QuarantineRecord record = record_for(blob, path, finding, wording);
-    record.message = wording(about_healing::Plain::made_from_damaged_blob);
+    QuarantineRecord record = record_for(blob, path, finding);
+    record.message = "the application generated it from a damaged blob";
     record.is_by_product = true;
     admit(blob, std::move(record), *cached, Way::move);
   }
@@ -267,32 +272,32 @@ void Quarantine::take_by_product(const Blob& blob, const Finding& finding, Wordi
 
 void Quarantine::restore(const QuarantinedFile& item) const {
   if (!item.record) {
-    throw Refusal(about_repair::PlaceUnknown{item.record_problem});
+    throw Refusal(item.record_problem + ", so its original path is unknown");
   }
   const auto files = find_quarantine(store_, item.parent, platform::Access::change);
   if (!files) {
-    throw Refusal(about_repair::Plain::left_quarantine);
+    throw Refusal("it is no longer in quarantine");
   }
-  const StorePath& place = item.record->path;
+  const StorePath& path = item.record->path;
   refuse_if_given_up(stop_);
   // Whoever owns the quarantine can write a record, and must not get root to write elsewhere.
-  const platform::Directory home = directory_holding(store_, place, files->info());
-  const std::string name = place.name();
-  if (home.info(name)) {
-    throw Refusal(about_repair::PlaceTaken{place});
+  const platform::Directory destination = directory_holding(store_, path, files->info());
+  const std::string name = path.name();
+  if (destination.info(name)) {
+    throw Refusal(fmt::format("{} exists again, and a restore never overwrites a file", path));
   }
   refuse_if_given_up(stop_);
-  files->move(file_name_of(item), home, name);
+  files->move(file_name_of(item), destination, name);
   try {
     // On a pool, a file's number may go with its name.
-    if (const auto file = home.info(name)) {
+    if (const auto file = destination.info(name)) {
       mark_as_restored(store_, item.record_parent, item.digest, *file);
     }
-    home.sync();
+    destination.sync();
     files->sync();
     forget(item);
   } catch (const platform::Error& error) {
-    throw UnfinishedMove(error.message(), place);
+    throw UnfinishedMove(error.message(), path);
   }
 }
 
@@ -310,6 +315,34 @@ void Quarantine::forget(const QuarantinedFile& item) const {
   if (const auto records = find_quarantine(store_, item.record_parent, platform::Access::change)) {
     records->remove(record_name_of(item));
     records->sync();
+  }
+}
+
+void mark_as_restored(const Inventory& store, const StorePath& parent, const Digest& digest,
+                      const platform::FileInfo& file) {
+  try {
+    const platform::Directory marks = make_own_directory(store, parent, kRestoredDirectory);
+    if (!marks.info(mark_for(digest, file))) {
+      (void)marks.create(mark_for(digest, file));
+    }
+  } catch (const Failure&) {
+    return;
+  }
+}
+
+bool was_restored(const Inventory& store, const Blob& blob, const platform::FileInfo& file) {
+  return platform::is_regular_file(store.path_to(blob.quarantine_parent / kOwnDirectory /
+                                                 kRestoredDirectory / mark_for(blob.digest, file)));
+}
+
+void forget_restore(const Inventory& store, const Blob& blob, const platform::FileInfo& file) {
+  try {
+    if (was_restored(store, blob, file)) {
+      make_own_directory(store, blob.quarantine_parent, kRestoredDirectory)
+          .remove(mark_for(blob.digest, file));
+    }
+  } catch (const Failure&) {
+    return;  // At worst, another damaged file is left in place.
   }
 }
 

@@ -9,6 +9,7 @@
 #include "domain/inventory.h"
 #include "domain/quarantine.h"
 #include "platform/file.h"
+#include "platform/file_info.h"
 #include "repair/options.h"
 #include "repair/refusal.h"
 
@@ -24,11 +25,11 @@ struct QuarantinedFile {
   // Nothing if a run was cut between the record and the move.
   std::optional<platform::FileInfo> file;
   std::optional<QuarantineRecord> record;
-  Message record_problem;
+  std::string record_problem;
 
   [[nodiscard]] StorePath path() const;
-  // Whether it may hold a blob's bytes in their places. A link is not followed out of quarantine,
-  // since the store's owner could have planted it.
+  // Whether it may hold a blob's bytes at their offsets. A symlink is not followed out of
+  // quarantine, since the store's owner could have planted it.
   [[nodiscard]] bool may_be_copy() const {
     return file && file->type == FileType::regular && (!record || record->is_whole_blob());
   }
@@ -37,8 +38,9 @@ struct QuarantinedFile {
 // A file was moved, and what had to follow failed, so a power cut may move it back.
 class UnfinishedMove : public Refusal {
  public:
-  UnfinishedMove(const Message& cause, const StorePath& new_path)
-      : Refusal(about_repair::FailedAfterMove{new_path, cause}), new_path_(new_path) {}
+  UnfinishedMove(const std::string& why, const StorePath& new_path)
+      : Refusal(fmt::format("it was moved to {}, but then: {}", new_path, why)),
+        new_path_(new_path) {}
 
   [[nodiscard]] const StorePath& new_path() const { return new_path_; }
 
@@ -52,8 +54,7 @@ std::vector<QuarantinedFile> quarantined_files(const Inventory& store);
 // file into it will say what is wrong with it.
 std::vector<QuarantinedFile> quarantined_files_if_known(const Inventory& store);
 
-QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Finding& finding,
-                            Wording wording);
+QuarantineRecord record_for(const Blob& blob, const StorePath& path, const Finding& finding);
 
 // Changes the quarantine of one store, for a caller that has the store's lock. It throws Failure,
 // and never loses a file by that.
@@ -62,20 +63,19 @@ class Quarantine {
   Quarantine(const Inventory& store, StopCondition stop) : store_(store), stop_(std::move(stop)) {}
 
   // Moves the blob in, if it is still the file that was judged. Gives its new path.
-  StorePath take(const Blob& blob, const Finding& finding, const platform::FileInfo& judged,
-                 Wording wording) const;
+  StorePath take(const Blob& blob, const Finding& finding, const platform::FileInfo& judged) const;
   // The same, but the file also keeps its name where the file system allows, so that a repaired
   // copy can replace it in one step. `path` is the blob's or that of one of its aliases.
   StorePath keep(const Blob& blob, const StorePath& path, const Finding& finding,
-                 const platform::FileInfo& judged, Wording wording) const;
+                 const platform::FileInfo& judged) const;
 
   // Keeps what `fill` writes, which also says in the record what that is. All is on the disk by the
   // time that this returns the new file's path.
   StorePath keep_bytes(
       QuarantineRecord record, const StorePath& preferred_parent,
       const std::function<void(const platform::File&, QuarantineRecord&)>& fill) const;
-  // Takes what the owner cached from this blob's bytes, if there is any.
-  void take_by_product(const Blob& blob, const Finding& finding, Wording wording) const;
+  // Takes what the application cached from this blob's bytes, if there is any.
+  void take_by_product(const Blob& blob, const Finding& finding) const;
 
   // Never replaces a file.
   void restore(const QuarantinedFile& item) const;
@@ -92,5 +92,15 @@ class Quarantine {
   const Inventory& store_;
   StopCondition stop_;
 };
+
+// A user who restores a damaged blob wants it there, so what runs unattended must leave it. The
+// mark is an empty file, .blobcheck/restored/<digest>.<inode>.
+//
+// A restore must also work on a full disk, so this never fails.
+void mark_as_restored(const Inventory& store, const StorePath& parent, const Digest& digest,
+                      const platform::FileInfo& file);
+bool was_restored(const Inventory& store, const Blob& blob, const platform::FileInfo& file);
+// For a file that leaves its path again, since another may get its inode.
+void forget_restore(const Inventory& store, const Blob& blob, const platform::FileInfo& file);
 
 }  // namespace blobcheck::repair

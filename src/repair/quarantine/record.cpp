@@ -30,7 +30,7 @@ Ranges ranges_within(const json& list, std::uint64_t size) {
        list.get<std::vector<std::pair<std::uint64_t, std::uint64_t>>>()) {
     if (offset > size || length > size - offset ||
         (!ranges.empty() && offset < ranges.back().end())) {
-      throw Refusal(about_repair::Plain::damaged_record);
+      throw Refusal(kDamagedRecord);
     }
     ranges.push_back({offset, length});
   }
@@ -42,7 +42,7 @@ Overwritten overwritten_from(const json& object) {
   const auto new_size = object.at("new_size").get<std::uint64_t>();
   const auto written = Digest::parse(object.at("written").get<std::string>());
   if (!written) {
-    throw Refusal(about_repair::Plain::damaged_record);
+    throw Refusal(kDamagedRecord);
   }
   return {old_size, new_size, ranges_within(object.at("saved"), old_size),
           ranges_within(object.at("zeros"), std::max(old_size, new_size)), *written};
@@ -79,7 +79,7 @@ QuarantineRecord decode_record(std::string_view file) {
     const auto text_at = [&](const char* key) { return object.at(key).get<std::string>(); };
     const int version = object.at("version").get<int>();
     if (version != kVersionOfWholeBlobs && version != kVersionOfTheRest) {
-      throw Refusal(about_repair::Plain::newer_record);
+      throw Refusal("a newer blobcheck wrote its record");
     }
     const auto digest = Digest::parse(text_at("digest"));
     const auto path = StorePath::parse(percent_decoded(text_at("path")));
@@ -89,7 +89,7 @@ QuarantineRecord decode_record(std::string_view file) {
         parent.value_or(StorePath()), text_at("kind"),
         text_at("message"),           object.at("models").get<std::vector<std::string>>()};
     if (record.path.is_top() || !parent) {
-      throw Refusal(about_repair::Plain::record_leads_outside);
+      throw Refusal("its record gives a path outside the store");
     }
     if (version == kVersionOfTheRest && object.contains("overwritten")) {
       record.overwritten = overwritten_from(object.at("overwritten"));
@@ -102,7 +102,7 @@ QuarantineRecord decode_record(std::string_view file) {
   } catch (const json::exception&) {
     // The parser's words would not help anyone here.
   }
-  throw Refusal(about_repair::Plain::damaged_record);
+  throw Refusal(kDamagedRecord);
 }
 
 }  // namespace blobcheck::repair

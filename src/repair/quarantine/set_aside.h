@@ -1,16 +1,14 @@
 #pragma once
 
-#include "domain/report.h"
 #include "repair/options.h"
-#include "verify/checker.h"
+#include "repair/store_lock.h"
+#include "verify/check.h"
 
 namespace blobcheck::repair {
 
-class StoreLock;
-
-// Moves each damaged blob that may be moved into quarantine, and says in its finding what was done
-// or why not. `lock` is for a caller that has one of its own for this store.
-void set_damage_aside(StoreReport& report, verify::Checker& checker, Unrepaired unrepaired,
-                      Wording wording, StoreLock* lock = nullptr);
+// Moves each selected, damaged blob that may be moved into quarantine, and says in its finding what
+// was done or why not.
+void set_damage_aside(const verify::CheckContext& context, verify::CheckResult& checked,
+                      const Selection& selection, Unrepaired unrepaired, StoreLock& store_lock);
 
 }  // namespace blobcheck::repair

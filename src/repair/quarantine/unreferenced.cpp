@@ -7,14 +7,15 @@
 
 namespace blobcheck::repair {
 
-about_healing::KeptFromSweep keep_unreferenced_blobs(
+std::optional<std::string> keep_unreferenced_blobs(
     const Inventory& whole, const std::function<bool(const platform::FileInfo&)>& is_at_risk,
-    const Message& why, bool is_dry_run, const StopCondition& stop, Wording wording) {
+    const std::string& why, bool is_dry_run, const StopCondition& stop) {
   std::set<std::uint64_t> held;
   for (const QuarantinedFile& item : quarantined_files(whole)) {
     held.insert(item.file.value_or(platform::FileInfo()).identity.inode);
   }
-  about_healing::KeptFromSweep kept{is_dry_run};
+  std::uint64_t count = 0;
+  StorePath first;
   for (const Blob& blob : whole.blobs) {
     const auto file = std::ranges::any_of(blob.uses, &Use::keeps_blob)
                           ? std::nullopt
@@ -22,22 +23,37 @@ about_healing::KeptFromSweep keep_unreferenced_blobs(
     if (!file || !is_at_risk(*file)) {
       continue;
     }
-    kept.first = kept.count++ == 0 ? blob.path : kept.first;
+    if (count++ == 0) {
+      first = blob.path;
+    }
     if (!is_dry_run && !held.contains(file->identity.inode)) {
       Quarantine(whole, stop)
-          .keep(blob, blob.path, whole.finding_for(blob, FindingKind::orphan, why), *file, wording);
+          .keep(blob, blob.path, whole.finding_for(blob, FindingKind::orphan, why), *file);
     }
   }
-  return kept;
+  if (count == 0) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "No manifest references {}{} {}. A damaged manifest may have needed such a blob, and Ollama "
+      "deletes unreferenced blobs when it starts. So each {} a hard link in quarantine, which "
+      "takes no extra space.",
+      counted(count, "blob"), count > 1 ? ", such as" : ":", first,
+      is_dry_run ? "would get" : "now has");
 }
 
-void keep_blobs_of_damaged_manifests(StoreReport& report, verify::Checker& checker, StoreLock& lock,
-                                     bool is_dry_run, Wording wording) {
-  const Inventory& store = checker.inventory();
+void keep_blobs_of_damaged_manifests(const verify::CheckContext& context,
+                                     verify::CheckResult& checked, const Selection& selection,
+                                     StoreLock& lock, bool is_dry_run) {
+  const Inventory& store = *checked.inventory;
+  StoreReport& report = checked.report;
   bool has_lost_any = false;
   // A wrong digest in a manifest names a blob that is missing, and has the size of the lost one.
   std::set<std::int64_t> lost_sizes;
   for (const Finding& finding : report.findings) {
+    if (finding.severity() != Severity::damage || !selects(selection, finding.path)) {
+      continue;
+    }
     const bool is_manifest = !store.misplaced_files.contains(StorePath::parse_or_top(finding.path));
     has_lost_any |= finding.kind == FindingKind::manifest_invalid && is_manifest;
     if (finding.kind == FindingKind::missing && finding.declared_size) {
@@ -49,7 +65,7 @@ void keep_blobs_of_damaged_manifests(StoreReport& report, verify::Checker& check
     return;
   }
   std::set<std::uint64_t> corrupt;
-  for (const auto& outcome : checker.outcomes()) {
+  for (const auto& outcome : checked.outcomes) {
     if (outcome && outcome->status == engine::Outcome::Status::wrong) {
       corrupt.insert(outcome->info.identity.inode);
     }
@@ -58,32 +74,34 @@ void keep_blobs_of_damaged_manifests(StoreReport& report, verify::Checker& check
     return !corrupt.contains(file.identity.inode) &&
            (has_lost_any || lost_sizes.contains(static_cast<std::int64_t>(file.size())));
   };
-  const StopCondition& stop = checker.context().stop;
+  const StopCondition& stop = context.stop();
   const auto keep_in = [&](const Inventory& whole, bool only_counts) {
-    return keep_unreferenced_blobs(whole, is_at_risk,
-                                   Verbatim{"a damaged manifest may have named this blob"},
-                                   only_counts, stop, wording);
+    return keep_unreferenced_blobs(
+        whole, is_at_risk, "a damaged manifest may have referenced this blob", only_counts, stop);
   };
   try {
-    // With --model, the check's inventory has no unreferenced blobs.
-    const bool is_narrowed = !checker.scope().models.empty() || !checker.store().parts.empty();
-    const auto reread = is_narrowed ? std::optional(checker.store().read(stop)) : std::nullopt;
-    const Inventory& whole = reread ? *reread : store;
-    about_healing::KeptFromSweep kept = keep_in(whole, true);
-    if (kept.count > 0 && !is_dry_run) {
-      lock.take();
-      kept = keep_in(whole, false);
+    // An inventory of only some models has no unreferenced blobs.
+    std::optional<Inventory> reread;
+    if (!context.has_every_model()) {
+      reread = context.store.read(stop);
     }
-    if (kept.count > 0) {
-      report.notes.emplace_back(kept);
+    const Inventory& whole = reread ? *reread : store;
+    std::optional<std::string> note = keep_in(whole, true);
+    if (note && !is_dry_run) {
+      lock.take();
+      note = keep_in(whole, false);
+    }
+    if (note) {
+      report.notes.emplace_back(*note);
     }
   } catch (const Failure& failure) {
-    report.errors.emplace_back(Verbatim{fmt::format(
-        "do not start Ollama yet: it may delete blobs that a damaged manifest no longer names, and "
-        "they could not be linked into quarantine: {}",
-        wording(failure.message()))});
+    report.errors.emplace_back(
+        fmt::format("do not start Ollama yet: it may delete blobs that a damaged manifest no "
+                    "longer references, and "
+                    "they could not be linked into quarantine: {}",
+                    failure.message()));
   } catch (const Stopped&) {
-    report.errors.emplace_back(about_repair::Plain::repair_was_stopped);
+    report.errors.emplace_back(kRepairStoppedMessage);
   }
 }
 

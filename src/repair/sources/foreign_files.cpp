@@ -18,6 +18,11 @@ std::vector<std::string> ends_of_digests_in(std::string_view path) {
   return ends;
 }
 
+// Paths with the same ending then sort together.
+std::string reversed_after_slash(const std::string& path) {
+  return std::string(path.rbegin(), path.rend()) + '/';
+}
+
 }  // namespace
 
 void ForeignFiles::add(const Path& path, std::set<DirectoryKey>& seen) {
@@ -51,13 +56,13 @@ const std::vector<SizedFile>& ForeignFiles::all() {
   if (is_listed_) {
     return files_;
   }
-  files_.clear();  // Half a listing must not pass for a whole one.
+  files_.clear();  // Half a listing must not pass for a complete one.
   std::set<DirectoryKey> seen;
   for (const Path& path : from_) {
     add(path, seen);
   }
   for (std::size_t i = 0; i < files_.size(); ++i) {
-    by_name_.emplace(files_[i].path.filename().string(), i);
+    by_reversed_path_.emplace(reversed_after_slash(files_[i].path.generic_string()), i);
     by_size_.emplace(files_[i].size, i);
     for (std::string& digits : ends_of_digests_in(files_[i].path.string())) {
       by_last_digits_.emplace(std::move(digits), i);
@@ -78,8 +83,20 @@ std::vector<SizedFile> ForeignFiles::look_up(const std::multimap<Key, std::size_
   return found;
 }
 
-std::vector<SizedFile> ForeignFiles::called(const std::string& file_name) {
-  return look_up(by_name_, file_name);
+std::vector<SizedFile> ForeignFiles::called(const std::string& ending) {
+  const std::vector<SizedFile>& files = all();
+  const std::string prefix = reversed_after_slash(ending);
+  std::set<std::size_t> in_listed_order;
+  for (auto entry = by_reversed_path_.lower_bound(prefix);
+       entry != by_reversed_path_.end() && entry->first.starts_with(prefix); ++entry) {
+    in_listed_order.insert(entry->second);
+  }
+  std::vector<SizedFile> found;
+  found.reserve(in_listed_order.size());
+  for (const std::size_t index : in_listed_order) {
+    found.push_back(files[index]);
+  }
+  return found;
 }
 
 std::vector<SizedFile> ForeignFiles::named_by(const Digest& digest) {

@@ -2,10 +2,9 @@
 
 #include <limits>
 
-#include "domain/messages/repair.h"
 #include "hash/hasher.h"
-#include "repair/protection/places.h"
-#include "repair/survey.h"
+#include "repair/damage_scan.h"
+#include "repair/protection/layout.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -17,19 +16,19 @@ class LocalFileOffer final : public Offer {
 
   [[nodiscard]] bool may_wait_for_server() const override { return false; }
 
-  Message describe() override {
+  std::string describe() override {
     if (is_blob_itself_) {
-      return about_repair::Plain::would_cut_back;
+      return "would truncate a copy of it to the correct length";
     }
-    return about_repair::WouldCopy{path_};
+    return fmt::format("would copy it from {}", path_);
   }
 
-  Message supply(Draft& copy) override {
+  std::string supply(Draft& copy) override {
     copy.copy_from_intact(platform::open_guarded(path_), length_);
     if (is_blob_itself_) {
-      return about_repair::Plain::cut_back;
+      return "truncated to the correct length";
     }
-    return about_repair::Copied{path_};
+    return fmt::format("copied from {}", path_);
   }
 
  private:
@@ -62,7 +61,7 @@ void LocalFiles::note_moved(const Path& path, const Path& new_path) {
   }
 }
 
-std::unique_ptr<Offer> LocalFiles::offer(const WantedBlob& wanted) {
+std::unique_ptr<Offer> LocalFiles::offer(const WantedBlob& wanted, SourceNotes& /*notes*/) {
   auto found = find_in_store(wanted);
   found = found ? found : find_elsewhere(wanted);
   if (!found) {
@@ -135,8 +134,8 @@ std::optional<SizedFile> LocalFiles::find_in_store(const WantedBlob& wanted) {
     }
   }
   if (size) {
-    return find_in(heap_of(quarantined_, quarantine_heaps_, digest.algorithm), digest, *size,
-                   *size);
+    return find_in(unidentified_among(quarantined_, unidentified_in_quarantine_, digest.algorithm),
+                   digest, *size, *size);
   }
   const SizedFile start{wanted.path(), static_cast<std::uint64_t>(wanted.likely_size.value_or(0))};
   const bool may_be_oversized = start.size > 0 && start.size < wanted.judged.info.size();
@@ -156,40 +155,42 @@ std::optional<SizedFile> LocalFiles::find_elsewhere(const WantedBlob& wanted) {
       return file;
     }
   }
-  Heap& heap = heap_of(foreign_.all(), foreign_heaps_, digest.algorithm);
+  Unidentified& group =
+      unidentified_among(foreign_.all(), unidentified_elsewhere_, digest.algorithm);
   if (size) {
-    return find_in(heap, digest, *size, *size);
+    return find_in(group, digest, *size, *size);
   }
   for (const auto likely :
        {wanted.judged.info.size(), static_cast<std::uint64_t>(wanted.likely_size.value_or(0))}) {
-    if (auto found = find_in(heap, digest, likely, likely)) {
+    if (auto found = find_in(group, digest, likely, likely)) {
       return found;
     }
   }
   // A listed file has no other source, so every file is worth a try.
-  return find_in(heap, digest, 0,
+  return find_in(group, digest, 0,
                  wanted.blob.is_listed ? std::numeric_limits<std::uint64_t>::max() : kMiB);
 }
 
-LocalFiles::Heap& LocalFiles::heap_of(const std::vector<SizedFile>& files,
-                                      std::map<Algorithm, Heap>& heaps, Algorithm algorithm) {
-  const auto [heap, is_new] = heaps.try_emplace(algorithm);
+LocalFiles::Unidentified& LocalFiles::unidentified_among(
+    const std::vector<SizedFile>& files, std::map<Algorithm, Unidentified>& by_algorithm,
+    Algorithm algorithm) {
+  const auto [group, is_new] = by_algorithm.try_emplace(algorithm);
   for (std::size_t i = 0; is_new && i < files.size(); ++i) {
-    heap->second.unread.emplace(files[i].size, files[i].path);
+    group->second.unread.emplace(files[i].size, files[i].path);
   }
-  return heap->second;
+  return group->second;
 }
 
-std::optional<SizedFile> LocalFiles::find_in(Heap& heap, const Digest& digest, std::uint64_t least,
-                                             std::uint64_t most) {
-  for (auto file = heap.unread.lower_bound(least);
-       !heap.by_content.contains(digest.hex) && file != heap.unread.end() && file->first <= most;
-       file = heap.unread.erase(file)) {
-    heap.by_content.emplace(content_of(file->second, digest).hex,
-                            SizedFile{file->second, file->first});
+std::optional<SizedFile> LocalFiles::find_in(Unidentified& group, const Digest& digest,
+                                             std::uint64_t least, std::uint64_t most) {
+  for (auto file = group.unread.lower_bound(least);
+       !group.by_content.contains(digest.hex) && file != group.unread.end() && file->first <= most;
+       file = group.unread.erase(file)) {
+    group.by_content.emplace(content_of(file->second, digest).hex,
+                             SizedFile{file->second, file->first});
   }
-  const auto found = heap.by_content.find(digest.hex);
-  return found == heap.by_content.end() ? std::nullopt : std::optional(found->second);
+  const auto found = group.by_content.find(digest.hex);
+  return found == group.by_content.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool LocalFiles::provides(const SizedFile& candidate, const Digest& digest) {
@@ -241,7 +242,7 @@ Digest LocalFiles::content_of(const Path& path, const Digest& likely) {
 bool LocalFiles::starts_with(const platform::File& file, std::uint64_t length,
                              const Digest& digest) {
   hash::Hasher hasher(digest.algorithm, length);
-  survey(file, length, engine_, [&](auto bytes, std::uint64_t) { hasher.update(bytes); });
+  scan_for_damage(file, length, engine_, [&](auto bytes, std::uint64_t) { hasher.update(bytes); });
   return hasher.finish() == digest;
 }
 

@@ -24,11 +24,12 @@ class LocalFiles final : public Source {
   void add_damaged(const Path& path, const engine::Outcome& judged);
   void note_moved(const Path& path, const Path& new_path);
 
-  std::unique_ptr<Offer> offer(const WantedBlob& wanted) override;
+  std::unique_ptr<Offer> offer(const WantedBlob& wanted, SourceNotes& notes) override;
 
  private:
-  // Files whose names tell nothing. Each is hashed at most once, however many blobs are sought.
-  struct Heap {
+  // Files whose names say nothing of their content. Each is hashed at most once, however many blobs
+  // are sought.
+  struct Unidentified {
     std::multimap<std::uint64_t, Path> unread;
     std::map<std::string, SizedFile> by_content;
   };
@@ -42,12 +43,13 @@ class LocalFiles final : public Source {
   // Of each of these, the first `size` bytes are the blob.
   std::optional<SizedFile> find_in_store(const WantedBlob& wanted);
   std::optional<SizedFile> find_elsewhere(const WantedBlob& wanted);
-  std::optional<SizedFile> find_in(Heap& heap, const Digest& digest, std::uint64_t least,
+  std::optional<SizedFile> find_in(Unidentified& group, const Digest& digest, std::uint64_t least,
                                    std::uint64_t most);
 
   std::vector<StorePath> candidates_in_store(const WantedBlob& wanted);
-  static Heap& heap_of(const std::vector<SizedFile>& files, std::map<Algorithm, Heap>& heaps,
-                       Algorithm algorithm);
+  static Unidentified& unidentified_among(const std::vector<SizedFile>& files,
+                                          std::map<Algorithm, Unidentified>& by_algorithm,
+                                          Algorithm algorithm);
   bool provides(const SizedFile& candidate, const Digest& digest);
   // `likely` lets its checkpoints be used. Empty if it cannot be read.
   Digest content_of(const Path& path, const Digest& likely);
@@ -58,8 +60,8 @@ class LocalFiles final : public Source {
   engine::Engine& engine_;
   std::map<Path, DamagedFile> damaged_;  // By the blob's path.
   std::vector<SizedFile> quarantined_;
-  std::map<Algorithm, Heap> quarantine_heaps_;
-  std::map<Algorithm, Heap> foreign_heaps_;
+  std::map<Algorithm, Unidentified> unidentified_in_quarantine_;
+  std::map<Algorithm, Unidentified> unidentified_elsewhere_;
   std::multimap<std::string, StorePath> blobs_by_digest_;
   std::map<std::pair<FileKey, Algorithm>, Digest> content_of_;
 };

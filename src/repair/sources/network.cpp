@@ -2,12 +2,21 @@
 
 #include <algorithm>
 
-#include "domain/messages/models.h"
-#include "domain/messages/network.h"
-#include "domain/messages/repair.h"
 #include "repair/sources/patch.h"
 
 namespace blobcheck::repair {
+namespace {
+
+// A file that is too short or too long may be a download that an origin's own bad copy gave.
+bool is_worth_a_download(const WantedBlob& wanted) {
+  const auto is_declared = [&](const Use& use) {
+    return use.declared_size == static_cast<std::int64_t>(*wanted.size());
+  };
+  return !wanted.size() || std::ranges::any_of(wanted.blob.uses, is_declared) ||
+         (wanted.judged.evidence && wanted.judged.evidence->zeros.all_zero);
+}
+
+}  // namespace
 
 class Network::DownloadOffer final : public Offer {
  public:
@@ -17,61 +26,66 @@ class Network::DownloadOffer final : public Offer {
         addresses_(std::move(addresses)),
         planner_(wanted, network.opener_, network.engine_) {}
 
-  Message describe() override {
+  std::string describe() override {
     const StagingPreview staging = preview_staging(wanted_.store, wanted_.blob);
-    about_repair::WouldFetch plan{.size = wanted_.size(), .from = addresses_.front().shown};
-    if (!plan.size && staging.half_done) {
-      plan.size = staging.half_done->info().size();  // As the source told an earlier repair.
+    const std::string& origin = addresses_.front().shown;
+    std::optional<std::uint64_t> size = wanted_.size();
+    if (!size && staging.half_done) {
+      size = staging.half_done->info().size();  // As the origin gave it to an earlier repair.
     }
-    if (plan.size) {
-      const Patch patch = planner_.preview(staging, *plan.size);
-      const std::uint64_t bytes = total_length(patch.ranges);
-      if (patch.is_needless || (bytes > 0 && bytes < *plan.size)) {
-        plan.part = bytes;
-      }
+    if (!size) {
+      return "would fetch all of it from " + origin;
     }
-    return plan;
+    const Patch patch = planner_.preview(staging, *size);
+    const std::uint64_t bytes = total_length(patch.ranges);
+    if (patch.is_needless || (bytes > 0 && bytes < *size)) {
+      return fmt::format("would fetch {} of its {} from {}, and all of it if that is not enough",
+                         format_size(bytes), format_size(*size), origin);
+    }
+    return fmt::format("would fetch all of its {} from {}", format_size(*size), origin);
   }
 
-  Message supply(Draft& copy) override {
+  std::string supply(Draft& copy) override {
     net::SourceFailed::Attempts failures;
     for (const net::Address& address : addresses_) {
       try {
         return supply_from(address, copy);
       } catch (const net::SourceFailed& failure) {
-        const bool has_moved = address.is_by_tag && failure.cause() == SourceFailure::has_bad_copy;
-        failures.emplace_back(
-            address.shown, has_moved
-                               ? net::SourceFailed(about_network::Plain::tag_names_other_manifest,
-                                                   SourceFailure::lacks_blob)
-                               : failure);
+        failures.emplace_back(address.shown, failure);
+        if (address.is_by_tag && failure.cause() == SourceFailure::has_bad_copy) {
+          failures.back().second = {"the tag now points to a different manifest",
+                                    SourceFailure::lacks_blob};
+        }
       }
     }
     throw net::SourceFailed::at_every_origin(failures);
   }
 
  private:
-  Message supply_from(const net::Address& address, Draft& copy) {
+  std::string supply_from(const net::Address& address, Draft& copy) {
     net::Download download = network_.download_from(address, wanted_.rules);
     const auto known_size = wanted_.size();
     const std::uint64_t size = known_size ? *known_size : download.ask_size();
     const std::uint64_t fetched_before = network_.bytes_fetched_;
     if (wanted_.blob.is_manifest && size > kMaxManifestBytes) {
-      throw net::SourceFailed(about_repair::OfferedManifestTooLarge{size},
-                              SourceFailure::has_bad_copy);
+      throw net::SourceFailed(
+          fmt::format("it offers {}, which is over the limit for a manifest", format_size(size)),
+          SourceFailure::has_bad_copy);
     }
     const Patch patch = planner_.prepare(copy, size);
-    if (!patch.is_needless && !fetch_until_right(download, copy, patch.ranges, size)) {
+    if (!patch.is_needless && !fetch_until_intact(download, copy, patch.ranges, size)) {
       copy.discard();
-      throw net::SourceFailed(about_repair::Plain::fetched_bytes_are_wrong,
+      throw net::SourceFailed("the bytes that it sent have the wrong digest",
                               SourceFailure::has_bad_copy);
     }
-    return about_repair::Fetched{network_.bytes_fetched_ - fetched_before, size, address.shown};
+    return fmt::format("fetched {} of its {} from {}",
+                       format_size(network_.bytes_fetched_ - fetched_before), format_size(size),
+                       address.shown);
   }
 
   // Tries the patch, then the rest of the bad segments, then all of it.
-  static bool fetch_until_right(net::Download& download, Draft& copy, const Ranges& patch,
-                                std::uint64_t size) {
+  static bool fetch_until_intact(net::Download& download, Draft& copy, const Ranges& patch,
+                                 std::uint64_t size) {
     const auto is_repaired_by = [&](const Ranges& ranges) {
       if (ranges.empty()) {
         return false;
@@ -79,7 +93,7 @@ class Network::DownloadOffer final : public Offer {
       copy.require_room(total_length(ranges));
       download.fetch(ranges, size,
                      [&](auto bytes, std::uint64_t offset) { copy.write_fetched(bytes, offset); });
-      return copy.is_right();
+      return copy.is_intact();
     };
     if (is_repaired_by(patch)) {
       return true;
@@ -123,15 +137,17 @@ Digest Network::ask_digest(const net::Address& address, const stores::Applicatio
     if (auto digest = rules.digest_of_etag(download.ask_etag())) {
       return std::move(*digest);
     }
-    throw net::SourceFailed(about_models::Plain::origin_tells_no_digest, SourceFailure::lacks_blob);
+    throw net::SourceFailed(
+        "the server does not give the file's digest, so a download could not be verified",
+        SourceFailure::lacks_blob);
   } catch (const net::SourceFailed& failure) {
     throw net::SourceFailed::at_every_origin({{address.shown, failure}});
   }
 }
 
-std::unique_ptr<Offer> Network::offer(const WantedBlob& wanted) {
+std::unique_ptr<Offer> Network::offer(const WantedBlob& wanted, SourceNotes& /*notes*/) {
   auto addresses = addresses_of(wanted);
-  if (addresses.empty()) {
+  if (addresses.empty() || !is_worth_a_download(wanted)) {
     return nullptr;
   }
   const net::Address first = addresses.front();
@@ -142,7 +158,7 @@ std::unique_ptr<Offer> Network::offer(const WantedBlob& wanted) {
   return std::make_unique<DownloadOffer>(*this, wanted, std::move(addresses));
 }
 
-bool Network::has_origin(const WantedBlob& wanted) const {
+bool Network::may_have(const WantedBlob& wanted) const {
   return std::ranges::any_of(addresses_of(wanted),
                              [](const net::Address& each) { return each.ruled_out_by.empty(); });
 }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "net/source_failed.h"
 #include "platform/ownership.h"
+#include "repair/protection/layout.h"
 #include "repair/protection/parity_access.h"
-#include "repair/protection/places.h"
 #include "repair/sources/patch.h"
 
 namespace blobcheck::repair {
@@ -12,7 +14,7 @@ namespace {
 
 using parity::kSliceBytes;
 
-// Damaged files of one blob, read as one: each slice comes from the first that has it right.
+// Damaged files of one blob, read as one: each slice comes from the first in which it is intact.
 class Copies {
  public:
   Copies(const parity::ParityFile& parity, engine::Engine& engine)
@@ -75,8 +77,11 @@ class Copies {
 class ParityOffer final : public Offer {
  public:
   ParityOffer(parity::ParityFile parity, const WantedBlob& wanted, engine::Engine& engine,
-              Network* network)
-      : parity_(std::move(parity)), wanted_(wanted), engine_(engine), network_(network) {}
+              std::vector<RangeSource*> range_sources)
+      : parity_(std::move(parity)),
+        wanted_(wanted),
+        engine_(engine),
+        range_sources_(std::move(range_sources)) {}
 
   Copies& copies() { return copies_; }
   [[nodiscard]] const parity::Plan& plan() const { return parity_.plan(); }
@@ -91,28 +96,28 @@ class ParityOffer final : public Offer {
 
   // For the blob's own file. False unless parity can repair what it finds in the bad segments.
   bool locate_by_checkpoints() {
-    if (!survey_from(wanted_.judged, plan().blob_size)) {
+    if (!scan_from_checkpoints(wanted_.judged, plan().blob_size)) {
       return false;
     }
     locate(&wanted_.judged.evidence->bad_segments);
     return !damage_.wrong.empty() && damage_.beyond_parity.empty();
   }
 
-  Message describe() override { return told(true); }
+  std::string describe() override { return summary(true); }
   [[nodiscard]] bool may_wait_for_server() const override { return !damage_.beyond_parity.empty(); }
 
-  Message supply(Draft& copy) override {
-    bool is_right = fill(copy);
-    if (!is_right && is_located_by_checkpoints_) {
+  std::string supply(Draft& copy) override {
+    bool is_intact = fill(copy);
+    if (!is_intact && is_located_by_checkpoints_) {
       locate();
-      is_right = damage_.beyond_parity.empty() && fill(copy);
+      is_intact = damage_.beyond_parity.empty() && fill(copy);
     }
-    if (!is_right) {
+    if (!is_intact) {
       copy.discard();
-      throw net::SourceFailed(about_healing::Plain::parity_gave_wrong_bytes,
+      throw net::SourceFailed("the bytes rebuilt from its parity have the wrong digest",
                               SourceFailure::unreachable);
     }
-    return told(false);
+    return summary(false);
   }
 
  private:
@@ -123,7 +128,7 @@ class ParityOffer final : public Offer {
     const auto write = std::bind_front(&Draft::write_fetched, &copy);
     take_from_other_copies(write);
     if (!damage_.beyond_parity.empty()) {
-      network_->fetch(wanted_, damage_.beyond_parity, plan().blob_size, copy);
+      fetch_beyond_parity(copy);
     }
     // The rest of a stripe lies all over the file, which the check has just read through the cache.
     const engine::Context& context = engine_.context();
@@ -132,7 +137,7 @@ class ParityOffer final : public Offer {
                     : copy.open();
     return parity_.rebuild(without(damage_.wrong, damage_.beyond_parity),
                            read_for_parity(std::move(rest), engine_), write, context.threads()) &&
-           copy.is_right();
+           copy.is_intact();
   }
 
   void take_from_other_copies(const parity::Write& write) const {
@@ -147,16 +152,41 @@ class ParityOffer final : public Offer {
     }
   }
 
-  [[nodiscard]] about_healing::Rebuilt told(bool is_planned) const {
+  void fetch_beyond_parity(Draft& copy) const {
+    for (std::size_t i = 0;; ++i) {
+      try {
+        range_sources_.at(i)->fetch(wanted_, damage_.beyond_parity, plan().blob_size, copy);
+        return;
+      } catch (const net::SourceFailed&) {
+        if (i + 1 == range_sources_.size()) {
+          throw;
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] std::string summary(bool is_planned) const {
+    std::vector<std::string> parts;
+    const auto add = [&](std::uint64_t bytes, std::string_view source) {
+      if (bytes > 0) {
+        parts.push_back(fmt::format("{} from {}", format_size(bytes), source));
+      }
+    };
     const std::uint64_t fetched = total_length(damage_.beyond_parity);
-    return {is_planned, total_length(damage_.wrong) - fetched,
-            total_length(without(wrong_in_first_, damage_.wrong)), fetched};
+    add(total_length(damage_.wrong) - fetched, "its parity");
+    add(total_length(without(wrong_in_first_, damage_.wrong)), "another copy");
+    add(fetched, "its origin");
+    if (parts.empty()) {
+      return fmt::format("{} the bytes that its parity shows to be intact",
+                         is_planned ? "would keep" : "kept");
+    }
+    return fmt::format("{} {}", is_planned ? "would repair" : "repaired", join(parts, " and "));
   }
 
   const parity::ParityFile parity_;
   const WantedBlob& wanted_;
   engine::Engine& engine_;
-  Network* network_;
+  std::vector<RangeSource*> range_sources_;
   Copies copies_{parity_, engine_};
   Ranges wrong_in_first_;
   parity::Damage damage_;
@@ -165,24 +195,27 @@ class ParityOffer final : public Offer {
 
 }  // namespace
 
-std::unique_ptr<Offer> Parity::offer(const WantedBlob& wanted) {
-  shortfall_.reset();
+std::unique_ptr<Offer> Parity::offer(const WantedBlob& wanted, SourceNotes& notes) {
+  if (!range_sources_.empty() && notes.beyond_parity.empty()) {
+    return nullptr;
+  }
   const std::string name = name_of_parity(wanted.blob.digest);
   for (const Path& directory : protection_directories_of(wanted.store, wanted.blob)) {
     const Path own = directory / name;
-    if (auto offer = platform::is_regular_file(own) ? offer_with(own, wanted) : nullptr) {
+    if (auto offer = platform::is_regular_file(own) ? offer_with(own, wanted, notes) : nullptr) {
       return offer;
     }
   }
   for (const SizedFile& file : foreign_.called(name)) {
-    if (auto offer = offer_with(file.path, wanted)) {
+    if (auto offer = offer_with(file.path, wanted, notes)) {
       return offer;
     }
   }
   return nullptr;
 }
 
-std::unique_ptr<Offer> Parity::offer_with(const Path& parity_file, const WantedBlob& wanted) try {
+std::unique_ptr<Offer> Parity::offer_with(const Path& parity_file, const WantedBlob& wanted,
+                                          SourceNotes& notes) try {
   constexpr std::size_t kMostCopies = 8;
   const platform::FileInfo work_directory = preview_staging(wanted.store, wanted.blob).directory;
   // No digest vouches for these bytes yet, so they could be those of any file.
@@ -196,7 +229,9 @@ std::unique_ptr<Offer> Parity::offer_with(const Path& parity_file, const WantedB
   if (!parity) {
     return nullptr;
   }
-  auto offer = std::make_unique<ParityOffer>(std::move(*parity), wanted, engine_, network_);
+  std::vector<RangeSource*> helpers = range_sources_;
+  std::erase_if(helpers, [&](const RangeSource* source) { return !source->may_have(wanted); });
+  auto offer = std::make_unique<ParityOffer>(std::move(*parity), wanted, engine_, helpers);
   Copies& copies = offer->copies();
   const std::uint64_t size = offer->plan().blob_size;
   const auto own = damaged_file_with_most_to_save(wanted);
@@ -230,12 +265,14 @@ std::unique_ptr<Offer> Parity::offer_with(const Path& parity_file, const WantedB
   // Most of a blob is better fetched as any download is, which can be resumed.
   const std::uint64_t lacking =
       copies.count() == 0 ? size : total_length(offer->damage().beyond_parity);
-  if (lacking == 0 ||
-      (lacking <= size / 2 && network_ != nullptr && network_->has_origin(wanted))) {
+  if (lacking == 0 || (lacking <= size / 2 && !helpers.empty())) {
     return offer;
   }
-  shortfall_ = {copies.count() == 0 ? size : total_length(offer->damage().wrong),
-                offer->plan().longest_hole()};
+  notes.beyond_parity = fmt::format(
+      "{} of it is damaged, and its parity can repair up to {} of contiguous damage, or less if it "
+      "is scattered",
+      format_size(copies.count() == 0 ? size : total_length(offer->damage().wrong)),
+      format_size(offer->plan().longest_hole()));
   return nullptr;
 } catch (const Failure& failure) {
   opener_.note_problem(failure);

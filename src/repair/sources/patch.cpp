@@ -25,7 +25,7 @@ Patch PatchPlanner::for_half_done(const platform::File& file, const engine::Outc
     return {.is_needless = true};
   }
   const std::uint64_t size = seen.info.size();
-  return {plan_patch(survey(file, size, engine_), seen.evidence->bad_segments, size)};
+  return {plan_patch(scan_for_damage(file, size, engine_), seen.evidence->bad_segments, size)};
 }
 
 Patch PatchPlanner::for_damaged_file(const platform::FileInfo& work_directory, std::uint64_t size,
@@ -42,12 +42,12 @@ Patch PatchPlanner::for_damaged_file(const platform::FileInfo& work_directory, s
   const engine::Outcome& judged = wanted_.judged;
   // A reflink would share a bad sector.
   const bool may_share_blocks = judged.status != engine::Outcome::Status::unreadable;
-  const Survey found = copy != nullptr ? copy->copy_from(*base, size, may_share_blocks)
-                                       : survey(*base, size, engine_);
+  const DamageScan found = copy != nullptr ? copy->copy_from(*base, size, may_share_blocks)
+                                           : scan_for_damage(*base, size, engine_);
   if (*path == wanted_.path() && judged.evidence && judged.info.size() == size) {
     return {plan_patch(found, judged.evidence->bad_segments, size)};
   }
-  // The copy has the right length and no bad sector, so checkpoints may tell more of it.
+  // The copy has the correct length and no bad sector, so checkpoints may tell more of it.
   return {plan_patch(found, bad_segments_of(*path, copy), size)};
 }
 

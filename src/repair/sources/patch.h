@@ -1,6 +1,6 @@
 #pragma once
 
-#include "repair/sources/source_opener.h"
+#include "repair/sources/foreign_files.h"
 #include "repair/staged_copy.h"
 #include "repair/wanted_blob.h"
 

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "domain/messages/repair.h"
-
 namespace blobcheck::repair {
 namespace {
 
-RepairFailure setback_at(SourceFailure origin) {
+RepairFailure failure_at(SourceFailure origin) {
   switch (origin) {
     case SourceFailure::needs_plain_http:
       return RepairFailure::origin_needs_plain_http;
@@ -29,95 +27,114 @@ net::NetworkPolicy policy_of(const RepairOptions& options) {
   return policy;
 }
 
-// A file that is too short or too long may be a download that an origin's own bad copy gave.
-bool is_worth_a_download(const WantedBlob& wanted) {
-  const auto is_declared = [&](const Use& use) {
-    return use.declared_size == static_cast<std::int64_t>(*wanted.size());
-  };
-  return !wanted.size() || std::ranges::any_of(wanted.blob.uses, is_declared) ||
-         (wanted.judged.evidence && wanted.judged.evidence->zeros.all_zero);
+class EmptyFileOffer final : public Offer {
+ public:
+  [[nodiscard]] bool may_wait_for_server() const override { return false; }
+  std::string describe() override {
+    return "would recreate it, since its digest is that of an empty file";
+  }
+  std::string supply(Draft& copy) override {
+    copy.start_empty(0);
+    return "recreated, since its digest is that of an empty file";
+  }
+};
+
+class EmptyFile final : public Source {
+ public:
+  std::unique_ptr<Offer> offer(const WantedBlob& wanted, SourceNotes& /*notes*/) override {
+    return wanted.size() == 0U ? std::make_unique<EmptyFileOffer>() : nullptr;
+  }
+};
+
+net::SourceFailed ruled_out_by_offline(const std::string& searched, const net::Address& origin) {
+  return {fmt::format("{}, and --offline rules out {}", searched, origin.shown),
+          SourceFailure::unreachable};
 }
+
+constexpr const char* kNoCopyInStore = "there is no intact copy in the store";
 
 }  // namespace
 
-NoSourceLeft::NoSourceLeft(const net::SourceFailed& last)
-    : NoSourceLeft(last.message(), setback_at(last.cause())) {}
+Refusal as_refusal(const net::SourceFailed& failure, const std::string& prefix) {
+  return Refusal(prefix + failure.message(), failure_at(failure.cause()));
+}
 
 Sources::Sources(const RepairOptions& options, engine::Engine& engine)
     : options_(options),
       foreign_files_(options.from, opener_, engine.context().stop),
-      parity_(foreign_files_, opener_, engine),
       local_files_(foreign_files_, opener_, engine),
-      network_(policy_of(options), opener_, engine) {}
+      network_(policy_of(options), opener_, engine) {
+  const auto add = [&](std::unique_ptr<Source> source) {
+    return others_.emplace_back(std::move(source)).get();
+  };
+  const std::vector<RangeSource*> range_sources{&network_};
+  // Cheapest first. Parity goes to the network only after the intact copies on this machine.
+  in_order_ = {
+      add(std::make_unique<EmptyFile>()),
+      add(std::make_unique<Parity>(foreign_files_, opener_, engine)),
+      &local_files_,
+      add(std::make_unique<Parity>(foreign_files_, opener_, engine, range_sources)),
+      &network_,
+  };
+}
 
 void Sources::try_offers(WantedBlob wanted, Reach reach, const Take& take) {
   const bool is_online = reach == Reach::anywhere && !options_.offline;
   const auto sizes = wanted.possible_sizes();
+  SourceNotes notes;
   std::optional<net::SourceFailed> failure;
-  const auto is_taken = [&](Source& source, const std::optional<std::uint64_t>& size) {
-    wanted.assumed_size = size;
-    try {
-      const bool is_ruled_out = &source == &network_ && !(is_online && is_worth_a_download(wanted));
-      const std::unique_ptr<Offer> offer = is_ruled_out ? nullptr : source.offer(wanted);
-      if (offer) {
-        take(wanted, *offer);
-      }
-      return offer != nullptr;
-    } catch (const net::SourceFailed& cause) {
-      // The network's word on the likeliest size says most.
-      failure = failure && size != sizes.front() ? failure : cause;
-      return false;
+  for (Source* const source : in_order_) {
+    if (source->uses_network() && !is_online) {
+      continue;
     }
-  };
-  const auto is_taken_at_some_size = [&](Source& source) {
-    return std::ranges::any_of(sizes, [&](const auto& size) { return is_taken(source, size); });
-  };
-  // Parity knows the size. It goes to the network only after the whole copies on this machine.
-  parity_.use(nullptr);
-  if (is_taken(empty_file_, sizes.front()) || is_taken(parity_, sizes.front()) ||
-      is_taken_at_some_size(local_files_)) {
-    return;
-  }
-  const std::optional<about_healing::BeyondParity> shortfall = parity_.shortfall();
-  parity_.use(&network_);
-  if ((shortfall && is_online && is_taken(parity_, sizes.front())) ||
-      is_taken_at_some_size(network_)) {
-    return;
+    for (std::size_t i = 0; i < (source->depends_on_size() ? sizes.size() : 1); ++i) {
+      wanted.assumed_size = sizes[i];
+      try {
+        if (const std::unique_ptr<Offer> offer = source->offer(wanted, notes)) {
+          take(wanted, *offer);
+          return;
+        }
+      } catch (const net::SourceFailed& failed) {
+        // What the last source says of the likeliest size is of most use.
+        if (!failure || i == 0) {
+          failure = failed;
+        }
+      }
+    }
   }
   has_any_failed_ = true;
-  const NoSourceLeft last(failure.value_or(nothing_has(wanted)));
-  if (shortfall) {
-    throw NoSourceLeft(about_healing::BeyondParity{shortfall->wrong_bytes, shortfall->longest_hole,
-                                                   last.message()},
-                       last.setback());
-  }
-  throw NoSourceLeft(last);
+  throw as_refusal(failure ? *failure : nothing_has(wanted),
+                   notes.beyond_parity.empty() ? "" : notes.beyond_parity + "; ");
 }
 
 net::SourceFailed Sources::nothing_has(const WantedBlob& wanted) const {
-  about_repair::NoSource none{.searched_other_places = !options_.from.empty()};
-  if (const auto unused = net::addresses_of(wanted.store, wanted.blob, {}); !unused.empty()) {
-    if (!options_.offline &&
-        net::addresses_of(wanted.store, wanted.blob, {}, policy_of(options_)).empty()) {
-      return {
-          Verbatim{fmt::format(
-              "no local source has its bytes, and {} was not asked, since the model was created "
-              "in this store and its name is private. If you pushed it there, run `blobcheck "
-              "repair` yourself",
-              unused.front().shown)},
-          SourceFailure::lacks_blob};
-    }
-    none.origin_ruled_out = unused.front().shown;
+  const std::string searched =
+      kNoCopyInStore + std::string(options_.from.empty() ? "" : " or under --from");
+  const auto origins = net::addresses_of(wanted.store, wanted.blob, {});
+  if (origins.empty()) {
+    return {searched + ", and nothing records where it was downloaded from",
+            SourceFailure::lacks_blob};
   }
-  return {none, none.origin_ruled_out ? SourceFailure::unreachable : SourceFailure::lacks_blob};
+  if (!options_.offline &&
+      net::addresses_of(wanted.store, wanted.blob, {}, policy_of(options_)).empty()) {
+    return {
+        fmt::format("{}, and {} was not asked, because the model was created in this store and its "
+                    "name is private. If you pushed it there, run `blobcheck repair` yourself",
+                    searched, origins.front().shown),
+        SourceFailure::lacks_blob};
+  }
+  if (!options_.offline) {
+    return {fmt::format("{}, and it was not downloaded from {}", searched, origins.front().shown),
+            SourceFailure::unreachable};
+  }
+  return ruled_out_by_offline(searched, origins.front());
 }
 
 net::Address Sources::origin_of(const Inventory& store, const Blob& file,
                                 const stores::ApplicationRules& rules) const {
   net::Address address = net::addresses_of(store, file, rules.token()).at(0);
   if (options_.offline) {
-    throw net::SourceFailed(about_repair::NoSource{false, address.shown},
-                            SourceFailure::unreachable);
+    throw ruled_out_by_offline(kNoCopyInStore, address);
   }
   net::require_allowed(address);
   return address;
@@ -126,13 +143,12 @@ net::Address Sources::origin_of(const Inventory& store, const Blob& file,
 void Sources::add_to(StoreReport& report) const {
   report.bytes_fetched = network_.bytes_fetched();
   if (const auto& refusals = opener_.refusals(); !refusals.empty()) {
-    report.notes.emplace_back(about_repair::SourcesRefused{refusals.size(), refusals.front()});
+    report.notes.emplace_back(fmt::format(
+        "Skipped {} that could have been a source{} {}", counted(refusals.size(), "path"),
+        refusals.size() > 1 ? ". For example," : ":", refusals.front()));
   }
-  if (has_any_failed_) {
-    if (!opener_.first_problem().empty()) {
-      report.notes.emplace_back(about_repair::SearchIncomplete{opener_.first_problem()});
-    }
-    report.notes.emplace_back(about_repair::Plain::other_sources_will_do);
+  if (has_any_failed_ && !opener_.first_problem().empty()) {
+    report.notes.emplace_back("Not every file could be searched: " + opener_.first_problem());
   }
 }
 

@@ -4,25 +4,14 @@
 
 #include "domain/report.h"
 #include "repair/options.h"
-#include "repair/sources/empty_file.h"
 #include "repair/sources/local_files.h"
 #include "repair/sources/network.h"
 #include "repair/sources/parity.h"
 
 namespace blobcheck::repair {
 
-// No source had a blob's bytes.
-class NoSourceLeft : public Failure {
- public:
-  NoSourceLeft(Message message, RepairFailure setback)
-      : Failure(std::move(message)), setback_(setback) {}
-  explicit NoSourceLeft(const net::SourceFailed& last);
-
-  [[nodiscard]] RepairFailure setback() const { return setback_; }
-
- private:
-  RepairFailure setback_;
-};
+// The same cause, as the advice knows it.
+Refusal as_refusal(const net::SourceFailed& failure, const std::string& prefix = {});
 
 // All the sources for one store, with what they learn from one blob to the next.
 class Sources {
@@ -35,7 +24,7 @@ class Sources {
   Sources& operator=(const Sources&) = delete;
 
   // Gives `take` one offer after another, cheapest first, while that throws net::SourceFailed.
-  // Throws NoSourceLeft after the last.
+  // Throws Refusal after the last.
   void try_offers(WantedBlob wanted, Reach reach, const Take& take);
 
   // Where the digest of a file could be asked for. Throws net::SourceFailed if that is ruled out.
@@ -46,7 +35,7 @@ class Sources {
   ForeignFiles& foreign_files() { return foreign_files_; }
   SourceOpener& opener() { return opener_; }
 
-  // Tells what was fetched and what was passed over.
+  // Reports what was fetched, and what could not be searched.
   void add_to(StoreReport& report) const;
 
  private:
@@ -55,10 +44,10 @@ class Sources {
   const RepairOptions& options_;
   SourceOpener opener_;
   ForeignFiles foreign_files_;
-  EmptyFile empty_file_;
-  Parity parity_;
   LocalFiles local_files_;
   Network network_;
+  std::vector<std::unique_ptr<Source>> others_;
+  std::vector<Source*> in_order_;
   bool has_any_failed_ = false;
 };
 

@@ -1,8 +1,8 @@
 // One process must be able to make these calls for months.
 #include <malloc.h>
 
+#include "operations/check.h"
 #include "operations/quarantine.h"
-#include "operations/repair.h"
 #include "support/rig.h"
 #include "support/testing.h"
 

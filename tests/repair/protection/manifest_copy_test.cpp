@@ -1,4 +1,4 @@
-#include "repair/protection/manifest_copy.h"
+#include "repair/protection/layout.h"
 
 #include "support/fixtures.h"
 #include "support/scratch.h"
@@ -15,18 +15,18 @@ std::string released_copy() {
 }
 
 TEST_CASE("version 1 of a manifest's copy decodes whole, and is what is written") {
-  const StorePath place = StorePath::parse(kPlace).value_or(StorePath());
-  CHECK(decode_manifest_copy(released_copy(), place) == kManifest);
-  CHECK(encode_manifest_copy(place, kManifest) == released_copy());
+  const StorePath path = StorePath::parse(kPlace).value_or(StorePath());
+  CHECK(decode_manifest_copy(released_copy(), path) == kManifest);
+  CHECK(encode_manifest_copy(path, kManifest) == released_copy());
 }
 
-TEST_CASE("a manifest's copy with any byte changed, or of another place, gives nothing") {
-  const StorePath place = StorePath::parse(kPlace).value_or(StorePath());
-  CHECK_FALSE(decode_manifest_copy(released_copy(), place.parent()));
+TEST_CASE("a manifest's copy with any byte changed, or of another path, gives nothing") {
+  const StorePath path = StorePath::parse(kPlace).value_or(StorePath());
+  CHECK_FALSE(decode_manifest_copy(released_copy(), path.parent()));
   for (std::size_t i = 0; i < released_copy().size(); ++i) {
     std::string file = released_copy();
     file[i] = static_cast<char>(file[i] ^ 1);
-    CHECK_FALSE(decode_manifest_copy(file, place));
+    CHECK_FALSE(decode_manifest_copy(file, path));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "repair/quarantine/forged_record.h"
 #include "repair/quarantine/set_aside.h"
 #include "repair/store_lock.h"
+#include "report/phrases.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
@@ -22,15 +23,16 @@ struct JudgedStore : test::Rig {
     judge();
   }
   void judge() {
-    report = judged.emplace(store.as_store(), store.inventory(), scope, begin_run()).check();
+    judged = run.emplace(store.as_store(), store.inventory(), scope, begin_run()).check();
   }
   const Finding& set_aside() {
-    set_damage_aside(report, *judged, Unrepaired::go_to_quarantine, words_for);
+    StoreLock own_lock(*judged.inventory, run->context.stop());
+    set_damage_aside(run->context, judged, {}, Unrepaired::go_to_quarantine, own_lock);
     return report.findings.at(0);
   }
-  [[nodiscard]] Quarantine quarantine() const { return {judged->inventory(), {}}; }
+  [[nodiscard]] Quarantine quarantine() const { return {*judged.inventory, {}}; }
   [[nodiscard]] std::vector<QuarantinedFile> listed() const {
-    return quarantined_files(judged->inventory());
+    return quarantined_files(*judged.inventory);
   }
   QuarantinedFile moved() {
     set_aside();
@@ -39,15 +41,16 @@ struct JudgedStore : test::Rig {
   void check_it_is_left(const std::string& cause) {
     const Finding& finding = set_aside();
     CHECK_FALSE(finding.quarantined_to);
-    INFO(words_for(finding.actions));
-    CHECK(test::contains(words_for(finding.actions), cause));
+    INFO(report::actions_text(finding));
+    CHECK(test::contains(report::actions_text(finding), cause));
     CHECK(store.exists(finding.path));
   }
 
   const std::string path = OllamaStore::blob_path("right");
   const test::Scratch outside;
-  std::optional<verify::Checker> judged;
-  StoreReport report;
+  std::optional<test::CheckRun> run;
+  verify::CheckResult judged;
+  StoreReport& report = judged.report;
 };
 
 TEST_CASE_FIXTURE(JudgedStore, "just the damaged blob is moved, with a record of where and why") {
@@ -85,7 +88,7 @@ TEST_CASE_FIXTURE(JudgedStore, "a damaged manifest blob is left" * needs_posix()
 TEST_CASE_FIXTURE(JudgedStore, "nothing is moved in a frozen store") {
   Inventory frozen = store.inventory();
   frozen.read_only_reason = "it is on ice";
-  report = judged.emplace(store.as_store(), frozen, scope, begin_run()).check();
+  judged = run.emplace(store.as_store(), frozen, scope, begin_run()).check();
   check_it_is_left("it is on ice");
   CHECK_FALSE(store.exists(".blobcheck"));
 }
@@ -105,9 +108,8 @@ TEST_CASE_FIXTURE(JudgedStore, "a blob that is unreadable or unstable is not mov
   CHECK_FALSE(store.exists(".blobcheck"));
 }
 
-TEST_CASE_FIXTURE(JudgedStore,
-                  "a link in the place of blobcheck's own directories is not followed" *
-                      needs_posix()) {
+TEST_CASE_FIXTURE(JudgedStore, "a symlink in place of blobcheck's own directories is not followed" *
+                                   needs_posix()) {
   SUBCASE("the outer") {
     store.link(".blobcheck", outside.path());
   }
@@ -132,11 +134,10 @@ TEST_CASE_FIXTURE(JudgedStore,
 }
 
 TEST_CASE_FIXTURE(JudgedStore, "a blob that is kept stays under its name too") {
-  const Inventory& inventory = judged->inventory();
+  const Inventory& inventory = *judged.inventory;
   const std::size_t index = damaged_blobs_in(report, inventory).at(0).blob;
-  const StorePath kept =
-      quarantine().keep(inventory.blobs[index], StorePath(path), report.findings[0],
-                        judged->outcomes()[index].value().info, words_for);
+  const StorePath kept = quarantine().keep(inventory.blobs[index], StorePath(path),
+                                           report.findings[0], judged.outcomes[index].value().info);
   CHECK(store.read(kept.text()) == "wrong");
   CHECK(store.read(path) == "wrong");
 }
@@ -202,7 +203,7 @@ TEST_CASE_FIXTURE(JudgedStore,
 
 TEST_CASE_FIXTURE(JudgedStore, "a blob is moved only once another holder lets go of the lock") {
   std::optional<StoreLock> lock;
-  lock.emplace(judged->inventory(), StopCondition()).take();
+  lock.emplace(*judged.inventory, StopCondition()).take();
   CHECK_FALSE(platform::Directory::open(store.path()).try_lock());
   std::thread mover([&] { set_aside(); });
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -214,11 +215,11 @@ TEST_CASE_FIXTURE(JudgedStore, "a blob is moved only once another holder lets go
 }
 
 TEST_CASE_FIXTURE(JudgedStore, "a call that was given up neither moves, restores nor purges") {
-  const Inventory& inventory = judged->inventory();
+  const Inventory& inventory = *judged.inventory;
   const Quarantine late(inventory, StopCondition({}, -2 * StopCondition::kUntilGivenUp));
   const std::size_t index = damaged_blobs_in(report, inventory).at(0).blob;
-  const platform::FileInfo info = judged->outcomes()[index].value().info;
-  CHECK_THROWS_AS(late.take(inventory.blobs[index], report.findings[0], info, words_for), Refusal);
+  const platform::FileInfo info = judged.outcomes[index].value().info;
+  CHECK_THROWS_AS(late.take(inventory.blobs[index], report.findings[0], info), Refusal);
   CHECK_FALSE(store.exists(".blobcheck"));
 
   const QuarantinedFile one = moved();

@@ -38,11 +38,11 @@ TEST_CASE("version 2 of a quarantine record decodes whole, and is what is writte
   CHECK(encode(record) == file);
 }
 
-TEST_CASE("a record that names a place outside the store is refused") {
+TEST_CASE("a record that names a path outside the store is refused") {
   const Digest digest = test::reference_digest("right");
-  for (const std::string& place : Texts{"../x", "/x", "a/../../x", ".", std::string("..\0x", 4)}) {
-    CHECK_THROWS_AS(decode_record(test::forged_record(digest, place, "")), Refusal);
-    CHECK_THROWS_AS(decode_record(test::forged_record(digest, "blob", place)), Refusal);
+  for (const std::string& path : Texts{"../x", "/x", "a/../../x", ".", std::string("..\0x", 4)}) {
+    CHECK_THROWS_AS(decode_record(test::forged_record(digest, path, "")), Refusal);
+    CHECK_THROWS_AS(decode_record(test::forged_record(digest, "blob", path)), Refusal);
   }
   CHECK_THROWS_AS(decode_record(test::forged_record(digest, "", "")), Refusal);
   const std::string dotted = kIsWindows ? "..a/b..c" : "..a/b..";  // Windows drops a last dot.

@@ -1,7 +1,7 @@
 // Each finding gives its steps whatever the others are, and order_advice chooses among them. So
 // shards that are merged advise what one run does.
 
-#include "repair/advice.h"
+#include "advice/advice.h"
 
 #include <algorithm>
 #include <map>
@@ -9,20 +9,17 @@
 #include <span>
 #include <unordered_map>
 
+#include "advice/remedy.h"
 #include "base/shell.h"
-#include "domain/messages/healing.h"
-#include "domain/messages/models.h"
-#include "domain/messages/repair.h"
 #include "platform/ownership.h"
 #include "platform/safe_path_walk.h"
-#include "repair/dead_manifests.h"
+#include "repair/manifest_restorer.h"
 #include "repair/own_directories.h"
-#include "repair/protection/places.h"
-#include "repair/quarantine/earlier_moves.h"
-#include "repair/remedy.h"
+#include "repair/protection/layout.h"
+#include "repair/quarantine/quarantine.h"
 #include "verify/scope.h"
 
-namespace blobcheck::repair {
+namespace blobcheck::advice {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -37,13 +34,13 @@ class Adviser {
   Adviser(StoreReport& report, const stores::Store& store, const Inventory& inventory,
           const Invocation& invocation)
       : report_(report), store_(store), inventory_(inventory), invocation_(invocation) {
-    for (const DamagedBlob& damaged : damaged_blobs_in(report, inventory)) {
+    for (const repair::DamagedBlob& damaged : repair::damaged_blobs_in(report, inventory)) {
       const Finding& finding = *damaged.finding;
       const bool is_being_reverted =
-          finding.has_action(Action::Kind::planned) || setback_of(finding).has_value();
+          finding.has_action(Action::Kind::planned) || failure_of(finding).has_value();
       if (finding.is_users_change() && !is_being_reverted) {
         users_changes_.push_back(damaged);
-      } else if (calls_for_repair(finding)) {
+      } else if (repair::calls_for_repair(finding)) {
         in_need_.push_back({damaged});
       }
     }
@@ -71,17 +68,18 @@ class Adviser {
     } else if (report_.has_open(Severity::damage)) {
       advise_on_damage();
     } else {
-      advise_on_doubt();
+      advise_on_unverified();
     }
     advise_on_users_changes();
     explain_plain_files();
-    tell_consequences();
-    point_out_recurring_damage(report_, inventory_);
+    suggest_other_sources();
+    add_consequences();
+    report_.notes.insert(report_.notes.begin(), to_do_.begin(), to_do_.end());
     order_advice(report_.advice);
   }
 
  private:
-  struct Case : DamagedBlob {
+  struct Case : repair::DamagedBlob {
     Remedy remedy = Remedy::wait;
   };
 
@@ -111,18 +109,18 @@ class Adviser {
     return platform::command_prefix_as_owner_of(inventory_.root);
   }
 
-  // The store's real path, if a command that changes it would be refused the link to it.
+  // The store's real path, if a command that changes it would refuse the symlink to it.
   [[nodiscard]] const Path& root_to_change() const {
     if (!platform::is_administrator() || store_.real_root == inventory_.root) {
       return inventory_.root;
     }
     std::set<StorePath> directories{StorePath()};
-    for (const DamagedBlob& damaged : in_need_) {
+    for (const repair::DamagedBlob& damaged : in_need_) {
       directories.insert(inventory_.blobs[damaged.blob].path.parent());
     }
     for (const StorePath& directory : directories) {
       try {
-        require_inside(inventory_, directory);
+        repair::require_inside(inventory_, directory);
       } catch (const platform::LinkRefused&) {
         return store_.real_root;
       } catch (const Failure&) {
@@ -132,7 +130,7 @@ class Adviser {
     return inventory_.root;
   }
 
-  // Null unless the finding tells of damage to a file that has no digest.
+  // Null unless the finding reports damage to a file that has no digest.
   [[nodiscard]] const UndigestedFile* undigested_behind(const Finding& finding) const {
     const auto file =
         finding.is_open(Severity::damage) ? undigested_.find(finding.path) : undigested_.end();
@@ -140,27 +138,29 @@ class Adviser {
   }
 
   [[nodiscard]] bool has_other_file_to_repair() const {
+    const auto may_work = [](const Finding& finding) {
+      const RepairFailure failed = failure_of(finding).value_or(RepairFailure::temporary);
+      return failed == RepairFailure::temporary || failed == RepairFailure::origin_needs_plain_http;
+    };
+    for (const auto& [finding, file] : repair::unreadable_manifests_in(report_, inventory_)) {
+      if (!inventory_.read_only_reason.empty() || !may_work(finding)) {
+        continue;
+      }
+      const bool has_copy = inventory_.implied_metadata.contains(file.path) ||
+                            invocation_.has_protection_elsewhere ||
+                            repair::has_protection(inventory_, file.path);
+      if (finding.has_action(Action::Kind::planned) ||
+          (has_copy && (!invocation_.has_run_repair || failure_of(finding)))) {
+        return true;
+      }
+    }
     return std::ranges::any_of(report_.findings, [&](const Finding& finding) {
-      if (const RepairFailure setback = setback_of(finding).value_or(RepairFailure::temporary);
-          setback != RepairFailure::temporary &&
-          setback != RepairFailure::origin_needs_plain_http) {
-        return false;
-      }
-      if (const auto dead = inventory_.read_only_reason.empty()
-                                ? dead_manifest_behind(finding, inventory_)
-                                : std::nullopt) {
-        const bool has_copy = inventory_.implied_metadata.contains(dead->path) ||
-                              invocation_.has_protection_elsewhere ||
-                              has_protection(inventory_, dead->path);
-        return finding.has_action(Action::Kind::planned) ||
-               (has_copy && (!invocation_.has_run_repair || setback_of(finding)));
-      }
       const UndigestedFile* const file = undigested_behind(finding);
-      return file != nullptr && file->once_known;
+      return file != nullptr && file->once_known && may_work(finding);
     });
   }
 
-  void tell_consequences() {
+  void add_consequences() {
     for (const Finding& finding :
          inventory_.advice.consequences.empty() ? std::span<const Finding>() : report_.findings) {
       const auto note = finding.digest && finding.has_wrong_digest
@@ -177,7 +177,7 @@ class Adviser {
       return;
     }
     std::set<Path> lists;
-    for (const DamagedBlob& change : users_changes_) {
+    for (const repair::DamagedBlob& change : users_changes_) {
       lists.insert(inventory_.blobs[change.blob].plain->list);
     }
     std::vector<std::string> other_lists;
@@ -189,38 +189,38 @@ class Adviser {
                  StorePath::within(inventory_.root, list)) {
         report_.advice.push_back({Step::Purpose::tidy,
                                   as_a_writer() + Words{"blobcheck", "seal", directory, "--update"},
-                                  Verbatim{"If all the changes above are your own, record them:"}});
+                                  "If all the changes above are your own, record them:"});
       } else {
         report_.advice.push_back(
             {Step::Purpose::tidy, Words{"blobcheck", directory},
-             Verbatim{"`blobcheck seal` records all the changes in a directory at once, so see "
-                      "them all first:"}});
+             "`blobcheck seal` records all the changes in a directory at once, so see "
+             "them all first:"});
       }
     }
     if (!other_lists.empty()) {
-      report_.notes.emplace_back(Verbatim{fmt::format(
-          "To keep a changed file, delete its old digest from {}, or that file if it is for no "
-          "other{}",
-          other_lists.front(), other_lists.size() > 1 ? ", and likewise for the others" : "")});
+      to_do_.emplace_back(fmt::format(
+          "To keep a changed file, delete its old digest from {}, or delete that list if it has no "
+          "other{}.",
+          other_lists.front(), other_lists.size() > 1 ? ", and likewise for the others" : ""));
     }
     const Words revert = blobcheck({"repair"}, root_to_change(), invocation_.repair_options);
-    report_.notes.emplace_back(Verbatim{
-        fmt::format("blobcheck leaves a modified or moved file as it is. To get the recorded "
-                    "version back instead, run: {}",
-                    shell_line(as_a_writer() + revert + Words{"--revert"}))});
+    to_do_.emplace_back(
+        fmt::format("To undo the changes and get the recorded version back, run: {}",
+                    shell_line(as_a_writer() + revert + Words{"--revert"})));
   }
 
   void explain_plain_files() {
     const bool is_needed =
-        std::ranges::any_of(
-            in_need_,
-            [&](const DamagedBlob& damaged) { return inventory_.blobs[damaged.blob].is_listed; }) ||
+        std::ranges::any_of(in_need_,
+                            [&](const repair::DamagedBlob& damaged) {
+                              return inventory_.blobs[damaged.blob].is_listed;
+                            }) ||
         std::ranges::any_of(report_.findings, [&](const Finding& finding) {
           const UndigestedFile* const file = undigested_behind(finding);
           return file != nullptr && !(file->is_absent_part && !finding.files.empty());
         });
     if (is_needed && !inventory_.advice.damaged_plain_file.empty()) {
-      Message& help = report_.notes.emplace_back(inventory_.advice.damaged_plain_file);
+      std::string& help = to_do_.emplace_back(inventory_.advice.damaged_plain_file);
       const bool is_any_missing = std::ranges::any_of(
           in_need_, [](const Case& one) { return one.finding->kind == FindingKind::missing; });
       if (is_any_missing && model_options_.empty() && store_.parts.empty() &&
@@ -235,7 +235,7 @@ class Adviser {
       return referrer.origin() && referrer.origin()->address.starts_with("http://");
     };
     const auto met_plain_http = [](const Finding& finding) {
-      return setback_of(finding) == RepairFailure::origin_needs_plain_http;
+      return failure_of(finding) == RepairFailure::origin_needs_plain_http;
     };
     return !invocation_.allows_plain_http &&
            (std::ranges::any_of(inventory_.referrers, is_plain_http) ||
@@ -250,15 +250,22 @@ class Adviser {
     if (has_any(Remedy::repair_in_place)) {
       options.emplace_back("--in-place");
     }
-    report_.advice.push_back(
-        {Step::Purpose::repair, as_a_writer() + blobcheck({"repair"}, root_to_change(), options),
-         about_repair::RunRepair{invocation_.has_run_repair, has_any(Remedy::repair_in_place),
-                                 inventory_.advice.after_repair}});
+    std::string note = "Repair the damaged files. Only the damaged parts are downloaded";
+    if (has_any(Remedy::repair_in_place)) {
+      note = "There is no room for a copy on this disk, so repair the damaged files in place";
+    } else if (invocation_.has_run_repair) {
+      note = "Deal with any cause given above, then run the repair";
+    }
+    note += inventory_.advice.after_repair.empty() ? ":" : ". " + inventory_.advice.after_repair;
+    report_.advice.push_back({Step::Purpose::repair,
+                              as_a_writer() + blobcheck({"repair"}, root_to_change(), options),
+                              note});
   }
 
   void advise_on_damage() {
     if (!inventory_.read_only_reason.empty()) {
-      report_.notes.emplace_back(about_repair::StoreIsFrozen{inventory_.read_only_reason});
+      to_do_.push_back("blobcheck changes nothing in this store: " + inventory_.read_only_reason +
+                       '.');
     } else {
       advise_quarantine();
       advise_rescues();
@@ -271,37 +278,59 @@ class Adviser {
   }
 
   void explain_waiting() {
-    using about_healing::Plain;
-    const auto stays = [&](const Case& one) {
-      return one.remedy == Remedy::wait && is_in_the_way(one);
+    const auto any_waits = [&](const auto& test) {
+      return std::ranges::any_of(
+          in_need_, [&](const Case& one) { return one.remedy == Remedy::wait && test(one); });
     };
     const auto needs_restore = [](const Case& one) {
-      return setback_of(*one.finding) == RepairFailure::no_room_for_copy &&
+      return failure_of(*one.finding) == RepairFailure::no_room_for_copy &&
              (one.finding->quarantined_to || one.finding->kind == FindingKind::missing);
     };
-    const bool is_any_spared = report_.advice.empty() && std::ranges::any_of(in_need_, stays);
-    report_.notes.emplace_back(is_any_spared ? Plain::repair_when_repaired : Plain::repair_again);
-    if (std::ranges::any_of(in_need_, needs_restore)) {
-      report_.notes.emplace_back(Plain::restore_to_patch);
-    }
-    if (std::ranges::any_of(in_need_, [&](const Case& one) {
-          return stays(one) && setback_of(*one.finding) == RepairFailure::origin_wants_login;
-        })) {
-      report_.notes.emplace_back(Verbatim{
-          "If the application can log in where blobcheck cannot, repeat the repair with "
-          "--quarantine, which prints the command to download the model again. The model is down "
-          "until that succeeds."});
-    }
-    const auto has_no_source = [](const Case& one) {
-      return setback_of(*one.finding) == RepairFailure::origin_lacks_blob ||
-             setback_of(*one.finding) == RepairFailure::origin_unreachable;
+    const auto needs_login = [&](const Case& one) {
+      return is_in_the_way(one) && failure_of(*one.finding) == RepairFailure::origin_wants_login;
     };
-    if (!inventory_.advice.lost_blob.empty() && std::ranges::any_of(in_need_, has_no_source)) {
-      report_.notes.push_back(inventory_.advice.lost_blob);
+    if (any_waits(needs_restore)) {
+      to_do_.emplace_back(
+          "There is no room for a copy. If the blob is in quarantine, put it back with `blobcheck "
+          "quarantine restore`, then repair with --in-place.");
+    } else if (any_waits(needs_login)) {
+      to_do_.emplace_back(
+          "If the application can log in where blobcheck cannot, repeat the repair with "
+          "--quarantine, which prints the command to download the model again. The model will not "
+          "load until that succeeds.");
+    } else if (!any_waits(lacks_source)) {
+      to_do_.emplace_back("Deal with the cause given above, then repair again.");
+    }
+    if (report_.advice.empty() && any_waits([&](const Case& one) { return is_in_the_way(one); })) {
+      report_.notes.emplace_back(
+          "The damaged files stay where they are, since a model may still run.");
+    }
+    if (!inventory_.advice.lost_blob.empty() && std::ranges::any_of(in_need_, lacks_source)) {
+      report_.notes.emplace_back(inventory_.advice.lost_blob);
     }
   }
 
-  void add_quarantine(const std::optional<Words>& models, Message note) {
+  static bool lacks_source(const Case& one) {
+    const auto failed = failure_of(*one.finding);
+    return failed == RepairFailure::origin_lacks_blob ||
+           failed == RepairFailure::origin_unreachable;
+  }
+
+  // The note on plain files says this too.
+  void suggest_other_sources() {
+    const auto could_use_one = [&](const Case& one) {
+      return (!inventory_.blobs[one.blob].is_listed ||
+              inventory_.advice.damaged_plain_file.empty()) &&
+             (lacks_source(one) || failure_of(*one.finding) == RepairFailure::origin_has_bad_copy);
+    };
+    if (!has_any(Remedy::repair) && std::ranges::any_of(in_need_, could_use_one)) {
+      to_do_.emplace_back(
+          "Repair again when the server can supply the file, or add `--from DIR` to take it from a "
+          "backup, another machine's store or the original download. The file may have any name.");
+    }
+  }
+
+  void add_quarantine(const std::optional<Words>& models, std::string note) {
     report_.advice.push_back(
         {Step::Purpose::quarantine,
          as_a_writer() + blobcheck({}, root_to_change(), {"--quarantine"}, models),
@@ -329,20 +358,21 @@ class Adviser {
     }
     if (moves_any && (!spares_any || !models.empty())) {
       add_quarantine(spares_any ? std::optional(models) : std::nullopt,
-                     about_repair::Plain::move_damage_aside);
+                     "Move the damaged files to quarantine. Otherwise the application takes them "
+                     "for intact and does not download them again:");
     }
   }
 
-  // For a model that is down for want of a blob that it can be made without.
+  // For a model that does not load for lack of a blob without which it can be recreated.
   void advise_rescues() {
     std::map<std::size_t, bool> can_be_rescued;
     for (const Case& one : in_need_) {
       const FindingKind kind = one.finding->kind;
-      const auto setback = setback_of(*one.finding);
+      const auto failed = failure_of(*one.finding);
       const bool is_lost = (kind == FindingKind::missing || kind == FindingKind::zero_filled ||
                             kind == FindingKind::truncated) &&
-                           (setback == RepairFailure::origin_lacks_blob ||
-                            setback == RepairFailure::origin_unreachable);
+                           (failed == RepairFailure::origin_lacks_blob ||
+                            failed == RepairFailure::origin_unreachable);
       for (const Use& use : inventory_.blobs[one.blob].uses) {
         can_be_rescued.try_emplace(use.referrer, true).first->second &=
             is_lost && use.need == Use::Need::to_load;
@@ -353,13 +383,13 @@ class Adviser {
       if (is_possible && referrer.rescue() && !report_.has_open(Severity::unverified) &&
           std::ranges::count(inventory_.models, referrer.model, &Model::name) > 0) {
         add_quarantine(Words{"--model", referrer.model},
-                       about_healing::Plain::move_aside_to_rescue);
+                       "Move the damaged files to quarantine, or they would be used again:");
         report_.advice.push_back(*referrer.rescue());
       }
     }
   }
 
-  [[nodiscard]] bool is_in_the_way(const DamagedBlob& damaged) const {
+  [[nodiscard]] bool is_in_the_way(const repair::DamagedBlob& damaged) const {
     return blocks_a_download(*damaged.finding, inventory_.blobs[damaged.blob]);
   }
 
@@ -416,7 +446,7 @@ class Adviser {
     }
     const std::set<std::string_view> manifests = bad_manifests();
     if (!manifests.empty() && !inventory_.advice.bad_manifest.empty()) {
-      report_.notes.push_back(inventory_.advice.bad_manifest);
+      to_do_.push_back(inventory_.advice.bad_manifest);
     }
     // With --model, a shared blob has users that were not asked about.
     std::set<std::string_view> models{""};
@@ -433,7 +463,7 @@ class Adviser {
     add(inventory_.advice.refetch);
   }
 
-  void advise_on_doubt() {
+  void advise_on_unverified() {
     std::set<Words> readers;
     bool is_unstable = false;
     for (const Finding& finding : report_.findings) {
@@ -445,8 +475,8 @@ class Adviser {
     }
     const Words check = blobcheck({}, inventory_.root, {});
     for (const Words& as_reader : readers) {
-      report_.advice.push_back(
-          {Step::Purpose::recheck, as_reader + check, about_repair::Plain::check_as_reader});
+      report_.advice.push_back({Step::Purpose::recheck, as_reader + check,
+                                "Run the check as a user who may read the store:"});
     }
     const auto lacks_digest = [&](const Finding& finding) {
       return finding.kind == FindingKind::no_digest && undigested_.contains(finding.path);
@@ -456,9 +486,11 @@ class Adviser {
       step.command = as_a_writer() + step.command;
     }
     if (is_unstable) {
-      report_.advice.push_back({Step::Purpose::recheck,
-                                (invocation_.is_read_by_others ? as_a_writer() : Words()) + check,
-                                about_repair::Plain::check_when_idle});
+      report_.advice.push_back(
+          {Step::Purpose::recheck,
+           (invocation_.is_read_by_others ? as_a_writer() : Words()) + check,
+           "Check again when nothing is writing to the store. If two reads still differ, test this "
+           "machine's memory and disk before you replace any file:"});
     }
   }
 
@@ -467,16 +499,49 @@ class Adviser {
   const Inventory& inventory_;
   const Invocation& invocation_;
   std::vector<Case> in_need_;  // Those that call for a repair.
-  std::vector<DamagedBlob> users_changes_;
+  std::vector<repair::DamagedBlob> users_changes_;
   std::unordered_map<std::string_view, const UndigestedFile*> undigested_;
   Words model_options_;
+  // Notes that say what to do, most useful first. With no step, the first ends the text report.
+  std::vector<std::string> to_do_;
 };
+
+void point_out_recurring_damage(StoreReport& report, const Inventory& inventory) {
+  constexpr std::uint64_t kTooOften = 3;
+  const auto is_wrong = [](const Finding& finding) {
+    return finding.digest && finding.has_wrong_digest && !finding.modified;
+  };
+  if (std::ranges::none_of(report.findings, is_wrong)) {
+    return;
+  }
+  std::map<std::pair<std::string, std::string>, std::uint64_t> times;
+  for (const repair::QuarantinedFile& item : repair::quarantined_files_if_known(inventory)) {
+    const auto kind = item.record ? finding_kind_named(item.record->kind) : std::nullopt;
+    if (item.file && kind && !item.record->is_by_product &&
+        Finding{*kind}.severity() == Severity::damage) {
+      ++times[{item.digest.hex, item.record->path.text()}];
+    }
+  }
+  for (const Finding& finding : report.findings) {
+    const std::uint64_t count = is_wrong(finding) ? times[{finding.digest->hex, finding.path}] +
+                                                        (finding.quarantined_to ? 0 : 1)
+                                                  : 0;
+    if (count >= kTooOften) {
+      report.notes.emplace_back(fmt::format(
+          "{} has been damaged {} times, so the fault is probably in this machine. Test its memory "
+          "(memtest86+) and its disk (smartctl -a) before you download it again.",
+          finding.path, count));
+      return;
+    }
+  }
+}
 
 }  // namespace
 
 void advise(StoreReport& report, const stores::Store& store, const Inventory& inventory,
             const Invocation& invocation) {
   Adviser(report, store, inventory, invocation).advise();
+  point_out_recurring_damage(report, inventory);
 }
 
-}  // namespace blobcheck::repair
+}  // namespace blobcheck::advice

@@ -1,4 +1,4 @@
-#include "repair/protection/places.h"
+#include "repair/protection/layout.h"
 
 #include <algorithm>
 
@@ -8,6 +8,7 @@
 #include "platform/process.h"
 #include "repair/protection/record_files.h"
 #include "state/checkpoints.h"
+#include "state/envelope.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -18,6 +19,9 @@ constexpr std::string_view kParityEnding = ".parity";
 constexpr std::string_view kManifestEnding = ".manifest";
 constexpr std::string_view kPreviousEnding = ".previous";
 
+constexpr std::string_view kManifestCopyKind = "manifest-copy";
+constexpr unsigned kManifestCopyVersion = 1;
+
 }  // namespace
 
 std::string protection_directory_of(const Path& real_root) {
@@ -27,16 +31,16 @@ std::string protection_directory_of(const Path& real_root) {
                                 .hex.substr(0, kDigits);
 }
 
-bool is_protection_for(const Inventory& store, const Path& real_root, const Path& directory) {
+bool is_protection_for(const stores::Store& store, const Path& directory) {
   // A backup of the store has its records beside its protection.
   const Path holder =
       directory.filename() == kProtectionDirectory ? directory.parent_path() : directory;
-  return directory.filename() == protection_directory_of(real_root) ||
-         are_records_of(store, state::load_file_records(holder / state::kFileRecordsName));
+  return directory.filename() == protection_directory_of(store.real_root) ||
+         are_records_of(store.root, state::load_file_records(holder / state::kFileRecordsName));
 }
 
-std::vector<Path> file_records_in(const std::vector<Path>& directories, const Inventory& store,
-                                  const Path& real_root) {
+std::vector<Path> file_records_in(const std::vector<Path>& directories,
+                                  const stores::Store& store) {
   std::vector<Path> files;
   const auto add = [&](const Path& directory) {
     if (platform::is_regular_file(directory / state::kFileRecordsName)) {
@@ -48,7 +52,7 @@ std::vector<Path> file_records_in(const std::vector<Path>& directories, const In
     try {
       for (const platform::Entry& entry : platform::Directory::open(directory).list()) {
         if (entry.name.starts_with(kDirectoryPrefix) &&
-            is_protection_for(store, real_root, directory / entry.name)) {
+            is_protection_for(store, directory / entry.name)) {
           add(directory / entry.name);
         }
       }
@@ -57,6 +61,17 @@ std::vector<Path> file_records_in(const std::vector<Path>& directories, const In
     }
   }
   return files;
+}
+
+stores::Store with_records_from(stores::Store store, std::vector<Path> directories) {
+  if (!directories.empty()) {
+    store.read = [plain = store,
+                  directories = std::move(directories)](stores::ReadContext reading) {
+      reading.records_elsewhere = file_records_in(directories, plain);
+      return plain.read(reading);
+    };
+  }
+  return store;
 }
 
 StorePath own_parent_of(const Inventory& store, const StorePath& metadata) {
@@ -118,6 +133,22 @@ bool has_protection(const Inventory& store, const Blob& blob) {
 bool has_protection(const Inventory& store, const StorePath& metadata) {
   return platform::is_regular_file(store.path_to(protection_in(own_parent_of(store, metadata)) /
                                                  name_of_manifest_copy(metadata)));
+}
+
+std::string encode_manifest_copy(const StorePath& path, std::string_view bytes) {
+  state::Encoder encoder(kManifestCopyKind, kManifestCopyVersion);
+  encoder.text(path.text());
+  encoder.text(bytes);
+  return std::move(encoder).sealed();
+}
+
+std::optional<std::string> decode_manifest_copy(std::string_view file, const StorePath& path) {
+  try {
+    state::Decoder decoder(file, kManifestCopyKind, kManifestCopyVersion);
+    return decoder.text() == path.text() ? std::optional(decoder.text()) : std::nullopt;
+  } catch (const state::FormatError&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace blobcheck::repair

@@ -1,4 +1,4 @@
-"""Manifests that their owner cannot read come back from a copy."""
+"""Manifests that their application cannot read are restored from a copy."""
 
 import os
 import shutil
@@ -16,11 +16,11 @@ def repair(blobcheck, store, *options):
 
 @pytest.mark.parametrize("source", ["protection", "another store"])
 @pytest.mark.parametrize("remains", [b"", bytes(400), b'{"schemaVersion": 2, "con'])
-def test_it_comes_back_with_its_blobs_and_the_dead_one_is_kept(
+def test_it_is_restored_with_its_blobs_and_the_damaged_one_is_kept(
     blobcheck, scratch, store, source, remains
 ):
     model = store.add_model()
-    whole, options = contents_of(store.path), []
+    intact, options = contents_of(store.path), []
     if source == "protection":
         blobcheck.run("protect", store)
     else:
@@ -34,7 +34,7 @@ def test_it_comes_back_with_its_blobs_and_the_dead_one_is_kept(
 
     report = repair(blobcheck, store, *options)
     assert report.models == {model.name: "ok"}
-    assert whole.items() <= contents_of(store.path).items()
+    assert intact.items() <= contents_of(store.path).items()
     kept = store.path / report.finding("manifest-invalid")["quarantined_to"]
     assert kept.read_bytes() == remains
 
@@ -53,13 +53,13 @@ def test_a_copy_that_names_a_lost_blob_is_not_used(blobcheck, scratch, store):
     for root in (store.path, backup):
         (root / model.weights.name).unlink()
     zero(model.manifest)
-    dead = model.manifest.read_bytes()
+    damaged = model.manifest.read_bytes()
     report = repair(blobcheck, store, "--from", backup)
     assert model.weights.name in report.finding("manifest-invalid")["action"]
-    assert model.manifest.read_bytes() == dead
+    assert model.manifest.read_bytes() == damaged
 
 
-def test_a_copy_that_has_rotted_is_not_used(blobcheck, store):
+def test_a_copy_that_is_corrupt_is_not_used(blobcheck, store):
     model = store.add_model()
     blobcheck.run("protect", store)
     (copy,) = store.path.glob(".blobcheck/protection/*.manifest")
@@ -69,23 +69,23 @@ def test_a_copy_that_has_rotted_is_not_used(blobcheck, store):
     assert not model.manifest.read_bytes().strip(b"\0")
 
 
-def test_newer_blobs_outlive_the_sweep_of_a_real_ollama(blobcheck, ollama):
+def test_newer_blobs_outlive_the_prune_of_a_real_ollama(blobcheck, ollama):
     store = Store(ollama.path)
     store.add_model()
     blobcheck.run("protect", store)
     newer = store.add_model(size=1000)
     zero(newer.manifest)
     assert newer.weights.name in " ".join(repair(blobcheck, store).store["notes"])
-    os.utime(newer.weights.path, (1, 1))  # The sweep spares new files.
+    os.utime(newer.weights.path, (1, 1))  # The prune spares new files.
     with ollama:
         pass
-    assert not newer.weights.path.exists(), "there was no sweep"
+    assert not newer.weights.path.exists(), "there was no prune"
     assert digest_of(newer.weights.data) in contents_of(store.path).values()
     assert blobcheck.run("quarantine", "restore", store, newer.weights.digest).returncode == 0
     assert newer.weights.path.read_bytes() == newer.weights.data
 
 
-def test_of_many_those_that_fit_come_back(blobcheck, store):
+def test_of_many_those_that_fit_are_restored(blobcheck, store):
     models = [store.add_model(f"m{i}", size=100) for i in range(9)]
     blobcheck.run("protect", store)
     for model in models:
@@ -102,14 +102,14 @@ def test_a_moved_store_gets_its_own_model_from_a_shared_directory(blobcheck, scr
     models = [store.add_model(size=100 + i) for i, store in enumerate(stores)]
     for store in stores:
         blobcheck.run("protect", store, "--to", scratch / "kept")
-    whole = contents_of(stores[moved].path)
+    intact = contents_of(stores[moved].path)
     zero(models[moved].manifest)
     path = stores[moved].path.rename(scratch / "moved")
     assert repair(blobcheck, path, "--from", scratch / "kept").verdict == "clean"
-    assert whole.items() <= contents_of(path).items()
+    assert intact.items() <= contents_of(path).items()
 
 
-def test_shards_renew_a_copy_and_bring_it_back(blobcheck, store):
+def test_shards_renew_a_copy_and_restore_it(blobcheck, store):
     for size in (100, 200):
         model = store.add_model(size=size)
         for shard in ("0/2", "1/2"):
@@ -145,10 +145,10 @@ def test_an_old_list_undoes_no_edit_and_no_removal(blobcheck, scratch):
     assert contents_of(directory) == before
 
 
-def test_an_empty_link_of_a_registry_is_written_anew(blobcheck, scratch):
+def test_an_empty_link_of_a_registry_is_recreated(blobcheck, scratch):
     path = unpack_store("registry", scratch)
-    whole = contents_of(path)
+    intact = contents_of(path)
     next(path.glob("**/_manifests/revisions/sha256/*/link")).write_bytes(b"")
     (command,) = blobcheck.report(path).commands
     assert blobcheck.report(*command[1:], "--offline").verdict == "clean"
-    assert whole.items() <= contents_of(path).items()
+    assert intact.items() <= contents_of(path).items()

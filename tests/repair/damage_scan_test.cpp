@@ -1,4 +1,4 @@
-#include "repair/survey.h"
+#include "repair/damage_scan.h"
 
 #include <algorithm>
 
@@ -15,16 +15,16 @@ constexpr std::uint64_t kPlannedSize = 16 * kMiB;
 constexpr ByteRange kNoTail{kPlannedSize, 0};
 constexpr ByteRange kSecondSegment{4 * kMiB, 4 * kMiB};
 
-TEST_CASE("a file is surveyed only while its path still leads to it" * needs_posix()) {
+TEST_CASE("a file is scanned only while its path still leads to it" * needs_posix()) {
   test::Rig rig;
   const test::Scratch scratch;
   scratch.write("source", "judged");
   const platform::File judged = platform::File::open_to_read(scratch.path("source"));
   engine::Engine engine(scratch.path(), rig.begin_run());
-  CHECK_NOTHROW(survey(judged, 6, engine));
+  CHECK_NOTHROW(scan_for_damage(judged, 6, engine));
   scratch.remove("source");
   scratch.write("source", "secret");
-  CHECK_THROWS_AS(survey(judged, 6, engine), Failure);
+  CHECK_THROWS_AS(scan_for_damage(judged, 6, engine), Failure);
 }
 
 TEST_CASE("a run of zeros is fetched with a block on either side, as far as the blob goes") {

@@ -1,43 +1,42 @@
-#include "repair/survey.h"
+#include "repair/damage_scan.h"
 
 #include <algorithm>
 
-#include "domain/messages/repair.h"
 #include "engine/zeros.h"
 #include "platform/error.h"
 
 namespace blobcheck::repair {
 namespace {
 
-constexpr std::size_t kSurveyChunk = 4 * kMiB;
-constexpr std::size_t kMostSurveyedRuns = 100'000;
+constexpr std::size_t kScanChunk = 4 * kMiB;
+constexpr std::size_t kMostScannedRuns = 100'000;
 // A failing disk takes seconds over each bad sector, so past this many, whole chunks are given up.
 constexpr std::size_t kMostProbedSectors = 64;
 // Fetching this much more costs about as much as another request.
 constexpr std::uint64_t kNearEnoughToJoin = 64 * kKiB;
 constexpr std::size_t kMostRequests = 512;
 
-class Surveyor {
+class DamageScanner {
  public:
-  Surveyor(const platform::File& file, engine::Engine& engine, const ByteSink& sink)
+  DamageScanner(const platform::File& file, engine::Engine& engine, const ByteSink& sink)
       : engine_(engine),
         sink_(sink),
         reader_(open_same_file(file, platform::ReadMode::direct, engine.context().disk)) {}
 
-  Survey run(const Ranges& ranges, std::uint64_t size) && {
+  DamageScan run(const Ranges& ranges, std::uint64_t size) && {
     const std::uint64_t present = std::min(size, reader_->info().size());
     const Ranges wanted = common(ranges, {{0, present}});
     engine_.context().meter.begin(Activity::reading, total_length(wanted));
     for (const ByteRange& range : wanted) {
-      for (std::uint64_t offset = range.offset; offset < range.end(); offset += kSurveyChunk) {
-        const ByteRange chunk{offset, std::min<std::uint64_t>(kSurveyChunk, range.end() - offset)};
+      for (std::uint64_t offset = range.offset; offset < range.end(); offset += kScanChunk) {
+        const ByteRange chunk{offset, std::min<std::uint64_t>(kScanChunk, range.end() - offset)};
         if (!read(chunk)) {
           read_page_by_page(chunk);
         }
         engine_.context().meter.advance(chunk.length);
       }
     }
-    Survey found{std::move(zeros_.runs), joined(unreadable_), {present, size - present}};
+    DamageScan found{std::move(zeros_.runs), joined(unreadable_), {present, size - present}};
     if (zeros_.runs_omitted > 0) {
       found.zeros.back().length = zeros_.last_run_end - found.zeros.back().offset;
     }
@@ -61,7 +60,7 @@ class Surveyor {
       throw;
     }
     engine_.count_read(bytes.size());
-    engine::scan_for_zeros(zeros_, bytes, range.offset, kMostSurveyedRuns);
+    engine::scan_for_zeros(zeros_, bytes, range.offset, kMostScannedRuns);
     if (sink_) {
       sink_(bytes, range.offset);
     }
@@ -104,31 +103,32 @@ std::unique_ptr<platform::Reader> open_same_file(const platform::File& file,
                                                  platform::ReadMode mode, platform::Disk& disk) {
   auto reader = disk.open(file.path(), mode);
   if (!reader->info().is_same_file(file.info())) {
-    throw Failure(about_repair::Unsteady{file.path(), about_repair::Unsteady::While::opened});
+    throw Failure(fmt::format("{} was replaced while it was being opened", file.path()));
   }
   return reader;
 }
 
-Survey survey(const platform::File& file, std::uint64_t size, engine::Engine& engine,
-              const ByteSink& sink) {
-  return survey_within({{0, size}}, file, size, engine, sink);
+DamageScan scan_for_damage(const platform::File& file, std::uint64_t size, engine::Engine& engine,
+                           const ByteSink& sink) {
+  return scan_ranges_for_damage({{0, size}}, file, size, engine, sink);
 }
 
-Survey survey_within(const Ranges& ranges, const platform::File& file, std::uint64_t size,
-                     engine::Engine& engine, const ByteSink& sink) {
-  return Surveyor(file, engine, sink).run(ranges, size);
+DamageScan scan_ranges_for_damage(const Ranges& ranges, const platform::File& file,
+                                  std::uint64_t size, engine::Engine& engine,
+                                  const ByteSink& sink) {
+  return DamageScanner(file, engine, sink).run(ranges, size);
 }
 
-std::optional<Survey> survey_from(const engine::Outcome& judged, std::uint64_t size) {
+std::optional<DamageScan> scan_from_checkpoints(const engine::Outcome& judged, std::uint64_t size) {
   const Evidence* const damage = judged.evidence.get();
   if (damage == nullptr || damage->links.empty() || damage->zeros.runs_omitted > 0 ||
       judged.info.size() != size) {
     return std::nullopt;
   }
-  return Survey{damage->zeros.runs, {}, {size, 0}};
+  return DamageScan{damage->zeros.runs, {}, {size, 0}};
 }
 
-Ranges plan_patch(const Survey& found, const Ranges& bad_segments, std::uint64_t size) {
+Ranges plan_patch(const DamageScan& found, const Ranges& bad_segments, std::uint64_t size) {
   Ranges holes;
   for (const ByteRange& run : found.zeros) {
     holes.push_back(with_margins(run, size));

@@ -7,7 +7,7 @@
 #include "domain/report.h"
 #include "stores/store.h"
 
-namespace blobcheck::repair {
+namespace blobcheck::advice {
 
 // How the user ran blobcheck, as far as advised commands must repeat it.
 struct Invocation {
@@ -29,4 +29,4 @@ struct Invocation {
 void advise(StoreReport& report, const stores::Store& store, const Inventory& inventory,
             const Invocation& invocation);
 
-}  // namespace blobcheck::repair
+}  // namespace blobcheck::advice

@@ -2,16 +2,16 @@
 
 #include <cstdint>
 
-#include "repair/advice.h"
+#include "advice/advice.h"
 #include "repair/damaged_blob.h"
 
-namespace blobcheck::repair {
+namespace blobcheck::advice {
 
 // What can be done next for one damaged blob, with no model lost that still runs.
 enum class Remedy : std::uint8_t {
   repair,
   repair_in_place,
-  refetch,  // It is moved aside, and its owner gets it again.
+  refetch,  // It is moved aside, and the application downloads it again.
   wait,     // Nothing would bring it back just now, so it is better left where it is.
 };
 
@@ -21,13 +21,13 @@ struct NextRepair {
   bool reaches_further = false;
 };
 
-Remedy remedy_for(const DamagedBlob& damaged, const Inventory& store, const Invocation& invocation,
-                  NextRepair next);
+Remedy remedy_for(const repair::DamagedBlob& damaged, const Inventory& store,
+                  const Invocation& invocation, NextRepair next);
 
 // Whether the application would download it again only after it was moved to quarantine.
 bool blocks_a_download(const Finding& finding, const Blob& blob);
 
 // Nothing unless a repair was tried and failed.
-std::optional<RepairFailure> setback_of(const Finding& finding);
+std::optional<RepairFailure> failure_of(const Finding& finding);
 
-}  // namespace blobcheck::repair
+}  // namespace blobcheck::advice

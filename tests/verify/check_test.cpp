@@ -1,8 +1,9 @@
-#include "verify/checker.h"
+#include "verify/check.h"
 
 #include "base/text.h"
 #include "support/rig.h"
 #include "support/testing.h"
+#include "verify/progress.h"
 
 namespace blobcheck::verify {
 namespace {
@@ -42,19 +43,19 @@ TEST_CASE_FIXTURE(TwoModels, "what a quick run skips is counted as unchanged, wi
 }
 
 TEST_CASE_FIXTURE(TwoModels, "a model that is removed after the inventory is not damaged") {
-  Checker started = checker();
+  const test::CheckRun started = list();
   store.remove(OllamaStore::tag_path("b"));
   store.remove(OllamaStore::blob_path("of b"));
-  const StoreReport report = started.check();
+  const StoreReport report = started.check().report;
   CHECK(report.findings.empty());
   CHECK(report.models.size() == 1);
   CHECK(report.bytes_read == 10);
 }
 
 TEST_CASE_FIXTURE(TwoModels, "a blob that is removed from under a manifest that stays is missing") {
-  Checker started = checker();
+  const test::CheckRun started = list();
   store.remove(OllamaStore::blob_path("of b"));
-  const StoreReport report = started.check();
+  const StoreReport report = started.check().report;
   CHECK(test::kinds_of(report.findings) == "missing");
   CHECK(report.models.at(0).status == ModelStatus::ok);
   CHECK(report.models.at(1).status == ModelStatus::damaged);
@@ -62,9 +63,9 @@ TEST_CASE_FIXTURE(TwoModels, "a blob that is removed from under a manifest that 
 
 TEST_CASE_FIXTURE(TwoModels, "a manifest that was caught half written is read again, and checked") {
   store.write(OllamaStore::tag_path("c"), R"({"layers":[)");
-  Checker started = checker();
+  const test::CheckRun started = list();
   store.add_model("c", {"of c"});
-  const StoreReport report = started.check();
+  const StoreReport report = started.check().report;
   CHECK(report.findings.empty());
   CHECK(report.blobs == BlobCounts{.verified = 4});
 }
@@ -83,7 +84,8 @@ TEST_CASE_FIXTURE(TwoModels, "a manifest that never holds still is unstable, and
   };
   stores::Store restless = store.as_store();
   restless.read = [&](const stores::ReadContext&) { return rewrite_and_read(); };
-  const StoreReport report = Checker(restless, rewrite_and_read(), {}, begin_run()).check();
+  const StoreReport report =
+      test::CheckRun(restless, rewrite_and_read(), {}, begin_run()).check().report;
   CHECK(test::kinds_of(report.findings) == "unstable");
 }
 
@@ -92,20 +94,21 @@ TEST_CASE_FIXTURE(TwoModels, "a manifest blob that is intact only when read agai
   const std::string manifest = OllamaStore::manifest({"never looked at"});
   store.link(OllamaStore::v2_tag_path("c"), store.path(OllamaStore::blob_path(manifest)));
   overwrite(manifest, "misread");
-  Checker started = checker();
+  const test::CheckRun started = list();
   overwrite(manifest, manifest);
-  const StoreReport report = started.check();
+  const StoreReport report = started.check().report;
   CHECK(report.verdict() != Verdict::clean);
   CHECK(report.models.at(2).status != ModelStatus::ok);
 }
 
 TEST_CASE_FIXTURE(TwoModels, "a refresh keeps an outcome only if its file has not changed since") {
-  Checker lasting = checker();
-  REQUIRE(lasting.check().verdict() == Verdict::clean);
+  const test::CheckRun run = list();
+  const CheckResult first = run.check();
+  REQUIRE(first.report.verdict() == Verdict::clean);
   overwrite("shared", "SHARED");
   disk.clear_record();
-  REQUIRE(lasting.refresh());
-  CHECK(test::kinds_of(lasting.check().findings) == "digest-mismatch");
+  const CheckResult second = verify::check(run.context, refresh(run.context, first).value());
+  CHECK(test::kinds_of(second.report.findings) == "digest-mismatch");
   CHECK(disk.paths_read() == Texts{store.path(OllamaStore::blob_path("shared"))});
 }
 
@@ -113,12 +116,25 @@ TEST_CASE_FIXTURE(TwoModels, "a blob that there is no time to look for again is 
   store.remove(OllamaStore::blob_path("shared"));
   stores::Store slow = store.as_store();
   slow.read = [](const stores::ReadContext&) -> Inventory { throw Stopped(); };
-  const StoreReport report = Checker(slow, store.inventory(), {}, begin_run()).check();
+  const StoreReport report =
+      test::CheckRun(slow, store.inventory(), {}, begin_run()).check().report;
   CHECK(test::kinds_of(report.findings) == "not-reached");
 }
 
+TEST_CASE_FIXTURE(TwoModels, "a snapshot after a check has its counts, sizes and findings") {
+  overwrite("of b", "of B");
+  test::CheckRun run = list();
+  CheckProgress progress(run.known);
+  run.context.progress = &progress;
+  const StoreReport checked = run.check().report;
+  const StoreReport snapshot = progress.snapshot(scope).report;
+  CHECK(snapshot.blobs == BlobCounts{.verified = 2, .damaged = 1});
+  CHECK(snapshot.models.at(0).size == checked.models.at(0).size);
+  CHECK(test::kinds_of(snapshot.findings) == "digest-mismatch");
+}
+
 TEST_CASE_FIXTURE(TwoModels, "a snapshot calls nothing intact that was not read") {
-  const StoreReport report = checker().snapshot().report;
+  const StoreReport report = CheckProgress(list().known).snapshot(scope).report;
   CHECK(report.verdict() == Verdict::incomplete);
   CHECK(report.blobs == BlobCounts{.unverified = store.inventory().blobs.size()});
 }
@@ -134,7 +150,8 @@ TEST_CASE_FIXTURE(TwoModels,
         blob.unreadable_record = closed;
       }
     }
-    const StoreReport report = Checker(store.as_store(), inventory, {}, begin_run()).check();
+    const StoreReport report =
+        test::CheckRun(store.as_store(), inventory, {}, begin_run()).check().report;
     CHECK(test::kinds_of(report.findings) == (is_alone ? "unreadable" : "digest-mismatch"));
   }
 }
@@ -151,7 +168,9 @@ TEST_CASE_FIXTURE(TwoModels,
   Inventory inventory = store.inventory();
   inventory.findings.push_back({FindingKind::unreadable, "manifests/closed"});
   const auto verdict_on = [&](const std::string& model) {
-    return Checker(store.as_store(), inventory, {{model}}, begin_run()).check().verdict();
+    return test::CheckRun(store.as_store(), inventory, {{model}}, begin_run())
+        .check()
+        .report.verdict();
   };
   CHECK(verdict_on("a") == Verdict::clean);
   CHECK(verdict_on("hidden") == Verdict::incomplete);
@@ -187,4 +206,5 @@ TEST_CASE_FIXTURE(TwoModels, "shards read each blob once between them, and pass 
 }
 
 }  // namespace
+
 }  // namespace blobcheck::verify
