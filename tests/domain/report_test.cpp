@@ -37,9 +37,9 @@ TEST_CASE("damage outranks what is unverified, and stands until it is repaired")
 
 TEST_CASE("an error, or no store at all, rules out a clean verdict, and a warning does not") {
   Report report = report_with({});
-  report.warnings = {Verbatim{"slow"}};
+  report.warnings = {"slow"};
   CHECK(report.verdict() == Verdict::clean);
-  report.errors = {Verbatim{"not written"}};
+  report.errors = {"not written"};
   CHECK(report.verdict() == Verdict::incomplete);
   CHECK(Report().verdict() == Verdict::incomplete);
 }
