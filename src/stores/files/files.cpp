@@ -108,6 +108,22 @@ Inventory read_wanted_files(const Path& root, const ReadContext& reading) {
   return std::move(builder).finish(false);
 }
 
+// Whether each name is a model by itself, whatever the checksum lists and the file's content say.
+bool are_single_models(const Path& directory, const std::set<std::string>& names,
+                       const StopCondition& stop) {
+  std::size_t models = 0;
+  for (const platform::Entry& entry : Builder(directory, stop).list({})) {
+    if (may_define_set(entry.name)) {
+      return false;
+    }
+    const auto format = names.contains(entry.name) ? format_promised_by(entry.name) : std::nullopt;
+    if (format && format != ModelFormat::archive) {
+      ++models;
+    }
+  }
+  return models == names.size();
+}
+
 Inventory read_for_named_files(const Path& root, const ReadContext& reading) {
   if (reading.is_wanted) {
     Inventory inventory = read_wanted_files(root, reading);
@@ -150,13 +166,19 @@ Store store_beside(const Path& directory, std::vector<Recognised> stores) {
 std::map<std::string, Store> stores_of_files(const Path& directory,
                                              const std::set<std::string>& names,
                                              const StopCondition& stop) {
-  ReadContext reading(stop);
-  reading.is_wanted = [&](const std::string& name) { return names.contains(name); };
-  const Inventory inventory = read_wanted_files(directory, reading);
   const Store all{.root = directory,
                   .real_root = platform::resolved_path(directory),
                   .read = std::bind_front(read_for_named_files, directory)};
   std::map<std::string, Store> stores;
+  if (are_single_models(directory, names, stop)) {
+    for (const std::string& name : names) {
+      stores.emplace(name, all).first->second.parts = {{directory / name, name}};
+    }
+    return stores;
+  }
+  ReadContext reading(stop);
+  reading.is_wanted = [&](const std::string& name) { return names.contains(name); };
+  const Inventory inventory = read_wanted_files(directory, reading);
   const auto add = [&](const std::string& name, const std::vector<Use>& uses) {
     if (names.contains(name) && !stores.contains(name)) {
       stores.emplace(name, all).first->second.parts = {
