@@ -131,6 +131,20 @@ void StoreState::save(const StorePath& blob, const Stamp& stamp) {
   stamp_names_.insert(std::move(name));
 }
 
+bool StoreState::any_stamp_records_trouble(const std::set<std::string>* names) {
+  std::vector<std::string> wanted;
+  if (names != nullptr) {
+    wanted.assign(names->begin(), names->end());
+  } else {
+    attempt([&] { wanted = stamps_.names(); });
+  }
+  return std::ranges::any_of(wanted, [&](const std::string& name) {
+    const bool is_stamp = is_stamp_or_cursor_name(name) && !name.starts_with(kCursorPrefix);
+    const auto found = is_stamp ? load(stamps_, name, decode_stamp) : std::nullopt;
+    return found && found->trouble != Trouble::none;
+  });
+}
+
 void StoreState::erase_stamp(const StorePath& blob) {
   attempt([&] { stamps_.erase(name_for(blob.text())); });
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_set>
 
+#include <set>
 #include "state/checkpoints.h"
 #include "state/stamp.h"
 #include "state/state_dir.h"
@@ -29,6 +30,8 @@ class StoreState {
 
   // Another run's stamps arrive there too.
   [[nodiscard]] Path stamps_directory() const { return stamps_.path_to(""); }
+  // Of the files there with these names, or of all if `names` is null.
+  bool any_stamp_records_trouble(const std::set<std::string>* names);
 
   // `part` tells apart runs that cover different parts of the store.
   ResumeCursor cursor(const std::string& part);

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include <set>
 #include "base/units.h"
 #include "hash/hasher.h"
 #include "hash/sha256.h"
@@ -34,11 +35,33 @@ void move_to_end_of(std::vector<Element>& all, std::vector<Element>& more) {
 Builder::Builder(Path root, std::string kind, ReadContext reading)
     : inventory_{.root = std::move(root), .kind = std::move(kind)}, reading_(std::move(reading)) {}
 
+// Above the parts that are wanted, only the names that lead to them are looked up.
+std::vector<platform::Entry> Builder::entries_of(const StorePath& directory) const {
+  const platform::Directory opened = platform::Directory::open(path_to(directory));
+  const auto holds_it = [&](const StorePath& part) { return directory.within(part).has_value(); };
+  if (reading_.only.empty() || std::ranges::any_of(reading_.only, holds_it)) {
+    return opened.list();
+  }
+  std::set<std::string> names;
+  for (const StorePath& part : reading_.only) {
+    if (const auto rest = part.within(directory)) {
+      names.emplace(rest->names().front());
+    }
+  }
+  std::vector<platform::Entry> entries;
+  for (const std::string& name : names) {
+    if (const auto info = opened.info(name)) {
+      entries.push_back({name, info->type});
+    }
+  }
+  return entries;
+}
+
 Builder::Listing Builder::listing_of(const StorePath& directory, const std::string& model) {
   stop_if_overdue();
   Listing listing;
   try {
-    listing.entries = platform::Directory::open(path_to(directory)).list();
+    listing.entries = entries_of(directory);
     std::erase_if(listing.entries,
                   [](const platform::Entry& entry) { return entry.name == kOwnDirectory; });
     std::erase_if(listing.entries, [&](const platform::Entry& entry) {

@@ -60,6 +60,10 @@ class Builder {
   std::optional<platform::FileInfo> look_at(const StorePath& path, const std::string& model);
   // False also for a dangling symlink, and where this user cannot tell.
   [[nodiscard]] bool is_absent(const StorePath& path) const;
+  // Whether the listings may have left out this file, since only some parts are being read.
+  [[nodiscard]] bool exists_outside_parts(const StorePath& path) const {
+    return !reading_.only.empty() && !is_absent(path);
+  }
   // The first directory on the way to `path` that this user may not enter, or else `path` itself.
   [[nodiscard]] StorePath obstacle_on(const StorePath& path) const;
 
@@ -102,6 +106,7 @@ class Builder {
   Inventory finish(bool has_manifests) &&;
 
  private:
+  [[nodiscard]] std::vector<platform::Entry> entries_of(const StorePath& directory) const;
   void index_appended_blobs();
   // Throws InvalidMetadata if the file has changed, though nothing has written to it.
   void note_metadata(const StorePath& path, const FileIdentity& file, std::string_view bytes);

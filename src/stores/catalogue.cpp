@@ -54,7 +54,8 @@ struct EmptyStoreCheck {
 void add_empty_store_check(Store& store, const std::shared_ptr<const EmptyStoreCheck>& check) {
   store.read = [check, read = std::move(store.read)](const ReadContext& reading) {
     Inventory inventory = read(reading);
-    if (const auto doubt = lacks_models(inventory) ? check->doubt(reading.stop) : std::nullopt) {
+    const bool is_empty = reading.only.empty() && lacks_models(inventory);
+    if (const auto doubt = is_empty ? check->doubt(reading.stop) : std::nullopt) {
       std::erase_if(inventory.findings,
                     [](const Finding& found) { return found.kind == FindingKind::no_store; });
       inventory.findings.push_back(

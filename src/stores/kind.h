@@ -75,6 +75,8 @@ struct StoreKind {
   OfDirectory<bool> has_blobs;
   // The name of the one model that this path in the store means, if it means one.
   std::function<std::optional<std::string>(const StorePath& path)> model_at;
+  // As Store::part_at.
+  std::function<std::optional<StorePath>(const Path& root, const StorePath& path)> part_at;
   // It has no marks, so a directory is one only in a usual location, or if the user names the kind.
   bool is_unmarked = false;
   // The directory above it may hold pointers to its blobs, under the names of model files.

@@ -55,7 +55,7 @@ class KnownStore {
 
   Inventory read(const ReadContext& reading) {
     Inventory inventory = store_.read(reading);
-    if (reading.is_wanted) {
+    if (reading.is_wanted || !reading.only.empty()) {
       return inventory;  // An outline must be of the whole store.
     }
     auto outline = outline_of(inventory);
@@ -129,11 +129,16 @@ Store known_store(const Recognised& store, std::set<std::string> searched_apart)
   if (store.kind->proxy_variables) {
     rules.proxy_variables = store.kind->proxy_variables();
   }
-  return {.root = store.root,
-          .real_root = platform::resolved_path(store.root),
-          .read = [known](const ReadContext& reading) { return known->read(reading); },
-          .rules = std::move(rules),
-          .find_skipped = [known](const StopCondition& stop) { return known->find_skipped(stop); }};
+  Store result{
+      .root = store.root,
+      .real_root = platform::resolved_path(store.root),
+      .read = [known](const ReadContext& reading) { return known->read(reading); },
+      .rules = std::move(rules),
+      .find_skipped = [known](const StopCondition& stop) { return known->find_skipped(stop); }};
+  if (store.kind->part_at) {
+    result.part_at = std::bind_front(store.kind->part_at, store.root);
+  }
+  return result;
 }
 
 }  // namespace blobcheck::stores

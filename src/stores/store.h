@@ -83,6 +83,8 @@ struct ReadContext {
   // A reader may leave out any other model, or give only its name, if it shares no blob with these.
   // It then does not know every use.
   std::function<bool(const std::string& model)> is_wanted;
+  // Parts that Store::part_at gave. The reader then sees only these, and the blobs that they use.
+  std::vector<StorePath> only;
 };
 
 // One store, or a path that holds none. This is all of stores/ that verify/ and repair/ see. Its
@@ -98,6 +100,9 @@ struct Store {
   std::vector<NamedPart> parts;  // None for the whole store.
   // The user named the directory for other stores, so this one counts only if it holds something.
   bool is_optional = false;
+  // May be unset. The file or directory that holds this path and can be read without the rest of
+  // the store, if there is one.
+  std::function<std::optional<StorePath>(const StorePath& path)> part_at;
 
   [[nodiscard]] std::vector<std::string> models_named() const {
     std::vector<std::string> names;

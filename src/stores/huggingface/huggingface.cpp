@@ -75,6 +75,16 @@ StoreAdvice advice_for(bool is_cache) {
   return advice;
 }
 
+// Repos are independent, unless they share blobs/ or a download's records may name their files.
+std::optional<StorePath> repo_at(const Path& root, const StorePath& path) {
+  const auto repo =
+      path.is_top() ? std::nullopt : repo_in_directory(std::string(path.names().front()));
+  if (!repo || is_local_dir(root) || !platform::is_absent(root / "blobs")) {
+    return std::nullopt;
+  }
+  return repo->directory;
+}
+
 Inventory read_hub_store(const Path& root, const ReadContext& reading) {
   Builder builder(root, "huggingface", reading);
 
@@ -115,7 +125,8 @@ StoreKind kind() {
       .usual_names = {"hub"},
       .home_location = StorePath(kHomeLocation),
       .locations = usual_locations,
-      .model_at = [](const StorePath& path) { return snapshot_in(path.text()); }};
+      .model_at = [](const StorePath& path) { return snapshot_in(path.text()); },
+      .part_at = repo_at};
   for (const std::string_view type : kRepoTypes) {
     const std::string repo = std::string(type) + "s--*";
     kind.signs.push_back(repo);

@@ -74,6 +74,16 @@ StoreAdvice advice_for_ollama() {
               "moved upstream, `ollama pull` replaces it with the new model."};
 }
 
+// Each blob and each tag can be read by itself.
+std::optional<StorePath> part_at(const Path& /*root*/, const StorePath& path) {
+  const std::vector<std::string_view> names = path.names();
+  if (names.size() > 1 &&
+      (names[0] == "blobs" || names[0] == "manifests" || names[0] == "manifests-v2")) {
+    return path;
+  }
+  return std::nullopt;
+}
+
 Inventory read_store(const Path& root, const ReadContext& reading) {
   Builder builder(root, "ollama", reading);
   Inventory& inventory = builder.inventory();
@@ -118,7 +128,8 @@ StoreKind kind() {
       .own_directories = {"blobs", "manifests", "manifests-v2"},
       .usual_names = {"models", StorePath(kHomeLocation)},
       .home_location = StorePath(kHomeLocation),
-      .locations = usual_locations};
+      .locations = usual_locations,
+      .part_at = part_at};
   if (kIsLinux) {
     ollama.locations_in_system_settings = locations_of_system_service;
     ollama.locations_in_user_settings = locations_of_user_service;

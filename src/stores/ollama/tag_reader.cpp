@@ -82,7 +82,7 @@ class TagReader {
     }
     const Digest digest = hash::sha256(*bytes);
     if (const StorePath path = StorePath("blobs") / digest.file_name();
-        builder_.find_blob(path) != nullptr) {
+        builder_.find_blob(path) != nullptr || builder_.exists_outside_parts(path)) {
       reader.claim(path, digest).manifest_aliases.push_back(tag.path);
     }
     reader.read_bytes(std::move(*bytes));

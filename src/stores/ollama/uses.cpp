@@ -225,7 +225,8 @@ void UseReader::add_children(const std::vector<Descriptor>& children, const Stor
 
 bool UseReader::is_listed(const Descriptor& entry) const {
   const Blob* const blob = builder_.find_blob(blob_path(entry));
-  return blob != nullptr && blob < builder_.inventory().blobs.data() + blobs_.count;
+  return (blob != nullptr && blob < builder_.inventory().blobs.data() + blobs_.count) ||
+         builder_.exists_outside_parts(blob_path(entry));
 }
 
 // Once the manifest blob of a converted copy is gone, Ollama converts the source again. The copy's
