@@ -1,9 +1,9 @@
 #include "operations/watch.h"
 
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/line_queue.h"
 #include "cli/output.h"
-#include "domain/messages/watching.h"
 #include "platform/limits.h"
 #include "platform/service.h"
 #include "report/json.h"
@@ -45,25 +45,26 @@ class EventLog : public operations::WatchListener {
     const bool is_routine = priority == Priority::info;
     const bool is_json = options_.format == "json";
     if (event.is_only_message()) {
-      aside_.push(platform::with_priority(report::to_text(event), priority, Channel::errors),
-                  false);
+      errors_.push(platform::with_priority(report::to_text(event), priority, Channel::errors),
+                   false);
     } else if (is_json || !options_.quiet || !is_routine) {
       const std::string line = is_json ? report::to_json_line(event) : report::to_text(event);
       if (!out_.push(platform::with_priority(line, priority, Channel::output), is_routine) &&
           dropped_++ == 0) {
-        warn(about_watching::Plain::log_is_not_read);
+        warn("nothing is reading the output, so lines are being dropped. The watch keeps running");
       }
     }
   }
 
   void on_pulse() override {
     if (dropped_ > 0 && out_.is_empty()) {
-      warn(about_watching::LinesDropped{std::exchange(dropped_, 0)});
+      warn(fmt::format("dropped {} while nothing was reading the output",
+                       counted(std::exchange(dropped_, 0), "line")));
     }
-    if (Message failure = out_.failure(); failure != failure_told_) {
-      failure_told_ = std::move(failure);
-      if (!failure_told_.empty()) {
-        warn(failure_told_);
+    if (std::string failure = out_.failure(); failure != logged_failure_) {
+      logged_failure_ = std::move(failure);
+      if (!logged_failure_.empty()) {
+        warn(logged_failure_);
       }
     }
     if (const auto now = std::chrono::steady_clock::now(); watchdog_ && now >= next_pulse_) {
@@ -73,15 +74,15 @@ class EventLog : public operations::WatchListener {
   }
 
  private:
-  void warn(Message message) {
+  void warn(std::string message) {
     on_event({.kind = Event::Kind::warning, .message = std::move(message)});
   }
 
   const OutputOptions options_;
   LineQueue out_{platform::print};
-  LineQueue aside_{platform::print_aside};
+  LineQueue errors_{platform::print_aside};
   std::uint64_t dropped_ = 0;
-  Message failure_told_;
+  std::string logged_failure_;
   const std::optional<std::chrono::microseconds> watchdog_ = platform::watchdog_time();
   std::chrono::steady_clock::time_point next_pulse_;
 };

@@ -17,11 +17,11 @@ auto report_keeper(const WatchRequest& request, const engine::Settings& settings
     name_this_machine(report, request);
     const auto known = std::ssize(report.errors);
     request.keep_report(report);
-    return std::vector(report.errors.begin() + known, report.errors.end());
+    return std::vector<std::string>(report.errors.begin() + known, report.errors.end());
   };
 }
 
-WatchRequest settled_for_watch(WatchRequest request) {
+WatchRequest prepare_for_watch(WatchRequest request) {
   request.is_unattended = request.repair.is_unattended = true;
   // An open that waits has found its file already, so a new one under that name would not help it.
   request.repair.in_place |= request.repairs && request.guard.has_value();
@@ -38,7 +38,7 @@ WatchRequest settled_for_watch(WatchRequest request) {
 
 void watch(const Runtime& runtime, const WatchRequest& given, const std::stop_token& stop,
            WatchListener& listener) {
-  const WatchRequest request = settled_for_watch(given);
+  const WatchRequest request = prepare_for_watch(given);
   watch::Options options{
       .reading = settings_for(request.reading),
       .rate_limit = request.reading.rate_limit,
@@ -54,10 +54,10 @@ void watch(const Runtime& runtime, const WatchRequest& given, const std::stop_to
     options.keep_report = report_keeper(request, options.reading);
   }
   const Runtime::Parts& parts = runtime.parts();
-  watch::run(
-      std::make_shared<watch::Resources>(std::move(options), parts.state_directory, parts.disk,
-                                         parts.pool, StopCondition(stop, std::nullopt)),
-      stores::plan_lookups(request.stores), listener);
+  watch::Watch(std::move(options),
+               {parts.state_directory, parts.disk, parts.pool, StopCondition(stop, std::nullopt)},
+               stores::plan_lookups(request.stores), listener)
+      .run();
 }
 
 }  // namespace blobcheck::operations

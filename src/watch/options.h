@@ -9,7 +9,6 @@
 #include "domain/event.h"
 #include "engine/settings.h"
 #include "repair/options.h"
-#include "repair/protection/protect.h"
 #include "verify/scope.h"
 
 namespace blobcheck::watch {
@@ -29,11 +28,11 @@ struct Options {
   std::optional<GuardOptions> guard;
   advice::Invocation invocation;
 
-  // May be unset. It is called on another thread, one call at a time, and gives what failed.
-  std::function<std::vector<Message>(Report)> keep_report;
+  // May be unset. It is called on another thread, one call at a time, and returns what failed.
+  std::function<std::vector<std::string>(Report)> keep_report;
 };
 
-// Is told on the thread that runs the watch, and must not block.
+// It is called on the thread that runs the watch, and must not block.
 class Listener {
  public:
   virtual ~Listener() = default;

@@ -1,22 +1,28 @@
 #pragma once
 
+// What a check, a repair and `protect` do for a store, with the watch's verdicts in place of reads.
+
 #include <map>
-#include <memory>
 #include <set>
-#include <string>
 #include <unordered_map>
 
-#include "watch/inspection.h"
+#include "repair/protection/protect.h"
+#include "repair/store_lock.h"
+#include "verify/assessment.h"
+#include "watch/tasks.h"
 
-// What a check, a repair and `protect` do for a store, with the watch's verdicts in place of reads.
 namespace blobcheck::watch {
 
-// All that a task is told of a store.
-struct StoreKnowledge {
+constexpr const char* kNotCheckedYet = "the watch has not checked it yet";
+
+// A review is a check of the inventory that the watch has. It lists nothing, and hashes no blob that
+// is present. It finds the faults that no hash can, and gives the report and the advice.
+struct ReviewRequest {
   stores::Store store;
-  // For each blob that the watch tracks. One that has no verdict yet is `not_reached`.
-  std::unordered_map<StorePath, engine::Outcome> outcomes;
-  RecentWrites writes;
+  std::shared_ptr<const Inventory> inventory;
+  verify::Outcomes outcomes;  // Nothing for an absent blob.
+  RecentActivity recent;
+  std::map<std::string, Finding> failed_repairs;  // By path.
 };
 
 struct Review {
@@ -24,25 +30,38 @@ struct Review {
   bool saw_writing = false;  // So another is due soon.
 };
 
-// `tried` has, by path, the findings that a repair or a move has left standing.
-Review review(Resources& resources, const StoreKnowledge& knowledge,
-              const std::map<std::string, Finding>& tried);
+Review review(Resources& resources, ReviewRequest request);
 
-struct RepairOrder {
+struct KnownOutcome {
+  Digest digest;
+  engine::Outcome outcome;  // `not_reached` if there is no verdict yet.
+};
+
+// For a task that changes the store, and so reads its inventory afresh.
+struct StoreKnowledge {
+  stores::Store store;
+  std::unordered_map<StorePath, KnownOutcome> outcomes;
+  RecentActivity recent;
+};
+
+struct RepairBatch {
   std::set<std::string> paths;
-  bool covers_manifests = false;  // And all else that is no blob.
+  bool is_of_metadata = false;
+  bool is_first_pass = false;  // It asks no server, and moves nothing to quarantine.
   bool is_awaited = false;
 };
 
-StoreReport repair(Resources& resources, const StoreKnowledge& knowledge, const RepairOrder& order,
-                   const std::shared_ptr<repair::LockShare>& lock_share);
+StoreReport repair_batch(Resources& resources, const StoreKnowledge& knowledge,
+                         const RepairBatch& batch,
+                         const std::shared_ptr<repair::LockShare>& lock_share);
 
 struct Protection {
   std::vector<repair::ProtectedFile> files;
-  std::vector<Message> errors;
+  std::string error;  // The first, if there was any.
 };
 
+// Of the parts that hold these paths, if they are in any, and otherwise of the whole store.
 Protection protect(Resources& resources, const StoreKnowledge& knowledge,
-                   const repair::ProtectOptions& options);
+                   const std::set<StorePath>& paths, const repair::ProtectOptions& options);
 
 }  // namespace blobcheck::watch

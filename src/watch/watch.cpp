@@ -2,225 +2,197 @@
 
 #include <thread>
 
-#include "domain/messages/watching.h"
 #include "platform/limits.h"
-#include "watch/held_opens.h"
 
 namespace blobcheck::watch {
-namespace {
 
 using namespace std::chrono_literals;
 
-// The stop is polled.
-constexpr auto kLongestLoopSleep = 250ms;
-// A download tells of each write, and the system joins those that wait to be read.
-constexpr auto kAfterWrites = 5ms;
+Watch::Watch(Options options, Environment environment, const stores::Lookups& lookups,
+             Listener& listener)
+    : resources_(std::make_shared<Resources>(std::move(options), std::move(environment))),
+      listener_(listener) {
+  for (const stores::Lookup& lookup : lookups.each) {
+    locations_.emplace_back(tasks_, stores_, lookup, false);
+  }
+  if (lookups.if_none_is_found) {
+    locations_.emplace_back(tasks_, stores_, *lookups.if_none_is_found, true);
+  }
+}
 
-class Loop {
- public:
-  Loop(const std::shared_ptr<Resources>& resources, const stores::Lookups& lookups,
-       Listener& listener)
-      : resources_(*resources), listener_(listener), tasks_(resources, listener) {
-    for (const stores::Lookup& lookup : lookups.each) {
-      places_.emplace_back(tasks_, stores_, lookup, false);
-    }
-    if (lookups.if_none_is_found) {
-      places_.emplace_back(tasks_, stores_, *lookups.if_none_is_found, true);
+Watch::~Watch() {
+  if (resources_->guard) {
+    resources_->guard->lift();
+  }
+}
+
+void Watch::run() {
+  constexpr auto kBetweenPollsOfStop = 250ms;
+  for (Moment next = kLongAgo; !resources_->stop.is_met();) {
+    const Moment now = tasks_.now();
+    const Duration longest = std::clamp(next, now, now + kBetweenPollsOfStop) - now;
+    next = turn(wait_for_changes(std::chrono::ceil<std::chrono::milliseconds>(longest)));
+  }
+  if (resources_->guard) {
+    resources_->guard->lift();
+  }
+  // A repair gets the time to end cleanly, and to be reported.
+  while (!tasks_.are_all_done() && !resources_->stop.is_given_up()) {
+    resources_->feed.wait(20ms);
+    tasks_.take_results();
+  }
+}
+
+Moment Watch::turn(const std::vector<platform::Change>& changes) {
+  handle(changes);
+  Guard* const guard = tasks_.guard();
+  const auto updates = guard != nullptr ? guard->take_updates() : std::vector<Guard::Update>();
+  if (!updates.empty()) {
+    // The event of a file's arrival is queued before any open of that file.
+    handle(resources_->feed.wait(0ms));
+  }
+  for (const Guard::Update& update : updates) {
+    opens_.take(update);
+  }
+  tasks_.take_results();
+  for (std::string& notice : resources_->meter.take_notices()) {
+    tasks_.emit({.message = std::move(notice)});
+  }
+
+  Turn current(tasks_.now());
+  opens_.advance();
+  advance_locations(current);
+  write_report(current);
+  return_free_memory(current);
+  if (guard == nullptr || guard->is_answering()) {
+    listener_.on_pulse();
+  }
+  // The second read of the feed may have used up the wake-up for a later update.
+  return updates.empty() ? current.next() : current.now();
+}
+
+void Watch::handle(const std::vector<platform::Change>& changes) {
+  for (const platform::Change& change : changes) {
+    for (WatchedLocation& location : locations_) {
+      location.handle(change);
     }
   }
-  Loop(const Loop&) = delete;
-  Loop& operator=(const Loop&) = delete;
+}
 
-  ~Loop() {
-    if (resources_.guard) {
-      resources_.guard->lift();
+std::vector<platform::Change> Watch::wait_for_changes(std::chrono::milliseconds longest) {
+  std::vector<platform::Change> changes = resources_->feed.wait(longest);
+  // A download raises an event for each write, and the system joins those that wait to be read.
+  if (!changes.empty() && changes.back().kind == platform::Change::Kind::written &&
+      opens_.empty()) {
+    std::this_thread::sleep_for(5ms);
+  }
+  return changes;
+}
+
+void Watch::advance_locations(Turn& turn) {
+  const bool needs_fallback =
+      std::ranges::all_of(locations_,
+                          [](const auto& one) { return one.is_fallback() || one.is_ready(); }) &&
+      std::ranges::all_of(stores_,
+                          [](const auto& one) { return one.second.location->is_fallback(); });
+  const auto is_needed = [&](const WatchedLocation& location) {
+    return !location.is_fallback() || needs_fallback;
+  };
+  if (!is_ready_ && std::ranges::all_of(locations_, [&](const WatchedLocation& location) {
+        return !is_needed(location) || location.is_ready();
+      })) {
+    is_ready_ = true;
+    tasks_.emit({Event::Kind::ready});
+    for (const std::string& absent : absent_models()) {
+      tasks_.warn(absent);
     }
   }
-
-  void run() {
-    for (Moment next = kLongAgo; !resources_.stop.is_met();) {
-      take_changes(next);
-      tasks_.take_results();
-      for (std::string& notice : resources_.meter.take_notices()) {
-        tasks_.tell({.message = Verbatim{std::move(notice)}});
+  for (WatchedLocation& location : locations_) {
+    if (is_needed(location)) {
+      location.advance(turn);
+    } else {
+      location.release_stores();
+    }
+    for (const platform::WatchId id : location.take_dropped_watches()) {
+      if (std::ranges::none_of(locations_, [&](const auto& one) { return one.uses(id); })) {
+        resources_->feed.remove(id);
       }
-      LoopTime time;
-      opens_.tend();
-      tend_places(time);
-      keep_report(time);
-      tidy_memory(time);
-      if (!resources_.guard || resources_.guard->is_answering()) {
-        listener_.on_pulse();
-      }
-      next = time.next();
-    }
-    finish();
-  }
-
- private:
-  void take_changes(Moment until) {
-    const Moment now = Clock::now();
-    const auto longest = std::clamp(until, now, now + kLongestLoopSleep) - now;
-    const auto changes =
-        resources_.feed.wait(std::chrono::ceil<std::chrono::milliseconds>(longest));
-    for (const platform::Change& change : changes) {
-      for (WatchedPlace& place : places_) {
-        place.hear(change);
-      }
-    }
-    if (!changes.empty() && changes.back().kind == platform::Change::Kind::written &&
-        opens_.empty()) {
-      std::this_thread::sleep_for(kAfterWrites);
     }
   }
+}
 
-  [[nodiscard]] bool needs_last_resort() const {
-    return std::ranges::all_of(
-               places_,
-               [](const auto& place) { return place.is_last_resort() || place.is_steady(); }) &&
-           std::ranges::all_of(stores_,
-                               [](const auto& one) { return one.second.place->is_last_resort(); });
-  }
-
-  void tend_places(LoopTime& time) {
-    const bool is_last_resort_awake = needs_last_resort();
-    const auto is_awake = [&](const WatchedPlace& place) {
-      return !place.is_last_resort() || is_last_resort_awake;
-    };
-    const auto is_settled = [&](const WatchedPlace& place) {
-      return !is_awake(place) || place.is_steady();
-    };
-    if (!is_ready_ && std::ranges::all_of(places_, is_settled)) {
-      is_ready_ = true;
-      tasks_.tell({Event::Kind::ready});
-      for (const Message& absent : absent_models()) {
-        tasks_.warn(absent);
-      }
+std::vector<std::string> Watch::absent_models() const {
+  std::vector<std::string> messages;
+  for (const std::string& name : resources_->options.scope.models) {
+    if (std::ranges::none_of(stores_, [&](const auto& one) {
+          return verify::has_model(one.second.store->store(), one.second.store->inventory(), name);
+        })) {
+      messages.push_back(
+          fmt::format("no store has the model {} yet. It will be checked when it arrives", name));
     }
-    for (WatchedPlace& place : places_) {
-      is_awake(place) ? place.tend(time) : place.let_go_of_stores();
-      for (const platform::WatchId watch : place.take_dropped_watches()) {
-        const auto wants = [&](const WatchedPlace& one) {
-          return one.last_look().interests.contains(watch);
-        };
-        if (std::ranges::none_of(places_, wants)) {
-          resources_.feed.remove(watch);
+  }
+  return messages;
+}
+
+void Watch::write_report(Turn& turn) {
+  bool has_all = is_ready_ && !stores_.empty();
+  for (const auto& [key, owned] : stores_) {
+    is_report_due_ |= owned.store->take_report_change();
+    has_all &= owned.store->report() != nullptr;
+  }
+  is_report_due_ |= std::exchange(store_count_, stores_.size()) != stores_.size();
+  if (!resources_->options.keep_report || !is_report_due_ || is_writing_report_ ||
+      !turn.has_reached(report_retry_.next_try) ||
+      (!has_all && !turn.has_reached(began_ + policy::kLongestWaitForFirstReport))) {
+    return;
+  }
+  is_report_due_ = false;
+  is_writing_report_ = true;
+  tasks_.start(
+      [whole = std::make_shared<Report>(report())](Resources& resources) {
+        return resources.options.keep_report(std::move(*whole));
+      },
+      [this](const std::vector<std::string>* failures) {
+        is_writing_report_ = false;
+        if (failures != nullptr && failures->empty()) {
+          report_retry_ = {};
+          return;
         }
-      }
+        for (std::size_t i = 0; failures != nullptr && i < failures->size(); ++i) {
+          tasks_.warn((*failures)[i]);
+        }
+        policy::back_off(report_retry_, tasks_.now());
+        is_report_due_ = true;
+      });
+}
+
+Report Watch::report() const {
+  Report whole;
+  for (std::string& absent : absent_models()) {
+    whole.errors.emplace_back(std::move(absent));
+  }
+  for (const auto& [key, owned] : stores_) {
+    if (const StoreReport* const known = owned.store->report()) {
+      whole.stores.push_back(*known);
+    } else {
+      whole.stores.push_back(unchecked_store(owned.store->store().root, kNotCheckedYet));
     }
   }
-
-  [[nodiscard]] std::vector<Message> absent_models() const {
-    std::vector<Message> messages;
-    for (const std::string& name : resources_.options.scope.models) {
-      if (std::ranges::none_of(stores_, [&](const auto& one) {
-            const StoreView& view = one.second.store->view();
-            return verify::has_model(view.store, *view.inventory, name);
-          })) {
-        messages.emplace_back(about_watching::NoSuchModelYet{name});
-      }
-    }
-    return messages;
-  }
-
-  void keep_report(LoopTime& time) {
-    bool has_all = is_ready_ && !stores_.empty();
-    for (const auto& [key, owned] : stores_) {
-      is_report_due_ |= owned.store->take_news_of_report();
-      has_all &= owned.store->report().has_value();
-    }
-    is_report_due_ |= std::exchange(store_count_, stores_.size()) != stores_.size();
-    if (!resources_.options.keep_report || !is_report_due_ || is_writing_report_ ||
-        !time.has_reached(report_pauses_.end())) {
-      return;
-    }
-    // A place that hangs must not leave the last run's report standing.
-    if (!has_all && !time.has_reached(began_ + 10s)) {
-      return;
-    }
-    is_report_due_ = false;
-    is_writing_report_ = true;
-    tasks_.send(
-        [report = report()](Resources& resources) { return resources.options.keep_report(report); },
-        [this](const std::optional<std::vector<Message>>& failures) {
-          take_report_result(failures);
-        });
-  }
-
-  [[nodiscard]] Report report() const {
-    Report whole{.errors = absent_models()};
-    const auto add_unread = [&](const Path& root) {
-      whole.stores.push_back(unchecked_store(root, about_watching::Plain::not_read_yet));
-    };
-    for (const auto& [key, owned] : stores_) {
-      if (const auto& report = owned.store->report()) {
-        whole.stores.push_back(*report);
-      } else {
-        add_unread(owned.store->view().store.root);
-      }
-    }
-    for (const WatchedPlace& place : places_) {
-      if (!place.is_dormant() && (!place.is_steady() || whole.stores.empty())) {
-        add_unread(place.path());
-      }
-    }
-    return whole;
-  }
-
-  void take_report_result(const std::optional<std::vector<Message>>& failures) {
-    is_writing_report_ = false;
-    if (failures && failures->empty()) {
-      report_pauses_ = {};
-      return;
-    }
-    for (const Message& failure : failures.value_or(std::vector<Message>())) {
-      tasks_.warn(failure);
-    }
-    report_pauses_.begin_next(Clock::now());
-    is_report_due_ = true;
-  }
-
-  void tidy_memory(LoopTime& time) {
-    has_worked_ |= !tasks_.are_all_back();
-    if (has_worked_ && tasks_.are_all_back() && time.has_reached(next_tidying_)) {
-      platform::return_free_memory();
-      has_worked_ = false;
-      next_tidying_ = time.now() + 2s;
+  for (const WatchedLocation& location : locations_) {
+    if (!location.is_dormant() && (!location.is_ready() || whole.stores.empty())) {
+      whole.stores.push_back(unchecked_store(location.path(), kNotCheckedYet));
     }
   }
+  return whole;
+}
 
-  // A repair gets the time to end in good order, and to be told.
-  void finish() {
-    if (resources_.guard) {
-      resources_.guard->lift();
-    }
-    while (!tasks_.are_all_back() && !resources_.stop.is_given_up()) {
-      resources_.feed.wait(20ms);
-      tasks_.take_results();
-    }
+void Watch::return_free_memory(Turn& turn) {
+  has_worked_ |= !tasks_.are_all_done();
+  if (has_worked_ && tasks_.are_all_done() && turn.has_reached(next_memory_return_)) {
+    platform::return_free_memory();
+    has_worked_ = false;
+    next_memory_return_ = turn.now() + 2s;
   }
-
-  Resources& resources_;
-  Listener& listener_;
-  BackgroundTasks tasks_;
-  Stores stores_;
-  std::list<WatchedPlace> places_;
-  HeldOpens opens_{tasks_, stores_, places_};
-  const Moment began_ = Clock::now();
-  bool is_ready_ = false;
-  std::size_t store_count_ = 0;
-  bool is_report_due_ = true;
-  bool is_writing_report_ = false;
-  Pauses report_pauses_;
-  bool has_worked_ = false;
-  Moment next_tidying_ = kLongAgo;
-};
-
-}  // namespace
-
-void run(const std::shared_ptr<Resources>& resources, const stores::Lookups& lookups,
-         Listener& listener) {
-  Loop(resources, lookups, listener).run();
 }
 
 }  // namespace blobcheck::watch

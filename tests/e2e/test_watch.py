@@ -140,6 +140,25 @@ def test_a_failed_repair_is_told_once_and_tried_again_with_growing_pauses(blobch
     assert model.weights.path.read_bytes() == model.weights.data
 
 
+def test_repairs_that_wait_for_a_silent_registry_hold_up_none_from_a_backup(
+    blobcheck, scratch, store
+):
+    with Registry() as registry:
+        *stalled, last = (store.add_model(name, host=registry.host).weights for name in "abcde")
+        (scratch / "backup").mkdir()
+        shutil.copy(last.path, scratch / "backup")
+        registry.answer = lambda request: registry.closing.wait()
+        options = ("--repair", "--insecure", "--from", scratch / "backup")
+        with Watch(blobcheck, store, *options) as watch:
+            for blob in stalled:
+                zero(blob.path)
+                time.sleep(0.5)  # So that each gets a batch of its own.
+            wait_until(lambda: len(registry.requests) >= 3)
+            zero(last.path)
+            watch.wait_for("repaired", last.path)
+            assert watch.said("not repaired") == []
+
+
 def test_what_cannot_be_repaired_is_moved_aside_and_not_told_again_as_missing(blobcheck, store):
     model = store.add_model()
     zero(model.weights.path)
