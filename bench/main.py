@@ -30,6 +30,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         checking.quick,
         hook.hook,
         repairing.repair,
+        repairing.manifests,
         protecting.protect,
         protecting.parity_repair,
         protecting.scattered,

@@ -1,7 +1,8 @@
-"""How much a repair downloads, as counted by the registry that sends it."""
+"""How much a repair downloads, as counted by the registry that sends it, and its CPU time."""
 
 import os
 import re
+import resource
 import shutil
 import threading
 import time
@@ -9,9 +10,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 from bench import Bench
-from data import GIB, KIB, MIB, add_model
+from data import GIB, KIB, MIB, add_model, settle
+from race import Runner
 
 MOST_MEMORY_MIB = 64
+MOST_CHECKS = 5
 
 
 class Registry(HTTPServer):
@@ -41,7 +44,7 @@ class RangeHandler(BaseHTTPRequestHandler):
 
 
 def measure(bench: Bench, registry: Registry, title: str, most_bytes: int) -> bool:
-    """Repairs the store, and tells whether that stayed within the limits."""
+    """Repairs the store, and returns whether that stayed within the limits."""
     registry.bytes_sent = 0
     began = time.perf_counter()
     memory = bench.blobcheck("repair", bench.store, "--insecure").peak_mib()
@@ -83,3 +86,43 @@ def repair(bench: Bench) -> None:
         registry.shutdown()
     if not all(within_limits):
         raise SystemExit("a repair went past its limit")
+
+
+def cpu_seconds(runner: Runner) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    runner.run()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def checks_per_repair(bench: Bench, unreadable: int) -> float:
+    """One manifest in 20 is unreadable, and its copy references a blob that is gone."""
+    backup = bench.directory / "backup"
+    for directory in (bench.store, backup):
+        shutil.rmtree(directory, ignore_errors=True)
+    models = [add_model(bench.store, f"m{i}", [64, 64, 64]) for i in range(20 * unreadable)]
+    shutil.copytree(bench.store / "manifests", backup / "manifests")
+    for i in range(0, len(models), 20):
+        next(bench.store.glob(f"manifests/*/bench/m{i}/latest")).write_bytes(bytes(400))
+        models[i][0].unlink()
+    settle()
+    check = bench.blobcheck(bench.store, status=1)
+    attempt = bench.blobcheck("repair", bench.store, "--from", backup, "--offline", status=1)
+    checks, repairs = [], []
+    for _ in range(bench.rounds):
+        checks.append(cpu_seconds(check))
+        repairs.append(cpu_seconds(attempt))
+        shutil.rmtree(bench.store / ".blobcheck")
+    ratio = min(repairs) / min(checks)
+    print(
+        f"  {unreadable:6,} of {len(models):6,} models: check {min(checks):6.2f} s,"
+        f" repair {min(repairs):6.2f} s, {ratio:4.1f} checks",
+        flush=True,
+    )
+    return ratio
+
+
+def manifests(bench: Bench) -> None:
+    print(f"\nunreadable manifests whose copies do not fit (CPU; at most {MOST_CHECKS} checks)")
+    if max(checks_per_repair(bench, count) for count in (100, 1000)) > MOST_CHECKS:
+        raise SystemExit("MISS: manifests")

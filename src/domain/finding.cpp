@@ -60,14 +60,14 @@ std::optional<FindingKind> finding_kind_named(std::string_view name) {
 }
 
 void sort_findings(std::vector<Finding>& findings) {
-  // Findings are large, so sort their places, and make no second list of them.
-  std::vector<std::size_t> places(findings.size());
-  std::iota(places.begin(), places.end(), 0);
-  std::sort(places.begin(), places.end(), [&](std::size_t a, std::size_t b) {
+  // Findings are large, so sort their indexes, and make no second list of them.
+  std::vector<std::size_t> indexes(findings.size());
+  std::iota(indexes.begin(), indexes.end(), 0);
+  std::sort(indexes.begin(), indexes.end(), [&](std::size_t a, std::size_t b) {
     return std::tie(findings[a].kind, findings[a].path, a) <
            std::tie(findings[b].kind, findings[b].path, b);
   });
-  boost::algorithm::apply_permutation(findings, places);
+  boost::algorithm::apply_permutation(findings, indexes);
 }
 
 }  // namespace blobcheck

@@ -17,7 +17,7 @@ void order_advice(std::vector<Step>& steps) {
     return;
   }
   const Purpose first = steps.front().purpose;
-  // A pull could swap the model that a repair has just repaired, and damage comes before doubt.
+  // A pull could swap the model that a repair has just repaired, and damage comes before a recheck.
   std::erase_if(steps, [&](const Step& step) {
     return step.purpose != first && (first == Purpose::repair || step.purpose == Purpose::recheck);
   });

@@ -29,7 +29,7 @@ struct Pending {
 };
 
 // Keeps a call's thread away from every file, since a system call can hang for good. The work is
-// done on other threads, while this one watches the clock and tells the observer.
+// done on other threads, while this one watches the clock and updates the observer.
 class Supervisor {
  public:
   using Clock = StopCondition::Clock;

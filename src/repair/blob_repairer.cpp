@@ -1,3 +1,11 @@
+// A repair works in passes. Each pass tries every damaged blob that has not been tried, and is
+// followed by a new check, since a repaired manifest may bring more blobs, or the origin of one.
+//
+// For one blob, the sources are asked in order. The first offer fills a Draft, which is verified
+// against the digest before anything in the store is changed. `install` or `apply_overlay` then
+// keeps the old bytes in quarantine and puts the new ones in place. A failure becomes the action of
+// the blob's finding, with a typed cause from which advice/ chooses the next step.
+
 #include "repair/blob_repairer.h"
 
 #include <algorithm>
@@ -336,9 +344,9 @@ std::optional<engine::Outcome> BlobRepairer::replace_with_copy(const WantedBlob&
   return under_final_name(wanted, std::move(verified));
 }
 
-void BlobRepairer::put_symlink_back(const WantedBlob& link, Finding& finding) {
+void BlobRepairer::put_symlink_back(const WantedBlob& symlink, Finding& finding) {
   using Status = engine::Outcome::Status;
-  Blob stored = link.blob;
+  Blob stored = symlink.blob;
   stored.path = std::exchange(stored.symlink_target, std::nullopt).value();
   require_inside(store(), stored.path.parent());
   // Nothing is written to it, so the page cache alone must not vouch for it.
@@ -360,7 +368,7 @@ void BlobRepairer::put_symlink_back(const WantedBlob& link, Finding& finding) {
   }
   finding.actions = {{options_.dry_run ? Action::Kind::planned : Action::Kind::repaired, linked}};
   if (!options_.dry_run) {
-    install_symlink(link, finding, stop());
+    install_symlink(symlink, finding, stop());
   }
 }
 
@@ -381,6 +389,7 @@ void BlobRepairer::note_repaired(Finding finding) {
   if (context_.progress != nullptr) {
     context_.progress->note_change(finding);
   }
+  half_patched_.erase(finding.path);
   repaired_.push_back(std::move(finding));
 }
 

@@ -63,7 +63,7 @@ class BlobRepairer {
                                 const Finding& finding) const;
   // These give the finding its actions. The first gives the blob's new outcome, if that is known.
   std::optional<engine::Outcome> put_bytes_back(const WantedBlob& wanted, Finding& finding);
-  void put_symlink_back(const WantedBlob& link, Finding& finding);
+  void put_symlink_back(const WantedBlob& symlink, Finding& finding);
   [[nodiscard]] bool prefers_patch(const WantedBlob& wanted) const;
   void plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const;
   bool patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding,

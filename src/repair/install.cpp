@@ -162,7 +162,7 @@ void install_symlink(const WantedBlob& wanted, Finding& finding, const StopCondi
   const platform::Directory directory = directory_holding(wanted.store, blob.path);
   const StorePath parent = parent_near(wanted.store, blob.quarantine_parent, blob.path);
   const platform::Directory work = make_own_directory(wanted.store, parent, kWorkDirectory);
-  const std::string draft = blob.digest.file_name() + kLinkSuffix;
+  const std::string draft = blob.digest.file_name() + kSymlinkSuffix;
   if (const auto left = work.info(draft); left && left->type == FileType::symlink) {
     work.remove(draft);
   }

@@ -22,7 +22,7 @@ constexpr const char* kSavingSuffix = ".saving";
 constexpr const char* kLockSuffix = ".lock";
 constexpr const char* kSecondSuffix = ".second";
 // And this for the draft of a symlink to the blob.
-constexpr const char* kLinkSuffix = ".link";
+constexpr const char* kSymlinkSuffix = ".link";
 
 // Frees one of our names in the work directory. Refuses if what has it is no regular file.
 void clear_work_name(const platform::Directory& work, const std::string& name);

@@ -58,7 +58,7 @@ def test_it_keeps_copies_and_parity_and_says_what_that_costs_and_repairs(blobche
     assert blobcheck.report(store).findings == []
 
 
-HURTS = {
+FAULTS = {
     "a bit": lambda path: invert_byte(path, 3 * MIB),
     "a hole": lambda path: write_at(path, MIB + 5, bytes(100 * KIB)),
     "a lost tail": lambda path: os.truncate(path, LARGE - 50 * KIB),
@@ -67,9 +67,9 @@ HURTS = {
 
 
 @pytest.mark.parametrize("options", [(), ("--in-place",)])
-@pytest.mark.parametrize("hurt", HURTS)
-def test_parity_repairs_and_a_dry_run_foresees_it(blobcheck, store, model, hurt, options):
-    HURTS[hurt](model.weights.path)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_parity_repairs_and_a_dry_run_foresees_it(blobcheck, store, model, fault, options):
+    FAULTS[fault](model.weights.path)
     assert blobcheck.report(store).commands[0][1] == "repair"
     before = contents_of(store.path)
     (planned,) = repair(blobcheck, store, "--dry-run", *options).findings
@@ -119,7 +119,7 @@ def test_parity_repairs_a_blob_that_is_in_quarantine(blobcheck, store, model):
     assert repair(blobcheck, store).verdict == "clean"
 
 
-def test_rot_in_the_parity_costs_only_what_rotted_and_is_renewed(blobcheck, store, model):
+def test_damage_to_the_parity_costs_only_the_damaged_slices_and_is_renewed(blobcheck, store, model):
     parity = parity_of(store)
     whole = parity.read_bytes()
     for offset in (0, len(whole) // 2):

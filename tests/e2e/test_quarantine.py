@@ -57,7 +57,7 @@ def test_a_quarantined_model_stays_damaged_until_its_blob_is_back(blobcheck, sto
     assert blobcheck.report(store).findings == []
 
 
-def test_the_list_tells_digest_model_and_cause(blobcheck, store):
+def test_the_list_shows_digest_model_and_cause(blobcheck, store):
     (blob,) = quarantined(blobcheck, store, "llama")
     text = listing(blobcheck, store)
     assert blob.digest in text and "test/llama:latest" in text and "digest-mismatch" in text
@@ -88,7 +88,7 @@ def test_a_store_that_was_moved_can_still_restore(blobcheck, store, scratch):
     assert (moved / blob.name).read_bytes()[1:] == blob.data[1:]
 
 
-def test_on_a_full_disk_the_blob_stays_and_the_cause_is_told_until_there_is_room(
+def test_on_a_full_disk_the_blob_stays_and_the_cause_is_reported_until_there_is_room(
     blobcheck, scratch, mount
 ):
     store = Store(mount(scratch / "disk") / "models")
@@ -184,7 +184,7 @@ def test_what_root_puts_in_quarantine_is_the_owners_whatever_the_umask(blobcheck
 
 @needs_root
 @pytest.mark.parametrize("planted", [".blobcheck", ".blobcheck/quarantine"])
-def test_root_follows_no_link_in_the_place_of_its_own_directories(
+def test_root_follows_no_symlink_in_place_of_its_own_directories(
     blobcheck, store, scratch, planted
 ):
     weights = store.add_model().weights

@@ -102,7 +102,7 @@ def test_a_short_copy_in_quarantine_is_not_preferred_to_a_blob_with_a_hole(
     assert registry.bytes_sent <= 16 * KIB
 
 
-def test_a_dry_run_tells_the_plan_and_neither_writes_nor_connects(
+def test_a_dry_run_prints_the_plan_and_neither_writes_nor_connects(
     blobcheck, store, registry, model
 ):
     os.truncate(model.weights.path, MIB - 64 * KIB)
@@ -112,7 +112,7 @@ def test_a_dry_run_tells_the_plan_and_neither_writes_nor_connects(
     assert (contents_of(store.path), registry.requests) == (before, [])
 
 
-def test_from_finds_the_right_file_under_any_name_before_the_network_and_leaves_it_alone(
+def test_from_finds_an_intact_file_under_any_name_before_the_network_and_leaves_it_alone(
     blobcheck, scratch, store, registry, model
 ):
     backup = scratch / "backup"
@@ -128,7 +128,7 @@ def test_from_finds_the_right_file_under_any_name_before_the_network_and_leaves_
     assert model.weights.path.stat().st_nlink == 1
 
 
-def test_a_link_out_of_the_store_is_replaced_and_its_target_left_alone(
+def test_a_symlink_out_of_the_store_is_replaced_and_its_target_left_alone(
     blobcheck, scratch, store, model
 ):
     outside = model.weights.path.rename(scratch / "outside")
@@ -152,7 +152,7 @@ def test_a_new_file_has_the_owner_and_mode_of_the_old_one_or_else_of_its_directo
     assert modes == [0o640, 0o644]
 
 
-def test_a_full_disk_is_told_before_anything_is_fetched_and_room_lets_the_repair_succeed(
+def test_a_full_disk_is_reported_before_anything_is_fetched_and_room_lets_the_repair_succeed(
     blobcheck, scratch, mount, registry
 ):
     store = Store(mount(scratch / "small", "size=3m") / "models")
@@ -168,7 +168,7 @@ def test_a_full_disk_is_told_before_anything_is_fetched_and_room_lets_the_repair
     repair(blobcheck, store, model)
 
 
-def test_a_disk_that_fills_during_the_download_is_told_and_changes_no_blob(
+def test_a_disk_that_fills_during_the_download_is_reported_and_changes_no_blob(
     blobcheck, scratch, mount, registry
 ):
     store = Store(mount(scratch / "small", "size=3m") / "models")
@@ -219,7 +219,7 @@ TIES = {
 
 
 @pytest.mark.parametrize("tie", TIES)
-def test_a_dead_manifest_blob_is_repaired_with_its_tag_and_then_the_blobs_that_it_names(
+def test_a_corrupt_manifest_blob_is_repaired_with_its_tag_and_then_the_blobs_that_it_references(
     blobcheck, store, model, tie
 ):
     tag, blob = with_manifest_as_blob(store, model, tie)
@@ -252,7 +252,7 @@ def test_an_empty_answer_for_a_manifest_of_unknown_size_is_refused(
 
 @pytest.mark.parametrize("tie", TIES)
 @pytest.mark.parametrize("calls", ["fsync,fdatasync", "/^rename", "/^link"])
-def test_a_kill_at_any_step_leaves_every_name_with_its_old_or_right_bytes_and_the_next_run_ends_it(
+def test_a_kill_at_any_step_leaves_every_name_with_its_old_or_new_bytes_and_the_next_run_ends_it(
     blobcheck, scratch, registry, tie, calls
 ):
     for step in range(1, 100):

@@ -182,7 +182,7 @@ def marked(cases):
 
 @pytest.mark.parametrize("faults", marked(CASES))
 @pytest.mark.parametrize("clients", ["everyone", "ollama"])
-def test_advice_loses_no_file_and_ends_in_a_whole_store_if_the_registry_serves(
+def test_advice_loses_no_file_and_ends_in_an_intact_store_if_the_registry_serves(
     blobcheck, scratch, registry, certificate, clients, faults
 ):
     scene = Scene(scratch / "models", registry, faults)
@@ -205,7 +205,7 @@ def test_each_fault_gives_its_finding_and_advice_loses_no_file_or_model_when_no_
     assert scene.models_that_load() >= loading
 
 
-def test_advice_ends_in_a_whole_store_with_the_real_ollama_pulling_a_private_model(
+def test_advice_ends_in_an_intact_store_with_the_real_ollama_pulling_a_private_model(
     blobcheck, registry, certificate, ollama
 ):
     def pull(words):

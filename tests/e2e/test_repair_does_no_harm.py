@@ -112,7 +112,7 @@ def test_quarantine_is_exactly_as_private_as_where_a_file_came_from(
 
 @needs_root
 @pytest.mark.parametrize("source", ["parity", "backup"])
-def test_a_patch_in_place_also_repairs_what_is_right_only_in_the_page_cache(
+def test_a_patch_in_place_also_repairs_what_is_intact_only_in_the_page_cache(
     blobcheck, scratch, source
 ):
     with DiskImage(scratch, "ext4") as disk:

@@ -10,7 +10,7 @@ from support.files import KIB, MIB, contents_of, fill_disk, invert_byte, random_
 from support.ollama_store import Store
 
 SIZE = 6 * MIB + 5
-HURTS = {
+FAULTS = {
     "noise": lambda path: write_at(path, MIB + 1, random_bytes(20 * KIB)),
     "zeros": lambda path: write_at(path, MIB, bytes(64 * KIB)),
     "cut": lambda path: os.truncate(path, SIZE - 70 * KIB),
@@ -26,12 +26,12 @@ def with_backup(store, scratch):
     return weights, ["repair", store, "--offline", "--from", scratch / "backup"]
 
 
-@pytest.mark.parametrize("hurt", HURTS)
+@pytest.mark.parametrize("fault", FAULTS)
 def test_only_what_is_overwritten_is_kept_and_restore_gives_it_back(
-    blobcheck, scratch, store, hurt
+    blobcheck, scratch, store, fault
 ):
     weights, repair = with_backup(store, scratch)
-    HURTS[hurt](weights.path)
+    FAULTS[fault](weights.path)
     damaged, inode = weights.path.read_bytes(), weights.path.stat().st_ino
     (finding,) = blobcheck.report(*repair, "--in-place").findings
     assert finding["repaired"] and "in place" in finding["action"]
@@ -87,7 +87,7 @@ def test_a_file_with_another_name_is_copied_instead(blobcheck, scratch, store, n
 @pytest.mark.parametrize("first", [(), ("--dry-run",)])
 def test_it_is_the_advice_when_a_copy_does_not_fit(blobcheck, scratch, mount, first):
     weights, repair = with_backup(Store(mount(scratch / "disk", "size=8m") / "models"), scratch)
-    HURTS["noise"](weights.path)
+    FAULTS["noise"](weights.path)
     (command,) = blobcheck.report(*repair, *first).commands
     assert "--in-place" in command and "--dry-run" not in command
     assert blobcheck.report(*command[1:]).verdict == "clean"
@@ -95,16 +95,16 @@ def test_it_is_the_advice_when_a_copy_does_not_fit(blobcheck, scratch, mount, fi
 
 def test_the_hook_patches_in_place_where_a_copy_does_not_fit(blobcheck, scratch, mount):
     weights, repair = with_backup(Store(mount(scratch / "disk", "size=8m") / "models"), scratch)
-    HURTS["noise"](weights.path)
+    FAULTS["noise"](weights.path)
     said = blobcheck.run("prestart", *repair[1:], "--repair", "--quarantine").stdout
     assert weights.path.read_bytes() == weights.data
     assert "the overwritten bytes are in" in said
 
 
-def test_a_blob_in_quarantine_with_no_room_for_a_copy_is_told_its_way(blobcheck, scratch, mount):
+def test_a_restore_is_advised_for_a_quarantined_blob_with_no_room(blobcheck, scratch, mount):
     store = Store(mount(scratch / "disk", "size=8m") / "models")
     weights, repair = with_backup(store, scratch)
-    HURTS["noise"](weights.path)
+    FAULTS["noise"](weights.path)
     blobcheck.run(store, "--quarantine")
     assert "quarantine restore" in " ".join(blobcheck.report(*repair).store["notes"])
     blobcheck.run("quarantine", "restore", store)
@@ -114,7 +114,7 @@ def test_a_blob_in_quarantine_with_no_room_for_a_copy_is_told_its_way(blobcheck,
 def test_where_not_even_the_patch_fits_the_way_that_is_named_works(blobcheck, scratch, mount):
     store = Store(mount(scratch / "disk", "size=8m") / "models")
     weights, repair = with_backup(store, scratch)
-    HURTS["noise"](weights.path)
+    FAULTS["noise"](weights.path)
     damaged = weights.path.read_bytes()
     filler = fill_disk(scratch / "disk")
     assert "not even" in blobcheck.report(*repair, "--in-place", "--dry-run").findings[0]["action"]

@@ -45,7 +45,7 @@ def as_done(plan):
 
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("history", ["never checked", "checked while intact", "quarantined"])
-def test_a_dry_run_changes_and_fetches_nothing_and_tells_what_the_repair_then_does(
+def test_a_dry_run_changes_and_fetches_nothing_and_predicts_what_the_repair_then_does(
     blobcheck, store, damage, history
 ):
     def repair(*options):
@@ -70,7 +70,7 @@ def test_a_dry_run_changes_and_fetches_nothing_and_tells_what_the_repair_then_do
 
 @needs_root
 @pytest.mark.parametrize("link_is_refused", [True, False])
-def test_advice_names_the_real_path_only_where_root_refuses_the_link_to_the_store(
+def test_advice_names_the_real_path_only_where_root_refuses_the_symlink_to_the_store(
     blobcheck, store, scratch, link_is_refused
 ):
     blob = store.add_model().weights

@@ -6,33 +6,14 @@ import threading
 
 import pytest
 
-from support.files import KIB, MIB, contents_of, invert_byte, random_bytes, zero
-from support.hub import Hub
-from support.model_files import Cache
-from support.registry import Registry
+from support.files import KIB, contents_of, invert_byte, zero
 from support.watch import Watch
-
-FILES = {"weights.bin": random_bytes(MIB)}
 
 
 @pytest.fixture
 def model(store, registry):
     made = registry.publish(store.add_model(host=registry.host))
     invert_byte(made.weights.path, 9 * KIB)
-    return made
-
-
-@pytest.fixture
-def hub(blobcheck):
-    with Hub(files=FILES) as server:
-        blobcheck.env["HF_ENDPOINT"] = server.url
-        yield server
-
-
-@pytest.fixture
-def cache(scratch):
-    made = Cache(scratch / "hub", FILES)
-    zero(made.blob("weights.bin"))
     return made
 
 
@@ -77,31 +58,6 @@ def test_the_rate_limit_of_an_answer_that_is_no_429_is_not_waited_for(blobcheck,
     registry.answer_first(1, rate_limited(200, status=503))
     done = blobcheck.run("repair", store, "--insecure")
     assert (done.returncode, done.stderr) == (0, "")
-
-
-def test_after_a_403_from_the_cdn_the_file_is_resolved_again(blobcheck, hub, cache):
-    with Registry() as hub.storage:
-        hub.storage.serve = lambda request: request.reply_with_range(FILES["weights.bin"])
-        hub.storage.answer_first(2, lambda request: request.reply(403))
-        assert blobcheck.report("repair", cache, "--insecure").verdict == "clean"
-    assert len(hub.requests) == 3
-
-
-def test_a_403_from_the_hub_itself_is_not_retried(blobcheck, hub, cache):
-    hub.answer = lambda request: request.reply(403)
-    said = action(blobcheck.report("repair", cache, "--insecure"))
-    assert "private" in said and "gated" not in said
-    assert len(hub.requests) == 1
-
-
-@pytest.mark.parametrize(("token", "remedy"), [(None, "HF_TOKEN"), ("made-up", "your token")])
-def test_a_gated_repository_is_recognised_with_what_to_do(blobcheck, hub, cache, token, remedy):
-    hub.answer = lambda request: request.reply(
-        403 if request.headers["Authorization"] else 401, b"", {"X-Error-Code": "GatedRepo"}
-    )
-    report = blobcheck.report("repair", cache, "--insecure", env={"HF_TOKEN": token})
-    assert all(words in action(report) for words in ("gated", "Request access", remedy))
-    assert report.commands == []
 
 
 @pytest.mark.usefixtures("model")

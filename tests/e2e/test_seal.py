@@ -104,7 +104,7 @@ def test_it_keeps_every_byte_of_a_list_and_the_digest_of_a_changed_file(blobchec
     }
 
 
-def test_update_renews_and_drops_lines_and_tells_the_digests_that_go(blobcheck, directory):
+def test_update_renews_and_drops_lines_and_prints_the_digests_that_go(blobcheck, directory):
     write(directory / "SHA256SUMS", b"# mine\n" + list_of(FILES))
     write(directory / "m.gguf", gguf(2))
     (directory / "empty").unlink()
@@ -132,7 +132,7 @@ def test_a_broken_index_is_not_sealed(blobcheck, directory):
     assert INDEX.encode() not in listed(directory)
 
 
-def test_update_keeps_the_line_of_a_link_whose_drive_is_away(blobcheck, directory):
+def test_update_keeps_the_line_of_a_symlink_whose_drive_is_away(blobcheck, directory):
     blobcheck.run("seal", directory)
     (directory / "config.json").unlink()
     (directory / "config.json").symlink_to("/mnt/unplugged/config.json")
@@ -140,7 +140,7 @@ def test_update_keeps_the_line_of_a_link_whose_drive_is_away(blobcheck, director
     assert listed(directory) == list_of(FILES)
 
 
-def test_update_keeps_the_lines_behind_a_link_to_a_directory_that_is_away(blobcheck, directory):
+def test_update_keeps_the_lines_behind_a_symlink_to_a_directory_that_is_away(blobcheck, directory):
     blobcheck.run("seal", directory)
     (directory / "a").rename(directory.parent / "drive")
     (directory / "a").symlink_to("/mnt/unplugged")
@@ -202,7 +202,7 @@ def test_a_store_a_file_and_a_linked_list_are_refused(blobcheck, scratch, direct
     assert contents_of(scratch) == before
 
 
-def test_on_a_full_disk_the_earlier_list_stays_whole(blobcheck, scratch, mount):
+def test_on_a_full_disk_the_earlier_list_stays_intact(blobcheck, scratch, mount):
     directory = make_directory(
         mount(scratch / "disk"), {"a": b"1", "SHA256SUMS": list_of({"a": b"1"})}
     )

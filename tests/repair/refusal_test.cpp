@@ -40,7 +40,7 @@ struct Repairable : test::Rig {
   StoreReport report;
 };
 
-TEST_CASE_FIXTURE(Repairable, "a blob is replaced only once its store is not frozen") {
+TEST_CASE_FIXTURE(Repairable, "a blob is replaced only once its store is not read-only") {
   read_only_reason = "it is on ice";
   CHECK(report::actions_text(repair()) == "not repaired: it is on ice");
   CHECK(store.read(path) == "wrong");
@@ -74,7 +74,7 @@ TEST_CASE_FIXTURE(Repairable, "a repaired blob is not read again under its final
 }
 
 TEST_CASE_FIXTURE(Repairable,
-                  "what was repaired is told even with no time to list the store again") {
+                  "what was repaired is reported even with no time to list the store again") {
   is_too_late_to_list = true;
   CHECK(repair().has_action(Action::Kind::repaired));
   CHECK(report.findings.size() == 1);

@@ -140,14 +140,14 @@ TEST_CASE_FIXTURE(TwoModels, "a snapshot calls nothing intact that was not read"
 }
 
 TEST_CASE_FIXTURE(TwoModels,
-                  "a closed record excuses a mismatch unless a blob beside it is intact") {
+                  "an unreadable record excuses a mismatch unless a blob beside it is intact") {
   overwrite("shared", "SHARED");
-  const auto closed = std::make_shared<UnreadableFile>(UnreadableFile{"trees/x.json", {}});
+  const auto unreadable = std::make_shared<UnreadableFile>(UnreadableFile{"trees/x.json", {}});
   for (const bool is_alone : {true, false}) {
     Inventory inventory = store.inventory();
     for (Blob& blob : inventory.blobs) {
       if (!is_alone || blob.digest == test::reference_digest("shared")) {
-        blob.unreadable_record = closed;
+        blob.unreadable_record = unreadable;
       }
     }
     const StoreReport report =
@@ -164,9 +164,9 @@ TEST_CASE_FIXTURE(TwoModels, "what a damaged manifest blob names is not believed
 }
 
 TEST_CASE_FIXTURE(TwoModels,
-                  "a closed directory counts against a model only if that was not found") {
+                  "an unreadable directory counts against a model only if that was not found") {
   Inventory inventory = store.inventory();
-  inventory.findings.push_back({FindingKind::unreadable, "manifests/closed"});
+  inventory.findings.push_back({FindingKind::unreadable, "manifests/unreadable"});
   const auto verdict_on = [&](const std::string& model) {
     return test::CheckRun(store.as_store(), inventory, {{model}}, begin_run())
         .check()
@@ -176,7 +176,7 @@ TEST_CASE_FIXTURE(TwoModels,
   CHECK(verdict_on("hidden") == Verdict::incomplete);
 }
 
-TEST_CASE_FIXTURE(TwoModels, "a check of one model tells its damage, and no other's") {
+TEST_CASE_FIXTURE(TwoModels, "a check of one model reports its damage, and no other's") {
   overwrite("of b", "of B");
   store.write(OllamaStore::tag_path("dead"), "{");
   scope.models = {"A"};

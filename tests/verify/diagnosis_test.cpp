@@ -53,7 +53,7 @@ TEST_CASE_FIXTURE(OneModel, "a finding names the file, its digest, its role and 
   CHECK(finding.ranges == Ranges{{4096, 8192}});
 }
 
-TEST_CASE("a blob of zeros, or an empty one, is intact if its digest is right") {
+TEST_CASE("a blob of zeros, or an empty one, is intact if it matches its digest") {
   test::Rig rig;
   rig.store.add_model("m", {"", std::string(3 * kStride, '\0')});
   const StoreReport report = rig.check();
@@ -69,7 +69,7 @@ TEST_CASE_FIXTURE(OneModel, "a mismatch has ranges only if checkpoints can tell"
   CHECK(only_finding().ranges.empty());
 }
 
-TEST_CASE_FIXTURE(OneModel, "an absent blob or a dangling link is missing") {
+TEST_CASE_FIXTURE(OneModel, "an absent blob or a dangling symlink is missing") {
   store.remove(path);
   CHECK(only_finding().kind == FindingKind::missing);
   POSIX_SUBCASE("link") {

@@ -33,7 +33,7 @@ struct KeptFile {
   bool is_verified = false;  // In this run, and not by a stamp.
   bool may_replace = true;
   bool is_kept = false;
-  bool is_other_than_original = false;  // Then it may name blobs that nothing else does.
+  bool is_other_than_original = false;  // Then it may reference blobs that nothing else does.
   bool is_written = false;
   std::optional<parity::Plan> plan;
   std::string failure;
@@ -96,12 +96,12 @@ class Protector {
 
   [[nodiscard]] const engine::Context& context() const { return check_.engine.context(); }
 
-  // A manifest that is damaged and still readable shows only in the blobs that it names.
-  [[nodiscard]] std::set<std::string_view> doubted_manifests() const {
+  // A manifest that is damaged and still readable shows only in the blobs that it references.
+  [[nodiscard]] std::set<std::string_view> suspect_manifests() const {
     std::set<std::string_view> paths;
     for (std::size_t i = 0; i < store_.blobs.size(); ++i) {
       const auto& outcome = outcomes_[i];
-      // Of another shard's blob, it is enough that the manifest names one that is there.
+      // Of another shard's blob, it is enough that the manifest references one that is there.
       if (outcome ? !outcome->is_intact()
                   : !platform::info_if_known(store_.path_to(store_.blobs[i].path))) {
         for (const Use& use : store_.blobs[i].uses) {
@@ -122,7 +122,7 @@ class Protector {
     for (const Blob& blob : store_.blobs) {
       skipped.insert(blob.path.text());
     }
-    const std::set<std::string_view> doubted = doubted_manifests();
+    const std::set<std::string_view> suspect = suspect_manifests();
     const bool has_missing_blob =
         std::ranges::count(report_.findings, FindingKind::missing, &Finding::kind) > 0;
     for (const MetadataFile& file : store_.metadata) {
@@ -133,7 +133,7 @@ class Protector {
                           .identity = file.identity,
                           .parent = own_parent_of(store_, file.path),
                           .name = name_of_manifest_copy(file.path),
-                          .may_replace = !doubted.contains(file.path.text()) &&
+                          .may_replace = !suspect.contains(file.path.text()) &&
                                          !(has_missing_blob && !is_referrer(file.path))});
       }
     }
@@ -465,7 +465,7 @@ class Protector {
           "recovery data is kept for as long as it exists.",
           *retention.unlisted().begin()));
     }
-    // Where no manifest names the blobs, only the quarantine shows that one is still wanted.
+    // Where no manifest references the blobs, only the quarantine shows that one is still wanted.
     for (const QuarantinedFile& item : quarantined_files(store_)) {
       if (!store_.knows_every_use) {
         retention.keep(item.digest);

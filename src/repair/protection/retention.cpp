@@ -64,7 +64,7 @@ void Retention::keep_for(const state::FileRecords& records) {
       has_lost_one = true;
     }
   }
-  // The list or the tree that named it may have vanished too.
+  // The list or the tree that listed it may have vanished too.
   for (const auto& [path, record] : records.files) {
     if (has_lost_one && record.role == FileRecord::Role::metadata) {
       keep_copies_of(path);

@@ -159,7 +159,7 @@ StorePath Quarantine::keep(const Blob& blob, const StorePath& path, const Findin
   return admit(blob, record_for(blob, path, finding), judged, Way::link);
 }
 
-// A repair may fail after the link, as each does on Windows while the file is mapped.
+// A repair may fail after the hard link is made, as each does on Windows while the file is mapped.
 std::optional<StorePath> Quarantine::kept_before(const Blob& blob, const StorePath& path,
                                                  const platform::FileInfo& judged) const {
   if (judged.hard_links < 2) {

@@ -48,7 +48,8 @@ void keep_blobs_of_damaged_manifests(const verify::CheckContext& context,
   const Inventory& store = *checked.inventory;
   StoreReport& report = checked.report;
   bool has_lost_any = false;
-  // A wrong digest in a manifest names a blob that is missing, and has the size of the lost one.
+  // A wrong digest in a manifest references a blob that is missing, and has the size of the lost
+  // one.
   std::set<std::int64_t> lost_sizes;
   for (const Finding& finding : report.findings) {
     if (finding.severity() != Severity::damage || !selects(selection, finding.path)) {

@@ -14,7 +14,7 @@ std::string released_copy() {
   return test::read_file(test::fixture("formats/manifest-copy-1"));
 }
 
-TEST_CASE("version 1 of a manifest's copy decodes whole, and is what is written") {
+TEST_CASE("version 1 of a manifest's copy decodes completely, and is what is written") {
   const StorePath path = StorePath::parse(kPlace).value_or(StorePath());
   CHECK(decode_manifest_copy(released_copy(), path) == kManifest);
   CHECK(encode_manifest_copy(path, kManifest) == released_copy());

@@ -85,10 +85,10 @@ TEST_CASE_FIXTURE(JudgedStore, "a damaged manifest blob is left" * needs_posix()
   CHECK_FALSE(store.exists(".blobcheck"));
 }
 
-TEST_CASE_FIXTURE(JudgedStore, "nothing is moved in a frozen store") {
-  Inventory frozen = store.inventory();
-  frozen.read_only_reason = "it is on ice";
-  judged = run.emplace(store.as_store(), frozen, scope, begin_run()).check();
+TEST_CASE_FIXTURE(JudgedStore, "nothing is moved in a read-only store") {
+  Inventory read_only = store.inventory();
+  read_only.read_only_reason = "it is on ice";
+  judged = run.emplace(store.as_store(), read_only, scope, begin_run()).check();
   check_it_is_left("it is on ice");
   CHECK_FALSE(store.exists(".blobcheck"));
 }
@@ -120,8 +120,8 @@ TEST_CASE_FIXTURE(JudgedStore, "a symlink in place of blobcheck's own directorie
   CHECK(platform::Directory::open(outside.path()).list().empty());
 }
 
-TEST_CASE_FIXTURE(JudgedStore,
-                  "of a blob that is a link, only the link is moved and purged" * needs_posix()) {
+TEST_CASE_FIXTURE(JudgedStore, "of a blob that is a symlink, only the symlink is moved and purged" *
+                                   needs_posix()) {
   outside.write("target", "wrong");
   store.remove(path);
   store.link(path, outside.path("target"));

@@ -15,7 +15,7 @@ std::string released_record() {
   return test::read_file(test::fixture("formats/quarantine-record-1.json"));
 }
 
-TEST_CASE("version 1 of a quarantine record decodes whole, and is what is written") {
+TEST_CASE("version 1 of a quarantine record decodes completely, and is what is written") {
   const QuarantineRecord record = decode_record(released_record());
   CHECK(record.digest == test::reference_digest("right"));
   CHECK(record.path.text() == "blobs/caf\xe9 100%");
@@ -26,7 +26,7 @@ TEST_CASE("version 1 of a quarantine record decodes whole, and is what is writte
   CHECK(encode(record) == released_record());
 }
 
-TEST_CASE("version 2 of a quarantine record decodes whole, and is what is written") {
+TEST_CASE("version 2 of a quarantine record decodes completely, and is what is written") {
   const std::string file = test::read_file(test::fixture("formats/quarantine-record-2.json"));
   const QuarantineRecord record = decode_record(file);
   const Overwritten old = record.overwritten.value_or(Overwritten());

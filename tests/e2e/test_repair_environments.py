@@ -15,7 +15,7 @@ from support.model_files import SHARDS, Cache, sharded
 from support.needs import needs_root, tool
 from support.ollama_store import Store
 from support.program import NOBODY
-from support.registry import Server
+from support.registry import Registry, Server
 
 WEIGHTS = "weights.bin"
 FILES = {WEIGHTS: random_bytes(MIB)}
@@ -88,7 +88,7 @@ def test_a_longer_stall_timeout_holds_for_the_first_byte_too(repair, store, regi
     assert repair(store, "--first-byte-timeout", "100ms").verdict == "clean"
 
 
-def test_a_first_byte_that_never_comes_is_told_with_its_option(repair, store, registry, model):
+def test_a_first_byte_that_never_comes_is_reported_with_its_option(repair, store, registry, model):
     zero(model.config.path)
     registry.answer = keep_silent
     assert "--first-byte-timeout" in action(repair(store, *IMPATIENT))
@@ -133,11 +133,36 @@ def test_a_refused_token_is_tried_once_and_blocks_no_public_file(repair, hub, ca
     assert tokens_seen_by(hub) == ["Bearer expired", None, None]
 
 
-def test_a_refusal_with_the_token_and_without_it_is_told_as_both(repair, hub, cache):
+def test_a_refusal_with_the_token_and_without_it_is_reported_as_both(repair, hub, cache):
     hub.answer = lambda request: request.reply(401)
     said = action(repair(cache, env={"HF_TOKEN": "made-up"}))
     assert "your token" in said and "without it" in said and "made-up" not in said
     assert "token" not in action(repair(cache))
+
+
+def test_after_a_403_from_the_cdn_the_file_is_resolved_again(blobcheck, hub, cache):
+    with Registry() as hub.storage:
+        hub.storage.serve = lambda request: request.reply_with_range(FILES["weights.bin"])
+        hub.storage.answer_first(2, lambda request: request.reply(403))
+        assert blobcheck.report("repair", cache, "--insecure").verdict == "clean"
+    assert len(hub.requests) == 3
+
+
+def test_a_403_from_the_hub_itself_is_not_retried(blobcheck, hub, cache):
+    hub.answer = lambda request: request.reply(403)
+    said = action(blobcheck.report("repair", cache, "--insecure"))
+    assert "private" in said and "gated" not in said
+    assert len(hub.requests) == 1
+
+
+@pytest.mark.parametrize(("token", "remedy"), [(None, "HF_TOKEN"), ("made-up", "your token")])
+def test_a_gated_repository_is_recognised_with_what_to_do(blobcheck, hub, cache, token, remedy):
+    hub.answer = lambda request: request.reply(
+        403 if request.headers["Authorization"] else 401, b"", {"X-Error-Code": "GatedRepo"}
+    )
+    report = blobcheck.report("repair", cache, "--insecure", env={"HF_TOKEN": token})
+    assert all(words in action(report) for words in ("gated", "Request access", remedy))
+    assert report.commands == []
 
 
 def test_a_refusal_by_the_hubs_storage_is_retried_and_not_blamed_on_the_token(repair, hub, cache):
@@ -257,7 +282,7 @@ def test_a_manifest_blob_is_fetched_by_its_tag(repair, store, manifest_blob):
 
 
 @pytest.mark.parametrize("change", [bytes.upper, lambda data: data + b"\n"])
-def test_a_tag_that_has_moved_is_told_and_changes_nothing(
+def test_a_tag_that_has_moved_is_reported_and_changes_nothing(
     repair, store, registry, manifest_blob, change
 ):
     registry.files["/v2/test/tiny/manifests/latest"] = change(manifest_blob.data)
