@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t kMostRoutineBytes = 2 * kMiB;
 constexpr std::size_t kMostQueuedBytes = 4 * kMiB;
+constexpr std::size_t kLargestAtomicWrite = 4096;  // Another writer to the pipe splits no line.
 constexpr std::chrono::milliseconds kTimeToDrain{500};
 
 }  // namespace
@@ -23,26 +24,35 @@ struct LineQueue::Shared {
   std::mutex mutex;
   std::condition_variable changed;
   std::deque<std::string> lines;
-  std::size_t bytes = 0;  // With the line that is being written.
+  std::size_t bytes = 0;  // With the lines that are being written.
   std::string failure;
   bool is_closed = false;
 
   void run() {
     std::unique_lock lock(mutex);
     while (changed.wait(lock, [&] { return is_closed || !lines.empty(); }), !is_closed) {
-      const std::string line = std::move(lines.front());
-      lines.pop_front();
+      std::string text;
+      do {
+        text += lines.front();
+        lines.pop_front();
+      } while (!lines.empty() && text.size() + lines.front().size() <= kLargestAtomicWrite);
       lock.unlock();
       std::string cause;
       try {
-        write(line);
+        write(text);
       } catch (const Failure& error) {
         cause = error.message();
       }
       lock.lock();
       failure = std::move(cause);
-      bytes -= line.size();
+      bytes -= text.size();
       changed.notify_all();
+      // A watch may log 100,000 lines as it starts. Waking up for each costs more than its hash.
+      if (lines.empty()) {
+        lock.unlock();
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        lock.lock();
+      }
     }
   }
 };
