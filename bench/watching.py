@@ -1,4 +1,4 @@
-"""What the guard adds to an open, and what a watch costs: idle, at its start and for each change."""
+"""What the guard adds to an open, and what a watch costs when idle, at its start and per change."""
 
 import contextlib
 import os
@@ -17,6 +17,8 @@ from scale import cost_of, judge
 from small_files import FILES_IN_REPO, add_hub_repo
 
 IDLE_SECONDS = 130  # Long enough for two routine scans.
+AGE_OF_SYNCED_FILES = 60  # A watch also syncs each file that is newer.
+MODEL_COUNTS, FILE_COUNTS = (200, 2000), (10_000, 100_000)
 SMALL_LAYERS = [12 * KIB, 1500, 500, 100]
 
 
@@ -131,11 +133,11 @@ def cost_of_arrival(bench: Bench, models: int, *options: str | Path) -> float:
     return statistics.median(costs)
 
 
-def arrival(bench: Bench, sizes: tuple[int, int] = (200, 2000)) -> None:
+def arrival(bench: Bench) -> None:
     print("\none model arrives in a watched store (at most 0.05 s of CPU with no option)")
     service = ("--guard", "--repair", "--offline", "--report", bench.directory / "now.json")
     results = []
-    for models in sizes:
+    for models in MODEL_COUNTS:
         add_models(bench, models, 64 * KIB)
         plain = cost_of_arrival(bench, models)
         line = f"among {models:5,} models {plain:7.3f} s"
@@ -146,11 +148,11 @@ def arrival(bench: Bench, sizes: tuple[int, int] = (200, 2000)) -> None:
         sys.exit("MISS: arrival")
 
 
-def watch_repair(bench: Bench, sizes: tuple[int, int] = (200, 2000)) -> None:
+def watch_repair(bench: Bench) -> None:
     print("\nrepairing a blob in every 20th model (at most 3x the CPU of `repair`)")
     backup, results = bench.directory / "backup", []
     options = ("--offline", "--from", str(backup))
-    for models in sizes:
+    for models in MODEL_COUNTS:
         victims = add_models(bench, models, 64 * KIB)[::20]
         shutil.rmtree(backup, ignore_errors=True)
         backup.mkdir()
@@ -171,14 +173,15 @@ def watch_repair(bench: Bench, sizes: tuple[int, int] = (200, 2000)) -> None:
         sys.exit("MISS: watch_repair")
 
 
-def watch_start(bench: Bench, sizes: tuple[int, int] = (10_000, 100_000)) -> None:
+def watch_start(bench: Bench) -> None:
     print("\nstarting a watch on a Hugging Face cache (at most 2x a check, in CPU and in memory)")
     results = []
-    for files in sizes:
+    for files in FILE_COUNTS:
         shutil.rmtree(bench.store, ignore_errors=True)
         for i in range(files // FILES_IN_REPO):
             add_hub_repo(bench.store, f"m{i}", has_tree=True)
         settle()
+        time.sleep(AGE_OF_SYNCED_FILES)
         check = cost_of(bench, seconds=600)
         with contextlib.closing(LoggedWatch(bench)) as watch:
             cost, mib = watch.cpu_seconds_after("verified", files), peak_mib(watch.process.pid)

@@ -21,8 +21,9 @@ std::string advice_line(const Step& step) {
 
 }  // namespace
 
+// On Windows an event may give a file's short name, or another letter case.
 bool can_scan_parts(const stores::Store& store, const Options& options) {
-  return store.part_at && store.parts.empty() && options.scope.models.empty() &&
+  return !kIsWindows && store.part_at && store.parts.empty() && options.scope.models.empty() &&
          !options.scope.ignores_absent;
 }
 
@@ -196,9 +197,10 @@ void WatchedStore::start_hash(HashQueue queue, const std::vector<StorePath>& pat
   for (const StorePath& path : paths) {
     live_.edit(path, [&](TrackedBlob& blob) {
       blob.hashing = hashing;
-      HashRequest& request = requests->emplace_back(HashRequest{
-          live_.listed(blob),
-          {blob.file, blob.seen_since, recent.last_write_to(path.name()), queue == HashQueue::awaited}});
+      HashRequest& request = requests->emplace_back(
+          HashRequest{live_.listed(blob),
+                      {blob.file, blob.seen_since, recent.last_write_to(path.name()),
+                       queue == HashQueue::awaited}});
       if (blob.has_verdict() && !blob.result->is_being_written) {
         request.history.last_write = LastWrite::closed;
       }
@@ -395,7 +397,8 @@ void WatchedStore::start_repair(const std::vector<std::string>& paths,
     return;
   }
   // A restored manifest may say where a blob of no known model is to be had.
-  for (auto one = faults_.all().begin(); batch.is_of_metadata && one != faults_.all().end(); ++one) {
+  for (auto one = faults_.all().begin(); batch.is_of_metadata && one != faults_.all().end();
+       ++one) {
     const auto& [path, fault] = *one;
     if (fault.is_from_hash && fault.reported_as && fault.finding.models.empty() &&
         !is_claimed(path)) {
@@ -539,13 +542,14 @@ void WatchedStore::start_protection(Turn& turn, const RecentActivity& recent) {
   const bool has_unhashed = live_.unhashed() > 0;
   if (!options().protect || is_protecting_ || protection_wanted_since_ == kNever || !exists() ||
       !turn.has_reached(protection_retry_.next_try) ||
-      (has_unhashed && !turn.has_reached(protection_wanted_since_ + policy::kLongestWaitToProtect))) {
+      (has_unhashed &&
+       !turn.has_reached(protection_wanted_since_ + policy::kLongestWaitToProtect))) {
     return;
   }
   is_protecting_ = true;
   protection_wanted_since_ = kNever;
-  // A manifest's copy is replaced only once all its blobs are intact, so while any is in doubt, this
-  // run and the next cover the whole store.
+  // A manifest's copy is replaced only once all its blobs are intact, so while any is in doubt,
+  // this run and the next cover the whole store.
   const bool is_in_doubt = has_unhashed || !faults_.all().empty();
   std::set<StorePath> paths;
   if (unprotected_ && !is_in_doubt && can_scan_parts(store_, options())) {
@@ -610,7 +614,8 @@ Ruling WatchedStore::rule_on(PendingOpen& open, Match match) {
   open.needs_own_verdict = has_its_name && policy::may_deny_opens(inventory(), blob);
   if (blob.is_intact()) {
     // Another store that has this file may have removed it from the guard's list.
-    tasks_.guard()->add_verified(*blob.file, has_its_name ? blob.path_end : open.held.path.string());
+    tasks_.guard()->add_verified(*blob.file,
+                                 has_its_name ? blob.path_end : open.held.path.string());
     return Ruling::intact;
   }
   open.subject = {.store = store_.root, .path = path->text(), .digest = listed.digest};

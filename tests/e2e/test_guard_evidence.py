@@ -119,7 +119,7 @@ def test_a_blob_that_the_guard_may_not_read_opens_unless_there_is_evidence_again
 
 
 def test_no_open_reads_a_blob_that_was_renamed_over_another(blobcheck, store):
-    for number in range(50):  # So that the opens are heard before the listing ends.
+    for number in range(50):  # So that the opens arrive before the listing ends.
         store.add_model(f"filler{number}", size=100)
     a, b = (store.add_model(name).weights for name in "ab")
     with Watch(blobcheck, store, "--guard", "--strict") as watch:
@@ -138,7 +138,7 @@ def test_a_verified_blob_under_another_name_is_refused_at_the_deadline(blobcheck
     assert blobcheck.report(store).verdict == "clean"
     with Watch(blobcheck, store, *SLOW) as watch:
         assert load(other.path) == other.data
-        assert watch.told("unverified") == []
+        assert watch.logged("unverified") == []
         other.path.rename(weights.path)
         assert load(weights.path) is None
 

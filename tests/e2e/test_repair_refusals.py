@@ -39,7 +39,7 @@ def test_a_rate_limit_is_waited_out_and_the_wait_is_printed(blobcheck, store, re
 def test_the_watch_logs_a_wait_of_305_s_and_can_be_stopped_in_it(blobcheck, store, registry):
     registry.answer = rate_limited(305)
     with Watch(blobcheck, store, "--repair", "--insecure") as watch:
-        watch.wait_for_remark("waiting 305 s")
+        watch.wait_for_message("waiting 305 s")
     assert len(registry.requests) == 1
 
 
@@ -114,7 +114,7 @@ def test_only_a_repair_by_hand_asks_for_a_model_that_was_created_here(
 ):
     mark_as_created(model)
     with Watch(blobcheck, store, "--repair", "--insecure") as watch:
-        watch.wait_for_remark("created in this store")
+        watch.wait_for_message("created in this store")
     hook = blobcheck.report("prestart", store, "--strict", "--repair", "--insecure")
     assert "created in this store" in action(hook) and registry.requests == []
     assert blobcheck.report("repair", store, "--insecure").verdict == "clean"

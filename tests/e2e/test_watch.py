@@ -1,4 +1,4 @@
-"""What a watch tells and does as blobs come, go and break."""
+"""What a watch reports and does as blobs come, go and break."""
 
 import json
 import shutil
@@ -27,7 +27,7 @@ from support.registry import Registry
 from support.watch import QUIET, Watch, arrive, wait_until
 
 
-def test_in_every_kind_of_store_a_blob_is_verified_as_it_arrives_and_told_once_it_breaks(
+def test_in_every_kind_of_store_a_blob_is_verified_as_it_arrives_and_reported_once_it_breaks(
     blobcheck, scratch
 ):
     # A name in RamaLama's store need not be a digest, so no check finds damage there.
@@ -39,7 +39,7 @@ def test_in_every_kind_of_store_a_blob_is_verified_as_it_arrives_and_told_once_i
             (scratch / "new").write_bytes(store.blobs[store.victim])
             (scratch / "new").rename(store.victim)
             watch.wait_for("verified", store.victim)
-            assert watch.told("damaged") == []
+            assert watch.logged("damaged") == []
             zero(store.victim)
         for store, watch in zip(stores, watches, strict=True):
             assert watch.wait_for("damaged", store.victim)["finding"]["kind"] == "zero-filled"
@@ -61,11 +61,11 @@ def test_it_begins_with_a_quick_check(blobcheck, store):
         with Watch(blobcheck, store, "--report", "now.json") as watch:
             wait_until((blobcheck.scratch / "now.json").exists)
             watch.wait_for("verified", model.config.path)
-        assert len(watch.told("verified", model.weights.path)) == reads
+        assert len(watch.logged("verified", model.weights.path)) == reads
         (blobcheck.scratch / "now.json").unlink()
 
 
-def test_damage_is_told_once_with_what_to_do_and_the_report_follows_it(blobcheck, store):
+def test_damage_is_reported_once_with_what_to_do_and_the_report_follows_it(blobcheck, store):
     model, report = store.add_model(), blobcheck.scratch / "now.json"
 
     def wait_for_verdict(verdict):
@@ -76,13 +76,13 @@ def test_damage_is_told_once_with_what_to_do_and_the_report_follows_it(blobcheck
         zero(model.weights.path)
         assert watch.wait_for("damaged", model.weights.path)["finding"]["models"] == [model.name]
         wait_for_verdict("damaged")
-        assert f"blobcheck repair {store.path}" in watch.wait_for_remark("what to do")
+        assert f"blobcheck repair {store.path}" in watch.wait_for_message("what to do")
         model.weights.path.chmod(0o640)
         store.add_model("other")
         time.sleep(QUIET)
         model.weights.path.write_bytes(model.weights.data)
         wait_for_verdict("clean")
-    assert len(watch.told("damaged")) == len(watch.said("what to do")) == 1
+    assert len(watch.logged("damaged")) == len(watch.messages_with("what to do")) == 1
 
 
 def test_nothing_that_is_being_written_is_blamed_moved_or_replaced(blobcheck, scratch, store):
@@ -92,7 +92,7 @@ def test_nothing_that_is_being_written_is_blamed_moved_or_replaced(blobcheck, sc
     partial = store.path / "blobs" / f"sha256-{'0' * 64}-partial"
     partial.write_bytes(bytes(KIB))
     options = ("--quarantine", "--repair", "--offline", "--from", backup)
-    # These writers are older than the watch, so no event tells of them.
+    # These writers are older than the watch, so no event shows them.
     with model.weights.path.open("wb", 0) as blob, model.manifest.open("wb", 0) as text:
         blob.write(data[:KIB])
         text.write(manifest[:20])
@@ -117,10 +117,10 @@ def test_a_store_that_is_copied_in_manifests_first_raises_no_alarm(blobcheck, sc
             watch.wait_for("verified", store.add_blob(blob.data).path)
         (store.path / model.weights.name).unlink()
         assert watch.wait_for("damaged")["finding"]["kind"] == "missing"
-    assert [event["path"] for event in watch.told("damaged")] == [model.weights.name]
+    assert [event["path"] for event in watch.logged("damaged")] == [model.weights.name]
 
 
-def test_a_failed_repair_is_told_once_and_tried_again_with_growing_pauses(blobcheck, store):
+def test_a_failed_repair_is_reported_once_and_tried_again_with_growing_pauses(blobcheck, store):
     with Registry() as registry:
         model = registry.publish(store.add_model(host=registry.host))
         zero(model.weights.path)
@@ -136,7 +136,7 @@ def test_a_failed_repair_is_told_once_and_tried_again_with_growing_pauses(blobch
             watch.wait_for("repaired", model.weights.path)
             watch.wait_for("verified", model.weights.path)
     assert tries[2] - tries[1] >= 2
-    assert len(watch.told("damaged")) == len(watch.said("not repaired")) == 1
+    assert len(watch.logged("damaged")) == len(watch.messages_with("not repaired")) == 1
     assert model.weights.path.read_bytes() == model.weights.data
 
 
@@ -156,10 +156,10 @@ def test_repairs_that_wait_for_a_silent_registry_hold_up_none_from_a_backup(
             wait_until(lambda: len(registry.requests) >= 3)
             zero(last.path)
             watch.wait_for("repaired", last.path)
-            assert watch.said("not repaired") == []
+            assert watch.messages_with("not repaired") == []
 
 
-def test_what_cannot_be_repaired_is_moved_aside_and_not_told_again_as_missing(blobcheck, store):
+def test_what_cannot_be_repaired_is_quarantined_and_not_reported_again_as_missing(blobcheck, store):
     model = store.add_model()
     zero(model.weights.path)
     with Watch(blobcheck, store, "--quarantine") as watch:
@@ -168,10 +168,12 @@ def test_what_cannot_be_repaired_is_moved_aside_and_not_told_again_as_missing(bl
         arrive(store, model.weights.data)
         watch.wait_for("verified", model.weights.path)
     assert (store.path / moved).read_bytes() == bytes(len(model.weights.data))
-    assert len(watch.told("damaged")) == 1
+    assert len(watch.logged("damaged")) == 1
 
 
-def test_a_dead_manifest_and_a_lost_blob_come_back_from_what_the_watch_protected(blobcheck, store):
+def test_a_corrupt_manifest_and_a_lost_blob_come_back_from_what_the_watch_protected(
+    blobcheck, store
+):
     with Watch(blobcheck, store, "--protect", "--repair", "--offline") as watch:
         model = store.add_model(size=2 * MIB)
         files = [model.manifest, model.weights.path, model.config.path, model.template.path]
@@ -185,7 +187,7 @@ def test_a_dead_manifest_and_a_lost_blob_come_back_from_what_the_watch_protected
         model.config.path.unlink()
         watch.wait_for("repaired", model.config.path)
     assert [path.read_bytes() for path in files] == before
-    assert len(watch.told("damaged", model.manifest)) == 1
+    assert len(watch.logged("damaged", model.manifest)) == 1
 
 
 def test_a_model_that_the_user_removes_stays_removed(blobcheck, store):
@@ -195,7 +197,7 @@ def test_a_model_that_the_user_removes_stays_removed(blobcheck, store):
         for path in (model.weights.path, model.config.path, model.template.path, model.manifest):
             path.unlink()
         time.sleep(QUIET)
-    assert watch.told("damaged") == watch.told("repaired") == []
+    assert watch.logged("damaged") == watch.logged("repaired") == []
     assert blobcheck.report(store).models == {other.name: "ok"}
 
 
@@ -204,15 +206,15 @@ def test_with_a_model_named_the_others_are_left_alone_and_it_may_come_later(blob
     zero(other.weights.path)
     name = other.name.replace("other", "tiny")
     with Watch(blobcheck, store, "--model", name, "--quarantine") as watch:
-        assert name in watch.wait_for_remark("no store has the model")
+        assert name in watch.wait_for_message("no store has the model")
         model = store.add_model()
         zero(model.template.path)
         watch.wait_for("quarantined", model.template.path)
     assert other.weights.path.exists()
-    assert len(watch.told("damaged")) == 1
+    assert len(watch.logged("damaged")) == 1
 
 
-def test_a_plain_model_file_that_was_cut_short_is_told(blobcheck, scratch):
+def test_a_plain_model_file_that_was_cut_short_is_reported(blobcheck, scratch):
     (directory := scratch / "plain").mkdir()
     with Watch(blobcheck, directory) as watch:
         (directory / "m.gguf").write_bytes(gguf()[:-100])
@@ -220,7 +222,7 @@ def test_a_plain_model_file_that_was_cut_short_is_told(blobcheck, scratch):
 
 
 @pytest.mark.parametrize("make_link", ["symlink_to", "hardlink_to"])
-def test_a_write_under_another_name_is_seen(blobcheck, scratch, store, make_link):
+def test_a_write_through_a_symlink_or_hard_link_is_seen(blobcheck, scratch, store, make_link):
     blob = store.add_model().weights
     elsewhere = blob.path.rename(scratch / "elsewhere")
     getattr(blob.path, make_link)(elsewhere)
@@ -285,7 +287,7 @@ def test_an_option_that_would_do_nothing_is_refused(blobcheck, store, words, cau
     assert contents_of(store.path) == before
 
 
-def test_in_a_sealed_directory_damage_is_repaired_and_an_edit_is_only_told(blobcheck, scratch):
+def test_in_a_sealed_directory_damage_is_repaired_and_an_edit_is_only_reported(blobcheck, scratch):
     directory = make_directory(
         scratch / "plain", {"m.gguf": gguf(), "config.json": b'{"edited": null}'}
     )
@@ -299,5 +301,5 @@ def test_in_a_sealed_directory_damage_is_repaired_and_an_edit_is_only_told(blobc
         watch.wait_for("damaged", directory / "config.json")
         assert blobcheck.run("seal", directory, "--update").returncode == 0
         watch.wait_for("protected", directory / "config.json")
-    assert len(watch.told("damaged", directory / "config.json")) == 1
+    assert len(watch.logged("damaged", directory / "config.json")) == 1
     assert (directory / "config.json").read_text() == '{"edited": true}'

@@ -46,10 +46,10 @@ def test_a_watch_and_its_restart_report_each_change_undo_none_and_lose_no_recove
                 watch.wait_for("damaged", directory / name)["finding"] for name in list(FILES)[1:]
             )
             # The advice comes only once the watch has nothing left to try.
-            watch.wait_for_remark("what to do")
+            watch.wait_for_message("what to do")
         assert (edit["modified"], move["found_at"]) == (True, "elsewhere.txt")
         assert deletion["kind"] == "missing"
-        assert (len(watch.told("repaired")), watch.said("not repaired")) == (1, [])
+        assert (len(watch.logged("repaired")), watch.messages_with("not repaired")) == (1, [])
         assert files_in(directory) == changed
     assert protection.items() <= contents_of(directory / ".blobcheck/protection").items()
     blobcheck.run("repair", directory, "--offline", "--revert")
@@ -71,8 +71,8 @@ def test_a_modified_file_opens_and_is_saved_again_without_waiting_for_a_hash(blo
             assert epoch == 2 or time.monotonic() - began < QUIET
         assert watch.wait_for("damaged", path)["finding"]["modified"]
         assert load(path) == gguf(14)
-        watch.wait_for_remark("--update")
-    assert watch.told("refused") == watch.told("repaired") == []
+        watch.wait_for_message("--update")
+    assert watch.logged("refused") == watch.logged("repaired") == []
 
 
 @needs_root
@@ -90,7 +90,7 @@ def test_a_plain_file_that_decayed_or_holds_only_zeros_is_refused_or_repaired(
 
 
 @needs_root
-def test_the_guard_tells_an_edit_by_the_records_of_protection_elsewhere(blobcheck, scratch):
+def test_the_guard_recognises_an_edit_by_the_records_of_protection_elsewhere(blobcheck, scratch):
     files = {"m.gguf": gguf()}
     directory = make_directory(scratch / "weights", files | {"SHA256SUMS": list_of(files)})
     assert blobcheck.report("protect", directory, "--to", scratch / "backup").verdict == "clean"

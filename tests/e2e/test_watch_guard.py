@@ -63,7 +63,7 @@ def test_a_blob_is_read_once_however_many_wait_for_it(blobcheck, store):
         assert [end_load(reader) == data for reader in readers] == [True] * 20
         time.sleep(0.5)
         assert len(data) <= int(watch.figure("io", "rchar")) < 1.2 * len(data)
-    assert len(watch.told("verified")) == 1
+    assert len(watch.logged("verified")) == 1
 
 
 @pytest.mark.parametrize("is_strict", [False, True])
@@ -99,7 +99,7 @@ def test_a_repair_that_stalls_holds_up_no_other_open_and_ends_in_a_refusal(
 
 
 @pytest.mark.parametrize("harm", [zero, invert_byte, lambda path: os.truncate(path, 0)])
-def test_the_very_open_that_meets_damage_reads_the_right_bytes(blobcheck, scratch, store, harm):
+def test_the_very_open_that_meets_damage_reads_the_repaired_bytes(blobcheck, scratch, store, harm):
     model = store.add_model(size=2 * MIB)
     backup = shutil.copytree(store.path, scratch / "backup")
     with Watch(blobcheck, store, "--guard", "--repair", "--offline", "--from", backup) as watch:
@@ -107,7 +107,7 @@ def test_the_very_open_that_meets_damage_reads_the_right_bytes(blobcheck, scratc
             harm(model.weights.path)
             assert load(model.weights.path) == model.weights.data
             watch.wait_for("repaired", model.weights.path)
-    assert (len(watch.told("damaged")), watch.told("refused")) == (2, [])
+    assert (len(watch.logged("damaged")), watch.logged("refused")) == (2, [])
 
 
 def test_a_blob_that_can_only_be_replaced_fails_that_open_and_serves_the_next(
@@ -115,14 +115,14 @@ def test_a_blob_that_can_only_be_replaced_fails_that_open_and_serves_the_next(
 ):
     blob = store.add_model().weights
     backup = shutil.copytree(store.path, scratch / "backup")
-    (scratch / "second-name").hardlink_to(blob.path)
+    (scratch / "hard-link").hardlink_to(blob.path)
     with Watch(blobcheck, store, "--guard", "--repair", "--offline", "--from", backup):
         zero(blob.path)
         assert load(blob.path) is None
         assert load(blob.path) == blob.data
 
 
-def test_a_blob_is_guarded_behind_a_link_and_in_a_container(blobcheck, scratch, store):
+def test_a_blob_is_guarded_behind_a_symlink_and_in_a_container(blobcheck, scratch, store):
     cache = Cache(scratch / "hub", {"m.gguf": gguf(), "n.gguf": gguf(1)})
     linked, plain = store.add_model().weights, store.add_model("other").weights
     linked.path.symlink_to(linked.path.rename(scratch / "elsewhere"))
@@ -146,7 +146,7 @@ def test_a_blob_that_arrives_damaged_is_refused_at_once_and_a_download_is_not(bl
             partial.write_bytes(b"half")
             assert load(partial) == b"half"
             assert load(arrive(store, random_bytes(KIB, number), written=bytes(KIB)).path) is None
-    assert len(watch.told("damaged")) == 20
+    assert len(watch.logged("damaged")) == 20
 
 
 def test_a_licence_and_a_blob_that_the_user_restored_open_though_they_are_damaged(blobcheck, store):
@@ -167,8 +167,8 @@ def test_a_licence_and_a_blob_that_the_user_restored_open_though_they_are_damage
             assert load(blob.path) == bytes(len(blob.data))
             watch.wait_for("damaged", blob.path)
     with Watch(blobcheck, store, "--quarantine") as watch:
-        watch.wait_for_remark("what to do")
-    assert watch.told("quarantined") == watch.said("not moved") == []
+        watch.wait_for_message("what to do")
+    assert watch.logged("quarantined") == watch.messages_with("not moved") == []
 
 
 def test_wrong_bytes_are_refused_and_left_alone_while_their_writer_has_the_file_open(
@@ -180,11 +180,11 @@ def test_wrong_bytes_are_refused_and_left_alone_while_their_writer_has_the_file_
         with blob.path.open("r+b", 0) as file:
             file.write(b"wrong")
             assert load(blob.path) is None
-            assert watch.told("repaired") == []
+            assert watch.logged("repaired") == []
         watch.wait_for("repaired", blob.path)
 
 
-def test_opens_that_wait_go_ahead_when_the_guard_dies(blobcheck, store):
+def test_opens_that_wait_go_ahead_when_the_guard_is_killed(blobcheck, store):
     model = store.add_model()
     guard = blobcheck.start("watch", store, "--guard")
     with guard:
@@ -197,7 +197,7 @@ def test_opens_that_wait_go_ahead_when_the_guard_dies(blobcheck, store):
     assert end_load(reader) == model.weights.data
 
 
-def test_a_real_ollama_answers_rightly_after_its_weights_are_zeroed_under_it(
+def test_a_real_ollama_answers_correctly_after_its_weights_are_zeroed_under_it(
     blobcheck, ollama, tiny_registry
 ):
     with ollama, Watch(blobcheck, ollama.path, "--guard", "--repair", "--insecure") as watch:
@@ -208,7 +208,7 @@ def test_a_real_ollama_answers_rightly_after_its_weights_are_zeroed_under_it(
         zero(weights)
         assert ollama.generate(tiny_registry.model) == right
         watch.wait_for("repaired", weights)
-    assert watch.told("refused") == []
+    assert watch.logged("refused") == []
 
 
 def test_a_waiting_open_does_not_get_a_file_moved_from_under_an_earlier_writer(blobcheck, store):
@@ -220,7 +220,7 @@ def test_a_waiting_open_does_not_get_a_file_moved_from_under_an_earlier_writer(b
             file.write(blob.data[KIB:])
             file.close()
             assert load(blob.path) == blob.data
-    assert watch.told("damaged") == watch.told("quarantined") == []
+    assert watch.logged("damaged") == watch.logged("quarantined") == []
 
 
 @pytest.mark.parametrize("was_damaged", [False, True])
@@ -258,6 +258,6 @@ def test_an_open_outwaits_another_program_that_has_locked_the_store(blobcheck, s
     with Watch(blobcheck, store, "--guard", "--repair", "--offline", "--from", backup) as watch:
         zero(blob.path)
         reader = start_load(blob.path)
-        watch.wait_for_remark("not repaired")
+        watch.wait_for_message("not repaired")
         os.close(lock)
         assert end_load(reader) == blob.data

@@ -23,7 +23,7 @@ HARMS = [
 
 
 @needs_root
-def test_under_the_guard_every_answer_is_right_no_open_is_refused_and_memory_stays_flat(
+def test_under_the_guard_every_answer_is_correct_no_open_is_refused_and_memory_stays_flat(
     blobcheck, ollama, tiny_registry
 ):
     dice, owner, model = random.Random(0), Owner(ollama, tiny_registry.model), tiny_registry.model
@@ -47,15 +47,15 @@ def test_under_the_guard_every_answer_is_right_no_open_is_refused_and_memory_sta
             assert ollama.generate(model) == right
             rounds += 1
             memory.append(int(watch.figure("status", "RssAnon")))
-    assert watch.told("refused") == []
-    assert len(watch.told("repaired")) >= rounds
+    assert watch.logged("refused") == []
+    assert len(watch.logged("repaired")) >= rounds
     assert blobcheck.report(ollama.path, "--model", model).verdict == "clean"
     # The least of a stretch is what a watch holds on to, and the rest is work in hand.
     quarter = max(1, rounds // 4)
     early, late = min(memory[quarter : 2 * quarter]), min(memory[-quarter:])
     assert late < early + (2 if rounds > 20 else 16) * 1024, memory
     tally("right answers", rounds)
-    tally("repairs", len(watch.told("repaired")))
+    tally("repairs", len(watch.logged("repaired")))
     tally("KiB of heap at rest, in the second quarter", early)
     tally("KiB of heap at rest, in the last quarter", late)
     tally("KiB of heap at most", max(memory))

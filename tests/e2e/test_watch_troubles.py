@@ -61,27 +61,27 @@ def test_decay_that_the_audit_finds_reaches_the_guard(blobcheck, scratch):
 
 
 def test_a_store_that_is_unmounted_and_comes_back_gets_a_line_each_time(blobcheck, scratch):
-    real, place = Store(scratch / "real"), scratch / "place"
+    real, mount_point = Store(scratch / "real"), scratch / "mount_point"
     model = real.add_model()
-    place.mkdir()
-    bind = ["mount", "--bind", real.path, place]
+    mount_point.mkdir()
+    bind = ["mount", "--bind", real.path, mount_point]
     subprocess.run(bind, check=True)
     try:
-        with Watch(blobcheck, place, "--guard") as watch:
-            watch.wait_for("verified", place / model.weights.name)
-            wait_until(lambda: subprocess.run(["umount", place]).returncode == 0)
+        with Watch(blobcheck, mount_point, "--guard") as watch:
+            watch.wait_for("verified", mount_point / model.weights.name)
+            wait_until(lambda: subprocess.run(["umount", mount_point]).returncode == 0)
             assert watch.wait_for("unverified")["finding"]["kind"] == "no-store"
             zero(model.weights.path)
             subprocess.run(bind, check=True)
-            watch.wait_for_remark("the store is there now")
-            assert load(place / model.weights.name) is None
-        assert len(watch.told("unverified")) == len(watch.told("damaged")) == 1
+            watch.wait_for_message("the store is there now")
+            assert load(mount_point / model.weights.name) is None
+        assert len(watch.logged("unverified")) == len(watch.logged("damaged")) == 1
     finally:
-        subprocess.run(["umount", "--lazy", place])
+        subprocess.run(["umount", "--lazy", mount_point])
 
 
 @pytest.mark.parametrize("directory", ["top", "top/models", "top/models/blobs"])
-def test_a_directory_that_is_replaced_is_looked_at_again(blobcheck, scratch, directory):
+def test_a_directory_that_is_replaced_is_scanned_again(blobcheck, scratch, directory):
     store = Store(scratch / "top/models")
     model = store.add_model()
     shutil.copytree(scratch / "top", scratch / "next/top")
@@ -100,7 +100,7 @@ def test_changes_that_overflow_the_queue_are_not_lost(blobcheck, store):
     with Watch(blobcheck, store) as watch:
         watch.wait_for("verified", model.weights.path)
         watch.process.send_signal(signal.SIGSTOP)
-        # These do not concern the store, so only the overflow can tell of what follows.
+        # These do not concern the store, so only the overflow can reveal what follows.
         names = [blobcheck.scratch / "a", blobcheck.scratch / "b"]
         names[0].touch()
         for turn in range(most):
@@ -110,28 +110,28 @@ def test_changes_that_overflow_the_queue_are_not_lost(blobcheck, store):
         watch.wait_for("damaged", model.weights.path)
 
 
-def test_at_the_limit_of_watches_it_says_so_once_and_polls(blobcheck, store):
+def test_at_the_limit_of_watches_it_warns_once_and_polls(blobcheck, store):
     model = store.add_model()
     script = 'echo 2 >/proc/sys/user/max_inotify_watches && exec "$@"'
     with Watch(blobcheck, store, wrapper=["unshare", "-Ur", "sh", "-c", script, "-"]) as watch:
         watch.wait_for("verified", model.weights.path)
         watch.wait_for("verified", arrive(store, b"new").path)
-    assert len(watch.said("max_user_watches")) == 1
+    assert len(watch.messages_with("max_user_watches")) == 1
 
 
-def test_a_mount_that_tells_of_no_changes_is_polled(blobcheck, scratch):
-    behind, place = Store(scratch / "behind"), scratch / "place"
+def test_a_mount_that_reports_no_changes_is_polled(blobcheck, scratch):
+    behind, mount_point = Store(scratch / "behind"), scratch / "mount_point"
     model = behind.add_model()
-    place.mkdir()
-    subprocess.run([tool("mergerfs"), "-o", "use_ino", behind.path, place], check=True)
+    mount_point.mkdir()
+    subprocess.run([tool("mergerfs"), "-o", "use_ino", behind.path, mount_point], check=True)
     try:
-        with Watch(blobcheck, place) as watch:
-            watch.wait_for("verified", place / model.weights.name)
+        with Watch(blobcheck, mount_point) as watch:
+            watch.wait_for("verified", mount_point / model.weights.name)
             zero(model.weights.path)
-            watch.wait_for("damaged", place / model.weights.name)
-        assert len(watch.said("FUSE")) == 1
+            watch.wait_for("damaged", mount_point / model.weights.name)
+        assert len(watch.messages_with("FUSE")) == 1
     finally:
-        subprocess.run(["umount", "--lazy", place], check=True)
+        subprocess.run(["umount", "--lazy", mount_point], check=True)
 
 
 def test_in_memory_a_write_through_a_mapping_is_seen_at_the_close(blobcheck, scratch, mount):
@@ -155,14 +155,14 @@ def test_a_full_disk_gets_one_line_for_each_thing_it_stops_and_all_is_made_up_fo
     filler = fill_disk(disk)
     options = ("--repair", "--offline", "--from", backup, "--protect", "--report", disk / "r.json")
     with Watch(blobcheck, store, *options) as watch:
-        watch.wait_for_remark("not repaired")
+        watch.wait_for_message("not repaired")
         time.sleep(1.5)
         filler.unlink()
         watch.wait_for("repaired", model.weights.path)
         watch.wait_for("protected", model.weights.path)
         wait_until(lambda: '"verdict":"clean"' in text_of(disk / "r.json"))
     for words in ("not repaired", "r.json", "not protected"):
-        assert len(watch.said(words)) == 1, watch.remarks
+        assert len(watch.messages_with(words)) == 1, watch.messages
 
 
 def test_a_log_that_nobody_reads_holds_up_neither_the_guard_nor_the_end(blobcheck, scratch):
@@ -185,7 +185,7 @@ def test_a_log_that_nobody_reads_holds_up_neither_the_guard_nor_the_end(blobchec
     assert text_of(scratch / "errors").count("dropped") == 1
 
 
-def test_a_closed_log_is_told_once_and_the_watch_goes_on(blobcheck, store):
+def test_a_closed_log_is_reported_once_and_the_watch_goes_on(blobcheck, store):
     reader, writer = os.pipe()
     os.close(reader)
     watch = blobcheck.start("watch", store, "--quarantine", stdout=writer)

@@ -86,7 +86,8 @@ TEST_CASE("blobs, downloads and tags that come to an Ollama store merge into a f
   CHECK(merger.merges({OllamaStore::tag_path("old")}));
 }
 
-TEST_CASE("a tag that copies a manifest blob, or names a list's child, merges into a full listing") {
+TEST_CASE(
+    "a tag that copies a manifest blob, or names a list's child, merges into a full listing") {
   const OllamaStore store;
   const std::string manifest = OllamaStore::manifest({"weights"});
   const std::string second = OllamaStore::manifest({"other weights"});
@@ -118,11 +119,12 @@ TEST_CASE("what has vanished, is invalid, or lies in no part is left to a full l
   CHECK_FALSE(merger.merges({OllamaStore::tag_path("b")}));
 }
 
-TEST_CASE("a cache's repo merges into a full listing, unless the repos share blobs" * needs_posix()) {
+TEST_CASE("a cache's repo merges into a full listing, unless the repos share blobs" *
+          needs_posix()) {
   const Scratch cache;
   const auto add_file = [&](const std::string& repo, const std::string& name) {
     const std::string hex = reference_digest(name).hex;
-    const std::string path =
+    std::string path =
         fmt::format("models--org--{}/snapshots/{}/{}", repo, std::string(40, 'c'), name);
     cache.write(fmt::format("models--org--{}/blobs/{}", repo, hex), name);
     cache.link(path, "../../blobs/" + hex);

@@ -190,7 +190,7 @@ Texts blob_paths(const Texts& contents) {
 TEST_SUITE_BEGIN("watch" * needs_inotify());
 
 TEST_CASE_FIXTURE(WatchRig,
-                  "a watch starts with one listing, and reads many tiny blobs once each") {
+                  "at its start a watch verifies many tiny blobs, and finds the corrupt one") {
   options.reading.fewest_skimmed_files = 4;
   store.add_model("many", {"1", "2", "3", "4", "5"});
   store.write(OllamaStore::blob_path("5"), "X");
@@ -200,7 +200,6 @@ TEST_CASE_FIXTURE(WatchRig,
   CHECK(paths_of(Kind::verified) ==
         blob_paths({"old weights", "old template", "1", "2", "3", "4"}));
   CHECK(damage().path == OllamaStore::blob_path("5"));
-  CHECK(first_listings == 2);  // The second is for the stamp that records the damage.
 }
 
 TEST_CASE_FIXTURE(WatchRig,
@@ -288,8 +287,10 @@ TEST_CASE_FIXTURE(WatchRig, "a new manifest with the wrong size for a verified b
   CHECK(damage().kind == FindingKind::manifest_size);
 }
 
-TEST_CASE_FIXTURE(WatchRig, "an idle watch lists its store after lost events, and once a minute") {
+TEST_CASE_FIXTURE(WatchRig,
+                  "an idle watch lists once to start, after lost events, and each minute") {
   start_with_each_executor();
+  CHECK(first_listings == 1);
   pass(30s);
   CHECK(full_listings.load() == 0);
   watch->turn({{platform::Change::Kind::lost}});

@@ -1,4 +1,4 @@
-"""A running `blobcheck watch`, and what it tells."""
+"""A running `blobcheck watch`, and what it logs."""
 
 import json
 import re
@@ -28,12 +28,12 @@ class Watch:
     def __init__(self, blobcheck, *args, **options):
         self.process = blobcheck.start("watch", *args, "--format", "json", **options)
         self._stop_signal = blobcheck.stop_signal
-        self.events, self.remarks, self._taken = [], [], set()
+        self.events, self.messages, self._taken = [], [], set()
         self._readers = [
             threading.Thread(
                 target=lambda: self.events.extend(map(json.loads, self.process.stdout))
             ),
-            threading.Thread(target=lambda: self.remarks.extend(self.process.stderr)),
+            threading.Thread(target=lambda: self.messages.extend(self.process.stderr)),
         ]
 
     def __enter__(self):
@@ -49,13 +49,13 @@ class Watch:
     def __exit__(self, failure, *_):
         self.process.send_signal(self._stop_signal)
         try:
-            assert self.process.wait(PATIENCE) == 0 or failure, self.remarks
+            assert self.process.wait(PATIENCE) == 0 or failure, self.messages
         finally:
             self.process.kill()
             for reader in self._readers:
                 reader.join()
 
-    def told(self, event, path=None):
+    def logged(self, event, path=None):
         """`path` is that of a file, on this machine."""
 
         def fits(seen):
@@ -67,18 +67,18 @@ class Watch:
         """The first such event that no earlier call has taken."""
 
         def untaken():
-            assert self.process.poll() is None, self.remarks
-            return next((e for e in self.told(event, path) if id(e) not in self._taken), None)
+            assert self.process.poll() is None, self.messages
+            return next((e for e in self.logged(event, path) if id(e) not in self._taken), None)
 
-        seen = wait_until(untaken, lambda: f"{event} {path}: {self.events[-5:]} {self.remarks}")
+        seen = wait_until(untaken, lambda: f"{event} {path}: {self.events[-5:]} {self.messages}")
         self._taken.add(id(seen))
         return seen
 
-    def said(self, words):
-        return [line for line in list(self.remarks) if words in line]
+    def messages_with(self, words):
+        return [line for line in list(self.messages) if words in line]
 
-    def wait_for_remark(self, words):
-        return wait_until(lambda: self.said(words), lambda: self.remarks)[0]
+    def wait_for_message(self, words):
+        return wait_until(lambda: self.messages_with(words), lambda: self.messages)[0]
 
     def figure(self, file, name):
         text = Path(f"/proc/{self.process.pid}/{file}").read_text()

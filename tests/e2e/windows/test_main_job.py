@@ -97,7 +97,7 @@ def test_a_watch_verifies_what_a_pull_brings_and_tells_of_a_zeroed_arrival(
 def test_a_watch_repairs_a_blob_that_is_overwritten(windows, ollama, weights):
     with Watch(windows, ollama.path, "--repair", "--protect", "--offline") as watch:
         watch.wait_for("protected")
-        while not any(event.get("path") == weights.name for event in watch.told("protected")):
+        while not any(event.get("path") == weights.name for event in watch.logged("protected")):
             watch.wait_for("protected")
         write_at(weights.path, 9 * KIB, b"\xff" * 100)
         watch.wait_for("repaired")
