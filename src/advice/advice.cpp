@@ -250,7 +250,7 @@ class Adviser {
     if (has_any(Remedy::repair_in_place)) {
       options.emplace_back("--in-place");
     }
-    std::string note = "Repair the damaged files. Only the damaged parts are downloaded";
+    std::string note = "Repair the damaged files";
     if (has_any(Remedy::repair_in_place)) {
       note = "There is no room for a copy on this disk, so repair the damaged files in place";
     } else if (invocation_.has_run_repair) {
@@ -323,11 +323,18 @@ class Adviser {
               inventory_.advice.damaged_plain_file.empty()) &&
              (lacks_source(one) || failure_of(*one.finding) == RepairFailure::origin_has_bad_copy);
     };
-    if (!has_any(Remedy::repair) && std::ranges::any_of(in_need_, could_use_one)) {
-      to_do_.emplace_back(
-          "Repair again when the server can supply the file, or add `--from DIR` to take it from a "
-          "backup, another machine's store or the original download. The file may have any name.");
+    if (has_any(Remedy::repair) || std::ranges::none_of(in_need_, could_use_one)) {
+      return;
     }
+    std::string note =
+        "Repair again with `--from DIR`, where DIR holds an intact copy under any name: a backup, "
+        "another machine's store or the original download.";
+    if (invocation_.is_offline) {
+      note += " If the model came from a registry, you can leave out --offline instead.";
+    } else if (has_any(Remedy::wait)) {
+      note += " Or repair again when the server can supply the file.";
+    }
+    to_do_.push_back(note);
   }
 
   void add_quarantine(const std::optional<Words>& models, std::string note) {

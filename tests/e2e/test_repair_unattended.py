@@ -58,6 +58,17 @@ def test_after_a_repair_that_a_pull_could_not_better_there_is_no_command(blobche
     assert "stay where they are" in " ".join(report.store["notes"])
 
 
+@pytest.mark.parametrize(
+    ("option", "way_out"), [("--offline", "leave out --offline"), ("--insecure", "the server")]
+)
+def test_with_no_source_the_first_note_suggests_a_backup_and_the_way_to_the_registry(
+    blobcheck, store, registry, option, way_out
+):
+    invert_byte(store.add_model(host=registry.host).weights.path)
+    first = blobcheck.report("repair", store, option).store["notes"][0]
+    assert "--from DIR" in first and way_out in first
+
+
 @needs_root
 def test_a_command_in_a_log_has_the_sudo_that_its_reader_needs(blobcheck, scratch, store):
     zero(store.add_model().weights.path)
