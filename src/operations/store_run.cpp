@@ -9,6 +9,7 @@
 #include "hash/sha256.h"
 #include "operations/store_finder.h"
 #include "operations/time_sharing.h"
+#include "platform/error.h"
 #include "platform/machine.h"
 #include "platform/process.h"
 #include "stores/skipped_paths.h"

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "base/units.h"
 
 namespace blobcheck::verify {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hash/sha256.h"
+#include "platform/error.h"
 #include "platform/file_info.h"
 #include "platform/machine.h"
 #include "platform/process.h"

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "hash/hasher.h"
+#include "hash/sha256.h"
 #include "parity/encoder.h"
 #include "platform/ownership.h"
 #include "platform/safe_path_walk.h"
