@@ -287,7 +287,7 @@ def test_a_tag_that_has_moved_is_reported_and_changes_nothing(
 ):
     registry.files["/v2/test/tiny/manifests/latest"] = change(manifest_blob.data)
     before = contents_of(store.path)
-    assert "names another manifest" in action(repair(store))
+    assert "points to a different manifest" in action(repair(store))
     assert contents_of(store.path) == before
 
 
