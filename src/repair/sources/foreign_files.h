@@ -42,10 +42,10 @@ class SourceOpener {
   // Why some file could not be searched. Empty if all could.
   [[nodiscard]] const std::string& first_problem() const { return first_problem_; }
   // Each once.
-  [[nodiscard]] const std::vector<Message>& refusals() const { return refusals_; }
+  [[nodiscard]] const std::vector<std::string>& refusals() const { return refusals_; }
 
  private:
-  std::vector<Message> refusals_;
+  std::vector<std::string> refusals_;
   std::string first_problem_;
 };
 
