@@ -36,24 +36,25 @@ set_source_files_properties(support/fixtures.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_DEFINITIONS BLOBCHECK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
-# One library for each directory, so that a unity build joins only the tests of one directory.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(FILTER tests EXCLUDE REGEX ${other_system})
 if(BLOBCHECK_SANITIZE STREQUAL "thread")
   list(FILTER tests EXCLUDE REGEX "^(domain|formats|report)/") # They start no thread.
 endif()
-foreach(test IN LISTS tests)
-  string(REGEX MATCH "^[^/]+" directory ${test})
-  if(NOT TARGET tests_${directory})
-    add_library(tests_${directory} OBJECT)
-    target_link_libraries(tests_${directory} PRIVATE test_settings)
-    blobcheck_precompile(tests_${directory})
-    target_link_libraries(unit_tests PRIVATE tests_${directory})
-  endif()
-  target_sources(tests_${directory} PRIVATE ${test})
-endforeach()
-
-target_sources(tests_hash PRIVATE hash/kernels_to_test.cpp)
+# A unity source spends seconds on headers before its first test, so there are only a few of them.
+function(add_test_group name directories)
+  list(FILTER tests INCLUDE REGEX "^(${directories})/")
+  add_library(tests_${name} OBJECT ${tests} ${ARGN})
+  target_link_libraries(tests_${name} PRIVATE test_settings)
+  blobcheck_precompile(tests_${name})
+  target_link_libraries(unit_tests PRIVATE tests_${name})
+endfunction()
+set(low "base|domain|hash|net|parity|platform|state")
+set(reading "formats|fuzz|report|stores")
+add_test_group(low ${low} hash/kernels_to_test.cpp)
+add_test_group(reading ${reading})
+list(FILTER tests EXCLUDE REGEX "^(${low}|${reading})/")
+add_test_group(rest ".*")
 
 add_subdirectory(fuzz)
 

@@ -121,7 +121,7 @@ class Adviser {
     for (const StorePath& directory : directories) {
       try {
         repair::require_inside(inventory_, directory);
-      } catch (const platform::LinkRefused&) {
+      } catch (const platform::SymlinkRefused&) {
         return store_.real_root;
       } catch (const Failure&) {
         // Another path to the store would not help with that.

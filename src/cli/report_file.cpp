@@ -99,7 +99,7 @@ void publish_report(const ReportFile& file) {
     }
     directory.keep_own_files();
     directory.publish(name, file.bytes, platform::Durability::synced);
-  } catch (const platform::LinkRefused& refusal) {
+  } catch (const platform::SymlinkRefused& refusal) {
     throw not_written(file.path, refusal.message());
   } catch (const NotOurReport& refusal) {
     throw not_written(file.path, refusal.message());

@@ -30,7 +30,7 @@ struct Event {
   std::optional<Digest> digest;
   std::optional<Finding> finding;
   std::optional<std::int64_t> pid;
-  Message message;
+  std::string message;
   std::int64_t time = 0;  // Seconds since 1970.
 
   [[nodiscard]] bool is_only_message() const { return kind >= Kind::notice; }

@@ -9,7 +9,6 @@
 #include "base/ranges.h"
 #include "base/store_path.h"
 #include "domain/digest.h"
-#include "domain/message.h"
 #include "domain/system_error.h"
 
 namespace blobcheck {
@@ -70,7 +69,7 @@ struct Action {
   };
 
   Kind kind = Kind::remark;
-  Message detail;
+  std::string detail;
   RepairFailure failure = RepairFailure::none;
   bool is_patch = false;  // The file was repaired in place.
 };
@@ -88,7 +87,7 @@ struct Finding {
   FindingKind kind = FindingKind::stray;
   // Relative to the store, as reports spell it. Only a `not-checked` notice has a path outside.
   std::string path;
-  Message message;
+  std::string message;
   std::vector<std::string> models;
   std::vector<FileName> files;
   std::string role;

@@ -58,7 +58,8 @@ bool Inventory::may_hide_a_model(const Finding& finding) const {
          !misplaced_files.contains(StorePath::parse_or_top(finding.path));
 }
 
-Finding Inventory::finding_for(const Blob& blob, FindingKind finding_kind, Message message) const {
+Finding Inventory::finding_for(const Blob& blob, FindingKind finding_kind,
+                               std::string message) const {
   Finding finding{.kind = finding_kind,
                   .path = blob.path.text(),
                   .message = std::move(message),

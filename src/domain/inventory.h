@@ -138,7 +138,7 @@ struct UndigestedFile {
   std::vector<Use> uses;
   // What is reported of it, unless its structure shows damage.
   FindingKind kind = FindingKind::no_digest;
-  Message message;
+  std::string message;
   bool is_surely_model = false;  // Though it may not begin as one: a set has it as a part.
   // A store recorded it under this name, so content that we do not know is no fault.
   bool is_recorded = false;
@@ -235,8 +235,8 @@ struct Inventory {
   StoreAdvice advice;
 
   // What every report on this store should say.
-  std::vector<Message> notes;
-  std::vector<Message> warnings;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
 
   [[nodiscard]] Path path_to(const StorePath& relative) const { return relative.under(root); }
   // Whether it is a store, was read completely, and holds neither a blob nor a model.
@@ -253,7 +253,7 @@ struct Inventory {
   [[nodiscard]] bool may_hide_a_model(const Finding& finding) const;
   // A finding that names the blob, its role and its users.
   [[nodiscard]] Finding finding_for(const Blob& blob, FindingKind finding_kind,
-                                    Message message) const;
+                                    std::string message) const;
 };
 
 }  // namespace blobcheck

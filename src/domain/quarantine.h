@@ -8,7 +8,6 @@
 #include "base/ranges.h"
 #include "base/store_path.h"
 #include "domain/digest.h"
-#include "domain/message.h"
 
 // What a quarantine holds, and what a command did with it.
 namespace blobcheck {
@@ -53,9 +52,9 @@ struct QuarantineEntry {
   std::uint64_t size = 0;
   std::int64_t moved_at = 0;  // Seconds since 1970.
   std::optional<QuarantineRecord> record;
-  Message record_problem;  // Why it has none.
+  std::string record_problem;  // Why it has none.
   Fate fate = Fate::listed;
-  Message failure;
+  std::string failure;
 };
 
 // A copy that an interrupted repair left.
@@ -73,7 +72,7 @@ struct QuarantineListing {
 
 struct QuarantineReport {
   std::vector<QuarantineListing> stores;
-  std::vector<Message> errors;  // Besides those of single entries.
+  std::vector<std::string> errors;  // Besides those of single entries.
 };
 
 }  // namespace blobcheck

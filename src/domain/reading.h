@@ -21,7 +21,7 @@ struct FileIdentity {
 };
 
 // Hashing one segment, starting at `from`, gave `to`.
-struct Link {
+struct SegmentHash {
   ChainValue from{};
   ChainValue to{};
 };
@@ -36,7 +36,7 @@ struct ZeroMap {
 
 // The first read of a SHA-256 blob, up to `offset`. The last link ends there.
 struct FirstRead {
-  std::vector<Link> links;
+  std::vector<SegmentHash> links;
   std::uint64_t offset = 0;
 };
 
@@ -55,7 +55,7 @@ struct Evidence {
   Ranges bad_segments;  // Empty without checkpoints.
   // Of each segment, if the file cannot change unseen. These hold only while it has not changed,
   // and are never stored.
-  std::vector<Link> links;
+  std::vector<SegmentHash> links;
   std::uint64_t stride = 0;
 };
 

@@ -67,7 +67,7 @@ Verdict Report::verdict() const {
   return complete() ? Verdict::clean : Verdict::incomplete;
 }
 
-StoreReport unchecked_store(const Path& root, const Message& why) {
+StoreReport unchecked_store(const Path& root, const std::string& why) {
   return {.path = root.string(), .findings = {{FindingKind::not_reached, ".", why}}};
 }
 

@@ -55,8 +55,8 @@ struct StoreReport {
   std::vector<ModelReport> models;
   std::vector<Finding> findings;
   std::vector<Step> advice;
-  std::vector<Message> notes;   // What the user should know, with no command to run.
-  std::vector<Message> errors;  // They end up among the errors of the whole report.
+  std::vector<std::string> notes;   // What the user should know, with no command to run.
+  std::vector<std::string> errors;  // They end up among the errors of the whole report.
   std::string machine;  // Tells machines with one host name apart. Empty if it is not known.
   bool direct_reads_were_refused = false;  // So --from-disk may have read a cache.
 
@@ -94,8 +94,8 @@ struct Report {
   std::optional<Shard> shard;
   std::vector<std::string> only_models;
   std::vector<StoreReport> stores;
-  std::vector<Message> warnings;  // These change no verdict.
-  std::vector<Message> errors;    // These rule out `clean`.
+  std::vector<std::string> warnings;  // These change no verdict.
+  std::vector<std::string> errors;    // These rule out `clean`.
   std::vector<ReplacedPart> replaced;
 
   [[nodiscard]] bool complete() const;
@@ -103,7 +103,7 @@ struct Report {
 };
 
 // Says only that nothing of the store was checked, and why.
-StoreReport unchecked_store(const Path& root, const Message& why);
+StoreReport unchecked_store(const Path& root, const std::string& why);
 
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(ModelStatus status);

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include <string>
 #include "base/store_path.h"
 #include "domain/digest.h"
-#include "domain/message.h"
 
 // What `seal` did with a directory.
 namespace blobcheck {
@@ -23,7 +23,7 @@ struct SealEntry {
 
   StorePath path;
   Fate fate = Fate::sealed;
-  Message why;
+  std::string why;
   std::optional<Digest> digest;          // For the list.
   std::optional<Digest> earlier_digest;  // Which the list no longer has.
   std::uint64_t size = 0;
@@ -35,7 +35,7 @@ struct SealReport {
   std::vector<SealEntry> entries;        // By path.
   std::uint64_t files_with_digests = 0;  // Those that had one, and keep it.
   bool has_checked_them = false;
-  Message error;  // Why nothing was written.
+  std::string error;  // Why nothing was written.
 
   [[nodiscard]] bool is_complete() const {
     return error.empty() &&

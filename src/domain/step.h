@@ -4,8 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "domain/message.h"
-
 namespace blobcheck {
 
 // One thing for the user to do.
@@ -22,7 +20,7 @@ struct Step {
 
   Purpose purpose = Purpose::refetch;
   std::vector<std::string> command;
-  Message note;
+  std::string note;
 
   bool operator==(const Step&) const = default;
 };

@@ -98,7 +98,7 @@ std::optional<Digest> Chain::digest() const {
     return std::nullopt;
   }
   ChainValue value = hash::kInitialChain;
-  for (const Link& link : links_) {
+  for (const SegmentHash& link : links_) {
     if (link.from != value) {
       return std::nullopt;
     }

@@ -33,7 +33,9 @@ class Chain {
 
   [[nodiscard]] std::uint64_t stride() const { return stride_; }
   [[nodiscard]] bool has_checkpoints() const { return !checkpoints_.empty(); }
-  [[nodiscard]] const Link& link_at(std::uint64_t offset) const { return links_[offset / stride_]; }
+  [[nodiscard]] const SegmentHash& link_at(std::uint64_t offset) const {
+    return links_[offset / stride_];
+  }
 
   // The chaining value with which to hash on from `offset`.
   ChainValue value_at(std::uint64_t offset);
@@ -49,7 +51,7 @@ class Chain {
   // From the first of those to the end of the last. What lies before chains from the initial value,
   // and what lies after chains into `expected`. Only for a complete chain that does not prove it.
   [[nodiscard]] ByteRange unproven_span(const Digest& expected) const;
-  [[nodiscard]] const std::vector<Link>& links() const { return links_; }
+  [[nodiscard]] const std::vector<SegmentHash>& links() const { return links_; }
   // Where each segment but the first started.
   [[nodiscard]] std::vector<ChainValue> starts() const;
 
@@ -60,7 +62,7 @@ class Chain {
   std::uint64_t size_ = 0;
   std::uint64_t stride_ = 1;
   std::vector<ChainValue> checkpoints_;
-  std::vector<Link> links_;
+  std::vector<SegmentHash> links_;
   // How far into each segment its link reaches. Nothing until it is first hashed.
   std::vector<std::optional<std::uint64_t>> hashed_;
 };

@@ -17,7 +17,7 @@ class Sha256Confirmer {
 
   // False if the chunk ends a segment that the first read saw differently.
   bool take(Bytes chunk) {
-    const Link& link = job_.chain.link_at(read_.offset);
+    const SegmentHash& link = job_.chain.link_at(read_.offset);
     const std::uint64_t end = read_.offset + chunk.size();
     if (read_.offset % job_.chain.stride() == 0) {
       read_.replay = link.from;

@@ -23,7 +23,7 @@ platform::Device Engine::device_of(const Path& path, const platform::FileInfo& i
 bool Engine::needs_reading(Task& task, const Path& path) {
   Outcome& outcome = *task.outcome;
   try {
-    const auto info = context_.disk.look_at(path);
+    const auto info = context_.disk.examine(path);
     if (!info) {
       mark_absent(outcome, path);
       return false;

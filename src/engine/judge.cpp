@@ -27,13 +27,13 @@ void mark_intact(Job& job) {
   job.task.outcome->since_ns = is_all_new ? 0 : job.began_ns;
 }
 
-void mark_wrong(Job& job, std::optional<Digest> actual) {
+void mark_mismatch(Job& job, std::optional<Digest> actual) {
   Evidence evidence{std::move(actual), job.second.zeros, job.chain.bad_segments(job.digest())};
   if (job.may_keep_links && !job.sync_error) {
     evidence.links = job.chain.links();
     evidence.stride = job.chain.stride();
   }
-  job.task.outcome->status = Status::wrong;
+  job.task.outcome->status = Status::mismatch;
   job.task.outcome->evidence = std::make_shared<Evidence>(std::move(evidence));
 }
 
@@ -54,7 +54,7 @@ std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
   // Where a link broke, even a probe must read again, since the checkpoints may be what is wrong.
   if (const auto seen = job.is_sha256() ? job.chain.digest() : job.other_digest;
       seen && job.task.is_probe()) {
-    mark_wrong(job, *seen);
+    mark_mismatch(job, *seen);
     return job.task.target->purpose == Target::Purpose::learn ? job.chain.starts()
                                                               : std::vector<ChainValue>();
   }
@@ -67,7 +67,7 @@ std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
     mark_intact(job);  // The checkpoints were wrong, and not the blob.
     return std::move(second.checkpoints);
   } else {
-    mark_wrong(job, second.actual);
+    mark_mismatch(job, second.actual);
   }
   return {};
 }
@@ -80,7 +80,7 @@ void require_unchanged_file(Job& job, platform::Disk& disk) {
       job.reader->info().is_unchanged(outcome.info)) {
     return;
   }
-  const auto now = disk.look_at(job.path);
+  const auto now = disk.examine(job.path);
   if (!now) {
     mark_absent(outcome, job.path);
   } else if (!now->is_unchanged(outcome.info)) {
@@ -130,14 +130,15 @@ void judge(Job& job, ReadPass& pass) {
     checkpoints = judge_bytes(job, pass);
   });
   noting_failure(job, [&] { require_unchanged_file(job, pass.context.disk); });
-  if (const Suspicion* const suspicion = job.task.target->suspicion;
-      outcome.is_intact() && suspicion != nullptr && suspicion->falls_on(outcome.info)) {
+  if (const EarlierMisread* const earlier_misread = job.task.target->earlier_misread;
+      outcome.is_intact() && earlier_misread != nullptr &&
+      earlier_misread->applies_to(outcome.info)) {
     mark_unstable(outcome, kReadsDisagree);
   }
   if (pass.context.settings.syncs_all && outcome.is_intact() && job.has_lost_a_write()) {
     mark_unreadable(outcome, job.path, platform::usual_error(*job.sync_error));
   }
-  const bool is_learned = outcome.status == Status::wrong;
+  const bool is_learned = outcome.status == Status::mismatch;
   if (pass.context.state != nullptr && (outcome.is_intact() || is_learned) &&
       !checkpoints.empty()) {
     pass.context.state->save(is_learned ? outcome.evidence->actual.value() : job.digest(),

@@ -5,18 +5,18 @@
 #include <optional>
 #include <span>
 
+#include <string>
 #include "base/store_path.h"
-#include "domain/message.h"
 #include "domain/reading.h"
 #include "platform/file_info.h"
 
 namespace blobcheck::engine {
 
 // A read has just failed or given other bytes, so a correct one means that reads disagree.
-struct Suspicion {
+struct EarlierMisread {
   std::optional<platform::FileInfo> misread;  // Nothing if the read failed.
 
-  [[nodiscard]] bool falls_on(const platform::FileInfo& file) const {
+  [[nodiscard]] bool applies_to(const platform::FileInfo& file) const {
     return !misread || file.is_unchanged(*misread);
   }
 };
@@ -38,7 +38,7 @@ struct Target {
   ContentTest content_test = nullptr;
   // May be null. The directory in whose .blobcheck/ `protect` may have kept checkpoints for it.
   const StorePath* own_parent = nullptr;
-  const Suspicion* suspicion = nullptr;  // May be null.
+  const EarlierMisread* earlier_misread = nullptr;  // May be null.
 };
 
 // What kept a file from being read.
@@ -56,7 +56,7 @@ struct Outcome {
     unchanged,
     absent,
     not_a_file,
-    wrong,
+    mismatch,
     unreadable,
     unstable,
   };
@@ -67,8 +67,8 @@ struct Outcome {
   // For what rests on an earlier run: when that run read the file. Otherwise 0.
   std::int64_t since_ns = 0;
   // Why it is unstable, what is known of one not reached, or where an absent one's link leads.
-  Message detail;
-  std::shared_ptr<const Evidence> evidence;  // For what is wrong.
+  std::string detail;
+  std::shared_ptr<const Evidence> evidence;  // For a mismatch.
   std::shared_ptr<const Obstacle> obstacle;  // For what is unreadable.
 
   [[nodiscard]] bool is_intact() const {

@@ -28,7 +28,7 @@ struct Settings {
   // Only tests change these.
   std::uint64_t stride = 4 * kMiB;  // A power of two, and at least a page.
   std::uint64_t largest_small_blob = kMiB;
-  std::size_t fewest_skimmed_files = 256;
+  std::size_t fewest_batched_files = 256;
   std::uint64_t smallest_mapped_blob = 50 * kMiB;  // Below it, mapping saves a few milliseconds.
 };
 

@@ -10,7 +10,7 @@ namespace blobcheck::engine {
 
 bool SmallFileHasher::suits(const Context& context, std::size_t files) {
   const Settings& settings = context.settings;
-  return files >= settings.fewest_skimmed_files && !settings.from_disk && !settings.syncs_all &&
+  return files >= settings.fewest_batched_files && !settings.from_disk && !settings.syncs_all &&
          context.rate.rate() == 0 && !context.stop.deadline();
 }
 
@@ -63,14 +63,14 @@ std::optional<SmallFileHasher::ReadFile> SmallFileHasher::read(const Target& tar
       return ReadFile{&target, &result, *info, room.first(info->size())};
     }
   } catch (const platform::Error&) {
-    result.suspicion = Suspicion{};
+    result.earlier_misread = EarlierMisread{};
   }
   return std::nullopt;
 }
 
 void SmallFileHasher::ReadFile::judge(const Digest& actual) const {
   if (actual != target->digest) {
-    result->suspicion = Suspicion{info};
+    result->earlier_misread = EarlierMisread{info};
     return;
   }
   result->intact = {
@@ -90,7 +90,7 @@ void SmallFileHasher::hash_waiting() {
   buffer_used_ = 0;
 }
 
-std::vector<SmallFileHasher::Result> SmallFileHasher::skim(std::span<const Target> targets) {
+std::vector<SmallFileHasher::Result> SmallFileHasher::hash_all(std::span<const Target> targets) {
   std::vector<Result> results(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const std::optional<ReadFile> file = read(targets[i], results[i]);

@@ -17,7 +17,7 @@ class SmallFileHasher {
 
   struct Result {
     std::optional<Outcome> intact;
-    std::optional<Suspicion> suspicion;
+    std::optional<EarlierMisread> earlier_misread;
   };
 
   // Whether it is worth it for so many files, and the run has no rule on how they are read.
@@ -29,7 +29,7 @@ class SmallFileHasher {
   ~SmallFileHasher();
 
   // One result for each.
-  std::vector<Result> skim(std::span<const Target> targets);
+  std::vector<Result> hash_all(std::span<const Target> targets);
 
  private:
   struct ReadFile {

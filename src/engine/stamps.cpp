@@ -220,7 +220,7 @@ void remember(Job& job, const Context& context) {
   stamp.tried_ns = platform::nanoseconds_since_1970();
   if (task.outcome->is_intact()) {
     note_intact(stamp, job, context);
-  } else if (status == Outcome::Status::wrong) {
+  } else if (status == Outcome::Status::mismatch) {
     note_damage(stamp, job, context);
   } else if (status == Outcome::Status::not_reached) {
     note_unfinished(stamp, job, context);
@@ -230,7 +230,7 @@ void remember(Job& job, const Context& context) {
     stamp.damage.reset();
   }
   // No later sync will report this failure, so it is noted even if nothing was read.
-  if (job.has_lost_a_write() && status != Outcome::Status::wrong) {
+  if (job.has_lost_a_write() && status != Outcome::Status::mismatch) {
     erase_proof(stamp, Trouble::unreadable);
   }
   if (task.is_large || stamp.trouble != Trouble::none) {
@@ -245,7 +245,7 @@ bool was_damaged(const Task& task) {
 Outcome recall_damage(const Task& task, const Context& context) {
   Outcome outcome = *task.outcome;
   if (context.settings.quick && task.stamp->damage && task.can_be_stamped) {
-    outcome.status = Outcome::Status::wrong;
+    outcome.status = Outcome::Status::mismatch;
     outcome.evidence = std::make_shared<Evidence>(*task.stamp->damage);
     outcome.since_ns = task.stamp->damaged_ns;
   } else {

@@ -15,7 +15,8 @@ class SourceFailed : public Failure {
   // Each origin as it is shown, and its failure.
   using Attempts = std::vector<std::pair<std::string, SourceFailed>>;
 
-  SourceFailed(Message message, SourceFailure cause) : Failure(std::move(message)), cause_(cause) {}
+  SourceFailed(std::string message, SourceFailure cause)
+      : Failure(std::move(message)), cause_(cause) {}
 
   // Its cause is the one that the user can do most about. In that order: needs_plain_http,
   // wants_login, has_bad_copy, unreachable, lacks_blob.

@@ -191,7 +191,7 @@ class Sealer {
     // A dangling symlink may only wait for its drive.
     const bool is_gone = candidate.listed_digest && outcome.status == Status::absent &&
                          outcome.detail.empty() && !is_behind_dangling_symlink(path);
-    if (outcome.status != Status::wrong && !is_gone) {
+    if (outcome.status != Status::mismatch && !is_gone) {
       const Blob file{.path = path, .uses = candidate.file.uses};
       return {path, Fate::refused,
               verify::diagnose(plan_.inventory, file, outcome).value().message};

@@ -25,7 +25,7 @@ std::size_t Reader::read(std::byte* buffer, std::size_t wanted, std::uint64_t of
   return wanted;
 }
 
-std::optional<FileInfo> Disk::look_at(const Path& path) {
+std::optional<FileInfo> Disk::examine(const Path& path) {
   return info_of(path);
 }
 

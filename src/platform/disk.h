@@ -46,7 +46,7 @@ class Disk {
   virtual ~Disk() = default;
 
   // Follows symlinks, and gives nothing for an absent file.
-  virtual std::optional<FileInfo> look_at(const Path& path);
+  virtual std::optional<FileInfo> examine(const Path& path);
   virtual std::unique_ptr<Reader> open(const Path& path, ReadMode mode);
   // As Directory::read_into.
   virtual std::optional<FileInfo> read_into(const Directory& directory, const std::string& name,

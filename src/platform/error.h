@@ -47,7 +47,7 @@ class Error : public Failure {
  public:
   // "cannot read PATH: Input/output error".
   Error(Operation operation, const Path& path, const SystemError& cause);
-  Error(Message message, SystemError cause)
+  Error(std::string message, SystemError cause)
       : Failure(std::move(message)), cause_(std::move(cause)) {}
 
   [[nodiscard]] const SystemError& cause() const { return cause_; }

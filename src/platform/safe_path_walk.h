@@ -13,15 +13,15 @@
 namespace blobcheck::platform {
 
 // Another user's symlink would have had root do for them what they may not do themselves.
-class LinkRefused : public Error {
+class SymlinkRefused : public Error {
  public:
-  LinkRefused(const Path& symlink, const std::string& owner, std::string_view verb,
-              const Path& target)
-      : LinkRefused(fmt::format("{} does not follow the symlink {}: it belongs to {}, who may not "
-                                "{} {}. If that is the location you mean, give its real path",
-                                kIsWindows ? "an administrator" : "root", symlink, owner, verb,
-                                target)) {}
-  explicit LinkRefused(Message message)
+  SymlinkRefused(const Path& symlink, const std::string& owner, std::string_view verb,
+                 const Path& target)
+      : SymlinkRefused(
+            fmt::format("{} does not follow the symlink {}: it belongs to {}, who may not "
+                        "{} {}. If that is the location you mean, give its real path",
+                        kIsWindows ? "an administrator" : "root", symlink, owner, verb, target)) {}
+  explicit SymlinkRefused(std::string message)
       : Error(std::move(message), usual_error(ErrorKind::denied)) {}
 };
 
@@ -29,7 +29,7 @@ class LinkRefused : public Error {
 // opened and judged, so no symlink that is swapped in meanwhile can lead elsewhere.
 //
 // After a symlink of another user's, root goes only where that user could. Failures are thrown as
-// LinkRefused or platform::Error.
+// SymlinkRefused or platform::Error.
 class SafePathWalk {
  public:
   enum class Missing : std::uint8_t { stays_missing, becomes_directory };

@@ -8,7 +8,7 @@
 namespace blobcheck::platform {
 namespace {
 
-using SyncWarning = std::function<void(const Message&)>;
+using SyncWarning = std::function<void(const std::string&)>;
 
 SyncWarning exchange_sync_warning(SyncWarning next) {
   static std::mutex mutex;

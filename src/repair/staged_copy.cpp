@@ -195,7 +195,7 @@ engine::Outcome read_back(const platform::File& copy, const Digest& digest,
   if (outcome.status == Status::unreadable) {
     throw platform::Error(platform::Operation::read_back, copy.path(), outcome.obstacle->error);
   }
-  const bool is_judged = outcome.status == Status::verified || outcome.status == Status::wrong;
+  const bool is_judged = outcome.status == Status::verified || outcome.status == Status::mismatch;
   if (!is_judged || !outcome.info.is_unchanged(copy.info())) {
     throw read_back_differs(copy.path());
   }

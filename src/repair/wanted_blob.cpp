@@ -27,7 +27,7 @@ std::vector<std::optional<std::uint64_t>> WantedBlob::possible_sizes() const {
   const std::uint64_t present = judged.info.size();
   std::stable_partition(sizes.begin(), sizes.end(),
                         [&](const auto& one) { return one == present; });
-  if (judged.status == engine::Outcome::Status::wrong && present > 0) {
+  if (judged.status == engine::Outcome::Status::mismatch && present > 0) {
     add(present);
   }
   return sizes;

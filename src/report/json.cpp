@@ -19,8 +19,7 @@ void put(OrderedJson& object, const char* key, const std::string& text) {
   }
 }
 
-template <typename Text>
-void put(OrderedJson& object, const char* key, const std::vector<Text>& texts) {
+void put(OrderedJson& object, const char* key, const std::vector<std::string>& texts) {
   for (const std::string& text : texts) {
     object[key].push_back(valid_utf8(text));
   }

@@ -82,11 +82,6 @@ auto parsed_at(const Parsed& object, const char* key, const Parse& parse) {
   return value;
 }
 
-std::vector<Message> messages_at(const Parsed& object, const char* key) {
-  const std::vector<std::string> texts = texts_at(object, key);
-  return {texts.begin(), texts.end()};
-}
-
 bool flag_at(const Parsed& object, const char* key) {
   const Parsed* const found = field(object, key, &Parsed::is_boolean);
   return found != nullptr && found->get<bool>();
@@ -205,7 +200,7 @@ StoreReport contents_from(const Parsed& object, const ReadFinding& read_finding)
       .models = list_at(object, "models", model_from),
       .findings = list_at(object, "findings", read_finding),
       .advice = list_at(object, "advice", step_from),
-      .notes = messages_at(object, "notes"),
+      .notes = texts_at(object, "notes"),
       .machine = text_at(object, "machine"),
       .started = parsed_at(object, "started", parse_time),
       .undated = flag_at(object, "undated")};
@@ -315,8 +310,8 @@ Report from_json(std::string_view text) {
                 .shard = shard_from(object),
                 .only_models = texts_at(object, "only_models"),
                 .stores = list_at(object, "stores", store_from),
-                .warnings = messages_at(object, "warnings"),
-                .errors = messages_at(object, "errors"),
+                .warnings = texts_at(object, "warnings"),
+                .errors = texts_at(object, "errors"),
                 .replaced = list_at(object, "replaced", replaced_from)};
   if (text_at(object, "verdict") != name_of(report.verdict())) {
     throw NotAReport("its verdict does not match its findings");

@@ -48,7 +48,7 @@ class TrialRunner {
       throw;
     } catch (const Failure& failure) {
       ++failed_;
-      line = fmt::format("FAILED  {}: {}", label, std::string(failure.message()));
+      line = fmt::format("FAILED  {}: {}", label, failure.message());
     } catch (const std::exception& surprise) {
       ++failed_;
       line = fmt::format("FAILED  {}: {}", label, surprise.what());

@@ -26,7 +26,7 @@ void put_unfinished(Encoder& out, const Unfinished& unfinished) {
   out.flag(unfinished.from_disk);
   out.number(unfinished.stride);
   out.number(unfinished.first.links.size());
-  for (const Link& link : unfinished.first.links) {
+  for (const SegmentHash& link : unfinished.first.links) {
     out.chain(link.from);
     out.chain(link.to);
   }
@@ -39,8 +39,8 @@ void put_unfinished(Encoder& out, const Unfinished& unfinished) {
 
 Unfinished take_unfinished(Decoder& in) {
   Unfinished unfinished{in.time(), in.flag(), in.number()};
-  unfinished.first.links.resize(in.count(sizeof(Link)));
-  for (Link& link : unfinished.first.links) {
+  unfinished.first.links.resize(in.count(sizeof(SegmentHash)));
+  for (SegmentHash& link : unfinished.first.links) {
     link = {in.chain(), in.chain()};
   }
   unfinished.first.offset = in.number();

@@ -118,7 +118,7 @@ bool Builder::is_directory(const StorePath& directory, const platform::Entry& en
   }
 }
 
-std::optional<platform::FileInfo> Builder::look_at(const StorePath& path,
+std::optional<platform::FileInfo> Builder::examine(const StorePath& path,
                                                    const std::string& model) {
   stop_if_overdue();
   try {
@@ -211,7 +211,7 @@ std::optional<std::string> Builder::read_manifest_blob(const StorePath& path,
     if (platform::is_regular_file(path_to(path))) {
       bytes = platform::open_guarded(path_to(path)).read_all(kMaxManifestBytes);
     }
-  } catch (const platform::LinkRefused& refusal) {
+  } catch (const platform::SymlinkRefused& refusal) {
     note_unreadable(path, refusal,
                     model);  // The check hashes it all the same, so it would not report why.
     return std::nullopt;

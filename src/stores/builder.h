@@ -57,7 +57,7 @@ class Builder {
   // Whether the entry of `directory` is a directory, or a symlink to one.
   [[nodiscard]] bool is_directory(const StorePath& directory, const platform::Entry& entry) const;
   // Follows symlinks. Nothing if it is absent or cannot be looked at.
-  std::optional<platform::FileInfo> look_at(const StorePath& path, const std::string& model);
+  std::optional<platform::FileInfo> examine(const StorePath& path, const std::string& model);
   // False also for a dangling symlink, and where this user cannot tell.
   [[nodiscard]] bool is_absent(const StorePath& path) const;
   // Whether the listings may have left out this file, since only some parts are being read.

@@ -37,7 +37,7 @@ class PatternWalk {
       if (is_symlink) {
         builder_.note_if_it_leads_out(inner);
       }
-      return !(is_symlink || builder_.look_at(inner, {})) || walk(inner, parts.subspan(1), digits);
+      return !(is_symlink || builder_.examine(inner, {})) || walk(inner, parts.subspan(1), digits);
     }
     const std::vector<platform::Entry> entries = builder_.list(path);
     return std::all_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {

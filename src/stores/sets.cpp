@@ -148,7 +148,7 @@ class SetFinder {
       const bool is_damaged =
           bytes && digest && hash::digest_of(digest->algorithm, *bytes) != digest;
       return is_damaged ? std::nullopt : bytes;
-    } catch (const platform::LinkRefused& refusal) {
+    } catch (const platform::SymlinkRefused& refusal) {
       builder_.note_unreadable(path, refusal, model_);
     } catch (const platform::Error& error) {
       // The check of a blob meets the same permissions.

@@ -1,5 +1,6 @@
 // A check has four steps. Each takes values and gives values, so a repair can run it again on what
-// it has changed, or on a store as it would be with another manifest, and still have the old result.
+// it has changed, or on a store as it would be with another manifest, and still have the old
+// result.
 //
 // 1. The engine reads every blob that has no outcome yet.
 // 2. `assess` turns the inventory and the outcomes into findings.
@@ -40,7 +41,7 @@ constexpr int kMostLooks = 5;
 // Damage that only an earlier run saw is reported for lack of a read, too.
 bool is_unread(const Outcome& outcome) {
   return outcome.status == Outcome::Status::not_reached ||
-         (outcome.status == Outcome::Status::wrong && outcome.since_ns != 0);
+         (outcome.status == Outcome::Status::mismatch && outcome.since_ns != 0);
 }
 
 std::uint64_t expected_size(const Blob& blob) {
@@ -63,9 +64,9 @@ void set_outcome(const CheckContext& context, Observations& known, std::size_t b
 }
 
 // The fast path can only find a file intact. It gives what it saw of the others, by blob.
-std::map<std::size_t, engine::Suspicion> hash_tiny_blobs(const CheckContext& context,
-                                                         Observations& known,
-                                                         std::span<const std::size_t> blobs) {
+std::map<std::size_t, engine::EarlierMisread> hash_tiny_blobs(const CheckContext& context,
+                                                              Observations& known,
+                                                              std::span<const std::size_t> blobs) {
   constexpr std::size_t kBlobsInBatch = 128;
   const Inventory& inventory = *known.inventory;
   std::uint64_t bytes = 0;
@@ -74,7 +75,7 @@ std::map<std::size_t, engine::Suspicion> hash_tiny_blobs(const CheckContext& con
   }
   context.engine.context().meter.begin(Activity::checking, bytes);
   std::mutex mutex;
-  std::map<std::size_t, engine::Suspicion> misreads;
+  std::map<std::size_t, engine::EarlierMisread> misreads;
   const std::size_t batches = (blobs.size() + kBlobsInBatch - 1) / kBlobsInBatch;
   context.engine.context().threads().for_each(batches, [&](std::size_t batch) {
     const auto rest = blobs.subspan(batch * kBlobsInBatch);
@@ -82,14 +83,14 @@ std::map<std::size_t, engine::Suspicion> hash_tiny_blobs(const CheckContext& con
     for (const std::size_t blob : rest.first(std::min(kBlobsInBatch, rest.size()))) {
       targets.push_back(target_for(inventory.blobs[blob]));
     }
-    auto results = engine::SmallFileHasher(inventory.root, context.engine).skim(targets);
+    auto results = engine::SmallFileHasher(inventory.root, context.engine).hash_all(targets);
     for (std::size_t i = 0; i < targets.size(); ++i) {
       if (results[i].intact) {
         set_outcome(context, known, rest[i], std::move(*results[i].intact));
       }
-      if (results[i].suspicion) {
+      if (results[i].earlier_misread) {
         const std::lock_guard lock(mutex);
-        misreads.emplace(rest[i], *results[i].suspicion);
+        misreads.emplace(rest[i], *results[i].earlier_misread);
       }
     }
   });
@@ -109,7 +110,7 @@ void read_new_blobs(const CheckContext& context, Observations& known,
       }
     }
   }
-  std::map<std::size_t, engine::Suspicion> misreads;
+  std::map<std::size_t, engine::EarlierMisread> misreads;
   if (engine::SmallFileHasher::suits(context.engine.context(), tiny.size())) {
     misreads = hash_tiny_blobs(context, known, tiny);
     std::erase_if(blobs, [&](std::size_t blob) { return known.outcomes[blob].has_value(); });
@@ -119,7 +120,7 @@ void read_new_blobs(const CheckContext& context, Observations& known,
   for (const std::size_t blob : blobs) {
     Target& target = targets.emplace_back(target_for(inventory.blobs[blob]));
     if (const auto misread = misreads.find(blob); misread != misreads.end()) {
-      target.suspicion = &misread->second;
+      target.earlier_misread = &misread->second;
     }
   }
   const auto take = [&](std::size_t i, const Outcome& outcome) {
@@ -216,7 +217,9 @@ bool other_shard_has_matching_name(const CheckContext& context, const Observatio
     if (!is_needed || context.stop().is_met()) {
       return false;
     }
-    size = platform::info_if_known(inventory.path_to(blob->path)).value_or(platform::FileInfo()).size();
+    size = platform::info_if_known(inventory.path_to(blob->path))
+               .value_or(platform::FileInfo())
+               .size();
   }
   std::sort(others.begin(), others.end());
   // One match is enough, so the smallest come first, in batches that double.
@@ -274,12 +277,12 @@ StoreReport assess_with_second_looks(const CheckContext& context, Observations& 
 
 bool still_holds(const Outcome& outcome, const Path& path, platform::Disk& disk) {
   using Status = Outcome::Status;
-  if (!outcome.is_intact() && outcome.status != Status::wrong &&
+  if (!outcome.is_intact() && outcome.status != Status::mismatch &&
       outcome.status != Status::not_a_file) {
     return outcome.status != Status::absent;
   }
   try {
-    const auto now = disk.look_at(path);
+    const auto now = disk.examine(path);
     return now && now->is_unchanged(outcome.info);
   } catch (const platform::Error&) {
     return false;
@@ -343,7 +346,8 @@ Observations read_share(const CheckContext& context, Observations known,
 
 bool is_all_read(const Observations& known, const Scope& scope) {
   for (std::size_t i = 0; i < known.inventory->blobs.size(); ++i) {
-    const bool is_read = i < known.outcomes.size() && known.outcomes[i] && !is_unread(*known.outcomes[i]);
+    const bool is_read =
+        i < known.outcomes.size() && known.outcomes[i] && !is_unread(*known.outcomes[i]);
     if (!is_read && scope.has(known.inventory->blobs[i])) {
       return false;
     }

@@ -154,7 +154,7 @@ Finding describe_obstacle(const Inventory& inventory, const Blob& blob,
 }  // namespace
 
 bool only_differs_from_its_name(const Outcome& outcome) {
-  return outcome.status == Outcome::Status::wrong && outcome.info.size() > 0 &&
+  return outcome.status == Outcome::Status::mismatch && outcome.info.size() > 0 &&
          !outcome.evidence->zeros.all_zero;
 }
 
@@ -182,7 +182,7 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
     if (!outcome.detail.empty()) {
       finding.message += "; " + outcome.detail;
     }
-  } else if (outcome.status == Outcome::Status::wrong && !blob.name_is_certain) {
+  } else if (outcome.status == Outcome::Status::mismatch && !blob.name_is_certain) {
     finding.kind = FindingKind::no_digest;
     finding.digest.reset();
     finding.message =
@@ -196,7 +196,7 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
         "If they are digests, run again with --kind generic";
   } else if (blob.unreadable_record && only_differs_from_its_name(outcome)) {
     return describe_unreadable_record(inventory, blob);
-  } else if (outcome.status == Outcome::Status::wrong) {
+  } else if (outcome.status == Outcome::Status::mismatch) {
     describe_wrong_bytes(finding, blob, outcome);
   }
   return finding;

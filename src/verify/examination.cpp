@@ -110,7 +110,7 @@ Examination examine(const Question& question, const engine::Context& context) {
     if (context.stop.is_overdue()) {
       throw Stopped();
     }
-    const auto info = context.disk.look_at(question.path);
+    const auto info = context.disk.examine(question.path);
     failure.info = seen.info = info.value_or(platform::FileInfo());
     if (!info) {
       engine::mark_absent(failure, question.path);

@@ -14,7 +14,7 @@ void note_content(PathByHex& contents, const StorePath& path, const Digest& name
                   const engine::Outcome& outcome) {
   if (outcome.is_intact()) {
     contents.emplace(named.hex, path);
-  } else if (outcome.status == engine::Outcome::Status::wrong && outcome.evidence->actual) {
+  } else if (outcome.status == engine::Outcome::Status::mismatch && outcome.evidence->actual) {
     contents.emplace(outcome.evidence->actual->hex, path);
   }
 }

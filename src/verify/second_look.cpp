@@ -47,11 +47,11 @@ FindingKeys needing_second_look(const std::vector<Finding>& findings, const Inve
 
 SecondLook::SecondLook(Path root, const FindingKeys& keys) : root_(std::move(root)) {
   for (const FindingKey& key : keys) {
-    before_.emplace(key, look_at(key.first));
+    before_.emplace(key, examine(key.first));
   }
 }
 
-SecondLook::Identities SecondLook::look_at(const StorePath& path) const {
+SecondLook::Identities SecondLook::examine(const StorePath& path) const {
   const auto identity = [](const std::optional<platform::FileInfo>& info) {
     return info ? std::optional(info->identity) : std::nullopt;
   };
@@ -74,7 +74,7 @@ bool SecondLook::may_be_half_written() const {
 FindingKeys SecondLook::unchanged() const {
   FindingKeys keys;
   for (const auto& [key, seen] : before_) {
-    if (look_at(key.first) == seen) {
+    if (examine(key.first) == seen) {
       keys.insert(key);
     }
   }

@@ -16,7 +16,8 @@ namespace blobcheck::verify {
 using FindingKey = std::pair<StorePath, FindingKind>;
 using FindingKeys = std::set<FindingKey>;
 
-FindingKeys needing_second_look(const std::vector<Finding>& findings, const Inventory& inventory, const Outcomes& outcomes);
+FindingKeys needing_second_look(const std::vector<Finding>& findings, const Inventory& inventory,
+                                const Outcomes& outcomes);
 
 // Made just before the second listing: how the files behind some findings stood then.
 class SecondLook {
@@ -35,7 +36,7 @@ class SecondLook {
     bool operator==(const Identities&) const = default;
   };
 
-  [[nodiscard]] Identities look_at(const StorePath& path) const;
+  [[nodiscard]] Identities examine(const StorePath& path) const;
 
   Path root_;
   std::map<FindingKey, Identities> before_;
@@ -45,6 +46,7 @@ enum class Unconfirmed : std::uint8_t { store_kept_changing, out_of_time };
 
 // As `assess`, but a finding that needs a second look and is not confirmed is only unverified.
 StoreReport assess_confirmed_only(const Inventory& inventory, Outcomes& outcomes,
-                                    const FindingKeys& confirmed, Unconfirmed why, bool has_matching_name);
+                                  const FindingKeys& confirmed, Unconfirmed why,
+                                  bool has_matching_name);
 
 }  // namespace blobcheck::verify

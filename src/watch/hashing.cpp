@@ -58,7 +58,7 @@ class Hasher {
       if (!responses_[i].result && needs_reading(requests_[i], responses_[i])) {
         indices.push_back(i);
         targets.push_back(verify::target_for(requests_[i].blob));
-        targets.back().suspicion = misreads_[i] ? &*misreads_[i] : nullptr;
+        targets.back().earlier_misread = misreads_[i] ? &*misreads_[i] : nullptr;
       }
     }
     std::string warning;
@@ -126,11 +126,11 @@ class Hasher {
     }
     engine::Engine engine(root_, context());
     const std::int64_t read_ns = platform::nanoseconds_since_1970();
-    const auto results = engine::SmallFileHasher(root_, engine).skim(targets);
+    const auto results = engine::SmallFileHasher(root_, engine).hash_all(targets);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const HashRequest& request = requests_[indices[i]];
       const std::optional<engine::Outcome>& intact = results[i].intact;
-      misreads_[indices[i]] = results[i].suspicion;
+      misreads_[indices[i]] = results[i].earlier_misread;
       if (intact && intact->info.is_unchanged(*request.history.file) &&
           (!policy::may_be_unsynced(intact->info.identity, clock_) || sync(request.blob.path))) {
         responses_[indices[i]] = {intact->info, HashResult{*intact, read_ns, quiet_since}, true};
@@ -140,7 +140,7 @@ class Hasher {
 
   std::optional<platform::FileInfo> stat_blob(const Blob& blob) {
     try {
-      return resources_.disk->look_at(blob.path.under(root_));
+      return resources_.disk->examine(blob.path.under(root_));
     } catch (const platform::Error&) {
       return platform::FileInfo();
     }
@@ -185,7 +185,7 @@ class Hasher {
     }
     // Damage that only an earlier run saw is confirmed by a read, since a move may follow.
     if (outcome.status == Status::not_reached ||
-        (outcome.status == Status::wrong && outcome.since_ns != 0)) {
+        (outcome.status == Status::mismatch && outcome.since_ns != 0)) {
       response = {.file = now, .needs_own_task = true};
       return;
     }
@@ -204,7 +204,7 @@ class Hasher {
   const std::vector<HashRequest>& requests_;
   const bool is_batch_;
   std::vector<HashResponse> responses_;
-  std::vector<std::optional<engine::Suspicion>> misreads_;
+  std::vector<std::optional<engine::EarlierMisread>> misreads_;
   engine::Settings settings_;
   std::optional<state::StoreState> state_;
   std::map<std::uint64_t, bool> remote_devices_;

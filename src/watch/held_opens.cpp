@@ -125,7 +125,7 @@ void HeldOpens::probe(PendingOpen& open) {
           return;
         }
         const bool is_wrong =
-            outcome != nullptr && outcome->status == engine::Outcome::Status::wrong;
+            outcome != nullptr && outcome->status == engine::Outcome::Status::mismatch;
         waiting.decision_of_probe = is_wrong ? OpenDecision::deny : without_verdict(waiting);
         waiting.subject.finding = {
             .kind = is_wrong ? FindingKind::digest_mismatch : FindingKind::unstable,

@@ -229,8 +229,8 @@ void LiveInventory::note_result(const StorePath& path, const HashResult& result,
     if (blob.is_intact()) {
       blob.last_intact = blob.file->identity;
       blob.failed_read.reset();
-    } else if (outcome.status == Status::wrong || outcome.status == Status::unreadable) {
-      record_failed_read(blob, {outcome.info.identity, outcome.status == Status::wrong});
+    } else if (outcome.status == Status::mismatch || outcome.status == Status::unreadable) {
+      record_failed_read(blob, {outcome.info.identity, outcome.status == Status::mismatch});
     }
   });
 }

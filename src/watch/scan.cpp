@@ -92,9 +92,8 @@ class Scanner {
  private:
   void poll(const Path& path, std::string_view cause) {
     if (!std::exchange(scan_.must_be_polled, true)) {
-      scan_.warnings.push_back(
-          fmt::format("{} is scanned every few seconds instead of being watched, because {}", path,
-                      cause));
+      scan_.warnings.push_back(fmt::format(
+          "{} is scanned every few seconds instead of being watched, because {}", path, cause));
     }
   }
 
@@ -231,7 +230,7 @@ class Scanner {
         if (symlink_target != nullptr && file->type == FileType::symlink) {
           *symlink_target = real;
         }
-        file = resources_.disk->look_at(path);
+        file = resources_.disk->examine(path);
       }
       if (file) {
         note_device(scan, path, *file);
@@ -274,7 +273,8 @@ class Scanner {
   void excuse_unfinished_files(Inventory& inventory) {
     for (Finding& finding : inventory.findings) {
       if (finding.severity() == Severity::damage &&
-          is_unfinished(resources_, inventory.path_to(StorePath::parse_or_top(finding.path)), recent_)) {
+          is_unfinished(resources_, inventory.path_to(StorePath::parse_or_top(finding.path)),
+                        recent_)) {
         finding = as_being_written(finding);
         scan_.saw_writing = true;
       }

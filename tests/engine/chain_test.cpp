@@ -89,7 +89,7 @@ void check_true_verdict(test::Rig& rig, const std::string& content, const std::s
       rig.state_directory.write(name, *checkpoints);
     }
     const Outcome outcome = rig.inspect(content);
-    REQUIRE(outcome.status == (on_disk == content ? Status::verified : Status::wrong));
+    REQUIRE(outcome.status == (on_disk == content ? Status::verified : Status::mismatch));
     CHECK(rig.bytes_read() >= on_disk.size());
     if (on_disk != content) {
       const Evidence& evidence = *outcome.evidence;
@@ -125,7 +125,7 @@ TEST_CASE("a damaged blob, and one of a single segment, leave no checkpoints") {
   rig.overwrite(large, test::with_bit_flipped(large, 9));
   rig.store.add_blob(small);
   const auto outcomes = rig.inspect_all({large, small});
-  CHECK(outcomes[0].status == Status::wrong);
+  CHECK(outcomes[0].status == Status::mismatch);
   CHECK(outcomes[1].status == Status::verified);
   CHECK(rig.state_directory.files("checkpoints").empty());
 }
@@ -247,7 +247,7 @@ TEST_CASE("checkpoints locate flipped bits to just the segments that hold them")
     rig.overwrite(blob, on_disk);
     rig.choose_kernel_and_jobs(random);
     const Outcome outcome = rig.inspect(blob);
-    REQUIRE(outcome.status == Status::wrong);
+    REQUIRE(outcome.status == Status::mismatch);
     CHECK(outcome.evidence->bad_segments == expected);
   }
 }
@@ -305,7 +305,7 @@ TEST_CASE("no checkpoints get a wrong patch accepted, and the right ones prove a
     rig.saved().save(test::reference_digest(blob), checkpoints);
     rig.overwrite(blob, on_disk);
     const Outcome judged = rig.inspect(blob);
-    REQUIRE(judged.status == Status::wrong);
+    REQUIRE(judged.status == Status::mismatch);
     if (judged.evidence->links.empty()) {
       continue;
     }
@@ -331,7 +331,7 @@ TEST_CASE("no checkpoints get a wrong patch accepted, and the right ones prove a
 
 TEST_CASE("saved work is taken up only if it ends at a page or the end, with a link a segment") {
   const auto resumes = [](std::size_t links, std::uint64_t offset) {
-    return Chain(2 * kStride + 5, kStride, {}).resume({std::vector<Link>(links), offset});
+    return Chain(2 * kStride + 5, kStride, {}).resume({std::vector<SegmentHash>(links), offset});
   };
   CHECK(resumes(2, kStride + 4096));
   CHECK(resumes(3, 2 * kStride + 5));

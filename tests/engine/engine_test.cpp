@@ -60,7 +60,7 @@ TEST_CASE("among many blobs just the damaged are wrong, on every kernel and with
       rig.keeps_state = run % 2 == 0;
       const auto outcomes = rig.inspect_all(blobs);
       for (std::size_t i = 0; i < blobs.size(); ++i) {
-        CHECK(outcomes[i].status == (i % 10 == 5 ? Status::wrong : Status::verified));
+        CHECK(outcomes[i].status == (i % 10 == 5 ? Status::mismatch : Status::verified));
       }
     }
   }
@@ -77,7 +77,7 @@ TEST_CASE("short reads change no outcome") {
     rig.settings.from_disk = run % 2 == 1;
     const auto outcomes = rig.inspect_all(blobs);
     for (std::size_t i = 0; i < blobs.size(); ++i) {
-      CHECK(outcomes[i].status == (i == 3 ? Status::wrong : Status::verified));
+      CHECK(outcomes[i].status == (i == 3 ? Status::mismatch : Status::verified));
     }
   }
 }
@@ -124,7 +124,7 @@ TEST_CASE_FIXTURE(OneBlob, "a blob that cannot be looked at, opened or read agai
 
 TEST_CASE_FIXTURE(OneBlob, "damage is confirmed by a whole second read, past the page cache") {
   damage();
-  CHECK(inspect(blob).status == Status::wrong);
+  CHECK(inspect(blob).status == Status::mismatch);
   CHECK(bytes_read() == 2 * blob.size());
   for (const test::Read& read : disk.reads) {
     CHECK(read.mode ==
@@ -145,7 +145,7 @@ TEST_CASE("two reads that disagree make a blob unstable, whichever of them is ri
       in_the_middle_of(bad_opening, rig, [](auto bytes) { bytes[0] ^= std::byte{1}; });
       const Outcome outcome = rig.inspect(rig.blob);
       CHECK(outcome.status == Status::unstable);
-      CHECK(test::contains(words_for(outcome.detail), "two reads"));
+      CHECK(test::contains(outcome.detail, "two reads"));
     }
   }
 }
@@ -196,8 +196,8 @@ TEST_CASE_FIXTURE(OneBlob,
     };
     disk.after_read = {};
     CHECK(status_of(blob) == Status::verified);
-    CHECK(status_of(test::with_bit_flipped(blob, blob.size() - 1)) == Status::wrong);
-    CHECK(status_of("") == Status::wrong);
+    CHECK(status_of(test::with_bit_flipped(blob, blob.size() - 1)) == Status::mismatch);
+    CHECK(status_of("") == Status::mismatch);
     in_the_middle_of(1, *this, [](auto bytes) { bytes[0] ^= std::byte{1}; });
     CHECK(status_of(blob) == Status::unstable);
   }
@@ -207,7 +207,7 @@ TEST_CASE_FIXTURE(OneBlob, "a probe reads a wrong file once, and leaves no state
   store.write("loose", blob + "more");
   const Outcome outcome =
       Engine(store.path(), begin_run()).probe(store.path("loose"), test::reference_digest(blob));
-  REQUIRE(outcome.status == Status::wrong);
+  REQUIRE(outcome.status == Status::mismatch);
   CHECK(outcome.evidence->actual == test::reference_digest(blob + "more"));
   CHECK(bytes_read() == blob.size() + 4);
   CHECK(state_directory.files().empty());

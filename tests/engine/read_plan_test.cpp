@@ -46,8 +46,8 @@ TEST_CASE("every job and lane is used, unless the disk rotates or the rate is lo
 
 TEST_CASE("a rotating disk makes its own files be read in sequence, and no later ones") {
   struct TwoDisks : test::FaultyDisk {
-    std::optional<platform::FileInfo> look_at(const Path& path) override {
-      auto info = FaultyDisk::look_at(path);
+    std::optional<platform::FileInfo> examine(const Path& path) override {
+      auto info = FaultyDisk::examine(path);
       info->device += path.filename() == "slow" ? 1U : 0U;
       return info;
     }

@@ -64,7 +64,7 @@ TEST_CASE("runs that are cut short anywhere add up to the true verdict, on any k
     const Outcome outcome = rig.run_until_decided();
     REQUIRE(outcome.is_intact() != is_damaged);
     if (is_damaged) {
-      REQUIRE(outcome.status == Status::wrong);
+      REQUIRE(outcome.status == Status::mismatch);
       CHECK(outcome.evidence->actual == test::reference_digest(on_disk));
     }
   }
@@ -87,9 +87,9 @@ TEST_CASE_FIXTURE(CutRig, "a confirmation that is cut short tells no damage, and
   interrupt_after(blob.size() + 1);
   const Outcome first = inspect(blob);
   CHECK(first.status == Status::not_reached);
-  CHECK(test::contains(words_for(first.detail), "not yet confirmed"));
+  CHECK(test::contains(first.detail, "not yet confirmed"));
   const Outcome second = inspect(blob);
-  REQUIRE(second.status == Status::wrong);
+  REQUIRE(second.status == Status::mismatch);
   CHECK(bytes_read() < blob.size());
   CHECK(second.evidence->zeros.runs == Ranges{{kStride, 6 * kStride}});
 }
@@ -102,7 +102,7 @@ TEST_CASE_FIXTURE(CutRig, "wrong checkpoints do not keep cut runs from finding a
 TEST_CASE_FIXTURE(CutRig, "a write to the part that a cut run has read is caught by the next") {
   inspect(blob);
   overwrite(blob, test::with_bit_flipped(blob, 0));
-  CHECK(run_to_the_end() == Status::wrong);
+  CHECK(run_to_the_end() == Status::mismatch);
 }
 
 TEST_CASE_FIXTURE(CutRig, "unfinished work is dropped wherever a stamp would not count") {

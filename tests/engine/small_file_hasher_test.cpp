@@ -9,11 +9,11 @@ namespace {
 
 struct TinyBlobs : test::Rig {
   TinyBlobs() {
-    settings.fewest_skimmed_files = 1;
+    settings.fewest_batched_files = 1;
     store.add_model("m", {"first", "second", ""});
   }
 
-  [[nodiscard]] std::ptrdiff_t skims() const {
+  [[nodiscard]] std::ptrdiff_t batched_reads() const {
     return std::ranges::count(disk.reads, 0, &test::Read::opening);
   }
 };
@@ -24,29 +24,29 @@ TEST_CASE_FIXTURE(TinyBlobs,
   const StoreReport report = check();
   CHECK(report.blobs == BlobCounts{.verified = 4});
   CHECK(report.bytes_read == 11 + test::kStride + 1);
-  CHECK(skims() == 3);
+  CHECK(batched_reads() == 3);
 }
 
-TEST_CASE_FIXTURE(TinyBlobs, "a skim changes no finding, whatever happened to a blob") {
+TEST_CASE_FIXTURE(TinyBlobs, "a batched read changes no finding, whatever happened to a blob") {
   const auto told = [](const StoreReport& report) {
-    return test::kinds_of(report.findings) + ": " + words_for(report.findings.at(0).message);
+    return test::kinds_of(report.findings) + ": " + report.findings.at(0).message;
   };
   keeps_state = false;
   for (const std::string& bytes :
        std::vector<std::string>{"firsT", "firs", "first!", "", std::string(5, '\0')}) {
     overwrite("first", bytes);
-    settings.fewest_skimmed_files = 1;
-    const StoreReport skimmed = check();
-    CHECK(skims() == 3);
-    settings.fewest_skimmed_files = 4;
-    CHECK(told(skimmed) == told(check()));
-    CHECK(skims() == 0);
-    CHECK(skimmed.blobs == BlobCounts{.verified = 2, .damaged = 1});
+    settings.fewest_batched_files = 1;
+    const StoreReport batched = check();
+    CHECK(batched_reads() == 3);
+    settings.fewest_batched_files = 4;
+    CHECK(told(batched) == told(check()));
+    CHECK(batched_reads() == 0);
+    CHECK(batched.blobs == BlobCounts{.verified = 2, .damaged = 1});
   }
 }
 
 TEST_CASE_FIXTURE(TinyBlobs,
-                  "a blob whose skim went wrong is unstable, though it then reads well") {
+                  "a blob whose batched read went wrong is unstable, though it then reads well") {
   for (const bool throws : {false, true}) {
     keeps_state = false;
     disk.after_read = [&](const test::Read& read, std::span<std::byte> bytes) {
@@ -93,14 +93,14 @@ TEST_CASE_FIXTURE(TinyBlobs,
   }
 }
 
-TEST_CASE_FIXTURE(TinyBlobs, "a tiny blob that was damaged is not skimmed from the cache") {
+TEST_CASE_FIXTURE(TinyBlobs, "a tiny blob that was damaged is not batched from the cache") {
   overwrite("first", "firsT");
   REQUIRE(check().blobs.damaged == 1);
   check();
-  CHECK(skims() == 2);
+  CHECK(batched_reads() == 2);
 }
 
-TEST_CASE_FIXTURE(TinyBlobs, "nothing is skimmed where the run or the disk has a rule on reading") {
+TEST_CASE_FIXTURE(TinyBlobs, "nothing is batched where the run or the disk has a rule on reading") {
   SUBCASE("from the disk") {
     settings.from_disk = true;
   }
@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(TinyBlobs, "nothing is skimmed where the run or the disk has a
     disk.device.hides_changes = true;
   }
   CHECK(check().blobs == BlobCounts{.verified = 3});
-  CHECK(skims() == 0);
+  CHECK(batched_reads() == 0);
 }
 
 }  // namespace

@@ -153,7 +153,7 @@ TEST_CASE_FIXTURE(QuickRig, "a stamp holds only for the same inode, size, times 
 TEST_CASE_FIXTURE(QuickRig, "a quick run catches a write to a stamped blob") {
   run();
   overwrite(blob, test::with_bit_flipped(blob, 1));
-  CHECK(run() == Status::wrong);
+  CHECK(run() == Status::mismatch);
 }
 
 TEST_CASE_FIXTURE(QuickRig, "a stamp holds up to the maximum age, and never from the future") {
@@ -201,7 +201,7 @@ TEST_CASE_FIXTURE(QuickRig, "a check that fails in any way erases the stamp") {
 
 TEST_CASE_FIXTURE(QuickRig, "a blob that was damaged is next read past the cache, until intact") {
   decay();
-  CHECK(run() == Status::wrong);
+  CHECK(run() == Status::mismatch);
   disk.after_read = {};
   settings.quick = false;
   CHECK(run() == Status::verified);
@@ -216,14 +216,14 @@ TEST_CASE_FIXTURE(QuickRig,
   const Outcome found = inspect(blob);
   deadline = 0s;
   const Outcome recalled = inspect(blob);
-  REQUIRE(recalled.status == Status::wrong);
+  REQUIRE(recalled.status == Status::mismatch);
   CHECK(recalled.since_ns > 0);
   CHECK(recalled.evidence->actual == found.evidence->actual);
   CHECK(recalled.evidence->zeros.runs == Ranges{{4096, 4096}});
   settings.quick = false;
   const Outcome hinted = inspect(blob);
   CHECK(hinted.status == Status::not_reached);
-  CHECK(test::contains(words_for(hinted.detail), "damaged when it was last read"));
+  CHECK(test::contains(hinted.detail, "damaged when it was last read"));
 }
 
 TEST_CASE_FIXTURE(QuickRig, "known damage is not told of a file that has been written since") {
@@ -240,7 +240,7 @@ TEST_CASE_FIXTURE(QuickRig, "a state directory that cannot be used changes no ve
   CHECK(run() == Status::verified);
   CHECK(run() == Status::verified);
   decay();
-  CHECK(run() == Status::wrong);
+  CHECK(run() == Status::mismatch);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 file(GLOB targets CONFIGURE_DEPENDS *_targets.cpp)
-target_sources(tests_fuzz PRIVATE ${targets})
+target_sources(tests_reading PRIVATE ${targets})
 
 if(BLOBCHECK_FUZZER)
   # Instrumented code is slow to compile, so of net/ and repair/ it takes just the parsers.

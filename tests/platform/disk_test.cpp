@@ -26,7 +26,7 @@ TEST_CASE("cached and direct reads give a file's bytes, and stop at its end") {
 
 TEST_CASE("an absent file is nothing to look at, and opening it names the file and the cause") {
   const test::Scratch directory;
-  CHECK_FALSE(Disk().look_at(directory.path("absent")));
+  CHECK_FALSE(Disk().examine(directory.path("absent")));
   const auto open = [&] { return Disk().open(directory.path("absent"), ReadMode::cached); };
   CHECK_THROWS_AS(open(), Error);
   CHECK(failure_of(open) ==
@@ -37,7 +37,7 @@ TEST_CASE("an absent file is nothing to look at, and opening it names the file a
 TEST_CASE("a loop of links is nothing to look at" * needs_posix()) {
   const test::Scratch directory;
   directory.link("loop", "loop");
-  CHECK_FALSE(Disk().look_at(directory.path("loop")));
+  CHECK_FALSE(Disk().examine(directory.path("loop")));
 }
 
 TEST_CASE("opening a pipe does not wait for a writer" * needs_posix()) {

@@ -56,11 +56,11 @@ platform::FileInfo FaultyDisk::aged(platform::FileInfo info) const {
   return info;
 }
 
-std::optional<platform::FileInfo> FaultyDisk::look_at(const Path& path) {
+std::optional<platform::FileInfo> FaultyDisk::examine(const Path& path) {
   if (fails_to_look) {
     throw device_fault(path);
   }
-  const auto info = platform::Disk::look_at(path);
+  const auto info = platform::Disk::examine(path);
   return info ? std::optional(aged(*info)) : std::nullopt;
 }
 

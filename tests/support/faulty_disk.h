@@ -13,7 +13,8 @@ namespace blobcheck::test {
 
 struct Read {
   std::string path;
-  int opening = 0;  // 1 for the first time that this disk opened the path, and 0 for a skim.
+  int opening =
+      0;  // 1 for the first time that this disk opened the path, and 0 for a batched read.
   platform::ReadMode mode = platform::ReadMode::cached;
   ByteRange range;
 };
@@ -25,7 +26,7 @@ platform::Error device_fault(const Path& path);
 // sync, so that tests go the same way on every file system.
 class FaultyDisk : public platform::Disk {
  public:
-  std::optional<platform::FileInfo> look_at(const Path& path) override;
+  std::optional<platform::FileInfo> examine(const Path& path) override;
   std::unique_ptr<platform::Reader> open(const Path& path, platform::ReadMode mode) override;
   std::optional<platform::FileInfo> read_into(const platform::Directory& directory,
                                               const std::string& name,

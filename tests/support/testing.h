@@ -11,7 +11,7 @@
 #include "base/ranges.h"
 #include "domain/digest.h"
 #include "domain/failure.h"
-#include "domain/messages/wording.h"
+#include "domain/finding.h"
 
 namespace blobcheck {
 
@@ -27,15 +27,13 @@ inline std::ostream& operator<<(std::ostream& out, const StorePath& path) {
   return out << path.shown();
 }
 
-using report::words_for;
-
 // The sentence of the Failure that `work` throws, or nothing if it throws none.
 template <typename Work>
 std::string failure_of(const Work& work) {
   try {
     work();
   } catch (const Failure& failure) {
-    return words_for(failure.message());
+    return failure.message();
   }
   return {};
 }

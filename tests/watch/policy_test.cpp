@@ -20,7 +20,7 @@ struct OneBlob {
         {.model = "m", .recovery = recovery_by({.origin = Origin{.address = "127.0.0.1:1/a/m"}})});
     inventory.blobs.push_back({.path = "blob", .uses = {{.declared_size = 100}}});
     blob.file = {.type = FileType::regular, .identity = {.inode = 7, .size = 100}};
-    blob.result = {.outcome = {.status = engine::Outcome::Status::wrong, .info = *blob.file},
+    blob.result = {.outcome = {.status = engine::Outcome::Status::mismatch, .info = *blob.file},
                    .quiet_since = kStart};
     open.held = {.file = *blob.file, .since = kStart};
   }
@@ -94,7 +94,8 @@ TEST_CASE_FIXTURE(OneBlob, "a missing blob is confirmed only by a full scan of a
   CHECK(confirmation_at(2s) == Confirmation::needs_full_scan);
 }
 
-TEST_CASE_FIXTURE(OneBlob, "in a busy store a blob is missing after a minute, unless it downloads") {
+TEST_CASE_FIXTURE(OneBlob,
+                  "in a busy store a blob is missing after a minute, unless it downloads") {
   make_missing();
   recent.last_change = kStart + 59s;
   CHECK(confirmation_at(59s) == Confirmation::not_yet);
@@ -104,7 +105,8 @@ TEST_CASE_FIXTURE(OneBlob, "in a busy store a blob is missing after a minute, un
   CHECK(confirmation_at(60s) == Confirmation::not_yet);
 }
 
-TEST_CASE_FIXTURE(OneBlob, "the report waits with a missing blob only while a scan is outstanding") {
+TEST_CASE_FIXTURE(OneBlob,
+                  "the report waits with a missing blob only while a scan is outstanding") {
   make_missing();
   Turn soon(kStart + 1s);
   Turn late(kStart + 10s);
@@ -114,7 +116,8 @@ TEST_CASE_FIXTURE(OneBlob, "the report waits with a missing blob only while a sc
   CHECK_FALSE(policy::holds_back_report(fault, context, late));
 }
 
-TEST_CASE_FIXTURE(OneBlob, "a repair tries local sources first, and then waits only for its server") {
+TEST_CASE_FIXTURE(OneBlob,
+                  "a repair tries local sources first, and then waits only for its server") {
   options.repair.emplace();
   CHECK(policy::lane_for(fault, context, options).kind == RepairLane::Kind::local_first);
   fault.needs_server = true;

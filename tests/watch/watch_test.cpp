@@ -191,7 +191,7 @@ TEST_SUITE_BEGIN("watch" * needs_inotify());
 
 TEST_CASE_FIXTURE(WatchRig,
                   "at its start a watch verifies many tiny blobs, and finds the corrupt one") {
-  options.reading.fewest_skimmed_files = 4;
+  options.reading.fewest_batched_files = 4;
   store.add_model("many", {"1", "2", "3", "4", "5"});
   store.write(OllamaStore::blob_path("5"), "X");
   start_with_each_executor();

@@ -26,8 +26,8 @@ File open_in(const File& directory, const std::string& name, int flags, const Pa
 }
 
 [[noreturn]] void refuse(const SafePathWalk::Link& link, Operation forbidden, const Path& place) {
-  throw LinkRefused(link.real_path, user_name(owner_of(link.info).user), verb_for(forbidden),
-                    place);
+  throw SymlinkRefused(link.real_path, user_name(owner_of(link.info).user), verb_for(forbidden),
+                       place);
 }
 
 }  // namespace
@@ -147,7 +147,7 @@ File SafePathWalk::open_to_read() const {
   const FileInfo opened = file.info();
   require(Access::read, opened);
   if (is_root() && may_be_planted(opened, directory_info_)) {
-    throw LinkRefused(
+    throw SymlinkRefused(
         fmt::format("root does not read {}: it is a hard link, which a user without permission to "
                     "read it could have created. If you trust it, use a copy",
                     real_path()));

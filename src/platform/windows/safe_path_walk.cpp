@@ -164,8 +164,8 @@ bool SafePathWalk::allows(Access access, const FileInfo& file) const {
 void SafePathWalk::require(Access access, const FileInfo& file) const {
   for (const Link& link : links_) {
     if (link.is_foreign && !may_owner_of(link.info, access, file)) {
-      throw LinkRefused(link.real_path, name_of_account(owner_of(link.info)),
-                        access == Access::read ? "read" : "write", real_path());
+      throw SymlinkRefused(link.real_path, name_of_account(owner_of(link.info)),
+                           access == Access::read ? "read" : "write", real_path());
     }
   }
 }

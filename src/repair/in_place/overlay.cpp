@@ -37,7 +37,7 @@ class DiskOfOneFile final : public platform::Disk {
  public:
   explicit DiskOfOneFile(Draft& draft) : draft_(draft) {}
 
-  std::optional<platform::FileInfo> look_at(const Path& /*path*/) override {
+  std::optional<platform::FileInfo> examine(const Path& /*path*/) override {
     return draft_.open()->info();
   }
   std::unique_ptr<platform::Reader> open(const Path& /*path*/,
@@ -319,7 +319,7 @@ engine::Outcome Overlay::hash_whole() {
   if (seen.status == Status::unreadable) {
     throw platform::Error(platform::Operation::read, target_.path(), seen.obstacle->error);
   }
-  if (seen.status != Status::verified && seen.status != Status::wrong) {
+  if (seen.status != Status::verified && seen.status != Status::mismatch) {
     throw changed_after_check();
   }
   return seen;

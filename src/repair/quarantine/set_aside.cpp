@@ -12,7 +12,7 @@ namespace {
 
 bool is_there_and_damaged(const engine::Outcome& outcome, const Finding& finding) {
   return finding.severity() == Severity::damage && !finding.modified &&
-         (outcome.status == engine::Outcome::Status::wrong ||
+         (outcome.status == engine::Outcome::Status::mismatch ||
           outcome.status == engine::Outcome::Status::not_a_file);
 }
 

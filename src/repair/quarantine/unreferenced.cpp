@@ -67,7 +67,7 @@ void keep_blobs_of_damaged_manifests(const verify::CheckContext& context,
   }
   std::set<std::uint64_t> corrupt;
   for (const auto& outcome : checked.outcomes) {
-    if (outcome && outcome->status == engine::Outcome::Status::wrong) {
+    if (outcome && outcome->status == engine::Outcome::Status::mismatch) {
       corrupt.insert(outcome->info.identity.inode);
     }
   }

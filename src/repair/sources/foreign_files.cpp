@@ -45,7 +45,7 @@ void ForeignFiles::add(const Path& path, std::set<DirectoryKey>& seen) {
         add(path / entry.name, seen);
       }
     }
-  } catch (const platform::LinkRefused& refusal) {
+  } catch (const platform::SymlinkRefused& refusal) {
     opener_.remember(refusal);
   } catch (const Failure& failure) {
     opener_.note_problem(failure);

@@ -21,13 +21,13 @@ class SourceOpener {
   std::optional<platform::File> open(const Path& path) {
     try {
       return platform::open_guarded(path);
-    } catch (const platform::LinkRefused& refusal) {
+    } catch (const platform::SymlinkRefused& refusal) {
       remember(refusal);
       return std::nullopt;
     }
   }
 
-  void remember(const platform::LinkRefused& refusal) {
+  void remember(const platform::SymlinkRefused& refusal) {
     if (std::find(refusals_.begin(), refusals_.end(), refusal.message()) == refusals_.end()) {
       refusals_.push_back(refusal.message());
     }

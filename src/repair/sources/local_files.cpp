@@ -79,7 +79,7 @@ std::vector<StorePath> LocalFiles::candidates_in_store(const WantedBlob& wanted)
   if (wanted.found_at) {
     paths.push_back(*wanted.found_at);
   }
-  if (size && wanted.judged.status == engine::Outcome::Status::wrong && present_size > *size) {
+  if (size && wanted.judged.status == engine::Outcome::Status::mismatch && present_size > *size) {
     paths.push_back(blob.path);
   }
   paths.insert(paths.end(), blob.manifest_aliases.begin(), blob.manifest_aliases.end());

@@ -60,7 +60,7 @@ std::optional<Path> damaged_file_with_most_to_save(const WantedBlob& wanted) {
   std::optional<Path> best;
   std::uint64_t most = 0;
   if (judged.status == Status::unreadable ||
-      (judged.status == Status::wrong && !judged.evidence->zeros.all_zero)) {
+      (judged.status == Status::mismatch && !judged.evidence->zeros.all_zero)) {
     best = wanted.path();
     most = useful_length(judged.info);
   }

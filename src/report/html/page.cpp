@@ -105,7 +105,7 @@ std::string verdict_word(Verdict verdict) {
 }
 
 std::string message_list(std::string_view tone, std::string_view noun,
-                         const std::vector<Message>& messages) {
+                         const std::vector<std::string>& messages) {
   std::string out;
   const std::size_t shown = std::min(messages.size(), kMostMessagesOnPage);
   for (std::size_t i = 0; i < shown; ++i) {

@@ -28,9 +28,8 @@ struct Location {
   std::vector<ReplacedPart> replaced;
 };
 
-template <typename Text>
-void append_new(std::vector<Text>& to, const std::vector<Text>& from) {
-  for (const Text& text : from) {
+void append_new(std::vector<std::string>& to, const std::vector<std::string>& from) {
+  for (const std::string& text : from) {
     if (std::find(to.begin(), to.end(), text) == to.end()) {
       to.push_back(text);
     }
@@ -90,7 +89,7 @@ auto identity_of(const Finding& finding) {
                              finding.kind != FindingKind::manifest_quirk;
   return std::tuple(finding.kind, finding.path, finding.repaired,
                     finding.digest ? finding.digest->hex : "",
-                    is_about_blob ? std::string() : std::string(finding.message));
+                    is_about_blob ? std::string() : finding.message);
 }
 
 // Every shard reports an unreadable manifest or directory, which must be listed only once.

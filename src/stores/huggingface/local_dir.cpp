@@ -133,7 +133,7 @@ class LocalDirReader {
       builder_.note_invalid(record, "it does not contain a commit and an ETag", {});
     }
     if (!(is_valid && add_file(record, file, std::string(trimmed(lines[0])), trimmed(lines[1]))) &&
-        builder_.look_at(file, {})) {
+        builder_.examine(file, {})) {
       builder_.inventory().undigested.push_back(
           {.path = file,
            .format = format_promised_by(file.name()),

@@ -342,7 +342,7 @@ class RepoReader {
     std::vector<UndigestedFile>& all = builder_.inventory().undigested;
     if (const auto known = undigested_.find(path); known != undigested_.end()) {
       all[known->second].uses.push_back(use_by(file));
-    } else if (builder_.look_at(path, repo_.name)) {
+    } else if (builder_.examine(path, repo_.name)) {
       undigested_.emplace(path, all.size());
       all.push_back({.path = path,
                      .format = format_promised_by(file.path.name()),

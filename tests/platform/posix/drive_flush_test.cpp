@@ -42,7 +42,7 @@ TEST_CASE_FIXTURE(FileToSync, "a flush that works or loses a write is not follow
 
 TEST_CASE_FIXTURE(FileToSync, "only the first incomplete sync gives a warning, and no full one") {
   Texts warnings;
-  on_first_incomplete_sync([&](const Message& warning) { warnings.push_back(words_for(warning)); });
+  on_first_incomplete_sync([&](const std::string& warning) { warnings.push_back(warning); });
   Directory::open(path()).publish("file", "new", Durability::synced);
   CHECK(warnings.empty());
   note_incomplete_sync("/Volumes/Models/first");
