@@ -51,6 +51,10 @@ if(BLOBCHECK_LINKS_CURL)
 endif()
 target_include_directories(blobcheck_parity SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 
+# These spend their time in system calls and in the libraries below them. -O2 would only slow the build.
+foreach(directory advice cli net operations repair selftest watch)
+  target_compile_options(blobcheck_${directory} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 # Unoptimised, the kernels are too slow to test.
 target_compile_options(blobcheck_hash PRIVATE -O2)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

@@ -155,7 +155,7 @@ void Threads::run(const std::function<void()>& work) const {
   others.reserve(count);
   const std::exception_ptr failure = exception_from([&] {
     while (pool != nullptr && others.size() + 1 < count) {
-      std::function<void()> task = std::cref(work);
+      std::function<void()> task = [&work] { work(); };
       auto started = pool->try_start(task);
       if (!started) {
         break;
