@@ -4,8 +4,8 @@
 #include <deque>
 #include <mutex>
 #include <thread>
-
 #include <utility>
+
 #include "base/units.h"
 #include "domain/failure.h"
 

@@ -138,7 +138,8 @@ void Guard::apply(Queue::iterator waiting, OpenDecision decision) {
     waiting->second.is_damaged = true;
     return;
   }
-  const auto file = decision == OpenDecision::check_again ? info_behind(waiting->second.open) : std::nullopt;
+  const auto file =
+      decision == OpenDecision::check_again ? info_behind(waiting->second.open) : std::nullopt;
   if (file && !is_verified(*file, waiting->second.held.path)) {
     waiting->second.held.file = *file;
     post({Update::Kind::held, waiting->second.held});
@@ -162,8 +163,9 @@ void Guard::end_overdue() {
       return;
     }
     end(waiting_.begin(), !oldest.is_damaged && !options_.is_strict,
-        is_overdue ? "the file could not be verified within the --deadline"
- : "the file was not verified, because too many other opens were already waiting");
+        is_overdue
+            ? "the file could not be verified within the --deadline"
+            : "the file was not verified, because too many other opens were already waiting");
   }
 }
 

@@ -22,8 +22,8 @@ inline FileKey key_of(const platform::FileInfo& file) {
 }
 
 // Answers opens, on a thread that waits for nothing else. It allows those of verified files, and
-// holds the rest for the loop to decide, but never past the deadline. Other programs wait for it, so
-// it keeps the system's time whatever Clock the loop has.
+// holds the rest for the loop to decide, but never past the deadline. Other programs wait for it,
+// so it keeps the system's time whatever Clock the loop has.
 class Guard {
  public:
   struct Update {

@@ -111,6 +111,7 @@ struct OpenFault {
   bool must_stay = false;     // A licence or a restored blob, which the application may still use.
   bool is_of_plain_file = false;
   Moment since = kLongAgo;
+  Moment listed_at = kLongAgo;  // When the latest full scan began of which a review found it.
   std::optional<FindingKind> reported_as;
 
   Moment repair_due_since = kNever;

@@ -167,7 +167,7 @@ LiveInventory::Update LiveInventory::merge(StoreScan& scan, Moment seen_at) {
   if (needs_review) {
     return Update::needs_review;
   }
-  return has_changed ? Update::good_news : Update::nothing_new;
+  return has_changed ? Update::changed : Update::nothing_new;
 }
 
 void LiveInventory::clear() {

@@ -9,13 +9,13 @@
 namespace blobcheck::watch {
 
 // The one inventory of a store, and what is known of each of its blobs. Every change to a blob goes
-// through `edit`, which keeps the hash queues and the guard's list of verified files in step, so the
-// loop never has to pass over all blobs to find its work.
+// through `edit`, which keeps the hash queues and the guard's list of verified files in step, so
+// the loop never has to pass over all blobs to find its work.
 class LiveInventory {
  public:
   using Queue = std::set<std::pair<Moment, StorePath>>;  // By the earliest time of the hash.
 
-  enum class Update : std::uint8_t { nothing_new, good_news, needs_review, needs_full_scan };
+  enum class Update : std::uint8_t { nothing_new, changed, needs_review, needs_full_scan };
 
   explicit LiveInventory(Tasks& tasks) : tasks_(tasks) {}
 

@@ -71,7 +71,7 @@ std::vector<std::size_t> PartMerge::replaced_referrers(const Inventory& whole) c
   return indices;
 }
 
-bool PartMerge::has_only_good_news(const Inventory& whole) const {
+bool PartMerge::involves_no_fault(const Inventory& whole) const {
   const auto is_new_trouble = [&](const Finding& finding) {
     return needs_whole_store(finding) || !covers(finding.path);
   };
@@ -90,7 +90,7 @@ bool PartMerge::has_only_good_news(const Inventory& whole) const {
 
 bool PartMerge::fits(const Inventory& whole) const {
   const std::vector<std::size_t> replaced = replaced_referrers(whole);
-  if (!has_only_good_news(whole) || replaced.size() > found_.referrers.size()) {
+  if (!involves_no_fault(whole) || replaced.size() > found_.referrers.size()) {
     return false;
   }
   const auto is_still_there = [&](std::size_t referrer) {

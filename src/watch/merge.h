@@ -10,8 +10,8 @@ namespace blobcheck::watch {
 
 // What a reader found in some parts of a store, to be merged into the inventory of the whole.
 //
-// A merge only adds and replaces, so every index into the inventory stays valid. It touches no file,
-// and passes over the inventory a few times without copying any of it.
+// A merge only adds and replaces, so every index into the inventory stays valid. It touches no
+// file, and passes over the inventory a few times without copying any of it.
 class PartMerge {
  public:
   PartMerge(const std::vector<StorePath>& parts, Inventory& found);
@@ -26,7 +26,7 @@ class PartMerge {
  private:
   [[nodiscard]] bool covers(std::string_view path) const;
   [[nodiscard]] std::vector<std::size_t> replaced_referrers(const Inventory& whole) const;
-  [[nodiscard]] bool has_only_good_news(const Inventory& whole) const;
+  [[nodiscard]] bool involves_no_fault(const Inventory& whole) const;
   void merge_referrers(Inventory& whole);
 
   std::unordered_set<std::string_view> parts_;

@@ -45,7 +45,7 @@ void OpenFaults::take_review(const StoreReport& report, Moment listed_at,
   for (const Finding& finding : report.findings) {
     if (policy::is_worth_reporting(finding) && standing.insert(finding.path).second &&
         !is_beyond_review(finding.path)) {
-      raise(finding.path, finding, false);
+      raise(finding.path, finding, false).listed_at = listed_at;
     }
   }
   std::erase_if(by_path_, [&](const auto& one) {

@@ -30,6 +30,14 @@ struct Options {
 
   // May be unset. It is called on another thread, one call at a time, and returns what failed.
   std::function<std::vector<std::string>(Report)> keep_report;
+
+  // Those of --from and --to. A repair's sources include the second.
+  [[nodiscard]] std::vector<Path> backup_directories() const {
+    if (repair) {
+      return repair->from;
+    }
+    return protect && protect->to ? std::vector{*protect->to} : std::vector<Path>();
+  }
 };
 
 // It is called on the thread that runs the watch, and must not block.

@@ -24,6 +24,21 @@ bool is_being_downloaded(const Inventory& inventory, const Finding& missing) {
          });
 }
 
+// A scan takes time, so it may see a manifest and then miss the blobs that were removed with it. No
+// event shows that if another machine did it.
+bool rests_on_one_scan(const OpenFault& fault) {
+  return !fault.is_from_hash && fault.finding.severity() == Severity::damage &&
+         fault.listed_at <= fault.since;
+}
+
+Confirmation confirm_by_second_scan(const OpenFault& fault, const FaultContext& context) {
+  if (!rests_on_one_scan(fault)) {
+    return Confirmation::confirmed;
+  }
+  const bool awaits_review = context.recent.last_full_scan > fault.since;
+  return awaits_review ? Confirmation::not_yet : Confirmation::needs_full_scan;
+}
+
 // A store that is being copied or deleted lacks blobs for a while.
 Confirmation confirm_missing(const OpenFault& fault, const FaultContext& context, Turn& turn) {
   if (context.blob != nullptr && context.blob->file) {
@@ -31,7 +46,7 @@ Confirmation confirm_missing(const OpenFault& fault, const FaultContext& context
   }
   if (turn.has_reached(fault.since + kLongestWaitForQuiet) &&
       !is_being_downloaded(context.inventory, fault.finding)) {
-    return Confirmation::confirmed;
+    return confirm_by_second_scan(fault, context);
   }
   if (!turn.has_reached(context.recent.last_change + kQuietTime)) {
     return Confirmation::not_yet;
@@ -39,7 +54,7 @@ Confirmation confirm_missing(const OpenFault& fault, const FaultContext& context
   if (context.recent.last_full_scan <= context.recent.last_change) {
     return Confirmation::needs_full_scan;
   }
-  return context.is_review_current ? Confirmation::confirmed : Confirmation::not_yet;
+  return context.is_review_current ? confirm_by_second_scan(fault, context) : Confirmation::not_yet;
 }
 
 // The host of the blob's first origin. Empty if it has none.
@@ -225,13 +240,21 @@ bool is_worth_reporting(const Finding& finding) {
 }
 
 Confirmation confirm(const OpenFault& fault, const FaultContext& context, Turn& turn) {
-  if (fault.is_repaired || fault.is_being_repaired) {
+  if (fault.is_being_repaired) {
+    return Confirmation::not_yet;
+  }
+  // Only a scan can show what a repair made of a manifest, or of a blob that is now absent.
+  const bool can_be_hashed = context.blob != nullptr && context.blob->file;
+  if (!can_be_hashed && fault.last_try_ended > context.recent.last_full_scan) {
+    return Confirmation::needs_full_scan;
+  }
+  if (fault.is_repaired) {
     return Confirmation::not_yet;
   }
   if (!fault.is_from_hash) {
     // The scan and the review have left out the files that were still being written.
     return fault.finding.kind == FindingKind::missing ? confirm_missing(fault, context, turn)
-                                                      : Confirmation::confirmed;
+                                                      : confirm_by_second_scan(fault, context);
   }
   if (context.blob == nullptr || !context.blob->has_verdict()) {
     return Confirmation::not_yet;
@@ -250,8 +273,9 @@ Confirmation confirm(const OpenFault& fault, const FaultContext& context, Turn& 
 bool holds_back_report(const OpenFault& fault, const FaultContext& context, Turn& turn) {
   const bool is_current =
       context.is_review_current && context.recent.last_full_scan > context.recent.last_change;
-  return fault.finding.kind == FindingKind::missing && !fault.reported_as && !is_current &&
-         !turn.has_reached(fault.since + 10s);
+  const bool is_in_doubt =
+      rests_on_one_scan(fault) || (fault.finding.kind == FindingKind::missing && !is_current);
+  return is_in_doubt && !fault.reported_as && !turn.has_reached(fault.since + 10s);
 }
 
 bool calls_for_action(const OpenFault& fault, const Options& options) {
@@ -310,7 +334,8 @@ std::vector<std::string> take_repair_batch(std::vector<DueRepair>& due, Turn& tu
   return batch;
 }
 
-// Each unhashed blob is a finding in the report, and 100,000 of those take longer than their hashes.
+// Each unhashed blob is a finding in the report, and 100,000 of those take longer than their
+// hashes.
 Duration longest_wait_to_review(std::size_t unhashed_blobs) {
   return 2s + static_cast<std::int64_t>(unhashed_blobs) * 300us;
 }

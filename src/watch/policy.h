@@ -8,14 +8,15 @@
 // system's change events.
 //
 // 1. An event is a hint, never a fact. It names a path, and the store's reader then reads just that
-//    part: one blob, one manifest or one repo. Only good news is taken from such a partial scan. If
+//    part: one blob, one manifest or one repo. Such a partial scan may only add and replace. If
 //    anything has vanished or is invalid, if events were lost, or if the store has no independent
 //    parts, the whole store is scanned. So an arrival costs the same in a store of any size, and no
 //    alarm rests on a partial view. A routine full scan catches whatever raised no event.
 // 2. Only a hash gives a verdict on a blob, and it holds only while the file keeps its identity. A
 //    file is hashed once a further write would have to change that identity.
 // 3. A store in use passes through states that look like damage: a file is half written, or a
-//    manifest has arrived before its blobs. So a fault is reported only after a quiet time.
+//    manifest has arrived before its blobs. So a fault is reported only after a quiet time, and
+//    damage that no hash has shown only once a second full scan has found it too.
 // 4. Repairs start from a fresh listing, as every command that changes a store does, so they go in
 //    batches. Sources on this machine are tried first and apart, and each server has its own
 //    batches, so a server that does not answer delays only what needs it.

@@ -300,16 +300,11 @@ class Scanner {
   // With these, the watch distinguishes an edit from corruption as its repair does. A backup drive
   // may hang, so only a store of plain files waits for it.
   std::vector<Path> find_records_elsewhere(const StoreScan& scan) {
-    const Options& options = resources_.options;
     if (std::ranges::none_of(scan.inventory.blobs,
                              [](const Blob& blob) { return blob.plain != nullptr; })) {
       return {};
     }
-    std::vector<Path> directories = options.repair ? options.repair->from : std::vector<Path>();
-    if (!options.repair && options.protect && options.protect->to) {
-      directories.push_back(*options.protect->to);
-    }
-    return repair::file_records_in(directories, scan.store);
+    return repair::file_records_in(resources_.options.backup_directories(), scan.store);
   }
 
   void begin_store(const Path& root) {

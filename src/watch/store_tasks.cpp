@@ -108,27 +108,28 @@ class BatchScope {
   std::set<std::string> others_;  // Files that are known, and are no blobs.
 };
 
-// A backup drive may come and go.
-std::vector<Path> present_sources(const Options& options) {
-  std::vector<Path> sources = options.repair ? options.repair->from : std::vector<Path>();
-  std::erase_if(sources, [](const Path& source) { return !platform::info_if_known(source); });
-  return sources;
-}
-
 }  // namespace
 
 Review review(Resources& resources, ReviewRequest request) {
-  const Inventory& inventory = *request.inventory;
-  for (std::size_t i = 0; i < request.outcomes.size(); ++i) {
-    if (!request.outcomes[i] &&
-        platform::info_if_known(inventory.path_to(inventory.blobs[i].path))) {
-      request.outcomes[i] = left_unread();  // It has only just arrived.
+  const Options& options = resources.options;
+  engine::Engine engine(request.store.root, resources.context(options.reading, nullptr));
+  verify::Observations known{request.inventory, std::move(request.outcomes)};
+  // Only the records under --to show that a manifest has changed although nothing wrote to it. A
+  // scan does not read them, since a backup drive may hang and opens wait for scans.
+  if (options.protect && options.protect->to) {
+    const stores::Store store = repair::with_records_from(request.store, {*options.protect->to});
+    if (auto fresh = verify::refresh({store, options.scope, engine}, known)) {
+      known = std::move(*fresh);
     }
   }
-  engine::Engine engine(inventory.root, resources.context(resources.options.reading, nullptr));
-  verify::CheckResult checked =
-      verify::check({request.store, resources.options.scope, engine, /*may_list_again=*/false},
-                    {request.inventory, std::move(request.outcomes)});
+  const Inventory& inventory = *known.inventory;
+  for (std::size_t i = 0; i < known.outcomes.size(); ++i) {
+    if (!known.outcomes[i] && platform::info_if_known(inventory.path_to(inventory.blobs[i].path))) {
+      known.outcomes[i] = left_unread();  // It has only just arrived.
+    }
+  }
+  verify::CheckResult checked = verify::check(
+      {request.store, options.scope, engine, /*may_list_again=*/false}, std::move(known));
   Review result{std::move(checked.report)};
   StoreReport& report = result.report;
   repair::point_out_quarantined(report, inventory);
@@ -153,8 +154,8 @@ Review review(Resources& resources, ReviewRequest request) {
   }
   sort_findings(report.findings);
   report.grade_models();
-  auto invocation = resources.options.invocation;
-  invocation.has_run_repair = resources.options.repair && !request.failed_repairs.empty();
+  auto invocation = options.invocation;
+  invocation.has_run_repair = options.repair && !request.failed_repairs.empty();
   advice::advise(report, request.store, inventory, invocation);
   return result;
 }
@@ -163,12 +164,8 @@ StoreReport repair_batch(Resources& resources, const StoreKnowledge& knowledge,
                          const RepairBatch& batch,
                          const std::shared_ptr<repair::LockShare>& lock_share) {
   const Options& options = resources.options;
-  const std::vector<Path> sources = present_sources(options);
-  std::vector<Path> record_directories = sources;
-  if (!options.repair && options.protect && options.protect->to) {
-    record_directories.push_back(*options.protect->to);
-  }
-  const stores::Store store = repair::with_records_from(knowledge.store, record_directories);
+  const stores::Store store =
+      repair::with_records_from(knowledge.store, options.backup_directories());
   verify::Observations known = verify::start_with(store, store.read(resources.stop), options.scope);
   const BatchScope scope(resources, knowledge, batch, *known.inventory);
   for (const Blob& blob : known.inventory->blobs) {
@@ -191,7 +188,8 @@ StoreReport repair_batch(Resources& resources, const StoreKnowledge& knowledge,
   }
   repair::RepairOptions chosen = *options.repair;
   chosen.lock_share = lock_share;
-  chosen.from = sources;
+  // A backup drive may come and go.
+  std::erase_if(chosen.from, [](const Path& source) { return !platform::info_if_known(source); });
   chosen.offline |= batch.is_first_pass;
   return repair::repair_store(context, std::move(known), selection, chosen, unrepaired).report;
 }

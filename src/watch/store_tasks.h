@@ -15,8 +15,9 @@ namespace blobcheck::watch {
 
 constexpr const char* kNotCheckedYet = "the watch has not checked it yet";
 
-// A review is a check of the inventory that the watch has. It lists nothing, and hashes no blob that
-// is present. It finds the faults that no hash can, and gives the report and the advice.
+// A review is a check of the inventory that the watch has. It hashes no blob that is present, and
+// lists the store only with --to. It finds the faults that no hash can, and gives the report and
+// the advice.
 struct ReviewRequest {
   stores::Store store;
   std::shared_ptr<const Inventory> inventory;

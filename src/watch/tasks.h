@@ -60,11 +60,9 @@ class Tasks {
   template <typename Work, typename Then>
   void start(Work work, Then then) {
     using Result = std::invoke_result_t<Work, Resources&>;
-    start_untyped(
-        [work = std::move(work)](Resources& resources) {
-          return std::make_shared<Result>(work(resources));
-        },
-        [then = std::move(then)](void* result) { then(static_cast<Result*>(result)); });
+    start_untyped([work = std::move(work)](
+                      Resources& resources) { return std::make_shared<Result>(work(resources)); },
+                  [then = std::move(then)](void* result) { then(static_cast<Result*>(result)); });
   }
   void take_results();
 

@@ -118,8 +118,7 @@ bool WatchedLocation::events_are_enough() const {
 }
 
 bool WatchedLocation::hurry_for(const PendingOpen& open) {
-  const bool is_idle =
-      !is_scanning_ && pending_.full_scan_at == kNever && pending_.paths.empty();
+  const bool is_idle = !is_scanning_ && pending_.full_scan_at == kNever && pending_.paths.empty();
   if (last_scan_ >= open.received_at || (is_idle && events_are_enough())) {
     return false;
   }
@@ -150,7 +149,7 @@ void WatchedLocation::advance(Turn& turn) {
   }
   for (WatchedStore* const store : is_ready_ ? own_stores() : std::vector<WatchedStore*>()) {
     store->advance(turn, recent_);
-    if (!is_scanning_ && store->take_scan_request()) {
+    if (!is_scanning_ && store->wants_full_scan()) {
       want_full_scan(turn.now());
     }
   }

@@ -60,7 +60,7 @@ bool WatchedStore::take_partial_scan(StoreScan& scan, Moment began) {
   }
   if (update != Update::nothing_new || has_new_files) {
     ++version_;
-    note_good_news();
+    want_review_if_useful();
     for (const StorePath& part : scan.parts) {
       want_protection(part);
     }
@@ -76,6 +76,9 @@ bool WatchedStore::take_other_files(const StoreScan& scan) {
     const auto [known, is_new] = other_files_.try_emplace(path, identity);
     if (std::exchange(known->second, identity) != identity || is_new) {
       has_changed = true;
+      if (!is_new && options().protect && options().protect->to) {
+        want_review();  // Only a review compares it with the records there.
+      }
       if (policy::may_be_unsynced(identity, tasks_.clock())) {
         unsynced_[path] = identity;
       }
@@ -96,7 +99,7 @@ void WatchedStore::want_review() {
 }
 
 // A review takes time in proportion to the store, so it runs only if it could change anything.
-void WatchedStore::note_good_news() {
+void WatchedStore::want_review_if_useful() {
   if (options().keep_report || !faults_.all().empty()) {
     want_review();
   }
@@ -242,7 +245,7 @@ void WatchedStore::start_hash(HashQueue queue, const std::vector<StorePath>& pat
 void WatchedStore::take_hash(const StorePath& path, const HashResponse& response, Moment began) {
   const TrackedBlob& blob = *live_.find(path);
   if (live_.note_file(path, response.file, began)) {
-    note_good_news();
+    want_review_if_useful();
   }
   if (!blob.file) {
     want_review();
@@ -258,7 +261,7 @@ void WatchedStore::take_hash(const StorePath& path, const HashResponse& response
   const engine::Outcome& outcome = response.result->outcome;
   if (response.is_new || !blob.result ||
       blob.result->is_being_written != response.result->is_being_written) {
-    note_good_news();
+    want_review_if_useful();
     if (!outcome.is_intact() || policy::may_hide_a_fault(live_.listed(blob), blob)) {
       want_review();
     }
@@ -350,6 +353,7 @@ std::string WatchedStore::claim_of(const std::string& path) const {
 
 void WatchedStore::handle_faults(Turn& turn, const RecentActivity& recent) {
   std::map<RepairLane, std::vector<policy::DueRepair>> due;
+  wants_full_scan_ = false;
   for (auto& [path, fault] : faults_.all()) {
     const policy::FaultContext context = context_of(path, recent);
     const policy::Confirmation confirmation = policy::confirm(fault, context, turn);
@@ -418,16 +422,12 @@ void WatchedStore::start_repair(const std::vector<std::string>& paths,
   }
   start([batch, known = knowledge(recent), share = lock_share_](
             Resources& resources) { return repair_batch(resources, known, batch, share); },
-        [this, batch, claims, lane](const StoreReport* report) {
+        [this, batch, claims, lane](StoreReport* report) {
           if (lane) {
             --repair_tasks_[*lane];
           }
           std::erase_if(claims_, [&](const std::string& claim) { return claims.contains(claim); });
-          if (report != nullptr) {
-            take_repair(batch, *report);
-          } else {
-            take_repair(batch, {});
-          }
+          take_repair(batch, report != nullptr ? std::move(*report) : StoreReport());
         });
 }
 
@@ -440,8 +440,6 @@ void WatchedStore::take_repair(const RepairBatch& batch, const StoreReport& repo
       live_.edit(parsed, [](TrackedBlob& blob) { blob.failed_read.reset(); });
     }
     live_.mark_as_possibly_changed(parsed);
-    // No hash will say what became of these.
-    wants_full_scan_ |= fault != nullptr && !fault->is_from_hash && !fault->needs_server;
   }
   want_review();
 }

@@ -7,13 +7,14 @@
 
 namespace blobcheck::watch {
 
-// Starts the hashes, reviews, repairs and protection of one store when the policy says so, and takes
-// their results. It lives on the loop's thread, and touches no file.
+// Starts the hashes, reviews, repairs and protection of one store when the policy says so, and
+// takes their results. It lives on the loop's thread, and touches no file.
 class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
  public:
   enum class Match : std::uint8_t { by_name, by_inode };
 
-  WatchedStore(Tasks& tasks, const Path& root) : tasks_(tasks), live_(tasks), faults_(tasks, root) {}
+  WatchedStore(Tasks& tasks, const Path& root)
+      : tasks_(tasks), live_(tasks), faults_(tasks, root) {}
 
   void take_full_scan(StoreScan& scan, Moment began, bool is_routine);
   // False, with no effect, if only a full scan can settle it.
@@ -35,7 +36,7 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
   // Null before the first review.
   [[nodiscard]] const StoreReport* report() const { return published_report_.get(); }
   bool take_report_change() { return std::exchange(has_new_report_, false); }
-  bool take_scan_request() { return std::exchange(wants_full_scan_, false); }
+  [[nodiscard]] bool wants_full_scan() const { return wants_full_scan_; }
 
  private:
   // A result that arrives after the store was abandoned is dropped.
@@ -56,7 +57,7 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
   [[nodiscard]] StoreKnowledge knowledge(const RecentActivity& recent) const;
   bool take_other_files(const StoreScan& scan);
   void want_review();
-  void note_good_news();
+  void want_review_if_useful();
   void want_protection(const std::optional<StorePath>& path);
 
   void start_hashes(Turn& turn, const RecentActivity& recent);

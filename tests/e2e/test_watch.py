@@ -17,6 +17,7 @@ from support.files import (
     give_to,
     invert_byte,
     random_bytes,
+    unnoticed,
     write_at,
     zero,
 )
@@ -188,6 +189,26 @@ def test_a_corrupt_manifest_and_a_lost_blob_come_back_from_what_the_watch_protec
         watch.wait_for("repaired", model.config.path)
     assert [path.read_bytes() for path in files] == before
     assert len(watch.logged("damaged", model.manifest)) == 1
+
+
+@pytest.mark.parametrize(
+    "word, other", [(b'"layers":', b"\t"), (b"sha256:", b"0")], ids=["space", "digest"]
+)
+def test_a_decayed_byte_in_a_manifest_is_found_by_the_records_of_protection_elsewhere(
+    blobcheck, scratch, store, word, other
+):
+    model = store.add_model()
+    before = model.manifest.read_bytes()
+    at = before.rindex(word) + len(word)
+    (scratch / "drive").mkdir()
+    options = ["--protect", "--to", scratch / "drive", "--repair", "--offline"]
+    with Watch(blobcheck, store, *options) as watch:
+        watch.wait_for("protected", model.manifest)
+        with unnoticed(model.manifest):
+            write_at(model.manifest, at, other)
+        watch.wait_for("repaired", model.manifest)
+    assert [seen["finding"]["kind"] for seen in watch.logged("damaged")] == ["manifest-invalid"]
+    assert model.manifest.read_bytes() == before
 
 
 def test_a_model_that_the_user_removes_stays_removed(blobcheck, store):

@@ -31,7 +31,7 @@ struct OneBlob {
   }
   void make_missing() {
     blob.file.reset();
-    fault = {.finding = {.kind = FindingKind::missing}, .since = kStart};
+    fault = {.finding = {.kind = FindingKind::missing}, .since = kStart, .listed_at = kStart + 1ms};
     recent = {.last_change = kStart, .last_full_scan = kStart + 1ms};
   }
   Ruling ruling(const OpenFault* known) {

@@ -70,7 +70,11 @@ class WatchRig : public Listener {
       std::vector<stores::Store> found = find(stop);
       found.at(0).read = [this, read = found[0].read](const stores::ReadContext& reading) {
         full_listings += reading.only.empty() ? 1 : 0;
-        return read(reading);
+        Inventory inventory = read(reading);
+        if (after_next_listing) {
+          std::exchange(after_next_listing, nullptr)();
+        }
+        return inventory;
       };
       return found;
     };
@@ -88,6 +92,8 @@ class WatchRig : public Listener {
     disk->clear_record();
     begin_change();
   }
+
+  void scan_now() { watch->turn({{platform::Change::Kind::lost}}); }
 
   // What is written from now on counts as written at the fake clock's present time.
   void begin_change() { clock_->mark(); }
@@ -137,6 +143,8 @@ class WatchRig : public Listener {
   StoreReport report;
   // If it is set, the next task is kept here instead of being run.
   std::optional<std::function<void()>> hung_task;
+  std::function<void()> after_next_listing;  // It runs within that scan.
+  bool has_no_events = false;                // As when another machine changes the store.
   std::optional<Watch> watch;
 
  private:
@@ -158,8 +166,9 @@ class WatchRig : public Listener {
       const bool were_all_done = running_.empty();
       std::vector<platform::Change> changes = watch->wait_for_changes(were_all_done ? 0ms : 1ms);
       // Any mount on this machine counts as lost events.
-      std::erase_if(changes,
-                    [](const auto& one) { return one.kind == platform::Change::Kind::lost; });
+      std::erase_if(changes, [&](const auto& one) {
+        return has_no_events || one.kind == platform::Change::Kind::lost;
+      });
       const Moment next = watch->turn(changes);
       if (were_all_done && running_.empty() && waiting_.empty()) {
         return next;
@@ -279,6 +288,41 @@ TEST_CASE_FIXTURE(WatchRig, "an invalid manifest is reported only if it stays so
   CHECK(damage().kind == FindingKind::manifest_invalid);
 }
 
+TEST_CASE_FIXTURE(WatchRig, "a model that goes during a scan, with no event, raises no alarm") {
+  start();
+  has_no_events = true;
+  after_next_listing = [&] {
+    store.remove(OllamaStore::tag_path("old"));
+    store.remove(OllamaStore::blob_path("old weights"));
+  };
+  scan_now();
+  pass(10s);
+  CHECK_FALSE(after_next_listing);
+  CHECK(paths_of(Kind::damaged).empty());
+}
+
+TEST_CASE_FIXTURE(WatchRig, "a half-written manifest that goes during a scan raises no alarm") {
+  start();
+  has_no_events = true;
+  store.write(OllamaStore::tag_path("new"), "{");
+  after_next_listing = [&] { store.remove(OllamaStore::tag_path("new")); };
+  scan_now();
+  pass(10s);
+  CHECK_FALSE(after_next_listing);
+  CHECK(paths_of(Kind::damaged).empty());
+}
+
+TEST_CASE_FIXTURE(WatchRig, "a tag that is pulled again with other layers needs no old one") {
+  store.remove(OllamaStore::blob_path("old weights"));
+  keep_reports();
+  start_with_each_executor();
+  REQUIRE(report.findings.size() == 1);
+  store.add_model("old", {"new weights", "old template"});
+  pass(10s);
+  CHECK(report.findings.empty());
+  CHECK(report.models.at(0).intact_blobs == 2);
+}
+
 TEST_CASE_FIXTURE(WatchRig, "a new manifest with the wrong size for a verified blob is reported") {
   start_with_each_executor();
   std::string manifest = OllamaStore::manifest({"old weights"});
@@ -293,7 +337,7 @@ TEST_CASE_FIXTURE(WatchRig,
   CHECK(first_listings == 1);
   pass(30s);
   CHECK(full_listings.load() == 0);
-  watch->turn({{platform::Change::Kind::lost}});
+  scan_now();
   pass(1s);
   CHECK(full_listings.load() == 1);
   pass(3min);
@@ -338,6 +382,21 @@ TEST_CASE_FIXTURE(WatchRig, "a failed repair is logged once, and succeeds when a
   pass(20s);
   CHECK(paths_of(Kind::repaired) == blob_paths({"old weights"}));
   CHECK(store.read(OllamaStore::blob_path("old weights")) == "old weights");
+}
+
+TEST_CASE_FIXTURE(WatchRig,
+                  "a quarantined blob is tried again, even if no event follows its move") {
+  repair_from_backup();
+  options.quarantine = true;
+  start();
+  store.write(OllamaStore::blob_path("old weights"), "bad weights");
+  pass(1500ms);
+  has_no_events = true;
+  pass(3s);
+  REQUIRE(paths_of(Kind::quarantined) == blob_paths({"old weights"}));
+  backup.write("weights", "old weights");
+  pass(20s);
+  CHECK(paths_of(Kind::repaired) == blob_paths({"old weights"}));
 }
 
 TEST_CASE_FIXTURE(WatchRig, "a repair that hangs holds up neither a hash nor another repair") {
