@@ -193,6 +193,53 @@ TEST_CASE("damage of unknown age is never replaced, and the text says so") {
   CHECK(test::contains(report::to_text(merged, false), "time of this check is not known"));
 }
 
+TEST_CASE("a merged report that gives only its oldest time keeps its damage") {
+  const Report old =
+      report::from_json(test::read_file(test::fixture("formats/report-1-merged.json")));
+  std::vector<Report> reports{old};
+  for (const StoreReport& store : old.stores) {
+    reports.push_back(report_of({.at = old.started + 1, .host = store.host}));
+    reports.back().stores[0].path = store.path;
+  }
+  const Report merged = merge_and_reread(reports);
+  CHECK(merged.verdict() == Verdict::damaged);
+  CHECK(merged.stores.size() == 3);  // Its intact store is replaced.
+}
+
+TEST_CASE("each sign of such a merged report keeps its damage, and a single run has none") {
+  const auto is_kept = [](const Audit& audit, const auto& change) {
+    Report old = report_of(audit);
+    old.version = "0.1.0";
+    change(old);
+    return merge_and_reread({old, report_of({.at = 2, .machine = audit.machine})}).verdict() ==
+           Verdict::damaged;
+  };
+  const auto as_it_is = [](Report& /*old*/) {};
+  const auto add_kernel = [](Report& old) { old.kernel = "avx2-x8,shani-x2"; };
+  const auto repeat_store = [](Report& old) { old.stores.push_back(report_of({}).stores[0]); };
+  const auto add_store = [&](Report& old) {
+    repeat_store(old);
+    old.stores[1].path = "/other";
+  };
+  CHECK(is_kept({.damage = "x"}, add_kernel));
+  CHECK(is_kept({.damage = "x"}, repeat_store));
+  CHECK(is_kept({.damage = "x", .stopped = true}, as_it_is));
+  CHECK(is_kept({.damage = "x", .models = {"a"}}, add_store));
+  CHECK_FALSE(is_kept({.damage = "x"}, as_it_is));
+  CHECK_FALSE(is_kept({.damage = "x"}, add_store));
+  CHECK_FALSE(is_kept({.damage = "x", .stopped = true, .machine = "111"}, as_it_is));
+  CHECK_FALSE(
+      is_kept({.damage = "x", .stopped = true}, [](Report& old) { old.version = "0.2.0"; }));
+}
+
+TEST_CASE("a clean store of such a report replaces no damage in models that it may have skipped") {
+  Report old = report_of({.at = 2, .models = {"a", "b"}});
+  old.version = "0.1.0";
+  old.stores.push_back(report_of({.host = "other"}).stores[0]);
+  const Report broken = report_of({.at = 1, .damage = "x", .models = {"b"}});
+  CHECK(merge_and_reread({broken, old}).verdict() == Verdict::damaged);
+}
+
 TEST_CASE("a note's words decide nothing in a merge") {
   Report noted = report_of({.at = 1, .damage = "x", .models = {"a"}});
   noted.stores[0].notes = {"All of this store was checked."};

@@ -41,11 +41,38 @@ void append_all(std::vector<Element>& to, const std::vector<Element>& from) {
   to.insert(to.end(), from.begin(), from.end());
 }
 
+// The first builds of 0.1 gave a merged report only the time of its oldest part and the union of
+// their models. These are the signs of one that a single run does not have.
+bool is_early_merge(const Report& report) {
+  if (!report.version.starts_with("0.1.")) {
+    return false;
+  }
+  std::set<std::string_view> paths;
+  for (const StoreReport& store : report.stores) {
+    if (store.started || !store.machine.empty()) {
+      return false;
+    }
+    const auto lacks_shard = [&](const Finding& finding) {
+      return finding.kind == FindingKind::not_reached && finding.path == "." && !store.kind.empty();
+    };
+    if (store.host != report.stores[0].host || !paths.insert(store.path).second ||
+        std::ranges::any_of(store.findings, lacks_shard)) {
+      return true;
+    }
+  }
+  return report.kernel.find(',') != std::string::npos ||
+         (paths.size() > 1 && !report.only_models.empty());
+}
+
 std::vector<StoreReport> parts_of(Report report) {
+  const bool lacks_times = is_early_merge(report);
   std::vector<StoreReport> parts;
   for (StoreReport& store : report.stores) {
     if (!store.started) {
       store.started = report.started;
+      // A clean store may be taken for older than it is, but not for covering more models.
+      store.undated |=
+          lacks_times && (store.verdict() != Verdict::clean || !report.only_models.empty());
       store.shard = report.shard.value_or(Shard());
       if (store.only_models.empty()) {
         store.only_models = report.only_models;
