@@ -78,10 +78,23 @@ def test_a_command_in_a_log_has_the_sudo_that_its_reader_needs(blobcheck, scratc
     assert logged == ["sudo", *plain]
 
 
-def test_a_model_of_the_hub_is_not_told_to_sign_in_to_ollama(blobcheck, store):
-    zero(store.add_model(host="hf.co").manifest)
-    said = blobcheck.run(store).stdout
-    assert "ollama pull hf.co/" in said and "signin" not in said
+def test_the_report_on_a_zeroed_manifest_ends_with_one_short_step(blobcheck, store):
+    zero(store.add_model().manifest)
+    notes, step = blobcheck.run(store).stdout.split("What to do:\n")
+    *reason, command = step.splitlines()
+    assert len(reason) <= 2 and "replaces it" in reason[0] and "ollama pull " in command
+    assert "`ollama create`" in " ".join(notes.split())
+
+
+def test_the_step_for_a_copied_model_warns_that_a_pull_would_replace_it(blobcheck, store):
+    model = store.add_model()
+    model.manifest.write_text(model.manifest.read_text().replace('"size":', '"size":1'))
+    copy = model.manifest.parent.with_name("copy") / "latest"
+    copy.parent.mkdir()
+    copy.write_bytes(model.manifest.read_bytes())
+    steps = blobcheck.report(store).store["advice"]
+    (step,) = (one for one in steps if one["command"][-1].endswith("copy:latest"))
+    assert "`ollama cp`" in step["note"] and "would replace" in step["note"]
 
 
 def test_a_tag_that_ollama_made_for_itself_is_never_pulled(blobcheck, store):

@@ -57,21 +57,24 @@ bool is_store(const Path& directory, const StopCondition& stop) {
 }
 
 StoreAdvice advice_for_ollama() {
-  return {.after_repair =
-              "After a repair, restart the Ollama server: it keeps what it loaded from the damaged "
-              "bytes.",
-          .after_quarantine =
-              "A model cannot run while one of its blobs is in quarantine. `ollama run` then pulls "
-              "it without asking, which replaces it if its tag has moved upstream.",
-          .misnamed_blob = ", which Ollama will delete when it next starts",
-          .bad_manifest =
-              "Do not remove a corrupt manifest: Ollama would then delete the model's intact "
-              "blobs. `blobcheck repair` can restore it from what `blobcheck protect` kept, or "
-              "from another store that you give with --from. Otherwise have Ollama write it again.",
-          .lost_blob =
-              "If you made the model with `ollama create` or `ollama cp` and still have its "
-              "sources, run blobcheck with --quarantine and repeat that command. If its tag has "
-              "moved upstream, `ollama pull` replaces it with the new model."};
+  return {
+      .after_repair =
+          "After a repair, restart the Ollama server: it keeps what it loaded from the damaged "
+          "bytes.",
+      .after_quarantine =
+          "A model cannot run while one of its blobs is in quarantine. `ollama run` then pulls "
+          "it without asking, which replaces it if its tag has moved upstream. To pull a private "
+          "model, Ollama must be logged in, and a registry without TLS needs --insecure. If the "
+          "pull fails, `blobcheck quarantine restore` puts the blobs back.",
+      .misnamed_blob = ", which Ollama will delete when it next starts",
+      .bad_manifest =
+          "Do not remove a corrupt manifest: Ollama would then delete the model's intact blobs. If "
+          "you have a backup or a `protect --to` directory, repair with `--from DIR`. If you made "
+          "the model with `ollama create` or `ollama cp`, repeat that command instead of pulling.",
+      .lost_blob =
+          "If you made the model with `ollama create` or `ollama cp` and still have its "
+          "sources, run blobcheck with --quarantine and repeat that command. If its tag has "
+          "moved upstream, `ollama pull` replaces it with the new model."};
 }
 
 // Each blob and each tag can be read by itself.

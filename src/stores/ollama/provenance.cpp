@@ -103,8 +103,11 @@ void Provenance::mark_created_models(const StopCondition& stop) {
     }
   }
   for (const auto& [tag, recovery] : recoveries_) {
-    if (recovery->origin) {
-      recovery->origin->is_created_here = created_.contains(tag->model);
+    if (created_.contains(tag->model)) {
+      recovery->origin->is_created_here = true;
+      recovery->refetch.front().note =
+          "If you made the model with `ollama create` or `ollama cp`, repeat that command, since a "
+          "pull would replace your version. Otherwise pull it again, with Ollama running:";
     }
   }
 }

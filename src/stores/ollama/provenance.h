@@ -22,7 +22,7 @@ class Provenance {
   // What the layers of one of the tag's manifests have as `from`.
   void add_sources(const Tag& tag, const std::set<std::string>& sources);
 
-  // Sets Origin::is_created_here. Throws Stopped.
+  // Sets Origin::is_created_here, and the advice to create such a model again. Throws Stopped.
   void mark_created_models(const StopCondition& stop);
 
  private:

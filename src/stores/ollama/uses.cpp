@@ -35,21 +35,6 @@ std::vector<Descriptor> children_in(const Path& list) {
   }
 }
 
-Step pull_of(const Tag& tag) {
-  const bool is_on_hub = tag.name.host == "hf.co" || tag.name.host == "huggingface.co";
-  return {
-      Step::Purpose::refetch,
-      {"ollama", "pull", tag.model},
-      fmt::format(
-          "With the server running, pull again. If that fails, `blobcheck quarantine restore` "
-          "undoes a quarantine. Warning: a pull replaces the model if its tag has moved upstream "
-          "or you changed it under this name, and `ollama run` pulls without asking. For a model "
-          "that you made with `ollama create` or `ollama cp`, repeat that command instead. A "
-          "private model needs {} first, and a registry without TLS needs --insecure:",
-          is_on_hub ? "your Ollama key in your Hugging Face account's settings"
-                    : "`ollama signin`")};
-}
-
 // Ollama makes such a tag to keep the weights that it converted, and no registry has it.
 bool only_keeps_a_copy(const ModelName& name) {
   return name.name_space == "library" && name.model == "llamacpp" &&
@@ -93,7 +78,10 @@ Recovery recovery_for(const Tag& tag) {
       .origin = Origin{.protocol = Origin::Protocol::oci_registry,
                        .address = fmt::format("{}/{}/{}", name.host, name.name_space, name.model),
                        .tag = name.tag},
-      .refetch = {pull_of(tag)}};
+      .refetch = {{Step::Purpose::refetch,
+                   {"ollama", "pull", tag.model},
+                   "With Ollama running, pull the model again. This replaces it if you changed it, "
+                   "or if its tag has moved upstream:"}}};
 }
 
 }  // namespace
@@ -135,16 +123,13 @@ void UseReader::note_converted_weights() {
   auto& consequences = builder_.inventory().advice.consequences;
   consequences[source->second.digest.hex] = fmt::format(
       "Ollama loads {} from a converted copy of the corrupt weights, which may have the same "
-      "damage "
-      "under a valid digest. Once the weights are repaired, stop Ollama and move {} out of the "
-      "store; the next load converts them again.",
+      "damage under a valid digest. Once the weights are repaired, stop Ollama and move {} out of "
+      "the store; the next load converts them again.",
       tag_.model, files);
   consequences[copy->second.digest.hex] = fmt::format(
-      "The corrupt weights of {} are a copy that Ollama converted, so no "
-      "registry has them. If they "
-      "cannot be repaired and {} is intact, stop Ollama and move {} out of "
-      "the store; the next load "
-      "converts that file again.",
+      "The corrupt weights of {} are a copy that Ollama converted, so no registry has them. If "
+      "they cannot be repaired and {} is intact, stop Ollama and move {} out of the store; the "
+      "next load converts that file again.",
       tag_.model, builder_.path_to(source->second.path), files);
 }
 
