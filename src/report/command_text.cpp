@@ -155,7 +155,7 @@ std::string to_text(const QuarantineReport& report, QuarantineVerb verb) {
 }
 
 std::vector<std::string> errors_of(const QuarantineReport& report, QuarantineVerb verb) {
-  std::vector<std::string> errors(report.errors.begin(), report.errors.end());
+  std::vector<std::string> errors = report.errors;
   for (const QuarantineListing& listing : report.stores) {
     for (const QuarantineEntry& entry : listing.entries) {
       if (entry.fate == Fate::failed) {
@@ -190,15 +190,14 @@ std::string to_text(const SealReport& report) {
   std::string out;
   for (const SealEntry& entry : report.entries) {
     if (entry.earlier_digest) {
-      out += printable(fmt::format("{} {}; its old digest was {}",
+      out += safe_line(fmt::format("{} {}; its old digest was {}",
                                    entry.digest ? "Renewed" : "Dropped", entry.path,
-                                   entry.earlier_digest->text())) +
-             '\n';
+                                   entry.earlier_digest->text()));
     } else if (entry.fate == SealEntry::Fate::passed_over) {
-      out += printable(fmt::format("Skipped {}: {}", entry.path, entry.why)) + '\n';
+      out += safe_line(fmt::format("Skipped {}: {}", entry.path, entry.why));
     }
   }
-  return out + printable(summary_of(report)) + '\n';
+  return out + safe_line(summary_of(report));
 }
 
 std::vector<std::string> complaints_of(const SealReport& report) {
@@ -227,7 +226,7 @@ std::string to_text(const Event& event) {
   if (const std::string detail = detail_of(event); !detail.empty()) {
     line += ": " + detail;
   }
-  return printable(line) + '\n';
+  return safe_line(line);
 }
 
 }  // namespace blobcheck::report

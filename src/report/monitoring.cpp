@@ -29,13 +29,6 @@ std::string plugin_text(std::string_view text) {
   return out;
 }
 
-std::string_view plugin_status(Verdict verdict) {
-  if (verdict == Verdict::clean) {
-    return "OK";
-  }
-  return verdict == Verdict::damaged ? "CRITICAL" : "UNKNOWN";
-}
-
 std::string plugin_summary(const Report& report, const Overview& overview) {
   std::string text = report_headline(report);
   if (!overview.damaged_models.empty()) {
@@ -112,7 +105,8 @@ std::string plugin_details(const Report& report, const Overview& overview) {
 
 std::string to_monitoring(const Report& report) {
   const Overview overview(report);
-  return fmt::format("BLOBCHECK {} - {} | {}\n{}", plugin_status(report.verdict()),
+  return fmt::format("BLOBCHECK {} - {} | {}\n{}",
+                     by_verdict(report.verdict(), "CRITICAL", "UNKNOWN", "OK"),
                      plugin_text(plugin_summary(report, overview)),
                      performance_data(report, overview), plugin_details(report, overview));
 }

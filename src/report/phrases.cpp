@@ -13,9 +13,7 @@ namespace blobcheck::report {
 namespace {
 
 std::size_t models_that_are(const StoreReport& store, ModelStatus status) {
-  return static_cast<std::size_t>(
-      std::count_if(store.models.begin(), store.models.end(),
-                    [&](const ModelReport& model) { return model.status == status; }));
+  return static_cast<std::size_t>(std::ranges::count(store.models, status, &ModelReport::status));
 }
 
 const char* is_or_are(std::uint64_t count) {
@@ -51,9 +49,8 @@ std::string damage_headline(const StoreReport& store) {
 }
 
 std::string clean_headline(const StoreReport& store) {
-  const auto repaired = static_cast<std::uint64_t>(
-      std::count_if(store.findings.begin(), store.findings.end(),
-                    [](const Finding& finding) { return finding.repaired; }));
+  const auto repaired =
+      static_cast<std::uint64_t>(std::ranges::count(store.findings, true, &Finding::repaired));
   const std::string prefix = repaired == 0 ? "" : counted(repaired, "file") + " repaired; ";
   if (store.models.empty() && store.blobs.total() == 0) {
     return prefix + "there is nothing to check";
@@ -103,13 +100,6 @@ std::string incomplete_headline(const StoreReport& store) {
              : "no damage found, but not everything was checked";
 }
 
-std::string verdict_headline(const StoreReport& store) {
-  if (store.verdict() == Verdict::damaged) {
-    return damage_headline(store);
-  }
-  return store.verdict() == Verdict::clean ? clean_headline(store) : incomplete_headline(store);
-}
-
 }  // namespace
 
 Overview::Overview(const Report& report) {
@@ -154,20 +144,20 @@ std::string report_headline(const Report& report) {
   if (verdict == Verdict::incomplete) {
     return "no damage found, but the check is incomplete";
   }
-  const auto damaged =
-      std::count_if(report.stores.begin(), report.stores.end(),
-                    [](const StoreReport& store) { return store.verdict() == Verdict::damaged; });
-  return fmt::format("{} of {} {} damaged", damaged, stores, damaged == 1 ? "is" : "are");
+  const auto damaged = static_cast<std::uint64_t>(
+      std::ranges::count(report.stores, Verdict::damaged, &StoreReport::verdict));
+  return fmt::format("{} of {} {} damaged", damaged, stores, is_or_are(damaged));
 }
 
 std::string headline(const StoreReport& store) {
   const auto unloadable = static_cast<std::uint64_t>(
       std::ranges::count(store.findings, FindingKind::unloadable, &Finding::kind));
+  std::string text =
+      by_verdict(store.verdict(), damage_headline, incomplete_headline, clean_headline)(store);
   if (unloadable == 0) {
-    return verdict_headline(store);
+    return text;
   }
-  return fmt::format("{}; {} cannot load, although {}", verdict_headline(store),
-                     counted(unloadable, "model file"),
+  return fmt::format("{}; {} cannot load, although {}", text, counted(unloadable, "model file"),
                      unloadable == 1 ? "its digest matches" : "their digests match");
 }
 
@@ -230,13 +220,13 @@ std::string full_name(const FileName& file) {
 }
 
 std::vector<std::string> notes_of(const StoreReport& store, const Report& report) {
-  std::vector<std::string> notes(store.notes.begin(), store.notes.end());
+  std::vector<std::string> notes = store.notes;
   if (store.started && store.only_models != report.only_models) {
     notes.push_back(store.only_models.empty() ? "All of this store was checked."
                                               : "Only these models were checked: " +
                                                     some_of(store.only_models, 10) + '.');
   }
-  if (store.undated) {
+  if (store.undated && store.verdict() == Verdict::damaged) {
     notes.emplace_back(
         "The time of this check is not known, so no later report replaces its damage. Once it is "
         "out of date, leave it out of the merge.");

@@ -11,6 +11,14 @@
 // Wording that the formats for people share. Nothing here is escaped yet.
 namespace blobcheck::report {
 
+template <typename Choice>
+Choice by_verdict(Verdict verdict, Choice damaged, Choice incomplete, Choice clean) {
+  if (verdict == Verdict::clean) {
+    return clean;
+  }
+  return verdict == Verdict::damaged ? damaged : incomplete;
+}
+
 // A report's stores, added up.
 struct Overview {
   explicit Overview(const Report& report);
@@ -30,7 +38,7 @@ struct Overview {
 // One clause for the whole report: "2 of 40 stores are damaged".
 std::string report_headline(const Report& report);
 
-// "1 of 4 models is damaged", "all 4 models are intact".
+// "1 of 4 models is damaged", "no damage in 4 models".
 std::string headline(const StoreReport& store);
 
 // "12 verified now, 3 unchanged since 2026-12-25T03:00:00Z, 1 damaged".

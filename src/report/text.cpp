@@ -100,11 +100,8 @@ class TextWriter {
   }
 
   [[nodiscard]] std::string verdict_word(Verdict verdict) const {
-    if (verdict == Verdict::clean) {
-      return paint(Ink::green, "CLEAN");
-    }
-    return verdict == Verdict::damaged ? paint(Ink::red, "DAMAGED")
-                                       : paint(Ink::yellow, "INCOMPLETE");
+    return paint(by_verdict(verdict, Ink::red, Ink::yellow, Ink::green),
+                 by_verdict(verdict, "DAMAGED", "INCOMPLETE", "CLEAN"));
   }
 
   void write_store(const StoreReport& store) {

@@ -212,8 +212,8 @@ std::optional<std::string> Builder::read_manifest_blob(const StorePath& path,
       bytes = platform::open_guarded(path_to(path)).read_all(kMaxManifestBytes);
     }
   } catch (const platform::SymlinkRefused& refusal) {
-    note_unreadable(path, refusal,
-                    model);  // The check hashes it all the same, so it would not report why.
+    // The check hashes it all the same, so it would not report why.
+    note_unreadable(path, refusal, model);
     return std::nullopt;
   } catch (const platform::Error&) {
     // The check of the blob will meet the same error.

@@ -13,7 +13,7 @@ namespace blobcheck::stores {
 std::vector<std::string> kind_names();
 
 struct Selection {
-  // With none, the default places of `kind`, or else of Ollama.
+  // With none, the default locations of `kind`, or else of Ollama.
   std::vector<Path> paths;
   std::string kind;         // Empty unless the user named one.
   bool all = false;         // With no path: every usual location.

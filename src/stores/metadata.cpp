@@ -91,7 +91,7 @@ void refuse_blank(std::string_view bytes) {
     throw InvalidMetadata("it is empty");
   }
   if (bytes.find_first_not_of('\0') == std::string_view::npos) {
-    throw InvalidMetadata("every byte is zero: a write was interrupted");
+    throw InvalidMetadata("every byte is zero, because a write was interrupted");
   }
 }
 

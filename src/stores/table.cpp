@@ -26,7 +26,8 @@ struct Row {
   // Empty if a damaged blob may be moved.
   std::string read_only_reason;
   StoreAdvice advice;  // In a command, {} is the store's path.
-                       // Where it lies within a user's home.
+
+  // Where it lies within a user's home.
   StorePath home_location;
   // Its other locations. One may start with a $VARIABLE, and counts only if that is set.
   std::vector<std::string_view> locations;
@@ -127,8 +128,7 @@ Row containerd() {
       .advice = {.refetch = {{Step::Purpose::prepare,
                               {"ctr", "images", "rm", "--sync", "IMAGE"},
                               "For each IMAGE that uses the blob, and only if a registry still has "
-                              "it, remove it "
-                              "and pull it again:"},
+                              "it, remove it and pull it again:"},
                              {Step::Purpose::refetch, {"ctr", "images", "pull", "IMAGE"}}}},
       .locations = {"/var/lib/containerd"},
       .other_directories = {"io.containerd.*"},

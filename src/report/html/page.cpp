@@ -67,13 +67,6 @@ constexpr std::size_t kMostMessagesOnPage = 50;
 constexpr std::size_t kLongestList = 200;
 constexpr std::size_t kListBudget = 1500;
 
-int urgency_rank(Verdict verdict) {
-  if (verdict == Verdict::clean) {
-    return 2;
-  }
-  return verdict == Verdict::damaged ? 0 : 1;
-}
-
 // The most urgent stores that fit on a page, by host, with the worst host first.
 StoreList stores_on_page(const Report& report, const Overview& overview) {
   const auto host = [&](const StoreReport* store) {
@@ -84,7 +77,7 @@ StoreList stores_on_page(const Report& report, const Overview& overview) {
   std::map<std::string, int> host_rank;
   for (const StoreReport& store : report.stores) {
     stores.push_back(&store);
-    rank[&store] = urgency_rank(store.verdict());
+    rank[&store] = by_verdict(store.verdict(), 0, 1, 2);
     int& worst = host_rank.try_emplace(host(&store), rank[&store]).first->second;
     worst = std::min(worst, rank[&store]);
   }
@@ -98,10 +91,7 @@ StoreList stores_on_page(const Report& report, const Overview& overview) {
 }
 
 std::string verdict_word(Verdict verdict) {
-  if (verdict == Verdict::clean) {
-    return "Clean";
-  }
-  return verdict == Verdict::damaged ? "Damaged" : "Incomplete";
+  return by_verdict(verdict, "Damaged", "Incomplete", "Clean");
 }
 
 std::string message_list(std::string_view tone, std::string_view noun,

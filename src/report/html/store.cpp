@@ -264,10 +264,7 @@ std::string note_list(const std::vector<std::string>& notes, std::size_t most) {
 }  // namespace
 
 std::string_view tone_of(Verdict verdict) {
-  if (verdict == Verdict::clean) {
-    return "good";
-  }
-  return verdict == Verdict::damaged ? "bad" : "unsure";
+  return by_verdict(verdict, "bad", "unsure", "good");
 }
 
 std::string store_section(const StoreReport& store, const Report& report, std::size_t id,

@@ -116,8 +116,8 @@ class RepoReader {
     if (tree != nullptr && has_quarantine_) {
       add_files_not_here(directory, commit, *tree);
     } else if (has_quarantine_ && !has_symlinks) {
-      trees_.note_if_unreadable(
-          commit);  // A plain file that was moved aside leaves no other trace.
+      // A plain file that was moved aside leaves no other trace.
+      trees_.note_if_unreadable(commit);
     }
   }
 
