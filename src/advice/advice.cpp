@@ -161,13 +161,11 @@ class Adviser {
   }
 
   void add_consequences() {
-    for (const Finding& finding :
-         inventory_.advice.consequences.empty() ? std::span<const Finding>() : report_.findings) {
-      const auto note = finding.digest && finding.has_wrong_digest
-                            ? inventory_.advice.consequences.find(finding.digest->hex)
-                            : inventory_.advice.consequences.end();
-      if (note != inventory_.advice.consequences.end()) {
-        report_.notes.push_back(note->second);
+    const auto& consequences = inventory_.advice.consequences;
+    for (const Finding& finding : report_.findings) {
+      if (finding.digest && finding.has_wrong_digest &&
+          consequences.contains(finding.digest->hex)) {
+        report_.notes.push_back(consequences.at(finding.digest->hex));
       }
     }
   }
@@ -375,11 +373,9 @@ class Adviser {
     std::map<std::size_t, bool> can_be_rescued;
     for (const Case& one : in_need_) {
       const FindingKind kind = one.finding->kind;
-      const auto failed = failure_of(*one.finding);
       const bool is_lost = (kind == FindingKind::missing || kind == FindingKind::zero_filled ||
                             kind == FindingKind::truncated) &&
-                           (failed == RepairFailure::origin_lacks_blob ||
-                            failed == RepairFailure::origin_unreachable);
+                           lacks_source(one);
       for (const Use& use : inventory_.blobs[one.blob].uses) {
         can_be_rescued.try_emplace(use.referrer, true).first->second &=
             is_lost && use.need == Use::Need::to_load;

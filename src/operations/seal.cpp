@@ -6,7 +6,6 @@
 #include "operations/store_job.h"
 #include "platform/paths.h"
 #include "platform/safe_path_walk.h"
-#include "repair/list_file.h"
 #include "repair/protection/record_files.h"
 #include "stores/files/sealing.h"
 #include "verify/diagnosis.h"

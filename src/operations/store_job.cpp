@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "platform/error.h"
 #include "platform/limits.h"
 #include "repair/protection/layout.h"
 #include "repair/quarantine/earlier_moves.h"
@@ -24,7 +25,7 @@ decltype(stores::ReadContext::is_wanted) wanted_models(const stores::Store& stor
   for (const std::string& name : store.parts.empty() ? call.scope.models : store.models_named()) {
     keys.insert(store.rules.model_key(name));
   }
-  if (keys.empty() || !call.work.only_looks) {
+  if (keys.empty() || !call.work.is_read_only) {
     return nullptr;
   }
   return [keys, key_of = store.rules.model_key](const std::string& model) {
@@ -137,9 +138,17 @@ const std::future<void>& StoreJob::start_finishing(Supervisor& supervisor) {
     advice::advise(checked.report, job.store, inventory, job.call->work.invocation);
     Result result{.report = std::move(checked.report),
                   .is_empty = inventory.is_empty() && inventory.notes.empty(),
-                  .direct_reads_were_refused = job.engine->direct_reads_were_refused(),
-                  .sync_was_refused = job.engine->sync_was_refused()};
-    result.warnings.assign(inventory.warnings.begin(), inventory.warnings.end());
+                  .warnings = inventory.warnings};
+    if (job.engine->direct_reads_were_refused()) {
+      result.report.direct_reads_were_refused = true;
+      result.warnings.push_back(
+          fmt::format("the file system of {} refuses direct reads or answers them from its own "
+                      "cache, so its blobs may not have been read from the disk",
+                      job.store.root));
+    }
+    if (job.engine->sync_was_refused()) {
+      result.warnings.push_back(platform::sync_refused_warning(job.store.root));
+    }
     if (job.state) {
       job.state->clear_out_stamps();
       result.state_problem = job.state->first_problem();

@@ -18,7 +18,7 @@ struct StoreWork {
   advice::Invocation invocation;
   std::vector<Path> record_directories;  // Where `protect --to` may have kept file records.
   // It changes no store, so it can do without the models that were not asked for.
-  bool only_looks = false;
+  bool is_read_only = false;
 };
 
 engine::Settings settings_for(const ReadOptions& reading);
@@ -62,8 +62,6 @@ class StoreJob {
   struct Result {
     StoreReport report;
     bool is_empty = false;
-    bool direct_reads_were_refused = false;
-    bool sync_was_refused = false;
     std::string state_problem;
     std::vector<std::string> warnings;
   };

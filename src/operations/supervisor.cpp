@@ -5,8 +5,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kBetweenLooks = 20ms;
-constexpr auto kBetweenTellings = 200ms;
+constexpr auto kPollInterval = 20ms;
+constexpr auto kProgressInterval = 200ms;
 // Work that moves no byte for this long may hang, and is not waited for while other work is due.
 constexpr auto kSilence = 250ms;
 
@@ -17,12 +17,12 @@ Supervisor::Supervisor(const Runtime& runtime, const Call& call)
 
 bool Supervisor::wait_unless(const std::future<void>& done,
                              const std::function<bool()>& gives_way) {
-  while (done.wait_for(stop_.is_given_up() ? 0ms : kBetweenLooks) != std::future_status::ready) {
+  while (done.wait_for(stop_.is_given_up() ? 0ms : kPollInterval) != std::future_status::ready) {
     if (stop_.is_given_up() || gives_way()) {
       return false;
     }
-    if (observer_ != nullptr && Clock::now() - last_told_ >= kBetweenTellings) {
-      last_told_ = Clock::now();
+    if (observer_ != nullptr && Clock::now() - last_update_ >= kProgressInterval) {
+      last_update_ = Clock::now();
       for (const std::string& notice : meter_->take_notices()) {
         observer_->on_notice(notice);
       }

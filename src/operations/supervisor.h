@@ -70,7 +70,7 @@ class Supervisor {
   StopCondition stop_;
   Observer* observer_;
   std::shared_ptr<Meter> meter_ = std::make_shared<Meter>();
-  Clock::time_point last_told_ = Clock::now();
+  Clock::time_point last_update_ = Clock::now();
 };
 
 // Why a store has no report, or only part of one.

@@ -19,50 +19,30 @@ double likely_bytes(const Inventory& inventory) {
   return bytes;
 }
 
-// Which of a set of stores the next run starts with. It is kept with the stamps of one of them.
-class StartingStore {
- public:
-  StartingStore(Supervisor& supervisor, const CallState& call, const std::vector<StoreJob*>& jobs)
-      : supervisor_(supervisor), state_directory_(call.parts.state_directory) {
-    std::vector<std::string> roots;
-    roots.reserve(jobs.size());
-    for (const StoreJob* const job : jobs) {
-      roots.push_back(job->store().real_root.string());
+// Gives the store that a run on these starts with, after it has saved `next`, if there is one. That
+// is kept with the stamps of one of them.
+std::string starting_store(Supervisor& supervisor, const CallState& call,
+                           const std::vector<StoreJob*>& jobs,
+                           const std::optional<std::string>& next) {
+  if (!call.parts.state_directory) {
+    return {};
+  }
+  std::vector<std::string> roots;
+  roots.reserve(jobs.size());
+  for (const StoreJob* const job : jobs) {
+    roots.push_back(job->store().real_root.string());
+  }
+  sort_unique(roots);
+  const std::string part = call.scope.name() + " among " + join(roots, "\n");
+  auto pending = supervisor.start([directory = *call.parts.state_directory, roots, part, next] {
+    state::StoreState state(directory, Path(roots.front()));
+    if (next) {
+      state.save_cursor(part, {*next});
     }
-    sort_unique(roots);
-    keeper_ = roots.front();
-    part_ = call.scope.name() + " among " + join(roots, "\n");
-  }
-
-  std::string load() {
-    return with_state(
-        [part = part_](state::StoreState& state) { return state.cursor(part).resume_at; });
-  }
-
-  void save(const std::string& root) {
-    with_state([part = part_, root](state::StoreState& state) {
-      state.save_cursor(part, {root});
-      return root;
-    });
-  }
-
- private:
-  std::string with_state(const std::function<std::string(state::StoreState&)>& use) {
-    if (!state_directory_) {
-      return {};
-    }
-    auto pending = supervisor_.start([directory = *state_directory_, keeper = keeper_, use] {
-      state::StoreState state(directory, keeper);
-      return use(state);
-    });
-    return supervisor_.wait_for_turn(pending.done, Supervisor::Clock::now()) ? pending.take() : "";
-  }
-
-  Supervisor& supervisor_;
-  std::optional<Path> state_directory_;
-  Path keeper_;
-  std::string part_;
-};
+    return state.cursor(part).resume_at;
+  });
+  return supervisor.wait_for_turn(pending.done, Supervisor::Clock::now()) ? pending.take() : "";
+}
 
 // They show most damage, and a large blob that is begun may cost the stores after it their turn.
 void read_small_blobs(Supervisor& supervisor, const std::vector<StoreJob*>& jobs) {
@@ -88,8 +68,7 @@ void share_time(Supervisor& supervisor, const CallState& call, std::vector<Store
     bytes[job] = listing != nullptr ? likely_bytes(*listing) : 0;
   }
   std::stable_sort(jobs.begin(), jobs.end(), [&](auto* a, auto* b) { return bytes[a] < bytes[b]; });
-  StartingStore starting_store(supervisor, call, jobs);
-  const std::string first = starting_store.load();
+  const std::string first = starting_store(supervisor, call, jobs, std::nullopt);
   std::rotate(jobs.begin(),
               std::find_if(jobs.begin(), jobs.end(),
                            [&](const StoreJob* job) { return job->store().real_root == first; }),
@@ -110,7 +89,7 @@ void share_time(Supervisor& supervisor, const CallState& call, std::vector<Store
     }
   }
   if (starved != first) {
-    starting_store.save(starved);
+    starting_store(supervisor, call, jobs, starved);
   }
   std::stable_partition(jobs.begin(), jobs.end(),
                         [](StoreJob* job) { return job->is_ready() && job->is_all_read(); });

@@ -1,6 +1,7 @@
 #include "operations/watch.h"
 
-#include "operations/store_run.h"
+#include "operations/check.h"
+#include "operations/store_job.h"
 #include "platform/paths.h"
 #include "platform/process.h"
 #include "watch/watch.h"

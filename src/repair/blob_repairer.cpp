@@ -96,13 +96,6 @@ verify::CheckResult BlobRepairer::repair_all(const verify::CheckContext& view,
   return std::exchange(checked_, {});
 }
 
-void BlobRepairer::set_outcome(std::size_t blob, std::optional<engine::Outcome> outcome) {
-  checked_.outcomes[blob] = std::move(outcome);
-  if (context_.progress != nullptr) {
-    context_.progress->note_outcome(checked_, blob);
-  }
-}
-
 bool BlobRepairer::try_all(Pass pass) {
   bool has_changed = false;
   // One blob may have been renamed over another.
@@ -141,7 +134,7 @@ bool BlobRepairer::try_one(const Finding& finding, std::size_t index) {
     prepare(store(), blob.path.parent(), store().read_only_reason_for(blob));
     if (deserves_another_look(blob, judged) && looked_again_.insert(blob.path).second) {
       actions_.erase(finding.path);
-      set_outcome(index, std::nullopt);
+      verify::set_outcome(context_, checked_, index, std::nullopt);
       return true;
     }
     if (!options_.dry_run) {
@@ -160,14 +153,14 @@ bool BlobRepairer::try_one(const Finding& finding, std::size_t index) {
     }
     conclude(std::move(tried));
     if (!options_.dry_run) {
-      set_outcome(index, std::move(verified));
+      verify::set_outcome(context_, checked_, index, std::move(verified));
       note_new_change_time(checked_, judged.info);
     }
     return !options_.dry_run;
   });
   // A failure may have come after the copy got its name, or in the middle of a patch.
   if (!has_changed && !options_.dry_run && !stop().is_met() && has_changed_since(blob, judged)) {
-    set_outcome(index, std::nullopt);
+    verify::set_outcome(context_, checked_, index, std::nullopt);
     return true;
   }
   return has_changed;
@@ -285,14 +278,14 @@ bool BlobRepairer::prefers_patch(const WantedBlob& wanted) const {
   return options_.in_place ||
          (options_.is_unattended &&
           lack_of_room_for_copy(store(), wanted.blob,
-                                wanted.size().value_or(wanted.judged.info.size())));
+                                wanted.size.value_or(wanted.judged.info.size())));
 }
 
 void BlobRepairer::plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const {
   const bool is_in_place = options_.in_place && can_be_patched(store(), wanted.blob);
   const std::string how = offer.describe();
   finding.actions = {{Action::Kind::planned, is_in_place ? how + ", in place" : how}};
-  const std::uint64_t size = wanted.size().value_or(wanted.judged.info.size());
+  const std::uint64_t size = wanted.size.value_or(wanted.judged.info.size());
   constexpr std::uint64_t kSmallestPatch = 3 * platform::kPageBytes;  // Journal, old bytes, record.
   if (const auto lack =
           lack_of_room_for_copy(store(), wanted.blob, is_in_place ? kSmallestPatch : size)) {
@@ -442,7 +435,7 @@ void BlobRepairer::leave_repaired_manifests_unchecked() {
   for (std::size_t i = 0; i < store().blobs.size(); ++i) {
     if (const auto& outcome = checked_.outcomes[i];
         store().blobs[i].is_unread_manifest && outcome && outcome->is_intact()) {
-      set_outcome(i, std::nullopt);
+      verify::set_outcome(context_, checked_, i, std::nullopt);
     }
   }
 }

@@ -70,7 +70,6 @@ class BlobRepairer {
                       std::optional<engine::Outcome>& verified);
   std::optional<engine::Outcome> replace_with_copy(const WantedBlob& wanted, Offer& offer,
                                                    Finding& finding);
-  void set_outcome(std::size_t blob, std::optional<engine::Outcome> outcome);
   void conclude(Finding finding);
 
   void leave_repaired_manifests_unchecked();

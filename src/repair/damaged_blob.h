@@ -20,8 +20,6 @@ std::vector<DamagedBlob> damaged_blobs_in(StoreReport& report, const Inventory& 
 // Whether new bytes would end this finding: it is damage, or a disk that fails to read.
 bool calls_for_repair(const Finding& finding);
 
-// What a repair must leave as the user made it: edits, moves, deletions and symlinks.
-
 // Adding or removing a hard link moves a file's change time under all its paths. This keeps the
 // outcomes of those paths valid, if nothing else about the file has changed.
 void note_new_change_time(verify::Observations& known, const platform::FileInfo& file);

@@ -5,8 +5,26 @@
 #include <span>
 
 #include "repair/damage_scan.h"
+#include "repair/quarantine/quarantine.h"
+#include "stores/store.h"
 
 namespace blobcheck::repair {
+
+// A blob whose intact bytes are wanted, and what is known that may lead to them.
+struct WantedBlob {
+  const Inventory& store;
+  const stores::ApplicationRules& rules;
+  std::span<const QuarantinedFile> quarantined;  // Those with its digest, oldest first.
+  const Blob& blob;
+  const engine::Outcome& judged;  // What the check saw under the blob's name.
+  std::optional<StorePath> found_at;
+  // What its header says. That may be what is damaged, so it only suggests what to try.
+  std::optional<std::int64_t> likely_size;
+  // The one that is being tried, since manifests may disagree. Nothing if none gives a size.
+  std::optional<std::uint64_t> size;
+
+  [[nodiscard]] Path path() const { return store.path_to(blob.path); }
+};
 
 // A blob as a repair would leave it. Sources fill it, and the blob's own file is not touched until
 // it matches the digest. It is a StagedCopy, or an Overlay on that file.

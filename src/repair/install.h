@@ -1,8 +1,8 @@
 #pragma once
 
+#include "repair/draft.h"
 #include "repair/options.h"
 #include "repair/staged_copy.h"
-#include "repair/wanted_blob.h"
 
 namespace blobcheck::repair {
 

@@ -17,7 +17,7 @@
 #include "platform/ownership.h"
 #include "repair/install.h"
 #include "repair/protection/layout.h"
-#include "repair/quarantine/unreferenced.h"
+#include "repair/quarantine/set_aside.h"
 
 namespace blobcheck::repair {
 namespace {

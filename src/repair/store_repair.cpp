@@ -8,7 +8,6 @@
 #include "repair/protection/layout.h"
 #include "repair/protection/record_files.h"
 #include "repair/quarantine/set_aside.h"
-#include "repair/quarantine/unreferenced.h"
 #include "repair/work_directory.h"
 
 namespace blobcheck::repair {

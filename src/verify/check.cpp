@@ -54,15 +54,6 @@ void publish(const CheckContext& context, const Observations& known) {
   }
 }
 
-// Threads may call this at once for different blobs.
-void set_outcome(const CheckContext& context, Observations& known, std::size_t blob,
-                 Outcome outcome) {
-  known.outcomes[blob] = std::move(outcome);
-  if (context.progress != nullptr) {
-    context.progress->note_outcome(known, blob);
-  }
-}
-
 // The fast path can only find a file intact. It gives what it saw of the others, by blob.
 std::map<std::size_t, engine::EarlierMisread> hash_tiny_blobs(const CheckContext& context,
                                                               Observations& known,
@@ -164,9 +155,7 @@ std::optional<SecondLook> look_again(const CheckContext& context, Observations& 
 
 void finish_look(const CheckContext& context, Observations& known, const SecondLook& look) {
   known.confirmed = look.unchanged();
-  if (context.progress != nullptr) {
-    context.progress->note_confirmed(known.confirmed);
-  }
+  publish(context, known);
 }
 
 // Reading may use up a deadline, or hang, and a missing blob must be reported all the same. So
@@ -303,6 +292,14 @@ Inventory list_again(const CheckContext& context, const Inventory& before) {
 }
 
 }  // namespace
+
+void set_outcome(const CheckContext& context, Observations& known, std::size_t blob,
+                 std::optional<Outcome> outcome) {
+  known.outcomes[blob] = std::move(outcome);
+  if (context.progress != nullptr) {
+    context.progress->note_outcome(known, blob);
+  }
+}
 
 Target target_for(const Blob& blob) {
   if (!blob.name_is_certain) {

@@ -22,7 +22,7 @@ struct CheckContext {
   const Scope& scope;
   engine::Engine& engine;
   bool may_list_again = true;  // If not, the caller vouches that the inventory is current.
-  bool is_part = false;  // The inventory lacks some of the store, and is never listed again.
+  bool is_part = false;        // The inventory lacks some of the store, and is never listed again.
   CheckProgress* progress = nullptr;  // May be null.
 
   [[nodiscard]] const StopCondition& stop() const { return engine.context().stop; }
@@ -44,6 +44,10 @@ struct Observations {
 struct CheckResult : Observations {
   StoreReport report;
 };
+
+// With nothing, the next check reads the blob. Threads may call this at once for different blobs.
+void set_outcome(const CheckContext& context, Observations& known, std::size_t blob,
+                 std::optional<engine::Outcome> outcome);
 
 engine::Target target_for(const Blob& blob);
 // For the engine, which keeps a resume cursor for each part of a store. Empty for all of it.

@@ -19,6 +19,14 @@ void note_content(PathByHex& contents, const StorePath& path, const Digest& name
   }
 }
 
+void probe_contents(PathByHex& contents, const std::vector<engine::Target>& targets,
+                    engine::Engine& engine) {
+  const std::vector<engine::Outcome> probed = engine.inspect(targets);
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    note_content(contents, targets[i].path, targets[i].digest, probed[i]);
+  }
+}
+
 // Only files of a size that some missing blob has are worth reading.
 std::vector<engine::Target> likely_files(const Inventory& inventory, const Outcomes& outcomes,
                                          const std::vector<Finding*>& missing) {
@@ -78,10 +86,7 @@ void point_out_moved(const std::vector<Finding*>& missing, const Inventory& inve
   for (const StorePath& path : candidates) {
     targets.push_back({path, Digest{Algorithm::sha256, "unknown"}, engine::Target::Purpose::probe});
   }
-  const std::vector<engine::Outcome> probed = engine.inspect(targets);
-  for (std::size_t i = 0; i < targets.size(); ++i) {
-    note_content(contents, targets[i].path, targets[i].digest, probed[i]);
-  }
+  probe_contents(contents, targets, engine);
   for (Finding* finding : missing) {
     const auto file = absent.find(finding->path);
     if (file == absent.end()) {
@@ -119,11 +124,7 @@ void point_out_misnamed(StoreReport& report, const Inventory& inventory, const O
       note_content(contents, inventory.blobs[i].path, inventory.blobs[i].digest, *outcomes[i]);
     }
   }
-  const std::vector<engine::Target> targets = likely_files(inventory, outcomes, missing);
-  const std::vector<engine::Outcome> probed = engine.inspect(targets);
-  for (std::size_t i = 0; i < targets.size(); ++i) {
-    note_content(contents, targets[i].path, targets[i].digest, probed[i]);
-  }
+  probe_contents(contents, likely_files(inventory, outcomes, missing), engine);
   for (Finding* finding : missing) {
     if (const auto found = contents.find(finding->digest->hex); found != contents.end()) {
       finding->found_at = found->second;

@@ -36,11 +36,6 @@ void CheckProgress::note_outcome(const Observations& known, std::size_t blob) {
   }
 }
 
-void CheckProgress::note_confirmed(const FindingKeys& confirmed) {
-  const std::lock_guard lock(mutex_);
-  confirmed_ = confirmed;
-}
-
 void CheckProgress::note_examinations(Examinations examinations) {
   const std::lock_guard lock(mutex_);
   examinations_ = std::move(examinations);

@@ -24,7 +24,6 @@ class CheckProgress {
   void start_over(const Observations& known);
   // Ignored if `known` has another inventory than the last `start_over` gave.
   void note_outcome(const Observations& known, std::size_t blob);
-  void note_confirmed(const FindingKeys& confirmed);
   void note_examinations(Examinations examinations);
   // For a file that was moved or repaired.
   void note_change(const Finding& finding);

@@ -147,11 +147,7 @@ std::string Scope::name() const {
 
 bool has_model(const stores::Store& store, const Inventory& inventory,
                const std::string& typed_name) {
-  const std::string key = store.rules.model_key(typed_name);
-  return std::ranges::any_of(inventory.models, [&](const Model& model) {
-    return model.key == key &&
-           may_have_revision(inventory, model, store.rules.revision_in(typed_name));
-  });
+  return absent_models(store, inventory, {typed_name}).empty();
 }
 
 std::set<std::string> absent_models(const stores::Store& store, const Inventory& inventory,

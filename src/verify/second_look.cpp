@@ -64,8 +64,8 @@ SecondLook::Identities SecondLook::examine(const StorePath& path) const {
 }
 
 bool SecondLook::may_be_half_written() const {
-  return std::any_of(before_.begin(), before_.end(), [](const auto& entry) {
-    const std::optional<FileIdentity>& file = entry.second.target;
+  return std::ranges::any_of(before_, [](const auto& entry) {
+    const auto& [symlink, file] = entry.second;
     return file && file->size == 0 &&
            file->ctime_ns > platform::nanoseconds_since_1970() - kNanosPerSecond;
   });

@@ -30,11 +30,8 @@ class SecondLook {
   [[nodiscard]] FindingKeys unchanged() const;
 
  private:
-  struct Identities {
-    std::optional<FileIdentity> entry;
-    std::optional<FileIdentity> target;
-    bool operator==(const Identities&) const = default;
-  };
+  // Of the directory entry, and of the file that it leads to.
+  using Identities = std::pair<std::optional<FileIdentity>, std::optional<FileIdentity>>;
 
   [[nodiscard]] Identities examine(const StorePath& path) const;
 

@@ -6,7 +6,6 @@
 
 #include "platform/directory.h"
 #include "repair/draft.h"
-#include "repair/wanted_blob.h"
 
 namespace blobcheck::repair {
 

@@ -10,22 +10,22 @@
 #include "platform/safe_path_walk.h"
 #include "repair/damage_scan.h"
 #include "repair/protection/layout.h"
-#include "repair/protection/parity_access.h"
 #include "repair/protection/protection_directories.h"
 #include "repair/protection/record_files.h"
 #include "repair/protection/retention.h"
 #include "repair/quarantine/quarantine.h"
+#include "repair/sources/parity.h"
 
 namespace blobcheck::repair {
 namespace {
 
 constexpr std::uint64_t kLargestCopy = kMiB;
 
+enum class Group : std::uint8_t { copies, parity };
+
 // One file of protection.
 struct KeptFile {
-  enum class Kind : std::uint8_t { manifest_copy, copy, parity };
-
-  Kind kind = Kind::copy;
+  bool is_manifest_copy = false;  // Of a file without a digest, and not of a blob.
   StorePath original;
   FileIdentity identity;  // Of the original, when it was found intact.
   StorePath parent;
@@ -40,6 +40,9 @@ struct KeptFile {
   std::string failure;
   std::optional<std::string> previous_copy;  // Of a manifest: the one that this replaces.
 
+  [[nodiscard]] bool is_due(Group group) const {
+    return !is_kept && failure.empty() && plan.has_value() == (group == Group::parity);
+  }
   [[nodiscard]] std::uint64_t size() const { return plan ? plan->file_size() : identity.size; }
 };
 
@@ -58,19 +61,14 @@ class Protector {
     list_manifests();
     list_blobs();
     wait_for_distinct_mtimes();
-    for_each_in_parallel([](const KeptFile& one) { return !one.plan; }, &Protector::see_if_current);
-    for_each_in_turn([](const KeptFile& one) { return one.plan.has_value(); },
-                     &Protector::see_if_current);
+    for_each_due(Group::copies, &Protector::see_if_current);
+    for_each_due(Group::parity, &Protector::see_if_current);
     const std::uint64_t dropped = drop_needless();
     // Copies repair the most for their room, so parity does not take theirs.
-    if (has_room_for(false)) {
-      for_each_in_parallel([](const KeptFile& one) { return !one.is_kept && !one.plan; },
-                           &Protector::write_copy);
-    }
-    if (has_room_for(true)) {
-      for_each_in_turn([](const KeptFile& one) { return !one.is_kept && one.plan; },
-                       &Protector::write_parity);
-    }
+    require_room_for(Group::copies);
+    for_each_due(Group::copies, &Protector::write_copy);
+    require_room_for(Group::parity);
+    for_each_due(Group::parity, &Protector::write_parity);
     for (const KeptFile& one : files_) {
       if (one.plan && one.is_kept && !options_.to &&
           !options_.known_intact.contains(one.original)) {
@@ -83,18 +81,14 @@ class Protector {
     std::vector<ProtectedFile> kept;
     for (const KeptFile& one : files_) {
       if (one.is_kept) {
-        const bool is_blob = one.kind != KeptFile::Kind::manifest_copy;
-        kept.push_back(
-            {one.original, is_blob ? std::optional(one.digest) : std::nullopt, one.is_written});
+        const auto digest = one.is_manifest_copy ? std::nullopt : std::optional(one.digest);
+        kept.push_back({one.original, digest, one.is_written});
       }
     }
     return kept;
   }
 
  private:
-  using Work = void (Protector::*)(KeptFile&);
-  using Choice = bool (*)(const KeptFile&);
-
   [[nodiscard]] const engine::Context& context() const { return check_.engine.context(); }
 
   // A manifest that is damaged and still readable shows only in the blobs that it references.
@@ -126,46 +120,33 @@ class Protector {
     const std::set<std::string_view> suspect = suspect_manifests();
     const bool has_missing_blob =
         std::ranges::count(report_.findings, FindingKind::missing, &Finding::kind) > 0;
+    std::set<std::string_view> models;
+    for (const Model& model : store_.models) {
+      models.insert(model.name);
+    }
+    std::set<StorePath> referrers;
+    std::set<StorePath> of_checked_models;
+    for (const Referrer& referrer : store_.referrers) {
+      referrers.insert(referrer.path);
+      if (models.contains(referrer.model)) {
+        of_checked_models.insert(referrer.path);
+      }
+    }
+    // With --model, the blobs that other manifests reference were not checked.
+    const bool is_narrowed = !check_.scope.models.empty() || !check_.store.parts.empty();
     for (const MetadataFile& file : store_.metadata) {
-      if (is_in_scope(file.path) && skipped.insert(file.path.text()).second &&
+      if ((!is_narrowed || of_checked_models.contains(file.path)) &&
+          skipped.insert(file.path.text()).second &&
           !platform::link_target(store_.path_to(file.path))) {
-        files_.push_back({.kind = KeptFile::Kind::manifest_copy,
+        files_.push_back({.is_manifest_copy = true,
                           .original = file.path,
                           .identity = file.identity,
                           .parent = own_parent_of(store_, file.path),
                           .name = name_of_manifest_copy(file.path),
                           .may_replace = !suspect.contains(file.path.text()) &&
-                                         !(has_missing_blob && !is_referrer(file.path))});
+                                         !(has_missing_blob && !referrers.contains(file.path))});
       }
     }
-  }
-
-  [[nodiscard]] bool is_referrer(const StorePath& path) {
-    if (referrers_.empty()) {
-      for (const Referrer& referrer : store_.referrers) {
-        referrers_.insert(referrer.path);
-      }
-    }
-    return referrers_.contains(path);
-  }
-
-  // With --model, the blobs that other manifests name were not checked.
-  [[nodiscard]] bool is_in_scope(const StorePath& manifest) {
-    if (check_.scope.models.empty() && check_.store.parts.empty()) {
-      return true;
-    }
-    if (in_scope_.empty()) {
-      std::set<std::string_view> models;
-      for (const Model& model : store_.models) {
-        models.insert(model.name);
-      }
-      for (const Referrer& referrer : store_.referrers) {
-        if (models.contains(referrer.model)) {
-          in_scope_.insert(referrer.path);
-        }
-      }
-    }
-    return in_scope_.contains(manifest);
   }
 
   void list_blobs() {
@@ -187,7 +168,6 @@ class Protector {
                    .digest = blob.digest,
                    .is_verified = outcome->status == engine::Outcome::Status::verified});
       if (one.identity.size > (blob.is_manifest ? kMaxManifestBytes : kLargestCopy)) {
-        one.kind = KeptFile::Kind::parity;
         one.name = name_of_parity(blob.digest);
         one.plan = parity::plan_for(one.identity.size, options_.parity_percent);
       }
@@ -211,7 +191,7 @@ class Protector {
     std::map<StorePath, state::FileRecords> fresh;
     std::map<StorePath, state::FileRecords> plain;
     for (const KeptFile& one : files_) {
-      if (one.kind == KeptFile::Kind::manifest_copy && one.is_kept && !one.is_other_than_original &&
+      if (one.is_manifest_copy && one.is_kept && !one.is_other_than_original &&
           !one.digest.hex.empty()) {
         set_record(fresh[directories_.holder_of(one.parent)], one.original, Role::metadata,
                    one.digest, one.identity);
@@ -242,39 +222,30 @@ class Protector {
     }
   }
 
-  void attempt(KeptFile& one, Work work) {
-    try {
-      if (context().stop.is_met()) {
-        throw Stopped();
-      }
-      (this->*work)(one);
-    } catch (const Failure& failure) {
-      one.failure = failure.message();
-    } catch (const Stopped&) {
-      one.failure = kStoppedMessage;
-    }
-  }
-
-  void for_each_in_parallel(Choice is_chosen, Work work) {
-    // Each waits for its sync, and a file system commits many at once.
+  void for_each_due(Group group, void (Protector::*work)(KeptFile&)) {
+    // Each copy waits for its sync, and a file system commits many at once. Parity has its own
+    // threads.
     constexpr std::size_t kLeastThreads = 8;
-    const Threads threads{&context().pool, std::max(kLeastThreads, context().settings.jobs)};
-    threads.for_each(
-        files_.size(),
-        [&](std::size_t i) {
-          if (files_[i].failure.empty() && is_chosen(files_[i])) {
-            attempt(files_[i], work);
-          }
-        },
-        Threads::kShortTasks);
-  }
-
-  void for_each_in_turn(Choice is_chosen, Work work) {
-    for (KeptFile& one : files_) {
-      if (one.failure.empty() && is_chosen(one)) {
-        attempt(one, work);
+    const Threads threads{&context().pool, group == Group::parity
+                                               ? 1
+                                               : std::max(kLeastThreads, context().settings.jobs)};
+    const auto attempt = [&](std::size_t i) {
+      KeptFile& one = files_[i];
+      if (!one.is_due(group)) {
+        return;
       }
-    }
+      try {
+        if (context().stop.is_met()) {
+          throw Stopped();
+        }
+        (this->*work)(one);
+      } catch (const Failure& failure) {
+        one.failure = failure.message();
+      } catch (const Stopped&) {
+        one.failure = kStoppedMessage;
+      }
+    };
+    threads.for_each(files_.size(), attempt, Threads::kShortTasks);
   }
 
   [[nodiscard]] platform::File open_original(const KeptFile& one) const {
@@ -292,7 +263,7 @@ class Protector {
   [[nodiscard]] static std::string content_of_copy(KeptFile& one, const platform::File& original) {
     std::string bytes = original.read_all(kMaxManifestBytes).value_or("");
     require_unchanged(one, original);
-    if (one.kind == KeptFile::Kind::manifest_copy) {
+    if (one.is_manifest_copy) {
       one.digest = hash::sha256(bytes);
       return encode_manifest_copy(one.original, bytes);
     }
@@ -331,7 +302,7 @@ class Protector {
       one.is_other_than_original = one.previous_copy && !one.may_replace;
       one.is_kept = is_same || one.is_other_than_original;
     } catch (const platform::Error& error) {
-      // What cannot be read repairs nothing, but a passing fault must not cost an older manifest.
+      // What cannot be read repairs nothing, but a temporary fault must not cost an older manifest.
       if (error.kind() != ErrorKind::device_fault || !one.may_replace) {
         throw;
       }
@@ -407,14 +378,14 @@ class Protector {
     return;
   }
 
-  // If not, those that are not kept yet have that for their failure.
-  bool has_room_for(bool parity) {
+  // Without room for all the files that are due, each of them fails.
+  void require_room_for(Group group) {
     constexpr std::uint64_t kBlock = 4 * kKiB;
     std::vector<KeptFile*> due;
     std::uint64_t needed = 0;
     std::uint64_t to_read = 0;
     for (KeptFile& one : files_) {
-      if (!one.is_kept && one.failure.empty() && one.plan.has_value() == parity) {
+      if (one.is_due(group)) {
         due.push_back(&one);
         needed += (one.size() / kBlock + 1) * kBlock;
         to_read += one.identity.size;
@@ -426,7 +397,6 @@ class Protector {
                         "; give a lower --parity, or use --to with a directory on another disk";
     }
     context().meter.begin(Activity::protecting, to_read);
-    return room >= needed;
   }
 
   std::uint64_t drop_needless() {
@@ -550,8 +520,6 @@ class Protector {
   ProtectionDirectories directories_;
   std::vector<KeptFile> files_;
   std::optional<Retention> retention_;  // Only in a run that may delete.
-  std::set<StorePath> referrers_;
-  std::set<StorePath> in_scope_;
   std::uint64_t left_out_ = 0;
 };
 

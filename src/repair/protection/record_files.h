@@ -9,7 +9,8 @@
 
 namespace blobcheck::repair {
 
-// Writes the file records, which tell an edit from corruption. All of it throws Failure.
+// Writes the file records, which tell an edit from corruption, and the checksum lists that must
+// change in step with them. All of it throws Failure.
 
 // These replace what the path had, but for a plain file's records of other digests.
 void set_record(state::FileRecords& records, const StorePath& path, state::FileRecord::Role role,
@@ -40,5 +41,14 @@ platform::Directory file_records_directory(const Inventory& store, const StorePa
 // Adds to those in the store's own .blobcheck/ below `parent`, for a caller that has the lock.
 void update_file_records(const Inventory& store, const StorePath& parent, const StopCondition& stop,
                          const state::FileRecords& fresh);
+
+// Throws what `replace_list` would for want of permission, before hours of hashing.
+void require_writable(const Inventory& store, const StorePath& list);
+
+// Atomically, and only if the list still holds `before`, or is still absent. `learned`
+// is added to the file records beside it.
+void replace_list(const Inventory& store, const StorePath& list, std::string_view before,
+                  std::string_view after, const StopCondition& stop,
+                  const state::FileRecords& learned);
 
 }  // namespace blobcheck::repair

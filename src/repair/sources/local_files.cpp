@@ -73,7 +73,7 @@ std::unique_ptr<Offer> LocalFiles::offer(const WantedBlob& wanted, SourceNotes& 
 // Cheapest first.
 std::vector<StorePath> LocalFiles::candidates_in_store(const WantedBlob& wanted) {
   const Blob& blob = wanted.blob;
-  const auto size = wanted.size();
+  const auto size = wanted.size;
   const std::uint64_t present_size = wanted.judged.info.size();
   std::vector<StorePath> paths;
   if (wanted.found_at) {
@@ -109,7 +109,7 @@ std::vector<StorePath> LocalFiles::candidates_in_store(const WantedBlob& wanted)
 }
 
 std::optional<SizedFile> LocalFiles::find_in_store(const WantedBlob& wanted) {
-  const auto size = wanted.size();
+  const auto size = wanted.size;
   const Digest& digest = wanted.blob.digest;
   std::vector<Path> paths = protection_directories_of(wanted.store, wanted.blob);
   for (Path& directory : paths) {
@@ -143,7 +143,7 @@ std::optional<SizedFile> LocalFiles::find_in_store(const WantedBlob& wanted) {
 }
 
 std::optional<SizedFile> LocalFiles::find_elsewhere(const WantedBlob& wanted) {
-  const auto size = wanted.size();
+  const auto size = wanted.size;
   const Digest& digest = wanted.blob.digest;
   std::vector<SizedFile> named = foreign_.named_by(digest);
   if (wanted.blob.is_listed) {

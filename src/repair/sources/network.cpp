@@ -10,9 +10,9 @@ namespace {
 // A file that is too short or too long may be a download that an origin's own bad copy gave.
 bool is_worth_a_download(const WantedBlob& wanted) {
   const auto is_declared = [&](const Use& use) {
-    return use.declared_size == static_cast<std::int64_t>(*wanted.size());
+    return use.declared_size == static_cast<std::int64_t>(*wanted.size);
   };
-  return !wanted.size() || std::ranges::any_of(wanted.blob.uses, is_declared) ||
+  return !wanted.size || std::ranges::any_of(wanted.blob.uses, is_declared) ||
          (wanted.judged.evidence && wanted.judged.evidence->zeros.all_zero);
 }
 
@@ -29,7 +29,7 @@ class Network::DownloadOffer final : public Offer {
   std::string describe() override {
     const StagingPreview staging = preview_staging(wanted_.store, wanted_.blob);
     const std::string& origin = addresses_.front().shown;
-    std::optional<std::uint64_t> size = wanted_.size();
+    std::optional<std::uint64_t> size = wanted_.size;
     if (!size && staging.half_done) {
       size = staging.half_done->info().size();  // As the origin gave it to an earlier repair.
     }
@@ -64,7 +64,7 @@ class Network::DownloadOffer final : public Offer {
  private:
   std::string supply_from(const net::Address& address, Draft& copy) {
     net::Download download = network_.download_from(address, wanted_.rules);
-    const auto known_size = wanted_.size();
+    const auto known_size = wanted_.size;
     const std::uint64_t size = known_size ? *known_size : download.ask_size();
     const std::uint64_t fetched_before = network_.bytes_fetched_;
     if (wanted_.blob.is_manifest && size > kMaxManifestBytes) {

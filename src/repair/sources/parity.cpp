@@ -4,15 +4,27 @@
 
 #include "base/text.h"
 #include "net/source_failed.h"
+#include "platform/error.h"
 #include "platform/ownership.h"
 #include "repair/protection/layout.h"
-#include "repair/protection/parity_access.h"
 #include "repair/sources/patch.h"
 
 namespace blobcheck::repair {
 namespace {
 
 using parity::kSliceBytes;
+
+template <typename Read>
+bool fills_unless_sector_is_bad(std::span<std::byte> buffer, const Read& read) {
+  try {
+    return read() == buffer.size();
+  } catch (const platform::Error& error) {
+    if (error.kind() != ErrorKind::device_fault) {
+      throw;
+    }
+    return false;
+  }
+}
 
 // Damaged files of one blob, read as one: each slice comes from the first in which it is intact.
 class Copies {
@@ -77,11 +89,8 @@ class Copies {
 class ParityOffer final : public Offer {
  public:
   ParityOffer(parity::ParityFile parity, const WantedBlob& wanted, engine::Engine& engine,
-              std::vector<RangeSource*> range_sources)
-      : parity_(std::move(parity)),
-        wanted_(wanted),
-        engine_(engine),
-        range_sources_(std::move(range_sources)) {}
+              RangeSource* range_source)
+      : parity_(std::move(parity)), wanted_(wanted), engine_(engine), range_source_(range_source) {}
 
   Copies& copies() { return copies_; }
   [[nodiscard]] const parity::Plan& plan() const { return parity_.plan(); }
@@ -128,7 +137,7 @@ class ParityOffer final : public Offer {
     const auto write = std::bind_front(&Draft::write_fetched, &copy);
     take_from_other_copies(write);
     if (!damage_.beyond_parity.empty()) {
-      fetch_beyond_parity(copy);
+      range_source_->fetch(wanted_, damage_.beyond_parity, plan().blob_size, copy);
     }
     // The rest of a stripe lies all over the file, which the check has just read through the cache.
     const engine::Context& context = engine_.context();
@@ -148,19 +157,6 @@ class ParityOffer final : public Offer {
                               std::min(kSliceBytes, range.end() - offset));
         copies_.read(slice, offset);
         write(slice, offset);
-      }
-    }
-  }
-
-  void fetch_beyond_parity(Draft& copy) const {
-    for (std::size_t i = 0;; ++i) {
-      try {
-        range_sources_.at(i)->fetch(wanted_, damage_.beyond_parity, plan().blob_size, copy);
-        return;
-      } catch (const net::SourceFailed&) {
-        if (i + 1 == range_sources_.size()) {
-          throw;
-        }
       }
     }
   }
@@ -186,7 +182,7 @@ class ParityOffer final : public Offer {
   const parity::ParityFile parity_;
   const WantedBlob& wanted_;
   engine::Engine& engine_;
-  std::vector<RangeSource*> range_sources_;
+  RangeSource* range_source_;
   Copies copies_{parity_, engine_};
   Ranges wrong_in_first_;
   parity::Damage damage_;
@@ -196,7 +192,7 @@ class ParityOffer final : public Offer {
 }  // namespace
 
 std::unique_ptr<Offer> Parity::offer(const WantedBlob& wanted, SourceNotes& notes) {
-  if (!range_sources_.empty() && notes.beyond_parity.empty()) {
+  if (range_source_ != nullptr && notes.beyond_parity.empty()) {
     return nullptr;
   }
   const std::string name = name_of_parity(wanted.blob.digest);
@@ -229,9 +225,7 @@ std::unique_ptr<Offer> Parity::offer_with(const Path& parity_file, const WantedB
   if (!parity) {
     return nullptr;
   }
-  std::vector<RangeSource*> helpers = range_sources_;
-  std::erase_if(helpers, [&](const RangeSource* source) { return !source->may_have(wanted); });
-  auto offer = std::make_unique<ParityOffer>(std::move(*parity), wanted, engine_, helpers);
+  auto offer = std::make_unique<ParityOffer>(std::move(*parity), wanted, engine_, range_source_);
   Copies& copies = offer->copies();
   const std::uint64_t size = offer->plan().blob_size;
   const auto own = damaged_file_with_most_to_save(wanted);
@@ -265,7 +259,8 @@ std::unique_ptr<Offer> Parity::offer_with(const Path& parity_file, const WantedB
   // Most of a blob is better fetched as any download is, which can be resumed.
   const std::uint64_t lacking =
       copies.count() == 0 ? size : total_length(offer->damage().beyond_parity);
-  if (lacking == 0 || (lacking <= size / 2 && !helpers.empty())) {
+  if (lacking == 0 ||
+      (lacking <= size / 2 && range_source_ != nullptr && range_source_->may_have(wanted))) {
     return offer;
   }
   notes.beyond_parity = fmt::format(
@@ -277,6 +272,27 @@ std::unique_ptr<Offer> Parity::offer_with(const Path& parity_file, const WantedB
 } catch (const Failure& failure) {
   opener_.note_problem(failure);
   return nullptr;
+}
+
+parity::Read read_for_parity(std::shared_ptr<platform::Reader> blob, engine::Engine& engine) {
+  return [blob = std::move(blob), &engine](std::span<std::byte> buffer, std::uint64_t offset) {
+    const engine::Context& context = engine.context();
+    if (context.stop.is_met() || !context.rate.admit(buffer.size(), context.stop)) {
+      throw Stopped();
+    }
+    context.meter.advance(buffer.size());
+    engine.count_read(buffer.size());
+    return fills_unless_sector_is_bad(
+        buffer, [&] { return blob->read(buffer.data(), buffer.size(), offset); });
+  };
+}
+
+std::optional<parity::ParityFile> open_parity(platform::File file, const Digest& digest) {
+  const auto shared = std::make_shared<const platform::File>(std::move(file));
+  const auto read = [shared](std::span<std::byte> buffer, std::uint64_t offset) {
+    return fills_unless_sector_is_bad(buffer, [&] { return shared->read(buffer, offset); });
+  };
+  return parity::ParityFile::open(read, shared->info().size(), digest);
 }
 
 }  // namespace blobcheck::repair

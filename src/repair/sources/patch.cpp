@@ -54,7 +54,7 @@ Patch PatchPlanner::for_damaged_file(const platform::FileInfo& work_directory, s
 std::optional<Path> damaged_file_with_most_to_save(const WantedBlob& wanted) {
   using Status = engine::Outcome::Status;
   const engine::Outcome& judged = wanted.judged;
-  const auto useful_length = [size = wanted.size()](const platform::FileInfo& file) {
+  const auto useful_length = [size = wanted.size](const platform::FileInfo& file) {
     return std::min(file.size(), size.value_or(file.size()));
   };
   std::optional<Path> best;

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "repair/draft.h"
-#include "repair/wanted_blob.h"
 
 // Every repair asks the sources for an offer. A dry run then has it described, and a real one has
 // it supplied. No source is trusted: only the digest accepts what it gave.

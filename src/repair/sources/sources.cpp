@@ -1,6 +1,7 @@
 #include "repair/sources/sources.h"
 
 #include <algorithm>
+#include "hash/hasher.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -27,6 +28,35 @@ net::NetworkPolicy policy_of(const RepairOptions& options) {
   return policy;
 }
 
+// Manifests may disagree, and all may be wrong. The likeliest is first. Never empty.
+std::vector<std::optional<std::uint64_t>> possible_sizes(const WantedBlob& wanted) {
+  const Blob& blob = wanted.blob;
+  if (blob.digest == hash::digest_of(blob.digest.algorithm, "")) {
+    return {0};
+  }
+  std::vector<std::optional<std::uint64_t>> sizes;
+  const auto add = [&](std::uint64_t one) {
+    if (std::ranges::find(sizes, one) == sizes.end()) {
+      sizes.emplace_back(one);
+    }
+  };
+  for (const Use& use : blob.uses) {
+    if (use.declared_size > 0) {
+      add(static_cast<std::uint64_t>(*use.declared_size));
+    }
+  }
+  if (sizes.empty()) {
+    return {std::nullopt};
+  }
+  const std::uint64_t present = wanted.judged.info.size();
+  std::stable_partition(sizes.begin(), sizes.end(),
+                        [&](const auto& one) { return one == present; });
+  if (wanted.judged.status == engine::Outcome::Status::mismatch && present > 0) {
+    add(present);
+  }
+  return sizes;
+}
+
 class EmptyFileOffer final : public Offer {
  public:
   [[nodiscard]] bool may_wait_for_server() const override { return false; }
@@ -42,7 +72,7 @@ class EmptyFileOffer final : public Offer {
 class EmptyFile final : public Source {
  public:
   std::unique_ptr<Offer> offer(const WantedBlob& wanted, SourceNotes& /*notes*/) override {
-    return wanted.size() == 0U ? std::make_unique<EmptyFileOffer>() : nullptr;
+    return wanted.size == 0U ? std::make_unique<EmptyFileOffer>() : nullptr;
   }
 };
 
@@ -63,32 +93,25 @@ Sources::Sources(const RepairOptions& options, engine::Engine& engine)
     : options_(options),
       foreign_files_(options.from, opener_, engine.context().stop),
       local_files_(foreign_files_, opener_, engine),
-      network_(policy_of(options), opener_, engine) {
-  const auto add = [&](std::unique_ptr<Source> source) {
-    return others_.emplace_back(std::move(source)).get();
-  };
-  const std::vector<RangeSource*> range_sources{&network_};
-  // Cheapest first. Parity goes to the network only after the intact copies on this machine.
-  in_order_ = {
-      add(std::make_unique<EmptyFile>()),
-      add(std::make_unique<Parity>(foreign_files_, opener_, engine)),
-      &local_files_,
-      add(std::make_unique<Parity>(foreign_files_, opener_, engine, range_sources)),
-      &network_,
-  };
-}
+      network_(policy_of(options), opener_, engine),
+      parity_(foreign_files_, opener_, engine, nullptr),
+      parity_with_network_(foreign_files_, opener_, engine, &network_) {}
 
 void Sources::try_offers(WantedBlob wanted, Reach reach, const Take& take) {
   const bool is_online = reach == Reach::anywhere && !options_.offline;
-  const auto sizes = wanted.possible_sizes();
+  const auto sizes = possible_sizes(wanted);
   SourceNotes notes;
   std::optional<net::SourceFailed> failure;
-  for (Source* const source : in_order_) {
+  EmptyFile empty_file;
+  // Cheapest first. Parity goes to the network only after the intact copies on this machine.
+  const std::vector<Source*> in_order{&empty_file, &parity_, &local_files_, &parity_with_network_,
+                                      &network_};
+  for (Source* const source : in_order) {
     if (source->uses_network() && !is_online) {
       continue;
     }
     for (std::size_t i = 0; i < (source->depends_on_size() ? sizes.size() : 1); ++i) {
-      wanted.assumed_size = sizes[i];
+      wanted.size = sizes[i];
       try {
         if (const std::unique_ptr<Offer> offer = source->offer(wanted, notes)) {
           take(wanted, *offer);

@@ -46,8 +46,8 @@ class Sources {
   ForeignFiles foreign_files_;
   LocalFiles local_files_;
   Network network_;
-  std::vector<std::unique_ptr<Source>> others_;
-  std::vector<Source*> in_order_;
+  Parity parity_;
+  Parity parity_with_network_;
   bool has_any_failed_ = false;
 };
 
