@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
+#include <utility>
 
 #include "base/thread_pool.h"
 
@@ -43,12 +45,19 @@ void Threads::for_each(std::size_t indices, const std::function<void(std::size_t
   };
   tbb::task_arena arena(static_cast<int>(used.count), static_cast<unsigned>(used.count));
   tbb::task_group group;
-  arena.execute([&] {
-    group.run([&] {
-      tbb::parallel_for(Range(0, indices, grain), work_through, tbb::simple_partitioner());
-    });
-  });
-  used.run([&] { arena.execute([&] { group.wait(); }); });
+  // The first thread to arrive starts the loop. If it were started here, and `run` then ran out of
+  // memory, no thread would do it, and the group's destructor would wait forever.
+  std::mutex mutex;
+  bool has_started = false;
+  const auto take_part = [&] {
+    if (const std::lock_guard lock(mutex); !std::exchange(has_started, true)) {
+      group.run([&] {
+        tbb::parallel_for(Range(0, indices, grain), work_through, tbb::simple_partitioner());
+      });
+    }
+    group.wait();
+  };
+  used.run([&] { arena.execute(take_part); });
   if (failure) {
     std::rethrow_exception(failure);
   }
