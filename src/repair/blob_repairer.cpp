@@ -430,7 +430,7 @@ void BlobRepairer::add_unsynced_patches(StoreReport& report) const {
   }
 }
 
-// There was no time to read what they name.
+// There was no time to read the blobs that they reference.
 void BlobRepairer::leave_repaired_manifests_unchecked() {
   for (std::size_t i = 0; i < store().blobs.size(); ++i) {
     if (const auto& outcome = checked_.outcomes[i];

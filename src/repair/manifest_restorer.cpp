@@ -149,15 +149,14 @@ using Candidates = std::vector<Candidate*>;
 // What the copies of a trial brought that is not intact.
 struct TrialFaults {
   std::map<Candidate*, Finding> traced;  // The first of each.
-  std::optional<Finding> untraced;
+  bool has_untraced = false;
 };
 
 // Traces a fault at a path to the manifests on trial: the one at that path, those that reference
 // the blob there, or else the only one of the fault's models.
 class FaultTracer {
  public:
-  FaultTracer(const Candidates& on_trial, const Inventory& inventory)
-      : on_trial_(on_trial), inventory_(inventory) {
+  FaultTracer(const Candidates& on_trial, const Inventory& inventory) : inventory_(inventory) {
     for (Candidate* const one : on_trial) {
       by_path_.emplace(one->file.path.text(), one);
       for (const std::string& model : one->finding.models) {
@@ -170,39 +169,44 @@ class FaultTracer {
 
   // `blob` may be null.
   void trace(const Finding& fault, const Blob* blob) {
+    if (by_path_.size() == 1) {
+      faults_.traced.try_emplace(by_path_.begin()->second, fault);
+      return;
+    }
+    if (is_on_trial(fault.path)) {
+      in_copies_.try_emplace(by_path_.at(fault.path), fault);
+      return;
+    }
     std::set<Candidate*> causes;
-    const auto add = [&](std::string_view path) {
-      if (const auto found = by_path_.find(path); found != by_path_.end()) {
-        causes.insert(found->second);
-      }
-    };
-    add(fault.path);
     for (std::size_t i = 0; blob != nullptr && i < blob->uses.size(); ++i) {
-      add(inventory_.referrers[blob->uses[i].referrer].path.text());
+      if (const std::string& path = inventory_.referrers[blob->uses[i].referrer].path.text();
+          is_on_trial(path)) {
+        causes.insert(by_path_.at(path));
+      }
     }
     for (std::size_t i = 0; causes.empty() && i < fault.models.size(); ++i) {
       if (by_model_.count(fault.models[i]) == 1) {
         causes.insert(by_model_.find(fault.models[i])->second);
       }
     }
-    if (on_trial_.size() == 1) {
-      causes = {on_trial_.front()};
-    }
     for (Candidate* const cause : causes) {
-      faults.traced.try_emplace(cause, fault);
+      faults_.traced.try_emplace(cause, fault);
     }
-    if (causes.empty() && !faults.untraced) {
-      faults.untraced = fault;
-    }
+    faults_.has_untraced |= causes.empty();
   }
 
-  TrialFaults faults;
+  // A checksum list is also at fault if it contradicts another. So a fault in a copy itself counts
+  // only once the copies with damaged blobs are out of the trial.
+  [[nodiscard]] TrialFaults result() const {
+    return {faults_.traced.empty() ? in_copies_ : faults_.traced, faults_.has_untraced};
+  }
 
  private:
-  const Candidates& on_trial_;
   const Inventory& inventory_;
   std::map<std::string_view, Candidate*> by_path_;
   std::multimap<std::string_view, Candidate*> by_model_;
+  TrialFaults faults_;
+  std::map<Candidate*, Finding> in_copies_;
 };
 
 class ManifestRestorer {
@@ -313,12 +317,14 @@ class ManifestRestorer {
       }
       for (const auto& [one, fault] : faults.traced) {
         if (trial == Trial::with_repair && one->misfit.empty()) {
+          const Path& from = one->copy().from;
           one->misfit = fmt::format(
-              "the copy {} does not fit this store, because {} would not be intact{}{}",
-              one->copy().from, fault.path, fault.message.empty() ? "" : ": ", fault.message);
+              "{} does not fit this store, because {} would not be intact{}{}",
+              from.empty() ? "the digest in its path" : fmt::format("the copy {}", from),
+              fault.path, fault.message.empty() ? "" : ": ", fault.message);
         }
       }
-      if (faults.traced.empty() && faults.untraced) {
+      if (faults.traced.empty() && faults.has_untraced) {
         const auto middle = on_trial.begin() + std::ssize(on_trial) / 2;
         try_together(trial, {on_trial.begin(), middle});
         try_together(trial, {middle, on_trial.end()});
@@ -353,7 +359,7 @@ class ManifestRestorer {
       repairer_.add_actions(result.report);
     }
     TrialFaults faults = trial == Trial::exact ? TrialFaults() : faults_in(result, on_trial);
-    if (faults.traced.empty() && !faults.untraced) {
+    if (faults.traced.empty() && !faults.has_untraced) {
       remember(result);
       for (Candidate* const one : on_trial) {
         one->is_accepted = true;
@@ -391,7 +397,7 @@ class ManifestRestorer {
         tracer.trace(inventory.finding_for(blob, FindingKind::not_reached, ""), &blob);
       }
     }
-    return std::move(tracer.faults);
+    return tracer.result();
   }
 
   // A blob of another shard has not been read yet.
@@ -447,8 +453,9 @@ class ManifestRestorer {
     std::string how = fmt::format("{} from the digest in its path",
                                   is_planned ? "would recreate it" : "recreated");
     if (!one.copy().from.empty()) {
-      how = fmt::format("{} from {}, which may be older than the manifest that was lost",
-                        is_planned ? "would restore it" : "restored", one.copy().from);
+      how = fmt::format(
+          "{} from {}{}", is_planned ? "would restore it" : "restored", one.copy().from,
+          one.copy().is_exact ? "" : ", which may be older than the manifest that was lost");
     }
     if (is_planned) {
       repairer_.note_action(one.finding.path, {Action::Kind::planned, how});

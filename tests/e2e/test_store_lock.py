@@ -3,11 +3,11 @@
 import fcntl
 import os
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from support.files import contents_of, fill_disk, invert_byte
+from support.files import MIB, contents_of, decay, fill_disk, invert_byte
 from support.ollama_store import Store
 
 REFUSAL = "another blobcheck is changing"
@@ -66,6 +66,30 @@ def test_with_no_deadline_the_lock_is_waited_for_once_and_not_for_each_blob(blob
         report = blobcheck.report("repair", store, "--quarantine")
         assert 5 <= time.monotonic() - began < 10
     assert [REFUSAL in finding["action"] for finding in report.findings] == [True] * 5
+
+
+@pytest.mark.parametrize("is_taken", [True, False])
+def test_after_a_failed_download_a_manifest_is_restored_only_if_the_lock_is_free(
+    blobcheck, store, registry, is_taken
+):
+    model = store.add_model(host=registry.host, size=2 * MIB)  # Too large to get a copy.
+    blobcheck.run("protect", store)
+    intact = model.manifest.read_bytes()
+    model.weights.path.unlink()
+    decay(model.manifest)  # Its copy is then exact, and is used although a blob stays missing.
+    with ExitStack() as other_run:
+
+        def refuse(request):
+            if is_taken and len(registry.requests) == 1:
+                other_run.enter_context(lock_on_directory(store))
+            request.reply(404)
+
+        registry.answer = refuse
+        report = blobcheck.report("repair", store, "--insecure")
+    assert registry.requests
+    action = report.finding("manifest-invalid")["action"]
+    assert (REFUSAL in action) == is_taken and "may be older" not in action
+    assert (model.manifest.read_bytes() == intact) != is_taken
 
 
 def test_a_check_a_dry_run_and_a_listing_need_no_lock(blobcheck, store):

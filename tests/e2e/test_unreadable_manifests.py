@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.files import contents_of, digest_of, invert_byte, unpack_store, zero
-from support.model_files import make_directory
+from support.model_files import list_of, make_directory
 from support.ollama_store import Store
 
 
@@ -143,6 +143,17 @@ def test_an_old_list_undoes_no_edit_and_no_removal(blobcheck, scratch):
         "would not be intact" in repair(blobcheck, directory).finding("manifest-invalid")["action"]
     )
     assert contents_of(directory) == before
+
+
+def test_a_list_that_fits_is_restored_though_an_outdated_copy_contradicts_it(blobcheck, scratch):
+    directory, backup = scratch / "plain", scratch / "backup"
+    lists = {"SHA256SUMS": list_of({"m.bin": b"new"}), "m.bin.sha256": list_of({"m.bin": b"old"})}
+    make_directory(backup, lists)
+    make_directory(directory, {"m.bin": b"new"} | dict.fromkeys(lists, bytes(72)))
+    repair(blobcheck, directory, "--from", backup)
+    assert (directory / "SHA256SUMS").read_bytes() == (backup / "SHA256SUMS").read_bytes()
+    assert (directory / "m.bin.sha256").read_bytes() == bytes(72)
+    assert (directory / "m.bin").read_bytes() == b"new"
 
 
 def test_an_empty_link_of_a_registry_is_recreated(blobcheck, scratch):

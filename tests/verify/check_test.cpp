@@ -178,7 +178,7 @@ TEST_CASE_FIXTURE(TwoModels,
 
 TEST_CASE_FIXTURE(TwoModels, "a check of one model reports its damage, and no other's") {
   overwrite("of b", "of B");
-  store.write(OllamaStore::tag_path("dead"), "{");
+  store.write(OllamaStore::tag_path("unreadable"), "{");
   scope.models = {"A"};
   const StoreReport report = check();
   CHECK(report.findings.empty());

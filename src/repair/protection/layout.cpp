@@ -49,7 +49,7 @@ std::vector<Path> file_records_in(const std::vector<Path>& directories,
     }
   };
   for (const Path& directory : directories) {
-    add(directory);  // Whoever names that very directory says that it is this store's.
+    add(directory);  // Whoever gives that very directory says that it is this store's.
     try {
       for (const platform::Entry& entry : platform::Directory::open(directory).list()) {
         if (entry.name.starts_with(kDirectoryPrefix) &&

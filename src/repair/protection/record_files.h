@@ -42,7 +42,7 @@ platform::Directory file_records_directory(const Inventory& store, const StorePa
 void update_file_records(const Inventory& store, const StorePath& parent, const StopCondition& stop,
                          const state::FileRecords& fresh);
 
-// Throws what `replace_list` would for want of permission, before hours of hashing.
+// Throws what `replace_list` would for lack of permission, before hours of hashing.
 void require_writable(const Inventory& store, const StorePath& list);
 
 // Atomically, and only if the list still holds `before`, or is still absent. `learned`

@@ -33,7 +33,7 @@ class Parity final : public Source {
   RangeSource* range_source_;
 };
 
-// Within the bounds of the call: it throws Stopped, and moves the meter.
+// Reads a blob for parity/, within the bounds of the call: it throws Stopped, and moves the meter.
 parity::Read read_for_parity(std::shared_ptr<platform::Reader> blob, engine::Engine& engine);
 
 // Nothing unless it is parity for this digest.
