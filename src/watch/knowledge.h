@@ -79,7 +79,8 @@ constexpr std::size_t kHashQueues = 5;
 struct TrackedBlob {
   enum class Hashing : std::uint8_t { no, in_batch, alone };
 
-  std::size_t index = 0;                   // In the inventory.
+  std::size_t index = 0;      // In the inventory.
+  std::size_t use_count = 0;  // A symlink that leads to another blob changes only this.
   std::optional<platform::FileInfo> file;  // Nothing if it is absent.
   Moment seen_since = kLongAgo;            // In its present state.
   Moment seen_last = kLongAgo;

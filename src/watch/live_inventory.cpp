@@ -99,6 +99,7 @@ bool LiveInventory::take(const Blob& listed, std::size_t index, const ScannedBlo
   blob.path_end = scanned.path_end;
   blob.was_restored = scanned.was_restored;
   bool has_changed = note_file(listed.path, scanned.file, seen_at);
+  has_changed |= std::exchange(blob.use_count, listed.uses.size()) != listed.uses.size();
   if (blob.is_intact()) {
     const std::int64_t since_ns = blob.result->outcome.since_ns;
     const std::int64_t read_ns = since_ns != 0 ? since_ns : blob.result->read_ns;
@@ -123,6 +124,7 @@ bool LiveInventory::replace(StoreScan& scan, Moment seen_at, Moment oldest) {
   const std::vector<Blob>& all = inventory_->blobs;
   bool has_changed = old->kind != inventory_->kind || old->blobs.size() != all.size() ||
                      old->referrers.size() != inventory_->referrers.size() ||
+                     old->knows_every_use != inventory_->knows_every_use ||
                      outline_of_findings(*old) != outline_of_findings(*inventory_);
 
   std::vector<bool> is_kept(old->blobs.size());

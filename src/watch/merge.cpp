@@ -97,6 +97,12 @@ bool PartMerge::fits(const Inventory& whole) const {
     return std::ranges::count(found_.models, whole.referrers[referrer].model, &Model::name) > 0;
   };
   const auto is_accounted_for = [&](const Blob& blob) {
+    const auto is_replaced = [&](const Use& use) {
+      return std::ranges::binary_search(replaced, use.referrer);
+    };
+    if (blob.is_unread_manifest && std::ranges::any_of(blob.uses, is_replaced)) {
+      return false;  // Every use may be known now.
+    }
     const auto found = found_blobs_.find(blob.path);
     if (found == found_blobs_.end()) {
       return !covers(blob.path.text());

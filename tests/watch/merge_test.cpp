@@ -119,6 +119,18 @@ TEST_CASE("what has vanished, is invalid, or lies in no part is left to a full l
   CHECK_FALSE(merger.merges({OllamaStore::tag_path("b")}));
 }
 
+TEST_CASE("a tag that leaves a corrupt manifest blob is left to a full listing" * needs_posix()) {
+  const OllamaStore store;
+  const std::string tag = OllamaStore::v2_tag_path("m");
+  store.write(OllamaStore::blob_path("a manifest"), "corrupt");
+  store.link(tag, store.path(OllamaStore::blob_path("a manifest")));
+  store.add_blob("weights");
+  Merger merger(store);
+  store.remove(tag);
+  store.write(tag, OllamaStore::manifest({"weights"}));
+  CHECK_FALSE(merger.merges({tag}));
+}
+
 TEST_CASE("a cache's repo merges into a full listing, unless the repos share blobs" *
           needs_posix()) {
   const Scratch cache;

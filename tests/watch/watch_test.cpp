@@ -323,6 +323,36 @@ TEST_CASE_FIXTURE(WatchRig, "a tag that is pulled again with other layers needs 
   CHECK(report.models.at(0).intact_blobs == 2);
 }
 
+TEST_CASE_FIXTURE(WatchRig, "the report follows a tag's symlink to another manifest") {
+  const auto point_tag_at = [&](const std::string& manifest) {
+    store.link(OllamaStore::v2_tag_path("new"), store.path(OllamaStore::blob_path(manifest)));
+  };
+  const std::string one_layer = OllamaStore::manifest({"old weights"});
+  const std::string two_layers = OllamaStore::manifest({"old weights", "old template"});
+  store.add_blob(one_layer);
+  store.add_blob(two_layers);
+  point_tag_at(one_layer);
+  keep_reports();
+  start();
+  REQUIRE(report.models.at(0).intact_blobs == 2);
+  store.remove(OllamaStore::v2_tag_path("new"));
+  point_tag_at(two_layers);
+  pass(5s);
+  CHECK(report.models.at(0).intact_blobs == 3);
+}
+
+TEST_CASE_FIXTURE(WatchRig, "the report lists an orphan again once a manifest has been written") {
+  store.add_blob("orphan");
+  keep_reports();
+  start();
+  const std::string manifest = store.read(OllamaStore::tag_path("old"));
+  store.write(OllamaStore::tag_path("old"), "{");
+  pass(500ms);
+  store.write(OllamaStore::tag_path("old"), manifest);
+  pass(10s);
+  CHECK(report.findings.size() == 1);
+}
+
 TEST_CASE_FIXTURE(WatchRig, "a new manifest with the wrong size for a verified blob is reported") {
   start_with_each_executor();
   std::string manifest = OllamaStore::manifest({"old weights"});
