@@ -2,6 +2,7 @@
 
 import json
 import os
+from itertools import takewhile
 
 import pytest
 
@@ -255,7 +256,8 @@ def test_a_source_that_is_swapped_after_it_was_judged_is_not_copied(blobcheck, s
     shim = Shim(blobcheck)
     zero(weights.path)
     shim.run(args)
-    last = max(place for call, place, path in shim.calls if (call, path) == ("open", source))
+    before_install = takewhile(lambda call: call[0] != "rename", shim.calls)
+    last = max(place for call, place, path in before_install if (call, path) == ("open", source))
     (store.path / ".blobcheck").rename(scratch / "earlier")
     zero(weights.path)
     report = Report(shim.pause_at(args, "open", last, lambda: link(source, roots)))

@@ -166,7 +166,7 @@ def test_no_command_changes_a_frozen_store_and_each_says_why(blobcheck, scratch,
     for command in (["check"], ["prestart"], ["repair", "--offline", "--from", copy]):
         done = blobcheck.run(*command, made.path, "--quarantine")
         assert contents_of(made.path) == before
-        assert re.search(r"restic|database|only guessed|need not be", done.stdout + done.stderr)
+        assert re.search(r"restic|database|only guessed|store allows", done.stdout + done.stderr)
 
 
 @only(FROZEN[:3])
