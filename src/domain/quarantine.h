@@ -30,7 +30,7 @@ struct QuarantineRecord {
   std::string message;
   std::vector<std::string> models;
   std::optional<Overwritten> overwritten;
-  // The owner made it from a damaged blob, and makes it again by itself.
+  // The application made it from a damaged blob, and makes it again by itself.
   bool is_by_product = false;
 
   [[nodiscard]] bool is_whole_blob() const { return !overwritten && !is_by_product; }

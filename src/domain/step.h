@@ -12,8 +12,8 @@ struct Step {
   enum class Purpose : std::uint8_t {
     repair,      // It repairs this store, and nothing may follow it.
     quarantine,  // It moves the damaged files aside.
-    prepare,     // It clears away what would keep the owner from fetching.
-    refetch,     // The owner gets the bytes again.
+    prepare,     // It clears away what would keep the application from fetching.
+    refetch,     // The application gets the bytes again.
     tidy,        // It moves away a file that does not belong.
     recheck,     // No damage is known, and another check would tell more.
   };

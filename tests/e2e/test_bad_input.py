@@ -100,14 +100,14 @@ def test_a_symlink_to_itself_is_no_pass_and_a_symlink_to_intact_bytes_is(blobche
 
 @pytest.mark.parametrize("part", ["blob", "manifest"])
 def test_an_io_error_is_neither_a_pass_nor_damage_and_moves_nothing(blobcheck, store, part):
-    hurt, intact = store.add_model("hurt"), store.add_model("intact")
-    path = hurt.weights.path if part == "blob" else hurt.manifest
+    victim, intact = store.add_model("victim"), store.add_model("intact")
+    path = victim.weights.path if part == "blob" else victim.manifest
     before = contents_of(store.path)
     report = blobcheck.report(store, "--quarantine", wrapper=failing(READS, "error=EIO", path=path))
     (finding,) = report.findings
     assert (finding["kind"], finding["errno"]) == ("unreadable", "EIO")
     assert store.path / finding["path"] == path
-    assert report.models == {hurt.name: "unverified", intact.name: "ok"}
+    assert report.models == {victim.name: "unverified", intact.name: "ok"}
     assert contents_of(store.path) == before
 
 

@@ -65,7 +65,7 @@ def test_stores_that_hang_on_every_thread_do_not_outlast_the_deadline(blobcheck,
 
 
 @needs_root
-def test_a_blob_that_hangs_hides_neither_a_missing_one_nor_a_dead_manifest(blobcheck, store):
+def test_a_blob_that_hangs_hides_neither_a_missing_one_nor_a_corrupt_manifest(blobcheck, store):
     store.add_model("a").weights.path.unlink()
     zero(store.add_model("b").manifest)
     with opens_hang_in(store.path / "blobs"):

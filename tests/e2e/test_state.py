@@ -128,7 +128,7 @@ def test_state_on_a_full_disk_gives_one_warning_and_correct_verdicts(
     blobcheck, settled, store, mount
 ):
     filler = fill_disk(mount(blobcheck.state, "size=4k"))
-    invert_byte(store.add_model("hurt", size=SIZE).weights.path)
+    invert_byte(store.add_model("victim", size=SIZE).weights.path)
     report = blobcheck.report(settled, store)
     assert (report.verdict, report.faults) == ("damaged", ["digest-mismatch"])
     (warning,) = report.stderr.splitlines()

@@ -1,4 +1,4 @@
-"""A text file that was saved among Ollama's tags is no model, and is no dead manifest."""
+"""A text file that was saved among Ollama's tags is no model, and is no corrupt manifest."""
 
 import os
 import subprocess
@@ -16,7 +16,7 @@ TEXTS = {
     "run": b"#!/bin/sh\nollama run tiny\n",
     "ideas": b"try a longer context\n",
 }
-DEAD = {
+CORRUPTIONS = {
     "zeros": lambda manifest: bytes(len(manifest)),
     "empty": lambda manifest: b"",
     "blank": lambda manifest: b"\n",
@@ -78,7 +78,7 @@ def test_a_corrupt_manifest_whose_tag_sounds_like_text_is_still_a_model_to_pull(
     blobcheck, store, tag, how
 ):
     model = store.add_model(tag=tag)
-    write(model.manifest, DEAD[how](model.manifest.read_bytes()))
+    write(model.manifest, CORRUPTIONS[how](model.manifest.read_bytes()))
     assert blobcheck.report(store).commands == [["ollama", "pull", model.name]]
 
 
@@ -105,7 +105,7 @@ def test_beside_a_corrupt_manifest_only_that_is_pulled_and_nothing_is_moved(blob
     assert blobcheck.report(store).commands == [["ollama", "pull", model.name]]
 
 
-@pytest.mark.parametrize("spoil", DEAD.values(), ids=DEAD)
+@pytest.mark.parametrize("spoil", CORRUPTIONS.values(), ids=CORRUPTIONS)
 def test_what_may_have_been_a_manifest_is_still_a_model_to_pull(blobcheck, store, spoil):
     model = store.add_model(tag="7b")
     write(model.manifest, spoil(model.manifest.read_bytes()))

@@ -187,10 +187,10 @@ TEST_CASE("checkpoints that are forged to fit a damaged blob up to any segment d
   const std::string blob = random.bytes(6 * kStride + 100);
   const std::vector<ChainValue> right = checkpoints_of(blob);
   test::Rig rig;
-  for (std::size_t hurt = 0; hurt <= right.size(); ++hurt) {
-    const std::string on_disk = test::with_bit_flipped(blob, hurt * kStride + 7);
+  for (std::size_t victim = 0; victim <= right.size(); ++victim) {
+    const std::string on_disk = test::with_bit_flipped(blob, victim * kStride + 7);
     rig.overwrite(blob, on_disk);
-    for (std::size_t seam = hurt; seam <= right.size(); ++seam) {
+    for (std::size_t seam = victim; seam <= right.size(); ++seam) {
       // Every link holds but the one at the seam, and after it they lead to the right digest.
       std::vector<ChainValue> values = right;
       std::copy_n(checkpoints_of(on_disk).begin(), seam, values.begin());

@@ -54,15 +54,16 @@ Structure examined(const MadeUpFile& file, ModelFormat promised, const Ranges& d
   const auto read = [&](std::span<std::byte> buffer, std::uint64_t at) { file.read(buffer, at); };
   Structure found = formats::examine({file.size, read}, promised, damage);
   check_structure(found, file.size);
-  require(!damage.empty() || found.damaged_tensors.empty(), "without damage no tensor is hurt");
+  require(!damage.empty() || found.damaged_tensors.empty(), "without damage no tensor is named");
   return found;
 }
 
 bool check_model_file(std::string_view input, ModelFormat promised) {
   const std::uint64_t size = input.size();
   const Structure found = examined({input}, promised);
-  const Structure hurt = examined({input}, promised, {{size / 2, kMiB}});
-  require(hurt.shape == found.shape && hurt.fault == found.fault, "damage changes only the names");
+  const Structure victim = examined({input}, promised, {{size / 2, kMiB}});
+  require(victim.shape == found.shape && victim.fault == found.fault,
+          "damage changes only the names");
   if (size % 8 == 0) {
     const std::uint64_t hole = size % 128 == 0 ? 132 * kKiB : 4 * kKiB;
     examined({input, size + hole, hole}, promised, {{0, size + hole}});

@@ -35,7 +35,7 @@ class Scene:
         shutil.rmtree(self.directory, ignore_errors=True)
         self.store = Store(self.directory / "models")
         self.store.add_model("intact")
-        model = self.store.add_model("hurt", host=self.registry.host, size=self.SIZE)
+        model = self.store.add_model("victim", host=self.registry.host, size=self.SIZE)
         self.blob = self.registry.publish(model).weights
         self.bystanders = {
             path: path.read_bytes()
@@ -179,11 +179,11 @@ class RepairInPlace(RepairFromBackup):
             )
 
 
-class ReviveManifest(Scene):
+class RestoreManifest(Scene):
     def prepare(self):
         self.blob.path.write_bytes(self.blob.data)
         self.blobcheck.run("protect", self.store.path, *self.options)
-        (manifest,) = self.store.path.glob("manifests/*/test/hurt/latest")
+        (manifest,) = self.store.path.glob("manifests/*/test/victim/latest")
         self.bystanders[self.blob.path] = self.blob.data
         self.blob = Manifest(manifest, self.bystanders.pop(manifest))
         invert_byte(manifest)
@@ -245,6 +245,6 @@ SCENES = (
     RepairFromRegistry,
     RepairAfterQuarantine,
     RepairInPlace,
-    ReviveManifest,
+    RestoreManifest,
     Protect,
 )

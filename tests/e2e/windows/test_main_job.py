@@ -69,7 +69,7 @@ def test_a_zeroed_blob_is_found_moved_aside_and_fetched_over_tls(windows, ollama
 
 
 @pytest.mark.parametrize("how", [(), ("--in-place",)], ids=["by-copy", "in-place"])
-def test_a_hole_and_a_dead_manifest_repair_with_no_network(windows, ollama, weights, how):
+def test_a_hole_and_a_corrupt_manifest_repair_with_no_network(windows, ollama, weights, how):
     (manifest,) = (ollama.path / "manifests").rglob("latest")
     before = contents_of(ollama.path / "blobs"), manifest.read_bytes()
     assert windows.run("protect", ollama.path).returncode == 0

@@ -63,13 +63,13 @@ def test_a_plain_file_of_a_cache_that_also_has_blobs_is_repaired_without_a_link(
     windows, scratch, is_moved_first
 ):
     cache = hub_stores.cache_without_links(scratch / "hub", Dice(1))
-    hurt = max(cache.blobs, key=lambda path: len(cache.blobs[path]))
-    repo = cache.path / hurt.relative_to(cache.path).parts[0]
+    victim = max(cache.blobs, key=lambda path: len(cache.blobs[path]))
+    repo = cache.path / victim.relative_to(cache.path).parts[0]
     write(repo / "blobs" / hex_of(b"kept"), b"kept")
-    write(scratch / "backup/copy", cache.blobs[hurt])
-    invert_byte(hurt)
+    write(scratch / "backup/copy", cache.blobs[victim])
+    invert_byte(victim)
     if is_moved_first:
         assert windows.report(cache.path, "--quarantine").verdict == "damaged"
     report = windows.report("repair", cache.path, "--offline", "--from", scratch / "backup")
     assert report.verdict == "clean"
-    assert hurt.read_bytes() == cache.blobs[hurt] and not hurt.is_symlink()
+    assert victim.read_bytes() == cache.blobs[victim] and not victim.is_symlink()

@@ -67,10 +67,10 @@ def test_all_finds_a_cache_without_links_and_lm_studios_directories(windows, scr
     settings = json.dumps({"downloadsFolder": as_windows(scratch / "chosen")})
     write(windows.profile / ".lmstudio/settings.json", settings)
     assert windows.report("--kind", "huggingface").verdict == "clean"
-    hurt = max(cache.blobs, key=lambda path: len(cache.blobs[path]))
-    invert_byte(hurt)
+    victim = max(cache.blobs, key=lambda path: len(cache.blobs[path]))
+    invert_byte(victim)
     damage = {f["path"] for f in windows.report("--all").findings if f["severity"] == "damage"}
-    assert damage == {str(hurt.relative_to(cache.path)), "a/b/one.gguf", "a/b/two.gguf"}
+    assert damage == {str(victim.relative_to(cache.path)), "a/b/one.gguf", "a/b/two.gguf"}
 
 
 def test_a_variable_inside_hf_home_is_expanded_as_python_does(windows, scratch):

@@ -140,7 +140,7 @@ TEST_CASE_FIXTURE(StoreOfOne,
 }
 
 TEST_CASE_FIXTURE(StoreOfOne,
-                  "a dead manifest blob still belongs to its v2 tag, and hides its uses") {
+                  "a corrupt manifest blob still belongs to its v2 tag, and hides its uses") {
   const std::string zeros(text.size(), '\0');
   write(blob_path(text), zeros);
   POSIX_SUBCASE("link") {
