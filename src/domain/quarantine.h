@@ -55,6 +55,7 @@ struct QuarantineEntry {
   std::string record_problem;  // Why it has none.
   Fate fate = Fate::listed;
   std::string failure;
+  std::string warning;  // About a file that was restored all the same.
 };
 
 // A copy that an interrupted repair left.

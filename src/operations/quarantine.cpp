@@ -229,16 +229,16 @@ class QuarantineWork {
     }
   }
 
-  void restore_one(const Inventory& store, const QuarantinedFile& item) const {
+  [[nodiscard]] std::string restore_one(const Inventory& store, const QuarantinedFile& item) const {
     if (!item.record || !item.record->overwritten) {
-      repair::Quarantine(store, stop_).restore(item);
-    } else if (request_.digests.empty()) {
+      return repair::Quarantine(store, stop_).restore(item);
+    }
+    if (request_.digests.empty()) {
       throw Failure(
           "restoring these bytes would undo a repair in place; if you want that, give the blob's "
           "digest");
-    } else {
-      repair::undo_overwrite(store, item, stop_);
     }
+    return repair::undo_overwrite(store, item, stop_);
   }
 
   // Of each file, the newest copy goes back.
@@ -255,7 +255,7 @@ class QuarantineWork {
       } else if (item->record && item->record->is_by_product) {
         entry->fate = QuarantineEntry::Fate::by_product_stays;
       } else {
-        entry->failure = attempt([&] { restore_one(store, *item); });
+        entry->failure = attempt([&] { entry->warning = restore_one(store, *item); });
         entry->fate = QuarantineEntry::Fate::failed;
         if (entry->failure.empty()) {
           entry->fate = QuarantineEntry::Fate::restored;

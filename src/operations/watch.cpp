@@ -37,27 +37,27 @@ WatchRequest prepare_for_watch(WatchRequest request) {
 
 }  // namespace
 
-void watch(const Runtime& runtime, const WatchRequest& given, const std::stop_token& stop,
+void watch(const Runtime& runtime, const WatchRequest& request, const std::stop_token& stop,
            WatchListener& listener) {
-  const WatchRequest request = prepare_for_watch(given);
+  const WatchRequest prepared = prepare_for_watch(request);
   watch::Options options{
-      .reading = settings_for(request.reading),
-      .rate_limit = request.reading.rate_limit,
-      .scope = {.models = request.models, .ignores_absent = request.ignores_absent},
-      .repair = request.repairs ? std::optional(request.repair) : std::nullopt,
-      .quarantine = request.quarantine,
-      .protect = request.protects ? std::optional(request.protect) : std::nullopt,
-      .guard = request.guard,
-      .invocation = invocation_of(request)};
+      .reading = settings_for(prepared.reading),
+      .rate_limit = prepared.reading.rate_limit,
+      .scope = {.models = prepared.models, .ignores_absent = prepared.ignores_absent},
+      .repair = prepared.repairs ? std::optional(prepared.repair) : std::nullopt,
+      .quarantine = prepared.quarantine,
+      .protect = prepared.protects ? std::optional(prepared.protect) : std::nullopt,
+      .guard = prepared.guard,
+      .invocation = invocation_of(prepared)};
   options.reading.quick = true;
   options.reading.needs_actual_digest = false;
-  if (request.keep_report) {
-    options.keep_report = report_keeper(request, options.reading);
+  if (prepared.keep_report) {
+    options.keep_report = report_keeper(prepared, options.reading);
   }
   const Runtime::Parts& parts = runtime.parts();
   watch::Watch(std::move(options),
                {parts.state_directory, parts.disk, parts.pool, StopCondition(stop, std::nullopt)},
-               stores::plan_lookups(request.stores), listener)
+               stores::plan_lookups(prepared.stores), listener)
       .run();
 }
 

@@ -78,6 +78,9 @@ std::string restored_text(const QuarantineListing& listing) {
       out += safe_line(
           fmt::format("Restored {} unchanged; it has not been repaired.", entry->record->path));
     }
+    if (!entry->warning.empty()) {
+      out += safe_line("Warning: " + entry->warning);
+    }
   }
   return out;
 }

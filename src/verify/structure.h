@@ -2,10 +2,10 @@
 
 #include <unordered_map>
 
+#include "domain/inventory.h"
 #include "verify/assessment.h"
 #include "verify/examination.h"
 #include "verify/scope.h"
-#include "domain/inventory.h"
 
 // What model files say of themselves is evidence beside their digests, and never in place of them.
 namespace blobcheck::verify {

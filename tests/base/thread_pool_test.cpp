@@ -3,7 +3,6 @@
 #include <array>
 #include <atomic>
 #include <future>
-#include <latch>
 #include <set>
 #include <thread>
 
@@ -37,23 +36,27 @@ TEST_CASE("what a thread throws reaches the caller, and the threads serve again"
 
 TEST_CASE("two long pieces run at once, even while another loop hangs") {
   ThreadPool pool(8);
-  std::latch both_hang(3);
-  std::latch released(1);
+  const auto wait_for = [](const std::atomic<int>& arrived, int count) {
+    while (arrived < count) {
+      std::this_thread::yield();
+    }
+  };
+  std::atomic<int> hanging{0};
+  std::atomic<int> running{0};
   const std::future<void> other = pool.start([&] {
     Threads{&pool, 2}.for_each(2, [&](std::size_t /*index*/) {
-      both_hang.count_down();
-      released.wait();
+      ++hanging;
+      wait_for(running, 2);
     });
   });
-  both_hang.arrive_and_wait();
-  std::latch both_run(2);
+  wait_for(hanging, 2);
   std::array<std::thread::id, 2> threads;
   Threads{&pool, 2}.for_each(2, [&](std::size_t index) {
     threads.at(index) = std::this_thread::get_id();
-    both_run.arrive_and_wait();
+    ++running;
+    wait_for(running, 2);
   });
   CHECK(threads[0] != threads[1]);
-  released.count_down();
   other.wait();
 }
 

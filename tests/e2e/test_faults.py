@@ -9,7 +9,7 @@ import pytest
 
 from support.files import contents_of
 from support.program import Report
-from support.scenes import SCENES, Quarantine, RepairFromRegistry, RepairInPlace
+from support.scenes import SCENES, Quarantine, RepairFromRegistry, RepairInPlace, Restore
 from support.shim import Fault, Shim
 from support.torture import some, tally
 
@@ -86,6 +86,16 @@ def test_whichever_call_fails_nothing_is_lost_the_truth_is_told_and_the_next_run
             assert_is_explained(done, fault, shim, scene.blob)
 
     sweep(shim, faults_for(shim.calls), attempt)
+
+
+def test_a_restore_that_could_not_be_recorded_is_done_and_warns(blobcheck, scratch, shim, registry):
+    scene = Restore(blobcheck, scratch, registry)
+    scene.lay()
+    assert "Warning" not in shim.run(scene.args).stdout
+    scene.lay()
+    done = shim.run(scene.args, Fault("sync", 0, "ENOSPC"))
+    assert scene.is_done and done.returncode == 0
+    assert "back to quarantine" in done.stdout and "No space left on device" in done.stdout
 
 
 def test_a_patch_that_could_not_be_synced_is_not_called_clean(blobcheck, scratch, shim, registry):

@@ -66,27 +66,23 @@ TEST_CASE(
 
 TEST_CASE("no text of a report becomes markup") {
   const std::string x = "<x>";
-  const std::string said = x;
   const Finding finding{.kind = FindingKind::missing,
                         .path = x,
-                        .message = said,
+                        .message = x,
                         .models = {x},
                         .files = {{x, x}},
                         .found_at = StorePath(x),
                         .quarantined_to = StorePath(x),
-                        .actions = {{.detail = said}}};
+                        .actions = {{.detail = x}}};
   const StoreReport store{.host = x,
                           .path = x,
                           .kind = x,
                           .models = {{x, ModelStatus::damaged}},
                           .findings = {finding},
-                          .advice = {{.command = {x}, .note = said}},
-                          .notes = {said}};
-  const std::string page = to_html({.version = x,
-                                    .only_models = {x},
-                                    .stores = {store, {}},
-                                    .warnings = {said},
-                                    .errors = {said}});
+                          .advice = {{.command = {x}, .note = x}},
+                          .notes = {x}};
+  const std::string page = to_html(
+      {.version = x, .only_models = {x}, .stores = {store, {}}, .warnings = {x}, .errors = {x}});
   CHECK_FALSE(contains(page, "<x"));
   CHECK(contains(page, "'&#60;x&#62;'</pre>"));
 }

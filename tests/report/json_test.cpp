@@ -61,16 +61,15 @@ TEST_CASE("a report is valid JSON whatever bytes its names hold") {
   test::Random random(120);
   for (int round = 0; round < 30; ++round) {
     const std::string name = "\"\\\xff" + random.bytes(12);
-    const std::string said = name;
-    const Finding finding{FindingKind::missing, name, said, {name}, {{name, name}}, name};
+    const Finding finding{FindingKind::missing, name, name, {name}, {{name, name}}, name};
     const StoreReport store{.host = name,
                             .path = name,
                             .models = {{name}},
                             .findings = {finding, finding},
-                            .advice = {{.command = {name}, .note = said}},
-                            .notes = {said}};
+                            .advice = {{.command = {name}, .note = name}},
+                            .notes = {name}};
     CHECK(json::accept(to_json(
-        {.only_models = {name}, .stores = {store, store}, .warnings = {said}, .errors = {said}})));
+        {.only_models = {name}, .stores = {store, store}, .warnings = {name}, .errors = {name}})));
   }
 }
 

@@ -117,24 +117,23 @@ TEST_CASE("text has colour only if that is asked for") {
 
 TEST_CASE("no name in a report can steer a terminal or start a line") {
   const std::string name = "\x1b[2J\nCLEAN\xff";
-  const std::string said = name;
   StoreReport store{.host = name,
                     .path = name,
                     .kind = name,
                     .models = {{name, ModelStatus::damaged}},
-                    .advice = {{.command = {name}, .note = said}},
-                    .notes = {said}};
+                    .advice = {{.command = {name}, .note = name}},
+                    .notes = {name}};
   for (const FindingKind kind : {FindingKind::truncated, FindingKind::unreadable,
                                  FindingKind::stray, FindingKind::manifest_quirk}) {
     Finding& finding =
-        store.findings.emplace_back(Finding{kind, name, said, {name}, {{name, name}}, name});
+        store.findings.emplace_back(Finding{kind, name, name, {name}, {{name, name}}, name});
     finding.quarantined_to = StorePath(name);
     if (kind != FindingKind::stray) {
-      finding.actions = {{.detail = said}};
+      finding.actions = {{.detail = name}};
     }
   }
   const std::string text = to_text(
-      {.only_models = {name}, .stores = {store, store_damaged_in(name)}, .errors = {said}}, false);
+      {.only_models = {name}, .stores = {store, store_damaged_in(name)}, .errors = {name}}, false);
   CHECK(text.find_first_of("\x1b\xff") == std::string::npos);
   CHECK_FALSE(contains(text, "\nCLEAN"));
 }

@@ -228,8 +228,8 @@ void apply_overlay(const WantedBlob& wanted, Overlay& overlay, Finding& finding,
   finding.repaired = true;
 }
 
-void undo_overwrite(const Inventory& store, const QuarantinedFile& item,
-                    const StopCondition& stop) {
+std::string undo_overwrite(const Inventory& store, const QuarantinedFile& item,
+                           const StopCondition& stop) {
   QuarantineRecord record = item.record.value();
   const Overwritten old = record.overwritten.value();
   const platform::Directory kept =
@@ -257,9 +257,10 @@ void undo_overwrite(const Inventory& store, const QuarantinedFile& item,
   record.message = "`quarantine restore` took these bytes out; running it again puts them back";
   const Quarantine quarantine(store, stop);
   overwriter.save(change, quarantine, std::move(record), item.record_parent);
-  mark_as_restored(store, item.record_parent, item.digest, target->info());
+  std::string warning = mark_as_restored(store, item.record_parent, item.digest, target->info());
   overwriter.write(change);
   quarantine.purge(item);
+  return warning;
 }
 
 }  // namespace blobcheck::repair

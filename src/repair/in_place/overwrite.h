@@ -21,6 +21,8 @@ void apply_overlay(const WantedBlob& wanted, Overlay& overlay, Finding& finding,
                    const engine::Context& context);
 
 // Puts overwritten bytes back, if what replaced them is still there. That goes to quarantine.
-void undo_overwrite(const Inventory& store, const QuarantinedFile& item, const StopCondition& stop);
+// Returns the warning of `mark_as_restored`.
+std::string undo_overwrite(const Inventory& store, const QuarantinedFile& item,
+                           const StopCondition& stop);
 
 }  // namespace blobcheck::repair

@@ -270,7 +270,7 @@ void Quarantine::take_by_product(const Blob& blob, const Finding& finding) const
   }
 }
 
-void Quarantine::restore(const QuarantinedFile& item) const {
+std::string Quarantine::restore(const QuarantinedFile& item) const {
   if (!item.record) {
     throw Refusal(item.record_problem + ", so its original path is unknown");
   }
@@ -289,13 +289,15 @@ void Quarantine::restore(const QuarantinedFile& item) const {
   refuse_if_given_up(stop_);
   files->move(file_name_of(item), destination, name);
   try {
+    std::string warning;
     // On a pool, a file's number may go with its name.
     if (const auto file = destination.info(name)) {
-      mark_as_restored(store_, item.record_parent, item.digest, *file);
+      warning = mark_as_restored(store_, item.record_parent, item.digest, *file);
     }
     destination.sync();
     files->sync();
     forget(item);
+    return warning;
   } catch (const platform::Error& error) {
     throw UnfinishedMove(error.message(), path);
   }
@@ -318,15 +320,18 @@ void Quarantine::forget(const QuarantinedFile& item) const {
   }
 }
 
-void mark_as_restored(const Inventory& store, const StorePath& parent, const Digest& digest,
-                      const platform::FileInfo& file) {
+std::string mark_as_restored(const Inventory& store, const StorePath& parent, const Digest& digest,
+                             const platform::FileInfo& file) {
   try {
     const platform::Directory marks = make_own_directory(store, parent, kRestoredDirectory);
     if (!marks.info(mark_for(digest, file))) {
       (void)marks.create(mark_for(digest, file));
     }
-  } catch (const Failure&) {
-    return;
+    return {};
+  } catch (const Failure& failure) {
+    return "the watch or the pre-start hook may replace it or move it back to quarantine, because "
+           "the restore could not be recorded: " +
+           failure.message();
   }
 }
 

@@ -77,8 +77,8 @@ class Quarantine {
   // Takes what the application cached from this blob's bytes, if there is any.
   void take_by_product(const Blob& blob, const Finding& finding) const;
 
-  // Never replaces a file.
-  void restore(const QuarantinedFile& item) const;
+  // Never replaces a file. Returns the warning of `mark_as_restored`.
+  [[nodiscard]] std::string restore(const QuarantinedFile& item) const;
   void purge(const QuarantinedFile& item) const;
 
  private:
@@ -96,9 +96,10 @@ class Quarantine {
 // A user who restores a damaged blob wants it there, so what runs unattended must leave it. The
 // mark is an empty file, .blobcheck/restored/<digest>.<inode>.
 //
-// A restore must also work on a full disk, so this never fails.
-void mark_as_restored(const Inventory& store, const StorePath& parent, const Digest& digest,
-                      const platform::FileInfo& file);
+// A restore must also work on a full disk, so this never throws. It returns a warning for the user
+// if it failed, and else nothing.
+std::string mark_as_restored(const Inventory& store, const StorePath& parent, const Digest& digest,
+                             const platform::FileInfo& file);
 bool was_restored(const Inventory& store, const Blob& blob, const platform::FileInfo& file);
 // For a file that leaves its path again, since another may get its inode.
 void forget_restore(const Inventory& store, const Blob& blob, const platform::FileInfo& file);

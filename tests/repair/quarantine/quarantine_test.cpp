@@ -148,7 +148,7 @@ TEST_CASE_FIXTURE(JudgedStore, "restoring puts the file back, and leaves quarant
   SUBCASE("with its directory gone") {
     store.remove("blobs");
   }
-  quarantine().restore(one);
+  CHECK(quarantine().restore(one).empty());
   CHECK(store.read(path) == "wrong");
   CHECK(store.files(".blobcheck/quarantine").empty());
 }
@@ -156,7 +156,7 @@ TEST_CASE_FIXTURE(JudgedStore, "restoring puts the file back, and leaves quarant
 TEST_CASE_FIXTURE(JudgedStore, "restoring never replaces a file") {
   const QuarantinedFile one = moved();
   store.add_blob("right");
-  CHECK_THROWS_AS(quarantine().restore(one), Refusal);
+  CHECK_THROWS_AS((void)quarantine().restore(one), Refusal);
   CHECK(store.read(path) == "right");
   CHECK(store.read(one.path().text()) == "wrong");
 }
@@ -175,7 +175,7 @@ TEST_CASE_FIXTURE(JudgedStore, "a file whose record is lost or leads outside is 
   SUBCASE("by a link") {
     store.write(record_path, encode({one.digest, "door/new/x"}));
   }
-  CHECK_THROWS_AS(quarantine().restore(listed().at(0)), Refusal);
+  CHECK_THROWS_AS((void)quarantine().restore(listed().at(0)), Refusal);
   CHECK(store.read(one.path().text()) == "wrong");
   CHECK(platform::Directory::open(outside.path()).list().empty());
 }
@@ -223,7 +223,7 @@ TEST_CASE_FIXTURE(JudgedStore, "a call that was given up neither moves, restores
   CHECK_FALSE(store.exists(".blobcheck"));
 
   const QuarantinedFile one = moved();
-  CHECK_THROWS_AS(late.restore(one), Refusal);
+  CHECK_THROWS_AS((void)late.restore(one), Refusal);
   CHECK_THROWS_AS(late.purge(one), Refusal);
   CHECK(store.read(one.path().text()) == "wrong");
   CHECK(listed().at(0).record);
