@@ -184,11 +184,13 @@ TEST_CASE_FIXTURE(StoreOfOne, "an inline child is here only if a blob is that it
   CHECK(users_of("absent").empty());
 }
 
-TEST_CASE_FIXTURE(StoreOfOne,
-                  "a tag that its owner cannot read is invalid, and spares the others") {
+TEST_CASE_FIXTURE(StoreOfOne, "a tag that Ollama cannot read is invalid, and spares the others") {
   write(tag_path("intact"), text);
   SUBCASE("no blob") {
     write(tag, "{}");
+  }
+  SUBCASE("an empty list of layers") {
+    write(tag, R"({"layers":[]})");
   }
   POSIX_SUBCASE("pipe") {
     make_pipe(tag);
