@@ -40,7 +40,7 @@ def weights(ollama, pulled):
 def test_the_selftest_passes_on_the_same_kernels_as_on_linux(windows, blobcheck):
     done = windows.run("selftest")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "no direct reads here" in done.stdout
+    assert "has no direct reads" in done.stdout
     ours, theirs = (p.run("--version").stdout.partition("can run")[2] for p in (windows, blobcheck))
     assert ours == theirs != ""
 
