@@ -18,11 +18,6 @@ constexpr std::uint64_t kSlice = kSliceBytes;
 // The last slice is short, and the last row is not full.
 constexpr Plan kSmallPlan{13 * kSlice + 11, 3, 5, 2};
 
-Threads threads_of(std::size_t count) {
-  static ThreadPool pool(16);
-  return {&pool, count};
-}
-
 std::string noise(std::size_t size) {
   static const std::string kBytes = test::Random(7).bytes(48 * kSlice);
   return kBytes.substr(0, size);
@@ -103,6 +98,7 @@ std::string blob_of_the_fixture() {
 }  // namespace
 
 TEST_CASE("random damage repairs just when each stripe has the parity for it, and never wrongly") {
+  ThreadPool pool(16);
   std::map<bool, int> outcomes;
   for (std::uint64_t seed = 0; seed < 120; ++seed) {
     INFO("seed ", seed);
@@ -127,7 +123,7 @@ TEST_CASE("random damage repairs just when each stripe has the parity for it, an
     const bool is_in_bounds = std::ranges::max(hits) <= plan.parity_slices;
     const std::string file = with_slices_spoiled(intact.file, rotten, Layout(plan).parity);
     CHECK(intact.repairs(with_slices_spoiled(intact.blob, lost), opened(file),
-                         threads_of(random.between(1, 3))) == is_in_bounds);
+                         {&pool, random.between(1, 3)}) == is_in_bounds);
     ++outcomes[is_in_bounds];
   }
   CHECK(outcomes[true] > 30);
@@ -169,6 +165,7 @@ TEST_CASE("an intact blob has no damage, and fresh parity is intact") {
 }
 
 TEST_CASE("a parity file is the same on any number of threads, and each byte is written once") {
+  ThreadPool pool(16);
   // More stripes than the threads have room for at once.
   const Protected intact({40 * kSlice, 40, 1, 10});
   std::string file(intact.file.size(), '!');
@@ -177,7 +174,7 @@ TEST_CASE("a parity file is the same on any number of threads, and each byte is 
     written += bytes.size();
     writer_of(file)(bytes, offset);
   };
-  CHECK(encode(intact.plan, kSomeDigest, reader_of(intact.blob), write, threads_of(100)));
+  CHECK(encode(intact.plan, kSomeDigest, reader_of(intact.blob), write, {&pool, 100}));
   CHECK((file == intact.file));
   CHECK(written.load() == file.size());
 }
@@ -211,9 +208,10 @@ TEST_CASE("what a read of a blob throws passes through") {
 }
 
 TEST_CASE("what parity leaves of a long hole is one range, after which the rest repairs") {
+  ThreadPool pool(16);
   const Protected intact;
   std::string damaged = spoiled(intact.blob, {2 * kSlice + 5, 10 * kSlice});
-  const Damage damage = opened(intact.file)->locate(reader_of(damaged), threads_of(2));
+  const Damage damage = opened(intact.file)->locate(reader_of(damaged), {&pool, 2});
   CHECK(damage.wrong == Ranges{{2 * kSlice, 11 * kSlice}});
   CHECK(damage.beyond_parity == Ranges{{2 * kSlice, 5 * kSlice}});
   CHECK(

@@ -10,9 +10,8 @@
 namespace blobcheck::stores {
 namespace {
 
-ReadContext on_four_threads() {
+ReadContext on_four_threads(ThreadPool& pool) {
   ReadContext reading;
-  static ThreadPool pool(4);
   reading.threads = {&pool, 4};
   return reading;
 }
@@ -65,7 +64,8 @@ class HubCache : public test::Scratch {
 };
 
 TEST_CASE("parts are joined in their order, though the first ends last") {
-  Builder builder("/", "", on_four_threads());
+  ThreadPool pool(4);
+  Builder builder("/", "", on_four_threads(pool));
   std::promise<void> last_has_begun;
   read_in_parts(builder, 20, "blobs", [&](Builder& part, std::size_t index) {
     if (index == 0) {
@@ -103,7 +103,8 @@ TEST_CASE("repos that are read at once give the inventory and the listings of re
     const Inventory inventory = cache.read(reading);
     return std::pair(lines_of(inventory), directories);
   };
-  CHECK(lines_with(on_four_threads()) == lines_with({}));
+  ThreadPool pool(4);
+  CHECK(lines_with(on_four_threads(pool)) == lines_with({}));
 }
 
 TEST_CASE("repos that are not wanted keep their names and quarantines, and their uses are unknown" *
