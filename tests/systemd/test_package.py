@@ -48,7 +48,7 @@ def test_an_upgrade_keeps_all_on_and_a_removal_leaves_nothing_failed_or_dangling
 def test_a_removal_keeps_edited_copies_and_the_server_still_starts(machine, ollama):
     machine.drop_in("ollama", "Nice=3\nExecStartPre=blobcheck prestart --strict", "blobcheck")
     machine.write("/etc/cron.d/blobcheck", "17 4 * * * ollama blobcheck\n")
-    assert "/etc/cron.d/blobcheck differs" in machine.run("apt-get remove -y blobcheck")
+    assert "/etc/cron.d/blobcheck was edited" in machine.run("apt-get remove -y blobcheck")
     assert machine.path("/etc/cron.d/blobcheck").exists()
     ollama.restart()
     assert machine.show("ollama", "Nice") == "3"
