@@ -152,8 +152,11 @@ def test_damage_never_replaces_or_drops_good_protection(blobcheck, store, model,
         model.template.path.unlink()  # As Ollama's sweep would.
     else:
         zero(model.manifest if part == "manifest" else getattr(model, part).path)
-    assert blobcheck.report("protect", store).verdict == "damaged"
+    report = blobcheck.report("protect", store)
+    assert report.verdict == "damaged"
     assert contents_of(store.path / ".blobcheck/protection") == before
+    notes = " ".join(report.store.get("notes", []))
+    assert ("No old recovery data was deleted" in notes) == ("manifest" in part)
 
 
 def test_a_damaged_blob_stays_unprotected(blobcheck, store):
