@@ -9,7 +9,7 @@ import pytest
 
 from support.files import contents_of
 from support.program import Report
-from support.scenes import SCENES, Quarantine, RepairFromRegistry, RepairInPlace, Restore
+from support.scenes import SCENES, Protect, Quarantine, RepairFromRegistry, RepairInPlace, Restore
 from support.shim import Fault, Shim
 from support.torture import some, tally
 
@@ -96,6 +96,24 @@ def test_a_restore_that_could_not_be_recorded_is_done_and_warns(blobcheck, scrat
     done = shim.run(scene.args, Fault("sync", 0, "ENOSPC"))
     assert scene.is_done and done.returncode == 0
     assert "back to quarantine" in done.stdout and "No space left on device" in done.stdout
+
+
+def test_parity_from_a_misread_blob_does_not_replace_the_old(blobcheck, scratch, shim, registry):
+    scene = Protect(blobcheck, scratch, registry)
+    scene.lay()
+    args = [*scene.args, "--jobs", "1"]
+    shim.run(args)
+    calls = shim.calls
+    reads = [
+        i for i, (call, _, path) in enumerate(calls) if (call, path) == ("read", scene.blob.path)
+    ]
+    draft_is_created = max(i for i, (call, *_) in enumerate(calls[: reads[-1]]) if call == "create")
+    place = next(calls[i][1] for i in reads if i > draft_is_created)
+    scene.lay()
+    done = shim.run(args, Fault("read", place, "garble"))
+    assert done.returncode == 3 and "two reads" in done.stdout
+    scene.assert_nothing_is_lost()
+    scene.finish()
 
 
 def test_a_patch_that_could_not_be_synced_is_not_called_clean(blobcheck, scratch, shim, registry):

@@ -126,6 +126,13 @@ def test_a_broken_file_is_neither_sealed_nor_renewed(blobcheck, directory, name,
     assert listed(directory) == list_of(FILES)
 
 
+def test_update_keeps_the_line_of_a_file_that_was_saved_again_and_cut_short(blobcheck, directory):
+    assert blobcheck.run("seal", directory).returncode == 0
+    write(directory / "m.gguf", gguf(2)[: 9 * KIB])
+    done = blobcheck.run("seal", directory, "--update")
+    assert (done.returncode, listed(directory)) == (1, list_of(FILES))
+
+
 def test_a_broken_index_is_not_sealed(blobcheck, directory):
     make_directory(directory, sharded() | {INDEX: b"{"})
     assert blobcheck.run("seal", directory).returncode == 1

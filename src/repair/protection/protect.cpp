@@ -345,19 +345,41 @@ class Protector {
     }
     const auto mode =
         context().settings.from_disk ? platform::ReadMode::direct : platform::ReadMode::cached;
-    const parity::Read read =
+    const parity::Read read_blob =
         read_for_parity(open_same_file(original, mode, context().disk), check_.engine);
+    const parity::Read read = [&](std::span<std::byte> buffer, std::uint64_t offset) {
+      if (!read_blob(buffer, offset)) {
+        require_unchanged(one, original);
+        throw platform::Error(platform::Operation::read, original.path(),
+                              platform::usual_error(ErrorKind::device_fault));
+      }
+      return true;
+    };
     publish(one, original, [&](const platform::File& file) {
       const auto write = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
         file.write(bytes, offset);
       };
-      const bool is_read = parity::encode(*one.plan, one.digest, read, write, context().threads());
+      const bool is_valid =
+          parity::encode(*one.plan, one.digest, read, write, context().threads()) &&
+          matches_second_read(one, file, read);
       require_unchanged(one, original);
-      if (!is_read) {
-        throw platform::Error(platform::Operation::read, original.path(),
-                              platform::usual_error(ErrorKind::device_fault));
+      if (!is_valid) {
+        throw Refusal(
+            "two reads of it gave different bytes: suspect this machine's memory, the disk or its "
+            "cable");
       }
     });
+  }
+
+  // Parity is made from another read than the one that was hashed. One misread bit would give
+  // parity that looks intact and repairs nothing, and that would replace the old file.
+  [[nodiscard]] bool matches_second_read(const KeptFile& one, const platform::File& draft,
+                                         const parity::Read& blob) const {
+    const auto read_draft = [&](std::span<std::byte> buffer, std::uint64_t offset) {
+      return draft.read(buffer, offset) == buffer.size();
+    };
+    const auto written = parity::ParityFile::open(read_draft, draft.info().size(), one.digest);
+    return written && written->locate(blob, context().threads()).wrong.empty();
   }
 
   // They go with a copy of the store. They only save time, so a failure is not reported.
@@ -396,7 +418,8 @@ class Protector {
       due[i]->failure = not_enough_space(directories_.path_of(due.front()->parent), needed, room) +
                         "; give a lower --parity, or use --to with a directory on another disk";
     }
-    context().meter.begin(Activity::protecting, to_read);
+    // A blob is read again to check its new parity.
+    context().meter.begin(Activity::protecting, group == Group::parity ? 2 * to_read : to_read);
   }
 
   std::uint64_t drop_needless() {
