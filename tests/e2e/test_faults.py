@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import shutil
 from collections import defaultdict
 
 import pytest
@@ -101,7 +102,7 @@ def test_a_restore_that_could_not_be_recorded_is_done_and_warns(blobcheck, scrat
 def test_parity_from_a_misread_blob_does_not_replace_the_old(blobcheck, scratch, shim, registry):
     scene = Protect(blobcheck, scratch, registry)
     scene.lay()
-    args = [*scene.args, "--jobs", "1"]
+    args = ["protect", scene.store.path, "--parity", "25", "--jobs", "1", *scene.options]
     shim.run(args)
     calls = shim.calls
     reads = [
@@ -113,7 +114,19 @@ def test_parity_from_a_misread_blob_does_not_replace_the_old(blobcheck, scratch,
     done = shim.run(args, Fault("read", place, "garble"))
     assert done.returncode == 3 and "two reads" in done.stdout
     scene.assert_nothing_is_lost()
-    scene.finish()
+
+
+def test_a_misread_manifest_is_never_recorded_as_the_intact_one(blobcheck, store, shim):
+    args = ["protect", store, "--no-state", "--jobs", "1"]
+    manifest = store.add_model().manifest
+    intact = manifest.read_bytes()
+    shim.run(args)
+    for place in [at for call, at, path in shim.calls if (call, path) == ("read", manifest)]:
+        shutil.rmtree(store.path / ".blobcheck", ignore_errors=True)
+        shim.run(args, Fault("read", place, "garble"))
+        assert shim.spoilt == [manifest]
+        assert blobcheck.report("repair", store, "--offline").findings == []
+        assert manifest.read_bytes() == intact
 
 
 def test_a_patch_that_could_not_be_synced_is_not_called_clean(blobcheck, scratch, shim, registry):
