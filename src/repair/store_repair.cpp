@@ -53,8 +53,11 @@ void record_repaired_files(verify::CheckResult& checked, const std::set<std::str
         (file.path.name() != kSealedListName && !has_protection(store, file.path))) {
       continue;
     }
-    if (const auto bytes =
-            platform::read_if_possible(store.path_to(file.path), kMaxManifestBytes)) {
+    // The digest of a misread would make the intact file look corrupt, so two reads must agree.
+    const auto read = [&] {
+      return platform::read_if_possible(store.path_to(file.path), kMaxManifestBytes);
+    };
+    if (const auto bytes = read(); bytes && bytes == read()) {
       set_record(fresh[own_parent_of(store, file.path)], file.path,
                  state::FileRecord::Role::metadata, hash::sha256(*bytes), file.identity);
     }

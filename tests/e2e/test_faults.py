@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import pytest
 
-from support.files import contents_of
+from support.files import contents_of, zero
 from support.program import Report
 from support.scenes import SCENES, Protect, Quarantine, RepairFromRegistry, RepairInPlace, Restore
 from support.shim import Fault, Shim
@@ -127,6 +127,26 @@ def test_a_misread_manifest_is_never_recorded_as_the_intact_one(blobcheck, store
         assert shim.spoilt == [manifest]
         assert blobcheck.report("repair", store, "--offline").findings == []
         assert manifest.read_bytes() == intact
+
+
+def test_a_restored_manifest_that_is_misread_is_not_recorded(blobcheck, store, shim):
+    args = ["repair", store, "--offline", "--no-state", "--jobs", "1"]
+    manifest = store.add_model().manifest
+    intact = manifest.read_bytes()
+
+    def repair(fault=None):
+        shutil.rmtree(store.path / ".blobcheck", ignore_errors=True)
+        manifest.write_bytes(intact)
+        blobcheck.run("protect", store)
+        zero(manifest)
+        shim.run(args, fault)
+
+    repair()
+    for place in [at for call, at, path in shim.calls if (call, path) == ("read", manifest)]:
+        repair(Fault("read", place, "garble"))
+        assert shim.spoilt == [manifest]
+        if manifest.read_bytes() == intact:
+            assert blobcheck.report(store).findings == [], place
 
 
 def test_a_patch_that_could_not_be_synced_is_not_called_clean(blobcheck, scratch, shim, registry):
