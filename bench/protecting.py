@@ -33,12 +33,7 @@ def protect(bench: Bench) -> None:
 
     title = "2% of parity for 1 GiB, cached, verified once before"
     name = "blobcheck protect"
-    race(
-        title,
-        [openssl(blob), bench.blobcheck("protect", bench.store, name=name)],
-        prepare,
-        bench.rounds,
-    )
+    bench.race(title, [openssl(blob), bench.blobcheck("protect", bench.store, name=name)], prepare)
     if not bench.brief:
         par2: Command = [
             "par2",
