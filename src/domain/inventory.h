@@ -15,6 +15,7 @@
 #include "domain/plain_file.h"
 #include "domain/reading.h"
 #include "domain/step.h"
+#include "domain/tensor_layout.h"
 
 namespace blobcheck {
 
@@ -144,6 +145,10 @@ struct UndigestedFile {
   bool is_recorded = false;
   bool is_absent_part = false;
   bool may_be_lfs_pointer = false;
+  bool is_unfinished = false;  // Its downloader's control file lies beside it.
+  // What to do if it is cut short or blank, where the files around it show that.
+  std::string cure;
+  std::shared_ptr<const TensorLayout> layout;  // For ModelFormat::tensor_data.
   // The Blob that it becomes if its origin gives its digest. The `symlink_target` is a directory.
   std::shared_ptr<const Blob> once_known;
 };

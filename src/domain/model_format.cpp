@@ -11,15 +11,24 @@ std::optional<ModelFormat> format_promised_by(std::string_view file_name) {
   if (file_name.starts_with('.') || dot == std::string_view::npos) {
     return std::nullopt;
   }
-  const std::string ending = lower_case(file_name.substr(dot + 1));
+  const std::string name = lower_case(file_name);
+  const std::string_view ending = std::string_view(name).substr(dot + 1);
   if (ending == "gguf") {
     return ModelFormat::gguf;
   }
-  if (ending == "safetensors") {
+  if (ending == "safetensors" || ending == "sft") {
     return ModelFormat::safetensors;
   }
-  if (ending == "pt" || ending == "pth" || ending == "ckpt" || ending == "bin") {
+  if (ending == "onnx") {
+    return ModelFormat::onnx;
+  }
+  if (ending == "pt" || ending == "pth" || ending == "ckpt" || name.ends_with(".pth.tar")) {
     return ModelFormat::archive;
+  }
+  if (ending == "bin") {
+    const bool is_pytorchs =
+        name.find("pytorch_model") != std::string::npos || name.starts_with("adapter_model");
+    return is_pytorchs ? ModelFormat::archive : ModelFormat::binary;
   }
   return std::nullopt;
 }

@@ -161,7 +161,7 @@ Structure examine(const Bytes& file, ModelFormat promised, const Ranges& damage)
   if (const auto pointer = as_lfs_pointer(head)) {
     return *pointer;
   }
-  if (promised == ModelFormat::archive) {
+  if (is_ambiguous(promised)) {
     return begins_as_zip(head) ? examine_zip(file) : Structure{.shape = Shape::no_model};
   }
   if (is_web_page(head)) {

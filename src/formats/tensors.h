@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/ranges.h"
+#include "domain/tensor_layout.h"
 
 // Where a file's tensors lie, whatever its format.
 namespace blobcheck::formats {
@@ -14,16 +15,6 @@ namespace blobcheck::formats {
 // A file with more is of unknown shape. This bounds the memory, at 12 MiB.
 constexpr std::size_t kMaxTensors = std::size_t{1} << 19U;
 constexpr std::size_t kMaxShownNameBytes = 256;
-
-// It has no name, so that memory does not follow the names' length. Those wanted are read again.
-struct Tensor {
-  std::uint64_t begin = 0;  // From the start of the tensors' data.
-  std::uint64_t end = 0;
-  std::uint32_t entry = 0;  // By which the format's reader finds its name.
-  std::uint32_t type = 0;   // GGUF only.
-};
-
-using Tensors = std::vector<Tensor>;
 
 void sort_by_offset(Tensors& tensors);
 

@@ -15,7 +15,7 @@ namespace {
 bool begins_as_model(const platform::File& file, const std::string& name) {
   std::array<std::byte, 1024> start{};
   const std::span<const std::byte> bytes(start.data(), file.read(start, 0));
-  if (formats::examine(formats::bytes_in(bytes), ModelFormat::archive).shape !=
+  if (formats::examine(formats::bytes_in(bytes), ModelFormat::binary).shape !=
       formats::Structure::Shape::no_model) {
     return true;
   }
@@ -30,15 +30,13 @@ bool begins_as_model(const platform::File& file, const std::string& name) {
 }  // namespace
 
 bool is_named_as_weights(std::string_view file_name) {
-  const std::string name = lower_case(file_name);
-  return format_promised_by(name) &&
-         (!name.ends_with(".bin") || name.find("pytorch_model") != std::string::npos ||
-          name.starts_with("adapter_model"));
+  const auto format = format_promised_by(file_name);
+  return format && (format != ModelFormat::binary || lower_case(file_name).starts_with("ggml-"));
 }
 
 bool is_model_file(const Builder& builder, const StorePath& path) {
   const auto format = format_promised_by(path.name());
-  if (format != ModelFormat::archive) {
+  if (!format || !is_ambiguous(*format)) {
     return format.has_value();
   }
   builder.stop_if_overdue();

@@ -161,6 +161,14 @@ engine::Target::ContentTest test_for_loadable(ModelFormat format) {
       return is_loadable<ModelFormat::safetensors>;
     case ModelFormat::archive:
       return is_loadable<ModelFormat::archive>;
+    case ModelFormat::onnx:
+      return is_loadable<ModelFormat::onnx>;
+    case ModelFormat::binary:
+      return is_loadable<ModelFormat::binary>;
+    case ModelFormat::tensor_data:
+      return is_loadable<ModelFormat::tensor_data>;
+    case ModelFormat::companion:
+      return is_loadable<ModelFormat::companion>;
     case ModelFormat::any:
       break;
   }

@@ -258,7 +258,7 @@ Question question_about(const Inventory& inventory, const UndigestedFile& file) 
   const ModelFormat format = file.format.value();
   return {.path = inventory.path_to(file.path),
           .format = format,
-          .counts_zeros = format != ModelFormat::archive || file.is_surely_model};
+          .counts_zeros = !is_ambiguous(format) || file.is_surely_model};
 }
 
 Finding judge_by_structure(const Inventory& inventory, const UndigestedFile& file,

@@ -117,7 +117,7 @@ bool are_single_models(const Path& directory, const std::set<std::string>& names
       return false;
     }
     const auto format = names.contains(entry.name) ? format_promised_by(entry.name) : std::nullopt;
-    if (format && format != ModelFormat::archive) {
+    if (format && !is_ambiguous(*format)) {
       ++models;
     }
   }
