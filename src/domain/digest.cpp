@@ -8,8 +8,8 @@ struct AlgorithmFacts {
   std::size_t hex_digits;
 };
 
-constexpr std::array<AlgorithmFacts, 3> kAlgorithms{
-    {{"sha256", 64}, {"sha512", 128}, {"git-sha1", 40}}};
+constexpr std::array<AlgorithmFacts, 5> kAlgorithms{
+    {{"sha256", 64}, {"sha512", 128}, {"git-sha1", 40}, {"md5", 32}, {"sha1", 40}}};
 
 // A table, since random digits defeat the branch predictor and a store may have 100,000 names.
 constexpr auto kLowerHexDigit = [] {
@@ -69,6 +69,14 @@ std::optional<Digest> Digest::parse(std::string_view text) {
     }
   }
   return std::nullopt;
+}
+
+std::optional<Digest> Digest::parse_blob_name(std::string_view text) {
+  auto digest = parse(text);
+  if (digest && (digest->algorithm == Algorithm::md5 || digest->algorithm == Algorithm::sha1)) {
+    return std::nullopt;
+  }
+  return digest;
 }
 
 std::string Digest::text() const {

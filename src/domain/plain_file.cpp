@@ -13,6 +13,9 @@ bool PlainFile::is_in_doubt(const FileIdentity& file) const {
 }
 
 bool PlainFile::is_modified(const FileIdentity& file, bool is_all_zero) const {
+  if (source == Source::typed) {
+    return false;
+  }
   // That is what a power cut leaves, and it holds nobody's work.
   if (file.size == 0 || is_all_zero) {
     return false;

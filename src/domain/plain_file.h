@@ -22,7 +22,14 @@ constexpr std::string_view kSealedListName = "SHA256SUMS";
 struct PlainFile {
   using InodesAndTimes = std::set<std::pair<std::uint64_t, std::int64_t>>;
 
-  Path list;  // The file that gives its digest.
+  enum class Source : std::uint8_t {
+    list,
+    sidecar,  // A downloader's record, which the user does not edit.
+    typed,    // The user gave the digest for this run, so any other content is a mismatch.
+  };
+
+  Path list;  // The file that gives its digest. Empty if that was typed.
+  Source source = Source::list;
   std::int64_t list_mtime_ns = 0;
   std::vector<FileIdentity> recorded;  // Each time that it was recorded with this digest.
   // Of all the files that were recorded with it. May be null.

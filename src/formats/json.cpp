@@ -20,10 +20,10 @@ struct SaxAdapter {
   bool number_unsigned(std::uint64_t number) { return pass(&JsonVisitor::count, number); }
   bool number_integer(std::int64_t number) { return pass(&JsonVisitor::negative, number); }
   bool null() { return pass(&JsonVisitor::null); }
-  bool boolean(bool /*value*/) { return pass(&JsonVisitor::other_value); }
+  bool boolean(bool value) { return pass(&JsonVisitor::boolean, value); }
   bool binary(nlohmann::json::binary_t& /*value*/) { return pass(&JsonVisitor::other_value); }
-  bool number_float(double /*value*/, const std::string& /*text*/) {
-    return pass(&JsonVisitor::other_value);
+  bool number_float(double number, const std::string& /*text*/) {
+    return pass(&JsonVisitor::fraction, number);
   }
 
   // Its text is "[json.exception...] parse error at ... - CAUSE; last read: ...".
@@ -72,7 +72,13 @@ class ValueBuilder final : public JsonVisitor {
   void string(std::string& text) override { add(Type::string).text = text; }
   void other_value() override { add(Type::other); }
   void count(std::uint64_t number) override { negative(static_cast<std::int64_t>(number)); }
-  void negative(std::int64_t number) override { add(Type::integer).integer = number; }
+  void negative(std::int64_t number) override {
+    JsonValue& value = add(Type::integer);
+    value.integer = number;
+    value.number = static_cast<double>(number);
+  }
+  void fraction(double number) override { add(Type::other).number = number; }
+  void boolean(bool value) override { add(Type::other).is_true = value; }
   void null() override { add(Type::null); }
 
  private:

@@ -23,10 +23,12 @@ class JsonVisitor {
   // These two may take the text.
   virtual void key(std::string& name) = 0;
   virtual void string(std::string& text) = 0;
-  // A boolean, a fraction, or a value below that the visitor does not override.
+  // A value below that the visitor does not override.
   virtual void other_value() = 0;
   virtual void count(std::uint64_t /*number*/) { other_value(); }
   virtual void negative(std::int64_t /*number*/) { other_value(); }
+  virtual void fraction(double /*number*/) { other_value(); }
+  virtual void boolean(bool /*value*/) { other_value(); }
   virtual void null() { other_value(); }
 };
 
@@ -44,7 +46,9 @@ struct JsonValue {
   enum class Type : std::uint8_t { null, integer, string, array, object, other };
 
   Type type = Type::null;
+  bool is_true = false;
   std::int64_t integer = 0;
+  double number = 0;  // Of an integer or a fraction.
   std::string text;
   std::string key;                  // If it is a member of an object.
   std::vector<JsonValue> children;  // Elements or members, in the order of the text.

@@ -1,5 +1,6 @@
 #include "hash/hasher.h"
 
+#include <openssl/md5.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -10,6 +11,7 @@ namespace blobcheck::hash {
 // libcrypto's older interface, which cannot fail. EVP would read the host's openssl.cnf and load
 // the modules that it names, which a static program cannot do.
 union Hasher::Context {
+  MD5_CTX md5;
   SHA_CTX sha1;
   SHA256_CTX sha256;
   SHA512_CTX sha512;
@@ -21,6 +23,10 @@ Hasher::Hasher(Algorithm algorithm, std::uint64_t length)
     SHA1_Init(&context_->sha1);
     const std::string header = "blob " + std::to_string(length) + '\0';
     update(std::as_bytes(std::span(header)));
+  } else if (algorithm == Algorithm::sha1) {
+    SHA1_Init(&context_->sha1);
+  } else if (algorithm == Algorithm::md5) {
+    MD5_Init(&context_->md5);
   } else if (algorithm == Algorithm::sha512) {
     SHA512_Init(&context_->sha512);
   } else {
@@ -29,8 +35,10 @@ Hasher::Hasher(Algorithm algorithm, std::uint64_t length)
 }
 
 void Hasher::update(std::span<const std::byte> bytes) {
-  if (algorithm_ == Algorithm::git_sha1) {
+  if (algorithm_ == Algorithm::git_sha1 || algorithm_ == Algorithm::sha1) {
     SHA1_Update(&context_->sha1, bytes.data(), bytes.size());
+  } else if (algorithm_ == Algorithm::md5) {
+    MD5_Update(&context_->md5, bytes.data(), bytes.size());
   } else if (algorithm_ == Algorithm::sha512) {
     SHA512_Update(&context_->sha512, bytes.data(), bytes.size());
   } else {
@@ -41,9 +49,12 @@ void Hasher::update(std::span<const std::byte> bytes) {
 Digest Hasher::finish() {
   std::array<unsigned char, SHA512_DIGEST_LENGTH> bytes{};
   std::size_t length = bytes.size();
-  if (algorithm_ == Algorithm::git_sha1) {
+  if (algorithm_ == Algorithm::git_sha1 || algorithm_ == Algorithm::sha1) {
     SHA1_Final(bytes.data(), &context_->sha1);
     length = SHA_DIGEST_LENGTH;
+  } else if (algorithm_ == Algorithm::md5) {
+    MD5_Final(bytes.data(), &context_->md5);
+    length = MD5_DIGEST_LENGTH;
   } else if (algorithm_ == Algorithm::sha512) {
     SHA512_Final(bytes.data(), &context_->sha512);
   } else {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "domain/digest.h"
 #include "stores/store.h"
 
 // Which stores a user means. Any one location may hang, so each has a look-up of its own.
@@ -18,6 +19,7 @@ struct Selection {
   std::string kind;         // Empty unless the user named one.
   bool all = false;         // With no path: every usual location.
   bool of_service = false;  // With no path: where the application's system service keeps its store.
+  std::optional<Digest> digest;  // What the one path, a file, should have.
 };
 
 struct Lookup {

@@ -97,7 +97,7 @@ void set_digest(Descriptor& descriptor, const std::string& text) {
   descriptor.odd_spelling.clear();
   descriptor.digest = text.starts_with("sha256-")
                           ? Digest::from_hex(Algorithm::sha256, std::string_view(text).substr(7))
-                          : Digest::parse(text);
+                          : Digest::parse_blob_name(text);
   descriptor.foreign_digest = !descriptor.digest && is_foreign_digest(text) ? text : "";
   if (!names_a_blob(descriptor) && !text.empty()) {
     throw not_a_digest(text);

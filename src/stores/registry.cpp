@@ -93,7 +93,7 @@ class LinkFileReader {
 
   std::optional<Digest> digest_in(const StorePath& link, const std::string& model) {
     const auto text = builder_.read_metadata(link, model);
-    auto digest = text ? Digest::parse(trimmed(*text)) : std::nullopt;
+    auto digest = text ? Digest::parse_blob_name(trimmed(*text)) : std::nullopt;
     if (text && !digest) {
       builder_.note_invalid(link, "it does not contain a digest", model);
       if (const auto implied = digest_implied_by(link)) {
@@ -108,7 +108,7 @@ class LinkFileReader {
   std::optional<Digest> digest_implied_by(const StorePath& link) {
     const StorePath directory = link.parent();
     if (directory.name() != "current") {
-      return Digest::parse(directory.parent().name() + ':' + directory.name());
+      return Digest::parse_blob_name(directory.parent().name() + ':' + directory.name());
     }
     const auto earlier = builder_.list(directory.parent() / "index/sha256");
     return earlier.size() == 1 ? Digest::from_hex(Algorithm::sha256, earlier[0].name)

@@ -103,7 +103,10 @@ struct Store {
   // May be unset. The file or directory that holds this path and can be read without the rest of
   // the store, if there is one.
   std::function<std::optional<StorePath>(const StorePath& path)> part_at;
+  // The checksum list that the user named. The store is then only the files in that.
+  Path named_list;
 
+  [[nodiscard]] bool is_whole() const { return parts.empty() && named_list.empty(); }
   [[nodiscard]] std::vector<std::string> models_named() const {
     std::vector<std::string> names;
     for (const NamedPart& part : parts) {

@@ -29,7 +29,7 @@ struct CheckContext {
   [[nodiscard]] bool can_list() const { return may_list_again && !is_part; }
   // Whether the inventory has every model, and the blobs that belong to none.
   [[nodiscard]] bool has_every_model() const {
-    return !is_part && scope.models.empty() && store.parts.empty();
+    return !is_part && scope.models.empty() && store.is_whole();
   }
 };
 

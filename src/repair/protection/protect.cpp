@@ -135,7 +135,7 @@ class Protector {
       }
     }
     // With --model, the blobs that other manifests reference were not checked.
-    const bool is_narrowed = !check_.scope.models.empty() || !check_.store.parts.empty();
+    const bool is_narrowed = !check_.scope.models.empty() || !check_.store.is_whole();
     for (const MetadataFile& file : store_.metadata) {
       if ((!is_narrowed || of_checked_models.contains(file.path)) &&
           skipped.insert(file.path.text()).second &&

@@ -27,7 +27,7 @@ void require_index_shape(bool has_shape) {
 
 Digest digest_in(const formats::JsonValue& value) {
   require_index_shape(value.is_string());
-  const auto digest = Digest::parse(value.text);
+  const auto digest = Digest::parse_blob_name(value.text);
   if (!digest) {
     throw not_a_digest(value.text);
   }
@@ -164,7 +164,7 @@ void read_models(Builder& builder) {
 }
 
 std::string model_key(std::string_view name) {
-  if (const auto id = Digest::parse(name)) {
+  if (const auto id = Digest::parse_blob_name(name)) {
     return id->hex.substr(0, kShortIdDigits);
   }
   if (name.size() >= kShortIdDigits &&
