@@ -22,7 +22,7 @@ blobcheck_library(base PUBLIC fmt::fmt Boost::filesystem Threads::Threads PRIVAT
 blobcheck_library(domain PUBLIC blobcheck_base)
 blobcheck_library(platform PUBLIC blobcheck_domain PRIVATE ${CMAKE_DL_LIBS})
 blobcheck_library(hash PUBLIC blobcheck_domain PRIVATE blobcheck_platform OpenSSL::Crypto)
-blobcheck_library(formats PUBLIC blobcheck_domain PRIVATE ${json})
+blobcheck_library(formats PUBLIC blobcheck_domain PRIVATE ${json} ${ISAL_LIBRARY})
 blobcheck_library(parity PUBLIC blobcheck_domain PRIVATE ${ISAL_LIBRARY})
 blobcheck_library(net PUBLIC blobcheck_platform PRIVATE blobcheck_formats)
 blobcheck_library(stores PUBLIC blobcheck_state blobcheck_formats)
@@ -49,6 +49,7 @@ if(BLOBCHECK_LINKS_CURL)
   target_compile_definitions(blobcheck_net PRIVATE BLOBCHECK_LINKS_CURL CURL_STATICLIB)
   target_link_libraries(blobcheck_net PRIVATE CURL::libcurl)
 endif()
+target_include_directories(blobcheck_formats SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 target_include_directories(blobcheck_parity SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 
 # These spend their time in system calls and in the libraries below them. -O2 would only slow the build.

@@ -12,10 +12,14 @@
 namespace blobcheck::formats {
 
 // Reads a header from front to back through a buffer, which starts small. What is skipped is not
-// read, and neither is anything past kMaxHeaderBytes.
+// read, and neither is more than kMaxHeaderBytes.
 class Cursor {
  public:
-  explicit Cursor(const Bytes& file) : file_(file) {}
+  // Some formats have no single header, but a small one before each tensor.
+  enum class Reach : std::uint8_t { start_of_file, anywhere };
+
+  explicit Cursor(const Bytes& file, Reach reach = Reach::start_of_file)
+      : file_(file), reach_(reach) {}
 
   [[nodiscard]] const Bytes& file() const { return file_; }
   [[nodiscard]] std::uint64_t position() const { return position_; }
@@ -36,6 +40,8 @@ class Cursor {
   std::string_view refill(std::size_t wanted);
 
   const Bytes& file_;
+  Reach reach_;
+  std::uint64_t bytes_read_ = 0;
   std::string buffer_;
   std::uint64_t buffer_offset_ = 0;
   std::uint64_t position_ = 0;
@@ -43,6 +49,9 @@ class Cursor {
 
 // Up to `length` bytes from anywhere in the file: fewer where it ends.
 std::string bytes_at(const Bytes& file, std::uint64_t offset, std::size_t length);
+
+// A part of the file, which must outlive it. The range lies within the file.
+Bytes part_of(const Bytes& file, ByteRange range);
 
 bool is_all_zeros(std::string_view bytes);
 

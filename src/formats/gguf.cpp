@@ -119,15 +119,41 @@ Structure judge_gguf(const Bytes& file, const GgufHeader& header, GgufReader& re
   return judge_length(file, header, *doubt);
 }
 
+// Where the file does not confirm our reading of it, its bytes may not be the floats that we think.
+void fill_layout(TensorLayout& layout, const GgufHeader& header, bool is_confirmed,
+                 GgufReader& reader) {
+  const std::uint64_t data_offset = data_offset_of(header);
+  for (Tensor tensor : header.tensors) {
+    const auto type = tensor_type(tensor.type);
+    if (!is_confirmed && type && type->doubt != Doubt::none) {
+      tensor.row_bytes = 0;
+    }
+    if (header.is_big_endian || tensor.row_bytes == 0) {
+      tensor.encoding = {};
+    }
+    tensor.begin = capped_sum(tensor.begin, data_offset);
+    tensor.end = capped_sum(tensor.end, data_offset);
+    add_tensor(layout, tensor, reader.name_of(tensor));
+  }
+}
+
 }  // namespace
 
-Structure examine_gguf(Cursor& cursor, const Ranges& damage) {
+Structure examine_gguf(Cursor& cursor, const Ranges& damage, TensorLayout* layout) {
   try {
     GgufReader reader(cursor);
     const GgufHeader header = reader.read_header();
     Structure structure = judge_gguf(cursor.file(), header, reader);
     for (const Tensor& tensor : touched_by(damage, header.tensors, data_offset_of(header))) {
       structure.damaged_tensors.push_back(reader.name_of(tensor));
+    }
+    structure.split_number = header.split_number;
+    structure.split_count = header.split_count;
+    const bool is_intact = structure.shape == Structure::Shape::intact;
+    const bool knows_offsets = header.has_known_alignment && !header.has_stray_offsets &&
+                               header.alignment == kUsualAlignment;
+    if (layout != nullptr && (is_intact || knows_offsets)) {
+      fill_layout(*layout, header, is_intact, reader);
     }
     return structure;
   } catch (const EarlyAnswer& answer) {

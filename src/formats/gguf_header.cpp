@@ -14,52 +14,57 @@ namespace {
 constexpr auto kLonger = TensorType::Doubt::may_be_longer;
 constexpr auto kAnyLength = TensorType::Doubt::any_length;
 
+// A block's scales are F16.
+constexpr Encoding scales(std::uint8_t offset, std::uint8_t count = 1) {
+  return {.type = FloatType::f16, .offset = offset, .count = count};
+}
+
 // 4, 5 and 36 to 38 are left out: ggml withdrew them, and Ollama and BitNet use them otherwise.
 constexpr auto kTensorTypes = std::to_array<TensorType>({
-    {0, 1, 4},       // F32
-    {1, 1, 2},       // F16
-    {2, 32, 18},     // Q4_0
-    {3, 32, 20},     // Q4_1
-    {6, 32, 22},     // Q5_0
-    {7, 32, 24},     // Q5_1
-    {8, 32, 34},     // Q8_0
-    {10, 256, 84},   // Q2_K
-    {11, 256, 110},  // Q3_K
-    {12, 256, 144},  // Q4_K
-    {13, 256, 176},  // Q5_K
-    {14, 256, 210},  // Q6_K
-    {24, 1, 1},      // I8
-    {25, 1, 2},      // I16
-    {26, 1, 4},      // I32
-    {27, 1, 8},      // I64
-    {28, 1, 8},      // F64
-    {30, 1, 2},      // BF16
-    {39, 32, 17},    // MXFP4
+    {0, 1, 4, {FloatType::f32}},         // F32
+    {1, 1, 2, {FloatType::f16}},         // F16
+    {2, 32, 18, scales(0)},              // Q4_0
+    {3, 32, 20, scales(0, 2)},           // Q4_1
+    {6, 32, 22, scales(0)},              // Q5_0
+    {7, 32, 24, scales(0, 2)},           // Q5_1
+    {8, 32, 34, scales(0)},              // Q8_0
+    {10, 256, 84, scales(80, 2)},        // Q2_K
+    {11, 256, 110, scales(108)},         // Q3_K
+    {12, 256, 144, scales(0, 2)},        // Q4_K
+    {13, 256, 176, scales(0, 2)},        // Q5_K
+    {14, 256, 210, scales(208)},         // Q6_K
+    {24, 1, 1},                          // I8
+    {25, 1, 2},                          // I16
+    {26, 1, 4},                          // I32
+    {27, 1, 8},                          // I64
+    {28, 1, 8},                          // F64
+    {30, 1, 2, {FloatType::bf16}},       // BF16
+    {39, 32, 17, {FloatType::f8_e8m0}},  // MXFP4
 
     // Meant for use in memory, and not of one size everywhere.
-    {9, 32, 36, kLonger},     // Q8_1
-    {15, 256, 292, kLonger},  // Q8_K
+    {9, 32, 36, {}, kLonger},     // Q8_1
+    {15, 256, 292, {}, kLonger},  // Q8_K
 
     // Wider types had these numbers first: the integers were at 16 and moved up as these came.
-    {16, 256, 66, kLonger},   // IQ2_XXS
-    {17, 256, 74, kLonger},   // IQ2_XS
-    {18, 256, 98, kLonger},   // IQ3_XXS
-    {19, 256, 50, kLonger},   // IQ1_S
-    {20, 32, 18, kLonger},    // IQ4_NL
-    {21, 256, 110, kLonger},  // IQ3_S
-    {22, 256, 82, kLonger},   // IQ2_S
-    {23, 256, 136, kLonger},  // IQ4_XS
-    {29, 256, 56, kLonger},   // IQ1_M
+    {16, 256, 66, scales(0), kLonger},   // IQ2_XXS
+    {17, 256, 74, scales(0), kLonger},   // IQ2_XS
+    {18, 256, 98, scales(0), kLonger},   // IQ3_XXS
+    {19, 256, 50, scales(0), kLonger},   // IQ1_S
+    {20, 32, 18, scales(0), kLonger},    // IQ4_NL
+    {21, 256, 110, scales(0), kLonger},  // IQ3_S
+    {22, 256, 82, scales(0), kLonger},   // IQ2_S
+    {23, 256, 136, scales(0), kLonger},  // IQ4_XS
+    {29, 256, 56, {}, kLonger},          // IQ1_M
 
     // A fork numbers its own types from the first free number, so these may have two meanings.
-    {31, 32, 18, kAnyLength},   // Q4_0_4_4
-    {32, 32, 18, kAnyLength},   // Q4_0_4_8
-    {33, 32, 18, kAnyLength},   // Q4_0_8_8
-    {34, 256, 54, kAnyLength},  // TQ1_0
-    {35, 256, 66, kAnyLength},  // TQ2_0
-    {40, 64, 36, kAnyLength},   // NVFP4
-    {41, 128, 18, kAnyLength},  // Q1_0
-    {42, 64, 18, kAnyLength},   // Q2_0
+    {31, 32, 18, {}, kAnyLength},   // Q4_0_4_4
+    {32, 32, 18, {}, kAnyLength},   // Q4_0_4_8
+    {33, 32, 18, {}, kAnyLength},   // Q4_0_8_8
+    {34, 256, 54, {}, kAnyLength},  // TQ1_0
+    {35, 256, 66, {}, kAnyLength},  // TQ2_0
+    {40, 64, 36, {}, kAnyLength},   // NVFP4
+    {41, 128, 18, {}, kAnyLength},  // Q1_0
+    {42, 64, 18, {}, kAnyLength},   // Q2_0
 });
 
 static_assert(std::all_of(kTensorTypes.begin(), kTensorTypes.end(),
@@ -70,6 +75,7 @@ constexpr std::uint64_t kMaxNameBytes = 65535;
 constexpr std::uint32_t kMaxDimensions = 64;  // ggml has 4, but other writers store more.
 constexpr int kMaxArrayDepth = 100;
 
+constexpr std::uint32_t kUint16Value = 2;
 constexpr std::uint32_t kUint32Value = 4;
 constexpr std::uint32_t kStringValue = 8;
 constexpr std::uint32_t kArrayValue = 9;
@@ -96,7 +102,7 @@ GgufHeader GgufReader::read_header() {
   require_room({"", tensors, "tensor"}, count_bytes_ + 16);
   require_room({"", keys, "metadata key"}, count_bytes_ + 5);
 
-  GgufHeader header;
+  GgufHeader header{.is_big_endian = is_big_endian_};
   for (std::uint64_t i = 0; i < keys; ++i) {
     read_metadata(header);
   }
@@ -132,8 +138,17 @@ void GgufReader::read_version() {
 }
 
 void GgufReader::read_metadata(GgufHeader& header) {
-  const bool is_alignment = read_name() == "general.alignment";
+  const std::string_view name = read_name();
+  const bool is_alignment = name == "general.alignment";
+  const bool is_split_count = name == "split.count";
+  const bool is_about_split = is_split_count || name == "split.no";
   const std::uint32_t type = read_value_type();
+  if (is_about_split && type == kUint16Value) {
+    const std::string_view bytes = take(2);
+    (is_split_count ? header.split_count : header.split_number) =
+        is_big_endian_ ? big_endian<2>(bytes) : little_endian<2>(bytes);
+    return;
+  }
   if (is_alignment && type == kUint32Value) {
     header.alignment = read_u32();
     if (header.alignment == 0) {
@@ -160,9 +175,11 @@ void GgufReader::read_tensor(GgufHeader& header) {
     throw EarlyAnswer{impossible({"a tensor of ", dimensions, "dimension"})};
   }
   const std::uint64_t row = dimensions > 0 ? read_count() : 1;
+  std::array<std::uint64_t, kMaxDimensions> shape;  // Outermost first, unlike in the file.
   std::uint64_t rows = 1;
   for (std::uint32_t i = 1; i < dimensions; ++i) {
-    rows = capped_product(rows, read_count());
+    shape[dimensions - 1 - i] = read_count();
+    rows = capped_product(rows, shape[dimensions - 1 - i]);
   }
   tensor.type = read_u32();
   tensor.begin = read_u64();
@@ -174,6 +191,9 @@ void GgufReader::read_tensor(GgufHeader& header) {
     if (tensor.end > kEndless / 2) {
       throw EarlyAnswer{bad_tensor(name_of(tensor), kImpossibleExtent)};
     }
+    shape[std::max(dimensions, 1U) - 1] = row;
+    tensor.row_bytes = row_bytes_of(tensor.end - tensor.begin, std::span(shape).first(dimensions));
+    tensor.encoding = type->encoding();
   } else {
     tensor.end = row == 0 || rows == 0 ? tensor.begin : kOpenEnd;
     header.is_understood = false;
@@ -196,7 +216,7 @@ void GgufReader::skip_values(std::uint32_t type, std::uint64_t count, int depth)
     return;
   }
   if (depth == kMaxArrayDepth) {
-    throw EarlyAnswer{unknown()};
+    throw EarlyAnswer{nested_too_deeply(kMaxArrayDepth)};
   }
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::uint32_t element_type = read_value_type();
@@ -281,6 +301,12 @@ void GgufReader::require_room(const Claim& claim, std::uint64_t bytes_each) cons
   if (end > cursor_.file().size) {
     throw EarlyAnswer{unmet(claim, end, cursor_.file().size)};
   }
+}
+
+Encoding TensorType::encoding() const {
+  Encoding all = floats;
+  all.block_bytes = block_elements > 1 ? static_cast<std::uint8_t>(block_bytes) : 0;
+  return all;
 }
 
 std::optional<TensorType> tensor_type(std::uint32_t number) {

@@ -23,6 +23,9 @@ struct GgufHeader {
   // False if the size of a tensor, or the alignment, is unknown.
   bool is_understood = true;
   bool has_known_alignment = true;
+  bool is_big_endian = false;
+  std::uint64_t split_number = 0;
+  std::uint64_t split_count = 0;
   bool has_stray_offsets = false;  // Some are no multiple of the alignment.
 };
 
@@ -64,7 +67,10 @@ struct TensorType {
   std::uint32_t number;
   std::uint32_t block_elements;
   std::uint32_t block_bytes;
+  Encoding floats;  // Without the block's length.
   Doubt doubt = Doubt::none;
+
+  [[nodiscard]] Encoding encoding() const;
 };
 
 // Every known type's number is below this.

@@ -1,172 +1,199 @@
+// Picks the reader by a file's first bytes, and compares what it finds with what the name promises.
 #include "formats/model_file.h"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "formats/cursor.h"
+#include "formats/placeholders.h"
 #include "formats/readers.h"
+#include "formats/tensors.h"
 
 namespace blobcheck::formats {
 namespace {
 
-std::string_view without_lead(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) {
-    text.remove_prefix(kByteOrderMark.size());
-  }
-  return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-}
+enum class Content : std::uint8_t {
+  gguf,
+  safetensors,
+  zip,
+  torch_legacy,
+  onnx,
+  whisper_ggml,
+  older_ggml,  // From before GGUF. We do not read it.
+  text,
+  other,
+};
 
-std::optional<Structure> as_lfs_pointer(std::string_view head) {
-  if (!head.starts_with("version https://git-lfs.github.com/spec/") &&
-      !head.starts_with("version https://hawser.github.com/spec/")) {
-    return std::nullopt;
-  }
-  std::optional<std::uint64_t> size;
-  constexpr std::string_view kSizeKey = "size ";
-  for (const std::string_view line : split(head, '\n')) {
-    if (line.starts_with(kSizeKey)) {
-      size = parse_count(trimmed(line.substr(kSizeKey.size())));
-    }
-  }
-  Structure pointer =
-      malformed(fmt::format("it is a Git LFS pointer, not the model{}: the repository was cloned "
-                            "without Git LFS, or the pointer was downloaded instead of the file",
-                            size ? " of " + format_size(*size) : ""));
-  pointer.is_lfs_pointer = true;
-  return pointer;
-}
-
-bool is_text(std::string_view head) {
-  return std::all_of(head.begin(), head.end(), [](unsigned char byte) {
-    return (byte >= ' ' && byte != 0xFF) || (byte >= '\t' && byte <= '\r');
-  });
-}
-
-bool is_web_page(std::string_view head) {
-  // The last is how object stores refuse a request.
-  constexpr std::array<std::string_view, 8> kTags{"<!doctype html", "<html",   "<head",  "<body",
-                                                  "<title",         "<script", "<meta ", "<error>"};
-  head = without_lead(head);
-  if (!head.starts_with('<') || !is_text(head)) {
-    return false;
-  }
-  const std::string text = lower_case(head);
-  return std::any_of(kTags.begin(), kTags.end(),
-                     [&](std::string_view tag) { return text.find(tag) != std::string::npos; });
-}
-
-enum class Content : std::uint8_t { gguf, safetensors, zip, text, other };
 using Shape = Structure::Shape;
 
 constexpr std::size_t kHeadBytes = 1024;
-// Neither format can begin with this many zeros.
+// No format can begin with this many zeros.
 constexpr std::size_t kZeroHeaderBytes = 16;
 
-// GGML's files from before GGUF, GGUF with its magic reversed, PowerInfer's GGUF, HDF5, NumPy, and
-// the pickles that PyTorch wrote before it used zip.
-bool begins_as_unread_format(std::string_view head) {
-  constexpr std::array<std::string_view, 12> kMagics{
-      "lmgg",    "fmgg",      "tjgg",     "algg",     "FUGG",     "PWRI",
-      "\x89HDF", "\x93NUMPY", "\x80\x02", "\x80\x03", "\x80\x04", "\x80\x05"};
-  return std::any_of(kMagics.begin(), kMagics.end(),
-                     [&](std::string_view magic) { return head.starts_with(magic); });
+std::string_view noun_for(Content content) {
+  constexpr std::array<std::string_view, 7> kNouns{"a GGUF file",
+                                                   "a safetensors file",
+                                                   "a zip archive",
+                                                   "a PyTorch checkpoint",
+                                                   "an ONNX file",
+                                                   "a whisper.cpp model",
+                                                   "a GGML file from before GGUF"};
+  return kNouns.at(static_cast<std::size_t>(content));
+}
+
+bool starts_with_any(std::string_view head, std::initializer_list<std::string_view> magics) {
+  return std::ranges::any_of(magics, [&](std::string_view one) { return head.starts_with(one); });
+}
+
+// GGUF with its magic reversed, PowerInfer's GGUF, and ONNX Runtime's own format.
+bool begins_as_unread_variant(std::string_view head, Content promised) {
+  return (promised == Content::gguf && starts_with_any(head, {"FUGG", "PWRI"})) ||
+         (promised == Content::onnx && head.find("ORTM") == 4);
 }
 
 Content content_of(std::string_view head, ModelFormat promised) {
   if (head.starts_with(kGgufMagic)) {
     return Content::gguf;
   }
-  if (begins_as_safetensors(head)) {
+  // Many a data file begins with a small number.
+  if (begins_as_safetensors(head) &&
+      (!is_ambiguous(promised) || head.find(R"("dtype")") != std::string_view::npos ||
+       head.find(R"("__metadata__")") != std::string_view::npos)) {
     return Content::safetensors;
   }
   if (begins_as_zip(head)) {
     return Content::zip;
   }
+  if (begins_as_torch_legacy(head)) {
+    return Content::torch_legacy;
+  }
+  if (starts_with_any(head, {"lmgg", "fmgg", "tjgg", "algg"})) {
+    return begins_as_whisper_ggml(head) ? Content::whisper_ggml : Content::older_ggml;
+  }
   if (is_text(head)) {
     return Content::text;
+  }
+  if (promised == ModelFormat::onnx && may_begin_as_onnx(head) &&
+      !begins_as_unread_variant(head, Content::onnx)) {
+    return Content::onnx;
   }
   // With the name to go by, the brace is enough, however wrong the length before it.
   const bool has_brace = head.size() > kSafetensorsPrefix && head[kSafetensorsPrefix] == '{';
   return promised == ModelFormat::safetensors && has_brace ? Content::safetensors : Content::other;
 }
 
-Structure examine_as(Content content, Cursor& cursor, const Ranges& damage) {
-  switch (content) {
-    case Content::gguf:
-      return examine_gguf(cursor, damage);
-    case Content::safetensors:
-      return examine_safetensors(cursor, damage);
-    case Content::zip:
-      return examine_zip(cursor.file());
-    case Content::text:
-    case Content::other:
-      break;
+Structure run_reader(Content content, Cursor& cursor, const Ranges& damage, TensorLayout* wanted,
+                     TensorLayout& layout) {
+  try {
+    switch (content) {
+      case Content::gguf:
+        return examine_gguf(cursor, damage, wanted);
+      case Content::safetensors:
+        return examine_safetensors(cursor, damage, wanted);
+      case Content::zip:
+        return examine_zip(cursor.file(), wanted);
+      case Content::torch_legacy:
+        return examine_torch_legacy(cursor.file(), layout);
+      case Content::onnx:
+        return examine_onnx(cursor.file(), layout);
+      case Content::whisper_ggml:
+        return examine_whisper_ggml(cursor.file(), layout);
+      default:
+        return unknown();
+    }
+  } catch (const EarlyAnswer& answer) {
+    return answer.structure;
   }
-  return unknown();
 }
 
-std::string_view noun_for(Content format) {
-  if (format == Content::zip) {
-    return "a zip archive";
+Structure examine_as(Content content, Cursor& cursor, const Ranges& damage, TensorLayout* wanted) {
+  TensorLayout own;
+  TensorLayout& layout = wanted != nullptr ? *wanted : own;
+  Structure structure = run_reader(content, cursor, damage, wanted, layout);
+  finish_layout(layout);
+  if (structure.damaged_tensors.empty()) {
+    structure.damaged_tensors = names_touched_by(damage, layout);
   }
-  return format == Content::gguf ? "a GGUF file" : "a safetensors file";
+  if (structure.shape == Shape::oversized) {
+    explain_extra_bytes(cursor.file(), structure);
+  }
+  return structure;
 }
 
-Structure wrong_content(Content promised, Content found) {
-  std::string fault;
-  if (found == Content::text) {
-    fault = fmt::format("it is text, not {}: the download may have saved an error message",
-                        noun_for(promised));
-  } else if (found == Content::other) {
-    fault = fmt::format("it does not begin as {} does: its start is corrupt, or its name is wrong",
-                        noun_for(promised));
-  } else {
-    fault = fmt::format("it is not {}: it begins as {}, and is not a valid one either",
-                        noun_for(promised), noun_for(found));
-  }
-  return perhaps_loadable(malformed(fault));
-}
-
-// For a file that does not begin as its name promises.
+// For a file that does not begin as its name promises. Some programs go by the content, so it may
+// load all the same.
 Structure examine_misnamed(Content promised, Content found, std::string_view head, Cursor& cursor,
                            const Ranges& damage) {
   if (head.empty()) {
-    return perhaps_loadable(truncated("the file is empty: its download or copy never began"));
+    return truncated("the file is empty: its download or copy never began");
   }
-  const bool ends_before_magic =
-      promised == Content::gguf ? kGgufMagic.starts_with(head) : head.size() <= kSafetensorsPrefix;
-  if (ends_before_magic) {
-    return perhaps_loadable(ends_in_header(head.size()));
+  if ((promised == Content::gguf && kGgufMagic.starts_with(head)) ||
+      (promised == Content::safetensors && head.size() <= kSafetensorsPrefix)) {
+    return ends_in_header(head.size());
   }
-  if (found == Content::text || found == Content::other) {
-    return begins_as_unread_format(head) ? unknown() : wrong_content(promised, found);
+  if (begins_as_unread_variant(head, promised)) {
+    return unknown();
   }
-  // People rename a model so that a program lists it, and some programs go by the content.
-  Structure actual = examine_as(found, cursor, damage);
-  Structure structure = actual.fault.empty() ? unknown() : wrong_content(promised, found);
+  const std::string_view noun = noun_for(promised);
+  if (found == Content::text) {
+    return malformed(
+        fmt::format("it is text, not {}: the download may have saved an error message", noun));
+  }
+  if (found == Content::other) {
+    return malformed(fmt::format(
+        "it does not begin as {} does: its start is corrupt, or its name is wrong", noun));
+  }
+
+  Structure actual = examine_as(found, cursor, damage, nullptr);
+  Structure structure = malformed(fmt::format(
+      "it is not {}: it begins as {}, and is not a valid one either", noun, noun_for(found)));
+  if (actual.fault.empty()) {
+    structure.fault = fmt::format("it is {}, and its name says {}", noun_for(found), noun);
+    structure.cure = "Renaming does not convert a file: give it its own extension back";
+  }
   structure.damaged_tensors = std::move(actual.damaged_tensors);
   return structure;
 }
 
+Content content_named(ModelFormat promised) {
+  if (promised == ModelFormat::gguf) {
+    return Content::gguf;
+  }
+  return promised == ModelFormat::onnx ? Content::onnx : Content::safetensors;
+}
+
 }  // namespace
 
-Structure examine(const Bytes& file, ModelFormat promised, const Ranges& damage) {
+Structure examine(const Bytes& file, ModelFormat promised, const Ranges& damage,
+                  TensorLayout* layout) {
   Cursor cursor(file);
   const std::string head(cursor.ahead(kHeadBytes).substr(0, kHeadBytes));
   if (const auto pointer = as_lfs_pointer(head)) {
     return *pointer;
   }
-  if (is_ambiguous(promised)) {
-    return begins_as_zip(head) ? examine_zip(file) : Structure{.shape = Shape::no_model};
+  if (promised == ModelFormat::companion) {
+    return examine_companion(head);
   }
+
+  const Content found = content_of(head, promised);
+  if (is_ambiguous(promised)) {
+    if (found == Content::text || found == Content::other) {
+      return {.shape = Shape::no_model};
+    }
+    if (promised == ModelFormat::archive && found != Content::zip &&
+        found != Content::torch_legacy) {
+      return perhaps_loadable(examine_misnamed(Content::torch_legacy, found, head, cursor, damage));
+    }
+    return examine_as(found, cursor, damage, layout);
+  }
+
   if (is_web_page(head)) {
     return malformed(
         "it is a web page, not a model: the download saved a sign-in, error or preview page");
+  }
+  if (promised == ModelFormat::tensor_data) {
+    return unknown();
   }
   if (!head.empty() && is_all_zeros(std::string_view(head).substr(0, kZeroHeaderBytes))) {
     return {
@@ -175,12 +202,24 @@ Structure examine(const Bytes& file, ModelFormat promised, const Ranges& damage)
             "there are zeros where its header should be: that part of the file was never written",
         .is_unloadable = promised != ModelFormat::any};
   }
-  const Content found = content_of(head, promised);
-  const Content named = promised == ModelFormat::gguf ? Content::gguf : Content::safetensors;
-  if (promised == ModelFormat::any || found == named) {
-    return examine_as(found, cursor, damage);
+  if (promised == ModelFormat::any || found == content_named(promised)) {
+    return examine_as(found, cursor, damage, layout);
   }
-  return examine_misnamed(named, found, head, cursor, damage);
+  return perhaps_loadable(examine_misnamed(content_named(promised), found, head, cursor, damage));
+}
+
+// Several models may share such a file, so it can be longer than one of them needs.
+Structure examine_tensor_data(const Bytes& file, const TensorLayout& layout, const Ranges& damage) {
+  Structure structure = examine(file, ModelFormat::tensor_data);
+  const std::uint64_t end = layout.tensors.empty() ? 0 : layout.tensors.back().end;
+  if (structure.fault.empty() && file.size < end) {
+    structure = truncated(
+        fmt::format("the file is truncated: it is {} short of the {} that its ONNX file needs",
+                    format_size(end - file.size), format_size(end)),
+        end);
+    structure.damaged_tensors = names_touched_by(damage, layout);
+  }
+  return structure;
 }
 
 }  // namespace blobcheck::formats

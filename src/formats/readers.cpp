@@ -6,6 +6,16 @@
 
 namespace blobcheck::formats {
 
+std::string_view take_bytes(Cursor& cursor, std::size_t count) {
+  const std::string_view bytes = cursor.ahead(count);
+  if (bytes.size() < count) {
+    const std::uint64_t size = cursor.file().size;
+    throw EarlyAnswer{cursor.position() + count > size ? ends_in_header(size) : unknown()};
+  }
+  cursor.skip(count);
+  return bytes.substr(0, count);
+}
+
 Structure unknown() {
   return {.shape = Structure::Shape::unknown};
 }
@@ -42,8 +52,7 @@ Structure ends_in_header(std::uint64_t size) {
 
 Structure oversized(std::uint64_t size, std::uint64_t declared) {
   return {.shape = Structure::Shape::oversized,
-          .fault = fmt::format("the file is {} longer than the {} that its header declares: a "
-                               "restarted download may have been appended to the first try",
+          .fault = fmt::format("the file is {} longer than the {} that its header declares",
                                format_size(size - declared), format_size(declared)),
           .is_unloadable = true,
           .declared_size = declared};
@@ -51,6 +60,11 @@ Structure oversized(std::uint64_t size, std::uint64_t declared) {
 
 Structure damaged_header(std::string_view problem) {
   return malformed(fmt::format("its header is corrupt: {}", problem));
+}
+
+Structure nested_too_deeply(std::size_t limit) {
+  return perhaps_loadable(
+      damaged_header(fmt::format("it is nested deeper than the limit of {} levels", limit)));
 }
 
 Structure bad_tensor(std::string_view name, std::string_view problem) {

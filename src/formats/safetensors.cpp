@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "domain/digest.h"
 #include "formats/cursor.h"
 #include "formats/readers.h"
 #include "formats/safetensors_header.h"
@@ -37,6 +38,26 @@ std::optional<std::uint64_t> element_bytes(std::string_view dtype) {
   return std::nullopt;
 }
 
+FloatType float_type_of(std::string_view dtype) {
+  constexpr auto kFloats =
+      std::to_array<std::pair<std::string_view, FloatType>>({{"BF16", FloatType::bf16},
+                                                             {"F16", FloatType::f16},
+                                                             {"F32", FloatType::f32},
+                                                             {"F8_E4M3", FloatType::f8_e4m3},
+                                                             {"F8_E5M2", FloatType::f8_e5m2}});
+  const auto* const found =
+      std::ranges::find(kFloats, dtype, &std::pair<std::string_view, FloatType>::first);
+  return found == kFloats.end() ? FloatType::none : found->second;
+}
+
+// Nothing for what is no SHA-256, or is that of no bytes, which one trainer wrote by mistake.
+std::optional<std::string> data_hash_in(std::string_view text) {
+  constexpr std::string_view kOfNothing = "e3b0c44298fc1c14";
+  const auto digest =
+      Digest::from_hex(Algorithm::sha256, text.substr(text.starts_with("0x") ? 2 : 0));
+  return digest && !digest->hex.starts_with(kOfNothing) ? std::optional(digest->hex) : std::nullopt;
+}
+
 std::optional<std::string_view> fault_of(const SafetensorsEntry& entry) {
   if (!entry.dtype || !entry.elements || entry.offsets.size() != 2) {
     return "lacks a valid dtype, shape or data_offsets";
@@ -53,13 +74,18 @@ std::optional<std::string_view> fault_of(const SafetensorsEntry& entry) {
 
 class SafetensorsFile {
  public:
-  explicit SafetensorsFile(Cursor& cursor) : cursor_(cursor), size_(cursor.file().size) {}
+  SafetensorsFile(Cursor& cursor, TensorLayout* layout)
+      : cursor_(cursor), layout_(layout), size_(cursor.file().size) {}
 
   Structure examine(const Ranges& damage) {
     read_length();
     read_tensors();
     Structure structure = judge();
     structure.damaged_tensors = names_of(touched_by(damage, tensors_, data_offset_));
+    structure.has_weak_digest = !data_hashes_.empty();
+    if (layout_ != nullptr) {
+      layout_->weak_digest = {data_offset_, data_hashes_};
+    }
     return structure;
   }
 
@@ -79,7 +105,7 @@ class SafetensorsFile {
   void read_tensors() {
     std::uint32_t number = 0;
     cursor_.move_to(kSafetensorsPrefix);
-    for_each_entry(cursor_, data_offset_, [&](const SafetensorsEntry& entry) {
+    const auto hashes = for_each_entry(cursor_, data_offset_, [&](const SafetensorsEntry& entry) {
       if (!entry.has_tensor_fields || number == kMaxTensors) {
         throw EarlyAnswer{unknown()};
       }
@@ -89,9 +115,19 @@ class SafetensorsFile {
       if (entry.offsets[0] < entry.offsets[1]) {
         tensors_.push_back({.begin = entry.offsets[0], .end = entry.offsets[1], .entry = number});
       }
+      if (layout_ != nullptr) {
+        const ByteRange range{data_offset_ + entry.offsets[0], entry.offsets[1] - entry.offsets[0]};
+        add_tensor(*layout_, tensor_of(range, entry.shape, float_type_of(*entry.dtype)),
+                   entry.name);
+      }
       ++number;
     });
     sort_by_offset(tensors_);
+    for (const std::string& text : hashes) {
+      if (auto hex = data_hash_in(text)) {
+        data_hashes_.push_back(std::move(*hex));
+      }
+    }
   }
 
   std::vector<std::string> names_of(const Tensors& wanted) {
@@ -130,6 +166,8 @@ class SafetensorsFile {
   }
 
   Cursor& cursor_;
+  TensorLayout* layout_;
+  std::vector<std::string> data_hashes_;
   std::uint64_t size_;
   std::uint64_t data_offset_ = 0;
   Tensors tensors_;
@@ -145,9 +183,9 @@ bool begins_as_safetensors(std::string_view head) {
   return first == std::string_view::npos || head[first] == '{';
 }
 
-Structure examine_safetensors(Cursor& cursor, const Ranges& damage) {
+Structure examine_safetensors(Cursor& cursor, const Ranges& damage, TensorLayout* layout) {
   try {
-    return SafetensorsFile(cursor).examine(damage);
+    return SafetensorsFile(cursor, layout).examine(damage);
   } catch (const EarlyAnswer& answer) {
     return answer.structure;
   }

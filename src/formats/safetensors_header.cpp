@@ -115,6 +115,8 @@ class EntryCollector final : public JsonVisitor {
   explicit EntryCollector(const std::function<void(const SafetensorsEntry&)>& visit)
       : visit_(visit) {}
 
+  std::vector<std::string> data_hashes;
+
   void key(std::string& text) override {
     if (depth_ == kInHeader) {
       entry_.name = text;
@@ -123,6 +125,9 @@ class EntryCollector final : public JsonVisitor {
       entry_.elements.reset();
       entry_.offsets.clear();
       field_ = Field::other;
+    } else if (depth_ == kInEntry && entry_.name == "__metadata__") {
+      const bool is_hash = text == "sshs_model_hash" || text == "modelspec.hash_sha256";
+      field_ = is_hash && data_hashes.size() < 2 ? Field::data_hash : Field::other;
     } else if (depth_ == kInEntry) {
       field_ = field_named(text);
       entry_.has_tensor_fields |= field_ != Field::other;
@@ -132,6 +137,8 @@ class EntryCollector final : public JsonVisitor {
   void string(std::string& text) override {
     if (depth_ == kInEntry && field_ == Field::dtype) {
       entry_.dtype = text;
+    } else if (depth_ == kInEntry && field_ == Field::data_hash) {
+      data_hashes.push_back(text);
     } else {
       other_value();
     }
@@ -140,6 +147,9 @@ class EntryCollector final : public JsonVisitor {
   void count(std::uint64_t number) override {
     if (depth_ == kInField && field_ == Field::shape && entry_.elements) {
       entry_.elements = capped_product(*entry_.elements, number);
+      if (entry_.shape.size() < kMostDimensions) {
+        entry_.shape.push_back(number);
+      }
     } else if (depth_ == kInField && field_ == Field::offsets && entry_.offsets.size() < 2) {
       entry_.offsets.push_back(number);
     } else {
@@ -150,6 +160,7 @@ class EntryCollector final : public JsonVisitor {
   void begin_array() override {
     if (depth_ == kInEntry && field_ == Field::shape) {
       entry_.elements = 1;
+      entry_.shape.clear();
     }
     enter();
   }
@@ -173,11 +184,12 @@ class EntryCollector final : public JsonVisitor {
   }
 
  private:
-  enum class Field : std::uint8_t { dtype, shape, offsets, other };
+  enum class Field : std::uint8_t { dtype, shape, offsets, data_hash, other };
   static constexpr int kInHeader = 1;
   static constexpr int kInEntry = 2;
   static constexpr int kInField = 3;
   static constexpr int kMaxDepth = 100;
+  static constexpr std::size_t kMostDimensions = 8;
 
   static Field field_named(std::string_view name) {
     if (name == "dtype") {
@@ -191,7 +203,7 @@ class EntryCollector final : public JsonVisitor {
 
   void enter() {
     if (depth_ == kMaxDepth) {
-      throw EarlyAnswer{unknown()};
+      throw EarlyAnswer{nested_too_deeply(kMaxDepth)};
     }
     ++depth_;
   }
@@ -209,13 +221,13 @@ class EntryCollector final : public JsonVisitor {
 
 }  // namespace
 
-void for_each_entry(Cursor& cursor, std::uint64_t end,
-                    const std::function<void(const SafetensorsEntry&)>& visit) {
+std::vector<std::string> for_each_entry(Cursor& cursor, std::uint64_t end,
+                                        const std::function<void(const SafetensorsEntry&)>& visit) {
   JsonFeed feed(cursor, end);
   EntryCollector collector(visit);
   // What follows the object is padding, and not every writer pads with blanks.
   if (!visit_first_json_value(feed, collector)) {
-    return;
+    return std::move(collector.data_hashes);
   }
   if (feed.gave_up()) {
     throw EarlyAnswer{unknown()};

@@ -16,11 +16,13 @@ struct SafetensorsEntry {
   bool has_tensor_fields = false;
   std::optional<std::string> dtype;
   std::optional<std::uint64_t> elements;
+  std::vector<std::uint64_t> shape;  // The first few dimensions.
   std::vector<std::uint64_t> offsets;
 };
 
-// Parses the JSON from the cursor up to `end`. Throws EarlyAnswer.
-void for_each_entry(Cursor& cursor, std::uint64_t end,
-                    const std::function<void(const SafetensorsEntry&)>& visit);
+// Parses the JSON from the cursor up to `end`. Gives the hashes of the tensors' data that trainers
+// leave in `__metadata__`, as they are spelled. Throws EarlyAnswer.
+std::vector<std::string> for_each_entry(Cursor& cursor, std::uint64_t end,
+                                        const std::function<void(const SafetensorsEntry&)>& visit);
 
 }  // namespace blobcheck::formats

@@ -103,7 +103,7 @@ Structure judge_stray_record(const Bytes& file, const EndRecord& record) {
              : unknown();
 }
 
-std::optional<Structure> search_tail(const Bytes& file, std::size_t length) {
+std::optional<Structure> search_tail(const Bytes& file, std::size_t length, ByteRange& directory) {
   const std::uint64_t start = file.size - std::min<std::uint64_t>(file.size, length);
   const std::string tail = bytes_at(file, start, length);
   std::optional<EndRecord> stray;
@@ -118,6 +118,8 @@ std::optional<Structure> search_tail(const Bytes& file, std::size_t length) {
     }
     const EndRecord record = read_end_record(file, bytes, start + end - kEndBytes);
     if (points_at_directory(file, record)) {
+      directory = {record.directory_offset,
+                   std::min(record.directory_bytes, record.offset - record.directory_offset)};
       return judge_archive_end(file, record.archive_end);
     }
     if (record.archive_end == file.size) {
@@ -133,10 +135,14 @@ bool begins_as_zip(std::string_view head) {
   return head.starts_with(kMemberSignature) || head.starts_with(kEndSignature);
 }
 
-Structure examine_zip(const Bytes& file) {
-  std::optional<Structure> found = search_tail(file, kShortTail);
+Structure examine_zip(const Bytes& file, TensorLayout* layout) {
+  ByteRange directory;
+  std::optional<Structure> found = search_tail(file, kShortTail, directory);
   if (!(found && found->shape == Structure::Shape::intact) && file.size > kShortTail) {
-    found = search_tail(file, kLongTail);
+    found = search_tail(file, kLongTail, directory);
+  }
+  if (layout != nullptr && found && found->shape == Structure::Shape::intact) {
+    read_zip_members(file, directory, *layout);
   }
   return found ? *found
                : truncated(
