@@ -32,7 +32,7 @@ _blobcheck() {
         watch:-*) words="--help $reading $sources --guard --strict --repair --in-place --protect
           --to --parity" ;;
         quarantine:-*) words='--help --all --service --kind --yes' ;;
-        seal:-*) words="--help --update --quiet --state-dir --no-state $engine" ;;
+        seal:-*) words="--help --update --force --quiet --state-dir --no-state $engine" ;;
         merge:-*) words="--help $output" ;;
         selftest:-*) words="--help $engine" ;;
         *:-*) words="--help $check --version" ;;

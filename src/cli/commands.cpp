@@ -94,23 +94,46 @@ int run_prestart(Options options, Session& session) {
   return 0;
 }
 
+// One for each directory, and one for all the files that are named in a directory.
+std::vector<operations::SealRequest> seal_requests(const Options& options) {
+  const operations::SealRequest common{
+      .update = options.update, .reading = options.request.reading, .force = options.force};
+  std::vector<operations::SealRequest> requests;
+  for (const std::string& operand : options.operands) {
+    const Path path(operand);
+    const bool is_file = !platform::is_directory(path) && platform::info_if_known(path);
+    const Path directory = is_file ? platform::absolute_path(path).parent_path() : path;
+    if (!is_file || requests.empty() || requests.back().only.empty() ||
+        requests.back().directory != directory) {
+      requests.emplace_back(common).directory = directory;
+    }
+    if (is_file) {
+      requests.back().only.insert(path.filename().string());
+    }
+  }
+  return requests;
+}
+
 int run_seal(const Options& options, Session& session) {
-  const operations::SealRequest request{options.operands.at(0), options.update,
-                                        options.request.reading};
-  SealReport outcome;
+  std::vector<SealReport> outcomes;
   try {
+    const std::vector<operations::SealRequest> requests = seal_requests(options);
     call_with_progress(options, session, [&](const auto& runtime, const auto& call) {
-      outcome = operations::seal(runtime, request, call);
+      for (const operations::SealRequest& request : requests) {
+        outcomes.push_back(operations::seal(runtime, request, call));
+      }
     });
-    std::ranges::for_each(report::complaints_of(outcome), complain);
-    if (!options.output.quiet) {
-      platform::print(report::to_text(outcome));
+    for (const SealReport& outcome : outcomes) {
+      std::ranges::for_each(report::complaints_of(outcome), complain);
+      if (!options.output.quiet) {
+        platform::print(report::to_text(outcome));
+      }
     }
   } catch (const std::exception&) {
     complain_of_current_exception();
     return 1;
   }
-  return outcome.is_complete() ? 0 : 1;
+  return std::ranges::all_of(outcomes, &SealReport::is_complete) ? 0 : 1;
 }
 
 Report read_report(const Path& path) {

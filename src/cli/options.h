@@ -100,6 +100,7 @@ struct Options {
   bool guard = false;
   bool strict = false;
   bool update = false;
+  bool force = false;
   bool yes = false;
   bool version = false;
 };

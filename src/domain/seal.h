@@ -35,6 +35,7 @@ struct SealReport {
   std::vector<SealEntry> entries;        // By path.
   std::uint64_t files_with_digests = 0;  // Those that had one, and keep it.
   bool has_checked_them = false;
+  std::vector<std::string> warnings;
   std::string error;  // Why nothing was written.
 
   [[nodiscard]] bool is_complete() const {

@@ -27,9 +27,8 @@ struct Task {
   std::unique_ptr<state::Stamp> stamp;
 
   [[nodiscard]] std::uint64_t size() const { return outcome->info.size(); }
-  [[nodiscard]] bool is_probe() const {
-    return target->purpose == Target::Purpose::probe || target->purpose == Target::Purpose::learn;
-  }
+  [[nodiscard]] bool is_scan() const { return target->purpose == Target::Purpose::scan; }
+  [[nodiscard]] bool is_probe() const { return target->purpose >= Target::Purpose::probe; }
 };
 
 // A file that is being read, by any number of streams.
@@ -38,6 +37,9 @@ struct Job {
 
   [[nodiscard]] const Digest& digest() const { return task.target->digest; }
   [[nodiscard]] bool is_sha256() const { return digest().algorithm == Algorithm::sha256; }
+  [[nodiscard]] bool has_independent_segments() const {
+    return task.is_scan() ? !task.target->observer->needs_order() : chain.has_checkpoints();
+  }
   [[nodiscard]] bool reads_the_disk() const {
     return !task.direct_reads_are_cached && (!reader || reader->is_direct());
   }

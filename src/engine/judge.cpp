@@ -9,14 +9,14 @@ namespace {
 
 using Status = Outcome::Status;
 
-constexpr const char* kReadsDisagree =
-    "two reads of it gave different bytes: suspect this machine's memory, the disk or its cable";
-
 bool is_read_to_the_end(const Job& job) {
   return job.is_sha256() ? job.chain.is_complete() : job.other_digest.has_value();
 }
 
 bool gave_the_digest(const Job& job) {
+  if (job.task.is_scan()) {
+    return true;  // It has none.
+  }
   return job.is_sha256() ? job.chain.proves(job.digest()) : job.other_digest == job.digest();
 }
 
@@ -48,8 +48,8 @@ std::vector<ChainValue> judge_bytes(Job& job, ReadPass& pass) {
   }
   if (gave_the_digest(job)) {
     mark_intact(job);
-    return job.chain.has_checkpoints() && !job.has_borrowed_checkpoints ? std::vector<ChainValue>()
-                                                                        : job.chain.starts();
+    const bool are_known = job.chain.has_checkpoints() && !job.has_borrowed_checkpoints;
+    return are_known || job.task.is_scan() ? std::vector<ChainValue>() : job.chain.starts();
   }
   // Where a link broke, even a probe must read again, since the checkpoints may be what is wrong.
   if (const auto seen = job.is_sha256() ? job.chain.digest() : job.other_digest;
@@ -95,7 +95,7 @@ void noting_failure(Job& job, const Work& work) {
   } catch (const platform::Error& error) {
     mark_unreadable(*job.task.outcome, job.path, error.cause());
   } catch (const FileChanged&) {
-    mark_unstable(*job.task.outcome, "it changed while it was read");
+    mark_unstable(*job.task.outcome, kChangedWhileRead);
   }
 }
 

@@ -114,7 +114,7 @@ class StreamQueue {
       current_->streams_left = 1;  // Stands for those not started yet.
     }
     const std::uint64_t stride = current_->chain.stride();
-    const bool is_split = current_->chain.has_checkpoints() && !pass_.plan.sequential;
+    const bool is_split = current_->has_independent_segments() && !pass_.plan.sequential;
     const std::uint64_t size = current_->task.size();
     const std::uint64_t end =
         is_split ? std::min(size, (next_offset_ / stride + segments_for_next()) * stride) : size;

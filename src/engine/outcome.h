@@ -12,6 +12,10 @@
 
 namespace blobcheck::engine {
 
+constexpr const char* kChangedWhileRead = "it changed while it was read";
+constexpr const char* kReadsDisagree =
+    "two reads of it gave different bytes: suspect this machine's memory, the disk or its cable";
+
 // A read has just failed or given other bytes, so a correct one means that reads disagree.
 struct EarlierMisread {
   std::optional<platform::FileInfo> misread;  // Nothing if the read failed.
@@ -21,6 +25,17 @@ struct EarlierMisread {
   }
 };
 
+// Is shown the bytes of a file as the first read passes them, each once.
+class ChunkObserver {
+ public:
+  virtual ~ChunkObserver() = default;
+  // Unless this is true, chunks come in any order, and from several threads at once. Only
+  // Purpose::scan heeds it.
+  [[nodiscard]] virtual bool needs_order() const = 0;
+  // Throws platform::Error or FileChanged.
+  virtual void take(std::span<const std::byte> chunk, std::uint64_t offset) = 0;
+};
+
 // One file, and the digest that it should have.
 struct Target {
   enum class Purpose : std::uint8_t {
@@ -28,6 +43,7 @@ struct Target {
     judge_anew,  // The same, but read even if it has a stamp.
     probe,       // Any other file: it gets no stamp, and a wrong digest is not confirmed.
     learn,       // A probe that keeps checkpoints for the digest that it finds.
+    scan,        // A probe that is only read, for its observer. `verified` says that all of it was.
   };
   using ContentTest = bool (*)(std::span<const std::byte> content);
 
@@ -38,6 +54,7 @@ struct Target {
   ContentTest content_test = nullptr;
   // May be null. The directory in whose .blobcheck/ `protect` may have kept checkpoints for it.
   const StorePath* own_parent = nullptr;
+  ChunkObserver* observer = nullptr;                // May be null.
   const EarlierMisread* earlier_misread = nullptr;  // May be null.
 };
 

@@ -177,7 +177,7 @@ std::shared_ptr<Job> begin_job(Task& task, const Path& root, const Context& cont
   }
   const std::uint64_t stride = Chain::stride_for(task.size(), context.settings.stride);
   std::vector<ChainValue> hints;
-  if (context.state != nullptr && task.size() > stride) {
+  if (context.state != nullptr && task.size() > stride && !task.is_scan()) {
     auto saved = context.state->checkpoints(job->digest());
     if (!saved || saved->stride != stride) {
       saved = state::borrowed_checkpoints(job->digest(), kept_directory_of(task, root));

@@ -46,6 +46,8 @@ bool Stream::take_chunk() {
   if (other_algorithm_) {
     other_algorithm_->update(unhashed_);
     unhashed_ = {};
+  } else if (job_->task.is_scan()) {
+    unhashed_ = {};
   } else {
     value_ = job_->chain.value_at(offset);
   }
@@ -54,11 +56,15 @@ bool Stream::take_chunk() {
 
 void Stream::close_chunk() {
   const bool ends_file = chunk_.end() == job_->task.size();
-  if (ends_file && !other_algorithm_) {
+  if (ends_file && !other_algorithm_ && !job_->task.is_scan()) {
     hash::finish(value_, unhashed_, chunk_.end());
   }
   if (job_->zeros) {
     job_->zeros->note(chunk_bytes_, chunk_.offset);  // Now that hashing has brought them near.
+  }
+  if (ChunkObserver* const observer = job_->task.target->observer;
+      observer != nullptr && chunk_.length > 0) {
+    observer->take(chunk_bytes_, chunk_.offset);
   }
   chunks_.require_last_mapping(chunk_.offset);
   if (!other_algorithm_) {

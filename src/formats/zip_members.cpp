@@ -102,6 +102,7 @@ void read_zip_members(const Bytes& file, ByteRange directory, TensorLayout& layo
   const Bytes list = part_of(file, directory);
   Cursor cursor(list);
   std::map<std::string, ByteRange> members;
+  std::vector<ChecksummedRange> checksums;
   for (std::size_t count = 0; count < kMostMembers; ++count) {
     const std::optional<ZipMember> member = next_member(cursor);
     if (!member) {
@@ -112,17 +113,18 @@ void read_zip_members(const Bytes& file, ByteRange directory, TensorLayout& layo
       members.emplace(member->name, data);
       // torch.save can be told to leave them 0.
       if (member->crc != 0) {
-        layout.checksums.push_back({data, member->crc});
+        checksums.push_back({data, member->crc});
       }
     }
   }
 
-  std::ranges::sort(layout.checksums, {}, [](const auto& one) { return one.range.offset; });
-  if (std::ranges::adjacent_find(layout.checksums, [](const auto& first, const auto& second) {
+  std::ranges::sort(checksums, {}, [](const auto& one) { return one.range.offset; });
+  if (std::ranges::adjacent_find(checksums, [](const auto& first, const auto& second) {
         return first.range.end() > second.range.offset;
-      }) != layout.checksums.end()) {
+      }) != checksums.end()) {
     throw EarlyAnswer{perhaps_loadable(malformed("the zip archive is corrupt: members overlap"))};
   }
+  layout.checksums = std::move(checksums);
   for (const auto& [name, data] : members) {
     if (const std::string prefix = name.substr(0, name.find('/') + 1);
         name == prefix + "data.pkl") {

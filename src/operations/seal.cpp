@@ -2,14 +2,17 @@
 
 #include <algorithm>
 
+#include <deque>
 #include "base/shell.h"
 #include "operations/store_job.h"
 #include "platform/paths.h"
 #include "platform/safe_path_walk.h"
 #include "repair/protection/record_files.h"
 #include "stores/files/sealing.h"
+#include "verify/content_check.h"
 #include "verify/diagnosis.h"
-#include "verify/structure.h"
+#include "verify/split_parts.h"
+#include "verify/undigested.h"
 
 namespace blobcheck::operations {
 namespace {
@@ -22,9 +25,11 @@ constexpr std::uint64_t kSuspectZeros = 64 * kKiB;
 
 class Sealer {
  public:
-  Sealer(const Path& directory, bool updates, CallState& call)
-      : updates_(updates),
-        plan_(stores::files::plan_sealing(directory, updates, call.stop)),
+  Sealer(const Path& directory, const SealRequest& request, CallState& call)
+      : updates_(request.update),
+        is_forced_(request.force),
+        only_(request.only),
+        plan_(stores::files::plan_sealing(directory, updates_, call.stop, only_.empty())),
         state_(call.parts.state_directory
                    ? std::make_unique<state::StoreState>(*call.parts.state_directory, directory)
                    : nullptr),
@@ -33,10 +38,13 @@ class Sealer {
 
   SealReport run() && {
     const StorePath list(stores::files::kListName);
+    record_by_list_mtime();
+    if (!only_.empty()) {
+      stores::files::narrow_to_files(plan_, only_);
+    }
     SealReport report{.list = plan_.inventory.path_to(list),
                       .entries = plan_.left_out,
                       .has_checked_them = updates_};
-    record_by_list_mtime();
     report.files_with_digests = std::erase_if(
         plan_.candidates,
         [&](const SealCandidate& candidate) { return candidate.listed_digest && !updates_; });
@@ -50,6 +58,10 @@ class Sealer {
         ++report.files_with_digests;
       }
     }
+    for (const Finding& part : verify::absent_split_parts(plan_.inventory, headers_)) {
+      report.entries.push_back({StorePath(part.path), SealEntry::Fate::refused, part.message});
+    }
+    report.warnings = warnings_;
     std::ranges::stable_sort(report.entries, {}, &SealEntry::path);
     const std::string after = stores::files::list_after(plan_.listed, report.entries);
     if (after != plan_.listed.own_list || has_verified_a_file_) {
@@ -63,7 +75,7 @@ class Sealer {
   // What is known of a file before it is hashed.
   struct Screening {
     std::string fault;
-    std::optional<platform::FileInfo> info;
+    std::optional<verify::Examination> seen;
   };
 
   [[nodiscard]] const engine::Context& context() const { return engine_.context(); }
@@ -96,19 +108,53 @@ class Sealer {
     }
   }
 
+  // Empty if nothing keeps it from being sealed.
+  [[nodiscard]] std::string fault_of(const SealCandidate& candidate,
+                                     const verify::Examination& seen) const {
+    const Finding finding = verify::judge_undigested(plan_.inventory, candidate.file, &seen);
+    if (finding.kind != FindingKind::suspect) {
+      return finding.kind == FindingKind::no_digest ? "" : finding.message;
+    }
+    if (is_forced_) {
+      return "";
+    }
+    return fmt::format("{}{}. If you know that it is intact, add --force", finding.message,
+                       finding.tensors.empty() ? "" : ", in " + some_of(finding.tensors, 3));
+  }
+
+  // The content check gets the bytes that are hashed, so that they are read only once.
+  std::vector<engine::Outcome> hash_and_check(std::vector<engine::Target> targets,
+                                              const std::vector<std::size_t>& indexes,
+                                              std::vector<Screening>& screenings) {
+    std::deque<verify::ContentCheck> checks;
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      const UndigestedFile& file = plan_.candidates[indexes[i]].file;
+      const Screening& screening = screenings[indexes[i]];
+      if (screening.seen && screening.fault.empty() &&
+          verify::calls_for_content_check(file, *screening.seen)) {
+        targets[i].observer = &checks.emplace_back(verify::question_about(plan_.inventory, file),
+                                                   *screening.seen, context(), false);
+      }
+    }
+    const auto finish = [&](std::size_t i, const engine::Outcome& outcome) {
+      if (auto* const check = static_cast<verify::ContentCheck*>(targets[i].observer)) {
+        Screening& screening = screenings[indexes[i]];
+        screening.seen->content = check->finish(outcome);
+        screening.fault = fault_of(plan_.candidates[indexes[i]], *screening.seen);
+      }
+    };
+    return engine_.inspect(targets, {finish});
+  }
+
   [[nodiscard]] Screening screen(const SealCandidate& candidate) const {
     if (const auto info = platform::info_if_known(plan_.inventory.path_to(candidate.file.path))) {
       repair::wait_for_later_mtime(info->identity.mtime_ns, context().stop);
     }
     Screening screening;
     if (candidate.file.format) {
-      const verify::Examination seen =
+      screening.seen =
           verify::examine(verify::question_about(plan_.inventory, candidate.file), context());
-      const Finding finding = verify::judge_by_structure(plan_.inventory, candidate.file, &seen);
-      screening.info = seen.info;
-      if (finding.kind != FindingKind::no_digest) {
-        screening.fault = finding.message;
-      }
+      screening.fault = fault_of(candidate, *screening.seen);
     }
     try {
       // The list would show the digest to whoever made the symlink.
@@ -146,7 +192,8 @@ class Sealer {
                          candidate.listed_digest.value_or(Digest{Algorithm::sha256, "unknown"}),
                          engine::Target::Purpose::learn});
     }
-    const std::vector<engine::Outcome> outcomes = engine_.inspect(targets);
+    const std::vector<engine::Outcome> outcomes =
+        hash_and_check(std::move(targets), indexes, screenings);
     context().threads().for_each(
         indexes.size(),
         [&](std::size_t i) {
@@ -157,7 +204,17 @@ class Sealer {
         },
         Threads::kShortTasks);
     for (std::size_t i = 0; i < indexes.size(); ++i) {
-      record(candidates[indexes[i]], entries[indexes[i]], outcomes[i]);
+      const SealCandidate& candidate = candidates[indexes[i]];
+      const Screening& screening = screenings[indexes[i]];
+      record(candidate, entries[indexes[i]], outcomes[i]);
+      if (screening.seen && screening.seen->structure.split_count > 1) {
+        headers_.emplace(candidate.file.path, *screening.seen);
+      }
+      // Its digest shows only that it is as it was, and it may have been sealed unchecked.
+      if (outcomes[i].is_intact() && candidate.plain->is_sealed && !screening.fault.empty()) {
+        warnings_.push_back(fmt::format("{} has not changed since it was sealed, but {}",
+                                        candidate.file.path, screening.fault));
+      }
     }
     return entries;
   }
@@ -225,22 +282,28 @@ class Sealer {
     if (!screening.fault.empty()) {
       return {path, Fate::refused, screening.fault};
     }
-    if (screening.info && !screening.info->is_unchanged(outcome.info)) {
-      return {path, Fate::refused, verify::kChangedWhileRead};
+    if (screening.seen && !screening.seen->info.is_unchanged(outcome.info)) {
+      return {path, Fate::refused, engine::kChangedWhileRead};
     }
+    const bool has_judged_zeros =
+        screening.seen && screening.seen->content && screening.seen->content->has_tensors;
     return {.path = path,
             .fate = candidate.listed_digest ? Fate::renewed : Fate::sealed,
             .digest = outcome.evidence->actual.value(),
             .earlier_digest = candidate.listed_digest,
             .size = size,
-            .suspect_zeros = zeros < kSuspectZeros ? 0 : zeros};
+            .suspect_zeros = zeros < kSuspectZeros || has_judged_zeros ? 0 : zeros};
   }
 
   const bool updates_;
+  const bool is_forced_;
+  const std::set<std::string> only_;
   stores::files::SealPlan plan_;
   std::unique_ptr<state::StoreState> state_;
   engine::Engine engine_;
-  state::FileRecords records_;  // What this run has learned.
+  state::FileRecords records_;    // What this run has learned.
+  verify::Examinations headers_;  // Of the parts of split models.
+  std::vector<std::string> warnings_;
   bool has_verified_a_file_ = false;
 };
 
@@ -252,7 +315,7 @@ SealReport seal(const Runtime& runtime, const SealRequest& request, const Call& 
                                                  Request{.reading = request.reading}, StoreWork());
   const auto work = [state, request]() -> SealReport {
     try {
-      return Sealer(platform::absolute_path(request.directory), request.update, *state).run();
+      return Sealer(platform::absolute_path(request.directory), request, *state).run();
     } catch (const Failure& failure) {
       return {.error = failure.message()};
     } catch (const Stopped&) {

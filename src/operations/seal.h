@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+#include <string>
 #include "domain/seal.h"
 #include "operations/check.h"
 
@@ -9,6 +11,8 @@ struct SealRequest {
   Path directory;
   bool update = false;  // Renews the lines of changed files, and drops those of absent ones.
   ReadOptions reading;
+  bool force = false;          // Seals suspect files too.
+  std::set<std::string> only;  // Names of files in the directory. None means all, at any depth.
 };
 
 // After a stop, it still records the files that it has read.

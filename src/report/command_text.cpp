@@ -218,6 +218,9 @@ std::vector<std::string> complaints_of(const SealReport& report) {
                       entry.path, format_size(entry.suspect_zeros)));
     }
   }
+  for (const std::string& warning : report.warnings) {
+    complaints.push_back("warning: " + warning);
+  }
   return complaints;
 }
 

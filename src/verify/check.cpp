@@ -7,7 +7,8 @@
 // 3. Nothing locks the store, so a missing blob or a bad manifest may only mean that a model was
 //    pulled or removed meanwhile. Such findings need a second look: the store is listed again, and
 //    steps 1 and 2 are repeated for what is new. See second_look.h.
-// 4. Missing blobs are looked for under other names, and the headers of model files are read.
+// 4. Missing blobs are looked for under other names, and the headers of model files are read. Those
+//    with no digest are then read to their ends, for the content check.
 //
 // Any system call may hang, and the caller must then report what is known without us. So each step
 // also passes what it learns to a CheckProgress, which another thread can read.
@@ -24,6 +25,7 @@
 #include "engine/small_file_hasher.h"
 #include "platform/error.h"
 #include "platform/limits.h"
+#include "verify/content_check.h"
 #include "verify/diagnosis.h"
 #include "verify/misnamed.h"
 #include "verify/progress.h"
@@ -326,10 +328,17 @@ CheckResult check(const CheckContext& context, Observations known) {
   point_out_misnamed(report, inventory, known.outcomes, context.engine);
   Examinations examinations =
       examine_model_files(inventory, known.outcomes, context.scope, context.engine);
+  if (!context.engine.context().settings.quick && !inventory.undigested.empty()) {
+    if (context.progress != nullptr) {
+      context.progress->note_examinations(std::make_shared<const Examinations>(examinations));
+    }
+    check_contents(inventory, examinations, known.examinations.get(), context.engine);
+  }
   add_structure(report, inventory, known.outcomes, examinations, context.scope);
   report.bytes_read = context.engine.bytes_read();
+  known.examinations = std::make_shared<const Examinations>(std::move(examinations));
   if (context.progress != nullptr) {
-    context.progress->note_examinations(std::move(examinations));
+    context.progress->note_examinations(known.examinations);
   }
   return {std::move(known), std::move(report)};
 }
@@ -354,7 +363,7 @@ bool is_all_read(const Observations& known, const Scope& scope) {
 
 std::optional<Observations> refresh(const CheckContext& context, const Observations& known) {
   const Inventory& before = *known.inventory;
-  Observations fresh{known.inventory};
+  Observations fresh{.inventory = known.inventory, .examinations = known.examinations};
   try {
     if (context.can_list()) {
       fresh.inventory = std::make_shared<const Inventory>(list_again(context, before));

@@ -8,6 +8,7 @@
 #include "engine/engine.h"
 #include "stores/store.h"
 #include "verify/assessment.h"
+#include "verify/examination.h"
 #include "verify/scope.h"
 #include "verify/second_look.h"
 
@@ -38,7 +39,8 @@ struct Observations {
   std::shared_ptr<const Inventory> inventory;
   // May be empty. A check believes those that it is given, and reads the other blobs.
   Outcomes outcomes;
-  FindingKeys confirmed;  // By the second look that gave this inventory.
+  FindingKeys confirmed;                             // By the second look that gave this inventory.
+  std::shared_ptr<const Examinations> examinations;  // Of the last check. May be null.
 };
 
 struct CheckResult : Observations {

@@ -22,15 +22,6 @@ std::optional<std::uint64_t> contradicted_size(const Blob& blob, std::uint64_t s
   return declared;
 }
 
-std::string describe_ranges(const Ranges& ranges, std::uint64_t omitted) {
-  const std::string size = format_size(total_length(ranges));
-  if (ranges.size() == 1 && omitted == 0) {
-    return fmt::format("{} at offset {}", size, ranges.front().offset);
-  }
-  return fmt::format("{}{} in {} ranges, the first at offset {}", omitted > 0 ? "over " : "", size,
-                     ranges.size() + omitted, ranges.front().offset);
-}
-
 void note_omitted_ranges(Finding& finding) {
   if (finding.ranges_omitted > 0) {
     finding.message +=
@@ -58,10 +49,7 @@ void describe_zero_runs(Finding& finding, const Evidence& evidence) {
 void describe_mismatch(Finding& finding, const Evidence& evidence) {
   finding.kind = FindingKind::digest_mismatch;
   finding.ranges = joined(evidence.bad_segments);
-  if (finding.ranges.size() > kMaxListedRanges) {
-    finding.ranges_omitted = finding.ranges.size() - kMaxListedRanges;
-    finding.ranges.resize(kMaxListedRanges);
-  }
+  limit_ranges(finding);
   finding.message = "it is corrupt: its content does not match its digest";
   if (!finding.ranges.empty()) {
     finding.message +=
@@ -152,6 +140,22 @@ Finding describe_obstacle(const Inventory& inventory, const Blob& blob,
 }
 
 }  // namespace
+
+std::string describe_ranges(const Ranges& ranges, std::uint64_t omitted) {
+  const std::string size = format_size(total_length(ranges));
+  if (ranges.size() == 1 && omitted == 0) {
+    return fmt::format("{} at offset {}", size, ranges.front().offset);
+  }
+  return fmt::format("{}{} in {} ranges, the first at offset {}", omitted > 0 ? "over " : "", size,
+                     ranges.size() + omitted, ranges.front().offset);
+}
+
+void limit_ranges(Finding& finding) {
+  if (finding.ranges.size() > kMaxListedRanges) {
+    finding.ranges_omitted = finding.ranges.size() - kMaxListedRanges;
+    finding.ranges.resize(kMaxListedRanges);
+  }
+}
 
 bool only_differs_from_its_name(const Outcome& outcome) {
   return outcome.status == Outcome::Status::mismatch && outcome.info.size() > 0 &&

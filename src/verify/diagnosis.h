@@ -10,7 +10,12 @@ namespace blobcheck::verify {
 constexpr const char* kAllZeroMessage = "every byte is zero, because a write was interrupted";
 constexpr const char* kEmptyMessage = "it is empty, because a write was interrupted";
 constexpr const char* kStoreKeptChanging = "the store kept changing while this file was checked";
-constexpr const char* kChangedWhileRead = "it changed while it was read";
+
+// "256 KiB at offset 4096". There is at least one range.
+std::string describe_ranges(const Ranges& ranges, std::uint64_t omitted);
+
+// Keeps the first kMaxListedRanges, and counts the rest.
+void limit_ranges(Finding& finding);
 
 // The one finding for a blob that is not intact: the first kind that fits.
 // Nothing for a file that is gone and that nothing needs.

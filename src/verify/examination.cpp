@@ -9,44 +9,13 @@
 #include "formats/model_file.h"
 #include "platform/range_reader.h"
 #include "platform/safe_path_walk.h"
+#include "verify/bounded_reader.h"
 #include "verify/diagnosis.h"
 
 namespace blobcheck::verify {
 namespace {
 
 constexpr std::size_t kLongestZeroRead = kMiB;
-
-// Reads within the bounds of the call.
-class BoundedReader {
- public:
-  BoundedReader(const Path& path, bool distrusts_cache, const engine::Context& context)
-      : context_(context),
-        reader_(context.disk.open(path, distrusts_cache || context.settings.from_disk
-                                            ? platform::ReadMode::direct
-                                            : platform::ReadMode::cached)) {}
-
-  [[nodiscard]] platform::FileInfo info() const { return reader_.info(); }
-  [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
-
-  // Valid until the next call. Throws Stopped, FileChanged or platform::Error.
-  std::span<const std::byte> read(ByteRange range) {
-    if (context_.stop.is_overdue()) {
-      throw Stopped();
-    }
-    (void)context_.rate.admit(range.length, context_.stop);
-    const auto bytes = reader_.read(range);
-    if (bytes.size() < range.length) {
-      throw engine::FileChanged();
-    }
-    bytes_read_ += range.length;
-    return bytes;
-  }
-
- private:
-  const engine::Context& context_;
-  platform::RangeReader reader_;
-  std::uint64_t bytes_read_ = 0;
-};
 
 // As far as time allows.
 std::uint64_t count_leading_zeros(BoundedReader& file, std::uint64_t size,
@@ -66,23 +35,21 @@ std::uint64_t count_leading_zeros(BoundedReader& file, std::uint64_t size,
 void read_structure(Examination& seen, const Question& question, const engine::Context& context) {
   using Shape = formats::Structure::Shape;
   BoundedReader file(question.path, question.distrusts_cache, context);
-  const auto read = [&](std::span<std::byte> buffer, std::uint64_t offset) {
-    std::ranges::copy(file.read({offset, buffer.size()}), buffer.begin());
-  };
+  const formats::Bytes bytes = file.bytes(seen.info.size());
   Ranges damage = question.damage;
   if (question.may_be_cut) {
     damage.push_back(
         {seen.info.size(), std::numeric_limits<std::uint64_t>::max() - seen.info.size()});
   }
-  seen.structure = formats::examine({seen.info.size(), read}, question.format, damage);
+  seen.structure = question.layout ? formats::examine_tensor_data(bytes, *question.layout, damage)
+                                   : formats::examine(bytes, question.format, damage);
   if (question.counts_zeros && seen.structure.shape == Shape::no_model) {
-    if (auto other = formats::examine({seen.info.size(), read}, ModelFormat::any);
-        other.is_unloadable) {
+    if (auto other = formats::examine(bytes, ModelFormat::any); other.is_unloadable) {
       seen.structure = std::move(other);  // A web page, say.
     }
   }
-  if (question.counts_zeros &&
-      (seen.structure.shape == Shape::zero_header || seen.structure.shape == Shape::no_model)) {
+  if (question.counts_zeros && (seen.structure.shape == Shape::zero_header ||
+                                seen.structure.shape == Shape::no_model || question.layout)) {
     seen.leading_zeros = count_leading_zeros(file, seen.info.size(), context.stop);
   }
   seen.bytes_read = file.bytes_read();
@@ -97,38 +64,50 @@ void read_structure(Examination& seen, const Question& question, const engine::C
 
 template <ModelFormat Format>
 bool is_loadable(std::span<const std::byte> content) {
-  return !formats::examine(formats::bytes_in(content), Format).is_unloadable;
+  const formats::Structure structure = formats::examine(formats::bytes_in(content), Format);
+  return !structure.is_unloadable && structure.split_count <= 1;
 }
 
 }  // namespace
 
-Examination examine(const Question& question, const engine::Context& context) {
+std::optional<engine::Outcome> failure_in(const std::function<void()>& reading, const Path& path,
+                                          const platform::FileInfo& info) {
   using Status = engine::Outcome::Status;
-  Examination seen;
-  engine::Outcome failure;
   try {
+    reading();
+    return std::nullopt;
+  } catch (const platform::Error& error) {
+    engine::Outcome failure{.info = info};
+    engine::mark_unreadable(failure, path, error.cause());
+    return failure;
+  } catch (const engine::FileChanged&) {
+    return engine::Outcome{
+        .status = Status::unstable, .info = info, .detail = engine::kChangedWhileRead};
+  } catch (const Stopped&) {
+    return engine::Outcome{.status = Status::not_reached, .info = info};
+  }
+}
+
+Examination examine(const Question& question, const engine::Context& context) {
+  Examination seen;
+  const auto look = [&] {
     if (context.stop.is_overdue()) {
       throw Stopped();
     }
     const auto info = context.disk.examine(question.path);
-    failure.info = seen.info = info.value_or(platform::FileInfo());
+    seen.info = info.value_or(platform::FileInfo());
     if (!info) {
-      engine::mark_absent(failure, question.path);
+      engine::mark_absent(seen.failure.emplace(), question.path);
     } else if (info->type != FileType::regular) {
-      failure.status = Status::not_a_file;
+      seen.failure = {.status = engine::Outcome::Status::not_a_file, .info = *info};
     } else {
       read_structure(seen, question, context);
-      return seen;
     }
-  } catch (const platform::Error& error) {
-    engine::mark_unreadable(failure, question.path, error.cause());
-  } catch (const engine::FileChanged&) {
-    failure.status = Status::unstable;
-    failure.detail = kChangedWhileRead;
-  } catch (const Stopped&) {
-    failure.status = Status::not_reached;
+  };
+  if (auto failure = failure_in(look, question.path, seen.info)) {
+    return {.failure = std::move(failure), .info = seen.info};
   }
-  return {.failure = std::move(failure), .info = seen.info};
+  return seen;
 }
 
 std::uint64_t trailing_zeros(const Path& path, const engine::Context& context) {

@@ -36,7 +36,7 @@ void CheckProgress::note_outcome(const Observations& known, std::size_t blob) {
   }
 }
 
-void CheckProgress::note_examinations(Examinations examinations) {
+void CheckProgress::note_examinations(std::shared_ptr<const Examinations> examinations) {
   const std::lock_guard lock(mutex_);
   examinations_ = std::move(examinations);
 }
@@ -63,7 +63,7 @@ CheckProgress::Snapshot CheckProgress::snapshot(const Scope& scope) const {
   distrust_unread_manifests(*inventory_, known);
   StoreReport report =
       assess_confirmed_only(*inventory_, known, confirmed_, Unconfirmed::out_of_time, false);
-  add_structure(report, *inventory_, known, examinations_, scope);
+  add_structure(report, *inventory_, known, *examinations_, scope);
   std::set<std::pair<std::string_view, FindingKind>> changed;
   for (const Finding& change : changes_) {
     changed.emplace(change.path, change.kind);

@@ -24,7 +24,7 @@ class CheckProgress {
   void start_over(const Observations& known);
   // Ignored if `known` has another inventory than the last `start_over` gave.
   void note_outcome(const Observations& known, std::size_t blob);
-  void note_examinations(Examinations examinations);
+  void note_examinations(std::shared_ptr<const Examinations> examinations);
   // For a file that was moved or repaired.
   void note_change(const Finding& finding);
 
@@ -40,7 +40,7 @@ class CheckProgress {
   std::vector<std::optional<std::uint64_t>> verified_sizes_;
   std::map<std::size_t, engine::Outcome> other_outcomes_;
   FindingKeys confirmed_;
-  Examinations examinations_;
+  std::shared_ptr<const Examinations> examinations_ = std::make_shared<const Examinations>();
   std::vector<Finding> changes_;
 };
 

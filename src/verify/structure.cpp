@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "base/shell.h"
 #include "verify/diagnosis.h"
+#include "verify/split_parts.h"
+#include "verify/undigested.h"
 
 namespace blobcheck::verify {
 namespace {
@@ -104,6 +105,18 @@ class StructureReporter {
     report_.findings.reserve(report_.findings.size() + inventory_.undigested.size());
     std::ranges::for_each(inventory_.undigested,
                           [&](const UndigestedFile& file) { add_undigested(file); });
+    if (!scope_.ignores_absent) {
+      for (Finding& finding : absent_split_parts(inventory_, examinations_)) {
+        report_.blobs.damaged += is_counting_shard(scope_) ? 1U : 0U;
+        add(std::move(finding));
+      }
+    }
+    if (vouched_for_ > 0) {
+      report_.notes.push_back(fmt::format(
+          "{} verified by a hash in the file's own header or name. A header's hash covers the "
+          "weights, and not the header itself.",
+          counted(vouched_for_, "file") + (vouched_for_ == 1 ? " was" : " were")));
+    }
     if (has_changed_) {
       sort_findings(report_.findings);
       report_.grade_models();
@@ -140,6 +153,10 @@ class StructureReporter {
     Finding finding = inventory_.finding_for(
         blob, FindingKind::unloadable,
         seen->structure.fault + ". It matches its digest, so downloading it again will not help");
+    if (seen->structure.shape == formats::Structure::Shape::oversized &&
+        !seen->structure.cure.empty()) {
+      finding.actions.push_back({Action::Kind::remark, seen->structure.cure});
+    }
     finding.size = outcome.info.size();
     finding.counts_as_damage = scope_.must_load;
     if (scope_.must_load) {
@@ -156,62 +173,49 @@ class StructureReporter {
     const Examination changed{.failure =
                                   engine::Outcome{.status = engine::Outcome::Status::absent}};
     const bool has_failed = seen == nullptr || seen->failure;
-    Finding finding = judge_by_structure(inventory_, {blob.path, blob.format, blob.uses},
-                                         has_failed ? seen : &changed);
+    Finding finding = judge_undigested(inventory_, {blob.path, blob.format, blob.uses},
+                                       has_failed ? seen : &changed);
     finding.message = "it matches its digest, but its header was not checked: " + finding.message;
     add(std::move(finding));
   }
 
   void add_undigested(const UndigestedFile& file) {
-    Finding finding = judge_by_structure(inventory_, file, examination_of(file.path));
-    if (is_counting_shard(scope_)) {
+    const Examination* const seen = examination_of(file.path);
+    Finding finding = judge_undigested(inventory_, file, seen);
+    const bool is_verified = is_vouched_for(finding, seen);
+    if (is_verified && !is_counting_shard(scope_)) {
+      return;
+    }
+    if (is_verified) {
+      ++report_.blobs.verified;
+      ++vouched_for_;
+      has_changed_ = true;
+    } else if (is_counting_shard(scope_)) {
       count(finding);
     }
     for (const std::string& name : finding.models) {
       const auto model = std::ranges::lower_bound(report_.models, name, {}, &ModelReport::name);
       if (model != report_.models.end() && model->name == name) {
         ++model->blobs;
+        model->intact_blobs += is_verified ? 1 : 0;
         model->size += finding.size.value_or(0);
       }
     }
-    add(std::move(finding));
+    if (auto notice = weak_mismatch_of(finding, seen)) {
+      add(std::move(*notice));
+    }
+    if (!is_verified) {
+      add(std::move(finding));
+    }
   }
 
   StoreReport& report_;
   const Inventory& inventory_;
   const Examinations& examinations_;
   const Scope& scope_;
+  std::uint64_t vouched_for_ = 0;
   bool has_changed_ = false;
 };
-
-// Sets the kind and the message, unless nothing speaks against the file.
-void describe_structure(Finding& finding, const UndigestedFile& file, const Examination& seen) {
-  using Shape = formats::Structure::Shape;
-  const formats::Structure& structure = seen.structure;
-  const auto set = [&](FindingKind kind, const std::string& message) {
-    finding.kind = kind;
-    finding.message = message;
-  };
-  if (structure.shape == Shape::no_model && !file.is_surely_model) {
-    return;
-  }
-  if (seen.info.size() == 0) {
-    set(FindingKind::truncated, kEmptyMessage);
-  } else if (seen.leading_zeros == seen.info.size()) {
-    set(FindingKind::zero_filled, kAllZeroMessage);
-    finding.ranges = {{0, seen.leading_zeros}};
-  } else if (file.is_recorded && !structure.is_unloadable) {
-    return;
-  } else if (structure.shape == Shape::truncated) {
-    set(FindingKind::truncated, structure.fault);
-  } else if (structure.shape == Shape::oversized) {
-    set(FindingKind::oversized, structure.fault);
-  } else if (!structure.fault.empty()) {
-    set(FindingKind::malformed, structure.fault);
-  } else if (seen.leading_zeros > 0) {
-    set(FindingKind::malformed, "it begins with zeros, because a write was interrupted");
-  }
-}
 
 }  // namespace
 
@@ -252,51 +256,6 @@ void add_structure(StoreReport& report, const Inventory& inventory, const Outcom
     report.blobs.unverified += static_cast<std::uint64_t>(
         std::ranges::count(inventory.findings, FindingKind::no_digest, &Finding::kind));
   }
-}
-
-Question question_about(const Inventory& inventory, const UndigestedFile& file) {
-  const ModelFormat format = file.format.value();
-  return {.path = inventory.path_to(file.path),
-          .format = format,
-          .counts_zeros = !is_ambiguous(format) || file.is_surely_model};
-}
-
-Finding judge_by_structure(const Inventory& inventory, const UndigestedFile& file,
-                           const Examination* seen) {
-  const Blob stand_in{.path = file.path, .uses = file.uses};
-  Finding finding = inventory.finding_for(stand_in, file.kind, file.message);
-  if (file.format && (seen == nullptr || seen->failure)) {
-    finding =
-        diagnose(inventory, stand_in, seen == nullptr ? engine::Outcome() : *seen->failure).value();
-    // It was there when its directory was listed. A dangling symlink has a detail.
-    if (finding.kind == FindingKind::missing && seen->failure->detail.empty()) {
-      finding.kind = FindingKind::unstable;
-      finding.message = kStoreKeptChanging;
-    }
-  } else if (file.format && seen->structure.is_lfs_pointer && file.may_be_lfs_pointer) {
-    finding.kind = FindingKind::not_checked;
-    const Path path = inventory.path_to(file.path);
-    finding.message =
-        fmt::format("{} is a Git LFS pointer, not the model itself. To download the model, run {}",
-                    path, shell_line({"git", "-C", path.parent_path().string(), "lfs", "pull"}));
-  } else if (file.format) {
-    finding.size = seen->info.size();
-    describe_structure(finding, file, *seen);
-    if (const auto declared = seen->structure.declared_size;
-        declared && finding.severity() == Severity::damage) {
-      finding.declared_size = static_cast<std::int64_t>(*declared);
-      finding.tensors = seen->structure.damaged_tensors;
-    }
-  }
-  if (finding.message.empty()) {
-    finding.message = "it has no digest, and its format does not show whether it is complete";
-    if (seen != nullptr && seen->structure.shape == formats::Structure::Shape::intact) {
-      finding.message =
-          "its header matches its length, but with no digest its weights cannot be checked";
-    }
-  }
-  finding.digest.reset();
-  return finding;
 }
 
 }  // namespace blobcheck::verify

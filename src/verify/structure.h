@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "domain/inventory.h"
 #include "verify/assessment.h"
 #include "verify/examination.h"
@@ -10,8 +8,6 @@
 // What model files say of themselves is evidence beside their digests, and never in place of them.
 namespace blobcheck::verify {
 
-using Examinations = std::unordered_map<StorePath, Examination>;
-
 // Looks at the undigested files, at damaged model files, and at intact ones that may not load.
 Examinations examine_model_files(const Inventory& inventory, const Outcomes& outcomes,
                                  const Scope& scope, engine::Engine& engine);
@@ -19,12 +15,5 @@ Examinations examine_model_files(const Inventory& inventory, const Outcomes& out
 // Adds that to a report which `assess` made. It touches no file.
 void add_structure(StoreReport& report, const Inventory& inventory, const Outcomes& outcomes,
                    const Examinations& examinations, const Scope& scope);
-
-// What to ask of an undigested file that has a format.
-Question question_about(const Inventory& inventory, const UndigestedFile& file);
-
-// The one finding for such a file. `seen` is null if it was not looked at. It touches no file.
-Finding judge_by_structure(const Inventory& inventory, const UndigestedFile& file,
-                           const Examination* seen);
 
 }  // namespace blobcheck::verify

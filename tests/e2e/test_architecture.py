@@ -29,10 +29,10 @@ MAY_INCLUDE = {
     "selftest": FILES | {"operations", "report"},
     "cli": FILES | {"state", "stores", "parity", "operations", "report", "selftest"},
 }
-ONLY_USER = {
+ONLY_USERS = {
     r"(oneapi/)?tbb[/.]": "base",
     r"CLI/": "cli",
-    r"isa-l[/.]": "parity",
+    r"isa-l[/.]": "parity formats",
     r"curl/": "net",
     r"(sys|linux)/|(unistd|fcntl|dirent)\.h|cerrno|csignal|fstream|filesystem": "platform",
     r"boost/filesystem/(?!path\.hpp)": "platform",
@@ -52,7 +52,11 @@ def forbidden_includes(directory, source):
             is_private = re.match(r"platform/\w+/", header) and directory != "platform"
             allowed = MAY_INCLUDE[directory] | {directory}
             return ".." not in header and not is_private and bool({top, header} & allowed)
-        return all(user == directory for name, user in ONLY_USER.items() if re.match(name, header))
+        return all(
+            directory in users.split()
+            for name, users in ONLY_USERS.items()
+            if re.match(name, header)
+        )
 
     includes = re.findall(r'^\s*#\s*include\s*(["<])([^">]+)', source, re.MULTILINE)
     return [header for mark, header in includes if not is_allowed(header, mark == '"')]

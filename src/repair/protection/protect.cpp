@@ -20,8 +20,6 @@ namespace blobcheck::repair {
 namespace {
 
 constexpr std::uint64_t kLargestCopy = kMiB;
-constexpr const char* kTwoReadsDiffer =
-    "two reads of it gave different bytes: suspect this machine's memory, the disk or its cable";
 
 enum class Group : std::uint8_t { copies, parity };
 
@@ -269,7 +267,7 @@ class Protector {
       // No digest would show a misread, and a repair would then write it over the intact manifest.
       if (original.read_all(kMaxManifestBytes) != bytes) {
         require_unchanged(one, original);
-        throw Refusal(kTwoReadsDiffer);
+        throw Refusal(engine::kReadsDisagree);
       }
       one.digest = hash::sha256(bytes);
       return encode_manifest_copy(one.original, bytes);
@@ -371,7 +369,7 @@ class Protector {
           matches_second_read(one, file, read);
       require_unchanged(one, original);
       if (!is_valid) {
-        throw Refusal(kTwoReadsDiffer);
+        throw Refusal(engine::kReadsDisagree);
       }
     });
   }

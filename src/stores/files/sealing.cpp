@@ -18,8 +18,7 @@ constexpr const char* kUnfinishedDownload = "it is an unfinished download";
 
 void require_plain_directory(const Path& directory, const StopCondition& stop) {
   if (const auto info = platform::info_of(directory); !info || info->type != FileType::directory) {
-    throw Failure(
-        fmt::format("{} is not a directory; give the directory that holds the files", directory));
+    throw Failure(fmt::format("{} does not exist, or is not a directory", directory));
   }
   if (const auto store = store_around(directory, stop)) {
     throw Failure(fmt::format("this is in the {} store {}, which has digests of its own",
@@ -109,11 +108,13 @@ void add_unlisted_files(SealPlan& plan, const DirectoryContents& contents) {
 
 }  // namespace
 
-SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& stop) {
+SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& stop,
+                      bool enters_subdirectories) {
   require_plain_directory(directory, stop);
   Builder builder(directory, std::string(kKind), stop);
   DirectoryContents contents{.keeps_every_file = true};
-  walk_plain_directories(builder, Reach::everywhere, contents);
+  walk_plain_directories(builder, enters_subdirectories ? Reach::everywhere : Reach::this_directory,
+                         contents);
   SealPlan plan{.listed = add_plain_files(builder, contents, {})};
   RecordedFiles recorded = builder.recorded();
   plan.inventory = std::move(builder).finish(false);
@@ -161,6 +162,24 @@ SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& 
         {symlink, Fate::passed_over, "it is a symlink to a directory, so seal it by its own path"});
   }
   return plan;
+}
+
+void narrow_to_files(SealPlan& plan, const std::set<std::string>& names) {
+  std::set<std::string> unknown = names;
+  const auto is_unwanted = [&](const StorePath& path) {
+    unknown.erase(path.text());
+    return !names.contains(path.text());
+  };
+  std::erase_if(plan.candidates,
+                [&](const SealCandidate& one) { return is_unwanted(one.file.path); });
+  std::erase_if(plan.left_out, [&](const SealEntry& one) { return is_unwanted(one.path); });
+  for (SealEntry& entry : plan.left_out) {
+    entry.fate = entry.fate == Fate::passed_over ? Fate::refused : entry.fate;
+  }
+  for (const std::string& name : unknown) {
+    plan.left_out.push_back({StorePath::parse_or_top(name), Fate::refused,
+                             "it is hidden, a checksum list, or not a regular file"});
+  }
 }
 
 std::string list_after(const ListedFiles& listed, const std::vector<SealEntry>& entries) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "domain/seal.h"
 #include "stores/files/listed_files.h"
 
@@ -26,7 +27,11 @@ struct SealPlan {
 };
 
 // Throws Failure if the directory cannot be sealed, and Stopped.
-SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& stop);
+SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& stop,
+                      bool enters_subdirectories = true);
+
+// Keeps only what concerns these files of the directory. One that it has no use for is refused.
+void narrow_to_files(SealPlan& plan, const std::set<std::string>& names);
 
 // The directory's own list with these changes. Every other byte of it stays.
 std::string list_after(const ListedFiles& listed, const std::vector<SealEntry>& entries);

@@ -11,6 +11,7 @@ from support.hub import COMMIT, REPO
 from support.made_store import hex_of, write
 
 TENSOR = 128 * KIB
+GGUF_I8 = 24  # As floats, random bytes would be full of NaN.
 SHARDS = [f"model-0000{n}-of-00003.safetensors" for n in (1, 2, 3)]
 INDEX = "model.safetensors.index.json"
 WEB_PAGE = b"<!DOCTYPE html>\n<html><title>Sign in</title></html>"
@@ -22,13 +23,13 @@ def gguf(seed=0, names=("first", "second", "third"), size=TENSOR):
 
     head = struct.pack("<4sIQQ", b"GGUF", 3, len(names), 0)
     for place, name in enumerate(names):
-        head += counted(name) + struct.pack("<IQIQ", 1, size // 4, 0, place * size)
+        head += counted(name) + struct.pack("<IQIQ", 1, size, GGUF_I8, place * size)
     return head.ljust(-(-len(head) // 32) * 32, b"\0") + random_bytes(len(names) * size, seed)
 
 
 def safetensors(seed=0, names=("first", "second", "third"), size=TENSOR):
     entries = {
-        name: {"dtype": "F16", "shape": [size // 2], "data_offsets": [i * size, (i + 1) * size]}
+        name: {"dtype": "U8", "shape": [size], "data_offsets": [i * size, (i + 1) * size]}
         for i, name in enumerate(names)
     }
     head = json.dumps(entries).encode()
