@@ -72,6 +72,7 @@ class Adviser {
     }
     advise_on_users_changes();
     explain_plain_files();
+    explain_suspects();
     suggest_other_sources();
     add_consequences();
     report_.notes.insert(report_.notes.begin(), to_do_.begin(), to_do_.end());
@@ -208,15 +209,15 @@ class Adviser {
   }
 
   void explain_plain_files() {
-    const bool is_needed =
-        std::ranges::any_of(in_need_,
-                            [&](const repair::DamagedBlob& damaged) {
-                              return inventory_.blobs[damaged.blob].is_listed;
-                            }) ||
-        std::ranges::any_of(report_.findings, [&](const Finding& finding) {
-          const UndigestedFile* const file = undigested_behind(finding);
-          return file != nullptr && !(file->is_absent_part && !finding.files.empty());
-        });
+    const bool is_needed = std::ranges::any_of(in_need_,
+                                               [&](const repair::DamagedBlob& damaged) {
+                                                 return inventory_.blobs[damaged.blob].is_listed;
+                                               }) ||
+                           std::ranges::any_of(report_.findings, [&](const Finding& finding) {
+                             const UndigestedFile* const file = undigested_behind(finding);
+                             return file != nullptr && !finding.has_own_cure &&
+                                    !(file->is_absent_part && !finding.files.empty());
+                           });
     if (is_needed && !inventory_.advice.damaged_plain_file.empty()) {
       std::string& help = to_do_.emplace_back(inventory_.advice.damaged_plain_file);
       const bool is_any_missing = std::ranges::any_of(
@@ -225,6 +226,31 @@ class Adviser {
           !invocation_.is_of_one_shard) {
         help += inventory_.advice.deleted_plain_file;
       }
+    }
+  }
+
+  void explain_suspects() {
+    const auto suspect = std::ranges::find_if(report_.findings, [](const Finding& finding) {
+      return finding.kind == FindingKind::suspect && !finding.has_own_cure;
+    });
+    if (suspect != report_.findings.end()) {
+      const Path path = inventory_.path_to(StorePath::parse_or_top(suspect->path));
+      std::string& help = to_do_.emplace_back(fmt::format(
+          "Download a file that looks corrupt again. To be sure first, compare it with the digest "
+          "on its publisher's page: {} --digest HEX.",
+          shell_line({"blobcheck", path.string()})));
+      if (inventory_.advice.record_digests) {
+        help +=
+            " If it matches, the file was published so, and `blobcheck seal --force` accepts it.";
+      }
+    }
+    const auto has_own_cure = [](const Finding& finding) {
+      return finding.has_own_cure &&
+             (finding.is_open(Severity::damage) || finding.kind == FindingKind::suspect);
+    };
+    if (to_do_.empty() && report_.advice.empty() &&
+        std::ranges::any_of(report_.findings, has_own_cure)) {
+      to_do_.emplace_back("Do what the message for each file says, then check again.");
     }
   }
 
@@ -484,7 +510,10 @@ class Adviser {
     const auto lacks_digest = [&](const Finding& finding) {
       return finding.kind == FindingKind::no_digest && undigested_.contains(finding.path);
     };
-    if (inventory_.advice.record_digests && std::ranges::any_of(report_.findings, lacks_digest)) {
+    const bool has_suspect =
+        std::ranges::count(report_.findings, FindingKind::suspect, &Finding::kind) > 0;
+    if (inventory_.advice.record_digests && !has_suspect &&
+        std::ranges::any_of(report_.findings, lacks_digest)) {
       Step& step = report_.advice.emplace_back(*inventory_.advice.record_digests);
       step.command = as_a_writer() + step.command;
     }

@@ -122,6 +122,21 @@ std::vector<std::string> command_to_move(const std::string& file, const std::str
       fmt::format("[IO.File]::Move({}, {})", powershell_text(file), powershell_text(new_path)));
 }
 
+std::string line_to_concatenate(const std::vector<std::string>& files, const std::string& joined,
+                                Shell shell) {
+  std::vector<std::string> words(files.size());
+  if (shell == Shell::posix) {
+    std::ranges::transform(files, words.begin(), posix_word);
+    return fmt::format("cat {} > {}", join(words, " "), posix_word(joined));
+  }
+  // PowerShell's own cat and > take the bytes for text.
+  std::ranges::transform(files, words.begin(), powershell_text);
+  return fmt::format(
+      "$out = [IO.File]::Create({}); foreach ($file in {}) {{ $in = [IO.File]::OpenRead($file); "
+      "$in.CopyTo($out); $in.Close() }}; $out.Close()",
+      powershell_text(joined), join(words, ", "));
+}
+
 std::string line_to_write(const std::string& text, const std::string& file, Shell shell) {
   if (shell == Shell::posix) {
     return fmt::format("printf %s {} > {}", posix_word(text), posix_word(file));

@@ -32,6 +32,9 @@ std::vector<std::string> command_to_remove(const std::vector<std::string>& files
 // It replaces nothing.
 std::vector<std::string> command_to_move(const std::string& file, const std::string& new_path,
                                          Shell shell = Shell::native);
+// Writes the bytes of the files, one after another, over `joined`.
+std::string line_to_concatenate(const std::vector<std::string>& files, const std::string& joined,
+                                Shell shell = Shell::native);
 // With no line end, and no mark of an encoding.
 std::string line_to_write(const std::string& text, const std::string& file,
                           Shell shell = Shell::native);

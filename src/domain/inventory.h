@@ -166,6 +166,7 @@ struct Revision {
   std::string name;              // Empty for what belongs to none.
   std::string commit;            // Empty if it could not be read.
   std::vector<StorePath> paths;  // Files and directories that are its alone.
+  bool lacks_weights = false;
 };
 
 struct Model {

@@ -85,7 +85,14 @@ std::string scope_text(const std::optional<Shard>& shard, const std::vector<std:
   return join(parts, "; ");
 }
 
+std::string suspects_headline(std::uint64_t count) {
+  return counted(count, "model file") + (count == 1 ? " looks corrupt" : " look corrupt");
+}
+
 std::string incomplete_headline(const StoreReport& store) {
+  if (const std::uint64_t suspects = count_suspects(store); suspects > 0) {
+    return suspects_headline(suspects);
+  }
   const auto lacks_digest = [](const Finding& finding) {
     return !finding.is_open(Severity::unverified) ||
            (finding.kind == FindingKind::no_digest && finding.role == "model");
@@ -141,12 +148,18 @@ std::string report_headline(const Report& report) {
   if (verdict == Verdict::clean) {
     return "no damage in " + stores;
   }
+  std::uint64_t suspects = 0;
+  for (const StoreReport& store : report.stores) {
+    suspects += count_suspects(store);
+  }
   if (verdict == Verdict::incomplete) {
-    return "no damage found, but the check is incomplete";
+    return suspects > 0 ? suspects_headline(suspects)
+                        : "no damage found, but the check is incomplete";
   }
   const auto damaged = static_cast<std::uint64_t>(
       std::ranges::count(report.stores, Verdict::damaged, &StoreReport::verdict));
-  return fmt::format("{} of {} {} damaged", damaged, stores, is_or_are(damaged));
+  return fmt::format("{} of {} {} damaged{}", damaged, stores, is_or_are(damaged),
+                     suspects > 0 ? "; " + suspects_headline(suspects) : "");
 }
 
 std::string headline(const StoreReport& store) {
@@ -154,6 +167,9 @@ std::string headline(const StoreReport& store) {
       std::ranges::count(store.findings, FindingKind::unloadable, &Finding::kind));
   std::string text =
       by_verdict(store.verdict(), damage_headline, incomplete_headline, clean_headline)(store);
+  if (store.verdict() == Verdict::damaged && count_suspects(store) > 0) {
+    text += "; " + suspects_headline(count_suspects(store));
+  }
   if (unloadable == 0) {
     return text;
   }
@@ -165,8 +181,11 @@ std::string damaged_tensors(const Finding& finding) {
   if (finding.tensors.empty()) {
     return "";
   }
-  return (finding.modified ? "changed tensors: " : "damaged tensors: ") +
-         join(finding.tensors, ", ") +
+  std::string lead = finding.modified ? "changed tensors: " : "damaged tensors: ";
+  if (finding.kind == FindingKind::suspect) {
+    lead = "suspect tensors: ";
+  }
+  return lead + join(finding.tensors, ", ") +
          (finding.tensors.size() < kMaxListedTensors ? "" : ", and perhaps more");
 }
 
@@ -187,8 +206,12 @@ std::string blob_summary(const StoreReport& store) {
   if (changed > 0) {
     parts.push_back(fmt::format("{} modified or moved", changed));
   }
-  if (store.blobs.unverified > 0) {
-    parts.push_back(fmt::format("{} not checked", store.blobs.unverified));
+  const std::uint64_t suspects = std::min(count_suspects(store), store.blobs.unverified);
+  if (suspects > 0) {
+    parts.push_back(fmt::format("{} suspect", suspects));
+  }
+  if (store.blobs.unverified > suspects) {
+    parts.push_back(fmt::format("{} not checked", store.blobs.unverified - suspects));
   }
   return join(parts, ", ");
 }
@@ -253,6 +276,21 @@ std::string quarantine_lead(const Finding& finding) {
     return "the overwritten bytes are in";
   }
   return finding.modified ? "your version was moved to" : "the damaged file was moved to";
+}
+
+std::uint64_t count_suspects(const StoreReport& store) {
+  return static_cast<std::uint64_t>(
+      std::ranges::count(store.findings, FindingKind::suspect, &Finding::kind));
+}
+
+// With no role, it is about a name or a manifest, and has a cause of its own to give.
+bool only_lacks_digest(const Finding& finding) {
+  return finding.kind == FindingKind::no_digest && !finding.has_own_cure && !finding.role.empty() &&
+         finding.actions.empty();
+}
+
+int urgency_of(const StoreReport& store) {
+  return by_verdict(store.verdict(), 0, count_suspects(store) > 0 ? 1 : 2, 3);
 }
 
 bool is_skipped_store(const Finding& finding) {

@@ -67,6 +67,12 @@ std::string actions_text(const Finding& finding);
 // "the damaged file was moved to", to be followed by `quarantined_to`.
 std::string quarantine_lead(const Finding& finding);
 
+std::uint64_t count_suspects(const StoreReport& store);
+// The lowest comes first in a report.
+int urgency_of(const StoreReport& store);
+// Whether it says no more than that a file has no digest.
+bool only_lacks_digest(const Finding& finding);
+
 // Whether it is a notice about a whole store that the run did not check.
 bool is_skipped_store(const Finding& finding);
 

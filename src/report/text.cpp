@@ -50,12 +50,12 @@ class TextWriter {
           paint(Ink::red, "ERROR") + ": " + wrapped(printable(error), 7, message_width_).substr(7);
     }
     std::vector<const StoreReport*> stores;
-    for (const Verdict verdict : {Verdict::damaged, Verdict::incomplete, Verdict::clean}) {
-      for (const StoreReport& store : report_.stores) {
-        if (store.verdict() == verdict) {
-          stores.push_back(&store);
-        }
-      }
+    std::multimap<int, const StoreReport*> by_urgency;
+    for (const StoreReport& store : report_.stores) {
+      by_urgency.emplace(urgency_of(store), &store);
+    }
+    for (const auto& [urgency, store] : by_urgency) {
+      stores.push_back(store);
     }
     for (const StoreReport* store : stores) {
       write_store(*store);
@@ -110,9 +110,14 @@ class TextWriter {
                      headline(store)));
     write_damaged_models(store);
     write_findings(store, "", [](const Finding& f) { return f.is_open(Severity::damage); });
-    write_findings(store, "Repaired:", [](const Finding& f) { return f.repaired; });
     write_findings(
-        store, "Not checked:", [](const Finding& f) { return f.is_open(Severity::unverified); });
+        store, "Looks corrupt:", [](const Finding& f) { return f.kind == FindingKind::suspect; });
+    write_findings(store, "Repaired:", [](const Finding& f) { return f.repaired; });
+    write_findings(store, "Not checked:", [](const Finding& f) {
+      return f.is_open(Severity::unverified) && f.kind != FindingKind::suspect &&
+             !only_lacks_digest(f);
+    });
+    write_files_without_digest(store);
     write_findings(store, "Cannot load:", [](const Finding& f) {
       return f.kind == FindingKind::unloadable && f.severity() == Severity::notice;
     });
@@ -127,7 +132,21 @@ class TextWriter {
 
   // When no command would repair the damage, the first note says what the user can do.
   [[nodiscard]] static bool first_note_is_the_advice(const StoreReport& store) {
-    return store.advice.empty() && !store.notes.empty() && store.verdict() == Verdict::damaged;
+    return store.advice.empty() && !store.notes.empty() &&
+           (store.verdict() == Verdict::damaged || count_suspects(store) > 0);
+  }
+
+  void write_files_without_digest(const StoreReport& store) {
+    const auto first = std::ranges::find_if(store.findings, only_lacks_digest);
+    if (first == store.findings.end()) {
+      return;
+    }
+    const auto count =
+        static_cast<std::uint64_t>(std::ranges::count_if(store.findings, only_lacks_digest));
+    line(fmt::format("Not verified: {} with no digest{} {} {}", counted(count, "file"),
+                     count > 1 ? ", such as" : ":",
+                     printable(first->files.empty() ? first->path : part_name(*first)),
+                     paint(Ink::faint, "[no-digest]")));
   }
 
   // The paragraphs below are cut short when there are many, and every damaged model must be listed.
@@ -211,7 +230,9 @@ class TextWriter {
       indent += 2;
     }
     const std::string kind = fmt::format("[{}]", name_of(finding.kind));
-    message(finding.message + ' ' + kind, indent);
+    // A cure may be a command, which must stay on one line to be pasted.
+    out_ += wrapped(printable(finding.message + ' ' + kind), indent,
+                    finding.has_own_cure ? std::string::npos : message_width_);
     out_.replace(out_.size() - 1 - kind.size(), kind.size(), paint(Ink::faint, kind));
     if (!finding.tensors.empty()) {
       prose(damaged_tensors(finding), indent);

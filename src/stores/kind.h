@@ -21,6 +21,8 @@ struct Location {
   Path named_parent;  // What that names, if the store is only made below it on first use.
   // The application uses no other, so even a directory that holds no store is a fault.
   bool is_exclusive = false;
+  // A check of a directory above takes it for a store of its own only if it is hidden there.
+  bool is_plain_cache = false;
   std::string kind;  // Set by usual_locations.h.
 };
 
@@ -58,6 +60,7 @@ struct StoreKind {
 
   // Where it lies within a user's home.
   StorePath home_location;
+  std::vector<StorePath> other_home_locations;
   // By the environment alone, most likely first. This touches no file.
   std::function<std::vector<Location>()> locations;
   // By the application's files of settings: the system's, and those in a user's home.

@@ -5,21 +5,45 @@
 #include <algorithm>
 #include <string_view>
 
+#include <array>
+#include <span>
 #include "base/escape.h"
 #include "base/text.h"
+#include "formats/model_file.h"
 
 namespace blobcheck::stores {
 namespace {
 
+// A web page may have a byte-order mark too, so a brace must follow.
+bool is_in_editors_encoding(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  constexpr std::array kStarts{"\xEF\xBB\xBF"sv, "\xFF\xFE"sv, "\xFE\xFF"sv, "\0{\0"sv};
+  const bool is_little_endian =
+      bytes.size() > 3 && bytes.starts_with("{\0"sv) && bytes[2] != '\0' && bytes[3] == '\0';
+  return is_little_endian ||
+         (std::ranges::any_of(kStarts, [&](auto start) { return bytes.starts_with(start); }) &&
+          trimmed(ascii_part(bytes.substr(0, 64))).starts_with('{'));
+}
+
 void require_object_start(std::string_view bytes) {
   const std::string_view text = trimmed(bytes);
   refuse_blank(text);
-  if (!text.starts_with('{')) {
+  if (is_in_editors_encoding(bytes)) {
     throw InvalidMetadata(
-        fmt::format("it is not a JSON object: it starts with \"{}\". If an editor saved it, save "
-                    "it as UTF-8, not UTF-16, with no byte-order mark",
-                    text.substr(0, 16)));
+        "it is not a JSON object: an editor saved it as UTF-16 or with a byte-order mark. Save it "
+        "as UTF-8, with no such mark");
   }
+  if (text.starts_with('{')) {
+    return;
+  }
+  const formats::Structure structure =
+      formats::examine(formats::bytes_in(std::as_bytes(std::span(bytes))), ModelFormat::companion);
+  if (structure.is_unloadable && is_plain_text(text.substr(0, 1))) {
+    throw InvalidMetadata(structure.fault);  // A web page or an LFS pointer.
+  }
+  throw InvalidMetadata(fmt::format(
+      "it is not a JSON object: it {} \"{}\"",
+      is_plain_text(text) ? "is text that starts with" : "starts with", text.substr(0, 16)));
 }
 
 void refuse_json_error(const std::optional<formats::JsonError>& error) {
@@ -31,8 +55,7 @@ void refuse_json_error(const std::optional<formats::JsonError>& error) {
 
 void refuse_zeros(std::string_view bytes) {
   if (const std::size_t zero = bytes.find('\0'); zero != std::string_view::npos) {
-    throw InvalidMetadata(fmt::format(
-        "it has zeros from byte {}: a write was interrupted, or it was saved as UTF-16", zero));
+    throw InvalidMetadata(fmt::format("it has zeros from byte {}: a write was interrupted", zero));
   }
 }
 

@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <array>
 
+#include <optional>
+#include <span>
 #include "base/shell.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/model_file.h"
 #include "platform/process.h"
+#include "stores/pieces.h"
+#include "stores/sets.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -25,6 +29,21 @@ bool begins_as_model(const platform::File& file, const std::string& name) {
                             : std::ranges::count(bytes, std::byte{0}) == std::ssize(start);
   return is_named_as_weights(name) &&
          (is_blank || formats::examine(formats::bytes_in(bytes), ModelFormat::any).is_unloadable);
+}
+
+std::optional<formats::Structure> structure_of_start(const Builder& builder, const StorePath& path,
+                                                     ModelFormat format) {
+  builder.stop_if_overdue();
+  try {
+    if (platform::is_regular_file(builder.path_to(path))) {
+      std::array<std::byte, 1024> start{};
+      const std::size_t length = platform::File::open_to_read(builder.path_to(path)).read(start, 0);
+      return formats::examine(formats::bytes_in(std::span(start).first(length)), format);
+    }
+  } catch (const platform::Error&) {
+    // Nothing then speaks for or against it.
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -50,6 +69,46 @@ bool is_model_file(const Builder& builder, const StorePath& path) {
   } catch (const platform::Error& error) {
     return error.kind() != ErrorKind::denied || is_named_as_weights(path.name());
   }
+}
+
+bool begins_as_model_file(const Builder& builder, const StorePath& path) {
+  const auto structure = structure_of_start(builder, path, ModelFormat::any);
+  return structure && (structure->shape == formats::Structure::Shape::intact ||
+                       structure->shape == formats::Structure::Shape::truncated);
+}
+
+bool may_hold_weights(std::string_view file_name) {
+  constexpr std::array<std::string_view, 30> kEndings{
+      "engine",    "ggml",    "cbm",       "h5",       "hdf5",    "joblib", "keras", "litertlm",
+      "llamafile", "mlmodel", "mnn",       "msgpack",  "nemo",    "npy",    "npz",   "ort",
+      "ot",        "pb",      "pdiparams", "pdparams", "pickle",  "pkl",    "plan",  "pte",
+      "rknn",      "tar",     "task",      "tflite",   "weights", "zip"};
+  const std::string ending = lower_case(file_name.substr(file_name.rfind('.') + 1));
+  if (ending == "bin") {
+    return file_name != "training_args.bin";
+  }
+  return format_promised_by(file_name) || joined_name_of(file_name) ||
+         ending.starts_with("data-") || std::ranges::count(kEndings, ending) > 0;
+}
+
+bool is_named_as_companion(std::string_view file_name) {
+  if (file_name.starts_with('.')) {
+    return false;
+  }
+  if (file_name.ends_with(".json")) {
+    return !promises_weight_index(file_name);
+  }
+  const bool is_versioned_tokenizer =
+      file_name.starts_with("tokenizer.model.v") && std::ranges::count(file_name, '.') == 2;
+  return file_name == "tokenizer.model" || is_versioned_tokenizer || file_name == "spiece.model" ||
+         file_name == "merges.txt" || file_name == "vocab.txt" ||
+         file_name.ends_with(".bpe.model") || file_name.ends_with(".spm") ||
+         file_name.ends_with(".tiktoken");
+}
+
+bool begins_as_bad_companion(const Builder& builder, const StorePath& path) {
+  const auto structure = structure_of_start(builder, path, ModelFormat::companion);
+  return structure && structure->is_unloadable;
 }
 
 bool is_partial_download(std::string_view file_name) {

@@ -5,12 +5,16 @@
 #include <algorithm>
 #include <set>
 
+#include <span>
+#include <utility>
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/model_file.h"
 #include "hash/hasher.h"
 #include "platform/safe_path_walk.h"
 #include "stores/metadata.h"
 #include "stores/model_files.h"
+#include "stores/pieces.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -91,6 +95,19 @@ struct SplitName {
   }
 };
 
+// As in model-00002-of-00005.safetensors.
+bool is_named_as_shard(std::string_view name) {
+  const std::size_t of = name.rfind("-of-");
+  return of != std::string_view::npos && of > 0 && parse_count(name.substr(of - 1, 1)) &&
+         parse_count(name.substr(of + 4, 1)) && format_promised_by(name);
+}
+
+// Its directory and its ending.
+std::pair<StorePath, std::string> family_of(const StorePath& shard) {
+  const std::string name = shard.name();
+  return {shard.parent(), name.substr(name.rfind('.') + 1)};
+}
+
 class SetFinder {
  public:
   SetFinder(Builder& builder, const KnownFiles& files, const std::string& model)
@@ -103,12 +120,91 @@ class SetFinder {
         add({.name = path.parent() / *indexed, .index = path}, parts_in_index(path, digest));
       } else if (const auto split = SplitName::parse(name)) {
         add_split(path.parent(), *split);
+      } else if (format_promised_by(name) == ModelFormat::onnx) {
+        add_onnx(path, digest);
       }
     }
+    note_stale_indexes();
     return std::move(sets_);
   }
 
  private:
+  // Nothing if the file is damaged or cannot be read, which its own check reports.
+  std::map<std::string, TensorLayout> external_data_of(const StorePath& path,
+                                                       const std::optional<Digest>& digest) {
+    builder_.stop_if_overdue();
+    try {
+      if (!platform::is_regular_file(builder_.path_to(path))) {
+        return {};
+      }
+      const platform::File file = platform::open_guarded(builder_.path_to(path));
+      const auto read = [&](std::span<std::byte> buffer, std::uint64_t offset) {
+        builder_.stop_if_overdue();
+        std::ranges::fill(buffer.subspan(file.read(buffer, offset)), std::byte{0});
+      };
+      auto data = formats::onnx_external_data({file.info().size(), read});
+      // One changed letter of a location would call for a file that never was.
+      const auto bytes = digest && !data.empty() ? file.read_all(kMaxManifestBytes) : std::nullopt;
+      if (bytes && hash::digest_of(digest->algorithm, *bytes) != digest) {
+        return {};
+      }
+      return data;
+    } catch (const platform::Error&) {
+      return {};
+    }
+  }
+
+  void add_onnx(const StorePath& path, const std::optional<Digest>& digest) {
+    FileSet set{.name = path, .index = path};
+    std::vector<StorePath> parts{path};
+    bool has_noted = false;
+    for (auto& [location, layout] : external_data_of(path, digest)) {
+      if (const auto below = path_below(location)) {
+        const StorePath part = path.parent() / below->text();
+        if (part != path &&
+            set.layouts.emplace(part, std::make_shared<const TensorLayout>(std::move(layout)))
+                .second) {
+          parts.push_back(part);
+        }
+      } else if (!std::exchange(has_noted, true)) {
+        builder_.note(FindingKind::manifest_quirk, path,
+                      "it keeps tensors outside its directory, which were not checked: " + location,
+                      model_.empty() ? path.text() : model_);
+      }
+    }
+    if (parts.size() > 1) {
+      add(std::move(set), parts);
+    }
+  }
+
+  // An index alone is only of a model that was not downloaded.
+  void note_stale_indexes() {
+    if (indexes_without_parts_.empty()) {
+      return;
+    }
+    std::set<StorePath> named;
+    for (const FileSet& set : sets_) {
+      named.insert(set.present.begin(), set.present.end());
+    }
+    std::map<std::pair<StorePath, std::string>, StorePath> unnamed;
+    for (const auto& [path, digest] : files_) {
+      if (is_named_as_shard(path.name()) && !named.contains(path)) {
+        unnamed.emplace(family_of(path), path);
+      }
+    }
+    for (const auto& [index, part] : indexes_without_parts_) {
+      if (const auto other = unnamed.find(family_of(part)); other != unnamed.end()) {
+        builder_.note(
+            FindingKind::manifest_quirk, index,
+            fmt::format("none of its shards is here, such as {}, but others are, such as {}. A "
+                        "program that goes by this index will not load them: download the index "
+                        "and the shards from the same revision",
+                        part.name(), other->second.name()),
+            model_);
+      }
+    }
+  }
+
   void add_split(const StorePath& directory, const SplitName& split) {
     // llama.cpp counts from 1, so a part 0 is of another program's set.
     if (!splits_seen_.insert(directory / split.part(1)).second ||
@@ -134,6 +230,8 @@ class SetFinder {
       std::erase_if(set.absent,
                     [&](const StorePath& part) { return !reported_.insert(part).second; });
       sets_.push_back(std::move(set));
+    } else if (set.index && !parts.empty()) {
+      indexes_without_parts_.emplace(*set.index, parts.front());
     }
   }
 
@@ -191,6 +289,7 @@ class SetFinder {
   const std::string& model_;
   std::set<StorePath> splits_seen_;
   std::set<StorePath> reported_;
+  std::map<StorePath, StorePath> indexes_without_parts_;  // Each with one of those.
   std::vector<FileSet> sets_;
 };
 
@@ -202,7 +301,26 @@ std::vector<FileSet> find_sets(Builder& builder, const KnownFiles& files,
 }
 
 bool may_define_set(std::string_view file_name) {
-  return model_indexed_by(file_name) || SplitName::parse(file_name);
+  return model_indexed_by(file_name) || SplitName::parse(file_name) ||
+         format_promised_by(file_name) == ModelFormat::onnx || joined_name_of(file_name);
+}
+
+void describe_external_data(Builder& builder, const std::vector<FileSet>& sets) {
+  std::map<StorePath, std::shared_ptr<const TensorLayout>> layouts;
+  for (const FileSet& set : sets) {
+    layouts.insert(set.layouts.begin(), set.layouts.end());
+  }
+  if (layouts.empty()) {
+    return;
+  }
+  for (UndigestedFile& file : builder.inventory().undigested) {
+    if (const auto layout = layouts.find(file.path);
+        layout != layouts.end() && !file.is_absent_part) {
+      file.format = ModelFormat::tensor_data;
+      file.layout = layout->second;
+      file.is_surely_model = true;
+    }
+  }
 }
 
 void mark_as_absent_part(UndigestedFile& file, const FileSet& set, AbsentPart state) {
@@ -216,6 +334,8 @@ void mark_as_absent_part(UndigestedFile& file, const FileSet& set, AbsentPart st
     message += "; this revision has no such file, so downloading it again will not help";
   }
   file.format.reset();
+  file.is_unfinished = false;
+  file.cure.clear();
   file.message = std::move(message);
   file.is_absent_part = true;
 }

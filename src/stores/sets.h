@@ -6,10 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include <memory>
 #include "base/store_path.h"
 #include "stores/builder.h"
 
-// Files that are a model only together: those that an index names, and the parts of a split GGUF.
+// Files that are a model only together: those that an index or an ONNX file names, and the parts
+// of a split GGUF.
 namespace blobcheck::stores {
 
 struct FileSet {
@@ -17,6 +19,8 @@ struct FileSet {
   std::optional<StorePath> index;
   std::vector<StorePath> present;  // Never empty.
   std::vector<StorePath> absent;
+  // Of the external data of an ONNX file.
+  std::map<StorePath, std::shared_ptr<const TensorLayout>> layouts;
 };
 
 // Files that are there, or that a record says should be, with their digests where those are known.
@@ -25,8 +29,11 @@ using KnownFiles = std::map<StorePath, std::optional<Digest>>;
 // The sets of which some part is known. An index that cannot be used gets a finding for `model`.
 std::vector<FileSet> find_sets(Builder& builder, const KnownFiles& files, const std::string& model);
 
-// Whether it is the name of an index, or of a part of a split GGUF.
+// Whether it is the name of an index, an ONNX file, a part of a split GGUF or a raw piece.
 bool may_define_set(std::string_view file_name);
+
+// Tells the builder's undigested files which of them are the external data of these sets.
+void describe_external_data(Builder& builder, const std::vector<FileSet>& sets);
 
 enum class AbsentPart : std::uint8_t { missing, may_be_arriving, never_published };
 void mark_as_absent_part(UndigestedFile& file, const FileSet& set, AbsentPart state);

@@ -7,6 +7,7 @@
 #include "platform/file_info.h"
 #include "platform/paths.h"
 #include "platform/process.h"
+#include "stores/files/directory_contents.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -131,8 +132,11 @@ std::vector<Location> LocationsBelow::in(const Path& directory) {
     }
     for (const auto* const list : lists) {
       std::ranges::copy_if(*list, std::back_inserter(below), [&](const Location& location) {
-        return location.kind == known.name && location.path.size() > directory.size() &&
-               !StorePath::within(directory, location.path).value_or(StorePath()).is_top();
+        if (location.kind != known.name || location.path.size() <= directory.size()) {
+          return false;
+        }
+        const StorePath inner = StorePath::within(directory, location.path).value_or(StorePath());
+        return !inner.is_top() && (!location.is_plain_cache || files::is_hidden(inner));
       });
     }
     const auto add = [&](const StorePath& name) {
@@ -141,6 +145,7 @@ std::vector<Location> LocationsBelow::in(const Path& directory) {
       }
     };
     add(known.home_location);
+    std::ranges::for_each(known.other_home_locations, add);
     std::ranges::for_each(known.usual_names, add);
   }
   return below;

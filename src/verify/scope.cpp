@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include <utility>
 #include "base/text.h"
 #include "base/units.h"
 
@@ -128,6 +129,22 @@ void drop_absent_parts(Inventory& inventory) {
   std::erase_if(inventory.models, [&](const Model& model) { return !left.contains(model.name); });
 }
 
+// Programs often fetch only a model's tokenizer, so this matters only where it must load.
+void note_revisions_without_weights(Inventory& inventory) {
+  for (Model& model : inventory.models) {
+    for (Revision& revision : model.revisions) {
+      if (std::exchange(revision.lacks_weights, false)) {
+        inventory.findings.push_back(
+            {FindingKind::manifest_quirk,
+             revision.paths.front().text(),
+             "this snapshot has no weights, so no model loads from it. Unless you need only its "
+             "tokenizer or configuration, download the rest",
+             {model.name}});
+      }
+    }
+  }
+}
+
 // It may also lie behind something of this model that could not be read.
 bool may_have_revision(const Inventory& inventory, const Model& model, const std::string& typed) {
   const auto is_it = [&](const Revision& revision) { return is_named(revision, typed); };
@@ -217,6 +234,9 @@ void narrow(const stores::Store& store, Inventory& inventory, const Scope& scope
     inventory.findings.push_back(model_was_removed(name));
   }
   narrow_to_models(store, inventory, scope.models);
+  if (scope.must_load) {
+    note_revisions_without_weights(inventory);
+  }
   if (scope.ignores_absent) {
     drop_absent_parts(inventory);
   }

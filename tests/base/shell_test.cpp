@@ -41,6 +41,13 @@ TEST_CASE("each shell has its own commands to remove, move and write") {
   CHECK(line_to_write("a", "b", Shell::powershell) == "[IO.File]::WriteAllText('b', 'a')");
 }
 
+TEST_CASE("each shell joins files as bytes, whatever their names") {
+  CHECK(line_to_concatenate({"a", "b c"}, "m*", Shell::posix) == "cat a 'b c' > 'm*'");
+  CHECK(line_to_concatenate({"a", "b's"}, "m", Shell::powershell) ==
+        "$out = [IO.File]::Create('m'); foreach ($file in 'a', 'b''s') { $in = "
+        "[IO.File]::OpenRead($file); $in.CopyTo($out); $in.Close() }; $out.Close()");
+}
+
 TEST_CASE("a script from a report cannot steer the terminal") {
   CHECK(for_powershell(in_powershell("a\x1b[2J")) == R"(a\x1b[2J)");
 }

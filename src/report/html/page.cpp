@@ -77,7 +77,7 @@ StoreList stores_on_page(const Report& report, const Overview& overview) {
   std::map<std::string, int> host_rank;
   for (const StoreReport& store : report.stores) {
     stores.push_back(&store);
-    rank[&store] = by_verdict(store.verdict(), 0, 1, 2);
+    rank[&store] = urgency_of(store);
     int& worst = host_rank.try_emplace(host(&store), rank[&store]).first->second;
     worst = std::min(worst, rank[&store]);
   }

@@ -122,12 +122,13 @@ std::string labelled_path(std::string_view words, const std::optional<StorePath>
 
 // Whose file it is, what is wrong with it, and a map of where.
 std::string finding_card(const Finding& finding) {
+  const bool has_map =
+      finding.severity() == Severity::damage || finding.kind == FindingKind::suspect;
   return fmt::format("<article class=\"{}\"><header>{}{}{}</header>{}{}{}{}{}{}{}</article>\n",
                      finding_tone(finding), badge(finding_tone(finding), name_of(finding.kind)),
                      element("b", "", some_of(finding.models, 6)),
                      element("span", "faint", part_name(finding)),
-                     element("p", "", finding.message),
-                     finding.severity() == Severity::damage ? figure_of(map_of(finding)) : "",
+                     element("p", "", finding.message), has_map ? figure_of(map_of(finding)) : "",
                      element("p", "", damaged_tensors(finding)),
                      element("p", "path", finding.path == "." ? "" : finding.path),
                      element("p", "", actions_text(finding)),
@@ -270,8 +271,9 @@ std::string_view tone_of(Verdict verdict) {
 std::string store_section(const StoreReport& store, const Report& report, std::size_t id,
                           std::size_t most) {
   const auto open_findings = [&](std::string_view title, Severity severity, std::size_t unfolded) {
-    return finding_list(store, title, unfolded, most,
-                        [&](const Finding& finding) { return finding.is_open(severity); });
+    return finding_list(store, title, unfolded, most, [&](const Finding& finding) {
+      return finding.is_open(severity) && finding.kind != FindingKind::suspect;
+    });
   };
   std::string out = fmt::format("<section id=\"store-{}\"><header>{}{}{}</header>\n", id,
                                 element("h3", "", store.path),
@@ -279,6 +281,8 @@ std::string store_section(const StoreReport& store, const Report& report, std::s
                                 element("span", "faint", store.kind));
   out += blob_counts(store);
   out += open_findings("Damage", Severity::damage, kUnfoldedFindings);
+  out += finding_list(store, "Looks corrupt", kUnfoldedFindings, most,
+                      [](const Finding& finding) { return finding.kind == FindingKind::suspect; });
   out += open_findings("Not checked", Severity::unverified, kUnfoldedFindings);
   out += finding_list(store, "Repaired", kUnfoldedFindings, most,
                       [](const Finding& finding) { return finding.repaired; });

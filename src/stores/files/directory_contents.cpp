@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "stores/files/checksum_list.h"
+#include "stores/files/training_runs.h"
 #include "stores/generic.h"
 #include "stores/model_files.h"
 #include "stores/search.h"
@@ -15,7 +16,7 @@ namespace blobcheck::stores::files {
 namespace {
 
 bool matters_to_a_check(const std::string& name) {
-  return format_promised_by(name) || is_checksum_list(name) || model_indexed_by(name) ||
+  return format_promised_by(name) || is_checksum_list(name) || may_define_set(name) ||
          is_partial_download(name);
 }
 
@@ -32,6 +33,46 @@ bool could_name_a_directory(const std::string& name) {
   return !name.starts_with('.') && !matters_to_a_check(name) &&
          name.find(".so.") == std::string::npos &&
          std::ranges::count(kFileExtensions, lower_case(name.substr(dot + 1))) == 0;
+}
+
+// ModelScope keeps "Qwen2.5" as "Qwen2___5", and leaves this behind when that is deleted or moved.
+bool is_modelscope_alias(const Path& symlink) {
+  std::string kept_as;
+  for (const char letter : symlink.filename().string()) {
+    kept_as += letter == '.' ? std::string("___") : std::string(1, letter);
+  }
+  const auto target = platform::link_target(symlink);
+  return kept_as != symlink.filename().string() && target && target->filename() == kept_as;
+}
+
+void add_companions(const Builder& builder, const StorePath& directory,
+                    const std::vector<platform::Entry>& entries, DirectoryContents& contents) {
+  std::vector<std::string_view> names;
+  for (const platform::Entry& entry : entries) {
+    if (entry.type != FileType::directory && is_named_as_companion(entry.name)) {
+      names.emplace_back(entry.name);
+    }
+  }
+  if (std::ranges::count(names, kPipelineIndex) > 0) {
+    contents.pipelines.insert(directory);
+  }
+  const auto is_weights = [&](const platform::Entry& entry) {
+    return format_promised_by(entry.name) && contents.files.contains(directory / entry.name) &&
+           is_model_file(builder, directory / entry.name);
+  };
+  if (names.empty() ||
+      !(contents.pipelines.contains(directory) || contents.pipelines.contains(directory.parent()) ||
+        std::ranges::any_of(entries, is_weights))) {
+    return;
+  }
+  // So many are a data set, and each would have to be opened.
+  constexpr std::size_t kMostJsonFiles = 1000;
+  for (const std::string_view name : names) {
+    if (names.size() <= kMostJsonFiles || !name.ends_with(".json") ||
+        name.ends_with("config.json") || name == "tokenizer.json") {
+      contents.companions.insert(directory / name);
+    }
+  }
 }
 
 // Such a store lies in a hidden directory, which a walk does not enter.
@@ -69,8 +110,12 @@ void DirectoryContents::add_listing(const Builder& builder, const StorePath& dir
     const bool is_wanted =
         !entry.name.starts_with('.') && (keeps_every_file || matters_to_a_check(entry.name));
     if (entry.type == FileType::symlink && could_name_a_directory(entry.name) &&
-        !platform::info_if_known(builder.path_to(directory / entry.name))) {
+        !platform::info_if_known(builder.path_to(directory / entry.name)) &&
+        !is_modelscope_alias(builder.path_to(directory / entry.name))) {
       dangling_symlinks.push_back(directory / entry.name);
+    }
+    if (is_sign_of_training(entry.name)) {
+      training_directories.insert(directory);
     }
     if (!is_wanted || entry.type == FileType::directory) {
       continue;
@@ -87,6 +132,7 @@ void DirectoryContents::add_listing(const Builder& builder, const StorePath& dir
       }
     }
   }
+  add_companions(builder, directory, entries, *this);
 }
 
 void DirectoryContents::add_store(const Builder& builder, const Recognised& store) {

@@ -11,12 +11,16 @@ namespace blobcheck::stores::files {
 
 // The plain files below a directory: those that are not hidden, and are in no store.
 struct DirectoryContents {
-  // Without this, only model files, checksum lists, indexes and partial downloads are kept.
+  // Without this, only model files and their pieces, checksum lists, indexes and partial downloads
+  // are kept.
   bool keeps_every_file = false;
   std::map<StorePath, FileType> files;
   std::vector<StorePath> symlinks_to_directories;  // Only among the names that are kept.
   std::vector<StorePath> dangling_symlinks;        // Those whose names could be a directory's.
   std::set<StorePath> stores;
+  std::set<StorePath> companions;  // Configurations and tokenizers beside weights.
+  std::set<StorePath> pipelines;
+  std::set<StorePath> training_directories;  // By the other files in them.
   std::vector<StorePath> directories_with_pointers;
   // The directories that have a model file or a store in them, at any depth, outside hidden ones.
   std::set<StorePath> directories_with_models;

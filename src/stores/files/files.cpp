@@ -10,7 +10,9 @@
 #include "platform/paths.h"
 #include "platform/process.h"
 #include "stores/files/listed_files.h"
+#include "stores/files/training_runs.h"
 #include "stores/model_files.h"
+#include "stores/pieces.h"
 #include "stores/sets.h"
 
 namespace blobcheck::stores::files {
@@ -19,10 +21,31 @@ namespace {
 constexpr std::string_view kLmStudioLocation = ".lmstudio/models";
 constexpr std::string_view kOlderLmStudioLocation = ".cache/lm-studio/models";
 
-std::vector<Location> usual_locations_of_lm_studio() {
+std::vector<StorePath> caches_in_a_home() {
+  return {".cache/torch", ".cache/whisper", ".cache/modelscope"};
+}
+
+std::vector<Location> usual_locations_of_plain_files() {
   const Path home = platform::home_directory().value_or("/");
-  return {{StorePath(kLmStudioLocation).under(home)},
-          {StorePath(kOlderLmStudioLocation).under(home)}};
+  std::vector<Location> locations{{StorePath(kLmStudioLocation).under(home)},
+                                  {StorePath(kOlderLmStudioLocation).under(home)}};
+  // These name no variable, since a cache that was never used need not exist.
+  const auto add_cache = [&](Path path) {
+    locations.push_back({.path = std::move(path), .is_default = false, .is_plain_cache = true});
+  };
+  for (const char* const variable : {"TORCH_HOME", "MODELSCOPE_CACHE"}) {
+    if (const auto value = platform::environment(variable)) {
+      add_cache(Path(*value));
+    }
+  }
+  if (const auto caches = platform::environment("XDG_CACHE_HOME")) {
+    add_cache(Path(*caches) / "torch");
+    add_cache(Path(*caches) / "whisper");
+  }
+  for (const StorePath& cache : caches_in_a_home()) {
+    add_cache(cache.under(home));
+  }
+  return locations;
 }
 
 std::vector<Location> locations_in_lm_studio_settings(const Path& home) {
@@ -99,7 +122,7 @@ Inventory read_wanted_files(const Path& root, const ReadContext& reading) {
   };
   std::erase_if(entries, [&](const platform::Entry& entry) {
     return !is_relevant(entry.name) && !is_checksum_list(entry.name) &&
-           !is_partial_download(entry.name);
+           !is_partial_download(entry.name) && !is_sign_of_training(entry.name);
   });
   Builder builder(root, std::string(kKind), reading);
   DirectoryContents contents;
@@ -148,7 +171,8 @@ StoreKind kind() {
               },
           .read = read_all_of,
           .home_location = StorePath(kLmStudioLocation),
-          .locations = usual_locations_of_lm_studio,
+          .other_home_locations = caches_in_a_home(),
+          .locations = usual_locations_of_plain_files,
           .locations_in_user_settings = locations_in_lm_studio_settings,
           .is_unmarked = true};
 }
@@ -190,6 +214,11 @@ std::map<std::string, Store> stores_of_files(const Path& directory,
   }
   for (const UndigestedFile& file : inventory.undigested) {
     add(file.path.text(), file.uses);
+  }
+  for (std::size_t i = 0; i < inventory.referrers.size(); ++i) {
+    if (const std::string& name = inventory.referrers[i].path.text(); joined_name_of(name)) {
+      add(name, {{i}});
+    }
   }
   return stores;
 }

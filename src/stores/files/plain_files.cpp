@@ -4,8 +4,10 @@
 #include "base/text.h"
 #include "stores/files/listed_files.h"
 #include "stores/files/moved_files.h"
+#include "stores/files/training_runs.h"
 #include "stores/generic.h"
 #include "stores/model_files.h"
+#include "stores/pieces.h"
 #include "stores/sets.h"
 #include "stores/skipped_paths.h"
 
@@ -21,17 +23,12 @@ class PlainFileReader {
         listed_(read_checksum_lists(builder, contents, purpose)) {}
 
   ListedFiles read() && {
-    const std::vector<FileSet> sets = find_sets(builder_, files_that_are_here(), {});
-    for (const FileSet& set : sets) {
-      for (const auto* const parts : {&set.present, &set.absent}) {
-        for (const StorePath& part : *parts) {
-          set_of_.emplace(part, set.name.text());
-        }
-      }
-      if (set.index) {
-        set_of_.emplace(*set.index, set.name.text());
-      }
-    }
+    const KnownFiles here = files_that_are_here();
+    const std::vector<FileSet> sets = find_sets(builder_, here, {});
+    const std::vector<FileSet> pieces = find_pieces(builder_, here);
+    std::ranges::for_each(sets, [&](const FileSet& set) { name_parts_of(set); });
+    std::ranges::for_each(pieces, [&](const FileSet& set) { name_parts_of(set); });
+    std::ranges::for_each(pieces, [&](const FileSet& set) { add_pieces(set); });
     for (const auto& [path, file] : listed_.files) {
       add_listed(path, file);
     }
@@ -42,11 +39,28 @@ class PlainFileReader {
       std::ranges::for_each(set.present, [&](const StorePath& part) { add_unseen_part(part); });
       std::ranges::for_each(set.absent, [&](const StorePath& part) { add_absent_part(set, part); });
     }
+    describe_external_data(builder_, sets);
+    std::ranges::for_each(contents_.companions,
+                          [&](const StorePath& path) { add_companion(path); });
     describe_store();
     return std::move(listed_);
   }
 
  private:
+  void name_parts_of(const FileSet& set) {
+    for (const auto* const parts : {&set.present, &set.absent}) {
+      for (const StorePath& part : *parts) {
+        set_of_.emplace(part, set.name.text());
+      }
+    }
+    if (set.index) {
+      set_of_.emplace(*set.index, set.name.text());
+    }
+    for (const auto& [path, layout] : set.layouts) {
+      external_data_.insert(path);
+    }
+  }
+
   [[nodiscard]] KnownFiles files_that_are_here() const {
     KnownFiles known;
     for (const auto& [path, type] : contents_.files) {
@@ -64,7 +78,8 @@ class PlainFileReader {
     if (!model.empty()) {
       builder_.add_model(model).key = model;
     }
-    const bool is_weights = !model.empty() && format_promised_by(path.name());
+    const bool is_weights =
+        !model.empty() && (format_promised_by(path.name()) || external_data_.contains(path));
     return {builder_.add_referrer({.model = model, .path = list.value_or(path)}),
             is_weights ? "model" : "file"};
   }
@@ -86,7 +101,10 @@ class PlainFileReader {
     const Use use = use_of(path, is_model ? model_of(path) : "", file.list);
     Blob& blob = builder_.blob(path, file.digest);
     blob.uses.push_back(use);
-    blob.format = format;
+    blob.format = contents_.companions.contains(path) ? ModelFormat::companion : format;
+    if (const std::string cure = cure_of_transfer(path); !cure.empty()) {
+      consequences_.emplace(file.digest.hex, fmt::format("{}: {}.", path, cure));
+    }
     blob.is_listed = true;
     blob.is_absent_part = file.is_absent;
     PlainFile plain = builder_.recorded().plain_file(
@@ -125,7 +143,95 @@ class PlainFileReader {
           fmt::format("the model file {} has no digest, so only its structure was checked: run {}",
                       full, shell_line({"blobcheck", "seal", full.parent_path().string()}));
     }
+    add_cure(file);
     return builder_.inventory().undigested.emplace_back(std::move(file));
+  }
+
+  // aria2 writes under the final name, at the final size, and deletes this when it has finished.
+  [[nodiscard]] std::optional<StorePath> control_file_of(const StorePath& path) const {
+    StorePath control = path.parent() / (path.name() + ".aria2");
+    return contents_.files.contains(control) ? std::optional(std::move(control)) : std::nullopt;
+  }
+
+  // Empty unless the files around it show a download or a join that did not finish.
+  [[nodiscard]] std::string cure_of_transfer(const StorePath& path) const {
+    if (const auto control = control_file_of(path)) {
+      if (is_being_written(builder_.path_to(*control))) {
+        return "Let aria2 finish, or resume the download if it has stopped";
+      }
+      return fmt::format("aria2 left {} beside it, so run the same download again to resume it",
+                         control->name());
+    }
+    const auto join = joins_.find(path);
+    return join == joins_.end() ? "" : join->second;
+  }
+
+  void add_cure(UndigestedFile& file) const {
+    file.cure = cure_of_transfer(file.path);
+    if (const auto control = control_file_of(file.path)) {
+      file.is_unfinished = true;
+      file.message = "it is still being downloaded";
+      file.kind = is_being_written(builder_.path_to(*control)) ? FindingKind::unstable
+                                                               : FindingKind::no_digest;
+    } else if (file.cure.empty() && (contents_.training_directories.contains(file.path.parent()) ||
+                                     is_named_as_training_save(builder_.path_to(file.path)))) {
+      file.cure =
+          "A training run saved it, and a full disk or a killed job probably cut the save short. "
+          "There is nothing to download: resume from the previous checkpoint";
+    }
+  }
+
+  // A good one is no model file, so it gets no finding for lack of a digest.
+  void add_companion(const StorePath& path) {
+    if (!listed_.files.contains(path) && !undigested_.contains(path) &&
+        builder_.find_blob(path) == nullptr && begins_as_bad_companion(builder_, path)) {
+      builder_.inventory().undigested.push_back(
+          {.path = path,
+           .format = ModelFormat::companion,
+           .uses = {use_of(path, purpose_.every_file_is_a_model ? path.text() : "", std::nullopt)},
+           .may_be_lfs_pointer = contents_.may_be_lfs_pointer(path)});
+    }
+  }
+
+  [[nodiscard]] std::string what_to_do_with(const FileSet& pieces) const {
+    if (!pieces.absent.empty()) {
+      return "Download the missing pieces, and check again to see how to join them";
+    }
+    for (const StorePath& piece : pieces.present) {
+      if (control_file_of(piece)) {
+        return fmt::format("{}: {}", piece.name(), cure_of_transfer(piece));
+      }
+    }
+    return "Join them: " + line_to_join(builder_, pieces);
+  }
+
+  void add_pieces(const FileSet& pieces) {
+    const std::string& model = pieces.name.text();
+    for (const StorePath& piece : pieces.present) {
+      (void)use_of(piece, model,
+                   std::nullopt);  // So that a piece, as an argument, means the model.
+    }
+    if (!builder_.is_absent(pieces.name)) {
+      if (is_partly_joined(builder_, pieces)) {
+        joins_.emplace(pieces.name,
+                       "It is shorter than the pieces beside it, so join them again: " +
+                           line_to_join(builder_, pieces));
+      }
+      return;
+    }
+    const bool are_listed = std::ranges::all_of(
+        pieces.present, [&](const StorePath& piece) { return listed_.files.contains(piece); });
+    builder_
+        .note(are_listed || purpose_.is_beside_store ? FindingKind::not_checked
+                                                     : FindingKind::no_digest,
+              pieces.present.front(),
+              fmt::format("{} is cut into raw pieces, which no program can load. {}",
+                          pieces.name.name(), what_to_do_with(pieces)),
+              model)
+        .has_own_cure = true;
+    for (const StorePath& piece : pieces.absent) {
+      add_absent_part(pieces, piece);
+    }
   }
 
   bool has_download_under_way(const StorePath& directory) {
@@ -148,14 +254,33 @@ class PlainFileReader {
     }
   }
 
+  [[nodiscard]] std::string advice_on_metadata() const {
+    bool has_index = false;
+    bool has_list = false;
+    for (const Finding& finding : builder_.inventory().findings) {
+      if (finding.kind == FindingKind::manifest_invalid) {
+        const bool is_index = promises_weight_index(StorePath::parse_or_top(finding.path).name());
+        (is_index ? has_index : has_list) = true;
+      }
+    }
+    std::vector<std::string> sentences;
+    if (has_index) {
+      sentences.emplace_back("Download the index again, from where the model came from.");
+    }
+    if (has_list || !has_index) {
+      sentences.emplace_back(
+          "A checksum list has no digest of its own. Restore a copy of it, or correct it in an "
+          "editor. If `blobcheck seal` wrote the list, delete it and seal again: a corrupt file "
+          "keeps its recorded digest.");
+    }
+    return join(sentences, " ");
+  }
+
   [[nodiscard]] StoreAdvice advice() const {
     const std::string root = builder_.root().string();
     StoreAdvice advice{
         .after_repair = "After a repair, restart any program that has the model loaded.",
-        .bad_manifest =
-            "A checksum list or an index has no digest of its own. Restore a copy of it, or "
-            "correct it in an editor. If `blobcheck seal` wrote the list, delete it and seal "
-            "again: a corrupt file keeps its recorded digest.",
+        .bad_manifest = advice_on_metadata(),
         .damaged_plain_file =
             "Nothing here records where a plain file came from, so download a damaged one again"};
     const auto is_in_own_list = [](const auto& file) {
@@ -187,6 +312,7 @@ class PlainFileReader {
   void describe_store() {
     Inventory& inventory = builder_.inventory();
     inventory.advice = advice();
+    inventory.advice.consequences.merge(consequences_);
     if (!listed_.fault_above.empty() && !inventory.undigested.empty()) {
       builder_.note(FindingKind::not_checked, {}, listed_.fault_above);
       inventory.shared_metadata.emplace_back();
@@ -209,6 +335,9 @@ class PlainFileReader {
                     [this](const StorePath& path) { return listed_.files.contains(path); }};
   std::map<StorePath, std::string> set_of_;
   std::set<StorePath> undigested_;
+  std::set<StorePath> external_data_;
+  std::map<StorePath, std::string> joins_;  // The cures of files that were joined only in part.
+  std::map<std::string, std::string> consequences_;
   std::optional<std::set<StorePath>> busy_directories_;
 };
 

@@ -48,7 +48,8 @@ void take_findings(SealPlan& plan, bool updates) {
   }
   for (const Finding& finding : plan.inventory.findings) {
     const StorePath path = StorePath::parse_or_top(finding.path);
-    if (finding.severity() == Severity::notice) {
+    // Raw pieces have no digest, which is what sealing is for.
+    if (finding.severity() == Severity::notice || finding.kind == FindingKind::no_digest) {
       continue;
     }
     if (updates && path.text() == kListName && !plan.listed.overruled.empty()) {
@@ -81,9 +82,9 @@ SealCandidate candidate_at(Inventory& inventory, const StorePath& path, bool is_
 }
 
 void add_unlisted_files(SealPlan& plan, const DirectoryContents& contents) {
-  std::set<StorePath> models;
+  std::map<StorePath, const UndigestedFile*> undigested;
   for (const UndigestedFile& file : plan.inventory.undigested) {
-    models.insert(file.path);
+    undigested.emplace(file.path, &file);
   }
   std::set<StorePath> refused;
   for (const SealEntry& entry : plan.left_out) {
@@ -96,12 +97,21 @@ void add_unlisted_files(SealPlan& plan, const DirectoryContents& contents) {
     }
     if (std::string why = why_not_for_sealing(path); !why.empty()) {
       plan.left_out.push_back({path, Fate::passed_over, std::move(why)});
-    } else if (contents.files.contains(path.parent() / (path.name() + ".aria2"))) {
+    } else if (!undigested.contains(path) &&
+               contents.files.contains(path.parent() / (path.name() + ".aria2"))) {
       // aria2 writes under the final name, and keeps its own record beside that.
       plan.left_out.push_back({path, Fate::refused, kUnfinishedDownload});
     } else if (type == FileType::regular || is_named_as_weights(path.name()) ||
                platform::is_regular_file(plan.inventory.path_to(path))) {
-      plan.candidates.push_back(candidate_at(plan.inventory, path, models.contains(path)));
+      UndigestedFile& file =
+          plan.candidates.emplace_back(candidate_at(plan.inventory, path, false)).file;
+      if (const auto known = undigested.find(path); known != undigested.end()) {
+        file.format = known->second->format;
+        file.is_surely_model = known->second->is_surely_model;
+        file.is_unfinished = known->second->is_unfinished;
+        file.cure = known->second->cure;
+        file.layout = known->second->layout;
+      }
     }
   }
 }
@@ -141,6 +151,7 @@ SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& 
     }
     SealCandidate& candidate = plan.candidates.emplace_back(
         candidate_at(plan.inventory, path, is_named_as_weights(path.name())));
+    candidate.file.format = blob.format;
     candidate.listed_digest = file.digest;
     candidate.plain = blob.plain;
     // A nearer list that agrees with ours would not agree with a renewed line.

@@ -65,7 +65,10 @@ class LocalDirReader {
         }
       }
     }
-    for (const FileSet& set : find_sets(builder_, files_, {})) {
+    const std::vector<FileSet> sets = find_sets(builder_, files_, {});
+    describe_external_data(builder_, sets);
+    mark_as_companions(builder_, companions_among(files_));
+    for (const FileSet& set : sets) {
       for (const StorePath& part : set.absent) {
         add_absent_part(set, part);
       }

@@ -5,6 +5,7 @@
 
 #include "stores/builder.h"
 #include "stores/huggingface/hub.h"
+#include "stores/sets.h"
 
 namespace blobcheck::stores::huggingface {
 
@@ -25,5 +26,10 @@ void read_local_dir(Builder& builder);
 
 // Adds every repo of a cache, and its shared blobs.
 void read_cache(Builder& builder);
+
+// Those of a download's files that are configurations or tokenizers beside weights.
+std::vector<StorePath> companions_among(const KnownFiles& files);
+// The paths are those of blobs or undigested files that the builder has.
+void mark_as_companions(Builder& builder, const std::vector<StorePath>& paths);
 
 }  // namespace blobcheck::stores::huggingface

@@ -108,7 +108,10 @@ class RepoReader {
     if (!has_files && std::ranges::count(news, FindingKind::unreadable, &Finding::kind) == 0) {
       note_empty_snapshot(directory, commit);
     }
-    for (const FileSet& set : find_sets(builder_, known, repo_.name)) {
+    const std::vector<FileSet> sets = find_sets(builder_, known, repo_.name);
+    describe_external_data(builder_, sets);
+    describe_model(known, commit);
+    for (const FileSet& set : sets) {
       for (const StorePath& part : set.absent) {
         add_absent_part(set, {commit, part.within(directory).value().text(), part}, tree);
       }
@@ -118,6 +121,32 @@ class RepoReader {
     } else if (has_quarantine_ && !has_symlinks) {
       // A plain file that was moved aside leaves no other trace.
       trees_.note_if_unreadable(commit);
+    }
+  }
+
+  void describe_model(const KnownFiles& files, const std::string& commit) {
+    std::vector<StorePath> companions = companions_among(files);
+    for (StorePath& path : companions) {
+      if (const auto stored = stored_as_.find(path); stored != stored_as_.end()) {
+        path = stored->second;
+      }
+    }
+    mark_as_companions(builder_, companions);
+    stored_as_.clear();
+    if (files.empty() || !repo_.directory.text().starts_with("models--") ||
+        std::ranges::any_of(files, [](const auto& file) {
+          return may_hold_weights(file.first.split_at_name().second);
+        })) {
+      return;
+    }
+    for (Revision& revision : builder_.add_model(repo_.name).revisions) {
+      revision.lacks_weights |= revision.name == commit;
+    }
+  }
+
+  void note_where_stored(const SnapshotFile& file, const StorePath& path) {
+    if (is_named_as_companion(file.path.split_at_name().second)) {
+      stored_as_.emplace(file.path, path);
     }
   }
 
@@ -240,6 +269,7 @@ class RepoReader {
 
   void add_use(Blob& blob, const SnapshotFile& file) {
     blob.uses.push_back(use_by(file));
+    note_where_stored(file, blob.path);
     blob.format = blob.format ? blob.format : format_promised_by(file.path.name());
   }
 
@@ -339,6 +369,7 @@ class RepoReader {
 
   void note_undigested(const SnapshotFile& file, const StorePath& path) {
     trees_.note_if_unreadable(file.commit);
+    note_where_stored(file, path);
     std::vector<UndigestedFile>& all = builder_.inventory().undigested;
     if (const auto known = undigested_.find(path); known != undigested_.end()) {
       all[known->second].uses.push_back(use_by(file));
@@ -420,7 +451,8 @@ class RepoReader {
   std::optional<platform::SymlinkReader> symlinks_;
   std::string directory_of_symlinks_;
   std::map<StorePath, std::size_t> undigested_;  // Indexes into the inventory's list.
-  bool keeps_blobs_ = false;                     // False in a cache without symlinks.
+  std::map<StorePath, StorePath> stored_as_;  // For the JSON and tokenizer files of one snapshot.
+  bool keeps_blobs_ = false;                  // False in a cache without symlinks.
   bool is_downloading_ = false;
 };
 
