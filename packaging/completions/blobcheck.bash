@@ -19,14 +19,14 @@ _blobcheck() {
       docker-model-runner ramalama files' ;;
     --kernel) words='shani-x2 shani-sse-x2 avx512-x16 avx2-x8 armsha-x2 libcrypto' ;;
     --report | --state-dir | --from | --to) return ;;
-    --model | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --parity | --*-timeout)
+    --model | --digest | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --parity | --*-timeout)
       compopt +o default 2>/dev/null
       return
       ;;
     *)
       case $command:$current in
         repair:-*) words="--help $check $sources --in-place --revert --dry-run --stall-timeout
-          --first-byte-timeout" ;;
+          --first-byte-timeout --digest" ;;
         protect:-*) words="--help $check --to --parity" ;;
         prestart:-*) words="--help $check $sources --repair --strict" ;;
         watch:-*) words="--help $reading $sources --guard --strict --repair --in-place --protect
@@ -35,7 +35,7 @@ _blobcheck() {
         seal:-*) words="--help --update --force --quiet --state-dir --no-state $engine" ;;
         merge:-*) words="--help $output" ;;
         selftest:-*) words="--help $engine" ;;
-        *:-*) words="--help $check --version" ;;
+        *:-*) words="--help $check --digest --version" ;;
         quarantine:*) [[ $previous != quarantine ]] || words='list restore purge' ;;
         :*)
           compopt -o plusdirs 2>/dev/null

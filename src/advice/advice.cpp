@@ -98,6 +98,9 @@ class Adviser {
     for (const stores::NamedPart& part : store_.parts) {
       paths.push_back(part.path.string());
     }
+    if (!store_.named_list.empty()) {
+      paths.push_back(store_.named_list.string());
+    }
     return Words{"blobcheck"} + verb + (paths.empty() ? Words{root.string()} : paths) +
            invocation_.options + options + models.value_or(model_options_);
   }
@@ -176,15 +179,24 @@ class Adviser {
       return;
     }
     std::set<Path> lists;
+    std::set<Path> sidecars;
     for (const repair::DamagedBlob& change : users_changes_) {
-      lists.insert(inventory_.blobs[change.blob].plain->list);
+      const PlainFile& file = *inventory_.blobs[change.blob].plain;
+      (file.source == PlainFile::Source::sidecar ? sidecars : lists).insert(file.list);
+    }
+    if (!sidecars.empty()) {
+      to_do_.emplace_back(fmt::format(
+          "{} has the digest of the file as it was downloaded. Some programs, such as SwarmUI, "
+          "rewrite a model's header, which does no harm. To keep a changed file, give it another "
+          "name, or commit it if Git tracks it.",
+          *sidecars.begin()));
     }
     std::vector<std::string> other_lists;
     for (const Path& list : lists) {
       const std::string directory = list.parent_path().string();
       if (list.filename() != std::string(kSealedListName)) {
         other_lists.push_back(list.string());
-      } else if (model_options_.empty() && store_.parts.empty() &&
+      } else if (model_options_.empty() && store_.is_whole() &&
                  StorePath::within(inventory_.root, list)) {
         report_.advice.push_back({Step::Purpose::tidy,
                                   as_a_writer() + Words{"blobcheck", "seal", directory, "--update"},
@@ -222,7 +234,7 @@ class Adviser {
       std::string& help = to_do_.emplace_back(inventory_.advice.damaged_plain_file);
       const bool is_any_missing = std::ranges::any_of(
           in_need_, [](const Case& one) { return one.finding->kind == FindingKind::missing; });
-      if (is_any_missing && model_options_.empty() && store_.parts.empty() &&
+      if (is_any_missing && model_options_.empty() && store_.is_whole() &&
           !invocation_.is_of_one_shard) {
         help += inventory_.advice.deleted_plain_file;
       }

@@ -197,6 +197,13 @@ void check_operands(const CommandSpec& command, const Options& options) {
   if (operands.size() > 1 && command.operands.find("...") == std::string::npos) {
     throw UsageError(fmt::format("unexpected argument '{}'; the usage is {}", operands[1], usage));
   }
+  if (options.request.stores.digest && operands.size() != 1) {
+    throw UsageError("--digest is for exactly one file: blobcheck FILE --digest HEX");
+  }
+  // With a deadline, no path may be touched here, and the check reports it.
+  if (options.request.stores.digest && !options.deadline && platform::is_directory(operands[0])) {
+    throw UsageError(fmt::format("--digest is for one file, and '{}' is a directory", operands[0]));
+  }
   // After quarantine, the first operand may be a digest.
   if (options.request.stores.all && !operands.empty() && !command.name.starts_with("quarantine")) {
     throw UsageError(kAllExcludesStore);

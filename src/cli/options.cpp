@@ -14,6 +14,7 @@
 #include "platform/paths.h"
 #include "platform/process.h"
 #include "platform/terminal.h"
+#include "stores/files/checksum_list.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -74,6 +75,12 @@ void set_service(Options& options, Value /*unused*/) {
     throw UsageError("this option reads systemd's settings, so it works only on Linux");
   }
   options.request.stores.of_service = true;
+}
+
+void set_digest(Options& options, Value text) {
+  options.request.stores.digest = stores::files::parse_typed_digest(text);
+  require_valid(options.request.stores.digest.has_value(), text,
+                "a whole MD5, SHA-1, SHA-256 or SHA-512, which have 32, 40, 64 and 128 hex digits");
 }
 
 void set_parity(Options& options, Value text) {
@@ -181,6 +188,8 @@ std::vector<OptionSpec> other_everyday_options() {
       {"--model", "NAME", kAllChecks, kGroup,
        "Only this model; NAME@REVISION selects one revision in a Hugging Face cache",
        [](Options& o, Value v) { o.request.models.push_back(v); }, kRepeatable},
+      {"--digest", "HEX", kCheck | kRepair, kGroup,
+       "Compare one file with this MD5, SHA-1, SHA-256 or SHA-512", set_digest, kAlwaysAdvised},
       {"--quarantine", "", kAllChecks & ~kRepair, kGroup,
        "Move damaged blobs aside, so that the next pull downloads them again",
        [](Options& o, Value) { o.request.quarantine = true; }},
@@ -292,7 +301,8 @@ Path from_working_directory(const Path& path) {
 
 const std::vector<CommandSpec>& command_table() {
   static const std::string kStore = fmt::format(
-      "STORE is a model store, a directory of model files, or one file. The default is {}, or else "
+      "STORE is a model store, a directory of model files, one file, or a checksum list. The "
+      "default is {}, or else "
       "each of Ollama's default locations that exists.",
       kIsWindows ? "%OLLAMA_MODELS%" : "$OLLAMA_MODELS");
   static const std::string kDigest =

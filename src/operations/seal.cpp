@@ -252,6 +252,12 @@ class Sealer {
       return {path, Fate::refused,
               verify::diagnose(plan_.inventory, file, outcome).value().message};
     }
+    if (candidate.listed_digest && candidate.plain->source == PlainFile::Source::sidecar) {
+      return {path, Fate::refused,
+              fmt::format("it does not match the publisher's digest in {}; if you changed it, give "
+                          "it another name",
+                          candidate.plain->list)};
+    }
     if (candidate.listed_digest && !candidate.is_in_own_list) {
       return {path, Fate::refused,
               "it has changed or is missing, but its digest is in another list than this "

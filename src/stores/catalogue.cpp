@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/text.h"
@@ -123,6 +124,10 @@ Lookup lookup_of_path(const Path& path, const std::shared_ptr<Locator>& locator)
   return {path, [=](const StopCondition& stop) { return locator->find(path, stop); },
           [=](const StopCondition& stop) { return locator->find_nearest(path, stop); },
           [=] { return locator->take_known(path); }};
+}
+
+Lookup lookup_of_file(const Path& path, const Digest& digest) {
+  return {path, [=](const StopCondition&) { return std::vector{store_of_file(path, digest)}; }};
 }
 
 Lookup lookup_of_location(const Location& location, bool all) {
@@ -273,20 +278,23 @@ Lookups plan_lookups(const Selection& selection) {
   const auto locator = std::make_shared<Locator>(selection.kind, paths);
   Lookups lookups;
   for (const Path& path : paths) {
-    lookups.each.push_back(lookup_of_path(path, locator));
+    lookups.each.push_back(selection.digest ? lookup_of_file(path, *selection.digest)
+                                            : lookup_of_path(path, locator));
   }
   return lookups;
 }
 
 std::vector<Store> without_repeats(std::vector<Store> stores, std::size_t settled) {
-  std::map<std::pair<std::string, bool>, std::size_t> index_of;
+  std::map<std::tuple<std::string, bool, std::string>, std::size_t> index_of;
   std::vector<std::vector<Search>> searches;
   std::vector<Store> distinct;
   for (Store& store : stores) {
     Search search = std::exchange(store.find_skipped, nullptr);
-    std::size_t& index =
-        index_of.try_emplace({store.real_root.string(), store.is_optional}, distinct.size())
-            .first->second;
+    std::size_t& index = index_of
+                             .try_emplace({store.real_root.string(), store.is_optional,
+                                           store.named_list.filename().string()},
+                                          distinct.size())
+                             .first->second;
     if (index == distinct.size() || distinct.size() < settled ||
         (index < settled && !distinct[index].parts.empty())) {
       index = distinct.size();

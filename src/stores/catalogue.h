@@ -41,8 +41,9 @@ struct Lookups {
 // This touches none of the locations.
 Lookups plan_lookups(const Selection& selection);
 
-// Makes one of those with one real root, which covers and looks around for all. The first `settled`
-// are in use, so one that asks for more than they cover stays beside them. Touches no file.
+// Makes one of those with one real root and named list, which covers and looks around for all. The
+// first `settled` are in use, so one that asks for more than they cover stays beside them. Touches
+// no file.
 std::vector<Store> without_repeats(std::vector<Store> stores, std::size_t settled = 0);
 
 // All of the above, one after another.

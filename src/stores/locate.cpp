@@ -5,7 +5,9 @@
 
 #include "platform/paths.h"
 #include "stores/builder.h"
+#include "stores/files/checksum_list.h"
 #include "stores/files/files.h"
+#include "stores/files/given_digests.h"
 
 namespace blobcheck::stores {
 namespace {
@@ -57,6 +59,15 @@ StoresByName stores_of_files(const Path& directory, std::set<std::string> names,
   std::erase_if(names, [&](const std::string& name) { return stores.contains(name); });
   if (!names.empty() && (kind.empty() || kind == files::kKind)) {
     stores.merge(files::stores_of_files(directory, names, stop));
+    // Any text may quote a checksum, so a file that has a digest is a list only by its name.
+    for (const std::string& name : names) {
+      stop_if_overdue(stop);
+      if (is_plain_name(name) &&
+          (files::is_checksum_list(name) ||
+           (!stores.contains(name) && files::begins_as_list(directory / name)))) {
+        stores.insert_or_assign(name, files::store_of_list(directory / name));
+      }
+    }
   }
   return stores;
 }
@@ -66,6 +77,23 @@ StoresByName stores_of_files(const Path& directory, std::set<std::string> names,
 Store nothing_at(const Path& path, const std::string& kind) {
   return {path, platform::resolved_path(path),
           [=](const ReadContext& reading) { return no_store_at(path, kind, reading.stop); }};
+}
+
+Store store_of_file(const Path& path, const Digest& digest) {
+  const Path file = platform::absolute_path(path);
+  if (platform::is_regular_file(file) && is_plain_name(file.filename().string())) {
+    return files::store_with_digest(file, digest);
+  }
+  Store store = nothing_at(file, {});
+  if (platform::info_if_known(file)) {
+    store.read = [file](const ReadContext& reading) {
+      Builder builder(file, reading.stop);
+      builder.note(FindingKind::no_store, {},
+                   fmt::format("{} is not a regular file, and --digest is for one", file));
+      return std::move(builder).finish(false);
+    };
+  }
+  return store;
 }
 
 std::optional<Recognised> store_meant_by(const Path& directory, const std::string& kind,

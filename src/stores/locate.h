@@ -53,6 +53,8 @@ std::vector<Store> stores_at_location(const Location& location, bool all,
 
 // A store whose inventory says why the path holds none.
 Store nothing_at(const Path& path, const std::string& kind);
+// One file, which should have this digest whatever its directory says.
+Store store_of_file(const Path& path, const Digest& digest);
 // The store that the directory is a part of, or that the user says it is.
 std::optional<Recognised> store_meant_by(const Path& directory, const std::string& kind,
                                          const StopCondition& stop);

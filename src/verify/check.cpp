@@ -313,7 +313,7 @@ Target target_for(const Blob& blob) {
 }
 
 std::string name_of_part(const stores::Store& store, const Scope& scope) {
-  return scope.name() + join(store.models_named(), " ");
+  return scope.name() + join(store.models_named(), " ") + store.named_list.filename().string();
 }
 
 Observations start_with(const stores::Store& store, Inventory listing, const Scope& scope) {

@@ -58,6 +58,24 @@ void describe_mismatch(Finding& finding, const Evidence& evidence) {
   note_omitted_ranges(finding);
 }
 
+// The digest may be the one at fault, so the user needs to know whose it is.
+std::string source_of_digest(const Blob& blob) {
+  if (!blob.plain) {
+    return {};
+  }
+  if (blob.plain->source == PlainFile::Source::typed) {
+    return " (the digest is the one that you gave)";
+  }
+  const Path& list = blob.plain->list;
+  if (!blob.is_listed || list.filename() == std::string(kSealedListName)) {
+    return {};
+  }
+  const Path directory = list.parent_path().filename();
+  const Path name =
+      directory.string().starts_with('.') ? directory / list.filename() : list.filename();
+  return fmt::format(" (the digest is from {})", name.generic_string());
+}
+
 void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& outcome) {
   const Evidence& evidence = *outcome.evidence;
   const std::uint64_t size = outcome.info.size();
@@ -95,6 +113,7 @@ void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& out
           "may be an edit or corruption";
     }
   }
+  finding.message += source_of_digest(blob);
   if (outcome.since_ns != 0) {
     finding.message += fmt::format(" (found at {}; the file has not changed since)",
                                    format_time(outcome.since_ns / kNanosPerSecond));

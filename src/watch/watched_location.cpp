@@ -10,7 +10,7 @@ using platform::Change;
 constexpr std::size_t kMostUnclaimedChanges = 20'000;
 
 std::string identity_of(const stores::Store& store) {
-  return fmt::format("{}\n{}\n{}", store.real_root, store.is_optional,
+  return fmt::format("{}\n{}\n{}\n{}", store.real_root, store.is_optional, store.named_list,
                      join(store.models_named(), "\n"));
 }
 

@@ -9,7 +9,15 @@ import pytest
 
 from support.files import KIB, MIB, contents_of, invert_byte, zero
 from support.made_store import hex_of, write
-from support.model_files import gguf, kinds_by_path, list_of, make_directory, make_old, safetensors
+from support.model_files import (
+    gguf,
+    kinds_by_path,
+    lfs_pointer,
+    list_of,
+    make_directory,
+    make_old,
+    safetensors,
+)
 from support.needs import tool
 from support.ollama_store import Store
 
@@ -83,15 +91,18 @@ def test_a_list_as_people_save_it_verifies_its_file_and_finds_a_change(
             f"{HEX}  é.gguf\n".encode("latin-1"),
             "line 1 names \\xe9.gguf, which does not exist and is not UTF-8",
         ),
-        (f"{HEX}  m.gguf\r{HEX}  n.gguf\r", "line 1 is not a SHA-256 and a name"),
-        (f"# fine\n{HEX[:32]}  m.gguf\n", "line 2 has a checksum that is not a SHA-256"),
+        (f"{HEX}  m.gguf\r{HEX}  n.gguf\r", "line 1 is not a checksum and a name"),
+        (f"# fine\n{HEX[:63]}  m.gguf\n", "line 2 has a checksum of another length"),
+        (f"SHA256 (m.gguf) = {HEX[:32]}\n", "than its label says"),
+        ("\n<!DOCTYPE html>\n<p>Sign in", "a web page"),
+        (lfs_pointer(DATA), "Git LFS pointer"),
         (f"{HEX}\n", "no file name"),
-        ("<html>\nNot found\n</html>\n", "(and 2 more bad lines)"),
+        ("404\nNot found\nSorry\n", "(and 2 more bad lines)"),
         (f"{HEX}  ../outside.gguf\n", "outside the list's directory"),
         (f"{HEX}  ..\\outside.gguf\n", "outside the list's directory"),
         (f"{HEX}  /etc/passwd\n", "outside the list's directory"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_a_bad_list_is_named_with_the_cause_and_verifies_nothing(blobcheck, directory, text, words):
     write(directory.parent / "outside.gguf", DATA)

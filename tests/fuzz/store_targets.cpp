@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "fuzz/targets.h"
 #include "stores/files/checksum_list.h"
+#include "stores/files/sidecars/git_index.h"
+#include "stores/files/sidecars/readers.h"
 #include "stores/huggingface/tree.h"
 #include "stores/manifest.h"
 #include "stores/metadata.h"
@@ -82,6 +84,9 @@ bool tree(std::string_view input) {
 
 bool checksum_list(std::string_view input) {
   using stores::files::parse_checksum_list;
+  const auto typed = stores::files::parse_typed_digest(input);
+  require(!typed || lower_case(input).find(typed->hex) != std::string::npos,
+          "a typed digest stands in its text");
   if (is_refused([](const std::string& bytes) { return parse_checksum_list(bytes); },
                  std::string(input))) {
     return false;
@@ -105,6 +110,47 @@ bool checksum_list(std::string_view input) {
     }
   }
   return !list.fault;
+}
+
+bool sidecar(std::string_view input) {
+  namespace sidecars = stores::files::sidecars;
+  std::vector<Digest> digests;
+  for (const auto read : {sidecars::read_civitai_helper, sidecars::read_lora_manager,
+                          sidecars::read_stability_matrix, sidecars::read_jan}) {
+    try {
+      if (const auto published = read(input, {"m.gguf", 2048})) {
+        digests.push_back(published->digest);
+      }
+    } catch (const stores::InvalidMetadata&) {
+      // It may be another downloader's.
+    }
+  }
+  if (!is_refused([](const std::string& bytes) { return sidecars::parse_lm_studio_jobs(bytes); },
+                  std::string(input))) {
+    for (const sidecars::DownloadTask& task : sidecars::parse_lm_studio_jobs(input)) {
+      digests.push_back(task.digest);
+    }
+  }
+  for (const Digest& found : digests) {
+    require(Digest::from_hex(Algorithm::sha256, found.hex) == found, "a sidecar gives a SHA-256");
+  }
+  return !digests.empty();
+}
+
+// The input is an index less its checksum, which no fuzzer could guess and which may be zeros.
+bool git_index(std::string_view input) {
+  namespace sidecars = stores::files::sidecars;
+  std::size_t entries = 0;
+  try {
+    sidecars::parse_git_index(
+        std::string(input) + std::string(20, '\0'), [&](const sidecars::IndexEntry& entry) {
+          require(++entries * 62 < input.size(), "each entry takes bytes of its own");
+          require(entry.path.find('\0') == std::string::npos, "a path ends at its zero byte");
+        });
+  } catch (const stores::InvalidMetadata&) {
+    return false;
+  }
+  return true;
 }
 
 bool weight_index(std::string_view input) {

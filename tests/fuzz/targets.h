@@ -26,6 +26,8 @@ bool gguf(std::string_view input);
 bool safetensors(std::string_view input);
 bool zip(std::string_view input);
 bool checksum_list(std::string_view input);
+bool sidecar(std::string_view input);
+bool git_index(std::string_view input);
 bool weight_index(std::string_view input);
 bool parity_file(std::string_view input);
 
@@ -34,7 +36,7 @@ struct Target {
   bool (*run)(std::string_view input);
 };
 
-constexpr std::array<Target, 20> kTargets{{
+constexpr std::array<Target, 22> kTargets{{
     {"manifest", manifest},
     {"tree", tree},
     {"model-name", model_name},
@@ -53,6 +55,8 @@ constexpr std::array<Target, 20> kTargets{{
     {"safetensors", safetensors},
     {"zip", zip},
     {"checksum-list", checksum_list},
+    {"sidecar", sidecar},
+    {"git-index", git_index},
     {"weight-index", weight_index},
     {"parity", parity_file},
 }};

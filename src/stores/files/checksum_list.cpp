@@ -6,12 +6,14 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/placeholders.h"
+#include "stores/files/algorithm_names.h"
 #include "stores/metadata.h"
 
 namespace blobcheck::stores::files {
 namespace {
 
-constexpr std::size_t kSha256Digits = 64;
+constexpr std::size_t kLongestLabel = 16;
 constexpr std::size_t kShortestChecksum = 32;
 // In a name, a backslash and each of these letters stands for the character below it.
 constexpr std::string_view kEscapeLetters = "\\nr";
@@ -31,7 +33,24 @@ bool is_hex(std::string_view text) {
 struct Fields {
   std::string_view hex;
   std::string_view name;
+  std::string_view label;  // Empty unless the line names its algorithm.
 };
+
+bool is_label(std::string_view text) {
+  return text.size() <= kLongestLabel && (algorithm_called(text) || names_foreign_algorithm(text));
+}
+
+bool has_checksum_length(std::string_view hex) {
+  return hex.size() == 64 || hex.size() == 128 || hex.size() == 40 || hex.size() == 32;
+}
+
+bool fits_its_label(const Fields& fields) {
+  if (fields.label.empty()) {
+    return true;
+  }
+  const auto algorithm = algorithm_called(fields.label);
+  return algorithm && Digest::from_hex(*algorithm, fields.hex);
+}
 
 // "SHA256 (name) = hex", or "SHA2-256(name)= hex".
 std::optional<Fields> tagged_fields(std::string_view line) {
@@ -42,10 +61,10 @@ std::optional<Fields> tagged_fields(std::string_view line) {
   }
   const std::string_view tag = trimmed(line.substr(0, open));
   const std::string_view rest = trimmed(line.substr(close + 1));
-  if (!rest.starts_with('=') || (tag != "SHA256" && tag != "SHA2-256")) {
+  if (!rest.starts_with('=') || !is_label(tag)) {
     return std::nullopt;
   }
-  return Fields{trimmed(rest.substr(1)), line.substr(open + 1, close - open - 1)};
+  return Fields{trimmed(rest.substr(1)), line.substr(open + 1, close - open - 1), tag};
 }
 
 // "hex  name", "hex *name", "hex name" or "hex".
@@ -56,6 +75,32 @@ Fields plain_fields(std::string_view line) {
     name.remove_prefix(1);
   }
   return {line.substr(0, gap), trimmed(name).empty() ? "" : name};
+}
+
+// The same after "sha256:", "SHA256: ", "SHA256 = " or "SHA256 ".
+Fields labelled_fields(std::string_view line) {
+  constexpr std::string_view kGap = ":= \t";
+  const std::size_t end = line.substr(0, kLongestLabel + 1).find_first_of(kGap);
+  if (end == std::string_view::npos || !is_label(line.substr(0, end))) {
+    return plain_fields(line);
+  }
+  Fields fields =
+      plain_fields(line.substr(std::min(line.find_first_not_of(kGap, end), line.size())));
+  fields.label = line.substr(0, end);
+  return fields;
+}
+
+void refuse_failed_download(std::string_view bytes) {
+  const std::string_view head = bytes.substr(0, kKiB);
+  if (formats::is_web_page(head)) {
+    throw InvalidMetadata(
+        "it is a web page, not a checksum list: the download saved a sign-in, error or preview "
+        "page. Download the raw file");
+  }
+  if (formats::as_lfs_pointer(head)) {
+    throw InvalidMetadata(
+        "it is a Git LFS pointer, not the checksum list itself: run `git lfs pull` in its clone");
+  }
 }
 
 std::optional<std::string> unescaped(std::string_view name) {
@@ -76,17 +121,27 @@ std::optional<std::string> unescaped(std::string_view name) {
 void add_line(ChecksumList& list, std::string_view text, ListLine line, const NameFilter& keeps) {
   const bool is_escaped = text.starts_with('\\');
   const std::string_view rest = text.substr(is_escaped ? 1 : 0);
-  Fields fields = tagged_fields(rest).value_or(plain_fields(rest));
+  Fields fields = tagged_fields(rest).value_or(labelled_fields(rest));
   const std::optional<std::string> name = is_escaped ? unescaped(fields.name) : "";
   const bool has_checksum = fields.hex.size() >= kShortestChecksum && is_hex(fields.hex);
-  if (has_checksum && fields.hex.size() != kSha256Digits) {
-    list.add_fault(line.number,
-                   R"(has a checksum that is not a SHA-256, which has 64 digits: "{}")", text);
-    return;
-  }
   // A carriage return within it is the line end of an old Mac, and the rest is no part of a name.
   if (!has_checksum || !name || text.find('\r') != std::string_view::npos) {
-    list.add_fault(line.number, R"(is not a SHA-256 and a name, as sha256sum writes them: "{}")",
+    list.add_fault(line.number, R"(is not a checksum and a name, as sha256sum writes them: "{}")",
+                   text);
+    return;
+  }
+  if (!fields.label.empty() && !algorithm_called(fields.label)) {
+    ++list.foreign_lines;
+    return;
+  }
+  if (!fits_its_label(fields)) {
+    list.add_fault(line.number, R"(has a checksum of another length than its label says: "{}")",
+                   text);
+    return;
+  }
+  if (!has_checksum_length(fields.hex)) {
+    list.add_fault(line.number,
+                   R"(has a checksum of another length than MD5, SHA-1, SHA-256 or SHA-512: "{}")",
                    text);
     return;
   }
@@ -94,7 +149,7 @@ void add_line(ChecksumList& list, std::string_view text, ListLine line, const Na
     fields.name = *name;
   }
   if (!keeps || keeps(fields.name)) {
-    line.digest = Digest::from_hex(Algorithm::sha256, fields.hex).value();
+    line.digest = digest_by_length(fields.hex).value();
     line.name = fields.name;
     list.lines.push_back(std::move(line));
   }
@@ -103,8 +158,7 @@ void add_line(ChecksumList& list, std::string_view text, ListLine line, const Na
 }  // namespace
 
 bool is_checksum_list(std::string_view file_name) {
-  return file_name == kListName ||
-         (file_name.ends_with(kSidecarEnding) && !file_name.starts_with('.'));
+  return list_name_of(file_name).has_value();
 }
 
 std::string BadLine::message() const {
@@ -130,6 +184,7 @@ ChecksumList parse_checksum_list(std::string_view bytes, const NameFilter& keeps
         "it has zero bytes in it: a write was interrupted, or it was saved as UTF-16 or by "
         "sha256sum -z. A list must be UTF-8, with one line for each file");
   }
+  refuse_failed_download(bytes);
   ChecksumList list;
   std::size_t start = bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   for (std::size_t number = 1, end = 0; start < bytes.size(); ++number, start = end) {
@@ -143,6 +198,14 @@ ChecksumList parse_checksum_list(std::string_view bytes, const NameFilter& keeps
     add_line(list, line, {number, {start, end - start}}, keeps);
   }
   return list;
+}
+
+std::optional<Digest> parse_typed_digest(std::string_view text) {
+  const Fields fields = labelled_fields(trimmed(text));
+  if (!fields.name.empty() || !fits_its_label(fields)) {
+    return std::nullopt;
+  }
+  return digest_by_length(fields.hex);
 }
 
 std::string checksum_line(const Digest& digest, const StorePath& file) {

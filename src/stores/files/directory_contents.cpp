@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "stores/files/checksum_list.h"
+#include "stores/files/sidecars/sidecars.h"
 #include "stores/files/training_runs.h"
 #include "stores/generic.h"
 #include "stores/model_files.h"
@@ -16,8 +17,8 @@ namespace blobcheck::stores::files {
 namespace {
 
 bool matters_to_a_check(const std::string& name) {
-  return format_promised_by(name) || is_checksum_list(name) || may_define_set(name) ||
-         is_partial_download(name);
+  return format_promised_by(name) || is_checksum_list(name) || sidecars::is_sidecar(name) ||
+         may_define_set(name) || is_partial_download(name);
 }
 
 // Directories have dots too, as "sd1.5", "flux.dev" and "models.old" do. In doubt it is one, since
@@ -49,7 +50,8 @@ void add_companions(const Builder& builder, const StorePath& directory,
                     const std::vector<platform::Entry>& entries, DirectoryContents& contents) {
   std::vector<std::string_view> names;
   for (const platform::Entry& entry : entries) {
-    if (entry.type != FileType::directory && is_named_as_companion(entry.name)) {
+    if (entry.type != FileType::directory && is_named_as_companion(entry.name) &&
+        !sidecars::is_sidecar(entry.name)) {
       names.emplace_back(entry.name);
     }
   }

@@ -10,6 +10,7 @@
 #include "platform/paths.h"
 #include "platform/process.h"
 #include "stores/files/listed_files.h"
+#include "stores/files/sidecars/sidecars.h"
 #include "stores/files/training_runs.h"
 #include "stores/model_files.h"
 #include "stores/pieces.h"
@@ -122,7 +123,8 @@ Inventory read_wanted_files(const Path& root, const ReadContext& reading) {
   };
   std::erase_if(entries, [&](const platform::Entry& entry) {
     return !is_relevant(entry.name) && !is_checksum_list(entry.name) &&
-           !is_partial_download(entry.name) && !is_sign_of_training(entry.name);
+           !sidecars::is_sidecar(entry.name) && !is_partial_download(entry.name) &&
+           !is_sign_of_training(entry.name);
   });
   Builder builder(root, std::string(kKind), reading);
   DirectoryContents contents;

@@ -1,19 +1,36 @@
 #include "stores/files/listed_files.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "base/escape.h"
 #include "base/shell.h"
 #include "base/text.h"
 #include "platform/paths.h"
 #include "platform/safe_path_walk.h"
+#include "stores/files/algorithm_names.h"
+#include "stores/files/ranking.h"
+#include "stores/files/sidecars/sidecars.h"
 #include "stores/metadata.h"
+#include "stores/model_files.h"
 #include "stores/search.h"
 
 namespace blobcheck::stores::files {
 namespace {
+
+// A directory above is not listed, so only these names are looked for there.
+constexpr std::array<std::string_view, 7> kListsAbove{
+    kListName, "SHA256SUMS.txt", "SHA512SUMS",   "SHA1SUMS",
+    "MD5SUMS", "checksums.txt",  "checklist.chk"};
+
+// A list that the user names may have any name.
+ListName name_of_list(const StorePath& list) {
+  const std::string name = list.name();
+  return list_name_of(name).value_or(ListName{.is_foreign = names_foreign_algorithm(name)});
+}
 
 // Without the blanks of a list that was typed, and with Windows' backslashes turned.
 std::string tidied(const std::string& name) {
@@ -39,6 +56,10 @@ std::optional<StorePath> file_named(const Path& directory, const std::string& na
   return stands ? exact : path_in(directory, tidy);
 }
 
+bool is_bare(const ListLine& line) {
+  return line.name.empty() || line.name == "-";
+}
+
 bool names_a_model(const ListLine& line) {
   return format_promised_by(line.name.substr(line.name.rfind('/') + 1)).has_value();
 }
@@ -61,30 +82,25 @@ class ListReader {
       : builder_(builder), contents_(contents), purpose_(purpose) {}
 
   ListedFiles read() && {
-    std::vector<StorePath> lists;
-    for (const auto& [path, type] : contents_.files) {
-      if (is_checksum_list(path.name())) {
-        lists.push_back(path);
+    if (purpose_.named_list) {
+      read_list(*purpose_.named_list);
+      take_guesses();
+    } else {
+      read_lists_here();
+      read_lists_above();
+      take_guesses();
+      for (auto& [path, file] : sidecars::find_digests(builder_, contents_)) {
+        offer_digest(builder_, listed_, path, std::move(file));
       }
     }
-    const auto nearness = [](const StorePath& list) {
-      return std::pair(list.names().size(), list.name() != kListName);
-    };
-    std::ranges::stable_sort(lists, std::greater(), nearness);
-    for (const StorePath& list : lists) {
-      read_list(list);
-    }
-    const Path root = platform::resolved_path(builder_.root());
-    for (Path directory = root; directory.has_relative_path();) {
-      directory = directory.parent_path();
-      read_list_above(directory, StorePath::within(directory, root).value_or(StorePath()));
-    }
-    take_guesses();
     leave_out_unmounted_files();
     return std::move(listed_);
   }
 
  private:
+  static constexpr const char* kForeignAlgorithm =
+      "its algorithm is none of MD5, SHA-1, SHA-256 and SHA-512, which blobcheck can check";
+
   // For the lines of a list in `directory`. To resolve a line takes a system call, so those that
   // cannot matter are dropped by their text alone.
   [[nodiscard]] NameFilter lines_to_keep(const Path& directory) const {
@@ -103,9 +119,7 @@ class ListReader {
 
   // NAME, for NAME.sha256.
   [[nodiscard]] static std::optional<StorePath> file_beside(const StorePath& list) {
-    const std::string name = list.name();
-    const std::string stem =
-        name == kListName ? "" : name.substr(0, name.size() - kSidecarEnding.size());
+    const std::string stem = name_of_list(list).stem;
     return is_plain_name(stem) ? std::optional(list.parent() / stem) : std::nullopt;
   }
 
@@ -149,7 +163,7 @@ class ListReader {
     for (const auto& [list, digest] : guesses_) {
       const std::vector<StorePath> models = models_called(file_beside(list).value());
       if (models.size() == 1) {
-        listed_.files.try_emplace(models.front(), ListedFile{digest, list});
+        offer_digest(builder_, listed_, models.front(), {digest, list});
       } else {
         builder_.note(
             FindingKind::not_checked, list,
@@ -163,7 +177,7 @@ class ListReader {
   std::optional<StorePath> file_meant_by(const StorePath& list, ChecksumList& parsed,
                                          const ListLine& line) const {
     const std::string& name = line.name;
-    if (name.empty() || name == "-") {
+    if (is_bare(line)) {
       if (!file_beside(list)) {
         parsed.add_fault(line.number, "has a digest but no file name");
       }
@@ -211,14 +225,15 @@ class ListReader {
   }
 
   void take_line(const StorePath& path, ChecksumList& list, const ListLine& line,
-                 const StorePath& file) {
-    const auto [known, is_new] = listed_.files.try_emplace(file, ListedFile{line.digest, path});
-    if (is_new) {
-      known->second.is_absent = !contents_.files.contains(file) && builder_.is_absent(file);
-    } else if (known->second.digest != line.digest) {
-      list.add_fault(line.number, "gives its file another digest than {} does",
-                     known->second.list.value_or(path).text());
-      if (path.text() == kListName && known->second.list != path) {
+                 const StorePath& file, bool calls_for_absent_files) {
+    const bool is_absent = !contents_.files.contains(file) && builder_.is_absent(file);
+    if (is_absent && !calls_for_absent_files) {
+      return;
+    }
+    if (!offer_digest(builder_, listed_, file, {line.digest, path, is_absent})) {
+      const StorePath other = listed_.files.at(file).list.value_or(path);
+      list.add_fault(line.number, "gives its file another digest than {} does", other.text());
+      if (path.text() == kListName && other != path) {
         listed_.overruled.push_back(file);
       }
     }
@@ -227,12 +242,31 @@ class ListReader {
     }
   }
 
+  // A program's checksums.txt has the builds for all systems, of which people download one.
+  [[nodiscard]] bool is_about_models(const StorePath& path, const ChecksumList& list) const {
+    const auto beside = file_beside(path);
+    return std::ranges::any_of(list.lines, [&](const ListLine& line) {
+      const auto file =
+          is_bare(line) ? beside : path_below((path.parent().shown() + '/') + tidied(line.name));
+      return file && (is_named_as_weights(file->name()) ||
+                      (contents_.files.contains(*file) && is_model_file(builder_, *file)));
+    });
+  }
+
   void take_lines(const StorePath& path, ChecksumList& list) {
+    const ListName name = name_of_list(path);
+    const auto beside = file_beside(path);
+    const bool calls_for_absent_files =
+        name.is_strict || purpose_.named_list || is_about_models(path, list);
     bool names_files_of_store = false;
     for (const ListLine& line : list.lines) {
       builder_.stop_if_overdue();
-      if (const auto beside = file_beside(path);
-          beside && (line.name.empty() || line.name == "-") && lacks_ending(*beside)) {
+      // Without a name after it, nothing else shows that a digest was cut short.
+      if (beside && is_bare(line) && line.digest.algorithm != name.algorithm) {
+        list.add_fault(line.number, "has a checksum of another length than the list's name says");
+        continue;
+      }
+      if (beside && is_bare(line) && lacks_ending(*beside)) {
         guesses_.emplace_back(path, line.digest);
         continue;
       }
@@ -243,8 +277,11 @@ class ListReader {
       if (!is_plain_file(*file)) {
         names_files_of_store = true;
       } else if (*file != path) {  // `sha256sum * > SHA256SUMS` may list the list.
-        take_line(path, list, line, as_its_directory_spells(*file));
+        take_line(path, list, line, as_its_directory_spells(*file), calls_for_absent_files);
       }
+    }
+    if (list.foreign_lines > 0) {
+      note_unused(path, "some of its lines were", kForeignAlgorithm);
     }
     if (names_files_of_store) {
       builder_.note(FindingKind::not_checked, path,
@@ -261,6 +298,9 @@ class ListReader {
   }
 
   void skip_list(const StorePath& list) {
+    if (!name_of_list(list).is_strict) {
+      return;  // A home has thousands, in Maven's repository alone.
+    }
     const Path path = builder_.path_to(list);
     builder_.note(FindingKind::not_checked, list,
                   fmt::format("{} names no model file, so it was not checked: run {}", path,
@@ -278,14 +318,46 @@ class ListReader {
     return false;
   }
 
+  void note_unused(const StorePath& list, std::string_view what_was, std::string_view cause) {
+    builder_.note(FindingKind::not_checked, list,
+                  fmt::format("{}: {} not used: {}", builder_.path_to(list), what_was, cause));
+  }
+
+  void take_list(const StorePath& path, ChecksumList list, const std::string& model) {
+    take_lines(path, list);
+    if (path.text() == kListName && list.fault &&
+        list.fault->more + 1 != listed_.overruled.size()) {
+      listed_.overruled.clear();
+    }
+    if (list.fault && name_of_list(path).is_strict) {
+      builder_.note_invalid(path, list.fault->message(), model);
+      builder_.inventory().findings.back().is_bad_line = true;
+    } else if (list.fault) {
+      note_unused(path, "some of its lines were", list.fault->message());
+    }
+  }
+
   void read_list(const StorePath& path) {
     // Whoever names a home for its stores does not ask about the lists of every download in it.
     const bool is_asked_for = !purpose_.is_beside_store || path.parent().is_top() ||
                               lies_near_a_model(path) ||
                               builder_.recorded().has_records_in(path.parent());
+    const ListName name = name_of_list(path);
     const auto beside = file_beside(path);
     const std::string model = beside && format_promised_by(beside->name()) ? beside->text() : "";
+    const auto give_up = [&](const std::string& cause, const auto& report_fault) {
+      if (!is_asked_for) {
+        skip_list(path);
+      } else if (name.is_strict) {
+        report_fault();
+      } else {
+        note_unused(path, "it was", cause);
+      }
+    };
     try {
+      if (name.is_foreign) {
+        throw InvalidMetadata(kForeignAlgorithm);
+      }
       std::string bytes = builder_.read_metadata_or_throw(path).value_or("#");
       ChecksumList list =
           parse_checksum_list(bytes, lines_to_keep(builder_.path_to(path.parent())));
@@ -293,39 +365,51 @@ class ListReader {
         skip_list(path);
         return;
       }
-      take_lines(path, list);
+      take_list(path, std::move(list), model);
       if (path.text() == kListName) {
         listed_.own_list = std::move(bytes);
-        if (list.fault && list.fault->more + 1 != listed_.overruled.size()) {
-          listed_.overruled.clear();
-        }
-      }
-      if (list.fault) {
-        builder_.note_invalid(path, list.fault->message(), model);
-        builder_.inventory().findings.back().is_bad_line = true;
       }
     } catch (const InvalidMetadata& fault) {
-      if (is_asked_for) {
-        builder_.note_invalid(path, fault.message(), model);
-      } else {
-        skip_list(path);
-      }
+      give_up(fault.message(), [&] { builder_.note_invalid(path, fault.message(), model); });
     } catch (const platform::Error& error) {
-      if (is_asked_for) {
-        builder_.note_unreadable(path, error, model);
-      } else {
-        skip_list(path);
-      }
+      give_up(error.message(), [&] { builder_.note_unreadable(path, error, model); });
     }
     if (!beside) {
       builder_.inventory().shared_metadata.push_back(path);
     }
   }
 
+  void read_lists_here() {
+    std::vector<std::pair<std::tuple<std::size_t, bool, bool>, StorePath>> by_nearness;
+    for (const auto& [path, type] : contents_.files) {
+      if (const auto name = list_name_of(path.name())) {
+        by_nearness.emplace_back(
+            std::tuple(path.names().size(), !name->stem.empty(), name->is_strict), path);
+      }
+    }
+    std::ranges::stable_sort(by_nearness, std::greater(),
+                             [](const auto& list) { return list.first; });
+    for (const auto& [nearness, list] : by_nearness) {
+      read_list(list);
+    }
+  }
+
+  void read_lists_above() {
+    const Path root = platform::resolved_path(builder_.root());
+    for (Path directory = root; directory.has_relative_path();) {
+      directory = directory.parent_path();
+      const StorePath way_down = StorePath::within(directory, root).value_or(StorePath());
+      for (const std::string_view name : kListsAbove) {
+        read_list_above(directory / std::string(name), way_down);
+      }
+    }
+  }
+
   // Its bad lines are for a check of its own directory.
-  void read_list_above(const Path& directory, const StorePath& way_down) {
+  void read_list_above(const Path& list, const StorePath& way_down) {
     builder_.stop_if_overdue();
-    const Path list = directory / std::string(kListName);
+    const Path directory = list.parent_path();
+    const bool is_strict = list.filename() == std::string(kListName);
     try {
       const auto bytes = platform::is_regular_file(list)
                              ? platform::open_guarded(list).read_all(kMaxManifestBytes)
@@ -337,14 +421,21 @@ class ListReader {
       const std::string_view text = bytes ? std::string_view(*bytes) : "#";
       for (const ListLine& line : parse_checksum_list(text, may_be_here).lines) {
         const auto file = file_named(directory, line.name).value_or(StorePath()).within(way_down);
-        if (file && !file->is_top() && is_plain_file(*file)) {
-          listed_.files.try_emplace(as_its_directory_spells(*file),
-                                    ListedFile{line.digest, {}, builder_.is_absent(*file), list});
+        if (!file || file->is_top() || !is_plain_file(*file)) {
+          continue;
+        }
+        const bool is_absent = builder_.is_absent(*file);
+        if (is_strict || !is_absent || is_named_as_weights(file->name())) {
+          offer_digest(builder_, listed_, as_its_directory_spells(*file),
+                       {line.digest, {}, is_absent, list});
         }
       }
     } catch (const Failure& fault) {
-      listed_.fault_above = fmt::format(
-          "{} may have digests for this directory, but cannot be used: {}", list, fault.message());
+      if (is_strict) {
+        listed_.fault_above =
+            fmt::format("{} may have digests for this directory, but cannot be used: {}", list,
+                        fault.message());
+      }
     }
   }
 
@@ -357,6 +448,15 @@ class ListReader {
 };
 
 }  // namespace
+
+PlainFile ListedFile::plain_file(Builder& builder, const StorePath& path) const {
+  PlainFile plain = builder.recorded().plain_file(path, digest, list_in(builder));
+  plain.source = source;
+  if (as_downloaded) {
+    plain.recorded.push_back(*as_downloaded);
+  }
+  return plain;
+}
 
 ListedFiles read_checksum_lists(Builder& builder, const DirectoryContents& contents,
                                 const Purpose& purpose) {

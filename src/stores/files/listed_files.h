@@ -13,7 +13,14 @@ struct ListedFile {
   Digest digest;
   std::optional<StorePath> list;  // Nothing for one in a directory above the store.
   bool is_absent = false;
-  Path list_above;
+  Path list_above;  // Or a sidecar.
+  PlainFile::Source source = PlainFile::Source::list;
+  std::optional<FileIdentity> as_downloaded;  // If the sidecar has that.
+
+  [[nodiscard]] Path list_in(const Builder& builder) const {
+    return list ? builder.path_to(*list) : list_above;
+  }
+  [[nodiscard]] PlainFile plain_file(Builder& builder, const StorePath& path) const;
 };
 
 struct ListedFiles {
@@ -23,6 +30,8 @@ struct ListedFiles {
   std::vector<std::pair<StorePath, ListLine>> own_lines;
   // Where the only fault of that list is that a nearer one has another digest: for these files.
   std::vector<StorePath> overruled;
+  // The files for which that list has a digest that `seal` took, and a publisher has another.
+  std::vector<StorePath> outranked;
   std::string fault_above;  // Of a list in a directory above, if one cannot be used.
 };
 
@@ -34,9 +43,11 @@ struct Purpose {
   bool every_file_is_a_model = false;
   // If set, only the files with these names matter. It gets a name without its directories.
   NameFilter is_relevant;
+  // If set, the user asked for the files of this list, and nothing else gives a digest.
+  std::optional<StorePath> named_list;
 };
 
-// The nearest list counts.
+// And the sidecars. `offer_digest` says which counts.
 ListedFiles read_checksum_lists(Builder& builder, const DirectoryContents& contents,
                                 const Purpose& purpose);
 

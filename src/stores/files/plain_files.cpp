@@ -107,8 +107,7 @@ class PlainFileReader {
     }
     blob.is_listed = true;
     blob.is_absent_part = file.is_absent;
-    PlainFile plain = builder_.recorded().plain_file(
-        path, file.digest, file.list ? builder_.path_to(*file.list) : file.list_above);
+    PlainFile plain = file.plain_file(builder_, path);
     if (file.is_absent) {
       moved_.look_for(path, plain);
     }
@@ -292,7 +291,8 @@ class PlainFileReader {
       advice.damaged_plain_file += fmt::format(
           ", or repair it from a backup: {} --from BACKUP. If you left a file out on purpose, add "
           "--ignore-missing.",
-          shell_line({"blobcheck", "repair", root}));
+          shell_line({"blobcheck", "repair",
+                      builder_.path_to(purpose_.named_list.value_or(StorePath())).string()}));
       if (!purpose_.is_beside_store && std::ranges::all_of(listed_.files, is_in_own_list)) {
         advice.deleted_plain_file = " If you deleted it on purpose, remove it from the list: " +
                                     shell_line({"blobcheck", "seal", root, "--update"});

@@ -32,8 +32,8 @@ void require_plain_directory(const Path& directory, const StopCondition& stop) {
   }
 }
 
-void drop_overruled_lines(SealPlan& plan) {
-  const std::set overruled(plan.listed.overruled.begin(), plan.listed.overruled.end());
+void drop_overruled_lines(SealPlan& plan, const std::vector<StorePath>& files) {
+  const std::set overruled(files.begin(), files.end());
   for (const auto& [path, line] : plan.listed.own_lines) {
     if (overruled.contains(path)) {
       plan.left_out.push_back({.path = path, .fate = Fate::dropped, .earlier_digest = line.digest});
@@ -46,6 +46,9 @@ void take_findings(SealPlan& plan, bool updates) {
   if (!plan.listed.fault_above.empty()) {
     throw Failure(plan.listed.fault_above);
   }
+  if (updates) {
+    drop_overruled_lines(plan, plan.listed.outranked);
+  }
   for (const Finding& finding : plan.inventory.findings) {
     const StorePath path = StorePath::parse_or_top(finding.path);
     // Raw pieces have no digest, which is what sealing is for.
@@ -53,7 +56,7 @@ void take_findings(SealPlan& plan, bool updates) {
       continue;
     }
     if (updates && path.text() == kListName && !plan.listed.overruled.empty()) {
-      drop_overruled_lines(plan);
+      drop_overruled_lines(plan, plan.listed.overruled);
       continue;
     }
     if (is_checksum_list(path.name())) {

@@ -81,6 +81,10 @@ def kinds_by_path(report):
     return {f["path"]: f["kind"] for f in report.findings if f["severity"] != "notice"}
 
 
+def all_kinds(report):
+    return {finding["path"]: finding["kind"] for finding in report.findings}
+
+
 def etag_of(data):
     return hex_of(data, "sha256" if len(data) > KIB else "git")
 
