@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import real_writers as writers
-from support.files import GIB, KIB, random_bytes, unpack_store
+from support.files import GIB, KIB, random_bytes, unpack_store, write_at
+from support.made_store import write
 
 GGUF_PADDING = 31
 # Every type that llama.cpp still has.
@@ -95,6 +96,21 @@ def small_model(scratch):
 def test_no_tensor_type_that_llama_cpp_writes_raises_an_alarm(blobcheck, quantized):
     assert set().union(*map(writers.tensor_types, quantized.iterdir())) == TENSOR_TYPES
     assert_no_alarm(blobcheck, quantized)
+
+
+def test_a_nan_in_the_last_scale_of_each_common_type_is_suspect(blobcheck, scratch, quantized):
+    # Where the scale of the last block lies, from the end of a tensor.
+    back = {"Q4_0": 18, "Q4_1": 18, "Q5_0": 22, "Q5_1": 22, "Q8_0": 34, "Q2_K": 2, "Q3_K_M": 2}
+    back |= {"Q4_K_M": 142, "Q5_K_M": 174, "Q6_K": 2, "IQ4_NL": 18, "IQ4_XS": 136, "F16": 2}
+    directory = scratch / "weights"
+    directory.mkdir()
+    for name, distance in back.items():
+        data = (quantized / f"{name}.gguf").read_bytes()
+        end = writers.end_of_last_tensor(data)
+        write_at(write(directory / f"{name}.gguf", data), end - distance, b"\xff\x7f")
+    found = findings_by_path(blobcheck.report(directory))
+    assert {f["kind"] for f in found.values()} == {"suspect"}
+    assert all(f["tensors"] == writers.MATRICES[-1:] for f in found.values())
 
 
 def test_a_cut_of_any_quantization_is_caught_and_gives_the_real_size(blobcheck, quantized):

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "base/units.h"
+#include "formats/content_scan.h"
 #include "formats/model_file.h"
 #include "fuzz/targets.h"
 
@@ -58,9 +59,48 @@ Structure examined(const MadeUpFile& file, ModelFormat promised, const Ranges& d
   return found;
 }
 
+// Whatever a header says, the content check must stay within the file.
+Structure check_content(std::string_view input, ModelFormat promised) {
+  const MadeUpFile file{input, input.size() % 4 == 0 ? input.size() + 68 * kKiB : input.size(),
+                        input.size() % 4 == 0 ? 68 * kKiB : 0};
+  const formats::Bytes bytes{file.size, [&](auto buffer, auto at) { file.read(buffer, at); }};
+  TensorLayout layout;
+  Structure found = formats::examine(bytes, promised, {}, &layout);
+  check_structure(found, file.size);
+  std::uint64_t end = 0;
+  for (const Tensor& tensor : layout.tensors) {
+    require(tensor.begin >= std::exchange(end, tensor.end) && tensor.begin < tensor.end,
+            "tensors are sorted, apart and not empty");
+  }
+
+  formats::ContentScan scan(std::move(layout));
+  std::vector<std::byte> chunk;
+  for (std::uint64_t at = 0; at < file.size; at += chunk.size()) {
+    chunk.resize(std::min<std::uint64_t>(32 * kKiB, file.size - at));
+    file.read(chunk, at);
+    scan.take(chunk, at);
+  }
+  for (const ByteRange range : scan.finish(bytes).all_ranges()) {
+    require(range.length > 0 && range.end() <= file.size, "a fault lies within the file");
+  }
+  return found;
+}
+
+// For the formats whose last tensor is found only by reading all the others.
+bool check_serial_file(std::string_view input, ModelFormat promised) {
+  check_content(input, promised);
+  const Structure found = examined({input}, promised, {{input.size() / 2, kMiB}});
+  if (found.shape == Shape::intact && !input.starts_with("PK") && !input.starts_with("GGUF")) {
+    require(examined({input, input.size() - 1}, promised).shape != Shape::intact,
+            "a cut is caught");
+  }
+  return found.shape == Shape::intact;
+}
+
 bool check_model_file(std::string_view input, ModelFormat promised) {
   const std::uint64_t size = input.size();
   const Structure found = examined({input}, promised);
+  check_content(input, promised);
   const Structure victim = examined({input}, promised, {{size / 2, kMiB}});
   require(victim.shape == found.shape && victim.fault == found.fault,
           "damage changes only the names");
@@ -96,6 +136,23 @@ bool gguf(std::string_view input) {
 
 bool safetensors(std::string_view input) {
   return check_model_file(input, ModelFormat::safetensors);
+}
+
+bool torch_legacy(std::string_view input) {
+  return check_serial_file(input, ModelFormat::archive);
+}
+
+bool onnx(std::string_view input) {
+  const formats::Bytes bytes = formats::bytes_in(std::as_bytes(std::span(input)));
+  for (const auto& [location, layout] : formats::onnx_external_data(bytes)) {
+    require(!location.empty(), "external data has a location");
+    check_structure(formats::examine_tensor_data(bytes, layout, {{0, kMiB}}), bytes.size);
+  }
+  return check_serial_file(input, ModelFormat::onnx);
+}
+
+bool whisper(std::string_view input) {
+  return check_serial_file(input, ModelFormat::binary);
 }
 
 bool zip(std::string_view input) {

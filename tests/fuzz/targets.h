@@ -25,6 +25,9 @@ bool content_range(std::string_view input);
 bool gguf(std::string_view input);
 bool safetensors(std::string_view input);
 bool zip(std::string_view input);
+bool torch_legacy(std::string_view input);
+bool onnx(std::string_view input);
+bool whisper(std::string_view input);
 bool checksum_list(std::string_view input);
 bool sidecar(std::string_view input);
 bool git_index(std::string_view input);
@@ -36,7 +39,7 @@ struct Target {
   bool (*run)(std::string_view input);
 };
 
-constexpr std::array<Target, 22> kTargets{{
+constexpr std::array<Target, 25> kTargets{{
     {"manifest", manifest},
     {"tree", tree},
     {"model-name", model_name},
@@ -54,6 +57,9 @@ constexpr std::array<Target, 22> kTargets{{
     {"gguf", gguf},
     {"safetensors", safetensors},
     {"zip", zip},
+    {"torch-legacy", torch_legacy},
+    {"onnx", onnx},
+    {"whisper", whisper},
     {"checksum-list", checksum_list},
     {"sidecar", sidecar},
     {"git-index", git_index},
