@@ -37,6 +37,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         stores.huggingface,
         stores.thousand,
         small_files.repos,
+        model_files.content,
         model_files.seal,
         model_files.digestless,
         model_files.headers,

@@ -27,11 +27,6 @@ void add_block(ZeroMap& map, ByteRange block, bool is_zero, std::size_t most_run
 
 }  // namespace
 
-bool is_all_zero(std::span<const std::byte> bytes) {
-  return bytes.empty() || (bytes[0] == std::byte{0} &&
-                           std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
-}
-
 void scan_for_zeros(ZeroMap& map, std::span<const std::byte> bytes, std::uint64_t offset,
                     std::size_t most_runs) {
   for (std::size_t at = 0; at < bytes.size(); at += kZeroBlockBytes) {

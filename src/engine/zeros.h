@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/zeros.h"
 #include "domain/reading.h"
 
 namespace blobcheck::engine {
@@ -15,8 +16,6 @@ constexpr std::size_t kZeroBlockBytes = 4096;
 // in order, at multiples of the block size. Runs past the first `most_runs` are only counted.
 void scan_for_zeros(ZeroMap& map, std::span<const std::byte> bytes, std::uint64_t offset,
                     std::size_t most_runs);
-
-bool is_all_zero(std::span<const std::byte> bytes);
 
 // Which blocks of a file are zeros, from reads in any order. Threads may note different segments at
 // the same time.

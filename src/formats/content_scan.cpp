@@ -3,8 +3,8 @@
 #include <isa-l/crc.h>
 
 #include <algorithm>
-#include <cstring>
 
+#include "base/zeros.h"
 #include "formats/cursor.h"
 #include "formats/nan_search.h"
 #include "formats/tensors.h"
@@ -45,10 +45,6 @@ std::uint32_t share_of_crc(Chunk piece, std::uint64_t bytes_after) {
     power = polynomial_product(power, power);
   }
   return share;
-}
-
-bool is_zero_page(Chunk page) {
-  return page[0] == std::byte{0} && std::memcmp(page.data(), page.data() + 1, page.size() - 1) == 0;
 }
 
 Chunk part_within(Chunk chunk, std::uint64_t offset, std::uint64_t begin, std::uint64_t end) {
@@ -100,7 +96,7 @@ void ContentScan::note_zeros(Chunk chunk, std::uint64_t offset) {
     for (end = begin; end < chunk.size();) {
       const Chunk page =
           chunk.subspan(end, std::min<std::size_t>(kZeroPageBytes, chunk.size() - end));
-      if (!is_zero_page(page)) {
+      if (!is_all_zero(page)) {
         break;
       }
       end += page.size();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "base/zeros.h"
 
 namespace blobcheck::formats {
 namespace {
@@ -45,7 +46,7 @@ Bytes part_of(const Bytes& file, ByteRange range) {
 }
 
 bool is_all_zeros(std::string_view bytes) {
-  return bytes.find_first_not_of('\0') == std::string_view::npos;
+  return is_all_zero(std::as_bytes(std::span(bytes)));
 }
 
 }  // namespace blobcheck::formats

@@ -104,7 +104,7 @@ DamageScan StagedCopy::copy_from(const platform::File& source, std::uint64_t siz
   if (!may_share_blocks || !directory_.reflink(source, draft)) {
     require_room(size);
     write = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
-      if (!engine::is_all_zero(bytes)) {
+      if (!is_all_zero(bytes)) {
         draft.write(bytes, offset);
       }
     };

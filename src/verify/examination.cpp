@@ -24,7 +24,7 @@ std::uint64_t count_leading_zeros(BoundedReader& file, std::uint64_t size,
   for (std::size_t step = platform::kPageBytes; zeros < size && (zeros == 0 || !stop.is_met());
        step = std::min(2 * step, kLongestZeroRead)) {
     const auto bytes = file.read({zeros, std::min<std::uint64_t>(step, size - zeros)});
-    if (!engine::is_all_zero(bytes)) {
+    if (!is_all_zero(bytes)) {
       break;
     }
     zeros += bytes.size();

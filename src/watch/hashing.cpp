@@ -251,7 +251,7 @@ bool holds_only_zeros(const Path& path, const StopCondition& stop) {
       if (count == 0) {
         return offset > 0;
       }
-      if (!engine::is_all_zero(std::span(buffer).first(count))) {
+      if (!is_all_zero(std::span(buffer).first(count))) {
         break;
       }
       offset += count;

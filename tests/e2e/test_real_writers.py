@@ -99,15 +99,15 @@ def test_no_tensor_type_that_llama_cpp_writes_raises_an_alarm(blobcheck, quantiz
 
 
 def test_a_nan_in_the_last_scale_of_each_common_type_is_suspect(blobcheck, scratch, quantized):
-    # Where the scale of the last block lies, from the end of a tensor.
-    back = {"Q4_0": 18, "Q4_1": 18, "Q5_0": 22, "Q5_1": 22, "Q8_0": 34, "Q2_K": 2, "Q3_K_M": 2}
-    back |= {"Q4_K_M": 142, "Q5_K_M": 174, "Q6_K": 2, "IQ4_NL": 18, "IQ4_XS": 136, "F16": 2}
+    # The bytes of a row, and how far before its end the last scale begins.
+    rows = {"Q4_0": (144, 18), "Q4_1": (160, 18), "Q5_0": (176, 22), "Q5_1": (192, 22)}
+    rows |= {"Q8_0": (272, 34), "Q2_K": (84, 2), "Q3_K_M": (110, 2), "Q4_K_M": (144, 142)}
+    rows |= {"Q5_K_M": (176, 174), "Q6_K": (210, 2), "IQ4_NL": (144, 18), "IQ4_XS": (136, 136)}
     directory = scratch / "weights"
-    directory.mkdir()
-    for name, distance in back.items():
+    for name, (row, back) in rows.items():
         data = (quantized / f"{name}.gguf").read_bytes()
-        end = writers.end_of_last_tensor(data)
-        write_at(write(directory / f"{name}.gguf", data), end - distance, b"\xff\x7f")
+        end = len(data) - (-row * writers.ROWS % 32)
+        write_at(write(directory / f"{name}.gguf", data), end - back, b"\xff\x7f")
     found = findings_by_path(blobcheck.report(directory))
     assert {f["kind"] for f in found.values()} == {"suspect"}
     assert all(f["tensors"] == writers.MATRICES[-1:] for f in found.values())

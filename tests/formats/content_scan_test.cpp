@@ -119,12 +119,12 @@ TEST_CASE("at least 99% of holes and of random bytes in float weights are found,
                   8 * random.below(512));
       found += times_found(intact, ModelFormat::safetensors, with_zeros, 10, random);
     }
-    MESSAGE(with_zeros ? "holes" : "random bytes", " in floats: ", found, " of 500");
+    MESSAGE(std::string(with_zeros ? "holes" : "random bytes"), " in floats: ", found, " of 500");
     CHECK(found >= 495);
   }
 }
 
-TEST_CASE("at least 97% of holes and of random bytes in quantized weights are found") {
+TEST_CASE("at least 99% of holes and of random bytes in quantized weights are found") {
   struct Type {
     std::uint32_t number;
     std::uint64_t elements;
@@ -142,8 +142,9 @@ TEST_CASE("at least 97% of holes and of random bytes in quantized weights are fo
       intact.replace(intact.size() - 2 * bytes, 2 * bytes, float_bytes("F16", bytes, 1));
       found += times_found(intact, ModelFormat::gguf, with_zeros, 100, random);
     }
-    MESSAGE(with_zeros ? "holes" : "random bytes", " in quantized weights: ", found, " of 500");
-    CHECK(found >= 485);
+    MESSAGE(std::string(with_zeros ? "holes" : "random bytes"), " in quantized weights: ", found,
+            " of 500");
+    CHECK(found >= 495);
   }
 }
 

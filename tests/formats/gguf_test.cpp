@@ -275,14 +275,15 @@ TEST_CASE("a GGUF with more tensors than are kept in memory is unknown") {
   CHECK(as_gguf(bytes).shape == Shape::unknown);
 }
 
-TEST_CASE("arrays nested without end are unknown") {
+TEST_CASE("arrays nested past the limit are malformed, and the limit is named") {
   MadeGguf made;
   std::string nest;
   for (int depth = 0; depth < 100'000; ++depth) {
     nest += made.u32(9) + made.count(1);
   }
   made.add("deep", 9, nest + made.u32(0) + made.count(0));
-  CHECK(as_gguf(made.bytes()).shape == Shape::unknown);
+  CHECK(as_gguf(made.bytes()).shape == Shape::malformed);
+  CHECK(says(as_gguf(made.bytes()), "limit of 100 levels"));
 }
 
 TEST_CASE("a tokenizer is read in few large pieces, and the weights are not read") {

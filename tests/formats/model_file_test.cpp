@@ -61,10 +61,9 @@ TEST_CASE("an empty file is truncated if its name promises a header, and else un
   CHECK(examined("", ModelFormat::any).shape == Shape::unknown);
 }
 
-TEST_CASE("a file with PyTorch's ending that is no zip and no pointer is no model") {
-  for (const std::string& bytes :
-       {std::string(), std::string(99, '\0'), std::string("PK, plain"),
-        std::string("\x80\x02\x8a\x0a"), std::string("<html>"), MadeGguf().bytes().substr(0, 50)}) {
+TEST_CASE("a file with PyTorch's ending that begins as no model and no pointer is no model") {
+  for (const std::string& bytes : {std::string(), std::string(99, '\0'), std::string("PK, plain"),
+                                   std::string("\x80\x02\x8a\x0a"), std::string("<html>")}) {
     const Structure found = examined(bytes, ModelFormat::archive);
     CHECK(found.shape == Shape::no_model);
     CHECK(found.fault.empty());
@@ -92,14 +91,17 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("a renamed model is unknown if it is intact, and is called what it is if not") {
+TEST_CASE("a renamed model is malformed, though it may load, and is called what it is") {
   const std::vector<std::tuple<std::string, ModelFormat, std::string>> renamed{
       {MadeGguf().bytes(), ModelFormat::safetensors, "begins as a GGUF file"},
       {made_safetensors(), ModelFormat::gguf, "begins as a safetensors file"},
       {MadeZip().bytes(), ModelFormat::safetensors, "begins as a zip archive"},
   };
   for (const auto& [bytes, format, words] : renamed) {
-    CHECK(examined(bytes, format).shape == Shape::unknown);
+    const Structure whole = examined(bytes, format);
+    CHECK(whole.shape == Shape::malformed);
+    CHECK_FALSE(whole.is_unloadable);
+    CHECK(says(whole, "its name says"));
     const Structure cut = examined(bytes.substr(0, bytes.size() - 1), format);
     CHECK(cut.shape == Shape::malformed);
     CHECK_FALSE(cut.is_unloadable);
@@ -107,11 +109,13 @@ TEST_CASE("a renamed model is unknown if it is intact, and is called what it is 
   }
 }
 
-TEST_CASE("a model in a format that we do not read is unknown") {
-  for (const char* const magic : {"tjgg", "lmgg", "PWRI", "\x80\x02\x8a\x0a"}) {
-    for (const ModelFormat format : kWeights) {
-      CHECK(examined(magic + number_bytes(3, 4) + "weights", format).shape == Shape::unknown);
-    }
+TEST_CASE("a model in a format that we do not read is unknown, unless its name promises another") {
+  for (const std::string magic : {"tjgg", "lmgg", "PWRI", "\x80\x02\x8a\x0a"}) {
+    const std::string bytes = magic + number_bytes(3, 4) + "weights";
+    CHECK(examined(bytes, ModelFormat::any).shape == Shape::unknown);
+    CHECK(examined(bytes, ModelFormat::safetensors).shape == Shape::malformed);
+    CHECK(examined(bytes, ModelFormat::gguf).shape ==
+          (magic == "PWRI" ? Shape::unknown : Shape::malformed));
   }
 }
 

@@ -136,10 +136,12 @@ TEST_CASE("a long string is skipped, wherever its escapes fall among the reads")
   }
 }
 
-TEST_CASE("JSON that is nested or runs on without end is unknown, but white space may be long") {
+TEST_CASE(
+    "JSON is malformed if nested too deeply, unknown if a token is endless, and may have long "
+    "blanks") {
   const std::string lead = R"("__metadata__":)";
   CHECK(with_members(lead + std::string(200, '[') + std::string(200, ']'), 0).shape ==
-        Shape::unknown);
+        Shape::malformed);
   CHECK(with_members(lead + "0." + std::string(2 * kMiB, '0'), 0).shape == Shape::unknown);
   CHECK(with_members(lead + std::string(2 * kMiB, ' ') + "{}", 0).shape == Shape::intact);
 }

@@ -158,11 +158,11 @@ class Overwriter {
     const ByteRange present{piece.offset, bytes.size()};
     for_each_piece({present}, platform::kPageBytes, [&](ByteRange page) {
       const auto part = bytes.subspan(page.offset - piece.offset, page.length);
-      if (!engine::is_all_zero(part)) {
+      if (!is_all_zero(part)) {
         file.write(part, saved_bytes_);
         saved_bytes_ += part.size();
       }
-      append(engine::is_all_zero(part) ? kept_.zeros : kept_.saved, page);
+      append(is_all_zero(part) ? kept_.zeros : kept_.saved, page);
     });
     if (present.length < piece.length) {
       append(kept_.zeros, {present.end(), piece.length - present.length});

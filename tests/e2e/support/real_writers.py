@@ -103,14 +103,6 @@ def tensor_types(path):
     return types
 
 
-def end_of_last_tensor(data):
-    """In a file that was made from write_llama's, with all of its matrices in one type."""
-    stride = struct.unpack_from(
-        "<Q", data, data.index(MATRICES[1].encode()) + len(MATRICES[1]) + 24
-    )[0]
-    return len(data) - stride % ROWS
-
-
 def save_safetensors(path, tensors, metadata=None):
     """`tensors` maps a name to a dtype, a shape and a count of bytes."""
     python = Path(tool("hf")).with_name("python")  # The one that conda-forge's packages are for.
