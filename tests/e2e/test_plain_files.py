@@ -107,9 +107,9 @@ def test_a_cut_file_gets_its_real_size_and_the_tensors_that_it_lost(blobcheck, d
     assert (finding["declared_size"], finding["tensors"]) == (len(gguf()), ["second", "third"])
 
 
-def test_only_the_header_of_an_intact_file_is_read(blobcheck, directory):
+def test_quick_reads_only_the_header_of_an_intact_file(blobcheck, directory):
     make_directory(directory, {"m.gguf": gguf(size=4 * MIB)})
-    assert 0 < blobcheck.report(directory).store["bytes_read"] <= 64 * KIB
+    assert 0 < blobcheck.report(directory, "--quick").store["bytes_read"] <= 64 * KIB
 
 
 def test_a_dangling_symlink_is_missing_only_under_the_name_of_a_model(blobcheck, directory):

@@ -185,12 +185,12 @@ def test_nothing_is_sealed_while_a_list_is_damaged(blobcheck, directory, name):
     assert contents_of(directory) == before
 
 
-def test_a_long_run_of_zeros_at_the_end_is_sealed_with_a_warning(blobcheck, directory):
-    write(directory / "stopped.gguf", gguf()[: -200 * KIB] + bytes(200 * KIB))
-    write(directory / "padded.gguf", gguf()[: -4 * KIB] + bytes(4 * KIB))
+def test_a_long_run_of_zeros_at_the_end_of_an_unknown_format_is_sealed_with_a_warning(blobcheck, directory):
+    write(directory / "stopped.h5", gguf()[: -200 * KIB] + bytes(200 * KIB))
+    write(directory / "padded.h5", gguf()[: -4 * KIB] + bytes(4 * KIB))
     done = blobcheck.run("seal", directory)
     (warning,) = done.stderr.splitlines()
-    assert (done.returncode, "stopped.gguf ends in 200" in warning) == (0, True)
+    assert (done.returncode, "stopped.h5 ends in 200" in warning) == (0, True)
 
 
 def test_a_store_a_file_and_a_linked_list_are_refused(blobcheck, scratch, directory, store):
