@@ -188,7 +188,8 @@ def test_a_wrong_use_of_digest_is_a_usage_error(blobcheck, directory):
         [HEX],
     ):
         done = blobcheck.run(*paths, "--digest", typed)
-        assert (done.returncode, "--digest" in done.stderr) == (2, True)
+        assert done.returncode == 2
+        assert "--digest is for" in done.stderr or "hex digits" in done.stderr
 
 
 def test_no_given_digest_gets_a_file_of_a_store_changed(blobcheck, scratch, directory):

@@ -8,6 +8,7 @@
 #include "platform/paths.h"
 #include "stores/files/sidecars/git_index.h"
 #include "stores/files/sidecars/readers.h"
+#include "stores/model_files.h"
 
 namespace blobcheck::stores::files::sidecars {
 namespace {
@@ -100,7 +101,9 @@ void search_git_lfs(Search& search) {
   for (const StorePath& model : search.models) {
     search.builder.stop_if_overdue();
     const Path path = model.under(real_root);
-    if (const auto& clone = clones.around(path.parent_path())) {
+    // LFS also holds data sets and firmware, under some of the same endings.
+    if (const auto& clone = clones.around(path.parent_path());
+        clone && (is_named_as_weights(model.name()) || is_model_file(search.builder, model))) {
       models_by_clone[*clone].emplace(StorePath::within(*clone, path).value_or(model).text(),
                                       model);
     }
