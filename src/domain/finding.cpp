@@ -14,28 +14,19 @@ struct KindFacts {
   Severity severity;
 };
 
-constexpr std::array<KindFacts, 22> kFindingKinds{{
-    {"missing", Severity::damage},
-    {"not-a-file", Severity::damage},
-    {"zero-filled", Severity::damage},
-    {"truncated", Severity::damage},
-    {"oversized", Severity::damage},
-    {"zero-ranges", Severity::damage},
-    {"digest-mismatch", Severity::damage},
-    {"malformed", Severity::damage},
-    {"manifest-invalid", Severity::damage},
-    {"manifest-size", Severity::damage},
-    {"suspect", Severity::unverified},
-    {"unreadable", Severity::unverified},
-    {"no-store", Severity::unverified},
-    {"no-digest", Severity::unverified},
-    {"unstable", Severity::unverified},
-    {"not-reached", Severity::unverified},
-    {"unloadable", Severity::notice},
-    {"not-checked", Severity::notice},
-    {"orphan", Severity::notice},
-    {"partial", Severity::notice},
-    {"stray", Severity::notice},
+constexpr std::array<KindFacts, 25> kFindingKinds{{
+    {"missing", Severity::damage},          {"not-a-file", Severity::damage},
+    {"zero-filled", Severity::damage},      {"truncated", Severity::damage},
+    {"oversized", Severity::damage},        {"zero-ranges", Severity::damage},
+    {"digest-mismatch", Severity::damage},  {"malformed", Severity::damage},
+    {"manifest-invalid", Severity::damage}, {"manifest-size", Severity::damage},
+    {"suspect", Severity::unverified},      {"unreadable", Severity::unverified},
+    {"no-store", Severity::unverified},     {"no-digest", Severity::unverified},
+    {"differs", Severity::unverified},      {"unstable", Severity::unverified},
+    {"not-reached", Severity::unverified},  {"unloadable", Severity::notice},
+    {"outdated", Severity::notice},         {"edited", Severity::notice},
+    {"not-checked", Severity::notice},      {"orphan", Severity::notice},
+    {"partial", Severity::notice},          {"stray", Severity::notice},
     {"manifest-quirk", Severity::notice},
 }};
 static_assert(kFindingKinds.size() == static_cast<std::size_t>(FindingKind::manifest_quirk) + 1);

@@ -40,8 +40,8 @@ struct Origin {
   };
   Protocol protocol = Protocol::oci_registry;
   std::string address;
-  // The user's token for this store goes with each request. The Store knows it.
-  bool takes_token = false;
+  // May be null. It reads the user's secret for this very host, which is empty if there is none.
+  std::string (*token)() = nullptr;
   // The name under which a registry serves the referrer's manifest, if it has one.
   std::string tag;
   // The variable by which the user has ruled this origin out, if any.
@@ -145,7 +145,8 @@ struct UndigestedFile {
   bool is_recorded = false;
   bool is_absent_part = false;
   bool may_be_lfs_pointer = false;
-  bool is_unfinished = false;  // Its downloader's control file lies beside it.
+  StorePath quarantine_parent;  // As for a Blob, should a look-up make it one.
+  bool is_unfinished = false;   // Its downloader's control file lies beside it.
   // What to do if it is cut short or blank, where the files around it show that.
   std::string cure;
   std::shared_ptr<const TensorLayout> layout;  // For ModelFormat::tensor_data.

@@ -10,6 +10,7 @@
 
 #include "base/path.h"
 #include "base/store_path.h"
+#include "domain/provenance.h"
 #include "domain/reading.h"
 
 namespace blobcheck {
@@ -24,8 +25,9 @@ struct PlainFile {
 
   enum class Source : std::uint8_t {
     list,
-    sidecar,  // A downloader's record, which the user does not edit.
-    typed,    // The user gave the digest for this run, so any other content is a mismatch.
+    sidecar,    // A downloader's record, which the user does not edit.
+    typed,      // The user gave the digest for this run, so any other content is a mismatch.
+    publisher,  // A look-up in this run has shown that any other content is damage.
   };
 
   Path list;  // The file that gives its digest. Empty if that was typed.
@@ -36,6 +38,9 @@ struct PlainFile {
   std::shared_ptr<const InodesAndTimes> neighbours;
   // The .blobcheck/ directories that have a record of it, and so may have its protection.
   std::vector<Path> recorded_in;
+  std::optional<Provenance> provenance;  // As a record or a sidecar gives it.
+  // A sidecar's AutoV3: the first digits of the SHA-256 of all that follows a safetensors header.
+  std::string tensor_data_hash;
   bool may_have_lost_record = false;
   bool is_sealed = false;  // `seal` took the digest from the file itself.
 

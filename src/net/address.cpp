@@ -12,22 +12,6 @@ namespace {
 
 constexpr std::size_t kMostAddresses = 16;
 
-Address address_of_file(const Origin& origin, const std::string& token) {
-  constexpr std::string_view kAfterScheme = "://";
-  const std::string& url = origin.address;
-  const std::size_t scheme_end = url.find(kAfterScheme);
-  const bool has_scheme = scheme_end != std::string::npos;
-  const std::size_t start = has_scheme ? scheme_end + kAfterScheme.size() : 0;
-  const std::string authority = url.substr(start, url.find('/', start) - start);
-  return {.url = url,
-          .has_scheme = has_scheme,
-          .is_plain_http = lower_case(url).starts_with("http://"),
-          .authority = authority,
-          .shown = authority.substr(authority.rfind('@') + 1),  // Without a password.
-          .bearer_token = origin.takes_token ? token : "",
-          .ruled_out_by = origin.ruled_out_by};
-}
-
 Address address_in_registry(const Origin& origin, const std::string& reference, bool as_manifest) {
   const std::string host = origin.address.substr(0, origin.address.find('/'));
   const std::string repository = origin.address.substr(host.size() + 1);
@@ -43,8 +27,24 @@ Address address_in_registry(const Origin& origin, const std::string& reference, 
 
 }  // namespace
 
+Address address_of_file(const Origin& origin) {
+  constexpr std::string_view kAfterScheme = "://";
+  const std::string& url = origin.address;
+  const std::size_t scheme_end = url.find(kAfterScheme);
+  const bool has_scheme = scheme_end != std::string::npos;
+  const std::size_t start = has_scheme ? scheme_end + kAfterScheme.size() : 0;
+  const std::string authority = url.substr(start, url.find('/', start) - start);
+  return {.url = url,
+          .has_scheme = has_scheme,
+          .is_plain_http = lower_case(url).starts_with("http://"),
+          .authority = authority,
+          .shown = authority.substr(authority.rfind('@') + 1),  // Without a password.
+          .bearer_token = origin.token != nullptr ? origin.token() : "",
+          .ruled_out_by = origin.ruled_out_by};
+}
+
 std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
-                                  const std::string& token, const NetworkPolicy& policy) {
+                                  const NetworkPolicy& policy) {
   std::vector<Address> addresses;
   const auto add = [&](Address address) {
     address.blob = blob.path.text();
@@ -59,7 +59,7 @@ std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
       continue;
     }
     if (origin->protocol == Origin::Protocol::file_url) {
-      add(address_of_file(*origin, token));
+      add(address_of_file(*origin));
       continue;
     }
     const bool is_manifest = blob.is_manifest || use.role == "manifest";

@@ -25,10 +25,13 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
-// In the order in which to try them. `token` is the user's, for the origins that take it.
+// For Origin::Protocol::file_url.
+Address address_of_file(const Origin& origin);
+
+// In the order in which to try them.
 // A check calls this to advise a repair, so it does not load libcurl.
 std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,
-                                  const std::string& token, const NetworkPolicy& policy = {});
+                                  const NetworkPolicy& policy = {});
 
 // Throws SourceFailed, which names the origin and the variable, if the user has ruled it out.
 void require_allowed(const Address& address);

@@ -185,7 +185,7 @@ bool BlobRepairer::try_parts_without_digest() {
 
 bool BlobRepairer::fetch_part(Blob blob, Finding finding) {
   const stores::ApplicationRules& rules = context_.store.rules;
-  const net::Address origin = sources_.origin_of(store(), blob, rules);
+  const net::Address origin = sources_.origin_of(store(), blob);
   prepare(store(), blob.path.parent(), store().read_only_reason_for(blob));
   if (options_.dry_run) {
     note_action(finding.path,

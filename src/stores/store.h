@@ -51,8 +51,6 @@ struct ApplicationRules {
   std::function<bool(std::string_view bytes)> reads_as_manifest = [](std::string_view) {
     return false;
   };
-  // The user's secret for origins that take one. Empty if there is none.
-  std::function<std::string()> token = [] { return std::string(); };
   // HTTPS_PROXY, HTTP_PROXY and NO_PROXY, by those names, as the application's service has them.
   std::map<std::string, std::string> proxy_variables;
 };

@@ -17,7 +17,8 @@ MAY_INCLUDE = {
     "formats": LOW,
     "parity": LOW,
     "net": LOW | {"platform", "formats/json.h"},
-    "stores": FILES | {"formats", "state/file_records.h"},
+    "hubs": LOW | {"platform", "net", "formats/json.h"},
+    "stores": FILES | {"formats", "hubs", "state/file_records.h"},
     "state": FILES,
     "engine": FILES | {"state"},
     "verify": CHECKING,
@@ -41,7 +42,7 @@ ONLY_USERS = {
 ONLY_IN = {
     r"\berrno\b(?!\")|\bE(ACCES|IO|NOENT|EXIST|NOSPC|INVAL|PERM)\b": {"platform"},
     r"\.(owner|mode)\.|[.>]owner\b|\b(uid|gid|mode)_t\b|\b0[0-7]{3}U?\b": {"platform"},
-    r"(?i)\"(ollama|huggingface|generic|oci)\"": {"stores"},
+    r"(?i)\"(ollama|huggingface|generic|oci)\"": {"stores", "hubs"},
 }
 
 

@@ -12,11 +12,12 @@ std::vector<Address> addresses_at(const std::vector<Origin>& origins, bool is_ma
     blob.uses.push_back({.referrer = store.referrers.size()});
     store.referrers.push_back({.recovery = recovery_by({origin})});
   }
-  return addresses_of(store, blob, "secret");
+  return addresses_of(store, blob);
 }
 
 Address address_of_url(const std::string& url, bool takes_token = false) {
-  return addresses_at({{Origin::Protocol::file_url, url, takes_token}}).at(0);
+  const auto token = +[] { return std::string("secret"); };
+  return addresses_at({{Origin::Protocol::file_url, url, takes_token ? token : nullptr}}).at(0);
 }
 
 TEST_CASE("a registry is asked once, for a manifest by both routes, and gets no user's token") {

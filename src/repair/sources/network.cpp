@@ -117,7 +117,7 @@ class Network::DownloadOffer final : public Offer {
 };
 
 std::vector<net::Address> Network::addresses_of(const WantedBlob& wanted) const {
-  return net::addresses_of(wanted.store, wanted.blob, wanted.rules.token(), policy_);
+  return net::addresses_of(wanted.store, wanted.blob, policy_);
 }
 
 net::Download Network::download_from(const net::Address& address,

@@ -133,13 +133,13 @@ void Sources::try_offers(WantedBlob wanted, Reach reach, const Take& take) {
 net::SourceFailed Sources::nothing_has(const WantedBlob& wanted) const {
   const std::string searched =
       kNoCopyInStore + std::string(options_.from.empty() ? "" : " or under --from");
-  const auto origins = net::addresses_of(wanted.store, wanted.blob, {});
+  const auto origins = net::addresses_of(wanted.store, wanted.blob);
   if (origins.empty()) {
     return {searched + ", and nothing records where it was downloaded from",
             SourceFailure::lacks_blob};
   }
   if (!options_.offline &&
-      net::addresses_of(wanted.store, wanted.blob, {}, policy_of(options_)).empty()) {
+      net::addresses_of(wanted.store, wanted.blob, policy_of(options_)).empty()) {
     return {
         fmt::format("{}, and {} was not asked, because the model was created in this store and its "
                     "name is private. If you pushed it there, run `blobcheck repair` yourself",
@@ -153,9 +153,8 @@ net::SourceFailed Sources::nothing_has(const WantedBlob& wanted) const {
   return ruled_out_by_offline(searched, origins.front());
 }
 
-net::Address Sources::origin_of(const Inventory& store, const Blob& file,
-                                const stores::ApplicationRules& rules) const {
-  net::Address address = net::addresses_of(store, file, rules.token()).at(0);
+net::Address Sources::origin_of(const Inventory& store, const Blob& file) const {
+  net::Address address = net::addresses_of(store, file).at(0);
   if (options_.offline) {
     throw ruled_out_by_offline(kNoCopyInStore, address);
   }

@@ -28,8 +28,7 @@ class Sources {
   void try_offers(WantedBlob wanted, Reach reach, const Take& take);
 
   // Where the digest of a file could be asked for. Throws net::SourceFailed if that is ruled out.
-  [[nodiscard]] net::Address origin_of(const Inventory& store, const Blob& file,
-                                       const stores::ApplicationRules& rules) const;
+  [[nodiscard]] net::Address origin_of(const Inventory& store, const Blob& file) const;
   Network& network() { return network_; }
   LocalFiles& local_files() { return local_files_; }
   ForeignFiles& foreign_files() { return foreign_files_; }

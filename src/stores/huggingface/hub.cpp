@@ -164,7 +164,7 @@ Recovery Hub::recovery(const Repo& repo, const std::string& commit, bool has_das
       download_command(repo.name, stand_in, std::move(options));
   return {.origin = Origin{.protocol = Origin::Protocol::file_url,
                            .address = endpoint_ + percent_encoded(route),
-                           .takes_token = true,
+                           .token = users_token,
                            .ruled_out_by = ruled_out_by_},
           .refetch = {{Step::Purpose::refetch, command, "Download the same revision again:"}},
           .file_name_argument = std::ranges::find(command, stand_in) - command.begin()};

@@ -1,3 +1,4 @@
+#include "stores/huggingface/hub.h"
 #include "stores/huggingface/tree.h"
 #include "support/rig.h"
 #include "support/testing.h"
@@ -37,9 +38,9 @@ TEST_CASE("the token is read when it is asked for, and dropped if no header coul
   const test::ScopedVariable file("HF_TOKEN_PATH", cache.path("token"));
   const Store store = test::store_at(cache.path());
   cache.write("token", "made-up\n");
-  CHECK(store.rules.token() == "made-up");
+  CHECK(users_token() == "made-up");
   cache.write("token", "two\nlines");
-  CHECK(store.rules.token().empty());
+  CHECK(users_token().empty());
 }
 
 TEST_CASE("the lock goes where hf does not take it for a repo or a download") {
