@@ -5,9 +5,11 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
 #include "base/path.h"
 #include "base/store_path.h"
 #include "domain/digest.h"
+#include "domain/provenance.h"
 
 namespace blobcheck::state {
 
@@ -29,6 +31,8 @@ struct FileRecord {
   std::uint64_t inode = 0;
   std::uint64_t size = 0;
   std::int64_t mtime_ns = 0;
+  // Where a file with this digest is published. `size` is then the size that it has there.
+  std::optional<Provenance> provenance;
 
   [[nodiscard]] bool is_plain() const {
     return role == Role::plain_file || role == Role::sealed_file;

@@ -103,9 +103,15 @@ PlainFile RecordedFiles::plain_file(const StorePath& path, const Digest& digest,
         file.recorded_in.push_back(table->directory);
         file.neighbours = table->inodes;
         file.is_sealed |= record.role == FileRecord::Role::sealed_file;
+        // The nearest comes last, and its size stays first.
+        if (record.provenance) {
+          file.provenance = record.provenance;
+          std::swap(file.recorded.front(), file.recorded.back());
+        }
       }
     }
   }
+  file.is_sealed &= !file.provenance;
   return file;
 }
 

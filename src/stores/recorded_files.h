@@ -17,7 +17,8 @@ class RecordedFiles {
   RecordedFiles(Path root, std::vector<Path> elsewhere)
       : root_(std::move(root)), elsewhere_(std::move(elsewhere)) {}
 
-  // `own_parent` is the blob's quarantine_parent.
+  // `own_parent` is the blob's quarantine_parent. If the result has a provenance, the first of its
+  // `recorded` has the published size.
   PlainFile plain_file(const StorePath& path, const Digest& digest, const Path& list,
                        const StorePath& own_parent = {});
   // What a file of metadata held when it last had this mtime.

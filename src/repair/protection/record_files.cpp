@@ -20,14 +20,19 @@ using state::FileRecord;
 
 namespace {
 
-void put_record(state::FileRecords& records, const StorePath& path, const FileRecord& record) {
+void put_record(state::FileRecords& records, const StorePath& path, FileRecord record) {
   for (auto [old, end] = records.files.equal_range(path); old != end; ++old) {
     if (record.role == FileRecord::Role::metadata || old->second.digest == record.digest) {
-      old->second = record;
+      if (record.is_plain() && !record.provenance && old->second.provenance) {
+        record.role = FileRecord::Role::plain_file;
+        record.size = old->second.size;
+        record.provenance = old->second.provenance;
+      }
+      old->second = std::move(record);
       return;
     }
   }
-  records.files.emplace(path, record);
+  records.files.emplace(path, std::move(record));
 }
 
 void mark_as_records_of(const Path& root, state::FileRecords& records) {
@@ -57,15 +62,20 @@ void merge_records(const state::FileRecords& fresh, state::FileRecords& records)
 }
 
 void set_record(state::FileRecords& records, const StorePath& path, FileRecord::Role role,
-                const Digest& digest, const FileIdentity& file) {
-  put_record(records, path, {role, digest, file.inode, file.size, file.mtime_ns});
+                const Digest& digest, const FileIdentity& file,
+                const std::optional<Provenance>& provenance) {
+  // A publisher has this digest too, so it no longer rests on the file alone.
+  if (provenance) {
+    role = FileRecord::Role::plain_file;
+  }
+  put_record(records, path, {role, digest, file.inode, file.size, file.mtime_ns, provenance});
 }
 
 void set_record(state::FileRecords& records, const Blob& plain_blob, const FileIdentity& file) {
   set_record(
       records, plain_blob.path,
       plain_blob.plain->is_sealed ? FileRecord::Role::sealed_file : FileRecord::Role::plain_file,
-      plain_blob.digest, file);
+      plain_blob.digest, file, plain_blob.plain->provenance);
 }
 
 void wait_for_later_mtime(std::int64_t mtime_ns, const StopCondition& stop) {

@@ -12,9 +12,11 @@ namespace blobcheck::repair {
 // Writes the file records, which tell an edit from corruption, and the checksum lists that must
 // change in step with them. All of it throws Failure.
 
-// These replace what the path had, but for a plain file's records of other digests.
+// These replace what the path had, but for a plain file's records of other digests. A provenance
+// stays with its digest until another is given.
 void set_record(state::FileRecords& records, const StorePath& path, state::FileRecord::Role role,
-                const Digest& digest, const FileIdentity& file);
+                const Digest& digest, const FileIdentity& file,
+                const std::optional<Provenance>& provenance = std::nullopt);
 void set_record(state::FileRecords& records, const Blob& plain_blob, const FileIdentity& file);
 
 // Likewise, for each of the fresh ones.

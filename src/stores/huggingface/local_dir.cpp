@@ -95,7 +95,8 @@ class LocalDirReader {
            .format = format_promised_by(entry.name),
            .uses = {{builder_.add_referrer({.path = path}), "model"}},
            .kind = FindingKind::not_checked,
-           .message = unverified_model_file(builder_.path_to(path))});
+           .message = unverified_model_file(builder_.path_to(path)),
+           .quarantine_parent = StorePath(kRecordsParent)});
     } else {
       builder_.note(FindingKind::stray, path, "no download recorded it, so it was not checked");
     }
@@ -116,7 +117,8 @@ class LocalDirReader {
           recovery_by({.refetch = steps_to_refetch(part.text(), commit, builder_.root())});
     }
     UndigestedFile file{.path = part,
-                        .uses = {{builder_.add_referrer(std::move(referrer)), part.text()}}};
+                        .uses = {{builder_.add_referrer(std::move(referrer)), part.text()}},
+                        .quarantine_parent = StorePath(kRecordsParent)};
     const AbsentPart state = is_downloading_ ? AbsentPart::may_be_arriving : AbsentPart::missing;
     mark_as_absent_part(file, set, is_published ? state : AbsentPart::never_published);
     builder_.inventory().undigested.push_back(std::move(file));
@@ -142,7 +144,8 @@ class LocalDirReader {
            .format = format_promised_by(file.name()),
            .uses = {{builder_.add_referrer({.path = record})}},
            .message = "its download record has no digest, so its content was not verified",
-           .is_recorded = true});
+           .is_recorded = true,
+           .quarantine_parent = StorePath(kRecordsParent)});
     }
   }
 

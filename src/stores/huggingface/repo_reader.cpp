@@ -181,7 +181,8 @@ class RepoReader {
          .uses = {use_by(file)},
          .kind = FindingKind::not_checked,
          .message = unverified_model_file(builder_.path_to(file.path)),
-         .is_surely_model = true});
+         .is_surely_model = true,
+         .quarantine_parent = repo_.directory});
   }
 
   [[nodiscard]] std::optional<Digest> digest_of_blob(const std::string& name) const {
@@ -347,7 +348,8 @@ class RepoReader {
       blob.is_absent_part = true;
       return;
     }
-    UndigestedFile part{.path = file.path, .uses = {use_by(file)}};
+    UndigestedFile part{
+        .path = file.path, .uses = {use_by(file)}, .quarantine_parent = repo_.directory};
     if (tree != nullptr && file.entry == nullptr) {
       auto& recovery = builder_.inventory().referrers.back().recovery;
       recovery = recovery_by(
@@ -379,7 +381,8 @@ class RepoReader {
                      .format = format_promised_by(file.path.name()),
                      .uses = {use_by(file)},
                      .message = "the cache has no digest for it, so its content was not verified",
-                     .is_recorded = true});
+                     .is_recorded = true,
+                     .quarantine_parent = repo_.directory});
     } else if (builder_.obstacle_on(path) == path) {
       builder_.note_invalid(file.path, "it is a symlink whose target does not exist", repo_.name);
     }
