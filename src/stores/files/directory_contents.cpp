@@ -38,12 +38,13 @@ bool could_name_a_directory(const std::string& name) {
 
 // ModelScope keeps "Qwen2.5" as "Qwen2___5", and leaves this behind when that is deleted or moved.
 bool is_modelscope_alias(const Path& symlink) {
+  const std::string name = symlink.filename().string();
   std::string kept_as;
-  for (const char letter : symlink.filename().string()) {
+  for (const char letter : name) {
     kept_as += letter == '.' ? std::string("___") : std::string(1, letter);
   }
   const auto target = platform::link_target(symlink);
-  return kept_as != symlink.filename().string() && target && target->filename() == kept_as;
+  return kept_as != name && target && target->filename() == kept_as;
 }
 
 void add_companions(const Builder& builder, const StorePath& directory,

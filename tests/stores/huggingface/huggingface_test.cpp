@@ -32,11 +32,9 @@ TEST_CASE("a snapshot's symlink must lead to the blob that its revision lists" *
 
 TEST_CASE("the token is read when it is asked for, and dropped if no header could carry it") {
   const test::Scratch cache;
-  cache.make_directory("models--a--b");
   const test::ScopedVariable first("HF_TOKEN", std::nullopt);
   const test::ScopedVariable second("HUGGING_FACE_HUB_TOKEN", std::nullopt);
   const test::ScopedVariable file("HF_TOKEN_PATH", cache.path("token"));
-  const Store store = test::store_at(cache.path());
   cache.write("token", "made-up\n");
   CHECK(users_token() == "made-up");
   cache.write("token", "two\nlines");
