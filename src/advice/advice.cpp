@@ -248,8 +248,8 @@ class Adviser {
     if (suspect != report_.findings.end()) {
       const Path path = inventory_.path_to(StorePath::parse_or_top(suspect->path));
       std::string& help = to_do_.emplace_back(fmt::format(
-          "Download a file that looks corrupt again. To be sure first, compare it with the digest "
-          "on its publisher's page: {} --digest HEX.",
+          "Download each suspect file again, or first compare it with the digest on its "
+          "publisher's page: {} --digest HEX.",
           shell_line({"blobcheck", path.string()})));
       if (inventory_.advice.record_digests) {
         help +=

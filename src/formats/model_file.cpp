@@ -42,6 +42,18 @@ std::string_view noun_for(Content content) {
   return kNouns.at(static_cast<std::size_t>(content));
 }
 
+std::string_view ending_for(Content content) {
+  constexpr std::array<std::string_view, 7> kEndings{".gguf", ".safetensors", ".pt or .zip", ".pt",
+                                                     ".onnx", ".bin",         ".bin"};
+  return kEndings.at(static_cast<std::size_t>(content));
+}
+
+// ONNX has no magic. Writers begin with a small version number, and then their name or the graph.
+bool begins_as_usual_onnx(std::string_view head) {
+  return head.size() > 2 && head[0] == '\x08' && head[1] >= 3 && head[1] < 16 &&
+         (head[2] == '\x12' || head[2] == '\x3a');
+}
+
 bool starts_with_any(std::string_view head, std::initializer_list<std::string_view> magics) {
   return std::ranges::any_of(magics, [&](std::string_view one) { return head.starts_with(one); });
 }
@@ -76,6 +88,10 @@ Content content_of(std::string_view head, ModelFormat promised) {
   }
   if (promised == ModelFormat::onnx && may_begin_as_onnx(head) &&
       !begins_as_unread_variant(head, Content::onnx)) {
+    return Content::onnx;
+  }
+  if (promised != ModelFormat::binary && promised != ModelFormat::any &&
+      begins_as_usual_onnx(head)) {
     return Content::onnx;
   }
   // With the name to go by, the brace is enough, however wrong the length before it.
@@ -149,8 +165,9 @@ Structure examine_misnamed(Content promised, Content found, std::string_view hea
   Structure structure = malformed(fmt::format(
       "it is not {}: it begins as {}, and is not a valid one either", noun, noun_for(found)));
   if (actual.fault.empty()) {
-    structure.fault = fmt::format("it is {}, and its name says {}", noun_for(found), noun);
-    structure.cure = "Renaming does not convert a file: give it its own extension back";
+    structure.fault = fmt::format("it is {}, not {} as its name says", noun_for(found), noun);
+    structure.cure = fmt::format("Give it the extension {}: renaming does not convert a file",
+                                 ending_for(found));
   }
   structure.damaged_tensors = std::move(actual.damaged_tensors);
   return structure;

@@ -44,6 +44,15 @@ constexpr auto kElementTypes = std::to_array<ElementType>({
     {"UntypedStorage", 1},
 });
 
+// People pickle measurements, scores and uninitialized buffers too, in which NaN is no fault.
+bool is_name_of_weights(std::string_view name) {
+  constexpr std::array<std::string_view, 7> kStarts{
+      "weight_", "bias_", "lora_", "gamma", "beta", "running_mean", "running_var"};
+  const std::string_view last = name.substr(name.rfind('.') + 1);
+  return last.ends_with("weight") || last.ends_with("bias") || last.ends_with("_embed") ||
+         std::ranges::any_of(kStarts, [&](std::string_view one) { return last.starts_with(one); });
+}
+
 struct StackValue {
   enum class Kind : std::uint8_t { other, integer, text, global, tuple, storage, tensor };
 
@@ -420,9 +429,7 @@ Tensor PickledStorage::tensor_at(ByteRange range) const {
   if (!shape) {
     return {.begin = range.offset, .end = capped_sum(range.offset, range.length)};
   }
-  // People pickle measurements, scores and uninitialized buffers too, in which NaN is no fault.
-  const bool is_weights = name.ends_with("weight") || name.ends_with("bias");
-  return tensor_of(range, *shape, is_weights ? type : FloatType::none);
+  return tensor_of(range, *shape, is_name_of_weights(name) ? type : FloatType::none);
 }
 
 Pickle scan_pickle(Cursor& cursor) {

@@ -10,9 +10,14 @@ namespace blobcheck::formats {
 
 std::uint32_t row_bytes_of(std::uint64_t bytes, std::span<const std::uint64_t> shape) {
   constexpr std::uint64_t kShortestRow = 256;
+  constexpr std::uint64_t kShortestRowOfMatrix = 16;
+  constexpr std::uint64_t kLargeMatrix = 1U << 15U;
   std::uint64_t row = bytes;
   for (std::size_t i = 0; i + 1 < shape.size() && shape[i] > 0; ++i) {
-    if (row < bytes && row / shape[i] < kShortestRow) {
+    // In a stack of large matrices, such as experts, each has rows of its own, however short.
+    const bool is_large_matrix =
+        i + 2 == shape.size() && row >= kLargeMatrix && row / shape[i] >= kShortestRowOfMatrix;
+    if (row < bytes && row / shape[i] < kShortestRow && !is_large_matrix) {
       break;
     }
     row /= shape[i];

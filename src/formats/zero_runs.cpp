@@ -3,7 +3,7 @@
 //
 // A program zeroes whole rows, or the same columns of every row. A lost write knows nothing of
 // rows, so it begins or ends in the middle of one whose neighbours are full of weights. One such
-// edge makes the run a hole.
+// edge makes the run a hole, unless the row before or after has the same edge.
 #include "formats/zero_runs.h"
 
 #include <algorithm>
@@ -32,6 +32,16 @@ std::uint64_t longest_zero_run(std::string_view bytes) {
     longest = std::max(longest, current);
   }
   return longest;
+}
+
+// A mask has only zeros, `true`, infinities and the lowest float, and a few numbers among zeros, as
+// in a one-hot row, show nothing either.
+bool could_be_weights(std::string_view bytes) {
+  constexpr std::string_view kBytesOfMasks("\x00\x01\x7B\x7C\x7F\x80\xFB\xFC\xFF", 9);
+  constexpr std::ptrdiff_t kFewestBytesOfWeights = 32;
+  return std::ranges::count_if(bytes, [&](char byte) {
+           return kBytesOfMasks.find(byte) == std::string_view::npos;
+         }) >= kFewestBytesOfWeights;
 }
 
 // One edge of a run, in a tensor that has a byte that is not zero just outside the run.
@@ -74,6 +84,17 @@ struct RunEdge {
     return {offset() - length, length};
   }
 
+  // Whether zeros begin or end at `other` too, which is in the same column of another row.
+  [[nodiscard]] bool recurs_at(const Bytes& file, std::uint64_t other) const {
+    const std::uint64_t length = std::min(zeros_in_row(), kZeroPageBytes);
+    if (other < tensor.begin + length || other + length > tensor.end) {
+      return false;
+    }
+    const bool is_zero_before = is_all_zeros(bytes_at(file, other - length, length));
+    const bool is_zero_after = is_all_zeros(bytes_at(file, other, length));
+    return is_zero_before != is_zero_after && is_zero_after == (side == Side::start);
+  }
+
   [[nodiscard]] bool is_abrupt(const Bytes& file) const {
     const std::uint64_t zeros = zeros_in_row();
     // A vector may be partly zero, as a bias of queries, keys and values is.
@@ -83,7 +104,14 @@ struct RunEdge {
       return false;
     }
     const ByteRange rows = neighbouring_rows();
-    return zeros > 4 * longest_zero_run(bytes_at(file, rows.offset, rows.length));
+    const std::string neighbours = bytes_at(file, rows.offset, rows.length);
+    const std::uint64_t row = tensor.row_bytes;
+    // The first row has no neighbour before it, and a long row's lie too far away.
+    if (row > 0 &&
+        (recurs_at(file, offset() + row) || (offset() > row && recurs_at(file, offset() - row)))) {
+      return false;
+    }
+    return zeros > 4 * longest_zero_run(neighbours) && could_be_weights(neighbours);
   }
 };
 

@@ -28,7 +28,9 @@ bool begins_as_model(const platform::File& file, const std::string& name) {
                             ? !name.ends_with(".pth")
                             : std::ranges::count(bytes, std::byte{0}) == std::ssize(start);
   return is_named_as_weights(name) &&
-         (is_blank || formats::examine(formats::bytes_in(bytes), ModelFormat::any).is_unloadable);
+         (is_blank || formats::examine(formats::bytes_in(bytes), ModelFormat::any).is_unloadable ||
+          formats::examine(formats::bytes_in(bytes), format_promised_by(name).value()).shape !=
+              formats::Structure::Shape::no_model);
 }
 
 std::optional<formats::Structure> structure_of_start(const Builder& builder, const StorePath& path,

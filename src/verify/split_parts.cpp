@@ -65,8 +65,8 @@ std::vector<Finding> absent_split_parts(const Inventory& inventory,
       findings.push_back({.kind = FindingKind::missing,
                           .path = (directory / part(number)).text(),
                           .message = fmt::format(
-                              "{} is only part {} of {} of a split model. Download the other "
-                              "parts, and keep names such as {}: llama.cpp finds them by those",
+                              "{} is only part {} of {} of a split model. Rename it to {}, and "
+                              "download the other parts: llama.cpp finds them by such names",
                               name, model.renamed_number + 1, count, part(model.renamed_number)),
                           .models = inventory.models_of(*model.renamed),
                           .role = "model",

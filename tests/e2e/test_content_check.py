@@ -1,14 +1,16 @@
 """The weights of a file with no digest are read, and `seal` does not vouch for corrupt ones."""
 
 import hashlib
+import json
 import os
+import struct
 
 import pytest
 
 from support.files import KIB, MIB, decay, random_bytes, write_at
 from support.made_store import write
 from support.model_files import kinds_by_path, list_of, make_directory, torch_zip
-from support.more_formats import MATRIX, float_weights, unpack_real_models, whisper
+from support.more_formats import MATRIX, float_weights, halves, unpack_real_models, whisper
 
 HOLE = (MATRIX + 112 * KIB) // 4096 * 4096  # Inside m1.
 NAN = b"\xff\xff\xff\x7f"
@@ -36,6 +38,38 @@ def test_a_hole_is_suspect_with_its_range_and_its_tensor(blobcheck, holed):
     assert finding["ranges"] == [{"offset": HOLE, "length": 128 * KIB}]
     assert report.store["bytes_read"] >= holed.stat().st_size
     assert not any("seal" in command for command in report.commands)
+
+
+def one_tensor(dtype, shape, data):
+    head = json.dumps({"t": {"dtype": dtype, "shape": shape, "data_offsets": [0, len(data)]}})
+    return struct.pack("<Q", len(head)) + head.encode() + data
+
+
+def padded(count, to):
+    return halves(count).ljust(2 * to, b"\0")
+
+
+MEANT_ZEROS = {
+    "mask of infinities": ("F16", [50_000], bytes(90_000) + b"\x00\xfc" * 5000),
+    "mask of the lowest float": ("F32", [50_000], b"\xff\xff\x7f\xff" * 500 + bytes(198_000)),
+    "mask of booleans": ("BOOL", [100_000], b"\1" * 30_000 + bytes(70_000)),
+    "a few numbers": ("F16", [1, 50_000], padded(4, 50_000)),
+    "columns of long rows": ("F16", [3, 200_000], padded(100_000, 200_000) * 3),
+    "short rows of experts": ("F16", [2, 4096, 16], padded(800, 65_536) + padded(16_000, 65_536)),
+}
+
+
+@pytest.mark.parametrize("name", MEANT_ZEROS)
+def test_zeros_that_a_program_wrote_are_no_hole(blobcheck, scratch, name):
+    path = write(scratch / "m.safetensors", one_tensor(*MEANT_ZEROS[name]))
+    assert blobcheck.report(path).faults == ["no-digest"]
+
+
+@pytest.mark.parametrize("shape", [[400_000], [2, 200_000], [2, 12_500, 16]], ids=str)
+def test_a_hole_is_found_in_long_rows_and_in_short_ones(blobcheck, scratch, shape):
+    path = write(scratch / "m.safetensors", one_tensor("F16", shape, halves(400_000)))
+    write_at(path, 100 * KIB, bytes(64 * KIB))
+    assert blobcheck.report(path).faults == ["suspect"]
 
 
 def test_quick_reads_only_the_header(blobcheck, holed):
@@ -203,6 +237,17 @@ def test_one_nan_in_a_real_network_is_found(blobcheck, real, name):
     finding = blobcheck.report(real).finding("suspect")
     assert (finding["path"], finding["ranges"][0]["length"]) == (name, 4)
     assert finding["tensors"][0].endswith("weight")
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [("weight_ih_l0", "suspect"), ("layer.lora_A", "suspect"), ("best_metrics", "no-digest")],
+)
+def test_nan_in_a_checkpoint_counts_only_under_a_name_of_weights(blobcheck, real, name, fault):
+    data = (real / "older-2.pth").read_bytes().replace(b"dense.weight", name.encode())
+    path = write(real / "renamed.pth", data)
+    write_at(path, data.index(HALF), NAN)
+    assert blobcheck.report(path).faults == [fault]
 
 
 def test_a_zip_member_whose_own_header_is_gone_is_malformed(blobcheck, real):

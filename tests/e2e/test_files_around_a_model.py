@@ -90,6 +90,12 @@ def test_a_broken_file_beside_weights_is_malformed_and_not_sealed(blobcheck, dir
     assert name not in (directory / "SHA256SUMS").read_text()
 
 
+def test_a_broken_companion_is_malformed_when_it_is_the_argument(blobcheck, directory):
+    make_directory(directory, MODEL | {"tokenizer.json": WEB_PAGE, "config.json": b""})
+    report = blobcheck.report(directory / "tokenizer.json")
+    assert kinds_by_path(report) == {"tokenizer.json": "malformed"}
+
+
 def test_good_companions_and_bad_json_elsewhere_get_no_finding(blobcheck, directory):
     others = {"config.json": b"{}", "vocab.txt": b"<unk>\n<html>\n", "notes.txt": b""}
     others |= {"logs/empty.json": b"", "rom/firmware.bin": DATA, "rom/empty.json": b""}

@@ -127,9 +127,11 @@ def test_a_pickle_is_never_run(blobcheck, scratch):
         ("m.ckpt", safetensors(), "it is a safetensors file"),
         ("m.onnx", torch_zip(), "it is a zip archive"),
         ("m.onnx", WEB_PAGE, "web page"),
+        ("m.pth", nested_graphs(1), "Give it the extension .onnx"),
+        ("m.safetensors", nested_graphs(1), "it is an ONNX file"),
         ("ggml-base.bin", WEB_PAGE, "web page"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_one_format_under_the_name_of_another_is_malformed(blobcheck, name, data, words):
     finding = finding_for(blobcheck, name, data)

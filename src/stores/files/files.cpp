@@ -129,6 +129,13 @@ Inventory read_wanted_files(const Path& root, const ReadContext& reading) {
   Builder builder(root, std::string(kKind), reading);
   DirectoryContents contents;
   contents.add_listing(builder, {}, entries);
+  // A loader's error names a configuration, and the weights beside it were just left out.
+  for (const platform::Entry& entry : entries) {
+    if (entry.type != FileType::directory && reading.is_wanted(entry.name) &&
+        is_named_as_companion(entry.name) && !sidecars::is_sidecar(entry.name)) {
+      contents.companions.emplace(entry.name);
+    }
+  }
   add_plain_files(builder, contents, {.every_file_is_a_model = true, .is_relevant = is_relevant});
   return std::move(builder).finish(false);
 }
