@@ -14,6 +14,17 @@ void set_fault(Finding& finding, FindingKind kind, std::string message) {
   finding.message = std::move(message);
 }
 
+// llama.cpp's names count from 1 and its headers from 0, but other programs' names count from 0.
+bool is_named_as_other_part(const std::string& name, const formats::Structure& structure) {
+  constexpr std::size_t kDigits = 5;
+  const std::size_t of = name.rfind(fmt::format("-of-{:05}.", structure.split_count));
+  if (structure.split_count <= 1 || of == std::string::npos || of < kDigits) {
+    return false;
+  }
+  const auto number = parse_count(std::string_view(name).substr(of - kDigits, kDigits));
+  return number && *number != structure.split_number && *number != structure.split_number + 1;
+}
+
 // Sets the kind and the message, unless nothing speaks against the file.
 void describe_structure(Finding& finding, const UndigestedFile& file, const Examination& seen) {
   const formats::Structure& structure = seen.structure;
@@ -42,6 +53,12 @@ void describe_structure(Finding& finding, const UndigestedFile& file, const Exam
   } else if (seen.leading_zeros > 0 && !file.layout) {
     set_fault(finding, FindingKind::malformed,
               "it begins with zeros, because a write was interrupted");
+  } else if (is_named_as_other_part(file.path.name(), structure)) {
+    set_fault(
+        finding, FindingKind::malformed,
+        fmt::format("it holds part {} of its model, not the one that its name says: the wrong "
+                    "part was saved under this name",
+                    structure.split_number + 1));
   }
 }
 

@@ -168,6 +168,17 @@ def test_each_state_gets_its_own_cause_and_no_other(blobcheck, name):
     assert cause in message
 
 
+def test_a_part_under_the_name_of_another_is_malformed(blobcheck, scratch):
+    names = ["m-00001-of-00002.gguf", "m-00002-of-00002.gguf"]
+    directory = make_directory(scratch / "w", dict.fromkeys(names, gguf_part(0, 2)))
+    assert kinds_by_path(blobcheck.report(directory)) == {
+        names[0]: "no-digest",
+        names[1]: "malformed",
+    }
+    write(directory / names[1], gguf_part(1, 2))
+    assert kinds_by_path(blobcheck.report(directory)) == dict.fromkeys(names, "no-digest")
+
+
 def test_a_renamed_part_calls_for_the_other_parts(blobcheck, scratch):
     directory = make_directory(
         scratch / "w", {"m.gguf": gguf_part(0, 3), "b.gguf": gguf_part(1, 3)}
