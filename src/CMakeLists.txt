@@ -25,7 +25,8 @@ blobcheck_library(hash PUBLIC blobcheck_domain PRIVATE blobcheck_platform OpenSS
 blobcheck_library(formats PUBLIC blobcheck_domain PRIVATE ${json} ${ISAL_LIBRARY})
 blobcheck_library(parity PUBLIC blobcheck_domain PRIVATE ${ISAL_LIBRARY})
 blobcheck_library(net PUBLIC blobcheck_platform PRIVATE blobcheck_formats)
-blobcheck_library(stores PUBLIC blobcheck_state blobcheck_formats)
+blobcheck_library(hubs PUBLIC blobcheck_net blobcheck_formats)
+blobcheck_library(stores PUBLIC blobcheck_state blobcheck_formats blobcheck_hubs)
 blobcheck_library(state PUBLIC blobcheck_platform blobcheck_hash)
 blobcheck_library(engine PUBLIC blobcheck_state)
 blobcheck_library(verify PUBLIC blobcheck_engine blobcheck_formats)
@@ -53,7 +54,7 @@ target_include_directories(blobcheck_formats SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 target_include_directories(blobcheck_parity SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 
 # These spend their time in system calls and in the libraries below them. -O2 would only slow the build.
-foreach(directory advice cli net operations repair selftest watch)
+foreach(directory advice cli hubs net operations repair selftest watch)
   target_compile_options(blobcheck_${directory} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 # Unoptimised, the kernels are too slow to test.

@@ -48,6 +48,8 @@ struct Origin {
   std::string ruled_out_by;
   // The model was created in this store, so its name is private and the address only a guess.
   bool is_created_here = false;
+  // May be null. What this host means by a status such as 403. Empty if it means nothing special.
+  std::string (*explain_refusal)(int status) = nullptr;
 
   bool operator==(const Origin&) const = default;
 };

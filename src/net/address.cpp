@@ -40,7 +40,8 @@ Address address_of_file(const Origin& origin) {
           .authority = authority,
           .shown = authority.substr(authority.rfind('@') + 1),  // Without a password.
           .bearer_token = origin.token != nullptr ? origin.token() : "",
-          .ruled_out_by = origin.ruled_out_by};
+          .ruled_out_by = origin.ruled_out_by,
+          .explain_refusal = origin.explain_refusal};
 }
 
 std::vector<Address> addresses_of(const Inventory& store, const Blob& blob,

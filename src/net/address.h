@@ -18,9 +18,10 @@ struct Address {
   std::string repository;  // For the scope of a token.
   std::string bearer_token;
   bool is_manifest = false;
-  bool is_by_tag = false;    // So it may serve another manifest by now.
-  std::string ruled_out_by;  // A variable of the user's.
-  std::string blob;          // The same in every address of one blob.
+  bool is_by_tag = false;                                // So it may serve another manifest by now.
+  std::string ruled_out_by;                              // A variable of the user's.
+  std::string blob;                                      // The same in every address of one blob.
+  std::string (*explain_refusal)(int status) = nullptr;  // As in Origin.
 
   bool operator==(const Address&) const = default;
 };

@@ -10,6 +10,7 @@
 #include "base/rate_limiter.h"
 #include "base/stop_condition.h"
 #include "net/remote.h"
+#include "net/retries.h"
 
 namespace blobcheck::net {
 
@@ -27,7 +28,8 @@ class Download {
         stop_(std::move(stop)),
         limiter_(limiter),
         meter_(meter),
-        bytes_fetched_(bytes_fetched) {}
+        bytes_fetched_(bytes_fetched),
+        retries_(remote, address, stop_, meter) {}
 
   // For a blob whose size nothing declares.
   std::uint64_t ask_size();
@@ -37,10 +39,6 @@ class Download {
   void fetch(const Ranges& ranges, std::uint64_t size, const Sink& sink);
 
  private:
-  [[nodiscard]] bool can_wait(std::chrono::seconds asked, std::chrono::seconds waited) const;
-  // Calls `attempt` until it answers true. Tries are counted from zero whenever `progress` grows.
-  void retry(const std::function<bool(HttpHead&)>& attempt, const std::uint64_t& progress);
-
   // Throws if a complete response, which lacked the bytes, shows that the file there has another
   // size.
   void require_size(const HttpHead& head, std::uint64_t size);
@@ -51,6 +49,7 @@ class Download {
   RateLimiter& limiter_;
   Meter& meter_;
   std::uint64_t& bytes_fetched_;
+  Retries retries_;
 };
 
 }  // namespace blobcheck::net

@@ -30,6 +30,8 @@ struct Exchange {
   const BodySink& sink;
   const StopCondition& stop;
   const NetworkPolicy& policy;
+  Purpose purpose;
+  SteadyClock::time_point start = SteadyClock::now();
   bool is_sent = false;
   std::optional<HttpHead> head;  // Once the body has begun.
   std::size_t header_bytes = 0;
@@ -79,7 +81,18 @@ HttpHead head_of(CURL* handle) {
           .redirect_url = redirect != nullptr ? redirect : field_of(handle, "Location"),
           .retry_after = std::max(std::chrono::seconds(retry_after), until_renewal),
           .etag = etag_of(handle),
-          .is_gated = field_of(handle, "X-Error-Code") == "GatedRepo"};
+          .is_gated = field_of(handle, "X-Error-Code") == "GatedRepo",
+          .error_code = field_of(handle, "X-Error-Code"),
+          .next_page = parse_next_link(field_of(handle, "Link"))};
+}
+
+std::string host_shown_for(const Site& site) {
+  const std::string_view usual_port = site.is_plain_http ? ":80" : ":443";
+  std::string host = site.text.substr(site.text.find("//") + 2);
+  if (host.ends_with(usual_port)) {
+    host.resize(host.size() - usual_port.size());
+  }
+  return host;
 }
 
 int on_connected(void* opaque, char* /*far_address*/, char* /*near_address*/, int /*far_port*/,
@@ -119,7 +132,8 @@ int on_tick(void* opaque, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off
             curl_off_t /*unused*/) {
   auto& exchange = *static_cast<Exchange*>(opaque);
   const NetworkPolicy& policy = exchange.policy;
-  const bool awaits_body = exchange.is_sent && !exchange.head;
+  const bool is_look_up = exchange.purpose == Purpose::look_up;
+  const bool awaits_body = exchange.is_sent && !exchange.head && !is_look_up;
   const auto timeout = awaits_body ? std::max(policy.first_byte_timeout, policy.stall_timeout)
                                    : policy.stall_timeout;
   if (exchange.stop.is_met()) {
@@ -133,6 +147,10 @@ int on_tick(void* opaque, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off
           waited);
     }
     exchange.failure = std::make_exception_ptr(HttpError(Cause::stalled, cause));
+  } else if (is_look_up && SteadyClock::now() - exchange.start > 2 * timeout) {
+    exchange.failure = std::make_exception_ptr(HttpError(
+        Cause::stalled, "timed out: the reply had not ended after " +
+                            format_seconds(std::chrono::duration<double>(2 * timeout).count())));
   }
   return exchange.failure ? 1 : 0;
 }
@@ -213,7 +231,7 @@ HttpClient::HttpClient(const NetworkPolicy& policy, StopCondition stop)
     : policy_(policy), stop_(std::move(stop)), handle_(nullptr, nullptr) {}
 
 HttpHead HttpClient::get(const std::string& url, const std::vector<std::string>& headers,
-                         const BodySink& sink) {
+                         const BodySink& sink, Purpose purpose) {
   const CurlLibrary& curl = CurlLibrary::get();
   const Site site = site_of(url);
   if (!handle_ && !(handle_ = {curl.easy_init(), curl.easy_cleanup})) {
@@ -223,7 +241,7 @@ HttpHead HttpClient::get(const std::string& url, const std::vector<std::string>&
   for (const std::string& header : headers) {
     header_list.reset(curl.slist_append(header_list.release(), header.c_str()));
   }
-  Exchange exchange{handle_.get(), sink, stop_, policy_};
+  Exchange exchange{handle_.get(), sink, stop_, policy_, purpose};
   std::array<char, CURL_ERROR_SIZE> detail{};
   prepare(handle_.get(), url, exchange);
   const TrustedCertificates certificates = trusted_certificates();
@@ -231,6 +249,7 @@ HttpHead HttpClient::get(const std::string& url, const std::vector<std::string>&
   use_proxy(handle_.get(), proxy_settings_for(site, policy_));
   curl.set(handle_.get(), CURLOPT_HTTPHEADER, header_list.get());
   curl.set(handle_.get(), CURLOPT_ERRORBUFFER, detail.data());
+  hosts_asked_.insert(host_shown_for(site));
   const CURLcode code = curl.easy_perform(handle_.get());
   requests_sent_ += exchange.is_sent ? 1 : 0;
   HttpHead head = head_of(handle_.get());

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -47,12 +48,17 @@ struct HttpHead {
   std::string etag;                     // Without its quotes.
   bool is_gated = false;   // The hub serves the repository only to accounts that it has admitted.
   std::string other_site;  // Set if a redirect led away from the origin, to this.
+  std::string error_code;  // The hub's word for a refusal, such as "RepoNotFound".
+  std::string next_page;   // As the Link field spells it.
 
   [[nodiscard]] bool is_success() const { return status == 200 || status == 206; }
 };
 
 // Gets each piece of a body. It may throw, or answer false to hang up without an error.
 using BodySink = std::function<bool(const HttpHead&, std::span<const std::byte>)>;
+
+// A look-up is small and needs no preparing, so the whole of its answer has a time limit.
+enum class Purpose : std::uint8_t { download, look_up };
 
 // Single GET requests, on connections that it keeps open. It verifies certificates, uses the proxy
 // variables, and never follows a redirect.
@@ -62,14 +68,17 @@ class HttpClient {
 
   // Throws HttpError or Stopped.
   HttpHead get(const std::string& url, const std::vector<std::string>& headers,
-               const BodySink& sink);
+               const BodySink& sink, Purpose purpose = Purpose::download);
 
   // Those that got as far as a connection.
   [[nodiscard]] std::uint64_t requests_sent() const { return requests_sent_; }
+  // Those that it tried to reach, each with its port unless that is the usual one.
+  [[nodiscard]] const std::set<std::string>& hosts_asked() const { return hosts_asked_; }
 
  private:
   NetworkPolicy policy_;
   std::uint64_t requests_sent_ = 0;
+  std::set<std::string> hosts_asked_;
   StopCondition stop_;
   std::unique_ptr<void, void (*)(void*)> handle_;
 };

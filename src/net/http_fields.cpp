@@ -22,10 +22,10 @@ std::string take_until(std::string_view& text, std::string_view letters) {
   return std::string(taken);
 }
 
-std::string take_parameter_value(std::string_view& text) {
+std::string take_parameter_value(std::string_view& text, std::string_view ends) {
   skip_any(text, "= \t");
   if (!text.starts_with('"')) {
-    return take_until(text, ", \t");
+    return take_until(text, ends);
   }
   std::string value;
   std::size_t at = 1;
@@ -49,7 +49,7 @@ std::optional<BearerChallenge> parse_bearer_challenge(std::string_view header) {
       is_in_bearer = word == "bearer" && challenge.realm.empty();
       continue;
     }
-    const std::string value = take_parameter_value(header);
+    const std::string value = take_parameter_value(header, ", \t");
     if (is_in_bearer && word == "realm") {
       challenge.realm = value;
     } else if (is_in_bearer && word == "service") {
@@ -90,6 +90,27 @@ std::chrono::seconds parse_rate_limit(std::string_view header) {
     }
   }
   return std::chrono::seconds(std::min(seconds, kMostSeconds));
+}
+
+std::string parse_next_link(std::string_view header) {
+  std::string target;
+  for (skip_any(header, ",; \t"); !header.empty(); skip_any(header, ",; \t")) {
+    if (header.starts_with('<')) {
+      target = take_until(header, ">").substr(1);
+      skip_any(header, ">");
+      continue;
+    }
+    const std::string name = lower_case(take_until(header, "=,; \t"));
+    skip_any(header, " \t");
+    if (!header.starts_with('=')) {
+      continue;
+    }
+    const std::string value = lower_case(take_parameter_value(header, ",; \t"));
+    if (name == "rel" && (' ' + value + ' ').find(" next ") != std::string::npos) {
+      return target;
+    }
+  }
+  return "";
 }
 
 std::optional<ContentRange> parse_content_range(std::string_view header) {

@@ -27,6 +27,9 @@ std::optional<std::string> parse_token(std::string_view body);
 // what remains of a quota, and `t` the seconds until it is renewed. 0 if it does not say.
 std::chrono::seconds parse_rate_limit(std::string_view header);
 
+// The target of rel="next" in a Link field (RFC 8288). Empty if there is none.
+std::string parse_next_link(std::string_view header);
+
 struct ContentRange {
   ByteRange range;
   std::optional<std::uint64_t> total;

@@ -19,6 +19,7 @@ constexpr const char* kAcceptManifests =
     "application/vnd.docker.distribution.manifest.v2+json, "
     "application/vnd.docker.distribution.manifest.list.v2+json, "
     "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json";
+constexpr const char* kAcceptJson = "Accept: application/json";
 constexpr const char* kPlainScheme = "http://";
 constexpr const char* kSecureScheme = "https://";
 
@@ -69,13 +70,21 @@ std::vector<std::string> Remote::schemes_for(const std::string& host) const {
 }
 
 HttpHead Remote::get(const Address& address, ByteRange range, const BodySink& sink) {
-  if (const auto abandoned = abandoned_hosts_.find(address.authority);
-      abandoned != abandoned_hosts_.end()) {
-    throw SourceFailed(abandoned->second, SourceFailure::unreachable);
-  }
   Headers headers{fmt::format("Range: bytes={}-{}", range.offset, range.end() - 1)};
   if (address.is_manifest) {
     headers.emplace_back(kAcceptManifests);
+  }
+  return request(address, headers, sink);
+}
+
+HttpHead Remote::look_up(const Address& address, const BodySink& sink) {
+  return request(address, {kAcceptJson}, sink);
+}
+
+HttpHead Remote::request(const Address& address, const Headers& headers, const BodySink& sink) {
+  if (const auto abandoned = abandoned_hosts_.find(address.authority);
+      abandoned != abandoned_hosts_.end()) {
+    throw SourceFailed(abandoned->second, SourceFailure::unreachable);
   }
   HttpHead head = address.has_scheme ? get_with_token(address.url, address, headers, sink)
                                      : get_by_any_scheme(address, headers, sink);
@@ -150,7 +159,7 @@ HttpHead Remote::get_with_users_token(const std::string& url, const Address& add
   }
   reached = url;
   HttpHead without = follow(reached, {}, headers, sink);
-  if (!without.is_success() && with.is_gated) {
+  if (!without.is_success() && (with.is_gated || address.explain_refusal != nullptr)) {
     return with;
   }
   // A server may hide a private file behind a 404.
@@ -172,9 +181,15 @@ HttpHead Remote::get_with_users_token(const std::string& url, const Address& add
 HttpHead Remote::follow(std::string& url, const std::string& token, const Headers& headers,
                         const BodySink& sink) {
   const Site trusted_site = site_of(url);
+  const Purpose purpose = headers == Headers{kAcceptJson} ? Purpose::look_up : Purpose::download;
   std::string etag;  // A storage host has ETags of its own, which mean nothing.
   for (int hop = 0; hop <= kMostRedirects; ++hop) {
     const Site site = site_of(url);
+    // A digest vouches for a download from anywhere, but nothing vouches for a digest.
+    if (purpose == Purpose::look_up && site != trusted_site) {
+      throw SourceFailed("the server redirected to " + site.text + ", which was not asked",
+                         SourceFailure::unreachable);
+    }
     if (site.is_plain_http && !policy_.allows_plain_http) {
       throw SourceFailed(site.text + " uses plain HTTP; add --insecure to allow that",
                          SourceFailure::needs_plain_http);
@@ -184,12 +199,13 @@ HttpHead Remote::follow(std::string& url, const std::string& token, const Header
       sent.push_back("Authorization: Bearer " + token);
     }
     std::size_t ignored_bytes = 0;
-    HttpHead head = client_.get(url, sent, [&](const HttpHead& seen, auto bytes) {
+    const auto take = [&](const HttpHead& seen, auto bytes) {
       if (seen.is_success()) {
         return sink(seen, bytes);
       }
       return (ignored_bytes += bytes.size()) <= kMostSmallBodyBytes;
-    });
+    };
+    HttpHead head = client_.get(url, sent, take, purpose);
     etag = site == trusted_site && etag.empty() ? head.etag : etag;
     head.etag = etag;
     head.other_site = site == trusted_site ? "" : site.text;

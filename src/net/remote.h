@@ -23,6 +23,8 @@ class Remote {
   // One try. `sink` gets the body only of a final 200 or 206. Throws HttpError, SourceFailed or
   // Stopped.
   HttpHead get(const Address& address, ByteRange range, const BodySink& sink);
+  // The same for the whole of a JSON reply, which must come from the address's own site.
+  HttpHead look_up(const Address& address, const BodySink& sink);
 
   // So that a host that is down costs its time-outs once, and not once for each blob.
   void give_up_on(const Address& address, const std::string& cause);
@@ -31,11 +33,13 @@ class Remote {
   void note_timeout(const Address& address, const std::string& cause);
 
   [[nodiscard]] std::uint64_t requests_sent() const { return client_.requests_sent(); }
+  [[nodiscard]] const std::set<std::string>& hosts_asked() const { return client_.hosts_asked(); }
 
  private:
   using Headers = std::vector<std::string>;
 
   [[nodiscard]] std::vector<std::string> schemes_for(const std::string& host) const;
+  HttpHead request(const Address& address, const Headers& headers, const BodySink& sink);
   HttpHead get_by_any_scheme(const Address& address, const Headers& headers, const BodySink& sink);
   HttpHead get_with_token(const std::string& url, const Address& address, const Headers& headers,
                           const BodySink& sink);

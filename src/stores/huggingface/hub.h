@@ -1,18 +1,18 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "domain/inventory.h"
+#include "hubs/huggingface_settings.h"
 #include "stores/kind.h"
 
 // The hub's names and addresses.
 namespace blobcheck::stores::huggingface {
 
-constexpr std::array<std::string_view, 4> kRepoTypes{"model", "dataset", "space", "kernel"};
+using hubs::huggingface::kRepoTypes;
 
 struct Repo {
   StorePath directory;  // "models--org--name"
@@ -31,22 +31,15 @@ bool is_commit(std::string_view text);
 std::vector<std::string> download_command(const std::string& repo, const std::string& file,
                                           std::vector<std::string> options);
 
-// Empty if the user has none, has chosen not to send it, or it could not be sent.
-std::string users_token();
-
 class Hub {
  public:
-  // Reads the endpoint, and whether it may be asked, from the environment.
-  Hub();
-
   // For the files of one revision in the cache at `root`: those whose names begin with a dash, or
   // else all the others.
   [[nodiscard]] Recovery recovery(const Repo& repo, const std::string& commit, bool has_dash,
                                   const Path& root) const;
 
  private:
-  std::string endpoint_;
-  std::string ruled_out_by_;
+  Origin site_ = hubs::huggingface::site();
 };
 
 // Where huggingface_hub, and the programs that share its layout, keep their files.
@@ -54,6 +47,5 @@ class Hub {
 constexpr std::string_view kHomeLocation = ".cache/huggingface/hub";
 
 std::vector<Location> usual_locations();
-Path token_file();
 
 }  // namespace blobcheck::stores::huggingface

@@ -66,6 +66,9 @@ class Blobcheck:
             "BLOBCHECK_STATE_DIR": str(self.state),
             # Without it, a run with no STORE would find this machine's real store.
             "OLLAMA_MODELS": str(scratch / "no-default-store"),
+            # Nothing listens there, so no test can reach a real hub.
+            "HF_ENDPOINT": "http://127.0.0.1:9",
+            "BLOBCHECK_CIVITAI_ENDPOINT": "http://127.0.0.1:9",
         }
 
     def start(self, *args, unprivileged=False, env=None, wrapper=(), **options):

@@ -36,9 +36,9 @@ TEST_CASE("the token is read when it is asked for, and dropped if no header coul
   const test::ScopedVariable second("HUGGING_FACE_HUB_TOKEN", std::nullopt);
   const test::ScopedVariable file("HF_TOKEN_PATH", cache.path("token"));
   cache.write("token", "made-up\n");
-  CHECK(users_token() == "made-up");
+  CHECK(hubs::huggingface::users_token() == "made-up");
   cache.write("token", "two\nlines");
-  CHECK(users_token().empty());
+  CHECK(hubs::huggingface::users_token().empty());
 }
 
 TEST_CASE("the lock goes where hf does not take it for a repo or a download") {
