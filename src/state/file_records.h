@@ -31,7 +31,8 @@ struct FileRecord {
   std::uint64_t inode = 0;
   std::uint64_t size = 0;
   std::int64_t mtime_ns = 0;
-  // Where a file with this digest is published. `size` is then the size that it has there.
+  // Where a file with this digest is published. `size` is then the size that it has there, or 0
+  // if that is not known to the byte.
   std::optional<Provenance> provenance;
 
   [[nodiscard]] bool is_plain() const {

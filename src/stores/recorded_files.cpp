@@ -167,4 +167,11 @@ std::vector<FileRecord> RecordedFiles::earlier_records(const StorePath& path,
   return own.empty() ? of_absent_files : own;
 }
 
+std::optional<std::int64_t> published_size_of(const PlainFile& file) {
+  if (!file.provenance || file.recorded.empty() || file.recorded.front().size == 0) {
+    return std::nullopt;
+  }
+  return static_cast<std::int64_t>(file.recorded.front().size);
+}
+
 }  // namespace blobcheck::stores

@@ -17,8 +17,7 @@ class RecordedFiles {
   RecordedFiles(Path root, std::vector<Path> elsewhere)
       : root_(std::move(root)), elsewhere_(std::move(elsewhere)) {}
 
-  // `own_parent` is the blob's quarantine_parent. If the result has a provenance, the first of its
-  // `recorded` has the published size.
+  // `own_parent` is the blob's quarantine_parent.
   PlainFile plain_file(const StorePath& path, const Digest& digest, const Path& list,
                        const StorePath& own_parent = {});
   // What a file of metadata held when it last had this mtime.
@@ -54,5 +53,8 @@ class RecordedFiles {
   std::map<StorePath, std::vector<Lookup>> lookups_;
   std::map<Path::string_type, std::int64_t> list_mtimes_;
 };
+
+// For a file as RecordedFiles gave it, if its record says where it is published, and in what size.
+std::optional<std::int64_t> published_size_of(const PlainFile& file);
 
 }  // namespace blobcheck::stores

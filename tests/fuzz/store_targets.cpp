@@ -10,6 +10,7 @@
 #include "stores/manifest.h"
 #include "stores/metadata.h"
 #include "stores/ollama/names.h"
+#include "stores/origins/clues.h"
 #include "stores/sets.h"
 
 namespace blobcheck::fuzz {
@@ -120,6 +121,8 @@ bool sidecar(std::string_view input) {
     try {
       if (const auto published = read(input, {"m.gguf", 2048})) {
         digests.push_back(published->digest);
+        require(published->tensor_data_hash.empty() || published->tensor_data_hash.size() >= 12,
+                "a short hash vouches for nothing");
       }
     } catch (const stores::InvalidMetadata&) {
       // It may be another downloader's.
@@ -128,7 +131,9 @@ bool sidecar(std::string_view input) {
   if (!is_refused([](const std::string& bytes) { return sidecars::parse_lm_studio_jobs(bytes); },
                   std::string(input))) {
     for (const sidecars::DownloadTask& task : sidecars::parse_lm_studio_jobs(input)) {
-      digests.push_back(task.digest);
+      if (task.digest) {
+        digests.push_back(*task.digest);
+      }
     }
   }
   for (const Digest& found : digests) {
@@ -151,6 +156,29 @@ bool git_index(std::string_view input) {
     return false;
   }
   return true;
+}
+
+bool download_mark(std::string_view input) {
+  bool has_url = false;
+  for (const auto parse :
+       {stores::origins::urls_in_zone_identifier, stores::origins::urls_in_where_froms}) {
+    const std::vector<std::string> urls = parse(input);
+    require(urls.size() <= 8, "a mark has few URLs");
+    for (const std::string& url : urls) {
+      require(url.size() < input.size(), "a URL is a part of its mark");
+      has_url = true;
+    }
+  }
+  return has_url;
+}
+
+bool git_config(std::string_view input) {
+  const std::vector<std::string> urls = stores::origins::remotes_in_git_config(input);
+  for (const std::string& url : urls) {
+    require(url.find_first_of("\n\"") == std::string::npos,
+            "a URL has one line, and has lost its quotes");
+  }
+  return !urls.empty();
 }
 
 bool weight_index(std::string_view input) {

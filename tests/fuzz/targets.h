@@ -31,6 +31,8 @@ bool whisper(std::string_view input);
 bool checksum_list(std::string_view input);
 bool sidecar(std::string_view input);
 bool git_index(std::string_view input);
+bool download_mark(std::string_view input);
+bool git_config(std::string_view input);
 bool weight_index(std::string_view input);
 bool parity_file(std::string_view input);
 
@@ -39,7 +41,7 @@ struct Target {
   bool (*run)(std::string_view input);
 };
 
-constexpr std::array<Target, 25> kTargets{{
+constexpr std::array<Target, 27> kTargets{{
     {"manifest", manifest},
     {"tree", tree},
     {"model-name", model_name},
@@ -63,6 +65,8 @@ constexpr std::array<Target, 25> kTargets{{
     {"checksum-list", checksum_list},
     {"sidecar", sidecar},
     {"git-index", git_index},
+    {"download-mark", download_mark},
+    {"git-config", git_config},
     {"weight-index", weight_index},
     {"parity", parity_file},
 }};

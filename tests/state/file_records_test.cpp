@@ -24,9 +24,23 @@ std::string released_records() {
   return test::read_file(test::fixture("formats/file-records-1"));
 }
 
-TEST_CASE("version 1 of the file records decodes completely, and is what is written") {
+TEST_CASE("version 1 of the file records decodes completely, and is written if it suffices") {
   CHECK((decode_file_records(released_records()) == sample_records()));
   CHECK(encode(sample_records()) == released_records());
+}
+
+TEST_CASE("version 2 of the file records decodes completely, and is written for a provenance") {
+  using Role = FileRecord::Role;
+  const Digest digest{Algorithm::sha256, std::string(64, 'a')};
+  const Provenance where{"huggingface", "acme/tiny", std::string(40, 'c'), "q4/m:1.gguf"};
+  const FileRecords records{"machine",
+                            7,
+                            false,
+                            {{"SHA256SUMS", {Role::metadata, digest, 11, 75, 9}},
+                             {"a/m.gguf", {Role::plain_file, digest, 12, 1ULL << 40U, -5, where}}}};
+  const std::string released = test::read_file(test::fixture("formats/file-records-2"));
+  CHECK((decode_file_records(released) == records));
+  CHECK(encode(records) == released);
 }
 
 TEST_CASE("file records with any byte changed are refused") {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <map>
 #include "base/units.h"
 #include "hash/sha256.h"
 #include "platform/error.h"
@@ -20,19 +21,24 @@ using state::FileRecord;
 
 namespace {
 
-void put_record(state::FileRecords& records, const StorePath& path, FileRecord record) {
+// Both have the same digest.
+void inherit_provenance(FileRecord& record, const FileRecord& from) {
+  if (record.is_plain() && !record.provenance && from.provenance) {
+    record.role = FileRecord::Role::plain_file;
+    record.size = from.size;
+    record.provenance = from.provenance;
+  }
+}
+
+FileRecord& put_record(state::FileRecords& records, const StorePath& path, FileRecord record) {
   for (auto [old, end] = records.files.equal_range(path); old != end; ++old) {
     if (record.role == FileRecord::Role::metadata || old->second.digest == record.digest) {
-      if (record.is_plain() && !record.provenance && old->second.provenance) {
-        record.role = FileRecord::Role::plain_file;
-        record.size = old->second.size;
-        record.provenance = old->second.provenance;
-      }
+      inherit_provenance(record, old->second);
       old->second = std::move(record);
-      return;
+      return old->second;
     }
   }
-  records.files.emplace(path, std::move(record));
+  return records.files.emplace(path, std::move(record))->second;
 }
 
 void mark_as_records_of(const Path& root, state::FileRecords& records) {
@@ -47,14 +53,21 @@ void mark_as_records_of(const Path& root, state::FileRecords& records) {
 void merge_records(const state::FileRecords& fresh, state::FileRecords& records) {
   // A revision may have 100,000 files, so its records are not searched for each.
   std::set<std::pair<StorePath, std::string>> in_revisions;
+  // By digest, since a file may have been moved.
+  std::map<std::string, FileRecord> published;
   for (const auto& [path, record] : records.files) {
     if (record.role == FileRecord::Role::revision) {
       in_revisions.emplace(path, record.digest.hex);
+    } else if (record.provenance) {
+      published.emplace(record.digest.hex, record);
     }
   }
   for (const auto& [path, record] : fresh.files) {
     if (record.role != FileRecord::Role::revision) {
-      put_record(records, path, record);
+      FileRecord& kept = put_record(records, path, record);
+      if (const auto twin = published.find(kept.digest.hex); twin != published.end()) {
+        inherit_provenance(kept, twin->second);
+      }
     } else if (in_revisions.emplace(path, record.digest.hex).second) {
       records.files.emplace(path, record);
     }
@@ -72,10 +85,19 @@ void set_record(state::FileRecords& records, const StorePath& path, FileRecord::
 }
 
 void set_record(state::FileRecords& records, const Blob& plain_blob, const FileIdentity& file) {
-  set_record(
-      records, plain_blob.path,
-      plain_blob.plain->is_sealed ? FileRecord::Role::sealed_file : FileRecord::Role::plain_file,
-      plain_blob.digest, file, plain_blob.plain->provenance);
+  const PlainFile& plain = *plain_blob.plain;
+  FileIdentity recorded = file;
+  std::optional<Provenance> provenance;
+  // What a sidecar says stays there, where its downloader may correct it.
+  if (plain.provenance && plain.source != PlainFile::Source::sidecar) {
+    provenance = plain.provenance;
+    if (const auto size = Inventory::declared_size(plain_blob)) {
+      recorded.size = static_cast<std::uint64_t>(*size);
+    }
+  }
+  set_record(records, plain_blob.path,
+             plain.is_sealed ? FileRecord::Role::sealed_file : FileRecord::Role::plain_file,
+             plain_blob.digest, recorded, provenance);
 }
 
 void wait_for_later_mtime(std::int64_t mtime_ns, const StopCondition& stop) {

@@ -19,9 +19,6 @@
 namespace blobcheck::stores::files {
 namespace {
 
-constexpr std::string_view kLmStudioLocation = ".lmstudio/models";
-constexpr std::string_view kOlderLmStudioLocation = ".cache/lm-studio/models";
-
 std::vector<StorePath> caches_in_a_home() {
   return {".cache/torch", ".cache/whisper", ".cache/modelscope"};
 }
@@ -45,28 +42,6 @@ std::vector<Location> usual_locations_of_plain_files() {
   }
   for (const StorePath& cache : caches_in_a_home()) {
     add_cache(cache.under(home));
-  }
-  return locations;
-}
-
-std::vector<Location> locations_in_lm_studio_settings(const Path& home) {
-  std::vector<Location> locations;
-  std::vector<Path> directories{StorePath(kLmStudioLocation).parent().under(home),
-                                StorePath(kOlderLmStudioLocation).parent().under(home)};
-  const std::string pointer =
-      platform::read_if_possible(home / ".lmstudio-home-pointer", 4 * kKiB).value_or("");
-  if (const Path moved(std::string{trimmed(pointer)}); moved.is_absolute()) {
-    directories.push_back(moved);
-    locations.push_back(
-        {.path = moved / "models", .variable = "LM Studio's home pointer", .named_parent = moved});
-  }
-  for (const Path& directory : directories) {
-    const auto text = platform::read_if_possible(directory / "settings.json", kMiB);
-    if (Path path(formats::parse_json(text.value_or("{}"))["downloadsFolder"].text);
-        path.is_absolute()) {
-      locations.push_back(
-          {.path = std::move(path), .variable = "LM Studio's models directory setting"});
-    }
   }
   return locations;
 }
@@ -171,6 +146,28 @@ Inventory read_for_named_files(const Path& root, const ReadContext& reading) {
 }
 
 }  // namespace
+
+std::vector<Location> locations_in_lm_studio_settings(const Path& home) {
+  std::vector<Location> locations;
+  std::vector<Path> directories{StorePath(kLmStudioLocation).parent().under(home),
+                                StorePath(kOlderLmStudioLocation).parent().under(home)};
+  const std::string pointer =
+      platform::read_if_possible(home / ".lmstudio-home-pointer", 4 * kKiB).value_or("");
+  if (const Path moved(std::string{trimmed(pointer)}); moved.is_absolute()) {
+    directories.push_back(moved);
+    locations.push_back(
+        {.path = moved / "models", .variable = "LM Studio's home pointer", .named_parent = moved});
+  }
+  for (const Path& directory : directories) {
+    const auto text = platform::read_if_possible(directory / "settings.json", kMiB);
+    if (Path path(formats::parse_json(text.value_or("{}"))["downloadsFolder"].text);
+        path.is_absolute()) {
+      locations.push_back(
+          {.path = std::move(path), .variable = "LM Studio's models directory setting"});
+    }
+  }
+  return locations;
+}
 
 StoreKind kind() {
   return {.name = std::string(kKind),

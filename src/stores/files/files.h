@@ -14,6 +14,12 @@ constexpr std::string_view kKind = "files";
 
 StoreKind kind();
 
+// Below a home, by its present and its earlier name.
+constexpr std::string_view kLmStudioLocation = ".lmstudio/models";
+constexpr std::string_view kOlderLmStudioLocation = ".cache/lm-studio/models";
+// Where the settings in this home have LM Studio keep its models instead.
+std::vector<Location> locations_in_lm_studio_settings(const Path& home);
+
 // The plain files in a directory that the user named for these stores.
 Store store_beside(const Path& directory, std::vector<Recognised> stores);
 

@@ -15,7 +15,10 @@ struct ListedFile {
   bool is_absent = false;
   Path list_above;  // Or a sidecar.
   PlainFile::Source source = PlainFile::Source::list;
-  std::optional<FileIdentity> as_downloaded;  // If the sidecar has that.
+  // These three, if a sidecar has them for this digest.
+  std::optional<FileIdentity> as_downloaded;
+  std::optional<Provenance> provenance;
+  std::string tensor_data_hash;
 
   [[nodiscard]] Path list_in(const Builder& builder) const {
     return list ? builder.path_to(*list) : list_above;

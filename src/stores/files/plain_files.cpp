@@ -2,6 +2,7 @@
 
 #include "base/shell.h"
 #include "base/text.h"
+#include "hubs/hub.h"
 #include "stores/files/listed_files.h"
 #include "stores/files/moved_files.h"
 #include "stores/files/training_runs.h"
@@ -98,7 +99,17 @@ class PlainFileReader {
     const bool is_model =
         purpose_.every_file_is_a_model || set_of_.contains(path) ||
         (format && (is_named_as_weights(path.name()) || is_model_file(builder_, path)));
-    const Use use = use_of(path, is_model ? model_of(path) : "", file.list);
+    PlainFile plain = file.plain_file(builder_, path);
+    Use use = use_of(path, is_model ? model_of(path) : "", file.list);
+    use.declared_size = published_size_of(plain);
+    if (!plain.provenance) {
+      plain.provenance = file.provenance;
+    }
+    plain.tensor_data_hash = file.tensor_data_hash;
+    if (auto origin = plain.provenance ? hubs::origin_of(*plain.provenance) : std::nullopt) {
+      builder_.inventory().referrers[use.referrer].recovery =
+          recovery_by({.origin = std::move(origin)});
+    }
     Blob& blob = builder_.blob(path, file.digest);
     blob.uses.push_back(use);
     blob.format = contents_.companions.contains(path) ? ModelFormat::companion : format;
@@ -107,7 +118,6 @@ class PlainFileReader {
     }
     blob.is_listed = true;
     blob.is_absent_part = file.is_absent;
-    PlainFile plain = file.plain_file(builder_, path);
     if (file.is_absent) {
       moved_.look_for(path, plain);
     }

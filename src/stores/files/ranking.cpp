@@ -62,6 +62,10 @@ bool offer_digest(Builder& builder, ListedFiles& listed, const StorePath& path,
                                                                           kept.digest.algorithm))) {
     std::swap(kept, offered);
   }
+  if (kept.digest == offered.digest && offered.source == PlainFile::Source::sidecar) {
+    kept.provenance = offered.provenance;
+    kept.tensor_data_hash = offered.tensor_data_hash;
+  }
   if (new_rank == old_rank) {
     return !disagree;
   }

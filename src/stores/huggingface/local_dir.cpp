@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "hubs/hub.h"
 #include "stores/files/moved_files.h"
 #include "stores/huggingface/hub.h"
 #include "stores/huggingface/readers.h"
@@ -164,18 +165,21 @@ class LocalDirReader {
       return false;
     }
     const auto size = digest == listed.digest ? listed.size : std::nullopt;
-    const std::size_t referrer = builder_.add_referrer(
-        {.path = size ? trees_.path_of(commit) : record,
-         .file = FileName{file.text(), commit},
-         .recovery =
-             recovery_by({.refetch = steps_to_refetch(file.text(), commit, builder_.root())})});
+    PlainFile plain = builder_.recorded().plain_file(file, *digest, builder_.path_to(record),
+                                                     StorePath(kRecordsParent));
+    Recovery recovery{
+        .origin = plain.provenance ? hubs::origin_of(*plain.provenance) : std::nullopt,
+        .refetch = steps_to_refetch(file.text(), commit, builder_.root())};
+    const std::size_t referrer =
+        builder_.add_referrer({.path = size ? trees_.path_of(commit) : record,
+                               .file = FileName{file.text(), commit},
+                               .recovery = recovery_by(std::move(recovery))});
     builder_.note_if_it_leads_out(file);
     Blob& blob = builder_.blob(file, *digest);
     files_.insert_or_assign(file, digest);
     blob.format = format_promised_by(file.name());
     blob.quarantine_parent = StorePath(kRecordsParent);
-    blob.plain = std::make_shared<const PlainFile>(builder_.recorded().plain_file(
-        file, *digest, builder_.path_to(record), blob.quarantine_parent));
+    blob.plain = std::make_shared<const PlainFile>(std::move(plain));
     if (trees_.is_unreadable(commit) && may_be_another_hash(*digest, builder_.path_to(file))) {
       blob.unreadable_record = trees_.unreadable_file(commit);
     }

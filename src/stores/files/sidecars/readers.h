@@ -9,6 +9,7 @@
 
 #include <map>
 #include <set>
+#include "domain/provenance.h"
 #include "formats/json.h"
 #include "stores/builder.h"
 
@@ -19,6 +20,8 @@ namespace blobcheck::stores::files::sidecars {
 struct Published {
   Digest digest;
   std::optional<FileIdentity> as_downloaded;
+  std::optional<Provenance> provenance;
+  std::string tensor_data_hash;  // As in PlainFile.
 };
 
 // The model file that a sidecar lies beside.
@@ -34,6 +37,11 @@ std::optional<Published> read_civitai_helper(std::string_view bytes, const Subje
 std::optional<Published> read_lora_manager(std::string_view bytes, const Subject& file);
 std::optional<Published> read_stability_matrix(std::string_view bytes, const Subject& file);
 std::optional<Published> read_jan(std::string_view bytes, const Subject& file);
+
+// These give what it says of the file's origin, with or without a digest, and throw likewise.
+std::vector<Provenance> identify_by_civitai_helper(std::string_view bytes, const Subject& file);
+std::vector<Provenance> identify_by_lora_manager(std::string_view bytes, const Subject& file);
+std::vector<Provenance> identify_by_stability_matrix(std::string_view bytes, const Subject& file);
 
 // For the records that lie in a directory above their files.
 class Search {
@@ -67,8 +75,11 @@ void search_git_lfs(Search& search);
 
 struct DownloadTask {
   std::string path;  // With "/" between its names.
-  Digest digest;
+  std::optional<Digest> digest;
+  std::optional<Provenance> provenance;
 };
+// Where a home of LM Studio's has them.
+Path lm_studio_jobs_in(const Path& home);
 // Throws InvalidMetadata.
 std::vector<DownloadTask> parse_lm_studio_jobs(std::string_view bytes);
 
@@ -77,5 +88,11 @@ std::vector<DownloadTask> parse_lm_studio_jobs(std::string_view bytes);
 formats::JsonValue parse_sidecar(std::string_view bytes);
 // Nothing for an empty text.
 std::optional<Digest> sha256_in(std::string_view text);
+
+// Nothing without a version's id.
+std::optional<Provenance> at_civitai(const formats::JsonValue& version_id,
+                                     const formats::JsonValue& file_id);
+// Empty unless Civitai's `hashes` have one that is long enough to tell files apart.
+std::string tensor_data_hash_in(const formats::JsonValue& hashes);
 
 }  // namespace blobcheck::stores::files::sidecars

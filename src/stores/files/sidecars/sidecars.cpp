@@ -4,7 +4,9 @@
 #include <array>
 #include <utility>
 
+#include <iterator>
 #include "base/text.h"
+#include "platform/file.h"
 #include "platform/paths.h"
 #include "platform/safe_path_walk.h"
 #include "stores/files/sidecars/readers.h"
@@ -15,14 +17,16 @@ namespace {
 struct SidecarKind {
   std::string_view name;  // With a dot first, it takes the place of the model file's ending.
   std::optional<Published> (*read)(std::string_view bytes, const Subject& file);
+  std::vector<Provenance> (*identify)(std::string_view bytes, const Subject& file) = nullptr;
 
   [[nodiscard]] bool is_ending() const { return name.starts_with('.'); }
 };
 
-constexpr std::array<SidecarKind, 4> kSidecarsBeside{{{".civitai.info", read_civitai_helper},
-                                                      {".cm-info.json", read_stability_matrix},
-                                                      {".metadata.json", read_lora_manager},
-                                                      {"model.yml", read_jan}}};
+constexpr std::array<SidecarKind, 4> kSidecarsBeside{
+    {{".civitai.info", read_civitai_helper, identify_by_civitai_helper},
+     {".cm-info.json", read_stability_matrix, identify_by_stability_matrix},
+     {".metadata.json", read_lora_manager, identify_by_lora_manager},
+     {"model.yml", read_jan}}};
 constexpr std::array kSearchesAbove{search_lm_studio, search_git_lfs};
 
 std::string stem_of_model(const StorePath& model) {
@@ -91,6 +95,14 @@ void Search::offer(const StorePath& model, const Path& sidecar, const Published&
          fmt::format("{} gives {} another digest than {} does, so neither was used", sidecar, model,
                      sidecar == known->second.sidecar ? std::string("an earlier entry")
                                                       : known->second.sidecar.string()));
+  } else if (!is_new) {
+    Published& kept = known->second.published;
+    if (!kept.provenance) {
+      kept.provenance = published.provenance;
+    }
+    if (kept.tensor_data_hash.empty()) {
+      kept.tensor_data_hash = published.tensor_data_hash;
+    }
   }
 }
 
@@ -121,6 +133,28 @@ bool is_sidecar(std::string_view file_name) {
   });
 }
 
+std::vector<Provenance> origins_beside(const Path& model, bool shares_stem) {
+  std::vector<Provenance> origins;
+  for (const SidecarKind& kind : kSidecarsBeside) {
+    if (kind.identify == nullptr) {
+      continue;
+    }
+    const Path sidecar = model.parent_path() / (model.stem().string() + std::string(kind.name));
+    const auto bytes = platform::read_if_possible(sidecar, kMaxManifestBytes);
+    if (!bytes) {
+      continue;
+    }
+    const std::uint64_t size = platform::info_if_known(model).value_or(platform::FileInfo()).size();
+    try {
+      std::ranges::copy(kind.identify(*bytes, {model.filename().string(), size, shares_stem}),
+                        std::back_inserter(origins));
+    } catch (const InvalidMetadata&) {
+      // The search for digests has given it a notice.
+    }
+  }
+  return origins;
+}
+
 std::map<StorePath, ListedFile> find_digests(Builder& builder, const DirectoryContents& contents) {
   Search search(builder);
   for (const auto& [path, type] : contents.files) {
@@ -142,7 +176,9 @@ std::map<StorePath, ListedFile> find_digests(Builder& builder, const DirectoryCo
       found.emplace(model, ListedFile{.digest = offer.published.digest,
                                       .list_above = offer.sidecar,
                                       .source = PlainFile::Source::sidecar,
-                                      .as_downloaded = offer.published.as_downloaded});
+                                      .as_downloaded = offer.published.as_downloaded,
+                                      .provenance = offer.published.provenance,
+                                      .tensor_data_hash = offer.published.tensor_data_hash});
     }
   }
   return found;
