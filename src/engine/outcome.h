@@ -78,8 +78,12 @@ struct Outcome {
     unstable,
   };
 
+  // Of a mismatch, for verify/edited_header.h.
+  enum class TensorData : std::uint8_t { not_compared, as_published, other };
+
   Status status = Status::not_reached;
   bool passed_content_test = false;
+  TensorData tensor_data = TensorData::not_compared;
   platform::FileInfo info;
   // For what rests on an earlier run: when that run read the file. Otherwise 0.
   std::int64_t since_ns = 0;
@@ -90,6 +94,10 @@ struct Outcome {
 
   [[nodiscard]] bool is_intact() const {
     return status == Status::verified || status == Status::unchanged;
+  }
+  // It is sound, but has not its digest, so it is no source and gets no protection.
+  [[nodiscard]] bool has_edited_header() const {
+    return status == Status::mismatch && tensor_data == TensorData::as_published;
   }
 };
 

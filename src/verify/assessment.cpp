@@ -74,6 +74,7 @@ void count_fault(std::optional<Finding> finding, StoreReport& report) {
   if (!finding) {
     return;
   }
+  report.blobs.verified += finding->kind == FindingKind::edited ? 1U : 0U;
   report.blobs.damaged += finding->severity() == Severity::damage ? 1U : 0U;
   report.blobs.unverified += finding->severity() == Severity::unverified ? 1U : 0U;
   report.findings.push_back(std::move(*finding));
@@ -89,7 +90,8 @@ std::vector<ModelReport> tally_models(const Inventory& inventory, const Outcomes
   std::vector<const Blob*> last_counted(models.size());
   for (std::size_t i = 0; i < inventory.blobs.size(); ++i) {
     const Blob& blob = inventory.blobs[i];
-    const bool is_intact = outcomes[i] && outcomes[i]->is_intact();
+    const bool is_intact =
+        outcomes[i] && (outcomes[i]->is_intact() || outcomes[i]->has_edited_header());
     const std::uint64_t found_size = outcomes[i] ? outcomes[i]->info.size() : 0;
     for (const Use& use : blob.uses) {
       const auto found = index_of.find(inventory.referrers[use.referrer].model);

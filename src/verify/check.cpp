@@ -27,6 +27,7 @@
 #include "platform/limits.h"
 #include "verify/content_check.h"
 #include "verify/diagnosis.h"
+#include "verify/edited_header.h"
 #include "verify/misnamed.h"
 #include "verify/progress.h"
 #include "verify/structure.h"
@@ -228,9 +229,25 @@ bool other_shard_has_matching_name(const CheckContext& context, const Observatio
   return false;
 }
 
+void look_for_edited_headers(const CheckContext& context, Observations& known) {
+  const Inventory& inventory = *known.inventory;
+  std::vector<std::size_t> blobs;
+  for (std::size_t i = 0; i < known.outcomes.size(); ++i) {
+    if (known.outcomes[i] && awaits_tensor_hash(inventory.blobs[i], *known.outcomes[i])) {
+      blobs.push_back(i);
+    }
+  }
+  context.engine.context().threads().for_each(blobs.size(), [&](std::size_t i) {
+    Outcome outcome = *known.outcomes[blobs[i]];
+    compare_tensor_data(inventory.root, inventory.blobs[blobs[i]], outcome, context.engine);
+    set_outcome(context, known, blobs[i], std::move(outcome));
+  });
+}
+
 StoreReport assess_with_second_looks(const CheckContext& context, Observations& known) {
   bool has_matching_name = false;
   const auto assess_now = [&] {
+    look_for_edited_headers(context, known);
     has_matching_name = other_shard_has_matching_name(context, known);
     distrust_unread_manifests(*known.inventory, known.outcomes);
     // What the reader's threads freed is of no use to this one, and each blob may get a finding.

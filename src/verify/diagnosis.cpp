@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "platform/error.h"
+#include "verify/edited_header.h"
 
 namespace blobcheck::verify {
 namespace {
@@ -219,6 +220,16 @@ std::optional<Finding> diagnose(const Inventory& inventory, const Blob& blob,
         "If they are digests, run again with --kind generic";
   } else if (blob.unreadable_record && only_differs_from_its_name(outcome)) {
     return describe_unreadable_record(inventory, blob);
+  } else if (outcome.has_edited_header()) {
+    finding.kind = FindingKind::edited;
+    finding.message =
+        "its header was edited, as SwarmUI does, so it no longer has the published digest. Its "
+        "tensor data is the publisher's";
+  } else if (awaits_tensor_hash(blob, outcome)) {
+    finding.kind = FindingKind::not_reached;
+    finding.message =
+        "it does not match its digest, and the run ended before it could tell an edited header "
+        "from damage";
   } else if (outcome.status == Outcome::Status::mismatch) {
     describe_wrong_bytes(finding, blob, outcome);
   }

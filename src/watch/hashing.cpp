@@ -10,6 +10,7 @@
 #include "repair/quarantine/quarantine.h"
 #include "state/store_state.h"
 #include "verify/check.h"
+#include "verify/edited_header.h"
 #include "watch/policy.h"
 
 namespace blobcheck::watch {
@@ -68,6 +69,10 @@ class Hasher {
       std::vector<engine::Outcome> outcomes =
           engine.inspect(targets, {.share = {.only_small_files = is_batch_}});
       for (std::size_t i = 0; i < indices.size(); ++i) {
+        // An earlier run's damage gets a task of its own.
+        if (outcomes[i].since_ns == 0) {
+          verify::compare_tensor_data(root_, requests_[indices[i]].blob, outcomes[i], engine);
+        }
         take(requests_[indices[i]].blob, std::move(outcomes[i]), responses_[indices[i]]);
       }
       if (engine.sync_was_refused()) {

@@ -231,6 +231,8 @@ void LiveInventory::note_result(const StorePath& path, const HashResult& result,
     if (blob.is_intact()) {
       blob.last_intact = blob.file->identity;
       blob.failed_read.reset();
+    } else if (outcome.has_edited_header()) {
+      blob.failed_read.reset();
     } else if (outcome.status == Status::mismatch || outcome.status == Status::unreadable) {
       record_failed_read(blob, {outcome.info.identity, outcome.status == Status::mismatch});
     }

@@ -271,7 +271,8 @@ void WatchedStore::take_hash(const StorePath& path, const HashResponse& response
     protected_.erase(path);
     want_protection(path);
   }
-  if (response.is_new && outcome.status == engine::Outcome::Status::verified) {
+  if (response.is_new &&
+      (outcome.status == engine::Outcome::Status::verified || outcome.has_edited_header())) {
     tasks_.emit({Event::Kind::verified, store_.root, path.text(), live_.listed(blob).digest});
   }
   update_fault(path);
@@ -283,10 +284,12 @@ void WatchedStore::take_hash(const StorePath& path, const HashResponse& response
 
 void WatchedStore::update_fault(const StorePath& path) {
   const TrackedBlob& blob = *live_.find(path);
-  if (blob.is_intact()) {
+  const bool is_sound =
+      blob.is_intact() || (blob.has_verdict() && blob.result->outcome.has_edited_header());
+  if (is_sound) {
     faults_.drop(path.text());
   }
-  if (blob.is_intact() || !blob.has_verdict()) {
+  if (is_sound || !blob.has_verdict()) {
     return;
   }
   const Blob& listed = live_.listed(blob);
