@@ -22,6 +22,7 @@ bool reports(std::string_view input);
 bool challenge(std::string_view input);
 bool token(std::string_view input);
 bool content_range(std::string_view input);
+bool hub(std::string_view input);
 bool gguf(std::string_view input);
 bool safetensors(std::string_view input);
 bool zip(std::string_view input);
@@ -41,7 +42,7 @@ struct Target {
   bool (*run)(std::string_view input);
 };
 
-constexpr std::array<Target, 27> kTargets{{
+constexpr std::array<Target, 28> kTargets{{
     {"manifest", manifest},
     {"tree", tree},
     {"model-name", model_name},
@@ -56,6 +57,7 @@ constexpr std::array<Target, 27> kTargets{{
     {"challenge", challenge},
     {"token", token},
     {"content-range", content_range},
+    {"hub", hub},
     {"gguf", gguf},
     {"safetensors", safetensors},
     {"zip", zip},

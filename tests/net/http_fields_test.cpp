@@ -21,6 +21,17 @@ TEST_CASE("a Bearer challenge takes nothing from the other schemes in its header
         Texts{"y", "", ""});
 }
 
+TEST_CASE("the next page is the link whose relation is next, wherever it stands") {
+  CHECK(parse_next_link(R"(</a>; rel="prev", </b?c=1,2;3>; title="x"; REL="last next")") ==
+        "/b?c=1,2;3");
+  CHECK(parse_next_link("</a>;rel=next;title=x") == "/a");
+  for (const char* const header :
+       {"", "<", "rel=next", "</a>; rel=nextdoor", R"(</a>; title="; rel=next")"}) {
+    CAPTURE(header);
+    CHECK(parse_next_link(header) == "");
+  }
+}
+
 TEST_CASE("a header with no Bearer realm is no challenge") {
   for (const char* const header :
        {"", "Bearer", "Bearer service=s", "Basic realm=\"Bearer\"", "Bearer realm=\"", "=,=="}) {

@@ -192,8 +192,8 @@ class HuggingFace(Publisher):
             siblings = [
                 self.sibling(e) for e in self.tree(repo, commit, is_shut_out) if "size" in e
             ]
-            gated = repo in self.gated and "manual"
-            reply_with_json(request, dict(id=repo, sha=commit, gated=gated, siblings=siblings))
+            about = {"id": repo, "sha": commit, "gated": repo in self.gated and "manual"}
+            reply_with_json(request, about | {"siblings": siblings})
 
     def history(self, repo, commit):
         commits = list(self.commits[repo])
