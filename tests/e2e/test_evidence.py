@@ -102,13 +102,13 @@ def test_an_edited_header_is_a_notice_and_is_never_repaired(blobcheck, civitai, 
 
 
 def test_one_shard_reports_an_edited_header(blobcheck, edited):
-    reports = [blobcheck.report(edited.parent, "--shard", f"{i}/2") for i in (1, 2)]
+    reports = [blobcheck.report(edited.parent, "--shard", f"{i}/2") for i in (0, 1)]
     assert sorted(report.blobs["verified"] for report in reports) == [0, 1]
 
 
 def test_a_watch_leaves_an_edited_header_alone(blobcheck, civitai, edited):
     with Watch(blobcheck, edited.parent, "--repair", "--insecure") as watch:
-        watch.wait_for("verified", NAME)
+        watch.wait_for("verified", edited)
     assert (watch.logged("damaged"), watch.logged("unverified"), civitai.paths) == ([], [], [])
 
 

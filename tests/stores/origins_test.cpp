@@ -9,8 +9,6 @@
 namespace blobcheck::stores::origins {
 namespace {
 
-using test::Texts;
-
 struct DiskWithClues {
   test::Scratch scratch;
   test::ScopedVariable home{kIsWindows ? "USERPROFILE" : "HOME", scratch.path("home")};
@@ -110,7 +108,7 @@ TEST_CASE_FIXTURE(DiskWithClues, "a path is a guess only below the models direct
 }
 
 TEST_CASE_FIXTURE(DiskWithClues, "leads come most reliable first, each once, and without a query" *
-                                     test::needs_posix()) {
+                                     needs_posix()) {
   const std::string repo = ".lmstudio/models/o/guess/";
   scratch.write(repo + ".git/config",
                 "[remote \"origin\"]\nurl = https://huggingface.co/o/clone\n");
