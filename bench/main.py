@@ -11,6 +11,7 @@ import file_arguments
 import hook
 import model_files
 import protecting
+import publishers
 import repairing
 import scale
 import small_files
@@ -41,6 +42,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         model_files.seal,
         model_files.digestless,
         model_files.headers,
+        publishers.online,
+        publishers.online_repair,
         file_arguments.arguments,
         file_arguments.long_list,
         watching.guard,

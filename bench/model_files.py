@@ -7,7 +7,7 @@ import struct
 from pathlib import Path
 
 from bench import Bench, openssl, openssl_on_every_core
-from data import GIB, KIB, MIB, add_model, cache, settle
+from data import GIB, KIB, add_model, cache, settle
 from race import Runner, race
 
 INCOMPLETE = 3
@@ -29,7 +29,7 @@ def gguf_header(size: int, tensors: int = 1, words: int = 0) -> bytes:
 
 
 def write_llama(path: Path, layers: int, width: int = 2048, seed: int = 0) -> Path:
-    """A model that llama.cpp loads, with 32 bytes of F16 weights for each `width` squared a layer."""
+    """A model that llama.cpp loads. A layer has 16 times `width` squared F16 weights."""
     tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
     shapes = {"token_embd": [width, len(tokens)], "output_norm": [width]}
     for layer in range(layers):

@@ -31,10 +31,11 @@ blobcheck_library(state PUBLIC blobcheck_platform blobcheck_hash)
 blobcheck_library(engine PUBLIC blobcheck_state)
 blobcheck_library(verify PUBLIC blobcheck_engine blobcheck_formats)
 blobcheck_library(repair PUBLIC blobcheck_verify blobcheck_net blobcheck_parity PRIVATE ${json})
+blobcheck_library(origin PUBLIC blobcheck_verify blobcheck_stores)
 blobcheck_library(advice PUBLIC blobcheck_repair)
 blobcheck_library(report PUBLIC blobcheck_domain PRIVATE ${json})
 blobcheck_library(watch PUBLIC blobcheck_stores blobcheck_advice)
-blobcheck_library(operations PUBLIC blobcheck_watch blobcheck_report)
+blobcheck_library(operations PUBLIC blobcheck_origin blobcheck_watch blobcheck_report)
 blobcheck_library(selftest PUBLIC blobcheck_operations)
 blobcheck_library(cli PUBLIC blobcheck_selftest PRIVATE CLI11::CLI11)
 
@@ -54,7 +55,7 @@ target_include_directories(blobcheck_formats SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 target_include_directories(blobcheck_parity SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 
 # These spend their time in system calls and in the libraries below them. -O2 would only slow the build.
-foreach(directory advice cli hubs net operations repair selftest watch)
+foreach(directory advice cli hubs net operations origin repair selftest watch)
   target_compile_options(blobcheck_${directory} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 # Unoptimised, the kernels are too slow to test.

@@ -19,23 +19,24 @@ _blobcheck() {
       docker-model-runner ramalama files' ;;
     --kernel) words='shani-x2 shani-sse-x2 avx512-x16 avx2-x8 armsha-x2 libcrypto' ;;
     --report | --state-dir | --from | --to) return ;;
-    --model | --digest | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --parity | --*-timeout)
+    --model | --digest | --repo | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --parity | --*-timeout)
       compopt +o default 2>/dev/null
       return
       ;;
     *)
       case $command:$current in
         repair:-*) words="--help $check $sources --in-place --revert --dry-run --stall-timeout
-          --first-byte-timeout --digest" ;;
+          --first-byte-timeout --digest --online --repo" ;;
         protect:-*) words="--help $check --to --parity" ;;
         prestart:-*) words="--help $check $sources --repair --strict" ;;
         watch:-*) words="--help $reading $sources --guard --strict --repair --in-place --protect
           --to --parity" ;;
         quarantine:-*) words='--help --all --service --kind --yes' ;;
-        seal:-*) words="--help --update --force --quiet --state-dir --no-state $engine" ;;
+        seal:-*) words="--help --update --force --quiet --state-dir --no-state $engine
+          --online --repo --insecure" ;;
         merge:-*) words="--help $output" ;;
         selftest:-*) words="--help $engine" ;;
-        *:-*) words="--help $check --digest --version" ;;
+        *:-*) words="--help $check --digest --online --repo --insecure --version" ;;
         quarantine:*) [[ $previous != quarantine ]] || words='list restore purge' ;;
         :*)
           compopt -o plusdirs 2>/dev/null

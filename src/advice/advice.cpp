@@ -65,6 +65,11 @@ class Adviser {
   void advise() {
     if (has_any(Remedy::repair) || has_any(Remedy::repair_in_place) || has_other_file_to_repair()) {
       advise_repair();
+    } else if (has_damage_for_publisher()) {
+      advise_repair(
+          {"--online"},
+          "Find the damaged files' publishers, and download only what is damaged. This asks "
+          "Hugging Face and Civitai");
     } else if (report_.has_open(Severity::damage)) {
       advise_on_damage();
     } else {
@@ -139,6 +144,22 @@ class Adviser {
     const auto file =
         finding.is_open(Severity::damage) ? undigested_.find(finding.path) : undigested_.end();
     return file != undigested_.end() ? file->second : nullptr;
+  }
+
+  // Whether --online could give a digest to the file of this finding, and has not been tried.
+  [[nodiscard]] bool may_have_publisher(const Finding& finding) const {
+    const auto file = undigested_.find(finding.path);
+    return !invocation_.has_asked_publishers && !invocation_.is_offline &&
+           file != undigested_.end() && !finding.has_own_cure &&
+           file->second->kind != FindingKind::not_checked &&
+           (inventory_.advice.has_plain_files ||
+            (file->second->is_recorded && !finding.files.empty()));
+  }
+
+  [[nodiscard]] bool has_damage_for_publisher() const {
+    return std::ranges::any_of(report_.findings, [&](const Finding& finding) {
+      return finding.is_open(Severity::damage) && may_have_publisher(finding);
+    });
   }
 
   [[nodiscard]] bool has_other_file_to_repair() const {
@@ -231,6 +252,14 @@ class Adviser {
                                     !(file->is_absent_part && !finding.files.empty());
                            });
     if (is_needed && !inventory_.advice.damaged_plain_file.empty()) {
+      const bool lacks_origin = std::ranges::any_of(
+          in_need_, [](const Case& one) { return one.remedy == Remedy::refetch; });
+      if (lacks_origin && inventory_.advice.has_plain_files && !invocation_.has_asked_publishers &&
+          !invocation_.is_offline) {
+        report_.notes.push_back(
+            "If a damaged file came from Hugging Face or Civitai, this may repair it: " +
+            shell_line(as_a_writer() + blobcheck({"repair"}, root_to_change(), {"--online"})));
+      }
       std::string& help = to_do_.emplace_back(inventory_.advice.damaged_plain_file);
       const bool is_any_missing = std::ranges::any_of(
           in_need_, [](const Case& one) { return one.finding->kind == FindingKind::missing; });
@@ -245,7 +274,7 @@ class Adviser {
     const auto suspect = std::ranges::find_if(report_.findings, [](const Finding& finding) {
       return finding.kind == FindingKind::suspect && !finding.has_own_cure;
     });
-    if (suspect != report_.findings.end()) {
+    if (suspect != report_.findings.end() && !may_have_publisher(*suspect)) {
       const Path path = inventory_.path_to(StorePath::parse_or_top(suspect->path));
       std::string& help = to_do_.emplace_back(fmt::format(
           "Download each suspect file again, or first compare it with the digest on its "
@@ -271,26 +300,27 @@ class Adviser {
       return referrer.origin() && referrer.origin()->address.starts_with("http://");
     };
     const auto met_plain_http = [](const Finding& finding) {
-      return failure_of(finding) == RepairFailure::origin_needs_plain_http;
+      return finding.needs_plain_http ||
+             failure_of(finding) == RepairFailure::origin_needs_plain_http;
     };
     return !invocation_.allows_plain_http &&
            (std::ranges::any_of(inventory_.referrers, is_plain_http) ||
             std::ranges::any_of(report_.findings, met_plain_http));
   }
 
-  void advise_repair() {
-    Words options = invocation_.repair_options;
+  void advise_repair(const Words& more_options = {}, std::string note = {}) {
+    Words options = invocation_.repair_options + more_options;
     if (lacks_plain_http()) {
       options.emplace_back("--insecure");
     }
     if (has_any(Remedy::repair_in_place)) {
       options.emplace_back("--in-place");
     }
-    std::string note = "Repair the damaged files";
     if (has_any(Remedy::repair_in_place)) {
       note = "There is no room for a copy on this disk, so repair the damaged files in place";
-    } else if (invocation_.has_run_repair) {
-      note = "Deal with any cause given above, then run the repair";
+    } else if (note.empty()) {
+      note = invocation_.has_run_repair ? "Deal with any cause given above, then run the repair"
+                                        : "Repair the damaged files";
     }
     note += inventory_.advice.after_repair.empty() ? ":" : ". " + inventory_.advice.after_repair;
     report_.advice.push_back({Step::Purpose::repair,
@@ -504,6 +534,41 @@ class Adviser {
     add(inventory_.advice.refetch);
   }
 
+  void advise_on_files_without_digest(const Words& check) {
+    const auto any = [&](const auto& test) { return std::ranges::any_of(report_.findings, test); };
+    const auto lacks_digest = [&](const Finding& finding) {
+      return (finding.kind == FindingKind::no_digest || finding.kind == FindingKind::differs) &&
+             undigested_.contains(finding.path);
+    };
+    const auto is_suspect = [](const Finding& finding) {
+      return finding.kind == FindingKind::suspect;
+    };
+    const bool may_seal = inventory_.advice.record_digests && !any(is_suspect);
+    const Words online = check + invocation_.publisher_options;
+
+    if (any([&](const Finding& one) {
+          return (lacks_digest(one) || is_suspect(one)) && may_have_publisher(one);
+        })) {
+      report_.advice.push_back(
+          {Step::Purpose::recheck, online + Words{"--online"},
+           fmt::format(
+               "Compare the files with their publishers' digests. This asks Hugging Face and "
+               "Civitai{}:",
+               may_seal
+                   ? "; for files of your own, or with no network, run `blobcheck seal` instead"
+                   : "")});
+    } else if (any([](const Finding& one) { return one.needs_plain_http; })) {
+      report_.advice.push_back({Step::Purpose::recheck, online + Words{"--insecure"},
+                                "If you trust the network to that server, allow plain HTTP:"});
+    } else if (any([](const Finding& one) { return one.lookup_failed; })) {
+      report_.advice.push_back(
+          {Step::Purpose::recheck, online, "Deal with the cause given above, then ask again:"});
+    } else if (may_seal && any(lacks_digest)) {
+      Step& step = report_.advice.emplace_back(*inventory_.advice.record_digests);
+      step.command = as_a_writer() + step.command + invocation_.publisher_options;
+    }
+  }
+
   void advise_on_unverified() {
     std::set<Words> readers;
     bool is_unstable = false;
@@ -519,16 +584,7 @@ class Adviser {
       report_.advice.push_back({Step::Purpose::recheck, as_reader + check,
                                 "Run the check as a user who may read the store:"});
     }
-    const auto lacks_digest = [&](const Finding& finding) {
-      return finding.kind == FindingKind::no_digest && undigested_.contains(finding.path);
-    };
-    const bool has_suspect =
-        std::ranges::count(report_.findings, FindingKind::suspect, &Finding::kind) > 0;
-    if (inventory_.advice.record_digests && !has_suspect &&
-        std::ranges::any_of(report_.findings, lacks_digest)) {
-      Step& step = report_.advice.emplace_back(*inventory_.advice.record_digests);
-      step.command = as_a_writer() + step.command;
-    }
+    advise_on_files_without_digest(check);
     if (is_unstable) {
       report_.advice.push_back(
           {Step::Purpose::recheck,

@@ -23,6 +23,8 @@ struct Invocation {
   bool is_offline = false;  // With `repair_options`, it would still be.
   bool allows_plain_http = false;
   bool may_go_online = false;  // It was offline only because nobody was there.
+  bool has_asked_publishers = false;
+  std::vector<std::string> publisher_options;  // --online, --repo and --insecure, as given.
 };
 
 // Gives the report its one course of action. Every step is safe to follow, in order.

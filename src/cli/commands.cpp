@@ -96,8 +96,10 @@ int run_prestart(Options options, Session& session) {
 
 // One for each directory, and one for all the files that are named in a directory.
 std::vector<operations::SealRequest> seal_requests(const Options& options) {
-  const operations::SealRequest common{
-      .update = options.update, .reading = options.request.reading, .force = options.force};
+  const operations::SealRequest common{.update = options.update,
+                                       .reading = options.request.reading,
+                                       .force = options.force,
+                                       .publishers = options.request.publishers};
   std::vector<operations::SealRequest> requests;
   for (const std::string& operand : options.operands) {
     const Path path(operand);

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "cli/output.h"
 #include "hash/known_answer.h"
+#include "hubs/hub.h"
 #include "parity/plan.h"
 #include "platform/paths.h"
 #include "platform/process.h"
@@ -101,6 +102,26 @@ void add_report(Options& options, Value path) {
   options.output.report_files.emplace_back(path);
 }
 
+void set_repo(Options& options, Value text) {
+  origin::Options& publishers = options.request.publishers;
+  publishers.repo = hubs::parse_repo(text);
+  require_valid(publishers.repo.has_value(), text,
+                "a Hugging Face repo, as ORG/NAME or ORG/NAME@REVISION");
+  publishers.is_online = true;
+}
+
+void set_offline(Options& options, Value /*unused*/) {
+  if (options.request.publishers.is_online) {
+    throw UsageError("it rules out --online and --repo");
+  }
+  options.request.repair.offline = true;
+}
+
+void set_insecure(Options& options, Value /*unused*/) {
+  options.request.repair.network.allows_plain_http = true;
+  options.request.publishers.network.allows_plain_http = true;
+}
+
 void set_rate_limit(Options& options, Value text) {
   const std::uint64_t rate = parse_size(text).value_or(0);
   require_valid(rate > 0, text, "a rate above 0, such as 200M");
@@ -147,10 +168,15 @@ std::vector<OptionSpec> guard_and_repair_options() {
        [](Options& o, Value) { o.strict = true; }},
       {"--repair", "", kPrestart | kWatch, kGroup, "Repair any damage, before --quarantine applies",
        [](Options& o, Value) { o.request.repairs = true; }},
+      {"--online", "", kCheck | kRepair | kSeal, kGroup,
+       "Ask Hugging Face and Civitai for the digests of plain files",
+       [](Options& o, Value) { o.request.publishers.is_online = true; }, kAdvisedInRepair},
+      {"--repo", "ORG/NAME", kCheck | kRepair | kSeal, kGroup,
+       "The files came from this Hugging Face repo, perhaps @REVISION; implies --online", set_repo,
+       kAdvisedInRepair},
       {"--from", "DIR", kRepairers, kGroup, "A backup or another store to copy intact data from",
        [](Options& o, Value v) { o.request.repair.from.emplace_back(v); }, kRulesOfFrom},
-      {"--offline", "", kRepair, kGroup, "Do not use the network",
-       [](Options& o, Value) { o.request.repair.offline = true; }, kAdvisedInRepair},
+      {"--offline", "", kRepair, kGroup, "Do not use the network", set_offline, kAdvisedInRepair},
       // A service must not wait for the network, but the person who reads its advice may.
       {"--offline", "", kPrestart | kWatch, kGroup, "Do not use the network",
        [](Options& o, Value) { o.request.repair.offline = true; }, needs("--repair")},
@@ -159,9 +185,8 @@ std::vector<OptionSpec> guard_and_repair_options() {
        [](Options& o, Value) { o.request.repair.in_place = true; }, kAdvisedInRepair},
       {"--revert", "", kRepair, kGroup, "Also undo your own edits and moves of plain files",
        [](Options& o, Value) { o.request.repair.revert = true; }, kAdvisedInRepair},
-      {"--insecure", "", kRepairers, kGroup, "Allow plain HTTP; certificates are still verified",
-       [](Options& o, Value) { o.request.repair.network.allows_plain_http = true; },
-       kAdvisedInRepair},
+      {"--insecure", "", kRepairers | kCheck | kSeal, kGroup,
+       "Allow plain HTTP; certificates are still verified", set_insecure, kAdvisedInRepair},
       {"--dry-run", "", kRepair, kGroup, "Print what would be repaired, and change nothing",
        [](Options& o, Value) { o.request.repair.dry_run = true; }},
   };
@@ -382,6 +407,11 @@ operations::Request request_of(const Options& options) {
       words.push_back(from_working_directory(value).string());
     } else if (!option->placeholder.empty()) {
       words.push_back(value);
+    }
+    if (rules.advice == Advice::repair && option->belongs_to(Command::seal)) {
+      request.repeated_publisher_options.insert(request.repeated_publisher_options.end(),
+                                                words.end() - (option->placeholder.empty() ? 1 : 2),
+                                                words.end());
     }
   }
   return request;

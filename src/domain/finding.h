@@ -109,10 +109,12 @@ struct Finding {
   std::vector<std::string> tensors;  // The first of those that the damage touches.
   bool counts_as_damage = false;     // Whatever its kind, since the user asked for that.
   bool has_wrong_digest = false;     // Though `actual_digest` may not be known.
-  bool modified = false;      // A plain file that was written to: an edit, and not corruption.
-  bool was_moved = false;     // A plain file that is now at `found_at`.
-  bool has_own_cure = false;  // Its message says what to do, which is not to download it again.
-  bool is_bad_line = false;   // Of a checksum list, whose other lines were read.
+  bool modified = false;          // A plain file that was written to: an edit, and not corruption.
+  bool was_moved = false;         // A plain file that is now at `found_at`.
+  bool has_own_cure = false;      // Its message says what to do, which is not to download it again.
+  bool lookup_failed = false;     // Its publisher was asked for its digest, and gave none.
+  bool needs_plain_http = false;  // That is why.
+  bool is_bad_line = false;       // Of a checksum list, whose other lines were read.
 
   [[nodiscard]] bool has_error(ErrorKind wanted) const { return error && error->kind == wanted; }
   // Only `repair --revert` undoes it.

@@ -190,6 +190,7 @@ struct StoreAdvice {
   // directory, so it is only for a run that has shown them all.
   std::string deleted_plain_file;
   std::vector<Step> refetch;           // How to download again, where no referrer says.
+  bool has_plain_files = false;        // So --online may find digests for them.
   std::optional<Step> record_digests;  // How files get the digests that they lack.
 
   // These two are about single blobs, by the hex of their digests.

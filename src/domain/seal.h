@@ -35,6 +35,8 @@ struct SealReport {
   std::vector<SealEntry> entries;        // By path.
   std::uint64_t files_with_digests = 0;  // Those that had one, and keep it.
   bool has_checked_them = false;
+  std::uint64_t from_publishers = 0;  // Files whose digest a publisher gave or confirmed.
+  std::string note;
   std::vector<std::string> warnings;
   std::string error;  // Why nothing was written.
 

@@ -58,6 +58,11 @@ struct Target {
   const EarlierMisread* earlier_misread = nullptr;  // May be null.
 };
 
+// Its outcome is a mismatch, whose evidence has the file's SHA-256.
+inline Target target_to_learn(StorePath path) {
+  return {std::move(path), {Algorithm::sha256, "unknown"}, Target::Purpose::learn};
+}
+
 // What kept a file from being read.
 struct Obstacle {
   Path path;  // A closed directory on the way, or else the file itself.

@@ -7,8 +7,10 @@
 
 #include "base/text.h"
 #include "hash/sha256.h"
+#include "operations/seal.h"
 #include "operations/store_finder.h"
 #include "operations/time_sharing.h"
+#include "origin/online_check.h"
 #include "platform/error.h"
 #include "platform/machine.h"
 #include "platform/paths.h"
@@ -286,6 +288,16 @@ repair::RepairOptions with_sources_checked(repair::RepairOptions options) {
   return options;
 }
 
+origin::CheckWork with_publishers(const Request& request, origin::CheckWork work) {
+  return [options = request.publishers, repairs = request.repairs, work = std::move(work)](
+             const verify::CheckContext& context, verify::Observations known) {
+    verify::CheckResult checked =
+        origin::with_publishers(context, std::move(known), options, repairs, work);
+    renew_lines_of_repaired_files(checked, context.engine);
+    return checked;
+  };
+}
+
 Report check_and_protect(const Runtime& runtime, const Request& request, const Call& call,
                          const std::optional<repair::ProtectOptions>& protection) {
   StoreWork work{.invocation = invocation_of(request),
@@ -304,6 +316,7 @@ Report check_and_protect(const Runtime& runtime, const Request& request, const C
     repair::set_damage_aside(context, checked, {}, fate, lock);
     return checked;
   };
+  work.run = with_publishers(request, std::move(work.run));
   Supervisor supervisor(runtime, call);
   return StoreRun(runtime, supervisor, request, work).run();
 }
@@ -331,7 +344,8 @@ Report repair(const Runtime& runtime, const Request& request, const Call& call) 
                                                              verify::Observations known) {
     return repair::repair_store(context, std::move(known), {}, options, fate);
   };
-  return StoreRun(runtime, supervisor, request, {run, invocation_of(repairing), options.from})
+  return StoreRun(runtime, supervisor, request,
+                  {with_publishers(repairing, run), invocation_of(repairing), options.from})
       .run();
 }
 
@@ -356,7 +370,9 @@ advice::Invocation invocation_of(const Request& request) {
           .is_in_place = request.repair.in_place,
           .is_offline = request.repair.offline,
           .allows_plain_http = request.repair.network.allows_plain_http,
-          .may_go_online = request.repair.offline && request.is_unattended};
+          .may_go_online = request.repair.offline && request.is_unattended,
+          .has_asked_publishers = request.publishers.is_online,
+          .publisher_options = request.repeated_publisher_options};
 }
 
 }  // namespace blobcheck::operations

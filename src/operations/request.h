@@ -7,6 +7,7 @@
 
 #include "domain/report.h"
 #include "hash/kernel.h"
+#include "origin/options.h"
 #include "repair/options.h"
 #include "stores/catalogue.h"
 
@@ -40,11 +41,14 @@ struct Request {
   bool protects = false;
   repair::RepairOptions repair;
   repair::ProtectOptions protect;
+  origin::Options publishers;
 
   // The client's own options that every advised blobcheck command must repeat, and those that only
   // an advised repair must.
   std::vector<std::string> repeated_options;
   std::vector<std::string> repeated_repair_options;
+  std::vector<std::string>
+      repeated_publisher_options;  // Among those, what `check` and `seal` take.
 };
 
 }  // namespace blobcheck::operations

@@ -5,6 +5,7 @@
 #include <deque>
 #include "base/shell.h"
 #include "operations/store_job.h"
+#include "origin/identifier.h"
 #include "platform/paths.h"
 #include "platform/safe_path_walk.h"
 #include "repair/protection/record_files.h"
@@ -34,7 +35,11 @@ class Sealer {
                    ? std::make_unique<state::StoreState>(*call.parts.state_directory, directory)
                    : nullptr),
         engine_(directory, {call.settings, call.stop, *call.parts.pool, *call.parts.disk, call.rate,
-                            *call.meter, state_.get()}) {}
+                            *call.meter, state_.get()}) {
+    if (request.publishers.is_online) {
+      identifier_.emplace(plan_.inventory, request.publishers, engine_);
+    }
+  }
 
   SealReport run() && {
     const StorePath list(stores::files::kListName);
@@ -45,9 +50,10 @@ class Sealer {
     SealReport report{.list = plan_.inventory.path_to(list),
                       .entries = plan_.left_out,
                       .has_checked_them = updates_};
-    report.files_with_digests = std::erase_if(
-        plan_.candidates,
-        [&](const SealCandidate& candidate) { return candidate.listed_digest && !updates_; });
+    report.files_with_digests =
+        std::erase_if(plan_.candidates, [&](const SealCandidate& candidate) {
+          return candidate.listed_digest && !updates_ && !lacks_publisher(candidate);
+        });
     if (!plan_.candidates.empty()) {
       repair::require_writable(plan_.inventory, list);
     }
@@ -61,7 +67,10 @@ class Sealer {
     for (const Finding& part : verify::absent_split_parts(plan_.inventory, headers_)) {
       report.entries.push_back({StorePath(part.path), SealEntry::Fate::refused, part.message});
     }
+    std::ranges::move(more_entries_, std::back_inserter(report.entries));
     report.warnings = warnings_;
+    report.from_publishers = from_publishers_;
+    report.note = identifier_ ? identifier_->hosts_note() : "";
     std::ranges::stable_sort(report.entries, {}, &SealEntry::path);
     const std::string after = stores::files::list_after(plan_.listed, report.entries);
     if (after != plan_.listed.own_list || has_verified_a_file_) {
@@ -76,6 +85,7 @@ class Sealer {
   struct Screening {
     std::string fault;
     std::optional<verify::Examination> seen;
+    bool is_forbidden = false;  // Root may not show its digest.
   };
 
   [[nodiscard]] const engine::Context& context() const { return engine_.context(); }
@@ -163,6 +173,7 @@ class Sealer {
         (void)platform::open_guarded(path);
       }
     } catch (const platform::Error& error) {
+      screening.is_forbidden = true;
       if (screening.fault.empty()) {
         screening.fault = error.message();
       }
@@ -183,14 +194,16 @@ class Sealer {
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       const SealCandidate& candidate = candidates[i];
       if (!candidate.listed_digest && candidate.earlier_records.empty() &&
-          !screenings[i].fault.empty()) {
+          !screenings[i].fault.empty() && (!identifier_ || screenings[i].is_forbidden)) {
         entries[i] = {candidate.file.path, SealEntry::Fate::refused, screenings[i].fault};
         continue;
       }
       indexes.push_back(i);
-      targets.push_back({candidate.file.path,
-                         candidate.listed_digest.value_or(Digest{Algorithm::sha256, "unknown"}),
-                         engine::Target::Purpose::learn});
+      engine::Target& target = targets.emplace_back(engine::target_to_learn(candidate.file.path));
+      target.digest = candidate.listed_digest.value_or(target.digest);
+      if (lacks_publisher(candidate)) {
+        identifier_->announce(candidate.file.path, candidate.file.uses, candidate.plain.get());
+      }
     }
     const std::vector<engine::Outcome> outcomes =
         hash_and_check(std::move(targets), indexes, screenings);
@@ -206,7 +219,11 @@ class Sealer {
     for (std::size_t i = 0; i < indexes.size(); ++i) {
       const SealCandidate& candidate = candidates[indexes[i]];
       const Screening& screening = screenings[indexes[i]];
-      record(candidate, entries[indexes[i]], outcomes[i]);
+      std::optional<SealEntry>& entry = entries[indexes[i]];
+      if (lacks_publisher(candidate) && ask_publisher(candidate, screening, outcomes[i], entry)) {
+        continue;
+      }
+      record(candidate, entry, outcomes[i]);
       if (screening.seen && screening.seen->structure.split_count > 1) {
         headers_.emplace(candidate.file.path, *screening.seen);
       }
@@ -217,6 +234,81 @@ class Sealer {
       }
     }
     return entries;
+  }
+
+  [[nodiscard]] bool lacks_publisher(const SealCandidate& candidate) const {
+    return identifier_ && !candidate.file.is_unfinished &&
+           (!candidate.listed_digest || (candidate.is_in_own_list && !candidate.plain->provenance));
+  }
+
+  // True if that has settled the file's entry and its record.
+  bool ask_publisher(const SealCandidate& candidate, const Screening& screening,
+                     const engine::Outcome& outcome, std::optional<SealEntry>& entry) {
+    using Fate = SealEntry::Fate;
+    using Result = origin::Identity::Result;
+    const StorePath& path = candidate.file.path;
+    if (candidate.listed_digest && !outcome.is_intact() &&
+        !(entry && entry->fate == Fate::renewed && updates_)) {
+      entry = updates_ ? entry : std::nullopt;
+      return !updates_;
+    }
+    UndigestedFile file = candidate.file;
+    file.format = file.format.value_or(ModelFormat::companion);
+    const origin::LocalFile local{
+        path, candidate.file.format,
+        outcome.evidence ? outcome.evidence->actual : candidate.listed_digest,
+        screening.seen ? *screening.seen
+                       : verify::examine(verify::question_about(plan_.inventory, file), context())};
+    if (!local.digest || screening.is_forbidden || !local.seen->info.is_unchanged(outcome.info)) {
+      return false;
+    }
+
+    const origin::Identity identity = identifier_->identify(local);
+    // A list that the user saved may be the publisher's own.
+    const bool is_ours = !outcome.is_intact() || candidate.plain->is_sealed;
+    if (identity.result == Result::failed && is_ours) {
+      entry = {path, Fate::refused,
+               identity.detail + (local.is_model() ? "" : ". Seal it without --online")};
+      return true;
+    }
+    if (identity.result == Result::differs && is_ours) {
+      warnings_.push_back(
+          fmt::format("{} has only a digest of its own: {}", path, identity.detail));
+    }
+    const bool is_damaged = identity.result == Result::damaged && is_ours;
+    if (!identity.has_published_bytes() && !is_damaged) {
+      return false;
+    }
+
+    const Digest digest = is_damaged ? identity.file->digest : *local.digest;
+    const std::string damage = "it is a damaged copy of " + origin::describe(identity.file->where);
+    if (digest.algorithm != Algorithm::sha256) {
+      entry = {path, Fate::refused,
+               damage + "; run `blobcheck repair` with the same --online or --repo"};
+      return true;
+    }
+    if (is_damaged) {
+      more_entries_.push_back(
+          {path, Fate::refused,
+           fmt::format("{}. The publisher's digest was recorded; run {}", damage,
+                       shell_line({"blobcheck", "repair", plan_.inventory.root.string()}))});
+    } else if (!screening.fault.empty()) {
+      warnings_.push_back(
+          fmt::format("{} is as it was published, though {}", path, screening.fault));
+    }
+    if (digest != candidate.listed_digest) {
+      entry = {.path = path,
+               .fate = candidate.listed_digest ? Fate::renewed : Fate::sealed,
+               .digest = digest,
+               .earlier_digest = candidate.listed_digest,
+               .size = outcome.info.size()};
+    }
+    FileIdentity recorded = outcome.info.identity;
+    recorded.size = is_damaged ? identity.file->size : recorded.size;
+    repair::set_record(records_, path, Role::plain_file, digest, recorded, identity.file->where);
+    has_verified_a_file_ = true;
+    ++from_publishers_;
+    return true;
   }
 
   [[nodiscard]] bool is_behind_dangling_symlink(const StorePath& path) const {
@@ -307,6 +399,9 @@ class Sealer {
   stores::files::SealPlan plan_;
   std::unique_ptr<state::StoreState> state_;
   engine::Engine engine_;
+  std::optional<origin::Identifier> identifier_;  // With --online.
+  std::vector<SealEntry> more_entries_;
+  std::uint64_t from_publishers_ = 0;
   state::FileRecords records_;    // What this run has learned.
   verify::Examinations headers_;  // Of the parts of split models.
   std::vector<std::string> warnings_;

@@ -4,6 +4,7 @@
 #include <string>
 #include "domain/seal.h"
 #include "operations/check.h"
+#include "verify/check.h"
 
 namespace blobcheck::operations {
 
@@ -13,9 +14,14 @@ struct SealRequest {
   ReadOptions reading;
   bool force = false;          // Seals suspect files too.
   std::set<std::string> only;  // Names of files in the directory. None means all, at any depth.
+  origin::Options publishers;
 };
 
 // After a stop, it still records the files that it has read.
 SealReport seal(const Runtime& runtime, const SealRequest& request, const Call& call = {});
+
+// A file that was sealed while it was damaged, and has now been repaired from its publisher, would
+// otherwise fail its old line.
+void renew_lines_of_repaired_files(verify::CheckResult& checked, engine::Engine& engine);
 
 }  // namespace blobcheck::operations

@@ -107,6 +107,7 @@ std::string summary_of(const SealReport& report) {
       parts.push_back(fmt::format("{} {}", number, words));
     }
   };
+  add(report.from_publishers, "with a publisher's digest");
   add(count(SealEntry::Fate::renewed), "renewed");
   add(count(SealEntry::Fate::dropped), "dropped");
   add(report.files_with_digests,
@@ -200,7 +201,7 @@ std::string to_text(const SealReport& report) {
       out += safe_line(fmt::format("Skipped {}: {}", entry.path, entry.why));
     }
   }
-  return out + safe_line(summary_of(report));
+  return out + (report.note.empty() ? "" : safe_line(report.note)) + safe_line(summary_of(report));
 }
 
 std::vector<std::string> complaints_of(const SealReport& report) {

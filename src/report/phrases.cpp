@@ -93,6 +93,12 @@ std::string incomplete_headline(const StoreReport& store) {
   if (const std::uint64_t suspects = count_suspects(store); suspects > 0) {
     return suspects_headline(suspects);
   }
+  if (const auto count = static_cast<std::uint64_t>(
+          std::ranges::count(store.findings, FindingKind::differs, &Finding::kind));
+      count > 0) {
+    return fmt::format("no damage found, but {} {} not what was published", counted(count, "file"),
+                       is_or_are(count));
+  }
   const auto lacks_digest = [](const Finding& finding) {
     return !finding.is_open(Severity::unverified) ||
            (finding.kind == FindingKind::no_digest && finding.role == "model");
@@ -285,7 +291,7 @@ std::uint64_t count_suspects(const StoreReport& store) {
 
 // With no role, it is about a name or a manifest, and has a cause of its own to give.
 bool only_lacks_digest(const Finding& finding) {
-  return finding.kind == FindingKind::no_digest && !finding.has_own_cure && !finding.role.empty() &&
+  return finding.kind == FindingKind::no_digest && !finding.has_own_cure && !finding.lookup_failed && !finding.role.empty() &&
          finding.actions.empty();
 }
 

@@ -280,8 +280,9 @@ class TextWriter {
           finding.kind == FindingKind::unloadable) {
         continue;
       }
-      const bool needs_doing =
-          finding.kind == FindingKind::manifest_quirk || !finding.actions.empty();
+      const bool needs_doing = finding.kind == FindingKind::manifest_quirk ||
+                               finding.kind == FindingKind::outdated ||
+                               finding.kind == FindingKind::edited || !finding.actions.empty();
       if (needs_doing && ++shown <= kMostOfOneKind) {
         labelled("Notice: ", finding.path + ": " + finding.message, message_width_);
       } else {

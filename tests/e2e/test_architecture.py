@@ -23,12 +23,13 @@ MAY_INCLUDE = {
     "engine": FILES | {"state"},
     "verify": CHECKING,
     "repair": CHECKING | {"verify", "net", "parity"},
+    "origin": CHECKING | {"verify", "net", "hubs", "stores/origins/origins.h"},
     "advice": CHECKING | {"verify", "repair"},
     "report": LOW,
     "watch": CHECKING | {"stores/catalogue.h", "verify", "repair", "advice"},
-    "operations": CHECKING | {"stores", "verify", "parity", "repair", "advice", "watch"},
+    "operations": CHECKING | {"stores", "verify", "parity", "repair", "origin", "advice", "watch"},
     "selftest": FILES | {"operations", "report"},
-    "cli": FILES | {"state", "stores", "parity", "operations", "report", "selftest"},
+    "cli": FILES | {"state", "hubs", "stores", "parity", "operations", "report", "selftest"},
 }
 ONLY_USERS = {
     r"(oneapi/)?tbb[/.]": "base",

@@ -185,7 +185,7 @@ def test_nothing_is_sealed_while_a_list_is_damaged(blobcheck, directory, name):
     assert contents_of(directory) == before
 
 
-def test_a_long_run_of_zeros_at_the_end_of_an_unknown_format_is_sealed_with_a_warning(blobcheck, directory):
+def test_an_unknown_format_that_ends_in_many_zeros_is_sealed_with_a_warning(blobcheck, directory):
     write(directory / "stopped.h5", gguf()[: -200 * KIB] + bytes(200 * KIB))
     write(directory / "padded.h5", gguf()[: -4 * KIB] + bytes(4 * KIB))
     done = blobcheck.run("seal", directory)

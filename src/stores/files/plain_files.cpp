@@ -291,7 +291,8 @@ class PlainFileReader {
         .after_repair = "After a repair, restart any program that has the model loaded.",
         .bad_manifest = advice_on_metadata(),
         .damaged_plain_file =
-            "Nothing here records where a plain file came from, so download a damaged one again"};
+            "If no publisher has a damaged file, download it again from where you got it",
+        .has_plain_files = true};
     const auto is_in_own_list = [](const auto& file) {
       return file.second.list == StorePath(kListName);
     };
@@ -312,9 +313,8 @@ class PlainFileReader {
         !store_around(root, builder_.stop())) {
       advice.record_digests = {Step::Purpose::recheck,
                                {"blobcheck", "seal", root},
-                               "Record the digests, so that later checks notice any change. This "
-                               "trusts the files as they are now. To check them against the "
-                               "publisher's digests, save those as SHA256SUMS instead:"};
+                               "Record the digests, so that later checks notice any change and need "
+                               "no network. A file with no publisher is trusted as it is now:"};
     }
     return advice;
   }
