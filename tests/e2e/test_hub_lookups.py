@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from support.files import MIB, invert_byte, write_at
-from support.model_files import gguf, make_directory, safetensors
+from support.model_files import gguf, make_directory, make_old, safetensors
 from support.needs import tool
 from support.publishers import REPO, Civitai, HuggingFace, reply_with_json
 
@@ -45,13 +45,13 @@ def check(blobcheck, directory):
 
 
 def is_verified(report):
-    return report.verdict == "clean" and report.blobs["intact"] >= 2 and report.faults == []
+    return report.verdict == "clean" and report.blobs["verified"] >= 2 and report.faults == []
 
 
 def reason_in(report):
     """Why nothing could be verified."""
     assert set(report.faults) <= {"no-digest"}
-    assert report.blobs["intact"] == 0
+    assert report.blobs["verified"] == 0
     return " ".join(f["message"] for f in report.findings if f["kind"] == "no-digest")
 
 
@@ -227,7 +227,8 @@ def test_a_hub_that_never_finishes_costs_one_time_out(blobcheck, directory, civi
             request.wfile.write(b" " * (piece or 0))
 
     civitai.answer = answer
-    report = blobcheck.report(directory, "--online", "--insecure", "--stall-timeout", "0.3s")
+    options = ["--online", "--insecure", "--stall-timeout", "0.3s"]
+    report = blobcheck.report("repair", directory, *options)
     assert "timed out" in reason_in(report)
     assert len(civitai.requests) == 1
 
@@ -240,6 +241,7 @@ def holed(scratch, civitai):
     sidecar = json.dumps(version).encode()
     make_directory(scratch / "loras", {"style.safetensors": data, "style.civitai.info": sidecar})
     write_at(scratch / "loras/style.safetensors", 2 * MIB, bytes(MIB // 2))
+    make_old(scratch / "loras/style.safetensors")  # Newer than its sidecar, it would be an edit.
     return scratch / "loras"
 
 
