@@ -12,6 +12,7 @@
 #include "stores/files/sealing.h"
 #include "verify/content_check.h"
 #include "verify/diagnosis.h"
+#include "verify/edited_header.h"
 #include "verify/split_parts.h"
 #include "verify/undigested.h"
 
@@ -181,6 +182,13 @@ class Sealer {
     return screening;
   }
 
+  bool has_edited_header(const SealCandidate& candidate, engine::Outcome outcome) {
+    const Blob file{
+        .path = candidate.file.path, .format = candidate.file.format, .plain = candidate.plain};
+    verify::compare_tensor_data(plan_.inventory.root, file, outcome, engine_);
+    return outcome.has_edited_header();
+  }
+
   // Nothing for a file that has the digest that is listed.
   std::vector<std::optional<SealEntry>> judge_candidates() {
     const std::vector<SealCandidate>& candidates = plan_.candidates;
@@ -221,6 +229,11 @@ class Sealer {
       const Screening& screening = screenings[indexes[i]];
       std::optional<SealEntry>& entry = entries[indexes[i]];
       if (lacks_publisher(candidate) && ask_publisher(candidate, screening, outcomes[i], entry)) {
+        continue;
+      }
+      // It gets no record, which would say that it had the digest at this mtime.
+      if (has_edited_header(candidate, outcomes[i])) {
+        entry.reset();
         continue;
       }
       record(candidate, entry, outcomes[i]);

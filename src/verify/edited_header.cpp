@@ -5,23 +5,30 @@
 #include "verify/partial_digest.h"
 
 namespace blobcheck::verify {
+namespace {
 
-bool awaits_tensor_hash(const Blob& blob, const engine::Outcome& outcome) {
+bool may_have_edited_header(const Blob& blob, const engine::Outcome& outcome) {
   if (!blob.plain || blob.plain->tensor_data_hash.empty() ||
       blob.format != ModelFormat::safetensors ||
       outcome.tensor_data != engine::Outcome::TensorData::not_compared ||
-      !only_differs_from_its_name(outcome)) {
+      outcome.status != engine::Outcome::Status::mismatch) {
     return false;
   }
   // A header that changed without a write has decayed.
   return !blob.plain->is_recorded_at(outcome.info.identity.mtime_ns);
 }
 
+}  // namespace
+
+bool awaits_tensor_hash(const Blob& blob, const engine::Outcome& outcome) {
+  return may_have_edited_header(blob, outcome) && only_differs_from_its_name(outcome);
+}
+
 void compare_tensor_data(const Path& root, const Blob& blob, engine::Outcome& outcome,
                          engine::Engine& engine) {
   using Status = engine::Outcome::Status;
   using TensorData = engine::Outcome::TensorData;
-  if (!awaits_tensor_hash(blob, outcome)) {
+  if (!may_have_edited_header(blob, outcome)) {
     return;
   }
   const engine::Context& context = engine.context();

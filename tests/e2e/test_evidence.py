@@ -2,13 +2,16 @@
 
 import json
 import os
+import shutil
 import struct
+import subprocess
 
 import pytest
 
 from support.files import KIB, decay, invert_byte, unnoticed
 from support.made_store import hex_of, write
 from support.model_files import all_kinds, make_directory, make_old, safetensors
+from support.needs import tool
 from support.publishers import REPO, Civitai, HuggingFace
 from support.watch import Watch
 
@@ -133,3 +136,97 @@ def test_a_hash_that_is_too_short_excuses_nothing(blobcheck, civitai, edited):
     hashes["AutoV3"] = hashes["AutoV3"][:4]
     make_directory(edited.parent, sidecar_of(civitai, "m.civitai.info"))
     assert blobcheck.report(edited.parent).faults == ["digest-mismatch"]
+
+
+def mark_by_attribute(path, url):
+    try:
+        os.setxattr(path, "user.xdg.origin.url", url.encode())
+    except (AttributeError, OSError):
+        pytest.skip("this file system has no extended attributes")
+
+
+def mark_by_stream(path, url):
+    write(path.with_name(f"{path.name}:Zone.Identifier"), f"[ZoneTransfer]\r\nHostUrl={url}\r\n")
+
+
+def note_in_sidecar(path, url):
+    write(path.with_suffix(".metadata.json"), json.dumps({"hf_url": url}))
+
+
+URL_HOLDERS = [mark_by_attribute, mark_by_stream, note_in_sidecar]
+
+
+@pytest.mark.parametrize("hold", URL_HOLDERS)
+def test_a_url_on_the_disk_gives_the_origin_and_no_secret(blobcheck, hub, directory, hold):
+    path = write(directory / "renamed.safetensors", DATA)
+    hold(path, f"https://huggingface.co/{REPO}/resolve/main/q4/{NAME}?token={SECRET}")
+    assert blobcheck.report(path, *ONLINE).verdict == "clean"
+    decay(path, 9 * KIB)
+    report = blobcheck.report("repair", path, *ONLINE)
+    assert path.read_bytes() == DATA
+    assert SECRET not in f"{report.json} {report.stderr} {hub.paths} {hub.tokens}"
+
+
+@pytest.mark.parametrize("hold", URL_HOLDERS)
+def test_a_host_that_the_disk_names_is_not_asked(blobcheck, hub, civitai, directory, hold):
+    path = write(directory / NAME, safetensors(2))
+    with HuggingFace() as other:
+        other.commit({NAME: safetensors(2)})
+        hold(path, f"http://{other.host}/{REPO}/resolve/main/{NAME}?token={SECRET}")
+        report = blobcheck.report(path, *ONLINE)
+    assert (report.faults, other.paths, hub.paths) == (["no-digest"], [], [])
+    assert SECRET not in f"{report.json} {report.stderr} {civitai.paths}"
+
+
+def test_a_sidecar_without_a_digest_gives_the_origin(blobcheck, civitai, directory):
+    make_directory(directory, {NAME: DATA, "m.cm-info.json": '{"VersionId": 7}'})
+    assert blobcheck.report(directory, *ONLINE).verdict == "clean"
+    assert civitai.paths == ["/api/v1/model-versions/7"]
+
+
+def test_the_remote_of_a_clone_gives_the_origin(blobcheck, hub, directory):
+    path = write(directory / "q4" / NAME, DATA)
+    remote = f"https://me:{SECRET}@huggingface.co/{REPO}"
+    for words in (["init", "-q"], ["remote", "add", "origin", remote]):
+        subprocess.run([tool("git"), "-C", directory, *words], check=True)
+    report = blobcheck.report(path, *ONLINE)
+    assert report.verdict == "clean"
+    assert SECRET not in f"{report.json} {report.stderr} {hub.paths} {hub.tokens}"
+
+
+def test_only_lm_studios_paths_are_taken_for_a_repo(blobcheck, hub, civitai, directory):
+    elsewhere = write(directory / ".cache/modelscope/hub/models" / REPO / "q4" / NAME, DATA)
+    del civitai.versions["7"]
+    assert (blobcheck.report(elsewhere, *ONLINE).faults, hub.paths) == (["no-digest"], [])
+    path = write(directory / ".lmstudio/models" / REPO / "q4" / NAME, DATA)
+    for named in (path, path.parent, directory / ".lmstudio/models"):
+        assert blobcheck.report(named, *ONLINE).verdict == "clean"
+
+
+def test_a_recorded_origin_outlasts_a_move_and_a_deletion(blobcheck, hub, directory):
+    path = write(directory / "q4" / NAME, DATA)
+    assert blobcheck.run("seal", directory, "--repo", REPO, "--insecure").returncode == 0
+    moved = path.rename(directory / "moved.safetensors")
+    for words in (["seal", "--update"], ["protect"]):
+        assert blobcheck.run(*words, directory).returncode == 0
+    assert blobcheck.report(directory).store.get("sealed", 0) == 0
+    shutil.rmtree(directory / ".blobcheck/protection")
+    for _ in range(2):
+        moved.unlink()
+        assert blobcheck.report(directory).finding("missing")["declared_size"] == len(DATA)
+        assert blobcheck.report("repair", directory, "--insecure").verdict == "clean"
+        assert moved.read_bytes() == DATA
+
+    write(moved, safetensors(2))
+    assert blobcheck.run("seal", "--update", directory).returncode == 0
+    decay(moved, 9 * KIB)
+    asked = len(hub.paths)
+    assert blobcheck.report("repair", directory, "--insecure").verdict == "damaged"
+    assert len(hub.paths) == asked
+
+
+@pytest.mark.parametrize("options", [["--update"], ONLINE], ids=["update", "online"])
+def test_seal_accepts_an_edited_header_and_does_not_make_it_damage(blobcheck, edited, options):
+    done = blobcheck.run("seal", edited.parent, *options)
+    assert done.returncode == 0, done.stdout
+    assert all_kinds(blobcheck.report(edited.parent)) == {NAME: "edited"}
