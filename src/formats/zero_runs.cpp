@@ -126,6 +126,17 @@ ByteRange exact_run(const Bytes& file, ByteRange pages) {
 
 }  // namespace
 
+bool follows_rows(const Bytes& file, const Tensors& tensors, ByteRange pages) {
+  const ByteRange run = exact_run(file, pages);
+  const auto is_between_rows = [&](Side side) {
+    const Tensor* const tensor =
+        tensor_holding(tensors, side == Side::start ? run.offset - 1 : run.end());
+    return tensor == nullptr || RunEdge{*tensor, run, side}.zeros_in_row() <= kChanceZeros;
+  };
+  return tensor_holding(tensors, pages.offset) != nullptr && is_between_rows(Side::start) &&
+         is_between_rows(Side::end);
+}
+
 std::optional<ByteRange> as_hole(const Bytes& file, const Tensors& tensors, ByteRange pages) {
   const ByteRange run = exact_run(file, pages);
   if (run.length < kShortestHole) {

@@ -15,4 +15,7 @@ constexpr std::uint64_t kZeroPageBytes = 4 * kKiB;
 // it is short or the model may have been saved with it.
 std::optional<ByteRange> as_hole(const Bytes& file, const Tensors& tensors, ByteRange pages);
 
+// Whether such a run is made of whole rows or tensors, whatever its length.
+bool follows_rows(const Bytes& file, const Tensors& tensors, ByteRange pages);
+
 }  // namespace blobcheck::formats

@@ -7,6 +7,7 @@
 #include "engine/judge.h"
 #include "engine/zeros.h"
 #include "formats/model_file.h"
+#include "formats/zero_runs.h"
 #include "platform/range_reader.h"
 #include "platform/safe_path_walk.h"
 #include "verify/bounded_reader.h"
@@ -37,6 +38,14 @@ void read_structure(Examination& seen, const Question& question, const engine::C
   BoundedReader file(question.path, question.distrusts_cache, context);
   const formats::Bytes bytes = file.bytes(seen.info.size());
   Ranges damage = question.damage;
+  if (const Evidence* const evidence = question.evidence; evidence != nullptr) {
+    TensorLayout layout;
+    formats::examine(bytes, question.format, {}, &layout);
+    std::ranges::copy_if(
+        evidence->zeros.runs, std::back_inserter(seen.own_zeros),
+        [&](ByteRange run) { return formats::follows_rows(bytes, layout.tensors, run); });
+    damage = without(damage, seen.own_zeros);
+  }
   if (question.may_be_cut) {
     damage.push_back(
         {seen.info.size(), std::numeric_limits<std::uint64_t>::max() - seen.info.size()});

@@ -30,6 +30,7 @@ struct Examination {
   platform::FileInfo info;
   formats::Structure structure;
   std::uint64_t leading_zeros = 0;  // Counted only if asked for.
+  Ranges own_zeros;                 // Those of the question's runs that an intact model could have.
   std::uint64_t bytes_read = 0;
   std::shared_ptr<const Content> content;  // Null unless the content check followed.
 };
@@ -44,6 +45,7 @@ struct Question {
   bool counts_zeros = false;
   bool distrusts_cache = false;
   std::shared_ptr<const TensorLayout> layout;  // Where another file has the header.
+  const Evidence* evidence = nullptr;  // If set, its runs of zeros are compared with the rows.
 };
 
 using Examinations = std::unordered_map<StorePath, Examination>;

@@ -45,7 +45,18 @@ std::optional<Question> question_for_blob(const Inventory& inventory, const Blob
       .format = *blob.format,
       .damage = known_damage(*outcome->evidence, outcome->info.size()),
       .may_be_cut = !declared || static_cast<std::uint64_t>(*declared) > outcome->info.size(),
-      .distrusts_cache = true};
+      .distrusts_cache = true,
+      .evidence =
+          blob.plain && !outcome->evidence->zeros.runs.empty() ? outcome->evidence.get() : nullptr};
+}
+
+// A new LoRA's zero tensors are no sign of a lost write.
+void leave_out_own_zeros(Finding& finding, const Inventory& inventory, const Blob& blob,
+                         engine::Outcome outcome, const Ranges& own_zeros) {
+  Evidence evidence = *outcome.evidence;
+  evidence.zeros.runs = without(evidence.zeros.runs, own_zeros);
+  outcome.evidence = std::make_shared<const Evidence>(std::move(evidence));
+  finding = diagnose(inventory, blob, outcome).value();
 }
 
 void describe_with_header(Finding& finding, const formats::Structure& structure) {
@@ -84,7 +95,7 @@ class StructureReporter {
       : report_(report), inventory_(inventory), examinations_(examinations), scope_(scope) {}
 
   void add_all(const Outcomes& outcomes) {
-    std::unordered_map<std::string_view, const formats::Structure*> headers;
+    std::unordered_map<std::string_view, std::pair<std::size_t, const Examination*>> headers;
     for (std::size_t i = 0; i < outcomes.size(); ++i) {
       const Blob& blob = inventory_.blobs[i];
       if (may_not_load(blob, outcomes[i])) {
@@ -92,13 +103,18 @@ class StructureReporter {
       } else if (const Examination* const seen =
                      blob.format && outcomes[i] ? examination_of(blob.path) : nullptr;
                  seen != nullptr && !seen->failure && seen->info.is_unchanged(outcomes[i]->info)) {
-        headers.emplace(blob.path.text(), &seen->structure);
+        headers.emplace(blob.path.text(), std::pair(i, seen));
       }
     }
     for (Finding& finding : report_.findings) {
       if (const auto header = finding.has_wrong_digest ? headers.find(finding.path) : headers.end();
           header != headers.end()) {
-        describe_with_header(finding, *header->second);
+        const auto [blob, seen] = header->second;
+        if (finding.kind == FindingKind::zero_ranges && !seen->own_zeros.empty()) {
+          leave_out_own_zeros(finding, inventory_, inventory_.blobs[blob], *outcomes[blob],
+                              seen->own_zeros);
+        }
+        describe_with_header(finding, seen->structure);
         has_changed_ = true;
       }
     }

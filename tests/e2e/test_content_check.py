@@ -99,6 +99,19 @@ def test_a_file_with_a_digest_is_judged_by_that_alone(blobcheck, holed):
     assert blobcheck.report(holed.parent).verdict == "clean"
 
 
+def test_a_listed_files_own_zero_rows_are_not_blamed_for_its_damage(blobcheck, model):
+    write_at(model, KIB + 8, bytes(MATRIX + 20 * 2000))
+    write(model.with_name("SHA256SUMS"), list_of({model.name: model.read_bytes()}))
+    decay(model, MIB)
+    assert "tensors" not in blobcheck.report(model).finding("digest-mismatch")
+    write_at(model, HOLE, bytes(8 * KIB))
+    finding = blobcheck.report(model).finding("zero-ranges")
+    assert (finding["ranges"], finding["tensors"]) == (
+        [{"offset": HOLE, "length": 8 * KIB}],
+        ["m1"],
+    )
+
+
 def test_seal_refuses_a_suspect_file_and_seals_the_rest_unless_it_is_forced(blobcheck, holed):
     make_directory(holed.parent, {"intact.safetensors": float_weights()})
     done = blobcheck.run("seal", holed.parent)
