@@ -17,6 +17,7 @@
 #include "repair/own_directories.h"
 #include "repair/protection/layout.h"
 #include "repair/quarantine/quarantine.h"
+#include "repair/sources/other_stores.h"
 #include "verify/scope.h"
 
 namespace blobcheck::advice {
@@ -45,10 +46,11 @@ class Adviser {
       }
     }
     if (!in_need_.empty()) {
-      const NextRepair next{
-          !as_a_writer().empty() || root_to_change() != inventory.root,
-          invocation.may_go_online || (!invocation.is_offline && lacks_plain_http())};
+      NextRepair next{!as_a_writer().empty() || root_to_change() != inventory.root,
+                      invocation.may_go_online || (!invocation.is_offline && lacks_plain_http())};
       for (Case& one : in_need_) {
+        one.copies = copies_in_other_stores(one);
+        next.has_copy_elsewhere = !one.copies.empty();
         one.remedy = remedy_for(one, inventory, invocation, next);
       }
     }
@@ -87,7 +89,38 @@ class Adviser {
  private:
   struct Case : repair::DamagedBlob {
     Remedy remedy = Remedy::wait;
+    std::vector<repair::OtherStores::File> copies;
   };
+
+  [[nodiscard]] std::vector<repair::OtherStores::File> copies_in_other_stores(
+      const Case& one) const {
+    if (!invocation_.other_stores) {
+      return {};
+    }
+    std::vector<std::uint64_t> sizes{one.finding->size.value_or(0)};
+    if (const auto declared = one.finding->declared_size) {
+      sizes = {static_cast<std::uint64_t>(*declared)};
+    }
+    return invocation_.other_stores->candidates_for(inventory_, inventory_.blobs[one.blob], sizes);
+  }
+
+  // The advised repair is of this store alone, so it must be told of the others.
+  [[nodiscard]] Words options_for_other_stores() const {
+    constexpr std::size_t kMostNamedFiles = 3;
+    std::set<Path> files;
+    std::set<Path> roots;
+    for (const Case& one : in_need_) {
+      for (const repair::OtherStores::File& copy : one.copies) {
+        files.insert(copy.path);
+        roots.insert(copy.root);
+      }
+    }
+    Words options;
+    for (const Path& source : files.size() <= kMostNamedFiles ? files : roots) {
+      options.insert(options.end(), {"--from", source.string()});
+    }
+    return options;
+  }
 
   [[nodiscard]] bool has_any(Remedy remedy) const {
     return std::ranges::count(in_need_, remedy, &Case::remedy) > 0;
@@ -305,11 +338,12 @@ class Adviser {
     };
     return !invocation_.allows_plain_http &&
            (std::ranges::any_of(inventory_.referrers, is_plain_http) ||
+            std::ranges::count(invocation_.mirrors, "http://", &net::Mirror::scheme) > 0 ||
             std::ranges::any_of(report_.findings, met_plain_http));
   }
 
   void advise_repair(const Words& more_options = {}, std::string note = {}) {
-    Words options = invocation_.repair_options + more_options;
+    Words options = invocation_.repair_options + more_options + options_for_other_stores();
     if (lacks_plain_http()) {
       options.emplace_back("--insecure");
     }

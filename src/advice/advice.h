@@ -3,8 +3,10 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "domain/inventory.h"
 #include "domain/report.h"
+#include "repair/options.h"
 #include "stores/store.h"
 
 namespace blobcheck::advice {
@@ -25,6 +27,8 @@ struct Invocation {
   bool may_go_online = false;  // It was offline only because nobody was there.
   bool has_asked_publishers = false;
   std::vector<std::string> publisher_options;  // --online, --repo and --insecure, as given.
+  std::vector<net::Mirror> mirrors;
+  std::shared_ptr<repair::OtherStores> other_stores;  // May be null.
 };
 
 // Gives the report its one course of action. Every step is safe to follow, in order.

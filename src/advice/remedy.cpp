@@ -61,7 +61,7 @@ Remedy remedy_for(const repair::DamagedBlob& damaged, const Inventory& store,
   }
   if (!failed && !has_origin && !finding.found_at && !finding.has_action(Action::Kind::planned) &&
       finding.kind != FindingKind::oversized && !invocation.has_protection_elsewhere &&
-      !repair::has_protection(store, blob)) {
+      !next.has_copy_elsewhere && !repair::has_protection(store, blob)) {
     return Remedy::refetch;
   }
   const bool may_still_run =

@@ -19,6 +19,7 @@ enum class Remedy : std::uint8_t {
 struct NextRepair {
   bool has_more_rights = false;
   bool reaches_further = false;
+  bool has_copy_elsewhere = false;  // In another store of this run.
 };
 
 Remedy remedy_for(const repair::DamagedBlob& damaged, const Inventory& store,

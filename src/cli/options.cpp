@@ -154,6 +154,14 @@ void set_kernel(Options& options, Value text) {
   options.request.reading.kernel = kernel;
 }
 
+void add_source(Options& options, Value text) {
+  try {
+    operations::add_repair_source(options.request, text);
+  } catch (const Failure& failure) {
+    throw UsageError(failure.message());
+  }
+}
+
 std::vector<OptionSpec> guard_and_repair_options() {
   constexpr Group kGroup = Group::everyday;
   return {
@@ -174,11 +182,14 @@ std::vector<OptionSpec> guard_and_repair_options() {
       {"--repo", "ORG/NAME", kCheck | kRepair | kSeal, kGroup,
        "The files came from this Hugging Face repo, perhaps @REVISION; implies --online", set_repo,
        kAdvisedInRepair},
-      {"--from", "DIR", kRepairers, kGroup, "A backup or another store to copy intact data from",
-       [](Options& o, Value v) { o.request.repair.from.emplace_back(v); }, kRulesOfFrom},
-      {"--offline", "", kRepair, kGroup, "Do not use the network", set_offline, kAdvisedInRepair},
+      {"--from", "DIR|URL", kRepairers, kGroup,
+       "A backup, another store or a web server to take intact data from", add_source,
+       kRulesOfFrom},
+      {"--offline", "", kRepair, kGroup, "Use no server, except for URLs given with --from",
+       set_offline, kAdvisedInRepair},
       // A service must not wait for the network, but the person who reads its advice may.
-      {"--offline", "", kPrestart | kWatch, kGroup, "Do not use the network",
+      {"--offline", "", kPrestart | kWatch, kGroup,
+       "Use no server, except for URLs given with --from",
        [](Options& o, Value) { o.request.repair.offline = true; }, needs("--repair")},
       {"--in-place", "", kRepair | kWatch, kGroup,
        "Patch the damaged file itself, which needs no disk space for a copy",
@@ -406,7 +417,10 @@ operations::Request request_of(const Options& options) {
         rules.advice == Advice::all ? request.repeated_options : request.repeated_repair_options;
     words.emplace_back(rules.advised_as.empty() ? std::string_view(option->name)
                                                 : rules.advised_as);
-    if (option->placeholder == "DIR") {
+    if (const auto url =
+            option->name == "--from" ? operations::printable_url(value) : std::nullopt) {
+      words.push_back(*url);
+    } else if (option->placeholder.starts_with("DIR")) {
       words.push_back(from_working_directory(value).string());
     } else if (!option->placeholder.empty()) {
       words.push_back(value);

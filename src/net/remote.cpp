@@ -74,7 +74,15 @@ HttpHead Remote::get(const Address& address, ByteRange range, const BodySink& si
   if (address.is_manifest) {
     headers.emplace_back(kAcceptManifests);
   }
-  return request(address, headers, sink);
+  if (auto served = get_from_known_destination(address, headers, sink)) {
+    timed_out_blobs_of_host_.erase(address.authority);
+    return std::move(*served);
+  }
+  HttpHead head = request(address, headers, sink);
+  if (head.is_success() && !last_destination_.empty()) {
+    destinations_[address.url] = {last_destination_, head.etag, head.other_site};
+  }
+  return head;
 }
 
 HttpHead Remote::look_up(const Address& address, const BodySink& sink) {
@@ -92,6 +100,29 @@ HttpHead Remote::request(const Address& address, const Headers& headers, const B
     timed_out_blobs_of_host_.erase(address.authority);
   }
   return head;
+}
+
+std::optional<HttpHead> Remote::get_from_known_destination(const Address& address,
+                                                           const Headers& headers,
+                                                           const BodySink& sink) {
+  // It is put back only if it works, so the try after any failure asks the origin.
+  auto known = destinations_.extract(address.url);
+  if (!known || abandoned_hosts_.contains(address.authority)) {
+    return std::nullopt;
+  }
+  const auto is_file = [](const HttpHead& seen) { return seen.is_success() && !seen.is_web_page; };
+  std::string url = known.mapped().url;
+  HttpHead head = follow(url, {}, headers, [&](const HttpHead& seen, auto bytes) {
+    return is_file(seen) && sink(seen, bytes);
+  });
+  head.etag = known.mapped().etag;
+  head.other_site = known.mapped().other_site;
+  if (is_file(head)) {
+    destinations_.insert(std::move(known));
+    return head;
+  }
+  // A new address would not end a wait that the server asks for.
+  return head.status == 429 || head.status >= 500 ? std::optional(head) : std::nullopt;
 }
 
 HttpHead Remote::get_by_any_scheme(const Address& address, const Headers& headers,
@@ -180,6 +211,7 @@ HttpHead Remote::get_with_users_token(const std::string& url, const Address& add
 
 HttpHead Remote::follow(std::string& url, const std::string& token, const Headers& headers,
                         const BodySink& sink) {
+  const std::string first_url = url;
   const Site trusted_site = site_of(url);
   const Purpose purpose = headers == Headers{kAcceptJson} ? Purpose::look_up : Purpose::download;
   std::string etag;  // A storage host has ETags of its own, which mean nothing.
@@ -195,7 +227,8 @@ HttpHead Remote::follow(std::string& url, const std::string& token, const Header
                          SourceFailure::needs_plain_http);
     }
     Headers sent = headers;
-    if (!token.empty() && site == trusted_site) {
+    const bool has_token = !token.empty() && site == trusted_site;
+    if (has_token) {
       sent.push_back("Authorization: Bearer " + token);
     }
     std::size_t ignored_bytes = 0;
@@ -210,9 +243,10 @@ HttpHead Remote::follow(std::string& url, const std::string& token, const Header
     head.etag = etag;
     head.other_site = site == trusted_site ? "" : site.text;
     if (!is_redirect(head) || head.redirect_url.empty()) {
+      last_destination_ = hop > 0 && !has_token ? url : "";
       return head;
     }
-    url = head.redirect_url;
+    url = with_login_of(first_url, head.redirect_url);
   }
   throw SourceFailed(fmt::format("the server redirected more than {} times", kMostRedirects),
                      SourceFailure::unreachable);
@@ -233,6 +267,9 @@ std::optional<std::string> Remote::ask_for_token(HttpHead& refusal, const Addres
     query.push_back("scope=" + std::string(scope));
   }
   std::string url = with_query(challenge->realm, query);
+  if (address.has_scheme) {
+    url = with_login_of(address.url, url);
+  }
   std::string body;
   const HttpHead head = follow(url, {}, {}, [&](const HttpHead& /*seen*/, auto bytes) {
     body.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());

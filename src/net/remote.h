@@ -38,6 +38,16 @@ class Remote {
  private:
   using Headers = std::vector<std::string>;
 
+  // Where the redirects of a request ended.
+  struct Destination {
+    std::string url;
+    std::string etag;
+    std::string other_site;
+  };
+
+  // Nothing if there is none, or if it no longer serves the file.
+  std::optional<HttpHead> get_from_known_destination(const Address& address, const Headers& headers,
+                                                     const BodySink& sink);
   [[nodiscard]] std::vector<std::string> schemes_for(const std::string& host) const;
   HttpHead request(const Address& address, const Headers& headers, const BodySink& sink);
   HttpHead get_by_any_scheme(const Address& address, const Headers& headers, const BodySink& sink);
@@ -58,6 +68,10 @@ class Remote {
   std::map<std::string, std::string> abandoned_hosts_;
   std::map<std::string, std::set<std::string>> timed_out_blobs_of_host_;
   std::set<std::string> urls_served_without_token_;
+  // Of the last `follow`. Empty unless it was redirected, and its last request had no token.
+  std::string last_destination_;
+  // By URL. A hub counts each redirect as a download, and limits how many it gives.
+  std::map<std::string, Destination> destinations_;
 };
 
 }  // namespace blobcheck::net

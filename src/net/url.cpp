@@ -50,6 +50,21 @@ Site site_of(const std::string& url) {
           scheme == "http"};
 }
 
+std::string with_login_of(const std::string& other, const std::string& url) {
+  const auto start_of_authority = [](const std::string& text) { return text.find("//") + 2; };
+  const auto login_in = [&](const std::string& text) {
+    const std::size_t start = start_of_authority(text);
+    const std::string authority = text.substr(start, text.find_first_of("/?#", start) - start);
+    return authority.substr(0, authority.rfind('@') + 1);
+  };
+  const std::string login = login_in(other);
+  if (login.empty() || site_of(other) != site_of(url)) {
+    return url;
+  }
+  std::string complete = ParsedUrl(url).part(CURLUPART_URL);
+  return complete.replace(start_of_authority(complete), login_in(complete).size(), login);
+}
+
 std::string with_query(const std::string& url, const std::vector<std::string>& parameters) {
   ParsedUrl parsed(url);
   for (const std::string& parameter : parameters) {

@@ -16,6 +16,9 @@ struct Site {
 
 Site site_of(const std::string& url);
 
+// `url`, with the login that `other` has, if both go to the same site.
+std::string with_login_of(const std::string& other, const std::string& url);
+
 // Each parameter is "name=value", and not yet encoded.
 std::string with_query(const std::string& url, const std::vector<std::string>& parameters);
 

@@ -18,6 +18,7 @@
 #include "repair/protection/protect.h"
 #include "repair/quarantine/earlier_moves.h"
 #include "repair/quarantine/set_aside.h"
+#include "repair/sources/other_stores.h"
 #include "repair/store_repair.h"
 #include "stores/skipped_paths.h"
 
@@ -78,7 +79,7 @@ class StoreRun {
     StoreFinder finder(supervisor_, request_.stores);
     for (auto found = finder.next(); !found.empty(); found = finder.next()) {
       const bool has_every_store = jobs_.empty() && finder.has_heard_from_all();
-      Jobs batch = list(found);
+      Jobs batch = list(found, has_every_store && found.size() == 1);
       keep_those_with_models(batch);
       if (has_every_store && !unseen_models_.empty()) {
         throw BadRequest(unknown_model(unseen_models_.front(), jobs_, known_models_));
@@ -92,13 +93,13 @@ class StoreRun {
   }
 
  private:
-  Jobs list(const std::vector<stores::Store>& found) {
+  Jobs list(const std::vector<stores::Store>& found, bool is_only_store) {
     Jobs batch;
     for (const stores::Store& store : found) {
       StoreJob& job = jobs_.emplace_back(call_, store);
       if (!call_->stop.is_overdue()) {
         const auto share_ends = supervisor_.end_of_share(found.size() - batch.size() + 1);
-        supervisor_.wait_for_turn(job.start_listing(supervisor_), share_ends);
+        supervisor_.wait_for_turn(job.start_listing(supervisor_, is_only_store), share_ends);
       }
       batch.push_back(&job);
     }
@@ -302,6 +303,7 @@ Report check_and_protect(const Runtime& runtime, const Request& request, const C
                          const std::optional<repair::ProtectOptions>& protection) {
   StoreWork work{.invocation = invocation_of(request),
                  .is_read_only = !request.quarantine && !protection};
+  work.invocation.other_stores = std::make_shared<repair::OtherStores>(runtime.parts().pool);
   if (protection && protection->to) {
     work.record_directories = {*protection->to};
   }
@@ -335,6 +337,7 @@ Report repair(const Runtime& runtime, const Request& request, const Call& call) 
   Request repairing = request;
   repairing.repairs = true;
   repairing.repair.is_unattended = request.is_unattended;
+  repairing.repair.other_stores = std::make_shared<repair::OtherStores>(runtime.parts().pool);
   Supervisor supervisor(runtime, call);
   // If a source hangs, the call is given up by now, and no store is begun.
   const repair::RepairOptions options =
@@ -372,7 +375,9 @@ advice::Invocation invocation_of(const Request& request) {
           .allows_plain_http = request.repair.network.allows_plain_http,
           .may_go_online = request.repair.offline && request.is_unattended,
           .has_asked_publishers = request.publishers.is_online,
-          .publisher_options = request.repeated_publisher_options};
+          .publisher_options = request.repeated_publisher_options,
+          .mirrors = request.repair.mirrors,
+          .other_stores = request.repair.other_stores};
 }
 
 }  // namespace blobcheck::operations

@@ -51,4 +51,9 @@ struct Request {
       repeated_publisher_options;  // Among those, what `check` and `seal` take.
 };
 
+// Takes a value of --from: a path or a URL. Throws Failure for a URL that cannot work.
+void add_repair_source(Request& request, const std::string& source);
+// Without its login and its query. Nothing for a path.
+std::optional<std::string> printable_url(const std::string& source);
+
 }  // namespace blobcheck::operations

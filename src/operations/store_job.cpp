@@ -7,6 +7,7 @@
 #include "platform/limits.h"
 #include "repair/protection/layout.h"
 #include "repair/quarantine/earlier_moves.h"
+#include "repair/sources/other_stores.h"
 #include "verify/progress.h"
 
 namespace blobcheck::operations {
@@ -92,12 +93,15 @@ const std::future<void>& StoreJob::start(Supervisor& supervisor,
   return running_->done;
 }
 
-const std::future<void>& StoreJob::start_listing(Supervisor& supervisor) {
-  return start(supervisor, [](Shared& job) {
+const std::future<void>& StoreJob::start_listing(Supervisor& supervisor, bool is_only_store) {
+  return start(supervisor, [is_only_store](Shared& job) {
     if (const auto& directory = job.call->parts.state_directory) {
       job.state.emplace(*directory, job.store.root);
     }
     job.listing = job.store.read(job.call->stop);
+    if (const auto& others = job.call->work.invocation.other_stores; others && !is_only_store) {
+      others->add(*job.listing);
+    }
     verify::narrow_to_models(job.store, *job.listing, job.store.models_named());
     return false;
   });

@@ -45,7 +45,7 @@ class StoreJob {
 
   // Each starts a stage, which must be over before the next. `start_reading` may be left out,
   // or repeated.
-  const std::future<void>& start_listing(Supervisor& supervisor);
+  const std::future<void>& start_listing(Supervisor& supervisor, bool is_only_store);
   const std::future<void>& start_reading(Supervisor& supervisor, const engine::Share& share);
   const std::future<void>& start_finishing(Supervisor& supervisor);
 

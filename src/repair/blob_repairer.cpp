@@ -14,9 +14,11 @@
 
 #include "base/shell.h"
 #include "platform/holders.h"
+#include "platform/safe_path_walk.h"
 #include "repair/damaged_blob.h"
 #include "repair/in_place/overwrite.h"
 #include "repair/install.h"
+#include "repair/model_damage.h"
 #include "repair/own_directories.h"
 #include "verify/diagnosis.h"
 #include "verify/progress.h"
@@ -311,6 +313,7 @@ bool BlobRepairer::patch_in_place(const WantedBlob& wanted, Offer& offer, Findin
       throw Refusal(overlay->read_fault());
     }
     require_intact(*overlay);
+    refuse_to_replace_another_version(wanted, *overlay);
     lock_.take();
     apply_overlay(wanted, *overlay, finding, context_.engine.context());
     verified = overlay->prove_target();
@@ -331,10 +334,30 @@ std::optional<engine::Outcome> BlobRepairer::replace_with_copy(const WantedBlob&
   }
   finding.actions = {{Action::Kind::repaired, offer.supply(copy)}};
   require_intact(copy);
+  refuse_to_replace_another_version(wanted, copy);
   lock_.take();
   engine::Outcome verified = copy.outcome();
   install(wanted, copy, finding, stop());
   return under_final_name(wanted, std::move(verified));
+}
+
+// Only sampled ranges have called such a file damaged, and they can miss a few trained tensors.
+void BlobRepairer::refuse_to_replace_another_version(const WantedBlob& wanted,
+                                                     Draft& published) const {
+  const Blob& blob = wanted.blob;
+  if (options_.revert || !blob.plain || blob.plain->source != PlainFile::Source::publisher ||
+      !blob.format || wanted.judged.status != engine::Outcome::Status::mismatch) {
+    return;
+  }
+  const bool is_another_version = looks_like_another_version(
+      platform::open_guarded(wanted.path()), *blob.format, *published.open(), context_.engine);
+  if (is_another_version) {
+    published.discard();
+    throw Refusal(
+        "it is a valid model that differs from the published file in whole tensors, so it looks "
+        "like another version or a fine-tune. To replace it anyway, run `blobcheck repair` with "
+        "--revert");
+  }
 }
 
 void BlobRepairer::put_symlink_back(const WantedBlob& symlink, Finding& finding) {

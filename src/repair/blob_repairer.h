@@ -70,6 +70,7 @@ class BlobRepairer {
                       std::optional<engine::Outcome>& verified);
   std::optional<engine::Outcome> replace_with_copy(const WantedBlob& wanted, Offer& offer,
                                                    Finding& finding);
+  void refuse_to_replace_another_version(const WantedBlob& wanted, Draft& published) const;
   void conclude(Finding finding);
 
   void leave_repaired_manifests_unchecked();

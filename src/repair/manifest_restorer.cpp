@@ -63,6 +63,11 @@ class CopyFinder {
     for (const SizedFile& file : sources_.foreign_files().called(path.text())) {
       add(file.path, read(file.path, path));
     }
+    if (copies_.empty() && !options_.dry_run) {
+      for (const auto& [url, bytes] : sources_.mirrors().copies_of(path, store_.rules)) {
+        add(url, bytes);
+      }
+    }
     if (copies_.empty() && !why_unused_.empty()) {
       throw Refusal(why_unused_);
     }

@@ -11,22 +11,26 @@
 #include "base/store_path.h"
 
 #include <functional>
+#include "net/mirror.h"
 #include "net/policy.h"
 
 namespace blobcheck::repair {
 
+class OtherStores;
 struct LockShare;
 
 struct RepairOptions {
   std::vector<Path> from;
-  bool offline = false;
+  std::vector<net::Mirror> mirrors;  // The URLs of --from.
+  bool offline = false;              // It rules out only the origins.
   bool dry_run = false;
   bool in_place = false;
   bool revert = false;  // Also undoes edits and moves of plain files.
   // Nobody reads the advice, and nobody has asked for this repair.
   bool is_unattended = false;
   net::NetworkPolicy network;
-  std::shared_ptr<LockShare> lock_share;  // May be null.
+  std::shared_ptr<OtherStores> other_stores;  // May be null.
+  std::shared_ptr<LockShare> lock_share;      // May be null.
 };
 
 struct ProtectOptions {

@@ -301,7 +301,10 @@ RepairLane lane_for(const OpenFault& fault, const FaultContext& context, const O
     return {RepairLane::Kind::metadata};
   }
   std::string server = server_of(context.inventory, context.inventory.blobs[context.blob->index]);
-  if (server.empty() || !options.repair || options.repair->offline) {
+  if (options.repair && !options.repair->mirrors.empty()) {
+    // Such a repair waits for this server first, whatever its origin is.
+    server = options.repair->mirrors.front().host + ' ' + server;
+  } else if (server.empty() || !options.repair || options.repair->offline) {
     return {RepairLane::Kind::local};
   }
   if (!fault.needs_server) {

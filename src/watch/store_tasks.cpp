@@ -190,7 +190,10 @@ StoreReport repair_batch(Resources& resources, const StoreKnowledge& knowledge,
   chosen.lock_share = lock_share;
   // A backup drive may come and go.
   std::erase_if(chosen.from, [](const Path& source) { return !platform::info_if_known(source); });
-  chosen.offline |= batch.is_first_pass;
+  if (batch.is_first_pass) {
+    chosen.offline = true;
+    chosen.mirrors.clear();
+  }
   return repair::repair_store(context, std::move(known), selection, chosen, unrepaired).report;
 }
 

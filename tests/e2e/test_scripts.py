@@ -144,7 +144,8 @@ def test_a_policy_that_a_killed_run_left_is_removed_by_the_next(machine):
 def test_servers_are_unpacked_once_where_the_tests_find_them(machine, monkeypatch):
     said = machine.run("unpack_servers")
     assert "apt-get install" not in said and "sudo" not in said
-    assert sorted(os.listdir(machine.root / "tools/debian")) == ["docker-registry", "prometheus"]
+    unpacked = sorted(os.listdir(machine.root / "tools/debian"))
+    assert unpacked == ["docker-registry", "nginx", "prometheus"]
     assert machine.run("unpack_servers") == ""
     monkeypatch.setenv("BLOBCHECK_TOOLS", str(machine.root / "tools"))
     monkeypatch.delenv("PROMTOOL", raising=False)

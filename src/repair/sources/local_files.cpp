@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "hash/hasher.h"
+#include "platform/ownership.h"
 #include "repair/damage_scan.h"
 #include "repair/protection/layout.h"
 
@@ -64,6 +65,7 @@ void LocalFiles::note_moved(const Path& path, const Path& new_path) {
 std::unique_ptr<Offer> LocalFiles::offer(const WantedBlob& wanted, SourceNotes& /*notes*/) {
   auto found = find_in_store(wanted);
   found = found ? found : find_elsewhere(wanted);
+  found = found ? found : find_in_other_stores(wanted);
   if (!found) {
     return nullptr;
   }
@@ -169,6 +171,27 @@ std::optional<SizedFile> LocalFiles::find_elsewhere(const WantedBlob& wanted) {
   // A listed file has no other source, so every file is worth a try.
   return find_in(group, digest, 0,
                  wanted.blob.is_listed ? std::numeric_limits<std::uint64_t>::max() : kMiB);
+}
+
+std::optional<SizedFile> LocalFiles::find_in_other_stores(const WantedBlob& wanted) {
+  if (other_stores_ == nullptr) {
+    return std::nullopt;
+  }
+  std::vector<std::uint64_t> sizes{wanted.size.value_or(wanted.judged.info.size())};
+  if (!wanted.size && wanted.likely_size) {
+    sizes.push_back(static_cast<std::uint64_t>(*wanted.likely_size));
+  }
+  const auto directory = platform::info_if_known(wanted.store.root);
+  for (const auto& file : other_stores_->candidates_for(wanted.store, wanted.blob, sizes)) {
+    // Nobody named it as a source, so root must not hand one user's private file to another.
+    const auto info = platform::info_if_known(file.path);
+    if (SizedFile candidate{file.path, file.size}; directory && info &&
+                                                   platform::may_copy_into(*directory, *info) &&
+                                                   provides(candidate, wanted.blob.digest)) {
+      return candidate;
+    }
+  }
+  return std::nullopt;
 }
 
 LocalFiles::Unidentified& LocalFiles::unidentified_among(

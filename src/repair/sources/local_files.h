@@ -8,6 +8,7 @@
 
 #include "engine/engine.h"
 #include "repair/sources/foreign_files.h"
+#include "repair/sources/other_stores.h"
 #include "repair/sources/source.h"
 
 namespace blobcheck::repair {
@@ -15,8 +16,10 @@ namespace blobcheck::repair {
 // Finds a blob's bytes on this machine. Names only decide what is tried first.
 class LocalFiles final : public Source {
  public:
-  LocalFiles(ForeignFiles& foreign, SourceOpener& opener, engine::Engine& engine)
-      : foreign_(foreign), opener_(opener), engine_(engine) {}
+  // `other_stores` may be null.
+  LocalFiles(ForeignFiles& foreign, OtherStores* other_stores, SourceOpener& opener,
+             engine::Engine& engine)
+      : foreign_(foreign), other_stores_(other_stores), opener_(opener), engine_(engine) {}
 
   // A file in quarantine may hold another blob's bytes than those that it was named for.
   void add_quarantine(const Inventory& store, const std::vector<QuarantinedFile>& files);
@@ -43,6 +46,7 @@ class LocalFiles final : public Source {
   // Of each of these, the first `size` bytes are the blob.
   std::optional<SizedFile> find_in_store(const WantedBlob& wanted);
   std::optional<SizedFile> find_elsewhere(const WantedBlob& wanted);
+  std::optional<SizedFile> find_in_other_stores(const WantedBlob& wanted);
   std::optional<SizedFile> find_in(Unidentified& group, const Digest& digest, std::uint64_t least,
                                    std::uint64_t most);
 
@@ -56,6 +60,7 @@ class LocalFiles final : public Source {
   bool starts_with(const platform::File& file, std::uint64_t length, const Digest& digest);
 
   ForeignFiles& foreign_;
+  OtherStores* other_stores_;
   SourceOpener& opener_;
   engine::Engine& engine_;
   std::map<Path, DamagedFile> damaged_;  // By the blob's path.

@@ -171,7 +171,9 @@ class ParityOffer final : public Offer {
     const std::uint64_t fetched = total_length(damage_.beyond_parity);
     add(total_length(damage_.wrong) - fetched, "its parity");
     add(total_length(without(wrong_in_first_, damage_.wrong)), "another copy");
-    add(fetched, "its origin");
+    if (range_source_ != nullptr) {
+      add(fetched, range_source_->name());
+    }
     if (parts.empty()) {
       return fmt::format("{} the bytes that its parity shows to be intact",
                          is_planned ? "would keep" : "kept");

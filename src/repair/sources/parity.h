@@ -20,7 +20,6 @@ class Parity final : public Source {
 
   // With a range source, it offers only for a blob that was beyond parity alone.
   std::unique_ptr<Offer> offer(const WantedBlob& wanted, SourceNotes& notes) override;
-  [[nodiscard]] bool uses_network() const override { return range_source_ != nullptr; }
   [[nodiscard]] bool depends_on_size() const override { return false; }
 
  private:

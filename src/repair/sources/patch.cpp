@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "platform/ownership.h"
+#include "repair/model_damage.h"
 
 namespace blobcheck::repair {
 
@@ -25,7 +26,7 @@ Patch PatchPlanner::for_half_done(const platform::File& file, const engine::Outc
     return {.is_needless = true};
   }
   const std::uint64_t size = seen.info.size();
-  return {plan_patch(scan_for_damage(file, size, engine_), seen.evidence->bad_segments, size)};
+  return plan(file, scan_for_damage(file, size, engine_), seen.evidence->bad_segments, size);
 }
 
 Patch PatchPlanner::for_damaged_file(const platform::FileInfo& work_directory, std::uint64_t size,
@@ -45,10 +46,21 @@ Patch PatchPlanner::for_damaged_file(const platform::FileInfo& work_directory, s
   const DamageScan found = copy != nullptr ? copy->copy_from(*base, size, may_share_blocks)
                                            : scan_for_damage(*base, size, engine_);
   if (*path == wanted_.path() && judged.evidence && judged.info.size() == size) {
-    return {plan_patch(found, judged.evidence->bad_segments, size)};
+    return plan(*base, found, judged.evidence->bad_segments, size);
   }
   // The copy has the correct length and no bad sector, so checkpoints may tell more of it.
-  return {plan_patch(found, bad_segments_of(*path, copy), size)};
+  return plan(*base, found, bad_segments_of(*path, copy), size);
+}
+
+Patch PatchPlanner::plan(const platform::File& file, const DamageScan& found,
+                         const Ranges& bad_segments, std::uint64_t size) {
+  if (const auto format = wanted_.blob.format; format && bad_segments.empty()) {
+    const std::vector<Ranges> rounds = plan_rounds_for_model(file, *format, found, size, engine_);
+    if (!rounds.empty()) {
+      return {.ranges = rounds.front(), .later = {rounds.begin() + 1, rounds.end()}};
+    }
+  }
+  return {plan_patch(found, bad_segments, size)};
 }
 
 std::optional<Path> damaged_file_with_most_to_save(const WantedBlob& wanted) {

@@ -8,8 +8,9 @@ namespace blobcheck::repair {
 
 // The parts of a blob to fetch first, given the bytes that are here already.
 struct Patch {
-  Ranges ranges;             // Empty if nothing locates the damage, or if there is none.
-  bool is_needless = false;  // An earlier repair has fetched it all.
+  Ranges ranges;              // Empty if nothing locates the damage, or if there is none.
+  bool is_needless = false;   // An earlier repair has fetched it all.
+  std::vector<Ranges> later;  // Each is fetched only if all before it were not enough.
 };
 
 // The blob's own file, or one of its copies in quarantine. Nothing if all are absent or blank.
@@ -31,6 +32,8 @@ class PatchPlanner {
   Patch for_half_done(const platform::File& file, const engine::Outcome& seen);
   // `copy` is null in a preview.
   Patch for_damaged_file(const platform::FileInfo& work_directory, std::uint64_t size, Draft* copy);
+  Patch plan(const platform::File& file, const DamageScan& found, const Ranges& bad_segments,
+             std::uint64_t size);
   Ranges bad_segments_of(const Path& path, Draft* copy);
 
   const WantedBlob& wanted_;

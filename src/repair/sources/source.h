@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "repair/draft.h"
 
@@ -33,8 +34,6 @@ class Source {
   virtual ~Source() = default;
   // Null if it has nothing for this blob. Writes nothing, and opens no connection.
   virtual std::unique_ptr<Offer> offer(const WantedBlob& wanted, SourceNotes& notes) = 0;
-  // If so, it is skipped when a repair must stay on this machine.
-  [[nodiscard]] virtual bool uses_network() const { return false; }
   // If so, it is asked again for each size that the blob may have.
   [[nodiscard]] virtual bool depends_on_size() const { return true; }
 };
@@ -43,6 +42,7 @@ class Source {
 class RangeSource {
  public:
   virtual ~RangeSource() = default;
+  [[nodiscard]] virtual std::string_view name() const = 0;
   // Opens no connection.
   [[nodiscard]] virtual bool may_have(const WantedBlob& wanted) const = 0;
   // `size` is that of the whole blob.

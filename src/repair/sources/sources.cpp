@@ -81,6 +81,17 @@ net::SourceFailed ruled_out_by_offline(const std::string& searched, const net::A
           SourceFailure::unreachable};
 }
 
+// The advice follows the origin's cause, unless --insecure is all that a mirror lacks.
+net::SourceFailed after_mirrors(const std::optional<net::SourceFailed>& at_mirrors,
+                                const net::SourceFailed& elsewhere) {
+  if (!at_mirrors) {
+    return elsewhere;
+  }
+  const bool lacks_flag = at_mirrors->cause() == SourceFailure::needs_plain_http;
+  return {at_mirrors->message() + "; " + elsewhere.message(),
+          lacks_flag ? at_mirrors->cause() : elsewhere.cause()};
+}
+
 constexpr const char* kNoCopyInStore = "there is no intact copy in the store";
 
 }  // namespace
@@ -92,41 +103,49 @@ Refusal as_refusal(const net::SourceFailed& failure, const std::string& prefix) 
 Sources::Sources(const RepairOptions& options, engine::Engine& engine)
     : options_(options),
       foreign_files_(options.from, opener_, engine.context().stop),
-      local_files_(foreign_files_, opener_, engine),
+      local_files_(foreign_files_, options.other_stores.get(), opener_, engine),
       network_(policy_of(options), opener_, engine),
+      mirrors_(options.mirrors, network_),
       parity_(foreign_files_, opener_, engine, nullptr),
+      parity_with_mirrors_(foreign_files_, opener_, engine, &mirrors_),
       parity_with_network_(foreign_files_, opener_, engine, &network_) {}
 
 void Sources::try_offers(WantedBlob wanted, Reach reach, const Take& take) {
-  const bool is_online = reach == Reach::anywhere && !options_.offline;
   const auto sizes = possible_sizes(wanted);
   SourceNotes notes;
-  std::optional<net::SourceFailed> failure;
-  EmptyFile empty_file;
-  // Cheapest first. Parity goes to the network only after the intact copies on this machine.
-  const std::vector<Source*> in_order{&empty_file, &parity_, &local_files_, &parity_with_network_,
-                                      &network_};
-  for (Source* const source : in_order) {
-    if (source->uses_network() && !is_online) {
-      continue;
-    }
-    for (std::size_t i = 0; i < (source->depends_on_size() ? sizes.size() : 1); ++i) {
-      wanted.size = sizes[i];
-      try {
-        if (const std::unique_ptr<Offer> offer = source->offer(wanted, notes)) {
-          take(wanted, *offer);
-          return;
-        }
-      } catch (const net::SourceFailed& failed) {
-        // What the last source says of the likeliest size is of most use.
-        if (!failure || i == 0) {
-          failure = failed;
+  const auto is_repaired_from = [&](const std::vector<Source*>& sources,
+                                    std::optional<net::SourceFailed>& last_failure) {
+    for (Source* const source : sources) {
+      for (std::size_t i = 0; i < (source->depends_on_size() ? sizes.size() : 1); ++i) {
+        wanted.size = sizes[i];
+        try {
+          if (const std::unique_ptr<Offer> offer = source->offer(wanted, notes)) {
+            take(wanted, *offer);
+            return true;
+          }
+        } catch (const net::SourceFailed& failed) {
+          // What the last source says of the likeliest size is of most use.
+          if (!last_failure || i == 0) {
+            last_failure = failed;
+          }
         }
       }
     }
+    return false;
+  };
+  const bool asks_mirrors = reach == Reach::anywhere && !options_.mirrors.empty();
+  const bool asks_origins = reach == Reach::anywhere && !options_.offline;
+  std::optional<net::SourceFailed> failure;
+  std::optional<net::SourceFailed> at_mirrors;
+  EmptyFile empty_file;
+  // Cheapest first. Parity goes to the network only after the intact copies on this machine.
+  if (is_repaired_from({&empty_file, &parity_, &local_files_}, failure) ||
+      (asks_mirrors && is_repaired_from({&parity_with_mirrors_, &mirrors_}, at_mirrors)) ||
+      (asks_origins && is_repaired_from({&parity_with_network_, &network_}, failure))) {
+    return;
   }
   has_any_failed_ = true;
-  throw as_refusal(failure ? *failure : nothing_has(wanted),
+  throw as_refusal(after_mirrors(at_mirrors, failure ? *failure : nothing_has(wanted)),
                    notes.beyond_parity.empty() ? "" : notes.beyond_parity + "; ");
 }
 
@@ -168,6 +187,12 @@ void Sources::add_to(StoreReport& report) const {
     report.notes.emplace_back(fmt::format(
         "Skipped {} that could have been a source{} {}", counted(refusals.size(), "path"),
         refusals.size() > 1 ? ". For example," : ":", refusals.front()));
+  }
+  if ((has_any_failed_ || options_.dry_run) &&
+      std::ranges::any_of(options_.mirrors, &net::Mirror::has_secret)) {
+    report.notes.emplace_back(
+        "The login and the query of a --from URL are never printed. Add them again to any command "
+        "that has that URL.");
   }
   if (has_any_failed_ && !opener_.first_problem().empty()) {
     report.notes.emplace_back("Not every file could be searched: " + opener_.first_problem());

@@ -5,6 +5,7 @@
 #include "domain/report.h"
 #include "repair/options.h"
 #include "repair/sources/local_files.h"
+#include "repair/sources/mirrors.h"
 #include "repair/sources/network.h"
 #include "repair/sources/parity.h"
 
@@ -30,6 +31,7 @@ class Sources {
   // Where the digest of a file could be asked for. Throws net::SourceFailed if that is ruled out.
   [[nodiscard]] net::Address origin_of(const Inventory& store, const Blob& file) const;
   Network& network() { return network_; }
+  Mirrors& mirrors() { return mirrors_; }
   LocalFiles& local_files() { return local_files_; }
   ForeignFiles& foreign_files() { return foreign_files_; }
   SourceOpener& opener() { return opener_; }
@@ -45,7 +47,9 @@ class Sources {
   ForeignFiles foreign_files_;
   LocalFiles local_files_;
   Network network_;
+  Mirrors mirrors_;
   Parity parity_;
+  Parity parity_with_mirrors_;
   Parity parity_with_network_;
   bool has_any_failed_ = false;
 };

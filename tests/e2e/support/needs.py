@@ -16,7 +16,7 @@ def tool(name):
     variable = name.upper().replace("-", "_")
     tools = os.environ.get("BLOBCHECK_TOOLS")
     directories = (
-        [Path(tools, "bin"), *Path(tools).glob("*/bin"), *Path(tools).glob("debian/*/usr/bin")]
+        [Path(tools, "bin"), *Path(tools).glob("*/bin"), *Path(tools).glob("debian/*/usr/*bin")]
         if tools
         else []
     )
