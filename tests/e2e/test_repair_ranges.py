@@ -11,6 +11,7 @@ import pytest
 from support.files import KIB, MIB, random_bytes, unnoticed, write_at
 from support.model_files import list_of, make_directory
 from support.more_formats import halves
+from support.publishers import REPO, HuggingFace
 from support.registry import Server
 
 ROW = 2 * KIB
@@ -92,3 +93,23 @@ def test_a_hole_in_a_zip_member_costs_only_itself(cost_of):
 
 def test_a_wrong_byte_in_a_zip_costs_its_member(cost_of):
     assert cost_of(archive(), lambda p: write_at(p, 16 * MIB + 9 * KIB, b"abc"), name="m.pt") < MIB
+
+
+@pytest.mark.parametrize("options", [[], ["--in-place"]], ids=str)
+def test_a_fine_tune_that_the_samples_miss_is_replaced_only_with_revert(
+    blobcheck, scratch, options
+):
+    tensors = [halves(8 * KIB, seed) for seed in range(200)]
+    published = model_of(tensors)
+    mine = model_of([*tensors[:2], halves(8 * KIB, 999), *tensors[3:]])
+    path = make_directory(scratch / "m", {"m.safetensors": mine}) / "m.safetensors"
+    with HuggingFace() as hub:
+        blobcheck.env |= hub.env
+        hub.commit({path.name: published})
+        repair = ("repair", path.parent, "--repo", REPO, "--insecure", *options)
+        refused = blobcheck.report(*repair).finding("digest-mismatch")
+        assert "fine-tune" in refused["action"] and "--revert" in refused["action"]
+        assert [file for file in path.parent.rglob("*") if file.is_file()] == [path]
+        assert path.read_bytes() == mine
+        assert blobcheck.report(*repair, "--revert").verdict == "clean"
+    assert path.read_bytes() == published
