@@ -7,6 +7,7 @@ _blobcheck() {
     --state-dir --no-state --deadline --rate-limit --ignore-missing $output $engine"
   local check="$reading --quick --shard --loadable"
   local sources='--from --offline --insecure'
+  local online='--online --repo --stall-timeout --first-byte-timeout'
   local word command='' words=''
   COMPREPLY=()
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
@@ -25,18 +26,17 @@ _blobcheck() {
       ;;
     *)
       case $command:$current in
-        repair:-*) words="--help $check $sources --in-place --revert --dry-run --stall-timeout
-          --first-byte-timeout --digest --online --repo" ;;
+        repair:-*) words="--help $check $sources --in-place --revert --dry-run --digest $online" ;;
         protect:-*) words="--help $check --to --parity" ;;
         prestart:-*) words="--help $check $sources --repair --strict" ;;
         watch:-*) words="--help $reading $sources --guard --strict --repair --in-place --protect
           --to --parity" ;;
         quarantine:-*) words='--help --all --service --kind --yes' ;;
         seal:-*) words="--help --update --force --quiet --state-dir --no-state $engine
-          --online --repo --insecure" ;;
+          $online --insecure" ;;
         merge:-*) words="--help $output" ;;
         selftest:-*) words="--help $engine" ;;
-        *:-*) words="--help $check --digest --online --repo --insecure --version" ;;
+        *:-*) words="--help $check --digest $online --insecure --version" ;;
         quarantine:*) [[ $previous != quarantine ]] || words='list restore purge' ;;
         :*)
           compopt -o plusdirs 2>/dev/null

@@ -308,15 +308,18 @@ std::vector<OptionSpec> tuning_options() {
        "The number of threads (default: one for each available CPU)", set_jobs},
       {"--kernel", "NAME", kAllChecks | kSeal | kSelftest, kGroup,
        "The SHA-256 implementation: " + kernel_names(), set_kernel},
-      {"--stall-timeout", "D", kRepair, kGroup,
+      {"--stall-timeout", "D", kRepair | kCheck | kSeal, kGroup,
        "Give up on a download that receives nothing for D (default 15s)",
        [](Options& o, Value v) {
          o.request.repair.network.stall_timeout = duration_in(v);
          o.request.publishers.network.stall_timeout = duration_in(v);
        }},
-      {"--first-byte-timeout", "D", kRepair, kGroup,
+      {"--first-byte-timeout", "D", kRepair | kCheck | kSeal, kGroup,
        "Wait up to D for a download to start (default 90s)",
-       [](Options& o, Value v) { o.request.repair.network.first_byte_timeout = duration_in(v); }},
+       [](Options& o, Value v) {
+         o.request.repair.network.first_byte_timeout = duration_in(v);
+         o.request.publishers.network.first_byte_timeout = duration_in(v);
+       }},
   };
 }
 

@@ -219,7 +219,10 @@ def test_a_bad_reply_is_reported_with_its_host_and_not_asked_for_again(check, hu
 
 
 @pytest.mark.parametrize("piece", [None, 1, 8192], ids=["silent", "trickling", "slow"])
-def test_a_hub_that_never_finishes_costs_one_time_out(blobcheck, directory, civitai, piece):
+@pytest.mark.parametrize("command", ["check", "repair"])
+def test_a_hub_that_never_finishes_costs_one_time_out(
+    blobcheck, directory, civitai, piece, command
+):
     def answer(request):
         if piece:
             request.reply(200, b"[", {"Content-Length": None})
@@ -228,7 +231,7 @@ def test_a_hub_that_never_finishes_costs_one_time_out(blobcheck, directory, civi
 
     civitai.answer = answer
     options = ["--online", "--insecure", "--stall-timeout", "0.3s"]
-    report = blobcheck.report("repair", directory, *options)
+    report = blobcheck.report(command, directory, *options)
     assert "timed out" in reason_in(report)
     assert len(civitai.requests) == 1
 
