@@ -18,6 +18,7 @@
 #include "repair/protection/layout.h"
 #include "repair/quarantine/quarantine.h"
 #include "repair/sources/other_stores.h"
+#include "verify/diagnosis.h"
 #include "verify/scope.h"
 
 namespace blobcheck::advice {
@@ -234,16 +235,30 @@ class Adviser {
     }
     std::set<Path> lists;
     std::set<Path> sidecars;
+    bool may_ask_publisher = false;
+    bool may_be_header = false;
     for (const repair::DamagedBlob& change : users_changes_) {
       const PlainFile& file = *inventory_.blobs[change.blob].plain;
       (file.source == PlainFile::Source::sidecar ? sidecars : lists).insert(file.list);
+      const Blob& blob = inventory_.blobs[change.blob];
+      may_ask_publisher |= verify::rests_on_sidecar_alone(blob);
+      may_be_header |= blob.format == ModelFormat::safetensors && file.tensor_data_hash.empty() &&
+                       change.finding->kind == FindingKind::digest_mismatch;
+    }
+    if (may_ask_publisher && !invocation_.has_asked_publishers && !invocation_.is_offline &&
+        report_.advice.empty()) {
+      advise_repair({"--online"},
+                    "Compare each changed file with its publisher's. This repairs a damaged copy, "
+                    "and leaves a file of your own");
     }
     if (!sidecars.empty()) {
       to_do_.emplace_back(fmt::format(
-          "{} has the digest of the file as it was downloaded. Some programs, such as SwarmUI, "
-          "rewrite a model's header, which does no harm. To keep a changed file, give it another "
-          "name, or commit it if Git tracks it.",
-          *sidecars.begin()));
+          "{} has the digest of the file as it was downloaded.{} To keep a changed file, give it "
+          "another name, or commit it if Git tracks it.",
+          *sidecars.begin(),
+          may_be_header
+              ? " Some programs, such as SwarmUI, rewrite a model's header, which does no harm."
+              : ""));
     }
     std::vector<std::string> other_lists;
     for (const Path& list : lists) {

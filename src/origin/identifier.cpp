@@ -73,18 +73,32 @@ class Identifier::Search {
         path_(file.path.under(identifier.root_)) {}
 
   Identity run() && {
+    // A lead may be stale, so a file that differs from it may be intact by another.
+    std::optional<Identity> differing;
+    const auto settles = [&](const std::optional<Identity>& identity) {
+      if (identity && identity->result == Result::differs && !differing) {
+        differing = identity;
+      }
+      return identity && (!differing || identity->result < Result::damaged);
+    };
     for (const Lead& lead : identifier_.leads_.at(file_.path)) {
-      if (auto identity = attempt(describe(lead.where), [&] { return follow(lead); })) {
+      if (auto identity = attempt(describe(lead.where), [&] { return follow(lead); });
+          settles(identity)) {
         return *identity;
       }
     }
     for (const hubs::Hub& hub : hubs::all_hubs()) {
       if (hub.finds_by_hash && identifier_.sends_hash(file_) &&
-          fallback_.result != Result::failed) {
-        if (auto identity = attempt("its hash", [&] { return find_by_hash(hub); })) {
+          fallback_.result != Result::failed &&
+          (!differing || differing->file->where.hub == hub.name)) {
+        if (auto identity = attempt("its hash", [&] { return find_by_hash(hub); });
+            settles(identity)) {
           return *identity;
         }
       }
+    }
+    if (differing) {
+      return *differing;
     }
     if (fallback_.detail.empty()) {
       fallback_.detail =

@@ -7,6 +7,7 @@
 #include "origin/identifier.h"
 #include "origin/published_files.h"
 #include "verify/content_check.h"
+#include "verify/diagnosis.h"
 #include "verify/undigested.h"
 
 namespace blobcheck::origin {
@@ -25,6 +26,7 @@ class OnlineCheck {
     std::vector<UndigestedFile> undigested = announce();
     known_ = verify::read_share(context_, std::move(known_), {});
     hash(undigested);
+    hash(files_that_contradict_sidecars());
     add_listed_files(repairs);
     if (context_.has_every_model() && listing_->advice.has_plain_files) {
       hash(other_files());
@@ -90,6 +92,22 @@ class OnlineCheck {
       }
     }
     return present;
+  }
+
+  // The sidecar may be stale, and its mtime says little about which of the two changed.
+  std::vector<UndigestedFile> files_that_contradict_sidecars() {
+    std::vector<UndigestedFile> files;
+    for (std::size_t i = 0; i < known_.outcomes.size(); ++i) {
+      const Blob& blob = known_.inventory->blobs[i];
+      const auto& outcome = known_.outcomes[i];
+      if (verify::rests_on_sidecar_alone(blob) && outcome &&
+          verify::only_differs_from_its_name(*outcome)) {
+        identifier_.announce(blob.path, blob.uses, nullptr);
+        files.push_back(
+            {.path = blob.path, .format = blob.format, .uses = blob.uses, .is_surely_model = true});
+      }
+    }
+    return files;
   }
 
   std::vector<UndigestedFile> other_files() {
@@ -178,6 +196,13 @@ class OnlineCheck {
     auto inventory = std::make_shared<Inventory>(*known_.inventory);
     add_publishers(*inventory, files);
     auto examinations = std::make_shared<verify::Examinations>();
+    // A blob whose sidecar was overruled has left its place, and its outcome no longer holds.
+    auto earlier = std::exchange(known_.outcomes, {});
+    for (std::size_t i = 0; i < earlier.size(); ++i) {
+      if (!overrules_sidecar(files, known_.inventory->blobs[i])) {
+        known_.outcomes.push_back(std::move(earlier[i]));
+      }
+    }
     known_.outcomes.resize(inventory->blobs.size());
     for (std::size_t i = 0; i < inventory->blobs.size(); ++i) {
       const Blob& blob = inventory->blobs[i];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include "verify/diagnosis.h"
 
 namespace blobcheck::origin {
 namespace {
@@ -79,7 +80,29 @@ std::optional<Digest> digest_for(const IdentifiedFile& file) {
   return file.identity.result == Result::edited ? file.local.digest : std::nullopt;
 }
 
+bool overrules_sidecar(const IdentifiedFiles& files, const Blob& blob) {
+  const auto file = files.find(blob.path);
+  return file != files.end() && file->second.identity.result <= Result::differs &&
+         file->second.local.seen && verify::rests_on_sidecar_alone(blob);
+}
+
 void add_publishers(Inventory& inventory, const IdentifiedFiles& files) {
+  for (const Blob& blob : inventory.blobs) {
+    if (overrules_sidecar(files, blob)) {
+      UndigestedFile& file = inventory.undigested.emplace_back(UndigestedFile{
+          .path = blob.path, .format = blob.format, .uses = blob.uses, .is_surely_model = true});
+      file.quarantine_parent = blob.quarantine_parent;
+      if (const Identity& identity = files.at(blob.path).identity;
+          identity.result == Result::differs || identity.file->digest != blob.digest) {
+        add_finding(inventory, blob, FindingKind::manifest_quirk,
+                    fmt::format("{} describes another file, so a check without --online reports "
+                                "damage. To keep this one, give it another name",
+                                blob.plain->list.filename().string()));
+      }
+    }
+  }
+  std::erase_if(inventory.blobs, [&](const Blob& blob) { return overrules_sidecar(files, blob); });
+
   std::set<StorePath> listed;
   for (Blob& blob : inventory.blobs) {
     if (const auto file = files.find(blob.path); file != files.end()) {

@@ -22,4 +22,7 @@ void add_publishers(Inventory& inventory, const IdentifiedFiles& files);
 // The digest that the file's blob gets, if it becomes one or changes.
 std::optional<Digest> digest_for(const IdentifiedFile& file);
 
+// Whether the publisher has settled what this file is, which then counts instead of its sidecar.
+bool overrules_sidecar(const IdentifiedFiles& files, const Blob& blob);
+
 }  // namespace blobcheck::origin

@@ -341,21 +341,24 @@ std::optional<engine::Outcome> BlobRepairer::replace_with_copy(const WantedBlob&
   return under_final_name(wanted, std::move(verified));
 }
 
-// Only sampled ranges have called such a file damaged, and they can miss a few trained tensors.
+// Only sampled ranges have called such a file damaged, and they can miss a few trained tensors. Or
+// only a sidecar has, which may describe a file that had this name before.
 void BlobRepairer::refuse_to_replace_another_version(const WantedBlob& wanted,
                                                      Draft& published) const {
   const Blob& blob = wanted.blob;
-  if (options_.revert || !blob.plain || blob.plain->source != PlainFile::Source::publisher ||
-      !blob.format || wanted.judged.status != engine::Outcome::Status::mismatch) {
+  if (options_.revert || !blob.plain || !may_never_have_matched(*blob.plain) || !blob.format ||
+      wanted.judged.status != engine::Outcome::Status::mismatch) {
     return;
   }
   const bool is_another_version = looks_like_another_version(
-      platform::open_guarded(wanted.path()), *blob.format, *published.open(), context_.engine);
+      platform::open_guarded(wanted.path()), *blob.format, *published.open(), context_.engine,
+      /*minds_header=*/blob.plain->source != PlainFile::Source::publisher);
   if (is_another_version) {
     published.discard();
     throw Refusal(
-        "it is a valid model that differs from the published file in whole tensors, so it looks "
-        "like another version or a fine-tune. To replace it anyway, run `blobcheck repair` with "
+        "it is a valid model that differs from the published file in whole tensors or in its "
+        "metadata, so it looks like another version, a fine-tune or an edit. To replace it anyway, "
+        "run `blobcheck repair` with "
         "--revert");
   }
 }

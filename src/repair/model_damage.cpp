@@ -8,6 +8,8 @@
 #include "base/zeros.h"
 #include "engine/zeros.h"
 #include "formats/content_scan.h"
+#include "formats/cursor.h"
+#include "formats/placeholders.h"
 
 namespace blobcheck::repair {
 namespace {
@@ -219,15 +221,23 @@ std::vector<Ranges> plan_rounds_for_model(const platform::File& damaged, ModelFo
   return rounds_for_content(scan.finish(bytes), scan.layout(), found, size);
 }
 
+bool may_never_have_matched(const PlainFile& file) {
+  return file.source == PlainFile::Source::publisher ||
+         (file.recorded.empty() && (file.source == PlainFile::Source::sidecar || file.provenance));
+}
+
 bool looks_like_another_version(const platform::File& local, ModelFormat format,
-                                platform::Reader& published, engine::Engine& engine) {
+                                platform::Reader& published, engine::Engine& engine,
+                                bool minds_header) {
   const std::uint64_t size = local.info().size();
   const formats::Bytes bytes = bytes_at_size(local, size);
   TensorLayout layout;
-  if (const Shape shape = formats::examine(bytes, format, {}, &layout).shape;
-      shape != Shape::intact && shape != Shape::unknown) {
+  const Shape shape = formats::examine(bytes, format, {}, &layout).shape;
+  if (shape != Shape::intact && shape != Shape::unknown && shape != Shape::no_model) {
     return false;
   }
+  const std::uint64_t header_bytes = layout.tensors.empty() ? 0 : layout.tensors.front().begin;
+  bool has_other_data = false;
   formats::ContentScan scan(std::move(layout));
   platform::PageBuffer buffer;
   Ranges differences;
@@ -237,9 +247,21 @@ bool looks_like_another_version(const platform::File& local, ModelFormat format,
     const bool is_past_end = offset >= published.info().size();
     const std::size_t count = is_past_end ? 0 : published.read(memory, chunk.size(), offset);
     note_differences(differences, chunk, {memory, count}, offset);
+    const std::size_t start =
+        std::min<std::uint64_t>(count, header_bytes - std::min(header_bytes, offset));
+    has_other_data = has_other_data || count != chunk.size() ||
+                     !std::equal(memory + start, memory + count, chunk.subspan(start).begin());
   };
-  return scan_for_damage(local, size, engine, compare).unreadable.empty() &&
-         scan.finish(bytes).empty() && fills_whole_tensors(differences, scan.layout(), size);
+  if (!scan_for_damage(local, size, engine, compare).unreadable.empty()) {
+    return false;
+  }
+  // Another model is somebody's even if it has faults, or tensors that we cannot list.
+  const bool is_mostly_other =
+      total_length(differences) > size / 2 && !formats::is_text(formats::bytes_at(bytes, 0, kKiB));
+  const bool has_only_other_header =
+      minds_header && !has_other_data && !differences.empty() && size == published.info().size();
+  return is_mostly_other || has_only_other_header ||
+         (scan.finish(bytes).empty() && fills_whole_tensors(differences, scan.layout(), size));
 }
 
 }  // namespace blobcheck::repair

@@ -68,7 +68,7 @@ std::string source_of_digest(const Blob& blob) {
     return " (the digest is the one that you gave)";
   }
   const Path& list = blob.plain->list;
-  if (!blob.is_listed || list.filename() == std::string(kSealedListName)) {
+  if (!blob.is_listed || list.empty() || list.filename() == std::string(kSealedListName)) {
     return {};
   }
   const Path directory = list.parent_path().filename();
@@ -100,6 +100,9 @@ void describe_wrong_bytes(Finding& finding, const Blob& blob, const Outcome& out
     describe_zero_runs(finding, evidence);
   } else {
     describe_mismatch(finding, evidence);
+    if (rests_on_sidecar_alone(blob) && finding.ranges.empty()) {
+      finding.message = "it does not match its digest, so it is corrupt or is another model";
+    }
   }
   if (blob.plain && blob.plain->is_modified(outcome.info.identity, evidence.zeros.all_zero)) {
     finding.modified = true;
@@ -175,6 +178,11 @@ void limit_ranges(Finding& finding) {
     finding.ranges_omitted = finding.ranges.size() - kMaxListedRanges;
     finding.ranges.resize(kMaxListedRanges);
   }
+}
+
+bool rests_on_sidecar_alone(const Blob& blob) {
+  return blob.plain && blob.plain->source == PlainFile::Source::sidecar && blob.plain->provenance &&
+         blob.plain->recorded.empty() && blob.format && blob.format != ModelFormat::companion;
 }
 
 bool only_differs_from_its_name(const Outcome& outcome) {

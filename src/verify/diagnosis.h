@@ -30,4 +30,7 @@ inline std::optional<Finding> diagnose(const Inventory& inventory, const Blob& b
 // Runs of zeros prove nothing, since archives and weights have their own.
 bool only_differs_from_its_name(const engine::Outcome& outcome);
 
+// A model whose sidecar names its digest and its origin, and that was never seen to match.
+bool rests_on_sidecar_alone(const Blob& blob);
+
 }  // namespace blobcheck::verify

@@ -291,7 +291,7 @@ class PlainFileReader {
         .after_repair = "After a repair, restart any program that has the model loaded.",
         .bad_manifest = advice_on_metadata(),
         .damaged_plain_file =
-            "If no publisher has a damaged file, download it again from where you got it",
+            "If a damaged file has no publisher, download it again from where you got it",
         .has_plain_files = true};
     const auto is_in_own_list = [](const auto& file) {
       return file.second.list == StorePath(kListName);
@@ -311,10 +311,11 @@ class PlainFileReader {
     }
     if (!purpose_.is_beside_store && listed_.fault_above.empty() && !undigested_.empty() &&
         !store_around(root, builder_.stop())) {
-      advice.record_digests = {Step::Purpose::recheck,
-                               {"blobcheck", "seal", root},
-                               "Record the digests, so that later checks notice any change and need "
-                               "no network. A file with no publisher is trusted as it is now:"};
+      advice.record_digests = {
+          Step::Purpose::recheck,
+          {"blobcheck", "seal", root},
+          "Record the digests, so that later checks notice any change and need "
+          "no network. A file with no publisher is trusted as it is now:"};
     }
     return advice;
   }
