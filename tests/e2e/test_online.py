@@ -7,7 +7,6 @@ import struct
 import subprocess
 
 import pytest
-from support.publishers import REPO, Civitai, HuggingFace
 
 from support.files import KIB, MIB, contents_of, decay, invert_byte, random_bytes, write_at
 from support.made_store import hex_of, write
@@ -25,6 +24,7 @@ from support.model_files import (
 )
 from support.more_formats import MATRIX, float_weights, halves
 from support.needs import tool
+from support.publishers import REPO, Civitai, HuggingFace
 
 ONLINE = ("--online", "--insecure")
 FROM_REPO = ("--repo", REPO, "--insecure")

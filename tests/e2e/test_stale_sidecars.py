@@ -123,5 +123,5 @@ def test_a_holed_file_that_is_newer_than_its_sidecar_is_repaired_as_advised(blob
 def test_a_watch_leaves_another_model_alone(blobcheck, place):
     path = place(safetensors(5))
     with Watch(blobcheck, path.parent, "--repair", "--insecure") as watch:
-        watch.wait_for("not repaired", path)
+        watch.wait_for_message("looks like another version")
     assert path.read_bytes() == safetensors(5)
