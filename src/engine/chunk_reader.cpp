@@ -7,12 +7,12 @@ namespace blobcheck::engine {
 ChunkReader::ChunkReader(ReadPass& pass)
     : pass_(pass), slots_(std::max<std::size_t>(1, pass.plan.reads_ahead)) {}
 
-void ChunkReader::start(platform::Reader& reader, ByteRange range, bool may_map) {
+void ChunkReader::start(platform::Reader& reader, ByteRange range, std::size_t mapped_chunk_bytes) {
   stop();
   reader_ = &reader;
   next_offset_ = range.offset;
   end_ = range.end();
-  may_map_ = may_map && !reader.is_direct() && !pass_.plan.sequential;
+  mapped_chunk_bytes_ = reader.is_direct() || pass_.plan.sequential ? 0 : mapped_chunk_bytes;
   is_ahead_ = false;
   // The kernel reads ahead for nobody who bypasses its cache.
   if (reader.is_direct() || pass_.plan.sequential) {
@@ -78,11 +78,10 @@ std::span<const std::byte> ChunkReader::next() {
   if (is_ahead_) {
     return next_read_ahead();
   }
-  const ReadPlan& plan = pass_.plan;
-  if (may_map_ && next_offset_ % plan.mapped_chunk_bytes == 0) {
-    own_mapping_ = reader_->map(next_range(plan.mapped_chunk_bytes));
+  if (mapped_chunk_bytes_ != 0 && next_offset_ % mapped_chunk_bytes_ == 0) {
+    own_mapping_ = reader_->map(next_range(mapped_chunk_bytes_));
   }
-  const ByteRange range = next_range(own_mapping_ ? plan.mapped_chunk_bytes : plan.chunk_bytes);
+  const ByteRange range = next_range(own_mapping_ ? mapped_chunk_bytes_ : pass_.plan.chunk_bytes);
   if (!pass_.context.rate.admit(range.length, pass_.context.stop)) {
     return {};
   }
@@ -106,7 +105,7 @@ void ChunkReader::start_read_ahead(ByteRange range) {
     if (earlier.valid()) {
       earlier.wait();
     }
-    fill(slot, range, may_map_);
+    fill(slot, range, mapped_chunk_bytes_ != 0);
   });
 }
 

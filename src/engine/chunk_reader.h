@@ -27,8 +27,8 @@ class ChunkReader {
   ChunkReader& operator=(const ChunkReader&) = delete;
   ~ChunkReader() { stop(); }
 
-  // With `may_map`, what is in the page cache is hashed where it lies.
-  void start(platform::Reader& reader, ByteRange range, bool may_map = false);
+  // With `mapped_chunk_bytes`, what is in the page cache is hashed where it lies.
+  void start(platform::Reader& reader, ByteRange range, std::size_t mapped_chunk_bytes = 0);
   // From now on, other threads read the next chunks while the caller works on this one.
   void read_ahead();
   // Valid until the next call, and empty if the run is over. Throws platform::Error or FileChanged.
@@ -37,6 +37,9 @@ class ChunkReader {
   void require_last_mapping(std::uint64_t offset) const;
   // Waits for the reads in flight, after which the reader may go.
   void stop();
+
+  // Whether the last chunk took no buffer and no other thread.
+  [[nodiscard]] bool has_own_mapping() const { return own_mapping_ != nullptr; }
 
  private:
   struct Slot {
@@ -56,7 +59,7 @@ class ChunkReader {
   platform::Reader* reader_ = nullptr;
   std::uint64_t next_offset_ = 0;
   std::uint64_t end_ = 0;
-  bool may_map_ = false;
+  std::size_t mapped_chunk_bytes_ = 0;  // 0 if nothing may be mapped.
   bool is_ahead_ = false;
   std::unique_ptr<platform::Mapping> own_mapping_;
   const platform::Mapping* last_mapping_ = nullptr;

@@ -51,7 +51,12 @@ bool Engine::needs_reading(Task& task, const Path& path) {
 // The tasks are all on rotating disks, or none is.
 void Engine::read(const Path& root, const std::vector<Task*>& tasks, const Hooks& hooks,
                   const TaskHook& on_judged) {
-  const Demands demands{tasks.front()->rotates, context_.rate.rate(), platform::open_file_limit()};
+  Demands demands{tasks.front()->rotates, context_.rate.rate(), platform::open_file_limit()};
+  for (const Task* const task : tasks) {
+    if (task->size() >= context_.settings.smallest_mapped_blob) {
+      demands.mappable_bytes += task->size();
+    }
+  }
   ReadPass pass{context_, plan_reads(context_.settings, demands), bytes_read_};
   const auto may_begin = [&] {
     return !hooks.share.last_start || StopCondition::Clock::now() < *hooks.share.last_start;

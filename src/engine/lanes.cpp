@@ -4,6 +4,10 @@
 // When the queue runs dry, streams would be left sharing a core while another core idles. So a
 // worker that sees an idle one hands over half of its streams, and if it has only one, lets
 // another thread do its reading, which then runs on the idle core.
+//
+// A wide kernel is faster in all, but slower for each stream. So a worker takes more streams than
+// the usual kernel has lanes only while all that it has are short and in the page cache, and uses
+// the wide kernel only while it has enough of them.
 
 #include "engine/lanes.h"
 
@@ -17,19 +21,26 @@ namespace {
 
 using Streams = std::vector<std::unique_ptr<Stream>>;
 
+// Streams at the same offset in their pages would all compete for one set of the core's cache.
+constexpr std::size_t kBlocksBetweenStarts = 17;
+
 class StreamQueue {
  public:
   StreamQueue(const std::vector<Task*>& tasks, ReadPass& pass, const JobHooks& hooks)
-      : tasks_(tasks), pass_(pass), hooks_(hooks) {}
+      : tasks_(tasks), pass_(pass), hooks_(hooks), read_when_done_(pass.bytes_read) {
+    for (const Task* const task : tasks) {
+      read_when_done_ += task->size();
+    }
+  }
 
   // Fills the worker's empty lanes, and waits if it has nothing to do. False when all is done.
-  bool top_up(Streams& active, Streams& spare) {
-    if (active.size() == pass_.plan.lanes || (!active.empty() && is_dry_)) {
+  bool top_up(Streams& active, Streams& spare, std::size_t lanes) {
+    if (active.size() >= lanes || (!active.empty() && is_dry_)) {
       return true;
     }
     std::unique_lock lock(mutex_);
     while (true) {
-      while (active.size() < pass_.plan.lanes && take_one(active, spare)) {
+      while (active.size() < lanes && take_one(active, spare)) {
       }
       if (!active.empty() || streams_alive_ == 0 || is_abandoned_) {
         return !active.empty();
@@ -40,6 +51,7 @@ class StreamQueue {
     }
   }
 
+  [[nodiscard]] bool is_dry() const { return is_dry_; }
   [[nodiscard]] bool has_idle_worker() const { return idle_workers_ > 0 && is_dry_; }
 
   // Passes on all but the first `kept` streams.
@@ -107,6 +119,17 @@ class StreamQueue {
                                      kMostSegmentsInStream);
   }
 
+  // No longer than its share of what is left, if every worker had enough streams to go wide.
+  [[nodiscard]] bool is_short(ByteRange range) const {
+    const ReadPlan& plan = pass_.plan;
+    if (!plan.wide) {
+      return false;
+    }
+    const std::uint64_t left = read_when_done_ - std::min(read_when_done_, pass_.bytes_read.load());
+    return range.length <=
+           std::max(current_->chain.stride(), left / (plan.workers * plan.wide->fewest_streams));
+  }
+
   void start_next(Stream& stream) {
     if (!current_) {
       current_ = hooks_.begin(*tasks_[next_task_++]);
@@ -119,18 +142,20 @@ class StreamQueue {
     const std::uint64_t end =
         is_split ? std::min(size, (next_offset_ / stride + segments_for_next()) * stride) : size;
     const ByteRange range{next_offset_, end - next_offset_};
+    const bool may_go_wide = is_short(range);
     next_offset_ = end;
     if (end == size) {
-      stream.start(std::move(current_), range);
+      stream.start(std::move(current_), range, may_go_wide);
     } else {
       ++current_->streams_left;
-      stream.start(current_, range);
+      stream.start(current_, range, may_go_wide);
     }
   }
 
   const std::vector<Task*>& tasks_;
   ReadPass& pass_;
   const JobHooks& hooks_;
+  std::uint64_t read_when_done_;  // About what `bytes_read` will be.
   std::mutex mutex_;
   std::condition_variable changed_;
   std::size_t next_task_ = 0;
@@ -145,11 +170,11 @@ class StreamQueue {
 
 class LaneWorker {
  public:
-  LaneWorker(StreamQueue& queue, const hash::Kernel& kernel, const JobHooks& hooks)
-      : queue_(queue), kernel_(kernel), hooks_(hooks) {}
+  LaneWorker(StreamQueue& queue, const ReadPass& pass, const JobHooks& hooks)
+      : queue_(queue), plan_(pass.plan), kernel_(*pass.context.settings.kernel), hooks_(hooks) {}
 
   void run() {
-    while (queue_.top_up(active_, spare_)) {
+    while (queue_.top_up(active_, spare_, lanes_wanted())) {
       if (queue_.has_idle_worker()) {
         share_work();
       }
@@ -160,6 +185,14 @@ class LaneWorker {
   }
 
  private:
+  // One more at a time, since only its first chunk shows whether a stream is in the page cache.
+  [[nodiscard]] std::size_t lanes_wanted() const {
+    if (!plan_.wide || !std::ranges::all_of(active_, &Stream::suits_wide_lane)) {
+      return plan_.lanes;
+    }
+    return std::clamp(active_.size() + 1, plan_.lanes, plan_.wide->kernel->lanes);
+  }
+
   void share_work() {
     if (active_.size() > 1) {
       queue_.hand_over(active_, active_.size() / 2);
@@ -195,13 +228,22 @@ class LaneWorker {
       lanes[i] = active_[i]->lane();
       blocks = std::min(blocks, active_[i]->blocks());
     }
-    kernel_.compress(std::span(lanes).first(active_.size()), blocks);
+    if (lanes_wanted() > active_.size() && !queue_.is_dry()) {
+      blocks = std::min(blocks, kBlocksBetweenStarts);
+    }
+    const bool is_wide = plan_.wide && active_.size() >= plan_.wide->fewest_streams;
+    const hash::Kernel& kernel = is_wide ? *plan_.wide->kernel : kernel_;
+    for (std::size_t i = 0; i < active_.size(); i += kernel.lanes) {
+      kernel.compress(std::span(lanes).subspan(i, std::min(kernel.lanes, active_.size() - i)),
+                      blocks);
+    }
     for (const auto& stream : active_) {
       stream->consume(blocks);
     }
   }
 
   StreamQueue& queue_;
+  const ReadPlan& plan_;
   const hash::Kernel& kernel_;
   const JobHooks& hooks_;
   Streams active_;
@@ -218,7 +260,7 @@ void run_in_lanes(const std::vector<Task*>& tasks, ReadPass& pass, const JobHook
       std::none_of(tasks.begin(), tasks.end(), [](Task* task) { return task->is_large; });
   Threads{&pass.context.pool, is_light ? 1 : pass.plan.workers}.run([&] {
     try {
-      LaneWorker(queue, *pass.context.settings.kernel, hooks).run();
+      LaneWorker(queue, pass, hooks).run();
     } catch (...) {
       queue.abandon();
       throw;

@@ -20,6 +20,17 @@ constexpr std::size_t kLeastBytesPerStream = 128 * kKiB;
 // Linux would map, and there fewer calls gain more.
 constexpr std::size_t kBytesPerRound = kIsWindows ? kMiB : 256 * kKiB;
 
+// With smaller mappings, page tables cost more than a wide kernel gains.
+constexpr std::size_t kLeastWideChunk = 512 * kKiB;
+
+bool could_fill_wide_lanes(const Settings& settings, const Demands& demands, std::size_t workers) {
+  const std::size_t streams = workers * hash::kMaxLanes;
+  return !settings.from_disk && !demands.rotates && demands.rate_limit == 0 &&
+         streams * kLeastWideChunk <= kBufferBudget &&
+         streams + kReservedDescriptors <= demands.open_file_limit &&
+         streams * settings.stride <= demands.mappable_bytes;
+}
+
 }  // namespace
 
 ReadPlan plan_reads(const Settings& settings, const Demands& demands) {
@@ -49,6 +60,10 @@ ReadPlan plan_reads(const Settings& settings, const Demands& demands) {
   // A stream that maps needs no buffer, a confirmation maps nothing, and each unmapping interrupts
   // every other worker.
   plan.mapped_chunk_bytes = fitted(kBufferBudget / (plan.workers * plan.lanes));
+  if (settings.wide_kernel != nullptr && could_fill_wide_lanes(settings, demands, plan.workers)) {
+    plan.wide = settings.wide_kernel();
+    plan.wide_chunk_bytes = fitted(kBufferBudget / (plan.workers * hash::kMaxLanes));
+  }
   return plan;
 }
 

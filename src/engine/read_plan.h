@@ -18,12 +18,16 @@ struct ReadPlan {
   std::size_t reads_ahead = 0;         // For each stream; 0 if nothing may be read ahead.
   bool reads_in_order = false;         // A read ahead waits for the one before it.
   std::size_t mapped_chunk_bytes = 0;  // Of a mapping by the worker itself.
+  // For streams beyond `lanes`. They are mapped, and so need no buffers, in smaller chunks.
+  std::optional<hash::WideKernel> wide;
+  std::size_t wide_chunk_bytes = 0;
 };
 
 struct Demands {
   bool rotates = false;
   std::uint64_t rate_limit = 0;
   std::size_t open_file_limit = 1024;
+  std::uint64_t mappable_bytes = 0;  // In files that are large enough to be mapped.
 };
 
 // Whatever the machine, all buffers together stay within this, and so do all mappings.

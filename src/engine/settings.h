@@ -15,6 +15,8 @@ namespace blobcheck::engine {
 
 struct Settings {
   const hash::Kernel* kernel = &hash::preferred_kernel();
+  // Null if `kernel` is to do all the work. It may run a race, so it is called only for much work.
+  std::optional<hash::WideKernel> (*wide_kernel)() = nullptr;
   std::size_t jobs = 1;
   bool quick = false;
   bool from_disk = false;

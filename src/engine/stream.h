@@ -14,7 +14,8 @@ class Stream {
  public:
   explicit Stream(ReadPass& pass) : pass_(pass), chunks_(pass) {}
 
-  void start(std::shared_ptr<Job> job, ByteRange range);
+  // It `is_short` if a slow lane of the wide kernel would not hold up the run.
+  void start(std::shared_ptr<Job> job, ByteRange range, bool is_short);
   // Makes sure of at least one block to hash. False once the stream has ended, for any reason.
   bool refill();
   // Gives up the job, with no read left in flight.
@@ -24,6 +25,7 @@ class Stream {
   [[nodiscard]] std::size_t blocks() const { return unhashed_.size() / hash::kBlockBytes; }
   void consume(std::size_t blocks) { unhashed_ = unhashed_.subspan(blocks * hash::kBlockBytes); }
 
+  [[nodiscard]] bool suits_wide_lane() const { return is_short_ && chunks_.has_own_mapping(); }
   void read_ahead() { chunks_.read_ahead(); }
 
  private:
@@ -35,6 +37,7 @@ class Stream {
   std::shared_ptr<Job> job_;
   ChunkReader chunks_;
   bool is_open_ = false;
+  bool is_short_ = false;
   std::uint64_t end_ = 0;
   ByteRange chunk_;
   std::span<const std::byte> chunk_bytes_;

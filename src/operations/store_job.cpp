@@ -39,6 +39,7 @@ decltype(stores::ReadContext::is_wanted) wanted_models(const stores::Store& stor
 engine::Settings settings_for(const ReadOptions& reading) {
   engine::Settings settings{
       .kernel = reading.kernel != nullptr ? reading.kernel : &hash::preferred_kernel(),
+      .wide_kernel = reading.kernel != nullptr ? nullptr : hash::preferred_wide_kernel,
       .jobs = reading.jobs > 0 ? reading.jobs : platform::usable_cpus(),
       .quick = reading.quick,
       .from_disk = reading.from_disk,

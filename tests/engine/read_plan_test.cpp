@@ -44,6 +44,41 @@ TEST_CASE("every job and lane is used, unless the disk rotates or the rate is lo
   CHECK(streams({.rotates = true}) == 1);
 }
 
+TEST_CASE("a wide kernel is planned only for much work that may be mapped in large chunks") {
+  static constexpr hash::Kernel kUsual{"usual", 2, nullptr};
+  static constexpr hash::Kernel kWide{"wide", 16, nullptr};
+  Settings settings{.kernel = &kUsual,
+                    .wide_kernel =
+                        [] {
+                          return std::optional(hash::WideKernel{&kWide, 9});
+                        },
+                    .jobs = 2};
+  Demands demands{.mappable_bytes = kGiB};
+  const ReadPlan plan = plan_reads(settings, demands);
+  CHECK(plan.wide.has_value());
+  CHECK(plan.lanes == 2);
+  CHECK(plan.workers * kWide.lanes * plan.wide_chunk_bytes == kBufferBudget);
+  SUBCASE("little work") {
+    demands.mappable_bytes = 100 * kMiB;
+  }
+  SUBCASE("a rate limit") {
+    demands.rate_limit = kGiB;
+  }
+  SUBCASE("a rotating disk") {
+    demands.rotates = true;
+  }
+  SUBCASE("few open files") {
+    demands.open_file_limit = 40;
+  }
+  SUBCASE("from the disk") {
+    settings.from_disk = true;
+  }
+  SUBCASE("many workers") {
+    settings.jobs = 8;
+  }
+  CHECK_FALSE(plan_reads(settings, demands).wide.has_value());
+}
+
 TEST_CASE("a rotating disk makes its own files be read in sequence, and no later ones") {
   struct TwoDisks : test::FaultyDisk {
     std::optional<platform::FileInfo> examine(const Path& path) override {

@@ -93,6 +93,30 @@ TEST_CASE("an interrupted round decides no race") {
   CHECK(chosen_from(kernels, {{"untimed", {100}}, {"plain", {1, 200, 1}}}) == "plain");
 }
 
+// 0 if there is no wide kernel.
+std::size_t fewest_wide_streams(const Kernel& wide, double wide_rate, double usual_rate) {
+  const std::array kernels{kTimed, wide, kPlain};
+  const auto chosen = choose_wide_kernel(kernels, kernels[0], [&](const Kernel& kernel) {
+    return kernel.name == wide.name ? wide_rate : usual_rate;
+  });
+  CHECK((!chosen || chosen->kernel == &kernels[1]));
+  return chosen ? chosen->fewest_streams : 0;
+}
+
+TEST_CASE("a wide kernel needs as many streams as make it faster than the usual one") {
+  const Kernel wide{"wide", 16, compress_libcrypto};
+  CHECK(fewest_wide_streams(wide, 3.7, 1.9) == 9);   // Zen 5
+  CHECK(fewest_wide_streams(wide, 2.3, 1.4) == 11);  // Sapphire Rapids
+  CHECK(fewest_wide_streams(wide, 3.0, 3.1) == 0);   // Zen 4
+  CHECK(fewest_wide_streams(wide, 3.3, 3.1) == 0);
+  CHECK(fewest_wide_streams(wide, 100, 1) == 3);
+}
+
+TEST_CASE("a kernel that is wrong, or no wider, is never the wide one") {
+  CHECK(fewest_wide_streams({"wrong", 16, spoil_last_lane_of<11>}, 4, 1) == 0);
+  CHECK(fewest_wide_streams(kUntimed, 4, 1) == 0);
+}
+
 TEST_CASE("just the kernels for ARM and AVX-512 must win a race") {
   for (const Kernel& kernel : available_kernels()) {
     CHECK(kernel.must_win_race == (kernel.name == "armsha-x2" || kernel.name == "avx512-x16"));
