@@ -69,14 +69,14 @@ def test_a_directory_on_fat_is_sealed_protected_and_repaired_without_its_compani
     on_fat, scratch
 ):
     data = bytes(range(256)) * 16384
-    weights = write(scratch / "model/inner/model.onnx", data)
-    write(weights.with_name("._model.onnx"), "attributes")
+    weights = write(scratch / "model/inner/model.tflite", data)
+    write(weights.with_name("._model.tflite"), "attributes")
     model = scratch / "model"
     for command in (["seal"], ["protect"], ["seal", "--update"], ["protect"], ["check"]):
         done = on_fat.run([*command, model])
         assert (done.returncode, done.stderr) == (0, ""), done.stdout
     assert (model / "._SHA256SUMS").exists()
-    assert (model / "SHA256SUMS").read_text().split()[1::2] == ["inner/model.onnx"]
+    assert (model / "SHA256SUMS").read_text().split()[1::2] == ["inner/model.tflite"]
     sealed = weights.stat()
     invert_byte(weights)
     os.utime(weights, ns=(sealed.st_atime_ns, sealed.st_mtime_ns))  # Corruption, and no edit.

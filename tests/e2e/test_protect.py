@@ -239,13 +239,13 @@ def test_a_share_of_parity_that_makes_no_sense_is_refused(blobcheck, store, valu
 def test_a_sealed_directory_is_protected_and_repaired(blobcheck, scratch):
     directory = scratch / "plain"
     directory.mkdir()
-    (directory / "weights.onnx").write_bytes(random_bytes(LARGE))
-    (directory / "small.onnx").write_bytes(random_bytes(KIB))
+    (directory / "weights.tflite").write_bytes(random_bytes(LARGE))
+    (directory / "small.tflite").write_bytes(random_bytes(KIB))
     assert blobcheck.run("seal", directory).returncode == 0
     whole = {name: what for name, what in contents_of(directory).items() if name[0] != "."}
     assert blobcheck.report("protect", directory).verdict == "clean"
-    decay(directory / "weights.onnx", MIB)
-    zero(directory / "small.onnx")
+    decay(directory / "weights.tflite", MIB)
+    zero(directory / "small.tflite")
     assert repair(blobcheck, directory).verdict == "clean"
     assert whole.items() <= contents_of(directory).items()
 
