@@ -27,6 +27,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         checking.one,
         checking.disk,
         damage.damage,
+        damage.advised,
         checking.tiny,
         checking.quick,
         hook.hook,
@@ -62,7 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--dir", type=Path, help="where the data goes; needs 4 GiB on a real disk")
+    parser.add_argument("--dir", type=Path, help="where the data goes; needs 9 GiB on a real disk")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--brief", action="store_true", help="one peer and one kernel only")
     parser.add_argument("--before", type=Path, help="an earlier blobcheck, to race as well")

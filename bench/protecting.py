@@ -66,8 +66,8 @@ def parity_repair(bench: Bench) -> None:
 
     runners = [
         openssl(blob),
-        bench.blobcheck(*repair, "--in-place", name="blobcheck repair --in-place"),
         bench.blobcheck(*repair, name="blobcheck repair"),
+        bench.blobcheck(*repair, "--by-copy", name="blobcheck repair --by-copy"),
     ]
     race("a hole of 15 MiB in 1 GiB, from 2% of parity, no state", runners, prepare, bench.rounds)
 

@@ -26,11 +26,12 @@ _blobcheck() {
       ;;
     *)
       case $command:$current in
-        repair:-*) words="--help $check $sources --in-place --revert --dry-run --digest $online" ;;
+        repair:-*) words="--help $check $sources --in-place --by-copy --revert --dry-run --digest
+          $online" ;;
         protect:-*) words="--help $check --to --parity" ;;
         prestart:-*) words="--help $check $sources --repair --strict" ;;
         watch:-*) words="--help $reading $sources --guard --strict --repair --in-place --protect
-          --to --parity" ;;
+          --by-copy --to --parity" ;;
         quarantine:-*) words='--help --all --service --kind --yes' ;;
         seal:-*) words="--help --update --force --quiet --state-dir --no-state $engine
           $online --insecure" ;;

@@ -13,6 +13,7 @@
 #include "base/shell.h"
 #include "platform/ownership.h"
 #include "platform/safe_path_walk.h"
+#include "repair/in_place/overwrite.h"
 #include "repair/manifest_restorer.h"
 #include "repair/own_directories.h"
 #include "repair/protection/layout.h"
@@ -39,7 +40,10 @@ class Adviser {
     for (const repair::DamagedBlob& damaged : repair::damaged_blobs_in(report, inventory)) {
       const Finding& finding = *damaged.finding;
       const bool is_being_reverted =
-          finding.has_action(Action::Kind::planned) || failure_of(finding).has_value();
+          finding.has_action(Action::Kind::planned) || failure_of(finding).has_value() ||
+          (finding.modified &&
+           repair::interrupted_patch_of(inventory.blobs[damaged.blob],
+                                        repair::quarantined_files_if_known(inventory)) != nullptr);
       if (finding.is_users_change() && !is_being_reverted) {
         users_changes_.push_back(damaged);
       } else if (repair::calls_for_repair(finding)) {
@@ -357,13 +361,30 @@ class Adviser {
             std::ranges::any_of(report_.findings, met_plain_http));
   }
 
+  // Whether a repair with --quick would see every fault that this run has found.
+  [[nodiscard]] bool may_repair_quickly() const {
+    // Another user or node has other stamps, which may still vouch for the damaged blob.
+    const bool has_same_stamps = as_a_writer().empty() && root_to_change() == inventory_.root &&
+                                 !invocation_.is_read_by_others && !invocation_.is_of_one_shard;
+    const auto needs_full_read = [&](const Finding& finding) {
+      return finding.kind == FindingKind::unloadable ||
+             (finding.severity() != Severity::notice && undigested_.contains(finding.path));
+    };
+    return invocation_.has_left_stamps && has_same_stamps && !invocation_.has_asked_publishers &&
+           std::ranges::none_of(report_.findings, needs_full_read);
+  }
+
   void advise_repair(const Words& more_options = {}, std::string note = {}) {
     Words options = invocation_.repair_options + more_options + options_for_other_stores();
     if (lacks_plain_http()) {
       options.emplace_back("--insecure");
     }
     if (has_any(Remedy::repair_in_place)) {
+      std::erase(options, "--by-copy");
       options.emplace_back("--in-place");
+    }
+    if (more_options.empty() && may_repair_quickly()) {
+      options.emplace_back("--quick");
     }
     if (has_any(Remedy::repair_in_place)) {
       note = "There is no room for a copy on this disk, so repair the damaged files in place";

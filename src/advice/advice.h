@@ -22,6 +22,8 @@ struct Invocation {
   bool has_run_repair = false;
   bool has_protection_elsewhere = false;
   bool is_in_place = false;
+  // The state directory has taken all that this run found, and some large blob was intact.
+  bool has_left_stamps = false;
   bool is_offline = false;  // With `repair_options`, it would still be.
   bool allows_plain_http = false;
   bool may_go_online = false;  // It was offline only because nobody was there.

@@ -185,6 +185,9 @@ void apply_options(Options& options) {
       throw UsageError(option.name + ": " + error.what());
     }
   }
+  if (options.request.repair.in_place && options.request.repair.by_copy) {
+    throw UsageError("--in-place and --by-copy rule each other out; give only one");
+  }
 }
 
 void check_operands(const CommandSpec& command, const Options& options) {

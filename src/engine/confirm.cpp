@@ -118,7 +118,8 @@ Confirmation confirm(Job& job, ReadPass& pass) {
     if (read.chain == job.chain.link_at(span.end()).from) {
       return {result, job.digest(), confirmer.take_checkpoints()};
     }
-    if (!pass.context.settings.needs_actual_digest && !job.task.is_probe()) {
+    if (job.prepares_patch ||
+        (!pass.context.settings.needs_actual_digest && !job.task.is_probe())) {
       job.zeros->add_to(read.zeros, {span.end(), size - span.end()}, kMaxListedRanges);
       return {result};
     }

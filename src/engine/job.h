@@ -72,6 +72,7 @@ struct Job {
   std::optional<ZeroBlocks> zeros;     // If this run hashes all of it, from checkpoints.
   bool has_borrowed_checkpoints = false;
   bool may_keep_links = false;  // If the sync succeeds, any later write moves the file's times.
+  bool prepares_patch = false;
   // Known damage, which the cache may hide. It is read past that, though the rest is not.
   Ranges suspect;
   SecondRead second;

@@ -34,6 +34,7 @@ void mark_mismatch(Job& job, std::optional<Digest> actual) {
     evidence.stride = job.chain.stride();
   }
   job.task.outcome->status = Status::mismatch;
+  job.task.outcome->was_read_past_cache = job.mode == platform::ReadMode::direct;
   job.task.outcome->evidence = std::make_shared<Evidence>(std::move(evidence));
 }
 

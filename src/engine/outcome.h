@@ -88,6 +88,7 @@ struct Outcome {
 
   Status status = Status::not_reached;
   bool passed_content_test = false;
+  bool was_read_past_cache = false;  // Of a mismatch: all of it was, as far as the system allows.
   TensorData tensor_data = TensorData::not_compared;
   platform::FileInfo info;
   // For what rests on an earlier run: when that run read the file. Otherwise 0.

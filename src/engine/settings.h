@@ -13,6 +13,9 @@
 
 namespace blobcheck::engine {
 
+// From this size on, a repair patches a blob in place unless it is told otherwise.
+constexpr std::uint64_t kSmallestPatchedBlob = 256 * kMiB;
+
 struct Settings {
   const hash::Kernel* kernel = &hash::preferred_kernel();
   // Null if `kernel` is to do all the work. It may run a race, so it is called only for much work.
@@ -22,6 +25,8 @@ struct Settings {
   bool from_disk = false;
   // Of a damaged blob. It costs a serial read from the first damage on. A probe always gives it.
   bool needs_actual_digest = true;
+  // A patch may follow, so large blobs are read past the page cache, and then need no second read.
+  bool prepares_patches = false;
   std::chrono::nanoseconds max_age = std::chrono::days(30);
   bool syncs_all = false;  // No blob is intact unless it is on the disk.
   // A file that changed less long ago gets no stamp.

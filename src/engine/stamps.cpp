@@ -197,7 +197,13 @@ std::shared_ptr<Job> begin_job(Task& task, const Path& root, const Context& cont
                                                   task.outcome->info.has_fine_times());
     job->is_synced_first |= job->may_keep_links;
   }
-  if (!context.settings.from_disk && is_all_located(task) && job->chain.has_checkpoints()) {
+  // If two reads have disagreed, the cache may be what is wrong, and must not go unread.
+  job->prepares_patch = context.settings.prepares_patches && job->may_keep_links &&
+                        task.size() >= kSmallestPatchedBlob &&
+                        !(task.stamp && task.stamp->trouble == Trouble::unstable);
+  if (job->prepares_patch) {
+    job->mode = platform::ReadMode::direct;
+  } else if (!context.settings.from_disk && is_all_located(task) && job->chain.has_checkpoints()) {
     job->mode = platform::ReadMode::cached;
     job->suspect = joined(task.stamp->damage->bad_segments);
   }

@@ -347,7 +347,9 @@ Report repair(const Runtime& runtime, const Request& request, const Call& call) 
                                                              verify::Observations known) {
     return repair::repair_store(context, std::move(known), {}, options, fate);
   };
-  return StoreRun(runtime, supervisor, request,
+  // The server that starts after the hook gains from blobs that were read into the page cache.
+  repairing.reading.prepares_patches = !request.repair.by_copy && !request.is_unattended;
+  return StoreRun(runtime, supervisor, repairing,
                   {with_publishers(repairing, run), invocation_of(repairing), options.from})
       .run();
 }

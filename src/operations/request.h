@@ -18,6 +18,7 @@ struct ReadOptions {
   std::optional<std::chrono::nanoseconds> max_age;
   bool from_disk = false;
   bool needs_actual_digest = true;
+  bool prepares_patches = false;
   std::uint64_t rate_limit = 0;          // 0 is none.
   std::size_t jobs = 0;                  // 0 is as many as the process may use.
   const hash::Kernel* kernel = nullptr;  // Null is the fastest.

@@ -43,7 +43,8 @@ engine::Settings settings_for(const ReadOptions& reading) {
       .jobs = reading.jobs > 0 ? reading.jobs : platform::usable_cpus(),
       .quick = reading.quick,
       .from_disk = reading.from_disk,
-      .needs_actual_digest = reading.needs_actual_digest};
+      .needs_actual_digest = reading.needs_actual_digest,
+      .prepares_patches = reading.prepares_patches};
   settings.max_age = reading.max_age.value_or(settings.max_age);
   return settings;
 }
@@ -140,7 +141,14 @@ const std::future<void>& StoreJob::start_finishing(Supervisor& supervisor) {
     verify::CheckResult checked = job.call->work.run(job.context(), std::move(job.known));
     job.known = {checked.inventory, std::move(checked.outcomes)};
     const Inventory& inventory = *job.known.inventory;
-    advice::advise(checked.report, job.store, inventory, job.call->work.invocation);
+    advice::Invocation invocation = job.call->work.invocation;
+    invocation.has_left_stamps =
+        job.state && job.state->first_problem().empty() &&
+        std::ranges::any_of(job.known.outcomes, [&](const auto& outcome) {
+          return outcome && outcome->is_intact() &&
+                 outcome->info.size() > job.call->settings.largest_small_blob;
+        });
+    advice::advise(checked.report, job.store, inventory, invocation);
     Result result{.report = std::move(checked.report),
                   .is_empty = inventory.is_empty() && inventory.notes.empty(),
                   .warnings = inventory.warnings};

@@ -25,7 +25,8 @@ auto report_keeper(const WatchRequest& request, const engine::Settings& settings
 WatchRequest prepare_for_watch(WatchRequest request) {
   request.is_unattended = request.repair.is_unattended = true;
   // An open that waits has found its file already, so a new one under that name would not help it.
-  request.repair.in_place |= request.repairs && request.guard.has_value();
+  request.repair.in_place |=
+      request.repairs && request.guard.has_value() && !request.repair.by_copy;
   if (request.protect.to) {
     request.repair.from.push_back(*request.protect.to);
   }

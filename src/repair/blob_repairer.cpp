@@ -16,6 +16,7 @@
 #include "platform/holders.h"
 #include "platform/safe_path_walk.h"
 #include "repair/damaged_blob.h"
+#include "repair/in_place/choice.h"
 #include "repair/in_place/overwrite.h"
 #include "repair/install.h"
 #include "repair/model_damage.h"
@@ -70,6 +71,40 @@ std::string no_room_for_patch(const WantedBlob& wanted, const std::string& cause
       wanted.path(), is_missed_if_absent ? "" : ", put an empty file in its place,");
 }
 
+// Whether this failure of a patch left the file as it was, and a copy might not meet it.
+bool may_spare_a_copy(const Failure& failure) {
+  if (const auto* const refusal = dynamic_cast<const Refusal*>(&failure)) {
+    return refusal->cause() != RepairFailure::temporary;
+  }
+  return dynamic_cast<const platform::Error*>(&failure) != nullptr;
+}
+
+void require_only_interrupted(const WantedBlob& wanted, Overlay* overlay) {
+  const QuarantinedFile* const patch = interrupted_patch_of(wanted.blob, wanted.quarantined);
+  if (overlay == nullptr || patch == nullptr || !only_finishes(*patch, wanted.store, *overlay)) {
+    throw Refusal(
+        "a repair in place was interrupted, and the file has changed since. To replace it anyway, "
+        "run `blobcheck repair` with --revert");
+  }
+}
+
+class OfferOfOverlay final : public Offer {
+ public:
+  OfferOfOverlay(std::unique_ptr<Overlay> overlay, std::string how)
+      : overlay_(std::move(overlay)), how_(std::move(how)) {}
+
+  [[nodiscard]] bool may_wait_for_server() const override { return false; }
+  std::string describe() override { return how_; }
+  std::string supply(Draft& copy) override {
+    std::exchange(overlay_, nullptr)->copy_to(copy);
+    return how_;
+  }
+
+ private:
+  std::unique_ptr<Overlay> overlay_;
+  std::string how_;
+};
+
 void require_intact(Draft& draft) {
   if (!draft.is_intact()) {
     throw Refusal("its new copy did not read back as it was written; check the disk");
@@ -109,7 +144,10 @@ bool BlobRepairer::try_all(Pass pass) {
   }
   for (const auto& [finding, index] : damaged_blobs_in(checked_.report, store())) {
     const bool is_in_pass = store().blobs[index].is_manifest == (pass == Pass::manifests);
-    if (is_left_to_user(store().blobs[index], *finding, options_) ||
+    const bool may_be_half_patched =
+        finishes_patch(*finding) &&
+        interrupted_patch_of(store().blobs[index], quarantined_files_if_known(store())) != nullptr;
+    if ((is_left_to_user(store().blobs[index], *finding, options_) && !may_be_half_patched) ||
         (for_missing_ == Sources::Reach::this_machine &&
          may_be_an_edit(store().blobs[index], *finding))) {
       continue;
@@ -259,34 +297,36 @@ std::optional<engine::Outcome> BlobRepairer::put_bytes_back(const WantedBlob& wa
   const bool is_absent =
       wanted.judged.status == engine::Outcome::Status::absent && wanted.quarantined.empty();
   std::optional<engine::Outcome> verified;
-  sources_.try_offers(
-      wanted, is_absent ? for_missing_ : Sources::Reach::anywhere,
-      [&](const WantedBlob& sized, Offer& offer) {
-        if (options_.dry_run) {
-          plan(sized, offer, finding);
-          return;
-        }
-        refuse_if_given_up(stop());
-        lock_.take();
-        if (!prefers_patch(sized) || !patch_in_place(sized, offer, finding, verified)) {
-          verified = replace_with_copy(sized, offer, finding);
-        }
-      });
+  sources_.try_offers(wanted, is_absent ? for_missing_ : Sources::Reach::anywhere,
+                      [&](const WantedBlob& sized, Offer& offer) {
+                        if (options_.dry_run) {
+                          plan(sized, offer, finding);
+                          return;
+                        }
+                        refuse_if_given_up(stop());
+                        lock_.take();
+                        verified = take_offer(sized, offer, finding);
+                      });
   return verified;
 }
 
-bool BlobRepairer::prefers_patch(const WantedBlob& wanted) const {
-  // Nobody would read the advice to try that, and the blob would go to quarantine.
-  return options_.in_place ||
-         (options_.is_unattended &&
-          lack_of_room_for_copy(store(), wanted.blob,
-                                wanted.size.value_or(wanted.judged.info.size())));
+// Without --revert, only a file that looks edited because a patch was cut short comes this far.
+bool BlobRepairer::finishes_patch(const Finding& finding) const {
+  return finding.modified && !options_.revert;
 }
 
 void BlobRepairer::plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const {
-  const bool is_in_place = options_.in_place && can_be_patched(store(), wanted.blob);
-  const std::string how = offer.describe();
-  finding.actions = {{Action::Kind::planned, is_in_place ? how + ", in place" : how}};
+  const Method method = method_for(wanted, finding, checked_.report, options_);
+  const bool is_in_place = method != Method::copy || finishes_patch(finding);
+  std::string how = offer.describe();
+  if (finishes_patch(finding)) {
+    how += ", in place, if only an interrupted repair has written to it";
+  } else if (method == Method::patch_if_small) {
+    how += ", in place if it is writable and at most a quarter of it is damaged";
+  } else if (is_in_place) {
+    how += ", in place";
+  }
+  finding.actions = {{Action::Kind::planned, how}};
   const std::uint64_t size = wanted.size.value_or(wanted.judged.info.size());
   constexpr std::uint64_t kSmallestPatch = 3 * platform::kPageBytes;  // Journal, old bytes, record.
   if (const auto lack =
@@ -296,38 +336,71 @@ void BlobRepairer::plan(const WantedBlob& wanted, Offer& offer, Finding& finding
   }
 }
 
-bool BlobRepairer::patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding,
-                                  std::optional<engine::Outcome>& verified) {
-  const std::unique_ptr<Overlay> overlay = Overlay::on(wanted, context_.engine);
+std::optional<engine::Outcome> BlobRepairer::take_offer(const WantedBlob& wanted, Offer& offer,
+                                                        Finding& finding) {
+  const Method method = finishes_patch(finding)
+                            ? Method::patch
+                            : method_for(wanted, finding, checked_.report, options_);
+  std::unique_ptr<Overlay> proven;
+  std::string how;
+  // Gives false if a copy is to be tried instead.
+  const auto succeeds = [&](const auto& step) {
+    try {
+      step();
+      return true;
+    } catch (const Failure& failure) {
+      if (cause_of(failure) == RepairFailure::no_room_for_copy) {
+        throw Refusal(no_room_for_patch(wanted, failure.message()));
+      }
+      if (method == Method::patch || !may_spare_a_copy(failure)) {
+        throw;
+      }
+      return false;
+    }
+  };
+  if (method != Method::copy) {
+    succeeds([&] { proven = fill_overlay(wanted, offer, how); });
+  }
+  if (finishes_patch(finding)) {
+    require_only_interrupted(wanted, proven.get());
+    finding.modified = false;
+    finding.message = "an earlier repair in place was interrupted";
+  }
+  if (!proven) {
+    return replace_with_copy(wanted, offer, finding);
+  }
+  refuse_to_replace_another_version(wanted, *proven);
+  lock_.take();
+  finding.actions = {
+      {.kind = Action::Kind::repaired, .detail = how + ", in place", .is_patch = true}};
+  if ((method == Method::patch || is_small_patch(*proven)) &&
+      succeeds([&] { apply_overlay(wanted, *proven, finding, context_.engine.context()); })) {
+    return proven->prove_target();
+  }
+  OfferOfOverlay same_bytes(std::move(proven), how);
+  return replace_with_copy(wanted, same_bytes, finding);
+}
+
+std::unique_ptr<Overlay> BlobRepairer::fill_overlay(const WantedBlob& wanted, Offer& offer,
+                                                    std::string& how) {
+  std::unique_ptr<Overlay> overlay = Overlay::on(wanted, context_.engine);
   if (!overlay) {
-    return false;
+    return nullptr;
   }
-  try {
-    if (offer.may_wait_for_server()) {
-      lock_.release();
-    }
-    finding.actions = {{.kind = Action::Kind::repaired,
-                        .detail = offer.supply(*overlay) + ", in place",
-                        .is_patch = true}};
-    if (!overlay->is_intact() && !overlay->read_fault().empty()) {
-      throw Refusal(overlay->read_fault());
-    }
-    require_intact(*overlay);
-    refuse_to_replace_another_version(wanted, *overlay);
-    lock_.take();
-    apply_overlay(wanted, *overlay, finding, context_.engine.context());
-    verified = overlay->prove_target();
-  } catch (const Failure& failure) {
-    if (cause_of(failure) == RepairFailure::no_room_for_copy) {
-      throw Refusal(no_room_for_patch(wanted, failure.message()));
-    }
-    throw;
+  if (offer.may_wait_for_server()) {
+    lock_.release();
   }
-  return true;
+  how = offer.supply(*overlay);
+  if (!overlay->is_intact() && !overlay->read_fault().empty()) {
+    throw Refusal(overlay->read_fault());
+  }
+  require_intact(*overlay);
+  return overlay;
 }
 
 std::optional<engine::Outcome> BlobRepairer::replace_with_copy(const WantedBlob& wanted,
                                                                Offer& offer, Finding& finding) {
+  lock_.take();
   StagedCopy copy(store(), wanted.blob, context_.engine);
   if (offer.may_wait_for_server() && copy.reserve()) {
     lock_.release();

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <vector>
 
+#include "repair/in_place/overlay.h"
 #include "repair/sources/sources.h"
 #include "repair/store_lock.h"
 #include "verify/check.h"
@@ -64,10 +66,12 @@ class BlobRepairer {
   // These give the finding its actions. The first gives the blob's new outcome, if that is known.
   std::optional<engine::Outcome> put_bytes_back(const WantedBlob& wanted, Finding& finding);
   void put_symlink_back(const WantedBlob& symlink, Finding& finding);
-  [[nodiscard]] bool prefers_patch(const WantedBlob& wanted) const;
+  [[nodiscard]] bool finishes_patch(const Finding& finding) const;
   void plan(const WantedBlob& wanted, Offer& offer, Finding& finding) const;
-  bool patch_in_place(const WantedBlob& wanted, Offer& offer, Finding& finding,
-                      std::optional<engine::Outcome>& verified);
+  std::optional<engine::Outcome> take_offer(const WantedBlob& wanted, Offer& offer,
+                                            Finding& finding);
+  // It matches the digest. Null if the file cannot be patched.
+  std::unique_ptr<Overlay> fill_overlay(const WantedBlob& wanted, Offer& offer, std::string& how);
   std::optional<engine::Outcome> replace_with_copy(const WantedBlob& wanted, Offer& offer,
                                                    Finding& finding);
   void refuse_to_replace_another_version(const WantedBlob& wanted, Draft& published) const;

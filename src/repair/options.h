@@ -24,7 +24,9 @@ struct RepairOptions {
   std::vector<net::Mirror> mirrors;  // The URLs of --from.
   bool offline = false;              // It rules out only the origins.
   bool dry_run = false;
+  // With neither of these, a large blob with little damage is patched, and any other is copied.
   bool in_place = false;
+  bool by_copy = false;
   bool revert = false;  // Also undoes edits and moves of plain files.
   // Nobody reads the advice, and nobody has asked for this repair.
   bool is_unattended = false;

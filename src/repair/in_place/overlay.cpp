@@ -4,6 +4,7 @@
 #include <boost/range/iterator_range_core.hpp>
 #include <utility>
 
+#include "base/units.h"
 #include "engine/patch_proof.h"
 #include "platform/safe_path_walk.h"
 #include "repair/own_directories.h"
@@ -251,6 +252,25 @@ void Overlay::read_changes(std::span<std::byte> buffer, std::uint64_t offset) {
   }
 }
 
+void Overlay::copy_to(Draft& copy) {
+  // A reflink would share a bad sector.
+  copy.copy_from(target_, size_, judged_.status != engine::Outcome::Status::unreadable);
+  const Ranges changed = common(changes(), {{0, size_}});
+  copy.require_room(total_length(changed));
+  platform::PageBuffer memory;
+  for (const ByteRange& range : changed) {
+    for (std::uint64_t at = range.offset; at < range.end(); at += kMiB) {
+      if (engine_.context().stop.is_met()) {
+        throw Stopped();
+      }
+      const std::span piece(memory.with_room_for(kMiB),
+                            std::min<std::uint64_t>(kMiB, range.end() - at));
+      read_changes(piece, at);
+      copy.write_fetched(piece, at);
+    }
+  }
+}
+
 Ranges Overlay::changes() const {
   return ranges_of(from_source_ + from_journal_);
 }
@@ -269,7 +289,7 @@ const engine::Outcome& Overlay::outcome() {
       damage != nullptr && !damage->links.empty() &&
       engine::links_prove_patch(*damage, judged_.info.size(), changes(), view, digest_, engine_);
   // The links are of what the check read, and the page cache may have hidden more damage from it.
-  if (is_proven_by_links_ && engine_.context().settings.from_disk) {
+  if (is_proven_by_links_ && judged_.was_read_past_cache) {
     return outcome_.emplace(
         engine::Outcome{.status = engine::Outcome::Status::verified, .info = view.info()});
   }

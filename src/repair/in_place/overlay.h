@@ -41,6 +41,8 @@ class Overlay final : public Draft {
   // Only within `changes`.
   void read_changes(std::span<std::byte> buffer, std::uint64_t offset);
 
+  // Fills another draft with the same bytes, so that no source is asked twice.
+  void copy_to(Draft& copy);
   // Once the changes are written: the file's own outcome, if the links of the check prove it.
   std::optional<engine::Outcome> prove_target();
 

@@ -228,6 +228,54 @@ void apply_overlay(const WantedBlob& wanted, Overlay& overlay, Finding& finding,
   finding.repaired = true;
 }
 
+const QuarantinedFile* interrupted_patch_of(const Blob& blob,
+                                            std::span<const QuarantinedFile> quarantined) {
+  constexpr std::int64_t kClockTickNs = 20'000'000;  // By which file times may lag.
+  const QuarantinedFile* last = nullptr;
+  for (const QuarantinedFile& item : quarantined) {
+    if (item.digest == blob.digest && item.record && item.record->path == blob.path) {
+      last = &item;
+    }
+  }
+  if (!blob.plain || last == nullptr || !last->file || !last->record->overwritten ||
+      last->record->kind == name_of(FindingKind::orphan)) {
+    return nullptr;
+  }
+  const bool has_ended = std::ranges::any_of(blob.plain->recorded, [&](const FileIdentity& file) {
+    return file.mtime_ns > last->time_ns - kClockTickNs;
+  });
+  return has_ended ? nullptr : last;
+}
+
+bool only_finishes(const QuarantinedFile& patch, const Inventory& store, Overlay& overlay) {
+  const Overwritten& old = patch.record.value().overwritten.value();
+  const std::uint64_t size = overlay.target().info().size();
+  if (size < std::min(old.old_size, old.new_size) || size > std::max(old.old_size, old.new_size)) {
+    return false;
+  }
+  Ranges wrong = below(overlay.changes(), std::min(size, overlay.size()));
+  wrong.push_back({overlay.size(), size - std::min(size, overlay.size())});
+  wrong = joined(wrong);
+  if (!without(without(wrong, old.saved), old.zeros).empty()) {
+    return false;
+  }
+  const platform::File saved = platform::open_guarded(store.path_to(patch.path()));
+  const auto read_old = reader_of(old, saved);
+  bool is_explained = true;
+  for_each_piece(wrong, kPieceBytes, [&](ByteRange piece) {
+    std::vector<std::byte> now(piece.length);
+    std::vector<std::byte> before(piece.length);
+    is_explained &= overlay.target().read(now, piece.offset) == piece.length;
+    read_old(before, piece.offset);
+    std::vector<std::byte> right = before;
+    overlay.read_changes(right, piece.offset);
+    for (std::size_t i = 0; i < now.size(); ++i) {
+      is_explained &= now[i] == before[i] || now[i] == right[i];
+    }
+  });
+  return is_explained;
+}
+
 std::string undo_overwrite(const Inventory& store, const QuarantinedFile& item,
                            const StopCondition& stop) {
   QuarantineRecord record = item.record.value();

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+#include <string>
+
 #include "repair/in_place/overlay.h"
 #include "repair/options.h"
 
@@ -19,6 +22,15 @@ class HalfPatched : public Refusal {
 // overwritten bytes are.
 void apply_overlay(const WantedBlob& wanted, Overlay& overlay, Finding& finding,
                    const engine::Context& context);
+
+// The last patch of this plain file, if no file record was made after it. It moved the file's
+// mtime, as an edit does. Null if there is none.
+const QuarantinedFile* interrupted_patch_of(const Blob& blob,
+                                            std::span<const QuarantinedFile> quarantined);
+
+// Whether each wrong byte of the file is one that this patch was about to overwrite. If so, the
+// file holds nobody's work. The overlay must match the digest.
+bool only_finishes(const QuarantinedFile& patch, const Inventory& store, Overlay& overlay);
 
 // Puts overwritten bytes back, if what replaced them is still there. That goes to quarantine.
 // Returns the warning of `mark_as_restored`.

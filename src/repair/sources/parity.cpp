@@ -139,7 +139,7 @@ class ParityOffer final : public Offer {
     if (!damage_.beyond_parity.empty()) {
       range_source_->fetch(wanted_, damage_.beyond_parity, plan().blob_size, copy);
     }
-    // The rest of a stripe lies all over the file, which the check has just read through the cache.
+    // The rest of a stripe lies all over the file, and the cache may hold it.
     const engine::Context& context = engine_.context();
     auto rest = is_located_by_checkpoints_ && !context.settings.from_disk
                     ? open_same_file(copies_.first(), platform::ReadMode::cached, context.disk)
