@@ -1,16 +1,24 @@
 # ISA-L's erasure codes and CRCs. Every variant gives the same bytes.
 set(isal ${SOURCES}/libisal)
-add_library(isal STATIC ${isal}/erasure_code/ec_base.c ${isal}/crc/crc_base.c
-                        ${isal}/crc/crc64_base.c)
-target_include_directories(isal PRIVATE ${isal}/include ${isal}/erasure_code ${isal}/crc)
-# libcrypto has a function of that name too.
-target_compile_definitions(isal PRIVATE gf_mul=isal_gf_mul)
+include(isal_apple_silicon.cmake)
 
-if(BLOBCHECK_USES_ZIG)
-  # Its assembly for ARM is written for ELF, so macOS gets the plain C, which libcxx tests.
-  set(variants ${isal}/erasure_code/ec_base_aliases.c ${isal}/crc/crc_base_aliases.c)
+function(add_isal library)
+  add_library(${library} STATIC ${isal}/erasure_code/ec_base.c ${isal}/crc/crc_base.c
+                                ${isal}/crc/crc64_base.c)
+  target_include_directories(${library} PRIVATE ${isal}/include ${isal}/erasure_code ${isal}/crc)
+  # libcrypto has a function of that name too.
+  target_compile_definitions(${library} PRIVATE gf_mul=isal_gf_mul)
+  install(TARGETS ${library} DESTINATION lib)
+endfunction()
+
+add_isal(isal)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "arm64")
+  enable_language(ASM)
+  add_apple_silicon_code(isal)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   enable_language(ASM)
+  add_isal(isal_apple_silicon)
+  add_apple_silicon_code(isal_apple_silicon)
   file(GLOB variants ${isal}/erasure_code/aarch64/*.[cS] ${isal}/crc/aarch64/*.[cS])
   # These hold a table's absolute address among their code, which -static-pie cannot relocate.
   file(GLOB absolute ${isal}/erasure_code/aarch64/*_mad_neon.S)
@@ -29,6 +37,8 @@ else()
   file(GLOB variants ${isal}/erasure_code/*.asm ${isal}/crc/crc16_*.asm ${isal}/crc/crc32_*.asm)
   list(APPEND variants ${isal}/erasure_code/ec_highlevel_func.c ${isal}/crc/crc_multibinary.asm)
   target_compile_definitions(isal PRIVATE HAVE_AS_KNOWS_AVX512 AS_FEATURE_LEVEL=10)
+  if(APPLE)
+    target_compile_options(isal PRIVATE $<$<COMPILE_LANGUAGE:ASM_NASM>:--prefix=_>)
+  endif()
 endif()
 target_sources(isal PRIVATE ${variants})
-install(TARGETS isal DESTINATION lib)

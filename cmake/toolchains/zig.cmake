@@ -9,3 +9,5 @@ set(CMAKE_RANLIB ${tools}/targets/${zig_target}/bin/ranlib CACHE FILEPATH "")
 set(CMAKE_STRIP /bin/true CACHE FILEPATH "")
 # Zig has a cache of its own.
 set(CCACHE OFF CACHE FILEPATH "")
+# CMake asks for it along with an assembler, though only a shared library needs it.
+set(CMAKE_INSTALL_NAME_TOOL /bin/false CACHE FILEPATH "")

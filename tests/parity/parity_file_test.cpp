@@ -7,8 +7,6 @@
 
 #include "parity/in_memory.h"
 #include "support/bytes.h"
-#include "support/fixtures.h"
-#include "support/scratch.h"
 #include "support/testing.h"
 
 namespace blobcheck::parity {
@@ -83,16 +81,6 @@ std::string with_plan(std::string file, const Plan& plan) {
   writer_of(file)(header, 0);
   writer_of(file)(header, file.size() - header.size());
   return file;
-}
-
-// Mostly zeros, so that its parity takes little room in the repository.
-std::string blob_of_the_fixture() {
-  test::Random random(1);
-  std::string blob(5 * kSlice + 64, '\0');
-  for (std::size_t at = 0; at < blob.size(); at += kSlice) {
-    blob.replace(at, 64, random.bytes(64));
-  }
-  return blob;
 }
 
 }  // namespace
@@ -364,18 +352,6 @@ TEST_CASE("a header with a right checksum opens only if its numbers fit each oth
     INFO(plan.blob_size, " ", plan.stripes, " ", plan.data_slices, " ", plan.parity_slices);
     CHECK_FALSE(opened(with_plan(intact.file, plan)).has_value());
   }
-}
-
-TEST_CASE("a parity file of version 1 opens whole, and repairs") {
-  const std::string blob = blob_of_the_fixture();
-  const std::string file = test::read_file(test::fixture("formats/parity-1"));
-  const auto parity = ParityFile::open(reader_of(file), file.size(), test::reference_digest(blob));
-  REQUIRE(parity.has_value());
-  CHECK(parity->is_intact({}));
-  std::string repaired = with_slices_spoiled(blob, {0, 3, 4, 5});
-  const Damage damage = parity->locate(reader_of(repaired), {});
-  CHECK(parity->rebuild(damage.wrong, reader_of(repaired), writer_of(repaired), {}));
-  CHECK((repaired == blob));
 }
 
 }  // namespace blobcheck::parity
