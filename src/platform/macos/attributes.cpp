@@ -1,8 +1,19 @@
 #include "platform/attributes.h"
 
-#include <sys/xattr.h>
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
 
 #include "platform/posix/calls.h"
+
+#if __has_include(<sys/xattr.h>)
+#include <sys/xattr.h>
+#else
+// Zig's headers for macOS lack that one, though its libSystem has the function.
+extern "C" ssize_t fgetxattr(int descriptor, const char* name, void* value, std::size_t size,
+                             std::uint32_t position, int options);
+#endif
 
 namespace blobcheck::platform {
 
