@@ -19,7 +19,7 @@ _blobcheck() {
     --kind) words='ollama generic huggingface oci registry git-lfs npm bazel restic containerd
       docker-model-runner ramalama files' ;;
     --kernel) words='shani-x2 shani-sse-x2 avx512-x16 avx2-x8 armsha-x2 libcrypto' ;;
-    --report | --state-dir | --from | --to) return ;;
+    --report | --state-dir | --on-event | --from | --to) return ;;
     --model | --digest | --repo | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --parity | --*-timeout)
       compopt +o default 2>/dev/null
       return
@@ -31,7 +31,7 @@ _blobcheck() {
         protect:-*) words="--help $check --to --parity" ;;
         prestart:-*) words="--help $check $sources --repair --strict" ;;
         watch:-*) words="--help $reading $sources --guard --strict --repair --in-place --protect
-          --by-copy --to --parity" ;;
+          --by-copy --notify --on-event --to --parity" ;;
         quarantine:-*) words='--help --all --service --kind --yes' ;;
         seal:-*) words="--help --update --force --quiet --state-dir --no-state $engine
           $online --insecure" ;;

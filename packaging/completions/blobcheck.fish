@@ -72,6 +72,8 @@ complete -c blobcheck -n $protect -l parity -x -d 'Parity for each large blob, i
 complete -c blobcheck -n $prestart -l repair -d 'Repair any damage'
 complete -c blobcheck -n $prestart -l strict -d 'Use the exit statuses of check'
 complete -c blobcheck -n $watch -l guard -d 'Make each open of a blob wait until it is verified'
+complete -c blobcheck -n $watch -l notify -d 'Show damage and repairs as desktop notifications'
+complete -c blobcheck -n $watch -l on-event -r -F -d 'Run a program for each damage and repair'
 complete -c blobcheck -n $watch -l deadline -x -d 'Make an open wait at most this long'
 complete -c blobcheck -n $watch -l strict -d 'Fail an open if the blob is not verified in time'
 complete -c blobcheck -n $watch -l repair -d 'Repair any damage'

@@ -171,6 +171,12 @@ std::vector<OptionSpec> guard_and_repair_options() {
        [](Options& o, Value) { o.guard = true; }},
       {"--strict", "", kWatch, kGroup, "Also fail an open if the blob is not verified in time",
        [](Options& o, Value) { o.strict = true; }, needs("--guard")},
+      {"--notify", "", kWatch, kGroup, "Show damage and repairs as desktop notifications",
+       [](Options& o, Value) { o.notifies = true; }},
+      {"--on-event", "PROGRAM", kWatch, kGroup,
+       "Run PROGRAM for each damaged, repaired, quarantined and refused event, with its JSON as "
+       "input",
+       [](Options& o, Value v) { o.event_program = v; }},
       {"--strict", "", kPrestart, kGroup,
        "Use the exit statuses of check, and no deadline unless one is given",
        [](Options& o, Value) { o.strict = true; }},

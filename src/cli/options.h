@@ -97,6 +97,8 @@ struct Options {
   std::optional<std::chrono::nanoseconds> deadline;
   std::string state_dir;
   bool no_state = false;
+  std::string event_program;
+  bool notifies = false;
   bool guard = false;
   bool strict = false;
   bool update = false;

@@ -3,8 +3,10 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/line_queue.h"
+#include "cli/notify/announcer.h"
 #include "cli/output.h"
 #include "platform/limits.h"
+#include "platform/process.h"
 #include "platform/service.h"
 #include "report/json.h"
 #include "report/text.h"
@@ -32,6 +34,16 @@ Priority priority_of(Event::Kind kind) {
   }
 }
 
+// The journal has times of its own.
+std::string timed_text(const Event& event, Channel channel) {
+  if (platform::leads_to_journal(channel)) {
+    return report::to_text(event);
+  }
+  const std::int64_t time =
+      event.time != 0 ? event.time : platform::nanoseconds_since_1970() / kNanosPerSecond;
+  return format_time(time) + ' ' + report::to_text(event);
+}
+
 // Events go to standard output, and what is only a message to standard error.
 class EventLog : public operations::WatchListener {
  public:
@@ -45,10 +57,12 @@ class EventLog : public operations::WatchListener {
     const bool is_routine = priority == Priority::info;
     const bool is_json = options_.format == "json";
     if (event.is_only_message()) {
-      errors_.push(platform::with_priority(report::to_text(event), priority, Channel::errors),
-                   false);
+      errors_.push(
+          platform::with_priority(timed_text(event, Channel::errors), priority, Channel::errors),
+          false);
     } else if (is_json || !options_.quiet || !is_routine) {
-      const std::string line = is_json ? report::to_json_line(event) : report::to_text(event);
+      const std::string line =
+          is_json ? report::to_json_line(event) : timed_text(event, Channel::output);
       if (!out_.push(platform::with_priority(line, priority, Channel::output), is_routine) &&
           dropped_++ == 0) {
         warn("nothing is reading the output, so lines are being dropped. The watch keeps running");
@@ -107,7 +121,9 @@ operations::WatchRequest watch_request(const Options& options) {
 int run_watch(const Options& options, Session& session) {
   platform::prefer_less_memory();
   EventLog log(options.output);
-  operations::watch(make_runtime(options, session), watch_request(options), session.stop, log);
+  Announcer announcer(options, log);
+  operations::watch(make_runtime(options, session), watch_request(options), session.stop,
+                    announcer);
   platform::tell_service_manager(platform::ServiceState::stopping);
   return 0;
 }

@@ -39,4 +39,7 @@ struct ProgramResult {
 // Returns when the program has ended, even if what it left running holds its output open.
 ProgramResult run_program(const ProgramRequest& request);
 
+// Whether the first of a request's words names a file.
+bool can_find_program(const std::string& name);
+
 }  // namespace blobcheck::platform

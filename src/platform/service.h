@@ -20,6 +20,7 @@ std::optional<std::chrono::microseconds> watchdog_time();
 
 enum class Priority : std::uint8_t { error = 3, warning = 4, notice = 5, info = 6 };
 
+bool leads_to_journal(Channel channel);
 // With each line marked, if the channel leads to the system's journal.
 std::string with_priority(std::string_view lines, Priority priority, Channel channel);
 

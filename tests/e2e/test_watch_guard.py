@@ -188,7 +188,7 @@ def test_opens_that_wait_go_ahead_when_the_guard_is_killed(blobcheck, store):
     model = store.add_model()
     guard = blobcheck.start("watch", store, "--guard")
     with guard:
-        assert guard.stdout.readline() == "ready\n"
+        assert guard.stdout.readline().endswith(" ready\n")
         guard.send_signal(signal.SIGSTOP)
         reader = start_load(model.weights.path)
         with pytest.raises(subprocess.TimeoutExpired):

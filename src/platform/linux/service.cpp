@@ -15,7 +15,6 @@
 #include "platform/process.h"
 
 namespace blobcheck::platform {
-namespace {
 
 bool leads_to_journal(Channel channel) {
   const auto stream = environment("JOURNAL_STREAM");
@@ -23,8 +22,6 @@ bool leads_to_journal(Channel channel) {
   return stream && fstat(static_cast<int>(channel), &status) == 0 &&
          stream == fmt::format("{}:{}", status.st_dev, status.st_ino);
 }
-
-}  // namespace
 
 void tell_service_manager(ServiceState state) {
   std::string name = environment("NOTIFY_SOCKET").value_or("");

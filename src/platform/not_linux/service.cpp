@@ -9,6 +9,10 @@ std::optional<std::chrono::microseconds> watchdog_time() {
   return std::nullopt;
 }
 
+bool leads_to_journal(Channel /*channel*/) {
+  return false;
+}
+
 std::string with_priority(std::string_view lines, Priority /*priority*/, Channel /*channel*/) {
   return std::string(lines);
 }

@@ -11,8 +11,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+#include "platform/file_info.h"
 #include "platform/posix/calls.h"
 #include "platform/posix/spawning.h"
+#include "platform/process.h"
 
 namespace blobcheck::platform {
 namespace {
@@ -108,6 +111,16 @@ pid_t spawn_child(std::vector<std::string> words, const std::array<const File*, 
 }
 
 }  // namespace
+
+bool can_find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    return !is_absent(name);
+  }
+  const std::string directories = environment("PATH").value_or("/bin:/usr/bin");
+  return std::ranges::any_of(split(directories, ':'), [&](std::string_view directory) {
+    return is_regular_file(Path(std::string(directory)) / name);
+  });
+}
 
 // We keep the child's ends open too, so no write of ours can raise SIGPIPE.
 struct Child::Handles {

@@ -51,17 +51,15 @@ std::string read_what_waits(const ChildPipe& from) {
   return piece;
 }
 
-// Left to itself, CreateProcess would look in the working directory first.
+// Empty if there is none. Left to itself, CreateProcess would look in the working directory first.
 std::wstring find_program(const std::string& name) {
   const std::wstring wide_name = widen(name);
   const std::wstring directories =
       widen(environment("PATH").value_or("")) + L';' +
       text_from([](wchar_t* room, DWORD size) { return GetSystemDirectoryW(room, size); });
-  std::wstring found = text_from([&](wchar_t* room, DWORD size) {
+  return text_from([&](wchar_t* room, DWORD size) {
     return SearchPathW(directories.c_str(), wide_name.c_str(), L".exe", size, room, nullptr);
   });
-  check(Operation::open, name, found.empty() ? ERROR_FILE_NOT_FOUND : ERROR_SUCCESS);
-  return found;
 }
 
 // As CommandLineToArgvW reads it back: backslashes count only before a quote.
@@ -85,6 +83,9 @@ std::wstring quoted_argument(const std::wstring& word) {
 PROCESS_INFORMATION spawn_child(const std::vector<std::string>& words,
                                 std::array<HANDLE, 3> standard) {
   const std::wstring program = find_program(words.front());
+  if (program.empty()) {
+    throw Error(Operation::open, words.front(), error_of(ERROR_FILE_NOT_FOUND));
+  }
   std::wstring line = L'"' + program + L'"';
   for (std::size_t i = 1; i < words.size(); ++i) {
     line += L' ' + quoted_argument(widen(words[i]));
@@ -117,6 +118,10 @@ PROCESS_INFORMATION spawn_child(const std::vector<std::string>& words,
 }
 
 }  // namespace
+
+bool can_find_program(const std::string& name) {
+  return !find_program(name).empty();
+}
 
 struct Child::Handles {
   ChildPipe output = make_child_pipe(kMostProgramOutput);
