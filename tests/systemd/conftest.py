@@ -26,6 +26,8 @@ def pytest_runtest_makereport(item):
     if report.failed and (machine := item.funcargs.get("machine")):
         log = machine.attempt("journalctl -b -n 60 -u ollama -u 'blobcheck-*'").stdout
         report.sections.append(("journal", log))
+    if report.failed and (machine := item.funcargs.get("desktop_machine")):
+        report.sections.append(("journal", machine.attempt("journalctl -b -n 60").stdout))
 
 
 def given_directory(variable):
@@ -47,16 +49,36 @@ def scratch():
     return given_directory("BLOBCHECK_SYSTEMD_SCRATCH")
 
 
+def new_machine(root, file_for_opt):
+    machine = Container(root)
+    copy_machine(given_directory("BLOBCHECK_SYSTEMD_ROOT"), root)
+    machine.write("/etc/hosts", "127.0.0.1 localhost machine\n")
+    machine.write("/etc/hostname", "machine\n")
+    shutil.copy(file_for_opt, machine.path("/opt"))
+    for timer in ("apt-daily", "apt-daily-upgrade"):  # They would take apt's lock.
+        machine.path(f"/etc/systemd/system/{timer}.timer").symlink_to("/dev/null")
+    return machine
+
+
+@pytest.fixture
+def desktop_machine(scratch):
+    """A running machine with session buses, which has only the archive, in /opt."""
+    machine = new_machine(scratch / "desktop", scratch / "blobcheck.tar.gz")
+    packages = " ".join((scratch / "desktop.txt").read_text().split())
+    try:
+        machine.boot()
+        quickly = "-o Dpkg::Options::=--force-unsafe-io"
+        machine.run(f"apt-get install -y --no-install-recommends {quickly} {packages}")
+        yield machine
+    finally:
+        machine.halt()
+        shutil.rmtree(machine.root)
+
+
 @pytest.fixture(scope="session")
 def installed(scratch):
     """A machine, halted, on which the .deb was installed with all that it recommends."""
-    first = Container(scratch / "installed")
-    copy_machine(given_directory("BLOBCHECK_SYSTEMD_ROOT"), first.root)
-    first.write("/etc/hosts", "127.0.0.1 localhost machine\n")
-    first.write("/etc/hostname", "machine\n")
-    shutil.copy(scratch / "blobcheck.deb", first.path("/opt"))
-    for timer in ("apt-daily", "apt-daily-upgrade"):  # They would take apt's lock.
-        first.path(f"/etc/systemd/system/{timer}.timer").symlink_to("/dev/null")
+    first = new_machine(scratch / "installed", scratch / "blobcheck.deb")
     try:
         first.boot()
         first.run("apt-get install -y --install-recommends /opt/blobcheck.deb")
