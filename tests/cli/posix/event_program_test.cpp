@@ -14,7 +14,7 @@ namespace {
 // Its program notes that it has started, and then hangs.
 struct HangingProgram {
   explicit HangingProgram(const EventProgramLimits& limits) {
-    const Path path = scratch.path() / "hook";
+    const Path path = Path(scratch.path()) / "hook";
     scratch.write("hook", "#!/bin/sh\necho >>\"$0.log\"\nexec sleep 1000\n");
     REQUIRE(chmod(path.c_str(), S_IRWXU) == 0);
     program.emplace(
@@ -22,7 +22,7 @@ struct HangingProgram {
   }
 
   [[nodiscard]] std::size_t starts() const {
-    return platform::read_if_possible(scratch.path() / "hook.log", kKiB).value_or("").size();
+    return platform::read_if_possible(Path(scratch.path()) / "hook.log", kKiB).value_or("").size();
   }
 
   void pulse_until(const std::function<bool()>& condition) {
