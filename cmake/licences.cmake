@@ -1,7 +1,7 @@
 # The licences of what is compiled into a release, as Debian's packages state them.
 set(licences ${CMAKE_INSTALL_DOCDIR}/licences)
 set(packages libboost1.74-dev:boost libcli11-dev:cli11 libfmt-dev:fmt libtbb-dev:onetbb
-             nlohmann-json3-dev:nlohmann-json)
+             libtomlplusplus-dev:tomlplusplus nlohmann-json3-dev:nlohmann-json)
 set(common_texts Apache-2.0)
 
 if(BLOBCHECK_TARGET)

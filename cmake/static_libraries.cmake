@@ -25,7 +25,7 @@ import_archive(TBB::tbb tbb Threads::Threads)
 import_archive(Boost::filesystem boost_filesystem)
 import_archive(fmt::fmt fmt)
 set(ISAL_LIBRARY ${prefix}/lib/libisal.a)
-foreach(headers CLI11::CLI11 nlohmann_json::nlohmann_json)
+foreach(headers CLI11::CLI11 nlohmann_json::nlohmann_json toml_headers)
   add_library(${headers} INTERFACE IMPORTED)
 endforeach()
 

@@ -37,7 +37,8 @@ blobcheck_library(report PUBLIC blobcheck_domain PRIVATE ${json})
 blobcheck_library(watch PUBLIC blobcheck_stores blobcheck_advice)
 blobcheck_library(operations PUBLIC blobcheck_origin blobcheck_watch blobcheck_report)
 blobcheck_library(selftest PUBLIC blobcheck_operations)
-blobcheck_library(cli PUBLIC blobcheck_selftest PRIVATE CLI11::CLI11)
+blobcheck_library(setup PUBLIC blobcheck_platform PRIVATE toml_headers)
+blobcheck_library(cli PUBLIC blobcheck_selftest blobcheck_setup PRIVATE CLI11::CLI11)
 
 if(WIN32)
   target_link_libraries(blobcheck_base PUBLIC advapi32 bcrypt crypt32 mswsock ntdll ole32 shell32
@@ -54,8 +55,16 @@ endif()
 target_include_directories(blobcheck_formats SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 target_include_directories(blobcheck_parity SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
 
+# The unit that `setup` writes for root is confined as the packaged one is.
+set(unit ${PROJECT_SOURCE_DIR}/packaging/systemd/blobcheck-watch.service)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${unit})
+file(READ ${unit} unit_text)
+string(REGEX MATCH "ReadOnlyPaths=([^\n]+\n)+" limits "${unit_text}")
+configure_file(setup/packaged_unit.h.in generated/setup/packaged_unit.h @ONLY)
+target_include_directories(blobcheck_setup PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 # These spend their time in system calls and in the libraries below them. -O2 would only slow the build.
-foreach(directory advice cli hubs net operations origin repair selftest watch)
+foreach(directory advice cli hubs net operations origin repair selftest setup watch)
   target_compile_options(blobcheck_${directory} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 # Unoptimised, the kernels are too slow to test.

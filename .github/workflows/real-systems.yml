@@ -144,6 +144,6 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      - run: brew install cmake ninja boost cli11 fmt isa-l nlohmann-json openssl@3 tbb
+      - run: brew install cmake ninja boost cli11 fmt isa-l nlohmann-json openssl@3 tbb tomlplusplus
       - run: cmake --preset macos && cmake --build --preset macos
       - run: build/macos/blobcheck selftest

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 _blobcheck() {
   local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-  local commands='check repair protect prestart watch quarantine seal merge selftest'
+  local commands='check repair protect setup prestart watch quarantine seal merge selftest'
   local output='--format --report --quiet' engine='--jobs --kernel'
   local reading="--model --all --service --quarantine --kind --host --from-disk --max-age
     --state-dir --no-state --deadline --rate-limit --ignore-missing $output $engine"
@@ -19,25 +19,26 @@ _blobcheck() {
     --kind) words='ollama generic huggingface oci registry git-lfs npm bazel restic containerd
       docker-model-runner ramalama files' ;;
     --kernel) words='shani-x2 shani-sse-x2 avx512-x16 avx2-x8 armsha-x2 libcrypto' ;;
-    --report | --state-dir | --on-event | --from | --to) return ;;
+    --config | --report | --state-dir | --on-event | --from | --to) return ;;
     --model | --digest | --repo | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --parity | --*-timeout)
       compopt +o default 2>/dev/null
       return
       ;;
     *)
       case $command:$current in
-        repair:-*) words="--help $check $sources --in-place --by-copy --revert --dry-run --digest
-          $online" ;;
-        protect:-*) words="--help $check --to --parity" ;;
+        repair:-*) words="--help --config $check $sources --in-place --by-copy --revert --dry-run
+          --digest $online" ;;
+        protect:-*) words="--help --config $check --to --parity" ;;
         prestart:-*) words="--help $check $sources --repair --strict" ;;
-        watch:-*) words="--help $reading $sources --guard --strict --repair --in-place --protect
+        watch:-*) words="--help --config $reading $sources --guard --strict --repair --in-place --protect
           --by-copy --notify --on-event --to --parity" ;;
         quarantine:-*) words='--help --all --service --kind --yes' ;;
         seal:-*) words="--help --update --force --quiet --state-dir --no-state $engine
           $online --insecure" ;;
+        setup:-*) words='--help --config --dry-run --no-service --remove' ;;
         merge:-*) words="--help $output" ;;
         selftest:-*) words="--help $engine" ;;
-        *:-*) words="--help $check --digest $online --insecure --version" ;;
+        *:-*) words="--help --config $check --digest $online --insecure --version" ;;
         quarantine:*) [[ $previous != quarantine ]] || words='list restore purge' ;;
         :*)
           compopt -o plusdirs 2>/dev/null

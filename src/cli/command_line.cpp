@@ -16,6 +16,7 @@
 #include "domain/model_format.h"
 #include "platform/file_info.h"
 #include "platform/terminal.h"
+#include "cli/configuration.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -36,19 +37,6 @@ bool is_within(std::string_view typed, std::string_view word, int typos) {
   const bool is_swap =
       typed.size() > 1 && word.size() > 1 && typed[0] == word[1] && typed[1] == word[0];
   return typos > 0 && (after(1, 1) || after(0, 1) || after(1, 0) || (is_swap && after(2, 2)));
-}
-
-std::optional<std::string> most_similar(const std::string& typed,
-                                        const std::vector<std::string>& words) {
-  const int most_typos = typed.size() < 6 ? 1 : 2;
-  for (int typos = 0; typos <= most_typos; ++typos) {
-    for (const std::string& word : words) {
-      if (is_within(lower_case(typed), word, typos)) {
-        return word;
-      }
-    }
-  }
-  return std::nullopt;
 }
 
 // The words that can follow `prefix`, which is "" or "quarantine ".
@@ -167,6 +155,13 @@ bool split_arguments(const CommandSpec& command, const Words& words, Options& op
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
+  // CLI11 counts --repair=false, but makes no call for it.
+  for (const OptionSpec& option : option_table()) {
+    if (option.belongs_to(command.command) && app.count(option.name) > 0 &&
+        std::ranges::count(options.given, &option, &Options::Given::option) == 0) {
+      options.turned_off.push_back(&option);
+    }
+  }
   take_operands(command, app.remaining(), options.operands);
   return true;
 }
@@ -254,12 +249,13 @@ void refuse_mangled_arguments(const Words& words) {
   }
 }
 
-std::optional<Options> parse_command(const CommandSpec& command, const Words& words) {
+std::optional<Options> parse_command(const CommandSpec& command, const Words& words, Session& session) {
   Options options{.command = command.command};
   if (!split_arguments(command, words, options)) {
     platform::print(command_help(command));
     return std::nullopt;
   }
+  add_configuration(command, options, session);
   apply_options(options);
   check_operands(command, options);
   if (options.version) {
@@ -275,7 +271,20 @@ std::optional<Options> parse_command(const CommandSpec& command, const Words& wo
 
 }  // namespace
 
-std::optional<Options> parse_command_line(std::span<const char* const> arguments) {
+std::optional<std::string> most_similar(const std::string& typed,
+                                        const std::vector<std::string>& words) {
+  const int most_typos = typed.size() < 6 ? 1 : 2;
+  for (int typos = 0; typos <= most_typos; ++typos) {
+    for (const std::string& word : words) {
+      if (is_within(lower_case(typed), word, typos)) {
+        return word;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Options> parse_command_line(std::span<const char* const> arguments, Session& session) {
   Words words(arguments.begin(), arguments.end());
   if (!words.empty() && words[0] == "help") {
     words.erase(words.begin());
@@ -300,9 +309,9 @@ std::optional<Options> parse_command_line(std::span<const char* const> arguments
     name += ' ' + *second;
   }
   try {
-    return parse_command(*std::ranges::find(command_table(), name, &CommandSpec::name), words);
+    return parse_command(*std::ranges::find(command_table(), name, &CommandSpec::name), words, session);
   } catch (const UsageError& error) {
-    if (const auto meant = typed || words.front().starts_with('-')
+    if (const auto meant = typed || words.empty() || words.front().starts_with('-')
                                ? std::nullopt
                                : mistyped_command(words.front())) {
       throw UsageError(

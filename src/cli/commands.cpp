@@ -208,6 +208,9 @@ const operations::Runtime& make_runtime(const Options& options, Session& session
 
 int run_command(const Options& options, Session& session) {
   // These have no report to finish, so a signal may simply end them.
+  if (options.command == Command::setup) {
+    return run_setup(options);
+  }
   if (options.command == Command::merge) {
     return run_merge(options);
   }

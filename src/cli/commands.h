@@ -19,6 +19,7 @@ const operations::Runtime& make_runtime(const Options& options, Session& session
 
 // These return the exit status.
 int run_command(const Options& options, Session& session);
+int run_setup(const Options& options);
 int run_quarantine(const Options& options, Session& session);
 int run_watch(const Options& options, Session& session);
 

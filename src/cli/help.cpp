@@ -74,6 +74,7 @@ std::string examples() {
   add("blobcheck --quick", "read only what changed since the last check");
   add("blobcheck repair", "repair the damage");
   add("blobcheck repair --from " + backup + " --offline", "repair it from a backup");
+  add("blobcheck setup", "keep all your models watched and repaired");
   add("blobcheck protect", "save 2% of parity, for repairs offline");
   if (kIsLinux) {
     add("sudo blobcheck watch STORE --guard --repair", "never let a damaged model load");

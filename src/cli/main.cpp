@@ -14,6 +14,7 @@
 #include "platform/signals.h"
 #include "platform/syncing.h"
 #include "platform/terminal.h"
+#include "setup/configuration.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -63,7 +64,7 @@ int refuse(const std::string& reason, Arguments arguments) {
 
 int parse_and_run(Arguments arguments, Session& session) {
   try {
-    const std::optional<Options> options = parse_command_line(arguments);
+    const std::optional<Options> options = parse_command_line(arguments, session);
     if (!options) {
       return 0;
     }
@@ -73,6 +74,8 @@ int parse_and_run(Arguments arguments, Session& session) {
     return run_command(*options, session);
   } catch (const UsageError& error) {
     return refuse(error.what(), arguments);
+  } catch (const setup::BadConfiguration& error) {
+    return refuse(error.message(), arguments);
   } catch (const operations::BadRequest& error) {
     return refuse(error.message(), arguments);
   }

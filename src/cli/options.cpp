@@ -36,6 +36,7 @@ constexpr unsigned kPrestart = bit(Command::prestart);
 constexpr unsigned kWatch = bit(Command::watch);
 constexpr unsigned kPurge = bit(Command::quarantine_purge);
 constexpr unsigned kSeal = bit(Command::seal);
+constexpr unsigned kSetup = bit(Command::setup);
 constexpr unsigned kMerge = bit(Command::merge);
 constexpr unsigned kSelftest = bit(Command::selftest);
 constexpr unsigned kQuarantine =
@@ -252,6 +253,20 @@ std::vector<OptionSpec> other_everyday_options() {
   };
 }
 
+std::vector<OptionSpec> setup_options() {
+  return {
+      {"--dry-run", "", kSetup, Group::everyday, "Print what would be written, and change nothing",
+       [](Options& o, Value) { o.request.repair.dry_run = true; }},
+      {"--no-service", "", kSetup, Group::everyday, "Write only the configuration",
+       [](Options& o, Value) { o.no_service = true; }},
+      {"--remove", "", kSetup, Group::everyday, "Remove the service; with PATH, only forget that",
+       [](Options& o, Value) { o.remove = true; }},
+      {"--config", "FILE", kSetup | (kAllChecks & ~kPrestart), Group::selection,
+       "The configuration, which has the paths and the watch's options",
+       [](Options& o, Value v) { o.config = v; }},
+  };
+}
+
 std::vector<OptionSpec> selection_and_report_options() {
   return {
       {"--service", "", kAllChecks | kQuarantine, Group::selection,
@@ -351,13 +366,15 @@ Path from_working_directory(const Path& path) {
 }  // namespace
 
 const std::vector<CommandSpec>& command_table() {
-  static const std::string kStore = fmt::format(
-      "STORE is a model store, a directory of model files, one file, or a checksum list. The "
-      "default is {}, or else "
-      "each of Ollama's default locations that exists.",
-      kIsWindows ? "%OLLAMA_MODELS%" : "$OLLAMA_MODELS");
+  const auto store_help = [](const char* first_choice) {
+    return fmt::format(
+        "STORE is a model store, a directory of model files, one file, or a checksum list. The "
+        "default is {}{}, or else each of Ollama's default locations that exists.",
+        first_choice, kIsWindows ? "%OLLAMA_MODELS%" : "$OLLAMA_MODELS");
+  };
+  static const std::string kStore = store_help("the paths that setup has remembered, or else ");
   static const std::string kDigest =
-      kStore + " DIGEST is a digest, or at least its first 8 digits. The default is all files.";
+      store_help("") + " DIGEST is a digest, or at least its first 8 digits. The default is all files.";
   static const std::vector<CommandSpec> kTable{
       {Command::check, "check", "[STORE...]", "Find corrupt and missing files (the default)",
        kStore},
@@ -365,8 +382,12 @@ const std::vector<CommandSpec>& command_table() {
        "Repair damaged files, downloading only the damaged parts", kStore},
       {Command::protect, "protect", "[STORE...]",
        "Save recovery data, for repairs without a network or a backup", kStore},
+      {Command::setup, "setup", "[PATH...]",
+       "Remember the stores, and install a service that keeps them watched",
+       "PATH is a model store or a directory of model files. The default is every store in a usual "
+       "location. The service runs watch --repair --protect --seal --notify."},
       {Command::prestart, "prestart", "[STORE...]",
-       "Check before a server starts: --quick --deadline 60s, and exit 0", kStore},
+       "Check before a server starts: --quick --deadline 60s, and exit 0", store_help("")},
       {Command::watch, "watch", "[STORE...]",
        kIsLinux ? "Keep running: verify each new blob, and optionally each load"
                 : "Keep running, and verify each new blob",
@@ -394,7 +415,7 @@ const std::vector<OptionSpec>& option_table() {
   static const std::vector<OptionSpec> kTable = [] {
     std::vector<OptionSpec> all;
     for (const auto part : {guard_and_repair_options, other_everyday_options,
-                            selection_and_report_options, tuning_options}) {
+                            selection_and_report_options, tuning_options, setup_options}) {
       std::ranges::move(part(), std::back_inserter(all));
     }
     return all;
@@ -414,6 +435,9 @@ const OptionSpec* find_option(Command command, std::string_view name) {
 operations::Request request_of(const Options& options) {
   operations::Request request = options.request;
   request.stores.paths.assign(options.operands.begin(), options.operands.end());
+  if (options.operands.empty()) {
+    request.stores.paths = options.configured_paths;
+  }
   request.reading.needs_actual_digest = has_json(options.output) && !request.repair.in_place;
   // systemd sets these for a service, whose output an administrator reads as another user.
   request.is_read_by_others =

@@ -37,6 +37,7 @@ enum class Command : std::uint8_t {
   seal,
   merge,
   selftest,
+  setup,
 };
 
 struct CommandSpec {
@@ -48,6 +49,7 @@ struct CommandSpec {
 };
 
 struct Options;
+struct Session;
 
 struct OptionSpec {
   // In the order of --help.
@@ -91,7 +93,12 @@ struct Options {
 
   Command command = Command::check;
   std::vector<std::string> operands;
+  std::vector<Path> configured_paths;  // What no STORE stands for.
   std::vector<Given> given;  // In the order of the table.
+  std::vector<const OptionSpec*> turned_off;  // As by --repair=false.
+  std::string config;
+  bool no_service = false;
+  bool remove = false;
   operations::Request request;
   OutputOptions output;
   std::optional<std::chrono::nanoseconds> deadline;
@@ -125,7 +132,10 @@ std::string version_text(const hash::Kernel* forced);
 std::string kernel_names();
 
 // In command_line.cpp. Returns nothing if it has printed the help or the version, as was asked.
-// Throws UsageError.
-std::optional<Options> parse_command_line(std::span<const char* const> arguments);
+// Throws UsageError, or setup::BadConfiguration.
+std::optional<Options> parse_command_line(std::span<const char* const> arguments, Session& session);
+// The word of which `typed` may be a typo.
+std::optional<std::string> most_similar(const std::string& typed,
+                                        const std::vector<std::string>& words);
 
 }  // namespace blobcheck::cli

@@ -29,11 +29,14 @@ MAY_INCLUDE = {
     "watch": CHECKING | {"stores/catalogue.h", "verify", "repair", "advice"},
     "operations": CHECKING | {"stores", "verify", "parity", "repair", "origin", "advice", "watch"},
     "selftest": FILES | {"operations", "report"},
-    "cli": FILES | {"state", "hubs", "stores", "parity", "operations", "report", "selftest"},
+    "setup": LOW | {"platform"},
+    "cli": FILES
+    | {"state", "hubs", "stores", "parity", "operations", "report", "selftest", "setup"},
 }
 ONLY_USERS = {
     r"(oneapi/)?tbb[/.]": "base",
     r"CLI/": "cli",
+    r"toml\+\+/": "setup",
     r"isa-l[/.]": "parity formats",
     r"curl/": "net",
     r"(sys|linux)/|(unistd|fcntl|dirent)\.h|cerrno|csignal|fstream|filesystem": "platform",

@@ -194,7 +194,7 @@ def test_without_apt_a_run_names_every_library_to_install_and_goes_on_to_build(
     path = without_apt(machine, manager, "cmake", "sudo")
     _, advice, last = machine.run("scripts/run", 9, PATH=path).splitlines()
     assert advice.strip().startswith(command)
-    for library in ("cmake", "boost", "cli11", "fmt", "isal", "json", "openssl", "tbb"):
+    for library in ("cmake", "boost", "cli11", "fmt", "isal", "json", "openssl", "tbb", "toml"):
         assert library in advice.replace("isa-l", "isal")
     assert last == f"ran {path}/cmake"
 

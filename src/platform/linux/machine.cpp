@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "platform/file.h"
 #include "platform/linux/machine_id.h"
+#include "platform/file_info.h"
+#include "platform/user.h"
 
 namespace blobcheck::platform {
 
@@ -14,6 +16,10 @@ std::optional<std::string> machine_id_in(const Path& path) {
     return std::nullopt;
   }
   return id;
+}
+
+std::optional<Path> path_of_this_program() {
+  return link_target("/proc/self/exe");
 }
 
 std::optional<std::string> machine_id() {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <mach-o/dyld.h>
 #include <malloc/malloc.h>
 #include <unistd.h>
 
@@ -11,8 +12,19 @@
 #include <thread>
 
 #include "platform/limits.h"
+#include "platform/paths.h"
+#include "platform/user.h"
 
 namespace blobcheck::platform {
+
+std::optional<Path> path_of_this_program() {
+  std::array<char, 4096> path{};
+  std::uint32_t size = path.size();
+  if (_NSGetExecutablePath(path.data(), &size) != 0) {
+    return std::nullopt;
+  }
+  return resolved_path(absolute_path(path.data()));
+}
 
 std::optional<std::string> machine_id() {
   std::array<unsigned char, 16> id{};

@@ -5,6 +5,7 @@
 
 #include "platform/paths.h"
 #include "platform/windows/calls.h"
+#include "platform/user.h"
 
 namespace blobcheck::platform {
 
@@ -51,12 +52,11 @@ std::optional<Path> own_path_if_not_on_path(const Path& /*started_as*/) {
   const Path found = text_from([&](wchar_t* room, DWORD size) {
     return SearchPathW(directories.c_str(), L"blobcheck.exe", nullptr, size, room, nullptr);
   });
-  const Path own =
-      text_from([](wchar_t* room, DWORD size) { return GetModuleFileNameW(nullptr, room, size); });
-  if (own.empty() || (!found.empty() && resolved_path(found) == resolved_path(own))) {
+  std::optional<Path> own = path_of_this_program();
+  if (own && !found.empty() && resolved_path(found) == resolved_path(*own)) {
     return std::nullopt;
   }
-  return absolute_path(own);
+  return own;
 }
 
 // The default source is the CPU's, which some CPUs get wrong.

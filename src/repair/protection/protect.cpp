@@ -19,7 +19,6 @@
 namespace blobcheck::repair {
 namespace {
 
-constexpr std::uint64_t kLargestCopy = kMiB;
 
 enum class Group : std::uint8_t { copies, parity };
 

@@ -9,8 +9,12 @@
 #include "repair/options.h"
 #include "repair/store_lock.h"
 #include "verify/check.h"
+#include "base/units.h"
 
 namespace blobcheck::repair {
+
+// A larger blob gets parity.
+constexpr std::uint64_t kLargestCopy = kMiB;
 
 struct ProtectedFile {
   StorePath path;

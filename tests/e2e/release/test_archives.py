@@ -17,6 +17,7 @@ EVERYWHERE = {
     "fmt": "Victor Zverovich",
     "nlohmann-json": "Niels Lohmann",
     "onetbb": "Intel",
+    "tomlplusplus": "Mark Gillard",
     "Apache-2.0": "Apache License",
 }
 STATIC = EVERYWHERE | {"isa-l": "Intel", "openssl": "OpenSSL Project"}

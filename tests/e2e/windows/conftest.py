@@ -12,6 +12,7 @@ MADE_IN_THE_PROFILE = (
     ".cache",
     ".lmstudio",
     "AppData/Local/blobcheck",
+    "AppData/Roaming/blobcheck",
     "AppData/Local/Ollama",
 )
 
