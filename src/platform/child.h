@@ -3,9 +3,15 @@
 #include <memory>
 #include <string>
 
+#include "platform/file.h"
 #include "platform/program.h"
 
 namespace blobcheck::platform {
+
+struct ChildPipe {
+  File read_end;
+  File write_end;
+};
 
 // What `run_program` needs of each system.
 class Child {

@@ -114,3 +114,15 @@ def test_nothing_is_shown_unasked_or_for_an_intact_store(blobcheck, store, deskt
     with Watch(blobcheck, store, *["--notify"] * is_asked) as watch:
         watch.wait_for("verified" if is_asked else "damaged", weights.path)
     assert (desktop.shown, watch.messages_with("desktop")) == ([], [])
+
+
+def test_a_program_that_is_not_on_the_path_is_advised_by_its_own(
+    blobcheck, scratch, store, desktop
+):
+    (scratch / "bin").mkdir()
+    (scratch / "bin/busctl").symlink_to(tool("busctl"))
+    zero(store.add_model().weights.path)
+    desktop.log_in()
+    with Watch(blobcheck, store, "--notify", env={"PATH": str(scratch / "bin")}) as watch:
+        watch.wait_for("damaged")
+    assert text_of(desktop.wait_for()).endswith(f"Run: {blobcheck.binary} repair {store.path}")

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "platform/program.h"
+#include "platform/user.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -12,6 +13,11 @@ NewsContext news_context_of(const Options& options) {
   NewsContext context{.options = request.repeated_options,
                       .repair_options = request.repeated_repair_options,
                       .repairs = request.repairs};
+  // A service's program may only have been unpacked.
+  if (const auto own = platform::path_of_this_program();
+      own && !platform::can_find_program(context.program)) {
+    context.program = own->string();
+  }
   return context;
 }
 

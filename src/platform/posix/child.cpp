@@ -26,11 +26,6 @@ void check_spawn_step(int code) {
   }
 }
 
-struct ChildPipe {
-  File read_end;
-  File write_end;
-};
-
 // If one of our own standard descriptors is closed, a pipe would get its number.
 File above_standard_descriptors(const File& file) {
   const auto duplicate = [&] {

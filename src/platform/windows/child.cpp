@@ -15,11 +15,6 @@ void check_spawn_step(BOOL succeeded) {
   check(Operation::open, {}, code);
 }
 
-struct ChildPipe {
-  File read_end;
-  File write_end;
-};
-
 ChildPipe make_child_pipe(std::size_t room) {
   HANDLE read_end = nullptr;
   HANDLE write_end = nullptr;
