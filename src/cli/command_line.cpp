@@ -189,6 +189,13 @@ void check_operands(const CommandSpec& command, const Options& options) {
   const Words& operands = options.operands;
   const std::string usage =
       fmt::format("blobcheck {} [OPTIONS] {}", command.name, command.operands);
+  if (command.operands.empty()) {
+    if (!operands.empty()) {
+      throw UsageError(
+          fmt::format("unexpected argument '{}'; {} takes none", operands[0], command.name));
+    }
+    return;
+  }
   if (operands.empty() && !command.operands.starts_with('[')) {
     throw UsageError("an argument is missing; the usage is " + usage);
   }

@@ -214,6 +214,9 @@ int run_command(const Options& options, Session& session) {
   if (options.command == Command::merge) {
     return run_merge(options);
   }
+  if (options.command == Command::status) {
+    return run_status(options, session);
+  }
   if (options.command == Command::quarantine_list ||
       options.command == Command::quarantine_restore ||
       options.command == Command::quarantine_purge) {

@@ -21,6 +21,7 @@ const operations::Runtime& make_runtime(const Options& options, Session& session
 int run_command(const Options& options, Session& session);
 int run_setup(const Options& options);
 int run_quarantine(const Options& options, Session& session);
+int run_status(const Options& options, Session& session);
 int run_watch(const Options& options, Session& session);
 
 }  // namespace blobcheck::cli

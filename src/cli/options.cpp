@@ -34,6 +34,7 @@ constexpr unsigned kRepair = bit(Command::repair);
 constexpr unsigned kProtect = bit(Command::protect);
 constexpr unsigned kPrestart = bit(Command::prestart);
 constexpr unsigned kWatch = bit(Command::watch);
+constexpr unsigned kStatus = bit(Command::status);
 constexpr unsigned kPurge = bit(Command::quarantine_purge);
 constexpr unsigned kSeal = bit(Command::seal);
 constexpr unsigned kSetup = bit(Command::setup);
@@ -70,6 +71,13 @@ std::chrono::nanoseconds duration_in(Value text) {
   const auto duration = parse_duration(text);
   require_valid(duration.has_value(), text, "a duration, such as 500ms, 60s, 2h or 7d");
   return *duration;
+}
+
+// Elsewhere a bare number is seconds. Here it may be meant as days, and would delete too much.
+void set_older_than(Options& options, Value text) {
+  require_valid(text.find_first_not_of("0123456789.") != std::string::npos, text,
+                "a duration with its unit, such as 12h or 30d");
+  options.older_than = duration_in(text);
 }
 
 void set_service(Options& options, Value /*unused*/) {
@@ -231,6 +239,8 @@ std::vector<OptionSpec> other_everyday_options() {
        [](Options& o, Value) { o.force = true; }},
       {"--yes", "", kPurge, kGroup, "Delete without asking",
        [](Options& o, Value) { o.yes = true; }},
+      {"--older-than", "D", kPurge, kGroup, "Only what has been in quarantine for D, such as 30d",
+       set_older_than},
       {"--model", "NAME", kAllChecks, kGroup,
        "Only this model; NAME@REVISION selects one revision in a Hugging Face cache",
        [](Options& o, Value v) { o.request.models.push_back(v); }, kRepeatable},
@@ -241,8 +251,11 @@ std::vector<OptionSpec> other_everyday_options() {
        [](Options& o, Value) { o.request.quarantine = true; }},
       {"--quarantine", "", kRepair, kGroup, "Move aside the blobs that cannot be repaired",
        [](Options& o, Value) { o.request.quarantine = true; }},
-      {"--all", "", kAllChecks | kQuarantine, kGroup,
+      {"--all", "", kAllChecks, kGroup,
        "Instead of STORE: every kind of store, in its default location",
+       [](Options& o, Value) { o.request.stores.all = true; }},
+      {"--all", "", kQuarantine, kGroup,
+       "Instead of STORE: every store in a default location or in the configuration",
        [](Options& o, Value) { o.request.stores.all = true; }},
       {"--quick", "", kSingleChecks, kGroup,
        "Skip blobs over 1 MiB that are unchanged since they were last verified, and read only the "
@@ -290,6 +303,10 @@ std::vector<OptionSpec> selection_and_report_options() {
        [](Options& o, Value v) {
          o.output.format = choice_in(v, {"text", "json"});
        }},
+      {"--format", "F", kStatus, Group::reports, "The format of standard output: text, json",
+       [](Options& o, Value v) {
+         o.output.format = choice_in(v, {"text", "json"});
+       }},
       {"--report", "FILE", kAllChecks | kMerge, Group::reports,
        "Also write a report to FILE, atomically: " + join(report_suffixes(), ", "), add_report,
        kRepeatable},
@@ -307,6 +324,9 @@ std::vector<OptionSpec> tuning_options() {
       {"--state-dir", "DIR", kAllChecks | kSeal, kGroup,
        "Where to save the results that speed up later checks",
        [](Options& o, Value v) { o.state_dir = v; }, kAlwaysAdvised},
+      {"--state-dir", "DIR", kStatus | bit(Command::quarantine_restore), kGroup,
+       "The directory that has the history", [](Options& o, Value v) { o.state_dir = v; },
+       kAlwaysAdvised},
       {"--no-state", "", kAllChecks | kSeal, kGroup, "Neither save nor use such results",
        [](Options& o, Value) { o.no_state = true; }, kAlwaysAdvised},
       // Without it, the page cache may hide the damage from an advised command.
@@ -392,6 +412,9 @@ const std::vector<CommandSpec>& command_table() {
        kIsLinux ? "Keep running: verify each new blob, and optionally each load"
                 : "Keep running, and verify each new blob",
        kStore},
+      {Command::status, "status", "", "Show how things stand, without reading any model",
+       "It shows the last verdict on each store, how much is protected, recent repairs, whether "
+       "the watch is running, and what room can be freed."},
       {Command::quarantine_list, "quarantine list", "[STORE] [DIGEST...]",
        "List the files in quarantine", kDigest},
       {Command::quarantine_restore, "quarantine restore", "[STORE] [DIGEST...]",

@@ -31,6 +31,7 @@ enum class Command : std::uint8_t {
   protect,
   prestart,
   watch,
+  status,
   quarantine_list,
   quarantine_restore,
   quarantine_purge,
@@ -111,6 +112,7 @@ struct Options {
   bool update = false;
   bool force = false;
   bool yes = false;
+  std::optional<std::chrono::nanoseconds> older_than;
   bool version = false;
 };
 

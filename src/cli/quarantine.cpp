@@ -24,6 +24,9 @@ bool looks_like_digest(const Path& word) {
 // With no STORE, the first operand is a DIGEST.
 operations::QuarantineRequest quarantine_request(const Options& options) {
   operations::QuarantineRequest request{options.request.stores, options.operands};
+  request.configured = options.configured_paths;
+  request.older_than = options.older_than;
+  request.is_for_purge = options.command == Command::quarantine_purge;
   if (options.operands.empty()) {
     return request;
   }
@@ -42,17 +45,21 @@ operations::QuarantineRequest quarantine_request(const Options& options) {
 int print_outcome(const QuarantineReport& outcome, QuarantineVerb verb) {
   const std::vector<std::string> errors = report::errors_of(outcome, verb);
   std::for_each(errors.begin(), errors.end(), complain);
+  if (!outcome.warning.empty()) {
+    complain("warning: " + outcome.warning);
+  }
   platform::print(report::to_text(outcome, verb));
   return errors.empty() ? 0 : 1;
 }
 
 // Returns what the user agrees to lose, which may be nothing. Throws Failure if they decline.
-QuarantineReport ask_before_purging(QuarantineReport listed) {
+QuarantineReport ask_before_purging(QuarantineReport listed, bool spans_stores) {
   std::erase_if(listed.stores, [&](const QuarantineListing& store) {
     return store.entries.empty() && (store.unfinished_repairs.empty() || !listed.errors.empty());
   });
   // The purge itself will refuse these, and say why.
-  if (listed.stores.size() > 1 || (listed.stores.empty() && !listed.errors.empty())) {
+  if ((listed.stores.size() > 1 && !spans_stores) ||
+      (listed.stores.empty() && !listed.errors.empty())) {
     return {};
   }
   if (!platform::is_terminal(platform::Channel::input)) {
@@ -63,8 +70,12 @@ QuarantineReport ask_before_purging(QuarantineReport listed) {
   if (listed.stores.empty()) {
     return {};
   }
-  platform::print(report::entries_text(listed.stores.front()));
-  platform::print_aside(report::purge_question(listed.stores.front()));
+  QuarantineListing together;
+  for (const QuarantineListing& listing : listed.stores) {
+    platform::print(report::entries_text(listing));
+    together.entries.insert(together.entries.end(), listing.entries.begin(), listing.entries.end());
+  }
+  platform::print_aside(report::purge_question(together));
   const std::string answer = lower_case(trimmed(platform::read_line().value_or("")));
   if (answer != "y" && answer != "yes") {
     throw Failure("nothing was deleted");
@@ -75,7 +86,7 @@ QuarantineReport ask_before_purging(QuarantineReport listed) {
 }  // namespace
 
 int run_quarantine(const Options& options, Session& session) {
-  const operations::Runtime& runtime = session.runtime.emplace(operations::Runtime::Parts());
+  const operations::Runtime& runtime = make_runtime(options, session);
   const operations::QuarantineRequest request = quarantine_request(options);
   try {
     if (options.command == Command::quarantine_list) {
@@ -87,7 +98,8 @@ int run_quarantine(const Options& options, Session& session) {
     }
     std::optional<QuarantineReport> agreed;
     if (!options.yes) {
-      agreed = ask_before_purging(operations::list_quarantine(runtime, request));
+      agreed =
+          ask_before_purging(operations::list_quarantine(runtime, request), request.stores.all);
     }
     return print_outcome(operations::purge_quarantine(runtime, request, agreed),
                          QuarantineVerb::purge);

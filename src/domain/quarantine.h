@@ -69,11 +69,13 @@ struct QuarantineListing {
   Path store;
   std::vector<QuarantineEntry> entries;  // Oldest first.
   std::vector<UnfinishedRepair> unfinished_repairs;
+  Path real_store;  // With symlinks resolved.
 };
 
 struct QuarantineReport {
   std::vector<QuarantineListing> stores;
   std::vector<std::string> errors;  // Besides those of single entries.
+  std::string warning;              // About the history.
 };
 
 }  // namespace blobcheck

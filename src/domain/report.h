@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <memory>
 #include "domain/finding.h"
 #include "domain/step.h"
 
@@ -42,6 +43,9 @@ struct Shard {
   bool operator==(const Shard&) const = default;
 };
 
+struct PastEvent;
+struct StoreFacts;
+
 struct StoreReport {
   std::string host;
   std::string path;
@@ -59,6 +63,8 @@ struct StoreReport {
   std::vector<std::string> errors;  // They end up among the errors of the whole report.
   std::string machine;  // Tells machines with one host name apart. Empty if it is not known.
   bool direct_reads_were_refused = false;  // So --from-disk may have read a cache.
+
+  std::shared_ptr<const StoreFacts> facts;  // For the history. May be null.
 
   // In a merged report, or where the store was named by the path of one model.
   std::vector<std::string> only_models;
@@ -97,6 +103,7 @@ struct Report {
   std::vector<std::string> warnings;  // These change no verdict.
   std::vector<std::string> errors;    // These rule out `clean`.
   std::vector<ReplacedPart> replaced;
+  std::shared_ptr<const std::vector<PastEvent>> history;  // Only a watch's. Oldest first.
 
   [[nodiscard]] bool complete() const;
   [[nodiscard]] Verdict verdict() const;

@@ -5,8 +5,10 @@
 #include <set>
 #include <utility>
 
+#include "advice/store_facts.h"
 #include "base/text.h"
 #include "hash/sha256.h"
+#include "operations/recording.h"
 #include "operations/seal.h"
 #include "operations/store_finder.h"
 #include "operations/time_sharing.h"
@@ -170,6 +172,10 @@ class StoreRun {
       }
       StoreJob::Result result = jobs_[i].take_result(runtime_);
       checked.push_back({finder.found()[i], result.report.kind, result.is_empty});
+      if (call_->keeps_history && !result.report.facts) {
+        result.report.facts = std::make_shared<const StoreFacts>(
+            advice::facts_of_scope(jobs_[i].store(), call_->scope, call_->began_ns));
+      }
       result.report.only_models = jobs_[i].store().models_named();
       if (!result.report.only_models.empty() && !request_.models.empty()) {
         result.report.only_models = request_.models;
@@ -199,9 +205,13 @@ class StoreRun {
     if (request_.reading.max_age && !request_.reading.quick) {
       report_.warnings.emplace_back("--max-age has no effect without --quick");
     }
+    const std::string history_problem =
+        call_->keeps_history ? record_run(runtime_, supervisor_, request_, report_) : "";
     if (!state_problem.empty()) {
       report_.warnings.emplace_back(state_problem +
                                     " (saved state only saves time; the verdict stands)");
+    } else if (!history_problem.empty()) {
+      report_.warnings.push_back(history_problem);
     }
     report_scope_of_parts();
     name_this_machine(report_, request_);
@@ -306,6 +316,7 @@ Report check_and_protect(const Runtime& runtime, const Request& request, const C
   work.invocation.other_stores = std::make_shared<repair::OtherStores>(runtime.parts().pool);
   if (protection && protection->to) {
     work.record_directories = {*protection->to};
+    work.protects_to = protection->to;
   }
   work.run = [protection, fate = fate_of_damage(request)](const verify::CheckContext& context,
                                                           verify::Observations known) {

@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <set>
 
+#include <iterator>
+#include <limits>
 #include "base/text.h"
 #include "base/units.h"
+#include "operations/recording.h"
 #include "operations/supervisor.h"
 #include "platform/error.h"
 #include "platform/paths.h"
+#include "platform/process.h"
 #include "repair/in_place/overwrite.h"
 #include "repair/quarantine/quarantine.h"
 #include "repair/store_lock.h"
@@ -51,17 +55,35 @@ std::vector<stores::Store> stores_meant_by(const stores::Selection& selection,
   return stores::without_repeats(std::move(meant));
 }
 
-std::vector<Inventory> read_for_quarantine(const stores::Selection& selection,
+std::vector<stores::Store> stores_meant_by(const QuarantineRequest& request,
                                            const StopCondition& stop) {
+  std::vector<stores::Store> meant = stores_meant_by(request.stores, stop);
+  if (request.stores.all && !request.configured.empty()) {
+    std::ranges::move(stores::find_stores({request.configured, request.stores.kind}, stop),
+                      std::back_inserter(meant));
+    return stores::without_repeats(std::move(meant));
+  }
+  return meant;
+}
+
+// With --all, a store that cannot be read is one of `errors`, and the others still count.
+std::vector<Inventory> read_for_quarantine(const QuarantineRequest& request,
+                                           const StopCondition& stop,
+                                           std::vector<std::string>& errors) {
+  const stores::Selection& selection = request.stores;
   std::vector<Inventory> all;
   std::string first_absence;
-  for (const stores::Store& store : stores_meant_by(selection, stop)) {
+  for (const stores::Store& store : stores_meant_by(request, stop)) {
     Inventory inventory = store.read(stop);
     if (may_have_quarantine(inventory)) {
       all.push_back(std::move(inventory));
       continue;
     }
     const Finding& cause = inventory.findings.at(0);
+    if (selection.all && request.is_for_purge && cause.kind != FindingKind::no_store) {
+      errors.push_back(cause.message);
+      continue;
+    }
     if (!selection.paths.empty() || cause.kind != FindingKind::no_store) {
       throw Failure(cause.message);
     }
@@ -75,14 +97,15 @@ std::vector<Inventory> read_for_quarantine(const stores::Selection& selection,
   return all;
 }
 
+bool has_quarantined_files(const Inventory& store) {
+  return !repair::quarantined_files(store).empty() || !repair::find_leftovers(store).empty();
+}
+
 void keep_the_one_to_change(std::vector<Inventory>& all) {
   if (all.size() < 2) {
     return;
   }
-  const auto is_in_use = [](const Inventory& store) {
-    return !repair::quarantined_files(store).empty() || !repair::find_leftovers(store).empty();
-  };
-  if (std::stable_partition(all.begin(), all.end(), is_in_use) - all.begin() > 1) {
+  if (std::stable_partition(all.begin(), all.end(), has_quarantined_files) - all.begin() > 1) {
     throw Failure(fmt::format(
         "several stores have files in quarantine; give the path of one, such as {} or {}",
         all[0].root, all[1].root));
@@ -111,6 +134,10 @@ class QuarantineWork {
   QuarantineWork(QuarantineVerb verb, QuarantineRequest request,
                  const std::optional<QuarantineReport>& agreed, StopCondition stop)
       : verb_(verb), request_(std::move(request)), stop_(std::move(stop)) {
+    request_.is_for_purge |= verb_ == QuarantineVerb::purge;
+    if (request_.older_than) {
+      newest_ns_ = platform::nanoseconds_since_1970() - request_.older_than->count();
+    }
     if (agreed) {
       agreed_.emplace();
       for (const QuarantineListing& listing : agreed->stores) {
@@ -127,8 +154,10 @@ class QuarantineWork {
   QuarantineReport run() && {
     std::vector<Inventory> all;
     noting_errors([&] {
-      std::vector<Inventory> found = read_for_quarantine(request_.stores, stop_);
-      if (verb_ != QuarantineVerb::list) {
+      std::vector<Inventory> found = read_for_quarantine(request_, stop_, report_.errors);
+      if (request_.stores.all && request_.is_for_purge) {
+        keep_those_to_purge(found);
+      } else if (verb_ != QuarantineVerb::list) {
         keep_the_one_to_change(found);
       }
       all = std::move(found);
@@ -156,16 +185,32 @@ class QuarantineWork {
     }
   }
 
+  // A digest must mean one blob in all the stores together, and need not be in each.
+  void keep_those_to_purge(std::vector<Inventory>& all) {
+    std::vector<QuarantinedFile> everything;
+    std::erase_if(all, [&](const Inventory& store) {
+      bool is_wanted = false;
+      noting_errors([&] {
+        std::ranges::move(repair::quarantined_files(store), std::back_inserter(everything));
+        is_wanted = has_quarantined_files(store);
+      });
+      return !is_wanted;
+    });
+    named_ = digests_named_in(everything);
+  }
+
   void work_on(const Inventory& store) {
     repair::StoreLock lock(store, stop_);
     if (verb_ != QuarantineVerb::list) {
       lock.take();
     }
-    const std::vector<QuarantinedFile> chosen = choose(repair::quarantined_files(store));
+    std::vector<QuarantinedFile> chosen = choose(repair::quarantined_files(store));
     if (verb_ != QuarantineVerb::list && chosen.empty() && !request_.digests.empty()) {
       return;  // The errors say it all.
     }
-    QuarantineListing& listing = report_.stores.emplace_back(QuarantineListing{store.root});
+    std::erase_if(chosen, [&](const QuarantinedFile& item) { return item.time_ns > newest_ns_; });
+    QuarantineListing& listing = report_.stores.emplace_back(
+        QuarantineListing{.store = store.root, .real_store = platform::resolved_path(store.root)});
     switch (verb_) {
       case QuarantineVerb::list:
         list(chosen, listing);
@@ -183,7 +228,7 @@ class QuarantineWork {
   }
 
   // A digest that names nothing, or more than one blob, is an error.
-  std::vector<QuarantinedFile> choose(std::vector<QuarantinedFile> all) {
+  std::set<std::string> digests_named_in(const std::vector<QuarantinedFile>& all) {
     std::set<std::string> chosen;
     for (const std::string& typed : request_.digests) {
       std::set<std::string> matches;
@@ -202,6 +247,11 @@ class QuarantineWork {
                         may_be_too_short ? " (give at least 8 digits)" : ""));
       }
     }
+    return chosen;
+  }
+
+  std::vector<QuarantinedFile> choose(std::vector<QuarantinedFile> all) {
+    const std::set<std::string> chosen = named_ ? *named_ : digests_named_in(all);
     std::erase_if(all, [&](const QuarantinedFile& item) {
       return !request_.digests.empty() && !chosen.contains(item.digest.hex);
     });
@@ -291,6 +341,12 @@ class QuarantineWork {
   // What interrupted repairs left is listed with the quarantine, and purged with all of it.
   void add_leftovers(const Inventory& store, QuarantineListing& listing) const {
     for (const repair::Leftover& leftover : repair::find_leftovers(store)) {
+      if (request_.older_than) {
+        const auto file = platform::info_if_known(store.path_to(leftover.path()));
+        if (!file || file->identity.mtime_ns > newest_ns_) {
+          continue;
+        }
+      }
       const bool deletes = verb_ == QuarantineVerb::purge && request_.digests.empty() &&
                            is_agreed(store.path_to(leftover.path()));
       if (deletes) {
@@ -306,7 +362,9 @@ class QuarantineWork {
   QuarantineVerb verb_;
   QuarantineRequest request_;
   StopCondition stop_;
-  std::optional<std::set<Path>> agreed_;  // All that a purge may delete, if that is limited.
+  std::optional<std::set<Path>> agreed_;        // All that a purge may delete, if that is limited.
+  std::optional<std::set<std::string>> named_;  // By the request, if that spans stores.
+  std::int64_t newest_ns_ = std::numeric_limits<std::int64_t>::max();
   QuarantineReport report_;
 };
 
@@ -320,6 +378,9 @@ QuarantineReport run_on_quarantine(const Runtime& runtime, const Call& call, Qua
   if (!report) {
     return {.errors = {"the store did not answer before the run was stopped; once it does, "
                        "`blobcheck quarantine list` shows what is in quarantine"}};
+  }
+  if (runtime.parts().state_directory) {
+    report->warning = record_restores(runtime, supervisor, *report);
   }
   return std::move(*report);
 }

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "advice/store_facts.h"
 #include "platform/error.h"
 #include "platform/limits.h"
+#include "platform/process.h"
 #include "repair/protection/layout.h"
 #include "repair/quarantine/earlier_moves.h"
 #include "repair/sources/other_stores.h"
@@ -57,6 +59,8 @@ CallState::CallState(const Runtime& runtime, const Supervisor& supervisor, const
       settings(settings_for(request.reading)),
       scope{request.models, request.shard, request.must_load, request.ignores_absent},
       work(std::move(store_work)),
+      keeps_history(parts.state_directory && !request.repair.dry_run),
+      began_ns(platform::nanoseconds_since_1970()),
       rate(request.reading.rate_limit) {}
 
 struct StoreJob::Shared {
@@ -139,6 +143,11 @@ const std::future<void>& StoreJob::start_finishing(Supervisor& supervisor) {
   begin_check();
   return start(supervisor, [](Shared& job) {
     verify::CheckResult checked = job.call->work.run(job.context(), std::move(job.known));
+    if (job.call->keeps_history) {
+      StoreFacts facts = advice::facts_of_scope(job.store, job.call->scope, job.call->began_ns);
+      advice::add_facts_of_check(facts, checked, job.call->work.protects_to);
+      checked.report.facts = std::make_shared<const StoreFacts>(std::move(facts));
+    }
     job.known = {checked.inventory, std::move(checked.outcomes)};
     const Inventory& inventory = *job.known.inventory;
     advice::Invocation invocation = job.call->work.invocation;

@@ -19,6 +19,7 @@ struct StoreWork {
   std::vector<Path> record_directories;  // Where `protect --to` may have kept file records.
   // It changes no store, so it can do without the models that were not asked for.
   bool is_read_only = false;
+  std::optional<Path> protects_to;
 };
 
 engine::Settings settings_for(const ReadOptions& reading);
@@ -34,6 +35,8 @@ struct CallState {
   const engine::Settings settings;
   const verify::Scope scope;
   const StoreWork work;
+  const bool keeps_history;
+  const std::int64_t began_ns;
   RateLimiter rate;
 };
 

@@ -56,6 +56,9 @@ void watch(const Runtime& runtime, const WatchRequest& request, const std::stop_
     options.keep_report = report_keeper(prepared, options.reading);
   }
   const Runtime::Parts& parts = runtime.parts();
+  options.keeps_history = parts.state_directory.has_value();
+  options.covers_its_paths =
+      !prepared.stores.paths.empty() && prepared.stores.kind.empty() && prepared.models.empty();
   watch::Watch(std::move(options),
                {parts.state_directory, parts.disk, parts.pool, StopCondition(stop, std::nullopt)},
                stores::plan_lookups(prepared.stores), listener)

@@ -85,10 +85,11 @@ std::string restored_text(const QuarantineListing& listing) {
   return out;
 }
 
-std::string purged_text(const QuarantineListing& listing) {
+std::string purged_text(const QuarantineListing& listing, bool names_store) {
   std::vector<QuarantineEntry> purged = listing.entries;
   std::erase_if(purged, [](const QuarantineEntry& entry) { return entry.fate != Fate::purged; });
-  return fmt::format("Deleted {}.\n", amount_of(purged, "nothing")) +
+  return safe_line(fmt::format("Deleted {}{}.", amount_of(purged, "nothing"),
+                               names_store ? " from " + listing.store.string() : "")) +
          unfinished_repairs_text(listing);
 }
 
@@ -152,8 +153,12 @@ std::string to_text(const QuarantineReport& report, QuarantineVerb verb) {
     if (verb == QuarantineVerb::list) {
       out += entries_text(listing) + unfinished_repairs_text(listing);
     } else if (!listing.entries.empty() || report.errors.empty()) {
-      out += verb == QuarantineVerb::restore ? restored_text(listing) : purged_text(listing);
+      out += verb == QuarantineVerb::restore ? restored_text(listing)
+                                             : purged_text(listing, report.stores.size() > 1);
     }
+  }
+  if (verb == QuarantineVerb::purge && report.stores.empty() && report.errors.empty()) {
+    return "Deleted nothing.\n";
   }
   return out;
 }

@@ -27,6 +27,8 @@ struct Options {
   std::optional<repair::ProtectOptions> protect;
   std::optional<GuardOptions> guard;
   advice::Invocation invocation;
+  bool keeps_history = false;     // It needs a state directory.
+  bool covers_its_paths = false;  // No option leaves out a store or a model in them.
 
   // May be unset. It is called on another thread, one call at a time, and returns what failed.
   std::function<std::vector<std::string>(Report)> keep_report;

@@ -347,6 +347,11 @@ Duration pause_after_review(Duration took) {
   return std::clamp<Duration>(3 * took, 100ms, 10s);
 }
 
+// Nobody waits for such a review, so it gets a small part of the time.
+Duration pause_for_history(Duration took) {
+  return std::min<Duration>(50 * took, 5min);
+}
+
 bool may_hide_a_fault(const Blob& listed, const TrackedBlob& blob) {
   return !blob.file || std::ranges::any_of(listed.uses, [&](const Use& use) {
     return use.declared_size && *use.declared_size != static_cast<std::int64_t>(blob.file->size());

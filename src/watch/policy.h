@@ -137,6 +137,7 @@ constexpr std::size_t kMostAdviceSteps = 10;
 
 Duration longest_wait_to_review(std::size_t unhashed_blobs);
 Duration pause_after_review(Duration took);
+Duration pause_for_history(Duration took);
 // Whether a review could find a fault that the blob's hash did not.
 bool may_hide_a_fault(const Blob& listed, const TrackedBlob& blob);
 

@@ -1,5 +1,6 @@
 #include "watch/store_tasks.h"
 
+#include "advice/store_facts.h"
 #include "repair/protection/layout.h"
 #include "repair/quarantine/earlier_moves.h"
 #include "repair/quarantine/set_aside.h"
@@ -47,6 +48,21 @@ std::optional<Outcome> recall_outcome(const StoreKnowledge& knowledge, const Blo
     return outcome.status == Outcome::Status::unreadable ? std::optional(outcome) : std::nullopt;
   }
   return file->is_unchanged(outcome.info) ? outcome : left_unread(*file);
+}
+
+std::shared_ptr<const StoreFacts> facts_for_review(const Options& options,
+                                                   const ReviewRequest& request,
+                                                   const verify::CheckResult& checked) {
+  StoreFacts facts = advice::facts_of_scope(request.store, options.scope, request.began_ns);
+  advice::add_facts_of_check(facts, checked, options.protect ? options.protect->to : std::nullopt);
+  try {
+    if (options.keep_report && !facts.own_parents.empty()) {
+      facts.quarantine = advice::measure_quarantine(request.store.root, facts.own_parents);
+    }
+  } catch (const Failure&) {
+    facts.quarantine = {};  // Whatever needs the quarantine will report what is wrong with it.
+  }
+  return std::make_shared<const StoreFacts>(std::move(facts));
 }
 
 // Decides what one repair may read and change. The store may have changed since the watch asked for
@@ -130,6 +146,9 @@ Review review(Resources& resources, ReviewRequest request) {
   }
   verify::CheckResult checked = verify::check(
       {request.store, options.scope, engine, /*may_list_again=*/false}, std::move(known));
+  if (options.keeps_history || options.keep_report) {
+    checked.report.facts = facts_for_review(options, request, checked);
+  }
   Review result{std::move(checked.report)};
   StoreReport& report = result.report;
   repair::point_out_quarantined(report, inventory);

@@ -24,6 +24,7 @@ struct ReviewRequest {
   verify::Outcomes outcomes;  // Nothing for an absent blob.
   RecentActivity recent;
   std::map<std::string, Finding> failed_repairs;  // By path.
+  std::int64_t began_ns = 0;
 };
 
 struct Review {

@@ -37,9 +37,11 @@ void Watch::run() {
     resources_->guard->lift();
   }
   // A repair gets the time to end cleanly, and to be reported.
+  history_.flush(tasks_);
   while (!tasks_.are_all_done() && !resources_->stop.is_given_up()) {
     resources_->feed.wait(20ms);
     tasks_.take_results();
+    history_.flush(tasks_);
   }
 }
 
@@ -62,6 +64,7 @@ Moment Watch::turn(const std::vector<platform::Change>& changes) {
   Turn current(tasks_.now());
   opens_.advance();
   advance_locations(current);
+  keep_history(current);
   write_report(current);
   return_free_memory(current);
   if (guard == nullptr || guard->is_answering()) {
@@ -134,10 +137,32 @@ std::vector<std::string> Watch::absent_models() const {
   return messages;
 }
 
+void Watch::keep_history(Turn& turn) {
+  bool has_news = false;
+  bool has_all = is_ready_;
+  for (const auto& [key, owned] : stores_) {
+    if (owned.store->take_report_change()) {
+      is_report_due_ = has_news = true;
+      history_.take_report(*owned.store->report());
+    }
+    has_all &= owned.store->report() != nullptr;
+  }
+  if (!has_all) {
+    history_.cover({});
+  } else if (has_news && resources_->options.covers_its_paths) {
+    std::vector<Path> paths;
+    for (const WatchedLocation& location : locations_) {
+      paths.push_back(location.path());
+    }
+    history_.cover(std::move(paths));
+  }
+  history_.advance(tasks_, turn);
+  is_report_due_ |= history_.take_change() && has_all;
+}
+
 void Watch::write_report(Turn& turn) {
   bool has_all = is_ready_ && !stores_.empty();
   for (const auto& [key, owned] : stores_) {
-    is_report_due_ |= owned.store->take_report_change();
     has_all &= owned.store->report() != nullptr;
   }
   is_report_due_ |= std::exchange(store_count_, stores_.size()) != stores_.size();
@@ -183,6 +208,7 @@ Report Watch::report() const {
       whole.stores.push_back(unchecked_store(location.path(), kNotCheckedYet));
     }
   }
+  add_history_to(whole, history_.events());
   return whole;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "watch/held_opens.h"
+#include "watch/history_keeper.h"
 
 namespace blobcheck::watch {
 
@@ -29,13 +30,15 @@ class Watch {
   void handle(const std::vector<platform::Change>& changes);
   void advance_locations(Turn& turn);
   [[nodiscard]] std::vector<std::string> absent_models() const;
+  void keep_history(Turn& turn);
   void write_report(Turn& turn);
   [[nodiscard]] Report report() const;
   void return_free_memory(Turn& turn);
 
   const std::shared_ptr<Resources> resources_;
   Listener& listener_;
-  Tasks tasks_{resources_, listener_};
+  HistoryKeeper history_{listener_};
+  Tasks tasks_{resources_, history_};
   Stores stores_;
   std::list<WatchedLocation> locations_;
   HeldOpens opens_{tasks_, stores_, locations_};

@@ -1,6 +1,7 @@
 #include "watch/watched_store.h"
 
 #include "base/shell.h"
+#include "platform/process.h"
 #include "verify/diagnosis.h"
 
 namespace blobcheck::watch {
@@ -40,8 +41,8 @@ void WatchedStore::take_full_scan(StoreScan& scan, Moment began, bool is_routine
     want_protection(std::nullopt);
   }
   // The time in the report shows a monitor that the watch is alive.
-  if (!faults_.all().empty() || (is_routine && options().keep_report)) {
-    want_review();
+  if (!faults_.all().empty() || is_routine) {
+    want_review_if_useful();
   }
   update_faults();
 }
@@ -103,6 +104,7 @@ void WatchedStore::want_review_if_useful() {
   if (options().keep_report || !faults_.all().empty()) {
     want_review();
   }
+  is_history_behind_ = options().keeps_history;
 }
 
 // With no path, for the whole store.
@@ -450,6 +452,9 @@ void WatchedStore::take_repair(const RepairBatch& batch, const StoreReport& repo
 // Reviews, advice and protection
 
 void WatchedStore::start_review(Turn& turn, const RecentActivity& recent) {
+  if (is_history_behind_ && !is_reviewing_ && turn.has_reached(next_review_for_history_)) {
+    want_review();
+  }
   if (is_reviewing_ || review_wanted_since_ == kNever || !turn.has_reached(next_review_)) {
     return;
   }
@@ -462,6 +467,8 @@ void WatchedStore::start_review(Turn& turn, const RecentActivity& recent) {
   review_wanted_since_ = kNever;
   const auto request = std::make_shared<ReviewRequest>(
       ReviewRequest{store_, live_.lend(), {}, recent, faults_.failed_repairs()});
+  request->began_ns = platform::nanoseconds_since_1970();
+  is_history_behind_ = false;
   request->outcomes.resize(inventory().blobs.size());
   for (const auto& [path, blob] : live_.blobs()) {
     if (blob.file) {
@@ -475,6 +482,7 @@ void WatchedStore::start_review(Turn& turn, const RecentActivity& recent) {
           live_.end_loan();
           const Moment now = tasks_.now();
           next_review_ = now + policy::pause_after_review(now - began);
+          next_review_for_history_ = now + policy::pause_for_history(now - began);
           if (result == nullptr || result->saw_writing) {
             next_review_ = std::max(next_review_, now + std::chrono::seconds(1));
             want_review();
@@ -578,6 +586,7 @@ void WatchedStore::take_protection(const Protection* protection) {
       protected_.insert(file.path);
     }
     if (file.is_new) {
+      want_review_if_useful();
       tasks_.emit({Event::Kind::made_safe, store_.root, file.path.text(), file.digest});
     }
   }

@@ -108,6 +108,8 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
   Moment review_wanted_since_ = kNever;
   Moment next_review_ = kLongAgo;
   bool is_reviewing_ = false;
+  bool is_history_behind_ = false;
+  Moment next_review_for_history_ = kLongAgo;
   std::shared_ptr<const StoreReport> latest_report_;
   std::shared_ptr<const StoreReport> published_report_;
   bool has_new_report_ = false;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include <utility>
 #include "base/text.h"
 #include "base/units.h"
 #include "domain/failure.h"
@@ -116,19 +117,22 @@ StorePath QuarantinedFile::path() const {
 std::vector<QuarantinedFile> quarantined_files(const Inventory& store) {
   std::map<std::string, QuarantinedFile> by_name;
   for (const StorePath& parent : store.quarantine_parents) {
-    const auto directory = find_quarantine(store, parent, platform::Access::read);
-    for (const platform::Entry& entry :
-         directory ? directory->list() : std::vector<platform::Entry>()) {
+    const auto listed = find_quarantine(store, parent, platform::Access::read);
+    for (const platform::Entry& entry : listed ? listed->list() : std::vector<platform::Entry>()) {
       auto item = item_named(entry.name, parent);
       if (item && !(by_name.contains(item->name) && by_name.at(item->name).record)) {
-        read_record(*item, *directory);
+        read_record(*item, *listed);
         by_name.insert_or_assign(item->name, *item);
       }
     }
   }
   std::vector<QuarantinedFile> all;
+  std::optional<StorePath> opened;
+  std::optional<platform::Directory> directory;
   for (auto& [name, item] : by_name) {
-    const auto directory = find_quarantine(store, item.parent, platform::Access::read);
+    if (std::exchange(opened, item.parent) != item.parent) {
+      directory = find_quarantine(store, item.parent, platform::Access::read);
+    }
     item.file = directory ? directory->info(file_name_of(item)) : std::nullopt;
     all.push_back(std::move(item));
   }

@@ -25,6 +25,13 @@ std::string readable_time(std::int64_t seconds);
 std::string left_out(std::size_t count, std::string_view noun);
 
 std::string_view tone_of(Verdict verdict);
+// Not "good" above a model that was not checked, whatever the verdict.
+std::string_view tone_of(const StoreReport& store);
+
+// The first and the last give nothing unless the report is a watch's.
+std::string recent_repairs(const Report& report);  // It ends the headline.
+std::string upkeep_of(const StoreReport& store);
+std::string history_section(const Report& report);
 
 // No list in the section is longer than `most`, or ten times that for models.
 std::string store_section(const StoreReport& store, const Report& report, std::size_t id,

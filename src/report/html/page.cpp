@@ -111,9 +111,15 @@ std::string verdict_banner(const Report& report, const Overview& overview) {
     when = report.stores[0].host + ", " + when;
   }
   const std::string scope = scope_of(report);
+  const bool leaves_some_out =
+      verdict == Verdict::clean && std::ranges::any_of(report.stores, [](const StoreReport& store) {
+        return html::tone_of(store) != html::tone_of(Verdict::clean);
+      });
   return fmt::format(
-      "<header id=\"verdict\" class=\"{}\"><h1><b>{}:</b> {}</h1>\n{}{}{}{}</header>\n",
-      html::tone_of(verdict), verdict_word(verdict), html::escaped(report_headline(report)),
+      "<header id=\"verdict\" class=\"{}\"><h1><b>{}:</b> {}</h1>\n{}{}{}{}{}</header>\n",
+      html::tone_of(leaves_some_out ? Verdict::incomplete : verdict), verdict_word(verdict),
+      html::escaped(report_headline(report) + html::recent_repairs(report)),
+      leaves_some_out ? "<p>Some models were not checked; see below.</p>" : "",
       element("p", "", some_of(overview.damaged_models, 8)),
       verdict == Verdict::damaged && !report.complete()
           ? "<p>The check is also incomplete, so there may be more damage.</p>"
@@ -127,7 +133,7 @@ std::string store_index(const StoreList& stores, const Overview& overview) {
   for (std::size_t i = 0; i < stores.size(); ++i) {
     const StoreReport& store = *stores[i];
     out += fmt::format("<tr><td>{}<td><a href=\"#store-{}\">{}</a>{}\n",
-                       html::badge(html::tone_of(store.verdict()), name_of(store.verdict())), i,
+                       html::badge(html::tone_of(store), name_of(store.verdict())), i,
                        html::escaped(overview.location_of(store)),
                        element("td", "wide", headline(store)));
   }
@@ -144,7 +150,8 @@ std::string to_html(const Report& report) {
       "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
       "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
       "<title>{}: {} - blobcheck</title>\n<style>{}</style></head><body>\n",
-      verdict_word(report.verdict()), html::escaped(report_headline(report)), html::kStyleSheet);
+      verdict_word(report.verdict()),
+      html::escaped(report_headline(report) + html::recent_repairs(report)), html::kStyleSheet);
   out += verdict_banner(report, overview);
   if (!report.errors.empty() || !report.warnings.empty()) {
     out += "<section>" + message_list("bad", "error", report.errors) +
@@ -165,6 +172,7 @@ std::string to_html(const Report& report) {
     out += html::store_section(*stores[i], report, i,
                                std::min(kLongestList, kListBudget / stores.size()));
   }
+  out += html::history_section(report);
   out += element("footer", "",
                  fmt::format("blobcheck {} read {} in {}.", report.version,
                              format_size(overview.bytes_read), format_seconds(report.seconds)));

@@ -268,6 +268,14 @@ std::string_view tone_of(Verdict verdict) {
   return by_verdict(verdict, "bad", "unsure", "good");
 }
 
+std::string_view tone_of(const StoreReport& store) {
+  const bool has_unchecked =
+      std::ranges::count(store.models, ModelStatus::unverified, &ModelReport::status) > 0 ||
+      std::ranges::count(store.findings, FindingKind::not_checked, &Finding::kind) > 0;
+  return tone_of(store.verdict() == Verdict::clean && has_unchecked ? Verdict::incomplete
+                                                                    : store.verdict());
+}
+
 std::string store_section(const StoreReport& store, const Report& report, std::size_t id,
                           std::size_t most) {
   const auto open_findings = [&](std::string_view title, Severity severity, std::size_t unfolded) {
@@ -275,10 +283,9 @@ std::string store_section(const StoreReport& store, const Report& report, std::s
       return finding.is_open(severity) && finding.kind != FindingKind::suspect;
     });
   };
-  std::string out = fmt::format("<section id=\"store-{}\"><header>{}{}{}</header>\n", id,
-                                element("h3", "", store.path),
-                                badge(tone_of(store.verdict()), name_of(store.verdict())),
-                                element("span", "faint", store.kind));
+  std::string out = fmt::format(
+      "<section id=\"store-{}\"><header>{}{}{}</header>\n", id, element("h3", "", store.path),
+      badge(tone_of(store), name_of(store.verdict())), element("span", "faint", store.kind));
   out += blob_counts(store);
   out += open_findings("Damage", Severity::damage, kUnfoldedFindings);
   out += finding_list(store, "Looks corrupt", kUnfoldedFindings, most,
@@ -289,6 +296,9 @@ std::string store_section(const StoreReport& store, const Report& report, std::s
   out += finding_list(store, "Stores that were not checked", most, most, is_skipped_store);
   out += steps(store, most);
   out += note_list(notes_of(store, report), most);
+  if (report.history) {
+    out += upkeep_of(store);
+  }
   out += model_list(store, 10 * most);
   out += finding_list(store, "Notices", 0, most, [](const Finding& finding) {
     return finding.is_open(Severity::notice) && !is_skipped_store(finding);
