@@ -15,6 +15,7 @@ import publishers
 import repairing
 import scale
 import small_files
+import status
 import stores
 import watching
 import windows
@@ -31,6 +32,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         checking.tiny,
         checking.quick,
         hook.hook,
+        status.status,
         repairing.repair,
         repairing.manifests,
         protecting.protect,
