@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 _blobcheck() {
   local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-  local commands='check repair protect setup prestart watch quarantine seal merge selftest'
+  local commands='check repair protect setup prestart watch status quarantine seal merge selftest'
   local output='--format --report --quiet' engine='--jobs --kernel'
   local reading="--model --all --service --quarantine --kind --host --from-disk --max-age
     --state-dir --no-state --deadline --rate-limit --ignore-missing $output $engine"
@@ -20,7 +20,7 @@ _blobcheck() {
       docker-model-runner ramalama files' ;;
     --kernel) words='shani-x2 shani-sse-x2 avx512-x16 avx2-x8 armsha-x2 libcrypto' ;;
     --config | --report | --state-dir | --on-event | --from | --to) return ;;
-    --model | --digest | --repo | --host | --max-age | --deadline | --rate-limit | --shard | --jobs | --parity | --*-timeout)
+    --model | --digest | --repo | --host | --max-age | --older-than | --deadline | --rate-limit | --shard | --jobs | --parity | --*-timeout)
       compopt +o default 2>/dev/null
       return
       ;;
@@ -32,7 +32,8 @@ _blobcheck() {
         prestart:-*) words="--help $check $sources --repair --strict" ;;
         watch:-*) words="--help --config $reading $sources --guard --strict --repair --in-place --protect
           --by-copy --notify --on-event --to --parity" ;;
-        quarantine:-*) words='--help --all --service --kind --yes' ;;
+        status:-*) words='--help --config --format --state-dir' ;;
+        quarantine:-*) words='--help --all --service --kind --yes --older-than --state-dir' ;;
         seal:-*) words="--help --update --force --quiet --state-dir --no-state $engine
           $online --insecure" ;;
         setup:-*) words='--help --config --dry-run --no-service --remove' ;;

@@ -100,8 +100,8 @@ std::string argument_for(const Configuration& configuration, const OptionSpec& o
 const OptionSpec* counterpart_in(Command command, const OptionSpec& key) {
   using Advice = OptionSpec::Advice;
   if (command == Command::repair && key.rules.advice == Advice::repair) {
-    return find_option(command, key.rules.advised_as.empty() ? std::string_view(key.name)
-                                                             : key.rules.advised_as);
+    return find_option(
+        command, key.rules.advised_as.empty() ? std::string_view(key.name) : key.rules.advised_as);
   }
   const bool is_shared = command == Command::watch || key.rules.advice == Advice::all ||
                          (command == Command::protect && key.rules.needs == "--protect");
@@ -212,6 +212,11 @@ void add_configuration(const CommandSpec& command, Options& options, Session& se
   };
   const bool names_stores =
       !options.operands.empty() || has("--all") || has("--service") || has("--kind");
+  // The watch's options must not widen or narrow what a purge deletes, so only the paths count.
+  if (command.name.starts_with("quarantine") && has("--all")) {
+    options.configured_paths = configuration_for(options, session).paths;
+    return;
+  }
   // A script that names its store works whatever is in the file.
   const bool wants_file = !names_stores || command.command == Command::watch ||
                           command.name == "status" || has("--config");

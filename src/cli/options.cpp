@@ -274,7 +274,7 @@ std::vector<OptionSpec> setup_options() {
        [](Options& o, Value) { o.no_service = true; }},
       {"--remove", "", kSetup, Group::everyday, "Remove the service; with PATH, only forget that",
        [](Options& o, Value) { o.remove = true; }},
-      {"--config", "FILE", kSetup | (kAllChecks & ~kPrestart), Group::selection,
+      {"--config", "FILE", kSetup | kStatus | (kAllChecks & ~kPrestart), Group::selection,
        "The configuration, which has the paths and the watch's options",
        [](Options& o, Value v) { o.config = v; }},
   };
@@ -394,7 +394,8 @@ const std::vector<CommandSpec>& command_table() {
   };
   static const std::string kStore = store_help("the paths that setup has remembered, or else ");
   static const std::string kDigest =
-      store_help("") + " DIGEST is a digest, or at least its first 8 digits. The default is all files.";
+      store_help("") +
+      " DIGEST is a digest, or at least its first 8 digits. The default is all files.";
   static const std::vector<CommandSpec> kTable{
       {Command::check, "check", "[STORE...]", "Find corrupt and missing files (the default)",
        kStore},

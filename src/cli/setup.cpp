@@ -25,6 +25,7 @@
 #include "setup/files.h"
 #include "setup/path_list.h"
 #include "setup/service_manager.h"
+#include "state/history.h"
 #include "state/store_state.h"
 
 namespace blobcheck::cli {
@@ -202,6 +203,7 @@ class SetupRun {
       return;
     }
     save();
+    forget_verdicts();
     const std::optional<ServiceManager> manager = manager_of_our_service();
     if (options_.no_service || !manager || setup::failure_of(manager->reach)) {
       return;
@@ -224,6 +226,21 @@ class SetupRun {
   [[nodiscard]] std::vector<operations::StoreSurvey> survey(
       const stores::Selection& selection) const {
     return operations::survey(selection, configured_.watch.request.protect);
+  }
+
+  // Or `status` would go on showing a store that nothing checks any more.
+  void forget_verdicts() const {
+    std::vector<Path> forgotten = old_.paths;
+    std::erase_if(forgotten,
+                  [&](const Path& path) { return std::ranges::count(new_.paths, path) > 0; });
+    const std::string& named = configured_.watch.state_dir;
+    try {
+      if (const auto directory = named.empty() ? state::default_state_directory() : Path(named)) {
+        state::forget_stores(*directory, forgotten);
+      }
+    } catch (const Failure& failure) {
+      complain("warning: " + failure.message() + " (`blobcheck status` will still show the path)");
+    }
   }
 
   static std::string line_to_add(const Path& path) {
