@@ -31,7 +31,7 @@ _blobcheck() {
         protect:-*) words="--help --config $check --to --parity" ;;
         prestart:-*) words="--help $check $sources --repair --strict" ;;
         watch:-*) words="--help --config $reading $sources --guard --strict --repair --in-place --protect
-          --by-copy --notify --on-event --to --parity" ;;
+          --by-copy --seal --notify --on-event --to --parity" ;;
         status:-*) words='--help --config --format --state-dir' ;;
         quarantine:-*) words='--help --all --service --kind --yes --older-than --state-dir' ;;
         seal:-*) words="--help --update --force --quiet --state-dir --no-state $engine

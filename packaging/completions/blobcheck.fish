@@ -81,6 +81,7 @@ complete -c blobcheck -n $watch -l strict -d 'Fail an open if the blob is not ve
 complete -c blobcheck -n $watch -l repair -d 'Repair any damage'
 complete -c blobcheck -n $watch -l in-place -d 'Patch the file itself'
 complete -c blobcheck -n $watch -l by-copy -d 'Never patch the file itself'
+complete -c blobcheck -n $watch -l seal -d 'Record the digests of new and modified model files'
 complete -c blobcheck -n $watch -l protect -d 'Save recovery data for each verified blob'
 complete -c blobcheck -n '__fish_seen_subcommand_from purge' -l yes -d 'Delete without asking'
 complete -c blobcheck -n '__fish_seen_subcommand_from purge' -l older-than -x -d 'Only what is this old'

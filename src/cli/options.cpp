@@ -226,6 +226,9 @@ std::vector<OptionSpec> other_everyday_options() {
   return {
       {"--protect", "", kWatch, kGroup, "Save recovery data for each blob once it is verified",
        [](Options& o, Value) { o.request.protects = true; }},
+      {"--seal", "", kWatch, kGroup,
+       "Record the digest of each new or modified model file, once it is complete",
+       [](Options& o, Value) { o.request.seals = true; }},
       {"--to", "DIR", kProtect | kWatch, kGroup,
        "Save the recovery data in DIR, ideally on another disk, instead of in the store",
        [](Options& o, Value v) { o.request.protect.to = v; }, kRulesOfTo},
@@ -338,7 +341,7 @@ std::vector<OptionSpec> tuning_options() {
        "With --quick, still read blobs that were last verified over D ago (default 30d)",
        [](Options& o, Value v) { o.request.reading.max_age = duration_in(v); }},
       {"--max-age", "D", kWatch, kGroup,
-       "Read blobs again that were last verified over D ago (default 30d)",
+       "Read every blob from the disk once in D, at idle priority (default 7d)",
        [](Options& o, Value v) { o.request.reading.max_age = duration_in(v); }},
       {"--deadline", "D", kSingleChecks, kGroup, "Stop reading after D, such as 500ms, 60s or 2h",
        [](Options& o, Value v) { o.deadline = duration_in(v); }},

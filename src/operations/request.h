@@ -37,9 +37,10 @@ struct Request {
   bool ignores_absent = false;
   std::string host;  // For the report, instead of this machine's name.
 
-  // Only a watch needs to be told these two: `repair` and `protect` imply their own.
+  // Only a watch needs to be told these: `repair`, `protect` and `seal` imply their own.
   bool repairs = false;
   bool protects = false;
+  bool seals = false;
   repair::RepairOptions repair;
   repair::ProtectOptions protect;
   origin::Options publishers;

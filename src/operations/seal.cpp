@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/units.h"
 #include "operations/seal_judge.h"
 #include "operations/seal_publishers.h"
 #include "operations/store_job.h"
+#include "platform/directory.h"
+#include "platform/error.h"
 #include "platform/paths.h"
 #include "repair/protection/record_files.h"
 #include "stores/files/sealing.h"
@@ -21,15 +24,13 @@ using Role = state::FileRecord::Role;
 
 class Sealer {
  public:
-  Sealer(const Path& directory, const SealRequest& request, CallState& call)
+  Sealer(const Path& directory, const SealRequest& request, const engine::Context& given)
       : updates_(request.update),
+        is_unattended_(request.is_unattended),
         only_(request.only),
-        plan_(stores::files::plan_sealing(directory, updates_, call.stop, only_.empty())),
-        state_(call.parts.state_directory
-                   ? std::make_unique<state::StoreState>(*call.parts.state_directory, directory)
-                   : nullptr),
-        engine_(directory, {call.settings, call.stop, *call.parts.pool, *call.parts.disk, call.rate,
-                            *call.meter, state_.get()}),
+        plan_(stores::files::plan_sealing(directory, updates_, given.stop,
+                                          is_unattended_ || only_.empty())),
+        engine_(directory, given),
         judge_(plan_.inventory, engine_.context(), request.force) {
     if (request.publishers.is_online) {
       publishers_.emplace(plan_.inventory, request.publishers, updates_, engine_, report_,
@@ -53,6 +54,9 @@ class Sealer {
     if (!plan_.candidates.empty()) {
       repair::require_writable(plan_.inventory, list);
     }
+    if (is_unattended_) {
+      require_room();
+    }
     for (std::optional<SealEntry>& entry : judge_candidates()) {
       if (entry) {
         report_.entries.push_back(std::move(*entry));
@@ -62,6 +66,9 @@ class Sealer {
     }
     for (const Finding& part : verify::absent_split_parts(plan_.inventory, headers_)) {
       report_.entries.push_back({StorePath(part.path), SealEntry::Fate::refused, part.message});
+    }
+    if (is_unattended_) {
+      keep_lines_of_absent_files();
     }
     report_.note = publishers_ ? publishers_->hosts_note() : "";
     std::ranges::stable_sort(report_.entries, {}, &SealEntry::path);
@@ -75,6 +82,33 @@ class Sealer {
 
  private:
   [[nodiscard]] const engine::Context& context() const { return engine_.context(); }
+
+  // A watch tries again and again, and must not read the files each time.
+  void require_room() const {
+    if (platform::Directory::open(plan_.inventory.root).free_bytes() <
+        plan_.listed.own_list.size() + 16 * kKiB) {
+      throw platform::Error(platform::Operation::write, report_.list,
+                            platform::usual_error(ErrorKind::no_space));
+    }
+  }
+
+  void keep_lines_of_absent_files() {
+    std::set<StorePath> listed;
+    for (const SealEntry& entry : report_.entries) {
+      if (entry.digest) {
+        listed.insert(entry.path);
+      }
+    }
+    std::set<StorePath> moved;
+    for (const SealCandidate& one : plan_.candidates) {
+      if (one.plain && one.plain->moved_to && listed.contains(*one.plain->moved_to)) {
+        moved.insert(one.file.path);
+      }
+    }
+    std::erase_if(report_.entries, [&](const SealEntry& entry) {
+      return entry.fate == SealEntry::Fate::dropped && !moved.contains(entry.path);
+    });
+  }
 
   // A file with no record is judged by its list's mtime, which is about to change.
   void record_by_list_mtime() {
@@ -186,6 +220,12 @@ class Sealer {
       entry.reset();
       return;
     }
+    if (is_unattended_ && entry && entry->suspect_zeros > 0) {
+      entry = {candidate.file.path, SealEntry::Fate::refused,
+               fmt::format("it ends in {} of zeros, so its download may have been interrupted. If "
+                           "you know that it is intact, run `blobcheck seal --update` on it",
+                           format_size(entry->suspect_zeros))};
+    }
     record(candidate, entry, outcome);
     if (screening.seen && screening.seen->structure.split_count > 1) {
       headers_.emplace(candidate.file.path, *screening.seen);
@@ -202,9 +242,9 @@ class Sealer {
   }
 
   const bool updates_;
+  const bool is_unattended_;
   const std::set<std::string> only_;
   stores::files::SealPlan plan_;
-  std::unique_ptr<state::StoreState> state_;
   engine::Engine engine_;
   SealJudge judge_;
   SealReport report_;
@@ -216,13 +256,28 @@ class Sealer {
 
 }  // namespace
 
+SealReport seal_here(const SealRequest& request, const engine::Context& context,
+                     const std::optional<Path>& state_directory) {
+  const Path directory = platform::absolute_path(request.directory);
+  std::optional<state::StoreState> state;
+  engine::Context with_state = context;
+  if (state_directory) {
+    with_state.state = &state.emplace(*state_directory, directory);
+  }
+  return Sealer(directory, request, with_state).run();
+}
+
 SealReport seal(const Runtime& runtime, const SealRequest& request, const Call& call) {
   Supervisor supervisor(runtime, call);
   const auto state = std::make_shared<CallState>(runtime, supervisor,
                                                  Request{.reading = request.reading}, StoreWork());
   const auto work = [state, request]() -> SealReport {
     try {
-      return Sealer(platform::absolute_path(request.directory), request, *state).run();
+      const Runtime::Parts& parts = state->parts;
+      return seal_here(
+          request,
+          {state->settings, state->stop, *parts.pool, *parts.disk, state->rate, *state->meter},
+          parts.state_directory);
     } catch (const Failure& failure) {
       return {.error = failure.message()};
     } catch (const Stopped&) {

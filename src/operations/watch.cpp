@@ -1,9 +1,11 @@
 #include "operations/watch.h"
 
 #include "operations/check.h"
+#include "operations/seal.h"
 #include "operations/store_job.h"
 #include "platform/paths.h"
 #include "platform/process.h"
+#include "stores/recognition.h"
 #include "watch/watch.h"
 
 namespace blobcheck::operations {
@@ -19,6 +21,19 @@ auto report_keeper(const WatchRequest& request, const engine::Settings& settings
     const auto known = std::ssize(report.errors);
     request.keep_report(report);
     return std::vector<std::string>(report.errors.begin() + known, report.errors.end());
+  };
+}
+
+watch::SealFiles file_sealer(const std::optional<Path>& state_directory) {
+  return [state_directory](const Path& directory, const std::set<std::string>& files,
+                           engine::Context context) -> std::optional<SealReport> {
+    if (stores::store_around(directory, context.stop)) {
+      return std::nullopt;
+    }
+    context.settings.quick = false;
+    context.settings.needs_actual_digest = true;
+    return seal_here({.directory = directory, .update = true, .only = files, .is_unattended = true},
+                     context, state_directory);
   };
 }
 
@@ -43,6 +58,7 @@ void watch(const Runtime& runtime, const WatchRequest& request, const std::stop_
   const WatchRequest prepared = prepare_for_watch(request);
   watch::Options options{
       .reading = settings_for(prepared.reading),
+      .scrub_time = prepared.reading.max_age.value_or(watch::kDefaultScrubTime),
       .rate_limit = prepared.reading.rate_limit,
       .scope = {.models = prepared.models, .ignores_absent = prepared.ignores_absent},
       .repair = prepared.repairs ? std::optional(prepared.repair) : std::nullopt,
@@ -51,6 +67,8 @@ void watch(const Runtime& runtime, const WatchRequest& request, const std::stop_
       .guard = prepared.guard,
       .invocation = invocation_of(prepared)};
   options.reading.quick = true;
+  // What the scrub missed while the machine was off is left to it, and not read at the start.
+  options.reading.max_age = std::max(options.scrub_time, engine::Settings().max_age);
   options.reading.needs_actual_digest = false;
   if (prepared.keep_report) {
     options.keep_report = report_keeper(prepared, options.reading);
@@ -59,6 +77,9 @@ void watch(const Runtime& runtime, const WatchRequest& request, const std::stop_
   options.keeps_history = parts.state_directory.has_value();
   options.covers_its_paths =
       !prepared.stores.paths.empty() && prepared.stores.kind.empty() && prepared.models.empty();
+  if (prepared.seals) {
+    options.seal = file_sealer(parts.state_directory);
+  }
   watch::Watch(std::move(options),
                {parts.state_directory, parts.disk, parts.pool, StopCondition(stop, std::nullopt)},
                stores::plan_lookups(prepared.stores), listener)

@@ -20,6 +20,8 @@ class Clock {
   virtual ~Clock() = default;
 
   [[nodiscard]] virtual Moment now() const { return Moment::clock::now(); }
+  // The time of day, in nanoseconds since 1970. Unlike `now`, it runs on while the machine sleeps.
+  [[nodiscard]] virtual std::int64_t now_ns() const { return platform::nanoseconds_since_1970(); }
   // For a file's time or a stamp's, in nanoseconds since 1970.
   [[nodiscard]] virtual Moment moment_of(std::int64_t time_ns) const {
     return now() - std::chrono::nanoseconds(platform::nanoseconds_since_1970() - time_ns);

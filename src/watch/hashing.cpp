@@ -37,7 +37,7 @@ WriteActivity probe_activity(const Path& path, const platform::FileInfo& file, b
 class Hasher {
  public:
   Hasher(Resources& resources, const Path& root, const std::vector<HashRequest>& requests,
-         bool is_batch)
+         bool is_batch, engine::Context context)
       : resources_(resources),
         clock_(*resources.clock),
         root_(root),
@@ -45,9 +45,9 @@ class Hasher {
         is_batch_(is_batch),
         responses_(requests.size()),
         misreads_(requests.size()),
-        settings_(resources.options.reading) {
+        context_(std::move(context)) {
     if (resources.state_directory) {
-      state_.emplace(*resources.state_directory, root);
+      context_.state = &state_.emplace(*resources.state_directory, root);
     }
   }
 
@@ -64,8 +64,8 @@ class Hasher {
     }
     std::string warning;
     if (!targets.empty()) {
-      settings_.syncs_all = true;
-      engine::Engine engine(root_, context());
+      context_.settings.syncs_all = true;
+      engine::Engine engine(root_, context_);
       std::vector<engine::Outcome> outcomes =
           engine.inspect(targets, {.share = {.only_small_files = is_batch_}});
       for (std::size_t i = 0; i < indices.size(); ++i) {
@@ -88,8 +88,6 @@ class Hasher {
   }
 
  private:
-  engine::Context context() { return resources_.context(settings_, state_ ? &*state_ : nullptr); }
-
   bool is_remote(const StorePath& path, const platform::FileInfo& file) {
     const auto [known, is_new] = remote_devices_.try_emplace(file.device);
     if (is_new) {
@@ -126,10 +124,10 @@ class Hasher {
         targets.push_back(verify::target_for(blob));
       }
     }
-    if (!engine::SmallFileHasher::suits(context(), targets.size())) {
+    if (!engine::SmallFileHasher::suits(context_, targets.size())) {
       return;
     }
-    engine::Engine engine(root_, context());
+    engine::Engine engine(root_, context_);
     const std::int64_t read_ns = platform::nanoseconds_since_1970();
     const auto results = engine::SmallFileHasher(root_, engine).hash_all(targets);
     for (std::size_t i = 0; i < results.size(); ++i) {
@@ -176,7 +174,7 @@ class Hasher {
                        .quiet_since = activity.quiet_since,
                        .is_being_written = activity.is_being_written};
     if (!is_batch_) {
-      settings_.settling_time = activity.settled_at - activity.quiet_since;
+      context_.settings.settling_time = activity.settled_at - activity.quiet_since;
     }
     return true;
   }
@@ -210,7 +208,7 @@ class Hasher {
   const bool is_batch_;
   std::vector<HashResponse> responses_;
   std::vector<std::optional<engine::EarlierMisread>> misreads_;
-  engine::Settings settings_;
+  engine::Context context_;
   std::optional<state::StoreState> state_;
   std::map<std::uint64_t, bool> remote_devices_;
   std::set<Path> directories_;  // To be synced.
@@ -220,7 +218,15 @@ class Hasher {
 
 HashResponses hash_blobs(Resources& resources, const Path& root,
                          const std::vector<HashRequest>& requests, bool is_batch) {
-  return Hasher(resources, root, requests, is_batch).run();
+  const UrgentRead urgent(resources);
+  return hash_blobs_with(resources.context(resources.options.reading, nullptr), resources, root,
+                         requests, is_batch);
+}
+
+HashResponses hash_blobs_with(const engine::Context& context, Resources& resources,
+                              const Path& root, const std::vector<HashRequest>& requests,
+                              bool is_batch) {
+  return Hasher(resources, root, requests, is_batch, context).run();
 }
 
 WriteActivity write_activity_of(Resources& resources, const Path& path, LastWrite last_write,

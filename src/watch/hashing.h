@@ -33,6 +33,10 @@ struct HashResponses {
 // In a batch, a large blob is only looked up among the stamps.
 HashResponses hash_blobs(Resources& resources, const Path& root,
                          const std::vector<HashRequest>& requests, bool is_batch);
+// The same, with other settings, threads or disk than the watch's own.
+HashResponses hash_blobs_with(const engine::Context& context, Resources& resources,
+                              const Path& root, const std::vector<HashRequest>& requests,
+                              bool is_batch);
 
 // For a file that the loop does not follow, so that its own times must decide.
 WriteActivity write_activity_of(Resources& resources, const Path& path, LastWrite last_write,

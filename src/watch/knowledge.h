@@ -86,7 +86,8 @@ struct TrackedBlob {
   Moment seen_last = kLongAgo;
   std::optional<HashResult> result;  // Perhaps for an earlier state of the file.
   Moment hashed_at = kLongAgo;
-  Backoff retry;  // `next_try` is the earliest time of its next hash.
+  std::int64_t scrubbed_ns = 0;  // When it was last read from the disk itself. 0 if unknown.
+  Backoff retry;                 // `next_try` is the earliest time of its next hash.
   std::optional<HashQueue> queue;
   Hashing hashing = Hashing::no;
   bool may_have_changed = false;  // For instance by a repair.

@@ -93,17 +93,18 @@ void LiveInventory::suspect_renamed_files(StoreScan& scan) const {
 }
 
 bool LiveInventory::take(const Blob& listed, std::size_t index, const ScannedBlob& scanned,
-                         Moment seen_at, Moment oldest) {
+                         Moment seen_at) {
   TrackedBlob& blob = blobs_[listed.path];
   blob.index = index;
   blob.path_end = scanned.path_end;
   blob.was_restored = scanned.was_restored;
   bool has_changed = note_file(listed.path, scanned.file, seen_at);
   has_changed |= std::exchange(blob.use_count, listed.uses.size()) != listed.uses.size();
+  blob.scrubbed_ns = std::max(blob.scrubbed_ns, scanned.scrubbed_ns);
   if (blob.is_intact()) {
     const std::int64_t since_ns = blob.result->outcome.since_ns;
     const std::int64_t read_ns = since_ns != 0 ? since_ns : blob.result->read_ns;
-    if (read_ns < scanned.doubted_ns || tasks_.clock().moment_of(read_ns) < oldest) {
+    if (read_ns < scanned.doubted_ns) {
       edit(listed.path, forget_result);
       has_changed = true;
     }
@@ -115,7 +116,7 @@ bool LiveInventory::take(const Blob& listed, std::size_t index, const ScannedBlo
   return has_changed;
 }
 
-bool LiveInventory::replace(StoreScan& scan, Moment seen_at, Moment oldest) {
+bool LiveInventory::replace(StoreScan& scan, Moment seen_at) {
   suspect_renamed_files(scan);
   const std::shared_ptr<const Inventory> old =
       std::exchange(inventory_, std::make_shared<Inventory>(std::move(scan.inventory)));
@@ -144,7 +145,7 @@ bool LiveInventory::replace(StoreScan& scan, Moment seen_at, Moment oldest) {
   }
   blobs_.reserve(all.size());
   for (std::size_t i = 0; i < all.size(); ++i) {
-    has_changed |= take(all[i], i, scan.blobs[i], seen_at, oldest);
+    has_changed |= take(all[i], i, scan.blobs[i], seen_at);
   }
   return has_changed;
 }
@@ -162,7 +163,7 @@ LiveInventory::Update LiveInventory::merge(StoreScan& scan, Moment seen_at) {
   bool has_changed = inventory_->referrers.size() + inventory_->models.size() != earlier_entries;
   for (std::size_t i = 0; i < indices.size(); ++i) {
     const Blob& blob = inventory_->blobs[indices[i]];
-    has_changed |= take(blob, indices[i], scan.blobs[i], seen_at, kLongAgo);
+    has_changed |= take(blob, indices[i], scan.blobs[i], seen_at);
     const TrackedBlob& tracked = *find(blob.path);
     needs_review |= tracked.is_intact() && policy::may_hide_a_fault(blob, tracked);
   }
@@ -174,7 +175,7 @@ LiveInventory::Update LiveInventory::merge(StoreScan& scan, Moment seen_at) {
 
 void LiveInventory::clear() {
   StoreScan nothing;
-  replace(nothing, kLongAgo, kLongAgo);
+  replace(nothing, kLongAgo);
 }
 
 std::shared_ptr<const Inventory> LiveInventory::lend() {
@@ -207,6 +208,7 @@ bool LiveInventory::note_file(const StorePath& path, const std::optional<platfor
       blob.seen_since = tasks_.now();
       blob.retry.next_try = kLongAgo;
       blob.needs_own_task = false;
+      blob.scrubbed_ns = 0;
     }
   });
   return !is_same;

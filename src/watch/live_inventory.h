@@ -19,9 +19,8 @@ class LiveInventory {
 
   explicit LiveInventory(Tasks& tasks) : tasks_(tasks) {}
 
-  // Takes the inventory of a full scan, and returns whether anything changed. Blobs that were last
-  // read before `oldest` are hashed again.
-  bool replace(StoreScan& scan, Moment seen_at, Moment oldest);
+  // Takes the inventory of a full scan, and returns whether anything changed.
+  bool replace(StoreScan& scan, Moment seen_at);
   // Takes that of a partial scan, unless it returns `needs_full_scan`.
   Update merge(StoreScan& scan, Moment seen_at);
   void clear();
@@ -63,8 +62,7 @@ class LiveInventory {
   void add_to_indexes(const StorePath& path, TrackedBlob& blob);
   void remove_from_indexes(const StorePath& path, TrackedBlob& blob);
   void suspect_renamed_files(StoreScan& scan) const;
-  bool take(const Blob& listed, std::size_t index, const ScannedBlob& scanned, Moment seen_at,
-            Moment oldest);
+  bool take(const Blob& listed, std::size_t index, const ScannedBlob& scanned, Moment seen_at);
 
   Tasks& tasks_;
   std::shared_ptr<Inventory> inventory_ = std::make_shared<Inventory>();

@@ -3,10 +3,13 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "advice/advice.h"
 #include "domain/event.h"
+#include "domain/seal.h"
 #include "engine/settings.h"
 #include "repair/options.h"
 #include "verify/scope.h"
@@ -18,13 +21,23 @@ struct GuardOptions {
   bool is_strict = false;  // An open that gets no verdict fails.
 };
 
+// Seals these files, by their paths in that directory. Nothing if it lies in a store that has
+// digests of its own. Throws Failure and Stopped.
+using SealFiles = std::function<std::optional<SealReport>(
+    const Path& directory, const std::set<std::string>& files, const engine::Context& context)>;
+
+constexpr std::chrono::days kDefaultScrubTime{7};
+
 struct Options {
   engine::Settings reading;
+  // Each blob is read from the disk once in this time.
+  std::chrono::nanoseconds scrub_time = kDefaultScrubTime;
   std::uint64_t rate_limit = 0;
   verify::Scope scope;
   std::optional<repair::RepairOptions> repair;
   bool quarantine = false;
   std::optional<repair::ProtectOptions> protect;
+  SealFiles seal;  // Unset without --seal.
   std::optional<GuardOptions> guard;
   advice::Invocation invocation;
   bool keeps_history = false;     // It needs a state directory.

@@ -1,5 +1,6 @@
 #include "watch/policy.h"
 
+#include <charconv>
 #include <set>
 
 #include "base/units.h"
@@ -231,6 +232,35 @@ std::size_t most_tasks_for(HashQueue queue) {
     return 64;
   }
   return queue == HashQueue::new_large ? 4 : 1;
+}
+
+Duration time_between_scrubs(Duration scrub_time) {
+  return std::clamp<Duration>(scrub_time / 100, 100ms, 5min);
+}
+
+std::int64_t scrub_due_ns(const Digest& digest, const TrackedBlob& blob, Duration scrub_time,
+                          std::int64_t now_ns) {
+  // A little shorter than asked, since a blob may have to wait for its read.
+  const std::int64_t round =
+      std::chrono::nanoseconds(std::clamp<Duration>(scrub_time / 50 * 49, 500ms, 100'000h)).count();
+  std::int64_t read_ns = blob.scrubbed_ns;
+  if (read_ns == 0) {
+    const std::int64_t since_ns = blob.result->outcome.since_ns;
+    read_ns = since_ns != 0 ? since_ns : blob.result->read_ns;
+  }
+  if (read_ns > now_ns + round) {
+    return now_ns;  // The clock was wrong then.
+  }
+  constexpr std::size_t kDigits = 4;
+  std::uint16_t share = 0;
+  std::from_chars(digest.hex.data(), digest.hex.data() + std::min(kDigits, digest.hex.size()),
+                  share, 16);
+  const std::int64_t turn_ns = read_ns - read_ns % round + round / 0x10000 * share;
+  return turn_ns > read_ns ? turn_ns : turn_ns + round;
+}
+
+Duration pause_after_scrub_read(Duration took) {
+  return std::min<Duration>(3 * took, 2s);
 }
 
 // The others are no fault, or end by themselves.

@@ -22,6 +22,10 @@
 //    batches, so a server that does not answer delays only what needs it.
 // 5. The guard holds an open until there is a verdict. If none comes in time, any evidence of
 //    damage denies the open, and nothing else does.
+// 6. Decay changes no file time, so the scrub reads each intact blob from the disk again. Its turn
+//    comes at a fixed time in each round, which its digest picks. That spreads the reads with no
+//    schedule to keep: after a restart or a sleep, a blob is due if its turn has come since its
+//    stamp was written.
 
 #include <vector>
 
@@ -73,6 +77,18 @@ std::optional<HashQueue> queue_for(const TrackedBlob& blob, const Options& optio
                                    const Clock& clock);
 bool is_hashed_in_batches(HashQueue queue);
 std::size_t most_tasks_for(HashQueue queue);
+
+// The scrub. `scrub_time` is that of the options, and the other times are since 1970.
+
+Duration time_between_scrubs(Duration scrub_time);
+// The first turn of this intact blob since it was last read.
+std::int64_t scrub_due_ns(const Digest& digest, const TrackedBlob& blob, Duration scrub_time,
+                          std::int64_t now_ns);
+// Most disks have no I/O priorities. With this pause after each read, the scrub takes a quarter of
+// the disk's time at most, and slows down whenever other reads make its own slower.
+Duration pause_after_scrub_read(Duration took);
+// For each of its reads, since the urgent one may hang.
+constexpr std::chrono::seconds kLongestWaitForUrgentReads{1};
 
 // Faults.
 

@@ -39,10 +39,13 @@ std::string path_end_of(const Blob& blob, const Path& symlink_target) {
 }
 
 void take_stamp(const state::Stamp& stamp, const Blob& blob, ScannedBlob& scanned) {
+  const bool is_unchanged = stamp.identity == scanned.file->identity;
   if (stamp.trouble == state::Trouble::none) {
+    if (is_unchanged && stamp.digest == blob.digest) {
+      scanned.scrubbed_ns = stamp.verified_from_disk_ns;
+    }
     return;
   }
-  const bool is_unchanged = stamp.identity == scanned.file->identity;
   if (is_unchanged) {
     scanned.doubted_ns = stamp.tried_ns;
   }
@@ -177,6 +180,13 @@ class Scanner {
     const Path directory = platform::absolute_path(state.stamps_directory());
     watch_way_to(directory, &Subscription::stamp_names);
     watch(directory, Detail::names, {.is_of_stamps = true});
+    const bool is_there = !platform::is_absent(*resources_.state_directory);
+    if (resources_.has_state_directory.exchange(is_there) && !is_there) {
+      resources_.meter.announce(fmt::format(
+          "the state directory {} was deleted. The watch keeps running and will create it again, "
+          "but its next start may have to read every blob",
+          *resources_.state_directory));
+    }
   }
 
   // Such a stamp is how a watch learns of decay that another check found.

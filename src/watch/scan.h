@@ -19,6 +19,7 @@ struct ScannedBlob {
   std::optional<platform::FileInfo> file;  // Nothing if it is absent.
   // When another check last had trouble with this very file, in nanoseconds since 1970.
   std::int64_t doubted_ns = 0;
+  std::int64_t scrubbed_ns = 0;  // By its stamp, as in TrackedBlob.
 
   // For the guard, as in TrackedBlob.
   std::string path_end;

@@ -182,6 +182,7 @@ Review review(Resources& resources, ReviewRequest request) {
 StoreReport repair_batch(Resources& resources, const StoreKnowledge& knowledge,
                          const RepairBatch& batch,
                          const std::shared_ptr<repair::LockShare>& lock_share) {
+  const UrgentRead urgent(resources);
   const Options& options = resources.options;
   const stores::Store store =
       repair::with_records_from(knowledge.store, options.backup_directories());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -7,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "platform/background.h"
 #include "platform/change_feed.h"
 #include "watch/guard.h"
 #include "watch/options.h"
@@ -24,6 +26,7 @@ struct Environment {
   StopCondition stop;
   std::shared_ptr<const Clock> clock = std::make_shared<Clock>();
   Executor executor;  // If it is unset, each task gets a thread of the pool.
+  std::function<bool()> is_on_battery = platform::is_on_battery;
 };
 
 // What the loop shares with its tasks, which may outlive it.
@@ -40,7 +43,21 @@ struct Resources : Environment {
   RateLimiter rate;
   Meter meter;
   platform::ChangeFeed feed;
-  std::unique_ptr<Guard> guard;  // May be null.
+  std::unique_ptr<Guard> guard;                  // May be null.
+  std::atomic<std::size_t> urgent_reads{0};      // Tasks that the scrub makes way for.
+  std::atomic<bool> has_state_directory{false};  // At the last look.
+};
+
+// The scrub makes way for as long as one of these lives.
+class UrgentRead {
+ public:
+  explicit UrgentRead(Resources& resources) : count_(resources.urgent_reads) { ++count_; }
+  UrgentRead(const UrgentRead&) = delete;
+  UrgentRead& operator=(const UrgentRead&) = delete;
+  ~UrgentRead() { --count_; }
+
+ private:
+  std::atomic<std::size_t>& count_;
 };
 
 // Any call on a store can hang, so the loop makes none. It starts tasks, and acts on their results.

@@ -31,8 +31,8 @@ bool can_scan_parts(const stores::Store& store, const Options& options) {
 void WatchedStore::take_full_scan(StoreScan& scan, Moment began, bool is_routine) {
   store_ = scan.store;
   hides_changes_ = scan.hides_changes;
-  const Moment oldest = is_routine ? tasks_.now() - options().reading.max_age : kLongAgo;
-  bool has_changed = live_.replace(scan, began, oldest);
+  seals_.mark_as_stale();
+  bool has_changed = live_.replace(scan, began);
   has_changed |= take_other_files(scan) || other_files_.size() != scan.other_files.size();
   other_files_ = std::move(scan.other_files);
   if (has_changed || version_ == 0) {
@@ -55,6 +55,7 @@ bool WatchedStore::take_partial_scan(StoreScan& scan, Moment began) {
     return false;
   }
   hides_changes_ |= scan.hides_changes;
+  seals_.mark_as_stale();
   const bool has_new_files = take_other_files(scan);
   if (update == Update::needs_review || (has_new_files && has_undigested_files)) {
     want_review();
@@ -120,11 +121,14 @@ void WatchedStore::want_protection(const std::optional<StorePath>& path) {
 void WatchedStore::advance(Turn& turn, const RecentActivity& recent) {
   start_hashes(turn, recent);
   start_sync();
+  seals_.update(live_, faults_, other_files_);
   handle_faults(turn, recent);
   publish_report(turn, recent);
   log_advice();
   start_review(turn, recent);
   start_protection(turn, recent);
+  start_seal(turn, recent);
+  start_scrub(turn);
   awaited_.clear();
 }
 
@@ -236,12 +240,18 @@ void WatchedStore::start_hash(HashQueue queue, const std::vector<StorePath>& pat
               policy::back_off(blob.retry, now);
             });
           }
-          if (responses != nullptr && !responses->warning.empty() &&
-              state_warned_at_ < now - std::chrono::hours(1)) {
-            state_warned_at_ = now;
-            tasks_.warn(responses->warning);
+          if (responses != nullptr) {
+            warn_of_state(responses->warning);
           }
         });
+}
+
+void WatchedStore::warn_of_state(const std::string& warning) {
+  if (const Moment now = tasks_.now();
+      !warning.empty() && state_warned_at_ < now - std::chrono::hours(1)) {
+    state_warned_at_ = now;
+    tasks_.warn(warning);
+  }
 }
 
 void WatchedStore::take_hash(const StorePath& path, const HashResponse& response, Moment began) {
@@ -306,6 +316,9 @@ void WatchedStore::update_fault(const StorePath& path) {
     fault.has_writer = blob.result->is_being_written;
     fault.must_stay = blob.result->was_restored || listed.is_licence_only();
     fault.is_of_plain_file = listed.plain != nullptr;
+    if (fault.is_of_plain_file) {
+      seals_.mark_as_stale();
+    }
   }
 }
 
@@ -338,6 +351,71 @@ void WatchedStore::start_sync() {
         });
 }
 
+// The scrub and the seals
+
+// A blob keeps its verdict while it is scrubbed, so no open waits for that.
+void WatchedStore::start_scrub(Turn& turn) {
+  if (is_scrubbing_ || !turn.has_reached(next_scrub_)) {
+    return;
+  }
+  constexpr std::chrono::seconds kSoon{10};
+  const Duration pause = policy::time_between_scrubs(options().scrub_time);
+  // A machine may not be on for long, and the first check soon shows what is due.
+  next_scrub_ = turn.now() + (live_.unhashed() > 0 ? std::min<Duration>(pause, kSoon) : pause);
+  const std::int64_t now_ns = tasks_.clock().now_ns();
+  const auto batch = std::make_shared<const ScrubBatch>(next_scrub_batch(live_, options(), now_ns));
+  if (batch->requests.empty()) {
+    turn.has_reached(next_scrub_);
+    return;
+  }
+  is_scrubbing_ = true;
+  start(
+      [batch, root = store_.root](Resources& resources) { return scrub(resources, root, *batch); },
+      [this, batch, pause, now_ns, began = turn.now()](const ScrubResult* result) {
+        is_scrubbing_ = false;
+        next_scrub_ = tasks_.now() + pause;
+        if (result != nullptr) {
+          take_scrub(*batch, *result, began, now_ns);
+        }
+      });
+}
+
+void WatchedStore::take_scrub(const ScrubBatch& batch, const ScrubResult& result, Moment began,
+                              std::int64_t began_ns) {
+  if (!std::exchange(was_on_battery_, result.is_on_battery) && result.is_on_battery) {
+    tasks_.emit({.store = store_.root,
+                 .message = "the scrub is paused until this machine is no longer on battery"});
+  }
+  warn_of_state(result.responses.warning);
+  for (std::size_t i = 0; i < result.responses.each.size(); ++i) {
+    const Blob& asked = batch.requests[i].blob;
+    const HashResponse& response = result.responses.each[i];
+    const TrackedBlob* const blob = live_.find(asked.path);
+    if (blob == nullptr || !blob->is_intact() || live_.listed(*blob).digest != asked.digest) {
+      continue;  // A hash will have the say.
+    }
+    if (!response.file || !response.file->is_unchanged(*blob->file)) {
+      live_.mark_as_possibly_changed(asked.path);
+    } else if (response.result) {
+      live_.edit(asked.path, [&](TrackedBlob& read) { read.scrubbed_ns = began_ns; });
+      take_hash(asked.path, response, began);
+      next_scrub_ = tasks_.now();
+    }
+  }
+}
+
+// It needs the store's lock at its end, and a failure then would waste its reads.
+void WatchedStore::start_seal(Turn& turn, const RecentActivity& recent) {
+  if (is_protecting_ || !claims_.empty()) {
+    return;
+  }
+  if (std::vector<FileToSeal> files = seals_.start_batch(turn); !files.empty()) {
+    start([root = store_.root, files = std::move(files), recent](
+              Resources& resources) { return seal_complete_files(resources, root, files, recent); },
+          [this](const SealResult* result) { seals_.take(result); });
+  }
+}
+
 // Faults and repairs
 
 policy::FaultContext WatchedStore::context_of(const std::string& path,
@@ -363,7 +441,7 @@ void WatchedStore::handle_faults(Turn& turn, const RecentActivity& recent) {
     const policy::FaultContext context = context_of(path, recent);
     const policy::Confirmation confirmation = policy::confirm(fault, context, turn);
     wants_full_scan_ |= confirmation == policy::Confirmation::needs_full_scan;
-    if (confirmation != policy::Confirmation::confirmed) {
+    if (confirmation != policy::Confirmation::confirmed || seals_.will_settle(fault.finding)) {
       continue;
     }
     faults_.report_once(fault);
@@ -549,7 +627,8 @@ void WatchedStore::log_advice() {
 
 void WatchedStore::start_protection(Turn& turn, const RecentActivity& recent) {
   const bool has_unhashed = live_.unhashed() > 0;
-  if (!options().protect || is_protecting_ || protection_wanted_since_ == kNever || !exists() ||
+  if (!options().protect || is_protecting_ || seals_.is_running() ||
+      protection_wanted_since_ == kNever || !exists() ||
       !turn.has_reached(protection_retry_.next_try) ||
       (has_unhashed &&
        !turn.has_reached(protection_wanted_since_ + policy::kLongestWaitToProtect))) {

@@ -4,17 +4,19 @@
 #include "watch/live_inventory.h"
 #include "watch/open_faults.h"
 #include "watch/policy.h"
+#include "watch/scrub.h"
+#include "watch/sealing.h"
 
 namespace blobcheck::watch {
 
-// Starts the hashes, reviews, repairs and protection of one store when the policy says so, and
-// takes their results. It lives on the loop's thread, and touches no file.
+// Starts the hashes, scrub, seals, reviews, repairs and protection of one store when the policy
+// says so, and takes their results. It lives on the loop's thread, and touches no file.
 class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
  public:
   enum class Match : std::uint8_t { by_name, by_inode };
 
   WatchedStore(Tasks& tasks, const Path& root)
-      : tasks_(tasks), live_(tasks), faults_(tasks, root) {}
+      : tasks_(tasks), live_(tasks), faults_(tasks, root), seals_(tasks, root) {}
 
   void take_full_scan(StoreScan& scan, Moment began, bool is_routine);
   // False, with no effect, if only a full scan can settle it.
@@ -67,6 +69,12 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
   void update_fault(const StorePath& path);
   void update_faults();
   void start_sync();
+  void warn_of_state(const std::string& warning);
+
+  void start_scrub(Turn& turn);
+  void take_scrub(const ScrubBatch& batch, const ScrubResult& result, Moment began,
+                  std::int64_t began_ns);
+  void start_seal(Turn& turn, const RecentActivity& recent);
 
   [[nodiscard]] policy::FaultContext context_of(const std::string& path,
                                                 const RecentActivity& recent) const;
@@ -87,6 +95,7 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
   stores::Store store_;
   LiveInventory live_;
   OpenFaults faults_;
+  SealQueue seals_;
   std::map<StorePath, FileIdentity> other_files_;  // Metadata, and files without a digest.
   bool hides_changes_ = false;
   bool wants_full_scan_ = false;
@@ -97,6 +106,10 @@ class WatchedStore : public std::enable_shared_from_this<WatchedStore> {
   std::map<StorePath, FileIdentity> unsynced_;
   bool is_sync_due_ = false;
   bool is_syncing_ = false;
+
+  Moment next_scrub_ = kLongAgo;
+  bool is_scrubbing_ = false;
+  bool was_on_battery_ = false;
 
   std::shared_ptr<repair::LockShare> lock_share_ = std::make_shared<repair::LockShare>();
   std::map<policy::RepairLane, std::size_t> repair_tasks_;

@@ -4,7 +4,7 @@ import re
 
 import manual
 from container import WARNING, wait_until
-from support.files import digest_of, zero
+from support.files import digest_of, invert_byte, zero
 
 WATCH = "blobcheck-watch"
 SETTINGS = "/etc/default/blobcheck"
@@ -43,6 +43,15 @@ def test_ollama_answers_rightly_after_its_weights_were_zeroed_and_again_after_a_
     machine.run(
         "cd /var/lib/blobcheck-reports; sudo -u nobody cat watch.json watch.html watch.prom"
     )
+
+
+def test_as_installed_it_keeps_parity_and_repairs_a_hole_from_it(machine, ollama):
+    ollama.add_model()
+    machine.run(manual.switch_on_watch())
+    wait_for_line(machine, f"protected .*{ollama.weights.name}")
+    invert_byte(ollama.weights, 100)
+    wait_for_line(machine, "repaired .*(parity|copy)")
+    assert digest_of(ollama.weights.read_bytes()) == ollama.digest
 
 
 def test_it_keeps_no_capability_and_refuses_damage_to_all_but_blobcheck(machine, ollama):

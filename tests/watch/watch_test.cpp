@@ -5,6 +5,7 @@
 
 #include <thread>
 
+#include "base/text.h"
 #include "support/bytes.h"
 #include "support/faulty_disk.h"
 #include "support/ollama_store.h"
@@ -33,6 +34,12 @@ class FakeClock : public Clock {
     return next == marks_.begin() ? Moment(999h) : std::prev(next)->second;
   }
 
+  [[nodiscard]] std::int64_t now_ns() const override {
+    return Clock::now_ns() +
+           std::chrono::nanoseconds(now() - Moment(1000h) + slept_.load()).count();
+  }
+  // As in a suspended machine, only the time of day goes on.
+  void sleep_for(Duration time) { slept_ = slept_.load() + time; }
   void advance_to(Moment moment) { ticks_ = std::max(moment, now()).time_since_epoch().count(); }
   void mark() {
     const std::int64_t boundary = platform::nanoseconds_since_1970();
@@ -43,6 +50,7 @@ class FakeClock : public Clock {
 
  private:
   mutable std::atomic<Duration::rep> ticks_{Duration(1000h).count()};
+  std::atomic<Duration> slept_{};
   mutable std::mutex mutex_;
   std::map<std::int64_t, Moment> marks_;
 };
@@ -51,6 +59,7 @@ class WatchRig : public Listener {
  public:
   WatchRig() {
     options.reading.quick = true;
+    options.scrub_time = std::chrono::years(10);
     options.reading.largest_small_blob = 1000;
     store.add_model("old", {"old weights", "old template"});
   }
@@ -84,7 +93,8 @@ class WatchRig : public Listener {
                               pool_,
                               {},
                               clock_,
-                              [this](std::function<void()> task) { execute(std::move(task)); }},
+                              [this](std::function<void()> task) { execute(std::move(task)); },
+                              [this] { return is_on_battery.load(); }},
                   lookups, *this);
     pass(10s);
     first_listings = full_listings.exchange(0);
@@ -93,6 +103,7 @@ class WatchRig : public Listener {
     begin_change();
   }
 
+  void sleep_for(Duration time) { clock_->sleep_for(time); }
   void scan_now() { watch->turn({{platform::Change::Kind::lost}}); }
 
   // What is written from now on counts as written at the fake clock's present time.
@@ -137,6 +148,7 @@ class WatchRig : public Listener {
   Options options;
   std::shared_ptr<FaultyDisk> disk = std::make_shared<FaultyDisk>();
   std::atomic<int> full_listings{0};
+  std::atomic<bool> is_on_battery{false};
   int first_listings = 0;
   std::vector<Event> events;
   std::vector<Event> first_events;
@@ -374,13 +386,63 @@ TEST_CASE_FIXTURE(WatchRig,
   CHECK(full_listings.load() == 4);
 }
 
-TEST_CASE_FIXTURE(WatchRig, "a blob is read again once its verdict is older than the maximum age") {
-  options.reading.max_age = 70min;  // The first reads count as an hour old.
+TEST_CASE_FIXTURE(WatchRig, "the scrub reads each blob from the disk once, spread over its time") {
+  Texts contents{"old weights", "old template"};
+  for (char letter = 'a'; letter < 'a' + 30; ++letter) {
+    contents.emplace_back(letter % 2 == 0 ? 5000 : 10, letter);
+  }
+  store.add_model("many", contents);
+  options.scrub_time = 100min;
   start_with_each_executor();
-  pass(9min);
-  CHECK(disk->paths_read().empty());
-  pass(3min);
+  pass(50min);
+  CHECK(paths_of(Kind::verified).size() > 4);
+  CHECK(paths_of(Kind::verified).size() < 28);
+  pass(50min);
+  Texts read = paths_of(Kind::verified);
+  CHECK(read.size() < 40);
+  sort_unique(read);
+  CHECK(read == blob_paths(contents));
+  CHECK(std::ranges::count(disk->reads, platform::ReadMode::cached, &Read::mode) == 0);
+}
+
+TEST_CASE_FIXTURE(WatchRig, "the scrub makes up for the time that the machine slept") {
+  options.scrub_time = std::chrono::days(700);
+  start_with_each_executor();
+  sleep_for(std::chrono::days(2000));
+  pass(6min);
   CHECK(paths_of(Kind::verified) == blob_paths({"old weights", "old template"}));
+}
+
+TEST_CASE_FIXTURE(WatchRig,
+                  "on battery the scrub pauses with one line, and arrivals are verified") {
+  options.scrub_time = std::chrono::days(700);
+  is_on_battery = true;
+  start_with_each_executor();
+  sleep_for(std::chrono::days(700));
+  pass(20min);
+  CHECK(disk->paths_read().empty());
+  CHECK(paths_of(Kind::notice).size() == 1);
+  begin_change();
+  store.add_blob("new weights");
+  pass(5s);
+  CHECK(paths_of(Kind::verified) == blob_paths({"new weights"}));
+  is_on_battery = false;
+  pass(6min);
+  CHECK(
+      std::ranges::includes(paths_of(Kind::verified), blob_paths({"old weights", "old template"})));
+}
+
+TEST_CASE_FIXTURE(WatchRig, "the scrub reports bytes that only a read from the disk gives wrong") {
+  options.scrub_time = 10min;
+  start_with_each_executor();
+  disk->after_read = [](const Read& read, std::span<std::byte> bytes) {
+    if (read.mode == platform::ReadMode::direct && !bytes.empty() &&
+        read.path.ends_with(OllamaStore::blob_path("old weights"))) {
+      bytes[0] ^= std::byte{1};
+    }
+  };
+  pass(30min);
+  CHECK(damage().path == OllamaStore::blob_path("old weights"));
 }
 
 TEST_CASE_FIXTURE(WatchRig, "twenty damaged blobs are repaired with a few listings, not one each") {

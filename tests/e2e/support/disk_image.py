@@ -1,5 +1,6 @@
 """A real file system in a file, whose power can be cut and whose bytes can decay."""
 
+import contextlib
 import os
 import subprocess
 import time
@@ -49,6 +50,12 @@ class DiskImage:
         shutdown = "shutdown -f" if journal_is_saved else "shutdown"
         subprocess.run([self._xfs_io, "-x", "-c", shutdown, self.path], check=True)
         self._unmount()
+        assert not self._mount()
+
+    @contextlib.contextmanager
+    def unplugged(self):
+        self._unmount()
+        yield
         assert not self._mount()
 
     def _unmount(self):
