@@ -130,7 +130,7 @@ def test_a_broken_edit_and_corruption_are_reported_and_keep_their_digests(blobch
     "record",
     [
         {"SHA256SUMS": list_of({"m.gguf": gguf(1)})},
-        {"m.metadata.json": json.dumps({"sha256": digest_of(gguf(1))[7:]}).encode()},
+        {"m.cm-info.json": json.dumps({"Hashes": {"SHA256": digest_of(gguf(1))[7:]}}).encode()},
     ],
     ids=["list", "sidecar"],
 )
