@@ -282,6 +282,9 @@ Confirmation confirm(const OpenFault& fault, const FaultContext& context, Turn& 
     return Confirmation::not_yet;
   }
   if (!fault.is_from_hash) {
+    if (can_be_hashed && fault.finding.kind == FindingKind::no_digest) {
+      return Confirmation::not_yet;  // It was sealed since that review.
+    }
     // The scan and the review have left out the files that were still being written.
     return fault.finding.kind == FindingKind::missing ? confirm_missing(fault, context, turn)
                                                       : confirm_by_second_scan(fault, context);

@@ -317,6 +317,24 @@ class Scanner {
     return repair::file_records_in(resources_.options.backup_directories(), scan.store);
   }
 
+  // No reader lists a directory that holds no store, and its first model may arrive at any depth.
+  void watch_subdirectories() {
+    constexpr std::size_t kMostEmptyDirectories = 2000;
+    std::vector<Path> directories{root_};
+    for (std::size_t i = 0; i < std::min(directories.size(), kMostEmptyDirectories); ++i) {
+      watch_directory(directories[i]);
+      try {
+        for (const platform::Entry& entry : platform::Directory::open(directories[i]).list()) {
+          if (entry.type == FileType::directory && !entry.name.starts_with('.')) {
+            directories.push_back(directories[i] / entry.name);
+          }
+        }
+      } catch (const platform::Error&) {
+        continue;  // It is absent, or closed to us.
+      }
+    }
+  }
+
   void begin_store(const Path& root) {
     root_ = root;
     directories_.clear();
@@ -335,6 +353,9 @@ class Scanner {
     read(scan, earlier_records);
     if (scan.store.is_optional && scan.inventory.is_empty()) {
       return;
+    }
+    if (scan.inventory.kind.empty()) {
+      watch_subdirectories();
     }
     const auto& records = scan_.records[root_.string()] = find_records_elsewhere(scan);
     if (records != earlier_records) {

@@ -8,6 +8,9 @@ namespace {
 using platform::Change;
 
 constexpr std::size_t kMostUnclaimedChanges = 20'000;
+constexpr const char* kStoreIsGone =
+    "the store is gone: it was removed, moved or unmounted. It will be checked again when it comes "
+    "back";
 
 std::string identity_of(const stores::Store& store) {
   return fmt::format("{}\n{}\n{}\n{}", store.real_root, store.is_optional, store.named_list,
@@ -300,6 +303,12 @@ void WatchedLocation::take_store(StoreScan& scan, const std::string& key, Moment
     return;
   }
   const bool did_exist = owned.store->exists();
+  owned.has_existed |= did_exist;
+  for (Finding& finding : scan.inventory.findings) {
+    if (owned.has_existed && scan.inventory.kind.empty() && finding.kind == FindingKind::no_store) {
+      finding.message = kStoreIsGone;
+    }
+  }
   owned.store->take_full_scan(scan, began, is_routine);
   if (is_ready_ && !did_exist && owned.store->exists()) {
     tasks_.emit(
@@ -353,9 +362,7 @@ void WatchedLocation::drop_stores_but(const std::set<std::string>& keys) {
     }
     if (const stores::Store& store = owned.store->store();
         owned.store->exists() && !store.is_optional) {
-      const Finding gone{FindingKind::no_store, ".",
-                         "the store is gone: it was removed, moved or unmounted. It will be "
-                         "checked again when it comes back"};
+      const Finding gone{FindingKind::no_store, ".", kStoreIsGone};
       tasks_.emit({Event::Kind::unverified, store.root, gone.path, std::nullopt, gone});
     }
     owned.store->abandon();

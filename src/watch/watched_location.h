@@ -10,6 +10,7 @@ class WatchedLocation;
 struct OwnedStore {
   const WatchedLocation* location = nullptr;
   std::shared_ptr<WatchedStore> store;
+  bool has_existed = false;
 };
 using Stores = std::map<std::string, OwnedStore>;
 

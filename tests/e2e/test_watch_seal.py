@@ -107,7 +107,7 @@ def test_a_suspect_file_is_reported_once_read_once_and_sealed_when_it_is_replace
 
 
 def test_a_file_that_ends_in_zeros_which_nothing_can_judge_is_not_sealed(blobcheck, scratch):
-    root = make_directory(scratch / "models", {"m.ckpt": b"\x80\x02}q" + b"x" * KIB + bytes(MIB)})
+    root = make_directory(scratch / "models", {"m.bin": b"tjgg" + b"x" * KIB + bytes(MIB)})
     with Watch(blobcheck, root, *ALL) as watch:
         assert "zeros" in watch.wait_for_message("not sealed")
     assert lines_of(root) == []
