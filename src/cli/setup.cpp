@@ -4,16 +4,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <boost/crc.hpp>
 
 #include "base/escape.h"
 #include "base/shell.h"
+#include "base/store_path.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/configuration.h"
 #include "cli/output.h"
+#include "cli/setup_service.h"
 #include "operations/survey.h"
 #include "platform/file.h"
 #include "platform/file_info.h"
@@ -21,7 +22,6 @@
 #include "platform/paths.h"
 #include "platform/process.h"
 #include "platform/terminal.h"
-#include "platform/user.h"
 #include "setup/files.h"
 #include "setup/path_list.h"
 #include "setup/service_manager.h"
@@ -33,11 +33,6 @@ namespace {
 
 using setup::Service;
 using setup::ServiceManager;
-
-// A service sees no variable of the user's shell. These say where a repair may download from, and
-// unlike a token or a proxy's login they are no secret.
-constexpr std::array kVariablesForService{"HF_ENDPOINT",    "HF_HOME",       "HF_TOKEN_PATH",
-                                          "HF_HUB_OFFLINE", "SSL_CERT_FILE", "SSL_CERT_DIR"};
 
 template <typename... Values>
 void say(fmt::format_string<Values...> format, Values&&... values) {
@@ -53,71 +48,6 @@ bool is_covered(const setup::Configuration& configuration, const Path& path) {
     return StorePath::within(platform::resolved_path(known), platform::resolved_path(path))
         .has_value();
   });
-}
-
-// All that it takes to find the service.
-Service service_of_this_user(const Path& configuration) {
-  const auto home = platform::home_directory();
-  if (!home) {
-    throw Failure("this user has no home directory to keep a service in; set HOME");
-  }
-  return {.configuration = configuration,
-          .home = *home,
-          .user = platform::user_for_service_manager(),
-          .is_for_system = kIsLinux && platform::is_administrator()};
-}
-
-// A flag overrides the file, so the command has none for what the file sets.
-std::vector<std::string> command_of(const Service& service, const ConfiguredOptions& configured) {
-  std::vector<std::string> words{setup::program_for_service().string(), "watch"};
-  const auto add = [&](const std::string& name, const std::string& value = "") {
-    const OptionSpec* const option = find_option(Command::watch, name);
-    const bool is_set = std::ranges::count(configured.given, option, &Options::Given::option) > 0;
-    if (value.empty() && std::ranges::count(configured.turned_off, option) == 0) {
-      words.push_back(name);
-    } else if (!value.empty() && !is_set) {
-      words.insert(words.end(), {name, value});
-    }
-  };
-  for (const char* const name : {"--repair", "--protect", "--seal"}) {
-    add(name);
-  }
-  if (service.is_for_system) {
-    add("--guard");
-    for (const std::string suffix : {"json", "html", "prom"}) {
-      add("--report", "/var/lib/blobcheck-reports/watch." + suffix);
-    }
-  } else {
-    add("--notify");
-  }
-  add("--config", service.configuration.string());
-  // `status` must find the history that the service writes.
-  const bool is_state_elsewhere = service.is_for_system ||
-                                  platform::environment("BLOBCHECK_STATE_DIR") ||
-                                  platform::environment("XDG_STATE_HOME");
-  if (const auto directory = state::default_state_directory();
-      directory && is_state_elsewhere && !configured.watch.no_state) {
-    add("--state-dir", platform::absolute_path(*directory).string());
-  }
-  return words;
-}
-
-Service service_for(const setup::Configuration& configuration,
-                    const ConfiguredOptions& configured) {
-  Service service = service_of_this_user(configuration.file);
-  service.command = command_of(service, configured);
-  for (const char* const name : kVariablesForService) {
-    if (const auto value = platform::environment(name);
-        value && value->find('@') == std::string::npos) {
-      service.environment[name] = *value;
-    }
-  }
-  // A new version of the program needs a restart too.
-  const std::string settings = configuration.text.value_or("") + BLOBCHECK_VERSION;
-  boost::crc_32_type checksum;
-  checksum.process_bytes(settings.data(), settings.size());
-  service.fingerprint = fmt::format("{:08x}", checksum.checksum());
-  return service;
 }
 
 // Nothing if there is no such file, and empty if it cannot be read.
@@ -159,7 +89,7 @@ class SetupRun {
         new_(old_) {}
 
   void add() {
-    const std::vector<operations::StoreSurvey> usual = survey({.all = true});
+    const std::vector<operations::StoreSurvey> usual = stores_in_usual_locations();
     if (options_.operands.empty()) {
       add_what_is_found(usual);
     } else {
@@ -241,6 +171,16 @@ class SetupRun {
     } catch (const Failure& failure) {
       complain("warning: " + failure.message() + " (`blobcheck status` will still show the path)");
     }
+  }
+
+  // Less those that only their location shows to be stores, such as an empty cache. Named by its
+  // path, each of those would make every check incomplete.
+  [[nodiscard]] std::vector<operations::StoreSurvey> stores_in_usual_locations() const {
+    std::vector<operations::StoreSurvey> found = survey({.all = true});
+    std::erase_if(found, [&](const operations::StoreSurvey& store) {
+      return store.bytes == 0 && survey({.paths = {store.root}}).empty();
+    });
+    return found;
   }
 
   static std::string line_to_add(const Path& path) {

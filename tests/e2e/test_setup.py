@@ -263,6 +263,13 @@ def test_with_no_path_it_takes_the_stores_found_and_offers_comfyui(desktop, blob
         assert (str(comfy) in desktop.paths) == (answer == "y")
 
 
+def test_an_empty_cache_is_not_remembered_so_a_bare_check_is_clean(desktop, blobcheck, store):
+    for name in (".cache/huggingface/hub", ".lmstudio/models"):
+        (blobcheck.home / name).mkdir(parents=True)
+    desktop.setup("--no-service", env={"OLLAMA_MODELS": str(store.path)})
+    assert blobcheck.report().verdict == "clean"
+
+
 def test_it_names_a_store_that_a_bare_check_will_no_longer_cover(desktop, store, plain):
     env = {"OLLAMA_MODELS": str(store.path)}
     assert f"Not covered: {store.path}" in desktop.setup(plain, env=env)
