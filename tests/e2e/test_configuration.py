@@ -1,5 +1,6 @@
 """config.toml: what it covers, how flags override it, and what a mistake is told."""
 
+import os
 import shutil
 
 import pytest
@@ -191,3 +192,10 @@ def test_protect_and_repair_use_the_directory_that_the_watch_keeps_parity_in(
     assert not (store.path / ".blobcheck/protection").exists()
     zero(model.weights.path)
     assert blobcheck.report("repair", "--offline").verdict == "clean"
+
+
+def test_a_file_that_hangs_does_not_hold_a_check_with_a_deadline(blobcheck, scratch):
+    os.mkfifo(scratch / "hangs")
+    with open(scratch / "hangs", "r+b", buffering=0):
+        done = blobcheck.run("--config", "hangs", "--deadline", "100ms")
+    assert done.returncode == 3 and "did not respond in time" in done.stderr

@@ -5,9 +5,9 @@ import re
 import shlex
 import shutil
 import subprocess
-import tomllib
 
 import pytest
+import tomllib
 
 from support.files import KIB
 from support.model_files import gguf, make_directory
@@ -226,7 +226,7 @@ def test_forgetting_a_path_leaves_the_service_of_another_configuration_alone(des
 
 
 def test_an_edited_file_keeps_its_comments_its_mode_and_its_symlink(desktop, scratch, plain):
-    text = "# mine\r\npaths = [\r\n\t'~/a',  # the big disk\r\n]\r\nparity = 5 # more".encode()
+    text = b"# mine\r\npaths = [\r\n\t'~/a',  # the big disk\r\n]\r\nparity = 5 # more"
     real = scratch / "dotfile"
     real.write_bytes(text)
     real.chmod(0o600)

@@ -1,8 +1,9 @@
 """`setup` on Windows, short of registering the task."""
 
 import re
-import tomllib
 from xml.etree import ElementTree
+
+import tomllib
 
 from support.wine import HOST, as_windows
 
