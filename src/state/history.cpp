@@ -150,6 +150,11 @@ bool is_held_by_watch(const Directory& history, const std::string& name) {
 
 Recorded record(const Path& state_directory, const HistoryUpdate& update) {
   try {
+    // Any other news only changes a verdict that is there.
+    if (std::ranges::count(update.news, News::Kind::checked, &News::kind) == 0 &&
+        update.events.empty() && !platform::is_directory(state_directory / kHistoryDirectory)) {
+      return {true};
+    }
     const Directory directory = lock_history(state_directory);
     std::string problem;
     record_verdicts(directory, update, problem);
