@@ -84,6 +84,23 @@ std::vector<std::string> in_powershell(std::string script) {
   return {"powershell", "-NoProfile", "-Command", std::move(script)};
 }
 
+// Backslashes are doubled only before a quote.
+std::string windows_argument(const std::string& word) {
+  if (!word.empty() && word.find_first_of(" \t\n\"") == std::string::npos) {
+    return word;
+  }
+  std::string out = "\"";
+  std::size_t backslashes = 0;
+  for (const char letter : word) {
+    if (letter == '"') {
+      out.append(backslashes + 1, '\\');
+    }
+    backslashes = letter == '\\' ? backslashes + 1 : 0;
+    out += letter;
+  }
+  return out.append(backslashes, '\\') + '"';
+}
+
 std::string powershell_text(const std::string& text) {
   using boost::locale::conv::utf_to_utf;
   std::string literal = "'";

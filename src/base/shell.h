@@ -24,6 +24,8 @@ void start_blobcheck_as(std::string path);
 
 // A command that any program can run, and that `shell_line` gives to PowerShell as the bare script.
 std::vector<std::string> in_powershell(std::string script);
+// A word of a Windows command line, which CommandLineToArgvW reads back as it is.
+std::string windows_argument(const std::string& word);
 // A literal of PowerShell's, also where it would take a bare word for a command.
 std::string powershell_text(const std::string& text);
 

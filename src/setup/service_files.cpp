@@ -6,6 +6,7 @@
 #include <boost/nowide/utf/utf.hpp>
 
 #include "base/escape.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "domain/failure.h"
 #include "setup/packaged_unit.h"
@@ -108,23 +109,6 @@ const std::string& task_literal(const std::string& word) {
   return word;
 }
 
-// As CommandLineToArgvW reads it back: backslashes are doubled only before a quote.
-std::string task_argument(const std::string& word) {
-  if (!word.empty() && word.find_first_of(" \t\n\"") == std::string::npos) {
-    return word;
-  }
-  std::string out = "\"";
-  std::size_t backslashes = 0;
-  for (const char letter : word) {
-    if (letter == '"') {
-      out.append(backslashes + 1, '\\');
-    }
-    backslashes = letter == '\\' ? backslashes + 1 : 0;
-    out += letter;
-  }
-  return out.append(backslashes, '\\') + '"';
-}
-
 }  // namespace
 
 std::string systemd_unit(const Service& service) {
@@ -193,7 +177,7 @@ std::string launchd_agent(const Service& service) {
 std::string scheduled_task(const Service& service) {
   std::vector<std::string> arguments;
   for (std::size_t i = 1; i < service.command.size(); ++i) {
-    arguments.push_back(task_argument(task_literal(service.command[i])));
+    arguments.push_back(windows_argument(task_literal(service.command[i])));
   }
   return fmt::format(R"(<?xml version="1.0"?>
 <!-- {0} -->
@@ -223,7 +207,7 @@ std::string scheduled_task(const Service& service) {
 </Task>
 )",
                      heading_of(service), kServicePurpose, xml_text(service.user),
-                     xml_text(task_argument(task_literal(service.command.front()))),
+                     xml_text(windows_argument(task_literal(service.command.front()))),
                      xml_text(join(arguments, " ")));
 }
 

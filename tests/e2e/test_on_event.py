@@ -113,9 +113,9 @@ def test_it_inherits_no_open_file_ignored_signal_or_service_manager(blobcheck, s
     zero(store.add_model().weights.path)
     reader, writer = os.pipe()
     env = {"NOTIFY_SOCKET": str(scratch / "manager"), "PATH": f"{scratch}:/usr/bin:/bin"}
-    with open(reader), open(writer, "w"):
-        with Watch(blobcheck, store, "--on-event", "hook", env=env, pass_fds=[writer]) as watch:
-            watch.wait_for("damaged")
+    watch = Watch(blobcheck, store, "--on-event", "hook", env=env, pass_fds=[writer])
+    with open(reader), open(writer, "w"), watch:
+        watch.wait_for("damaged")
     assert (scratch / "open").read_text().split() == ["0", "1", "2", "3"]  # The last is of ls.
     masks = (scratch / "signals").read_text().split()[1::2]
     assert [int(mask, 16) % 2**31 for mask in masks] == [0, 0]  # The higher ones are glibc's.

@@ -46,7 +46,7 @@ std::string command_for_news(const NewsContext& context, const std::string& comm
   if (command == "repair") {
     words.insert(words.end(), context.repair_options.begin(), context.repair_options.end());
   }
-  const std::string line = shell_line(words);
+  std::string line = shell_line(words);
   // A command that is cut short, or changed, would be another command.
   if (fit_for_desktop(line, kLongestCommandInNotification) != line) {
     return shell_line({context.program, "status"});

@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "base/shell.h"
 #include "platform/process.h"
 #include "platform/windows/calls.h"
 
@@ -57,23 +58,6 @@ std::wstring find_program(const std::string& name) {
   });
 }
 
-// As CommandLineToArgvW reads it back: backslashes count only before a quote.
-std::wstring quoted_argument(const std::wstring& word) {
-  if (!word.empty() && word.find_first_of(L" \t\n\v\"") == std::wstring::npos) {
-    return word;
-  }
-  std::wstring text = L"\"";
-  std::size_t backslashes = 0;
-  for (const wchar_t letter : word) {
-    if (letter == L'"') {
-      text.append(backslashes + 1, L'\\');
-    }
-    backslashes = letter == L'\\' ? backslashes + 1 : 0;
-    text += letter;
-  }
-  return text.append(backslashes, L'\\') + L'"';
-}
-
 // It starts suspended, and inherits these three handles and no others.
 PROCESS_INFORMATION spawn_child(const std::vector<std::string>& words,
                                 std::array<HANDLE, 3> standard) {
@@ -83,7 +67,7 @@ PROCESS_INFORMATION spawn_child(const std::vector<std::string>& words,
   }
   std::wstring line = L'"' + program + L'"';
   for (std::size_t i = 1; i < words.size(); ++i) {
-    line += L' ' + quoted_argument(widen(words[i]));
+    line += L' ' + widen(windows_argument(words[i]));
   }
   for (HANDLE handle : standard) {
     check_spawn_step(SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT));
