@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(blobcheck VERSION 0.2.0 DESCRIPTION "The fsck for model stores" LANGUAGES CXX)
+project(blobcheck VERSION 0.3.0 DESCRIPTION "The fsck for model stores" LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
