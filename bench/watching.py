@@ -73,20 +73,29 @@ def cpu_seconds(pid: int) -> float:
     return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
+def cpu_seconds_of_process(pid: int) -> float:
+    """To a tick, but with the threads that have ended, as each of the scrub's does."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def peak_mib(pid: int) -> float:
     (kib,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     return int(kib) / 1024
 
 
 def idle(bench: Bench) -> None:
+    """With the options of both services at once: a user's has no guard, and root's no desktop."""
+    options = ("--guard", "--repair", "--protect", "--seal", "--notify")
     add_models(bench)
-    with watching(bench, "--guard", "--repair", "--offline") as pid:
+    bench.blobcheck("protect", bench.store).run()
+    with watching(bench, *options, "--offline") as pid:
         time.sleep(3)
-        before = cpu_seconds(pid)
+        before = cpu_seconds_of_process(pid)
         time.sleep(IDLE_SECONDS)
-        share = (cpu_seconds(pid) - before) / IDLE_SECONDS
+        share = (cpu_seconds_of_process(pid) - before) / IDLE_SECONDS
         peak = peak_mib(pid)
-    print(f"\nan idle watch of 200 models, for {IDLE_SECONDS} s")
+    print(f"\nan idle watch {' '.join(options)} of 200 models, for {IDLE_SECONDS} s")
     print(f"  {share:.3%} of a core, and {peak:.1f} MiB at most")
 
 
