@@ -67,6 +67,27 @@ void require_ours(const ServiceManager& manager, const std::optional<std::string
   }
 }
 
+std::optional<std::string> obstacle_for_root(const Service& service, const ServiceManager& manager,
+                                             bool is_installed) {
+  // Ours would take its place, without the stores and options that it was given.
+  if (!is_installed && !setup::failure_of(manager.confirm)) {
+    return "the packaged service is running, with its own settings. Keep it, or first run sudo "
+           "systemctl disable --now blobcheck-watch";
+  }
+  if (const Path program(service.command.front()); platform::others_can_replace(program)) {
+    return fmt::format("root would run a program that another user can replace. First run {}",
+                       shell_line({"sudo", "install", program.string(), "/usr/local/bin/"})) +
+           ", and use that copy";
+  }
+  // It can name a program for each event.
+  if (platform::others_can_replace(service.configuration)) {
+    return fmt::format(
+        "root would obey {}, which another user can replace. Use root's own, as sudo -H does",
+        service.configuration);
+  }
+  return std::nullopt;
+}
+
 void run_or_fail(const ServiceManager& manager, const ServiceManager::Commands& commands) {
   if (const auto failure = setup::failure_of(commands)) {
     throw Failure(
@@ -167,6 +188,9 @@ class SetupRun {
     try {
       if (const auto directory = named.empty() ? state::default_state_directory() : Path(named)) {
         state::forget_stores(*directory, forgotten);
+      }
+      if (kIsLinux && platform::is_administrator() && manager_of_our_service()) {
+        state::forget_stores(platform::system_state_directory() / "blobcheck", forgotten);
       }
     } catch (const Failure& failure) {
       complain("warning: " + failure.message() + " (`blobcheck status` will still show the path)");
@@ -294,14 +318,38 @@ class SetupRun {
     }
   }
 
+  [[nodiscard]] bool guards_server(const Service& service) const {
+    if (std::ranges::count(service.command, "--guard") == 0) {
+      return false;
+    }
+    return std::ranges::any_of(survey({.of_service = true}),
+                               [&](const auto& store) { return is_covered(new_, store.root); });
+  }
+
+  // A dry run only reports it, since it is there to show the rest.
+  void require_fit_for_root(const Service& service, const ServiceManager& manager,
+                            bool is_installed) const {
+    const std::optional<std::string> obstacle = obstacle_for_root(service, manager, is_installed);
+    if (obstacle && !is_dry_run()) {
+      throw Failure("nothing was changed, because " + *obstacle);
+    }
+    if (obstacle) {
+      say("Without --dry-run, setup would stop here, because {}", *obstacle);
+    }
+  }
+
   void install() const {
-    const Service service = service_for(new_, configured_);
+    Service service = service_for(new_, configured_);
+    service.guards_server = guards_server(service);
     const ServiceManager manager = setup::manager_of(service);
     const std::string text = manager.text_for(service);
     const std::optional<std::string> installed = installed_text(manager);
     const std::optional<std::string> unreachable = setup::failure_of(manager.reach);
     if (!unreachable) {
       require_ours(manager, installed);
+    }
+    if (!unreachable && service.is_for_system) {
+      require_fit_for_root(service, manager, installed.has_value());
     }
     describe_configuration();
     if (unreachable && !is_dry_run()) {
@@ -330,11 +378,6 @@ class SetupRun {
     say("{} write {} {}, and start it. It runs:", will(), manager.what, manager.file);
     say("  {}", shell_line(service.command));
     say("If you move the program, run setup again.");
-    for (const Path& path : {Path(service.command.front()), service.configuration}) {
-      if (service.is_for_system && platform::command_prefix_as_owner_of(path).size() > 1) {
-        say("Warning: the service runs as root, and another user can change {}", path);
-      }
-    }
     if (is_dry_run()) {
       for (const std::string_view line : split(trimmed(text), '\n')) {
         say("  | {}", line);

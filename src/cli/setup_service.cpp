@@ -24,6 +24,17 @@ using setup::Service;
 constexpr std::array kVariablesForService{"HF_ENDPOINT",    "HF_HOME",       "HF_TOKEN_PATH",
                                           "HF_HUB_OFFLINE", "SSL_CERT_FILE", "SSL_CERT_DIR"};
 
+// Nothing if the service would choose the same by itself.
+std::optional<Path> state_directory_of(const Service& service) {
+  const bool is_named = platform::environment("BLOBCHECK_STATE_DIR").has_value();
+  // Every user's `status` looks there, and so do Ollama's pre-start hook and the audit.
+  if (service.is_for_system && !is_named) {
+    return platform::system_state_directory() / "blobcheck";
+  }
+  return is_named || platform::environment("XDG_STATE_HOME") ? state::default_state_directory()
+                                                             : std::nullopt;
+}
+
 // A flag overrides the file, so the command has none for what the file sets.
 std::vector<std::string> command_of(const Service& service, const ConfiguredOptions& configured) {
   std::vector<std::string> words{setup::program_for_service().string(), "watch"};
@@ -49,11 +60,7 @@ std::vector<std::string> command_of(const Service& service, const ConfiguredOpti
   }
   add("--config", service.configuration.string());
   // `status` must find the history that the service writes.
-  const bool is_state_elsewhere = service.is_for_system ||
-                                  platform::environment("BLOBCHECK_STATE_DIR") ||
-                                  platform::environment("XDG_STATE_HOME");
-  if (const auto directory = state::default_state_directory();
-      directory && is_state_elsewhere && !configured.watch.no_state) {
+  if (const auto directory = state_directory_of(service); directory && !configured.watch.no_state) {
     add("--state-dir", platform::absolute_path(*directory).string());
   }
   return words;

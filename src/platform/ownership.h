@@ -36,6 +36,9 @@ bool may_copy_into(const FileInfo& directory, const FileInfo& file);
 // `author`.
 bool may_change_on_word_of(const FileInfo& author, const FileInfo& directory);
 
+// Whether an ordinary user other than this one can change the file, or put another under its path.
+bool others_can_replace(const Path& path);
+
 // The words that run a command as whoever owns the nearest thing to `path` that can be seen.
 std::vector<std::string> command_prefix_as_owner_of(const Path& path);
 

@@ -23,6 +23,12 @@ constexpr std::string_view kRulesOfSystemUnit = R"(StateDirectory=blobcheck-repo
 CapabilityBoundingSet=CAP_SYS_ADMIN CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_FSETID CAP_LEASE CAP_SYS_PTRACE
 )";
 
+// As in the packaged unit. Ollama's pre-start hook then leaves a damaged blob for the guard to
+// repair.
+constexpr std::string_view kMarkOfGuard = R"(RuntimeDirectory=blobcheck-watch
+ExecStartPost=-/bin/touch %t/blobcheck-watch/guarding
+)";
+
 // With nothing in it that could end a comment, in a unit or in XML.
 std::string mention_of(const Path& configuration) {
   std::string name = percent_encoded(configuration.generic_string());
@@ -126,7 +132,8 @@ std::string systemd_unit(const Service& service) {
   out += "TimeoutStopSec=15\nRestart=on-failure\nRestartSec=1\nRestartPreventExitStatus=2";
   if (service.is_for_system) {
     // A guard that hangs blocks the server's opens until it is killed.
-    out += fmt::format(" 3\nWatchdogSec=30\nTimeoutAbortSec=5\n{}{}", kRulesOfSystemUnit,
+    out += fmt::format(" 3\nWatchdogSec=30\nTimeoutAbortSec=5\n{}{}{}",
+                       service.guards_server ? kMarkOfGuard : "", kRulesOfSystemUnit,
                        kLimitsOfPackagedUnit);
   } else {
     out += '\n';

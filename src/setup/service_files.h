@@ -20,6 +20,7 @@ struct Service {
   Path home;
   std::string user;
   bool is_for_system = false;  // Root's, with the guard.
+  bool guards_server = false;  // Its paths have the store of Ollama's system service.
 };
 
 constexpr const char* kLaunchdLabel = "local.blobcheck.watch";

@@ -293,3 +293,34 @@ def test_root_gets_a_guarding_unit_as_confined_as_the_packaged_one(
     )
     assert limits and set(limits) <= set(lines)
     assert_systemd_accepts(desktop.unit)
+
+
+def what_root_would_do(blobcheck, *args, **env):
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    return blobcheck.run("setup", *args, "--dry-run", env=env).stdout
+
+
+def test_roots_unit_keeps_its_state_where_every_users_status_looks(desktop, blobcheck, store):
+    del blobcheck.env["BLOBCHECK_STATE_DIR"]
+    said = what_root_would_do(blobcheck, store)
+    assert "--state-dir /var/lib/blobcheck\n" in said
+    assert "guarding" not in said  # This is not the server's store.
+
+
+@pytest.mark.parametrize("obstacle", ["none", "packaged", "program", "directory", "configuration"])
+def test_root_replaces_no_running_service_and_runs_nothing_of_another_user(
+    desktop, blobcheck, store, scratch, obstacle
+):
+    (scratch / "own").mkdir()
+    blobcheck.binary = shutil.copy(blobcheck.binary, scratch / "own/blobcheck")
+    for path in (scratch, scratch / "own", blobcheck.home):
+        path.chmod(0o755)
+    what_root_would_do(blobcheck, store)
+    if obstacle == "packaged":
+        (desktop.bin / "running").touch()
+    elif obstacle == "directory":
+        (scratch / "own").chmod(0o777)
+    elif obstacle != "none":
+        os.chown(blobcheck.binary if obstacle == "program" else blobcheck.home, NOBODY, -1)
+    assert ("setup would stop" in what_root_would_do(blobcheck, store)) == (obstacle != "none")

@@ -71,12 +71,17 @@ def test_a_user_sets_it_up_once_and_after_a_reboot_hears_of_a_repair(desktop_mac
 def test_as_root_it_guards_the_servers_store_after_a_reboot_and_can_be_removed(machine, ollama):
     ollama.add_model()
     right, intact = ollama.answer(), ollama.weights.read_bytes()
+    machine.run(f"useradd -m -u {UID} me; install -o me /usr/bin/blobcheck /home/me/")
+    assert "another user can replace" in machine.run("/home/me/blobcheck setup 2>&1 || true")
+    assert machine.run(f"find /etc -name '{UNIT}*'") == ""
     machine.run("blobcheck setup")
-    status = "blobcheck status --format json || true"
+    status = "sudo -Hu me blobcheck status --format json || true"
     wait_until(lambda: is_protected(machine.run(status)), "it is protected")
 
     machine.reboot()
     machine.wait_for(UNIT, "ActiveState", "active")
+    machine.run("test -e /run/blobcheck-watch/guarding")
+    assert json.loads(machine.run(status))["watch"]["running"]
     write_at(ollama.weights, 0, bytes(100))
     assert ollama.answer() == right
     assert ollama.weights.read_bytes() == intact

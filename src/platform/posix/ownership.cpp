@@ -103,6 +103,28 @@ bool may_change_on_word_of(const FileInfo& author, const FileInfo& directory) {
   return !is_root() || user == kRootUser || user == owner_of(directory).user;
 }
 
+bool others_can_replace(const Path& path) {
+  for (const Path& way : {path, resolved_path(path)}) {
+    bool has_inner = false;
+    for (Path place = way; place.has_relative_path(); place = place.parent_path()) {
+      const auto info = info_if_known(place);
+      if (!info) {
+        continue;
+      }
+      const Owner owner = owner_of(*info);
+      const std::uint32_t mode = mode_of(*info);
+      // In /tmp anyone can add a name, but only its owner can take one away.
+      const bool is_open = ((mode & S_IWOTH) != 0 || ((mode & S_IWGRP) != 0 && owner.group != 0)) &&
+                           !(has_inner && (mode & S_ISVTX) != 0);
+      if (is_open || (owner.user != kRootUser && owner.user != current_user())) {
+        return true;
+      }
+      has_inner = true;
+    }
+  }
+  return false;
+}
+
 std::vector<std::string> command_prefix_as_owner_of(const Path& path) {
   std::optional<FileInfo> nearest;
   for (Path place = path; !nearest && !place.empty(); place = place.parent_path()) {

@@ -106,6 +106,11 @@ bool may_change_on_word_of(const FileInfo& author, const FileInfo& directory) {
          may_owner_of(author, access, directory);
 }
 
+// No service that setup installs here has more rights than its user.
+bool others_can_replace(const Path& /*path*/) {
+  return false;
+}
+
 // Windows has no word for it that works everywhere: a user opens an elevated console instead.
 std::vector<std::string> command_prefix_as_owner_of(const Path& /*path*/) {
   return {};
