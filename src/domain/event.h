@@ -31,7 +31,8 @@ struct Event {
   std::optional<Finding> finding;
   std::optional<std::int64_t> pid;
   std::string message;
-  std::int64_t time = 0;  // Seconds since 1970.
+  std::int64_t time = 0;        // Seconds since 1970.
+  bool is_users_doing = false;  // Of `damaged`: a plain file was edited, moved or deleted.
 
   [[nodiscard]] bool is_only_message() const { return kind >= Kind::notice; }
 };

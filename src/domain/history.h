@@ -124,7 +124,8 @@ struct StoreStatus {
   LastVerdict last;  // `checked` is 0 for a configured path that was never checked.
   Presence presence = Presence::present;
   bool is_configured = false;
-  bool is_of_service = false;  // The verdict is the system service's.
+  bool is_of_service = false;     // The verdict is the system service's.
+  bool lacks_plain_file = false;  // Which may have been deleted on purpose.
   std::uint64_t protected_bytes = 0;
   Reclaimable quarantine;
   Reclaimable orphans;

@@ -148,7 +148,7 @@ struct UndigestedFile {
   bool is_absent_part = false;
   bool may_be_lfs_pointer = false;
   StorePath quarantine_parent;  // As for a Blob, should a look-up make it one.
-  bool is_unfinished = false;   // Its downloader's control file lies beside it.
+  bool is_unfinished = false;   // Its downloader's own file lies beside it.
   // What to do if it is cut short or blank, where the files around it show that.
   std::string cure;
   std::shared_ptr<const TensorLayout> layout;  // For ModelFormat::tensor_data.

@@ -49,7 +49,8 @@ class Sealer {
                .has_checked_them = updates_};
     report_.files_with_digests =
         std::erase_if(plan_.candidates, [&](const SealCandidate& candidate) {
-          return candidate.listed_digest && !updates_ && !lacks_publisher(candidate);
+          const bool may_renew = updates_ && (candidate.is_in_own_list || !is_unattended_);
+          return candidate.listed_digest && !may_renew && !lacks_publisher(candidate);
         });
     if (!plan_.candidates.empty()) {
       repair::require_writable(plan_.inventory, list);

@@ -15,6 +15,8 @@
 #include "platform/paths.h"
 #include "platform/process.h"
 #include "state/history.h"
+#include "stores/files/files.h"
+#include "stores/huggingface/local_dir.h"
 
 namespace blobcheck::operations {
 namespace {
@@ -154,6 +156,13 @@ StoreStatus look_at_store(StoreStatus store) {
   } catch (const Failure&) {
     store.presence = Presence::unreadable;
   }
+  store.lacks_plain_file =
+      !last.damaged.empty() &&
+      (last.kind == stores::files::kKind ||
+       stores::huggingface::may_have_sealed_files(last.path, {})) &&
+      std::ranges::any_of(last.damaged, [&](const std::string& path) {
+        return platform::is_absent(StorePath::parse_or_top(path).under(last.path));
+      });
   measure_spare(last.path, holdings.orphans, store.orphans.amount);
   const auto abandoned = measure_spare(last.path, holdings.partials, store.partials.amount);
   if (!abandoned.empty()) {
@@ -220,7 +229,10 @@ void add_steps(StoreStatus& store, const StatusRequest& request) {
     return words;
   };
   const bool is_there = store.presence != Presence::absent && store.presence != Presence::silent;
-  if (is_there && store.last.verdict == Verdict::damaged) {
+  if (is_there && store.lacks_plain_file) {
+    // A repair would bring it back. The check's advice has both ways.
+    store.next_step = {Step::Purpose::recheck, command({"check", "--quick"}, true)};
+  } else if (is_there && store.last.verdict == Verdict::damaged) {
     store.next_step = {Step::Purpose::repair, command({"repair"}, true)};
   } else if (is_there && store.last.verdict == Verdict::incomplete) {
     store.next_step = {Step::Purpose::recheck, command({"check"}, true)};

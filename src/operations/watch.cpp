@@ -5,7 +5,7 @@
 #include "operations/store_job.h"
 #include "platform/paths.h"
 #include "platform/process.h"
-#include "stores/recognition.h"
+#include "stores/files/sealing.h"
 #include "watch/watch.h"
 
 namespace blobcheck::operations {
@@ -27,7 +27,7 @@ auto report_keeper(const WatchRequest& request, const engine::Settings& settings
 watch::SealFiles file_sealer(const std::optional<Path>& state_directory) {
   return [state_directory](const Path& directory, const std::set<std::string>& files,
                            engine::Context context) -> std::optional<SealReport> {
-    if (stores::store_around(directory, context.stop)) {
+    if (stores::files::store_that_forbids_sealing(directory, context.stop)) {
       return std::nullopt;
     }
     context.settings.quick = false;

@@ -107,7 +107,10 @@ void add_cure(Finding& finding, const std::string& cure) {
 void describe_examined(Finding& finding, const UndigestedFile& file, const Examination& seen) {
   const formats::Structure& structure = seen.structure;
   finding.size = seen.info.size();
-  describe_structure(finding, file, seen);
+  // A download that is in progress may not have put anything under this name yet.
+  if (file.kind != FindingKind::unstable || seen.info.size() > 0) {
+    describe_structure(finding, file, seen);
+  }
   if (finding.severity() == Severity::damage) {
     if (structure.declared_size) {
       finding.declared_size = static_cast<std::int64_t>(*structure.declared_size);

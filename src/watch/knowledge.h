@@ -125,6 +125,13 @@ struct OpenFault {
   Moment last_try_ended = kLongAgo;
   std::size_t temporary_failures = 0;  // In a row, such as a lock that another program holds.
   Backoff retry;
+
+  // People edit, move and delete plain files on purpose.
+  [[nodiscard]] bool is_users_doing() const {
+    const bool was_removed = is_of_plain_file && (finding.kind == FindingKind::missing ||
+                                                  finding.kind == FindingKind::not_a_file);
+    return finding.is_users_change() || was_removed;
+  }
 };
 
 struct HeldOpen {

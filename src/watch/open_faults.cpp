@@ -119,8 +119,11 @@ void OpenFaults::report_once(OpenFault& fault) {
   const Finding& finding = fault.finding;
   const bool is_our_doing = fault.was_quarantined && finding.kind == FindingKind::missing;
   if (std::exchange(fault.reported_as, finding.kind) != finding.kind && !is_our_doing) {
-    emit(finding.severity() == Severity::damage ? Event::Kind::damaged : Event::Kind::unverified,
-         finding);
+    const bool is_damage = finding.severity() == Severity::damage;
+    Event event{is_damage ? Event::Kind::damaged : Event::Kind::unverified, root_, finding.path,
+                finding.digest, finding};
+    event.is_users_doing = fault.is_users_doing();
+    tasks_.emit(std::move(event));
   }
 }
 

@@ -313,11 +313,8 @@ bool holds_back_report(const OpenFault& fault, const FaultContext& context, Turn
 
 bool calls_for_action(const OpenFault& fault, const Options& options) {
   const Finding& finding = fault.finding;
-  // People edit, move and delete plain files on purpose, and nobody is there to ask.
-  const bool was_removed = fault.is_of_plain_file && (finding.kind == FindingKind::missing ||
-                                                      finding.kind == FindingKind::not_a_file);
-  if (finding.is_users_change() || was_removed) {
-    return false;
+  if (fault.is_users_doing()) {
+    return false;  // Nobody is there to ask.
   }
   if (!options.repair) {
     return options.quarantine && !fault.must_stay && fault.is_from_hash &&

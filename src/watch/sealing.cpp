@@ -128,7 +128,8 @@ void SealQueue::update(const LiveInventory& live, OpenFaults& faults,
   std::vector<FileToSeal> files;
   for (const UndigestedFile& file : inventory.undigested) {
     const auto seen = other_files.find(file.path);
-    if (file.format && file.format != ModelFormat::companion && seen != other_files.end()) {
+    if (file.format && file.format != ModelFormat::companion && !file.is_recorded &&
+        seen != other_files.end()) {
       files.push_back({file.path, seen->second, model_with(inventory, file.uses), root_});
     }
   }
@@ -137,6 +138,18 @@ void SealQueue::update(const LiveInventory& live, OpenFaults& faults,
     const Blob& listed = live.listed(blob);
     if (const OpenFault* const fault = faults.find(path.text());
         fault != nullptr && fault->finding.modified && is_our_own_digest(listed)) {
+      files.push_back({path, blob.file->identity, model_with(inventory, listed.uses),
+                       listed.plain->list.parent_path()});
+    }
+  }
+  // After a `touch`, decay would pass for an edit until the new mtime is recorded, as `protect`
+  // does.
+  for (auto one = live.blobs().begin(); !tasks_.options().protect && one != live.blobs().end();
+       ++one) {
+    const auto& [path, blob] = *one;
+    if (const Blob& listed = live.listed(blob);
+        is_our_own_digest(listed) && blob.is_intact() &&
+        listed.plain->is_modified(blob.file->identity, false)) {
       files.push_back({path, blob.file->identity, model_with(inventory, listed.uses),
                        listed.plain->list.parent_path()});
     }

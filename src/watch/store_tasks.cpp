@@ -124,6 +124,28 @@ class BatchScope {
   std::set<std::string> others_;  // Files that are known, and are no blobs.
 };
 
+// curl, cp and a training run write a model's parts one after another, under their final names.
+std::set<StorePath> parts_still_to_come(Resources& resources, const Inventory& inventory,
+                                        const RecentActivity& recent) {
+  const auto model_of = [&](const UndigestedFile& file) {
+    return file.uses.empty() ? "" : inventory.referrers[file.uses.front().referrer].model;
+  };
+  std::map<std::string, std::vector<StorePath>> absent;
+  for (const UndigestedFile& file : inventory.undigested) {
+    if (file.is_absent_part) {
+      absent[model_of(file)].push_back(file.path);
+    }
+  }
+  std::set<StorePath> parts;
+  for (const UndigestedFile& file : inventory.undigested) {
+    const auto lacking = file.is_absent_part ? absent.end() : absent.find(model_of(file));
+    if (lacking != absent.end() && is_unfinished(resources, inventory.path_to(file.path), recent)) {
+      parts.insert(lacking->second.begin(), lacking->second.end());
+    }
+  }
+  return parts;
+}
+
 }  // namespace
 
 Review review(Resources& resources, ReviewRequest request) {
@@ -158,9 +180,15 @@ Review review(Resources& resources, ReviewRequest request) {
       damaged_blobs.insert(inventory.blobs[i].path.text());
     }
   }
+  const std::set<StorePath> to_come = parts_still_to_come(resources, inventory, request.recent);
   for (Finding& finding : report.findings) {
     if (finding.kind == FindingKind::not_reached) {
       finding.message = kNotCheckedYet;
+    } else if (finding.kind == FindingKind::missing &&
+               to_come.contains(StorePath::parse_or_top(finding.path))) {
+      finding.kind = FindingKind::unstable;
+      finding.message = "it is not there yet, and another part of its model is being written";
+      result.saw_writing = true;
     } else if (finding.severity() == Severity::damage && !damaged_blobs.contains(finding.path) &&
                is_unfinished(resources, inventory.path_to(StorePath::parse_or_top(finding.path)),
                              request.recent)) {

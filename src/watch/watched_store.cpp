@@ -282,6 +282,10 @@ void WatchedStore::take_hash(const StorePath& path, const HashResponse& response
   if (response.is_new && outcome.is_intact()) {
     protected_.erase(path);
     want_protection(path);
+    if (const auto& plain = live_.listed(blob).plain;
+        plain && plain->is_modified(outcome.info.identity, false)) {
+      seals_.mark_as_stale();
+    }
   }
   if (response.is_new &&
       (outcome.status == engine::Outcome::Status::verified || outcome.has_edited_header())) {

@@ -94,13 +94,17 @@ def test_with_no_program_to_show_it_the_line_names_those_that_would_do(blobcheck
     assert len(watch.messages_with("busctl, gdbus, notify-send")) == 1
 
 
-def test_an_edit_of_a_sealed_file_is_not_called_damage(blobcheck, scratch, desktop):
+@pytest.mark.parametrize("change", ["edit", "deletion"])
+def test_a_change_to_a_sealed_file_is_not_called_damage(blobcheck, scratch, desktop, change):
     (scratch / "plain").mkdir()
     (file := scratch / "plain/m.gguf").write_bytes(gguf())
     assert blobcheck.run("seal", "plain").returncode == 0
     desktop.log_in()
     with Watch(blobcheck, "plain", "--notify") as watch:
-        file.write_bytes(gguf()[:-1] + b"!")
+        if change == "edit":
+            file.write_bytes(gguf()[:-1] + b"!")
+        else:
+            file.unlink()
         watch.wait_for("damaged")
     assert [(one["title"], one["urgency"]) for one in desktop.shown] == [("A model has changed", 1)]
 

@@ -10,6 +10,7 @@ import time
 import pytest
 
 from support.files import KIB, MIB, contents_of, fill_disk, zero
+from support.model_files import gguf, make_directory, seal_and_protect
 from support.ollama_store import Store
 from support.program import finish
 from support.status import events_in, status
@@ -58,6 +59,16 @@ def test_status_follows_a_store_through_protection_damage_and_repair(blobcheck, 
     shutil.rmtree(store.path / ".blobcheck")
     (facts,) = status(blobcheck)["stores"]
     assert (facts["protected_bytes"], facts["quarantine_bytes"]) == (0, 0)
+
+
+def test_the_next_step_does_not_bring_back_a_plain_file_that_was_deleted(blobcheck, scratch):
+    root = make_directory(scratch / "plain", {"a.gguf": gguf(1), "b.gguf": gguf(2)})
+    seal_and_protect(blobcheck, root)
+    (root / "a.gguf").unlink()
+    blobcheck.run(root)
+    (facts,) = status(blobcheck)["stores"]
+    assert "--update" in blobcheck.run(*facts["next"]["command"][1:]).stdout
+    assert not (root / "a.gguf").exists()
 
 
 def test_protection_elsewhere_still_counts_after_a_plain_check(blobcheck, store, scratch):

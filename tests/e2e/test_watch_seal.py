@@ -7,9 +7,17 @@ import time
 import pytest
 
 from support.files import KIB, MIB, decay, digest_of, fill_disk, write_at
-from support.model_files import SHARDS, gguf, list_of, make_directory, safetensors, sharded
+from support.model_files import (
+    SHARDS,
+    download_into,
+    gguf,
+    list_of,
+    make_directory,
+    safetensors,
+    sharded,
+)
 from support.needs import needs_root
-from support.watch import QUIET, Watch
+from support.watch import QUIET, Watch, wait_until
 
 ALL = ("--seal", "--protect", "--repair", "--offline")
 
@@ -88,6 +96,49 @@ def test_a_file_waits_for_its_writer_its_control_file_and_its_shards(blobcheck, 
     assert blobcheck.report(root).verdict == "clean"
 
 
+def test_the_empty_file_that_firefox_keeps_during_a_download_raises_no_alarm(blobcheck, scratch):
+    files = {"m.gguf": b"", "m.Xy_1.gguf.part": gguf()[:KIB], "other.gguf": b""}
+    root = make_directory(scratch / "models", files)
+    assert blobcheck.run("seal", root).returncode == 1 and lines_of(root) == []
+    with Watch(blobcheck, root, *ALL) as watch:
+        watch.wait_for("damaged", root / "other.gguf")
+        time.sleep(QUIET)
+        (root / "m.Xy_1.gguf.part").write_bytes(gguf())
+        (root / "m.Xy_1.gguf.part").rename(root / "m.gguf")
+        watch.wait_for("protected", root / "m.gguf")
+    assert watch.logged("damaged", root / "m.gguf") == []
+
+
+def test_a_shard_is_not_missing_while_the_one_before_it_is_being_written(blobcheck, scratch):
+    files = sharded()
+    second, _ = files.pop(SHARDS[1]), files.pop(SHARDS[2])
+    root = make_directory(scratch / "models", files)
+    with (root / SHARDS[1]).open("wb") as writer, Watch(blobcheck, root, *ALL) as watch:
+        time.sleep(2 * QUIET)
+        assert watch.logged("damaged") == []
+        writer.write(second)
+        writer.close()
+        assert watch.wait_for("damaged", root / SHARDS[2])["finding"]["kind"] == "missing"
+
+
+@pytest.mark.parametrize("place", [".", "loras"])
+def test_a_directory_that_hf_downloads_into_is_still_sealed_and_repaired(blobcheck, scratch, place):
+    root = make_directory(scratch / "models", {"loras/old.gguf": gguf(1)})
+    old, new = root / "loras/old.gguf", root / "loras/new.gguf"
+    with Watch(blobcheck, root, *ALL) as watch:
+        watch.wait_for("protected", old)
+        download_into(root / place, {"hf.gguf": gguf(2)})
+        watch.wait_for("protected", root / place / "hf.gguf")
+        new.write_bytes(gguf(3))
+        watch.wait_for("protected", new)
+        assert watch.logged("damaged") == []
+        decay(old, KIB)
+        watch.wait_for("repaired", old)
+    assert old.read_bytes() == gguf(1) and watch.messages_with("not sealed") == []
+    lines = b"".join(path.read_bytes() for path in root.rglob("SHA256SUMS"))
+    assert [lines.count(name) for name in (b"old.gguf", b"new.gguf", b"hf.gguf")] == [1, 1, 0]
+
+
 def test_a_suspect_file_is_reported_once_read_once_and_sealed_when_it_is_replaced(
     blobcheck, scratch
 ):
@@ -124,6 +175,23 @@ def test_a_broken_edit_and_corruption_are_reported_and_keep_their_digests(blobch
         for name in files:
             watch.wait_for("damaged", root / name)
     assert lines_of(root) == lines_for(files)
+
+
+@pytest.mark.parametrize("more", [[], ["--protect"]], ids=["alone", "protected"])
+def test_decay_in_a_file_that_was_touched_earlier_is_not_sealed_as_an_edit(
+    blobcheck, scratch, more
+):
+    root = make_directory(scratch / "models", {"m.gguf": gguf()})
+    records = root / ".blobcheck/file-records"
+    with Watch(blobcheck, root, "--seal", *more) as watch:
+        watch.wait_for("protected" if more else "verified", root / "m.gguf")
+        time.sleep(QUIET)
+        before = records.read_bytes()
+        (root / "m.gguf").touch()
+        wait_until(lambda: records.read_bytes() != before)
+        decay(root / "m.gguf", KIB)
+        assert "modified" not in watch.wait_for("damaged", root / "m.gguf")["finding"]
+    assert lines_of(root) == lines_for({"m.gguf": gguf()})
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ bool News::add(const Event& event) {
   }
   if (is_repair) {
     item.fate = Fate::repaired;
-  } else if (event.finding && event.finding->is_users_change()) {
+  } else if (event.is_users_doing) {
     item.fate = Fate::changed;
   }
   items_[key()] = std::move(item);

@@ -14,6 +14,7 @@
 #include "stores/files/algorithm_names.h"
 #include "stores/files/ranking.h"
 #include "stores/files/sidecars/sidecars.h"
+#include "stores/huggingface/local_dir.h"
 #include "stores/metadata.h"
 #include "stores/model_files.h"
 #include "stores/search.h"
@@ -87,7 +88,9 @@ class ListReader {
       take_guesses();
     } else {
       read_lists_here();
-      read_lists_above();
+      if (!purpose_.ignores_lists_above) {
+        read_lists_above();
+      }
       take_guesses();
       for (auto& [path, file] : sidecars::find_digests(builder_, contents_)) {
         offer_digest(builder_, listed_, path, std::move(file));
@@ -274,7 +277,7 @@ class ListReader {
       if (!file) {
         continue;
       }
-      if (!is_plain_file(*file)) {
+      if (!is_plain_file(*file) && !was_sealed_before_store_came(*file, line.digest, path)) {
         names_files_of_store = true;
       } else if (*file != path) {  // `sha256sum * > SHA256SUMS` may list the list.
         take_line(path, list, line, as_its_directory_spells(*file), calls_for_absent_files);
@@ -295,6 +298,13 @@ class ListReader {
   [[nodiscard]] bool is_plain_file(const StorePath& file) const {
     const auto names = file.names();
     return !contents_.lies_in_store(file) && std::ranges::find(names, kOwnDirectory) == names.end();
+  }
+
+  // One `hf download --local-dir` makes a store of a directory, and knows only what it fetched.
+  [[nodiscard]] bool was_sealed_before_store_came(const StorePath& file, const Digest& digest,
+                                                  const StorePath& list) const {
+    return !is_hidden(file) && !huggingface::is_downloaded(builder_.root(), file) &&
+           !builder_.recorded().plain_file(file, digest, builder_.path_to(list)).recorded.empty();
   }
 
   void skip_list(const StorePath& list) {

@@ -42,6 +42,8 @@ struct Purpose {
   // The user may have named the directory for a store. A file with no digest is then only a notice,
   // and a list further down that names no model file is skipped.
   bool is_beside_store = false;
+  // The store of the directory above checks what its lists name.
+  bool ignores_lists_above = false;
   // Single files were named, which need not be model files.
   bool every_file_is_a_model = false;
   // If set, only the files with these names matter. It gets a name without its directories.

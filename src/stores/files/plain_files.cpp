@@ -133,7 +133,8 @@ class PlainFileReader {
 
   // One with another ending, or behind a symlink to a directory.
   void add_unseen_part(const StorePath& path) {
-    if (!listed_.files.contains(path) && !undigested_.contains(path)) {
+    if (!listed_.files.contains(path) && !undigested_.contains(path) &&
+        builder_.find_blob(path) == nullptr) {
       add_undigested(path);
     }
   }
@@ -162,6 +163,22 @@ class PlainFileReader {
     return contents_.files.contains(control) ? std::optional(std::move(control)) : std::nullopt;
   }
 
+  // Firefox keeps the final name with an empty file, and writes to STEM.RANDOM.ENDING.part.
+  [[nodiscard]] bool is_placeholder_of_download(const StorePath& path) const {
+    const std::string& text = path.text();
+    const std::string stem = text.substr(0, text.find('.', text.rfind('/') + 1)) + '.';
+    const std::string ending = text.substr(text.rfind('.') + 1) + ".part";
+    for (auto other = contents_.files.lower_bound(StorePath::parse_or_top(stem + '!'));
+         other != contents_.files.end() && other->first.text().starts_with(stem); ++other) {
+      if (other->first.text().ends_with(ending) &&
+          is_being_written(builder_.path_to(other->first))) {
+        const auto file = platform::info_if_known(builder_.path_to(path));
+        return file && file->size() == 0;
+      }
+    }
+    return false;
+  }
+
   // Empty unless the files around it show a download or a join that did not finish.
   [[nodiscard]] std::string cure_of_transfer(const StorePath& path) const {
     if (const auto control = control_file_of(path)) {
@@ -175,13 +192,17 @@ class PlainFileReader {
     return join == joins_.end() ? "" : join->second;
   }
 
-  void add_cure(UndigestedFile& file) const {
+  void add_cure(UndigestedFile& file) {
     file.cure = cure_of_transfer(file.path);
     if (const auto control = control_file_of(file.path)) {
       file.is_unfinished = true;
       file.message = "it is still being downloaded";
       file.kind = is_being_written(builder_.path_to(*control)) ? FindingKind::unstable
                                                                : FindingKind::no_digest;
+    } else if (has_download_under_way(file.path.parent()) &&
+               is_placeholder_of_download(file.path)) {
+      file.is_unfinished = true;
+      file.kind = FindingKind::unstable;
     } else if (file.cure.empty() && (contents_.training_directories.contains(file.path.parent()) ||
                                      is_named_as_training_save(builder_.path_to(file.path)))) {
       file.cure =
@@ -304,7 +325,8 @@ class PlainFileReader {
           "--ignore-missing.",
           shell_line({"blobcheck", "repair",
                       builder_.path_to(purpose_.named_list.value_or(StorePath())).string()}));
-      if (!purpose_.is_beside_store && std::ranges::all_of(listed_.files, is_in_own_list)) {
+      if ((!purpose_.is_beside_store || builder_.recorded().has_records_in({})) &&
+          std::ranges::all_of(listed_.files, is_in_own_list)) {
         advice.deleted_plain_file = " If you deleted it on purpose, remove it from the list: " +
                                     shell_line({"blobcheck", "seal", root, "--update"});
       }

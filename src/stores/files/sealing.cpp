@@ -6,6 +6,7 @@
 #include "stores/files/files.h"
 #include "stores/files/listed_files.h"
 #include "stores/generic.h"
+#include "stores/huggingface/local_dir.h"
 #include "stores/model_files.h"
 #include "stores/sets.h"
 
@@ -20,7 +21,7 @@ void require_plain_directory(const Path& directory, const StopCondition& stop) {
   if (const auto info = platform::info_of(directory); !info || info->type != FileType::directory) {
     throw Failure(fmt::format("{} does not exist, or is not a directory", directory));
   }
-  if (const auto store = store_around(directory, stop)) {
+  if (const auto store = store_that_forbids_sealing(directory, stop)) {
     throw Failure(fmt::format("this is in the {} store {}, which has digests of its own",
                               store->kind->name, store->root));
   }
@@ -121,6 +122,14 @@ void add_unlisted_files(SealPlan& plan, const DirectoryContents& contents) {
 
 }  // namespace
 
+std::optional<Recognised> store_that_forbids_sealing(const Path& directory,
+                                                     const StopCondition& stop) {
+  if (huggingface::may_have_sealed_files(directory, stop)) {
+    return std::nullopt;
+  }
+  return store_around(directory, stop);
+}
+
 SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& stop,
                       bool enters_subdirectories) {
   require_plain_directory(directory, stop);
@@ -128,6 +137,9 @@ SealPlan plan_sealing(const Path& directory, bool updates, const StopCondition& 
   DirectoryContents contents{.keeps_every_file = true};
   walk_plain_directories(builder, enters_subdirectories ? Reach::everywhere : Reach::this_directory,
                          contents);
+  if (huggingface::may_have_sealed_files(directory, stop)) {
+    huggingface::leave_out_downloads(directory, contents);
+  }
   SealPlan plan{.listed = add_plain_files(builder, contents, {})};
   RecordedFiles recorded = builder.recorded();
   plan.inventory = std::move(builder).finish(false);

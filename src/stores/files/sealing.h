@@ -36,4 +36,8 @@ void narrow_to_files(SealPlan& plan, const std::set<std::string>& names);
 // The directory's own list with these changes. Every other byte of it stays.
 std::string list_after(const ListedFiles& listed, const std::vector<SealEntry>& entries);
 
+// The store that `directory` is or lies in, if that has digests for all its files.
+std::optional<Recognised> store_that_forbids_sealing(const Path& directory,
+                                                     const StopCondition& stop);
+
 }  // namespace blobcheck::stores::files

@@ -10,22 +10,6 @@
 namespace blobcheck::stores::huggingface {
 namespace {
 
-bool is_hub_cache(const Path& directory, const StopCondition& stop) {
-  if (directory.filename() == ".locks") {  // It too has a directory for each repo.
-    return false;
-  }
-  Builder scratch(directory, stop);
-  const std::vector<platform::Entry> entries = scratch.list({});
-  const auto has = [&](const StorePath& path) {
-    return platform::info_if_known(scratch.path_to(path)).has_value();
-  };
-  const bool has_a_repo =
-      std::any_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {
-        return repo_in_directory(entry.name) && scratch.is_directory({}, entry);
-      });
-  return has_a_repo || (has("CACHEDIR.TAG") && has(".locks"));
-}
-
 // "org/name@commit", if the path leads to or into a snapshot.
 std::optional<std::string> snapshot_in(std::string_view path) {
   const auto names = split(path, '/');
@@ -106,6 +90,22 @@ Inventory read_hub_store(const Path& root, const ReadContext& reading) {
 }
 
 }  // namespace
+
+bool is_hub_cache(const Path& directory, const StopCondition& stop) {
+  if (directory.filename() == ".locks") {  // It too has a directory for each repo.
+    return false;
+  }
+  Builder scratch(directory, stop);
+  const std::vector<platform::Entry> entries = scratch.list({});
+  const auto has = [&](const StorePath& path) {
+    return platform::info_if_known(scratch.path_to(path)).has_value();
+  };
+  const bool has_a_repo =
+      std::any_of(entries.begin(), entries.end(), [&](const platform::Entry& entry) {
+        return repo_in_directory(entry.name) && scratch.is_directory({}, entry);
+      });
+  return has_a_repo || (has("CACHEDIR.TAG") && has(".locks"));
+}
 
 StoreKind kind() {
   StoreKind kind{

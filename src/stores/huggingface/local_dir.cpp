@@ -1,8 +1,11 @@
+#include "stores/huggingface/local_dir.h"
+
 #include <map>
 #include <set>
 
 #include "base/text.h"
 #include "hubs/hub.h"
+#include "stores/files/listed_files.h"
 #include "stores/files/moved_files.h"
 #include "stores/huggingface/hub.h"
 #include "stores/huggingface/readers.h"
@@ -57,10 +60,11 @@ class LocalDirReader {
                     }
                   });
     look_for_moved_files();
+    const std::set<StorePath> plain = add_sealed_directory();
     for (const StorePath& directory : directories_) {
       for (const platform::Entry& entry : builder_.list(directory)) {
         const StorePath path = directory / entry.name;
-        if (!files_.contains(path) && !directories_.contains(path) &&
+        if (!files_.contains(path) && !directories_.contains(path) && !plain.contains(path) &&
             !(directory.is_top() && (entry.name == ".cache" || belongs_to_cache(entry.name)))) {
           add_unrecorded(path, entry);
         }
@@ -86,6 +90,35 @@ class LocalDirReader {
         blob.plain = std::make_shared<const PlainFile>(std::move(file));
       }
     }
+  }
+
+  // Returns the paths that it has dealt with, and their directories.
+  std::set<StorePath> add_sealed_directory() {
+    const StorePath list(kSealedListName);
+    if (builder_.is_absent(list) || !may_have_sealed_files(builder_.root(), builder_.stop())) {
+      return {};
+    }
+    files::DirectoryContents contents;
+    files::walk_plain_directories(builder_, files::Reach::everywhere, contents);
+    leave_out_downloads(builder_.root(), contents);
+    Inventory& inventory = builder_.inventory();
+    StoreAdvice advice = inventory.advice;
+    files::add_plain_files(builder_, contents,
+                           {.is_beside_store = true, .ignores_lists_above = true});
+    advice.deleted_plain_file = inventory.advice.deleted_plain_file;
+    advice.bad_manifest += ' ' + inventory.advice.bad_manifest;
+    inventory.advice = std::move(advice);
+    inventory.quarantine_parents.emplace_back();
+
+    std::set<StorePath> paths{list};
+    const auto add = [&](const auto& file) {
+      for (StorePath path = file.path; paths.insert(path).second;) {
+        path = path.parent();
+      }
+    };
+    std::ranges::for_each(inventory.blobs, add);
+    std::ranges::for_each(inventory.undigested, add);
+    return paths;
   }
 
   void add_unrecorded(const StorePath& path, const platform::Entry& entry) {
@@ -199,6 +232,29 @@ class LocalDirReader {
 
 bool is_local_dir(const Path& directory) {
   return platform::is_directory(StorePath(kDownloads).under(directory));
+}
+
+bool may_have_sealed_files(const Path& directory, const StopCondition& stop) {
+  return is_local_dir(directory) && !is_downloaded(directory, StorePath(kSealedListName)) &&
+         !is_hub_cache(directory, stop) &&
+         store_at(directory, stop).value_or(Recognised()).kind == kind_named("huggingface");
+}
+
+bool is_downloaded(const Path& root, const StorePath& file) {
+  for (StorePath directory = file; !directory.is_top();) {
+    directory = directory.parent();
+    const std::string inner = file.within(directory).value().text() + std::string(kMetadataSuffix);
+    if (!platform::is_absent((directory / kDownloads / inner).under(root))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void leave_out_downloads(const Path& root, files::DirectoryContents& contents) {
+  std::erase_if(contents.files, [&](const auto& file) { return is_downloaded(root, file.first); });
+  std::erase_if(contents.companions,
+                [&](const StorePath& path) { return is_downloaded(root, path); });
 }
 
 void read_local_dir(Builder& builder) {

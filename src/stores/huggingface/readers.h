@@ -19,6 +19,7 @@ bool is_junk(std::string_view name);
 // that have one.
 void read_refs(Builder& builder, const Repo& repo, const std::vector<std::string>& snapshots);
 
+bool is_hub_cache(const Path& directory, const StopCondition& stop);
 bool is_local_dir(const Path& directory);
 
 // Such a directory records each file's commit and ETag, but not the repo that it came from.

@@ -122,3 +122,12 @@ class Cache:
         """As if it had never been downloaded."""
         self.blob(name).unlink()
         (self.snapshot / name).unlink()
+
+
+def download_into(directory, files):
+    """As `hf download --local-dir` does."""
+    for name, data in files.items():
+        write(directory / name, data)
+        record = directory / f".cache/huggingface/download/{name}.metadata"
+        write(record, f"{COMMIT}\n{etag_of(data)}\n1.0\n")
+    return directory
