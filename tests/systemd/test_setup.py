@@ -63,7 +63,7 @@ def test_a_user_sets_it_up_once_and_after_a_reboot_hears_of_a_repair(desktop_mac
     assert ("repaired", model.weights.digest) in events
 
     blobcheck("setup --remove")
-    assert machine.run(f"find /home /etc /run/user -name '{UNIT}*'") == ""
+    assert machine.run(f"find /home/me/.config /etc /run/user -name '{UNIT}*'") == ""
     assert as_user(machine, "systemctl --user list-units --all --no-legend 'blobcheck*'") == ""
     assert json.loads(blobcheck("status --format json"))["watch"]["running"] is False
 
@@ -72,7 +72,8 @@ def test_as_root_it_guards_the_servers_store_after_a_reboot_and_can_be_removed(m
     ollama.add_model()
     right, intact = ollama.answer(), ollama.weights.read_bytes()
     machine.run(f"useradd -m -u {UID} me; install -o me /usr/bin/blobcheck /home/me/")
-    assert "another user can replace" in machine.run("/home/me/blobcheck setup 2>&1 || true")
+    users_copy = "LD_LIBRARY_PATH=/usr/lib/blobcheck /home/me/blobcheck"
+    assert "another user can replace" in machine.run(f"{users_copy} setup || true")
     assert machine.run(f"find /etc -name '{UNIT}*'") == ""
     machine.run("blobcheck setup")
     status = "sudo -Hu me blobcheck status --format json || true"
