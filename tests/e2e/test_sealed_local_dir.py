@@ -16,6 +16,7 @@ def downloads(request, blobcheck, scratch):
 def test_its_sealed_files_are_still_checked_and_repaired(blobcheck, scratch, downloads):
     root = scratch / "models"
     assert blobcheck.report("protect", root).verdict == "clean"
+    assert "not verified" not in blobcheck.run(root).stdout
     for path in (root / "loras/a.gguf", root / "vae/c.gguf", downloads / "hf.gguf"):
         intact = path.read_bytes()
         decay(path, KIB)

@@ -70,6 +70,7 @@ class LocalDirReader {
         }
       }
     }
+    point_out_files_sealed_above();
     const std::vector<FileSet> sets = find_sets(builder_, files_, {});
     describe_external_data(builder_, sets);
     mark_as_companions(builder_, companions_among(files_));
@@ -119,6 +120,20 @@ class LocalDirReader {
     std::ranges::for_each(inventory.blobs, add);
     std::ranges::for_each(inventory.undigested, add);
     return paths;
+  }
+
+  // Their notices would say that they have no digest.
+  void point_out_files_sealed_above() {
+    for (UndigestedFile& file : builder_.inventory().undigested) {
+      const Path path = builder_.path_to(file.path);
+      const auto info =
+          file.kind == FindingKind::not_checked ? platform::info_if_known(path) : std::nullopt;
+      if (info && !builder_.recorded().earlier_records(file.path, info->identity).empty()) {
+        file.message = fmt::format(
+            "{} was sealed, and is verified by a check of the directory that has its {}", path,
+            kSealedListName);
+      }
+    }
   }
 
   void add_unrecorded(const StorePath& path, const platform::Entry& entry) {
