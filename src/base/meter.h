@@ -9,7 +9,7 @@
 
 namespace blobcheck {
 
-enum class Activity : std::uint8_t { checking, reading, fetching, protecting };
+enum class Activity : std::uint8_t { checking, reading, fetching, protecting, copying };
 
 // How far the work has come. Workers add to it, and the caller's thread watches it.
 class Meter {

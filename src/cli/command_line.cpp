@@ -11,12 +11,12 @@
 #include "base/shell.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "cli/configuration.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "domain/model_format.h"
 #include "platform/file_info.h"
 #include "platform/terminal.h"
-#include "cli/configuration.h"
 
 namespace blobcheck::cli {
 namespace {
@@ -196,11 +196,13 @@ void check_operands(const CommandSpec& command, const Options& options) {
     }
     return;
   }
-  if (operands.empty() && !command.operands.starts_with('[')) {
+  const std::size_t needed = command.command == Command::copy ? 2 : 1;
+  if (operands.size() < needed && !command.operands.starts_with('[')) {
     throw UsageError("an argument is missing; the usage is " + usage);
   }
-  if (operands.size() > 1 && command.operands.find("...") == std::string::npos) {
-    throw UsageError(fmt::format("unexpected argument '{}'; the usage is {}", operands[1], usage));
+  if (operands.size() > needed && command.operands.find("...") == std::string::npos) {
+    throw UsageError(
+        fmt::format("unexpected argument '{}'; the usage is {}", operands[needed], usage));
   }
   if (options.request.stores.digest && operands.size() != 1) {
     throw UsageError("--digest is for exactly one file: blobcheck FILE --digest HEX");
@@ -256,7 +258,8 @@ void refuse_mangled_arguments(const Words& words) {
   }
 }
 
-std::optional<Options> parse_command(const CommandSpec& command, const Words& words, Session& session) {
+std::optional<Options> parse_command(const CommandSpec& command, const Words& words,
+                                     Session& session) {
   Options options{.command = command.command};
   if (!split_arguments(command, words, options)) {
     platform::print(command_help(command));
@@ -291,7 +294,8 @@ std::optional<std::string> most_similar(const std::string& typed,
   return std::nullopt;
 }
 
-std::optional<Options> parse_command_line(std::span<const char* const> arguments, Session& session) {
+std::optional<Options> parse_command_line(std::span<const char* const> arguments,
+                                          Session& session) {
   Words words(arguments.begin(), arguments.end());
   if (!words.empty() && words[0] == "help") {
     words.erase(words.begin());
@@ -316,7 +320,8 @@ std::optional<Options> parse_command_line(std::span<const char* const> arguments
     name += ' ' + *second;
   }
   try {
-    return parse_command(*std::ranges::find(command_table(), name, &CommandSpec::name), words, session);
+    return parse_command(*std::ranges::find(command_table(), name, &CommandSpec::name), words,
+                         session);
   } catch (const UsageError& error) {
     if (const auto meant = typed || words.empty() || words.front().starts_with('-')
                                ? std::nullopt

@@ -7,6 +7,7 @@
 #include "cli/output.h"
 #include "cli/progress_bar.h"
 #include "operations/check.h"
+#include "operations/copy.h"
 #include "operations/seal.h"
 #include "platform/file.h"
 #include "platform/limits.h"
@@ -138,6 +139,32 @@ int run_seal(const Options& options, Session& session) {
   return std::ranges::all_of(outcomes, &SealReport::is_complete) ? 0 : 1;
 }
 
+int run_copy(const Options& options, Session& session) {
+  const operations::CopyRequest request{.source = options.operands[0],
+                                        .destination = options.operands[1],
+                                        .models = options.request.models,
+                                        .replaces = options.replace,
+                                        .dry_run = options.request.repair.dry_run,
+                                        .ignores_absent = options.request.ignores_absent,
+                                        .reading = options.request.reading};
+  try {
+    CopyReport outcome;
+    call_with_progress(options, session, [&](const auto& runtime, const auto& call) {
+      outcome = operations::copy(runtime, request, call);
+    });
+    std::ranges::for_each(report::complaints_of(outcome), complain);
+    if (!options.output.quiet || !outcome.is_complete()) {
+      platform::print(report::to_text(outcome));
+    }
+    return outcome.is_complete() ? 0 : 1;
+  } catch (const operations::BadRequest&) {
+    throw;
+  } catch (const std::exception&) {
+    complain_of_current_exception();
+    return 1;
+  }
+}
+
 Report read_report(const Path& path) {
   const auto text = platform::read_file_or_pipe(path, kMaxReportBytes);
   if (!text) {
@@ -230,6 +257,8 @@ int run_command(const Options& options, Session& session) {
       return run_watch(options, session);
     case Command::seal:
       return run_seal(options, session);
+    case Command::copy:
+      return run_copy(options, session);
     case Command::selftest:
       return run_selftest(options, session);
     case Command::check:

@@ -37,6 +37,7 @@ constexpr unsigned kWatch = bit(Command::watch);
 constexpr unsigned kStatus = bit(Command::status);
 constexpr unsigned kPurge = bit(Command::quarantine_purge);
 constexpr unsigned kSeal = bit(Command::seal);
+constexpr unsigned kCopy = bit(Command::copy);
 constexpr unsigned kSetup = bit(Command::setup);
 constexpr unsigned kMerge = bit(Command::merge);
 constexpr unsigned kSelftest = bit(Command::selftest);
@@ -244,7 +245,7 @@ std::vector<OptionSpec> other_everyday_options() {
        [](Options& o, Value) { o.yes = true; }},
       {"--older-than", "D", kPurge, kGroup, "Only what has been in quarantine for D, such as 30d",
        set_older_than},
-      {"--model", "NAME", kAllChecks, kGroup,
+      {"--model", "NAME", kAllChecks | kCopy, kGroup,
        "Only this model; NAME@REVISION selects one revision in a Hugging Face cache",
        [](Options& o, Value v) { o.request.models.push_back(v); }, kRepeatable},
       {"--digest", "HEX", kCheck | kRepair, kGroup,
@@ -266,6 +267,16 @@ std::vector<OptionSpec> other_everyday_options() {
        [](Options& o, Value) { o.request.reading.quick = true; }},
       {"--version", "", kCheck, kGroup, "Print the version and the SHA-256 kernel, and exit",
        [](Options& o, Value) { o.version = true; }},
+  };
+}
+
+std::vector<OptionSpec> copy_options() {
+  return {
+      {"--replace", "", kCopy, Group::everyday,
+       "Replace a model that has the same name at DEST; its manifest or file goes to quarantine",
+       [](Options& o, Value) { o.replace = true; }},
+      {"--dry-run", "", kCopy, Group::everyday, "Print what would be copied, and change nothing",
+       [](Options& o, Value) { o.request.repair.dry_run = true; }},
   };
 }
 
@@ -295,7 +306,7 @@ std::vector<OptionSpec> selection_and_report_options() {
        "Count a model file that cannot load as damaged, even if its digest matches",
        [](Options& o, Value) { o.request.must_load = true; }},
       // Without it, an advised repair would download what was left out on purpose.
-      {"--ignore-missing", "", kAllChecks, Group::selection,
+      {"--ignore-missing", "", kAllChecks | kCopy, Group::selection,
        "Do not report absent files that a checksum list or a multi-file model refers to",
        [](Options& o, Value) { o.request.ignores_absent = true; }, kAlwaysAdvised},
 
@@ -313,7 +324,7 @@ std::vector<OptionSpec> selection_and_report_options() {
       {"--report", "FILE", kAllChecks | kMerge, Group::reports,
        "Also write a report to FILE, atomically: " + join(report_suffixes(), ", "), add_report,
        kRepeatable},
-      {"--quiet", "", kAllChecks | kMerge | kSeal, Group::reports,
+      {"--quiet", "", kAllChecks | kMerge | kSeal | kCopy, Group::reports,
        "Print text only if something is wrong", [](Options& o, Value) { o.output.quiet = true; }},
       {"--host", "NAME", kAllChecks, Group::reports,
        "The host name in reports; give all shards of one store the same",
@@ -324,13 +335,13 @@ std::vector<OptionSpec> selection_and_report_options() {
 std::vector<OptionSpec> tuning_options() {
   constexpr Group kGroup = Group::tuning;
   return {
-      {"--state-dir", "DIR", kAllChecks | kSeal, kGroup,
+      {"--state-dir", "DIR", kAllChecks | kSeal | kCopy, kGroup,
        "Where to save the results that speed up later checks",
        [](Options& o, Value v) { o.state_dir = v; }, kAlwaysAdvised},
       {"--state-dir", "DIR", kStatus | bit(Command::quarantine_restore), kGroup,
        "The directory that has the history", [](Options& o, Value v) { o.state_dir = v; },
        kAlwaysAdvised},
-      {"--no-state", "", kAllChecks | kSeal, kGroup, "Neither save nor use such results",
+      {"--no-state", "", kAllChecks | kSeal | kCopy, kGroup, "Neither save nor use such results",
        [](Options& o, Value) { o.no_state = true; }, kAlwaysAdvised},
       // Without it, the page cache may hide the damage from an advised command.
       {"--from-disk", "", kAllChecks, kGroup,
@@ -347,7 +358,7 @@ std::vector<OptionSpec> tuning_options() {
        [](Options& o, Value v) { o.deadline = duration_in(v); }},
       {"--deadline", "D", kWatch, kGroup, "Make an open wait for at most D (default 2m)",
        [](Options& o, Value v) { o.deadline = duration_in(v); }, needs("--guard")},
-      {"--rate-limit", "R", kAllChecks, kGroup,
+      {"--rate-limit", "R", kAllChecks | kCopy, kGroup,
        "Read at most R bytes a second (K, M and G are powers of 1024)", set_rate_limit},
       {"--shard", "I/N", kSingleChecks, kGroup, "Check only part I of N, counted from 0",
        set_shard},
@@ -428,6 +439,10 @@ const std::vector<CommandSpec>& command_table() {
       {Command::seal, "seal", "PATH...", "Record the digests of plain files in SHA256SUMS",
        "PATH is a directory of files, or one file. The list goes in that directory, and later "
        "checks compare the files with it."},
+      {Command::copy, "copy", "SOURCE DEST",
+       "Copy models to another disk, and prove that they arrived",
+       "SOURCE is an Ollama store, a Hugging Face cache, a directory of model files or one file. "
+       "DEST is a store of the same kind, and is created if it is absent."},
       {Command::merge, "merge", "REPORT...", "Combine the reports of shards, or of many hosts",
        "REPORT is a JSON report from blobcheck."},
       {Command::selftest, "selftest", "[DIR]",
@@ -441,8 +456,9 @@ const std::vector<CommandSpec>& command_table() {
 const std::vector<OptionSpec>& option_table() {
   static const std::vector<OptionSpec> kTable = [] {
     std::vector<OptionSpec> all;
-    for (const auto part : {guard_and_repair_options, other_everyday_options,
-                            selection_and_report_options, tuning_options, setup_options}) {
+    for (const auto part :
+         {guard_and_repair_options, other_everyday_options, selection_and_report_options,
+          tuning_options, copy_options, setup_options}) {
       std::ranges::move(part(), std::back_inserter(all));
     }
     return all;

@@ -36,6 +36,7 @@ enum class Command : std::uint8_t {
   quarantine_restore,
   quarantine_purge,
   seal,
+  copy,
   merge,
   selftest,
   setup,
@@ -94,8 +95,8 @@ struct Options {
 
   Command command = Command::check;
   std::vector<std::string> operands;
-  std::vector<Path> configured_paths;  // What no STORE stands for.
-  std::vector<Given> given;  // In the order of the table.
+  std::vector<Path> configured_paths;         // What no STORE stands for.
+  std::vector<Given> given;                   // In the order of the table.
   std::vector<const OptionSpec*> turned_off;  // As by --repair=false.
   std::string config;
   bool no_service = false;
@@ -111,6 +112,7 @@ struct Options {
   bool strict = false;
   bool update = false;
   bool force = false;
+  bool replace = false;
   bool yes = false;
   std::optional<std::chrono::nanoseconds> older_than;
   bool version = false;

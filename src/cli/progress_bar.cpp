@@ -17,8 +17,8 @@ namespace {
 constexpr std::string_view kClearLine = "\r\x1b[K";
 
 std::string_view word_for(Activity activity) {
-  constexpr std::array<std::string_view, 4> kWords{"checking", "reading", "downloading",
-                                                   "protecting"};
+  constexpr std::array<std::string_view, 5> kWords{"checking", "reading", "downloading",
+                                                   "protecting", "copying"};
   return kWords.at(static_cast<std::size_t>(activity));
 }
 

@@ -21,6 +21,9 @@ void inherit_access(const File& file, const FileInfo& directory,
 // Takes from a copy the rights of those who cannot get at its original.
 void keep_as_private_as(const File& copy, const File& original);
 
+// The same by the original's own mode alone, as `cp` does. On Windows a copy inherits its access.
+void keep_private_like_cp(const File& copy, const FileInfo& original);
+
 // Takes from a file that comes to lie in `destination` the rights of those who could not enter
 // `origin`, or a directory on the way to it. False if it could not.
 bool keep_private_outside(const File& file, const Path& origin, const Path& destination);

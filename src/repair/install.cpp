@@ -107,12 +107,15 @@ void give_name(const platform::Directory& work, const std::string& draft,
 }  // namespace
 
 void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
-             const StopCondition& stop) {
+             const StopCondition& stop, const Installation& how) {
   const Blob& blob = wanted.blob;
   refuse_if_given_up(stop);
   const platform::Directory parent_directory = directory_holding(wanted.store, blob.path);
   const std::string name = blob.path.name();
   platform::inherit_access(copy.file(), parent_directory.info(), parent_directory.info(name));
+  if (how.original) {
+    platform::keep_private_like_cp(copy.file(), *how.original);
+  }
   copy.sync();
 
   Quarantine(wanted.store, stop).take_by_product(blob, finding);
@@ -123,7 +126,12 @@ void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
   for (const StorePath& alias : blob.manifest_aliases) {
     replace_alias(wanted, alias, copy, finding, stop);
   }
-  give_name(copy.directory(), copy.name(), parent_directory, name, had_file, finding, stop);
+  std::string draft = copy.name();
+  if (const std::string second = draft + kAliasSuffix; how.keeps_copy) {
+    clear_work_name(copy.directory(), second);
+    draft = copy.directory().link(copy.name(), copy.directory(), second) ? second : draft;
+  }
+  give_name(copy.directory(), draft, parent_directory, name, had_file, finding, stop);
 }
 
 void install_manifest(const Inventory& store, const MetadataFile& damaged, const std::string& bytes,

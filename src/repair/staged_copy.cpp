@@ -93,6 +93,21 @@ void StagedCopy::start_empty(std::uint64_t size) {
   file_->resize(size);
 }
 
+std::uint64_t StagedCopy::resume(std::uint64_t size) {
+  adopt(size);
+  if (!file_ || file_->info().size() > size) {
+    start_empty(0);
+  }
+  is_worth_keeping_ = true;
+  return file().info().size();
+}
+
+bool StagedCopy::start_as_reflink(const platform::File& source) {
+  start_empty(0);
+  is_worth_keeping_ = true;
+  return directory_.reflink(source, *file_);
+}
+
 DamageScan StagedCopy::copy_from(const platform::File& source, std::uint64_t size,
                                  bool may_share_blocks) {
   refuse_if_given_up(engine_.context().stop);

@@ -33,6 +33,11 @@ class StagedCopy final : public Draft {
   const engine::Outcome& outcome() override;
   [[nodiscard]] platform::FileInfo directory_info() const override { return directory_.info(); }
 
+  // For `copy`, which fills it from its start. Gives how much of that an earlier run left.
+  std::uint64_t resume(std::uint64_t size);
+  // Starts afresh. False, with nothing in it, where the file system cannot share the blocks.
+  bool start_as_reflink(const platform::File& source);
+
   void sync();
   // Keeps other repairs off this copy while the store is not locked. False where that cannot be.
   bool reserve();

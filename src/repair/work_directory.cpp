@@ -19,6 +19,11 @@ bool is_work_name(std::string_view name) {
           suffix == kPatchSuffix || suffix == kSavingSuffix || suffix == kLockSuffix);
 }
 
+bool is_tree(const platform::Entry& entry) {
+  return entry.type == FileType::directory && entry.name.ends_with(kTreeSuffix) &&
+         state::is_digest_name(entry.name.substr(0, entry.name.rfind('.')));
+}
+
 }  // namespace
 
 void clear_work_name(const platform::Directory& work, const std::string& name) {
@@ -58,13 +63,16 @@ std::vector<Leftover> find_leftovers(const Inventory& store) {
   std::vector<StorePath> parents = store.quarantine_parents;
   parents.insert(parents.end(), store.linkable_directories.begin(),
                  store.linkable_directories.end());
+  if (store.lock_directory.name() != kOwnDirectory) {
+    parents.push_back(store.lock_directory);
+  }
   std::vector<Leftover> leftovers;
   for (const StorePath& parent : parents) {
     const auto directory =
         find_own_directory(store, parent, kWorkDirectory, platform::Access::read);
     for (const platform::Entry& entry :
          directory ? directory->list() : std::vector<platform::Entry>()) {
-      if (entry.type == FileType::regular && is_work_name(entry.name)) {
+      if ((entry.type == FileType::regular && is_work_name(entry.name)) || is_tree(entry)) {
         leftovers.push_back({parent, entry.name,
                              directory->info(entry.name).value_or(platform::FileInfo()).size()});
       }
@@ -81,7 +89,11 @@ void delete_leftover(const Inventory& store, const Leftover& leftover, const Sto
     if (is_being_filled(*directory, copy) || is_being_filled(*directory, copy + kSecondSuffix)) {
       throw locked_by_another(store.root);
     }
-    clear_work_name(*directory, leftover.name);
+    if (leftover.name.ends_with(kTreeSuffix)) {
+      directory->remove_tree(leftover.name);
+    } else {
+      clear_work_name(*directory, leftover.name);
+    }
     remove_work_directory_if_empty(store, leftover.parent);
   }
 }

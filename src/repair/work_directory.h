@@ -23,6 +23,8 @@ constexpr const char* kLockSuffix = ".lock";
 constexpr const char* kSecondSuffix = ".second";
 // And this for the draft of a symlink to the blob.
 constexpr const char* kSymlinkSuffix = ".link";
+// This is for a directory that `copy` assembles, which has a digest of its path.
+constexpr const char* kTreeSuffix = ".tree";
 
 // Frees one of our names in the work directory. Refuses if what has it is no regular file.
 void clear_work_name(const platform::Directory& work, const std::string& name);
@@ -32,7 +34,7 @@ bool is_being_filled(const platform::Directory& work, const std::string& name);
 
 void remove_work_directory_if_empty(const Inventory& store, const StorePath& parent);
 
-// A copy that an interrupted repair left.
+// What an interrupted repair or copy left.
 struct Leftover {
   StorePath parent;
   std::string name;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "domain/copy.h"
 #include "domain/event.h"
 #include "domain/quarantine.h"
 #include "domain/report.h"
@@ -28,6 +29,9 @@ std::string to_text(const Event& event);
 std::string to_text(const SealReport& report);
 // A sentence for each thing that went wrong or is suspect. Not escaped yet.
 std::vector<std::string> complaints_of(const SealReport& report);
+
+std::string to_text(const CopyReport& report);
+std::vector<std::string> complaints_of(const CopyReport& report);
 
 enum class QuarantineVerb : std::uint8_t { list, restore, purge };
 

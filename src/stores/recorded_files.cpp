@@ -40,6 +40,15 @@ const RecordedFiles::Table& RecordedFiles::table_in(const Path& directory) {
   return table_at(directory / std::string(kOwnDirectory) / state::kFileRecordsName);
 }
 
+std::optional<Digest> RecordedFiles::plain_digest(const StorePath& own_parent,
+                                                  const StorePath& path) {
+  std::optional<Digest> latest;
+  for (const auto& [unused, record] : records_at(table_in(own_parent.under(root_)).records, path)) {
+    latest = record.is_plain() ? record.digest : latest;
+  }
+  return latest;
+}
+
 bool RecordedFiles::has_records_in(const StorePath& directory) {
   return !table_in(directory.under(root_)).records.files.empty();
 }

@@ -20,6 +20,8 @@ class RecordedFiles {
   // `own_parent` is the blob's quarantine_parent.
   PlainFile plain_file(const StorePath& path, const Digest& digest, const Path& list,
                        const StorePath& own_parent = {});
+  // From the records of `own_parent`, which have it under its whole path in the store.
+  std::optional<Digest> plain_digest(const StorePath& own_parent, const StorePath& path);
   // What a file of metadata held when it last had this mtime.
   std::optional<Digest> metadata_digest(const StorePath& path, std::int64_t mtime_ns);
   // For a file that no list names: the records that may be its own, from before it was moved or

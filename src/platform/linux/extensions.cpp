@@ -18,8 +18,10 @@
 #include <cstring>
 #include <tuple>
 
+#include "platform/file_system_probe.h"
 #include "platform/posix/calls.h"
 #include "platform/process.h"
+#include "platform/syncing.h"
 
 namespace blobcheck::platform {
 
@@ -125,6 +127,16 @@ bool Directory::reflink(const File& source, File& created) const {
 
 void sync_to_medium(const File& file) {
   checked(Operation::sync, file.path(), [&] { return fsync(descriptor_of(file)); });
+}
+
+void start_writing_back(const File& file, ByteRange range) {
+  sync_file_range(descriptor_of(file), static_cast<off_t>(range.offset),
+                  static_cast<off_t>(range.length), SYNC_FILE_RANGE_WRITE);
+}
+
+// The kernel refuses an offset past the limit. Setting the size would make FAT write zeros.
+bool can_grow_to(const File& file, std::uint64_t size) {
+  return lseek(descriptor_of(file), static_cast<off_t>(size), SEEK_SET) >= 0 || errno != EINVAL;
 }
 
 int sync_data(int descriptor) {

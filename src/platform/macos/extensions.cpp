@@ -13,11 +13,18 @@
 #include <cstdlib>
 #include <tuple>
 
+#include "platform/file_system_probe.h"
 #include "platform/posix/calls.h"
 #include "platform/posix/directory_stream.h"
 #include "platform/process.h"
 
 namespace blobcheck::platform {
+
+bool can_grow_to(const File& file, std::uint64_t size) {
+  struct statfs volume {};
+  return size <= UINT32_MAX || fstatfs(descriptor_of(file), &volume) != 0 ||
+         std::string_view(static_cast<const char*>(volume.f_fstypename)) != "msdos";
+}
 
 FileIdentity identity_from(const struct stat& status) {
   return {status.st_ino, static_cast<std::uint64_t>(status.st_size),

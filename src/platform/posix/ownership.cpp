@@ -51,6 +51,10 @@ void keep_as_private_as(const File& copy, const File& original) {
                          (0600U | (is_for_group ? 0060U : 0U) | (is_for_all ? 0004U : 0U)));
 }
 
+void keep_private_like_cp(const File& copy, const FileInfo& original) {
+  try_set_mode(copy, mode_of(copy.info()) & (0600U | mode_of(original)));
+}
+
 namespace {
 
 constexpr std::uint32_t kAllRights = 07777U;

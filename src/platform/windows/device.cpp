@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "platform/file_system_probe.h"
 #include "platform/windows/opening.h"
 #include "platform/windows/volume.h"
 #include "platform/writers.h"
@@ -63,10 +64,15 @@ Volume volume_of(const File& file) {
                                     format.data(), format.size()) != FALSE) {
     const std::wstring_view name = format.data();
     volume.tracks_files = name == L"NTFS" || name == L"ReFS";
-    volume.is_fat = name.starts_with(L"FAT") || name == L"exFAT";
+    volume.has_32_bit_sizes = name.starts_with(L"FAT");
+    volume.is_fat = volume.has_32_bit_sizes || name == L"exFAT";
     volume.has_posix_renames = (flags & kSupportsPosixUnlinkRename) != 0;
   }
   return volume;
+}
+
+bool can_grow_to(const File& file, std::uint64_t size) {
+  return size <= UINT32_MAX || !volume_of(file).has_32_bit_sizes;
 }
 
 Device device_under(const Path& path, std::uint64_t /*device_number*/) {

@@ -11,6 +11,7 @@ struct Volume {
   // A file can be replaced or deleted while others have it open.
   bool has_posix_renames = false;
   bool is_fat = false;
+  bool has_32_bit_sizes = false;
 };
 
 // What it cannot find out keeps the default, which promises least.

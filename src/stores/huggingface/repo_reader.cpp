@@ -311,6 +311,7 @@ class RepoReader {
     builder_.note_if_it_leads_out(file.path);
     auto digest = file.entry != nullptr ? file.entry->digest : std::nullopt;
     digest = digest ? digest : digest_in_dangling_symlink(file.path);
+    digest = digest ? digest : digest_recorded_by_copy(file.path);
     if (!digest) {
       note_undigested(file, file.path);
       return std::nullopt;
@@ -319,6 +320,11 @@ class RepoReader {
     add_use(blob, file);
     blob.symlink_target = symlink_target_of(file.path, *digest);
     return digest;
+  }
+
+  // `copy` cannot write a tree for these, since hf would take it for the list of all the files.
+  std::optional<Digest> digest_recorded_by_copy(const StorePath& path) {
+    return has_quarantine_ ? builder_.recorded().plain_digest(repo_.directory, path) : std::nullopt;
   }
 
   // An absolute symlink dangles when the cache is moved, and still ends in its blob's name.

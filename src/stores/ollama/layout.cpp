@@ -1,6 +1,7 @@
 #include "stores/ollama/layout.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <map>
 
 #include "base/escape.h"
@@ -90,8 +91,11 @@ class TagFinder {
   }
 
   [[nodiscard]] std::string name_part(NamePart part, const std::string& file_name) const {
-    if (part != NamePart::host || !is_v2_) {
+    if (part != NamePart::host) {
       return file_name;
+    }
+    if (!is_v2_) {
+      return boost::algorithm::replace_all_copy(file_name, kEscapedColon, ":");
     }
     return lower_case(file_name) == kNewDefaultHost ? std::string(kDefaultHost)
                                                     : percent_decoded(file_name);
@@ -123,6 +127,9 @@ class TagFinder {
     const auto known = model_by_key_.try_emplace(name.key(), name.shown()).first;
     std::string model = is_v2_ ? known->second : name.shown();
     builder_.add_model(model);
+    if (hides_from_ollama(path)) {
+      builder_.inventory().notes.push_back(note_on_hidden_model(model));
+    }
     tags_.push_back({path, std::move(name), std::move(model), is_v2_});
   }
 

@@ -70,4 +70,16 @@ std::optional<Digest> digest_of_blob_name(std::string_view name) {
   return Digest::from_hex(Algorithm::sha256, name.substr(7));
 }
 
+bool hides_from_ollama(const StorePath& tag) {
+  return tag.text().starts_with("manifests/") &&
+         tag.text().find(kEscapedColon) != std::string::npos;
+}
+
+std::string note_on_hidden_model(const std::string& model) {
+  return fmt::format(
+      "Ollama cannot run {} from this store, where the colon of its host is spelled {}. Copy it "
+      "on with `blobcheck copy`, which restores the name.",
+      model, kEscapedColon);
+}
+
 }  // namespace blobcheck::stores::ollama

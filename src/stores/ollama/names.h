@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/store_path.h"
 #include "domain/digest.h"
 
 namespace blobcheck::stores::ollama {
@@ -33,5 +34,11 @@ bool is_valid(NamePart part, std::string_view text);
 
 // For "sha256-<hex>", and the older "sha256:<hex>".
 std::optional<Digest> digest_of_blob_name(std::string_view name);
+
+// How manifests-v2/ spells the colon of a host. `copy` does so in manifests/ too, on a file system
+// that has no colons, and Ollama does not know that.
+constexpr std::string_view kEscapedColon = "%3A";
+bool hides_from_ollama(const StorePath& tag);
+std::string note_on_hidden_model(const std::string& model);
 
 }  // namespace blobcheck::stores::ollama

@@ -1,0 +1,184 @@
+#include <algorithm>
+#include <set>
+
+#include "base/units.h"
+#include "stores/copying.h"
+#include "stores/files/checksum_list.h"
+#include "stores/files/directory_contents.h"
+#include "stores/files/files.h"
+#include "stores/generic.h"
+#include "stores/model_files.h"
+
+namespace blobcheck::stores::files {
+namespace {
+
+class PlainCopyPlanner {
+ public:
+  explicit PlainCopyPlanner(const CopyEnds& ends) : ends_(ends) {}
+
+  CopyPlan plan() && {
+    list_files();
+    const auto add_users = [&](const auto& file) {
+      for (const Use& use : file.uses) {
+        parts_of_[ends_.source.referrers[use.referrer].model].insert(file.path);
+      }
+    };
+    std::ranges::for_each(ends_.source.blobs, add_users);
+    std::ranges::for_each(ends_.source.undigested, add_users);
+    parts_of_.erase("");
+    for (const auto& [model, parts] : parts_of_) {
+      std::ranges::for_each(parts, [&](const StorePath& part) { others_.erase(part); });
+    }
+    if (ends_.source.kind != kKind) {
+      add_download();
+    } else {
+      std::ranges::for_each(ends_.wanted.models, [&](const Model& model) { add_model(model); });
+      add_other_files();
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  void list_files() {
+    Builder scratch(ends_.source.root, ends_.stop);
+    DirectoryContents contents{.keeps_every_file = true};
+    const auto is_below = [](const Model& model) {
+      return model.name.find('/') != std::string::npos;
+    };
+    const bool goes_deep =
+        ends_.wants_everything || std::ranges::any_of(ends_.wanted.models, is_below);
+    walk_plain_directories(scratch, goes_deep ? Reach::everywhere : Reach::this_directory,
+                           contents);
+    std::vector<std::string> left_out;
+    for (const auto& [path, type] : contents.files) {
+      if (is_partial_download(path.name()) || path.name().ends_with(".aria2") ||
+          !platform::is_regular_file(ends_.source.path_to(path))) {
+        left_out.push_back(path.text());
+      } else if (path.text() != kListName) {  // Its lines go into the destination's own.
+        others_.insert(path);
+      }
+    }
+    for (const auto& [path, blob] : blobs_) {
+      others_.insert(path);
+    }
+    for (const auto& [path, file] : undigested_) {
+      others_.insert(path);
+    }
+    for (const StorePath& symlink : contents.symlinks_to_directories) {
+      if (!kind().is_root(ends_.source.path_to(symlink), ends_.stop)) {
+        left_out.push_back(symlink.text());
+      }
+    }
+    companions_ = std::move(contents.companions);
+    if (ends_.wants_everything && !left_out.empty()) {
+      plan_.notes.push_back(fmt::format(
+          "Left out as unfinished downloads, or as no regular files: {}.", some_of(left_out, 5)));
+    }
+  }
+
+  void add_file(ModelToCopy& copy, const StorePath& path) {
+    const bool has_digest_elsewhere =
+        is_checksum_list(path.name()) || generic::digest_in_name(path.parent().name(), path.name());
+    copy.files.push_back({.from = path,
+                          .to = path,
+                          .recorded = has_digest_elsewhere ? FileToCopy::Recorded::nowhere
+                                                           : FileToCopy::Recorded::in_list,
+                          .blob = find_in(blobs_, path),
+                          .undigested = find_in(undigested_, path),
+                          .listed_there = find_in(their_blobs_, path)});
+    planned_.insert(path);
+    // A list that cannot be used may have had the digest of a file that is damaged by now.
+    for (const Finding& finding : ends_.source.findings) {
+      const StorePath at = StorePath::parse_or_top(finding.path);
+      const bool had_its_digest =
+          !blobs_.contains(path) && is_checksum_list(at.name()) && path.within(at.parent());
+      if (stands_in_way_of_copy(finding) && (at == path || had_its_digest)) {
+        copy.faults.push_back(finding);
+      }
+    }
+  }
+
+  // Sidecars and previews are named after their model.
+  [[nodiscard]] std::set<StorePath> files_named_after(const StorePath& model) const {
+    const std::string& text = model.text();
+    const std::size_t dot = model.name().rfind('.');
+    std::set<StorePath> named;
+    if (dot == std::string::npos) {
+      return named;
+    }
+    const std::string stem = text.substr(0, text.size() - model.name().size() + dot + 1);
+    for (auto file = others_.lower_bound(StorePath::parse_or_top(stem + '!'));
+         file != others_.end() && file->text().starts_with(stem); ++file) {
+      if (file->parent() == model.parent()) {
+        named.insert(*file);
+      }
+    }
+    return named;
+  }
+
+  void add_model(const Model& model) {
+    ModelToCopy copy{.name = model.name, .faults = faults_of_model(ends_.wanted, model.name)};
+    const StorePath main_file = StorePath::parse_or_top(model.name);
+    std::set<StorePath> parts = parts_of_[model.name];
+    if (others_.contains(main_file)) {
+      parts.insert(main_file);  // An index of shards.
+    }
+    for (const StorePath& companion : companions_) {
+      if (companion.parent() == main_file.parent() && others_.contains(companion)) {
+        add_file(copy, companion);
+      }
+    }
+    // Programs find a set by its index or its first part, so that comes last.
+    std::vector<StorePath> ordered(parts.rbegin(), parts.rend());
+    std::stable_partition(ordered.begin(), ordered.end(),
+                                  [&](const StorePath& part) { return part != main_file; });
+    std::ranges::for_each(ordered, [&](const StorePath& part) { add_file(copy, part); });
+    for (const StorePath& path : files_named_after(main_file)) {
+      if (!planned_.contains(path)) {
+        add_file(copy, path);
+      }
+    }
+    if (!copy.files.empty() || !copy.faults.empty()) {
+      plan_.models.push_back(std::move(copy));
+    }
+  }
+
+  void add_other_files() {
+    using Kind = ModelToCopy::Kind;
+    for (const Kind kind : {Kind::other_file, Kind::checksum_list}) {
+      for (const StorePath& path : others_) {
+        if (ends_.wants_everything && !planned_.contains(path) &&
+            is_checksum_list(path.name()) == (kind == Kind::checksum_list)) {
+          add_file(plan_.models.emplace_back(ModelToCopy{path.text(), kind}), path);
+        }
+      }
+    }
+  }
+
+  // All of a --local-dir is one repo.
+  void add_download() {
+    ModelToCopy& copy =
+        plan_.models.emplace_back(ModelToCopy{ends_.source.root.filename().string()});
+    std::ranges::for_each(others_, [&](const StorePath& path) { add_file(copy, path); });
+    std::ranges::copy_if(ends_.source.findings, std::back_inserter(copy.faults),
+                         stands_in_way_of_copy);
+  }
+
+  const CopyEnds& ends_;
+  const std::map<StorePath, const Blob*> blobs_ = by_path(ends_.source.blobs);
+  const std::map<StorePath, const UndigestedFile*> undigested_ = by_path(ends_.source.undigested);
+  const std::map<StorePath, const Blob*> their_blobs_ = by_path(ends_.destination.blobs);
+  std::map<std::string, std::set<StorePath>> parts_of_;  // By model.
+  std::set<StorePath> others_;                           // The files that are no model's parts.
+  std::set<StorePath> companions_;
+  std::set<StorePath> planned_;
+  CopyPlan plan_{.assembles_directories = true};
+};
+
+}  // namespace
+
+CopyPlan plan_copy(const CopyEnds& ends) {
+  return PlainCopyPlanner(ends).plan();
+}
+
+}  // namespace blobcheck::stores::files
