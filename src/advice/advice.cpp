@@ -615,8 +615,12 @@ class Adviser {
     };
     const bool may_seal = inventory_.advice.record_digests && !any(is_suspect);
     const Words online = check + invocation_.publisher_options;
+    // What could not be read may have the digests.
+    const bool may_lack_only_rights = any([](const Finding& one) {
+      return one.has_error(ErrorKind::denied) && !platform::is_administrator();
+    });
 
-    if (any([&](const Finding& one) {
+    if (!may_lack_only_rights && any([&](const Finding& one) {
           return (lacks_digest(one) || is_suspect(one)) && may_have_publisher(one);
         })) {
       report_.advice.push_back(

@@ -30,6 +30,16 @@ struct CopyResult {
   Report findings;  // For the history.
 };
 
+// What a failing disk hides there may be another model of the same name.
+void require_readable(const Inventory& destination) {
+  for (const Finding& finding : destination.findings) {
+    if (finding.kind == FindingKind::unreadable && !finding.has_error(ErrorKind::denied) &&
+        platform::info_of(destination.root)) {
+      throw Failure(repair::SourceFault(destination, finding).message());
+    }
+  }
+}
+
 // The copy of one store.
 class StoreCopy {
  public:
@@ -45,6 +55,7 @@ class StoreCopy {
   // Changes nothing.
   void plan(repair::RoomByMount& room) {
     destination_ = route_.destination.read(context_.stop);
+    require_readable(destination_);
     stores::CopyEnds ends{route_.listing, wanted_, destination_,
                           request_.models.empty() && route_.source.is_whole()};
     {
@@ -154,8 +165,8 @@ class StoreCopy {
 
   [[nodiscard]] bool lacks_files_beside(const ModelToCopy& list) const {
     const StorePath directory = list.files.front().to.parent();
-    return std::ranges::any_of(left_behind_,
-                               [&](const StorePath& path) { return path.within(directory).has_value(); });
+    return std::ranges::any_of(
+        left_behind_, [&](const StorePath& path) { return path.within(directory).has_value(); });
   }
 
   void add_to_report(const ModelToCopy& model, CopyFate fate, std::uint64_t bytes,

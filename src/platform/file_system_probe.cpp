@@ -39,14 +39,11 @@ FileSystemProbe::FileSystemProbe(const Path& directory)
   } catch (const Error&) {
     // It may be another user's.
   }
+  own_ = parent_.make_child(name_, Durability::cached);
   try {
-    own_ = parent_.make_child(name_, Durability::cached);
     (void)own_->try_lock();
-  } catch (const Error& error) {
-    if (!own_) {
-      parent_.remove_if_empty(name_);
-      throw Error(Operation::write, directory, error.cause());
-    }
+  } catch (const Error&) {
+    // Where there are no locks, no other run removes it either.
   }
 }
 

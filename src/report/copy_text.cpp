@@ -37,10 +37,10 @@ std::string summary_of_copy(const CopyReport& report) {
       ++other_files;
     }
   }
-  std::vector<std::string> parts{
-      fmt::format("{}{} {} ({})", counted(models[CopyFate::copied] + models[CopyFate::repaired], "model"),
-                  other_files > 0 ? " and " + counted(other_files, "other file") : "",
-                  report.is_dry_run ? "to copy" : "copied", format_size(bytes))};
+  std::vector<std::string> parts{fmt::format(
+      "{}{} {} ({})", counted(models[CopyFate::copied] + models[CopyFate::repaired], "model"),
+      other_files > 0 ? " and " + counted(other_files, "other file") : "",
+      report.is_dry_run ? "to copy" : "copied", format_size(bytes))};
   if (models[CopyFate::was_there] > 0) {
     parts.push_back(fmt::format("{} there already", models[CopyFate::was_there]));
   }

@@ -125,6 +125,16 @@ std::vector<Finding> faults_of_model(const Inventory& inventory, const std::stri
   return faults;
 }
 
+void require_same_listing(const Inventory& first, const Inventory& second) {
+  for (const Finding& finding : second.findings) {
+    if (stands_in_way_of_copy(finding) &&
+        std::ranges::count(first.findings, finding.path, &Finding::path) == 0) {
+      throw Failure(fmt::format("{}: {}", first.path_to(StorePath::parse_or_top(finding.path)),
+                                finding.message));
+    }
+  }
+}
+
 bool is_invalid_metadata(const Inventory& inventory, const StorePath& path) {
   return std::ranges::any_of(inventory.findings, [&](const Finding& finding) {
     return finding.kind == FindingKind::manifest_invalid && finding.path == path.text();

@@ -64,6 +64,8 @@ const File* find_in(const std::map<Key, const File*>& index, const Key& key) {
 // A file that merely lacks a digest is none.
 bool stands_in_way_of_copy(const Finding& finding);
 std::vector<Finding> faults_of_model(const Inventory& inventory, const std::string& model);
+// Throws Failure if a second walk could not list what the first could, and so may lack files.
+void require_same_listing(const Inventory& first, const Inventory& second);
 bool is_invalid_metadata(const Inventory& inventory, const StorePath& path);
 
 }  // namespace blobcheck::stores

@@ -161,7 +161,8 @@ def test_a_damaged_list_above_is_reported_and_nothing_below_it_is_sealed(blobche
     for path in (directory / "a", directory / "a/m.gguf"):
         report = blobcheck.report(path)
         assert str(directory / "SHA256SUMS") in report.finding("not-checked")["message"]
-        assert report.commands == []
+        assert [command[-1] for command in report.commands] == ["--online"]
+        assert "seal" not in report.store["advice"][0]["note"]
     assert blobcheck.run("seal", directory / "a").returncode == 1
 
 

@@ -275,16 +275,16 @@ def test_only_a_training_runs_save_is_not_to_be_downloaded_again(
     for argument in (directory, directory / name):
         report = blobcheck.report(argument)
         assert ("previous checkpoint" in report.finding("truncated")["message"]) == is_saved_here
-        assert ("download a damaged one" in notes_of(report)) != is_saved_here
+        assert ("download it again" in notes_of(report)) != is_saved_here
 
 
 def test_the_advice_for_a_suspect_file_is_to_compare_it_and_never_to_seal(blobcheck, directory):
     holed = bytearray(safetensors(size=512 * KIB))
     holed[100 * KIB : 300 * KIB] = bytes(200 * KIB)
     report = blobcheck.report(make_directory(directory, MODEL | {"a.safetensors": bytes(holed)}))
-    assert (paths_of(report, "suspect"), report.commands) == (["a.safetensors"], [])
-    advice = blobcheck.run(directory).stdout.partition("What to do:")[2]
-    assert "--digest" in advice and "--force" in advice
+    assert paths_of(report, "suspect") == ["a.safetensors"]
+    assert report.commands == [["blobcheck", str(directory), "--online"]]
+    assert "seal" not in blobcheck.run(directory).stdout.partition("What to do:")[2]
 
 
 # Indexes and snapshots.

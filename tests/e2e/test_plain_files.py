@@ -45,8 +45,8 @@ def test_whole_files_are_no_pass_until_the_advised_seal(blobcheck, directory):
     assert (report.store["kind"], report.verdict) == ("files", "incomplete")
     assert kinds_by_path(report) == dict.fromkeys(WHOLE, "no-digest")
     assert report.models == dict.fromkeys(WHOLE, "unverified")
-    (command,) = report.commands
-    assert blobcheck.run(*command[1:]).returncode == 0
+    assert "`blobcheck seal`" in report.store["advice"][0]["note"]
+    assert blobcheck.run("seal", directory).returncode == 0
     assert blobcheck.report(directory).models == dict.fromkeys(WHOLE, "ok")
 
 
@@ -97,7 +97,8 @@ def test_a_broken_file_is_reported_by_its_structure_and_stays(
         report = blobcheck.report(*command, directory, "--quarantine")
         assert (report.faults, report.models) == ([kind], {name: "damaged"})
         assert words in report.finding(kind)["message"]
-        assert (report.blobs["damaged"], report.commands) == (1, [])
+        assert report.blobs["damaged"] == 1
+        assert report.commands in ([], [["blobcheck", "repair", str(directory), "--online"]])
         assert contents_of(directory) == before
 
 

@@ -96,7 +96,8 @@ def test_the_schema_describes_every_field_of_checks_repairs_and_merges(blobcheck
         jsonschema.validate(report.json, closed(SCHEMA))
     documented = set(re.findall(r"^\| `([a-z-]+)` \| (?:damage|unverified|notice) ", MANUAL, re.M))
     seen = {finding["kind"] for report in reports for finding in report.findings}
-    assert seen | {"unstable", "no-digest", "suspect"} == documented
+    needs_hub_or_sidecar = {"differs", "edited", "outdated"}
+    assert seen | needs_hub_or_sidecar | {"unstable", "no-digest", "suspect"} == documented
 
 
 def test_the_schema_allows_new_fields_and_refuses_wrong_ones(blobcheck, wreck):

@@ -71,7 +71,7 @@ class ModelInstaller {
       const StorePath parent = parent_near(store_, job_.plan.staging_parent, path);
       const std::string name = hash::sha256(path.text()).file_name() + kTreeSuffix;
       (void)directory_holding(store_, parent / kOwnDirectory);
-      make_own_directory(store_, parent, kWorkDirectory).remove_tree(name);
+      (void)make_own_directory(store_, parent, kWorkDirectory);
       directory.tree = parent / kOwnDirectory / kWorkDirectory / name;
     }
   }
@@ -130,6 +130,7 @@ class ModelInstaller {
                     .symlink_target = file.symlink_target};
     const WantedBlob wanted{store_, job_.rules, {}, blob, target.there};
     Finding finding = finding_for(blob, file);
+    const std::size_t earlier_remarks = finding.actions.size();
     if (target.there.status != engine::Outcome::Status::absent) {
       require_no_writer(wanted.path());
     }
@@ -147,6 +148,11 @@ class ModelInstaller {
       }
       install(wanted, copy, finding, job_.stop(),
               {.keeps_copy = due_.size() > 1, .original = target.source});
+    }
+    // A second sync would pass, whatever the disk has.
+    if (finding.actions.size() > earlier_remarks) {
+      throw Failure(
+          fmt::format("{} was written, but {}", wanted.path(), finding.actions.back().detail));
     }
     if (finding.quarantined_to && !target.is_another_model) {
       repaired_.push_back(std::move(finding));
@@ -227,6 +233,7 @@ std::vector<Finding> copy_model(CopyJob& job, const ModelToCopy& model) {
       due.push_back(&file);
     }
   }
+  clear_half_installed(job);
   try {
     stage_all(job, model, due);
   } catch (const SourceFault& fault) {

@@ -43,7 +43,8 @@ bool look_at_both_ends(const CopyJob& job, const FileToCopy& file, CopyTarget& t
     read_source(job, file, target);
   }
   target.is_another_model = is_listed_as_another(file, target);
-  if (there && target.digest) {
+  if (there && target.digest &&
+      (may_be_it || file.listed_there != nullptr || file.other == Other::is_damage)) {
     return true;
   }
   if (entry) {
@@ -76,6 +77,25 @@ void judge_what_is_there(const CopyJob& job, const FileToCopy& file, CopyTarget&
   target.is_another_model |= file.other == Other::is_another_model && !is_decayed;
   target.source = screen_source(job, file);
   target.size = target.source.size();
+}
+
+// A probe leaves no stamp, which would be wrong for another model. But it does not confirm a
+// mismatch, nor show the zeros that tell damage from an edit, so those files are judged too.
+std::vector<engine::Outcome> read_from_disk(CopyJob& job,
+                                            const std::vector<engine::Target>& files) {
+  engine::Context from_disk = job.context;
+  from_disk.settings.from_disk = true;
+  engine::Engine prober(job.destination.root, from_disk);
+  std::vector<engine::Outcome> outcomes = prober.inspect(files);
+  job.direct_reads_were_refused |= prober.direct_reads_were_refused();
+  from_disk.state = nullptr;
+  engine::Engine judge(job.destination.root, from_disk);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (outcomes[i].status == engine::Outcome::Status::mismatch) {
+      outcomes[i] = judge.inspect({{files[i].path, files[i].digest}}).front();
+    }
+  }
+  return outcomes;
 }
 
 // An earlier run, or `cp`, may have left it in the page cache alone.
@@ -157,11 +177,7 @@ void survey_destination(CopyJob& job) {
       });
     }
   }
-  engine::Context from_disk = job.context;
-  from_disk.settings.from_disk = true;
-  engine::Engine engine(job.destination.root, from_disk);
-  const std::vector<engine::Outcome> outcomes = engine.inspect(to_read);
-  job.direct_reads_were_refused |= engine.direct_reads_were_refused();
+  const std::vector<engine::Outcome> outcomes = read_from_disk(job, to_read);
   for (std::size_t i = 0; i < present.size(); ++i) {
     CopyTarget& target = job.target_of(*present[i]);
     target.there = outcomes[i];

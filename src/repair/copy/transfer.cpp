@@ -122,7 +122,7 @@ Blob staged_blob(const CopyJob& job, const FileToCopy& file) {
 }
 
 void require_same_disk(const CopyJob& job) {
-  const auto now = platform::info_if_known(job.destination.root);
+  const auto now = platform::info_of(job.destination.root);
   if (!now || now->device != job.device) {
     throw Refusal(fmt::format("{} is no longer there; check that its drive is plugged in",
                               job.destination.root));
@@ -137,6 +137,14 @@ void stage(CopyJob& job, const FileToCopy& file) {
   require_inside(job.destination, file.to.parent());
   (void)directory_holding(job.destination, job.plan.staging_parent / kOwnDirectory);
   Transfer(job, file).run();
+}
+
+void clear_half_installed(const CopyJob& job) {
+  for (const Leftover& leftover : find_leftovers(job.destination)) {
+    if (leftover.name.ends_with(kTreeSuffix) || leftover.name.ends_with(kAliasSuffix)) {
+      delete_leftover(job.destination, leftover, job.stop());
+    }
+  }
 }
 
 void clear_staged(const CopyJob& job, const ModelToCopy& model) {

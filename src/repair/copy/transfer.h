@@ -17,6 +17,8 @@ void require_same_disk(const CopyJob& job);
 // has the lock. Throws SourceFault, Failure and Stopped.
 void stage(CopyJob& job, const FileToCopy& file);
 
+// An interrupted installation leaves hard links, and a copy that has one cannot be resumed.
+void clear_half_installed(const CopyJob& job);
 // Deletes the staged copies of the model's files.
 void clear_staged(const CopyJob& job, const ModelToCopy& model);
 

@@ -32,6 +32,7 @@ class PlainCopyPlanner {
     if (ends_.source.kind != kKind) {
       add_download();
     } else {
+      find_files_named_after_models();
       std::ranges::for_each(ends_.wanted.models, [&](const Model& model) { add_model(model); });
       add_other_files();
     }
@@ -49,6 +50,7 @@ class PlainCopyPlanner {
         ends_.wants_everything || std::ranges::any_of(ends_.wanted.models, is_below);
     walk_plain_directories(scratch, goes_deep ? Reach::everywhere : Reach::this_directory,
                            contents);
+    require_same_listing(ends_.source, scratch.inventory());
     std::vector<std::string> left_out;
     for (const auto& [path, type] : contents.files) {
       if (is_partial_download(path.name()) || path.name().ends_with(".aria2") ||
@@ -98,46 +100,45 @@ class PlainCopyPlanner {
     }
   }
 
-  // Sidecars and previews are named after their model.
-  [[nodiscard]] std::set<StorePath> files_named_after(const StorePath& model) const {
-    const std::string& text = model.text();
-    const std::size_t dot = model.name().rfind('.');
-    std::set<StorePath> named;
-    if (dot == std::string::npos) {
-      return named;
+  // An index, a sidecar or a preview begins with its model's name, with or without the ending.
+  void find_files_named_after_models() {
+    std::multimap<std::string, std::string> models_by_start;
+    for (const auto& [model, parts] : parts_of_) {
+      models_by_start.emplace(model, model);
+      models_by_start.emplace(Path(model).replace_extension().generic_string(), model);
     }
-    const std::string stem = text.substr(0, text.size() - model.name().size() + dot + 1);
-    for (auto file = others_.lower_bound(StorePath::parse_or_top(stem + '!'));
-         file != others_.end() && file->text().starts_with(stem); ++file) {
-      if (file->parent() == model.parent()) {
-        named.insert(*file);
+    for (const StorePath& path : others_) {
+      for (Path start = path.text(); start.has_extension();) {
+        const auto [first, end] =
+            models_by_start.equal_range(start.replace_extension().generic_string());
+        for (auto model = first; model != end; ++model) {
+          named_after_[model->second].insert(path);
+          is_named_after_a_model_.insert(path);
+        }
+        if (first != end) {
+          break;
+        }
       }
     }
-    return named;
   }
 
   void add_model(const Model& model) {
     ModelToCopy copy{.name = model.name, .faults = faults_of_model(ends_.wanted, model.name)};
     const StorePath main_file = StorePath::parse_or_top(model.name);
-    std::set<StorePath> parts = parts_of_[model.name];
-    if (others_.contains(main_file)) {
-      parts.insert(main_file);  // An index of shards.
-    }
+    const std::set<StorePath>& parts = parts_of_[model.name];
+    const std::set<StorePath>& named = named_after_[model.name];
     for (const StorePath& companion : companions_) {
-      if (companion.parent() == main_file.parent() && others_.contains(companion)) {
+      if (companion.parent() == main_file.parent() && others_.contains(companion) &&
+          !is_named_after_a_model_.contains(companion)) {
         add_file(copy, companion);
       }
     }
-    // Programs find a set by its index or its first part, so that comes last.
+    // Programs find a set by its first part or its index, so those come last.
     std::vector<StorePath> ordered(parts.rbegin(), parts.rend());
     std::stable_partition(ordered.begin(), ordered.end(),
-                                  [&](const StorePath& part) { return part != main_file; });
+                          [&](const StorePath& part) { return part != main_file; });
+    ordered.insert(ordered.end(), named.begin(), named.end());
     std::ranges::for_each(ordered, [&](const StorePath& part) { add_file(copy, part); });
-    for (const StorePath& path : files_named_after(main_file)) {
-      if (!planned_.contains(path)) {
-        add_file(copy, path);
-      }
-    }
     if (!copy.files.empty() || !copy.faults.empty()) {
       plan_.models.push_back(std::move(copy));
     }
@@ -170,6 +171,8 @@ class PlainCopyPlanner {
   const std::map<StorePath, const Blob*> their_blobs_ = by_path(ends_.destination.blobs);
   std::map<std::string, std::set<StorePath>> parts_of_;  // By model.
   std::set<StorePath> others_;                           // The files that are no model's parts.
+  std::map<std::string, std::set<StorePath>> named_after_;
+  std::set<StorePath> is_named_after_a_model_;
   std::set<StorePath> companions_;
   std::set<StorePath> planned_;
   CopyPlan plan_{.assembles_directories = true};

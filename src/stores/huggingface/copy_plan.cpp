@@ -100,13 +100,14 @@ class RepoCopyPlanner {
       records.push_back(record_at(tree, Other::will_do));
     }
     // Without these marks, a program that is offline cannot tell that an optional file is absent.
-    Builder(ends_.source.root, ends_.stop)
-        .walk(repo_of(snapshot) / ".no_exist" / revision.commit, {},
-              [&](const StorePath& path, const platform::Entry& entry) {
-                if (entry.type == FileType::regular && !is_junk(entry.name)) {
-                  records.push_back(record_at(path, Other::will_do));
-                }
-              });
+    Builder scratch(ends_.source.root, ends_.stop);
+    scratch.walk(repo_of(snapshot) / ".no_exist" / revision.commit, {},
+                 [&](const StorePath& path, const platform::Entry& entry) {
+                   if (entry.type == FileType::regular && !is_junk(entry.name)) {
+                     records.push_back(record_at(path, Other::will_do));
+                   }
+                 });
+    require_same_listing(ends_.source, scratch.inventory());
   }
 
   [[nodiscard]] bool is_taken(const StorePath& path) const {

@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from urllib.parse import unquote
 
+from support.copy_scenes import COPY_SCENES
 from support.files import KIB, MIB, invert_byte, random_bytes, write_at
 from support.ollama_store import Blob, Store
 from support.program import Report
@@ -247,4 +248,5 @@ SCENES = (
     RepairInPlace,
     RestoreManifest,
     Protect,
+    *COPY_SCENES,
 )
