@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import checking
+import copying
 import damage
 import file_arguments
 import hook
@@ -38,6 +39,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
         protecting.protect,
         protecting.parity_repair,
         protecting.scattered,
+        copying.copy,
         stores.huggingface,
         stores.thousand,
         small_files.repos,

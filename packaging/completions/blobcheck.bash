@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 _blobcheck() {
   local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-  local commands='check repair protect setup prestart watch status quarantine seal merge selftest'
+  local commands='check repair protect setup prestart watch status quarantine seal copy merge selftest'
   local output='--format --report --quiet' engine='--jobs --kernel'
   local reading="--model --all --service --quarantine --kind --host --from-disk --max-age
     --state-dir --no-state --deadline --rate-limit --ignore-missing $output $engine"
@@ -36,6 +36,8 @@ _blobcheck() {
         quarantine:-*) words='--help --all --service --kind --yes --older-than --state-dir' ;;
         seal:-*) words="--help --update --force --quiet --state-dir --no-state $engine
           $online --insecure" ;;
+        copy:-*) words='--help --model --replace --dry-run --ignore-missing --quiet --rate-limit
+          --state-dir --no-state' ;;
         setup:-*) words='--help --config --dry-run --no-service --remove' ;;
         merge:-*) words="--help $output" ;;
         selftest:-*) words="--help $engine" ;;
