@@ -89,6 +89,18 @@ void use_a_directory_with_a_broken_model(Stage& stage) {
   stage.request.stores.paths = {plain.path()};
 }
 
+// The zeros begin and end within rows of 1 KiB.
+void use_a_directory_with_a_holed_model(Stage& stage) {
+  use_a_directory_with_a_broken_model(stage);
+  const std::string header = R"({"w":{"dtype":"F16","shape":[512,512],"data_offsets":[0,524288]}})";
+  std::string weights(512 * kKiB, '\x11');
+  weights.replace(100 * kKiB + 300, 200 * kKiB, 200 * kKiB, '\0');
+  platform::Directory::open(stage.request.stores.paths[0])
+      .publish("model.safetensors",
+               static_cast<char>(header.size()) + std::string(7, '\0') + header + weights,
+               platform::Durability::cached);
+}
+
 void seal_a_broken_model(Stage& stage) {
   use_a_directory_with_a_broken_model(stage);
   const std::string line =
@@ -238,6 +250,8 @@ std::vector<Trial> trials_of_files() {
             edited("\"size\":55", "\"size\":54")),
       finds(Kind::malformed, "a model file with a broken header", false,
             use_a_directory_with_a_broken_model),
+      finds(Kind::suspect, "a hole in weights that have no digest", false,
+            use_a_directory_with_a_holed_model),
       finds(Kind::unloadable, "a broken header in a file whose digest matches", false,
             seal_a_broken_model),
       finds(Kind::unreadable, "a blob that cannot be opened", false, make_weights_unreadable),

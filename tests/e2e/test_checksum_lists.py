@@ -208,7 +208,8 @@ def test_a_damaged_listed_file_is_never_moved_aside(blobcheck, directory):
 @pytest.mark.parametrize("harm", [os.unlink, zero, lambda path: os.truncate(path, 10)])
 def test_a_listed_file_is_repaired_from_a_backup_of_any_name(blobcheck, scratch, directory, harm):
     files = {"sub/m.safetensors": safetensors(size=MIB)}
-    harm(make_directory(directory, files | {"SHA256SUMS": list_of(files)}) / "sub/m.safetensors")
+    harm(make_directory(directory, files) / "sub/m.safetensors")
+    make_directory(directory, {"SHA256SUMS": list_of(files)})  # Last, or the harm is an edit.
     backup = make_directory(scratch / "backup", {"1": gguf(size=MIB), "2": safetensors(size=MIB)})
     assert blobcheck.report("repair", directory, "--from", backup).verdict == "clean"
     assert (directory / "sub/m.safetensors").read_bytes() == files["sub/m.safetensors"]

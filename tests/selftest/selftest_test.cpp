@@ -23,9 +23,13 @@ bool passes(const std::string& trial, const CheckFunction& check) {
   return has_passed;
 }
 
-TEST_CASE("the selftest has a trial for every kind of finding") {
-  for (int kind = 0; kind <= static_cast<int>(FindingKind::manifest_quirk); ++kind) {
-    CHECK(trials_named(std::string(name_of(static_cast<FindingKind>(kind)))).size() == 1);
+TEST_CASE("the selftest has a trial for every kind of finding that needs no publisher") {
+  for (int number = 0; number <= static_cast<int>(FindingKind::manifest_quirk); ++number) {
+    const auto kind = static_cast<FindingKind>(number);
+    if (kind != FindingKind::differs && kind != FindingKind::outdated &&
+        kind != FindingKind::edited) {
+      CHECK(trials_named(std::string(name_of(kind))).size() == 1);
+    }
   }
 }
 
