@@ -12,12 +12,23 @@ void ChunkReader::start(platform::Reader& reader, ByteRange range, std::size_t m
   reader_ = &reader;
   next_offset_ = range.offset;
   end_ = range.end();
+  chunk_bytes_ = pass_.plan.chunk_bytes;
   mapped_chunk_bytes_ = reader.is_direct() || pass_.plan.sequential ? 0 : mapped_chunk_bytes;
   is_ahead_ = false;
   // The kernel reads ahead for nobody who bypasses its cache.
   if (reader.is_direct() || pass_.plan.sequential) {
     read_ahead();
   }
+}
+
+bool ChunkReader::start_wide(platform::Reader& reader, ByteRange range) {
+  // One byte speaks for its neighbours. A wrong guess only costs time.
+  if (range.length == 0 || !reader.is_cached_at(range.end() - 1)) {
+    return false;
+  }
+  start(reader, range);
+  chunk_bytes_ = pass_.plan.wide_chunk_bytes;
+  return true;
 }
 
 void ChunkReader::read_ahead() {
@@ -81,7 +92,7 @@ std::span<const std::byte> ChunkReader::next() {
   if (mapped_chunk_bytes_ != 0 && next_offset_ % mapped_chunk_bytes_ == 0) {
     own_mapping_ = reader_->map(next_range(mapped_chunk_bytes_));
   }
-  const ByteRange range = next_range(own_mapping_ ? mapped_chunk_bytes_ : pass_.plan.chunk_bytes);
+  const ByteRange range = next_range(own_mapping_ ? mapped_chunk_bytes_ : chunk_bytes_);
   if (!pass_.context.rate.admit(range.length, pass_.context.stop)) {
     return {};
   }

@@ -29,6 +29,9 @@ class ChunkReader {
 
   // With `mapped_chunk_bytes`, what is in the page cache is hashed where it lies.
   void start(platform::Reader& reader, ByteRange range, std::size_t mapped_chunk_bytes = 0);
+  // The same for a wide lane, which reads what is cached in small chunks. False, with no effect,
+  // if the range is not cached.
+  bool start_wide(platform::Reader& reader, ByteRange range);
   // From now on, other threads read the next chunks while the caller works on this one.
   void read_ahead();
   // Valid until the next call, and empty if the run is over. Throws platform::Error or FileChanged.
@@ -37,9 +40,6 @@ class ChunkReader {
   void require_last_mapping(std::uint64_t offset) const;
   // Waits for the reads in flight, after which the reader may go.
   void stop();
-
-  // Whether the last chunk took no buffer and no other thread.
-  [[nodiscard]] bool has_own_mapping() const { return own_mapping_ != nullptr; }
 
  private:
   struct Slot {
@@ -59,6 +59,7 @@ class ChunkReader {
   platform::Reader* reader_ = nullptr;
   std::uint64_t next_offset_ = 0;
   std::uint64_t end_ = 0;
+  std::size_t chunk_bytes_ = 0;
   std::size_t mapped_chunk_bytes_ = 0;  // 0 if nothing may be mapped.
   bool is_ahead_ = false;
   std::unique_ptr<platform::Mapping> own_mapping_;

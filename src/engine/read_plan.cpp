@@ -20,8 +20,10 @@ constexpr std::size_t kLeastBytesPerStream = 128 * kKiB;
 // Linux would map, and there fewer calls gain more.
 constexpr std::size_t kBytesPerRound = kIsWindows ? kMiB : 256 * kKiB;
 
-// With smaller mappings, page tables cost more than a wide kernel gains.
-constexpr std::size_t kLeastWideChunk = 512 * kKiB;
+// A wide lane copies its bytes, since the page tables of so many small mappings would cost more.
+// With less than the least, the calls into the system cost what the wide kernel gains.
+constexpr std::size_t kWideChunk = 128 * kKiB;
+constexpr std::size_t kLeastWideChunk = 64 * kKiB;
 
 bool could_fill_wide_lanes(const Settings& settings, const Demands& demands, std::size_t workers) {
   const std::size_t streams = workers * hash::kMaxLanes;
@@ -62,7 +64,8 @@ ReadPlan plan_reads(const Settings& settings, const Demands& demands) {
   plan.mapped_chunk_bytes = fitted(kBufferBudget / (plan.workers * plan.lanes));
   if (settings.wide_kernel != nullptr && could_fill_wide_lanes(settings, demands, plan.workers)) {
     plan.wide = settings.wide_kernel();
-    plan.wide_chunk_bytes = fitted(kBufferBudget / (plan.workers * hash::kMaxLanes));
+    plan.wide_chunk_bytes =
+        fitted(std::min(kWideChunk, kBufferBudget / (plan.workers * hash::kMaxLanes)));
   }
   return plan;
 }

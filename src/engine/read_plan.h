@@ -18,7 +18,7 @@ struct ReadPlan {
   std::size_t reads_ahead = 0;         // For each stream; 0 if nothing may be read ahead.
   bool reads_in_order = false;         // A read ahead waits for the one before it.
   std::size_t mapped_chunk_bytes = 0;  // Of a mapping by the worker itself.
-  // For streams beyond `lanes`. They are mapped, and so need no buffers, in smaller chunks.
+  // For streams beyond `lanes`. They are in the page cache, and are read in smaller chunks.
   std::optional<hash::WideKernel> wide;
   std::size_t wide_chunk_bytes = 0;
 };

@@ -8,7 +8,7 @@ namespace blobcheck::engine {
 void Stream::start(std::shared_ptr<Job> job, ByteRange range, bool is_short) {
   job_ = std::move(job);
   is_short_ = is_short;
-  is_open_ = false;
+  is_open_ = is_wide_ = false;
   end_ = range.end();
   chunk_ = {range.offset, 0};
   unhashed_ = {};
@@ -23,9 +23,11 @@ std::shared_ptr<Job> Stream::release() {
 void Stream::open() {
   const ByteRange range{chunk_.offset, end_ - chunk_.offset};
   const bool may_map = job_->task.size() >= pass_.context.settings.smallest_mapped_blob;
-  const std::size_t mapped =
-      is_short_ ? pass_.plan.wide_chunk_bytes : pass_.plan.mapped_chunk_bytes;
-  chunks_.start(job_->open_for(range, pass_.context.disk), range, may_map ? mapped : 0);
+  platform::Reader& reader = job_->open_for(range, pass_.context.disk);
+  is_wide_ = is_short_ && may_map && chunks_.start_wide(reader, range);
+  if (!is_wide_) {
+    chunks_.start(reader, range, may_map ? pass_.plan.mapped_chunk_bytes : 0);
+  }
   if (!job_->is_sha256()) {
     other_algorithm_.emplace(job_->digest().algorithm, job_->task.size());
   }

@@ -25,8 +25,12 @@ class Stream {
   [[nodiscard]] std::size_t blocks() const { return unhashed_.size() / hash::kBlockBytes; }
   void consume(std::size_t blocks) { unhashed_ = unhashed_.subspan(blocks * hash::kBlockBytes); }
 
-  [[nodiscard]] bool suits_wide_lane() const { return is_short_ && chunks_.has_own_mapping(); }
-  void read_ahead() { chunks_.read_ahead(); }
+  [[nodiscard]] bool suits_wide_lane() const { return is_wide_; }
+  void read_ahead() {
+    if (!is_wide_) {  // Or each of many streams might come to keep large buffers.
+      chunks_.read_ahead();
+    }
+  }
 
  private:
   void open();
@@ -38,6 +42,7 @@ class Stream {
   ChunkReader chunks_;
   bool is_open_ = false;
   bool is_short_ = false;
+  bool is_wide_ = false;
   std::uint64_t end_ = 0;
   ByteRange chunk_;
   std::span<const std::byte> chunk_bytes_;

@@ -33,6 +33,8 @@ class Reader {
   // False once the file system has refused direct reads.
   [[nodiscard]] virtual bool is_direct() const = 0;
 
+  // False also where the system does not say.
+  virtual bool is_cached_at(std::uint64_t /*offset*/) { return false; }
   // Null where the range has to be read instead.
   virtual std::unique_ptr<Mapping> map(ByteRange /*range*/) { return nullptr; }
 

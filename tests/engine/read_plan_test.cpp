@@ -44,7 +44,7 @@ TEST_CASE("every job and lane is used, unless the disk rotates or the rate is lo
   CHECK(streams({.rotates = true}) == 1);
 }
 
-TEST_CASE("a wide kernel is planned only for much work that may be mapped in large chunks") {
+TEST_CASE("a wide kernel is planned only for much work that may be in the page cache") {
   static constexpr hash::Kernel kUsual{"usual", 2, nullptr};
   static constexpr hash::Kernel kWide{"wide", 16, nullptr};
   Settings settings{.kernel = &kUsual,
@@ -57,7 +57,7 @@ TEST_CASE("a wide kernel is planned only for much work that may be mapped in lar
   const ReadPlan plan = plan_reads(settings, demands);
   CHECK(plan.wide.has_value());
   CHECK(plan.lanes == 2);
-  CHECK(plan.workers * kWide.lanes * plan.wide_chunk_bytes == kBufferBudget);
+  CHECK(plan.workers * kWide.lanes * plan.wide_chunk_bytes <= kBufferBudget);
   SUBCASE("little work") {
     demands.mappable_bytes = 100 * kMiB;
   }
@@ -74,7 +74,9 @@ TEST_CASE("a wide kernel is planned only for much work that may be mapped in lar
     settings.from_disk = true;
   }
   SUBCASE("many workers") {
-    settings.jobs = 8;
+    settings.jobs = 64;
+    demands.mappable_bytes = 100 * kGiB;
+    demands.open_file_limit = 4096;
   }
   CHECK_FALSE(plan_reads(settings, demands).wide.has_value());
 }

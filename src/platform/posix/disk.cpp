@@ -53,6 +53,10 @@ class FileReader final : public Reader {
 
   [[nodiscard]] bool is_direct() const override { return direct_; }
 
+  bool is_cached_at(std::uint64_t offset) override {
+    return mode_ == ReadMode::cached && is_cached(descriptor_of(file_), offset);
+  }
+
   std::unique_ptr<Mapping> map(ByteRange range) override {
     return mode_ == ReadMode::cached ? Mapping::of(file_, range) : nullptr;
   }

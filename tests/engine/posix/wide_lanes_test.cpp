@@ -2,7 +2,6 @@
 
 #include "engine/engine.h"
 #include "hash/instruction_sets.h"
-#include "platform/signals.h"
 #include "support/rig.h"
 #include "support/testing.h"
 
@@ -32,7 +31,6 @@ constexpr hash::Kernel kWideKernel{"wide", hash::kMaxLanes, compress_wide};
 // A machine on which the wide kernel has won its race, and a store in its page cache.
 struct TwoKernels : test::Rig {
   TwoKernels() {
-    platform::catch_mapping_faults();
     settings.kernel = &kUsualKernel;
     settings.wide_kernel = [] {
       return std::optional(hash::WideKernel{&kWideKernel, kFewestWideStreams});
@@ -75,31 +73,31 @@ struct TwoKernels : test::Rig {
     platform::Device device_of(const Path& /*path*/, const platform::FileInfo& /*info*/) override {
       return {};
     }
-  } mapping_disk;
+  } cached_disk;
   test::Random random{70};
   Texts blobs;
 };
 
-TEST_CASE_FIXTURE(TwoKernels, "a blob goes to the wide kernel once it is known, if it is mapped") {
+TEST_CASE_FIXTURE(TwoKernels, "a blob goes to the wide kernel once it is known, if it is cached") {
   add(1, 100);
-  CHECK(segments_hashed_wide(mapping_disk) == 0);
-  CHECK(segments_hashed_wide(mapping_disk) > 85);
+  CHECK(segments_hashed_wide(cached_disk) == 0);
+  CHECK(segments_hashed_wide(cached_disk) > 85);
   CHECK(segments_hashed_wide(disk) == 0);
 }
 
 TEST_CASE_FIXTURE(TwoKernels, "new blobs go to the wide kernel only if they fill enough lanes") {
   keeps_state = false;
   add(kFewestWideStreams - 1, 8);
-  CHECK(segments_hashed_wide(mapping_disk) == 0);
+  CHECK(segments_hashed_wide(cached_disk) == 0);
   add(8, 8);
-  CHECK(segments_hashed_wide(mapping_disk) > 110);
+  CHECK(segments_hashed_wide(cached_disk) > 110);
 }
 
 TEST_CASE_FIXTURE(TwoKernels, "a long new blob stays on the usual kernel while others go wide") {
   add(1, 120);
-  segments_hashed_wide(mapping_disk);
+  segments_hashed_wide(cached_disk);
   add(1, 40);
-  const std::uint64_t wide = segments_hashed_wide(mapping_disk);
+  const std::uint64_t wide = segments_hashed_wide(cached_disk);
   CHECK(wide > 80);
   CHECK(wide <= 120);
 }
@@ -108,14 +106,14 @@ TEST_CASE_FIXTURE(TwoKernels,
                   "with two kernels just the damaged blobs are wrong, for 1 to 4 jobs") {
   add(2, 70);
   add(30, 2);
-  segments_hashed_wide(mapping_disk);
+  segments_hashed_wide(cached_disk);
   for (std::size_t i = 1; i < blobs.size(); i += 10) {
     overwrite(blobs[i], test::with_bit_flipped(blobs[i], random.below(blobs[i].size())));
   }
   for (std::size_t round = 0; round < 8; ++round) {
     settings.jobs = round / 2 + 1;
     keeps_state = round % 2 == 0;
-    const std::vector<Outcome> outcomes = run(mapping_disk);
+    const std::vector<Outcome> outcomes = run(cached_disk);
     for (std::size_t i = 0; i < blobs.size(); ++i) {
       CHECK(outcomes[i].status ==
             (i % 10 == 1 ? Outcome::Status::mismatch : Outcome::Status::verified));
