@@ -13,11 +13,13 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstring>
 #include <tuple>
 
+#include "platform/disk.h"
 #include "platform/file_system_probe.h"
 #include "platform/posix/calls.h"
 #include "platform/process.h"
@@ -129,9 +131,19 @@ void sync_to_medium(const File& file) {
   checked(Operation::sync, file.path(), [&] { return fsync(descriptor_of(file)); });
 }
 
-void start_writing_back(const File& file, ByteRange range) {
-  sync_file_range(descriptor_of(file), static_cast<off_t>(range.offset),
-                  static_cast<off_t>(range.length), SYNC_FILE_RANGE_WRITE);
+void write_past_cache(const File& file, std::span<const std::byte> bytes, std::uint64_t offset) {
+  const int descriptor = descriptor_of(file);
+  ssize_t written = 0;
+  if (bytes.size() % kPageBytes == 0 && set_direct_reads(descriptor, true)) {
+    written = pwrite(descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    const int code = errno;
+    set_direct_reads(descriptor, false);
+    if (written < 0 && code != EINVAL && code != EINTR) {
+      throw ErrnoError(Operation::write, file.path(), code);
+    }
+  }
+  const auto done = static_cast<std::size_t>(std::max<ssize_t>(written, 0));
+  file.write(bytes.subspan(done), offset + done);
 }
 
 // The kernel refuses an offset past the limit. Setting the size would make FAT write zeros.

@@ -2,7 +2,8 @@
 
 namespace blobcheck::platform {
 
-// These systems have no call that begins a write and does not wait for it.
-void start_writing_back(const File& /*file*/, ByteRange /*range*/) {}
+void write_past_cache(const File& file, std::span<const std::byte> bytes, std::uint64_t offset) {
+  file.write(bytes, offset);
+}
 
 }  // namespace blobcheck::platform

@@ -4,9 +4,9 @@
 
 #include "hash/sha256.h"
 #include "platform/safe_path_walk.h"
-#include "platform/syncing.h"
 #include "repair/copy/read_back.h"
 #include "repair/copy/source_file.h"
+#include "repair/copy/write_behind.h"
 #include "repair/own_directories.h"
 #include "repair/work_directory.h"
 
@@ -59,25 +59,21 @@ class Transfer {
     }
     ReadBack read_back(copy_, target_.size,
                        skips_start ? target_.digest->algorithm : Algorithm::sha256, job_.context);
-    std::uint64_t flushed = start;
+    if (start < target_.size) {
+      start -= start % platform::kPageBytes;
+    }
+    WriteBehind writer(copy_.file(), start, job_.context);
     const ByteSink write = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
-      constexpr std::uint64_t kFlushStep = 4 * kMiB;
       const std::uint64_t end = offset + bytes.size();
       if (end > start) {
-        const std::uint64_t from = std::max(offset, start);
-        copy_.write_fetched(bytes.subspan(from - offset), from);
-      }
-      if (end >= flushed + kFlushStep) {
-        platform::start_writing_back(copy_.file(), {flushed, end - flushed});
-        flushed = end;
+        writer.append(bytes.subspan(std::max(offset, start) - offset));
       }
       job_.context.meter.done = done_before_ + end;
-      read_back.follow_to(std::min(end, flushed));
+      read_back.follow_to(std::min(end, writer.written()));
     };
     if (skips_start) {
-      const std::uint64_t page = start - start % platform::kPageBytes;
       if (start < target_.size) {
-        const Ranges rest{{page, target_.size - page}};
+        const Ranges rest{{start, target_.size - start}};
         if (!scan_ranges_for_damage(rest, source, target_.size, engine_, write)
                  .unreadable.empty()) {
           return false;
@@ -86,6 +82,7 @@ class Transfer {
     } else {
       read_source(job_, file_, target_, write);
     }
+    writer.finish();
     job_.context.meter.done = done_before_ + target_.size;
     if (copy_.file().info().size() != target_.size) {
       return false;
