@@ -37,7 +37,8 @@ struct ModelToCopy {
   enum class Kind : std::uint8_t {
     model,
     other_file,
-    checksum_list,  // It would call its directory damaged unless all of that had arrived.
+    // A checksum list, or a pipeline's index. It promises all that is in its directory.
+    list_of_contents,
   };
 
   std::string name;
@@ -47,6 +48,7 @@ struct ModelToCopy {
   // Further files at the destination that give its name to another model.
   std::vector<StorePath> rivals;
   std::vector<Finding> faults;  // What the source's listing shows to be wrong with it.
+  bool is_whole_directory = false;
 };
 
 struct CopyPlan {
@@ -55,8 +57,18 @@ struct CopyPlan {
   StorePath staging_parent;
   // The application takes any file for a part of a model, so a new directory must appear at once.
   bool assembles_directories = false;
+  bool may_have_programs = false;  // Which stay executable.
   std::vector<std::string> notes;
+  std::vector<std::string> errors;
 };
+
+// Names the finding's file once.
+inline std::string message_with_path(const Inventory& store, const Finding& finding) {
+  const StorePath inner = StorePath::parse_or_top(finding.path);
+  const std::string path = fmt::format("{}", inner.is_top() ? store.root : store.path_to(inner));
+  return finding.message.find(path) == std::string::npos ? path + ": " + finding.message
+                                                         : finding.message;
+}
 
 struct CopiedModel {
   enum class Fate : std::uint8_t { copied, repaired, was_there, not_copied };

@@ -20,7 +20,7 @@ struct CopyRequest {
 CopyReport copy(const Runtime& runtime, const CopyRequest& request, const Call& call = {});
 
 // In copy_digests.cpp. Writes down the digests of files that have arrived, where their names do not
-// give them. The caller must not have the lock. Throws Failure and Stopped.
+// give them. Throws Failure and Stopped.
 void record_digests(repair::CopyJob& job, const std::vector<const FileToCopy*>& files);
 
 }  // namespace blobcheck::operations

@@ -55,7 +55,8 @@ void seal_arrivals(repair::CopyJob& job, const std::vector<const FileToCopy*>& f
                        plain != nullptr ? plain->provenance : std::nullopt);
   }
   repair::replace_list(plan.inventory, StorePath(kSealedListName), plan.listed.own_list,
-                       stores::files::list_after(plan.listed, entries), job.stop(), records);
+                       stores::files::list_after(plan.listed, entries), job.stop(), records,
+                       job.lock_share);
 }
 
 }  // namespace

@@ -15,11 +15,13 @@ Path Directory::path_to(std::string_view name) const {
   return path() / Path(std::string(name));
 }
 
-Directory Directory::make_own_child(const std::string& name) const {
+Directory Directory::make_own_child(const std::string& name, Durability durability) const {
   Directory made = make_child(name, Durability::cached);
   give_to_owner_if_unused(made);
   share_if_harmless(made);
-  sync();
+  if (durability == Durability::synced) {
+    sync();
+  }
   return made;
 }
 

@@ -44,7 +44,8 @@ class Directory {
   [[nodiscard]] Directory make_child(const std::string& name, Durability durability) const;
   // For a name that only blobcheck uses. If root was killed between making the directory and giving
   // it away, or the directory is closed to a group that shares this one, this repairs that.
-  [[nodiscard]] Directory make_own_child(const std::string& name) const;
+  [[nodiscard]] Directory make_own_child(const std::string& name,
+                                         Durability durability = Durability::synced) const;
 
   // Nothing if it is absent, no regular file, or over the limit.
   [[nodiscard]] std::optional<std::string> read(const std::string& name, std::uint64_t limit) const;

@@ -39,7 +39,14 @@ FileSystemProbe::FileSystemProbe(const Path& directory)
   } catch (const Error&) {
     // It may be another user's.
   }
-  own_ = parent_.make_child(name_, Durability::cached);
+  try {
+    own_ = parent_.make_child(name_, Durability::cached);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::denied) {
+      throw Error(Operation::write, directory, error.cause());  // The probe's name would puzzle.
+    }
+    throw;
+  }
   try {
     (void)own_->try_lock();
   } catch (const Error&) {

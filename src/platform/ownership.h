@@ -21,8 +21,12 @@ void inherit_access(const File& file, const FileInfo& directory,
 // Takes from a copy the rights of those who cannot get at its original.
 void keep_as_private_as(const File& copy, const File& original);
 
-// The same by the original's own mode alone, as `cp` does. On Windows a copy inherits its access.
-void keep_private_like_cp(const File& copy, const FileInfo& original);
+// The same by the modes of the original and of these directories alone, as `cp -r` does. On Windows
+// a copy inherits its access.
+void keep_private_like_cp(const File& copy, const FileInfo& original,
+                          const std::vector<FileInfo>& directories);
+// Lets those run the copy who may read it, and may run the original.
+void keep_executable(const File& copy, const FileInfo& original);
 
 // Takes from a file that comes to lie in `destination` the rights of those who could not enter
 // `origin`, or a directory on the way to it. False if it could not.

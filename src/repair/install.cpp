@@ -114,12 +114,16 @@ void install(const WantedBlob& wanted, StagedCopy& copy, Finding& finding,
   const std::string name = blob.path.name();
   platform::inherit_access(copy.file(), parent_directory.info(), parent_directory.info(name));
   if (how.original) {
-    platform::keep_private_like_cp(copy.file(), *how.original);
+    platform::keep_private_like_cp(copy.file(), *how.original, how.directories_of_original);
+    if (how.may_be_program) {
+      platform::keep_executable(copy.file(), *how.original);
+    }
   }
   copy.sync();
 
   Quarantine(wanted.store, stop).take_by_product(blob, finding);
-  const bool had_file = keep_in_quarantine(wanted, parent_directory, finding, stop);
+  const bool had_file =
+      how.replaces_link || keep_in_quarantine(wanted, parent_directory, finding, stop);
   for (const StorePath& loaded : blob.loaded_as) {
     relink(wanted, loaded, copy, stop);
   }
@@ -164,7 +168,8 @@ void install_manifest(const Inventory& store, const MetadataFile& damaged, const
   remove_work_directory_if_empty(store, parent);
 }
 
-void install_symlink(const WantedBlob& wanted, Finding& finding, const StopCondition& stop) {
+void install_symlink(const WantedBlob& wanted, Finding& finding, const StopCondition& stop,
+                     const Installation& how) {
   const Blob& blob = wanted.blob;
   refuse_if_given_up(stop);
   const platform::Directory directory = directory_holding(wanted.store, blob.path);
@@ -180,7 +185,7 @@ void install_symlink(const WantedBlob& wanted, Finding& finding, const StopCondi
                     (platform::resolved_path(target.parent_path()) / target.filename())
                         .lexically_relative(platform::resolved_path(wanted.path().parent_path())));
   try {
-    const bool had_file = keep_in_quarantine(wanted, directory, finding, stop);
+    const bool had_file = how.replaces_link || keep_in_quarantine(wanted, directory, finding, stop);
     give_name(work, draft, directory, blob.path.name(), had_file, finding, stop);
   } catch (const Failure&) {
     work.remove(draft);

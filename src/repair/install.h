@@ -12,6 +12,10 @@ struct Installation {
   // pruning of a blob that no manifest references yet.
   bool keeps_copy = false;
   std::optional<platform::FileInfo> original;  // Nobody gets to read more than they could of this.
+  std::vector<platform::FileInfo> directories_of_original;  // Nor does who cannot enter these.
+  bool may_be_program = false;
+  // The name is a link to the original, so nothing is lost with it, and quarantine must not get it.
+  bool replaces_link = false;
 };
 
 // Gives the verified copy the blob's name, and those of its aliases. What stood there goes to
@@ -24,6 +28,7 @@ void install_manifest(const Inventory& store, const MetadataFile& damaged, const
                       Finding& finding, const StopCondition& stop);
 
 // Makes the blob's path a symlink to its target, which is intact. The rest is as above.
-void install_symlink(const WantedBlob& wanted, Finding& finding, const StopCondition& stop);
+void install_symlink(const WantedBlob& wanted, Finding& finding, const StopCondition& stop,
+                     const Installation& how = {});
 
 }  // namespace blobcheck::repair

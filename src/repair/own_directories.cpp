@@ -46,10 +46,10 @@ void require_inside(const Inventory& store, const StorePath& directory) {
 }
 
 platform::Directory make_own_directory(const Inventory& store, const StorePath& parent,
-                                       const char* purpose) {
+                                       const char* purpose, platform::Durability durability) {
   return open_inside(store, parent, platform::Access::change)
-      .make_own_child(std::string(kOwnDirectory))
-      .make_own_child(purpose);
+      .make_own_child(std::string(kOwnDirectory), durability)
+      .make_own_child(purpose, durability);
 }
 
 std::optional<platform::Directory> find_own_directory(const Inventory& store,

@@ -18,8 +18,9 @@ constexpr const char* kWorkDirectory = "work";
 platform::Directory open_inside(const Inventory& store, const StorePath& directory,
                                 platform::Access access);
 
-platform::Directory make_own_directory(const Inventory& store, const StorePath& parent,
-                                       const char* purpose);
+platform::Directory make_own_directory(
+    const Inventory& store, const StorePath& parent, const char* purpose,
+    platform::Durability durability = platform::Durability::synced);
 std::optional<platform::Directory> find_own_directory(const Inventory& store,
                                                       const StorePath& parent, const char* purpose,
                                                       platform::Access access);

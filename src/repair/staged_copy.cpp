@@ -21,12 +21,13 @@ StorePath staging_parent(const Inventory& store, const Blob& blob) {
 
 }  // namespace
 
-StagedCopy::StagedCopy(const Inventory& store, const Blob& blob, engine::Engine& engine)
+StagedCopy::StagedCopy(const Inventory& store, const Blob& blob, engine::Engine& engine,
+                       platform::Durability durability)
     : store_(store),
       engine_(engine),
       digest_(blob.digest),
       parent_(staging_parent(store, blob)),
-      directory_(make_own_directory(store, parent_, kWorkDirectory)),
+      directory_(make_own_directory(store, parent_, kWorkDirectory, durability)),
       name_(blob.digest.file_name()) {
   // A watch may be waiting for a server, and must not keep a repair by hand from its backup.
   if (is_being_filled(directory_, name_)) {

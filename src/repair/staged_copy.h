@@ -18,7 +18,9 @@ namespace blobcheck::repair {
 // interrupted repair left says by itself what it lacks, and there is no journal to trust.
 class StagedCopy final : public Draft {
  public:
-  StagedCopy(const Inventory& store, const Blob& blob, engine::Engine& engine);
+  // `durability` is that of work/ itself. Many small files should not each sync it.
+  StagedCopy(const Inventory& store, const Blob& blob, engine::Engine& engine,
+             platform::Durability durability = platform::Durability::synced);
   // Deletes the copy, unless it holds downloaded bytes that a later repair can use.
   ~StagedCopy() override;
 

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "base/units.h"
 #include "platform/paths.h"
 #include "stores/catalogue.h"
 #include "stores/files/directory_contents.h"
 #include "stores/files/files.h"
+#include "stores/generic.h"
 #include "stores/huggingface/readers.h"
 #include "stores/locate.h"
 #include "stores/model_files.h"
@@ -16,17 +19,45 @@ namespace {
 // To its user, what `hf download --local-dir` wrote is a directory of plain files.
 std::string kind_of_copy(const Inventory& source) {
   const bool is_download = source.kind == "huggingface" && huggingface::is_local_dir(source.root);
-  return is_download ? std::string(files::kKind) : source.kind;
+  return is_download || source.kind == generic::kKind ? std::string(files::kKind) : source.kind;
+}
+
+CopyRoute plain_route(const Path& directory, const StopCondition& stop) {
+  Store store = known_store({directory, kind_named(files::kKind)});
+  Inventory listing = store.read(stop);
+  return {std::move(store), std::move(listing)};
+}
+
+// Weights may be in a format that blobcheck does not read. With none at all, the path is a mistake,
+// such as a ~/.ollama that has only a private key.
+void require_weights(const Path& directory, const StopCondition& stop) {
+  Builder scratch(directory, stop);
+  files::DirectoryContents contents{.keeps_every_file = true};
+  files::walk_plain_directories(scratch, files::Reach::everywhere, contents);
+  if (std::ranges::none_of(contents.files,
+                           [](const auto& file) { return may_hold_weights(file.first.name()); })) {
+    throw Failure(fmt::format("{} holds no models{}", directory,
+                              contents.files.empty()
+                                  ? ""
+                                  : ". To copy its other files, run `blobcheck seal` on it first"));
+  }
 }
 
 std::vector<CopyRoute> stores_to_copy(const Path& source, const StopCondition& stop) {
   std::vector<CopyRoute> routes;
   for (Store& store : find_stores({.paths = {source}}, stop)) {
+    if (!store.named_list.empty()) {
+      throw Failure(fmt::format("{} is a checksum list; give the directory that it is in", source));
+    }
     Inventory listing = store.read(stop);
     if (listing.kind.empty() && !listing.findings.empty()) {
-      throw Failure(fmt::format("{}: {}", store.root, listing.findings.front().message));
-    }
-    if (!listing.is_empty()) {
+      if (store.root != source || !platform::is_directory(source) ||
+          listing.findings.front().kind != FindingKind::no_store) {
+        throw Failure(message_with_path(listing, listing.findings.front()));
+      }
+      require_weights(source, stop);
+      routes.push_back(plain_route(source, stop));
+    } else if (!listing.is_empty()) {
       routes.push_back({std::move(store), std::move(listing)});
     }
   }
@@ -34,8 +65,16 @@ std::vector<CopyRoute> stores_to_copy(const Path& source, const StopCondition& s
   const auto is_hidden = [&](const CopyRoute& route) {
     return files::is_hidden(StorePath::within(source, route.source.root).value_or(StorePath()));
   };
+  const auto is_plain_below = [&](const CopyRoute& route) {
+    return kind_of_copy(route.listing) == files::kKind &&
+           !StorePath::within(source, route.source.root).value_or(StorePath()).is_top();
+  };
   if (!std::ranges::all_of(routes, is_hidden)) {
     std::erase_if(routes, is_hidden);
+    // The files beside them are no models, but were asked for all the same.
+    if (std::ranges::all_of(routes, is_plain_below)) {
+      routes.insert(routes.begin(), plain_route(source, stop));
+    }
   }
   if (routes.empty()) {
     throw Failure(fmt::format("{} holds no models", source));
@@ -43,12 +82,24 @@ std::vector<CopyRoute> stores_to_copy(const Path& source, const StopCondition& s
   return routes;
 }
 
-bool has_model_files(const Path& directory, const StopCondition& stop) {
+std::vector<std::string> model_files_in(const Path& directory, const StopCondition& stop) {
   Builder scratch(directory, stop);
-  return std::ranges::any_of(scratch.list({}), [&](const platform::Entry& entry) {
-    return entry.type != FileType::directory && format_promised_by(entry.name) &&
-           is_model_file(scratch, StorePath(entry.name));
-  });
+  std::vector<std::string> names;
+  for (const platform::Entry& entry : scratch.list({})) {
+    if (entry.type != FileType::directory && format_promised_by(entry.name) &&
+        is_model_file(scratch, StorePath(entry.name))) {
+      names.push_back(entry.name);
+    }
+  }
+  return names;
+}
+
+// A symlink may be what was named, so only its directory is resolved.
+StorePath part_named(const Store& download, const Path& source) {
+  const Path real = platform::is_directory(source)
+                        ? platform::resolved_path(source)
+                        : platform::resolved_path(source.parent_path()) / source.filename();
+  return StorePath::within(download.real_root, real).value_or(StorePath());
 }
 
 Store store_to_copy_into(const Path& directory, const std::string& kind,
@@ -75,7 +126,7 @@ Store store_to_copy_into(const Path& directory, const std::string& kind,
     if (const auto below = recognise(directory, kind, stop); !below.empty()) {
       return known_store(below.front());
     }
-    if (has_model_files(directory, stop)) {
+    if (!model_files_in(directory, stop).empty()) {
       throw other_kind(directory, std::string(files::kKind));
     }
   }
@@ -97,6 +148,13 @@ std::vector<CopyRoute> find_copy_routes(const Path& source, const Path& destinat
     if (kind == files::kKind) {
       route.plan = files::plan_copy;
       below = StorePath::within(source, route.source.root).value_or(StorePath());
+      route.is_whole_directory = platform::is_directory(source);
+      if (route.listing.kind == "huggingface" && below.is_top()) {
+        route.part = part_named(route.source, source);
+      }
+      for (const CopyRoute& other : routes) {
+        route.other_roots.push_back(other.source.root);
+      }
     } else if (kind == "ollama") {
       route.plan = ollama::plan_copy;
     } else if (kind == "huggingface") {
@@ -129,9 +187,19 @@ void require_same_listing(const Inventory& first, const Inventory& second) {
   for (const Finding& finding : second.findings) {
     if (stands_in_way_of_copy(finding) &&
         std::ranges::count(first.findings, finding.path, &Finding::path) == 0) {
-      throw Failure(fmt::format("{}: {}", first.path_to(StorePath::parse_or_top(finding.path)),
-                                finding.message));
+      throw Failure(message_with_path(first, finding));
     }
+  }
+}
+
+void note_loose_models(const CopyEnds& ends, CopyPlan& plan) {
+  if (!ends.wants_everything) {
+    return;
+  }
+  if (const auto names = model_files_in(ends.source.root, ends.stop); !names.empty()) {
+    plan.notes.push_back(
+        fmt::format("Left out as no part of the store: {}. Copy such a file by its own path.",
+                    some_of(names, 5)));
   }
 }
 

@@ -20,6 +20,9 @@ struct CopyEnds {
   bool has_symlinks = true;
   bool has_colons = true;
   StopCondition stop;
+  // These two are the route's.
+  StorePath part;
+  std::vector<Path> other_roots;
 };
 
 struct CopyRoute {
@@ -27,6 +30,9 @@ struct CopyRoute {
   Inventory listing;  // Of the source.
   Store destination;  // It need not exist.
   CopyPlan (*plan)(const CopyEnds& ends) = nullptr;
+  StorePath part;                  // The file or directory of a --local-dir that was named.
+  bool is_whole_directory = true;  // Else the user named one plain file.
+  std::vector<Path> other_roots;   // Of all the routes, so of what a symlink's own route copies.
 };
 
 // More than one if a directory of plain files has symlinks to others. Throws Failure and Stopped.
@@ -66,6 +72,8 @@ bool stands_in_way_of_copy(const Finding& finding);
 std::vector<Finding> faults_of_model(const Inventory& inventory, const std::string& model);
 // Throws Failure if a second walk could not list what the first could, and so may lack files.
 void require_same_listing(const Inventory& first, const Inventory& second);
+// For model files that lie at the top of a store, and are no part of it.
+void note_loose_models(const CopyEnds& ends, CopyPlan& plan);
 bool is_invalid_metadata(const Inventory& inventory, const StorePath& path);
 
 }  // namespace blobcheck::stores

@@ -13,7 +13,7 @@ from support.disk_image import DiskImage
 from support.every_store import GENERATORS
 from support.files import KIB, MIB, contents_of, give_to, invert_byte, write_at, zero
 from support.made_store import Dice, write
-from support.model_files import gguf, make_directory, make_old
+from support.model_files import Cache, gguf, list_of, make_directory, make_old
 from support.ollama_store import HOST, Store
 from support.program import NOBODY
 from support.shim import Fault, Shim
@@ -342,6 +342,19 @@ def test_root_copies_nothing_through_a_symlink_that_its_owner_could_not_follow(
     assert not (usb / "notes.txt").exists()
 
 
+def test_what_an_ordinary_user_may_not_read_or_write_is_named(blobcheck, store, scratch, usb):
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    closed = store.add_model("closed")
+    usb.mkdir()
+    done = copy(blobcheck, store, usb / "models", "--no-state", status=1, unprivileged=True)
+    assert f"cannot write {usb}: Permission denied" in done.stderr
+    give_to(NOBODY, usb)
+    closed.manifest.parent.chmod(0o700)
+    done = copy(blobcheck, store, usb, "--model", closed.name, status=1, unprivileged=True)
+    assert f"{closed.manifest.parent}: Permission denied" in done.stderr
+
+
 def test_a_dry_run_says_what_it_would_do_and_changes_nothing(blobcheck, store, scratch, usb):
     model = store.add_model()
     before = contents_of(scratch)
@@ -367,8 +380,14 @@ def test_the_directory_above_a_store_means_that_store(blobcheck, scratch):
         (["models", "models/backup"], 2, "inside"),
         (["models", "alias/backup"], 2, "inside"),
         (["models", "usb", "--model", f"{HOST}/no/such"], 2, "no model"),
+        (["plain/m.gguf", "plain"], 2, "already"),
+        (["plain/m.gguf", "new.gguf"], 2, "a directory to copy into"),
+        (["plain/m.gguf", "usb", "--model", "n.gguf"], 2, "no model"),
+        (["plain/SHA256SUMS", "usb"], 1, "checksum list"),
+        (["hub", "usb", "--model", "acme/empty"], 1, "has no files"),
         (["absent", "usb"], 1, "absent"),
-        (["home", "usb"], 1, "home"),
+        (["home", "usb"], 1, "holds no models"),
+        (["keys", "usb"], 1, "holds no models"),
         (["models", "plain"], 1, "of the kind files"),
         (["plain", "models"], 1, "of the kind ollama"),
         (["plain", "models/blobs"], 1, "inside the store"),
@@ -381,7 +400,10 @@ def test_a_wrong_request_is_refused_with_its_cause(
     blobcheck, store, scratch, args, exit_status, words
 ):
     store.add_model()
-    make_directory(scratch / "plain", {"m.gguf": gguf()})
+    files = {"m.gguf": gguf(), "n.gguf": gguf()}
+    make_directory(scratch / "plain", files | {"SHA256SUMS": list_of(files)})
+    (Cache(scratch / "hub", files).path / "models--acme--empty/snapshots").mkdir(parents=True)
+    write(scratch / "keys/id_ed25519", "private")
     GENERATORS["oci"](scratch / "layout", Dice(0))
     (scratch / "alias").symlink_to("models")
     before = contents_of(scratch)
@@ -397,6 +419,72 @@ def test_a_destination_whose_blobs_lead_into_the_source_is_refused(blobcheck, st
     before = contents_of(store.path)
     assert "inside the source" in copy(blobcheck, store, usb, status=1).stderr
     assert contents_of(store.path) == before
+
+
+@pytest.mark.parametrize("how", ["--link", "--symbolic-link"])
+@pytest.mark.parametrize("kind", ["ollama", "cache", "files"])
+def test_links_to_the_source_there_become_copies(blobcheck, scratch, usb, kind, how):
+    source = scratch / "source"
+    if kind == "ollama":
+        add_v2_tag(Store(source), Store(source).add_model())
+    elif kind == "cache":
+        Cache(source, {"m.gguf": gguf(), "sub/config.json": b"{}"})
+    else:
+        make_directory(source, {"m.gguf": gguf(), "sub/notes.txt": b"mine"})
+    subprocess.run(["cp", "-RP", how, source, usb], check=True)
+    before, models = contents_of(source), blobcheck.report(source).models
+    assert "Copied" in copy(blobcheck, source, usb).stdout
+    assert contents_of(source) == before and list(usb.glob("**/quarantine/*")) == []
+    assert {path.stat().st_nlink for path in usb.rglob("*") if path.is_file()} == {1}
+    shutil.rmtree(source)
+    assert blobcheck.report(usb).models == dict.fromkeys(models, "ok")
+
+
+def test_a_destination_that_shares_the_sources_blobs_is_refused(blobcheck, store, scratch, usb):
+    store.add_model()
+    (usb / "manifests").mkdir(parents=True)
+    (store.path / "blobs").rename(scratch / "big")
+    for root in (store.path, usb):
+        (root / "blobs").symlink_to(scratch / "big")
+    assert "the source's own file" in copy(blobcheck, store, usb, status=1).stderr
+    assert os.listdir(usb / "manifests") == []
+
+
+def test_a_source_that_links_to_the_destination_is_there_already(blobcheck, scratch, usb):
+    make_directory(usb, {"m.gguf": gguf()})
+    (make_directory(scratch / "source", {}) / "m.gguf").symlink_to(usb / "m.gguf")
+    assert "there already" in copy(blobcheck, scratch / "source", usb).stdout
+
+
+@pytest.mark.parametrize("is_the_same", [True, False])
+def test_what_another_program_brings_meanwhile_is_judged_like_the_rest(
+    blobcheck, store, usb, shim, is_the_same
+):
+    store.add_model("first"), store.add_model("second")
+
+    def pull():
+        Store(usb).add_model("second", weights=None if is_the_same else b"tuned")
+
+    done = shim.pause_at(["copy", store, usb, "--no-state"], "write", 0, pull)
+    assert done.returncode == (0 if is_the_same else 1)
+    assert ("there already" in done.stdout, "--replace" in done.stderr) == (
+        is_the_same,
+        not is_the_same,
+    )
+
+
+def test_a_small_file_costs_few_syncs(blobcheck, store, usb, shim):
+    for n in range(10):
+        store.add_model(f"m{n}")
+    shim.run(["copy", store, usb, "--no-state"])
+    syncs = [path for call, _, path in shim.calls if call == "sync"]
+    assert 0 < len(syncs) < 7 * len(files_in(usb))
+
+
+def test_a_model_file_at_the_top_of_a_store_is_said_to_stay(blobcheck, store, usb):
+    store.add_model()
+    write(store.path / "loose.gguf", gguf())
+    assert "no part of the store: loose.gguf" in copy(blobcheck, store, usb).stdout
 
 
 def test_a_shared_blob_is_written_once(blobcheck, store, usb):

@@ -13,6 +13,7 @@ from support.made_store import hex_of, write
 from support.model_files import (
     SHARDS,
     Cache,
+    download_into,
     gguf,
     list_of,
     make_directory,
@@ -254,3 +255,93 @@ def test_a_name_stays_text_in_the_terminal(blobcheck, source, usb):
     make_directory(source, {"a\x1b[2Jb.gguf": gguf(), "c\x1b[2Jd.gguf": b""})
     done = copy(blobcheck, source, usb, status=1)
     assert "\x1b" not in done.stdout + done.stderr and "2Jb.gguf" in done.stdout
+
+
+def test_what_the_user_put_in_a_snapshot_goes_with_it(blobcheck, source, usb):
+    snapshot = Cache(source, FILES).snapshot
+    make_directory(snapshot, {"chat_template.jinja": b"mine", "q4.gguf": gguf()})
+    copy(blobcheck, source, usb)
+    assert files_in(usb) == files_in(source)
+    os.truncate(snapshot / "q4.gguf", KIB)
+    assert "q4.gguf" in copy(blobcheck, source, usb.with_name("other"), status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["weights.bin", "model.tflite", f"images/{hex_of(b'data')}"])
+def test_files_in_a_format_that_is_not_read_are_copied(blobcheck, source, usb, name):
+    make_directory(source, {name: b"data", "labels.txt": b"cat"})
+    copy(blobcheck, source, usb)
+    assert set(files_in(usb)) == {name, "labels.txt", "SHA256SUMS"}
+    assert blobcheck.report(usb).blobs["verified"] == 2
+
+
+def test_a_plain_file_that_differs_from_the_digest_in_its_name_stays(blobcheck, source, usb):
+    make_directory(source, {"m.gguf": gguf(), hex_of(b"one"): b"one", hex_of(b"two"): b"tw0"})
+    copy(blobcheck, source, usb, status=1)
+    assert set(files_in(usb)) == {"m.gguf", hex_of(b"one"), "SHA256SUMS"}
+
+
+def test_the_files_beside_downloads_and_symlinked_models_are_copied(
+    blobcheck, scratch, source, usb
+):
+    download_into(source / "repo", FILES)
+    make_directory(source, {"notes.txt": b"mine"})
+    (source / "loras").symlink_to(make_directory(scratch / "big", {"l.gguf": gguf()}))
+    (source / "latest").symlink_to("repo")
+    done = copy(blobcheck, source, usb)
+    assert "Copied repo (" in done.stdout and "regular files: latest." in done.stdout
+    assert {"notes.txt", "loras/l.gguf", "repo/sub/vocab.txt"} < set(files_in(usb))
+    assert blobcheck.report(usb).verdict == "clean"
+
+
+def test_one_model_brings_no_download_that_lies_beside_it(blobcheck, source, usb):
+    download_into(source / "repo", FILES)
+    make_directory(source, {"m.gguf": gguf()})
+    copy(blobcheck, source, usb, "--model", "m.gguf")
+    assert set(files_in(usb)) == {"m.gguf", "SHA256SUMS"}
+
+
+@pytest.mark.parametrize(
+    ("named", "arrived"),
+    [
+        ("q4.gguf", {"q4.gguf", "config.json"}),
+        ("full", set(sharded())),
+        (f"full/{SHARDS[1]}", set(sharded())),
+    ],
+)
+def test_a_part_of_a_download_is_copied_alone_and_held_to_its_digests(
+    blobcheck, source, usb, named, arrived
+):
+    files = {"q4.gguf": gguf(4), "q8.gguf": gguf(8), "config.json": b"{}"}
+    download_into(source, files | {f"full/{name}": data for name, data in sharded().items()})
+    copy(blobcheck, source / named, usb)
+    assert set(files_in(usb)) == {*arrived, "SHA256SUMS"}
+    assert blobcheck.report(usb).verdict == "clean"
+    for name in ("q4.gguf", f"full/{SHARDS[0]}"):
+        decay(source / name, KIB)
+    copy(blobcheck, source / named, usb.with_name("other"), status=1)
+
+
+def test_one_file_may_go_to_a_directory_beside_it(blobcheck, source):
+    make_directory(source, {"m.gguf": gguf()})
+    copy(blobcheck, source / "m.gguf", source / "models")
+    assert set(files_in(source)) == {"m.gguf", "models/m.gguf", "models/SHA256SUMS"}
+
+
+def test_a_pipeline_gets_its_index_only_once_it_is_whole(blobcheck, source, usb):
+    weights = {f"{part}/model.safetensors": safetensors(part) for part in ("unet", "vae")}
+    make_directory(source, weights | {"model_index.json": b"{}", "all.safetensors": safetensors()})
+    os.truncate(source / "vae/model.safetensors", KIB)
+    copy(blobcheck, source, usb, status=1)
+    assert (usb / "unet").exists() and not (usb / "model_index.json").exists()
+    make_directory(source, weights)
+    copy(blobcheck, source, usb)
+    assert (usb / "model_index.json").exists()
+
+
+def test_a_closed_directorys_files_stay_private_and_a_program_stays_one(blobcheck, source, usb):
+    make_directory(source, {"m.gguf": gguf(), "own/deep/m.gguf": gguf(1), "run.sh": b"true"})
+    (source / "own").chmod(0o750)
+    (source / "run.sh").chmod(0o4755)
+    copy(blobcheck, source, usb)
+    modes = [(usb / name).stat().st_mode for name in ("m.gguf", "own/deep/m.gguf", "run.sh")]
+    assert [mode & 0o7777 for mode in modes] == [0o644, 0o640, 0o755]

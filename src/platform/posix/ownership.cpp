@@ -51,8 +51,21 @@ void keep_as_private_as(const File& copy, const File& original) {
                          (0600U | (is_for_group ? 0060U : 0U) | (is_for_all ? 0004U : 0U)));
 }
 
-void keep_private_like_cp(const File& copy, const FileInfo& original) {
-  try_set_mode(copy, mode_of(copy.info()) & (0600U | mode_of(original)));
+void keep_private_like_cp(const File& copy, const FileInfo& original,
+                          const std::vector<FileInfo>& directories) {
+  std::uint32_t allowed = 0600U | mode_of(original);
+  for (const FileInfo& directory : directories) {
+    allowed &= 0700U | ((mode_of(directory) & S_IXGRP) != 0 ? 0070U : 0U) |
+               ((mode_of(directory) & S_IXOTH) != 0 ? 0007U : 0U);
+  }
+  try_set_mode(copy, mode_of(copy.info()) & allowed);
+}
+
+void keep_executable(const File& copy, const FileInfo& original) {
+  const std::uint32_t mode = mode_of(copy.info()) & 0777U;
+  if (const std::uint32_t added = (mode >> 2U) & mode_of(original) & 0111U; added != 0) {
+    try_set_mode(copy, mode | added);
+  }
 }
 
 namespace {

@@ -84,7 +84,10 @@ void keep_as_private_as(const File& copy, const File& original) {
   }
 }
 
-void keep_private_like_cp(const File& /*copy*/, const FileInfo& /*original*/) {}
+void keep_private_like_cp(const File& /*copy*/, const FileInfo& /*original*/,
+                          const std::vector<FileInfo>& /*directories*/) {}
+
+void keep_executable(const File& /*copy*/, const FileInfo& /*original*/) {}
 
 // A file keeps its own access list when it is moved, and users may pass through any directory.
 bool keep_private_outside(const File& /*file*/, const Path& /*origin*/,

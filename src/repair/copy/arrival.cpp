@@ -122,6 +122,24 @@ class ModelInstaller {
     return finding;
   }
 
+  // As far up as the user asked for.
+  [[nodiscard]] std::vector<platform::FileInfo> directories_above(const FileToCopy& file) const {
+    std::vector<platform::FileInfo> directories;
+    for (StorePath path = file.from; job_.is_whole_directory && !path.is_top();) {
+      path = path.parent();
+      if (const auto info = platform::info_if_known(job_.source.path_to(path))) {
+        directories.push_back(*info);
+      }
+    }
+    return directories;
+  }
+
+  [[nodiscard]] bool is_still_link_to_source(const FileToCopy& file) const {
+    const auto& link = job_.target_of(file).link_to_source;
+    const auto now = link ? platform::link_info_of(store_.path_to(file.to)) : std::nullopt;
+    return now && now->is_same_file(*link);
+  }
+
   void install_file(const FileToCopy& file, const StorePath& path) {
     const CopyTarget& target = job_.target_of(file);
     const Blob blob{.digest = target.digest.value_or(staging_digest(file)),
@@ -134,11 +152,16 @@ class ModelInstaller {
     if (target.there.status != engine::Outcome::Status::absent) {
       require_no_writer(wanted.path());
     }
+    const Installation how{.keeps_copy = due_.size() > 1,
+                           .original = target.source,
+                           .directories_of_original = directories_above(file),
+                           .may_be_program = job_.plan.may_have_programs,
+                           .replaces_link = is_still_link_to_source(file)};
     if (file.symlink_target) {
-      install_symlink(wanted, finding, job_.stop());
+      install_symlink(wanted, finding, job_.stop(), how);
     } else {
       engine::Engine engine(store_.root, job_.context);
-      StagedCopy copy(store_, staged_blob(job_, file), engine);
+      StagedCopy copy(store_, staged_blob(job_, file), engine, platform::Durability::cached);
       if (copy.adopt(target.size) == nullptr) {
         throw Refusal(
             fmt::format("its copy in {} has gone; run this again", copy.directory().path()));
@@ -146,8 +169,7 @@ class ModelInstaller {
       if (store_.prunes_unreferenced_blobs) {
         copy.directory().touch(copy.name());  // The application spares what is new.
       }
-      install(wanted, copy, finding, job_.stop(),
-              {.keeps_copy = due_.size() > 1, .original = target.source});
+      install(wanted, copy, finding, job_.stop(), how);
     }
     // A second sync would pass, whatever the disk has.
     if (finding.actions.size() > earlier_remarks) {

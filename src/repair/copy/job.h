@@ -29,17 +29,17 @@ struct CopyTarget {
   bool has_edited_header = false;
   engine::Outcome there{.status = engine::Outcome::Status::absent};
   bool is_another_model = false;  // What is there.
-  std::optional<Finding> fault;   // Of its source.
-  std::string obstacle;           // Any other cause that keeps it from being written.
+  // What is there, if it has the right bytes but only as another name of the source's file.
+  std::optional<platform::FileInfo> link_to_source;
+  std::optional<Finding> fault;  // Of its source.
+  std::string obstacle;          // Any other cause that keeps it from being written.
 };
 
 // The source is damaged, unreadable or changing.
 class SourceFault : public Failure {
  public:
   SourceFault(const Inventory& source, Finding finding)
-      : Failure(fmt::format("{}: {}", source.path_to(StorePath::parse_or_top(finding.path)),
-                            finding.message)),
-        finding_(std::move(finding)) {}
+      : Failure(message_with_path(source, finding)), finding_(std::move(finding)) {}
   [[nodiscard]] const Finding& finding() const { return finding_; }
 
  private:
@@ -54,6 +54,7 @@ struct CopyJob {
   const engine::Context& context;
   bool replaces = false;
   bool is_dry_run = false;
+  bool is_whole_directory = true;  // Else the source is one file of a plain directory.
 
   std::map<StorePath, CopyTarget> targets;
   std::optional<std::uint64_t> device;  // Of the destination, once that exists.

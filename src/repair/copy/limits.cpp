@@ -106,7 +106,7 @@ void apply_limits(CopyJob& job) {
       const Path real = platform::resolved_path(job.destination.path_to(path.parent()));
       known->second = StorePath::within(real_source, real).has_value();
     }
-    if (known->second && target.is_due) {
+    if (known->second && target.is_due && job.is_whole_directory) {
       throw Refusal(fmt::format("{} would be written inside the source {}",
                                 job.destination.path_to(path), job.source.root));
     }

@@ -32,7 +32,8 @@ namespace {
   if (!finding) {
     blame_change(job, file);
   }
-  if (finding->is_users_change()) {
+  if (finding->is_users_change() && file.blob != nullptr && file.blob->plain &&
+      file.blob->plain->is_sealed) {
     finding->message += ". If that is as you want it, run `blobcheck seal --update` first";
   }
   throw SourceFault(job.source, std::move(*finding));

@@ -1,5 +1,6 @@
 #include "repair/copy/survey.h"
 
+#include "platform/paths.h"
 #include "repair/copy/source_file.h"
 #include "repair/damaged_blob.h"
 #include "repair/own_directories.h"
@@ -19,6 +20,36 @@ bool is_listed_as_another(const FileToCopy& file, const CopyTarget& target) {
   return there->digest != target.digest;
 }
 
+// Whether the file at the destination would decay or go with the source. Throws Refusal if it is
+// the source's very entry, which cannot be replaced.
+bool leans_on_source(const CopyJob& job, const FileToCopy& file) {
+  const Path path = job.destination.path_to(file.to);
+  const Path original = job.source.path_to(file.from);
+  const auto lies_in = [](const Inventory& store, const Path& real) {
+    return StorePath::within(platform::resolved_path(store.root), real).has_value();
+  };
+  const auto lies_in_source = [&](const Path& real) {
+    return job.is_whole_directory && lies_in(job.source, real);
+  };
+  const Path real = platform::resolved_path(path);
+  const Path entry = platform::resolved_path(path.parent_path()) / path.filename();
+  const bool is_one_file = real == platform::resolved_path(original);
+  if (!is_one_file && !lies_in_source(real)) {
+    const auto ours = platform::info_if_known(original);
+    const auto theirs = platform::info_if_known(path);
+    return ours && theirs && theirs->hard_links > 1 && theirs->is_same_file(*ours);
+  }
+  if (lies_in(job.destination, real) && !lies_in_source(real)) {
+    return false;  // It is the source that has the symlink.
+  }
+  if (entry == real || lies_in_source(entry)) {
+    throw Refusal(
+        fmt::format("{} is the source's own file, since a symlink leads from its directory to {}",
+                    path, entry.parent_path()));
+  }
+  return true;
+}
+
 // Gives whether the file at the destination must be read, and compared with the target's digest.
 bool look_at_both_ends(const CopyJob& job, const FileToCopy& file, CopyTarget& target) {
   const Path path = job.destination.path_to(file.to);
@@ -34,7 +65,7 @@ bool look_at_both_ends(const CopyJob& job, const FileToCopy& file, CopyTarget& t
   if (digest_stands_for_source(file, target)) {
     target.digest = file.blob->digest;
   }
-  if (there && file.other == Other::will_do) {
+  if (there && file.other == Other::will_do && !leans_on_source(job, file)) {
     target.is_due = false;
     return false;
   }
@@ -62,8 +93,12 @@ void judge_what_is_there(const CopyJob& job, const FileToCopy& file, CopyTarget&
     throw Stopped();
   }
   if (target.there.is_intact()) {
-    target.is_due = false;
     target.size = target.there.info.size();
+    target.is_due = leans_on_source(job, file);
+    if (target.is_due) {
+      target.link_to_source = platform::link_info_of(job.destination.path_to(file.to));
+      target.source = screen_source(job, file);
+    }
     return;
   }
   const Blob stand_in{.digest = *target.digest, .path = file.to};
@@ -81,9 +116,11 @@ void judge_what_is_there(const CopyJob& job, const FileToCopy& file, CopyTarget&
 
 // A probe leaves no stamp, which would be wrong for another model. But it does not confirm a
 // mismatch, nor show the zeros that tell damage from an edit, so those files are judged too.
-std::vector<engine::Outcome> read_from_disk(CopyJob& job,
-                                            const std::vector<engine::Target>& files) {
-  engine::Context from_disk = job.context;
+std::vector<engine::Outcome> read_from_disk(CopyJob& job, const std::vector<engine::Target>& files,
+                                            Meter& meter) {
+  const engine::Context& usual = job.context;
+  engine::Context from_disk{usual.settings, usual.stop, usual.pool, usual.disk,
+                            usual.rate,     meter,      usual.state};
   from_disk.settings.from_disk = true;
   engine::Engine prober(job.destination.root, from_disk);
   std::vector<engine::Outcome> outcomes = prober.inspect(files);
@@ -149,39 +186,60 @@ Refusal name_is_taken(const CopyJob& job, const ModelToCopy& model, const StoreP
                                  : "has other content"));
 }
 
-}  // namespace
-
-void survey_destination(CopyJob& job) {
+void survey(CopyJob& job, const std::vector<const FileToCopy*>& files, Meter& meter) {
   std::vector<const FileToCopy*> present;
   std::vector<engine::Target> to_read;
-  for (const ModelToCopy& model : job.plan.models) {
-    for (const FileToCopy& file : model.files) {
-      const auto [known, is_new] = job.targets.try_emplace(file.to);
-      if (!is_new) {
-        continue;
-      }
-      if (job.stop().is_met()) {
-        throw Stopped();
-      }
-      CopyTarget& target = known->second;
-      noting_obstacle(target, [&] {
-        if (!look_at_both_ends(job, file, target)) {
-          return;
-        }
-        if (!job.is_dry_run) {
-          sync_what_is_there(job, file.to);
-        }
-        present.push_back(&file);
-        to_read.push_back({file.to, *target.digest, engine::Target::Purpose::probe, nullptr,
-                           &file.quarantine_parent});
-      });
+  for (const FileToCopy* const file : files) {
+    if (job.stop().is_met()) {
+      throw Stopped();
     }
+    CopyTarget& target = job.target_of(*file);
+    noting_obstacle(target, [&] {
+      if (!look_at_both_ends(job, *file, target)) {
+        return;
+      }
+      if (!job.is_dry_run) {
+        sync_what_is_there(job, file->to);
+      }
+      present.push_back(file);
+      to_read.push_back({file->to, *target.digest, engine::Target::Purpose::probe, nullptr,
+                         &file->quarantine_parent});
+    });
   }
-  const std::vector<engine::Outcome> outcomes = read_from_disk(job, to_read);
+  const std::vector<engine::Outcome> outcomes = read_from_disk(job, to_read, meter);
   for (std::size_t i = 0; i < present.size(); ++i) {
     CopyTarget& target = job.target_of(*present[i]);
     target.there = outcomes[i];
     noting_obstacle(target, [&] { judge_what_is_there(job, *present[i], target); });
+  }
+}
+
+}  // namespace
+
+void survey_destination(CopyJob& job) {
+  std::vector<const FileToCopy*> files;
+  for (const ModelToCopy& model : job.plan.models) {
+    for (const FileToCopy& file : model.files) {
+      if (job.targets.try_emplace(file.to).second) {
+        files.push_back(&file);
+      }
+    }
+  }
+  survey(job, files, job.context.meter);
+}
+
+void survey_newcomers(CopyJob& job, const ModelToCopy& model) {
+  std::vector<const FileToCopy*> files;
+  for (const FileToCopy& file : model.files) {
+    const CopyTarget& target = job.target_of(file);
+    if (target.is_due && target.there.status == engine::Outcome::Status::absent &&
+        platform::info_if_known(job.destination.path_to(file.to))) {
+      files.push_back(&file);
+    }
+  }
+  if (!files.empty()) {
+    Meter own_meter;  // The progress bar is for the whole copy.
+    survey(job, files, own_meter);
   }
 }
 

@@ -21,7 +21,7 @@ class Transfer {
         target_(job.target_of(file)),
         engine_(job.source.root, {job.context.settings, job.stop(), job.context.pool,
                                   job.context.disk, job.context.rate, own_meter_}),
-        copy_(job.destination, staged_blob(job, file), engine_) {}
+        copy_(job.destination, staged_blob(job, file), engine_, platform::Durability::cached) {}
 
   void run() {
     const platform::File source = open_source();

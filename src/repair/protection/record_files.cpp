@@ -181,13 +181,13 @@ void require_writable(const Inventory& store, const StorePath& list) {
 
 void replace_list(const Inventory& store, const StorePath& list, std::string_view before,
                   std::string_view after, const StopCondition& stop,
-                  const state::FileRecords& learned) {
+                  const state::FileRecords& learned, std::shared_ptr<LockShare> lock_share) {
   if (after.size() > kMaxManifestBytes) {
     throw Refusal(fmt::format(
         "{}: it would be larger than the limit of {} MiB; seal its subdirectories separately", list,
         kMaxManifestBytes / kMiB));
   }
-  StoreLock lock(store, stop);
+  StoreLock lock(store, stop, std::move(lock_share));
   lock.take();
   const platform::Directory directory = directory_holding(store, list);
   const std::string name = list.name();

@@ -5,6 +5,7 @@
 #include "base/stop_condition.h"
 #include "domain/inventory.h"
 #include "platform/directory.h"
+#include "repair/store_lock.h"
 #include "state/file_records.h"
 
 namespace blobcheck::repair {
@@ -51,6 +52,6 @@ void require_writable(const Inventory& store, const StorePath& list);
 // is added to the file records beside it.
 void replace_list(const Inventory& store, const StorePath& list, std::string_view before,
                   std::string_view after, const StopCondition& stop,
-                  const state::FileRecords& learned);
+                  const state::FileRecords& learned, std::shared_ptr<LockShare> lock_share = {});
 
 }  // namespace blobcheck::repair

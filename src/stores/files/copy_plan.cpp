@@ -8,6 +8,7 @@
 #include "stores/files/files.h"
 #include "stores/generic.h"
 #include "stores/model_files.h"
+#include "stores/sets.h"
 
 namespace blobcheck::stores::files {
 namespace {
@@ -29,12 +30,13 @@ class PlainCopyPlanner {
     for (const auto& [model, parts] : parts_of_) {
       std::ranges::for_each(parts, [&](const StorePath& part) { others_.erase(part); });
     }
-    if (ends_.source.kind != kKind) {
-      add_download();
-    } else {
+    std::ranges::copy_if(ends_.source.findings, std::back_inserter(faults_), stands_in_way_of_copy);
+    if (ends_.source.kind != "huggingface") {
       find_files_named_after_models();
       std::ranges::for_each(ends_.wanted.models, [&](const Model& model) { add_model(model); });
       add_other_files();
+    } else if (ends_.wants_everything) {  // --model can name nothing in a download.
+      add_download();
     }
     return std::move(plan_);
   }
@@ -67,34 +69,43 @@ class PlainCopyPlanner {
       others_.insert(path);
     }
     for (const StorePath& symlink : contents.symlinks_to_directories) {
-      if (!kind().is_root(ends_.source.path_to(symlink), ends_.stop)) {
+      if (std::ranges::none_of(ends_.other_roots, [&](const Path& root) {
+            return StorePath::within(ends_.source.path_to(symlink), root).has_value();
+          })) {
         left_out.push_back(symlink.text());
       }
     }
-    companions_ = std::move(contents.companions);
+    for (const StorePath& companion : contents.companions) {
+      companions_in_[companion.parent()].push_back(companion);
+    }
+    std::erase_if(left_out, [&](const std::string& path) {
+      return !StorePath::parse_or_top(path).within(ends_.part);
+    });
     if (ends_.wants_everything && !left_out.empty()) {
       plan_.notes.push_back(fmt::format(
           "Left out as unfinished downloads, or as no regular files: {}.", some_of(left_out, 5)));
     }
   }
 
-  void add_file(ModelToCopy& copy, const StorePath& path) {
+  // The destination stands for the directory `top`.
+  void add_file(ModelToCopy& copy, const StorePath& path, const StorePath& top = {}) {
+    const StorePath to = path.within(top).value();
     const bool has_digest_elsewhere =
         is_checksum_list(path.name()) || generic::digest_in_name(path.parent().name(), path.name());
     copy.files.push_back({.from = path,
-                          .to = path,
+                          .to = to,
                           .recorded = has_digest_elsewhere ? FileToCopy::Recorded::nowhere
                                                            : FileToCopy::Recorded::in_list,
                           .blob = find_in(blobs_, path),
                           .undigested = find_in(undigested_, path),
-                          .listed_there = find_in(their_blobs_, path)});
+                          .listed_there = find_in(their_blobs_, to)});
     planned_.insert(path);
     // A list that cannot be used may have had the digest of a file that is damaged by now.
-    for (const Finding& finding : ends_.source.findings) {
+    for (const Finding& finding : faults_) {
       const StorePath at = StorePath::parse_or_top(finding.path);
       const bool had_its_digest =
           !blobs_.contains(path) && is_checksum_list(at.name()) && path.within(at.parent());
-      if (stands_in_way_of_copy(finding) && (at == path || had_its_digest)) {
+      if (at == path || had_its_digest) {
         copy.faults.push_back(finding);
       }
     }
@@ -127,9 +138,9 @@ class PlainCopyPlanner {
     const StorePath main_file = StorePath::parse_or_top(model.name);
     const std::set<StorePath>& parts = parts_of_[model.name];
     const std::set<StorePath>& named = named_after_[model.name];
-    for (const StorePath& companion : companions_) {
-      if (companion.parent() == main_file.parent() && others_.contains(companion) &&
-          !is_named_after_a_model_.contains(companion)) {
+    for (const StorePath& companion : companions_in_[main_file.parent()]) {
+      if (others_.contains(companion) && !is_named_after_a_model_.contains(companion) &&
+          companion.name() != kPipelineIndex) {
         add_file(copy, companion);
       }
     }
@@ -146,23 +157,61 @@ class PlainCopyPlanner {
 
   void add_other_files() {
     using Kind = ModelToCopy::Kind;
-    for (const Kind kind : {Kind::other_file, Kind::checksum_list}) {
+    // A checksum list may name a pipeline's index, so it comes after that.
+    const auto turn_of = [](const StorePath& path) {
+      return is_checksum_list(path.name()) ? 2 : static_cast<int>(path.name() == kPipelineIndex);
+    };
+    for (const int turn : {0, 1, 2}) {
       for (const StorePath& path : others_) {
-        if (ends_.wants_everything && !planned_.contains(path) &&
-            is_checksum_list(path.name()) == (kind == Kind::checksum_list)) {
+        if (ends_.wants_everything && !planned_.contains(path) && turn_of(path) == turn) {
+          const Kind kind = turn == 0 ? Kind::other_file : Kind::list_of_contents;
           add_file(plan_.models.emplace_back(ModelToCopy{path.text(), kind}), path);
         }
       }
     }
   }
 
-  // All of a --local-dir is one repo.
+  // The rest of its set, and the configuration beside it.
+  [[nodiscard]] std::set<StorePath> files_that_go_with(const StorePath& file) {
+    std::set<StorePath> files{file};
+    KnownFiles beside;
+    for (const StorePath& path : others_) {
+      if (path.within(file.parent())) {
+        beside.emplace(path, std::nullopt);
+      }
+    }
+    Builder scratch(ends_.source.root, ends_.stop);
+    for (const FileSet& set : find_sets(scratch, beside, {})) {
+      if (set.index == file || std::ranges::count(set.present, file) > 0) {
+        files.insert(set.present.begin(), set.present.end());
+        files.insert(set.index.value_or(file));
+      }
+    }
+    for (const StorePath& companion : companions_in_[file.parent()]) {
+      if (companion.name() != kPipelineIndex) {
+        files.insert(companion);
+      }
+    }
+    return files;
+  }
+
+  // All of a --local-dir is one repo, unless the user named a file or a directory in it.
   void add_download() {
-    ModelToCopy& copy =
-        plan_.models.emplace_back(ModelToCopy{ends_.source.root.filename().string()});
-    std::ranges::for_each(others_, [&](const StorePath& path) { add_file(copy, path); });
-    std::ranges::copy_if(ends_.source.findings, std::back_inserter(copy.faults),
-                         stands_in_way_of_copy);
+    const StorePath& part = ends_.part;
+    const bool is_directory = platform::is_directory(ends_.source.path_to(part));
+    const StorePath top = is_directory ? part : part.parent();
+    ModelToCopy copy{.name = part.is_top() ? ends_.source.root.filename().string() : part.name(),
+                     .faults = faults_,
+                     .is_whole_directory = true};
+    for (const StorePath& path : is_directory ? others_ : files_that_go_with(part)) {
+      if (path.within(top)) {
+        add_file(copy, path, top);
+      }
+    }
+    if (copy.files.empty() && copy.faults.empty()) {
+      throw Failure(fmt::format("{} holds no models", ends_.source.path_to(part)));
+    }
+    plan_.models.push_back(std::move(copy));
   }
 
   const CopyEnds& ends_;
@@ -173,9 +222,10 @@ class PlainCopyPlanner {
   std::set<StorePath> others_;                           // The files that are no model's parts.
   std::map<std::string, std::set<StorePath>> named_after_;
   std::set<StorePath> is_named_after_a_model_;
-  std::set<StorePath> companions_;
+  std::map<StorePath, std::vector<StorePath>> companions_in_;  // By directory.
+  std::vector<Finding> faults_;
   std::set<StorePath> planned_;
-  CopyPlan plan_{.assembles_directories = true};
+  CopyPlan plan_{.assembles_directories = true, .may_have_programs = true};
 };
 
 }  // namespace

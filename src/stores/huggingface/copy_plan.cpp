@@ -3,6 +3,7 @@
 
 #include "stores/copying.h"
 #include "stores/huggingface/readers.h"
+#include "stores/model_files.h"
 
 namespace blobcheck::stores::huggingface {
 namespace {
@@ -99,8 +100,11 @@ class RepoCopyPlanner {
     if (const StorePath& tree = revision.paths.back(); metadata_.contains(tree)) {
       records.push_back(record_at(tree, Other::will_do));
     }
-    // Without these marks, a program that is offline cannot tell that an optional file is absent.
     Builder scratch(ends_.source.root, ends_.stop);
+    scratch.walk(snapshot, {}, [&](const StorePath& path, const platform::Entry& /*entry*/) {
+      add_if_users_own(path);
+    });
+    // Without these marks, a program that is offline cannot tell that an optional file is absent.
     scratch.walk(repo_of(snapshot) / ".no_exist" / revision.commit, {},
                  [&](const StorePath& path, const platform::Entry& entry) {
                    if (entry.type == FileType::regular && !is_junk(entry.name)) {
@@ -108,6 +112,18 @@ class RepoCopyPlanner {
                    }
                  });
     require_same_listing(ends_.source, scratch.inventory());
+  }
+
+  // People put a chat template or a quantization beside the files that they downloaded.
+  void add_if_users_own(const StorePath& path) {
+    if (!files_.contains(path) && !undigested_.contains(path) && !is_junk(path.name()) &&
+        !path.name().starts_with('.') && !is_partial_download(path.name()) &&
+        platform::is_regular_file(ends_.source.path_to(path))) {
+      snapshots_.push_back({.from = path,
+                            .to = path,
+                            .quarantine_parent = repo_of(path),
+                            .undigested = find_in(all_undigested_, path)});
+    }
   }
 
   [[nodiscard]] bool is_taken(const StorePath& path) const {
@@ -173,6 +189,7 @@ class RepoCopyPlanner {
   Index<MetadataFile> metadata_ = by_path(ends_.source.metadata);
   Index<Blob> files_ = by_path_in_snapshot(ends_.wanted, ends_.wanted.blobs);
   Index<UndigestedFile> undigested_ = by_path_in_snapshot(ends_.wanted, ends_.wanted.undigested);
+  Index<UndigestedFile> all_undigested_ = by_path(ends_.source.undigested);
   Index<Blob> their_files_ = by_path_in_snapshot(ends_.destination, ends_.destination.blobs);
   // Of the repo at hand.
   std::vector<FileToCopy> blobs_;
@@ -189,10 +206,13 @@ CopyPlan plan_copy(const CopyEnds& ends) {
   for (const Model& model : ends.wanted.models) {
     if (ModelToCopy copy = planner.plan(model); !copy.files.empty() || !copy.faults.empty()) {
       plan.models.push_back(std::move(copy));
-    } else {
+    } else if (ends.wants_everything) {
       plan.notes.push_back(fmt::format("{} has no files here, so it was left out.", model.name));
+    } else {
+      plan.errors.push_back(fmt::format("{} has no files in {}", model.name, ends.source.root));
     }
   }
+  note_loose_models(ends, plan);
   return plan;
 }
 

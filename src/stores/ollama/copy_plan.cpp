@@ -57,6 +57,7 @@ class TagCopyPlanner {
       }
       find_rivals(model, copy);
     }
+    note_loose_models(ends_, plan_);
     return std::move(plan_);
   }
 
