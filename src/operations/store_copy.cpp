@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "domain/history.h"
 #include "platform/file_system_probe.h"
 #include "platform/safe_path_walk.h"
 #include "repair/copy/arrival.h"

@@ -18,6 +18,23 @@ void throw_if_disk_fails(const Error& error) {
   }
 }
 
+// Nothing if the work succeeds. A passing fault, such as too many open files, says nothing of the
+// file system. Nor does a lasting one, so the caller then sees that a plain file can be made.
+template <typename Work>
+std::optional<ErrorKind> refusal_of(const Work& work) {
+  for (bool is_second = false;; is_second = true) {
+    try {
+      work();
+      return std::nullopt;
+    } catch (const Error& error) {
+      throw_if_disk_fails(error);
+      if (is_second) {
+        return error.kind();
+      }
+    }
+  }
+}
+
 // One that is in use has a lock.
 void remove_abandoned_probes(const Directory& parent) {
   for (const Entry& entry : parent.list()) {
@@ -69,13 +86,12 @@ File FileSystemProbe::new_file() const {
 
 bool FileSystemProbe::has_symlinks() const {
   const std::string name = random_name();
-  try {
-    own_->make_symlink(name, "target");
-    return own_->link_target(name).has_value();
-  } catch (const Error& error) {
-    throw_if_disk_fails(error);
+  if (refusal_of([&] { own_->make_symlink(name, "target"); })) {
+    (void)new_file();
     return false;
   }
+  const auto made = own_->info(name);
+  return made && made->type == FileType::symlink;
 }
 
 bool FileSystemProbe::allows_size(std::uint64_t size) const {
@@ -92,11 +108,9 @@ FileSystemProbe::Fit FileSystemProbe::try_name(std::size_t group, const std::str
     return Fit::is_refused;
   }
   const Directory directory = own_->make_child(std::to_string(group), Durability::cached);
-  try {
-    (void)directory.create(name);
-  } catch (const Error& error) {
-    throw_if_disk_fails(error);
-    return error.kind() == ErrorKind::exists ? Fit::is_taken : Fit::is_refused;
+  if (const auto refusal = refusal_of([&] { (void)directory.create(name); })) {
+    (void)new_file();
+    return refusal == ErrorKind::exists ? Fit::is_taken : Fit::is_refused;
   }
   // FAT drops the dots at the end of a name without a word.
   const bool is_kept =

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "platform/error.h"
 #include "platform/paths.h"
 #include "stores/catalogue.h"
 #include "stores/files/directory_contents.h"
@@ -94,9 +95,15 @@ std::vector<std::string> model_files_in(const Path& directory, const StopConditi
   return names;
 }
 
+// Throws where it cannot find out.
+bool names_directory(const Path& path) {
+  const auto info = platform::info_of(path);
+  return info && info->type == FileType::directory;
+}
+
 // A symlink may be what was named, so only its directory is resolved.
 StorePath part_named(const Store& download, const Path& source) {
-  const Path real = platform::is_directory(source)
+  const Path real = names_directory(source)
                         ? platform::resolved_path(source)
                         : platform::resolved_path(source.parent_path()) / source.filename();
   return StorePath::within(download.real_root, real).value_or(StorePath());
@@ -148,7 +155,7 @@ std::vector<CopyRoute> find_copy_routes(const Path& source, const Path& destinat
     if (kind == files::kKind) {
       route.plan = files::plan_copy;
       below = StorePath::within(source, route.source.root).value_or(StorePath());
-      route.is_whole_directory = platform::is_directory(source);
+      route.is_whole_directory = names_directory(source);
       if (route.listing.kind == "huggingface" && below.is_top()) {
         route.part = part_named(route.source, source);
       }
@@ -189,6 +196,15 @@ void require_same_listing(const Inventory& first, const Inventory& second) {
         std::ranges::count(first.findings, finding.path, &Finding::path) == 0) {
       throw Failure(message_with_path(first, finding));
     }
+  }
+}
+
+bool may_be_regular_file(const Path& path) {
+  try {
+    const auto info = platform::info_of(path);
+    return info && info->type == FileType::regular;
+  } catch (const platform::Error&) {
+    return true;
   }
 }
 

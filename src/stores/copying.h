@@ -72,6 +72,8 @@ bool stands_in_way_of_copy(const Finding& finding);
 std::vector<Finding> faults_of_model(const Inventory& inventory, const std::string& model);
 // Throws Failure if a second walk could not list what the first could, and so may lack files.
 void require_same_listing(const Inventory& first, const Inventory& second);
+// In doubt it is one, so that its copy fails with the cause and it is not just left out.
+bool may_be_regular_file(const Path& path);
 // For model files that lie at the top of a store, and are no part of it.
 void note_loose_models(const CopyEnds& ends, CopyPlan& plan);
 bool is_invalid_metadata(const Inventory& inventory, const StorePath& path);

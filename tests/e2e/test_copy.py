@@ -355,6 +355,13 @@ def test_what_an_ordinary_user_may_not_read_or_write_is_named(blobcheck, store, 
     assert f"{closed.manifest.parent}: Permission denied" in done.stderr
 
 
+def test_a_passing_fault_is_not_taken_for_a_limit_of_the_file_system(blobcheck, store, usb, shim):
+    store.add_model()
+    done = shim.run(["copy", store, usb, "--no-state"], Fault("create", 0, "EMFILE"))
+    assert (done.returncode, shim.spoilt[0].name) == (0, "a:b")
+    assert files_in(usb) == files_in(store.path)
+
+
 def test_a_dry_run_says_what_it_would_do_and_changes_nothing(blobcheck, store, scratch, usb):
     model = store.add_model()
     before = contents_of(scratch)

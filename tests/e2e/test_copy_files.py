@@ -22,7 +22,7 @@ from support.model_files import (
     seal_and_protect,
     sharded,
 )
-from support.shim import Shim
+from support.shim import Fault, Shim
 
 FILES = {"model.safetensors": safetensors(), "config.json": b"{}", "sub/vocab.txt": b"a\n"}
 NEWER = "b" * 40
@@ -345,3 +345,13 @@ def test_a_closed_directorys_files_stay_private_and_a_program_stays_one(blobchec
     copy(blobcheck, source, usb)
     modes = [(usb / name).stat().st_mode for name in ("m.gguf", "own/deep/m.gguf", "run.sh")]
     assert [mode & 0o7777 for mode in modes] == [0o644, 0o640, 0o755]
+
+
+def test_a_file_that_cannot_be_looked_at_is_not_just_left_out(blobcheck, source, usb):
+    notes = make_directory(source, {"m.gguf": gguf(), "notes.txt": b"mine"}) / "notes.txt"
+    shim, args = Shim(blobcheck), ["copy", source, usb, "--no-state"]
+    shim.run(args)
+    place = min(place for call, place, path in shim.calls if (call, path) == ("stat", notes))
+    shutil.rmtree(usb)
+    done = shim.run(args, Fault("stat", place, "EIO"))
+    assert shim.spoilt == [notes] and (done.returncode, (usb / "notes.txt").exists()) == (0, True)

@@ -54,12 +54,13 @@ def sweep(shim, faults, attempt):
     tally("faults injected", injected)
 
 
-def assert_is_explained(done, fault, shim, blob=None):
+def assert_is_explained(done, fault, shim, blob=None, other_names=()):
     """Names the cause, and the file that failed or the blob that it was for."""
     said = done.stdout + done.stderr
     if fault.effect != "garble":
         assert os.strerror(getattr(errno, fault.effect)) in said, f"{shim.spoilt[0]}: {said}"
     names = [path.name for path in shim.spoilt] + ([blob.path.name] if blob else [])
+    names += other_names
     assert any(name in said for name in names), f"{shim.spoilt[0]}: {said}"
 
 
@@ -81,7 +82,7 @@ def test_whichever_call_fails_nothing_is_lost_the_truth_is_told_and_the_next_run
             scene.assert_is_truthful(done)
         if not scene.is_done or done.returncode != usual.returncode:
             assert fault.effect not in HARMLESS
-            assert_is_explained(done, fault, shim, scene.blob)
+            assert_is_explained(done, fault, shim, scene.blob, scene.other_names_of(shim.spoilt))
             scene.finish()
         elif fault.call == "sync" and fault.effect not in HARMLESS:
             assert_is_explained(done, fault, shim, scene.blob)

@@ -59,7 +59,7 @@ class ModelInstaller {
   void find_new_directories() {
     for (const FileToCopy* const file : due_) {
       StorePath top = file->to;
-      while (!top.parent().is_top() && platform::is_absent(store_.path_to(top.parent()))) {
+      while (!top.parent().is_top() && !platform::link_info_of(store_.path_to(top.parent()))) {
         top = top.parent();
       }
       if (top != file->to) {
@@ -127,7 +127,7 @@ class ModelInstaller {
     std::vector<platform::FileInfo> directories;
     for (StorePath path = file.from; job_.is_whole_directory && !path.is_top();) {
       path = path.parent();
-      if (const auto info = platform::info_if_known(job_.source.path_to(path))) {
+      if (const auto info = platform::info_of(job_.source.path_to(path))) {
         directories.push_back(*info);
       }
     }
@@ -195,7 +195,7 @@ class ModelInstaller {
   // An application that starts meanwhile deletes the blobs that no manifest references yet.
   void require_in_place(bool only_blobs) const {
     for (const FileToCopy& file : model_.files) {
-      const auto info = platform::info_if_known(store_.path_to(file.to));
+      const auto info = platform::info_of(store_.path_to(file.to));
       const bool is_there =
           info && (file.blob == nullptr || info->size() == job_.target_of(file).size);
       if (!is_there && (file.blob != nullptr || !only_blobs)) {

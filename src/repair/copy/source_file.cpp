@@ -127,10 +127,10 @@ struct SourceObserver final : engine::ChunkObserver {
 platform::FileInfo screen_source(const CopyJob& job, const FileToCopy& file) {
   (void)examine_source(job, file);
   const Path path = job.source.path_to(file.from);
-  if (!platform::is_regular_file(path)) {
-    blame_outcome(job, file, SourceEngine(job).inspect(engine::target_to_learn(file.from)));
-  }
   try {
+    if (const auto seen = platform::info_of(path); !seen || seen->type != FileType::regular) {
+      blame_outcome(job, file, SourceEngine(job).inspect(engine::target_to_learn(file.from)));
+    }
     const platform::FileInfo info = platform::open_guarded(path).info();
     if (file.metadata != nullptr && file.metadata->identity != info.identity) {
       blame_change(job, file);
@@ -196,7 +196,12 @@ void read_source(const CopyJob& job, const FileToCopy& file, CopyTarget& target,
 // The change time is left out, since a new hard link moves it.
 void require_unchanged_source(const CopyJob& job, const FileToCopy& file,
                               const CopyTarget& target) {
-  const auto now = platform::info_if_known(job.source.path_to(file.from));
+  std::optional<platform::FileInfo> now;
+  try {
+    now = platform::info_of(job.source.path_to(file.from));
+  } catch (const platform::Error& error) {
+    blame_source(job, file, FindingKind::unreadable, error.message());
+  }
   if (!now || now->size() != target.size ||
       now->identity.mtime_ns != target.source.identity.mtime_ns) {
     blame_change(job, file);

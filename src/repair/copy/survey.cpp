@@ -35,9 +35,9 @@ bool leans_on_source(const CopyJob& job, const FileToCopy& file) {
   const Path entry = platform::resolved_path(path.parent_path()) / path.filename();
   const bool is_one_file = real == platform::resolved_path(original);
   if (!is_one_file && !lies_in_source(real)) {
-    const auto ours = platform::info_if_known(original);
-    const auto theirs = platform::info_if_known(path);
-    return ours && theirs && theirs->hard_links > 1 && theirs->is_same_file(*ours);
+    const auto theirs = platform::info_of(path);
+    const auto ours = theirs && theirs->hard_links > 1 ? platform::info_of(original) : std::nullopt;
+    return ours && theirs->is_same_file(*ours);
   }
   if (lies_in(job.destination, real) && !lies_in_source(real)) {
     return false;  // It is the source that has the symlink.

@@ -56,7 +56,7 @@ class PlainCopyPlanner {
     std::vector<std::string> left_out;
     for (const auto& [path, type] : contents.files) {
       if (is_partial_download(path.name()) || path.name().ends_with(".aria2") ||
-          !platform::is_regular_file(ends_.source.path_to(path))) {
+          !may_be_regular_file(ends_.source.path_to(path))) {
         left_out.push_back(path.text());
       } else if (path.text() != kListName) {  // Its lines go into the destination's own.
         others_.insert(path);
@@ -198,7 +198,7 @@ class PlainCopyPlanner {
   // All of a --local-dir is one repo, unless the user named a file or a directory in it.
   void add_download() {
     const StorePath& part = ends_.part;
-    const bool is_directory = platform::is_directory(ends_.source.path_to(part));
+    const bool is_directory = !others_.contains(part);
     const StorePath top = is_directory ? part : part.parent();
     ModelToCopy copy{.name = part.is_top() ? ends_.source.root.filename().string() : part.name(),
                      .faults = faults_,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "platform/error.h"
 #include "stores/copying.h"
 #include "stores/huggingface/readers.h"
 #include "stores/model_files.h"
@@ -118,7 +119,7 @@ class RepoCopyPlanner {
   void add_if_users_own(const StorePath& path) {
     if (!files_.contains(path) && !undigested_.contains(path) && !is_junk(path.name()) &&
         !path.name().starts_with('.') && !is_partial_download(path.name()) &&
-        platform::is_regular_file(ends_.source.path_to(path))) {
+        may_be_regular_file(ends_.source.path_to(path))) {
       snapshots_.push_back({.from = path,
                             .to = path,
                             .quarantine_parent = repo_of(path),
@@ -127,7 +128,14 @@ class RepoCopyPlanner {
   }
 
   [[nodiscard]] bool is_taken(const StorePath& path) const {
-    return !platform::is_absent(ends_.destination.path_to(path));
+    try {
+      return platform::link_info_of(ends_.destination.path_to(path)).has_value();
+    } catch (const platform::Error& error) {
+      if (error.kind() != ErrorKind::denied) {
+        throw;
+      }
+      return true;  // The survey then refuses this repo alone.
+    }
   }
 
   void add_blob(FileToCopy file) {

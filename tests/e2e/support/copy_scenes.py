@@ -40,6 +40,13 @@ class CopyScene:
             and self.blobcheck.report(self.destination, "--no-state").verdict == "clean"
         )
 
+    def other_names_of(self, paths):
+        """A staged copy, a draft and a cache's blob are better known by the files they are for."""
+        files = [path for path in self.source.rglob("*") if path.is_file()]
+        if any(path.parent.name == "work" or path.name.startswith(".draft-") for path in paths):
+            return ["SHA256SUMS", *(file.name for file in files)]
+        return [file.name for file in files if file.resolve() in paths]
+
     def assert_is_truthful(self, done):
         assert done.returncode == 1 or (done.returncode == 0 and self.is_done)
         assert "source is damaged" not in done.stdout

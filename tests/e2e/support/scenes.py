@@ -91,6 +91,9 @@ class Scene:
         self.assert_nothing_is_lost()
         assert self.is_done
 
+    def other_names_of(self, _paths):
+        return []
+
 
 class Quarantine(Scene):
     def prepare(self):
