@@ -26,7 +26,7 @@ def copy(bench: Bench) -> None:
             os.sync()
             place(blobs)
 
-        ends = [f"{bench.store}/", destination]
+        ends: list[str | Path] = [f"{bench.store}/", destination]
         runners = [
             Runner("cp, sync and an uncached openssl dgst", ["sh", "-c", BY_HAND, "sh", *ends]),
             Runner("rsync --checksum --fsync, no read-back", ["rsync", "-ac", "--fsync", *ends]),

@@ -81,15 +81,11 @@ def content(bench: Bench) -> None:
 
 def seal(bench: Bench) -> None:
     directory = bench.directory / "weights"
-    for title, files in (
-        (
-            "16 files of 64 MiB",
-            lambda: [write_llama(directory / f"{i}.gguf", 2, 1024, i) for i in range(16)],
-        ),
-        ("one file of 1 GiB", lambda: [write_llama(directory / "m.gguf", 8)]),
-    ):
-        race_sealing(bench, f"sealing F16 weights in {title}, cached", files())
-        shutil.rmtree(directory)
+    files = [write_llama(directory / f"{i}.gguf", 2, 1024, i) for i in range(16)]
+    race_sealing(bench, "sealing F16 weights in 16 files of 64 MiB, cached", files)
+    shutil.rmtree(directory)
+    files = [write_llama(directory / "m.gguf", 8)]
+    race_sealing(bench, "sealing F16 weights in one file of 1 GiB, cached", files)
 
 
 def race_sealing(bench: Bench, title: str, files: list[Path]) -> None:

@@ -66,7 +66,8 @@ PublishedBytes Lookups::bytes_of(const hubs::PublishedFile& file) {
     const auto take = [&](std::span<const std::byte> bytes, std::uint64_t offset) {
       for (std::size_t i = 0; i < ranges.size(); ++i) {
         for (const ByteRange piece : common({ranges[i]}, {{offset, bytes.size()}})) {
-          parts[i].append(reinterpret_cast<const char*>(&bytes[piece.offset - offset]), piece.length);
+          parts[i].append(reinterpret_cast<const char*>(&bytes[piece.offset - offset]),
+                          piece.length);
         }
       }
     };

@@ -1,7 +1,8 @@
 // Damage is local: a bit, a block, a missing tail. Another model differs nearly everywhere, and a
-// partial fine-tune all through some tensors. So there are three rounds of samples: a few across the
-// file, which dismiss most other models; one in each of many tensors; and both ends of a tensor whose
-// sample differed. Zeros prove nothing either way, and nor does a header, which a fine-tune keeps.
+// partial fine-tune all through some tensors. So there are three rounds of samples: a few across
+// the file, which dismiss most other models; one in each of many tensors; and both ends of a tensor
+// whose sample differed. Zeros prove nothing either way, and nor does a header, which a fine-tune
+// keeps.
 #include "origin/sampling.h"
 
 #include <algorithm>
@@ -42,8 +43,8 @@ class Sampler {
   }
 
  private:
-  [[nodiscard]] static ByteRange sample_of(std::uint64_t begin, std::uint64_t end, std::uint64_t step,
-                                           std::uint64_t steps) {
+  [[nodiscard]] static ByteRange sample_of(std::uint64_t begin, std::uint64_t end,
+                                           std::uint64_t step, std::uint64_t steps) {
     const std::uint64_t length = std::min(kSampleBytes, end - begin);
     const std::uint64_t room = end - begin - length;
     return {begin + room / steps * step + room % steps * step / steps, length};
@@ -118,7 +119,8 @@ class Sampler {
   void look_for_rewritten_tensors() {
     constexpr std::size_t kMostLookedAt = 4;
     Ranges ends;
-    for (const Tensor* const tensor : std::span(changed_).first(std::min(kMostLookedAt, changed_.size()))) {
+    for (const Tensor* const tensor :
+         std::span(changed_).first(std::min(kMostLookedAt, changed_.size()))) {
       ends.push_back(sample_of(tensor->begin, tensor->end, 0, 1));
       ends.push_back(sample_of(tensor->begin, tensor->end, 1, 1));
     }

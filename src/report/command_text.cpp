@@ -50,7 +50,7 @@ std::string entry_text(const QuarantineEntry& entry) {
 std::string unfinished_repairs_text(const QuarantineListing& listing) {
   std::string out;
   for (const UnfinishedRepair& copy : listing.unfinished_repairs) {
-    out += safe_line(fmt::format("{} {} ({}), from an unfinished repair.",
+    out += safe_line(fmt::format("{} {} ({}), from an unfinished repair or copy.",
                                  copy.was_deleted ? "Deleted" : "There is also", copy.path,
                                  format_size(copy.size)));
   }
@@ -189,7 +189,7 @@ std::string entries_text(const QuarantineListing& listing) {
 std::string purge_question(const QuarantineListing& listing) {
   return fmt::format(
       "A damaged file may still hold data that a repair needs.\nPermanently delete {}? [y/N] ",
-      amount_of(listing.entries, "unfinished repairs"));
+      amount_of(listing.entries, "unfinished repairs or copies"));
 }
 
 std::string to_text(const SealReport& report) {

@@ -291,8 +291,8 @@ std::uint64_t count_suspects(const StoreReport& store) {
 
 // With no role, it is about a name or a manifest, and has a cause of its own to give.
 bool only_lacks_digest(const Finding& finding) {
-  return finding.kind == FindingKind::no_digest && !finding.has_own_cure && !finding.lookup_failed && !finding.role.empty() &&
-         finding.actions.empty();
+  return finding.kind == FindingKind::no_digest && !finding.has_own_cure &&
+         !finding.lookup_failed && !finding.role.empty() && finding.actions.empty();
 }
 
 int urgency_of(const StoreReport& store) {

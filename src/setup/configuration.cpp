@@ -17,7 +17,7 @@
 #include "platform/process.h"
 #include "platform/user.h"
 
-// Its parser asserts, or assumes, things that a mistyped file disproves, and then reports that file.
+// Its parser asserts, or assumes, things that a mistyped file disproves, before it reports it.
 #pragma push_macro("NDEBUG")
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_cast<void>(0)
@@ -43,9 +43,9 @@ void require_utf8(const Path& file, std::string_view text) {
   for (const std::string_view line : split(text, '\n')) {
     ++number;
     if (line.find('\0') != std::string_view::npos) {
-      throw BadConfiguration(
-          file, number,
-          "it has zero bytes, as after a power cut; delete the file, and run blobcheck setup again");
+      throw BadConfiguration(file, number,
+                             "it has zero bytes, as after a power cut; delete the file, and run "
+                             "blobcheck setup again");
     }
     if (valid_utf8(line) != line) {
       throw BadConfiguration(file, number, "this is not UTF-8; save the file as UTF-8");

@@ -98,7 +98,8 @@ std::vector<Path> comfyui_directories() {
   std::vector<Path> found;
   std::set<Path> seen;
   for (const Path& candidate : candidates) {
-    if (is_comfyui(candidate) && seen.insert(platform::resolved_path(candidate / "models")).second) {
+    if (is_comfyui(candidate) &&
+        seen.insert(platform::resolved_path(candidate / "models")).second) {
       found.push_back(candidate / "models");
     }
   }

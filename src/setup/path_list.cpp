@@ -1,5 +1,6 @@
 // toml++ drops comments, so it cannot write the file back. It has accepted the text, though, so the
-// list holds only strings, commas, comments and space. It also reads each result before that is used.
+// list holds only strings, commas, comments and space. It also reads each result before that is
+// used.
 
 #include "setup/path_list.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "platform/file.h"
-#include "platform/linux/machine_id.h"
 #include "platform/file_info.h"
+#include "platform/linux/machine_id.h"
 #include "platform/user.h"
 
 namespace blobcheck::platform {

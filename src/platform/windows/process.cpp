@@ -4,8 +4,8 @@
 #include <random>
 
 #include "platform/paths.h"
-#include "platform/windows/calls.h"
 #include "platform/user.h"
+#include "platform/windows/calls.h"
 
 namespace blobcheck::platform {
 

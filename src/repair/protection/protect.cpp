@@ -19,7 +19,6 @@
 namespace blobcheck::repair {
 namespace {
 
-
 enum class Group : std::uint8_t { copies, parity };
 
 // One file of protection.

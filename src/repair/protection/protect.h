@@ -5,11 +5,11 @@
 #include <set>
 #include <vector>
 
+#include "base/units.h"
 #include "domain/report.h"
 #include "repair/options.h"
 #include "repair/store_lock.h"
 #include "verify/check.h"
-#include "base/units.h"
 
 namespace blobcheck::repair {
 
