@@ -38,7 +38,7 @@ const PublishedFile* counterpart(const PublishedFiles& files, const Lead& lead, 
                                  bool is_model) {
   // The directory that the user named may be one inside the repo, which a longer name then shows.
   const PublishedFile* best = nullptr;
-  const std::string full = path.generic_string();
+  const std::string& full = path.generic_string();
   for (const PublishedFile& file : files) {
     const bool fits =
         file.where.file == lead.where.file || (lead.top && ends_with_names(full, file.name) &&
