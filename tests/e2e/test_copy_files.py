@@ -126,7 +126,7 @@ def test_plain_files_are_sealed_there_and_hidden_and_unfinished_ones_stay(blobch
 def test_a_model_that_may_be_damaged_is_not_copied_and_the_others_are(
     blobcheck, source, usb, fault
 ):
-    data = safetensors(size=512 * KIB)
+    data = safetensors(size=5 * MIB)  # A part is written before the hole is judged.
     files = {
         "hole": {"m.safetensors": data[: 100 * KIB] + bytes(200 * KIB) + data[300 * KIB :]},
         "cut": {"m.safetensors": data[:-1]},
@@ -140,7 +140,7 @@ def test_a_model_that_may_be_damaged_is_not_copied_and_the_others_are(
     make_directory(source, {"good.gguf": gguf()})
     with open(source / "bad/m.safetensors" if fault == "open" else os.devnull, "ab"):
         assert " not copied" in copy(blobcheck, source, usb, status=1).stderr
-    assert set(files_in(usb)) == {"good.gguf", "SHA256SUMS"}
+    assert (set(files_in(usb)), leftovers_in(usb)) == ({"good.gguf", "SHA256SUMS"}, [])
     assert blobcheck.report(usb).verdict == "clean"
 
 

@@ -260,7 +260,8 @@ std::vector<Finding> copy_model(CopyJob& job, const ModelToCopy& model) {
     stage_all(job, model, due);
   } catch (const SourceFault& fault) {
     // An unplugged source must not cost the copy its progress.
-    if (fault.finding().severity() == Severity::damage) {
+    const Finding& finding = fault.finding();
+    if (finding.severity() == Severity::damage || finding.kind == FindingKind::suspect) {
       clear_staged(job, model);
     }
     throw;
