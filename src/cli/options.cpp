@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/output.h"
+#include "domain/failure.h"
 #include "hash/known_answer.h"
 #include "hubs/hub.h"
 #include "parity/plan.h"

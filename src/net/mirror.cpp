@@ -8,6 +8,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "domain/failure.h"
 #include "net/http_fields.h"
 

@@ -3,6 +3,7 @@
 
 #include "base/shell.h"
 #include "operations/seal.h"
+#include "platform/paths.h"
 #include "repair/protection/record_files.h"
 #include "stores/files/sealing.h"
 

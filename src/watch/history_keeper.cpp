@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <map>
 #include "base/units.h"
+#include "domain/failure.h"
 #include "platform/process.h"
 
 namespace blobcheck::watch {

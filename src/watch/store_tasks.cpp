@@ -1,6 +1,7 @@
 #include "watch/store_tasks.h"
 
 #include "advice/store_facts.h"
+#include "domain/failure.h"
 #include "repair/protection/layout.h"
 #include "repair/quarantine/earlier_moves.h"
 #include "repair/quarantine/set_aside.h"
