@@ -82,23 +82,25 @@ def test_a_repo_that_lacks_a_shard_is_not_copied(blobcheck, source, usb):
     assert not usb.exists()
 
 
-def test_a_copy_that_is_killed_as_it_installs_a_repo_writes_nothing_again(blobcheck, source, usb):
+def rehearse_copy_of_cache(blobcheck, source, usb):
+    """Finds the place of the rename that installs the repo, and leaves no destination."""
     Cache(source, FILES)
     shim, args = Shim(blobcheck), ["copy", source, usb, "--no-state"]
     shim.run(args)
     last_rename = max(place for call, place, _ in shim.calls if call == "rename")
     shutil.rmtree(usb)
+    return shim, args, last_rename
+
+
+def test_a_copy_that_is_killed_as_it_installs_a_repo_writes_nothing_again(blobcheck, source, usb):
+    shim, args, last_rename = rehearse_copy_of_cache(blobcheck, source, usb)
     shim.kill_at(args, "rename", last_rename)
     assert shim.run(args).returncode == 0
     assert [path for call, _, path in shim.calls if call == "write"] == []
 
 
 def test_what_a_killed_copy_left_in_a_cache_can_be_purged(blobcheck, source, usb):
-    Cache(source, FILES)
-    shim, args = Shim(blobcheck), ["copy", source, usb, "--no-state"]
-    shim.run(args)
-    last_rename = max(place for call, place, _ in shim.calls if call == "rename")
-    shutil.rmtree(usb)
+    shim, args, last_rename = rehearse_copy_of_cache(blobcheck, source, usb)
     Cache(usb, {"other": b"repo"}).repo.rename(usb / "models--other")
     shim.kill_at(args, "rename", last_rename)
     assert leftovers_in(usb) and blobcheck.report(usb).models == {"other": "ok"}

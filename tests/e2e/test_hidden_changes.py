@@ -9,24 +9,13 @@ import pytest
 
 from support.disk_image import DiskImage
 from support.files import MIB, invert_byte
+from support.mounts import mounted
 from support.needs import tool
 from support.ollama_store import Store
 from support.shim import Shim
 
 LONG_AGO = "1700000000"
 SETTLING = 2.1
-
-
-@contextlib.contextmanager
-def mounted(path, *args):
-    path.mkdir(exist_ok=True)
-    done = subprocess.run(["mount", *args, path], capture_output=True, text=True)
-    if done.returncode != 0:
-        pytest.skip(f"needs the right to mount: {done.stderr.strip()}")
-    try:
-        yield path
-    finally:
-        subprocess.run(["umount", "--lazy", path], check=True)
 
 
 def overlay(scratch, lower, writable):

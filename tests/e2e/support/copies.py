@@ -1,12 +1,10 @@
 """Runs `copy`, and makes the disks that it goes to."""
 
-import contextlib
 import os
 import subprocess
 
-import pytest
-
 from support.files import MIB, contents_of
+from support.mounts import mounted
 from support.needs import tool
 
 
@@ -29,11 +27,9 @@ def leftovers_in(directory):
     return [*directory.glob("**/.blobcheck/work/*"), *directory.glob("**/.blobcheck-probe-*")]
 
 
-@contextlib.contextmanager
 def portable_disk(path, kind="exfat", size=64 * MIB):
     """Mounts a new image of exFAT, of NTFS as Windows has it, or of ext2 with a low size limit."""
     image = path.with_suffix(".img")
-    path.mkdir()
     image.touch()
     os.truncate(image, size)
     options = {"exfat": [], "ntfs": ["-F", "-Q"], "ext2": ["-b", "1024"]}[kind]
@@ -43,10 +39,4 @@ def portable_disk(path, kind="exfat", size=64 * MIB):
         "ntfs": ["-t", "ntfs-3g", "-o", "loop,windows_names"],
         "ext2": ["-o", "loop"],
     }[kind]
-    done = subprocess.run(["mount", *command, image, path], capture_output=True, text=True)
-    if done.returncode != 0:
-        pytest.skip(f"needs the right to mount {kind} on a loop device: {done.stderr.strip()}")
-    try:
-        yield path
-    finally:
-        subprocess.run(["umount", "--lazy", path], capture_output=True)
+    return mounted(path, *command, image)
